@@ -1,0 +1,1 @@
+"""Classifiers as persistent objects. Nothing here knows of storages, files or terminals."""

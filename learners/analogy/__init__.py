@@ -1,0 +1,7 @@
+"""Classification by analogy."""
+
+from typing import Any
+
+from ..contract import Learner
+
+LEARNERS: list[type[Learner[Any]]] = []

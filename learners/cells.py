@@ -1,0 +1,100 @@
+"""One column of a table."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .arrays import Ints, Sparse
+from .derived import derived
+
+
+class Bags(NamedTuple):
+    """The things that each value of a set column lists, as indices into `things`."""
+
+    things: list[str]
+    of_value: Sparse
+
+
+class Cells:
+    """A dictionary-encoded column: row `r` holds `values[codes[r]]`, so that work is done once for each value.
+
+    Values have no white space at either end. `values` may repeat a value, or hold one that no row uses.
+    """
+
+    def __init__(self, codes: Ints, values: Sequence[str], parts: Sequence["Cells"] = ()) -> None:
+        self.codes, self.values = codes, values
+        self._parts = parts  # Columns whose values, end to end, are these; their bags may be split already.
+
+    @classmethod
+    def of(cls, cells: Iterable[str]) -> Self:
+        index: dict[str, int] = {}
+        codes = np.array([index.setdefault(cell, len(index)) for cell in cells], np.int32)
+        return cls(codes, list(index))
+
+    @classmethod
+    def filled(cls, value: str, rows: int) -> Self:
+        return cls(np.zeros(rows, np.uint8), [value])
+
+    @classmethod
+    def concat(cls, parts: Sequence["Cells"]) -> Self:
+        offsets = np.cumsum([0] + [len(part.values) for part in parts])
+        codes = np.concatenate([part.codes for part in parts], dtype=np.int32)
+        codes += np.repeat(offsets[:-1].astype(np.int32), [len(part) for part in parts])
+        return cls(codes, list(chain.from_iterable(part.values for part in parts)), parts)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, row: int) -> str:
+        return self.values[self.codes.item(row)]
+
+    def tolist(self) -> list[str]:
+        return list(map(self.values.__getitem__, self.codes.tolist()))
+
+    def take(self, rows: Ints | slice) -> "Cells":
+        taken = Cells(self.codes[rows], self.values, [self])
+        return taken.compact() if len(self.values) > 4 * len(taken) else taken
+
+    def map(self, change: Callable[[str], str]) -> "Cells":
+        return Cells(self.codes, [change(value) for value in self.values])
+
+    def counts(self) -> dict[str, int]:
+        """How many rows hold each value that occurs."""
+        totals: dict[str, int] = {}
+        for value, count in zip(self.values, np.bincount(self.codes).tolist(), strict=False):
+            if count:
+                totals[value] = totals.get(value, 0) + count
+        return totals
+
+    def compact(self) -> "Cells":
+        """The same column with each value once, in order, and none that no row uses."""
+        few = len(self.values) <= 4 * len(self)
+        used = np.flatnonzero(np.bincount(self.codes)) if few else np.unique(self.codes)
+        spelled = [self.values[code] for code in used.tolist()]
+        index = {value: code for code, value in enumerate(sorted(set(spelled)))}
+        renamed = np.empty(len(self.values), np.min_scalar_type(len(index)))
+        renamed[used] = [index[value] for value in spelled]
+        return Cells(renamed[self.codes], list(index))
+
+    def first(self, value: str) -> int:
+        """The first row that holds `value`, for an error to name."""
+        return self.tolist().index(value)
+
+    @derived
+    def bags(self) -> Bags:
+        """Read each value as a set of things with spaces between them."""
+        if len(self._parts) == 1:
+            return self._parts[0].bags
+        index: dict[str, int] = {}
+        if not self._parts:
+            rows = [[index.setdefault(thing, len(index)) for thing in {*value.split()}] for value in self.values]
+            return Bags(list(index), Sparse.of(rows))
+        parts = [part.bags for part in self._parts]
+        renamed = [
+            np.array([index.setdefault(thing, len(index)) for thing in things], np.int32)[rows.indices]
+            for things, rows in parts
+        ]
+        sizes = np.concatenate([rows.sizes for _, rows in parts])
+        return Bags(list(index), Sparse.sized(sizes, np.concatenate(renamed)))

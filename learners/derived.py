@@ -1,0 +1,30 @@
+"""Attributes that are computed on first use."""
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+T = TypeVar("T")
+
+
+class derived(Generic[T]):
+    """Like `functools.cached_property`, but never stored in the database, and with no lock to inherit in a fork.
+
+    Two threads may both compute the value; they get the same one.
+    """
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self.compute = compute
+        self.__doc__ = compute.__doc__
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, instance: Any, owner: type | None = None) -> T:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        value: T = instance.__dict__.setdefault(self.name, self.compute(instance))
+        return value
+
+    def give(self, instance: Any, value: T) -> None:
+        """Hand over a value that the caller has already computed."""
+        instance.__dict__[self.name] = value

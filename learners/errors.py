@@ -1,0 +1,58 @@
+"""The errors that kb raises, and the phrases that they share."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class KBError(Exception):
+    """The base of every error that kb raises on purpose. Its message says what is wrong and what to do."""
+
+
+class InputError(KBError, ValueError):
+    """The data cannot be read, or does not fit the model."""
+
+
+class UsageError(KBError, ValueError):
+    """The call itself is wrong: an unknown learner, a bad parameter, options that exclude each other."""
+
+
+class NotFoundError(KBError, LookupError):
+    """No store, model, version, tag or instance has that name."""
+
+
+class StoreError(KBError):
+    """The store is damaged, foreign, too new, unreachable or cannot be written."""
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """Quote the first few items and count the rest.
+
+    >>> listing("abc", most=2)
+    "'a', 'b' and 1 more"
+    """
+    names = [repr(item) for item in items]
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """A number with its noun: `1 row`, `1,200 rows`."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence to end an error with: the nearest of the known names, or else a list of them."""
+    names = list(known)
+    if near := difflib.get_close_matches(name, names, n=3):
+        return f" Did you mean {' or '.join(map(repr, near))}?"
+    return f" Choose from {listing(names, most=20)}." if names else ""
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import a module of an optional extra, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise KBError(f"This needs the '{extra}' extra. In kb's folder, run: pip install '.[{extra}]'") from error

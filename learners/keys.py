@@ -1,0 +1,65 @@
+"""A 64-bit key for each row's content. It says whether two rows are the same case, and orders rows repeatably.
+
+A key is the sum of a hash for each known cell, so the order of the columns does not matter. A number hashes alike in a
+nominal and in a numeric column. Keys are stored, so these functions are part of the store's format.
+"""
+
+from collections.abc import Iterable
+from hashlib import blake2b
+
+import numpy as np
+
+from .arrays import Floats, Words
+from .cases import Cases
+from .features import Features
+from .schema import FORMS
+from .values import MISSING, number, spell
+from .words import words
+
+
+def hashes(texts: Iterable[str]) -> Words:
+    digests = b"".join([blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest() for text in texts])
+    return np.frombuffer(digests, "<u8").copy()
+
+
+def mix(keys: Words) -> Words:
+    """Scatter the bits of each key: the finishing step of SplitMix64."""
+    keys = (keys ^ keys >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    keys = (keys ^ keys >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return keys ^ keys >> np.uint64(31)
+
+
+class Keyer:
+    """Computes the keys of cases in one vocabulary."""
+
+    def __init__(self, features: Features) -> None:
+        self.features = features
+        # Each column has two places in front of its values, for the codes UNSEEN and ABSENT.
+        self.offsets = features.starts[: len(features.nominal)] + 2 * np.arange(1, len(features.nominal) + 1)
+        tables = [np.empty(0, np.uint64)]
+        for name, values in zip(features.nominal, features.values, strict=True):
+            numbers = np.array([x if (x := number(v)) is not None and spell(x) == v else None for v in values], float)
+            cells = np.where(
+                np.isnan(numbers), hashes(f"{name}\0{v}" for v in values), _hashed(numbers, hashes([name]))
+            )
+            tables += [hashes([name]), np.zeros(1, np.uint64), cells]
+        self.of_value = np.concatenate(tables)
+        self.of_column = hashes(features.numeric)
+
+    def __call__(self, cases: Cases) -> Words:
+        keys = np.zeros(len(cases), np.uint64)
+        for start in range(0, len(cases), 8192):
+            block = slice(start, start + 8192)
+            keys[block] = self.of_value[cases.codes[block] + self.offsets].sum(axis=1)
+            if self.features.numeric:
+                keys[block] += _hashed(cases.numbers[block], self.of_column).sum(axis=1)
+        for name, texts in zip(self.features.texts, cases.texts, strict=True):
+            keys += hashes(f"{name}\0{' '.join(words(text)) or text * (text not in MISSING)}" for text in texts)
+        for name in self.features.sets:
+            if not name.endswith(FORMS):
+                keys += hashes(" ".join([name, *sorted({*cases.record(r)[name].split()})]) for r in range(len(cases)))
+        return keys
+
+
+def _hashed(numbers: Floats, column: Words) -> Words:
+    return np.where(np.isnan(numbers), np.uint64(0), mix(mix(numbers.view(np.uint64)) ^ column))

@@ -1,0 +1,1 @@
+"""Sentences to deep forms: the linguistic analysis of the first paper."""

@@ -1,0 +1,8 @@
+"""Learners with one prototype for each class."""
+
+from typing import Any
+
+from ..contract import Learner
+from .bin_pro import BinPro
+
+LEARNERS: list[type[Learner[Any]]] = [BinPro]

@@ -1,0 +1,88 @@
+"""BIN-PRO (Winiwarter and Kambayashi 1997): one prototype a class, made of feature counts."""
+
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..cases import Cases
+from ..contract import Explanation, Learner, NoParams
+from ..derived import derived
+from ..features import Feature
+from ..statistics import class_shares, feature_counts, feature_weights
+from .prototype import Prototype
+
+
+class CountPrototype(Prototype):
+    """How many instances of the class have each feature.
+
+    It names its features, so that teaching another class, even a new word, leaves this record as it is.
+    """
+
+    def __init__(self, label: str, instances: int, features: list[str], counts: Ints) -> None:
+        super().__init__(label, instances)
+        self.features, self.counts = features, counts.astype(np.int32)
+
+
+class BinPro(Learner[NoParams]):
+    """One prototype a class, from weighted feature counts.
+
+    score(X, C) = Σ_{f in X} n_C·p(f,C)·w_f − Σ_{f not in X} p(f,C)·w_f
+    """
+
+    name = "bin-pro"
+    votes = False
+    lazy = True
+    part_kind = "prototypes"
+
+    def fit(self, previous: Self | None) -> None:
+        counts, names = feature_counts(self.data).T, self.features.names
+        shared = {each.label: each for each in previous.prototypes} if previous else {}
+        self.prototypes: list[CountPrototype] = []
+        for label, instances, row in zip(self.features.classes, self.features.class_counts, counts, strict=True):
+            present = np.flatnonzero(row)
+            new = CountPrototype(label, int(instances), [names[f] for f in present.tolist()], row[present])
+            old = shared.get(label)
+            self.prototypes.append(old if old and old.__getstate__() == new.__getstate__() else new)
+
+    @derived
+    def strengths(self) -> Floats:
+        """p(f,C)·w_f, features by classes."""
+        numbers = {name: f for f, name in enumerate(self.features.names)}
+        counts = np.zeros((self.features.count, len(self.prototypes)), np.int32)
+        for c, prototype in enumerate(self.prototypes):
+            counts[[numbers[name] for name in prototype.features], c] = prototype.counts
+        shares = class_shares(counts)
+        return shares * feature_weights(shares)[:, None]
+
+    @derived
+    def totals(self) -> Floats:
+        totals: Floats = self.strengths.sum(axis=0)
+        return totals
+
+    def scores(self, cases: Cases) -> Floats:
+        from .sums import sum_rows
+
+        # The second sum is the total less the features of X, so only those need to be visited.
+        present = sum_rows(*cases.bits, self.strengths)
+        scores: Floats = (present * (self.features.class_counts + 1) - self.totals).round(9)
+        return scores
+
+    def prototype_weights(self, label: str, top: int | None, among: Ints | None = None) -> list[tuple[Feature, float]]:
+        strengths = self.strengths[:, self.features.classes.index(label)]
+        bits = np.flatnonzero(strengths) if among is None else among[strengths[among] > 0]
+        best = bits[np.argsort(-strengths[bits], kind="stable")][:top]
+        return [(self.features.feature(f), float(strengths[f])) for f in best.tolist()]
+
+    def explain(self, case: Cases, winner: int) -> Explanation:
+        label = self.features.classes[winner]
+        weights = {f.phrase(): round(w, 4) for f, w in self.prototype_weights(label, 8, case.bits.row(0))}
+        lines = [f"{phrase} ({weight:+.2f})" for phrase, weight in weights.items()]
+        return Explanation(f"It is most similar to the prototype of {label}.", lines, {"features": weights})
+
+    def parts(self, kind: str) -> Iterator[Prototype]:
+        return (each.owned_by(self) for each in self.prototypes if kind == "prototypes")
+
+    def describe(self, depth: int | None) -> Iterator[str]:
+        return map(str, self.parts("prototypes"))

@@ -1,0 +1,7 @@
+"""Rule learners."""
+
+from typing import Any
+
+from ..contract import Learner
+
+LEARNERS: list[type[Learner[Any]]] = []

@@ -1,0 +1,1 @@
+"""Comparing learners, and choosing one for the data."""

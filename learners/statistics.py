@@ -1,0 +1,59 @@
+"""The counts and weights that several families are defined by."""
+
+import numpy as np
+
+from .arrays import Floats, Ints
+from .dataset import Dataset
+
+
+def feature_counts(data: Dataset) -> Ints:
+    """Binary features by classes: how many instances of the class have the feature."""
+    bits, classes = data.cases.bits, len(data.features.classes)
+    cells = bits.indices.astype(np.int64) * classes + np.repeat(data.y, bits.sizes)
+    return np.bincount(cells, minlength=data.features.count * classes).reshape(-1, classes)
+
+
+def class_shares(counts: Ints) -> Floats:
+    """p(f,C): the share of the instances with feature f that are in class C."""
+    shares: Floats = counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1)
+    return shares
+
+
+def feature_weights(shares: Floats) -> Floats:
+    """w_f = (1/c) Σ_C [1 − 4·p(f,C)·(1 − p(f,C))]"""
+    weights: Floats = 1 - 4 * (shares * (1 - shares)).mean(axis=-1)
+    return weights
+
+
+def contingency(codes: Ints, y: Ints, classes: int) -> Ints:
+    """Values by classes for one nominal column of the training data. Row 0 counts the missing value."""
+    cells = (codes.astype(np.int64) + 1) * classes + y
+    return np.bincount(cells, minlength=(int(codes.max()) + 2) * classes).reshape(-1, classes)
+
+
+def entropy(counts: Ints | Floats) -> Floats:
+    """The entropy in bits of the counts along the last axis."""
+    shares = counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1e-300)
+    bits: Floats = -(shares * np.log2(np.where(shares > 0, shares, 1))).sum(axis=-1)
+    return bits
+
+
+def column_weight(table: Ints, weighting: str) -> Floats:
+    """TiMBL's weight of a column from its values-by-classes `table`, or of each in a stack of such tables.
+
+    `ig` is information gain, `gr` gain ratio, `chi2` chi-squared and `sv` shared variance.
+    """
+    values, classes = table.sum(axis=-1), table.sum(axis=-2)
+    total = values.sum(axis=-1)
+    weight: Floats
+    if weighting in ("ig", "gr"):
+        weight = entropy(classes) - (values * entropy(table)).sum(axis=-1) / total
+        if weighting == "gr":
+            weight = weight / np.where((split := entropy(values)) > 0, split, np.inf)
+    else:
+        expected = values[..., :, None] * (classes / total[..., None])[..., None, :]
+        weight = ((table - expected) ** 2 / np.where(expected > 0, expected, 1)).sum(axis=(-1, -2))
+        if weighting == "sv":
+            weight = weight / (total * np.maximum(np.minimum((values > 0).sum(-1), (classes > 0).sum(-1)) - 1, 1))
+    weight = np.maximum(weight, 0).round(12)
+    return weight

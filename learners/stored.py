@@ -1,0 +1,93 @@
+"""The base of every persistent object, and the list of classes that a store may name.
+
+A stored object is immutable once its version is committed. Its attributes are None, bool, int, float, str, bytes,
+other stored objects, and tuples, lists and str-keyed dicts of those; a numpy array may be a direct attribute.
+Attributes that are `derived`, or whose name begins with `_v_`, are not stored.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+import numpy as np
+from persistent import Persistent
+
+from .derived import derived
+from .errors import StoreError
+
+CLASSES: dict[str, type["Stored"]] = {}
+State = dict[str, Any]
+_ARRAYS = "#arrays"
+_PLAIN = frozenset({type(None), bool, int, float, str, bytes})
+
+
+class Stored(Persistent):
+    """A persistent object whose record names this module, wherever its class is defined, so that files can move."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if CLASSES.setdefault(cls.__name__, cls) is not cls:
+            raise TypeError(f"Two stored classes are named {cls.__name__}.")
+        cls.__module__, cls.__qualname__ = __name__, cls.__name__
+
+    def __getstate__(self) -> State:
+        state: State = {}
+        for name, value in list(self.__dict__.items()):
+            if name.startswith("_v_") or isinstance(getattr(type(self), name, None), derived):
+                continue
+            if isinstance(value, np.ndarray):
+                state.setdefault(_ARRAYS, {})[name] = (value.dtype.str, value.shape, value.tobytes())
+            else:
+                state[name] = value
+        return state
+
+    def __setstate__(self, state: State) -> None:
+        attributes = self.__dict__
+        attributes.update(state)
+        for name, (dtype, shape, data) in attributes.pop(_ARRAYS, {}).items():
+            # Copied, because numba would compile each kernel a second time for read-only arrays.
+            attributes[name] = np.frombuffer(data, dtype).reshape(shape).copy()
+
+    def replace(self, **changes: Any) -> Self:
+        """A new object that shares this one's stored attributes, but for `changes`."""
+        twin: Self = type(self).__new__(type(self))
+        twin.__setstate__(self.__getstate__())
+        twin.__dict__.update(changes)
+        return twin
+
+
+def __getattr__(name: str) -> type[Stored]:
+    """Let pickle find each stored class here."""
+    if name not in CLASSES:
+        raise AttributeError(name)
+    return CLASSES[name]
+
+
+def relinked(value: Any, link: Callable[[Stored], Any]) -> Any:
+    """Copy a state, with `link(object)` in place of each stored object that it refers to."""
+    kind = type(value)
+    if kind in _PLAIN:
+        return value
+    if kind is list or kind is tuple:
+        return value if _PLAIN.issuperset(map(type, value)) else kind(relinked(item, link) for item in value)
+    if kind is dict:
+        return {key: relinked(item, link) for key, item in value.items()}
+    if isinstance(value, Stored):
+        return link(value)
+    raise StoreError(f"A {kind.__module__}.{kind.__name__} cannot be stored. Use plain Python values and arrays.")
+
+
+def flatten(root: Stored, reference: Callable[[int], Any]) -> Iterator[tuple[str, State]]:
+    """Yield the class name and state of each object that `root` reaches, itself first, without recursing.
+
+    In a state, `reference(n)` stands for the n-th object.
+    """
+    queue, numbers = [root], {id(root): 0}
+
+    def link(target: Stored) -> Any:
+        if id(target) not in numbers:
+            numbers[id(target)] = len(queue)
+            queue.append(target)
+        return reference(numbers[id(target)])
+
+    for item in queue:
+        yield type(item).__name__, relinked(item.__getstate__(), link)

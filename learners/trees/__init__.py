@@ -1,0 +1,7 @@
+"""Decision trees."""
+
+from typing import Any
+
+from ..contract import Learner
+
+LEARNERS: list[type[Learner[Any]]] = []

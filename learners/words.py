@@ -1,0 +1,33 @@
+"""Text to words, in any script and with no dictionary."""
+
+import unicodedata
+
+from .values import fold
+
+
+class _Spacing(dict[int, str]):
+    """For `str.translate`: punctuation separates words, a symbol is a word, and invisible marks vanish."""
+
+    def __missing__(self, point: int) -> str:
+        character = chr(point)
+        category = unicodedata.category(character)
+        if category == "Cf" or 0xFE00 <= point <= 0xFE0F:
+            character = ""
+        elif category[0] in "PZ" or category in ("Cc", "Cs"):
+            character = " "
+        elif category[0] == "S" or category == "Cn":
+            character = f" {character} "
+        self[point] = character
+        return character
+
+
+_SPACING = _Spacing()
+
+
+def words(text: str) -> list[str]:
+    """The normalised, case-folded words of a text. Unsegmented Japanese stays in runs.
+
+    >>> words("Licht, an! ＴＶ🎉")
+    ['licht', 'an', 'tv', '🎉']
+    """
+    return fold(text).translate(_SPACING).split()
