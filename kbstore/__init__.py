@@ -1,0 +1,31 @@
+"""kb: a persistent, versioned object database of classifiers that people can read."""
+
+import logging
+
+from .learners.answers import Answer, Answers, Ranked
+from .learners.contract import Explanation
+from .learners.errors import InputError, KBError, NotFoundError, StoreError, UsageError
+from .learners.registry import register
+from .model import Model
+from .reports import Change, VersionInfo
+from .store import Store, open
+
+__all__ = [
+    "Answer",
+    "Answers",
+    "Change",
+    "Explanation",
+    "InputError",
+    "KBError",
+    "Model",
+    "NotFoundError",
+    "Ranked",
+    "Store",
+    "StoreError",
+    "UsageError",
+    "VersionInfo",
+    "open",
+    "register",
+]
+
+logging.getLogger(__name__).addHandler(logging.NullHandler())

@@ -1,0 +1,52 @@
+"""The root of a store: its format number and its models."""
+
+from typing import Any
+
+from BTrees.OOBTree import OOBTree
+
+from .history import History, Version
+from .learners.errors import NotFoundError, StoreError, suggest
+from .refs import Ref
+
+FORMAT = 1
+"""The format of what kb stores.
+
+Raise it when a stored attribute or the meaning of one changes. Then add the migration from the old number to
+`Catalog.__init__`, keep the old fixture in `tests/fixtures/`, and add a new one beside it.
+"""
+
+
+class Catalog:
+    """The models of a store, as one connection sees them."""
+
+    def __init__(self, connection: Any, location: str) -> None:
+        self.connection, self.location = connection, location
+        self._root = root = connection.root()
+        if root and "kb_format" not in root:
+            raise StoreError(f"{location} is a ZODB database of another application, not a kb store.")
+        if (found := root.get("kb_format", FORMAT)) != FORMAT:
+            raise StoreError(f"{location} has the store format {found}, and this kb reads format {FORMAT}. Upgrade kb.")
+
+    def histories(self) -> list[History]:
+        """The models that have a version. A deleted model keeps its history, so that no number is used twice."""
+        return [history for history in self._root.get("models", {}).values() if history.pointers]
+
+    def find(self, name: str) -> History | None:
+        history: History | None = self._root.get("models", {}).get(name)
+        return history if history is not None and history.pointers else None
+
+    def history(self, name: str) -> History:
+        if (history := self.find(name)) is None:
+            known = suggest(name, [each.name for each in self.histories()]) or " It is empty."
+            raise NotFoundError(f"{self.location} has no model {name!r}.{known}")
+        return history
+
+    def resolve(self, ref: Ref) -> tuple[History, Version]:
+        history = self.history(ref.name)
+        return history, history.resolve(ref)
+
+    def ensure(self, name: str) -> History:
+        if not self._root:
+            self._root.update(kb_format=FORMAT, models=OOBTree())
+        history: History = self._root["models"].setdefault(name, History(name))
+        return history

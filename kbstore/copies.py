@@ -1,0 +1,89 @@
+"""Moving classifiers between a database connection and plain memory.
+
+A loaded model is a copy that belongs to no connection. So it needs no lock, is never turned into a ghost, can be
+shared by threads and across a fork, and answers on after its version is deleted. Versions share stored objects, and
+their copies are shared too: loading the next version reads only what changed.
+"""
+
+import io
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary, WeakValueDictionary
+
+from ZODB.POSException import POSKeyError
+
+from .learners.errors import StoreError
+from .learners.stored import Stored, relinked
+from .storages.guard import Unpickler
+
+S = TypeVar("S", bound=Stored)
+
+
+class Copies:
+    """The copies of one store's objects that are in memory, each with the id and serial of its record."""
+
+    def __init__(self) -> None:
+        self._by_record: WeakValueDictionary[tuple[bytes, bytes], Stored] = WeakValueDictionary()
+        self._records: WeakKeyDictionary[Stored, tuple[bytes, bytes]] = WeakKeyDictionary()
+
+    def read(self, stored: S) -> S:
+        """Copy an object of a connection, and all that it reaches, into memory."""
+        load = stored._p_jar._storage.load
+        found: dict[bytes, Any] = {}
+        pending: list[tuple[Stored, Unpickler, tuple[bytes, bytes]]] = []
+
+        def copy(reference: Any) -> Any:
+            oid = reference[0] if isinstance(reference, tuple) else reference
+            if oid not in found:
+                data, serial = load(oid)
+                if (known := self._by_record.get((oid, serial))) is None:
+                    record = Unpickler(io.BytesIO(data))
+                    record.persistent_load = copy  # type: ignore[method-assign]
+                    kind = record.load()
+                    if not (isinstance(kind, type) and issubclass(kind, Stored)):
+                        raise StoreError("A model holds an object that is not one of kb's. Run `kb check`.")
+                    known = kind.__new__(kind)
+                    pending.append((known, record, (oid, serial)))
+                found[oid] = known
+            return found[oid]
+
+        root: S = copy(stored._p_oid)
+        for shell, record, _ in pending:
+            shell.__setstate__(record.load())
+        for shell, _, origin in pending:
+            self._remember(shell, origin)
+        return root
+
+    def write(self, root: S, connection: Any) -> tuple[S, list[tuple[Stored, Stored]]]:
+        """Make twins for a connection to store; an object that it already holds is referred to instead.
+
+        Returns the root's twin, and the pairs to hand to `committed`.
+        """
+        twins: dict[int, Any] = {}
+        pairs: list[tuple[Stored, Stored]] = []
+
+        def twin(original: Stored) -> Any:
+            if id(original) not in twins:
+                twins[id(original)] = found = self._held(original, connection)
+                if found is None:
+                    twins[id(original)] = type(original).__new__(type(original))
+                    pairs.append((original, twins[id(original)]))
+            return twins[id(original)]
+
+        top: S = twin(root)
+        for original, shell in pairs:
+            shell.__setstate__(relinked(original.__getstate__(), twin))
+        return top, pairs
+
+    def committed(self, pairs: list[tuple[Stored, Stored]]) -> None:
+        for original, twin in pairs:
+            self._remember(original, (twin._p_oid, twin._p_serial))
+
+    def _held(self, original: Stored, connection: Any) -> Any:
+        oid, serial = self._records.get(original, (None, None))
+        try:
+            return connection.get(oid) if oid and connection._storage.load(oid)[1] == serial else None
+        except POSKeyError:  # Its version was deleted and packed away meanwhile.
+            return None
+
+    def _remember(self, copy: Stored, origin: tuple[bytes, bytes]) -> None:
+        self._by_record[origin], self._records[copy] = copy, origin

@@ -1,0 +1,96 @@
+"""The store's protocol: read a version out, or commit a change without losing anyone else's."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, NamedTuple
+
+from .catalog import Catalog
+from .copies import Copies
+from .history import History
+from .learners.classifier import Classifier
+from .learners.training import Outcome
+from .refs import Ref
+from .reports import Change, VersionInfo
+from .storages import storage_at
+
+
+class Loaded(NamedTuple):
+    """A version in memory. `stamp` is the storage's, from no later than the reading."""
+
+    info: VersionInfo
+    ref: str
+    classifier: Classifier
+    stamp: object
+
+
+class Database:
+    def __init__(self, location: str) -> None:
+        self.storage, self.copies = storage_at(location), Copies()
+        self._last: Classifier | None = None  # Keeps the copies of the last change alive for the next one.
+
+    @contextmanager
+    def reading(self) -> Iterator[Catalog]:
+        with self.storage.reading() as connection:
+            yield Catalog(connection, self.storage.location)
+
+    @contextmanager
+    def writing(self) -> Iterator[Catalog]:
+        """Change an existing store in one transaction."""
+        self.storage.require()
+        with self.storage.turn(), self.storage.writing() as connection:
+            yield Catalog(connection, self.storage.location)
+            connection.transaction_manager.commit()
+
+    def load(self, ref: Ref) -> Loaded:
+        self.storage.require()
+        stamp = self.storage.stamp()
+        with self.reading() as catalog:
+            history, version = catalog.resolve(ref)
+            info = history.info(version)
+            return Loaded(info, info.model, self.copies.read(version.classifier), stamp)
+
+    def change(self, name: str, action: str, message: str, make: Callable[[Any], Outcome], *, needs: str) -> Change:
+        """Commit the classifier that `make` builds from the current one, as the name's next version.
+
+        `needs` says what `make` wants: the `current` classifier, that or None (`any`), or `nothing`.
+        The work is done outside any lock. If another writer commits meanwhile, it is done again on the newer version,
+        and now within the writers' turn, so that a slow training is not overtaken for ever.
+        """
+        for holding in (False, True):
+            with ExitStack() as stack:
+                if holding:
+                    stack.enter_context(self.storage.turn())
+                number, base = self._current(name, needs)
+                outcome = make(base)
+                if not holding:
+                    stack.enter_context(self.storage.turn())
+                catalog = Catalog(stack.enter_context(self.storage.writing()), self.storage.location)
+                history = catalog.ensure(name)
+                if needs == "nothing" or history.target() == number:
+                    return self._commit(catalog, history, action, message, outcome)
+        raise AssertionError("Another writer committed during this one's turn.")
+
+    def close(self) -> None:
+        self._last = None
+        self.storage.close()
+
+    def _current(self, name: str, needs: str) -> tuple[int | None, Classifier | None]:
+        if needs != "current" and (not self.storage.exists() or needs == "nothing"):
+            return None, None
+        with self.reading() as catalog:
+            if needs == "any" and catalog.find(name) is None:
+                return None, None
+            _, version = catalog.resolve(Ref(name))
+            return version.number, self.copies.read(version.classifier)
+
+    def _commit(self, catalog: Catalog, history: History, action: str, message: str, outcome: Outcome) -> Change:
+        classifier = outcome.classifier
+        version = history.add(action, message, classifier)
+        version.classifier, pairs = self.copies.write(classifier, catalog.connection)
+        info = history.info(version)
+        catalog.connection.transaction_manager.commit()
+        self.copies.committed(pairs)
+        self._last = classifier
+        schema = classifier.schema
+        columns: dict[str, str] = dict(schema.kinds)
+        return Change(**vars(info), label=schema.label, columns=columns, warnings=outcome.warnings, **outcome.facts)

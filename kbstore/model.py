@@ -1,0 +1,164 @@
+"""A model in use: it answers from memory, and follows its name or tag."""
+
+import logging
+import os
+import threading
+import time
+import weakref
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Unpack
+
+from . import inspection
+from .learners.answers import Answer, Answers
+from .learners.contract import Explanation
+from .learners.language.analyser import Names
+from .learners.table import Case
+from .readers import Data, Reading, read, stream
+from .refs import Ref
+from .reports import VersionInfo
+
+if TYPE_CHECKING:
+    from .database import Database, Loaded
+    from .interface import Asked, Lookups
+    from .learners.evaluation import Evaluation
+
+log = logging.getLogger("kbstore")
+RETRY_SECONDS = 1.0
+_MODELS: "weakref.WeakSet[Model]" = weakref.WeakSet()
+
+
+class Model:
+    """What `Store.model` returns. Threads may share it, and it works after a fork.
+
+    Each call uses one version throughout: the newest that the name or tag pointed to when the call began.
+    """
+
+    def __init__(self, source: "Database | None", ref: Ref, loaded: "Loaded", lookups: "Lookups") -> None:
+        self._source, self._ref, self._loaded, self._lookups = source, ref, loaded, lookups
+        self._lock = threading.Lock()
+        self._failed: tuple[object, float] | None = None
+        _MODELS.add(self)
+
+    @property
+    def info(self) -> VersionInfo:
+        """The version that answers now."""
+        return self._now().info
+
+    def pinned(self) -> "Model":
+        """The version that answers now, as a model that stays put. It can be pickled and sent to workers."""
+        loaded = self._now()
+        return Model(None, Ref.parse(loaded.ref), loaded, self._lookups)
+
+    def classify(self, case: Case, *, min_confidence: float | None = None) -> Answer:
+        """Answer one case: a string, or a dict of columns. Below `min_confidence`, the label is None."""
+        loaded = self._now()
+        cases = loaded.classifier.encode_one(case, self._names(loaded))
+        return Answer(loaded.classifier.answer(cases, loaded.ref, min_confidence), 0)
+
+    def classify_many(self, data: Data, *, min_confidence: float | None = None, **reading: Unpack[Reading]) -> Answers:
+        """Answer each row of a file, a data frame, or an iterable of dicts or strings."""
+        loaded = self._now()
+        cases = loaded.classifier.encode(read(data, loaded.classifier.schema, **reading), self._names(loaded))
+        return loaded.classifier.answer(cases, loaded.ref, min_confidence)
+
+    def classify_stream(
+        self, data: Data, *, min_confidence: float | None = None, **reading: Unpack[Reading]
+    ) -> Iterator[Answers]:
+        """Answer a large or endless input a batch at a time, in constant memory.
+
+        A file is answered by one version. Standard input, `"-"`, follows the name as other calls do.
+        """
+        model = self if isinstance(data, str) and data == "-" else self.pinned()
+        for table in stream(data, model._now().classifier.schema, **reading):
+            yield model.classify_many(table, min_confidence=min_confidence)
+
+    def explain(self, case: Case | Answer) -> Explanation:
+        """The reason for the answer to a case. Given an answer, it is the reason of the version that gave it."""
+        return (case if isinstance(case, Answer) else self.classify(case)).explain()
+
+    def evaluate(self, data: Data, *, min_confidence: float | None = None, **reading: Unpack[Reading]) -> "Evaluation":
+        """Measure the answers against labelled rows."""
+        from .learners.evaluation import evaluate
+
+        model = self.pinned()
+        schema = model._loaded.classifier.schema
+        table = schema.align(read(data, schema, **reading), labelled=True)
+        return evaluate(model.classify_many(table, min_confidence=min_confidence), table, schema.label)
+
+    def ask(self, text: str, *, execute: bool = False) -> "Asked":
+        """Rank the interface's commands for a sentence, fill the slots of the best, and run it if it only reads."""
+        from .interface import ask
+
+        loaded = self._now()
+        return ask(loaded.classifier, loaded.ref, text, self._lookups, execute=execute)
+
+    def query(
+        self,
+        kind: str,
+        *,
+        label: str | None = None,
+        feature: str | None = None,
+        min_support: float = 0,
+        taught: bool = False,
+    ) -> Iterator[Any]:
+        """The model's `instances`, `prototypes`, `nodes` or `rules`, as objects whose methods work.
+
+        `feature` is a column, a value or word, or `column=value`.
+        """
+        return inspection.query(self._now().classifier.learner, kind, label, feature, min_support, taught=taught)
+
+    def show(self, *, depth: int | None = None) -> inspection.Description:
+        """The version, its columns and classes, and what was learned, down to `depth`."""
+        loaded = self._now()
+        return inspection.describe(loaded.info, loaded.classifier, depth)
+
+    def draw(self, style: str = "dot", *, depth: int | None = None) -> str:
+        """A tree or rules as a Graphviz `dot` or `mermaid` graph."""
+        return inspection.draw(self._now().classifier.learner, style, depth)
+
+    def case(self, text: str | None, cells: dict[str, str]) -> Case:
+        """A case from a text and cells that a person typed. Unlike in a record, an unknown column is an error."""
+        return self._now().classifier.schema.typed(text, cells)
+
+    def __repr__(self) -> str:
+        return f"<kbstore.Model {self._ref} at {self._loaded.ref}>"
+
+    def _names(self, loaded: "Loaded") -> Names | None:
+        analyser = loaded.classifier.schema.analyser
+        return None if analyser is None else self._lookups.names(analyser.interface)
+
+    def _now(self) -> "Loaded":
+        if self._source is None:
+            return self._loaded
+        stamp = None
+        try:
+            stamp = self._source.storage.stamp()
+            if stamp != self._loaded.stamp and self._worth_trying(stamp):
+                with self._lock:
+                    if self._source.storage.stamp() != self._loaded.stamp:
+                        self._load(self._source)
+        except Exception as error:
+            if self._worth_trying(stamp):
+                log.error("%s could not be reloaded, so %s goes on answering: %s", self._ref, self._loaded.ref, error)
+                self._failed = stamp, time.monotonic()
+        return self._loaded
+
+    def _worth_trying(self, stamp: object) -> bool:
+        failed = self._failed
+        return failed is None or failed[0] != stamp or time.monotonic() - failed[1] > RETRY_SECONDS
+
+    def _load(self, source: "Database") -> None:
+        loaded = source.load(self._ref)
+        if loaded.classifier is not self._loaded.classifier:
+            # A version that loads but cannot answer, for want of an extra, must not replace one that can.
+            loaded.classifier.rehearse(self._names(loaded))
+        self._loaded, self._failed = loaded, None
+
+
+def _renew_locks() -> None:
+    for model in _MODELS:
+        model._lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_locks)
