@@ -1,0 +1,1 @@
+"""The `kb` command: parse, make one call to the API, print."""

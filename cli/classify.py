@@ -1,0 +1,60 @@
+"""The classify command."""
+
+import logging
+import sys
+from collections.abc import Iterable
+from typing import Annotated
+
+import typer
+
+import kbstore
+from kbstore import UsageError
+
+from . import options as o
+from .answers import Printer
+
+app = typer.Typer()
+log = logging.getLogger("kbstore.progress")
+
+
+@app.command()
+def classify(
+    ref: o.Ref,
+    texts: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...", help="Texts to classify.")] = None,
+    cells: o.Set = None,
+    source: Annotated[
+        str | None, typer.Option("--input", metavar="FILE|-", help="A file of cases, or - for standard input.")
+    ] = None,
+    top: Annotated[int, typer.Option(metavar="N", min=0, help="How many classes to list; 0 lists all.")] = 3,
+    explain: Annotated[bool, typer.Option("--explain", help="Give the reason for each answer.")] = False,
+    min_confidence: o.MinConfidence = None,
+    header: o.Header = None,
+    encoding: o.Encoding = None,
+    input_format: o.InputFormat = None,
+    database: o.Database = None,
+    store: o.Store = None,
+    json: o.Json = False,
+) -> None:
+    """Rank the classes for each case: a table on a terminal, CSV in a pipe.
+
+    Example: kb classify intents "turn the light off" --explain
+    """
+    if source is not None and (texts or cells):
+        raise UsageError("Give either --input, or texts and --set, not both.")
+    if source is None and not texts and not cells and sys.stdin.isatty():
+        raise UsageError("Give a text, cells with --set COL=VALUE, or --input FILE.")
+    with kbstore.open(store) as opened:
+        model = opened.model(ref, database=database)
+        batches: Iterable[kbstore.Answers]
+        if texts or cells:
+            given = o.pairs("--set", cells)
+            cases = [model.case(text, given) for text in texts] if texts else [model.case(None, given)]
+            batches = [model.classify_many(cases, min_confidence=min_confidence)]
+        else:
+            reading = o.reading(header, encoding, input_format)
+            batches = model.classify_stream(source or "-", min_confidence=min_confidence, **reading)
+        printer = Printer(top or None, explain=explain, json=json)
+        for answers in batches:
+            printer.write(answers)
+            if len(answers) >= 1000 and not sys.stdout.isatty():
+                log.info("Answered %s rows", f"{printer.rows:,}")

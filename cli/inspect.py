@@ -1,0 +1,162 @@
+"""The commands that look at a store: list, log, show, query and learners."""
+
+from itertools import chain, islice
+from typing import Annotated, Any
+
+import typer
+
+import kbstore
+from kbstore.learners.errors import counted
+from kbstore.learners.registry import catalogue
+from kbstore.learners.values import spell
+
+from . import options as o
+from .leaderboard import show_selection
+from .output import show, show_json, show_rows, show_table
+from .train import column_lines
+
+app = typer.Typer()
+
+
+@app.command("list")
+def list_models(store: o.Store = None, json: o.Json = False) -> None:
+    """List the models, each at its current version.
+
+    Example: kb list
+    """
+    with kbstore.open(store) as opened:
+        models = opened.models()
+    if json:
+        show_json(*(each.as_dict() for each in models))
+    else:
+        rows = [(m.name, m.version, m.learner, m.instances, _time(m.created), " ".join(m.tags)) for m in models]
+        show_rows(["name", "version", "learner", "instances", "created", "tags"], rows)
+
+
+@app.command()
+def log(name: o.Name, store: o.Store = None, json: o.Json = False) -> None:
+    """Show a model's versions and every move of its name and tags, newest first.
+
+    Example: kb log intents
+    """
+    with kbstore.open(store) as opened:
+        versions = {entry.version: entry for entry in opened.log(name)}
+        if json:
+            show_json(*(entry.as_dict() for entry in versions.values()))
+            return
+        moves = opened.moves(name)
+    rows = []
+    for move in moves:
+        entry = versions.get(move.version or 0)
+        if entry and move.action == entry.action and move.tag is None:
+            marks = " ".join(["current"] * entry.current + entry.tags)
+            facts: tuple[object, ...] = (entry.learner, entry.instances, marks, entry.message)
+        else:
+            note = f"{move.tag or move.name}: {move.previous or 'none'} -> {move.version or 'none'}"
+            facts = ("", "", "", note + " (since deleted)" * bool(move.version and not entry))
+        rows.append((_time(move.time), move.action, move.version, *facts))
+    show_rows(["time", "action", "version", "learner", "instances", "tags", "message"], rows)
+
+
+@app.command("show")
+def show_model(
+    ref: o.Ref,
+    depth: Annotated[int, typer.Option(metavar="N", min=0, help="How deep to print a tree; 0 prints everything.")] = 6,
+    style: Annotated[str, typer.Option("--format", metavar="FORMAT", help="text, dot or mermaid.")] = "text",
+    store: o.Store = None,
+    json: o.Json = False,
+) -> None:
+    """Print a version: its columns and classes, and its tree, rules, prototypes or weights.
+
+    Example: kb show tennis --format dot
+    """
+    with kbstore.open(store) as opened:
+        model = opened.model(ref, follow=False)
+    if style != "text":
+        graph = model.draw(style, depth=depth or None)
+        show_json({"model": model.info.model, style: graph}) if json else show(*graph.split("\n"))
+        return
+    shown = model.show(depth=depth or None)
+    if json:
+        show_json(shown.as_dict())
+        return
+    show(f"{shown.model}: {shown.learner}, {counted(shown.instances, 'instance')}, made {_time(shown.created)}")
+    classes = [f"{label} ({count:,})" for label, count in shown.classes.items()]
+    facts = {
+        "classes": ", ".join(classes[:20]) + f" and {len(classes) - 20:,} more" * (len(classes) > 20),
+        "parameters": " ".join(f"{key}={spell(value)}" for key, value in shown.params.items() if value != ""),
+        "out of scope below the score": "" if shown.threshold is None else f"{shown.threshold:.3f}",
+        "tags": " ".join(shown.tags),
+        "message": shown.message,
+    }
+    show(*column_lines(shown.label, shown.columns), *(f"  {key}: {value}" for key, value in facts.items() if value))
+    if shown.selection:
+        show_selection(shown.selection)
+    if shown.learned:
+        show("", *shown.learned)
+
+
+@app.command()
+def query(
+    ref: o.Ref,
+    kind: Annotated[str, typer.Argument(metavar="KIND", help="instances, prototypes, nodes or rules.")],
+    label: Annotated[str | None, typer.Option("--class", metavar="LABEL", help="Only of this class.")] = None,
+    feature: Annotated[
+        str | None, typer.Option("--feature", metavar="FEATURE", help="Only with this column, word or COL=VALUE.")
+    ] = None,
+    min_support: Annotated[float, typer.Option(metavar="N", help="Only with this many instances behind them.")] = 0,
+    taught: Annotated[bool, typer.Option("--taught", help="Only instances that were taught.")] = False,
+    limit: Annotated[int | None, typer.Option(metavar="N", min=0, help="At most this many.")] = None,
+    store: o.Store = None,
+    json: o.Json = False,
+) -> None:
+    """List a model's objects.
+
+    Example: kb query intents instances --class light_off --feature kitchen
+    """
+    with kbstore.open(store) as opened:
+        parts = opened.model(ref).query(kind, label=label, feature=feature, min_support=min_support, taught=taught)
+    rows = (part.as_dict() for part in islice(parts, limit))
+    if json:
+        for row in rows:
+            show_json(row)
+    elif (first := next(rows, None)) is not None:
+        show_rows([name for name, _ in _cells(first)], ([v for _, v in _cells(row)] for row in chain([first], rows)))
+
+
+@app.command()
+def learners(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Show this learner's parameters.")] = None,
+    store: o.Store = None,
+    json: o.Json = False,
+) -> None:
+    """List the learners and their parameters.
+
+    Example: kb learners ib1
+    """
+    found = catalogue(name)
+    if json:
+        show_json(*found)
+    elif name is None:
+        rows = [(each["name"], each["help"], " ".join(p["name"] for p in each["params"])) for each in found]
+        show_rows(["learner", "what it is", "parameters"], rows)
+    else:
+        show(f"{found[0]['name']}: {found[0]['help']}")
+        if params := [(p["name"], spell(p["default"]), p["takes"], p["help"]) for p in found[0]["params"]]:
+            show_table(["parameter", "default", "takes", "meaning"], params)
+
+
+def _time(stamp: str) -> str:
+    return stamp[:19].replace("T", " ") + "Z"
+
+
+def _cells(row: dict[str, Any]) -> list[tuple[str, str]]:
+    """A part's row as flat cells. An instance's values get a column each."""
+    flat = [(name, value) for name, value in row.items() if name != "values"] + list(row.get("values", {}).items())
+    return [(name, _text(value)) for name, value in flat]
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict):
+        return "; ".join(f"{key}: {_text(item)}" for key, item in value.items())
+    return "; ".join(map(_text, value)) if isinstance(value, list | tuple) else spell(value)

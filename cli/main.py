@@ -1,0 +1,67 @@
+"""The entry point: the commands, and how the process ends."""
+
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from kbstore import KBError, UsageError
+
+from . import ask, classify, evaluate, inspect, train, upkeep, versions
+from .options import Store
+from .output import Notes, say
+
+app = typer.Typer(
+    help="A versioned database of classifiers that people can read.\n\n"
+    "A REF is NAME (its current version), NAME@3 or NAME@tag.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for group in (train, classify, evaluate, ask, inspect, versions, upkeep):
+    app.add_typer(group.app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"kb {version('kbstore')}")
+        raise typer.Exit
+
+
+@app.callback()
+def common(
+    store: Store = None,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print kb's version.")] = False,
+) -> None:
+    if store:
+        os.environ["KB_STORE"] = store
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    logging.getLogger().addHandler(logging.NullHandler())
+    logger = logging.getLogger("kbstore")
+    logger.addHandler(Notes())
+    logger.setLevel(logging.INFO)
+    try:
+        try:
+            app(prog_name="kb")
+        finally:
+            sys.stdout.flush()
+    except KBError as error:
+        say(f"Error: {error}")
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits.
+        if not isinstance(error, BrokenPipeError):
+            say(f"Error: {error}")
+        sys.exit(1)

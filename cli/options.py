@@ -1,0 +1,69 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kbstore import UsageError
+from kbstore.readers import Reading
+
+Ref = Annotated[str, typer.Argument(metavar="REF", help="NAME, NAME@3 or NAME@tag.")]
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The model's name.")]
+Store = Annotated[
+    str | None, typer.Option("--store", metavar="PATH_OR_URL", help="The store. Default: KB_STORE, or else kb.fs.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Message = Annotated[
+    str, typer.Option("--message", "-m", metavar="TEXT", help="A note for the log.", show_default=False)
+]
+Set = Annotated[list[str] | None, typer.Option("--set", metavar="COL=VALUE", help="A cell of the case. Repeatable.")]
+Params = Annotated[
+    list[str] | None, typer.Option("--param", metavar="KEY=VALUE", help="A parameter; `kb learners` lists them.")
+]
+MinConfidence = Annotated[
+    float | None, typer.Option("--min-confidence", metavar="P", min=0, max=1, help="Abstain below this confidence.")
+]
+Database = Annotated[
+    str | None,
+    typer.Option("--database", metavar="URL", help="Where an interface looks names up. Default: KB_DATABASE."),
+]
+
+Label = Annotated[
+    str | None,
+    typer.Option("--label", metavar="COL", help="The label column. Default: class, label, intent, target or the last."),
+]
+Text = Annotated[list[str] | None, typer.Option("--text", metavar="COL", help="Read this column as text.")]
+Nominal = Annotated[list[str] | None, typer.Option("--nominal", metavar="COL", help="Read it as unordered values.")]
+Numeric = Annotated[list[str] | None, typer.Option("--numeric", metavar="COL", help="Read it as numbers.")]
+Ignore = Annotated[list[str] | None, typer.Option("--ignore", metavar="COL", help="Leave it out; it is not stored.")]
+
+Header = Annotated[
+    bool | None,
+    typer.Option("--header/--no-header", help="Whether the first row names the columns.", show_default=False),
+]
+Encoding = Annotated[str | None, typer.Option("--encoding", metavar="NAME", help="The file's encoding, if not UTF-8.")]
+InputFormat = Annotated[
+    str | None, typer.Option("--input-format", metavar="FORMAT", help="The format, where the file's name does not say.")
+]
+
+
+def reading(header: bool | None, encoding: str | None, input_format: str | None) -> Reading:
+    return {"header": header, "encoding": encoding, "input_format": input_format}
+
+
+def files(paths: list[str]) -> str | list[Path]:
+    """DATA arguments as the API takes them."""
+    return paths[0] if len(paths) == 1 else [Path(path) for path in paths]
+
+
+def pairs(option: str, items: list[str] | None) -> dict[str, str]:
+    """The `KEY=VALUE` items of a repeated option."""
+    found: dict[str, str] = {}
+    for item in items or ():
+        key, equals, value = item.partition("=")
+        if not equals or not key.strip():
+            raise UsageError(f"{option} takes NAME=VALUE, not {item!r}.")
+        if found.setdefault(key.strip(), value) != value:
+            raise UsageError(f"{option} gives {key.strip()!r} twice.")
+    return found

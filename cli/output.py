@@ -1,0 +1,89 @@
+"""Printing. Users' text stays text: it can neither steer a terminal nor become a spreadsheet formula."""
+
+import csv
+import json
+import logging
+import re
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from kbstore.learners.values import number
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+QUIET_SECONDS = 1.0
+
+
+def plain(text: object) -> str:
+    """Text with its control characters written as escapes."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+
+
+def cell(value: object) -> str:
+    """A CSV cell. What a spreadsheet would run gets an apostrophe in front; a number stays as it is."""
+    text = "" if value is None else plain(value)
+    return f"'{text}" if text.startswith(("=", "+", "-", "@")) and len(text) > 1 and number(text) is None else text
+
+
+def show(*lines: object) -> None:
+    """Print lines of a result."""
+    for line in lines:
+        print(plain(line))
+
+
+def say(message: str) -> None:
+    """Print a message on standard error."""
+    print(*map(plain, message.split("\n")), sep="\n", file=sys.stderr, flush=True)
+
+
+def as_json(value: Any) -> str:
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
+
+
+def show_json(*values: Any) -> None:
+    for value in values:
+        print(as_json(value))
+
+
+def show_rows(header: Sequence[str], rows: Iterable[Sequence[object]], *, with_header: bool = True) -> None:
+    """A table on a terminal, and CSV in a pipe."""
+    if sys.stdout.isatty():
+        show_table(header, rows, with_header=with_header)
+        return
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    if with_header:
+        writer.writerow(map(cell, header))
+    writer.writerows(map(cell, row) for row in rows)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, with_header: bool = True) -> None:
+    """Aligned columns, with those that hold numbers flush right."""
+    from rich.cells import cell_len
+
+    body = [["" if value is None else plain(value) for value in row] for row in rows]
+    lines = [list(map(plain, header))] * with_header + body
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    numeric = [all(re.fullmatch(r"[-+]?[\d.,]*%?", row[c]) for row in body) for c in range(len(widths))]
+    for line in lines:
+        gaps = (" " * (width - cell_len(text)) for text, width in zip(line, widths, strict=True))
+        cells = (gap + text if right else text + gap for text, gap, right in zip(line, gaps, numeric, strict=True))
+        print("  ".join(cells).rstrip())
+
+
+class Notes(logging.Handler):
+    """The library's log, on standard error: warnings always, and progress once the work has proved long."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.last = time.monotonic()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        message = record.getMessage()
+        if record.levelno >= logging.WARNING:
+            say(f"Warning: {message}")
+        elif record.name != "kbstore.progress":
+            say(message)
+        elif time.monotonic() - self.last > QUIET_SECONDS:
+            self.last = time.monotonic()
+            say(message)

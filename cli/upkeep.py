@@ -1,0 +1,5 @@
+"""The commands that look after a store: pack and check."""
+
+import typer
+
+app = typer.Typer()

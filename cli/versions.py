@@ -1,0 +1,73 @@
+"""The commands that move, remove and carry versions."""
+
+from typing import Annotated
+
+import typer
+
+import kbstore
+from kbstore import KBError
+from kbstore.reports import Move
+
+from . import options as o
+from .output import show, show_json
+
+app = typer.Typer()
+
+
+@app.command()
+def tag(
+    ref: o.Ref,
+    name: Annotated[str, typer.Argument(metavar="TAG", help="Any name but all digits.")],
+    remove: Annotated[bool, typer.Option("--remove", help="Take the tag off instead.")] = False,
+    store: o.Store = None,
+    json: o.Json = False,
+) -> None:
+    """Point a tag at a version.
+
+    Example: kb tag intents@1 prod
+    """
+    with kbstore.open(store) as opened:
+        _report(opened.untag(ref, name) if remove else opened.tag(ref, name), json)
+
+
+@app.command()
+def rollback(
+    ref: Annotated[str, typer.Argument(metavar="NAME[@TAG]", help="The name or tag to move back.")],
+    to: Annotated[int | None, typer.Option(metavar="N", min=1, help="Go to this version instead.")] = None,
+    store: o.Store = None,
+    json: o.Json = False,
+) -> None:
+    """Return a name or tag to where it was before. Nothing is destroyed.
+
+    Example: kb rollback intents
+    """
+    with kbstore.open(store) as opened:
+        _report(opened.rollback(ref, to=to), json)
+
+
+@app.command()
+def delete(
+    ref: o.Ref,
+    everything: Annotated[bool, typer.Option("--all", help="Delete every version of the model.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    store: o.Store = None,
+    json: o.Json = False,
+) -> None:
+    """Delete a version that has no tag. Its data leaves the file at the next `kb pack`.
+
+    Example: kb delete intents@2 --yes
+    """
+    with kbstore.open(store) as opened:
+        info = opened.info(ref)
+        what = f"every version of {info.name}" if everything else info.model + ", the current version" * info.current
+        if not yes and not info.tags and not typer.confirm(f"Delete {what}?", err=True):
+            raise KBError("Nothing was deleted.")
+        deleted = opened.delete(info.model, all_versions=everything)
+    show_json({"deleted": deleted}) if json else show(f"Deleted {', '.join(deleted)}")
+
+
+def _report(move: Move, json: bool) -> None:
+    pointer = move.name + f"@{move.tag}" * bool(move.tag)
+    where = f"is now {move.model}" if move.model else "is removed"
+    was = f" (was {move.name}@{move.previous})" if move.previous else ""
+    show_json(move.as_dict()) if json else show(f"{pointer} {where}{was}")

@@ -1,0 +1,52 @@
+import logging
+import os
+from types import SimpleNamespace
+
+import pytest
+
+import kbstore
+from kbstore.cli.main import main
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("KB_STORE", "KB_DATABASE"):
+        monkeypatch.setenv(name, "")
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def store():
+    """A new store at `kb.fs`, where the command line finds it too."""
+    with kbstore.open("kb.fs", create=True) as opened:
+        yield opened
+
+
+@pytest.fixture
+def kb(capsys, monkeypatch):
+    """Like `support.run_kb`, but in this process, which is far quicker. It has no standard input."""
+
+    def run(*arguments, status=0):
+        logger = logging.getLogger("kbstore")
+        with monkeypatch.context() as patch:
+            patch.setattr("sys.argv", ["kb", *map(str, arguments)])
+            patch.setattr(logger, "handlers", [])
+            with pytest.raises(SystemExit) as ended:
+                main()
+        logger.setLevel(logging.NOTSET)
+        out, err = capsys.readouterr()
+        assert ended.value.code == status, err
+        return SimpleNamespace(stdout=out, stderr=err)
+
+    return run
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs everything, so there a skip is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("KB_NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"Skipped, which KB_NO_SKIPS forbids: {report.longrepr}"
+    return report
