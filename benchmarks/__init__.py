@@ -1,0 +1,1 @@
+"""kb beside its peers, in one run on one machine."""

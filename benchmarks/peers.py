@@ -1,0 +1,71 @@
+"""TiMBL and Weka, run on the same files as kb. They are Debian's `timbl` and `weka` packages."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from .harness import data_file, process
+
+WEKA_JAR = "/usr/share/java/weka.jar"
+NUMERIC = {"adult", "letter"}
+"""The tables whose columns of numbers are declared numeric to the peers."""
+
+
+def frames(table: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The training and test rows of a table."""
+    kind = None if table in NUMERIC else str
+    train, test = (
+        pd.read_csv(data_file(f"tables/{table}.{part}"), dtype=kind, keep_default_na=False)
+        for part in ("train", "test")
+    )
+    return train, test
+
+
+class Timbl(NamedTuple):
+    accuracy: float
+    cases_a_second: float
+    """By TiMBL's own clock, which leaves out its training."""
+    training_seconds: float
+    """A process that trains and answers one row."""
+
+
+def timbl(folder: Path, table: str, *options: str) -> Timbl:
+    train, test = frames(table)
+    for name, frame in {"train": train, "test": test, "one": test[:1]}.items():
+        frame.to_csv(folder / name, header=False, index=False)
+    command = ["timbl", "-f", folder / "train", "-o", folder / "out", *options, "-t"]
+    output = process(*command, folder / "test", repeat=2).output
+    right, rate = _found(r"overall accuracy:\s+([\d.]+)", output), _found(r"\(([\d.e+]+) p/s\)", output)
+    return Timbl(100 * right, rate, process(*command, folder / "one", repeat=2).seconds)
+
+
+class Weka(NamedTuple):
+    accuracy: float
+    training_seconds: float
+    """By Weka's own clock, which leaves out starting and reading."""
+    size: float
+    """Nodes or rules."""
+
+
+def weka(folder: Path, table: str, classifier: str) -> Weka:
+    """`classifier` is, for example, `trees.J48` or `rules.PART`."""
+    train, test = frames(table)
+    header = "@relation r\n"
+    for number, (_, column) in enumerate(pd.concat([train, test]).items()):
+        values = ",".join(sorted(set(map(str, column)) - {"?"}))
+        header += f"@attribute a{number} {'numeric' if column.dtype.kind in 'if' else '{' + values + '}'}\n"
+    for name, frame in {"train.arff": train, "test.arff": test}.items():
+        (folder / name).write_text(header + "@data\n" + frame.to_csv(header=False, index=False))
+    files = "-t", folder / "train.arff", "-T", folder / "test.arff"
+    output = process("java", "-cp", WEKA_JAR, f"weka.classifiers.{classifier}", *files).output
+    return Weka(
+        _found(r"Correctly Classified Instances\s+\d+\s+([\d.]+)", output),
+        _found(r"Time taken to build model: ([\d.]+)", output),
+        _found(r"(?:Size of the tree|Number of Rules)\s*:\s*(\d+)", output),
+    )
+
+
+def _found(pattern: str, output: str) -> float:
+    return float(re.findall(pattern, output)[-1])
