@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from . import inspection
 from .learners.answers import Answer, Answers
 from .learners.contract import Explanation
+from .learners.errors import UsageError
 from .learners.language.analyser import Names
 from .learners.table import Case
 from .readers import Data, Reading, read, stream
@@ -119,6 +120,11 @@ class Model:
     def case(self, text: str | None, cells: dict[str, str]) -> Case:
         """A case from a text and cells that a person typed. Unlike in a record, an unknown column is an error."""
         return self._now().classifier.schema.typed(text, cells)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._source is not None:
+            raise UsageError(f"{self._ref} may move, so workers could disagree. Send model.pinned() instead.")
+        return Model, (None, self._ref, self._loaded._replace(stamp=None), self._lookups)
 
     def __repr__(self) -> str:
         return f"<kbstore.Model {self._ref} at {self._loaded.ref}>"

@@ -17,7 +17,7 @@ from .instances import InstanceBase
 from .keys import Keyer
 from .language.analyser import Names
 from .schema import FORMS, Schema
-from .stored import Stored
+from .stored import Stored, flatten, rebuild
 from .table import Case, Table
 
 MOST_SCORES_AT_ONCE = 4_000_000
@@ -37,6 +37,10 @@ class Classifier(Stored):
         self.schema: Schema = learned.data.schema
         self.base, self.learned, self.calibration = base, learned, calibration
         self.vocabulary: Features | None = None if learned.lazy else learned.features
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the objects side by side: following a deep tree's links would overflow the stack."""
+        return rebuild, (list(flatten(self)),)
 
     @derived
     def learner(self) -> Learner[Any]:

@@ -21,7 +21,12 @@ def class_shares(counts: Ints) -> Floats:
 
 def feature_weights(shares: Floats) -> Floats:
     """w_f = (1/c) Σ_C [1 − 4·p(f,C)·(1 − p(f,C))]"""
-    weights: Floats = 1 - 4 * (shares * (1 - shares)).mean(axis=-1)
+    return weights_from_impurity((shares * (1 - shares)).sum(axis=-1), shares.shape[-1])
+
+
+def weights_from_impurity(impurity: Floats, classes: int) -> Floats:
+    """w_f from Σ_C p(f,C)·(1 − p(f,C)), to which a class that lacks the feature adds nothing."""
+    weights: Floats = 1 - 4 * impurity / classes
     return weights
 
 

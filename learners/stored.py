@@ -5,7 +5,7 @@ other stored objects, and tuples, lists and str-keyed dicts of those; a numpy ar
 Attributes that are `derived`, or whose name begins with `_v_`, are not stored.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -62,8 +62,12 @@ def __getattr__(name: str) -> type[Stored]:
     return CLASSES[name]
 
 
-def relinked(value: Any, link: Callable[[Stored], Any]) -> Any:
-    """Copy a state, with `link(object)` in place of each stored object that it refers to."""
+class Link(int):
+    """In a flattened state, the number of another object."""
+
+
+def relinked(value: Any, link: Callable[[Any], Any]) -> Any:
+    """Copy a state, with `link(object)` in place of each stored object or `Link` in it."""
     kind = type(value)
     if kind in _PLAIN:
         return value
@@ -71,15 +75,15 @@ def relinked(value: Any, link: Callable[[Stored], Any]) -> Any:
         return value if _PLAIN.issuperset(map(type, value)) else kind(relinked(item, link) for item in value)
     if kind is dict:
         return {key: relinked(item, link) for key, item in value.items()}
-    if isinstance(value, Stored):
+    if isinstance(value, Stored | Link):
         return link(value)
     raise StoreError(f"A {kind.__module__}.{kind.__name__} cannot be stored. Use plain Python values and arrays.")
 
 
-def flatten(root: Stored, reference: Callable[[int], Any]) -> Iterator[tuple[str, State]]:
+def flatten(root: Stored) -> Iterator[tuple[str, State]]:
     """Yield the class name and state of each object that `root` reaches, itself first, without recursing.
 
-    In a state, `reference(n)` stands for the n-th object.
+    In a state, `Link(n)` stands for the n-th object.
     """
     queue, numbers = [root], {id(root): 0}
 
@@ -87,7 +91,15 @@ def flatten(root: Stored, reference: Callable[[int], Any]) -> Iterator[tuple[str
         if id(target) not in numbers:
             numbers[id(target)] = len(queue)
             queue.append(target)
-        return reference(numbers[id(target)])
+        return Link(numbers[id(target)])
 
     for item in queue:
         yield type(item).__name__, relinked(item.__getstate__(), link)
+
+
+def rebuild(records: Sequence[tuple[str, State]]) -> Stored:
+    """The root of new objects made from what `flatten` gave."""
+    objects: list[Stored] = [CLASSES[kind].__new__(CLASSES[kind]) for kind, _ in records]
+    for item, (_, state) in zip(objects, records, strict=True):
+        item.__setstate__(relinked(state, objects.__getitem__))
+    return objects[0]
