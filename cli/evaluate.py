@@ -5,17 +5,31 @@ from typing import Annotated
 import typer
 
 import kbstore
+from kbstore import KBError, pages, summaries
+from kbstore.learners.errors import counted
+from kbstore.learners.evaluation import Evaluation
 
 from . import options as o
-from .output import show, show_json
+from .output import show, show_json, show_table
 
 app = typer.Typer()
+Html = Annotated[str | None, typer.Option("--html", metavar="FILE", help="Also write a self-contained report.")]
+LINES = 20
+WIDEST_CELL = 100
 
 
 @app.command()
 def evaluate(
     ref: o.Ref,
     data: Annotated[str, typer.Argument(metavar="DATA", help="A labelled file, or - for standard input.")],
+    min_accuracy: Annotated[
+        float | None, typer.Option(metavar="P", min=0, max=1, help="Exit with status 1 if the accuracy is lower.")
+    ] = None,
+    html: Html = None,
+    limit: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, help=f"Lines in each list; 0 is all. Default: {LINES}, or all with --json."),
+    ] = None,
     min_confidence: o.MinConfidence = None,
     header: o.Header = None,
     encoding: o.Encoding = None,
@@ -26,9 +40,30 @@ def evaluate(
 ) -> None:
     """Measure a version against labelled rows.
 
-    Example: kb evaluate intents test.csv
+    Example: kb evaluate intents test.csv --min-accuracy 0.9
     """
+    page = None if html is None else pages.page_path(html)
     with kbstore.open(store) as opened:
         model = opened.model(ref, database=database)
         result = model.evaluate(data, min_confidence=min_confidence, **o.reading(header, encoding, input_format))
-    show_json(result.as_dict()) if json else show(*(f"{key}: {value}" for key, value in result.as_dict().items()))
+    if page:
+        pages.write_html(result, page)
+    if json:
+        show_json(result.as_dict(limit or None))
+    else:
+        _show_evaluation(result, LINES if limit is None else limit or None)
+    if min_accuracy is not None and not result.accuracy >= min_accuracy:
+        raise KBError(f"The accuracy of {result.model} is {result.accuracy:.6g}, below the {min_accuracy:g} required.")
+
+
+def _show_evaluation(result: Evaluation, limit: int | None) -> None:
+    show(f"{result.model} on {counted(result.rows, 'row')} of {result.source}")
+    show(*(f"  {name}: {value}" for name, value in summaries.figures(result).items()), *summaries.caveats(result))
+    for make in (summaries.class_scores, summaries.confused_pairs, summaries.wrong_rows):
+        if (listing := make(result, limit)).rows:
+            show("", listing.heading)
+            show_table(listing.header, listing.rows if limit is None else [[*map(_cut, row)] for row in listing.rows])
+
+
+def _cut(cell: str) -> str:
+    return cell if len(cell) <= WIDEST_CELL else cell[: WIDEST_CELL - 1] + "…"
