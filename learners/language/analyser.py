@@ -5,6 +5,8 @@ from typing import Protocol
 
 from ..stored import Stored
 from ..words import words
+from .detection import detect, languages_of
+from .morphology import tokens
 
 
 class Names(Protocol):
@@ -16,7 +18,8 @@ class Analyser(Stored):
 
     def __init__(self, texts: Sequence[str], interface: str | None = None) -> None:
         self.interface = interface
+        self.languages = sorted(languages_of(map(words, texts)))
 
     def forms(self, texts: Sequence[str], names: Names | None = None) -> list[list[str]]:
         """The features of each text. None of them holds white space."""
-        return [words(text) for text in texts]
+        return [[token.deep for token in tokens(each, detect(each, self.languages))] for each in map(words, texts)]
