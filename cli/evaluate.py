@@ -5,12 +5,13 @@ from typing import Annotated
 import typer
 
 import kbstore
-from kbstore import KBError, pages, summaries
+from kbstore import KBError, comparing, pages, summaries
 from kbstore.learners.errors import counted
 from kbstore.learners.evaluation import Evaluation
 
 from . import options as o
 from .output import show, show_json, show_table
+from .train import column_lines
 
 app = typer.Typer()
 Html = Annotated[str | None, typer.Option("--html", metavar="FILE", help="Also write a self-contained report.")]
@@ -54,6 +55,58 @@ def evaluate(
         _show_evaluation(result, LINES if limit is None else limit or None)
     if min_accuracy is not None and not result.accuracy >= min_accuracy:
         raise KBError(f"The accuracy of {result.model} is {result.accuracy:.6g}, below the {min_accuracy:g} required.")
+
+
+@app.command()
+def compare(
+    data: Annotated[list[str], typer.Argument(metavar="DATA...", help="Labelled files, or - for standard input.")],
+    test: Annotated[str | None, typer.Option(metavar="FILE", help="Test on this, and do not cross-validate.")] = None,
+    learner: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Only this one, such as c45, auto or ib1:k=5,metric=mvdm. Repeatable."),
+    ] = None,
+    folds: Annotated[int, typer.Option(metavar="N", min=2, help="How many parts to cross-validate over.")] = 5,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Another number deals the folds anew.")] = 0,
+    html: Html = None,
+    label: o.Label = None,
+    text: o.Text = None,
+    nominal: o.Nominal = None,
+    numeric: o.Numeric = None,
+    ignore: o.Ignore = None,
+    header: o.Header = None,
+    encoding: o.Encoding = None,
+    input_format: o.InputFormat = None,
+    store: o.Store = None,
+    json: o.Json = False,
+) -> None:
+    """Compare the learners on your data. Nothing is stored.
+
+    Example: kb compare examples/tennis.csv --learner c45 --learner ib1
+    """
+    page = None if html is None else pages.page_path(html)
+    result = comparing.compare(
+        o.files(data),
+        test=test,
+        learners=learner or (),
+        folds=folds,
+        seed=seed,
+        label=label,
+        text=text or (),
+        nominal=nominal or (),
+        numeric=numeric or (),
+        ignore=ignore or (),
+        **o.reading(header, encoding, input_format),
+    )
+    if json:
+        show_json(result.as_dict())
+    else:
+        listing = summaries.standings(result)
+        show(f"{result.source}: {counted(result.rows, 'row')} answered, {result.method}")
+        show(*column_lines(result.label, result.columns), "")
+        show_table(listing.header, listing.rows)
+        show("", *summaries.reading_of(result))
+    if page:
+        pages.write_html(result, page)
 
 
 def _show_evaluation(result: Evaluation, limit: int | None) -> None:

@@ -10,14 +10,16 @@ from pathlib import Path
 from . import charts, summaries
 from .learners.errors import UsageError, counted
 from .learners.evaluation import Evaluation
+from .learners.selection.comparison import Comparison
 
 MOST_ROWS = 1000
+MOST_ROWS_A_LEARNER = 100
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
-def write_html(result: Evaluation, path: str | os.PathLike[str]) -> None:
+def write_html(result: Evaluation | Comparison, path: str | os.PathLike[str]) -> None:
     """Write the report on what `Model.evaluate` or `compare` returned. It quotes the wrong rows."""
-    page = _evaluation_page(result)
+    page = _evaluation_page(result) if isinstance(result, Evaluation) else _comparison_page(result)
     page_path(path).write_text(page, encoding="utf-8", errors="backslashreplace")
 
 
@@ -34,6 +36,25 @@ def page_path(path: str | os.PathLike[str]) -> Path:
 def _evaluation_page(result: Evaluation) -> str:
     lead = f"{counted(result.rows, 'row')} of {result.source}."
     return _page(f"Evaluation of {result.model}", _notes([lead]) + _details(result, MOST_ROWS))
+
+
+def _comparison_page(comparison: Comparison) -> str:
+    listing, evaluations = summaries.standings(comparison), [each.evaluation for each in comparison.results]
+    scale = min(each.interval[0] for each in evaluations), max(each.interval[1] for each in evaluations)
+    rows = [
+        [*map(escape, row[:3]), charts.interval_bar(each.accuracy, each.interval, scale), *map(escape, row[3:])]
+        for row, each in zip(listing.rows, evaluations, strict=True)
+    ]
+    table = _table([*listing.header[:3], "", *listing.header[3:]], rows)
+    lead = f"{counted(comparison.rows, 'row')}, {comparison.method}. Times are processor time."
+    details = (
+        f"<details{' open' * (rank == 0)}><summary>{escape(each.model)}</summary>"
+        f"{_details(each, MOST_ROWS_A_LEARNER)}</details>"
+        for rank, each in enumerate(evaluations)
+    )
+    notes = _notes(summaries.reading_of(comparison) + comparison.warnings)
+    body = f'{_notes([lead])}<div class="scroll">{table}</div>{notes}<h2>Each learner</h2>{"".join(details)}'
+    return _page(f"Learners on {comparison.source}", body)
 
 
 def _details(result: Evaluation, most_rows: int) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from .charts import NO_ANSWER
 from .learners.errors import listing
 from .learners.evaluation import Evaluation
+from .learners.selection.comparison import Comparison, Result
 
 
 class Listing(NamedTuple):
@@ -68,3 +69,38 @@ def wrong_rows(result: Evaluation, limit: int | None) -> Listing:
     rows = [(e.place, e.label, e.answer or NO_ANSWER, f"{e.confidence:.1%}", e.case) for e in result.errors[:limit]]
     header = "where", "class", "answer", "confidence", "case"
     return Listing("Wrong rows, most confident first", header, rows, len(result.errors))
+
+
+def standings(comparison: Comparison) -> Listing:
+    best = comparison.results[0]
+    rows = [
+        (
+            each.learner,
+            f"{each.accuracy:.1%}",
+            span(each.evaluation.interval),
+            _standing(each, best),
+            f"{each.evaluation.top3:.1%}",
+            f"{each.size:,.0f} {each.size_unit}",
+            f"{each.train_seconds:,.3f}",
+            f"{each.answer_seconds * 1e6:,.1f}",
+        )
+        for each in comparison.results
+    ]
+    header = "learner", "accuracy", "95% interval", "against the best", "top 3", "size", "train, s", "a row, µs"
+    return Listing("Learners", header, rows, len(rows))
+
+
+def reading_of(comparison: Comparison) -> list[str]:
+    """What to conclude from the standings, and who is missing from them."""
+    best, *rest = comparison.results
+    level = [each.learner for each in rest if each.within_noise]
+    notes = [f"Always answering the commonest class gets {comparison.baseline:.1%}."]
+    if rest:
+        lead = f"over {', '.join(level)} may be noise" if level else "over every other learner is more than noise"
+        notes.insert(0, f"The lead of {best.learner} {lead} (McNemar's test at 5%, with Holm's correction).")
+    return notes + [f"Skipped {name}: {reason}" for name, reason in comparison.skipped.items()]
+
+
+def _standing(result: Result, best: Result) -> str:
+    gap = f"{100 * (result.accuracy - best.accuracy):+.1f}"
+    return "best" if result is best else f"{gap}, {'noise' if result.within_noise else 'worse'}"

@@ -1,0 +1,63 @@
+"""Comparing learners on the user's data. It needs no store."""
+
+from collections.abc import Iterable, Mapping
+from typing import Unpack
+
+from .learners.errors import UsageError
+from .learners.kinds import Roles
+from .learners.selection import comparison
+from .learners.training import Recipe, schema_for
+from .learners.values import spell
+from .readers import Data, Reading, read
+from .store import Columns, _listed, log
+
+Entrant = str | tuple[str, Mapping[str, object]]
+"""A learner: `"c45"`, `"ib1:k=5,metric=mvdm"`, or a name with a dict of parameters."""
+
+
+def compare(
+    data: Data,
+    *,
+    test: Data | None = None,
+    learners: str | Iterable[Entrant] = (),
+    folds: int = 5,
+    seed: int = 0,
+    label: str | None = None,
+    text: Columns = (),
+    nominal: Columns = (),
+    numeric: Columns = (),
+    ignore: Columns = (),
+    **reading: Unpack[Reading],
+) -> comparison.Comparison:
+    """Measure `learners`, or else all that suit the data, by stratified cross-validation or on `test`.
+
+    A learner that refuses the data is named in `skipped`. If all do, that is an `InputError`.
+    """
+    recipes = dict(map(_recipe, [learners] if isinstance(learners, str) else learners))
+    roles = Roles(label, *map(_listed, (text, nominal, numeric, ignore)))
+    table = read(data, roles, **reading)
+    held_out = None if test is None else read(test, schema_for(table, roles), **reading)
+    result = comparison.compare(table, held_out, recipes, roles, folds, seed)
+    for warning in result.warnings:
+        log.warning("%s", warning)
+    return result
+
+
+def _recipe(entrant: Entrant) -> tuple[str, Recipe]:
+    name, params = _parsed(entrant) if isinstance(entrant, str) else entrant
+    recipe = Recipe(name.lower(), params)
+    recipe.check()
+    return recipe_name(recipe.learner, params), recipe
+
+
+def recipe_name(learner: str, params: Mapping[str, object]) -> str:
+    """A learner with its parameters, as `compare` takes it."""
+    return learner + ":" * bool(params) + ",".join(f"{key}={spell(value)}" for key, value in params.items())
+
+
+def _parsed(entrant: str) -> tuple[str, Mapping[str, object]]:
+    name, _, rest = entrant.partition(":")
+    settings = [setting.partition("=") for setting in rest.split(",") if setting]
+    if not all(equals for _, equals, _ in settings):
+        raise UsageError(f"Write a learner with its parameters as NAME:KEY=VALUE,KEY=VALUE, not {entrant!r}.")
+    return name.strip(), {key.strip(): value for key, _, value in settings}
