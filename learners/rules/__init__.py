@@ -3,5 +3,6 @@
 from typing import Any
 
 from ..contract import Learner
+from .covering import BinRules, Foil
 
-LEARNERS: list[type[Learner[Any]]] = []
+LEARNERS: list[type[Learner[Any]]] = [Foil, BinRules]

@@ -1,0 +1,98 @@
+"""FOIL and BIN-rules (Winiwarter and Kambayashi 1997): separate and conquer, one class at a time.
+
+A rule grows until it covers no instance of another class; the instances that it covers are then dropped. b⁺ and b⁻
+count the covered positives and negatives, and b⁺_f and b⁻_f count them after adding a literal. Where no literal has a
+gain, b⁺_f·(b⁻ − b⁻_f) decides. Of equal literals, a positive test wins, and then the first by name.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import Flags, Floats, Ints, Sparse, Words
+from ..statistics import class_shares, feature_counts, feature_weights
+from ..threads import parallel_map
+from .literals import Plain
+from .rule import Rule
+from .rule_set import RuleParams, RuleSet
+
+if TYPE_CHECKING:
+    from .growing import Index
+
+COMMON = 1 / 64
+"""The share of the instances from which a feature is cheaper to count in a bit set."""
+
+
+class Covering(RuleSet[RuleParams]):
+    def literal_weights(self, counts: Ints) -> Callable[[int], Floats]:
+        """From the features-by-classes `counts`: for a class, v for the positive and the negative tests."""
+        raise NotImplementedError
+
+    def induce(self) -> Iterator[Rule]:
+        from .growing import grow
+
+        data, features = self.data, self.features
+        counts, order = feature_counts(data), np.argsort(data.y, kind="stable")
+        index, by_name = _index(data.cases.bits, order, counts.sum(axis=1))
+        counts, y = counts[index.bits], data.y[order]
+        totals, weights = counts.sum(axis=1), self.literal_weights(counts)
+
+        def rules_of(c: int) -> Ints:
+            own = np.ascontiguousarray(counts[:, c])
+            return grow(index, bit_set(y == c), bit_set(y != c), own, totals - own, weights(c), by_name)
+
+        @cache
+        def literal(code: int) -> Plain:
+            return (*features.feature(code >> 1), not code & 1)
+
+        for label, grown in zip(features.classes, parallel_map(rules_of, range(len(features.classes))), strict=True):
+            flat, rules, start = grown.tolist(), [], 0
+            for end in np.flatnonzero(grown < 0)[::2].tolist():
+                rules.append(Rule(label, tuple(map(literal, flat[start:end])), ~flat[end], ~flat[end + 1]))
+                start = end + 2
+            yield from sorted(rules, key=lambda rule: -rule.accuracy)
+
+
+class Foil(Covering):
+    """If-then rules, grown by FOIL's information gain.
+
+    gain = b⁺_f·[log2(b⁺_f / (b⁺_f + b⁻_f)) − log2(b⁺ / (b⁺ + b⁻))]
+    """
+
+    name = "foil"
+
+    def literal_weights(self, counts: Ints) -> Callable[[int], Floats]:
+        return lambda _: np.empty((0, 0))
+
+
+class BinRules(Covering):
+    """If-then rules, grown by weighted counts of what a test keeps and rules out.
+
+    gain = b⁺_f·(b⁻ − b⁻_f)·v, with v = w_f·p(f,C) for a positive test and w_f·(1 − p(f,C)) for a negative one
+    """
+
+    name = "bin-rules"
+
+    def literal_weights(self, counts: Ints) -> Callable[[int], Floats]:
+        shares = class_shares(counts)
+        weights = feature_weights(shares)
+        return lambda c: np.array([shares[:, c], 1 - shares[:, c]]) * weights
+
+
+def bit_set(flags: Flags) -> Words:
+    return Sparse.sized([np.count_nonzero(flags)], np.flatnonzero(flags)).packed(len(flags))[0]
+
+
+def _index(rows: Sparse, order: Ints, totals: Ints) -> "tuple[Index, Ints]":
+    """The rows in `order`, and their features in the order of the vocabulary."""
+    from .growing import Index, split
+
+    is_rare = totals < COMMON * len(order)
+    bits = np.argsort(is_rare, kind="stable")
+    by_name = np.argsort(bits)
+    common = np.zeros(((len(order) + 63) // 64, np.count_nonzero(~is_rare)), np.uint64)
+    entries = np.empty(totals[is_rare].sum(), np.int32)
+    rare = Sparse(split(*rows, order, by_name, common, entries), entries)
+    return Index(common, *rare, *rare.transposed(len(bits)), bits), by_name

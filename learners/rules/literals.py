@@ -1,0 +1,76 @@
+"""The tests that rules are made of, and their outcome on cases."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Words
+from ..cases import Cases
+from ..features import Feature, Features
+from ..schema import FORMS
+
+Plain = tuple[str, str, str, bool]
+"""A literal as it is stored."""
+
+
+class Literal(NamedTuple):
+    """A feature test with its sign, in the user's terms, so that it means the same in every version.
+
+    Beside the relations of `Feature` there are C4.5's `<=` and `>`, which a missing number fails.
+    """
+
+    column: str
+    relation: str
+    value: str
+    holds: bool = True
+
+    def __str__(self) -> str:
+        return Feature(*self[:3]).phrase(self.holds)
+
+
+class Tests:
+    """The distinct tests of some literals, laid out for the kernels.
+
+    A literal's code is twice the number of its test, plus one if its sign is negative.
+    """
+
+    def __init__(self, features: Features, literals: Iterable[Plain]) -> None:
+        numbers: dict[tuple[str, str, str], int] = {}
+        self.codes = {each: 2 * numbers.setdefault(each[:3], len(numbers)) + (not each[3]) for each in set(literals)}
+        self.count = len(numbers)
+        nominal, numeric = ({name: n for n, name in enumerate(names)} for names in (features.nominal, features.numeric))
+        sets = {name.removesuffix(FORMS): n for n, name in enumerate(features.sets)}
+        of_bit, intervals = np.full(features.count, self.count, np.int32), []
+        for (column, relation, value), test in numbers.items():
+            if relation == "=":
+                of_bit[features.starts[nominal[column]] + features.coders[nominal[column]][value]] = test
+            elif relation == "has":
+                of_bit[features.first_token + features.token_numbers[sets[column]][value]] = test
+            else:
+                intervals.append(
+                    (test, numeric[column], *_interval(relation, value, features.medians[numeric[column]]))
+                )
+        self.layout = features.starts, of_bit, np.array(intervals, np.float64).reshape(-1, 5), features.first_token
+
+    def outcomes(self, cases: Cases) -> Words:
+        """Tests by blocks of 64 cases: bit i of a word says whether the test holds for the block's case i."""
+        from .matching import outcomes
+
+        return outcomes(cases.codes, cases.numbers, *cases.tokens, *self.layout, self.count)
+
+    def failed(self, literals: Iterable[Plain], case: Cases) -> list[Literal]:
+        """The literals that one case does not satisfy."""
+        holds = self.outcomes(case)[:, 0]
+        return [Literal(*each) for each in literals if bool(holds[self.codes[each] >> 1]) != each[3]]
+
+
+def _interval(relation: str, value: str, median: float) -> tuple[float, float, bool]:
+    """The least and the greatest number that pass a test, and whether a missing number does."""
+    if relation == "is missing":
+        return math.inf, -math.inf, True
+    cut = float(value)
+    if relation == ">=":
+        return cut, math.inf, median >= cut
+    return (-math.inf, cut, False) if relation == "<=" else (math.nextafter(cut, math.inf), math.inf, False)
