@@ -1,13 +1,24 @@
 """One column of a table."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain
-from typing import NamedTuple, Self
+from itertools import chain, count
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .arrays import Ints, Sparse
+from .arrays import Flags, Ints, Sparse
 from .derived import derived
+
+
+def numbering() -> dict[Any, int]:
+    """A dict that gives each new key the next number, with no call into Python."""
+    return defaultdict(count().__next__)
+
+
+def code_type(values: int) -> type[np.integer[Any]]:
+    """The narrowest type that can number so many values."""
+    return np.uint8 if values <= 1 << 8 else np.uint16 if values <= 1 << 16 else np.int32
 
 
 class Bags(NamedTuple):
@@ -29,8 +40,8 @@ class Cells:
 
     @classmethod
     def of(cls, cells: Iterable[str]) -> Self:
-        index: dict[str, int] = {}
-        codes = np.array([index.setdefault(cell, len(index)) for cell in cells], np.int32)
+        index = numbering()
+        codes = np.fromiter(map(index.__getitem__, cells), np.int32)
         return cls(codes, list(index))
 
     @classmethod
@@ -43,6 +54,15 @@ class Cells:
         codes = np.concatenate([part.codes for part in parts], dtype=np.int32)
         codes += np.repeat(offsets[:-1].astype(np.int32), [len(part) for part in parts])
         return cls(codes, list(chain.from_iterable(part.values for part in parts)), parts)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Cells"]) -> Self:
+        """Like `concat`, but with each value once and the narrowest codes, for a column that is kept."""
+        index = numbering()
+        renamed = [np.fromiter(map(index.__getitem__, part.values), np.int32, len(part.values)) for part in parts]
+        kind = code_type(len(index))
+        codes = [new.astype(kind).take(part.codes) for new, part in zip(renamed, parts, strict=True)]
+        return cls(np.concatenate(codes), list(index))
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -58,14 +78,14 @@ class Cells:
         return taken.compact() if len(self.values) > 4 * len(taken) else taken
 
     def map(self, change: Callable[[str], str]) -> "Cells":
-        return Cells(self.codes, [change(value) for value in self.values])
+        return Cells(self.codes, list(map(change, self.values)))
 
     def counts(self) -> dict[str, int]:
         """How many rows hold each value that occurs."""
         totals: dict[str, int] = {}
-        for value, count in zip(self.values, np.bincount(self.codes).tolist(), strict=False):
-            if count:
-                totals[value] = totals.get(value, 0) + count
+        for value, rows in zip(self.values, np.bincount(self.codes).tolist(), strict=False):
+            if rows:
+                totals[value] = totals.get(value, 0) + rows
         return totals
 
     def compact(self) -> "Cells":
@@ -78,9 +98,13 @@ class Cells:
         renamed[used] = [index[value] for value in spelled]
         return Cells(renamed[self.codes], list(index))
 
+    def holds(self, value: str) -> Flags:
+        """Which rows hold `value`."""
+        return np.array([each == value for each in self.values], np.bool_).take(self.codes)
+
     def first(self, value: str) -> int:
         """The first row that holds `value`, for an error to name."""
-        return self.tolist().index(value)
+        return int(np.flatnonzero(self.holds(value))[0])
 
     @derived
     def bags(self) -> Bags:

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from .arrays import Ints
-from .cells import Cells
+from .cells import Cells, code_type, numbering
 from .errors import InputError
-from .values import spell
+from .values import MISSING, spell
 
 Kind = Literal["nominal", "numeric", "text", "set"]
 """A set column lists the things that are present, with spaces between them, as a sparse file does."""
@@ -37,16 +40,16 @@ class Table:
     """The kinds that the file itself declares."""
     label: str | None = None
     """The label column, where the format says which it is."""
+    no_label: frozenset[str] = MISSING
+    """The cells that mean a row has no label. In TiMBL's files, `?` is a class like any other."""
 
     @classmethod
     def of(cls, cases: Iterable[Case], source: str = "the data") -> Self:
         """From dicts, whose absent keys are missing values, or from bare strings."""
         records = [as_record(case) for case in cases]
-        names: dict[Any, Any] = {}
-        for record in records:
-            names.update(record)
-        columns = {name: _spelled([record.get(name) for record in records]) for name in names}
-        return cls({spell(name): cells for name, cells in columns.items()}, len(records), source, absent="")
+        names = list(dict.fromkeys(chain.from_iterable(records)))
+        columns = columns_of([list(map(record.get, names)) for record in records], len(names))
+        return cls(dict(zip(map(spell, names), columns, strict=True)), len(records), source, absent="")
 
     @classmethod
     def concat(cls, tables: Sequence["Table"]) -> "Table":
@@ -84,7 +87,39 @@ def as_record(case: Case) -> Mapping[str, Any]:
     raise InputError(f"A row must be a string or a dict of columns, not a {type(case).__name__}.")
 
 
-def _spelled(cells: list[Any]) -> Cells:
-    if {str}.issuperset(map(type, cells)):
-        return Cells.of(cells).map(str.strip)
-    return Cells.of(map(spell, cells))
+def columns_of(rows: Sequence[Any], width: int, cells: Callable[[Any], Iterable[Any]] = iter) -> list[Cells]:
+    """Spell and encode rows of Python values, where `cells(row)` gives `width` of them.
+
+    One dictionary serves all columns, so each cell is touched once, in the order in which it lies in memory.
+    """
+
+    def flat() -> Iterable[Any]:
+        return chain.from_iterable(map(cells, rows))
+
+    def encoded(values: Iterable[Any]) -> tuple[Ints, dict[Any, int]]:
+        index = numbering()
+        return np.fromiter(map(index.__getitem__, values), np.int32, len(rows) * width), index
+
+    try:
+        codes, index = encoded(flat())
+        # As keys, True and 1 are the same.
+        distinct = not ((0 in index or 1 in index) and {bool, np.bool_}.intersection(map(type, flat())))
+    except TypeError:  # A cell cannot be a key; `spell` says what is wrong with it.
+        distinct = False
+    if not distinct:
+        codes, index = encoded(map(spell, flat()))
+    values = [value.strip() if type(value) is str else spell(value) for value in index]
+    by_column = codes.astype(code_type(len(values))).reshape(len(rows), width).T
+    return [used(column, values) for column in np.ascontiguousarray(by_column)]
+
+
+def used(codes: Ints, values: Sequence[str]) -> Cells:
+    """A column that keeps only those of the shared `values` that its rows hold."""
+    if len(values) > 8 * len(codes):
+        held, renamed = np.unique(codes, return_inverse=True)
+        renamed = renamed.astype(code_type(len(held)))
+    else:
+        present = np.bincount(codes) > 0
+        held = np.flatnonzero(present)
+        renamed = (present.cumsum() - 1).astype(code_type(len(held))).take(codes)
+    return Cells(renamed, list(map(values.__getitem__, held.tolist())))

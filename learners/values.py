@@ -3,6 +3,8 @@
 import math
 import re
 import unicodedata
+from collections.abc import Collection
+from datetime import datetime
 from numbers import Integral, Real
 
 from .errors import InputError
@@ -11,7 +13,10 @@ MISSING = frozenset({"", "?"})
 NO_NUMBER = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "none", "-"})
 """What people write for a missing number. In a column that is not numeric these are ordinary values."""
 
-_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
+ONE_VALUE = "kb takes one text or number a cell, and gives one label a row"
+
+_NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
+_DECIMAL_COMMA = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?\d+,\d+", re.ASCII)
 _PADDED = re.compile(r"[+-]?0\d")
 _EXACT = 2**53
 
@@ -35,24 +40,33 @@ def spell(value: object) -> str:
         if math.isnan(number):
             return ""
         return str(int(number)) if number.is_integer() and abs(number) < _EXACT else str(value)
-    if isinstance(value, list | tuple | set | dict | bytes):
-        raise InputError(f"A cell holds a {type(value).__name__}, but kb takes one text or number a cell.")
+    if isinstance(value, Collection) and getattr(value, "ndim", 1):
+        raise InputError(f"A cell holds a value of the type {type(value).__name__}, but {ONE_VALUE}.")
+    if isinstance(value, datetime):  # A spreadsheet or a data frame holds a date as its midnight.
+        return str(value).removesuffix(" 00:00:00")
     return str(value).strip()
 
 
 def number(text: str) -> float | None:
-    """The finite number that `text` spells, or None."""
+    """The finite number that `text` spells, or None. A comma is a decimal mark unless it could mark thousands.
+
+    >>> [number(text) for text in ("1e3", "1,5", "1,500", "inf")]
+    [1000.0, 1.5, None, None]
+    """
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("−", "-")
-    if _NUMBER.fullmatch(text) and math.isfinite(value := float(text)):
-        return value + 0.0  # -0 is 0
-    return None
+    if not _NUMBER.fullmatch(text):
+        return number(text.replace(",", ".")) if _DECIMAL_COMMA.fullmatch(text) else None
+    value = float(text) + 0.0  # -0 is 0
+    return value if math.isfinite(value) else None
 
 
 def quantity(text: str) -> float | None:
-    """Like `number`, but not for a code: digits with leading zeros, or too many for a float to tell apart."""
+    """Like `number`, but not for a code: leading zeros, a comma, or too many digits for a float to tell apart."""
     value = number(text)
-    return None if value is None or _PADDED.match(text) or (text.isdigit() and value >= _EXACT) else value
+    if value is None or "," in text or _PADDED.match(text) or (value >= _EXACT and text.isdigit()):
+        return None
+    return value
 
 
 def fold(text: str) -> str:

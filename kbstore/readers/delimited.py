@@ -1,0 +1,150 @@
+"""CSV with any usual separator, and columns with spaces between them.
+
+The `csv` module defines what a file means. Arrow reads the large blocks that it is sure to read in the same way.
+"""
+
+import csv
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+
+from ..learners.errors import InputError
+from ..learners.table import Table
+from ..learners.values import fold
+from . import limits
+from .grid import MOST_TITLE_ROWS, Grid
+from .numerals import Numerals
+from .request import Request
+from .sources import Block, Source
+
+SEPARATORS = "\t;,|"
+"""In the order that settles a tie: a comma or a bar is more often part of a cell than a tab or a semicolon is."""
+SPACES = " "
+SAMPLE_ROWS = 200
+SMALL_BLOCK, SMALL_FILE = 20_000, 500_000
+"""Below these many characters, calling Arrow and importing it cost more than they save."""
+
+
+def read_csv(source: Source, request: Request) -> Iterator[Table]:
+    return _read(source, request, separator_of(source, request))
+
+
+def read_tsv(source: Source, request: Request) -> Iterator[Table]:
+    return _read(source, request, "\t")
+
+
+def read_columns(source: Source, request: Request) -> Iterator[Table]:
+    """TiMBL's column format, which has no header and no quoting."""
+    return _read(source, replace(request, header=bool(request.header)), SPACES)
+
+
+def split(line: str, separator: str) -> list[str]:
+    """The cells of a single line."""
+    if separator == SPACES:
+        return line.split()
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        return [line]
+
+
+def separator_of(source: Source, request: Request) -> str:
+    """The separator that brings out familiar column names, or else gives the most rows of one width."""
+    lines = source.head()
+    while not request.sole and len(lines) < MOST_TITLE_ROWS and not _reach_table(lines, request):
+        if len(more := source.head(len(lines) + 1)) == len(lines):
+            break
+        lines = more
+    if lines and lines[0][:4].lower() == "sep=" and len(lines[0]) == 5 and lines[0][4] in SEPARATORS:
+        return lines[0][4]
+    lines = [line[:100_000] for line in lines if line.strip()][:50]
+
+    def merit(separator: str) -> tuple[int, int]:
+        rows = [split(line, separator) for line in lines]
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        if separator == SPACES and (len(widths) != 1 or widths.total() < len(rows)):
+            return 0, 0
+        names = [request.familiar.intersection(fold(cell.strip()) for cell in row) for row in rows if len(row) > 1]
+        return len(names[0]) if names and widths.total() > len(rows) / 2 else 0, max(widths.values(), default=0)
+
+    usual = "\t" if source.suffix in (".tsv", ".tab") else ","
+    if request.sole and lines and fold(lines[0].strip(' "')) == fold(request.sole):
+        return usual
+    spaces = SPACES * (source.suffix not in (".csv", ".tsv") and not request.sole)
+    merits = {separator: merit(separator) for separator in SEPARATORS + spaces}
+    best = max(merits, key=merits.__getitem__)
+    return best if any(merits[best]) else usual
+
+
+def _reach_table(lines: list[str], request: Request) -> bool:
+    """Whether the lines that have arrived go beyond any title."""
+    return any(sum(map(bool, split(line, each))) > 1 for line in lines for each in SEPARATORS) or (
+        request.schema is not None and any(len(line.split()) >= len(request.schema.kinds) for line in lines)
+    )
+
+
+def _read(source: Source, request: Request, separator: str) -> Iterator[Table]:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MOST_CELL_CHARACTERS))
+    grid, numerals, seen = None, Numerals(request, separator), 0
+    rest = Block("", 1)  # A quoted cell that the last block left open, or the empty lines before the header.
+    for block in source.blocks():
+        seen += len(block.text)
+        block = Block(rest.text + block.text, rest.line) if rest.text else block
+        limits.check(len(rest.text), limits.MOST_LINE_CHARACTERS, "characters in a row", source.at(rest.line))
+        if grid is None:
+            text = block.text.lstrip("\n")
+            block = Block(text, block.line + len(block.text) - len(text))
+            sample, lines, rest = _rows(block, separator, source, SAMPLE_ROWS)
+            if not any(map(str.strip, chain.from_iterable(sample))):
+                continue
+            grid = Grid(sample, source.name, request)
+            line = [*lines, rest.line][grid.start]
+            block = Block(block.text.split("\n", line - block.line)[-1], line)
+        columns, rest = None, Block("", 0)
+        if separator != SPACES and len(block.text) > SMALL_BLOCK and (seen > SMALL_FILE or "pyarrow" in sys.modules):
+            from .arrow import parse_csv
+
+            columns = parse_csv(block.text, separator, grid.width)
+        if columns:
+            table = grid.of_columns(columns, range(block.line, block.line + len(columns[0])))
+        else:
+            rows, lines, rest = _rows(block, separator, source)
+            table = grid.of_rows(rows, lines)
+        yield replace(table, no_label=frozenset({""})) if separator == SPACES else numerals.plain(table)
+    if rest.text.strip():
+        raise InputError(f"{source.at(rest.line)} opens a quote that is never closed.")
+
+
+def _rows(
+    block: Block, separator: str, source: Source, most: int | None = None
+) -> tuple[list[list[str]], Sequence[int], Block]:
+    """The complete rows of a block, the line that each starts on, and what is left over."""
+    lines = block.lines()
+    if separator == SPACES or '"' not in block.text:
+        cut = None if separator == SPACES else separator
+        rows = [line.split(cut) if line else [] for line in lines[:most]]
+        end = block.line + len(rows)
+        return rows, range(block.line, end), Block("".join(line + "\n" for line in lines[len(rows) :]), end)
+    lines = [line + "\n" for line in lines]
+    reader = csv.reader(chain(lines, ["\n"]), delimiter=separator, skipinitialspace=True)
+    rows, starts, done = [], [], 0
+    try:
+        for row in islice(reader, most):
+            if reader.line_num > len(lines):  # It ran into the extra line, so its quote is still open.
+                break
+            if reader.line_num > done + 1:  # A stray quote must not swallow the rows below it.
+                next(csv.reader(lines[done : reader.line_num], reader.dialect, strict=True))
+            rows.append(row)
+            starts.append(block.line + done)
+            done = reader.line_num
+    except csv.Error as error:
+        where = source.at(block.line + done)
+        if "field limit" in str(error):
+            most = limits.MOST_CELL_CHARACTERS
+            limits.check(most + 1, most, "characters in a cell", where, "Is a quote left open?")
+        raise InputError(
+            f'{where} opens a quote that is not properly closed. In a quoted cell, write " as "".'
+        ) from None
+    return rows, starts, Block("".join(lines[done:]), block.line + done)

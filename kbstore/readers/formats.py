@@ -1,0 +1,107 @@
+"""The formats, and which of them a file is in. To add one, write its reader and give it a line in `FORMATS`."""
+
+import importlib
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..learners.errors import InputError, UsageError, suggest
+from ..learners.table import Table
+from ..learners.values import fold
+from .delimited import SEPARATORS, split
+from .request import Request
+from .sources import NAMES_SUFFIXES, Source
+from .texts import FASTTEXT_LABEL
+
+
+class Format(NamedTuple):
+    """`module.function(source, request)` yields the rows in batches. A module is imported when it is needed."""
+
+    module: str
+    function: str
+    suffixes: tuple[str, ...] = ()
+
+
+FORMATS = {
+    "csv": Format("delimited", "read_csv", (".csv", ".tsv", ".tab", ".psv")),
+    "tsv": Format("delimited", "read_tsv"),
+    "json": Format("records", "read_json", (".json",)),
+    "jsonl": Format("records", "read_json", (".jsonl", ".ndjson")),
+    "lines": Format("texts", "read_lines"),
+    "parquet": Format("arrow", "read_parquet", (".parquet", ".pq")),
+    "xlsx": Format("xlsx", "read_xlsx", (".xlsx", ".xlsm")),
+    "arff": Format("arff", "read_arff", (".arff",)),
+    "c45": Format("c45", "read_c45", NAMES_SUFFIXES),
+    "columns": Format("delimited", "read_columns"),
+    "libsvm": Format("libsvm", "read_libsvm", (".libsvm", ".svm", ".svmlight")),
+    "fasttext": Format("texts", "read_fasttext", (".fasttext",)),
+    "rasa": Format("rasa", "read_rasa", (".yml", ".yaml")),
+}
+_OTHER_NAMES = {"text": "lines", "txt": "lines", "c4.5": "c45", "yaml": "rasa", "yml": "rasa", "svmlight": "libsvm"}
+_MAGIC = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx"}
+_JSON = re.compile(r'\{\s*(?:"|\}|$)|\[\s*(?:\{|\]$|$|".*[",\]]$)')
+_LIBSVM = re.compile(r"(?:[^\s:]+\s+)?(?:qid:\d+\s+)?(?:\d+:[\d.eE+-]+(?:\s+|$))++(?:#.*)?")
+
+
+def batches(source: Source, request: Request, name: str | None) -> Iterator[Table]:
+    """The rows of a source, in the format that the user named, or else in that which its name or start shows."""
+    name = _OTHER_NAMES.get(name.lower(), name.lower()) if name else _format_of(source, request)
+    if name not in FORMATS:
+        raise UsageError(f"There is no input format {name!r}.{suggest(name, FORMATS)}")
+    module, function, _ = FORMATS[name]
+    tables: Iterator[Table] = getattr(importlib.import_module(f".{module}", __package__), function)(source, request)
+    return tables
+
+
+def _format_of(source: Source, request: Request) -> str:
+    if source.magic() == b"\xd0\xcf\x11\xe0" or source.suffix in (".ods", ".xlsb", ".numbers", ".zip"):
+        raise InputError(f"{source.name} is an archive, or a workbook that kb does not read. Save it as xlsx or CSV.")
+    if source.magic() in _MAGIC:
+        return _MAGIC[source.magic()]
+    for name, each in FORMATS.items():
+        if source.suffix in each.suffixes:
+            return name
+    if source.path and source.suffix in (".data", ".test"):
+        from .c45 import has_names
+
+        if has_names(source):
+            return "c45"
+    return _by_content([line.strip()[:10_000] for line in source.head()], request)
+
+
+def _by_content(lines: list[str], request: Request) -> str:
+    filled = [line for line in lines if line]
+    first = filled[0] if filled else ""
+    plain = [line for line in filled if not line.startswith(("%", "#"))][:20]
+    if _JSON.match(first):
+        return "json"
+    if plain and plain[0].lower().startswith("@relation"):
+        return "arff"
+    if FASTTEXT_LABEL.search(first):
+        return "fasttext"
+    if plain and re.match(r'nlu:$|version: *"?\d', plain[0]) and "nlu:" in filled:
+        return "rasa"
+    textual = request.sole and request.schema and request.schema.kinds[request.sole] != "set"
+    if (
+        not textual
+        and any(map(_LIBSVM.fullmatch, plain))
+        and all(_LIBSVM.fullmatch(f"{each} 0:0") or "#" in each for each in plain)
+    ):
+        return "libsvm"
+    if request.sole:
+        return "csv" if request.header or (request.header is None and _is_header(first, request)) else "lines"
+    if plain and not request.header and all(line.endswith(".") and "," in line for line in plain):
+        return "c45"
+    return "csv"
+
+
+def _is_header(line: str, request: Request) -> bool:
+    """Whether a first line is the header of a table rather than a sentence, such as `help, text`."""
+    for separator in SEPARATORS:
+        cells = [fold(cell.strip()) for cell in split(line, separator)]
+        familiar = request.familiar.intersection(cells)
+        if cells == [fold(request.sole or "")] or len(familiar) > 1:
+            return True
+        if familiar and len(cells) > 1 and f"{separator} " not in line:
+            return True
+    return False

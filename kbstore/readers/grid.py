@@ -1,0 +1,190 @@
+"""What rows of cells have in common, whether from CSV or a sheet: titles, the header, and empty rows."""
+
+import logging
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ..learners.arrays import Flags
+from ..learners.cells import Cells
+from ..learners.errors import InputError, counted, listing, suggest
+from ..learners.schema import Schema
+from ..learners.table import Table, columns_of
+from ..learners.values import MISSING, NO_NUMBER, fold, number
+from . import limits
+from .request import Request
+
+log = logging.getLogger("kbstore")
+MOST_TITLE_ROWS = 30
+_BY_POSITION = re.compile(r"c\d+")
+
+
+def places(numbers: Sequence[int], unit: str = "line") -> Callable[[int], str]:
+    """`Table.place` for rows that start on these lines."""
+    kept = numbers if isinstance(numbers, range) else np.array(numbers, np.int64)
+    return lambda row: f"{unit} {kept[row]}"
+
+
+def check_names(names: Sequence[str], where: str) -> None:
+    limits.check_columns(len(names), where)
+    seen: set[str] = set()
+    for name in names:
+        if name in seen:
+            raise InputError(f"{where} has two columns named {name!r}. Rename one.")
+        seen.add(name)
+
+
+def names_by_position(width: int, schema: Schema | None, where: str) -> list[str]:
+    """Names for columns that have none: `c1`, `c2` and so on, or the model's, in the order that it was trained with."""
+    limits.check_columns(width, where)
+    if schema is None:
+        return [f"c{position}" for position in range(1, width + 1)]
+    inputs = list(schema.kinds)
+    trained = list(getattr(schema, "layout", None) or [*inputs, schema.label])
+    kept = [name for name in trained if name in schema.kinds or name == schema.label]
+    for names in (trained, [name for name in trained if name != schema.label], inputs, kept):
+        if len(names) == width:
+            return names
+    raise InputError(
+        f"{where} has {counted(width, 'column')} and no header, but the model was trained on {listing(trained)}."
+    )
+
+
+class Grid:
+    """The columns of a file, worked out from its first rows. `start` is the first of them that holds data."""
+
+    def __init__(self, sample: list[list[str]], source: str, request: Request, unit: str = "line") -> None:
+        self.source, self.unit = source, unit
+        rows = [[cell.strip() for cell in row] for row in sample]
+        top = next((at for at, row in enumerate(rows) if any(row)), None)
+        if top is None:
+            raise InputError(f"{source} is empty.")
+        first = top if request.header is False else _below_titles(rows, top, request)
+        limits.check_columns(len(rows[first]), source)
+        if first > top:
+            log.info("%s: skipped the title %r", source, " ".join(filter(None, rows[top]))[:60])
+        below = [row for row in rows[first + 1 :] if any(row)]
+        self.headed = _is_header(rows[first], below, source, request) if request.header is None else request.header
+        self.start = first + self.headed
+        self.header = _trimmed(rows[first]) if self.headed else []
+        schema = request.schema
+        if self.headed and (schema is None or request.named.intersection(map(fold, self.header))):
+            self.names = [" ".join(name.split("\n")) or f"c{at}" for at, name in enumerate(self.header, 1)]
+            check_names(self.names, source)
+        elif self.headed and schema and not _is_positional(schema):
+            raise InputError(
+                f"{source} lacks the trained column {listing(schema.kinds)}; its first row is {listing(self.header)}."
+                f"{_near(self.header, schema)} If that row is data, pass --no-header."
+            )
+        else:
+            width = max(len(_trimmed(row)) for row in [rows[first], *below] if len(row) == len(rows[first]))
+            width = max(width, min(len(rows[first]), len(schema.kinds))) if schema else width
+            self.names = names_by_position(width, schema, source)
+        self.width = len(self.names)
+        # With one column, an empty line is how an empty cell looks, and whoever asks is owed an answer to it.
+        self.keeps_blanks = schema is not None and self.width == 1
+
+    def of_rows(self, rows: list[list[str]], lines: Sequence[int]) -> Table:
+        if {self.width} != set(map(len, rows)):
+            kept = [at for at, row in enumerate(rows) if self.keeps_blanks or "".join(row).strip()]
+            rows, lines = [self._fitted(rows[at], lines[at]) for at in kept], [lines[at] for at in kept]
+        return self.of_columns(columns_of(rows, self.width), lines)
+
+    def of_columns(self, columns: list[Cells], lines: Sequence[int]) -> Table:
+        named = dict(zip(self.names, columns, strict=True))
+        for name, heading in zip(self.names, self.header, strict=False):
+            if not heading and not any(named[name].values):
+                del named[name]
+        table = Table(named, len(lines), self.source, places(lines, self.unit))
+        if self.keeps_blanks:
+            return table
+        dropped = _rows_like([""] * self.width, columns)
+        if self.headed and self.width > 1:  # Files that were joined end to end repeat their header.
+            dropped |= _rows_like(self.header, columns)
+        return table.take(np.flatnonzero(~dropped)) if dropped.any() else table
+
+    def _fitted(self, row: list[str], line: int) -> list[str]:
+        if (row and len(row) < self.width) or "".join(row[self.width :]).strip():
+            advice = "Put quotes round a cell that holds the separator."
+            raise InputError(
+                f"{self.source}, {self.unit} {line} has {counted(len(row), 'cell')}, but the "
+                f"{'header' if self.headed else 'first row'} has {self.width}. "
+                + (advice if len(row) > self.width else "Give every column a cell, even an empty one.")
+            )
+        return row[: self.width] or [""]
+
+
+def _rows_like(cells: Sequence[str], columns: list[Cells]) -> Flags:
+    like = np.ones(len(columns[0]), np.bool_)
+    for cell, column in zip(cells, columns, strict=False):
+        if cell not in column.values:
+            return np.zeros_like(like)
+        like &= column.holds(cell)
+    return like
+
+
+def _trimmed(row: list[str]) -> list[str]:
+    return row[: max(at for at, cell in enumerate(row) if cell) + 1]
+
+
+def _near(header: list[str], schema: Schema) -> str:
+    return next((hint for name in header[:20] if (hint := suggest(name, schema.kinds)).endswith("?")), "")
+
+
+def _is_positional(schema: Schema) -> bool:
+    return all(map(_BY_POSITION.fullmatch, [*schema.kinds, schema.label]))
+
+
+def _below_titles(rows: list[list[str]], top: int, request: Request) -> int:
+    """The first row of the table. A title is a lone cell, a comment, or a short row that an empty one sets apart."""
+    filled = [sum(map(bool, row)) for row in rows]
+    usual = sorted(filter(None, filled))[sum(map(bool, filled)) // 2]
+    for at in range(top, min(top + MOST_TITLE_ROWS, len(rows))):
+        row, rest = rows[at], filled[at + 1 : at + MOST_TITLE_ROWS]
+        familiar = len(request.familiar.intersection(map(fold, row)))
+        if not filled[at]:
+            continue
+        if familiar and (request.sole or filled[at] > 1):
+            return at
+        lone = filled[at] == 1 and max(rest, default=0) > 1 and (usual > 1 or len(row) > 1 or len(rows) < 4)
+        gap = rest.index(0) if 0 in rest else len(rest)
+        after = next((rows[at + 1 + step] for step in range(gap, len(rest)) if rest[step]), [])
+        apart = gap < 5 and bool(after) and max([filled[at], *rest[:gap]]) < sum(map(bool, after))
+        announced = gap < 5 and len(request.familiar.intersection(map(fold, after))) > 1
+        if not (lone or apart or announced or (row[0].startswith("#") and filled[at] != usual)):
+            return at
+    return top
+
+
+def _is_header(first: list[str], below: list[list[str]], source: str, request: Request) -> bool:
+    """Whether the first row names the columns. Whenever it might be data, the user hears what was decided."""
+    if request.schema:
+        return not _is_positional(request.schema) or all(map(_BY_POSITION.fullmatch, first))
+    below = [row for row in below if len(row) >= len(first)]
+    columns = [[row[at] for row in below if row != first] for at in range(len(first))]
+    counting = len(first) > 2 and first == [str(at) for at in range(len(first))]  # As pandas writes an array.
+    as_data = as_name = 0
+    for cell, column in zip(first, columns, strict=True):
+        values = set(column) - MISSING
+        if cell in MISSING or not values:
+            continue
+        numeric = all(number(value) is not None or value.lower() in NO_NUMBER for value in values)
+        if cell in values or (numeric and (number(cell) is not None or cell.lower() in NO_NUMBER)):
+            as_data += 1
+        elif (numeric and len(values) > 1) or (fold(cell) in request.familiar and not _BY_POSITION.fullmatch(cell)):
+            return True
+        elif 2 * len(values) <= len(column):
+            as_name += 1
+        elif cell.count(" ") > 1 and all(" " in value for value in values):
+            as_data += 1
+    if as_data > as_name and not counting:
+        log.warning(
+            "%s seems to have no header, so its first row is data and its columns are c1 to c%d. "
+            "Pass --no-header to confirm that, or --header.",
+            *(source, len(_trimmed(first))),
+        )
+        return False
+    if as_data:
+        log.warning("The first row of %s is read as its header. If it is data, pass --no-header.", source)
+    return True

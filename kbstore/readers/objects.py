@@ -1,0 +1,154 @@
+"""Python's own data: dicts, strings and pandas frames."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from ..learners.cells import Cells, code_type
+from ..learners.errors import InputError
+from ..learners.table import BARE, Table, as_record, columns_of
+from ..learners.values import fold, spell
+from . import limits
+from .grid import check_names, places
+from .request import Request
+
+BATCH_ROWS = 16_384
+SOURCE = "the data"
+
+
+def read_cases(cases: Iterable[Any], request: Request) -> Iterator[Table]:
+    each, first = iter(cases), 1
+    while batch := list(islice(each, BATCH_ROWS)):
+        yield records_table(batch, SOURCE, places(range(first, first + len(batch)), "row"), request)
+        first += len(batch)
+
+
+def records_table(cases: list[Any], source: str, place: Callable[[int], str], request: Request) -> Table:
+    """Dicts, whose absent keys are missing values, or bare strings."""
+    types = set(map(type, cases))
+    if types == {str}:
+        return Table({BARE: Cells.of(map(str.strip, cases))}, len(cases), source, place, absent="")
+    try:
+        records = cases if types == {dict} else [dict(as_record(case)) for case in cases]
+        columns = _alike(records, request) or _unlike(records, source, place, request)
+    except InputError:
+        _blame(cases, source, place, request)
+        raise
+    return Table(columns, len(cases), source, place, absent="")
+
+
+def _alike(records: list[dict[Any, Any]], request: Request) -> dict[str, Cells]:
+    """The columns of records that all have the same keys; otherwise none."""
+    names = {spell(key): key for key in records[0]}
+    if set(map(len, records)) != {len(names)} or len(names) < 2:
+        return {}
+    limits.check_columns(len(names), "A record")
+    needed = [name for name in names if request.needs(name)]
+    if len(needed) < len(names) and len(set(chain.from_iterable(records))) > len(names):
+        return {}
+    try:
+        columns = _columns(records, needed, [names[name] for name in needed], itemgetter)
+    except KeyError:
+        return {}
+    blank = Cells.filled("", len(records))
+    return {name: columns.get(name, blank) for name in names}
+
+
+def _unlike(
+    records: list[dict[Any, Any]], source: str, place: Callable[[int], str], request: Request
+) -> dict[str, Cells]:
+    keys = dict.fromkeys(chain.from_iterable(records))
+    limits.check_implied(len(records), len(keys), source)
+    if request.schema:
+        _check_keys(records, {key for key in keys if fold(spell(key)) not in request.named}, source, place, request)
+    needed = [key for key in keys if key == BARE or request.needs(spell(key))]
+    cells = _columns(records, needed, needed, lambda *wanted: lambda record: map(record.get, wanted))
+    spellings: dict[str, list[Any]] = {}
+    for key in keys:
+        spellings.setdefault(fold(spell(key)), []).append(key)
+    columns, blank = {}, Cells.filled("", len(records))
+    for group in spellings.values():
+        # `Sky` in one record and `sky` in the next are one column, but not where a record has both.
+        if len(group) > 1 and all(len(record.keys() & group) < 2 for record in records):
+            rows = zip(*(cells.get(key, blank).tolist() for key in group), strict=True)
+            columns[spell(group[0])] = Cells.of(map("".join, rows))
+        else:
+            check_names(list(map(spell, group)), source)
+            columns |= {spell(key): cells.get(key, blank) for key in group}
+    return columns
+
+
+def _columns(records: list[dict[Any, Any]], names: list[Any], keys: list[Any], getter: Any) -> dict[Any, Cells]:
+    if len(keys) < 2:
+        return {name: _column([each.get(key) for each in records]) for name, key in zip(names, keys, strict=True)}
+    step = max(4_000_000 // len(records), 2)  # Wide records go some columns at a time, to bound the memory.
+    groups = [keys[start : start + step] for start in range(0, len(keys), step)]
+    if len(groups[-1]) == 1:  # `itemgetter` gives a tuple only for two keys or more.
+        groups[-2:] = [groups[-2] + groups[-1]]
+    columns = chain.from_iterable(columns_of(records, len(group), getter(*group)) for group in groups)
+    return dict(zip(names, columns, strict=True))
+
+
+def _column(values: Sequence[Any]) -> Cells:
+    return columns_of(list(zip(values)), 1)[0]
+
+
+def _check_keys(
+    records: list[dict[Any, Any]], unknown: set[Any], source: str, place: Callable[[int], str], request: Request
+) -> None:
+    """A record with a mistyped key is refused in a batch just as it is alone."""
+    assert request.schema is not None
+    seen = set()
+    for row, record in enumerate(records if unknown else ()):
+        if not unknown.isdisjoint(record) and (keys := tuple(record)) not in seen:
+            seen.add(keys)
+            try:
+                request.schema.record(dict.fromkeys(keys, ""))
+            except InputError as error:
+                raise InputError(str(error).replace("The row", f"{source}, {place(row)}", 1)) from None
+
+
+def _blame(cases: list[Any], source: str, place: Callable[[int], str], request: Request) -> None:
+    """Name the row and column of a value that is no cell."""
+    for row, case in enumerate(cases):
+        column = ""
+        try:
+            for key, value in as_record(case).items():
+                column = f", column {key!r}"
+                if request.needs(spell(key)):
+                    spell(value)
+        except InputError as error:
+            advice = " If it is not the label, --ignore leaves it out." * bool(column and not request.schema)
+            raise InputError(f"{source}, {place(row)}{column}: {error}{advice}") from None
+
+
+def read_frame(frame: Any, request: Request, *, whole: bool) -> Iterator[Table]:
+    """A pandas frame. Its index is not a column."""
+    names = [spell(" ".join(map(str, name)) if isinstance(name, tuple) else name) for name in frame.columns]
+    check_names(names, SOURCE)
+    step = max(len(frame), 1) if whole else 4 * BATCH_ROWS
+    for start in range(0, len(frame), step):
+        part = frame if step >= len(frame) else frame.iloc[start : start + step]
+        blank = Cells.filled("", len(part))
+        columns = {
+            name: _series(series, name) if request.needs(name) else blank
+            for name, (_, series) in zip(names, part.items(), strict=True)
+        }
+        yield Table(columns, len(part), SOURCE, places(range(start + 1, start + 1 + len(part)), "row"))
+
+
+def _series(series: Any, name: str) -> Cells:
+    try:
+        if series.dtype == object:
+            return _column(series.tolist())
+        codes, distinct = series.array.factorize()
+    except (InputError, TypeError, NotImplementedError) as error:
+        raise InputError(f"{SOURCE}, column {name!r}: {error}") from None
+    narrow = str(series.dtype).lower().startswith("float32")  # As a double, its 0.1 would be 0.10000000149.
+    values = [spell(value) for value in (np.asarray(distinct, np.float32) if narrow else distinct.tolist())]
+    if codes.min() < 0:
+        codes, values = codes + 1, ["", *values]
+    return Cells(codes.astype(code_type(len(values))), values)

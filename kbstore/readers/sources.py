@@ -1,0 +1,186 @@
+"""A file or stream as bytes, as text, or as blocks of whole lines. It is read once, from start to end."""
+
+import codecs
+import importlib
+import io
+import os
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..learners.errors import InputError, UsageError, suggest
+from . import limits
+
+PIECE = 1 << 21
+PACKERS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+NAMES_SUFFIXES = (".names", ".c45-names")
+
+
+class Block(NamedTuple):
+    """Whole lines, each with its line end, and the number of the first."""
+
+    text: str
+    line: int
+
+    def lines(self) -> list[str]:
+        return self.text.split("\n")[:-1]
+
+    def numbered(self) -> Iterator[tuple[int, str]]:
+        return enumerate(self.lines(), self.line)
+
+
+class Source:
+    """An open input. When it is `live`, whatever has arrived is passed on without waiting for more."""
+
+    def __init__(self, file: Any, name: str, path: Path | None, encoding: str | None, *, live: bool) -> None:
+        self.name, self.path, self.encoding = name, path, encoding
+        self._file, self._live = file, live
+        suffixes = [suffix.lower() for suffix in Path(name).suffixes]
+        self._packer = PACKERS[suffixes.pop()] if suffixes and suffixes[-1] in PACKERS else None
+        self.suffix = suffixes[-1] if suffixes else ""
+        self._ahead = ""
+        self._pieces = self._decoded()
+
+    def at(self, line: int) -> str:
+        return f"{self.name}, line {line}"
+
+    def magic(self) -> bytes:
+        """The first few bytes, which stay unread."""
+        return bytes(self._file.peek(4)[:4]) if hasattr(self._file, "peek") else b""
+
+    def binary(self) -> Any:
+        """A file that can seek, for the formats whose index is at the end."""
+        if isinstance(self._file, io.TextIOBase):
+            raise UsageError(f"{self.name} is open as text. Open it in binary mode, or give its path.")
+        plain = self._packer is None and self._file.seekable()
+        return self._file if plain else io.BytesIO(b"".join(self._unpacked()))
+
+    def head(self, lines: int = 1) -> list[str]:
+        """The first lines, which stay unread: those that have arrived, and at least `lines` if there are so many."""
+        while self._ahead.count("\n") < lines and len(self._ahead) <= limits.MOST_LINE_CHARACTERS:
+            if not (piece := next(self._pieces, "")):
+                break
+            self._ahead += piece
+        *whole, rest = self._ahead.split("\n", max(lines, 200))
+        return whole if len(whole) >= lines or not rest else [*whole, rest]
+
+    def text(self) -> str:
+        return "".join(chain([self._ahead], self._pieces))
+
+    def blocks(self) -> Iterator[Block]:
+        line, rest = 1, ""
+        for piece in chain([self._ahead], self._pieces):
+            whole, end, part = piece.rpartition("\n")
+            if end:
+                yield Block(text := rest + whole + end, line)
+                line, rest = line + text.count("\n"), ""
+            rest += part
+            limits.check(len(rest), limits.MOST_LINE_CHARACTERS, "characters", self.at(line))
+        if rest:
+            yield Block(rest + "\n", line)
+
+    def _decoded(self) -> Iterator[str]:
+        """The text in pieces, none of them empty, with every line end as a line feed."""
+        encoding = self.encoding or "utf-8"
+        try:
+            "a".encode(encoding)  # Not every codec is for text.
+        except (LookupError, ValueError):
+            raise UsageError(f"There is no encoding {encoding!r}. Usual ones are cp1252, utf-16 and cp932.") from None
+        codec = None if isinstance(self._file, io.TextIOBase) else codecs.getincrementaldecoder(encoding)()
+        decoder = io.IncrementalNewlineDecoder(codec, translate=True)
+        first = True
+        try:
+            for raw in chain(self._unpacked(), [b"" if codec else ""]):
+                piece = decoder.decode(raw, final=not raw)
+                if "\0" in piece:
+                    raise UnicodeError("it holds zero bytes")
+                if first and piece:
+                    piece, first = piece.lstrip("\ufeff"), False
+                if piece:
+                    yield piece
+        except UnicodeError as error:
+            shown = error.object[max(error.start - 20, 0) : error.end + 10] if hasattr(error, "object") else None  # type: ignore[attr-defined]
+            raise InputError(
+                f"{self.name} is not {self.encoding or 'UTF-8'} text: {f'see {shown!r}' if shown else error}. Name its "
+                "encoding with --encoding, such as cp1252 (Windows), utf-16 or cp932 (Japanese)."
+            ) from None
+
+    def _unpacked(self) -> Iterator[Any]:
+        packer = "gzip" if self.magic().startswith(b"\x1f\x8b") else self._packer
+        read = getattr(self._file, "read1" if self._live else "read", self._file.read)
+        if packer is None:
+            while piece := read(PIECE):
+                yield piece
+            return
+        import lzma
+
+        packed, size, held = _Counted(read), 0, []
+        try:
+            with importlib.import_module(packer).open(packed) as file:
+                while piece := file.read(PIECE):
+                    size += len(piece)
+                    limits.check_unpacked(size, packed.size, self.name)
+                    held.append(piece)
+                    # What grows suspiciously is held back, so that no time goes on parsing what will be refused.
+                    if size <= limits.MOST_UNPACKED_RATIO * packed.size:
+                        yield from held
+                        held.clear()
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            raise InputError(f"{self.name} cannot be unpacked, so it is damaged or misnamed: {error}.") from None
+        yield from held
+
+
+class _Counted:
+    """A file that knows how much of it has been read."""
+
+    def __init__(self, read: Any) -> None:
+        self._read, self.size = read, 0
+
+    def read(self, size: int = -1) -> bytes:
+        data: bytes = self._read(size)
+        self.size += len(data)
+        return data
+
+
+@contextmanager
+def opened(data: Any, encoding: str | None, *, live: bool = False) -> Iterator[Source]:
+    """Open a path, `-` or a file object. Only what is opened here is closed."""
+    if not isinstance(data, str | os.PathLike):
+        name = getattr(data, "name", None)
+        yield Source(data, name if isinstance(name, str) else "the data", None, encoding, live=live)
+    elif os.fspath(data) == "-":
+        if sys.stdin is None:
+            raise InputError("Standard input is closed.")
+        yield Source(getattr(sys.stdin, "buffer", sys.stdin), "standard input", None, encoding, live=live)
+    else:
+        path = Path(data)
+        with ExitStack() as stack:
+            try:
+                file = stack.enter_context(path.open("rb"))
+            except (OSError, ValueError) as error:
+                raise InputError(_unreadable(path, error)) from None
+            yield Source(file, str(path), path, encoding, live=live)
+
+
+def without_names_files(files: list[Any]) -> list[Any]:
+    """C4.5's names file stands for its data file, so where both are given, the rows are read once."""
+    if len(files) == 1:
+        return files
+    for file in files:
+        if not isinstance(file, str | os.PathLike):
+            raise InputError(f"A list of files holds only paths, not a {type(file).__name__}.")
+    paths = set(map(Path, files))
+    return [f for f in files if Path(f).suffix not in NAMES_SUFFIXES or Path(f).with_suffix(".data") not in paths]
+
+
+def _unreadable(path: Path, error: Exception) -> str:
+    if isinstance(error, IsADirectoryError):
+        return f"{path} is a folder. Name the files in it."
+    if isinstance(error, FileNotFoundError):
+        hint = suggest(path.name, [each.name for each in path.parent.glob("*")])
+        return f"There is no file {str(path)!r}.{hint if hint.endswith('?') else ''}"
+    return f"{str(path)[:200]!r} cannot be read: {getattr(error, 'strerror', error)}."

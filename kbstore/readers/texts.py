@@ -1,0 +1,44 @@
+"""Plain lines of text, and fastText's labelled lines."""
+
+import re
+from collections.abc import Iterator
+
+from ..learners.cells import Cells
+from ..learners.errors import InputError
+from ..learners.table import BARE, Table
+from .grid import places
+from .request import Request
+from .sources import Source
+
+FASTTEXT_LABEL = re.compile(r"__label__(?<!\S__label__)(\S+)")
+
+
+def read_lines(source: Source, _: Request) -> Iterator[Table]:
+    """Each line is a case, even an empty one, so that the answers line up with the input."""
+    for block in source.blocks():
+        cells = Cells.of(map(str.strip, block.lines()))
+        yield Table({BARE: cells}, len(cells), source.name, places(range(block.line, block.line + len(cells))))
+
+
+def labelled_texts(texts: list[str], labels: list[str], lines: list[int], source: Source, request: Request) -> Table:
+    """The table of a format that holds just texts and labels. It fits any model of one column."""
+    columns = {request.sole or "text": Cells.of(texts), "class": Cells.of(labels)}
+    return Table(columns, len(texts), source.name, places(lines), label="class")
+
+
+def read_fasttext(source: Source, request: Request) -> Iterator[Table]:
+    for block in source.blocks():
+        texts, labels, lines = [], [], []
+        for number, line in block.numbered():
+            if not line.strip():
+                continue
+            parts = FASTTEXT_LABEL.split(line)
+            found = set(parts[1::2])
+            if len(found) > 1:
+                raise InputError(
+                    f"{source.at(number)} has {len(found)} labels, but kb gives one label a row. Keep one on each line."
+                )
+            texts.append(" ".join(filter(None, map(str.strip, parts[::2]))))
+            labels.append(found.pop() if found else "")
+            lines.append(number)
+        yield labelled_texts(texts, labels, lines, source, request)
