@@ -1,0 +1,146 @@
+"""C4.5's `.data` or `.test` file, with its `.names` file or, as TiMBL takes it, without.
+
+In both, `|` starts a comment, a backslash escapes the next character, and an entry may end in a period.
+"""
+
+import logging
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from ..learners.errors import InputError, suggest
+from ..learners.table import Kind, Table
+from .grid import Grid, check_names
+from .request import Request
+from .sources import NAMES_SUFFIXES, PACKERS, Source, opened
+
+log = logging.getLogger("kbstore")
+_ESCAPED = re.compile(r"\\([,:|.\\?])")
+_HIDDEN = {mark: chr(0xFDD0 + at) for at, mark in enumerate(",:|.\\?")}  # Unicode keeps these for internal use.
+_SHOWN = str.maketrans({hidden: mark for mark, hidden in _HIDDEN.items()})
+_KINDS: dict[str, Kind | None] = {"continuous": "numeric", "date": None, "time": None, "timestamp": None}
+
+
+class Names(NamedTuple):
+    columns: list[str]
+    label: str
+    kinds: dict[str, Kind]
+    values: dict[str, set[str]]
+    ignored: set[str]
+
+
+def has_names(source: Source) -> bool:
+    """Whether a names file describes this data. Many a `.names` file is prose for people, and describes nothing."""
+    path = _names_path(source)
+    try:
+        return path is not None and bool(_read_names(path, source.encoding))
+    except InputError as error:
+        log.warning("%s So %s is read without it.", error, source.name)
+        return False
+
+
+def read_c45(source: Source, request: Request) -> Iterator[Table]:
+    if source.path and source.suffix in NAMES_SUFFIXES:
+        names = _parse_names(source)
+        with opened(source.path.with_suffix(".data"), source.encoding) as data:
+            yield from _read_data(data, names, request)
+    else:
+        path = _names_path(source)
+        yield from _read_data(source, _read_names(path, source.encoding) if path else None, request)
+
+
+def _names_path(source: Source) -> Path | None:
+    if source.path is None:
+        return None
+    path = source.path.with_suffix("") if source.path.suffix in PACKERS else source.path
+    return next(filter(Path.is_file, map(path.with_suffix, NAMES_SUFFIXES)), None)
+
+
+def _read_names(path: Path, encoding: str | None) -> Names:
+    with opened(path, encoding) as source:
+        return _parse_names(source)
+
+
+def _hidden(text: str) -> str:
+    return _ESCAPED.sub(lambda match: _HIDDEN[match[1]], text)
+
+
+def _shown(text: str) -> str:
+    return " ".join(text.translate(_SHOWN).split())
+
+
+def _parse_names(source: Source) -> Names:
+    """The class list is the last entry before the first attribute, so prose may come before it."""
+    entries: list[str] = []
+    ended = True
+    for block in source.blocks():
+        for line in block.lines():
+            line = _hidden(line).partition("|")[0].strip()
+            if line.startswith(";") or not line:
+                ended = ended or not (entries and entries[-1].endswith((",", ":")))
+                continue
+            for part in re.split(r"(?<=\.)\s+(?=[^:.]{1,200}:)", line):
+                if ended or ":" in part:
+                    entries.append(part)
+                else:
+                    entries[-1] += " " + part
+                ended = part.endswith(".")
+    first = len(entries)
+    while first and ":" in entries[first - 1]:
+        first -= 1
+    if not 0 < first < len(entries) or any(":" in entry for entry in entries[: first - 1]):
+        raise InputError(f"{source.name} is not a C4.5 names file, which lists the classes and then `name: values.`")
+    names = Names([], "class", {}, {}, set())
+    for entry in entries[first:]:
+        name, _, listed = entry.removesuffix(".").partition(":")
+        name, values = _shown(name), [_shown(value) for value in listed.removeprefix(" [ordered]").split(",")]
+        if listed.startswith("="):
+            raise InputError(f"{source.name} defines {name!r} by a formula, which kb does not work out.")
+        names.columns.append(name)
+        if values in (["ignore"], ["label"]):
+            names.ignored.add(name)
+        elif kind := _KINDS.get(values[0], "nominal") if len(values) == 1 else "nominal":
+            names.kinds[name] = kind
+            if kind == "nominal" and not re.fullmatch(r"discrete(?: \d+)?", values[0]):
+                names.values[name] = set(values)
+    classes = [_shown(value) for value in entries[first - 1].removesuffix(".").split(",")]
+    if len(classes) == 1 and classes[0] in names.columns:  # C5.0 names the attribute that is the class.
+        names = names._replace(label=classes[0])
+    else:
+        names.columns.append(names.label)
+        names.values[names.label] = set(classes)
+    check_names(names.columns, source.name)
+    return names
+
+
+def _read_data(source: Source, names: Names | None, request: Request) -> Iterator[Table]:
+    grid = None
+    if names:
+        grid = Grid([names.columns], source.name, Request(None, request.roles, header=True))
+        grid.headed = False
+    for block in source.blocks():
+        lines = _hidden(block.text).split("\n")[:-1] if names else block.lines()
+        # With no names file it is TiMBL's, where a bar or a backslash is a value. UCI's files start with a comment.
+        lines = [line.partition("|")[0] if names or line.startswith("|1x") else line for line in lines]
+        rows = [line.split(",") if (line := each.rstrip()) else [] for each in lines]
+        for row in rows:
+            if row and row[-1].strip() != ".":
+                row[-1] = row[-1].removesuffix(".")
+        if grid is None and not any(rows):
+            continue
+        grid = grid or Grid(rows[:200], source.name, replace(request, header=False))
+        table = grid.of_rows(rows, range(block.line, block.line + len(rows)))
+        yield _described(table, names) if names else table
+
+
+def _described(table: Table, names: Names) -> Table:
+    columns = {name: cells.map(_shown) for name, cells in table.columns.items() if name not in names.ignored}
+    for name, declared in names.values.items():
+        for value in sorted(set(columns[name].values) - declared - {"?", ""}):
+            raise InputError(
+                f"{table.where(columns[name].first(value))} has {value!r}, which the names file does not list for "
+                f"{name!r}.{suggest(value, sorted(declared))}"
+            )
+    return replace(table, columns=columns, kinds=names.kinds, label=names.label)

@@ -1,0 +1,106 @@
+"""LIBSVM and SVMlight: `label index:value ...`, where an index that is left out is 0.
+
+If every value is 0 or 1, the rows become one set column, `features`. Otherwise each index is a numeric column.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, pairwise
+
+import numpy as np
+
+from ..learners.cells import Cells
+from ..learners.errors import InputError
+from ..learners.table import Kind, Table
+from ..learners.values import number, spell
+from . import limits
+from .grid import places
+from .request import Request
+from .sources import Block, Source
+from .sparse import first_repeat, spread
+
+SET, LABEL = "features", "class"
+
+
+def read_libsvm(source: Source, request: Request) -> Iterator[Table]:
+    # Training sees the whole file at once, since its last line may hold the first value that is not 0 or 1.
+    blocks = source.blocks()
+    for some in ([block] for block in blocks) if request.schema else [blocks]:
+        if (rows := _Rows(source, iter(some))).lines:
+            yield rows.table(request)
+
+
+class _Rows:
+    """The lines of a file. Each distinct `index:value` is parsed once."""
+
+    def __init__(self, source: Source, blocks: Iterator[Block]) -> None:
+        self.source = source
+        self.labels: list[str] = []
+        self.lines: list[int] = []
+        self.sizes: list[int] = []
+        self.pairs = Cells.of(chain.from_iterable(self._split(blocks)))
+        indices, self.values = [], []
+        for pair in self.pairs.values:
+            index, colon, value = pair.partition(":")
+            if not (colon and index.isascii() and index.isdigit() and number(value) is not None):
+                raise InputError(f"{self._where(pair)} has {pair[:40]!r} where LIBSVM has index:number.")
+            index = index.lstrip("0")[:12] or "0"
+            if int(index) > limits.MOST_FEATURES:
+                advice = "Number the features from 1."
+                limits.check(int(index), limits.MOST_FEATURES, "features", self._where(pair), advice)
+            indices.append(int(index))
+            self.values.append(value)
+        self.indices = np.array(indices, np.int64)[self.pairs.codes]
+        if (row := first_repeat(self.sizes, self.indices)) is not None:
+            raise InputError(f"{source.at(self.lines[row])} gives the same index twice.")
+
+    def _split(self, blocks: Iterator[Block]) -> Iterator[list[str]]:
+        for line_number, line in chain.from_iterable(map(Block.numbered, blocks)):
+            if not (words := line.partition("#")[0].split()):
+                continue
+            label = "" if ":" in words[0] else words.pop(0)
+            if "," in label:
+                raise InputError(f"{self.source.at(line_number)} has several labels, but kb gives one label a row.")
+            if words and words[0].startswith("qid:"):
+                del words[0]
+            self.labels.append(label)
+            self.lines.append(line_number)
+            self.sizes.append(len(words))
+            yield words
+
+    def _where(self, pair: str) -> str:
+        return self.source.at(self.lines[np.searchsorted(np.cumsum(self.sizes), self.pairs.first(pair), "right")])
+
+    def table(self, request: Request) -> Table:
+        schema = request.schema
+        real = next((at for at, value in enumerate(self.values) if number(value) not in (0, 1)), None)
+        kind: Kind
+        if schema.named("set") if schema else real is None:
+            if real is not None:
+                pair = self.pairs.values[real]
+                raise InputError(f"{self._where(pair)} has {pair!r}, but the model was trained on values of 0 and 1.")
+            kind, columns = "set", {request.sole or SET: self._sets()}
+        else:
+            kind, columns = "numeric", self._numbers(request)
+        table = Table({**columns, LABEL: Cells.of(self.labels)}, len(self.lines), self.source.name, places(self.lines))
+        return replace(table, absent="0" if kind == "numeric" else "", kinds=dict.fromkeys(columns, kind), label=LABEL)
+
+    def _sets(self) -> Cells:
+        names = [
+            str(int(pair.partition(":")[0][-12:])) + " " if number(value) else ""
+            for pair, value in zip(self.pairs.values, self.values, strict=True)
+        ]
+        listed = Cells(self.pairs.codes, names).tolist()
+        return Cells.of("".join(listed[start:end]).strip() for start, end in pairwise(np.cumsum([0, *self.sizes])))
+
+    def _numbers(self, request: Request) -> dict[str, Cells]:
+        held, columns = np.unique(self.indices, return_inverse=True)
+        limits.check_implied(len(self.lines), len(held), self.source.name)
+        cells = spread(self.sizes, columns, Cells(self.pairs.codes, self.values), ["0"] * len(held))
+        named = dict(zip(map(spell, held.tolist()), cells, strict=True))
+        if request.schema is None:
+            return named
+        if not all(map(str.isdigit, request.schema.kinds)):
+            raise InputError(f"{self.source.name} is a LIBSVM file, but the model's columns have names, not numbers.")
+        zeros = Cells.filled("0", len(self.lines))
+        return {name: named.get(name, zeros) for name in request.schema.kinds}
