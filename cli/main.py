@@ -1,5 +1,6 @@
 """The entry point: the commands, and how the process ends."""
 
+import io
 import logging
 import os
 import sys
@@ -9,7 +10,7 @@ import typer
 
 from kbstore import KBError, UsageError
 
-from . import ask, classify, evaluate, inspect, train, upkeep, versions
+from . import ask, classify, diff, evaluate, inspect, train, upkeep, versions
 from .options import Store
 from .output import Notes, say
 
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for group in (train, classify, evaluate, ask, inspect, versions, upkeep):
+for group in (train, classify, evaluate, ask, inspect, diff, versions, upkeep):
     app.add_typer(group.app)
 
 
@@ -61,7 +62,7 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits.
         if not isinstance(error, BrokenPipeError):
             say(f"Error: {error}")
+        sys.stdout = io.StringIO()  # Python flushes once more as it exits, and would report that failure too.
         sys.exit(1)

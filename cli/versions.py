@@ -10,6 +10,7 @@ from kbstore.reports import Move
 
 from . import options as o
 from .output import show, show_json
+from .train import report
 
 app = typer.Typer()
 
@@ -64,6 +65,37 @@ def delete(
             raise KBError("Nothing was deleted.")
         deleted = opened.delete(info.model, all_versions=everything)
     show_json({"deleted": deleted}) if json else show(f"Deleted {', '.join(deleted)}")
+
+
+@app.command()
+def export(
+    ref: o.Ref,
+    file: Annotated[str, typer.Argument(metavar="FILE", help="The file to write.")],
+    store: o.Store = None,
+    json: o.Json = False,
+) -> None:
+    """Write a version to a file that holds no pickle.
+
+    Example: kb export intents@prod intents.kb
+    """
+    with kbstore.open(store) as opened:
+        info = opened.export(ref, file)
+    show_json(info.as_dict() | {"file": file}) if json else show(f"Exported {info.model} to {file}")
+
+
+@app.command("import")
+def import_(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A file that `kb export` wrote.")],
+    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Default: the exported name.")] = None,
+    store: o.Store = None,
+    json: o.Json = False,
+) -> None:
+    """Check an export, and add it as a model's next version.
+
+    Example: kb import intents.kb --name staging
+    """
+    with kbstore.open(store, create=True) as opened:
+        report(opened.import_(file, name=name), "Imported", [], json)
 
 
 def _report(move: Move, json: bool) -> None:

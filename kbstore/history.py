@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from BTrees.IOBTree import IOBTree
 
 from .learners.classifier import Classifier
-from .learners.errors import NotFoundError, UsageError, listing, suggest
+from .learners.errors import KBError, NotFoundError, listing, suggest
 from .learners.stored import Stored
 from .refs import Ref
 from .reports import Move, VersionInfo
@@ -103,7 +103,7 @@ class History(Stored):
         """Return a pointer to where it was before, passing over deleted versions."""
         if (earlier := self._before(pointer)) is None:
             ref = Ref(self.name, tag=pointer or None)
-            raise UsageError(f"{ref} has nowhere earlier to go. Pick a version with --to; `kb log` lists them.")
+            raise KBError(f"{ref} has nowhere earlier to go. Pick a version with --to; `kb log` lists them.")
         return self.move("rollback", pointer, *earlier)
 
     def delete(self, numbers: list[int]) -> None:
@@ -111,7 +111,7 @@ class History(Stored):
         tags = self.tags()
         for number in sorted(tags.keys() & numbers):
             untag = f"kb tag {self.name} {tags[number][0]} --remove"
-            raise UsageError(f"{self.name}@{number} is tagged {listing(tags[number])}. Move the tag, or run: {untag}")
+            raise KBError(f"{self.name}@{number} is tagged {listing(tags[number])}. Move the tag, or run: {untag}")
         for number in numbers:
             del self.versions[number]
         if self.target() in numbers:

@@ -2,10 +2,12 @@
 
 import logging
 import os
+import pathlib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Self, Unpack
 
+from .diff import Diff, changed_answers, compare_versions
 from .interface import Lookups, read_interface
 from .learners import teaching, training
 from .learners.classifier import Classifier
@@ -202,6 +204,35 @@ class Store:
             numbers = list(history.versions) if all_versions else [version.number]
             history.delete(numbers)
             return [f"{history.name}@{number}" for number in numbers]
+
+    def diff(
+        self, old: str, new: str, *, on: Data | None = None, database: str | None = None, **reading: Unpack[Reading]
+    ) -> Diff:
+        """What changed from one version to another; with `on`, also the rows whose answer changed."""
+        sides = [self._db.load(Ref.parse(ref)) for ref in (old, new)]
+        result = compare_versions((sides[0].ref, sides[1].ref), sides[0].classifier, sides[1].classifier)
+        if on is None:
+            return result
+        table = read(on, sides[1].classifier.schema, **reading)
+        was, now = (Model(None, Ref.parse(side.ref), side, Lookups(database)).classify_many(table) for side in sides)
+        return replace(result, answers=changed_answers(was, now, table))
+
+    def export(self, ref: str, path: Path) -> VersionInfo:
+        """Write a version, with its instances, to a file that holds no pickle."""
+        from . import transfer
+
+        loaded = self._db.load(Ref.parse(ref))
+        transfer.write(pathlib.Path(path), loaded.info, loaded.classifier)
+        return loaded.info
+
+    def import_(self, path: Path, *, name: str | None = None) -> Change:
+        """Check an export, and add it as the next version of its model, or of `name`."""
+        from . import transfer
+
+        manifest, classifier = transfer.read(pathlib.Path(path))
+        message = f"from {manifest['model']}" + f": {manifest['message']}" * bool(manifest["message"])
+        name = check_name(manifest["name"] if name is None else name)
+        return self._change(name, "import", message, lambda _: training.Outcome(classifier), "nothing")
 
     def _change(self, name: str, action: str, message: str, make: Any, needs: str) -> Change:
         change = self._db.change(name, action, str(message or ""), make, needs=needs)

@@ -145,6 +145,10 @@ class Part(Stored):
         """The (column, value) pairs that it tests or holds, for `kb query --feature`."""
         return ()
 
+    def signature(self) -> object:
+        """What `kb diff` compares: equal for two parts that decide alike, even if their support differs."""
+        return str(self)
+
     def as_dict(self) -> dict[str, Any]:
         """Its row in `kb query`, as JSON values."""
         return {"label": self.label, "support": self.support}

@@ -73,6 +73,12 @@ class Schema(Stored):
             raise InputError(f"It is unclear which column {text!r} is for. Name it: --set COL=VALUE.")
         return {**cells, left[0]: text}
 
+    def label_in(self, table: Table) -> list[str]:
+        """The columns that may hold the label: the trained name, or else one that the file declares, or a usual one."""
+        spare = [name for name in table.columns if not spellings(name, self.kinds) or name == self.label]
+        usual = [name for name in spare if name == table.label or fold(name) in LABEL_NAMES]
+        return spellings(self.label, spare) or usual
+
     def _match(self, given: Collection[str], source: str, *, partial: bool) -> dict[str, list[str]]:
         """For each input column that is there, the given names that spell it."""
         if BARE in given:
@@ -97,10 +103,7 @@ class Schema(Stored):
         return {name: matches for name, matches in found.items() if matches}
 
     def _labels(self, table: Table) -> Cells:
-        spare = [name for name in table.columns if name not in self.kinds]
-        usual = [name for name in spare if name == table.label or fold(name) in LABEL_NAMES]
-        matches = spellings(self.label, spare) or usual
-        if not matches:
+        if not (matches := self.label_in(table)):
             raise InputError(f"{table.source} has no label column {self.label!r}. It has {listing(table.columns)}.")
         labels = table.columns[matches[0]]
         for value in MISSING.intersection(labels.counts()):

@@ -1,0 +1,70 @@
+"""The diff command."""
+
+from typing import Annotated
+
+import typer
+
+import kbstore
+from kbstore.diff import PART_KINDS, ChangedAnswer, Diff
+from kbstore.learners.errors import counted
+from kbstore.learners.values import spell
+
+from . import options as o
+from .output import show, show_json, show_table
+
+app = typer.Typer()
+
+
+@app.command()
+def diff(
+    old: o.Ref,
+    new: o.Ref,
+    on: Annotated[str | None, typer.Option("--on", metavar="FILE", help="List the rows whose answer changed.")] = None,
+    limit: Annotated[int, typer.Option(metavar="N", min=0, help="How many of each kind to print; 0 prints all.")] = 20,
+    header: o.Header = None,
+    encoding: o.Encoding = None,
+    input_format: o.InputFormat = None,
+    database: o.Database = None,
+    store: o.Store = None,
+    json: o.Json = False,
+) -> None:
+    """Show what changed from one version to another.
+
+    Example: kb diff intents@1 intents --on test.csv
+    """
+    with kbstore.open(store) as opened:
+        result = opened.diff(old, new, on=on, database=database, **o.reading(header, encoding, input_format))
+    if json:
+        show_json(result.as_dict())
+        return
+    show(f"{result.old} -> {result.new}", *(_lines(result, limit or None) or ["The versions do not differ."]))
+    if result.answers is not None:
+        verdicts = f": {result.count('better'):,} better, {result.count('worse'):,} worse"
+        show(f"{counted(len(result.answers), 'answer')} changed" + verdicts * any(a.verdict for a in result.answers))
+        if result.answers:
+            show_table(["row", "case", "old", "new", "true", "verdict"], map(_cells, result.answers[: limit or None]))
+        show(*_more(len(result.answers), limit or None))
+
+
+def _lines(result: Diff, limit: int | None) -> list[str]:
+    lines = [
+        "interface: changed" if key == "interface" else f"{key}: {spell(old) or 'none'} -> {spell(new) or 'none'}"
+        for key, (old, new) in result.settings.items()
+    ]
+    for kind in ("instances", *PART_KINDS):
+        changed = getattr(result, kind)
+        if changed.added or changed.removed:
+            lines.append(f"{kind}: {len(changed.added):,} added, {len(changed.removed):,} removed")
+        for sign, parts in (("-", changed.removed), ("+", changed.added)):
+            lines += [f"  {sign} {part['text']}" for part in parts[:limit]] + _more(len(parts), limit)
+    return lines
+
+
+def _cells(change: ChangedAnswer) -> list[object]:
+    case = ", ".join(change.values.values())
+    case = case if len(case) <= 48 else case[:47] + "…"
+    return [change.row, case, change.old or "(no answer)", change.new or "(no answer)", change.truth, change.verdict]
+
+
+def _more(count: int, limit: int | None) -> list[str]:
+    return [f"  and {count - limit:,} more"] if limit and count > limit else []
