@@ -80,8 +80,10 @@ class Classifier(Stored):
         return answers
 
     def rehearse(self, names: Names | None = None) -> None:
-        """Answer a made-up case, so that whatever answering needs is loaded now, or fails now."""
+        """Answer a case, so that whatever answering needs is loaded now, or fails now."""
         case = {name: "a" if kind == "text" else "" for name, kind in self.schema.kinds.items()}
+        if self.learner.lazy:  # For a search, an empty case is the slowest of all: everything ties.
+            case = {name: self.learner.data.rows.table.columns[name][0] for name in case}
         self.answer(self.encode_one(case, names))
 
     def explain(self, answers: Answers, row: int = 0) -> Explanation:

@@ -46,6 +46,12 @@ class Instance(Part):
 
         return metric_of(self.owner).distance(self.owner.encode(other), self.owner.encode(self))
 
+    def dissimilarity(self, b: "Instance | Case", c: "Instance | Case", d: "Instance | Case") -> int:
+        """The analogical dissimilarity of `self : b :: c : d`, unweighted. It is 0 where the proportion holds."""
+        from .analogy.proportions import between
+
+        return between(*(self.owner.encode(each) for each in (self, b, c, d)))
+
     def mentions(self) -> Iterator[tuple[str, str]]:
         kinds = self.owner.data.schema.kinds
         for name, cell in self.cells.items():

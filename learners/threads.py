@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import TypeVar
 
 from .errors import UsageError
@@ -15,7 +15,7 @@ _local = threading.local()
 
 def thread_count() -> int:
     """`KB_THREADS`, or else the cores that this process may use. Work that is already on a worker gets one."""
-    if getattr(_local, "working", False):
+    if hasattr(_local, "ended"):
         return 1
     if setting := os.environ.get("KB_THREADS"):
         if not setting.isdecimal() or int(setting) < 1:
@@ -25,16 +25,24 @@ def thread_count() -> int:
 
 
 def parallel_map(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """`work` on each item, in order. Ctrl-C drops the items that have not begun, so keep each one short."""
+    """`work` on each item, in order. Ctrl-C drops the items that have not begun; a long one calls `checkpoint`."""
     items = list(items)
     threads = min(len(items), thread_count()) if len(items) > 1 else 1
     if threads == 1:
         return [work(item) for item in items]
-    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_local, "working", True))
+    ended = threading.Event()
+    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_local, "ended", ended))
     try:
         return list(pool.map(work, items))
     finally:
+        ended.set()
         pool.shutdown(cancel_futures=True)
+
+
+def checkpoint() -> None:
+    """Stop work on a worker whose caller was interrupted or has failed: Ctrl-C reaches the main thread alone."""
+    if hasattr(_local, "ended") and _local.ended.is_set():
+        raise CancelledError
 
 
 def in_blocks(work: Callable[[int, int], object], count: int, block: int) -> None:
