@@ -2,11 +2,13 @@
 
 import logging
 
+from .comparing import compare
 from .learners.answers import Answer, Answers, Ranked
 from .learners.contract import Explanation
 from .learners.errors import InputError, KBError, NotFoundError, StoreError, UsageError
 from .learners.registry import register
 from .model import Model
+from .pages import write_html
 from .reports import Change, VersionInfo
 from .store import Store, open
 
@@ -24,8 +26,10 @@ __all__ = [
     "StoreError",
     "UsageError",
     "VersionInfo",
+    "compare",
     "open",
     "register",
+    "write_html",
 ]
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())
