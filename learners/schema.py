@@ -9,7 +9,7 @@ from .errors import InputError, listing, suggest
 from .language.analyser import Analyser, Names
 from .stored import Stored
 from .table import BARE, Case, Kind, Table, as_record
-from .values import MISSING, fold, spell
+from .values import fold, spell
 
 FORMS = "\0forms"
 """Added to the name of a text column, it names the set column that holds each text's deep forms."""
@@ -17,6 +17,9 @@ FORMS = "\0forms"
 
 class Schema(Stored):
     """The input columns with their kinds, the label column, and the analyser, if text is read as deep forms."""
+
+    layout: tuple[str, ...] = ()
+    """Every column of the training data, in order, by which a file with no header is read."""
 
     def __init__(self, kinds: dict[str, Kind], label: str, analyser: Analyser | None = None) -> None:
         self.kinds, self.label, self.analyser = kinds, label, analyser
@@ -106,7 +109,7 @@ class Schema(Stored):
         if not (matches := self.label_in(table)):
             raise InputError(f"{table.source} has no label column {self.label!r}. It has {listing(table.columns)}.")
         labels = table.columns[matches[0]]
-        for value in MISSING.intersection(labels.counts()):
+        for value in table.no_label.intersection(labels.counts()):
             raise InputError(f"{table.where(labels.first(value))} has no label in the column {matches[0]!r}.")
         return labels
 
