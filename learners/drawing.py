@@ -1,0 +1,65 @@
+"""Graphs as Graphviz DOT and as Mermaid. Whatever a label holds, it stays text."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+LONGEST_LINE = 200
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_DOT = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+_MERMAID = re.compile(r"[^\w ,.=!?()/+'\x80-\U0010ffff-]|_")
+
+
+class Box(NamedTuple):
+    """A vertex. One that gives an answer has round corners."""
+
+    number: int
+    lines: Sequence[str]
+    answers: bool = False
+
+
+class Arrow(NamedTuple):
+    """An edge between the boxes with these numbers."""
+
+    source: int
+    target: int
+    text: str = ""
+
+
+def graph(style: str, items: Iterable[Box | Arrow]) -> Iterator[str]:
+    """The lines of a `dot` or `mermaid` graph."""
+    return _dot(items) if style == "dot" else _mermaid(items)
+
+
+def _dot(items: Iterable[Box | Arrow]) -> Iterator[str]:
+    def quoted(*lines: str) -> str:
+        return '"' + "\\n".join(_printable(line).translate(_DOT) for line in lines) + '"'
+
+    yield "digraph {"
+    yield "  node [shape=box];"
+    for item in items:
+        if isinstance(item, Box):
+            yield f"  n{item.number} [label={quoted(*item.lines)}{', style=rounded' * item.answers}];"
+        else:
+            yield f"  n{item.source} -> n{item.target} [label={quoted(item.text)}];"
+    yield "}"
+
+
+def _mermaid(items: Iterable[Box | Arrow]) -> Iterator[str]:
+    def quoted(*lines: str) -> str:
+        # Mermaid reads HTML, Markdown, icons and formulas even within quotes, but not in its entity codes.
+        coded = (_MERMAID.sub(lambda found: f"#{ord(found[0])};", _printable(line)) for line in lines)
+        return '"' + ("<br>".join(coded) or " ") + '"'
+
+    yield "flowchart TD"
+    for item in items:
+        if isinstance(item, Box):
+            left, right = "()" if item.answers else "[]"
+            yield f"  n{item.number}{left}{quoted(*item.lines)}{right}"
+        else:
+            yield f"  n{item.source} -->{f'|{quoted(item.text)}|' if item.text else ''} n{item.target}"
+
+
+def _printable(line: str) -> str:
+    line = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], line)
+    return line if len(line) <= LONGEST_LINE else line[: LONGEST_LINE - 1] + "…"

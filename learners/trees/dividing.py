@@ -1,0 +1,144 @@
+"""The kernels that send instances down branches.
+
+The instances of a node are `rows[low:high]`, each with its entry of `weights`. Both arrays are free from `top` on.
+"""
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..jit import inlined, kernel
+from .shape import LEAF, UNKNOWN, Inputs
+
+
+@inlined
+def branch_of(
+    codes: Ints, numbers: Floats, starts: Ints, indices: Ints, row: int, question: int, threshold: float
+) -> int:
+    """The branch that a case takes, as `Inputs` defines it."""
+    column = question - codes.shape[1]
+    feature = column - numbers.shape[1]
+    if column < 0:
+        branch = max(codes[row, question], UNKNOWN)
+    elif feature < 0:
+        branch = UNKNOWN if np.isnan(numbers[row, column]) else int(numbers[row, column] > threshold)
+    else:
+        at, left = starts[row], starts[row + 1] - starts[row]
+        while left > 1:
+            at += left >> 1 if indices[at + (left >> 1)] <= feature else 0
+            left -= left >> 1
+        branch = 0 if left and indices[at] == feature else 1
+    return branch  # type: ignore[no-any-return]
+
+
+@kernel
+def spread(
+    inputs: Inputs,
+    question: int,
+    threshold: float,
+    arity: int,
+    rows: Ints,
+    weights: Floats,
+    low: int,
+    high: int,
+    top: int,
+) -> tuple[Ints, Floats, Ints]:
+    """Group a node's instances by branch, keeping their order; branch `b` gets `bounds[b]:bounds[b + 1]`.
+
+    An instance whose value is unknown goes down every branch, in proportion to the known weight there. Then the groups
+    are put at `top`, and otherwise in the node's own place. The two arrays are returned, because they may have grown.
+    """
+    codes, numbers, starts, indices = inputs
+    branches, bounds, known = np.empty(high - low, np.int64), np.zeros(arity + 1, np.int64), np.zeros(arity)
+    unknown, total = 0, 0.0
+    for i in range(low, high):
+        branch = branches[i - low] = branch_of(codes, numbers, starts, indices, rows[i], question, threshold)
+        if branch == UNKNOWN:
+            unknown += 1
+        else:
+            bounds[branch + 1] += 1
+            known[branch] += weights[i]
+            total += weights[i]
+    ends = np.empty(arity, np.int64)
+    bounds[0] = top
+    for branch in range(arity):
+        ends[branch] = bounds[branch]
+        bounds[branch + 1] += bounds[branch] + (unknown if known[branch] else 0)
+    if bounds[arity] > len(rows):
+        more_rows, more_weights = np.empty(2 * bounds[arity], np.int64), np.empty(2 * bounds[arity])
+        for i in range(top):
+            more_rows[i], more_weights[i] = rows[i], weights[i]
+        rows, weights = more_rows, more_weights
+    for i in range(low, high):
+        branch = branches[i - low]
+        if branch != UNKNOWN:
+            rows[ends[branch]], weights[ends[branch]] = rows[i], weights[i]
+            ends[branch] += 1
+            continue
+        for branch in range(arity):
+            if known[branch]:
+                rows[ends[branch]], weights[ends[branch]] = rows[i], weights[i] * (known[branch] / total)
+                ends[branch] += 1
+    if not unknown:
+        for i in range(high - low):
+            rows[low + i], weights[low + i] = rows[top + i], weights[top + i]
+        for branch in range(arity + 1):
+            bounds[branch] += low - top
+    return rows, weights, bounds
+
+
+@kernel
+def divide(
+    inputs: Inputs,
+    arities: Ints,
+    questions: Ints,
+    thresholds: Floats,
+    rows: Ints,
+    weights: Floats,
+    spans: Ints,
+    top: int,
+) -> tuple[Ints, Floats, Ints, int]:
+    """Spread each node that has a question. A child is a row of: its parent's place, its branch, low, high."""
+    room = count = 0
+    for node in range(len(spans)):
+        if questions[node] != LEAF:
+            room += min(arities[questions[node]], spans[node, 1] - spans[node, 0])
+    children = np.empty((room, 4), np.int64)
+    for node in range(len(spans)):
+        question, low, high = questions[node], spans[node, 0], spans[node, 1]
+        if question == LEAF:
+            continue
+        arity = arities[question]
+        rows, weights, bounds = spread(inputs, question, thresholds[node], arity, rows, weights, low, high, top)
+        top = max(top, bounds[arity])
+        for branch in range(arity):
+            if bounds[branch] < bounds[branch + 1]:
+                children[count, 0], children[count, 1] = node, branch
+                children[count, 2], children[count, 3] = bounds[branch], bounds[branch + 1]
+                count += 1
+    return rows, weights, children[:count], top
+
+
+@kernel
+def tally(y: Ints, rows: Ints, weights: Floats, spans: Ints, room: int) -> tuple[Ints, Ints, Floats]:
+    """How many classes each node has, and all those classes with their weights. Instances are in order of class."""
+    sizes, classes, counts = np.zeros(len(spans), np.int64), np.empty(room, np.int64), np.empty(room)
+    at = -1
+    for node in range(len(spans)):
+        current = -1
+        for i in range(spans[node, 0], spans[node, 1]):
+            if y[rows[i]] != current:
+                current = y[rows[i]]
+                at += 1
+                sizes[node] += 1
+                classes[at], counts[at] = current, 0.0
+            counts[at] += weights[i]
+    return sizes, classes[: at + 1], counts[: at + 1]
+
+
+@kernel
+def subtree_sums(parent: Ints, values: Floats) -> Floats:
+    """For each node, the sum of `values` over it and all below it."""
+    sums = values.copy()
+    for node in range(len(parent) - 1, 0, -1):
+        sums[parent[node]] += sums[node]
+    return sums

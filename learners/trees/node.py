@@ -1,0 +1,140 @@
+"""The persistent node, and how a tree of them is walked, printed and drawn."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
+
+from ..contract import Part
+from ..drawing import Arrow, Box, graph
+from ..table import Case
+
+DEEPEST_INDENT = 24
+
+
+class Test(NamedTuple):
+    """The condition on an edge: as a person reads it, and its column and value for `kb query --feature`."""
+
+    phrase: str
+    column: str
+    value: str
+
+
+class Node(Part):
+    """A node of a tree. A subclass holds what its learner stores, and says what its test and its support are.
+
+    Nodes that come from `model.query`, `children` or `traverse` know their learner and their parent.
+    """
+
+    links: tuple[Self, ...] = ()
+    """The children, as they are stored."""
+    _v_parent: Self | None = None
+    _v_depth = 0
+
+    @property
+    def test(self) -> Test | None:
+        """What a case must satisfy to come here from the parent. The root has none."""
+        raise NotImplementedError
+
+    @property
+    def errors(self) -> float:
+        """How many of the training instances that come here are of another class than `label`."""
+        raise NotImplementedError
+
+    def traverse(self, case: "Case | Part") -> "Node | None":
+        """The node at or below this one that answers for a case."""
+        raise NotImplementedError
+
+    @property
+    def parent(self) -> Self | None:
+        return self._v_parent
+
+    @property
+    def depth(self) -> int:
+        return self._v_depth
+
+    @property
+    def children(self) -> list[Self]:
+        return [self.child(place) for place in range(len(self.links))]
+
+    def child(self, place: int) -> Self:
+        child = self.links[place].owned_by(self.owner)
+        child.__dict__.update(_v_parent=self, _v_depth=self.depth + 1)
+        return child
+
+    @property
+    def path(self) -> list[str]:
+        """The tests from the root to here."""
+        phrases, node = [], self
+        while node.parent is not None and (test := node.test):
+            phrases.append(test.phrase)
+            node = node.parent
+        return phrases[::-1]
+
+    def walk(self, depth: int | None = None) -> Iterator[Self]:
+        """This node and those below it, down to `depth`, each before its children."""
+        waiting = [self]
+        while waiting:
+            node = waiting.pop()
+            yield node
+            if node.depth != depth:
+                waiting += reversed(node.children)
+
+    def descendants(self) -> int:
+        """How many nodes are below this one."""
+        below = list(self.links)
+        for node in below:
+            below += node.links
+        return len(below)
+
+    @property
+    def verdict(self) -> str:
+        """The class with its support and errors: `yes (9, 2 wrong)`."""
+        wrong = f", {amount(self.errors)} wrong" if round(self.errors, 1) else ""
+        return f"{self.label} ({amount(self.support)}{wrong})"
+
+    def mentions(self) -> Iterator[tuple[str, str]]:
+        if test := self.test:
+            yield test.column, test.value
+
+    def as_dict(self) -> dict[str, Any]:
+        place = {"depth": self.depth, "test": test.phrase if (test := self.test) else None, "leaf": not self.links}
+        return place | {"label": self.label, "support": rounded(self.support), "errors": rounded(self.errors)}
+
+    def __str__(self) -> str:
+        return f"{test.phrase if (test := self.test) else 'all'}: {self.verdict}"
+
+    def __repr__(self) -> str:
+        return f"<Node {self if '_v_owner' in self.__dict__ else self.label}>"
+
+
+def rounded(count: float) -> float:
+    """A count for JSON. It is a fraction where instances with a missing value were shared among branches."""
+    return int(count) if count == int(count) else round(count, 3)
+
+
+def amount(count: float) -> str:
+    return f"{count:,.1f}".removesuffix(".0")
+
+
+def outline(root: Node, depth: int | None) -> Iterator[str]:
+    """A line for each node down to `depth`. Far down, a number stands for the indentation."""
+    for node in root.walk(depth):
+        indent = "|  " * min(node.depth, DEEPEST_INDENT) + f"[{node.depth}] " * (node.depth > DEEPEST_INDENT)
+        yield " ".join([f"{indent}{node}", *_hidden(node, depth)])
+
+
+def picture(root: Node, style: str, depth: int | None) -> Iterator[str]:
+    """The tree down to `depth`, as the lines of a `dot` or `mermaid` graph."""
+
+    def items() -> Iterator[Box | Arrow]:
+        latest: dict[int, int] = {}  # At each depth, the node that was drawn last.
+        for number, node in enumerate(root.walk(depth)):
+            latest[node.depth] = number
+            yield Box(number, [node.verdict, *_hidden(node, depth)], answers=not node.links)
+            if number and (test := node.test):
+                yield Arrow(latest[node.depth - 1], number, test.phrase)
+
+    return graph(style, items())
+
+
+def _hidden(node: Node, depth: int | None) -> list[str]:
+    return [f"... {node.descendants():,} more below"] if node.links and node.depth == depth else []
