@@ -3,5 +3,6 @@
 from typing import Any
 
 from ..contract import Learner
+from .apc import Apc, Wapc
 
-LEARNERS: list[type[Learner[Any]]] = []
+LEARNERS: list[type[Learner[Any]]] = [Apc, Wapc]

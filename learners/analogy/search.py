@@ -1,0 +1,139 @@
+"""Finding the k least dissimilar triplets for a case, in short slices so that Ctrl-C and limits can act."""
+
+import logging
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from ..arrays import Floats, Words
+from ..derived import derived
+from ..features import Features
+from ..threads import checkpoint, in_blocks
+from . import probe, scan
+from .costs import SECOND, duration, worst_work
+from .objects import Objects
+from .proportions import BOUND, COMPUTED, TOLERANCE, WORK, Tally, count_votes, first_bound, restart
+from .units import Units
+
+SLICE = 0.02 * SECOND
+"""The work that a kernel does before it returns to Python."""
+FEW_OBJECTS = 256
+"""Up to here, scanning is quicker than building an index for each case."""
+MOST_FAULTS = 6
+"""Beyond this, blocks are too small to tell objects apart."""
+REPORT_EVERY = 10 * SECOND
+
+Pass = Callable[[int, int, float], int]
+"""Takes a position, a stride and an allowance of work; returns the position that it reached, or -1 at the end."""
+
+log = logging.getLogger("kbstore.progress")
+
+
+class Search:
+    """A way to fill a tally. Work is counted rather than timed, so that limits give the same result on every run."""
+
+    def __init__(self, objects: Objects, k: int, features: Features) -> None:
+        self.objects, self.k, self.features = objects, k, features
+
+    def passes(self, tally: Tally, x: Words) -> Iterator[Pass]:
+        """The passes that a case needs. The caller finishes each before it asks for the next."""
+        raise NotImplementedError
+
+    def tally(self, wanted: int = -1) -> Tally:
+        return Tally.empty(self.k, len(self.features.classes), wanted)
+
+    def case(self, x: Words, limit: float, wanted: int = -1) -> Tally | None:
+        """The tally for one case, or None if it needs more work than `limit`."""
+        tally, reported, forecast = self.tally(wanted), 0, False
+        for work in (work for resume in self.passes(tally, x) for work in _slices(tally, resume, 0, 1)):
+            if work > limit:
+                return None
+            if not forecast and work > max(limit / 50, 10 * SLICE):
+                forecast = True
+                if self.forecast(x) > 20 * limit:
+                    return None
+            if work // REPORT_EVERY > reported:
+                reported += 1
+                log.info("Still searching for one case, after about %s", duration(work / SECOND))
+        return tally
+
+    def votes(self, cases: Words, limit: float) -> Floats:
+        """Cases by classes, with NaN for a case that needs more work than `limit`."""
+        votes = np.zeros((len(cases), len(self.features.classes)))
+
+        def block(start: int, stop: int) -> None:
+            for row in range(start, stop):
+                if (tally := self.case(cases[row], limit)) is None:
+                    votes[row] = np.nan
+                else:
+                    count_votes(tally, votes[row])
+
+        in_blocks(block, len(cases), 1 + min(len(cases) // 64, 15))
+        return votes
+
+    def forecast(self, x: Words) -> float:
+        """The work for a case. Each pass is thinned to one b in many, less and less until it takes half a slice."""
+        tally, count = self.tally(), len(self.objects.bits)
+        for resume in self.passes(tally, x):
+            bound, before = tally.state[[BOUND, WORK]]
+            for power in range(count.bit_length() // 2 - 1, -1, -1):
+                stride, work = 4**power, 0.0
+                restart(tally)
+                tally.state[[BOUND, WORK]] = bound, 0
+                for work in _slices(tally, resume, stride // 2 * count, stride):
+                    if work > 4 * SLICE:
+                        break
+                if work > SLICE / 2:
+                    break
+            tally.state[WORK] = before + work * stride
+        return float(tally.state[WORK])
+
+    def computed(self, cases: Words) -> list[int]:
+        """How many dissimilarities the search computes for each case."""
+        return [int(tally.state[COMPUTED]) for x in cases if (tally := self.case(x, np.inf))]
+
+
+class Exact(Search):
+    """Allow 0, 1, 2 ... units out of proportion until the k-th best triplet beats any with more; failing that, scan."""
+
+    @derived
+    def units(self) -> Units:
+        return Units(self.features, self.objects)
+
+    def passes(self, tally: Tally, x: Words) -> Iterator[Pass]:
+        objects = self.objects
+        first_bound(objects, tally, x)
+        if len(objects.bits) > FEW_OBJECTS:
+            lead, tame, floors = self.units.outlook(x)
+            columns = probe.arrange(objects, x, lead)
+            for faults in range(MOST_FAULTS + 1):
+                index = probe.build_index(objects, x, columns.order, self.units.blocks(faults + 1) & tame)
+                tally.state[WORK] += len(objects.bits) * (20 + len(x)) * (faults + 2)
+                yield partial(probe.probe, objects, tally, x, columns, index)
+                if tally.state[BOUND] + TOLERANCE < floors[faults + 1] or floors[faults + 1] == np.inf:
+                    return
+                restart(tally)
+        yield partial(scan.scan, objects, tally, x, scan.arrange(objects, x))
+
+    def votes(self, cases: Words, limit: float) -> Floats:
+        count, words = self.objects.bits.shape
+        batch = int(20 * SLICE // worst_work(count, words))
+        if count > FEW_OBJECTS or not batch:
+            return super().votes(cases, limit)
+        votes = np.zeros((len(cases), len(self.features.classes)))
+
+        def block(start: int, stop: int) -> None:
+            checkpoint()
+            scan.scan_each(self.objects, self.tally(), cases[start:stop], votes[start:stop])
+
+        in_blocks(block, len(cases), batch)
+        return votes
+
+
+def _slices(tally: Tally, resume: Pass, position: int, stride: int) -> Iterator[float]:
+    """Run a pass, yielding the work so far after each slice."""
+    while position >= 0:
+        checkpoint()
+        position = resume(position, stride, SLICE)
+        yield tally.state[WORK]
