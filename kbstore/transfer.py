@@ -56,8 +56,7 @@ def read(path: Path) -> tuple[dict[str, Any], Classifier]:
     """The manifest and the classifier of an export, which is checked and made to answer before it is trusted."""
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > limits.MOST_UNPACKED_BYTES:
-                raise InputError(f"{path} unpacks to more than {limits.MOST_UNPACKED_BYTES:,} bytes, kb's limit.")
+            limits.check_unpacked(sum(each.file_size for each in archive.infolist()), path.stat().st_size, str(path))
             manifest = json.loads(archive.read(MEMBERS[0]))
             if (found := manifest["kb_export"]) != FORMAT:
                 raise InputError(f"{path} has the format {found}, and this kb reads format {FORMAT}. Upgrade kb.")

@@ -19,7 +19,7 @@ class Schema(Stored):
     """The input columns with their kinds, the label column, and the analyser, if text is read as deep forms."""
 
     layout: tuple[str, ...] = ()
-    """Every column of the training data, in order, by which a file with no header is read."""
+    """Every column of the training data, in order, by which a file with no header is read; "" if left out."""
 
     def __init__(self, kinds: dict[str, Kind], label: str, analyser: Analyser | None = None) -> None:
         self.kinds, self.label, self.analyser = kinds, label, analyser

@@ -67,7 +67,7 @@ def train(table: Table, recipe: Recipe, earlier: Classifier | None = None) -> Ou
         sample = [text for column in texts for text in rows.table.columns[column].counts()]
         schema = Schema(schema.kinds, schema.label, Analyser(sample, recipe.interface))
         rows = rows._replace(table=schema.analyse(rows.table, recipe.names))
-    schema.layout = tuple(table.columns)
+    schema.layout = tuple("" if column in inferred.ignored else column for column in table.columns)
     learner = kind.fitted(Dataset(schema, rows), params)
     outside = None if recipe.out_of_scope is None else schema.analyse(schema.align(recipe.out_of_scope), recipe.names)
     calibration = calibrate(learner, votes_too=recipe.learner == "auto", out_of_scope=outside)

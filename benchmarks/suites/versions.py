@@ -1,0 +1,106 @@
+"""Teaching beside refitting with scikit-learn, and publishing beside MLflow's registry."""
+
+import logging
+import multiprocessing
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import joblib
+import mlflow
+import pandas as pd
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
+
+import kbstore
+
+from ..harness import Row, data_file, seconds
+from ..peers import frames
+
+LESSONS = 15
+
+
+def run(folder: Path) -> Iterator[Row]:
+    texts, lessons = (pd.read_csv(data_file(f"intents/clinc150.{part}")) for part in ("train", "val"))
+    table, more = frames("connect-4")
+    live = {}
+    for learner, train, extra, what in [
+        ("bin-cat", texts, lessons, "texts"),
+        ("bin-pro", texts, lessons, "texts"),
+        ("ib1-ig", texts, lessons, "texts"),
+        ("ib1-ig", table[:15_000], more, "rows of 42 columns"),
+    ]:
+        elapsed, growth = _teach(folder / f"{learner}-{what}.fs", learner, train, extra)
+        live[learner] = elapsed
+        yield Row(f"Teach one to `{learner}`, 15,000 {what}, until another process answers", "s", elapsed, goal=0.05)
+        yield Row("The store's growth", "KB", growth / 1024, goal=50)
+
+    def refit(*steps: object) -> Callable[[], object]:
+        def work() -> object:
+            joblib.dump(make_pipeline(*steps).fit(texts["text"], texts["class"]), folder / "model")
+            return joblib.load(folder / "model").predict(["lights out"])
+
+        return work
+
+    grams = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+    characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
+    for name, work in {
+        "the text pipeline": refit(make_union(grams, characters), LinearSVC()),
+        "nearest neighbour on words": refit(TfidfVectorizer(), KNeighborsClassifier(1)),
+    }.items():
+        yield Row("Teach one to `bin-cat`", "s", live["bin-cat"], f"Refit, dump and load {name}", seconds(work, 2), 100)
+    yield from _beside_mlflow(folder)
+
+
+def _follow(path: Path, pipe: Connection) -> None:
+    model = kbstore.open(path).model("m")
+    while case := pipe.recv():
+        answer = model.classify(case)
+        pipe.send((answer.model, answer.label))
+
+
+def _teach(path: Path, learner: str, train: pd.DataFrame, extra: pd.DataFrame) -> tuple[float, float]:
+    """The medians of the time until a second process gives the taught answer, and of the file's growth."""
+    store = kbstore.open(path, create=True)
+    store.train("m", train, learner=learner)
+    ours, theirs = multiprocessing.Pipe()
+    follower = multiprocessing.get_context("spawn").Process(target=_follow, args=(path, theirs))
+    follower.start()
+    times, sizes = [], []
+    for lesson in extra.sample(LESSONS, random_state=0).to_dict("records"):
+        size, start = path.stat().st_size, time.perf_counter()
+        change = store.learn("m", [lesson])
+        ours.send(lesson)
+        assert ours.recv() == (change.model, lesson["class"])
+        times.append(time.perf_counter() - start)
+        sizes.append(path.stat().st_size - size)
+    ours.send(None)
+    follower.join()
+    return statistics.median(times), statistics.median(sizes)
+
+
+def _beside_mlflow(folder: Path) -> Iterator[Row]:
+    """kb's time includes its training. MLflow is given a fitted tree, and its requirements, which it is slow to infer."""
+    logging.getLogger("mlflow").setLevel(logging.ERROR)
+    train = frames("car")[0]
+    peer = make_pipeline(OneHotEncoder(), DecisionTreeClassifier()).fit(train.drop(columns="class"), train["class"])
+    mlflow.set_tracking_uri(f"sqlite:///{folder}/mlflow.db")
+    experiment = mlflow.create_experiment("e", artifact_location=(folder / "artifacts").as_uri())
+
+    def register() -> None:
+        with mlflow.start_run(experiment_id=experiment):
+            options = {"pip_requirements": ["scikit-learn"], "serialization_format": "cloudpickle"}
+            mlflow.sklearn.log_model(peer, name="m", registered_model_name="m", **options)
+
+    store = kbstore.open(folder / "car.fs", create=True)
+    ours = seconds(lambda: store.train("m", train, learner="c45"), 5)
+    yield Row("Publish a tree on car", "s", ours, "MLflow on SQLite", seconds(register, 5), 10)
+    ours = seconds(lambda: kbstore.open(folder / "car.fs").model("m@1"), 5)
+    theirs = seconds(lambda: mlflow.sklearn.load_model("models:/m/1"), 5)
+    yield Row("Load that version", "s", ours, "MLflow on SQLite", theirs, 10)
