@@ -13,6 +13,7 @@ UNKNOWN = -1
 NOWHERE = -1
 """The parent of the root."""
 
+NO_CODES, NO_NUMBERS = np.empty((0, 0), np.int32), np.empty((0, 0))
 TALLY = np.dtype([("class", "<i4"), ("count", "<f4")])
 """One class of a node's training instances. In single precision, sums that differ only by rounding are equal."""
 
