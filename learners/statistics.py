@@ -24,6 +24,13 @@ def feature_weights(shares: Floats) -> Floats:
     return weights_from_impurity((shares * (1 - shares)).sum(axis=-1), shares.shape[-1])
 
 
+def sparse_strengths(features: Ints, counts: Ints, width: int, classes: int) -> tuple[Floats, Floats]:
+    """From the feature and count of each (f, C) that occurs: w_f for every feature, and p(f,C)·w_f for each pair."""
+    shares = counts / np.bincount(features, counts, width)[features]
+    weights = weights_from_impurity(np.bincount(features, shares * (1 - shares), width), classes)
+    return weights, shares * weights[features]
+
+
 def weights_from_impurity(impurity: Floats, classes: int) -> Floats:
     """w_f from Σ_C p(f,C)·(1 − p(f,C)), to which a class that lacks the feature adds nothing."""
     weights: Floats = 1 - 4 * impurity / classes
@@ -38,9 +45,17 @@ def contingency(codes: Ints, y: Ints, classes: int) -> Ints:
 
 def entropy(counts: Ints | Floats) -> Floats:
     """The entropy in bits of the counts along the last axis."""
-    shares = counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1e-300)
-    bits: Floats = -(shares * np.log2(np.where(shares > 0, shares, 1))).sum(axis=-1)
+    totals = counts.sum(axis=-1)
+    bits: Floats = (_n_log_n(totals) - _n_log_n(counts).sum(axis=-1)) / np.maximum(totals, 1e-300)
     return bits
+
+
+def _n_log_n(counts: Ints | Floats) -> Floats:
+    """Many small whole numbers are looked up, which is several times quicker than taking logarithms."""
+    if counts.dtype.kind == "i" and counts.size > 2 * (most := counts.max(initial=0)) + 64:
+        return _n_log_n(np.arange(most + 1.0)).take(counts)
+    terms: Floats = counts * np.log2(np.where(counts > 0, counts, 1))
+    return terms
 
 
 def column_weight(table: Ints, weighting: str) -> Floats:

@@ -7,7 +7,7 @@ from ..cases import Cases
 from ..contract import Explanation, Learner, NoParams
 from ..dataset import Dataset
 from ..derived import derived
-from ..statistics import weights_from_impurity
+from ..statistics import sparse_strengths
 from ..threads import in_blocks
 from .neighbours import neighbour
 
@@ -26,10 +26,8 @@ class Postings:
         feature, self.run_classes = np.divmod(pairs[self.run_starts[:-1]], classes)
         self.first_runs = np.searchsorted(feature, np.arange(count + 1))
         sizes = np.diff(self.run_starts)
-        shares = sizes / holders.sizes[feature]
-        self.weights = weights_from_impurity(np.bincount(feature, shares * (1 - shares), count), classes)
-        self.strengths = shares * self.weights[feature]
-        """p(f,C)·w_f of each run."""
+        self.weights, self.strengths = sparse_strengths(feature, sizes, count, classes)
+        """w_f of each feature, and p(f,C)·w_f of each run."""
         self.totals = np.bincount(holders.indices, np.repeat(self.strengths, sizes), len(data)).astype(float)
         """Σ_{f in Y} p·w_f of each instance."""
 

@@ -67,7 +67,7 @@ class Metric:
         costs = np.ones(count)
         if not count or (self.kind == OVERLAP and self.weighting == "none"):
             return costs
-        holders, block = data.cases.tokens.transposed(count), max(2**18 // len(totals), 1)
+        holders, block = data.cases.tokens.transposed(count), max(2**15 // len(totals), 1)
         for start in range(0, count, block):
             some = holders.take(np.arange(start, min(start + block, count)))
             cells = some.owners() * len(totals) + data.y[some.indices]

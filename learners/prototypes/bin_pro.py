@@ -10,7 +10,7 @@ from ..cases import Cases
 from ..contract import Explanation, Learner, NoParams
 from ..derived import derived
 from ..features import Feature
-from ..statistics import class_shares, feature_counts, feature_weights
+from ..statistics import sparse_strengths
 from .prototype import Prototype
 
 
@@ -37,12 +37,16 @@ class BinPro(Learner[NoParams]):
     part_kind = "prototypes"
 
     def fit(self, previous: Self | None) -> None:
-        counts, names = feature_counts(self.data).T, self.features.names
+        bits, names = self.data.cases.bits, self.features.names
+        classes = np.repeat(self.data.y.astype(np.int64), bits.sizes)
+        pairs, counts = np.unique(classes << 32 | bits.indices, return_counts=True)
+        ends = np.searchsorted(pairs >> 32, np.arange(len(self.features.classes) + 1)).tolist()
+        named = [names[f] for f in (pairs & 0xFFFFFFFF).tolist()]
         shared = {each.label: each for each in previous.prototypes} if previous else {}
         self.prototypes: list[CountPrototype] = []
-        for label, instances, row in zip(self.features.classes, self.features.class_counts, counts, strict=True):
-            present = np.flatnonzero(row)
-            new = CountPrototype(label, int(instances), [names[f] for f in present.tolist()], row[present])
+        for c, label in enumerate(self.features.classes):
+            own = slice(ends[c], ends[c + 1])
+            new = CountPrototype(label, int(self.features.class_counts[c]), named[own], counts[own])
             old = shared.get(label)
             self.prototypes.append(old if old and old.__getstate__() == new.__getstate__() else new)
 
@@ -50,11 +54,12 @@ class BinPro(Learner[NoParams]):
     def strengths(self) -> Floats:
         """p(f,C)·w_f, features by classes."""
         numbers = {name: f for f, name in enumerate(self.features.names)}
-        counts = np.zeros((self.features.count, len(self.prototypes)), np.int32)
-        for c, prototype in enumerate(self.prototypes):
-            counts[[numbers[name] for name in prototype.features], c] = prototype.counts
-        shares = class_shares(counts)
-        return shares * feature_weights(shares)[:, None]
+        features = np.array([numbers[name] for each in self.prototypes for name in each.features], np.int64)
+        classes = np.repeat(np.arange(len(self.prototypes)), [len(each.counts) for each in self.prototypes])
+        counts = np.concatenate([each.counts for each in self.prototypes])
+        strengths = np.zeros((self.features.count, len(self.prototypes)))
+        strengths[features, classes] = sparse_strengths(features, counts, *strengths.shape)[1]
+        return strengths
 
     @derived
     def totals(self) -> Floats:
