@@ -20,7 +20,7 @@ log = logging.getLogger("kbstore.progress")
 @app.command()
 def classify(
     ref: o.Ref,
-    texts: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...", help="Texts to classify.")] = None,
+    texts: Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="Texts to classify.")] = None,
     cells: o.Set = None,
     source: Annotated[
         str | None, typer.Option("--input", metavar="FILE|-", help="A file of cases, or - for standard input.")

@@ -126,7 +126,7 @@ def query(
 
 @app.command()
 def learners(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Show this learner's parameters.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="Show this learner's parameters.")] = None,
     store: o.Store = None,
     json: o.Json = False,
 ) -> None:

@@ -18,7 +18,7 @@ app = typer.Typer()
 @app.command()
 def train(
     name: o.Name,
-    data: Annotated[list[str], typer.Argument(metavar="DATA...", help="Labelled files, or - for standard input.")],
+    data: Annotated[list[str], typer.Argument(metavar="DATA", help="Labelled files, or - for standard input.")],
     learner: Annotated[str, typer.Option(metavar="NAME", help="`kb learners` lists them.")] = "auto",
     param: o.Params = None,
     message: o.Message = "",
@@ -76,7 +76,7 @@ def train(
 def learn(
     name: o.Name,
     data: Annotated[
-        str | None, typer.Argument(metavar="[DATA|TEXT]", help="A labelled file; with --as, a text.")
+        str | None, typer.Argument(metavar="DATA|TEXT", help="A labelled file; with --as, a text.")
     ] = None,
     label: Annotated[str | None, typer.Option("--as", metavar="LABEL", help="The class of one example.")] = None,
     cells: o.Set = None,

@@ -1,0 +1,30 @@
+"""Writes docs/commands.md from the commands' own help."""
+
+from pathlib import Path
+
+import typer
+from typer.testing import CliRunner
+
+from kbstore.cli.main import app
+
+INTRODUCTION = """# Commands
+
+This page is made from `--help` by `python tests/command_reference.py`.
+
+Results go to standard output; progress and warnings go to standard error. The exit status is 0, 1 for a failure, and 2 for a
+wrong call. `--json` prints JSON Lines for rows, and otherwise one object. Without it, rows are a table on a terminal and CSV
+in a pipe. There, control characters are written as escapes, and a cell that a spreadsheet would run as a formula gets an
+apostrophe in front; JSON is verbatim.
+"""
+
+
+def reference():
+    page = INTRODUCTION
+    for name in typer.main.get_command(app).commands:
+        shown = CliRunner().invoke(app, [name, "--help"], prog_name="kb", terminal_width=110).output
+        page += f"\n## kb {name}\n\n```text\n{shown}```\n"
+    return page
+
+
+if __name__ == "__main__":
+    (Path(__file__).parent.parent / "docs" / "commands.md").write_text(reference(), encoding="utf-8")

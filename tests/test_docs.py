@@ -1,0 +1,76 @@
+"""The manual is run: each page's `sh`, `console` and `python` blocks, in order, in a folder of its own."""
+
+import inspect
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from command_reference import reference
+from support import EXAMPLES, KB, ROOT
+
+import kbstore
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NOT_RUN = re.compile(r"^(?:.*\b(?:pip|pytest|benchmarks)\b|git |cd |\.ci/).*$", re.MULTILINE)
+
+# A transcript is run on a terminal. Times vary from run to run, and last digits from machine to machine.
+RUNNER = r"""
+import os, pty, re, subprocess
+def sh(script):
+    subprocess.run(["bash", "-ec", script], check=True, stdin=subprocess.DEVNULL)
+def console(command, expected):
+    ours, theirs = pty.openpty()
+    subprocess.run(["bash", "-ec", command], check=True, stdout=theirs)
+    os.write(theirs, b"\0")
+    shown = b""
+    while not shown.endswith(b"\0"):
+        shown += os.read(ours, 65536)
+    plain = lambda text: re.sub(r"\d{4}-[\d:\- ]{14}Z|(?<=\d\.)\d+", "", text).split()
+    assert plain(shown[:-1].decode()) == plain(expected), shown.decode()
+"""
+
+
+def blocks(page):
+    return re.findall(r"^```(sh|console|python)\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+def test_the_commands_and_code_on_a_page_run(page):
+    program = RUNNER
+    for language, code in blocks(page):
+        if language == "console":
+            steps = (step.split("\n", 1) for step in re.split(r"^\$ ", code, flags=re.MULTILINE)[1:])
+            program += "".join(f"console({command!r}, {shown!r})\n" for command, shown in steps)
+        else:
+            program += code if language == "python" else f"sh({NOT_RUN.sub('', code).replace('uv run ', '')!r})\n"
+    shutil.copytree(EXAMPLES, "examples")
+    environment = os.environ | {"PATH": f"{Path(KB).parent}{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_command_reference_is_what_help_prints():
+    advice = "Run: python tests/command_reference.py"
+    assert (ROOT / "docs" / "commands.md").read_text(encoding="utf-8") == reference(), advice
+
+
+def test_the_api_page_names_every_public_method():
+    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    names = [name for kind in (kbstore.Store, kbstore.Model) for name, _ in inspect.getmembers(kind) if name[0] != "_"]
+    assert [name for name in names if f"`{name}" not in page] == []
+
+
+def test_links_lead_somewhere_and_the_readme_lists_every_page():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), (page.name, target)
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_example_learner_is_under_fifty_lines():
+    assert blocks(ROOT / "docs" / "extending.md")[0][1].count("\n") < 50
