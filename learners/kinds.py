@@ -84,10 +84,12 @@ def infer(table: Table, roles: Roles) -> Inferred:
                 result.ignored[name] = "empty"
                 continue
         result.schema.kinds[name] = kind
+        if not stated and kind == "nominal":
+            result.warnings += column.doubts(table)
         if not stated and kind != "text" and column.is_id():
             ids[name] = kind
         elif kind == "nominal":
-            result.warnings += _twins(name, column.values) + ([] if stated else column.doubts(table))
+            result.warnings += _twins(name, column.values)
             result.undecided += [name] * (not stated and len(column.numbers or ()) > 2)
     if len(ids) < len(result.schema.kinds):  # Where there is nothing else, they are all that there is to learn from.
         for name in ids:
@@ -154,16 +156,18 @@ class _Column:
         return all(map(float.is_integer, self.numbers)) and (running or bool(_ID_NAME.search(self.name)))
 
     def doubts(self, table: Table) -> list[str]:
-        """A warning where a few cells, or a unit, keep a column of numbers from being numeric."""
+        """A warning where a few cells, or a unit, keep a column from being numeric. Among fractions, an error."""
         if self.numbers or len(self.values) <= MOST_NOMINAL_NUMBERS:
             return []
         others = [value for value in self.values if number(value) is None and value.lower() not in NO_NUMBER]
-        if not others or (5 * len(others) > len(self.values) and not all(map(_MEASURE.fullmatch, others))):
+        few = 5 * len(others) <= len(self.values)
+        if not others or not (few or all(map(_MEASURE.fullmatch, others))):
             return []
-        return [
-            f"The column {self.name!r} is read as nominal, since {min(others)!r} is not a number "
-            f"({table.where(self.cells.first(min(others)))}). Correct it, or confirm with --nominal."
-        ]
+        fault = f"{table.where(self.cells.first(min(others)))} has {min(others)!r} in the column {self.name!r}"
+        fractions = sum(not (quantity(value) or 0.0).is_integer() for value in self.values)
+        if 10 * len(others) <= fractions:
+            raise InputError(f"{fault}, among numbers. Write a number, leave it empty, or pass --nominal {self.name}.")
+        return [f"{fault}, so that column is not read as numeric. Correct it, or confirm with --nominal {self.name}."]
 
 
 def _twins(name: str, values: Iterable[str]) -> list[str]:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from operator import itemgetter
+from struct import Struct
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -93,21 +95,22 @@ def columns_of(rows: Sequence[Any], width: int, cells: Callable[[Any], Iterable[
     One dictionary serves all columns, so each cell is touched once, in the order in which it lies in memory.
     """
 
-    def flat() -> Iterable[Any]:
-        return chain.from_iterable(map(cells, rows))
-
-    def encoded(values: Iterable[Any]) -> tuple[Ints, dict[Any, int]]:
+    def encoded(cells: Callable[[Any], Iterable[Any]]) -> tuple[Ints, dict[Any, int]]:
         index = numbering()
-        return np.fromiter(map(index.__getitem__, values), np.int32, len(rows) * width), index
+        if width < 16:
+            flat = chain.from_iterable(map(cells, rows))
+            return np.fromiter(map(index.__getitem__, flat), np.int32, len(rows) * width), index
+        pack = Struct(f"={width}i").pack  # `itemgetter` looks a whole row up in one call.
+        return np.frombuffer(b"".join([pack(*itemgetter(*row)(index)) for row in map(cells, rows)]), np.int32), index
 
     try:
-        codes, index = encoded(flat())
-        # As keys, True and 1 are the same.
-        distinct = not ((0 in index or 1 in index) and {bool, np.bool_}.intersection(map(type, flat())))
+        codes, index = encoded(cells)
+        types = map(type, chain.from_iterable(map(cells, rows)))
+        distinct = not ((0 in index or 1 in index) and {bool, np.bool_}.intersection(types))  # As a key, True is 1.
     except TypeError:  # A cell cannot be a key; `spell` says what is wrong with it.
         distinct = False
     if not distinct:
-        codes, index = encoded(map(spell, flat()))
+        codes, index = encoded(lambda row: map(spell, cells(row)))
     values = [value.strip() if type(value) is str else spell(value) for value in index]
     by_column = codes.astype(code_type(len(values))).reshape(len(rows), width).T
     return [used(column, values) for column in np.ascontiguousarray(by_column)]

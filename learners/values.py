@@ -10,14 +10,16 @@ from numbers import Integral, Real
 from .errors import InputError
 
 MISSING = frozenset({"", "?"})
-NO_NUMBER = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "none", "-"})
-"""What people write for a missing number. In a column that is not numeric these are ordinary values."""
+_SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
+NO_NUMBER = frozenset({"", "?", "na", "n/a", "nan", "null", "none", "-", "–", "—", *_SHEET_ERRORS})
+"""What people and spreadsheets write for a missing number. Outside numeric columns these are ordinary values."""
 
 ONE_VALUE = "kb takes one text or number a cell, and gives one label a row"
 
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 _DECIMAL_COMMA = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?\d+,\d+", re.ASCII)
 _PADDED = re.compile(r"[+-]?0\d")
+_STRAIGHT = str.maketrans("‘’“”–", "''\"\"-", "\u200b\ufeff")
 _EXACT = 2**53
 
 
@@ -79,4 +81,4 @@ def fold(text: str) -> str:
 def loosely(text: str) -> str:
     """What two spellings of one value have in common: `Sunny` and `sunny`, `4.0` and `4`, but not `007` and `7`."""
     value = quantity(text)
-    return fold(text) if value is None else spell(value)
+    return " ".join(fold(text).translate(_STRAIGHT).split()) if value is None else spell(value)

@@ -1,5 +1,6 @@
 """Text to words, in any script and with no dictionary."""
 
+import re
 import unicodedata
 
 from .values import fold
@@ -22,6 +23,7 @@ class _Spacing(dict[int, str]):
 
 
 _SPACING = _Spacing()
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 def words(text: str) -> list[str]:
@@ -30,4 +32,6 @@ def words(text: str) -> list[str]:
     >>> words("Licht, an! ＴＶ🎉")
     ['licht', 'an', 'tv', '🎉']
     """
+    if "\x1b" in text:  # Pasted from a terminal: the end of a colour code would stick to the next word.
+        text = _COLOUR.sub("", text)
     return fold(text).translate(_SPACING).split()

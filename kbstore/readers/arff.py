@@ -96,7 +96,7 @@ def _header(blocks: Iterator[Block], source: Source) -> tuple[str, list[Attribut
                     attributes.append(_attribute(rest, source.at(at)))
                     limits.check_columns(len(attributes), source.name)
                 case "@data" if attributes:
-                    return relation, attributes, Block(block.text.split("\n", at + 1 - block.line)[-1], at + 1)
+                    return relation, attributes, block.after(at + 1)
                 case _:
                     raise InputError(f"{source.at(at)} has {keyword[:40]!r} where ARFF has @attribute or @data.")
     raise InputError(f"{source.name} has no rows: it is empty, or has no @data line.")

@@ -28,11 +28,8 @@ def parse_csv(text: str, separator: str, width: int) -> list[Cells] | None:
     from pyarrow import csv
 
     lines = text.count("\n")
-    given = width
-    if '"' not in text:
-        given = max(width, text.count(separator, 0, text.index("\n")) + 1)
-    elif re.search(rf'[{separator}\n] +"', "\n" + text):  # Arrow takes a quote after a space literally.
-        return None
+    quoted = '"' in text
+    given = width if quoted else max(width, text.count(separator, 0, text.index("\n")) + 1)
     if lines * given > len(text) or given > limits.MOST_COLUMNS:
         return None
     # The extra line shows up a quote that the last row leaves open. The bytes are copied into Arrow's own memory,
@@ -51,7 +48,11 @@ def parse_csv(text: str, separator: str, width: int) -> list[Cells] | None:
         return None
     if table.num_rows != lines + 1:
         return None
-    columns = [_cells(column) for column in table.columns]
+    columns = [_raw_cells(column) for column in table.columns]
+    # Arrow takes a quote that follows a space literally.
+    if quoted and any(re.search('\n +"', "\n".join(["", *cells.values])) for cells in columns):
+        return None
+    columns = [cells.map(str.strip) for cells in columns]
     if any(value for cells in columns[width:] for value in cells.values):
         return None
     return [_less_last_row(cells) for cells in columns[:width]]
@@ -113,6 +114,13 @@ def _table(batch: Any, source: str, request: Request, first: int) -> Table:
 
 
 def _cells(column: Any) -> Cells:
+    cells = _raw_cells(column)
+    types = set(map(type, cells.values))
+    return cells.map(str.strip if types == {str} else str if types == {int} else spell)
+
+
+def _raw_cells(column: Any) -> Cells:
+    """A column whose values are still Python's objects, unspelled."""
     if not pa.types.is_dictionary(column.type):
         column = column.dictionary_encode(null_encoding="encode")
     if isinstance(column, pa.ChunkedArray):
@@ -121,7 +129,6 @@ def _cells(column: Any) -> Cells:
     values = dictionary.to_pylist()
     if pa.types.is_float32(dictionary.type):  # As a double, its 0.1 would be 0.10000000149.
         values = [None if value is None else np.float32(value) for value in values]
-    values = [value.strip() if type(value) is str else spell(value) for value in values]
     validity, data = indices.buffers()
     rows = slice(indices.offset, indices.offset + len(indices))
     codes = np.frombuffer(data, str(indices.type), rows.stop)[rows].astype(code_type(len(values) + 1))

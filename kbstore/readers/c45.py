@@ -12,12 +12,14 @@ from typing import NamedTuple
 
 from ..learners.errors import InputError, suggest
 from ..learners.table import Kind, Table
+from .delimited import table_in_bulk
 from .grid import Grid, check_names
 from .request import Request
-from .sources import NAMES_SUFFIXES, PACKERS, Source, opened
+from .sources import NAMES_SUFFIXES, PACKERS, Block, Source, opened
 
 log = logging.getLogger("kbstore")
 _ESCAPED = re.compile(r"\\([,:|.\\?])")
+_FINAL_PERIOD = re.compile(r"\.(?<!,\.)[ \t]*\n")
 _HIDDEN = {mark: chr(0xFDD0 + at) for at, mark in enumerate(",:|.\\?")}  # Unicode keeps these for internal use.
 _SHOWN = str.maketrans({hidden: mark for mark, hidden in _HIDDEN.items()})
 _KINDS: dict[str, Kind | None] = {"continuous": "numeric", "date": None, "time": None, "timestamp": None}
@@ -44,7 +46,9 @@ def has_names(source: Source) -> bool:
 def read_c45(source: Source, request: Request) -> Iterator[Table]:
     if source.path and source.suffix in NAMES_SUFFIXES:
         names = _parse_names(source)
-        with opened(source.path.with_suffix(".data"), source.encoding) as data:
+        with opened(
+            _beside(source.path, ".data", ".data.gz") or source.path.with_suffix(".data"), source.encoding
+        ) as data:
             yield from _read_data(data, names, request)
     else:
         path = _names_path(source)
@@ -55,7 +59,12 @@ def _names_path(source: Source) -> Path | None:
     if source.path is None:
         return None
     path = source.path.with_suffix("") if source.path.suffix in PACKERS else source.path
-    return next(filter(Path.is_file, map(path.with_suffix, NAMES_SUFFIXES)), None)
+    return _beside(path, *NAMES_SUFFIXES)
+
+
+def _beside(path: Path, *suffixes: str) -> Path | None:
+    """The file with the same stem and one of the suffixes."""
+    return next(filter(Path.is_file, map(path.with_suffix, [*suffixes, *map(str.upper, suffixes)])), None)
 
 
 def _read_names(path: Path, encoding: str | None) -> Names:
@@ -116,23 +125,29 @@ def _parse_names(source: Source) -> Names:
 
 
 def _read_data(source: Source, names: Names | None, request: Request) -> Iterator[Table]:
-    grid = None
+    grid, seen = None, 0
     if names:
         grid = Grid([names.columns], source.name, Request(None, request.roles, header=True))
         grid.headed = False
-    for block in source.blocks():
-        lines = _hidden(block.text).split("\n")[:-1] if names else block.lines()
-        # With no names file it is TiMBL's, where a bar or a backslash is a value. UCI's files start with a comment.
-        lines = [line.partition("|")[0] if names or line.startswith("|1x") else line for line in lines]
-        rows = [line.split(",") if (line := each.rstrip()) else [] for each in lines]
-        for row in rows:
-            if row and row[-1].strip() != ".":
-                row[-1] = row[-1].removesuffix(".")
-        if grid is None and not any(rows):
+    for text, line in source.blocks():
+        seen += len(text)
+        # With no names file it is TiMBL's, where a bar or a backslash is a value, but UCI's may start with a comment.
+        text = re.sub(r"\|.*", "", _hidden(text)) if names else re.sub(r"\A\|[^,\n]*\n", "\n", text)
+        block = Block(_FINAL_PERIOD.sub("\n", text), line)
+        if grid is None and block.text.isspace():
             continue
-        grid = grid or Grid(rows[:200], source.name, replace(request, header=False))
-        table = grid.of_rows(rows, range(block.line, block.line + len(rows)))
+        grid = grid or Grid(
+            _split(block.text.lstrip().split("\n", 200)[:-1]), source.name, replace(request, header=False)
+        )
+        table = None if '"' in text else table_in_bulk(block, grid, ",", seen)
+        if table is None:
+            rows = _split(block.lines())
+            table = grid.of_rows(rows, range(line, line + len(rows)))
         yield _described(table, names) if names else table
+
+
+def _split(lines: list[str]) -> list[list[str]]:
+    return [line.split(",") if line else [] for line in lines]
 
 
 def _described(table: Table, names: Names) -> Table:

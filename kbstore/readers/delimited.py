@@ -4,6 +4,8 @@ The `csv` module defines what a file means. Arrow reads the large blocks that it
 """
 
 import csv
+import io
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -14,7 +16,7 @@ from ..learners.errors import InputError
 from ..learners.table import Table
 from ..learners.values import fold
 from . import limits
-from .grid import MOST_TITLE_ROWS, Grid
+from .grid import MOST_TITLE_ROWS, Grid, may_start_with_data
 from .numerals import Numerals
 from .request import Request
 from .sources import Block, Source
@@ -23,6 +25,7 @@ SEPARATORS = "\t;,|"
 """In the order that settles a tie: a comma or a bar is more often part of a cell than a tab or a semicolon is."""
 SPACES = " "
 SAMPLE_ROWS = 200
+_BLANK_LINES = re.compile(r"(?:[ \t,;|]*+\n)*+")
 SMALL_BLOCK, SMALL_FILE = 20_000, 500_000
 """Below these many characters, calling Arrow and importing it cost more than they save."""
 
@@ -64,7 +67,7 @@ def separator_of(source: Source, request: Request) -> str:
     def merit(separator: str) -> tuple[int, int]:
         rows = [split(line, separator) for line in lines]
         widths = Counter(len(row) for row in rows if len(row) > 1)
-        if separator == SPACES and (len(widths) != 1 or widths.total() < len(rows)):
+        if separator == SPACES and max(widths.values(), default=0) < 0.9 * len(rows):
             return 0, 0
         names = [request.familiar.intersection(fold(cell.strip()) for cell in row) for row in rows if len(row) > 1]
         return len(names[0]) if names and widths.total() > len(rows) / 2 else 0, max(widths.values(), default=0)
@@ -80,36 +83,28 @@ def separator_of(source: Source, request: Request) -> str:
 
 def _reach_table(lines: list[str], request: Request) -> bool:
     """Whether the lines that have arrived go beyond any title."""
-    return any(sum(map(bool, split(line, each))) > 1 for line in lines for each in SEPARATORS) or (
-        request.schema is not None and any(len(line.split()) >= len(request.schema.kinds) for line in lines)
-    )
+    separators = SEPARATORS + SPACES * may_start_with_data(request)
+    return any(sum(map(bool, split(line, each))) > 1 for line in lines for each in separators)
 
 
 def _read(source: Source, request: Request, separator: str) -> Iterator[Table]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.MOST_CELL_CHARACTERS))
     grid, numerals, seen = None, Numerals(request, separator), 0
-    rest = Block("", 1)  # A quoted cell that the last block left open, or the empty lines before the header.
+    rest = Block("", 1)  # A quoted cell that the last block left open.
     for block in source.blocks():
         seen += len(block.text)
         block = Block(rest.text + block.text, rest.line) if rest.text else block
         limits.check(len(rest.text), limits.MOST_LINE_CHARACTERS, "characters in a row", source.at(rest.line))
         if grid is None:
-            text = block.text.lstrip("\n")
-            block = Block(text, block.line + len(block.text) - len(text))
+            if not (request.sole and request.header is False):
+                block = block.after(block.line + _BLANK_LINES.match(block.text)[0].count("\n"))  # type: ignore[index]
             sample, lines, rest = _rows(block, separator, source, SAMPLE_ROWS)
             if not any(map(str.strip, chain.from_iterable(sample))):
                 continue
             grid = Grid(sample, source.name, request)
-            line = [*lines, rest.line][grid.start]
-            block = Block(block.text.split("\n", line - block.line)[-1], line)
-        columns, rest = None, Block("", 0)
-        if separator != SPACES and len(block.text) > SMALL_BLOCK and (seen > SMALL_FILE or "pyarrow" in sys.modules):
-            from .arrow import parse_csv
-
-            columns = parse_csv(block.text, separator, grid.width)
-        if columns:
-            table = grid.of_columns(columns, range(block.line, block.line + len(columns[0])))
-        else:
+            block = block.after([*lines, rest.line][grid.start])
+        table, rest = table_in_bulk(block, grid, separator, seen), Block("", 0)
+        if table is None:
             rows, lines, rest = _rows(block, separator, source)
             table = grid.of_rows(rows, lines)
         yield replace(table, no_label=frozenset({""})) if separator == SPACES else numerals.plain(table)
@@ -117,17 +112,25 @@ def _read(source: Source, request: Request, separator: str) -> Iterator[Table]:
         raise InputError(f"{source.at(rest.line)} opens a quote that is never closed.")
 
 
+def table_in_bulk(block: Block, grid: Grid, separator: str, seen: int) -> Table | None:
+    """The block's rows by way of Arrow, where that is both right and quicker. `seen` characters have been read."""
+    if separator == SPACES or len(block.text) < SMALL_BLOCK or (seen < SMALL_FILE and "pyarrow" not in sys.modules):
+        return None
+    from .arrow import parse_csv
+
+    columns = parse_csv(block.text, separator, grid.width)
+    return grid.of_columns(columns, range(block.line, block.line + len(columns[0]))) if columns else None
+
+
 def _rows(
     block: Block, separator: str, source: Source, most: int | None = None
 ) -> tuple[list[list[str]], Sequence[int], Block]:
     """The complete rows of a block, the line that each starts on, and what is left over."""
-    lines = block.lines()
     if separator == SPACES or '"' not in block.text:
-        cut = None if separator == SPACES else separator
-        rows = [line.split(cut) if line else [] for line in lines[:most]]
-        end = block.line + len(rows)
-        return rows, range(block.line, end), Block("".join(line + "\n" for line in lines[len(rows) :]), end)
-    lines = [line + "\n" for line in lines]
+        *lines, rest = block.text.split("\n", most or -1)
+        cut, end = None if separator == SPACES else separator, block.line + len(lines)
+        return [line.split(cut) if line else [] for line in lines], range(block.line, end), Block(rest, end)
+    lines = io.StringIO(block.text).readlines()
     reader = csv.reader(chain(lines, ["\n"]), delimiter=separator, skipinitialspace=True)
     rows, starts, done = [], [], 0
     try:

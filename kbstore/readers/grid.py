@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -41,7 +42,7 @@ def names_by_position(width: int, schema: Schema | None, where: str) -> list[str
     if schema is None:
         return [f"c{position}" for position in range(1, width + 1)]
     inputs = list(schema.kinds)
-    trained = list(getattr(schema, "layout", None) or [*inputs, schema.label])
+    trained = [name or f"(column {at})" for at, name in enumerate(schema.layout or [*inputs, schema.label], 1)]
     kept = [name for name in trained if name in schema.kinds or name == schema.label]
     for names in (trained, [name for name in trained if name != schema.label], inputs, kept):
         if len(names) == width:
@@ -60,10 +61,10 @@ class Grid:
         top = next((at for at, row in enumerate(rows) if any(row)), None)
         if top is None:
             raise InputError(f"{source} is empty.")
-        first = top if request.header is False else _below_titles(rows, top, request)
+        first = top if may_start_with_data(request) else _below_titles(rows, top, request)
         limits.check_columns(len(rows[first]), source)
         if first > top:
-            log.info("%s: skipped the title %r", source, " ".join(filter(None, rows[top]))[:60])
+            log.warning("%s: the title %r is skipped.", source, " ".join(filter(None, rows[top]))[:60])
         below = [row for row in rows[first + 1 :] if any(row)]
         self.headed = _is_header(rows[first], below, source, request) if request.header is None else request.header
         self.start = first + self.headed
@@ -84,6 +85,8 @@ class Grid:
         self.width = len(self.names)
         # With one column, an empty line is how an empty cell looks, and whoever asks is owed an answer to it.
         self.keeps_blanks = schema is not None and self.width == 1
+        if self.keeps_blanks and not self.headed:
+            self.start = 0
 
     def of_rows(self, rows: list[list[str]], lines: Sequence[int]) -> Table:
         if {self.width} != set(map(len, rows)):
@@ -132,12 +135,19 @@ def _near(header: list[str], schema: Schema) -> str:
     return next((hint for name in header[:20] if (hint := suggest(name, schema.kinds)).endswith("?")), "")
 
 
+def may_start_with_data(request: Request) -> bool:
+    return request.header is False or (not request.header and bool(request.schema and _is_positional(request.schema)))
+
+
 def _is_positional(schema: Schema) -> bool:
     return all(map(_BY_POSITION.fullmatch, [*schema.kinds, schema.label]))
 
 
 def _below_titles(rows: list[list[str]], top: int, request: Request) -> int:
-    """The first row of the table. A title is a lone cell, a comment, or a short row that an empty one sets apart."""
+    """The first row of the table.
+
+    A title is a lone cell, a comment, or a short row that an empty row sets apart or that a familiar header follows.
+    """
     filled = [sum(map(bool, row)) for row in rows]
     usual = sorted(filter(None, filled))[sum(map(bool, filled)) // 2]
     for at in range(top, min(top + MOST_TITLE_ROWS, len(rows))):
@@ -152,7 +162,8 @@ def _below_titles(rows: list[list[str]], top: int, request: Request) -> int:
         after = next((rows[at + 1 + step] for step in range(gap, len(rest)) if rest[step]), [])
         apart = gap < 5 and bool(after) and max([filled[at], *rest[:gap]]) < sum(map(bool, after))
         announced = gap < 5 and len(request.familiar.intersection(map(fold, after))) > 1
-        if not (lone or apart or announced or (row[0].startswith("#") and filled[at] != usual)):
+        spanning = gap > 0 and filled[at] < rest[0] and len(request.familiar.intersection(map(fold, rows[at + 1]))) > 0
+        if not (lone or apart or announced or spanning or (row[0].startswith("#") and filled[at] != usual)):
             return at
     return top
 
@@ -161,30 +172,33 @@ def _is_header(first: list[str], below: list[list[str]], source: str, request: R
     """Whether the first row names the columns. Whenever it might be data, the user hears what was decided."""
     if request.schema:
         return not _is_positional(request.schema) or all(map(_BY_POSITION.fullmatch, first))
-    below = [row for row in below if len(row) >= len(first)]
-    columns = [[row[at] for row in below if row != first] for at in range(len(first))]
+    below = [row for row in below if len(row) >= len(first) and row != first]
+    signs = [_sign(cell, [row[at] for row in below], request) for at, cell in enumerate(first) if cell not in MISSING]
+    mostly_data = 2 * signs.count("data") > len(signs)
     counting = len(first) > 2 and first == [str(at) for at in range(len(first))]  # As pandas writes an array.
-    as_data = as_name = 0
-    for cell, column in zip(first, columns, strict=True):
-        values = set(column) - MISSING
-        if cell in MISSING or not values:
-            continue
-        numeric = all(number(value) is not None or value.lower() in NO_NUMBER for value in values)
-        if cell in values or (numeric and (number(cell) is not None or cell.lower() in NO_NUMBER)):
-            as_data += 1
-        elif (numeric and len(values) > 1) or (fold(cell) in request.familiar and not _BY_POSITION.fullmatch(cell)):
-            return True
-        elif 2 * len(values) <= len(column):
-            as_name += 1
-        elif cell.count(" ") > 1 and all(" " in value for value in values):
-            as_data += 1
-    if as_data > as_name and not counting:
+    if mostly_data and "name" not in signs and signs[-1] != "rare" and not counting:
         log.warning(
             "%s seems to have no header, so its first row is data and its columns are c1 to c%d. "
             "Pass --no-header to confirm that, or --header.",
-            *(source, len(_trimmed(first))),
+            *(source, len(first)),
         )
         return False
-    if as_data:
+    if mostly_data or (signs[-1:] == ["data"] and "name" not in signs and "rare" not in signs):
         log.warning("The first row of %s is read as its header. If it is data, pass --no-header.", source)
     return True
+
+
+def _sign(cell: str, column: list[str], request: Request) -> Literal["data", "name", "rare", "none"]:
+    """What a cell of the first row looks like, given the cells below it."""
+    values = set(column) - MISSING
+    numeric = bool(values) and all(number(value) is not None or value.lower() in NO_NUMBER for value in values)
+    if cell in values or ((numeric or not values) and number(cell) is not None):
+        return "data"
+    if fold(cell) in request.familiar and not _BY_POSITION.fullmatch(cell):
+        return "name"
+    if numeric:
+        return "none" if cell.lower() in NO_NUMBER else "name"
+    if values and 10 * len(values) <= len(column):
+        return "rare"
+    sentences = 2 * sum(" " in value for value in values) > len(values)
+    return "data" if sentences and cell.count(" ") > 1 else "none"

@@ -29,6 +29,10 @@ class Block(NamedTuple):
     def lines(self) -> list[str]:
         return self.text.split("\n")[:-1]
 
+    def after(self, line: int) -> "Block":
+        """The part that starts at `line`."""
+        return Block(self.text.split("\n", line - self.line)[-1], line)
+
     def numbered(self) -> Iterator[tuple[int, str]]:
         return enumerate(self.lines(), self.line)
 

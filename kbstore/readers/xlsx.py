@@ -43,7 +43,7 @@ def read_xlsx(source: Source, request: Request) -> Iterator[Table]:
         table = grid.of_rows([list(map(spell, row)) for row in body], numbers)
     else:
         table = grid.of_columns(columns_of(body, grid.width), numbers)
-    yield Numerals(request, "").plain(table)
+    yield Numerals(request, None).plain(table)
 
 
 def _chosen_sheet(book: Any, source: Source, request: Request) -> list[list[Any]]:
@@ -65,7 +65,7 @@ def _chosen_sheet(book: Any, source: Source, request: Request) -> list[list[Any]
 
     name = max(sheets, key=merit)
     if len(sheets) > 1:
-        log.warning("%s: the sheet %r is read, and not %s.", source.name, name, listing(sheets.keys() - {name}))
+        log.warning("%s: the sheet %r is read, and not %s.", source.name, name, listing(sorted(sheets.keys() - {name})))
     sheet = sheets[name]
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():  # A cell merged downwards is in each of its rows.
