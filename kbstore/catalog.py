@@ -7,6 +7,7 @@ from BTrees.OOBTree import OOBTree
 from .history import History, Version
 from .learners.errors import NotFoundError, StoreError, suggest
 from .refs import Ref
+from .storages.guard import outline
 
 FORMAT = 1
 """The format of what kb stores.
@@ -22,14 +23,20 @@ class Catalog:
     def __init__(self, connection: Any, location: str) -> None:
         self.connection, self.location = connection, location
         self._root = root = connection.root()
-        if root and "kb_format" not in root:
-            raise StoreError(f"{location} is a ZODB database of another application, not a kb store.")
-        if (found := root.get("kb_format", FORMAT)) != FORMAT:
-            raise StoreError(f"{location} has the store format {found}, and this kb reads format {FORMAT}. Upgrade kb.")
+        try:
+            self._check(root)
+        except StoreError:
+            # A newer or foreign root names classes that cannot be loaded, and that is not the thing to report.
+            self._check(outline(connection.records.load(root._p_oid)[0]).get("data", {}))
+            raise
 
     def histories(self) -> list[History]:
         """The models that have a version. A deleted model keeps its history, so that no number is used twice."""
         return [history for history in self._root.get("models", {}).values() if history.pointers]
+
+    def names(self) -> list[str]:
+        """Of every model, even a deleted one."""
+        return list(self._root.get("models", ()))
 
     def find(self, name: str) -> History | None:
         history: History | None = self._root.get("models", {}).get(name)
@@ -50,3 +57,10 @@ class Catalog:
             self._root.update(kb_format=FORMAT, models=OOBTree())
         history: History = self._root["models"].setdefault(name, History(name))
         return history
+
+    def _check(self, root: Any) -> None:
+        if root and "kb_format" not in root:
+            raise StoreError(f"{self.location} is a ZODB database of another application, not a kb store.") from None
+        if (found := root.get("kb_format", FORMAT)) != FORMAT:
+            formats = f"the store format {found}, and this kb reads format {FORMAT}"
+            raise StoreError(f"{self.location} has {formats}. Upgrade kb.") from None

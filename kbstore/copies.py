@@ -5,14 +5,13 @@ shared by threads and across a fork, and answers on after its version is deleted
 their copies are shared too: loading the next version reads only what changed.
 """
 
-import io
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from ZODB.POSException import POSKeyError
 
-from .learners.errors import StoreError
 from .learners.stored import Stored, relinked
+from .storages import Damage
 from .storages.guard import Unpickler
 
 S = TypeVar("S", bound=Stored)
@@ -22,35 +21,37 @@ class Copies:
     """The copies of one store's objects that are in memory, each with the id and serial of its record."""
 
     def __init__(self) -> None:
-        self._by_record: WeakValueDictionary[tuple[bytes, bytes], Stored] = WeakValueDictionary()
+        self._by_oid: WeakValueDictionary[bytes, Stored] = WeakValueDictionary()
         self._records: WeakKeyDictionary[Stored, tuple[bytes, bytes]] = WeakKeyDictionary()
 
     def read(self, stored: S) -> S:
         """Copy an object of a connection, and all that it reaches, into memory."""
-        load = stored._p_jar._storage.load
+        connection = stored._p_jar
         found: dict[bytes, Any] = {}
         pending: list[tuple[Stored, Unpickler, tuple[bytes, bytes]]] = []
 
-        def copy(reference: Any) -> Any:
-            oid = reference[0] if isinstance(reference, tuple) else reference
+        def copy(oid: bytes) -> Any:
             if oid not in found:
-                data, serial = load(oid)
-                if (known := self._by_record.get((oid, serial))) is None:
-                    record = Unpickler(io.BytesIO(data))
-                    record.persistent_load = copy  # type: ignore[method-assign]
+                found[oid] = known = self._by_oid.get(oid)
+                if known is None or self._records[known] != (oid, connection.serial(oid)):
+                    data, serial = connection.records.load(oid)
+                    record = Unpickler(data, copy)
                     kind = record.load()
                     if not (isinstance(kind, type) and issubclass(kind, Stored)):
-                        raise StoreError("A model holds an object that is not one of kb's. Run `kb check`.")
-                    known = kind.__new__(kind)
-                    pending.append((known, record, (oid, serial)))
-                found[oid] = known
+                        raise Damage("A model holds an object that is not one of kb's. Run `kb check`.")
+                    found[oid] = kind.__new__(kind)
+                    pending.append((found[oid], record, (oid, serial)))
             return found[oid]
 
         root: S = copy(stored._p_oid)
-        for shell, record, _ in pending:
+        done = []
+        while pending:  # Each record is let go once it is read, so that a large model is not in memory twice.
+            shell, record, origin = pending.pop()
             shell.__setstate__(record.load())
-        for shell, _, origin in pending:
+            done.append((shell, origin))
+        for shell, origin in done:
             self._remember(shell, origin)
+        found.clear()  # `copy` refers to itself, and would keep them all until the next garbage collection.
         return root
 
     def write(self, root: S, connection: Any) -> tuple[S, list[tuple[Stored, Stored]]]:
@@ -72,7 +73,9 @@ class Copies:
         top: S = twin(root)
         for original, shell in pairs:
             shell.__setstate__(relinked(original.__getstate__(), twin))
-        return top, pairs
+        made = pairs.copy()
+        pairs.clear()  # As in `read`.
+        return top, made
 
     def committed(self, pairs: list[tuple[Stored, Stored]]) -> None:
         for original, twin in pairs:
@@ -81,9 +84,10 @@ class Copies:
     def _held(self, original: Stored, connection: Any) -> Any:
         oid, serial = self._records.get(original, (None, None))
         try:
-            return connection.get(oid) if oid and connection._storage.load(oid)[1] == serial else None
+            return connection.ghost(oid, type(original)) if oid and connection.serial(oid) == serial else None
         except POSKeyError:  # Its version was deleted and packed away meanwhile.
             return None
 
     def _remember(self, copy: Stored, origin: tuple[bytes, bytes]) -> None:
-        self._by_record[origin], self._records[copy] = copy, origin
+        self._records[copy] = origin  # First, since another thread may find the copy at once.
+        self._by_oid[origin[0]] = copy

@@ -1,5 +1,6 @@
 """The store's protocol: read a version out, or commit a change without losing anyone else's."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from .learners.classifier import Classifier
 from .learners.training import Outcome
 from .refs import Ref
 from .reports import Change, VersionInfo
-from .storages import storage_at
+from .storages import Interrupted, retrying, storage_at
 
 
 class Loaded(NamedTuple):
@@ -41,6 +42,7 @@ class Database:
             yield Catalog(connection, self.storage.location)
             connection.transaction_manager.commit()
 
+    @retrying
     def load(self, ref: Ref) -> Loaded:
         self.storage.require()
         stamp = self.storage.stamp()
@@ -56,19 +58,31 @@ class Database:
         The work is done outside any lock. If another writer commits meanwhile, it is done again on the newer version,
         and now within the writers' turn, so that a slow training is not overtaken for ever.
         """
-        for holding in (False, True):
+        if needs == "current":
+            self.storage.require()
+        self.storage.require_writable()
+        made: dict[int | None, Outcome] = {}
+
+        @retrying
+        def attempt() -> Change:
             with ExitStack() as stack:
-                if holding:
+                if holding := bool(made):
                     stack.enter_context(self.storage.turn())
                 number, base = self._current(name, needs)
-                outcome = make(base)
+                if number not in made:
+                    if holding:
+                        logging.getLogger("kbstore.progress").info("%s changed meanwhile. Starting again.", name)
+                    made.clear()
+                    made[number] = make(base)
                 if not holding:
                     stack.enter_context(self.storage.turn())
                 catalog = Catalog(stack.enter_context(self.storage.writing()), self.storage.location)
                 history = catalog.ensure(name)
-                if needs == "nothing" or history.target() == number:
-                    return self._commit(catalog, history, action, message, outcome)
-        raise AssertionError("Another writer committed during this one's turn.")
+                if needs != "nothing" and history.target() != number:
+                    raise Interrupted(f"Other writers kept changing {name}. Nothing was stored; try again.")
+                return self._commit(catalog, history, action, message, made[number])
+
+        return attempt()
 
     def close(self) -> None:
         self._last = None

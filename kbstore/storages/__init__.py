@@ -1,12 +1,33 @@
 """Where a store lives, and how processes take turns on it."""
 
-from .base import Storage
+import logging
+import re
 
-__all__ = ["Storage", "storage_at"]
+from ..learners.errors import UsageError, require
+from .base import Damage, Interrupted, Storage, retrying
+
+__all__ = ["Damage", "Interrupted", "Storage", "retrying", "storage_at"]
+
+# These libraries log what they then raise. With no handler at all, Python would print it.
+for _library in ("ZODB", "ZEO", "relstorage", "txn"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
 def storage_at(location: str) -> Storage:
     """The storage for a path or URL. Nothing is opened or made yet."""
-    from .file import File
+    if (url := re.match(r"\s*([\w+.-]+)://", location)) is None:
+        from .file import File
 
-    return File(location)
+        return File(location)
+    scheme, rest = url[1].lower(), location[url.end() :].rstrip()
+    if scheme in ("postgresql", "postgres"):
+        require("psycopg2", "postgres"), require("relstorage", "postgres")
+        from .postgresql import PostgreSQL
+
+        return PostgreSQL(f"postgresql://{rest}")
+    if scheme == "zeo":
+        require("ZEO", "zeo")
+        from .zeo import Zeo
+
+        return Zeo(f"zeo://{rest}")
+    raise UsageError(f"A store cannot be at a {scheme}:// URL. Give a path, or a postgresql:// or zeo:// URL.")

@@ -1,8 +1,41 @@
 """What the store needs of a storage."""
 
+import functools
+import random
+import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
+
+from ..learners.errors import NotFoundError, StoreError
+
+P = ParamSpec("P")
+T = TypeVar("T")
+ATTEMPTS = 40
+
+
+class Interrupted(StoreError):
+    """Another writer, a pack or a lost connection got in the way. Nothing was stored, so the work may be done again."""
+
+
+class Damage(StoreError):
+    """Stored bytes are not what was written."""
+
+
+def retrying(work: Callable[P, T]) -> Callable[P, T]:
+    """Do `work` again when it is interrupted, after a pause that grows and that differs among rivals."""
+
+    @functools.wraps(work)
+    def attempts(*arguments: P.args, **options: P.kwargs) -> T:
+        for attempt in range(ATTEMPTS - 1):
+            try:
+                return work(*arguments, **options)
+            except Interrupted:
+                time.sleep(random.SystemRandom().uniform(0, min(0.01 * attempt**2, 0.5)))
+        return work(*arguments, **options)
+
+    return attempts
 
 
 class Storage(ABC):
@@ -15,9 +48,13 @@ class Storage(ABC):
     def exists(self) -> bool:
         """Whether there is a store. Something that is not a store is an error."""
 
-    @abstractmethod
     def require(self) -> None:
-        """Raise `NotFoundError`, suggesting near names, if there is no store."""
+        """Raise `NotFoundError` if there is no store."""
+        if not self.exists():
+            raise self._absent()
+
+    def require_writable(self) -> None:  # noqa: B027
+        """Raise now, before long work, if it is plain that a commit would fail."""
 
     @abstractmethod
     def stamp(self) -> object:
@@ -25,11 +62,14 @@ class Storage(ABC):
 
     @abstractmethod
     def reading(self) -> AbstractContextManager[Any]:
-        """A ZODB connection that sees every commit so far, and that no pack disturbs."""
+        """A connection that sees every commit so far, and no later one."""
 
     @abstractmethod
     def turn(self) -> AbstractContextManager[object]:
-        """Wait until no other writer is at work, and keep them out. Readers go on."""
+        """Wait until no other writer is at work, and keep them out. Readers go on.
+
+        Where the storage cannot keep them out, the commit of the one that is overtaken raises `Interrupted`.
+        """
 
     @abstractmethod
     def writing(self) -> AbstractContextManager[Any]:
@@ -38,5 +78,20 @@ class Storage(ABC):
         A store that does not exist yet appears with its first commit, whole.
         """
 
+    @abstractmethod
+    def pack(self) -> None:
+        """Within a turn: drop every record that the root no longer reaches."""
+
+    @abstractmethod
+    def size(self) -> int:
+        """The bytes that the store takes."""
+
+    def faults(self) -> Iterator[str]:
+        """Describe any damage to what surrounds the current records."""
+        return iter(())
+
     def close(self) -> None:  # noqa: B027
         """Release what is held between calls. A later call opens it again."""
+
+    def _absent(self, suggestion: str = "") -> NotFoundError:
+        return NotFoundError(f"There is no store at {self.location}.{suggestion or ' `kb train` makes one.'}")

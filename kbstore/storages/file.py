@@ -1,75 +1,275 @@
-"""The default store: one FileStorage file, opened for each reading and each commit."""
+"""The default store: one file, opened for each reading and each commit.
+
+Commits are only ever appended, and a pack puts a new file in the old one's place. So a reader needs no lock: what it
+has opened stays as it is. Writers take turns by locking the file itself.
+"""
 
 import fcntl
+import itertools
 import os
+import shutil
+import stat
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
-
-import transaction
-from ZODB import DB
-from ZODB.FileStorage import FileStorage
+from typing import Any, BinaryIO
 
 from ..learners.errors import NotFoundError, StoreError, suggest
-from .base import Storage
-from .guard import allowed_class
+from .base import Damage, Storage
+from .commits import MAGIC, ORIGIN, Commits
+from .connections import DB, translated
+from .forks import not_inherited
+from .guard import verified
+from .index import Index
+from .snapshot import Snapshot, failing
+
+INDEX, DRAFT, COPY = ".index", ".new", ".tmp"
+"""The side files: the index, a store until its first commit is whole, and a file that is about to replace another."""
 
 
 class File(Storage):
     def __init__(self, location: str) -> None:
-        self.location, self.path = location, os.path.realpath(location)
+        self.location, self.path = location, Path(location).absolute()
+        self._name = str(self.path)
+        self._index = Index.empty()
+        self._saved: object = None  # The settled positions that the index file is known to hold.
 
     def exists(self) -> bool:
-        try:
-            with Path(self.path).open("rb") as file:
-                magic = file.read(4)
-        except FileNotFoundError:
-            return False
-        if magic != b"FS30":
-            raise StoreError(f"{self.location} is not a kb store.")
-        return True
+        with failing("read", self.location):
+            try:
+                if stat.S_ISREG(self.path.stat().st_mode):
+                    with self.path.open("rb", buffering=0) as file:
+                        if file.read(len(MAGIC)) == MAGIC:
+                            return True
+            except FileNotFoundError:
+                return False
+            what = "a folder" if self.path.is_dir() else "another kind of file" if self.size() else "an empty file"
+        raise StoreError(f"{self.location} is {what}, not a kb store. It was left as it is.")
 
-    def require(self) -> None:
-        if not self.exists():
-            near = suggest(Path(self.path).name, [path.name for path in Path(self.path).parent.glob("*.fs")])
-            raise NotFoundError(f"There is no store at {self.location}.{near or ' `kb train` makes one.'}")
+    def require_writable(self) -> None:
+        folder = self._beside().parent
+        if not folder.is_dir():
+            raise StoreError(f"Cannot make {self.location}: there is no folder {folder}.")
+        if not os.access(self.path if self.exists() else folder, os.W_OK, effective_ids=True):
+            raise StoreError(f"Cannot write to {self.location}: it is read-only for this user or on this file system.")
 
     def stamp(self) -> object:
-        status = os.stat(self.path)  # noqa: PTH116
+        try:
+            status = os.stat(self._name)  # noqa: PTH116
+        except OSError:
+            with failing("read", self.location):
+                raise
         return status.st_ino, status.st_size, status.st_mtime_ns
+
+    def size(self) -> int:
+        with failing("read", self.location):
+            return self.path.stat().st_size
 
     @contextmanager
     def reading(self) -> Iterator[Any]:
         self.require()
-        with self._lock(".rwlock", fcntl.LOCK_SH), self._connect(read_only=True) as connection:
-            yield connection
+        with self._opened(self.path, "rb") as commits, self._connected(Snapshot(commits, self._read(commits))) as each:
+            yield each
 
-    def turn(self) -> AbstractContextManager[object]:
-        self.exists()
-        return self._lock(".turn", fcntl.LOCK_EX)
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Lock the store, or if there is none yet, its draft. The lock stays with the draft as it becomes the store."""
+        while True:
+            with ExitStack() as stack:
+                with failing("write to", self.location):
+                    creating = not self.exists()
+                    path = self._beside(DRAFT * creating)
+                    descriptor = stack.enter_context(_locked(path, create=creating))
+                    if not _is_at(descriptor, path):  # It was packed, renamed or given up during the wait.
+                        continue
+                    if creating:
+                        stack.callback(_remove, descriptor, path)
+                        if self.exists() or os.fstat(descriptor).st_size:  # Too late, or left by a killed process.
+                            continue
+                    else:
+                        with suppress(OSError):
+                            self._beside(COPY).unlink()
+                yield
+                return
 
     @contextmanager
     def writing(self) -> Iterator[Any]:
-        with self._lock(".rwlock", fcntl.LOCK_EX), self._connect(read_only=False) as connection:
-            yield connection
+        if not self.exists():
+            yield from self._creating()
+            return
+        with self._opened(self.path, "r+b") as commits:
+            snapshot = Snapshot(commits, self._read(commits))
+            with self._connected(snapshot) as connection:
+                yield connection
+            self._keep(snapshot.index)
+
+    def pack(self) -> None:
+        with self._opened(self.path, "rb") as old, failing("pack", self.location), ExitStack() as stack:
+            with translated(self.location):
+                headers = Snapshot(old, Index.empty().advanced(old)).reachable()
+            with self._replacing(self._beside(), same_owner=True) as file:
+                stack.enter_context(_locked(self._beside(COPY)))  # So that the turn passes to the new file.
+                new, last = Commits(file.fileno(), self.location), ORIGIN
+                file.write(MAGIC)
+                file.flush()
+                # Records keep their ids and serials, by which loaded models know what they already hold.
+                for tid, group in itertools.groupby(headers, lambda header: header.tid):
+                    last = new.append(last, tid, [(header.oid, 0, old.data(header)) for header in group], sync=False)
+                os.fsync(file.fileno())
+                index = Index.empty().advanced(new)
+            _sync_folder(self._beside())
+            self._keep(index)
+
+    def faults(self) -> Iterator[str]:
+        with self._opened(self.path, "rb") as commits, failing("read", self.location):
+            try:
+                index = self._scan(commits, Index.empty())
+                for commit, headers in commits.after(ORIGIN):
+                    for header in headers:
+                        try:
+                            verified(header.oid, commits.data(header))
+                        except Damage:
+                            if header.position != index.position(header.oid):
+                                yield f"The outdated record at byte {header.position} is damaged. `kb pack` drops it."
+                    if commit == index.last:
+                        break
+            except Damage as error:
+                yield str(error)
+
+    def _creating(self) -> Iterator[Any]:
+        draft = self._beside(DRAFT)
+        with self._opened(draft, "r+b") as commits:
+            with failing("write to", self.location):
+                os.ftruncate(commits.descriptor, 0)
+                os.write(commits.descriptor, MAGIC)
+            snapshot = Snapshot(commits, Index.empty())
+            with self._connected(snapshot) as connection:
+                empty = snapshot.lastTransaction()
+                yield connection
+            if snapshot.lastTransaction() != empty:
+                with failing("write to", self.location):
+                    draft.rename(self._beside())
+                    _sync_folder(draft)
+                self._keep(snapshot.index)
 
     @contextmanager
-    def _lock(self, suffix: str, mode: int) -> Iterator[None]:
-        descriptor = os.open(self.path + suffix, os.O_RDONLY | os.O_CREAT, 0o666)
+    def _opened(self, path: Path, mode: str) -> Iterator[Commits]:
+        with failing("open", self.location):
+            file = path.open(mode, buffering=0)
+        with file:
+            yield Commits(file.fileno(), self.location)
+
+    @contextmanager
+    def _connected(self, snapshot: Snapshot) -> Iterator[Any]:
+        with translated(self.location):
+            database = DB(snapshot)
+            try:
+                with database.connected() as connection:
+                    yield connection
+            finally:
+                database.close()
+
+    def _read(self, commits: Commits) -> Index:
+        """The index as of the file's last whole commit."""
+        with failing("read", self.location):
+            index = self._index
+            if index.last is ORIGIN or not commits.holds(index.last):
+                index = self._saved_index(commits)
+            self._index = index = self._scan(commits, index)
+        if not index.position(bytes(8)):
+            raise Damage(f"{self.location} is cut short: it holds no whole commit. Restore a backup.")
+        return index
+
+    def _scan(self, commits: Commits, index: Index) -> Index:
+        while True:
+            before = self.stamp()
+            try:
+                return index.advanced(commits)
+            except Damage:
+                if self.stamp() == before:  # Otherwise a writer may just have replaced an unfinished commit.
+                    raise
+
+    def _saved_index(self, commits: Commits) -> Index:
+        with suppress(Exception):  # Absent, unreadable, damaged or foreign: it is all the same for a shortcut.
+            index = Index.loads(self._beside(INDEX).read_bytes())
+            if commits.holds(index.last):
+                self._saved = index.settled
+                return index
+        return Index.empty()
+
+    def _keep(self, index: Index) -> None:
+        """Within a turn: remember the index, and save it if it has grown. The commit stands even if that fails."""
+        self._index, path = index, self._beside(INDEX)
+        with suppress(OSError):
+            if index.is_large():
+                if index.settled is self._saved and path.exists() and path.stat().st_mode == self.path.stat().st_mode:
+                    return
+                with self._replacing(path, same_owner=False) as file:
+                    file.write(index.dumps())
+                self._saved = index.settled
+            else:
+                path.unlink(missing_ok=True)
+
+    @contextmanager
+    def _replacing(self, target: Path, *, same_owner: bool) -> Iterator[BinaryIO]:
+        """A file with the store's permissions, which takes the target's place once it is written."""
+        copy, status = self._beside(COPY), self.path.stat()
+        file = open(copy, "x+b", opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
         try:
-            fcntl.flock(descriptor, mode)
-            yield
+            with file:
+                owner = status.st_uid if same_owner or os.geteuid() == 0 else -1
+                try:
+                    os.fchown(file.fileno(), owner, status.st_gid)
+                except PermissionError:
+                    raise PermissionError("this user could not give the new file the same owner and group") from None
+                shutil.copystat(self.path, copy)
+                yield file
+            copy.replace(target)
+        except BaseException:
+            copy.unlink(missing_ok=True)
+            raise
+
+    def _beside(self, suffix: str = "") -> Path:
+        """A side file. It lies by the real file, wherever a symbolic link points now."""
+        return Path(os.path.realpath(self.path) + suffix)
+
+    def _absent(self, suggestion: str = "") -> NotFoundError:
+        return super()._absent(suggest(self.path.name, sorted(path.name for path in self.path.parent.glob("*.fs"))))
+
+
+@contextmanager
+def _locked(path: Path, *, create: bool = False) -> Iterator[int]:
+    """Each opening has its own lock, so it keeps out other threads too. The system frees it if the process dies."""
+    descriptor = os.open(path, os.O_RDWR | os.O_NOFOLLOW | os.O_CREAT * create, 0o666)
+    try:
+        with not_inherited(descriptor):
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            try:
+                yield descriptor
+            finally:
+                fcntl.flock(descriptor, fcntl.LOCK_UN)
+    finally:
+        os.close(descriptor)
+
+
+def _is_at(descriptor: int, path: Path) -> bool:
+    try:
+        return os.path.samestat(os.fstat(descriptor), path.stat())
+    except FileNotFoundError:
+        return False
+
+
+def _remove(descriptor: int, path: Path) -> None:
+    with failing("remove", str(path)):
+        if _is_at(descriptor, path):
+            path.unlink()
+
+
+def _sync_folder(path: Path) -> None:
+    """Make a rename last. It has already happened, so a folder that cannot be synced is no failure."""
+    with suppress(OSError):
+        descriptor = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
         finally:
-            fcntl.flock(descriptor, fcntl.LOCK_UN)
             os.close(descriptor)
-
-    @contextmanager
-    def _connect(self, *, read_only: bool) -> Iterator[Any]:
-        database = DB(FileStorage(self.path, read_only=read_only), class_factory=lambda _, m, n: allowed_class(m, n))
-        manager = transaction.TransactionManager()
-        try:
-            yield database.open(manager)
-        finally:
-            manager.abort()
-            database.close()

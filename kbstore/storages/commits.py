@@ -1,0 +1,115 @@
+"""Reading and appending commits in ZODB's FileStorage format, which `ZODB.FileStorage.format` describes.
+
+    file   = "FS30" commit*
+    commit = tid length status sizes metadata record* length
+    record = oid tid previous-record start-of-commit 0 size data
+
+A commit counts once its closing length is there. That is written only when the rest is on disk, so a crash leaves
+either a whole commit or the beginning of one, and the file's size changes at the moment of commitment.
+"""
+
+import os
+import struct
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ZODB.FileStorage.format import DATA_HDR, TRANS_HDR
+
+from .base import Damage
+
+MAGIC = b"FS30"
+_COMMIT, _RECORD, _LENGTH = struct.Struct(TRANS_HDR), struct.Struct(DATA_HDR), struct.Struct(">Q")
+_CHUNK = 1 << 30  # One system call moves at most 2 GB.
+
+
+class Commit(NamedTuple):
+    tid: bytes
+    start: int
+    end: int
+
+
+ORIGIN = Commit(bytes(8), 0, len(MAGIC))
+"""What precedes the first commit."""
+
+
+class Header(NamedTuple):
+    position: int
+    oid: bytes
+    tid: bytes
+    previous: int
+    commit: int
+    zero: int
+    size: int
+
+
+class Commits:
+    """An open store file. It keeps no position and no buffer."""
+
+    def __init__(self, descriptor: int, location: str) -> None:
+        self.descriptor, self.location = descriptor, location
+
+    def header(self, position: int) -> Header:
+        if len(found := os.pread(self.descriptor, _RECORD.size, position)) < _RECORD.size:
+            raise self.damage(position)
+        return Header(position, *_RECORD.unpack(found))
+
+    def data(self, header: Header) -> bytes:
+        start = header.position + _RECORD.size
+        if (end := start + header.size) > os.fstat(self.descriptor).st_size:
+            raise self.damage(header.position)
+        return b"".join([os.pread(self.descriptor, min(_CHUNK, end - at), at) for at in range(start, end, _CHUNK)])
+
+    def holds(self, commit: Commit) -> bool:
+        """Whether a commit is still where it was. If so, neither a pack nor a restore has changed what precedes it."""
+        length = _LENGTH.pack(commit.end - commit.start - _LENGTH.size)
+        opening = os.pread(self.descriptor, len(commit.tid + length), commit.start)
+        return opening == commit.tid + length and os.pread(self.descriptor, 8, commit.end - 8) == length
+
+    def after(self, last: Commit) -> Iterator[tuple[Commit, list[Header]]]:
+        """The later commits with their records. What remains must be the beginning of a commit, or it is damage."""
+        size = os.fstat(self.descriptor).st_size
+        while len(opening := os.pread(self.descriptor, _COMMIT.size, last.end)) == _COMMIT.size:
+            tid, length, status, *metadata = _COMMIT.unpack(opening)
+            start, position, closing = last.end, last.end + _COMMIT.size + sum(metadata), last.end + length
+            commit, headers = Commit(tid, start, closing + _LENGTH.size), []
+            if tid <= last.tid or status not in b" pc" or position > closing:
+                raise self.damage(start, start)
+            while position < closing and position + _RECORD.size <= size:
+                headers.append(header := self.header(position))
+                position += _RECORD.size + header.size
+                if (header.tid, header.commit, header.zero) != (tid, start, 0) or position > closing:
+                    raise self.damage(header.position, start)
+            if commit.end > size:
+                # A damaged length also points past the end, but then the true one follows the records.
+                if os.pread(self.descriptor, 9, position) == _LENGTH.pack(position - start) and position != closing:
+                    raise self.damage(start, start)
+                return
+            if status == b"c" and commit.end == size:  # How ZODB itself marks a commit that it did not finish.
+                return
+            if status == b"c" or position != closing or not self.holds(commit):
+                raise self.damage(start, start)
+            yield (last := commit), headers
+
+    def append(self, last: Commit, tid: bytes, records: Sequence[tuple[bytes, int, bytes]], *, sync: bool) -> Commit:
+        """Write a commit of (oid, position of the previous record, data) after `last`."""
+        length = _COMMIT.size + sum(_RECORD.size + len(data) for *_, data in records)
+        with open(self.descriptor, "wb", closefd=False) as file:
+            file.seek(last.end)
+            file.write(_COMMIT.pack(tid, length, b" ", 0, 0, 0))
+            for oid, previous, data in records:
+                file.write(_RECORD.pack(oid, tid, previous, last.end, 0, len(data)))
+                file.write(data)
+            if sync:
+                file.flush()
+                os.fsync(self.descriptor)
+            file.write(_LENGTH.pack(length))
+        if sync:
+            os.fsync(self.descriptor)
+        return Commit(tid, last.end, last.end + length + _LENGTH.size)
+
+    def damage(self, position: int, sound: int = 0) -> Damage:
+        """`sound` is the length of the whole commits before the damage, where that is known."""
+        advice = f", or copy its first {sound} bytes to a new file to keep what precedes the damage" * (sound > 4)
+        return Damage(
+            f"{self.location} is damaged at byte {position}, and was left as it is. Restore a backup{advice}."
+        )

@@ -1,0 +1,124 @@
+"""A store on a ZEO server: zeo://HOST:PORT[?storage=NAME][&ca=FILE&cert=FILE&key=FILE]."""
+
+import socket
+import ssl
+from contextlib import AbstractContextManager, ExitStack
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from persistent.timestamp import TimeStamp
+from ZEO.cache import ClientCache
+from ZEO.ClientStorage import ClientStorage
+from ZEO.Exceptions import ClientDisconnected
+from ZODB.POSException import StorageError
+from ZODB.utils import z64
+
+from ..learners.errors import StoreError, UsageError
+from .connections import translated, unresolved
+from .forks import not_inherited
+from .server import CONNECT_SECONDS, REPLY_SECONDS, Server, Session
+
+_FORM = "zeo://HOST:PORT, with the options storage=NAME and, for TLS, ca=FILE, cert=FILE and key=FILE"
+
+
+class _Client(ClientStorage):
+    tryToResolveConflict = unresolved
+
+
+class _Session(Session):
+    def __init__(self, address: tuple[str, int], name: str, tls: ssl.SSLContext | None) -> None:
+        super().__init__()
+        with ExitStack() as stack:
+            # The cache is a temporary file, into which a child would flush its copy of the buffer as it exits.
+            cache = ClientCache(None, 20 << 20)
+            stack.callback(cache.close)
+            stack.enter_context(not_inherited(cache.f.fileno()))
+            security = {"ssl": tls, "ssl_server_hostname": address[0]} if tls else {}
+            try:
+                self.client = _Client(
+                    address, name, cache=cache, wait_timeout=CONNECT_SECONDS, read_only_fallback=True, **security
+                )
+            except ClientDisconnected as error:
+                raise ClientDisconnected(f"the server does not offer a storage named {name!r}") from error
+            stack.callback(self.client.close)
+            self._held = stack.pop_all()
+        self._generation = self.client._connection_generation
+
+    def last_commit(self) -> object:
+        # A client that reconnects by itself keeps its cache, which is wrong if the server came back from a backup.
+        if not self.client.is_connected() or self.client._connection_generation != self._generation:
+            raise ClientDisconnected
+        try:
+            # News of every earlier commit arrives before the reply.
+            self.client._call("ping", wait=False).result(REPLY_SECONDS)
+        except Exception as error:
+            raise ClientDisconnected(f"no reply in {REPLY_SECONDS} seconds") from error
+        return last if (last := self.client.lastTransaction()) != z64 else None
+
+    def storage(self) -> Any:
+        return self.client
+
+    def disconnect(self) -> None:
+        self._held.close()
+
+
+class Zeo(Server):
+    failures = (StorageError, OSError)
+
+    def __init__(self, url: str) -> None:
+        super().__init__()
+        options = dict(parse_qsl(url.partition("?")[2], keep_blank_values=True))
+        if "@" in url.partition("?")[0] or options.keys() & {"user", "username", "password"}:
+            raise UsageError(f"ZEO would ignore a user name or password, and let anyone in. Write {_FORM}.")
+        try:
+            parts = urlsplit(url)
+            host, port = parts.hostname, parts.port
+        except ValueError:
+            host = port = None
+        if not host or not port or parts.path.strip("/") or options.keys() - {"storage", "ca", "cert", "key"}:
+            raise UsageError(f"The store's URL cannot be read. Write {_FORM}.")
+        self._address, self._name = (host, port), options.pop("storage", "1")
+        self.location = f"zeo://{parts.netloc}" + f"?storage={self._name}" * (self._name != "1")
+        self._tls = _context(**options) if options else None
+
+    def turn(self) -> AbstractContextManager[object]:
+        """ZEO has no lock to offer, so this keeps out only the other threads. It refuses a commit that is overtaken."""
+        return self._writer
+
+    def pack(self) -> None:
+        with self._using(writing=True) as (session, last), translated(self.location):
+            session.client.pack(TimeStamp(last).timeTime() + 0.001)  # The server's clock, not this host's.
+
+    def size(self) -> int:
+        with self._using(writing=False) as (session, _):
+            return int(session.client._call("get_info")["size"])
+
+    def _connect(self) -> Session:
+        try:
+            self._greet()
+        except TimeoutError as error:
+            raise ClientDisconnected("no reply. If the server uses TLS, give ca=, cert= and key=") from error
+        except OSError as error:
+            raise ClientDisconnected(error.strerror or str(error)) from error
+        return _Session(self._address, self._name, self._tls)
+
+    def _greet(self) -> None:
+        """Raise what is wrong with the address or the certificates. ZEO's client would retry in silence."""
+        with ExitStack() as stack:
+            link = stack.enter_context(socket.create_connection(self._address, CONNECT_SECONDS))
+            if self._tls:
+                link = stack.enter_context(self._tls.wrap_socket(link, server_hostname=self._address[0]))
+            if not link.recv(16):
+                raise ConnectionError("the server hung up" + ". Does it accept this certificate?" * bool(self._tls))
+
+
+def _context(ca: str | None = None, cert: str | None = None, key: str | None = None) -> ssl.SSLContext:
+    if not cert:
+        raise UsageError(f"A ZEO server with TLS needs this client's certificate. Write {_FORM}.")
+    try:
+        context = ssl.create_default_context(cafile=ca)
+        context.load_cert_chain(cert, key, password=lambda: "")  # OpenSSL would otherwise prompt for one.
+    except OSError as error:
+        files = ", ".join(filter(None, (ca, cert, key)))
+        raise StoreError(f"Cannot load {files} as PEM files without a passphrase: {error.strerror}.") from error
+    return context
