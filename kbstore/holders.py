@@ -6,8 +6,10 @@ import numpy as np
 
 from .database import Database
 from .learners.classifier import Classifier
+from .storages import retrying
 
 
+@retrying
 def holders(database: Database, name: str, before: Classifier, ids: list[int], newer: int) -> list[int]:
     """The versions older than `newer` with an instance whose content is that of one of `ids` in `before`."""
     rows = before.learner.data.rows

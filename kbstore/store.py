@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Self, Unpack
 
+from . import upkeep
 from .diff import Diff, changed_answers, compare_versions
 from .interface import Lookups, read_interface
 from .learners import teaching, training
@@ -18,6 +19,7 @@ from .model import Model
 from .readers import Data, Reading, read
 from .refs import Ref, check_name, check_tag
 from .reports import Change, LogEntry, Move, VersionInfo
+from .storages import retrying
 
 Path = str | os.PathLike[str]
 Columns = str | Iterable[str]
@@ -140,6 +142,7 @@ class Store:
         change = self._change(check_name(name), "forget", message, remove, "current")
         return replace(change, still_in=holders(self._db, name, before[-1], change.forgotten, change.version))
 
+    @retrying
     def models(self) -> list[VersionInfo]:
         """The current version of each model."""
         if not self._db.storage.exists():
@@ -147,12 +150,14 @@ class Store:
         with self._db.reading() as catalog:
             return [history.info(history.resolve(Ref(history.name))) for history in catalog.histories()]
 
+    @retrying
     def info(self, ref: str) -> VersionInfo:
         """The version that a reference points to, without loading it."""
         with self._db.reading() as catalog:
             history, version = catalog.resolve(Ref.parse(ref))
             return history.info(version)
 
+    @retrying
     def log(self, name: str) -> list[LogEntry]:
         """The versions of a model, newest first."""
         with self._db.reading() as catalog:
@@ -163,11 +168,13 @@ class Store:
             infos = [history.info(version, tags) for version in history.versions.values()]
         return [LogEntry(**vars(info), moves=moves.get(info.version, [])) for info in reversed(infos)]
 
+    @retrying
     def moves(self, name: str) -> list[Move]:
         """Every move of a model's name and tags, newest first, including those to versions since deleted."""
         with self._db.reading() as catalog:
             return list(catalog.history(Ref.parse(name).name).log())[::-1]
 
+    @retrying
     def tag(self, ref: str, tag: str) -> Move:
         """Point a tag at a version. Models that follow the tag answer from it on their next call."""
         check_tag(tag)
@@ -175,12 +182,14 @@ class Store:
             history, version = catalog.resolve(Ref.parse(ref))
             return history.move("tag", tag, version.number)
 
+    @retrying
     def untag(self, name: str, tag: str) -> Move:
         """Remove a tag."""
         with self._db.writing() as catalog:
             history, _ = catalog.resolve(Ref(Ref.parse(name).name, tag=check_tag(tag)))
             return history.move("untag", tag, None)
 
+    @retrying
     def rollback(self, ref: str, *, to: int | None = None) -> Move:
         """Return `NAME` or `NAME@tag` to where it was before, or to version `to`. Nothing is destroyed."""
         parsed = Ref.parse(ref)
@@ -194,6 +203,7 @@ class Store:
                 return history.roll_back(parsed.tag or "")
             return history.move("rollback", parsed.tag or "", history.resolve(Ref.parse(f"{parsed.name}@{to}")).number)
 
+    @retrying
     def delete(self, ref: str, *, all_versions: bool = False) -> list[str]:
         """Delete a version, or every version of the model, and return their references. A tagged one is refused.
 
@@ -233,6 +243,17 @@ class Store:
         message = f"from {manifest['model']}" + f": {manifest['message']}" * bool(manifest["message"])
         name = check_name(manifest["name"] if name is None else name)
         return self._change(name, "import", message, lambda _: training.Outcome(classifier), "nothing")
+
+    def pack(self, *, keep: int | None = None) -> upkeep.Packed:
+        """Remove what only deleted versions held.
+
+        With `keep`, first delete all but each model's newest `keep` versions, unless they are tagged or current.
+        """
+        return upkeep.pack(self._db, keep)
+
+    def check(self) -> upkeep.Checked:
+        """Read every stored object. Damage is not raised: the result names it, and its `ok` is false."""
+        return upkeep.check(self._db)
 
     def _change(self, name: str, action: str, message: str, make: Any, needs: str) -> Change:
         change = self._db.change(name, action, str(message or ""), make, needs=needs)
