@@ -160,7 +160,7 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
             return Table(
                 columns, len(array), "X", kinds=dict.fromkeys(names, "numeric") if array.dtype.kind in "iuf" else {}
             )
-        table = read(X if hasattr(X, "columns") else list(X), Roles() if reset else self.classifier_.schema)
+        table = read(X, Roles() if reset else self.classifier_.schema) if hasattr(X, "columns") else Table.of(X, "X")
         if reset:
             if BARE in table.columns:
                 table = replace(table, columns={"text": table.columns[BARE]})
