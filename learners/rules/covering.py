@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, Sparse, Words
+from ..arrays import Floats, Ints, Sparse
 from ..statistics import class_shares, feature_counts, feature_weights
 from ..threads import parallel_map
-from .literals import Plain
+from .literals import Plain, class_sets
 from .rule import Rule
 from .rule_set import RuleParams, RuleSet
 
@@ -36,12 +36,13 @@ class Covering(RuleSet[RuleParams]):
         data, features = self.data, self.features
         counts, order = feature_counts(data), np.argsort(data.y, kind="stable")
         index, by_name = _index(data.cases.bits, order, counts.sum(axis=1))
-        counts, y = counts[index.bits], data.y[order]
+        counts, members = counts[index.bits], class_sets(data.y[order])
+        everyone = np.bitwise_or.reduce(members)
         totals, weights = counts.sum(axis=1), self.literal_weights(counts)
 
         def rules_of(c: int) -> Ints:
             own = np.ascontiguousarray(counts[:, c])
-            return grow(index, bit_set(y == c), bit_set(y != c), own, totals - own, weights(c), by_name)
+            return grow(index, members[c], everyone ^ members[c], own, totals - own, weights(c), by_name)
 
         @cache
         def literal(code: int) -> Plain:
@@ -79,10 +80,6 @@ class BinRules(Covering):
         shares = class_shares(counts)
         weights = feature_weights(shares)
         return lambda c: np.array([shares[:, c], 1 - shares[:, c]]) * weights
-
-
-def bit_set(flags: Flags) -> Words:
-    return Sparse.sized([np.count_nonzero(flags)], np.flatnonzero(flags)).packed(len(flags))[0]
 
 
 def _index(rows: Sparse, order: Ints, totals: Ints) -> "tuple[Index, Ints]":

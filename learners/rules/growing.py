@@ -129,7 +129,7 @@ def grow(index: Index, members: Words, others: Words, own: Ints, rest: Ints, wei
 
     `own` and `rest` count the features of the class's `members` and of the `others`.
     """
-    rules = [np.int64(0) for _ in range(0)]
+    rules = [0 for _ in range(0)]
     left, left_counts, keep = members.copy(), own.copy(), members.copy()
     remaining, negatives = 0, 0
     for block in range(len(members)):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Words
+from ..arrays import Ints, Sparse, Words
 from ..cases import Cases
 from ..features import Feature, Features
 from ..schema import FORMS
@@ -58,12 +58,30 @@ class Tests:
         """Tests by blocks of 64 cases: bit i of a word says whether the test holds for the block's case i."""
         from .matching import outcomes
 
-        return outcomes(cases.codes, cases.numbers, *cases.tokens, *self.layout, self.count)
+        return outcomes(cases.codes, cases.numbers, cases.tokens.starts, cases.tokens.indices, *self.layout, self.count)
+
+    def cover(self, literals: Iterable[Plain], outcomes: Words) -> Words:
+        """The cases that satisfy all the literals. The bits past the last case mean nothing."""
+        cases = np.full(outcomes.shape[1], 2**64 - 1, np.uint64)
+        for code in map(self.codes.__getitem__, literals):
+            cases &= ~outcomes[code >> 1] if code & 1 else outcomes[code >> 1]
+        return cases
 
     def failed(self, literals: Iterable[Plain], case: Cases) -> list[Literal]:
         """The literals that one case does not satisfy."""
-        holds = self.outcomes(case)[:, 0]
-        return [Literal(*each) for each in literals if bool(holds[self.codes[each] >> 1]) != each[3]]
+        outcomes = self.outcomes(case)
+        return [Literal(*each) for each in literals if not self.cover([each], outcomes).item() & 1]
+
+
+def class_sets(y: Ints) -> Words:
+    """For each class, its instances in blocks of 64."""
+    return Sparse.pairs(y, np.arange(len(y)), int(y.max()) + 1).packed(len(y))
+
+
+def sizes(sets: Words) -> Ints:
+    """How many instances each bit set holds."""
+    counts: Ints = np.bitwise_count(sets).sum(axis=-1)
+    return counts
 
 
 def _interval(relation: str, value: str, median: float) -> tuple[float, float, bool]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from operator import eq, itemgetter
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,19 +13,20 @@ from ..threads import in_blocks
 from .literals import Plain, Tests
 
 CASES_A_TASK = 2048
+T = TypeVar("T")
 
 
-class Branch(NamedTuple):
+class Branch(NamedTuple, Generic[T]):
     """Literals to test after the first `level` of the branch before, and the rules that they complete."""
 
     level: int
-    literals: Sequence[Plain]
+    literals: Sequence[T]
     rules: Sequence[int]
 
 
-def merged(paths: Iterable[tuple[Plain, ...]]) -> Iterator[Branch]:
+def merged(paths: Iterable[Sequence[T]]) -> Iterator[Branch[T]]:
     """A branch for each rule's literals, such that rules which begin alike share those tests."""
-    before: tuple[Plain, ...] = ()
+    before: Sequence[T] = ()
     for rule, path in sorted(enumerate(paths), key=itemgetter(1)):
         level = sum(takewhile(bool, map(eq, before, path)))
         yield Branch(level, path[level:], [rule])
@@ -40,7 +41,9 @@ class Matcher:
     (level, ~class, n − r) at the end of a rule.
     """
 
-    def __init__(self, tests: Tests, branches: Iterable[Branch], classes: list[int], *, approximate: bool) -> None:
+    def __init__(
+        self, tests: Tests, branches: Iterable[Branch[Plain]], classes: list[int], *, approximate: bool
+    ) -> None:
         steps: list[int] = []
         path: list[int] = []
         for level, literals, rules in [*branches, Branch(0, (), ())]:

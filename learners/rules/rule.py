@@ -15,6 +15,8 @@ class Rule(Part):
     It covers `covered` training instances, and `errors` of those are in another class.
     """
 
+    reason = "It satisfies a rule for {}."
+
     def __init__(self, label: str, conditions: tuple[Plain, ...], covered: int, errors: int) -> None:
         self.label, self.conditions, self.covered, self.errors = label, conditions, covered, errors
 
@@ -48,15 +50,26 @@ class Rule(Part):
         return ((column, value) for column, _, value, _ in self.conditions)
 
     def as_dict(self) -> dict[str, Any]:
-        facts = {"errors": self.errors, "accuracy": round(self.accuracy, 4), "if": list(map(str, self.literals))}
+        facts = {"errors": self.errors, "accuracy": round(self.accuracy, 4), "if": self.premises}
         return super().as_dict() | facts
 
     @property
+    def premises(self) -> list[str]:
+        return list(map(str, self.literals))
+
+    @property
+    def record(self) -> str:
+        return f"support {self.covered:,}, {counted(self.errors, 'error')}"
+
+    @property
     def conclusion(self) -> str:
-        return f"{self.label} (support {self.covered:,}, {counted(self.errors, 'error')})"
+        return f"{self.label} ({self.record})"
 
     def __str__(self) -> str:
         return f"if {conjunction(self.conditions)} then {self.conclusion}"
+
+    def __repr__(self) -> str:
+        return f"<Rule {self}>"
 
 
 def conjunction(literals: Iterable[Plain]) -> str:

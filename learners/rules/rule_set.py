@@ -1,21 +1,21 @@
 """What the rule learners share: testing, explaining and showing a set of rules."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
-from typing import Any, Self, TypeVar
+from itertools import chain, groupby
+from typing import ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..cases import Cases
 from ..contract import Explanation, Learner, Part
 from ..derived import derived
+from ..drawing import Arrow, Box, graph
 from ..errors import counted
 from ..parameters import parameter
 from ..values import spell
-from .literals import Tests
+from .literals import Plain, Tests
 from .matcher import Branch, Matcher, merged
 from .rule import Rule
 
@@ -28,13 +28,23 @@ class RuleParams:
 P = TypeVar("P", bound=RuleParams)
 
 
+class Omitted(NamedTuple):
+    """The rules of a class that a limited view leaves out."""
+
+    label: str
+    rules: int
+
+    def __str__(self) -> str:
+        return f"... {counted(self.rules, 'more rule')} for {self.label}"
+
+
 class RuleSet(Learner[P]):
     """A class scores 2 + the Laplace accuracy of its best satisfied rule.
 
     Failing that, it scores 1 + that of its best rule with one divergent literal, or else its share of the instances.
     """
 
-    Params: Any = RuleParams
+    Params: ClassVar[type] = RuleParams
     votes = False
     part_kind = "rules"
 
@@ -51,14 +61,17 @@ class RuleSet(Learner[P]):
     def tests(self) -> Tests:
         return Tests(self.features, chain.from_iterable(rule.conditions for rule in self.rules))
 
-    def branches(self) -> Iterable[Branch]:
+    def branches(self) -> Iterable[Branch[Plain]]:
         return merged(rule.conditions for rule in self.rules)
 
     @derived
     def matcher(self) -> Matcher:
+        return self.matcher_for(self.branches())
+
+    def matcher_for(self, branches: Iterable[Branch[Plain]]) -> Matcher:
         numbers = {label: number for number, label in enumerate(self.features.classes)}
         classes = [numbers[rule.label] for rule in self.rules]
-        return Matcher(self.tests, self.branches(), classes, approximate=self.params.approximate)
+        return Matcher(self.tests, branches, classes, approximate=self.params.approximate)
 
     @derived
     def worth(self) -> Floats:
@@ -71,17 +84,25 @@ class RuleSet(Learner[P]):
         shares: Floats = self.features.class_counts / self.features.class_counts.sum()
         return shares
 
-    def scores(self, cases: Cases) -> Floats:
-        scores: Floats = np.maximum(self.worth.take(self.matcher.standings(cases)), self.frequencies)
+    def standings(self, cases: Cases) -> Ints:
+        return self.matcher.standings(cases)
+
+    def scored(self, standings: Ints) -> Floats:
+        scores: Floats = np.maximum(self.worth.take(standings), self.frequencies)
         return scores
 
+    def scores(self, cases: Cases) -> Floats:
+        return self.scored(self.standings(cases))
+
+    def rule_at(self, standing: int) -> Rule | None:
+        return self.rules[-standing % len(self.rules)] if standing else None
+
     def explain(self, case: Cases, winner: int) -> Explanation:
-        label, standing = self.features.classes[winner], int(self.matcher.standings(case)[0, winner])
-        if not standing:
+        label, rule = self.features.classes[winner], self.rule_at(int(self.standings(case)[0, winner]))
+        if rule is None:
             return Explanation(f"No rule applies, and {label} is the most frequent class.", [], {"rule": None})
-        rule = self.rules[-standing % len(self.rules)]
         failed = self.tests.failed(rule.conditions, case)
-        summary, lines = f"It satisfies a rule for {label}.", [str(rule)]
+        summary, lines = rule.reason.format(label), [str(rule)]
         if failed:
             summary = f"No rule is satisfied. The nearest is a rule for {label}, in which one test fails: {failed[0]}."
         compared = {column for column, relation, _, _ in rule.conditions if relation == ">="}
@@ -97,18 +118,31 @@ class RuleSet(Learner[P]):
     def size(self) -> int:
         return len(self.rules)
 
-    def shown(self, depth: int | None) -> Iterator[Rule | str]:
-        """The first `depth` rules of each class, and then a note of how many more it has."""
-        totals, seen = Counter(rule.label for rule in self.rules), Counter[str]()
-        for rule in self.rules:
-            seen[rule.label] += 1
-            if depth is None or seen[rule.label] <= depth:
-                yield rule
-            elif seen[rule.label] == depth + 1:
-                yield f"... {counted(totals[rule.label] - depth, 'more rule')} for {rule.label}"
+    def shown(self, rules: list[Rule], depth: int | None) -> list[Rule | Omitted]:
+        """The first `depth` rules of each class."""
+        shown: list[Rule | Omitted] = []
+        for label, group in groupby(rules, lambda rule: rule.label):
+            own = list(group)
+            shown += own[:depth]
+            if depth is not None and depth < len(own):
+                shown.append(Omitted(label, len(own) - depth))
+        return shown
+
+    def listed(self, depth: int | None, winner: str) -> Iterator[str]:
+        yield f"{counted(len(self.rules), 'rule')}. The {winner} one that a case satisfies answers."
+        yield from map(str, self.shown(self.rules, depth))
 
     def describe(self, depth: int | None) -> Iterator[str]:
-        return map(str, self.shown(depth))
+        return self.listed(depth, "most accurate")
+
+    def draw(self, style: str, depth: int | None) -> Iterator[str]:
+        """A box for each rule, with an arrow to its class."""
+        numbers = {label: number for number, label in enumerate(self.features.classes)}
+        items: list[Box | Arrow] = [Box(number, [label], answers=True) for label, number in numbers.items()]
+        for number, each in enumerate(self.shown(self.rules, depth), len(numbers)):
+            lines, text = (each.premises or ["true"], each.record) if isinstance(each, Rule) else ([str(each)], "")
+            items += Box(number, lines), Arrow(number, numbers[each.label], text)
+        return graph(style, items)
 
 
 def _content(rule: Rule) -> tuple[object, ...]:
