@@ -23,6 +23,9 @@ from .matcher import Branch, merged
 from .rule import Rule
 from .rule_set import Omitted, RuleParams, RuleSet
 
+STARTS = (0, 0.5, 1)
+"""The description length has many valleys. A search starts from each of these shares of the most accurate rules."""
+
 
 @dataclass(frozen=True)
 class C45RulesParams(RuleParams):
@@ -65,7 +68,7 @@ class C45Rules(RuleSet[C45RulesParams]):
         while waiting:
             c = waiting.pop(int(sizes(false[waiting] & left).argmin()))
             left &= ~covers[c]
-            yield from sorted(sifted[c][0], key=lambda rule: -rule.accuracy)
+            yield from sifted[c][0]
         counts = sizes(members & left)
         label = self.features.classes[counts.argmax()]
         yield DefaultRule(label, (), int(counts.sum()), int(counts.sum() - counts.max()))
@@ -117,12 +120,12 @@ class Training:
         """The rules that a class keeps, and the instances that they cover."""
         from .sifting import climb
 
-        rules = self._generalised(c)
+        rules = sorted(self._generalised(c), key=lambda rule: -rule.accuracy)
         covers = np.empty((len(self.everyone), len(rules)), np.uint64)
         for number, rule in enumerate(rules):
             covers[:, number] = self.tests.cover(rule.conditions, self.holds) & self.everyone
         costs = np.array([self._rule_bits(rule.conditions) for rule in rules])
-        subsets = [np.full(len(rules), start) for start in (0, 1)]
+        subsets = [(np.arange(len(rules)) < share * len(rules)).astype(np.int64) for share in STARTS]
         bits = [round(climb(covers, self.members[c], self.instances, costs, subset), 6) for subset in subsets]
         chosen = subsets[bits.index(min(bits))]
         return list(compress(rules, chosen)), np.bitwise_or.reduce(covers, axis=1, where=chosen > 0, initial=0)
