@@ -5,7 +5,9 @@ other stored objects, and tuples, lists and str-keyed dicts of those; a numpy ar
 Attributes that are `derived`, or whose name begins with `_v_`, are not stored.
 """
 
+import gc
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -60,6 +62,18 @@ def __getattr__(name: str) -> type[Stored]:
     if name not in CLASSES:
         raise AttributeError(name)
     return CLASSES[name]
+
+
+@contextmanager
+def in_bulk() -> Iterator[None]:
+    """Hold off the cycle collector while many objects are made. It would scan them again and again, for nothing."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 class Link(int):
