@@ -180,5 +180,5 @@ def _literal_bits(data: Dataset) -> dict[str, float]:
     for name, values in zip(features.nominal, features.values, strict=True):
         bits[name] = question + math.log2(max(len(values), 1))
     for name, numbers in zip(features.numeric, data.cases.numbers.T, strict=True):
-        bits[name] += math.log2(len(np.unique(numbers))) / 2
+        bits[name] += math.log2(max(len(np.unique(numbers[~np.isnan(numbers)])), 1)) / 2
     return bits

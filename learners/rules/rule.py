@@ -49,6 +49,9 @@ class Rule(Part):
     def mentions(self) -> Iterator[tuple[str, str]]:
         return ((column, value) for column, _, value, _ in self.conditions)
 
+    def signature(self) -> object:
+        return self.label, frozenset(self.conditions)
+
     def as_dict(self) -> dict[str, Any]:
         facts = {"errors": self.errors, "accuracy": round(self.accuracy, 4), "if": self.premises}
         return super().as_dict() | facts

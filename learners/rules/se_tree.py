@@ -67,6 +67,9 @@ class PrefixNode(Node):
     def mentions(self) -> Iterator[tuple[str, str]]:
         return ((column, value) for column, _, value, _ in self.conditions)
 
+    def signature(self) -> object:
+        return tuple(self.path), tuple(rule.label for rule in self.endings)
+
     def as_dict(self) -> dict[str, Any]:
         return super().as_dict() | {"rules": len(self.endings)}
 
