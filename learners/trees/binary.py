@@ -6,10 +6,11 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..cases import Cases
+from ..derived import derived
 from ..statistics import class_shares, feature_counts, feature_weights
 from .builder import Frontier, grow
 from .node import Test
-from .shape import NO_CODES, NO_NUMBERS, Inputs, Shape
+from .shape import LEAF, Inputs, Shape
 from .tree import Tree, TreeParams
 
 
@@ -20,25 +21,49 @@ class BinaryTree(Tree[TreeParams]):
     dynamic: ClassVar[bool]
 
     def inputs(self, cases: Cases) -> Inputs:
-        return Inputs(NO_CODES, NO_NUMBERS, *cases.bits)
+        numbers = cases.numbers
+        if self.features.numeric:
+            known = ~np.isnan(numbers)
+            numbers = np.concatenate([-np.where(known, numbers, self.features.medians), known], axis=1)
+        return Inputs(cases.codes, numbers, *cases.tokens)
+
+    @derived
+    def asking(self) -> tuple[Ints, Floats]:
+        """The question and threshold that test each binary feature, so that a search need not compute them all.
+
+        `x >= t` is asked as `-x <= -t`, and `is missing` as `known <= 0`. The last entry serves LEAF.
+        """
+        features = self.features
+        nominal, numeric = len(features.nominal), len(features.numeric)
+        pairs = [(column, code + 1.0) for column, values in enumerate(features.values) for code in range(len(values))]
+        for column, cuts in enumerate(features.thresholds, nominal):
+            pairs += [*((column, -cut) for cut in cuts), (column + numeric, 0.0)]
+        pairs += [*((nominal + 2 * numeric + token, 0.0) for token in range(features.token_count)), (LEAF, 0.0)]
+        questions, thresholds = map(np.array, zip(*pairs, strict=True))
+        return questions, thresholds
+
+    @derived
+    def bit_of(self) -> dict[tuple[int, float], int]:
+        return {pair: bit for bit, pair in enumerate(zip(*(each.tolist() for each in self.asking), strict=True))}
 
     def grown(self) -> Shape:
         from .choosing import best_dividers
 
-        inputs, merits = self.inputs(self.data.cases), np.zeros(self.features.count, np.int64)
+        cases, merits = self.data.cases, np.zeros(self.features.count, np.int64)
+        questions, thresholds = self.asking
         if not self.dynamic:
             counts = feature_counts(self.data)
             best_first = np.lexsort((-counts.sum(axis=1), -feature_weights(class_shares(counts)).round(12)))
             merits[best_first[::-1]] = np.arange(len(merits))
 
         def choose(frontier: Frontier) -> tuple[Ints, Floats]:
-            questions = best_dividers(frontier, inputs.starts, inputs.indices, merits, self.dynamic)
-            return questions, np.zeros(len(questions))
+            bits = best_dividers(frontier, *cases.bits, merits, self.dynamic)
+            return questions[bits], thresholds[bits]
 
-        return grow(self.data, inputs, np.full(len(merits), 2), choose)
+        return grow(self.data, self.inputs(cases), np.full(questions.max() + 1, 2), choose)
 
     def test(self, question: int, threshold: float, branch: int) -> Test:
-        return self.feature_test(question, branch)
+        return self.feature_test(self.bit_of[question, threshold], branch)
 
 
 class BsTree(BinaryTree):

@@ -18,7 +18,7 @@ def branch_of(
     column = question - codes.shape[1]
     feature = column - numbers.shape[1]
     if column < 0:
-        branch = max(codes[row, question], UNKNOWN)
+        branch = int(codes[row, question] + 1 != threshold) if threshold else max(codes[row, question], UNKNOWN)
     elif feature < 0:
         branch = UNKNOWN if np.isnan(numbers[row, column]) else int(numbers[row, column] > threshold)
     else:

@@ -13,7 +13,7 @@ UNKNOWN = -1
 NOWHERE = -1
 """The parent of the root."""
 
-NO_CODES, NO_NUMBERS = np.empty((0, 0), np.int32), np.empty((0, 0))
+NO_NUMBERS = np.empty((0, 0))
 TALLY = np.dtype([("class", "<i4"), ("count", "<f4")])
 """One class of a node's training instances. In single precision, sums that differ only by rounding are equal."""
 
@@ -22,7 +22,8 @@ class Inputs(NamedTuple):
     """What a tree may ask of its cases. Questions are numbered through: columns of codes, of numbers, then features.
 
     The branch is the code itself; for a number, 0 at or below the threshold and 1 above; for a binary feature, 0 if
-    the case has it and 1 if not. A negative code and NaN are UNKNOWN.
+    the case has it and 1 if not. A negative code and NaN are UNKNOWN. With a threshold other than 0, a column of codes
+    is asked whether it holds the code `threshold - 1`: branch 0 if it does, and otherwise 1.
     """
 
     codes: Ints

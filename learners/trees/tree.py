@@ -12,6 +12,7 @@ from ..contract import Explanation, Learner
 from ..derived import derived
 from ..errors import counted
 from ..parameters import parameter
+from ..stored import in_bulk
 from ..threads import in_blocks
 from .node import Test, outline, picture
 from .packed import End, Packed, SplitNode
@@ -45,7 +46,9 @@ class Tree(Learner[P]):
         raise NotImplementedError
 
     def fit(self, previous: Self | None) -> None:
-        self.root = SplitNode.linked(self.grown(), self.features.classes)
+        shape = self.grown()
+        with in_bulk():
+            self.root = SplitNode.linked(shape, self.features.classes)
 
     @derived
     def packed(self) -> Packed:
