@@ -170,7 +170,7 @@ def probe(
                 for block in range(len(blocks)):
                     key = keys[nearer, block] + keys[farther, block]
                     slot = _slot(key, shift)
-                    work += 12
+                    work += 20
                     for member in range(slots[block, slot], slots[block, slot + 1]):
                         if marks[block, member] != key:
                             continue
@@ -182,8 +182,11 @@ def probe(
                         total = dissimilarity(bits[a], bits[b], bits[c], x)
                         if total * objects.lightest > state[BOUND]:
                             continue
-                        work += 15 + 2 * total
-                        if _first_exact(blocks, bits[a], bits[b], bits[c], x) == block:
+                        work += 20 + 4 * total
+                        if not total:
+                            if not block:
+                                vote(objects, tally, a, b, c, x, 0.0, stride)  # type: ignore[arg-type]
+                        elif _first_exact(blocks, bits[a], bits[b], bits[c], x) == block:
                             ad = weighted(bits[a], bits[b], bits[c], x, mixing[classes[b]], mixing[classes[c]])
                             vote(objects, tally, a, b, c, x, ad, stride)  # type: ignore[arg-type]
                 if work > allowance and farther + 1 < end:

@@ -74,7 +74,7 @@ def dissimilarity(a: Words, b: Words, c: Words, x: Words) -> int:
 
 
 @step
-def _weigh(bits: np.uint64, word: int, first: Floats, solution: Floats) -> float:
+def weigh(bits: np.uint64, word: int, first: Floats, solution: Floats) -> float:
     total = 0.0
     while bits:
         feature = np.uint64(word * 64 + lowest_bit(bits))
@@ -91,7 +91,7 @@ def weighted(a: Words, b: Words, c: Words, x: Words, first: Floats, solution: Fl
     total = 0.0
     for word in range(len(x)):
         b1, c1 = b[word] ^ x[word], c[word] ^ x[word]
-        total += _weigh(b1 & c1, word, first, solution) + _weigh(a[word] ^ x[word] ^ (b1 | c1), word, first, solution)
+        total += weigh(b1 & c1, word, first, solution) + weigh(a[word] ^ x[word] ^ (b1 | c1), word, first, solution)
     return total
 
 

@@ -10,9 +10,28 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints, Words
-from ..jit import kernel, popcount
+from ..jit import kernel, lowest_bit, popcount
+from .lanes import LANES, differing_at_most, sharing_at_most
 from .objects import Objects
-from .proportions import BOUND, COMPUTED, WORK, Tally, count_votes, differing, first_bound, tight, vote, weighted
+from .proportions import (
+    BOUND,
+    COMPUTED,
+    WORK,
+    Tally,
+    count_votes,
+    differing,
+    first_bound,
+    step,
+    tight,
+    vote,
+    weigh,
+    weighted,
+)
+
+RUN = 56
+"""The pairs that are filtered together: whole lanes, with a bit for each in one signed word."""
+u = np.uint64
+"""An unsigned index spares the test for a negative one."""
 
 
 class Shells(NamedTuple):
@@ -44,7 +63,7 @@ def arrange(objects: Objects, x: Words) -> Shells:
         for distance in range(farthest + 2):
             total += starts[i, distance]
             starts[i, distance] = total
-    order, primed = np.empty(len(bits), np.int64), np.empty((len(x), len(bits)), np.uint64)
+    order, primed = np.empty(len(bits), np.int64), np.zeros((len(x), len(bits) + LANES), np.uint64)
     for row in range(len(bits)):
         starts[classes[row], distances[row]] -= 1
         place = starts[classes[row], distances[row]]
@@ -54,57 +73,87 @@ def arrange(objects: Objects, x: Words) -> Shells:
     return Shells(order, primed, starts, fullest)
 
 
+@step
+def _reach(objects: Objects, tally: Tally) -> int:
+    """The most bits that a triplet within the bound can have wrong."""
+    return int(min(tally.state[BOUND] / objects.lightest, 1e9))
+
+
+@tight
+def _found(objects: Objects, tally: Tally, x: Words, a: int, b: int, c: int, stride: int) -> int:
+    bits, classes, mixing = objects.bits, objects.classes, objects.mixing
+    ad = weighted(bits[a], bits[b], bits[c], x, mixing[classes[b]], mixing[classes[c]])
+    vote(objects, tally, a, b, c, x, ad, stride)
+    tally.state[WORK] += 30 + 2 * len(x) + (6 * ad if mixing.shape[1] else 0)
+    return _reach(objects, tally)
+
+
+@step
+def _scan(
+    objects: Objects, tally: Tally, x: Words, shells: Shells, start: int, stride: int, allowance: float, words: int
+) -> int:
+    order, primed, starts, fullest = shells
+    classes, mixing, state = objects.classes, objects.mixing, tally.state
+    count, beyond, reach, limit = len(order), starts.shape[1] - 1, _reach(objects, tally), state[WORK] + allowance
+    for b in range(start // count, count, stride):
+        i = classes[u(b)]
+        for first in range(max(b, start - b * count), count, RUN):
+            if state[WORK] > limit:
+                return b * count + first
+            partners, run, computed = 0, min(count - first, RUN), 0
+            for lane in range(0, run, LANES):
+                partners |= sharing_at_most(primed, words, first + lane, b, b, reach) << lane
+            partners &= (1 << run) - 1
+            visits = run // LANES + 3 * popcount(u(partners))
+            while partners:
+                c = first + lowest_bit(u(partners))
+                partners &= partners - 1
+                overlap = size = held = 0
+                for word in range(words):
+                    b1, c1 = primed[word, u(b)], primed[word, u(c)]
+                    overlap += popcount(b1 & c1)
+                    size += popcount(b1 | c1)
+                    held += popcount((b1 | c1) ^ x[word])
+                side, j = i, classes[u(c)]
+                spare = reach - overlap
+                if spare < max(held - fullest, 0):
+                    continue
+                if mixing.shape[1]:
+                    left = state[BOUND]
+                    for word in range(words):
+                        left -= weigh(primed[word, u(b)] & primed[word, u(c)], word, mixing[u(i)], mixing[u(j)])
+                    spare = int(min(left / objects.lightest, 1e9))
+                    visits += overlap // (1 + words)
+                    if left < 0 or spare < held - fullest:
+                        continue
+                near, far = min(max(size - spare, 0), beyond), min(size + spare + 1, beyond)
+                while True:
+                    low, high = starts[u(side), u(near)], starts[u(side), u(far)]
+                    computed += high - low
+                    while True:
+                        found = differing_at_most(primed, words, low, b, c, spare)
+                        found &= (1 << min(high - low, LANES)) - 1
+                        while found:
+                            a = low + lowest_bit(u(found))
+                            found &= found - 1
+                            reach = _found(objects, tally, x, order[u(a)], order[u(b)], order[u(c)], stride)
+                        low += LANES
+                        if low >= high:
+                            break
+                    if side == j:
+                        break
+                    side = j
+            state[WORK] += (visits + computed // LANES) * (2 + 2 * words)
+            state[COMPUTED] += computed
+    return -1
+
+
 @tight
 def scan(objects: Objects, tally: Tally, x: Words, shells: Shells, start: int, stride: int, allowance: float) -> int:
     """Go on from the pair `start` = b·m + c, with every `stride`-th b. Return where the allowance ran out, or -1."""
-    order, primed, starts, fullest = shells
-    bits, classes, mixing, state = objects.bits, objects.classes, objects.mixing, tally.state
-    count, words, beyond = len(order), len(x), starts.shape[1] - 1
-    lead = primed[0]
-    reach = int(min(state[BOUND] / objects.lightest, 1e9))
-    work = computed = 0
-    stopped = -1
-    for b in range(start // count, count, stride):
-        i, first = classes[b], max(b, start - b * count)
-        work += (count - first) * words
-        for c in range(first, count):
-            overlap = popcount(lead[b] & lead[np.uint64(c)])
-            for word in range(1, words):
-                overlap += popcount(primed[word, b] & primed[word, np.uint64(c)])
-            if overlap > reach:
-                continue
-            size = held = 0
-            for word in range(words):
-                size += popcount(primed[word, b] | primed[word, c])
-                held += popcount((primed[word, b] | primed[word, c]) ^ x[word])
-            work += 2 * words
-            if overlap + max(held - fullest, 0) > reach:
-                continue
-            if work > allowance and b * count + c > start:
-                stopped = b * count + c
-                break
-            j, union = classes[c], lead[b] | lead[c]
-            near, far = min(max(size - reach + overlap, 0), beyond), min(size + reach - overlap + 1, beyond)
-            for side in range(1 if i == j else 2):
-                low, high = starts[j if side else i, near], starts[j if side else i, far]
-                computed += high - low
-                work += 8 + (high - low) * words
-                for a in range(low, high):
-                    total = overlap + popcount(lead[np.uint64(a)] ^ union)
-                    for word in range(1, words):
-                        total += popcount(primed[word, np.uint64(a)] ^ (primed[word, b] | primed[word, c]))
-                    if total <= reach:
-                        ad = weighted(bits[order[a]], bits[order[b]], bits[order[c]], x, mixing[i], mixing[j])
-                        vote(objects, tally, order[a], order[b], order[c], x, ad, stride)
-                        reach = int(min(state[BOUND] / objects.lightest, 1e9))
-                        work += 15 + words + (2 * total if mixing.shape[1] else 0)
-        if stopped < 0 and work > allowance and b + stride < count:
-            stopped = (b + stride) * count
-        if stopped >= 0:
-            break
-    state[WORK] += work
-    state[COMPUTED] += computed
-    return stopped
+    if len(x) == 1:  # The compiler then drops every loop over words.
+        return _scan(objects, tally, x, shells, start, stride, allowance, np.int64(1))  # type: ignore[arg-type]
+    return _scan(objects, tally, x, shells, start, stride, allowance, len(x))
 
 
 @kernel

@@ -12,6 +12,7 @@ from ..features import Features
 from ..threads import checkpoint, in_blocks
 from . import probe, scan
 from .costs import SECOND, duration, worst_work
+from .lanes import LANES
 from .objects import Objects
 from .proportions import BOUND, COMPUTED, TOLERANCE, WORK, Tally, count_votes, first_bound, restart
 from .units import Units
@@ -22,6 +23,8 @@ FEW_OBJECTS = 256
 """Up to here, scanning is quicker than building an index for each case."""
 MOST_FAULTS = 6
 """Beyond this, blocks are too small to tell objects apart."""
+GROWTH = 6
+"""About how much longer a pass takes for each further unit that it allows out of proportion."""
 REPORT_EVERY = 10 * SECOND
 
 Pass = Callable[[int, int, float], int]
@@ -73,21 +76,26 @@ class Search:
         return votes
 
     def forecast(self, x: Words) -> float:
-        """The work for a case. Each pass is thinned to one b in many, less and less until it takes half a slice."""
-        tally, count = self.tally(), len(self.objects.bits)
+        """The work for a case, found with a few slices of it."""
+        tally = self.tally()
         for resume in self.passes(tally, x):
-            bound, before = tally.state[[BOUND, WORK]]
-            for power in range(count.bit_length() // 2 - 1, -1, -1):
-                stride, work = 4**power, 0.0
-                restart(tally)
-                tally.state[[BOUND, WORK]] = bound, 0
-                for work in _slices(tally, resume, stride // 2 * count, stride):
-                    if work > 4 * SLICE:
-                        break
-                if work > SLICE / 2:
-                    break
-            tally.state[WORK] = before + work * stride
+            tally.state[WORK] += self._thinned(tally, resume, SLICE / 2)
         return float(tally.state[WORK])
+
+    def _thinned(self, tally: Tally, resume: Pass, effort: float) -> float:
+        """Estimate the work of a pass, and the bound that it leaves, from one b in many: as many as `effort` buys."""
+        count, (bound, before) = len(self.objects.bits), tally.state[[BOUND, WORK]]
+        for power in range(max(count.bit_length() // 2 - 1, 0), -1, -1):
+            stride, work = 4**power, 0.0
+            restart(tally)
+            tally.state[[BOUND, WORK]] = bound, 0
+            for work in _slices(tally, resume, stride // 2 * count, stride):
+                if work > 4 * SLICE:
+                    break
+            if work > effort:
+                break
+        tally.state[WORK] = before
+        return work * stride
 
     def computed(self, cases: Words) -> list[int]:
         """How many dissimilarities the search computes for each case."""
@@ -102,19 +110,31 @@ class Exact(Search):
         return Units(self.features, self.objects)
 
     def passes(self, tally: Tally, x: Words) -> Iterator[Pass]:
-        objects = self.objects
+        objects, state, count = self.objects, tally.state, len(self.objects.bits)
         first_bound(objects, tally, x)
-        if len(objects.bits) > FEW_OBJECTS:
+        if count > FEW_OBJECTS:
             lead, tame, floors = self.units.outlook(x)
             columns = probe.arrange(objects, x, lead)
             for faults in range(MOST_FAULTS + 1):
+                before = state[WORK]
                 index = probe.build_index(objects, x, columns.order, self.units.blocks(faults + 1) & tame)
-                tally.state[WORK] += len(objects.bits) * (20 + len(x)) * (faults + 2)
+                state[WORK] += count * (20 + len(x)) * (faults + 2)
                 yield partial(probe.probe, objects, tally, x, columns, index)
-                if tally.state[BOUND] + TOLERANCE < floors[faults + 1] or floors[faults + 1] == np.inf:
+                if state[BOUND] + TOLERANCE < floors[faults + 1] or floors[faults + 1] == np.inf:
                     return
                 restart(tally)
+                if self._scans_within(GROWTH * (state[WORK] - before), x, state[BOUND]):
+                    break
         yield partial(scan.scan, objects, tally, x, scan.arrange(objects, x))
+
+    def _scans_within(self, work: float, x: Words, bound: float) -> bool:
+        """Whether a scan from this bound is likely to take less than `work`."""
+        if work < len(self.objects.bits) ** 2 * (len(x) + 1) / LANES:  # It looks at every pair.
+            return False
+        trial = self.tally()
+        trial.state[BOUND] = bound
+        resume = partial(scan.scan, self.objects, trial, x, scan.arrange(self.objects, x))
+        return self._thinned(trial, resume, min(work / 100, SLICE / 8)) < work
 
     def votes(self, cases: Words, limit: float) -> Floats:
         count, words = self.objects.bits.shape

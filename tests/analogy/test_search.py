@@ -9,6 +9,7 @@ import pytest
 from kbstore.learners.analogy import search
 from kbstore.learners.kinds import Roles
 from kbstore.learners.table import Table
+from kbstore.learners.teaching import forget
 from kbstore.learners.training import Recipe, train
 
 
@@ -51,8 +52,7 @@ def assert_cubic_votes(name, params, rows, cases, roles):
 def test_votes_equal_the_cubic_loop(name, way, monkeypatch):
     if "index" in way:
         monkeypatch.setattr(search, "FEW_OBJECTS", 0)
-    if way == "index then scan":
-        monkeypatch.setattr(search, "MOST_FAULTS", 1)
+        monkeypatch.setattr(search, "GROWTH", search.GROWTH if way == "index then scan" else 0)
     if "sliced" in way or way == "fadana":
         monkeypatch.setattr(search, "SLICE", 200.0)
     for seed in range(40):
@@ -65,6 +65,7 @@ def test_votes_equal_the_cubic_loop(name, way, monkeypatch):
 @pytest.mark.parametrize("name", ["apc", "wapc"])
 def test_an_index_of_several_words_gives_the_cubic_votes(name, monkeypatch):
     monkeypatch.setattr(search, "FEW_OBJECTS", 0)
+    monkeypatch.setattr(search, "GROWTH", 0)
     chance = random.Random(0)
     rows = [{f"c{n}": chance.choice("aaabbc") for n in range(7)} | {"class": chance.choice("pqr")} for _ in range(160)]
     assert_cubic_votes(name, {"k": 100}, rows[:150], rows[150:], Roles("class"))
@@ -73,6 +74,6 @@ def test_an_index_of_several_words_gives_the_cubic_votes(name, monkeypatch):
 @pytest.mark.parametrize("name", ["apc", "wapc"])
 @pytest.mark.parametrize("method", ["exact", "fadana"])
 def test_with_no_features_every_solvable_triplet_votes(name, method):
-    rows = [{"a": "", "class": label} for label in "ppq"]
-    classifier = train(Table.of(rows), Recipe(name, {"search": method}, Roles("class"))).classifier
-    assert classifier.learner.scores(classifier.encode_one({"a": "x"})).tolist() == [[8 + 2 * 2, 1 + 2 * 4]]
+    rows = [{"a": "", "class": label} for label in "ppq"] + [{"a": "x", "class": "p"}]
+    classifier = forget(train(Table.of(rows), Recipe(name, {"search": method})).classifier, [4], []).classifier
+    assert classifier.learner.scores(classifier.encode_one({"a": "x"})).tolist() == [[2**3 + 2 * 2, 1 + 2 * 2**2]]
