@@ -1,4 +1,7 @@
-"""The closed word classes of English and German. They give a word its category, and a sentence its language."""
+"""The closed word classes of English and German, and the verbs that requests begin with.
+
+They give a word its category, and a sentence its language.
+"""
 
 _CLASSES = {
     "en": {
@@ -11,6 +14,8 @@ _CLASSES = {
         "auxiliary": "be am is are was were been being have has had do does did can could will would shall should "
         "may might must",
         "adverb": "how when where why not please there here now also too very again today tomorrow tonight yesterday",
+        "verb": "show list give tell find get set add create make change update delete remove cancel open close start "
+        "turn play send check call read",
     },
     "de": {
         "determiner": "der die das den dem des ein eine einen einem einer eines kein keine keinen dieser diese dieses "
@@ -25,6 +30,8 @@ _CLASSES = {
         "können soll sollte sollen muss müssen will möchte würde",
         "adverb": "wie wieviel wieviele wann wo warum nicht bitte da hier jetzt auch noch schon sehr mal wieder "
         "gerade heute morgen gestern",
+        "verb": "zeig zeige liste gib sag sage finde such suche setze stell stelle füge erstelle mach mache ändere "
+        "lösche entferne öffne starte schalte spiel spiele schick schicke sende prüfe ruf rufe lies",
     },
 }
 
@@ -32,4 +39,4 @@ CATEGORIES = {
     language: {word: category for category, words in classes.items() for word in words.split()}
     for language, classes in _CLASSES.items()
 }
-"""For each language, the category of each closed-class word, spelled as `words` gives it."""
+"""For each language, the category of each of these words, spelled as `words` gives it."""

@@ -13,11 +13,13 @@ LEAST_SHARE = 0.02
 
 _JAPANESE = re.compile(f"[{JAPANESE}]")
 _UMLAUT = re.compile("[äöü]")
+_ENGLISH_SPELLING = re.compile(r"th|sh|wh|ea|oo|ou|ow|y|c(?![hk])|(?:ing|ed|s)\b")
+_GERMAN_SPELLING = re.compile(r"sch|ei|ie|au|z|pf|k[aoulr]|ung|[aeiou]h[lmnr]|\b(?:ge|ver)|en\b")
 
 
 def detect(words: list[str], among: Collection[str] = LANGUAGES) -> str:
     """The language of the result of `words`, out of those that a model reads."""
-    return evident(words, among) or _by_dictionaries(words)
+    return evident(words, among) or _by_vocabulary(words)
 
 
 def evident(words: list[str], among: Collection[str], terms: Mapping[str, Collection[str]] | None = None) -> str | None:
@@ -40,6 +42,9 @@ def languages_of(sentences: Iterable[list[str]]) -> set[str]:
     return {language for language, count in counts.items() if language and count >= least} or {"en"}
 
 
-def _by_dictionaries(words: list[str]) -> str:
+def _by_vocabulary(words: list[str]) -> str:
     lead = sum(is_known(word, "en") - is_known(word, "de") for word in words)
-    return "en" if lead >= 0 else "de"
+    if not lead:  # Each dictionary holds many loan words and names from the other.
+        text = " ".join(words)
+        lead = len(_ENGLISH_SPELLING.findall(text)) - len(_GERMAN_SPELLING.findall(text))
+    return "en" if lead > 0 else "de"

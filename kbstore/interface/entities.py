@@ -1,0 +1,56 @@
+"""The names in the application's database, read again whenever it may have changed."""
+
+import time
+from collections.abc import Hashable, Iterator
+from typing import Any, NamedTuple
+
+from ..learners.language.names import NameIndex
+from ..learners.values import spell
+from .application import Application, DatabaseError
+from .statements import Statement
+
+LONGEST_TRUST_SECONDS = 60
+"""A view over the clock or over another server changes while the database does not."""
+
+Rows = list[tuple[Any, ...]]
+
+
+class _Known(NamedTuple):
+    queries: dict[str, Statement]
+    stamp: Hashable
+    time: float
+    rows: dict[str, Rows]
+    names: NameIndex
+
+
+class Entities:
+    """It holds no lock: threads that find the names stale at the same moment each read them."""
+
+    def __init__(self, application: Application) -> None:
+        self._application = application
+        self._known: _Known | None = None
+
+    def names(self, queries: dict[str, Statement]) -> NameIndex:
+        # The stamp is taken first, so that a change made while the names are read shows in the next one.
+        known, stamp, now = self._known, self._application.stamp(), time.monotonic()
+        if known and (known.queries, known.stamp) == (queries, stamp) and now - known.time < LONGEST_TRUST_SECONDS:
+            return known.names
+        rows = {kind: self._rows(kind, query) for kind, query in queries.items()}
+        same = known is not None and known.rows == rows
+        index = known.names if known and same else NameIndex({kind: _pairs(each) for kind, each in rows.items()})
+        self._known = _Known(queries, stamp, now, rows, index)
+        return index
+
+    def _rows(self, kind: str, query: Statement) -> Rows:
+        try:
+            return self._application.run(query, {}).rows
+        except DatabaseError as error:
+            raise DatabaseError(f"The names of the entity {kind!r} cannot be looked up. {error}") from None
+
+
+def _pairs(rows: Rows) -> Iterator[tuple[str, Hashable]]:
+    """A row of one column is a name. In a row of several, the first is the key and the others are its names."""
+    for key, *names in rows:
+        if key is not None:
+            for name in names or [key]:
+                yield (name if type(name) is str else spell(name)), key
