@@ -60,7 +60,7 @@ _DIGITS = r"[0-9]+(?:[.,][0-9]+)*"
 _SIGN = rf"(?P<minus>(?<!{_LETTER})(?<![-−])(?:[-−]|minus\s+)|マイナス)?"
 _UNIT = "(?:kg|mg|g|t|km|cm|mm|m|ml|l|h|min|pcs|stk|eur|usd|jpy)"
 _NUMBER = re.compile(
-    rf"{_SIGN}{_START}(?P<digits>(?>{_DIGITS})|(?<!\S)[.,][0-9]+)"
+    rf"{_SIGN}{_START}(?P<digits>(?>{_DIGITS})|(?<![\w.,)])[.,][0-9]+)"
     rf"(?:\s*(?P<scale>{'|'.join(_SCALES)}){_END}|(?={_UNIT}?{_END}))",
     re.IGNORECASE,
 )
@@ -159,7 +159,8 @@ def _japanese_numbers(numeral: str) -> list[Decimal]:
 
 def _number(found: re.Match[str], values: list[Decimal]) -> Iterator[Span]:
     values = [-value if found["minus"] else value for value in values if value < 10**_MOST_DIGITS]
-    readings: Readings = {"number": [*values]}
+    # With a decimal place, 5 is no integer to SQL, which would round :number / 100 down to 0.
+    readings: Readings = {"number": [value + Decimal("0.0") for value in values]}
     if any(value == int(value) for value in values):
         # Where 1.250 may be a fraction, it stays in doubt for a slot that takes whole numbers too.
         readings["integer"] = [int(value) if value == int(value) else value for value in values]

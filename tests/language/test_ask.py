@@ -128,7 +128,7 @@ def test_what_is_unclear_is_said_and_nothing_runs(model, factory):
         "postpone order 7001 until 5/6/2027": "2027-05-06 or 2027-06-05",
         "postpone order 7001 until May 6": "with its year",
         "move all orders, Lathe 1, Lathe 2": "source is ambiguous",
-        "cancel order 7001 on 3 May 2027": "no slot for '3 May 2027'",
+        "cancel 5 of order 7001": "no slot for '5'",
         "delete": "",
         "": "",
     }.items():

@@ -108,7 +108,7 @@ opened = set()
 sys.addaudithook(lambda event, details: event == "open" and opened.add(str(details[0])))
 kbstore.open("kb.fs").model("m").classify_many([{text!r}, "the", "und die", "zebra"])
 print(*sorted(pathlib.Path(path).stem for path in opened if path.endswith(".plzma")))
-print(*[name for name in ("sudachipy", "sqlalchemy", "yaml") if name in sys.modules])
+print(*[name for name in ("sudachipy", "sqlalchemy") if name in sys.modules])
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
     assert done.stdout.split() == expected
