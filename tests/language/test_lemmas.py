@@ -103,11 +103,12 @@ def test_a_few_foreign_sentences_add_no_language():
 def test_a_model_loads_only_its_own_language(store, text, expected):
     store.train("m", [{"text": text, "class": "a"}], learner="bin-pro")
     program = f"""
-import pathlib, sys, kbstore
-opened = set()
-sys.addaudithook(lambda event, details: event == "open" and opened.add(str(details[0])))
+import sys, kbstore
+from simplemma.strategies.dictionaries.dictionary_factory import CachingDictionaryFactory as Factory
+opened, get = set(), Factory.get_dictionary
+Factory.get_dictionary = lambda self, language: opened.add(language) or get(self, language)
 kbstore.open("kb.fs").model("m").classify_many([{text!r}, "the", "und die", "zebra"])
-print(*sorted(pathlib.Path(path).stem for path in opened if path.endswith(".plzma")))
+print(*sorted(opened))
 print(*[name for name in ("sudachipy", "sqlalchemy") if name in sys.modules])
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
