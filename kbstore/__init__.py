@@ -3,6 +3,7 @@
 import logging
 
 from .comparing import compare
+from .interface import Asked
 from .learners.answers import Answer, Answers, Ranked
 from .learners.contract import Explanation
 from .learners.errors import InputError, KBError, NotFoundError, StoreError, UsageError
@@ -15,6 +16,7 @@ from .store import Store, open
 __all__ = [
     "Answer",
     "Answers",
+    "Asked",
     "Change",
     "Explanation",
     "InputError",

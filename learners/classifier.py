@@ -84,6 +84,8 @@ class Classifier(Stored):
         case = {name: "a" if kind == "text" else "" for name, kind in self.schema.kinds.items()}
         if self.learner.lazy:  # For a search, an empty case is the slowest of all: everything ties.
             case = {name: self.learner.data.rows.table.columns[name][0] for name in case}
+        if self.schema.analyser:
+            self.schema.analyser.load()
         self.answer(self.encode_one(case, names))
 
     def explain(self, answers: Answers, row: int = 0) -> Explanation:
