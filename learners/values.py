@@ -42,7 +42,7 @@ def spell(value: object) -> str:
         if math.isnan(number):
             return ""
         return str(int(number)) if number.is_integer() and abs(number) < _EXACT else str(value)
-    if isinstance(value, Collection) and getattr(value, "ndim", 1):
+    if isinstance(value, Collection) and getattr(value, "ndim", None) != 0:
         raise InputError(f"A cell holds a value of the type {type(value).__name__}, but {ONE_VALUE}.")
     if isinstance(value, datetime):  # A spreadsheet or a data frame holds a date as its midnight.
         return str(value).removesuffix(" 00:00:00")

@@ -5,6 +5,7 @@ Arrays are read from their buffers, because `to_numpy` and `pyarrow.array` impor
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -29,17 +30,20 @@ def parse_csv(text: str, separator: str, width: int) -> list[Cells] | None:
 
     lines = text.count("\n")
     quoted = '"' in text
-    given = width if quoted else max(width, text.count(separator, 0, text.index("\n")) + 1)
-    if lines * given > len(text) or given > limits.MOST_COLUMNS:
+    given = width if quoted else max(width, text.count(separator, 0, text.find("\n")) + 1)
+    if not 0 < lines * given <= len(text) or given > limits.MOST_COLUMNS:
         return None
-    # The extra line shows up a quote that the last row leaves open. The bytes are copied into Arrow's own memory,
-    # since its threads may let go of them while Python is shutting down.
-    data = pa.BufferOutputStream()
-    data.write(f"\n{text}\n".encode(errors="replace"))
+    # The line before keeps Arrow from dropping a byte order mark; the one after shows up a quote that is left open.
+    # The bytes go into Arrow's own memory, since its threads may let go of them while Python is shutting down.
+    data = text.encode(errors="replace")
+    buffer = pa.allocate_buffer(len(data) + 2)
+    with pa.FixedSizeBufferWriter(buffer) as writer:
+        for part in b"\n", data, b"\n":
+            writer.write(part)
     names = [str(position) for position in range(given)]
     try:
         table = csv.read_csv(
-            pa.BufferReader(buffer := data.getvalue()),
+            pa.BufferReader(buffer),
             csv.ReadOptions(column_names=names, use_threads=False, block_size=buffer.size + 1, skip_rows=1),
             csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=True),
             csv.ConvertOptions(column_types=dict.fromkeys(names, _WORDS), check_utf8=False),
@@ -48,11 +52,12 @@ def parse_csv(text: str, separator: str, width: int) -> list[Cells] | None:
         return None
     if table.num_rows != lines + 1:
         return None
-    columns = [_raw_cells(column) for column in table.columns]
+    raw = [_raw_cells(column) for column in table.columns]
+    columns = [cells.map(str.strip) for cells in raw]
+    padded = (old.values for old, new in zip(raw, columns, strict=True) if old.values != new.values)
     # Arrow takes a quote that follows a space literally.
-    if quoted and any(re.search('\n +"', "\n".join(["", *cells.values])) for cells in columns):
+    if quoted and any(re.match(' +"', value) for value in chain.from_iterable(padded)):
         return None
-    columns = [cells.map(str.strip) for cells in columns]
     if any(value for cells in columns[width:] for value in cells.values):
         return None
     return [_less_last_row(cells) for cells in columns[:width]]

@@ -20,6 +20,7 @@ from .sources import NAMES_SUFFIXES, PACKERS, Block, Source, opened
 log = logging.getLogger("kbstore")
 _ESCAPED = re.compile(r"\\([,:|.\\?])")
 _FINAL_PERIOD = re.compile(r"\.(?<!,\.)[ \t]*\n")
+_ATTRIBUTE = re.compile(r"[^:]+:(?:.*,|.*\S\.$|\s*(?:continuous|ignore|discrete))")
 _HIDDEN = {mark: chr(0xFDD0 + at) for at, mark in enumerate(",:|.\\?")}  # Unicode keeps these for internal use.
 _SHOWN = str.maketrans({hidden: mark for mark, hidden in _HIDDEN.items()})
 _KINDS: dict[str, Kind | None] = {"continuous": "numeric", "date": None, "time": None, "timestamp": None}
@@ -99,7 +100,8 @@ def _parse_names(source: Source) -> Names:
     first = len(entries)
     while first and ":" in entries[first - 1]:
         first -= 1
-    if not 0 < first < len(entries) or any(":" in entry for entry in entries[: first - 1]):
+    prose = any(":" in entry for entry in entries[: first - 1]) or not all(map(_ATTRIBUTE.match, entries[first:]))
+    if prose or not 0 < first < len(entries):
         raise InputError(f"{source.name} is not a C4.5 names file, which lists the classes and then `name: values.`")
     names = Names([], "class", {}, {}, set())
     for entry in entries[first:]:

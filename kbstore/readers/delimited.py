@@ -24,7 +24,7 @@ from .sources import Block, Source
 SEPARATORS = "\t;,|"
 """In the order that settles a tie: a comma or a bar is more often part of a cell than a tab or a semicolon is."""
 SPACES = " "
-SAMPLE_ROWS = 200
+SAMPLE_ROWS, SAMPLE_CHARACTERS = 200, 50_000
 _BLANK_LINES = re.compile(r"(?:[ \t,;|]*+\n)*+")
 SMALL_BLOCK, SMALL_FILE = 20_000, 500_000
 """Below these many characters, calling Arrow and importing it cost more than they save."""
@@ -98,8 +98,12 @@ def _read(source: Source, request: Request, separator: str) -> Iterator[Table]:
         if grid is None:
             if not (request.sole and request.header is False):
                 block = block.after(block.line + _BLANK_LINES.match(block.text)[0].count("\n"))  # type: ignore[index]
-            sample, lines, rest = _rows(block, separator, source, SAMPLE_ROWS)
+            top = Block(block.text[: block.text.find("\n", SAMPLE_CHARACTERS) + 1 or None], block.line)
+            sample, lines, rest = _rows(top, separator, source, SAMPLE_ROWS)
+            if len(sample) < MOST_TITLE_ROWS:  # The rows are long.
+                sample, lines, rest = _rows(block, separator, source, MOST_TITLE_ROWS)
             if not any(map(str.strip, chain.from_iterable(sample))):
+                rest = block if rest.text else rest
                 continue
             grid = Grid(sample, source.name, request)
             block = block.after([*lines, rest.line][grid.start])

@@ -33,7 +33,10 @@ def records_table(cases: list[Any], source: str, place: Callable[[int], str], re
         return Table({BARE: Cells.of(map(str.strip, cases))}, len(cases), source, place, absent="")
     try:
         records = cases if types == {dict} else [dict(as_record(case)) for case in cases]
-        columns = _alike(records, request) or _unlike(records, source, place, request)
+        if columns := _alike(records, request):
+            _check_keys(records[:1], columns, source, place, request)
+        else:
+            columns = _unlike(records, source, place, request)
     except InputError:
         _blame(cases, source, place, request)
         raise
@@ -62,8 +65,7 @@ def _unlike(
 ) -> dict[str, Cells]:
     keys = dict.fromkeys(chain.from_iterable(records))
     limits.check_implied(len(records), len(keys), source)
-    if request.schema:
-        _check_keys(records, {key for key in keys if fold(spell(key)) not in request.named}, source, place, request)
+    _check_keys(records, keys, source, place, request)
     needed = [key for key in keys if key == BARE or request.needs(spell(key))]
     cells = _columns(records, needed, needed, lambda *wanted: lambda record: map(record.get, wanted))
     spellings: dict[str, list[Any]] = {}
@@ -97,10 +99,12 @@ def _column(values: Sequence[Any]) -> Cells:
 
 
 def _check_keys(
-    records: list[dict[Any, Any]], unknown: set[Any], source: str, place: Callable[[int], str], request: Request
+    records: list[dict[Any, Any]], names: Iterable[Any], source: str, place: Callable[[int], str], request: Request
 ) -> None:
     """A record with a mistyped key is refused in a batch just as it is alone."""
-    assert request.schema is not None
+    if request.schema is None:
+        return
+    unknown = {name for name in names if fold(spell(name)) not in request.named}
     seen = set()
     for row, record in enumerate(records if unknown else ()):
         if not unknown.isdisjoint(record) and (keys := tuple(record)) not in seen:

@@ -75,7 +75,7 @@ def _documents(source: Source) -> list[Node]:
     anchors: dict[str | None, Node] = {}
     try:
         for event in yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
-            line, anchor = event.start_mark.line + 1, getattr(event, "anchor", None)
+            line, anchor = getattr(event.start_mark, "line", 0) + 1, getattr(event, "anchor", None)
             if isinstance(event, yaml.ScalarEvent):
                 # Each line of a block of examples becomes a row.
                 node = Node("scalar", line, event.value, size=32 * (1 + event.value.count("\n")) + len(event.value))

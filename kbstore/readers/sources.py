@@ -38,16 +38,16 @@ class Block(NamedTuple):
 
 
 class Source:
-    """An open input. When it is `live`, whatever has arrived is passed on without waiting for more."""
+    """An open input. From a pipe that is `live`, whatever has arrived is passed on without waiting for more."""
 
     def __init__(self, file: Any, name: str, path: Path | None, encoding: str | None, *, live: bool) -> None:
         self.name, self.path, self.encoding = name, path, encoding
-        self._file, self._live = file, live
+        self._file, self._live = file, live and not (hasattr(file, "seekable") and file.seekable())
         suffixes = [suffix.lower() for suffix in Path(name).suffixes]
         self._packer = PACKERS[suffixes.pop()] if suffixes and suffixes[-1] in PACKERS else None
         self.suffix = suffixes[-1] if suffixes else ""
         self._ahead = ""
-        self._pieces = self._decoded()
+        self._pieces = self._decoded() if self._live else _ended(self._decoded())
 
     def at(self, line: int) -> str:
         return f"{self.name}, line {line}"
@@ -80,7 +80,7 @@ class Source:
         for piece in chain([self._ahead], self._pieces):
             whole, end, part = piece.rpartition("\n")
             if end:
-                yield Block(text := rest + whole + end, line)
+                yield Block(text := rest + (whole + end if part else piece), line)
                 line, rest = line + text.count("\n"), ""
             rest += part
             limits.check(len(rest), limits.MOST_LINE_CHARACTERS, "characters", self.at(line))
@@ -136,6 +136,17 @@ class Source:
         except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
             raise InputError(f"{self.name} cannot be unpacked, so it is damaged or misnamed: {error}.") from None
         yield from held
+
+
+def _ended(pieces: Iterator[str]) -> Iterator[str]:
+    """Give the last line its end, so that it is seen together with the lines above it."""
+    last = ""
+    for piece in pieces:
+        if last:
+            yield last
+        last = piece
+    if last:
+        yield last if last.endswith("\n") else last + "\n"
 
 
 class _Counted:

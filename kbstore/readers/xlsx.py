@@ -51,7 +51,7 @@ def _chosen_sheet(book: Any, source: Source, request: Request) -> list[list[Any]
     sheets = {}
     for each in book.sheets_metadata:
         if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible:
-            sheet = book.get_sheet_by_name(each.name)
+            sheet = book.get_sheet_by_name(each.name, load_merged_cells=True)
             if sheet.height and sheet.width:
                 sheets[each.name] = sheet
     if not sheets:
