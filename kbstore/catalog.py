@@ -7,7 +7,6 @@ from BTrees.OOBTree import OOBTree
 from .history import History, Version
 from .learners.errors import NotFoundError, StoreError, suggest
 from .refs import Ref
-from .storages.guard import outline
 
 FORMAT = 1
 """The format of what kb stores.
@@ -22,13 +21,12 @@ class Catalog:
 
     def __init__(self, connection: Any, location: str) -> None:
         self.connection, self.location = connection, location
-        self._root = root = connection.root()
-        try:
-            self._check(root)
-        except StoreError:
-            # A newer or foreign root names classes that cannot be loaded, and that is not the thing to report.
-            self._check(outline(connection.records.load(root._p_oid)[0]).get("data", {}))
-            raise
+        root = connection.root_outline()  # A newer or foreign root may name classes that cannot be loaded.
+        if root and "kb_format" not in root:
+            raise StoreError(f"{location} is a ZODB database of another application, not a kb store.")
+        if (found := root.get("kb_format", FORMAT)) != FORMAT:
+            raise StoreError(f"{location} has the store format {found}, and this kb reads format {FORMAT}. Upgrade kb.")
+        self._root = connection.root()
 
     def histories(self) -> list[History]:
         """The models that have a version. A deleted model keeps its history, so that no number is used twice."""
@@ -57,10 +55,3 @@ class Catalog:
             self._root.update(kb_format=FORMAT, models=OOBTree())
         history: History = self._root["models"].setdefault(name, History(name))
         return history
-
-    def _check(self, root: Any) -> None:
-        if root and "kb_format" not in root:
-            raise StoreError(f"{self.location} is a ZODB database of another application, not a kb store.") from None
-        if (found := root.get("kb_format", FORMAT)) != FORMAT:
-            formats = f"the store format {found}, and this kb reads format {FORMAT}"
-            raise StoreError(f"{self.location} has {formats}. Upgrade kb.") from None

@@ -9,10 +9,11 @@ import transaction
 import ZODB
 import ZODB.Connection
 from ZODB.POSException import ConflictError, POSKeyError, ReadOnlyError, StateLoadError
+from ZODB.utils import z64
 
 from ..learners.errors import StoreError
 from .base import Damage, Interrupted
-from .guard import allowed_class, sealed, verified
+from .guard import allowed_class, outline, sealed, verified
 
 
 class Records:
@@ -39,6 +40,10 @@ class Connection(ZODB.Connection.Connection):
         self._normal_storage = self._storage = self.records = Records(view)
         self.serial = getattr(self.db().storage, "serial", None) or (lambda oid: view.load(oid)[1])
         """The id of the commit that wrote an object. A file tells that without reading the object."""
+
+    def root_outline(self) -> dict[str, Any]:
+        """The root's items, of which only the plain values are real."""
+        return dict(outline(self.records.load(z64)[0]).get("data", {}))
 
     def ghost(self, oid: bytes, kind: type) -> Any:
         """An object to refer to, without reading it."""

@@ -74,7 +74,7 @@ class Server(Storage):
     def exists(self) -> bool:
         if not self._found and self._live()[1] is not None:
             with self.reading() as connection:
-                self._found = bool(connection.root())
+                self._found = bool(connection.root_outline())
         return self._found
 
     def stamp(self) -> object:

@@ -1,0 +1,165 @@
+"""Cut and damaged files, a full disk, and kills."""
+
+import json
+import os
+import random
+import resource
+import time
+from itertools import count
+from pathlib import Path
+
+import pytest
+from stores import FORK, filled, forked, in_child, teach, train, versions, words
+
+import kbstore
+
+STORE = Path("kb.fs")
+
+
+def damaged(content, at, mask):
+    return content[:at] + bytes([content[at] ^ mask]) + content[at + 1 :]
+
+
+def test_a_cut_anywhere_in_the_last_commit_costs_only_that_commit(caplog):
+    store = filled(STORE, lessons=1)
+    sound = STORE.read_bytes()
+    teach(store, "lost")
+    whole = STORE.read_bytes()
+    for size in [*range(len(sound), len(sound) + 80), *range(len(sound), len(whole), 13), *range(-12, 0)]:
+        STORE.write_bytes(whole[:size])
+        assert versions(STORE) == [1, 2]
+    assert store.check().ok and STORE.read_bytes() == whole[:-1]
+    teach(store, "fog")
+    assert "unfinished commit" in caplog.text
+    assert STORE.read_bytes().startswith(sound) and b"lost" not in STORE.read_bytes()
+    assert words(kbstore.open(STORE)) == {"sunny", "rainy", "w0", "fog"}
+
+
+def test_a_model_that_looked_during_a_commit_sees_it_once_it_is_whole(monkeypatch):
+    store, seen, sync = filled(STORE), [], os.fsync
+    model = kbstore.open(STORE).model("m")
+    monkeypatch.setattr(os, "fsync", lambda descriptor: (seen.append(model.info.version), sync(descriptor)))
+    teach(store, "fog")
+    assert seen == [1, 2]
+
+
+def test_a_flipped_bit_is_found_by_check_and_is_never_a_wrong_answer_or_written_over():
+    def state():
+        with kbstore.open(STORE) as store:
+            return store.log("m"), words(store), store.model("m").classify({"sky": "w0"}).ranking
+
+    store = filled(STORE)
+    last = STORE.stat().st_size
+    teach(store, "w0")
+    sound, expected, dice = STORE.read_bytes(), state(), random.Random(1)
+    headers = [*range(4, 70), *range(last - 8, last + 66), *range(len(sound) - 14, len(sound))]
+    for at in (
+        range(4, len(sound))
+        if os.environ.get("KB_TEST_EVERY_BYTE")
+        else headers + dice.sample(range(4, len(sound)), 150)
+    ):
+        STORE.write_bytes(content := damaged(sound, at, 1 << dice.randrange(8)))
+        assert not kbstore.open(STORE).check().ok, at
+        try:
+            assert state() == expected, at
+            kbstore.open(STORE).tag("m", "prod")
+        except kbstore.StoreError as error:
+            assert "damaged" in str(error) or "kb check" in str(error)
+        assert STORE.read_bytes().startswith(content), at
+
+
+@pytest.mark.parametrize("tail", [bytes(4096), b"text that somebody appended by mistake\n"])
+def test_a_tail_that_is_no_commit_is_an_error_that_says_how_to_recover(tail):
+    filled(STORE, lessons=1)
+    sound = STORE.read_bytes()
+    STORE.write_bytes(sound + tail)
+    store = kbstore.open(STORE)
+    for call in (store.models, store.pack, lambda: train(store, fresh=True)):
+        with pytest.raises(kbstore.StoreError, match=f"damaged at byte {len(sound)}.* first {len(sound)} bytes"):
+            call()
+    assert STORE.read_bytes() == sound + tail
+
+
+def test_check_names_the_damaged_versions_and_deleting_them_mends_the_store(kb):
+    store = filled(STORE)
+    teach(store, "drizzle")
+    teach(store, "fog")
+    store.rollback("m", to=1)
+    teach(store, "hail")
+    STORE.write_bytes(content := STORE.read_bytes().replace(b"drizzle", b"drazzle"))
+    assert json.loads(kb("check", "--json", status=1).stdout)["damaged"] == ["m@2", "m@3"]
+    assert "part of 'm@2', 'm@3'" in kb("check", status=1).stdout
+    assert "checksum" in kb("pack", status=1).stderr
+    assert STORE.read_bytes() == content
+    assert words(kbstore.open(STORE)) == {"sunny", "rainy", "hail"}
+    for ref in ("m@2", "m@3"):
+        kb("delete", ref, "--yes")
+    kb("pack")
+    kb("check")
+
+
+def with_room(size, work):
+    """Do work in a process where no file can grow beyond `size` bytes, and return its error."""
+
+    def limited():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+        with pytest.raises(kbstore.StoreError) as caught:
+            work()
+        return str(caught.value)
+
+    return in_child(limited)
+
+
+def test_a_full_disk_leaves_the_store_as_it_was():
+    filled("other.fs", lessons=1)
+    Path("other.fs").unlink()
+    for room in (0, 2, 100, 1000):
+        assert "Cannot write" in with_room(room, lambda: filled(STORE))
+        assert not any(Path().iterdir())
+    store = filled(STORE, lessons=3)
+    before = STORE.read_bytes()
+    for room in (0, 10, 100, 1000):
+        assert "unchanged" in with_room(len(before) + room, lambda: teach(store, "fog"))
+        assert "Cannot pack" in with_room(room, store.pack)
+        assert STORE.read_bytes() == before and list(Path().iterdir()) == [STORE]
+    assert teach(store, "fog").version == 5
+
+
+def test_kills_at_random_moments_lose_no_acknowledged_version(location, monkeypatch):
+    """KB_TEST_KILLS=200 makes this the long round."""
+    monkeypatch.setattr("kbstore.storages.index.RECENT", 20)
+    filled(location, lessons=1).close()
+    dice, acknowledged = random.Random(5), {1: "sunny", 2: "w0"}
+
+    def work(kind, round_, sender):
+        with kbstore.open(location) as store:
+            store.model("m")
+            for step in count():
+                sender.send(None)
+                word = f"r{round_}s{step}"
+                if kind == "pack":
+                    store.pack()
+                elif kind == "learn":
+                    sender.send((teach(store, word).version, word))
+                else:
+                    sender.send(
+                        (train(store, rows=[{"sky": word, "class": "a"}, {"sky": "x", "class": "b"}]).version, word)
+                    )
+
+    for round_ in range(int(os.environ.get("KB_TEST_KILLS", 9))):
+        receiver, sender = FORK.Pipe(duplex=False)
+        with forked(work, ("train", "learn", "pack")[round_ % 3], round_, sender):
+            # The first step shows how long one takes, so that the kill falls anywhere in the next on any machine.
+            assert receiver.poll(120) and receiver.recv() is None
+            started = time.monotonic()
+            while receiver.poll(120) and (message := receiver.recv()):
+                acknowledged.update([message])
+            time.sleep(dice.uniform(0, time.monotonic() - started))
+        while receiver.poll():
+            acknowledged.update(filter(None, [receiver.recv()]))
+        assert set(versions(location)) >= acknowledged.keys()
+    with kbstore.open(location) as store:
+        assert all(word in words(store, f"m@{number}") for number, word in acknowledged.items())
+        assert store.check().ok
+        store.pack()
+    assert {path.name for path in Path().iterdir()} <= {"kb.fs", "kb.fs.index"}

@@ -1,0 +1,119 @@
+"""Restarts, silence, passwords and certificates."""
+
+import logging
+import os
+import signal
+import time
+import traceback
+from urllib.parse import quote
+
+import pytest
+import servers
+from stores import filled, in_child, teach, train, versions
+
+import kbstore
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_a_restart_is_survived(server, caplog):
+    url = server.new_database()
+    with filled(url) as store:
+        model = store.model("m")
+        server.stop()
+        server.start()
+        assert teach(store, "fog").version == 2
+        server.stop()
+        try:
+            assert model.classify({"sky": "sunny"}).label == "play"
+            assert "goes on answering" in caplog.text
+            with pytest.raises(kbstore.StoreError, match="Cannot reach"):
+                teach(store, "lost")
+        finally:
+            server.start()
+        in_child(lambda: teach(store, "hail").version)
+        eventually(lambda: model.classify({"sky": "hail"}).label == "on hail")
+    assert versions(url) == [1, 2, 3]
+
+
+def test_a_model_answers_while_its_server_is_silent(server, monkeypatch, caplog):
+    module = "postgresql" if isinstance(server, servers.PostgreSQL) else "zeo"
+    url = server.new_database()
+    with filled(url) as store:
+        model, pids = store.model("m"), [server.process.pid]
+        if module == "postgresql":
+            pids.append(store._db.storage._session._watch.get_backend_pid())
+            store._db.storage._dsn += " connect_timeout=1"
+        with monkeypatch.context() as patch:
+            for name in ("REPLY_SECONDS", "CONNECT_SECONDS"):
+                patch.setattr(f"kbstore.storages.{module}.{name}", 0.2)
+            try:
+                for pid in pids:
+                    os.kill(pid, signal.SIGSTOP)
+                assert {model.classify({"sky": "sunny"}).label for _ in range(500)} == {"play"}
+            finally:
+                for pid in pids:
+                    os.kill(pid, signal.SIGCONT)
+        assert "no reply" in caplog.text
+        teach(store, "fog")
+        eventually(lambda: model.info.version == 2)
+
+
+def test_a_postgresql_user_who_may_only_read_can_classify(postgresql):
+    url = postgresql.new_database()
+    filled(url).close()
+    postgresql.execute("CREATE USER reader PASSWORD 'pw'; GRANT SELECT ON ALL TABLES IN SCHEMA public TO reader", url)
+    with kbstore.open(url.replace(f"kb:{postgresql.password}", "reader:pw")) as store:
+        assert store.model("m").classify({"sky": "rainy"}).label == "rest"
+        with pytest.raises(kbstore.StoreError, match="permission denied"):
+            teach(store, "fog")
+
+
+def test_a_password_is_in_no_log_or_message(postgresql, caplog):
+    caplog.set_level(logging.DEBUG)
+    password = "hunter2 and@hunter3/'"
+    postgresql.execute(f"CREATE USER odd SUPERUSER PASSWORD $${password}$$")
+    place = postgresql.new_database().partition("@")[2]
+    with filled(f"postgresql://odd:{quote(password, safe='')}@{place}", lessons=1) as store:
+        said = [repr(store), repr(store.pack(keep=1)), repr(store.check())]
+    for url in (
+        f"postgresql://odd:hunter2@{place}",
+        f"postgres://odd@{place}?password=hunter2",
+        f"postgresql://odd:x@hunter2@{place}",
+        f"postgresql://odd:x/hunter2@{place}",
+        f"postgresql://odd:hunter2%@{place}",
+        f"postgresql://odd:hunter2@{place}?nonsense=1",
+        f"postgresql+psycopg2://odd:hunter2@{place}",
+        f"zeo://odd:hunter2@{place}",
+        f"zeo://{place}?password=hunter2",
+    ):
+        with pytest.raises(kbstore.KBError) as caught:
+            kbstore.open(url)
+        said += traceback.format_exception(caught.value)
+    assert "password authentication failed" in "".join(said)
+    assert "hunter" not in "".join(said) + caplog.text
+
+
+def test_a_zeo_url_with_a_user_is_refused_since_zeo_would_ignore_it(zeo):
+    with pytest.raises(kbstore.UsageError, match="ignore a user name or password"):
+        kbstore.open(zeo.url.replace("//", "//ann@"), create=True)
+
+
+def test_zeo_with_tls_admits_only_the_known_certificate_and_trusts_only_the_known_server(tmp_path):
+    stranger, key = servers.certificate(tmp_path, "stranger")
+    with servers.zeo(tls=True) as server:
+        with kbstore.open(server.url, create=True) as store:
+            train(store)
+        assert versions(server.url) == [1]
+        for more, message in {
+            f"&cert={stranger}&key={key}": "Cannot reach",
+            f"&ca={stranger}": "certificate verify failed",
+            "&key=absent.key": r"Cannot load .*absent\.key",
+        }.items():
+            with pytest.raises(kbstore.StoreError, match=message):
+                kbstore.open(server.url + more)
