@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from ZODB.POSException import POSKeyError
 
-from .learners.stored import Stored, relinked
+from .learners.stored import Stored, in_bulk, relinked
 from .storages import Damage
 from .storages.guard import Unpickler
 
@@ -24,6 +24,7 @@ class Copies:
         self._by_oid: WeakValueDictionary[bytes, Stored] = WeakValueDictionary()
         self._records: WeakKeyDictionary[Stored, tuple[bytes, bytes]] = WeakKeyDictionary()
 
+    @in_bulk()
     def read(self, stored: S) -> S:
         """Copy an object of a connection, and all that it reaches, into memory."""
         connection = stored._p_jar

@@ -9,6 +9,7 @@ from .catalog import Catalog
 from .copies import Copies
 from .history import History
 from .learners.classifier import Classifier
+from .learners.stored import in_bulk
 from .learners.training import Outcome
 from .refs import Ref
 from .reports import Change, VersionInfo
@@ -97,6 +98,7 @@ class Database:
             _, version = catalog.resolve(Ref(name))
             return version.number, self.copies.read(version.classifier)
 
+    @in_bulk()
     def _commit(self, catalog: Catalog, history: History, action: str, message: str, outcome: Outcome) -> Change:
         classifier = outcome.classifier
         version = history.add(action, message, classifier)
