@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .arrays import Flags, Ints, Sparse
+from .arrays import Flags, Floats, Ints, Sparse
 from .derived import derived
+from .values import numbers
 
 
 def numbering() -> dict[Any, int]:
@@ -57,7 +58,11 @@ class Cells:
 
     @classmethod
     def joined(cls, parts: Sequence["Cells"]) -> Self:
-        """Like `concat`, but with each value once and the narrowest codes, for a column that is kept."""
+        """Like `concat`, but with few repeated values and the narrowest codes, for a column that is kept."""
+        values = sum(len(part.values) for part in parts)
+        if values > 1 << 16 and 2 * values > sum(map(len, parts)):  # Texts or measurements: few would be saved.
+            whole = cls.concat(parts)
+            return cls(whole.codes, whole.values)
         index = numbering()
         renamed = [np.fromiter(map(index.__getitem__, part.values), np.int32, len(part.values)) for part in parts]
         kind = code_type(len(index))
@@ -105,6 +110,14 @@ class Cells:
     def first(self, value: str) -> int:
         """The first row that holds `value`, for an error to name."""
         return int(np.flatnonzero(self.holds(value))[0])
+
+    @derived
+    def numbers(self) -> Floats:
+        """The number that each of `values` spells, or NaN."""
+        if len(self._parts) == 1:
+            return self._parts[0].numbers
+        parsed = np.array(numbers(self.values), np.float64)
+        return np.where(np.isinf(parsed), np.nan, parsed + 0.0)  # -0 is 0
 
     @derived
     def bags(self) -> Bags:

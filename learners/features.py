@@ -153,7 +153,7 @@ def parse_number(cell: str, column: str, where: str = "The row") -> float:
 
 def parse_numbers(table: Table, column: str) -> Floats:
     cells = table.columns[column]
-    parsed = np.array(list(map(number, cells.values)), np.float64)
+    parsed = cells.numbers
     for code in np.flatnonzero(np.isnan(parsed)).tolist():
         if cells.values[code].lower() not in NO_NUMBER and len(rows := np.flatnonzero(cells.codes == code)):
             parse_number(cells.values[code], column, table.where(int(rows[0])))

@@ -1,5 +1,6 @@
 """Choosing the label column and each column's kind from the training data."""
 
+import math
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ from .derived import derived
 from .errors import InputError, UsageError, suggest
 from .schema import LABEL_NAMES, Schema, spellings
 from .table import BARE, Kind, Table
-from .values import MISSING, NO_NUMBER, fold, loosely, number, quantity
+from .values import MISSING, NO_NUMBER, are_plain, fold, loosely, number, numbers, quantity
 
 TEXT_NAMES = ("text", "sentence", "utterance")
 MOST_NOMINAL_NUMBERS = 12
@@ -125,6 +126,10 @@ class _Column:
     @derived
     def numbers(self) -> set[float] | None:
         """The distinct numbers, if the column holds nothing else."""
+        if len(self.values) > 1000 and number(self.values[0]) is not None and are_plain(self.values):
+            in_bulk = numbers(self.values)
+            if None not in in_bulk and math.isfinite(sum(plain := cast(list[float], in_bulk))):
+                return set(plain)
         found = set()
         for value in self.values:
             if (parsed := quantity(value)) is not None:

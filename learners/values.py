@@ -3,7 +3,8 @@
 import math
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from datetime import datetime
 from numbers import Integral, Real
 
@@ -18,7 +19,10 @@ ONE_VALUE = "kb takes one text or number a cell, and gives one label a row"
 
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 _DECIMAL_COMMA = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?\d+,\d+", re.ASCII)
+_NUMERALS = re.compile(r"[0-9.eE+?-]*")
+_AS_NAN = dict.fromkeys(MISSING, "nan")
 _PADDED = re.compile(r"[+-]?0\d")
+_PADDED_WORD, _LONG_WORD = re.compile(" " + _PADDED.pattern), re.compile(r" \d{16}")
 _STRAIGHT = str.maketrans("‘’“”–", "''\"\"-", "\u200b\ufeff")
 _EXACT = 2**53
 
@@ -63,12 +67,26 @@ def number(text: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
+def numbers(texts: Sequence[str]) -> list[float | None]:
+    """`number` of each text, where None may also come as NaN or infinity. It is quick for plain numerals."""
+    if _NUMERALS.fullmatch("".join(texts)):  # Of these characters, `float` reads just what `number` does.
+        with suppress(ValueError):
+            return list(map(float, map(_AS_NAN.get, texts, texts)))
+    return list(map(number, texts))
+
+
 def quantity(text: str) -> float | None:
     """Like `number`, but not for a code: leading zeros, a comma, or too many digits for a float to tell apart."""
     value = number(text)
     if value is None or "," in text or _PADDED.match(text) or (value >= _EXACT and text.isdigit()):
         return None
     return value
+
+
+def are_plain(texts: Collection[str]) -> bool:
+    """A quick test that no text is a code, so that `quantity` is `number` for all. It may say no wrongly."""
+    joined = " ".join(["", *texts])
+    return not ("," in joined or _PADDED_WORD.search(joined) or _LONG_WORD.search(joined)) and joined.isascii()
 
 
 def fold(text: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import yaml
 from scipy.io import arff
@@ -64,6 +65,9 @@ def _formats(folder: Path, table: pd.DataFrame) -> Iterator[Row]:
     yield race("CSV (adult)", "adult.csv", "pandas", pd.read_csv)
     texts.to_csv(folder / "texts.csv", index=False)
     yield race("CSV (CLINC150)", "texts.csv", "pandas", pd.read_csv)
+    measured = pd.DataFrame(np.random.default_rng(0).normal(size=(100_000, 10)).round(6)).add_prefix("x")
+    measured.assign(label="a").to_csv(folder / "measured.csv", index=False)
+    yield race("CSV (distinct fractions)", "measured.csv", "pandas", pd.read_csv)
     adult.to_json(folder / "adult.jsonl", orient="records", lines=True)
     yield race("JSON Lines", "adult.jsonl", "pandas", partial(pd.read_json, lines=True))
     adult.to_json(folder / "adult.json", orient="records")

@@ -111,5 +111,5 @@ def _check_size(table: Table, roles: Roles) -> None:
         advice = f"Is {label!r} the label column? --label names another."
         limits.check(len(table.columns[label].counts()), limits.MOST_CLASSES, "classes", table.source, advice)
     if sum(len(cells.values) for cells in table.columns.values()) > limits.MOST_FEATURES:
-        values = sum(len(table.columns[name].values) for name in infer(table, roles).schema.named("nominal"))
+        values = sum(len(table.columns[name].counts()) for name in infer(table, roles).schema.named("nominal"))
         limits.check(values, limits.MOST_FEATURES, "nominal values", table.source, "--ignore leaves a column out.")

@@ -119,6 +119,8 @@ def _parse_names(source: Source) -> Names:
     classes = [_shown(value) for value in entries[first - 1].removesuffix(".").split(",")]
     if len(classes) == 1 and classes[0] in names.columns:  # C5.0 names the attribute that is the class.
         names = names._replace(label=classes[0])
+    elif len(classes) == 1:
+        raise InputError(f"{source.name} is not a C4.5 names file, which lists two classes or more.")
     else:
         names.columns.append(names.label)
         names.values[names.label] = set(classes)

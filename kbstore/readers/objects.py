@@ -152,7 +152,9 @@ def _series(series: Any, name: str) -> Cells:
     except (InputError, TypeError, NotImplementedError) as error:
         raise InputError(f"{SOURCE}, column {name!r}: {error}") from None
     narrow = str(series.dtype).lower().startswith("float32")  # As a double, its 0.1 would be 0.10000000149.
-    values = [spell(value) for value in (np.asarray(distinct, np.float32) if narrow else distinct.tolist())]
+    if series.dtype.kind in "iuf":  # numpy lists numbers far sooner than pandas does.
+        distinct = np.asarray(distinct, np.float32 if narrow else None)
+    values = list(map(str if series.dtype.kind in "iu" else spell, distinct if narrow else distinct.tolist()))
     if codes.min() < 0:
         codes, values = codes + 1, ["", *values]
     return Cells(codes.astype(code_type(len(values))), values)

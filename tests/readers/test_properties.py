@@ -68,7 +68,9 @@ def as_c45(rng):
         return ",".join("".join("\\" * (mark in ",:|.\\?") + mark for mark in value) for value in values) + "."
 
     table = table_of(rng, "ab,:|.\\?é'\"")
-    write("t.names", f"{listed(table['class'])}\none: {listed(table['one'])}\ntwo: {listed(table['two'])}\n")
+    write(
+        "t.names", f"{listed(['unused', *table['class']])}\none: {listed(table['one'])}\ntwo: {listed(table['two'])}\n"
+    )
     return "t.data", "\n".join(map(listed, rows_of(table))), table
 
 

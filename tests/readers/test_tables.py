@@ -88,6 +88,12 @@ def test_a_word_among_measurements_is_refused_by_its_line(door):
     assert door.train("t.csv", nominal=["size"]).columns == {"size": "nominal"}
 
 
+@pytest.mark.parametrize(("odd", "kind"), [("NA", "numeric"), ("007", "nominal"), ("9" * 17, "nominal")])
+def test_one_cell_decides_the_kind_of_a_long_column(door, odd, kind):
+    rows = [f"{n % 1500},a" for n in range(1600)]
+    assert door.train(write("t.csv", " / ".join(["size,y", *rows, f"{odd},b"]))).columns == {"size": kind}
+
+
 def test_leading_zeros_make_a_code(door):
     assert door.train(write("t.csv", "code,y / 007,a / 7,b")).columns == {"code": "nominal"}
     assert labels([door.ask(code="007"), door.ask(code="7")]) == ["a", "b"]
