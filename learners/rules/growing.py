@@ -48,6 +48,14 @@ def split(starts: Ints, bits: Ints, order: Ints, renumbered: Ints, common: Words
 
 
 @kernel
+def _size(rows: Words) -> int:
+    size = 0
+    for word in rows:
+        size += popcount(word)
+    return size
+
+
+@kernel
 def _count(index: Index, rows: Words, sign: int, counts: Ints) -> None:
     """Add `sign` to the count of each feature of each of `rows`."""
     common, starts, features = index.common, index.row_starts, index.row_features
@@ -80,11 +88,11 @@ def _satisfying(index: Index, feature: int, negative: int, rows: Words) -> None:
 @kernel
 def _narrow(index: Index, rows: Words, keep: Words, size: int, counts: Ints) -> int:
     """Cut `size` rows down to those in `keep`, and mend their counts from the smaller part. Returns the new size."""
-    dropped, kept = np.empty(len(rows), np.uint64), 0
+    dropped = np.empty(len(rows), np.uint64)
     for block in range(len(rows)):
         dropped[block] = rows[block] & ~keep[block]
         rows[block] &= keep[block]
-        kept += popcount(rows[block])
+    kept = _size(rows)
     recount = 2 * kept < size
     if recount:
         for feature in range(len(counts)):
@@ -131,10 +139,7 @@ def grow(index: Index, members: Words, others: Words, own: Ints, rest: Ints, wei
     """
     rules = [0 for _ in range(0)]
     left, left_counts, keep = members.copy(), own.copy(), members.copy()
-    remaining, negatives = 0, 0
-    for block in range(len(members)):
-        remaining += popcount(members[block])
-        negatives += popcount(others[block])
+    remaining, negatives = _size(members), _size(others)
     while remaining:
         covered, positive, negative = members.copy(), left.copy(), others.copy()
         plus, minus, live = left_counts.copy(), rest.copy(), by_name.copy()
@@ -153,11 +158,9 @@ def grow(index: Index, members: Words, others: Words, own: Ints, rest: Ints, wei
                 live[size] = feature
                 size += 0 < plus[feature] + minus[feature] < good + bad
             live = live[:size]
-        support = bad
         for block in range(len(keep)):
-            support += popcount(covered[block])
             keep[block] = ~covered[block]
-        rules.append(~support)
+        rules.append(~(_size(covered) + bad))
         rules.append(~bad)
         remaining = _narrow(index, left, keep, remaining, left_counts)
     flat = np.empty(len(rules), np.int64)
