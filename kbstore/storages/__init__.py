@@ -16,6 +16,8 @@ for _library in ("ZODB", "ZEO", "relstorage", "txn"):
 def storage_at(location: str) -> Storage:
     """The storage for a path or URL. Nothing is opened or made yet."""
     if (url := re.match(r"\s*([\w+.-]+)://", location)) is None:
+        if re.search(r"^\s*(postgres\w*|zeo):|(^|\s)password=", location):  # As a path, it would be shown in messages.
+            raise UsageError("A store on a server is given as a URL that begins with postgresql:// or zeo://.")
         from .file import File
 
         return File(location)

@@ -21,9 +21,9 @@ from .connections import DB, translated
 from .forks import not_inherited
 from .guard import verified
 from .index import Index
-from .snapshot import Snapshot, failing
+from .snapshot import Snapshot, failing, log
 
-INDEX, DRAFT, COPY = ".index", ".new", ".tmp"
+INDEX, DRAFT, COPY = ".index", ".creating", ".replacing"
 """The side files: the index, a store until its first commit is whole, and a file that is about to replace another."""
 
 
@@ -87,8 +87,9 @@ class File(Storage):
                         if self.exists() or os.fstat(descriptor).st_size:  # Too late, or left by a killed process.
                             continue
                     else:
-                        with suppress(OSError):
-                            self._beside(COPY).unlink()
+                        for leftover in (COPY, DRAFT):
+                            with suppress(OSError):
+                                Path(f"{path}{leftover}").unlink()
                 yield
                 return
 
@@ -124,6 +125,10 @@ class File(Storage):
         with self._opened(self.path, "rb") as commits, failing("read", self.location):
             try:
                 index = self._scan(commits, Index.empty())
+                if extra := os.fstat(commits.descriptor).st_size - index.last.end:
+                    log.warning(
+                        "%s ends with %d bytes of an unfinished commit, which do not count.", self.location, extra
+                    )
                 for commit, headers in commits.after(ORIGIN):
                     for header in headers:
                         try:
@@ -262,7 +267,7 @@ def _is_at(descriptor: int, path: Path) -> bool:
 def _remove(descriptor: int, path: Path) -> None:
     with failing("remove", str(path)):
         if _is_at(descriptor, path):
-            path.unlink()
+            path.unlink(missing_ok=True)
 
 
 def _sync_folder(path: Path) -> None:

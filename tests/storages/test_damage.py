@@ -29,8 +29,9 @@ def test_a_cut_anywhere_in_the_last_commit_costs_only_that_commit(caplog):
         STORE.write_bytes(whole[:size])
         assert versions(STORE) == [1, 2]
     assert store.check().ok and STORE.read_bytes() == whole[:-1]
+    assert "ends with" in caplog.text
     teach(store, "fog")
-    assert "unfinished commit" in caplog.text
+    assert "Dropped an unfinished commit" in caplog.text
     assert STORE.read_bytes().startswith(sound) and b"lost" not in STORE.read_bytes()
     assert words(kbstore.open(STORE)) == {"sunny", "rainy", "w0", "fog"}
 

@@ -82,7 +82,7 @@ def test_zodbs_own_tools_read_and_write_the_file(indexed):
 def test_pack_leaves_no_byte_of_deleted_data_in_any_file(indexed, kb):
     taught = indexed.learn("m", [{"sky": "a secret", "class": "play"}], message="a private note")
     indexed.forget("m", taught.learned)
-    shutil.copy(STORE, "kb.fs.tmp")  # As a pack that was killed leaves it.
+    shutil.copy(STORE, "kb.fs.replacing")  # As a pack that was killed leaves it.
     assert "'m@7'" in kb("pack", "--keep", 1).stdout
     assert set(files()) == {"kb.fs", "kb.fs.index"}
     assert not [name for name, content in files().items() if b"secret" in content or b"private" in content]
@@ -209,7 +209,7 @@ def test_a_child_forked_during_a_commit_does_not_keep_the_lock_of_a_killed_paren
 
 
 def test_a_draft_left_by_a_killed_creation_is_replaced():
-    draft = Path("kb.fs.new")
+    draft = Path("kb.fs.creating")
     draft.write_bytes(b"FS30 and half a commit")
     draft.chmod(0o777)
     train(kbstore.open(STORE, create=True))

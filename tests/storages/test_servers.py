@@ -3,6 +3,8 @@
 import logging
 import os
 import signal
+import subprocess
+import sys
 import time
 import traceback
 from urllib.parse import quote
@@ -64,6 +66,25 @@ def test_a_model_answers_while_its_server_is_silent(server, monkeypatch, caplog)
         eventually(lambda: model.info.version == 2)
 
 
+def test_a_forked_child_that_exits_normally_leaves_its_parents_connection_alone(server):
+    url = server.new_database()
+    filled(url).close()
+    script = """if True:
+        import os, sys, kbstore
+        store = kbstore.open(sys.argv[1])
+        store.log("m")
+        session = store._db.storage._session
+        if os.fork() == 0:
+            store.tag("m", "prod")
+            sys.exit()
+        os.wait()
+        print(store.info("m").tags, store._db.storage._session is session)
+    """
+    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", script, url]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (done.stdout, done.stderr) == ("['prod'] True\n", "")
+
+
 def test_a_postgresql_user_who_may_only_read_can_classify(postgresql):
     url = postgresql.new_database()
     filled(url).close()
@@ -89,6 +110,8 @@ def test_a_password_is_in_no_log_or_message(postgresql, caplog):
         f"postgresql://odd:hunter2%@{place}",
         f"postgresql://odd:hunter2@{place}?nonsense=1",
         f"postgresql+psycopg2://odd:hunter2@{place}",
+        f"postgresql:/odd:hunter2@{place}",
+        "dbname=kb password=hunter2",
         f"zeo://odd:hunter2@{place}",
         f"zeo://{place}?password=hunter2",
     ):
