@@ -1,10 +1,36 @@
-"""Printing how learners compared."""
+"""Printing what `auto` tried."""
 
 from typing import Any
 
-from .output import show
+from kbstore.comparing import recipe_name
+from kbstore.learners.errors import counted
+from kbstore.summaries import span
+
+from .output import show, show_table
 
 
 def show_selection(selection: dict[str, Any]) -> None:
-    """What `auto` tried, for `kb show`."""
-    show(*(f"  {key}: {value}" for key, value in selection.items()))
+    """Why `auto` chose as it did, and how the candidates fared."""
+    show(f"  chosen by auto on {counted(selection['instances'], 'instance')}: {selection['reason']}")
+    if estimate := selection["estimate"]:
+        basis = f"95% interval {span(estimate['interval'])}, from {counted(estimate['rows'], 'held-out row')}"
+        show(f"  estimated accuracy: {estimate['accuracy']:.1%} ({basis})")
+    if skipped := selection["skipped"]:
+        show(f"  not tried: {', '.join(f'{name} ({reason})' for name, reason in skipped.items())}")
+    if len(selection["leaderboard"]) < 2:
+        return
+    both_ways = bool(selection["undecided"])
+    rows = [
+        [
+            "*" * each["chosen"],
+            recipe_name(each["learner"], each["params"]),
+            *["numeric" if each["ordered"] else "nominal"] * both_ways,
+            each["round"],
+            f"{each['accuracy']:.1%}",
+            f"{each['trained_on']:,}",
+            f"{each['rows']:,}",
+        ]
+        for each in selection["leaderboard"]
+    ]
+    show("", "Leaderboard (* was chosen; compare within a round)")
+    show_table(["", "learner", *["small integers"] * both_ways, "round", "accuracy", "trained on", "tested on"], rows)
