@@ -3,6 +3,7 @@
 import gc
 import mmap
 import multiprocessing
+import random
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -13,14 +14,16 @@ from typing import Any
 import kbstore
 
 from ..harness import KB, Row, process, seconds
-from ..peers import frames
 
 VERSIONS, CHANGES, CALLS = 10_000, 1_000, 100_000
 Record = dict[str, Any]
 
 
 def run(folder: Path) -> Iterator[Row]:
-    records = frames("connect-4")[0].to_dict("records")
+    dice = random.Random(0)  # Narrow, random rows: the less the learner has to do, the more the storage shows.
+    records = [
+        {name: dice.choice("abcdefghijklmnop") for name in ("u", "v", "w", "x", "y", "class")} for _ in range(22_000)
+    ]
     first, lessons, later = records[:5000], records[5000 : 4999 + VERSIONS], records[20_000:]
     many, few = paths = folder / "many.fs", folder / "few.fs"
     _fill(many, first, lessons, 1)
@@ -28,6 +31,7 @@ def run(folder: Path) -> Iterator[Row]:
     stores = {path: kbstore.open(path) for path in paths}
     models = {path: store.model("m") for path, store in stores.items()}
     work: dict[str, Callable[[Path, int], object]] = {
+        "Open it and find the current version": lambda path, _: kbstore.open(path).info("m"),
         "Open it and load the model": lambda path, _: kbstore.open(path).model("m"),
         "Classify one row": lambda path, n: models[path].classify(later[n]).label,
         "Teach one row": lambda path, n: stores[path].learn("m", [later[n]]),
