@@ -11,7 +11,6 @@ LANGUAGES = ("en", "de", "ja")
 LEAST_SHARE = 0.02
 """A language with fewer of the training sentences than this is taken for stray words."""
 
-_JAPANESE = re.compile(f"[{JAPANESE}]")
 _UMLAUT = re.compile("[äöü]")
 _ENGLISH_SPELLING = re.compile(r"th|sh|wh|ea|oo|ou|ow|y|c(?![hk])|(?:ing|ed|s)\b")
 _GERMAN_SPELLING = re.compile(r"sch|ei|ie|au|z|pf|k[aoulr]|ung|[aeiou]h[lmnr]|\b(?:ge|ver)|en\b")
@@ -24,7 +23,7 @@ def detect(words: list[str], among: Collection[str] = LANGUAGES) -> str:
 
 def evident(words: list[str], among: Collection[str], terms: Mapping[str, Collection[str]] | None = None) -> str | None:
     """The language, where script, closed-class words, umlauts or a lexicon's `terms` tell it with no dictionary."""
-    if "ja" in among and (len(among) == 1 or _JAPANESE.search("".join(words))):
+    if "ja" in among and (len(among) == 1 or _has_japanese("".join(words))):
         return "ja"
     if "en" not in among or "de" not in among:
         return "en" if "en" in among else "de"
@@ -40,6 +39,10 @@ def languages_of(sentences: Iterable[list[str]]) -> set[str]:
     counts = Counter(evident(words, LANGUAGES) for words in sentences)
     least = LEAST_SHARE * counts.total()
     return {language for language, count in counts.items() if language and count >= least} or {"en"}
+
+
+def _has_japanese(text: str) -> bool:
+    return not text.isascii() and bool(re.search(f"[{JAPANESE}]", text))
 
 
 def _by_vocabulary(words: list[str]) -> str:

@@ -8,8 +8,6 @@ from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
-from .morphology import JAPANESE
-
 DATA_TYPES = ("number", "integer", "date", "string", "identifier")
 Readings = dict[str, list[object]]
 """What a piece of text can stand for, by type. Two of one type are an ambiguity; none is a date that is not whole."""
@@ -18,7 +16,8 @@ DAY_ORDERS = ("day-first", "month-first")
 _MOST_DIGITS = 18
 """More than this is a code rather than a quantity, and does not fit a database's integer."""
 
-_LETTER = rf"[^\W{JAPANESE}]"
+_LETTER = "[0-9A-Za-z_À-ÖØ-öø-ɏΑ-ωЁ-ё]"
+"""A character of a word that is not Japanese. A class that left out the kanji instead would be slow to compile."""
 _START, _END = rf"(?<!{_LETTER})", rf"(?!{_LETTER})"
 _QUOTED = re.compile(
     r'(?<![0-9])"([^"]+)"|＂([^＂]+)＂|[„“]([^„“”"]+)[“”"]|「([^「」]+)」|『([^『』]+)』|«([^«»]+)»|»([^«»]+)«'
@@ -57,7 +56,7 @@ _SCALES = {
 _KANJI_DIGITS = str.maketrans("〇一二三四五六七八九", "0123456789")
 _NUMERAL = "[〇一二三四五六七八九十百千万億兆]"
 _DIGITS = r"[0-9]+(?:[.,][0-9]+)*"
-_SIGN = rf"(?P<minus>(?<!{_LETTER})(?<![-−])(?:[-−]|minus\s+)|マイナス)?"
+_SIGN = rf"(?P<minus>(?<!{_LETTER})(?<![-−–])(?:[-−–]|minus\s+)|マイナス)?"
 _UNIT = "(?:kg|mg|g|t|km|cm|mm|m|ml|l|h|min|pcs|stk|eur|usd|jpy)"
 _NUMBER = re.compile(
     rf"{_SIGN}{_START}(?P<digits>(?>{_DIGITS})|(?<![\w.,)])[.,][0-9]+)"
@@ -68,7 +67,7 @@ _JAPANESE_NUMBER = re.compile(
     rf"{_SIGN}{_START}(?P<digits>(?:(?>{_DIGITS})[十百千万億兆]+)+(?:{_DIGITS})?"
     rf"|(?<!{_NUMERAL}){_NUMERAL}+(?=[円個本台枚件箱人袋]|日間|時間|キロ|トン|パーセント))"
 )
-_WORD = re.compile(rf"{_START}{_LETTER}+(?:[-_./:@+]{_LETTER}+|(?<=[0-9]),[0-9]+)*")
+_WORD = re.compile(rf"{_START}(?![Nn][or]\.[0-9]){_LETTER}+(?:[-_./:@+]{_LETTER}+|(?<=[0-9]),[0-9]+)*")
 _MEASURE = re.compile(_DIGITS + _UNIT, re.IGNORECASE)
 _POINT = re.compile(r"(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[1-9][0-9]*|0?)(?:\.[0-9]+)?")
 _SWAP_MARKS = str.maketrans(".,", ",.")
@@ -90,10 +89,10 @@ def quotations(text: str) -> tuple[str, list[Span]]:
     for found in _QUOTED.finditer(text):
         start, end = found.span(found.lastindex or 0)
         if content := text[start:end].strip():
-            normal += unicodedata.normalize("NFKC", text[done:start])
+            normal += _normal(text[done:start])
             spans.append(Span(len(normal), len(normal) + end - start, ["string"], {"string": [content]}))
             normal, done = normal + text[start:end], end
-    return normal + unicodedata.normalize("NFKC", text[done:]), spans
+    return normal + _normal(text[done:]), spans
 
 
 def literals(text: str, languages: Collection[str], day_order: str | None = None) -> Iterator[Span]:
@@ -115,6 +114,11 @@ def literals(text: str, languages: Collection[str], day_order: str | None = None
         word = found[0]
         if (_DIGIT.search(word) or "@" in word or "_" in word) and not _MEASURE.fullmatch(word):
             yield Span(*found.span(), ["identifier"], {"identifier": [word], "string": [word]})
+
+
+def _normal(text: str) -> str:
+    """NFKC, which left to itself would make 102 of 10², and 11⁄2 of 1½."""
+    return unicodedata.normalize("NFKC", re.sub(r"(?<=\d)(?=[¹²³⁰-⁹₀-₉¼-¾⅐-⅞①-⑳])", " ", text))
 
 
 def _dates(parts: dict[str, str | None], languages: Collection[str], day_order: str | None) -> list[object]:

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 
 KANJI = "々〆〇\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 JAPANESE = f"ぁ-ゖゝゞァ-ヺー-ヾ{KANJI}"
-"""The characters of Japanese words, for a regular expression's class."""
+"""The characters of Japanese words, for a regular expression's class. It is slow to compile, so not at import."""
 
 _LONGEST_WORD = 64  # Anything longer is in no dictionary, and costs the lemmatiser's rules much time.
-_RUN = re.compile(f"([{JAPANESE}]{{1,4000}})")  # Sudachi refuses more than 48 kB at once.
+_RUN = f"([{JAPANESE}]{{1,4000}})"  # Sudachi refuses more than 48 kB at once.
 _PARTS_OF_SPEECH = {
     "名詞": "noun",
     "代名詞": "pronoun",
@@ -51,7 +51,7 @@ def tokens(words: list[str], language: str) -> list[Token]:
         return [token(word, language) for word in words]
     found: list[Token] = []
     for word in words:
-        for place, piece in enumerate(_RUN.split(word)):
+        for place, piece in enumerate(re.split(_RUN, word)):
             if place % 2:
                 found += _morphemes(piece)
             elif piece:
@@ -77,7 +77,7 @@ def is_known(word: str, language: str) -> bool:
 
 def morpheme_starts(text: str) -> Iterator[int]:
     """Where each morpheme begins in the Japanese parts of a text."""
-    for run in _RUN.finditer(text):
+    for run in re.finditer(_RUN, text):
         for morpheme in _segmenter().tokenize(run[0]):
             yield run.start() + morpheme.begin()
 

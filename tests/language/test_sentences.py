@@ -85,6 +85,8 @@ def test_features_count_the_values_of_each_type():
         ("es ist 12.50.", "12.5"),
         ("it is 1.234,50 €", "1234.5"),
         ("it is -3", "-3"),
+        ("it is –3", "-3"),
+        ("es ist Nr.7003", "7003"),
         ("it is minus 3", "-3"),
         ("it is $.5", "0.5"),
         ("it is 50kg", "50"),
@@ -104,6 +106,10 @@ def test_numbers_are_read_as_the_language_writes_them(text, number):
 
 def test_a_number_has_both_readings_where_nothing_tells_the_language():
     assert values("Küchen-Öl 1.250")[1] == ("number", Decimal("1.25"), 1250)
+
+
+def test_a_superscript_is_not_one_more_digit():
+    assert values("it is 10²") == [("number", 10), ("number", 2)]
 
 
 def test_random_numbers_survive_each_way_of_writing_them():
