@@ -83,20 +83,21 @@ def _shown(text: str) -> str:
 
 def _parse_names(source: Source) -> Names:
     """The class list is the last entry before the first attribute, so prose may come before it."""
-    entries: list[str] = []
+    pieces: list[list[str]] = []
     ended = True
     for block in source.blocks():
         for line in block.lines():
             line = _hidden(line).partition("|")[0].strip()
             if line.startswith(";") or not line:
-                ended = ended or not (entries and entries[-1].endswith((",", ":")))
+                ended = ended or not (pieces and pieces[-1][-1].endswith((",", ":")))
                 continue
             for part in re.split(r"(?<=\.)\s+(?=[^:.]{1,200}:)", line):
                 if ended or ":" in part:
-                    entries.append(part)
+                    pieces.append([part])
                 else:
-                    entries[-1] += " " + part
+                    pieces[-1].append(part)
                 ended = part.endswith(".")
+    entries = list(map(" ".join, pieces))
     first = len(entries)
     while first and ":" in entries[first - 1]:
         first -= 1

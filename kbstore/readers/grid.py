@@ -18,6 +18,7 @@ from .request import Request
 
 log = logging.getLogger("kbstore")
 MOST_TITLE_ROWS = 30
+_MIGHT_BE_DATA = "The first row of %s is read as its header. If it is data, pass --no-header."
 _BY_POSITION = re.compile(r"c\d+")
 
 
@@ -66,7 +67,7 @@ class Grid:
         if first > top:
             log.warning("%s: the title %r is skipped.", source, " ".join(filter(None, rows[top]))[:60])
         below = [row for row in rows[first + 1 :] if any(row)]
-        self.headed = _is_header(rows[first], below, source, request) if request.header is None else request.header
+        self.headed, self.unproven = _is_header(rows[first], below, source, request)
         self.start = first + self.headed
         self.header = _trimmed(rows[first]) if self.headed else []
         schema = request.schema
@@ -105,6 +106,13 @@ class Grid:
         dropped = _rows_like([""] * self.width, columns)
         if self.headed and self.width > 1:  # Files that were joined end to end repeat their header.
             dropped |= _rows_like(self.header, columns)
+        if (
+            self.unproven
+            and self.header[-1] in columns[-1].values
+            and columns[-1].holds(self.header[-1])[~dropped].any()
+        ):
+            log.warning(_MIGHT_BE_DATA, self.source)
+            self.unproven = False
         return table.take(np.flatnonzero(~dropped)) if dropped.any() else table
 
     def _fitted(self, row: list[str], line: int) -> list[str]:
@@ -163,18 +171,22 @@ def _below_titles(rows: list[list[str]], top: int, request: Request) -> int:
         apart = gap < 5 and bool(after) and max([filled[at], *rest[:gap]]) < sum(map(bool, after))
         announced = gap < 5 and len(request.familiar.intersection(map(fold, after))) > 1
         spanning = gap > 0 and filled[at] < rest[0] and len(request.familiar.intersection(map(fold, rows[at + 1]))) > 0
+        alone = [[fold(request.sole)]] if request.sole else []
+        announced |= any([*map(fold, filter(None, each))] in alone for each in rows[at + 1 : at + 3])
         if not (lone or apart or announced or spanning or (row[0].startswith("#") and filled[at] != usual)):
             return at
     return top
 
 
-def _is_header(first: list[str], below: list[list[str]], source: str, request: Request) -> bool:
-    """Whether the first row names the columns. Whenever it might be data, the user hears what was decided."""
+def _is_header(first: list[str], below: list[list[str]], source: str, request: Request) -> tuple[bool, bool]:
+    """Whether the first row names the columns, and whether later rows may yet cast doubt on that."""
+    if request.header is not None:
+        return request.header, False
     if request.schema:
-        return not _is_positional(request.schema) or all(map(_BY_POSITION.fullmatch, first))
+        return not _is_positional(request.schema) or all(map(_BY_POSITION.fullmatch, first)), False
     below = [row for row in below if len(row) >= len(first) and row != first]
     signs = [_sign(cell, [row[at] for row in below], request) for at, cell in enumerate(first) if cell not in MISSING]
-    mostly_data = 2 * signs.count("data") > len(signs)
+    mostly_data = 2 * signs.count("data") > len(signs) or "sentence" in signs
     counting = len(first) > 2 and first == [str(at) for at in range(len(first))]  # As pandas writes an array.
     if mostly_data and "name" not in signs and signs[-1] != "rare" and not counting:
         log.warning(
@@ -182,13 +194,13 @@ def _is_header(first: list[str], below: list[list[str]], source: str, request: R
             "Pass --no-header to confirm that, or --header.",
             *(source, len(first)),
         )
-        return False
-    if mostly_data or (signs[-1:] == ["data"] and "name" not in signs and "rare" not in signs):
-        log.warning("The first row of %s is read as its header. If it is data, pass --no-header.", source)
-    return True
+        return False, False
+    if mostly_data:
+        log.warning(_MIGHT_BE_DATA, source)
+    return True, not mostly_data and "name" not in signs
 
 
-def _sign(cell: str, column: list[str], request: Request) -> Literal["data", "name", "rare", "none"]:
+def _sign(cell: str, column: list[str], request: Request) -> Literal["data", "sentence", "name", "rare", "none"]:
     """What a cell of the first row looks like, given the cells below it."""
     values = set(column) - MISSING
     numeric = bool(values) and all(number(value) is not None or value.lower() in NO_NUMBER for value in values)
@@ -201,4 +213,4 @@ def _sign(cell: str, column: list[str], request: Request) -> Literal["data", "na
     if values and 10 * len(values) <= len(column):
         return "rare"
     sentences = 2 * sum(" " in value for value in values) > len(values)
-    return "data" if sentences and cell.count(" ") > 1 else "none"
+    return "sentence" if sentences and cell.count(" ") > 1 else "none"

@@ -281,6 +281,13 @@ def test_a_file_with_no_header_keeps_its_first_row(door):
     assert door.train("t.csv", header=True).instances == 3
 
 
+def test_a_first_row_with_a_rare_label_is_not_lost_silently(door):
+    rows = [f"say thing {n},k{n // 2}" for n in range(300)]
+    assert door.train(write("t.csv", " / ".join(["switch it on,on", *rows])), learner="bin-pro").instances == 301
+    trained = door.train(write("t.csv", " / ".join(["hello,greet", *rows, "hi,greet"])), learner="bin-pro")
+    assert "If it is data, pass --no-header" in trained.said
+
+
 def test_a_name_that_is_also_a_value_stays_a_header(door):
     assert door.train(write("t.csv", "sky,wind,y / sun,weak,y / rain,gale,n")).instances == 2
 

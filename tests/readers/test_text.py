@@ -30,6 +30,7 @@ def test_a_text_with_nothing_known_abstains_and_keeps_its_row(model):
 def test_each_record_has_one_result_in_order(model):
     assert labels(model.classify(write("ask.txt", "stop /  / Licht, an"))) == ["halt", None, "on"]
     assert labels(model.classify(write("ask.csv", 'id,text / 1,"Licht / an" / 2,stop'))) == ["on", "halt"]
+    assert labels(model.classify(write("ask.csv", "Requests / text / stop"))) == ["halt"]
 
 
 def test_spellings_of_one_text_get_one_answer(model):
