@@ -19,6 +19,15 @@ def _now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+class Numbered(IOBTree):
+    """Items by number. Stores name this class, so it must stay importable from here.
+
+    Its nodes are narrow. With the usual 500 children, finding one of 10,000 versions took most of the time of opening.
+    """
+
+    max_internal_size = 32
+
+
 class Version(Stored):
     """One immutable version. What a listing needs is in this record, so that the classifier stays on disk."""
 
@@ -38,8 +47,8 @@ class History(Stored):
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.versions = IOBTree()
-        self.moves = IOBTree()
+        self.versions = Numbered()
+        self.moves = Numbered()
         self.pointers: dict[str, int] = {}
         """The latest move of each pointer."""
         self.last_version = self.last_move = 0

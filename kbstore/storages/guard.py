@@ -15,7 +15,7 @@ _CONTAINERS = {
     ("persistent.mapping", "PersistentMapping"),
     ("BTrees.OOBTree", "OOBTree"),
     ("BTrees.OOBTree", "OOBucket"),
-    ("BTrees.IOBTree", "IOBTree"),
+    ("kbstore.history", "Numbered"),
     ("BTrees.IOBTree", "IOBucket"),
 }
 
