@@ -1,53 +1,87 @@
 """Scores to confidences, and the point below which a model abstains."""
 
+import logging
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from .arrays import Flags, Floats, Ints
 from .cases import Cases
 from .contract import Learner
+from .errors import InputError
 from .stored import Stored
 from .table import Table
 
 FOLDS = 5
 ENOUGH_HELD_OUT = 500
 MOST_HELD_OUT = 2000
+LEAST_OUTSIDE, MOST_OUTSIDE = 0.05, 0.5
+"""The share of all cases that are taken to be out of scope is their share of the given rows, within these bounds."""
+Folds = list[tuple[Floats, Ints]]
+log = logging.getLogger("kbstore")
+
+
+@runtime_checkable
+class Restartable(Protocol):
+    """A learner that can leave rows out for less than a new training costs."""
+
+    def scores_without(self, rows: Ints) -> Floats:
+        """The scores of some training rows, given in ascending order, as if it had not been trained on them."""
 
 
 class Calibration(Stored):
     """softmax(score / temperature). Votes give their shares, or with a temperature, softmax of log(share + floor)."""
 
+    threshold: float | None = None
+    """A case whose `measure` is lower is out of scope."""
+    measure = "score"
+    """The best `score`, or the best `confidence`."""
+
     def __init__(self, votes: bool, temperature: float | None = None, floor: float = 0.0, rows: int = 0) -> None:
         self.votes, self.temperature, self.floor = votes, temperature, floor
         self.rows = rows
         """How many training rows there were when it was fitted."""
-        self.threshold: float | None = None
-        """A case whose best score is lower is out of scope."""
 
     def confidences(self, scores: Floats) -> Floats:
         """Rows that sum to 1. They rank the classes as the scores do."""
-        values: Floats = scores.astype(np.float64)
-        if self.votes:
-            values /= values.sum(axis=-1, keepdims=True)
-            if self.temperature is None:
-                return values
-            values = np.log(values + self.floor)
-        values -= values.max(axis=-1, keepdims=True)
-        values /= self.temperature or 1.0
-        np.exp(values, out=values)
+        values: Floats
+        if self.temperature is None:
+            values = scores.astype(np.float64)
+        else:
+            values = self.logits(scores)
+            values /= self.temperature
+            np.exp(values, out=values)
         values /= values.sum(axis=-1, keepdims=True)
         return values
 
+    def logits(self, scores: Floats) -> Floats:
+        """What the temperature divides. The best of each row is 0."""
+        values: Floats = scores.astype(np.float64)
+        if self.votes:
+            values = np.log(values / values.sum(axis=-1, keepdims=True) + self.floor)
+        values -= values.max(axis=-1, keepdims=True)
+        return values
+
+    def sureness(self, scores: Floats) -> Floats:
+        """Each row's `measure`."""
+        best: Floats = (scores if self.measure == "score" else self.confidences(scores)).max(axis=1)
+        return best.astype(np.float64)
+
     def out_of_scope(self, scores: Floats) -> Flags:
         """Which rows fall short of the threshold."""
-        below: Flags = scores.max(axis=1) < self.threshold
-        return below
+        assert self.threshold is not None
+        return self.sureness(scores) < self.threshold
 
     def still_fits(self, rows: int) -> bool:
         """Whether teaching may keep it. A small model is cheap to refit, and one example can move it."""
         return self.temperature is None or (rows > MOST_HELD_OUT and abs(rows - self.rows) <= self.rows / 10)
+
+    def after_teaching(self, learner: Learner[Any]) -> "Calibration":
+        """The calibration for a learner that has a few instances more or fewer. The threshold stays."""
+        if self.still_fits(len(learner.data)):
+            return self
+        return calibrate(learner, votes_too=True).replace(threshold=self.threshold, measure=self.measure)
 
 
 def held_out(learner: Learner[Any]) -> Iterator[tuple[Floats, Ints]]:
@@ -56,41 +90,98 @@ def held_out(learner: Learner[Any]) -> Iterator[tuple[Floats, Ints]]:
     count = max(FOLDS, len(data) // MOST_HELD_OUT)
     folds = data.folds(count)
     for fold in range(min(count, len(data)) if len(data) > 1 else 0):
-        rival = learner.fitted(data.take(np.flatnonzero(folds != fold)), learner.settings)
-        test = data.take(np.flatnonzero(folds == fold))
-        scores, truth = rival.scores(Cases.encode(rival.features, test.rows.table)), test.classes_in(rival.features)
+        rows, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+        if isinstance(learner, Restartable):
+            scores, truth = (
+                learner.scores_without(rows),
+                np.where(np.isin(data.y[rows], data.y[rest]), data.y[rows], -1),
+            )
+        else:
+            rival, test = learner.fitted(data.take(rest), learner.settings), data.take(rows)
+            scores, truth = rival.scores(Cases.encode(rival.features, test.rows.table)), test.classes_in(rival.features)
         usable = (truth >= 0) & ~np.isnan(scores[:, 0])
-        yield scores[usable], truth[usable]
-        seen += len(test)
+        yield scores[usable].astype(np.float32), truth[usable]
+        seen += len(rows)
         if seen >= ENOUGH_HELD_OUT:
             return
 
 
 def calibrate(learner: Learner[Any], *, votes_too: bool = False, out_of_scope: Table | None = None) -> Calibration:
-    """Fit the confidences of a trained learner. Votes keep their plain shares unless `votes_too`."""
-    if learner.votes and not votes_too:
-        return Calibration(votes=True)
-    return fit_temperature(list(held_out(learner)), learner.votes, len(learner.data))
+    """Fit the confidences of a trained learner. Votes keep their plain shares unless `votes_too`.
+
+    `out_of_scope` holds aligned rows that belong to no class; they set the threshold.
+    """
+    if out_of_scope is not None and not out_of_scope.rows:
+        raise InputError(f"{out_of_scope.source} has no out-of-scope examples. Add some, or leave the option out.")
+    plain = learner.votes and not votes_too
+    folds = [] if plain and out_of_scope is None else list(held_out(learner))
+    calibration = Calibration(votes=True) if plain else fit_temperature(folds, learner.votes, len(learner.data))
+    if out_of_scope is None:
+        return calibration
+    cases = Cases.encode(learner.features, out_of_scope)
+    outside = learner.scores(cases).astype(np.float32)
+    answered = ~np.isnan(outside[:, 0]) & ~(cases.blank() & bool(cases.texts and learner.reads_forms))
+    share = min(max(len(cases) / (len(cases) + len(learner.data)), LEAST_OUTSIDE), MOST_OUTSIDE)
+    return fit_threshold(calibration, folds, outside[answered], share / (1 - share) / len(cases))
 
 
-def fit_temperature(folds: list[tuple[Floats, Ints]], votes: bool, rows: int) -> Calibration:
+def fit_temperature(folds: Folds, votes: bool, rows: int) -> Calibration:
     """The calibration under which the held-out classes are likeliest."""
+    folds = [fold for fold in folds if len(fold[1])]
     count = sum(len(truth) for _, truth in folds)
     if not count:
         return Calibration(votes, 1.0, 0.1, rows)
 
-    def loss(calibration: Calibration) -> float:
-        # As in Platt scaling, a little doubt keeps a few rows that are all right from giving certainty.
-        logs = [(np.log(calibration.confidences(scores) + 1e-300), truth) for scores, truth in folds if len(truth)]
-        right = sum(log[np.arange(len(truth)), truth].sum() for log, truth in logs)
-        return float(-right - sum(log.mean(axis=1).sum() for log, _ in logs) / count)
-
-    def best(floor: float) -> Calibration:
+    def best(floor: float) -> tuple[float, float, float]:
+        logits = [(Calibration(votes, 1.0, floor).logits(scores), truth) for scores, truth in folds]
+        # As in Platt scaling, one row's worth of doubt keeps a few rows that are all right from giving certainty.
+        wanted = sum(z[np.arange(len(z)), truth].sum() + z.mean(axis=1).sum() / count for z, truth in logits)
+        wanted /= 1 + 1 / count
         low, high = -8.0, 12.0
-        for _ in range(24):  # The loss is convex in 1 / temperature, so it has one valley.
-            left, right = (low + high) / 2 - 1e-3, (low + high) / 2 + 1e-3
-            losses = [loss(Calibration(votes, float(np.exp(x)), floor)) for x in (left, right)]
-            low, high = (low, right) if losses[0] < losses[1] else (left, high)
-        return Calibration(votes, float(np.exp(round(low, 2))), floor, rows)
+        while high - low > 0.005:  # The loss is convex in 1 / temperature: it is least where its slope is zero.
+            middle = (low + high) / 2
+            odds = [(z, np.exp(z * np.exp(-middle))) for z, _ in logits]
+            expected = sum((np.einsum("ij,ij->i", z, e) / e.sum(axis=1)).sum() for z, e in odds)
+            low, high = (middle, high) if expected > wanted else (low, middle)
+        temperature = float(np.exp(round(low, 2)))
+        return sum(np.log(e.sum(axis=1)).sum() for _, e in odds) - wanted * np.exp(-middle), temperature, floor
 
-    return min(map(best, (0.001, 0.01, 0.1) if votes else (0.0,)), key=loss)
+    _, temperature, floor = min(map(best, (0.001, 0.01, 0.1) if votes else (0.0,)))
+    return Calibration(votes, temperature, floor, rows)
+
+
+def fit_threshold(calibration: Calibration, folds: Folds, outside: Floats, worth: float) -> Calibration:
+    """Add the measure and the threshold under which most cases are handled rightly.
+
+    Refusing one of the rows `outside` gains `worth`; refusing a held-out row that was right loses 1 / their number.
+    """
+    count = sum(len(truth) for _, truth in folds)
+    if not count:
+        raise InputError("A threshold needs training rows to hold out. Give each class at least two examples.")
+    choices = []
+    for measure in ("score", "confidence"):
+        trial = calibration.replace(measure=measure)
+        right = np.concatenate([trial.sureness(scores)[scores.argmax(axis=1) == truth] for scores, truth in folds])
+        if len(outside) and len(right):
+            gain, trial.threshold = _best_cut(right, trial.sureness(outside), 1 / count, worth)
+            # The score is kept unless it is clearly worse, since it does not move when the temperature is refitted.
+            choices.append((gain * (1.2 if measure == "score" else 1), trial))
+    gain, chosen = max(choices, key=lambda choice: choice[0], default=(0, calibration))
+    if gain > 0:
+        return chosen
+    if len(outside):
+        log.warning("This learner is as sure of the out-of-scope examples as of the others, so no threshold was set.")
+    return calibration
+
+
+def _best_cut(right: Floats, outside: Floats, loss: float, worth: float) -> tuple[float, float]:
+    """The gain of the best threshold, and that threshold."""
+    levels = np.unique(np.concatenate([right, outside]))
+    cuts = (levels[1:] + levels[:-1]) / 2
+    gains = worth * np.sort(outside).searchsorted(cuts) - loss * np.sort(right).searchsorted(cuts)
+    if not len(cuts) or gains.max() <= 0:
+        return 0.0, 0.0
+    # The very best cut is an accident of a few rows, so take the middle one of those that are nearly as good.
+    good = np.flatnonzero(gains >= 0.85 * gains.max())
+    chosen = good[len(good) // 2]
+    return float(gains[chosen]), float(cuts[chosen])

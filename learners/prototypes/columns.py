@@ -17,6 +17,10 @@ BINS = 8
 """In a pair, a number stands for one of this many ranges."""
 MOST_PAIRS = 20_000_000
 """In all training rows together. Beyond it, only the most telling columns are paired."""
+STEP, LINE = 0.5, 2.0
+"""The values of a number's threshold bits, and of the number itself over its range. A nominal value has 1."""
+PAIRED_VALUE, PAIRED_RANGE = 1.15, 0.7
+"""A pair's value is the product of its members'."""
 Entries = tuple[Ints, Words, Floats]
 """The row, hash and value of some terms."""
 
@@ -27,31 +31,33 @@ class Columns:
     def __init__(self, features: Features, paired: list[list[int]]) -> None:
         self.features = features
         self.bits = [features.feature(bit) for bit in range(features.first_token)]
-        self.numbers = [Feature(name, "scaled", "") for name in features.numeric]
+        self.numbers = [Feature(name, "is", "high") for name in features.numeric]
         self.bit_hashes, self.number_hashes = _hashed(self.bits), _hashed(self.numbers)
         self.scale = max(len(features.nominal) + len(features.numeric), 1) ** -0.5
+        self.spans = np.array([cuts[-1] - cuts[0] if len(cuts) > 1 else np.inf for cuts in features.thresholds])
         self.paired, self.left_out = np.array(paired, np.int64).reshape(-1, 2).T
         values = [_values(features, column) for column in self.paired.tolist()]
         self.firsts = np.cumsum([0, *map(len, values)])[:-1]
         self.values = [value for column in values for value in column]
         self.value_hashes = _hashed(self.values)
+        self.shares = np.array([PAIRED_VALUE if value.relation == "=" else PAIRED_RANGE for value in self.values])
 
     def entries(self, cases: Cases) -> Iterator[Entries]:
         features = self.features
         rows, bits = cases.bits.owners(), cases.bits.indices
         if features.sets:
             rows, bits = rows[bits < features.first_token], bits[bits < features.first_token]
-        # A number sets many bits, so each counts for less.
         stepped = bits >= features.starts[len(features.nominal)]
         yield rows, self.bit_hashes[bits], np.where(stepped, STEP * self.scale, self.scale)
         if features.numeric:
-            spans = np.array([cuts[-1] - cuts[0] if len(cuts) > 1 else np.inf for cuts in features.thresholds])
-            scaled = np.nan_to_num(np.clip((cases.numbers - features.medians) / spans, -2, 2)) * (LINE * self.scale)
+            scaled = np.nan_to_num(np.clip((cases.numbers - features.medians) / self.spans, -2, 2)) * (
+                LINE * self.scale
+            )
             rows, columns = scaled.nonzero()
             yield rows, self.number_hashes[columns], scaled[rows, columns]
         if len(self.paired):
             rows, left, right = self._pairs(cases)
-            yield rows, self._pair_hashes(left, right), np.full(len(rows), PAIR * self.scale)
+            yield rows, self._pair_hashes(left, right), self.shares[left] * self.shares[right] * self.scale
 
     def names(self, cases: Cases) -> Iterator[tuple[Words, list[Feature]]]:
         """The hash and the name of each term that the cases may have."""
@@ -75,9 +81,6 @@ class Columns:
         later = np.bincount(rows).cumsum()[rows] - places - 1
         partners = np.arange(later.sum()) + np.repeat(places + 1 - (later.cumsum() - later), later)
         return np.repeat(rows, later), np.repeat(members, later), members[partners]
-
-
-STEP, LINE, PAIR = 0.5, 2.0, 0.7
 
 
 def choose_pairs(data: Dataset) -> list[list[int]]:

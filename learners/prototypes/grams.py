@@ -1,7 +1,8 @@
-"""The words, word pairs and character n-grams of texts, as hashes. It is all numpy, so answering needs no compiler.
+"""The terms of texts, as hashes. It is all numpy, so that answering needs no compiler.
 
-Every term is a span of the joined texts. With H the running sum of code·P^position, a span's hash is
-(H[stop] − H[start]) / P^start, modulo 2⁶⁴: the same wherever the span stands.
+A term is made of spans of the joined texts. With H the running sum of code·P^position, a span's hash is
+(H[stop] − H[start]) / P^start, modulo 2⁶⁴: the same wherever the span stands. Hashes are stored, so this file is part
+of the store's format.
 """
 
 from collections.abc import Sequence
@@ -11,10 +12,13 @@ import numpy as np
 from ..arrays import Ints, Words
 from ..words import words
 
-MOST_CHARACTERS = 20_000
+MOST_CHARACTERS = 100_000
 """How much of one text is read."""
+STEM, WINDOW = 4, 6
+"""A stem is a word's first characters. It is paired with those of the next few words, in either order."""
+KINDS = WORDS, CHARACTERS, STEMS = range(3)
+
 _BASE = 0x9E3779B97F4A7C15
-_BASES = np.array([[_BASE], [pow(_BASE, -1, 1 << 64)]], np.uint64)
 _EDGE = "\n"
 _SPACE, _BORDER, _LETTER = range(3)
 _UNSPACED = [
@@ -23,58 +27,89 @@ _UNSPACED = [
     [(0x3005, 0x3007), (0x3400, 0x9FFF), (0xF900, 0xFAFF)],  # Han
     [(0x0E00, 0x0EFF), (0x1000, 0x109F), (0x1780, 0x17FF)],  # Thai, Lao, Burmese and Khmer
 ]
-_SCRIPTS = np.full(0x10000, _LETTER, np.uint8)
-_SCRIPTS[[ord(" "), ord(_EDGE)]] = _SPACE, _BORDER
-for _script, _ranges in enumerate(_UNSPACED, _LETTER + 1):
-    for _first, _last in _ranges:
-        _SCRIPTS[_first : _last + 1] = _script
-_LENGTHS = np.arange(1, 6)[:, None]
+
+
+def _scripts() -> Ints:
+    scripts = np.full(0x10000, _LETTER, np.uint8)
+    scripts[[ord(" "), ord(_EDGE)]] = _SPACE, _BORDER
+    for script, ranges in enumerate(_UNSPACED, _LETTER + 1):
+        for first, last in ranges:
+            scripts[first : last + 1] = script
+    return scripts
+
+
+def _powers(count: int) -> tuple[Words, Words]:
+    up, down = (np.full(count, base, np.uint64).cumprod() for base in (_BASE, pow(_BASE, -1, 1 << 64)))
+    return up, down
+
+
+_SCRIPTS, _POWERS = _scripts(), _powers(1 << 15)
+_BEGINS = np.array([[0, 0, 0, 1, 1, 1, 1], [1, 0, 1, 1, 1, 1, 1], [1, 0, 1, 0, 0, 0, 0], [1, 0, 1, 0, 0, 0, 0]], bool)
+"""For n from 1 to 4, the scripts in which an n-gram may begin: 2 to 4 letters, or 1 or 2 of a denser script."""
+_AHEAD = np.arange(1, WINDOW + 1)[:, None]
+
+
+def runs(items: Ints) -> Ints:
+    """Where each run of equal items begins, and lastly how many items there are."""
+    changes = np.empty(len(items) + 1, bool)
+    changes[0] = changes[-1] = True
+    np.not_equal(items[1:], items[:-1], changes[1:-1])
+    return changes.nonzero()[0]
 
 
 class Grams:
-    """The terms of some texts. The first `word_count` are words and word pairs; the rest are character n-grams.
+    """The `rows` and `hashes` of the terms of some texts: words and word pairs, character n-grams, pairs of stems.
 
     In a script that is written without spaces, a run of one script stands for a word.
     """
 
     def __init__(self, texts: Sequence[str]) -> None:
-        lines = [f"{_EDGE} {' '.join(words(text[:MOST_CHARACTERS]))} " for text in texts]
-        self.joined = "".join(lines) + _EDGE
+        self.joined = "".join([" ".join([_EDGE, *words(text[:MOST_CHARACTERS]), ""]) for text in texts]) + _EDGE
         codes = np.frombuffer(self.joined.encode("utf-32-le"), np.uint32)
         scripts = _SCRIPTS.take(codes, mode="clip")
-        border = scripts == _BORDER
+        border, letter = scripts == _BORDER, scripts > _BORDER
 
         # A border counts as a word in pairs, so that a text's first and last words are terms of their own.
-        changes = np.ones(len(codes) + 1, bool)
-        np.not_equal(scripts[1:], scripts[:-1], out=changes[1:-1])
-        runs = changes.nonzero()[0]
-        solid = scripts[runs[:-1]].nonzero()[0]
-        firsts, lasts = runs[solid], runs[solid + 1]
-        real = ~border[firsts]
+        bounds = runs(scripts)
+        solid = scripts[bounds[:-1]].nonzero()[0]
+        heads, tails = bounds[solid], bounds[1:][solid]
+        real = letter[heads]
+        firsts, lasts = heads[real], tails[real]
 
         # An n-gram may begin or end with a space, but holds none.
-        gaps = (scripts <= _BORDER).nonzero()[0]
-        room = np.repeat(gaps[1:], gaps[1:] - gaps[:-1]) - np.arange(-1, len(codes) - 2)
-        dense = scripts[:-1] > _LETTER
-        longest = np.minimum(room, 5 - 2 * dense)
-        longest[gaps[:-1][gaps[1:] - gaps[:-1] == 1]] = 0
-        fits = longest >= _LENGTHS
-        fits[0] = dense
-        lengths, places = np.divmod(fits.ravel().nonzero()[0], len(longest))
+        fits = _BEGINS.take(scripts, axis=1)
+        fits[1, :-1] &= letter[:-1] | letter[1:]
+        fits[2:, :-1] &= letter[1:]
+        fits[3, :-2] &= letter[2:]
+        lengths, places = fits.nonzero()
 
-        self.starts: Ints = np.concatenate([firsts[real], firsts[:-1], places])
-        self.stops: Ints = np.concatenate([lasts[real], lasts[1:], places + lengths + 1])
-        self.word_count = len(self.starts) - len(places)
-        self.rows: Ints = (border.cumsum() - 1)[self.starts]
-
-        powers, inverses = _BASES.repeat(len(codes), axis=1).cumprod(axis=1)
+        self.starts = np.concatenate([firsts, heads[:-1], places, firsts])
+        self.stops = np.concatenate([lasts, tails[1:], places + (lengths + 1), np.minimum(lasts, firsts + STEM)])
+        up, down = _POWERS if len(codes) <= len(_POWERS[0]) else _powers(len(codes))
         sums = np.zeros(len(codes) + 1, np.uint64)
-        (codes * powers).cumsum(out=sums[1:])
-        self.hashes: Words = (sums[self.stops] - sums[self.starts]) * inverses[self.starts]
+        np.add.accumulate(codes * up[: len(codes)], out=sums[1:])
+        hashes = (sums[self.stops] - sums[self.starts]) * down[self.starts]
+        rows = (border.cumsum() - 1)[self.starts]
+
+        spans = len(hashes) - len(firsts)
+        owners, stems = np.concatenate([rows[spans:], -_AHEAD[:, 0]]), hashes[spans:]
+        ahead, self.left = (owners[_AHEAD + np.arange(len(stems))] == rows[spans:]).nonzero()
+        self.right = self.left + (ahead + 1)
+        stems = stems ^ stems >> 29 | 1
+
+        self.ends = len(firsts) + len(heads) - 1, spans
+        """Where the terms of the first two kinds end."""
+        self.rows: Ints = np.concatenate([rows[:spans], owners[self.left]])
+        self.hashes: Words = np.concatenate([hashes[:spans], stems[self.left] * stems[self.right]])
 
     def spell(self, term: int) -> str:
-        """A term for a person to read: `turn off`, `^ turn` at the start of a text, `*ight` at the end of a word."""
-        text = self.joined[self.starts[term] : self.stops[term]]
-        if term < self.word_count:
-            return text.replace(f"{_EDGE} ", "^ ").replace(f" {_EDGE}", " $")
-        return f"*{text}*".replace("* ", "").replace(" *", "")
+        """A term for a person: `turn off`, `^ turn` at the start, `*ght` ending a word, `ligh* & off` near each other."""
+        if term < self.ends[0]:
+            return self._span(term).replace(_EDGE, "^", self.joined[self.starts[term]] == _EDGE).replace(_EDGE, "$")
+        if term < self.ends[1]:
+            return f"*{self._span(term)}*".replace("* ", "").replace(" *", "")
+        stems = sorted(self._span(self.ends[1] + side[term - self.ends[1]]) for side in (self.left, self.right))
+        return " & ".join(stem + "*" * (len(stem) == STEM) for stem in stems)
+
+    def _span(self, span: int) -> str:
+        return self.joined[self.starts[span] : self.stops[span]]

@@ -55,6 +55,22 @@ def _over_features(*, scatter: bool) -> Callable[[Floats, Ints, Floats, int, int
 _gather, _scatter = _over_features(scatter=False), _over_features(scatter=True)
 
 
+def _prefetcher(context: Any, array: Any, place: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        item = builder.gep(context.make_array(signature.args[0])(context, builder, args[0]).data, [args[1]])
+        address, word = builder.bitcast(item, cgutils.voidptr_t), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *map(word, (0, 3, 1))]
+        )
+
+    return numba.void(array, numba.int64), build
+
+
+_prefetch: Callable[[Ints | Floats, int], None] = intrinsic(_prefetcher)
+"""Ask for an item of an array to be brought into the cache."""
+
+
 @kernel
 def add_rows(starts: Ints, indices: Ints, values: Floats, rows: Ints, duals: Floats, weights: Floats) -> None:
     """weights += Σ_i duals[i] · x_i over `rows`."""
@@ -72,17 +88,24 @@ def sweep(
     lane_of: Ints,
     used: int,
     ridge: float,
+    slack: float,
     duals: Floats,
     weights: Floats,
     active: Flags,
 ) -> float:
     """One step of dual coordinate descent for each of `rows`, in the first `used` lanes. `duals` holds α·y.
 
-    Marks the rows that are on or near a margin as `active`, and returns the largest projected gradient.
+    A gradient within `slack` takes no step. Marks the rows that are on or near a margin as `active`, and returns the largest projected gradient.
     """
     scores, steps = np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
     worst = 0.0
-    for row in rows:
+    for place, row in enumerate(rows):
+        # The rows come in random order, which the processor cannot foresee.
+        coming = rows[min(place + 2, len(rows) - 1)]
+        _prefetch(duals, coming * LANES)
+        for entry in range(starts[coming], starts[coming + 1] + 15, 16):
+            _prefetch(indices, entry)
+            _prefetch(values, entry)
         _gather(weights, indices, values, starts[row], starts[row + 1], scores)
         curvature = squares[row] + ridge
         moved = near = False
@@ -92,12 +115,13 @@ def sweep(
             gradient = sign * scores[lane] - 1 + ridge * alpha
             steps[lane] = 0
             near |= gradient < 0.05
-            if alpha > 0 or gradient < 0:
+            near |= alpha > 0
+            if gradient < -slack or (alpha > 0 and gradient > slack):
                 dual = np.float32(sign * max(alpha - gradient / curvature, 0.0))
                 steps[lane], duals[row, lane] = dual - duals[row, lane], dual
                 worst = max(worst, abs(gradient))
                 moved = True
-        active[row] = near or moved
+        active[row] = near
         if moved:
             _scatter(weights, indices, values, starts[row], starts[row + 1], steps)
     return worst

@@ -3,7 +3,7 @@
 For each class, with y = ±1:   minimise ½‖w‖² + cost · Σ_i max(0, 1 − y_i·w·x_i)²,   where w = Σ_i α_i·y_i·x_i
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -13,7 +13,7 @@ from ..threads import parallel_map
 from .vectors import Vectors
 
 R = TypeVar("R")
-TOLERANCE = 0.03
+TOLERANCE = 0.1
 """A class is solved when no instance is further than this from where the optimum wants it."""
 MOST_SWEEPS = 100
 
@@ -37,15 +37,15 @@ class Problem(NamedTuple):
     order: Ints
     cost: float
 
-    def solve(
-        self, classes: Sequence[int], starts: Sequence[Support], keep: Callable[[int, Support, Floats], R]
-    ) -> list[R]:
-        """Solve each class from its start, and return what `keep` makes of the class, its support and its weights."""
+    def solve(self, starts: Mapping[int, Support], keep: Callable[[int, Support, Floats], R]) -> list[R]:
+        """Solve some classes, each from its start. Returns what `keep` makes of a class, its support and weights."""
         from .lanes import LANES
+
+        classes = list(starts)
 
         def work(first: int) -> list[R]:
             block = classes[first : first + LANES]
-            duals, weights = self._descend(block, starts[first : first + LANES])
+            duals, weights = self._descend(block, [starts[c] for c in block])
             supports = [Support(rows := np.flatnonzero(column), column[rows]) for column in duals.T[: len(block)]]
             return list(map(keep, block, supports, np.ascontiguousarray(weights.T[: len(block)])))
 
@@ -59,6 +59,7 @@ class Problem(NamedTuple):
         lane_of, active = np.full(len(self.y), -1, np.int32), np.zeros(len(self.y), bool)
         for lane, (c, start) in enumerate(zip(classes, starts, strict=True)):
             duals[start.rows, lane], lane_of[self.y == c], active[start.rows] = start.duals, lane, True
+        duals[np.bincount(order, minlength=len(self.y)) == 0] = 0
         matrix = vectors.starts, vectors.indices, vectors.values
         add_rows(*matrix, order[active[order]], duals, weights)
         chance, whole, goal = np.random.RandomState(0), True, 0.0
@@ -66,11 +67,20 @@ class Problem(NamedTuple):
             # Most rows are far from every margin. They are visited again only when the others have settled.
             rows = chance.permutation(order if whole else order[active[order]])
             worst = sweep(
-                *matrix, vectors.squares, rows, lane_of, len(classes), 0.5 / self.cost, duals, weights, active
+                *matrix,
+                vectors.squares,
+                rows,
+                lane_of,
+                len(classes),
+                0.5 / self.cost,
+                TOLERANCE / 4,
+                duals,
+                weights,
+                active,
             )
             if whole and worst <= TOLERANCE:
                 break
-            goal = max(worst / 8, TOLERANCE) if whole else goal
+            goal = max(worst / 6, TOLERANCE) if whole else goal
             whole = worst <= goal
         # Summed afresh, so that a feature which no supporting row has weighs exactly nothing.
         weights[:] = 0

@@ -1,60 +1,43 @@
 """SVM-PRO: one prototype a class, whose weights are those of a linear support vector machine."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Flags, Floats, Ints
 from ..cases import Cases
 from ..contract import Explanation, Learner
 from ..derived import derived
+from ..errors import UsageError
 from ..features import Feature
+from ..instances import Instance
 from ..parameters import parameter
 from ..threads import parallel_map
 from .columns import choose_pairs
 from .prototype import Prototype
+from .semantic import Embedder, EmbeddingPage, embedded, look_up
 from .solver import NO_SUPPORT, TOLERANCE, Problem, Support
-from .terms import BIAS, Batch, Reader, name_terms, split
+from .terms import BIAS, Batch, Reader, batch_bounds
 from .vectors import Vectors
 from .vocabulary import Vocabulary
+from .weights import SvmPrototype, Weights
 
 FEW_ROWS = 500
 """Up to this many, teaching trains afresh."""
 MOST_DRIFT = 0.1
 """The share of the instances that may be taught or forgotten before the terms' rarities are counted again."""
-MOST_DENSE = 1 << 26
+LEAST_EVIDENCE = 0.5
+"""A strange text gets no answer, unless it raises some class's score by this much."""
 
 
 @dataclass(frozen=True)
 class SvmParams:
     cost: float = parameter(1.0, "The price of a training error; more fits the examples closer.", low=0.001, high=1000)
     pairs: bool = parameter(False, "On tables, also weigh pairs of values from two columns.")
-
-
-class SvmPrototype(Prototype):
-    """A weight for each term, and the instances that the weights sum: `ids`, each with its α·y in `duals`."""
-
-    def __init__(self, label: str, instances: int, ids: Ints, duals: Floats, weights: Floats) -> None:
-        super().__init__(label, instances)
-        halves = weights.astype(np.float16)
-        terms = np.flatnonzero(halves)
-        self.ids, self.duals = _narrow(ids), duals
-        self.gaps, self.strengths = _narrow(np.diff(terms, prepend=0)), halves[terms]
-
-    @derived
-    def terms(self) -> Ints:
-        """The terms that `strengths` are for, ascending."""
-        return self.gaps.cumsum(dtype=np.int32)
-
-    def at(self, terms: Ints) -> Floats:
-        """The weights of some terms."""
-        if not len(self.gaps):
-            return np.zeros(len(terms), np.float16)
-        places = self.terms.searchsorted(terms)
-        weights: Floats = self.strengths.take(places, mode="clip") * (self.terms.take(places, mode="clip") == terms)
-        return weights
+    semantic: str = parameter("", "A sentence-transformers model, by hub name or folder, whose embeddings are added.")
 
 
 class SvmPro(Learner[SvmParams]):
@@ -69,63 +52,82 @@ class SvmPro(Learner[SvmParams]):
     reads_forms = False
     part_kind = "prototypes"
 
+    embedder: Embedder | None = None
+    embeddings: tuple[EmbeddingPage, ...] = ()
+    drift = 0
+    """How many instances have come or gone since the vocabulary was counted."""
+
     def fit(self, previous: Self | None) -> None:
-        data = self.data
+        data, classes = self.data, self.features.classes
+        previous = previous if previous and previous.settings == self.settings else None
         self.paired = choose_pairs(data) if self.params.pairs and self.features.first_token else []
-        if len(data) <= FEW_ROWS or (previous and previous.settings != self.settings):
-            previous = None
+        if self.params.semantic:
+            if not self.features.texts:
+                raise UsageError("Embeddings need a text column, and the data has none. Name one with --text.")
+            self.embedder = embedder = (previous and previous.embedder) or Embedder(self.params.semantic)
+            self.embeddings = embedded(embedder, data.cases, data.rows.ids, previous.embeddings if previous else ())
+        previous = previous if len(data) > FEW_ROWS else None
         settled = self._continue(previous) if previous else None
         if settled is None:
-            batches = self._batches(data.cases)
+            batches = self._instances(np.arange(len(data)))
             self.vocabulary = Vocabulary.of((batch.keys for batch in batches), len(data))
-            SvmPro.vectors.give(self, self._vectors(batches))
-            self.drift = 0
-        old = {each.label: each for each in previous.prototypes} if previous else {}
-        classes, counts = self.features.classes, self.features.class_counts.tolist()
-        unsettled = [c for c, label in enumerate(classes) if label not in (settled or ())]
+            SvmPro.vectors.give(self, self._numbered(batches))
 
         def prototype(c: int, support: Support, weights: Floats) -> SvmPrototype:
-            return SvmPrototype(classes[c], counts[c], data.rows.ids[support.rows], support.duals, weights)
+            count = int(self.features.class_counts[c])
+            return SvmPrototype(classes[c], count, data.rows.ids[support.rows], support.duals, weights)
 
-        starts = [self._support(old.get(classes[c])) for c in unsettled]
-        new = old | {each.label: each for each in self._problem(data.order).solve(unsettled, starts, prototype)}
-        self.prototypes: list[SvmPrototype] = [new[label] for label in classes]
+        found = {each.label: each for each in previous.prototypes} if previous else {}
+        starts = {c: self._support(found.get(label)) for c, label in enumerate(classes) if label not in (settled or ())}
+        found |= {each.label: each for each in self._problem(data.order).solve(starts, prototype)}
+        self.prototypes: list[SvmPrototype] = [found[label] for label in classes]
 
     def _continue(self, previous: Self) -> set[str] | None:
         """Take over the vocabulary and vectors of `previous`, and say which of its prototypes are still optimal.
 
+        They are those that rest on no forgotten instance, and have every new one beyond their margin.
         None if the instances' vectors must be made anew.
         """
         data, ids, known = self.data, self.data.rows.ids, previous.data.rows.ids
         stays = np.isin(known, ids)
         kept, gone = np.flatnonzero(stays), known[~stays]
         added = np.arange(len(kept), len(ids))
-        self.drift = previous.drift + len(added) + len(gone)
-        moved = self.features.numeric or self.paired != previous.paired
-        if moved or self.drift > MOST_DRIFT * len(data) or not np.array_equal(known[kept], ids[: len(kept)]):
+        drift = previous.drift + len(added) + len(gone)
+        recoded = self.features.numeric or self.paired != previous.paired
+        if recoded or drift > MOST_DRIFT * len(data) or not np.array_equal(known[kept], ids[: len(kept)]):
             return None
-        batches = self._batches(data.cases.take(added))
-        self.vocabulary = previous.vocabulary.extended((batch.keys for batch in batches), len(data))
+        batches = self._instances(added)
+        self.drift, self.vocabulary = drift, previous.vocabulary.extended((each.keys for each in batches), len(data))
         new = [batch.vectors(self.vocabulary) for batch in batches]
         SvmPro.vectors.give(self, Vectors.stacked([previous.vectors.take(kept), *new]))
-        previous.__dict__.pop("vectors", None)
+        previous.__dict__.pop("vectors", None)  # A cache, which only the newest version is likely to need again.
         if len(gone):
-            self.vocabulary = self.vocabulary.only(
-                np.bincount(self.vectors.indices, minlength=len(self.vocabulary)) > 0
-            )
-        highest = np.full(len(previous.prototypes), -np.inf)
-        for vectors in new:
-            highest = np.maximum(highest, previous._products(vectors, sparse=True).max(axis=0))
+            self.vocabulary = self.vocabulary.only(self.vectors.indices)
         counts = dict(zip(self.features.classes, self.features.class_counts.tolist(), strict=True))
         taught = {self.features.classes[c] for c in data.y[added].tolist()}
+        scores = np.concatenate([np.full((1, len(previous.prototypes)), -1), *map(previous._scores_once, new)])
         return {
             each.label
-            for each, score in zip(previous.prototypes, highest.tolist(), strict=True)
+            for each, highest in zip(previous.prototypes, scores.max(axis=0).tolist(), strict=True)
             if each.label not in taught
             and each.instances == counts.get(each.label)
-            and score <= TOLERANCE - 1
+            and highest <= TOLERANCE - 1
             and not (len(gone) and np.isin(gone, each.ids).any())
         }
+
+    def _scores_once(self, vectors: Vectors) -> Floats:
+        """Straight from the prototypes, for a model that may never need its weights by term."""
+        terms, places = np.unique(vectors.indices, return_inverse=True)
+        local = Vectors(vectors.starts, places, vectors.values)
+        return np.column_stack([local.dot(each.at(terms)) for each in self.prototypes])
+
+    def scores_without(self, rows: Ints) -> Floats:
+        """The scores of some training rows, from a warm restart that leaves them out."""
+        order = self.data.order
+        starts = dict(enumerate(map(self._support, self.prototypes)))
+        held = self.vectors.take(rows)
+        problem = self._problem(order[~np.isin(order, rows)])
+        return np.column_stack(problem.solve(starts, lambda c, support, weights: held.dot(weights)))
 
     def _problem(self, order: Ints) -> Problem:
         return Problem(self.vectors, len(self.vocabulary), self.data.y, order, self.params.cost)
@@ -145,69 +147,101 @@ class SvmPro(Learner[SvmParams]):
 
     @derived
     def reader(self) -> Reader:
-        return Reader(self.features, self.paired)
+        return Reader(self.features, self.paired, self.embedder.dimensions if self.embedder else 0)
 
     @derived
     def vectors(self) -> Vectors:
         """The training instances."""
-        return self._vectors(self._batches(self.data.cases))
+        return self._numbered(self._instances(np.arange(len(self.data))))
 
-    def _batches(self, cases: Cases) -> list[Batch]:
-        return parallel_map(lambda some: Batch(self.reader, some), split(cases))
+    @derived
+    def weights(self) -> Weights:
+        return Weights(self.prototypes, len(self.vocabulary))
 
-    def _vectors(self, batches: list[Batch]) -> Vectors:
+    def _batch(self, cases: Cases, embeddings: Floats | None, start: int, stop: int) -> Batch:
+        some = cases if stop - start == len(cases) else cases.take(np.arange(start, stop))
+        return Batch(self.reader, some, None if embeddings is None else embeddings[start:stop])
+
+    def _instances(self, rows: Ints) -> list[Batch]:
+        cases = self.data.cases if len(rows) == len(self.data) else self.data.cases.take(rows)
+        embeddings = look_up(self.embeddings, self.data.rows.ids[rows]) if self.embedder else None
+        return parallel_map(lambda bounds: self._batch(cases, embeddings, *bounds), batch_bounds(cases))
+
+    def _numbered(self, batches: list[Batch]) -> Vectors:
         return Vectors.stacked(parallel_map(lambda batch: batch.vectors(self.vocabulary), batches))
 
     def scores(self, cases: Cases) -> Floats:
-        def score(some: Cases) -> Floats:
-            return self._products(Batch(self.reader, some).vectors(self.vocabulary))
+        embeddings = self.embedder.embed(cases) if self.embedder else None
+        scores = np.empty((len(cases), len(self.prototypes)), np.float32)
+        for start, stop in batch_bounds(cases):
+            batch = self._batch(cases, embeddings, start, stop)
+            vectors = batch.vectors(self.vocabulary)
+            scores[start:stop] = self.weights.scores(vectors)
+            if cases.texts and (weak := (scores[start:stop] - self._biases).max(axis=1) < LEAST_EVIDENCE).any():
+                scores[start:stop][weak & self._strange(batch) & cases.blank()[start:stop]] = np.nan
+        return scores
 
-        parts = list(map(score, split(cases)))
-        return (
-            parts[0] if len(parts) == 1 else np.concatenate([np.empty((0, len(self.prototypes)), np.float32), *parts])
-        )
+    def _strange(self, batch: Batch) -> Flags:
+        """Which texts have hardly a known word, and more new n-grams than the language of the training data would.
 
-    def _products(self, vectors: Vectors, *, sparse: bool = False) -> Floats:
-        if not sparse and len(self.vocabulary) * len(self.prototypes) <= MOST_DENSE:
-            return vectors.times(self._dense)
-        terms, places = np.unique(vectors.indices, return_inverse=True)
-        weights = np.stack([each.at(terms) for each in self.prototypes], axis=1, dtype=np.float32)
-        return Vectors(vectors.starts, places, vectors.values).times(weights)
+        By Heaps' law, the share that is new in real text falls as a power of the number of rows seen.
+        """
+        words, grams = batch.familiarity(self.vocabulary)
+        strange: Flags = (words < 0.15) & (grams < max(1 - int(self.features.class_counts.sum()) ** -0.2, 0.3))
+        return strange
 
     @derived
-    def _dense(self) -> Floats:
-        """Terms by classes."""
-        weights = np.zeros((len(self.vocabulary), len(self.prototypes)), np.float32)
-        for column, each in zip(weights.T, self.prototypes, strict=True):
-            column[each.terms] = each.strengths
-        return weights
+    def _biases(self) -> Floats:
+        return self.weights.dense[self.vocabulary.numbers(np.array([BIAS], np.uint64))[0]]
+
+    def explain(self, case: Cases, winner: int) -> Explanation:
+        prototype, vocabulary = self.prototypes[winner], self.vocabulary
+        vector = Batch(self.reader, case, self.embedder.embed(case) if self.embedder else None).vectors(vocabulary)
+        names = {term: name.phrase() for term, name in self.reader.names(case, vocabulary).items()}
+        names |= dict.fromkeys(self.reader.meaning(vocabulary).tolist(), "its meaning, by the embedding")
+        shares: dict[str, float] = defaultdict(float)
+        for term, share in zip(vector.indices.tolist(), prototype.at(vector.indices) * vector.values, strict=True):
+            shares[names.get(term, "")] += float(share)
+        best = sorted((-share, name) for name, share in shares.items() if name and share > 0)[:6]
+        features = {name: round(-share, 4) for share, name in best}
+        nearest = self._nearest(vector, winner)
+        lines = [f"{phrase} ({weight:+.2f})" for phrase, weight in features.items()]
+        lines += [f"like {instance} (similarity {similarity:.2f})" for instance, similarity in nearest]
+        examples = [instance.as_dict() | {"similarity": round(similarity, 4)} for instance, similarity in nearest]
+        summary = f"It is most similar to the prototype of {prototype.label}."
+        return Explanation(summary, lines, {"features": features, "examples": examples})
+
+    def _nearest(self, vector: Vectors, c: int) -> list[tuple[Instance, float]]:
+        """The three instances of a class with the greatest cosine to a case. The bias, 1 in all, is left out."""
+        rows = np.flatnonzero(self.data.y == c)
+        if c not in self._members:
+            self._members[c] = self._numbered(self._instances(rows))
+        members, dense = self._members[c], np.zeros(len(self.vocabulary), np.float32)
+        dense[vector.indices] = vector.values
+        lengths = np.sqrt(np.maximum((members.squares - 1) * (vector.squares - 1), 1e-6))
+        cosines = ((members.dot(dense) - 1) / lengths).round(5)
+        best = np.lexsort((self.data.rows.ids[rows], -cosines))[:3].tolist()
+        return [(Instance.at(self, int(rows[k])), float(cosines[k])) for k in best if cosines[k] > 0]
+
+    @derived
+    def _members(self) -> dict[int, Vectors]:
+        return {}
 
     @derived
     def _names(self) -> dict[int, Feature]:
-        return name_terms(self.reader, self.data.cases, self.vocabulary)
+        return self.reader.names(self.data.cases, self.vocabulary)
 
     def prototype_weights(self, label: str, top: int | None) -> list[tuple[Feature, float]]:
-        prototype = self.prototypes[self.features.classes.index(label)]
-        best = np.argsort(-prototype.strengths.astype(np.float32), kind="stable")[: (prototype.strengths > 0).sum()]
-        named = zip(
-            map(self._names.get, prototype.terms[best].tolist()), prototype.strengths[best].tolist(), strict=True
-        )
-        return [(name, weight) for name, weight in named if name and name != BIAS][:top]
-
-    def explain(self, case: Cases, winner: int) -> Explanation:
-        prototype, vector = self.prototypes[winner], Batch(self.reader, case).vectors(self.vocabulary)
-        names, shares = name_terms(self.reader, case, self.vocabulary), prototype.at(vector.indices) * vector.values
-        best = np.argsort(-shares, kind="stable")[:8].tolist()
-        weights = {names[int(vector.indices[k])].phrase(): round(float(shares[k]), 4) for k in best if shares[k] > 0}
-        lines = [f"{phrase} ({weight:+.2f})" for phrase, weight in weights.items()]
-        return Explanation(f"It is most similar to the prototype of {prototype.label}.", lines, {"features": weights})
+        prototype, names = self.prototypes[self.features.classes.index(label)], self._names
+        strengths = prototype.strengths.astype(np.float32)
+        best = np.argsort(-strengths, kind="stable")[: np.count_nonzero(strengths > 0)]
+        weights = zip(prototype.terms[best].tolist(), strengths[best].tolist(), strict=True)
+        return [(names[term], weight) for term, weight in weights if term in names][:top]
 
     def parts(self, kind: str) -> Iterator[Prototype]:
         return (each.owned_by(self) for each in self.prototypes if kind == "prototypes")
 
     def describe(self, depth: int | None) -> Iterator[str]:
-        return map(str, self.parts("prototypes"))
-
-
-def _narrow(numbers: Ints) -> Ints:
-    return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))
+        if self.embedder:
+            yield f"embeddings: {self.embedder}"
+        yield from map(str, self.parts("prototypes"))

@@ -1,87 +1,117 @@
 """From cases to the vectors that `svm-pro` weighs.
 
-A term's key is its group and a hash of its name. In a group of words, of n-grams or of tokens, a term has the value
+A term's key is its group and a hash of its name. In a group of words, n-grams, stems or tokens, a term has the value
 (1 + ln count) · rarity, and the group is scaled to a set length. Unknown terms count towards that length, so a text
-that is mostly unknown scores low in every class.
+that is mostly unknown scores low in every class. Columns and embeddings give plain terms, with values of their own.
 """
 
-from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
 from ..arrays import Floats, Ints, Sparse, Words
 from ..cases import Cases
 from ..features import Feature, Features
-from ..keys import hashes
+from ..keys import hashes, mix
 from .columns import Columns, Entries
-from .grams import Grams
+from .grams import CHARACTERS, KINDS, WORDS, Grams, runs
 from .vectors import Vectors
-from .vocabulary import Vocabulary
+from .vocabulary import UNKNOWN, Vocabulary
 
-BATCH_ROWS = 256
+BATCH_ROWS, BATCH_CHARACTERS = 512, 20_000
+TEXT_LENGTHS = (0.6, 0.9, 0.6)
+"""Of a text's words, n-grams and stems."""
+TOKEN_LENGTH = 1.0
+MEANING_LENGTH, BESIDE_MEANING = 1.4, 0.7
+"""The length of an embedding, and what the other lengths are then multiplied by."""
+
 _HASH_BITS, _GROUP_BITS = 44, 8
 _KEY_BITS = _HASH_BITS + _GROUP_BITS
-_PLAIN, _TOKENS, _WORDS, _CHARACTERS = range(4)
-"""The groups. Each further text column has the next two."""
-_BIAS = np.ones(1, np.uint64)
-BIAS = Feature("", "bias", "")
-LENGTHS = {"bias": 1.0, "tokens": 1.0, "words": 1.0, "characters": 1.0}
+_PLAIN, _TOKENS, _TEXT = range(3)
+"""The groups. From `_TEXT` on, each text column has one for each kind of term."""
+_TEXT_SLOTS = ((1 << _GROUP_BITS) - _TEXT) // len(KINDS)
+BIAS = 1
+"""The key of the term that is 1 in every case."""
 
 
 class Reader:
-    """Finds the terms of cases."""
+    """How one model finds terms. `dimensions` is the size of its embeddings, or 0."""
 
-    def __init__(self, features: Features, paired: list[list[int]]) -> None:
+    def __init__(self, features: Features, paired: list[list[int]], dimensions: int) -> None:
         self.features = features
         self.columns = Columns(features, paired) if features.first_token else None
         self.token_keys = _keys(hashes(features.names[features.first_token :]), _TOKENS)
-        self.salts = hashes(features.texts)
-        self.lengths = np.tile(np.array([LENGTHS["words"], LENGTHS["characters"]], np.float32), 1 << _GROUP_BITS - 1)
-        self.lengths[[_PLAIN, _TOKENS]] = LENGTHS["bias"], LENGTHS["tokens"]
+        self.salts = hashes(features.texts) | np.uint64(1)
+        self.dimension_hashes = mix(np.arange(1, dimensions + 1, dtype=np.uint64))
+        self.lengths = np.zeros(1 << _GROUP_BITS, np.float32)
+        self.lengths[: _TEXT + _TEXT_SLOTS * len(KINDS)] = [1, TOKEN_LENGTH, *TEXT_LENGTHS * _TEXT_SLOTS]
+        self.lengths[_TEXT:] *= BESIDE_MEANING if dimensions else 1
 
-    def counted(self, cases: Cases) -> tuple[Words, Floats]:
-        """The bias, tokens and terms of text, as row and key in one number, ascending; and 1 + ln count for each."""
-        found = [np.arange(len(cases), dtype=np.uint64) << _KEY_BITS | _BIAS]
-        if self.features.sets:
-            found.append(cases.tokens.owners().view(np.uint64) << _KEY_BITS | self.token_keys[cases.tokens.indices])
-        for column, texts in enumerate(cases.texts):
-            grams = Grams(texts)
-            found.append(grams.rows.view(np.uint64) << _KEY_BITS | self._gram_keys(grams, column))
-        merged = np.concatenate(found)
-        merged.sort()
-        runs = _runs(merged)
-        return merged[runs[:-1]], np.log(runs[1:] - runs[:-1], dtype=np.float32) + 1
-
-    def _gram_keys(self, grams: Grams, column: int) -> Words:
-        group = _WORDS + 2 * (column % ((1 << _GROUP_BITS - 1) - 1))
-        keys = _keys(grams.hashes * (self.salts[column] | np.uint64(1)), group)
-        keys[grams.word_count :] += 1 << _HASH_BITS
+    def gram_keys(self, grams: Grams, column: int) -> Words:
+        keys = _keys(grams.hashes * self.salts[column], _TEXT + column % _TEXT_SLOTS * len(KINDS))
+        for end in grams.ends:
+            keys[end:] += 1 << _HASH_BITS
         return keys
+
+    def names(self, cases: Cases, vocabulary: Vocabulary) -> dict[int, Feature]:
+        """The name of each known term of the cases, by its number. The bias and the dimensions have none."""
+        features, tokens = self.features, np.unique(cases.tokens.indices)
+        lists = [(self.token_keys[tokens], [features.feature(features.first_token + t) for t in tokens.tolist()])]
+        if self.columns:
+            lists += [(_keys(hashed, _PLAIN), named) for hashed, named in self.columns.names(cases)]
+        names: dict[int, Feature] = {}
+        for keys, named in lists:
+            names.update(zip(vocabulary.numbers(keys).tolist(), named, strict=True))
+        for column, texts in enumerate(cases.texts):
+            for start, stop in batch_bounds(cases):
+                grams = Grams(texts[start:stop])
+                numbers, firsts = np.unique(vocabulary.numbers(self.gram_keys(grams, column)), return_index=True)
+                for number, term in zip(numbers.tolist(), firsts.tolist(), strict=True):
+                    if number not in names:
+                        names[number] = Feature(features.texts[column], "has", grams.spell(term))
+        names.pop(UNKNOWN, None)
+        return names
+
+    def meaning(self, vocabulary: Vocabulary) -> Ints:
+        """The terms that are dimensions of the embedding."""
+        return vocabulary.numbers(_keys(self.dimension_hashes, _PLAIN))
 
 
 class Batch:
-    """The terms of a few cases, before any vocabulary is applied."""
+    """The terms of a few cases, before a vocabulary numbers them."""
 
-    def __init__(self, reader: Reader, cases: Cases) -> None:
+    def __init__(self, reader: Reader, cases: Cases, embeddings: Floats | None) -> None:
         self.reader, self.count = reader, len(cases)
-        self.merged, self.counts = reader.counted(cases)
+        # With the row in front of the key, one sort groups the terms by row and brings repeats together.
+        found = [np.arange(BIAS, self.count << _KEY_BITS, 1 << _KEY_BITS).view(np.uint64)]
+        if reader.features.sets:
+            found.append(cases.tokens.owners().view(np.uint64) << _KEY_BITS | reader.token_keys[cases.tokens.indices])
+        for column, texts in enumerate(cases.texts):
+            grams = Grams(texts)
+            found.append(grams.rows.view(np.uint64) << _KEY_BITS | reader.gram_keys(grams, column))
+        merged = np.concatenate(found)
+        merged.sort()
+        bounds = runs(merged)
+        merged = merged[bounds[:-1]]
+        self.groups = (merged >> _HASH_BITS).view(np.int64)
+        self.keys: Words = merged & (1 << _KEY_BITS) - 1
+        self.counts = np.log((bounds[1:] - bounds[:-1]).astype(np.float32)) + 1
         self.plain: list[Entries] = list(reader.columns.entries(cases)) if reader.columns else []
-
-    @property
-    def keys(self) -> Words:
-        keys = self.merged & (1 << _KEY_BITS) - 1
-        return np.concatenate([keys, *(_keys(each, _PLAIN) for _, each, _ in self.plain)]) if self.plain else keys
+        if embeddings is not None:
+            rows, dimensions = embeddings.nonzero()
+            self.plain.append(
+                (rows, reader.dimension_hashes[dimensions], embeddings[rows, dimensions] * np.float32(MEANING_LENGTH))
+            )
+        if self.plain:
+            self.keys = np.concatenate([self.keys, *(_keys(hashed, _PLAIN) for _, hashed, _ in self.plain)])
 
     def vectors(self, vocabulary: Vocabulary) -> Vectors:
-        numbers = vocabulary.numbers(self.keys)
-        values = self.counts * vocabulary.rarities.take(numbers[: len(self.counts)])
-        groups = (self.merged >> _HASH_BITS).view(np.int64)
-        runs = _runs(groups)
-        firsts = runs[:-1]
-        scales = self.reader.lengths.take(groups[firsts], mode="wrap") / np.sqrt(
-            np.add.reduceat(values * values, firsts)
-        )
-        values *= scales.repeat(runs[1:] - firsts)
+        numbers, groups = vocabulary.numbers(self.keys), self.groups
+        values = self.counts * vocabulary.rarities.take(numbers[: len(groups)])
+        bounds = runs(groups)
+        firsts = bounds[:-1]
+        lengths = self.reader.lengths.take(groups[firsts] & (1 << _GROUP_BITS) - 1)
+        values *= (lengths / np.sqrt(np.add.reduceat(values * values, firsts))).repeat(bounds[1:] - firsts)
         if not self.plain:
             return Vectors(groups.searchsorted(np.arange(self.count + 1) << _GROUP_BITS), numbers, values)
         rows = np.concatenate([groups >> _GROUP_BITS, *(rows for rows, _, _ in self.plain)])
@@ -89,43 +119,27 @@ class Batch:
         order = np.argsort(rows, kind="stable")
         return Vectors(*Sparse.sized(np.bincount(rows), numbers[order]), values[order])
 
+    def familiarity(self, vocabulary: Vocabulary) -> tuple[Floats, Floats]:
+        """For each row, the share of its words and word pairs that training held, and the share of its n-grams."""
+        known = vocabulary.numbers(self.keys[: len(self.groups)]) != UNKNOWN
+        rows, group = np.divmod(self.groups, 1 << _GROUP_BITS)
+        shares = []
+        for kind in (WORDS, CHARACTERS):
+            counts = self.counts * ((group >= _TEXT) & ((group - _TEXT) % len(KINDS) == kind))
+            shares.append(np.bincount(rows, counts * known) / np.maximum(np.bincount(rows, counts), 1))
+        return shares[0], shares[1]
 
-def split(cases: Cases) -> Iterator[Cases]:
-    """The cases, in runs whose terms fit the processor's cache."""
+
+def batch_bounds(cases: Cases) -> list[tuple[int, int]]:
+    """Runs of rows whose terms fit the processor's cache."""
     count = len(cases)
-    if count <= BATCH_ROWS:
-        return iter([cases] * (count > 0))
-    return (cases.take(np.arange(start, min(start + BATCH_ROWS, count))) for start in range(0, count, BATCH_ROWS))
-
-
-def name_terms(reader: Reader, cases: Cases, vocabulary: Vocabulary) -> dict[int, Feature]:
-    """The name of each known term of the cases, by its number."""
-    features = reader.features
-    tokens = np.unique(cases.tokens.indices)
-    lists = [
-        (_BIAS, [BIAS]),
-        (reader.token_keys[tokens], [features.feature(features.first_token + t) for t in tokens.tolist()]),
-    ]
-    if reader.columns:
-        lists += [(_keys(each, _PLAIN), named) for each, named in reader.columns.names(cases)]
-    names = {n: name for keys, named in lists for n, name in zip(vocabulary.numbers(keys).tolist(), named, strict=True)}
-    for some in split(cases):
-        for column, texts in enumerate(some.texts):
-            grams = Grams(texts)
-            numbers, firsts = np.unique(vocabulary.numbers(reader._gram_keys(grams, column)), return_index=True)
-            for number, term in zip(numbers.tolist(), firsts.tolist(), strict=True):
-                if number not in names:
-                    names[number] = Feature(features.texts[column], "has", grams.spell(term))
-    names.pop(0, None)
-    return names
+    if count < 2:
+        return [(0, 1)] * count
+    work = np.full(count, BATCH_CHARACTERS // BATCH_ROWS + 1)
+    for texts in cases.texts:
+        work += np.fromiter(map(len, texts), np.int64, count) // 2
+    return list(pairwise(runs(work.cumsum() // BATCH_CHARACTERS).tolist()))
 
 
 def _keys(hashed: Words, group: int) -> Words:
     return hashed >> 64 - _HASH_BITS | group << _HASH_BITS
-
-
-def _runs(ordered: Ints) -> Ints:
-    """Where each run of equal numbers begins, and lastly how many numbers there are."""
-    changes = np.ones(len(ordered) + 1, bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=changes[1:-1])
-    return changes.nonzero()[0]

@@ -1,7 +1,6 @@
 """Sparse rows of real numbers."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
@@ -43,11 +42,3 @@ class Vectors:
     def dot(self, weights: Floats) -> Floats:
         """Each row times one dense vector."""
         return np.add.reduceat(self.values * weights.take(self.indices), self.starts[:-1])
-
-    def times(self, weights: Floats) -> Floats:
-        """Each row times a dense matrix. A row at a time, so that the rows it needs stay in the cache."""
-        products = np.empty((len(self), weights.shape[1]), np.float32)
-        indices, values, take, dot = self.indices.astype(np.intp), self.values, weights.take, np.dot
-        for product, (start, stop) in zip(products, pairwise(self.starts.tolist()), strict=True):
-            dot(values[start:stop], take(indices[start:stop], 0), product)
-        return products

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, Words
+from ..arrays import Floats, Ints, Words
 from ..derived import derived
 from ..stored import Stored
 
@@ -14,7 +14,7 @@ UNKNOWN = 0
 
 
 class TermPage(Stored):
-    """A run of terms, each with its inverse document frequency. A term that was forgotten leaves zeros."""
+    """A run of terms, each with its rarity. A term that was forgotten leaves zeros."""
 
     def __init__(self, keys: Words, rarities: Floats) -> None:
         self.keys, self.rarities = keys.copy(), rarities.astype(np.float32)
@@ -43,9 +43,10 @@ class Vocabulary(Stored):
             return self
         return Vocabulary(np.append(self.keys, keys), np.append(self.rarities, rarities), self.pages)
 
-    def only(self, used: Flags) -> "Vocabulary":
+    def only(self, terms: Ints) -> "Vocabulary":
         """With every other term erased."""
-        used[UNKNOWN] = True
+        used = np.zeros(len(self), bool)
+        used[terms] = used[UNKNOWN] = True
         return Vocabulary(self.keys * used, self.rarities * used, self.pages)
 
     def __len__(self) -> int:
@@ -93,5 +94,6 @@ def _counted(batches: Iterable[Words], rows: int) -> tuple[Words, Floats]:
 
 
 def _rarity(counts: Ints | Floats, rows: int) -> Floats:
-    rarities: Floats = np.log((1 + rows) / (1 + counts)) + 1
+    """The root of the inverse document frequency, which did better on validation data than the usual full one."""
+    rarities: Floats = np.sqrt(np.log((1 + rows) / (1 + counts)) + 1)
     return rarities
