@@ -37,6 +37,8 @@ class Calibration(Stored):
     """A case whose `measure` is lower is out of scope."""
     measure = "score"
     """The best `score`, or the best `confidence`."""
+    held_out = (0, 0)
+    """How many of the held-out rows were answered rightly, and how many there were."""
 
     def __init__(self, votes: bool, temperature: float | None = None, floor: float = 0.0, rows: int = 0) -> None:
         self.votes, self.temperature, self.floor = votes, temperature, floor
@@ -85,7 +87,10 @@ class Calibration(Stored):
 
 
 def held_out(learner: Learner[Any]) -> Iterator[tuple[Floats, Ints]]:
-    """Scores for training rows from models that did not see them, with the true classes; a fold at a time."""
+    """Scores for training rows from models that did not see them, with the true classes; a fold at a time.
+
+    The class is -1 where the model abstained, or did not know that class.
+    """
     data, seen = learner.data, 0
     count = max(FOLDS, len(data) // MOST_HELD_OUT)
     folds = data.folds(count)
@@ -99,8 +104,7 @@ def held_out(learner: Learner[Any]) -> Iterator[tuple[Floats, Ints]]:
         else:
             rival, test = learner.fitted(data.take(rest), learner.settings), data.take(rows)
             scores, truth = rival.scores(Cases.encode(rival.features, test.rows.table)), test.classes_in(rival.features)
-        usable = (truth >= 0) & ~np.isnan(scores[:, 0])
-        yield scores[usable].astype(np.float32), truth[usable]
+        yield scores.astype(np.float32), np.where(np.isnan(scores[:, 0]), -1, truth)
         seen += len(rows)
         if seen >= ENOUGH_HELD_OUT:
             return
@@ -114,8 +118,11 @@ def calibrate(learner: Learner[Any], *, votes_too: bool = False, out_of_scope: T
     if out_of_scope is not None and not out_of_scope.rows:
         raise InputError(f"{out_of_scope.source} has no out-of-scope examples. Add some, or leave the option out.")
     plain = learner.votes and not votes_too
-    folds = [] if plain and out_of_scope is None else list(held_out(learner))
+    tried = [] if plain and out_of_scope is None else list(held_out(learner))
+    folds = [(scores[truth >= 0], truth[truth >= 0]) for scores, truth in tried]
     calibration = Calibration(votes=True) if plain else fit_temperature(folds, learner.votes, len(learner.data))
+    right = sum(int((scores.argmax(axis=1) == truth).sum()) for scores, truth in folds)
+    calibration.held_out = right, sum(len(truth) for _, truth in tried)
     if out_of_scope is None:
         return calibration
     cases = Cases.encode(learner.features, out_of_scope)

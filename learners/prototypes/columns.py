@@ -83,7 +83,7 @@ class Columns:
         return np.repeat(rows, later), np.repeat(members, later), members[partners]
 
 
-def choose_pairs(data: Dataset) -> list[list[int]]:
+def choose_pairs(data: Dataset, most_a_row: int) -> list[list[int]]:
     """The columns to pair, each with the value that more than half of the rows have, if any.
 
     That value is left out of pairs: the single features and the other pairs can express the same, in far fewer terms.
@@ -95,7 +95,7 @@ def choose_pairs(data: Dataset) -> list[list[int]]:
         shares = tables[column][1:].sum(axis=1) / len(data)
         common = shares.max(initial=0) > 0.5
         members += shares.sum() - common * shares.max(initial=0)
-        if len(chosen) > 1 and len(data) * members**2 / 2 > MOST_PAIRS:
+        if len(chosen) > 1 and members**2 / 2 > min(most_a_row, MOST_PAIRS / len(data)):
             break
         chosen.append([column, int(shares.argmax()) if common else -1])
     return sorted(chosen)

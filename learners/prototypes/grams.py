@@ -103,7 +103,7 @@ class Grams:
         self.hashes: Words = np.concatenate([hashes[:spans], stems[self.left] * stems[self.right]])
 
     def spell(self, term: int) -> str:
-        """A term for a person: `turn off`, `^ turn` at the start, `*ght` ending a word, `ligh* & off` near each other."""
+        """For a person: `turn off`, `^ turn` at the start, `*ght` ending a word, `ligh* & off` near each other."""
         if term < self.ends[0]:
             return self._span(term).replace(_EDGE, "^", self.joined[self.starts[term]] == _EDGE).replace(_EDGE, "$")
         if term < self.ends[1]:

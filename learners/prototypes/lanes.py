@@ -95,7 +95,8 @@ def sweep(
 ) -> float:
     """One step of dual coordinate descent for each of `rows`, in the first `used` lanes. `duals` holds α·y.
 
-    A gradient within `slack` takes no step. Marks the rows that are on or near a margin as `active`, and returns the largest projected gradient.
+    A gradient within `slack` takes no step. Marks the rows that are on or near a margin as `active`, and
+    returns the largest projected gradient.
     """
     scores, steps = np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
     worst = 0.0

@@ -37,6 +37,7 @@ LEAST_EVIDENCE = 0.5
 class SvmParams:
     cost: float = parameter(1.0, "The price of a training error; more fits the examples closer.", low=0.001, high=1000)
     pairs: bool = parameter(False, "On tables, also weigh pairs of values from two columns.")
+    most_pairs: int = parameter(200, "For each row. On a wider table, only the most telling columns are paired.", low=1)
     semantic: str = parameter("", "A sentence-transformers model, by hub name or folder, whose embeddings are added.")
 
 
@@ -60,7 +61,8 @@ class SvmPro(Learner[SvmParams]):
     def fit(self, previous: Self | None) -> None:
         data, classes = self.data, self.features.classes
         previous = previous if previous and previous.settings == self.settings else None
-        self.paired = choose_pairs(data) if self.params.pairs and self.features.first_token else []
+        pairs = self.params.pairs and self.features.first_token
+        self.paired = choose_pairs(data, self.params.most_pairs) if pairs else []
         if self.params.semantic:
             if not self.features.texts:
                 raise UsageError("Embeddings need a text column, and the data has none. Name one with --text.")
