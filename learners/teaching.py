@@ -4,7 +4,6 @@ from collections.abc import Collection
 
 import numpy as np
 
-from .calibration import calibrate
 from .cells import Cells
 from .classifier import Classifier
 from .dataset import Dataset, Rows
@@ -63,11 +62,7 @@ def forget(old: Classifier, ids: Collection[int], labels: Collection[str]) -> Ou
 
 def _refitted(old: Classifier, base: InstanceBase) -> Classifier:
     learner = old.learner.fitted(Dataset(old.schema, base.rows), old.learner.settings, old.learner)
-    calibration = old.calibration
-    if not calibration.still_fits(len(base)):
-        calibration = calibrate(learner, votes_too=True)
-        calibration.threshold = old.calibration.threshold
-    new = Classifier(base, learner, calibration)
+    new = Classifier(base, learner, old.calibration.after_teaching(learner))
     new.selection, new.forgotten, new.forgotten_classes = old.selection, old.forgotten, old.forgotten_classes
     return new
 
