@@ -90,14 +90,24 @@ def test_on_random_labels_the_estimate_does_not_share_the_winners_luck(store):
     assert np.mean(estimates) < 0.54 < np.mean(winners)
 
 
-def test_the_estimate_and_the_confidences_hold_on_new_rows(store):
+def test_the_estimate_holds_on_new_rows(store):
     new, gaps = table(5000, 0, noisy_vote), []
     for seed in (5, 6, 7):
         model = trained(store, table(3000, seed, noisy_vote))
         result = model.evaluate(new)
         gaps.append(result.accuracy - model.show().selection["estimate"]["accuracy"])
-        assert result.ece < 0.07
     assert abs(np.mean(gaps)) < 0.015
+
+
+@pytest.mark.parametrize(
+    "concept",
+    [
+        lambda row, chance: (row[0] == "a" or row[1] == "b") != (chance.random() < 0.15),
+        lambda row, chance: row.count("a") - row.count("b") + chance.gauss(0, 1) > 0,
+    ],
+)
+def test_confidences_are_calibrated(store, concept):
+    assert trained(store, table(3000, 5, concept)).evaluate(table(5000, 0, concept)).ece < 0.04
 
 
 @pytest.mark.parametrize(
