@@ -9,12 +9,17 @@ from kbstore.summaries import span
 from .output import show, show_table
 
 
+def estimate_lines(estimate: dict[str, Any] | None) -> list[str]:
+    if estimate is None:
+        return []
+    basis = f"95% interval {span(estimate['interval'])}, from {counted(estimate['rows'], 'held-out row')}"
+    return [f"  estimated accuracy: {estimate['accuracy']:.1%} ({basis})"]
+
+
 def show_selection(selection: dict[str, Any]) -> None:
     """Why `auto` chose as it did, and how the candidates fared."""
     show(f"  chosen by auto on {counted(selection['instances'], 'instance')}: {selection['reason']}")
-    if estimate := selection["estimate"]:
-        basis = f"95% interval {span(estimate['interval'])}, from {counted(estimate['rows'], 'held-out row')}"
-        show(f"  estimated accuracy: {estimate['accuracy']:.1%} ({basis})")
+    show(*estimate_lines(selection["estimate"]))
     if skipped := selection["skipped"]:
         show(f"  not tried: {', '.join(f'{name} ({reason})' for name, reason in skipped.items())}")
     if len(selection["leaderboard"]) < 2:

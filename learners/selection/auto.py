@@ -85,8 +85,8 @@ def choose(data: Dataset, undecided: Sequence[str], params: Mapping[str, object]
     return Choice(winner.learner, dict(winner.params), (ordered if winner.ordered else schema).kinds, selection)
 
 
-def estimate(right: int, rows: int) -> dict[str, Any]:
-    return {"accuracy": right / rows, "interval": list(wilson(right, rows)), "rows": rows}
+def estimate(right: int, rows: int) -> dict[str, Any] | None:
+    return {"accuracy": right / rows, "interval": list(wilson(right, rows)), "rows": rows} if rows else None
 
 
 def _selection(reason: str, data: Dataset) -> dict[str, Any]:
