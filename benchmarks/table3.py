@@ -1,7 +1,8 @@
 """Table 3 of Bayoudh, Miclet and Delhay 2007, for every learner: python -m benchmarks.table3 [LEARNER]...
 
 MONK and SPECT use UCI's split. The paper does not give its other splits, so those figures are means over ten seeded
-random ones with its number of training rows. Every column is nominal, and every learner has its default parameters.
+random ones with its number of training rows, each tested on at most 700 others. Every column is nominal, and every
+learner has its default parameters. `auto` is left out unless it is named.
 """
 
 import csv
@@ -11,6 +12,9 @@ import sys
 from collections.abc import Iterator
 from functools import cache
 from statistics import fmean
+from typing import TypeVar
+
+import numpy as np
 
 from kbstore.learners.classifier import Classifier
 from kbstore.learners.kinds import Roles
@@ -20,6 +24,7 @@ from kbstore.learners.training import Recipe, train
 
 from .harness import DATA, data_file
 
+T = TypeVar("T")
 Records = list[dict[str, str]]
 
 FIXED = {"MONK-1": "monks-1", "MONK-2": "monks-2", "MONK-3": "monks-3", "SPECT": "spect"}
@@ -31,6 +36,7 @@ RANDOM = {
 }
 SETS = [*FIXED, *RANDOM]
 SPLITS = 10
+MOST_TESTED = 700
 
 PAPER = {
     "WAPC": (98, 100, 96, 79, 86, 96, 82, 98),
@@ -53,18 +59,19 @@ def records(name: str) -> Records:
         return list(csv.DictReader(file))
 
 
-def shuffled(rows: Records, seed: int) -> Records:
+def shuffled(rows: list[T], seed: int) -> list[T]:
     return random.Random(seed).sample(rows, len(rows))
 
 
 @cache
-def splits(name: str) -> list[tuple[Table, Table]]:
+def splits(name: str, count: int = SPLITS) -> list[tuple[Table, Table]]:
     """The training and test rows of each split of one of `SETS`."""
     if name in FIXED:
         return [(Table.of(records(f"paper/{FIXED[name]}.train")), Table.of(records(f"paper/{FIXED[name]}.test")))]
     file, size = RANDOM[name]
     whole = records(f"paper/{file}")
-    return [(Table.of(rows[:size]), Table.of(rows[size:])) for rows in (shuffled(whole, n) for n in range(SPLITS))]
+    table, orders = Table.of(whole), (np.array(shuffled(list(range(len(whole))), seed)) for seed in range(count))
+    return [(table.take(order[:size]), table.take(order[size:][:MOST_TESTED])) for order in orders]
 
 
 def trained(learner: str, table: Table, **params: object) -> Classifier:
@@ -77,8 +84,8 @@ def percent_right(classifier: Classifier, test: Table) -> float:
     return 100 * fmean(given == true for given, true in zip(labels, test.columns["class"].tolist(), strict=True))
 
 
-def accuracy(learner: str, name: str) -> float:
-    return fmean(percent_right(trained(learner, training), test) for training, test in splits(name))
+def accuracy(learner: str, name: str, count: int = SPLITS) -> float:
+    return fmean(percent_right(trained(learner, training), test) for training, test in splits(name, count))
 
 
 def lines(learners: list[str]) -> Iterator[str]:
@@ -96,9 +103,9 @@ def lines(learners: list[str]) -> Iterator[str]:
 
 
 def main(names: list[str]) -> None:
-    known = list(dict.fromkeys(["wapc", "apc", *LEARNERS, "auto"]))
-    if set(names) - set(known):
-        sys.exit(f"The learners are: {' '.join(known)}")
+    known = list(dict.fromkeys(["wapc", "apc", *LEARNERS]))
+    if set(names) - {*known, "auto"}:
+        sys.exit(f"The learners are: auto {' '.join(known)}")
     if not DATA.is_dir():
         sys.exit("Skipped: KB_DATA does not name a folder with the public data sets.")
     for line in lines(names or known):

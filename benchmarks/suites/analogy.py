@@ -19,15 +19,17 @@ REFERENCE = {
     "apc": (95.4, 99.8, 96.3, 65.2, 84.1, 92.2, 69.4, 97.6),
     "wapc": (96.5, 99.8, 95.6, 81.3, 84.2, 94.8, 81.8, 97.6),
 }
-"""From a separate implementation of the same definitions, on other random splits."""
+"""From a separate implementation of the same definitions, on ten other random splits."""
+SPLITS = 100
+"""With 35 training rows, a mean of ten splits has a standard error of about a point, which is half of the margin."""
 CUBIC_ROWS = 500
 
 
 def run(folder: Path) -> Iterator[Row]:
     for learner, figures in REFERENCE.items():
         for name, theirs in zip(SETS, figures, strict=True):
-            goal = -1 if name in FIXED else -2
-            yield Row(f"`{learner}` on {name}", "%", accuracy(learner, name), "reference", theirs, goal)
+            work, goal = (name, -1) if name in FIXED else (f"{name}, mean of {SPLITS} splits", -2)
+            yield Row(f"`{learner}` on {work}", "%", accuracy(learner, name, SPLITS), "reference", theirs, goal)
     mushrooms = shuffled(records("paper/mushroom"), 0)
     large = {
         "mushroom": (mushrooms[:6500], mushrooms[6500:], 5),

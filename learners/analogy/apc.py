@@ -143,7 +143,7 @@ class Apc(Learner[Params]):
         return f"{self.name} uses a class-balanced sample of {len(self.sample):,} of the {len(self.data):,} instances."
 
     def _ceiling(self, rows: Ints) -> Estimate:
-        """The cost that these rows cannot exceed, from their number alone."""
+        """The cost of these rows if bounds saved nothing, from their number alone."""
         params, words = self.params, (self.features.count + 63) // 64
         _, distinct = np.unique(self.data.rows.identities(self.data.schema.label)[rows], return_index=True)
         sizes = np.bincount(self.data.y[rows[distinct]])

@@ -26,7 +26,7 @@ def worst_work(count: int, words: int) -> float:
 
 
 def exact_ceiling(sizes: Ints, words: int, *, weighted: bool) -> Estimate:
-    """The most that the exact search needs for classes of these sizes. Its memory is for two threads."""
+    """The exact search on classes of these sizes, where its bounds discard nothing. Memory is for two threads."""
     count = int(sizes.sum())
     memory = 8 * words * (7 * count + 64 * len(sizes) * weighted) + 600 * count
     return Estimate(worst_work(count, words) / SECOND, memory / 1e6)

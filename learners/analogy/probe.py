@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Ints, Words
+from ..arrays import Floats, Ints, Words
 from ..jit import kernel, lowest_bit, popcount
 from .objects import Objects
-from .proportions import BOUND, COMPUTED, WORK, Tally, dissimilarity, step, tight, vote, weighted
+from .proportions import BOUND, COMPUTED, WORK, Tally, add, dissimilarity, step, tight, u, vote, weighted
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 ONE = np.uint64(1)
@@ -48,6 +48,8 @@ class Index(NamedTuple):
     """The key of each of `members`."""
     within: Words
     """Working space: row n is the set of objects that clash with the current b in at most n units."""
+    perfect: Floats
+    """Working space: for each class, the votes at AD 0 that the tally does not have yet."""
 
 
 @kernel
@@ -102,7 +104,8 @@ def build_index(objects: Objects, x: Words, order: Ints, blocks: Words) -> Index
             slot = _slot(keys[place, block], shift)
             slots[block, slot] -= 1
             members[block, slots[block, slot]], marks[block, slots[block, slot]] = order[place], keys[place, block]
-    return Index(blocks, keys, shift, slots, members, marks, np.empty((len(blocks), (count + 63) >> 6), np.uint64))
+    within = np.empty((len(blocks), (count + 63) >> 6), np.uint64)
+    return Index(blocks, keys, shift, slots, members, marks, within, np.zeros(len(objects.mixing)))
 
 
 @tight
@@ -140,59 +143,76 @@ def _first_exact(blocks: Words, a: Words, b: Words, c: Words, x: Words) -> int:
 
 
 @tight
+def _weigh_up(
+    objects: Objects, tally: Tally, x: Words, blocks: Words, block: int, a: int, b: int, c: int, times: int
+) -> None:
+    bits, classes, mixing = objects.bits, objects.classes, objects.mixing
+    if _first_exact(blocks, bits[a], bits[b], bits[c], x) == block:
+        ad = weighted(bits[a], bits[b], bits[c], x, mixing[classes[b]], mixing[classes[c]])
+        vote(objects, tally, a, b, c, x, ad, times)
+
+
+@tight
 def probe(
     objects: Objects, tally: Tally, x: Words, columns: Columns, index: Index, start: int, stride: int, allowance: float
 ) -> int:
     """Go on from the pair `start` = b·m + c, with every `stride`-th b. Return where the allowance ran out, or -1."""
     order, leads, distances, starts, differ = columns
-    blocks, keys, shift, slots, members, marks, within = index
-    bits, classes, mixing, state = objects.bits, objects.classes, objects.mixing, tally.state
+    blocks, keys, shift, slots, members, marks, within, perfect = index
+    bits, classes, counts, state = objects.bits, objects.classes, objects.counts, tally.state
     count, faults, words, farthest = len(order), len(blocks) - 1, len(x), len(starts) - 2
-    limit = state[WORK] + allowance
+    stopped = -1
+    work = computed = 0
     for nearer in range(start // count, count, stride):
         first = max(nearer, start - nearer * count)
         end = starts[min(farthest + 2 * faults - distances[nearer], farthest) + 1]
         if end <= nearer:
             break
-        if state[WORK] > limit:
-            return nearer * count
         low, high, b = first >> 6, (end + 63) >> 6, order[nearer]
         _partners(leads[nearer], differ, within, low, high)
-        work, computed = (high - low) + (distances[nearer] + 1) * len(blocks) * (4 + (high - low) // 6), 0
+        work += (high - low) + (distances[nearer] + 1) * len(blocks) * (4 + (high - low) // 6)
+        partners = within[faults]
+        partners[low] &= ~u(0) << u(first & 63)
+        partners[high - 1] &= ~u(0) >> u(-end & 63)
         for n in range(low, high):
-            left = within[faults, n]
+            left = partners[u(n)]
             while left:
                 farther = n * 64 + lowest_bit(left)
                 left &= left - ONE
-                if not first <= farther < end:
-                    continue
-                c = order[farther]
+                c = order[u(farther)]
+                i, j = classes[u(b)], classes[u(c)]
                 for block in range(len(blocks)):
-                    key = keys[nearer, block] + keys[farther, block]
+                    key = keys[u(nearer), block] + keys[u(farther), block]
                     slot = _slot(key, shift)
-                    work += 20
-                    for member in range(slots[block, slot], slots[block, slot + 1]):
-                        if marks[block, member] != key:
+                    work += 15
+                    for member in range(slots[block, u(slot)], slots[block, u(slot + 1)]):
+                        if marks[block, u(member)] != key:
                             continue
-                        a = np.int64(members[block, member])
-                        work += 2 + 2 * words
-                        if classes[a] != classes[b] and classes[a] != classes[c]:
-                            continue
+                        a = np.int64(members[block, u(member)])
+                        total, own = dissimilarity(bits[u(a)], bits[u(b)], bits[u(c)], x), classes[u(a)]
+                        solves = (own == i) | (own == j)
+                        work += 6 + 2 * words
                         computed += 1
-                        total = dissimilarity(bits[a], bits[b], bits[c], x)
-                        if total * objects.lightest > state[BOUND]:
-                            continue
-                        work += 20 + 4 * total
-                        if not total:
-                            if not block:
-                                vote(objects, tally, a, b, c, x, 0.0, stride)  # type: ignore[arg-type]
-                        elif _first_exact(blocks, bits[a], bits[b], bits[c], x) == block:
-                            ad = weighted(bits[a], bits[b], bits[c], x, mixing[classes[b]], mixing[classes[c]])
-                            vote(objects, tally, a, b, c, x, ad, stride)  # type: ignore[arg-type]
+                        if not total and tally.wanted < 0:
+                            # What `vote` would do, without its branches: large data has such triplets by the million.
+                            times = stride * (2 - (b == c)) * (solves & (block == 0))
+                            perfect[u(i + (j - i) * (own == i))] += counts[u(a)] * counts[u(b)] * counts[u(c)] * times
+                        elif total * objects.lightest <= state[BOUND] and solves:
+                            work += 30 + 4 * total
+                            _weigh_up(objects, tally, x, blocks, block, a, b, c, stride)  # type: ignore[arg-type]
                 if work > allowance and farther + 1 < end:
-                    state[WORK] += work
-                    state[COMPUTED] += computed
-                    return nearer * count + farther + 1
-        state[WORK] += work
-        state[COMPUTED] += computed
-    return -1
+                    stopped = nearer * count + farther + 1
+                    break
+            if stopped >= 0:
+                break
+        if stopped < 0 and work > allowance and nearer + stride < count:
+            stopped = (nearer + stride) * count
+        if stopped >= 0:
+            break
+    for solution in range(len(perfect)):
+        if perfect[solution]:
+            add(tally, 0.0, solution, perfect[solution])
+            perfect[solution] = 0
+    state[WORK] += work
+    state[COMPUTED] += computed
+    return stopped

@@ -21,6 +21,8 @@ TOLERANCE = 1e-9
 """Weighted sums that are closer than this are tied."""
 MOST_WITNESSES = 12
 BOUND, SIZE, TOTAL, COMPUTED, WORK = range(5)
+u = np.uint64
+"""An unsigned index spares the test for a negative one."""
 
 
 def tight(function: F) -> F:

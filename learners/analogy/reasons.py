@@ -50,7 +50,8 @@ def _triplet(data: Dataset, rows: Ints, ad: float, case: Cases) -> dict[str, Any
     changes = []
     for column, bits in sorted(columns.items()):
         if features.feature(bits[0]).relation == "has":
-            values = [" ".join(features.feature(bit).value for bit in bits if bit in held) for held in (a, b, c, x)]
+            words = [[features.feature(bit).value for bit in bits if bit in held] for held in (a, b, c, x)]
+            values = ["{" + ", ".join(each) + "}" for each in words]
         else:
             values = [each.record(0)[column] for each in four]
         holds = all((bit in a) + (bit in x) == (bit in b) + (bit in c) for bit in bits)
@@ -64,7 +65,7 @@ def _lines(triplet: dict[str, Any]) -> list[str]:
     lines = [f"{a} is to {b} as {c} is to this case (dissimilarity {triplet['dissimilarity']:.4g})"]
     changes = sorted(triplet["columns"], key=lambda change: change["in_proportion"])
     for change in changes[:MOST_CHANGES]:
-        a, b, c, x = (change[name] or "(none)" for name in "abcx")
+        a, b, c, x = (change[name] or "?" for name in "abcx")
         joint = "as" if change["in_proportion"] else "but"
         lines.append(f"  {change['column']}: {a} -> {b} {joint} {c} -> {x}")
     if rest := changes[MOST_CHANGES:]:

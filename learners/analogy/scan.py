@@ -23,6 +23,7 @@ from .proportions import (
     first_bound,
     step,
     tight,
+    u,
     vote,
     weigh,
     weighted,
@@ -30,8 +31,6 @@ from .proportions import (
 
 RUN = 56
 """The pairs that are filtered together: whole lanes, with a bit for each in one signed word."""
-u = np.uint64
-"""An unsigned index spares the test for a negative one."""
 
 
 class Shells(NamedTuple):

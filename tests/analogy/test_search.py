@@ -63,7 +63,7 @@ def test_votes_equal_the_cubic_loop(name, way, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["apc", "wapc"])
-def test_an_index_of_several_words_gives_the_cubic_votes(name, monkeypatch):
+def test_an_index_of_many_objects_gives_the_cubic_votes(name, monkeypatch):
     monkeypatch.setattr(search, "FEW_OBJECTS", 0)
     monkeypatch.setattr(search, "GROWTH", 0)
     chance = random.Random(0)
