@@ -10,6 +10,7 @@ from kbstore.learners.errors import counted, listing
 from kbstore.learners.table import Case
 
 from . import options as o
+from .leaderboard import estimate_lines
 from .output import show, show_json
 
 app = typer.Typer()
@@ -69,7 +70,7 @@ def train(
     lines += [f"  left out: {column} ({reason})" for column, reason in change.ignored.items()]
     if any(change.reapplied.values()):
         lines.append("  reapplied: {taught:,} taught, {forgotten:,} forgotten".format(**change.reapplied))
-    report(change, "Trained", lines, json)
+    report(change, "Trained", lines + estimate_lines(change.estimate), json)
 
 
 @app.command()

@@ -64,6 +64,8 @@ class Change(VersionInfo):
     """The columns that training left out, each with the reason."""
     reapplied: dict[str, int] = field(default_factory=dict)
     """How many `taught` and `forgotten` instances training carried over."""
+    estimate: dict[str, Any] | None = None
+    """Where `auto` chose the learner: the `accuracy` to expect, with its 95% `interval` and the `rows` behind it."""
     learned: list[int] = field(default_factory=list)
     forgotten: list[int] = field(default_factory=list)
     still_in: list[int] = field(default_factory=list)

@@ -17,7 +17,7 @@ from .kinds import Roles, infer
 from .language.analyser import Analyser, Names
 from .registry import learner_named
 from .schema import Schema
-from .selection.auto import choose
+from .selection.auto import choose, estimate
 from .table import Table
 
 log = logging.getLogger("kbstore.progress")
@@ -73,10 +73,13 @@ def train(table: Table, recipe: Recipe, earlier: Classifier | None = None) -> Ou
     calibration = calibrate(learner, votes_too=recipe.learner == "auto", out_of_scope=outside)
     base = InstanceBase(schema.label, carried.next_id).added(rows, reuse=earlier.base.pages if earlier else ())
     classifier = Classifier(base, learner, calibration)
+    if selection and not selection["estimate"]:  # Nothing was compared, so the rows held out to calibrate are unspent.
+        selection["estimate"] = estimate(*calibration.held_out)
     classifier.selection = selection
     if earlier:
         classifier.forgotten, classifier.forgotten_classes = earlier.forgotten, earlier.forgotten_classes
-    facts = {"ignored": inferred.ignored, "reapplied": {"taught": carried.taught, "forgotten": carried.forgotten}}
+    reapplied = {"taught": carried.taught, "forgotten": carried.forgotten}
+    facts = {"ignored": inferred.ignored, "reapplied": reapplied, "estimate": selection and selection["estimate"]}
     return Outcome(classifier, inferred.warnings + _oddities(rows, schema.label), facts)
 
 
