@@ -8,6 +8,7 @@ from ..arrays import Floats, Ints
 from ..cases import Cases
 from ..derived import derived
 from ..statistics import class_shares, feature_counts, feature_weights
+from ..values import spell
 from .builder import Frontier, grow
 from .node import Test
 from .shape import LEAF, Inputs, Shape
@@ -60,10 +61,15 @@ class BinaryTree(Tree[TreeParams]):
             bits = best_dividers(frontier, *cases.bits, merits, self.dynamic)
             return questions[bits], thresholds[bits]
 
-        return grow(self.data, self.inputs(cases), np.full(questions.max() + 1, 2), choose)
+        return grow(self.inputs(cases), self.data.y, np.full(questions.max() + 1, 2), choose)
 
     def test(self, question: int, threshold: float, branch: int) -> Test:
         return self.feature_test(self.bit_of[question, threshold], branch)
+
+    def assumptions(self, case: Cases, columns: set[str]) -> list[str]:
+        numbers = zip(self.features.numeric, case.numbers[0], self.features.medians, strict=True)
+        missing = [(name, median) for name, number, median in numbers if name in columns and np.isnan(number)]
+        return [f"{name} is missing, so it is compared as the median, {spell(median)}" for name, median in missing]
 
 
 class BsTree(BinaryTree):

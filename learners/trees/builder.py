@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints, Sparse
-from ..dataset import Dataset
 from .shape import LEAF, NOWHERE, Inputs, Shape, tallied
 
 MOST_AT_ONCE = 500_000
@@ -28,24 +27,25 @@ Chooser = Callable[[Frontier], tuple[Ints, Floats]]
 """Gives each node its question, or LEAF, and its threshold."""
 
 
-def grow(data: Dataset, inputs: Inputs, arities: Ints, choose: Chooser) -> Shape:
+def grow(inputs: Inputs, y: Ints, arities: Ints, choose: Chooser) -> Shape:
     """Split nodes, level by level, until each is pure or `choose` declines. `arities` counts branches by question."""
     from .dividing import divide, tally
 
-    y, classes = data.y, len(data.features.classes)
-    rows, weights = starting_rows(data, inputs), np.ones(len(data))
+    rows, classes = by_class(y), int(y.max()) + 1
+    weights: Floats = np.ones(len(y))
     grown, splits, count = [], [], 0
     waiting: list[tuple[Ints, Ints, Ints, int]] = []
 
     def add(parents: Ints, branches: Ints, spans: Ints, asked: Ints, top: int) -> None:
         nonlocal count
-        sizes, *tallies = tally(y, rows, weights, spans, int(np.minimum(spans[:, 1] - spans[:, 0], classes).sum()))
-        grown.append((parents, branches, sizes, tallied(*tallies)))
+        room = int(np.minimum(spans[:, 1] - spans[:, 0], classes).sum())
+        sizes, present, counts = tally(y, rows, weights, spans, room)
+        grown.append((parents, branches, sizes, tallied(present, counts)))
         if len(mixed := np.flatnonzero(sizes > 1)):
             waiting.append((count + mixed, spans[mixed], asked[mixed], top))
         count += len(sizes)
 
-    add(np.array([NOWHERE]), np.array([0]), np.array([[0, len(data)]]), np.array([LEAF]), len(data))
+    add(np.array([NOWHERE]), np.array([0]), np.array([[0, len(y)]]), np.array([LEAF]), len(y))
     while waiting:
         nodes, spans, asked, top = waiting.pop()
         if len(nodes) > 1 and (spans[:, 1] - spans[:, 0]).sum() > MOST_AT_ONCE:
@@ -64,12 +64,7 @@ def grow(data: Dataset, inputs: Inputs, arities: Ints, choose: Chooser) -> Shape
     return Shape(parent, branch, question, threshold, Sparse.sized(sizes, parent).starts, tallies)
 
 
-def has_unknowns(inputs: Inputs) -> bool:
-    return bool(inputs.codes.min(initial=0) < 0 or np.isnan(inputs.numbers).any())
-
-
-def starting_rows(data: Dataset, inputs: Inputs) -> Ints:
-    """All rows, class by class. Sums of fractions depend on their order, so where they arise it is set by content."""
-    rows = data.order if has_unknowns(inputs) else np.arange(len(data))
-    narrow = data.y.astype(np.min_scalar_type(len(data.features.classes)))  # numpy sorts narrow integers by radix.
-    return rows[np.argsort(narrow[rows], kind="stable")]
+def by_class(y: Ints) -> Ints:
+    """All rows, class by class. They are unsigned, which spares a kernel the test for a negative index."""
+    narrow = y.astype(np.min_scalar_type(y.max()))  # numpy sorts narrow integers by radix.
+    return np.argsort(narrow, kind="stable").astype(np.uint32)

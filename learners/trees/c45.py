@@ -10,7 +10,7 @@ from ..dataset import Dataset
 from ..features import Features
 from ..parameters import parameter
 from ..values import spell
-from .builder import Frontier, grow
+from .builder import Frontier, by_class, grow
 from .node import Test
 from .shape import LEAF, Inputs, Shape
 from .tree import Tree, TreeParams
@@ -45,7 +45,7 @@ class C45(Tree[C45Params]):
         shape = unpruned(self.data, self.params.min_cases)
         if not self.params.prune or len(shape.parent) == 1:
             return shape
-        return prune(shape, self.data, _inputs(self.data.cases), _arities(self.features), self.params.confidence)
+        return prune(shape, *_sample(self.data), _arities(self.features), self.params.confidence)
 
     def test(self, question: int, threshold: float, branch: int) -> Test:
         features = self.features
@@ -63,18 +63,18 @@ def unpruned(data: Dataset, min_cases: int) -> Shape:
     from .dividing import subtree_sums
     from .gain import best_ratios
 
-    inputs, arities, nominal = _inputs(data.cases), _arities(data.features), len(data.features.nominal)
+    (inputs, y), arities, nominal = _sample(data), _arities(data.features), len(data.features.nominal)
     cells = np.append(0, np.cumsum(arities[:nominal] + 1))
     levels, ranks = _ranked(inputs.numbers)
-    usual = (arities < MANY_VALUES * len(data)) | (np.arange(len(arities)) >= nominal)
-    usual = (usual if usual.any() else ~usual).astype(np.int64)
+    few = (arities < MANY_VALUES * len(data)) | (np.arange(len(arities)) >= nominal)
+    usual = (few if few.any() else ~few).astype(np.int64)
     whole = np.arange(len(data) + 2.0)
     logs, classes = whole * np.log2(np.maximum(whole, 1)), len(data.features.classes)
 
     def choose(frontier: Frontier) -> tuple[Ints, Floats]:
         return best_ratios(frontier, inputs, cells, ranks, usual, logs, classes, float(min_cases))
 
-    shape = grow(data, inputs, arities, choose)
+    shape = grow(inputs, y, arities, choose)
     for question, values in enumerate(levels, nominal):  # A threshold is a value that occurs in the data.
         asking = shape.question == question
         shape.threshold[asking] = values[np.searchsorted(values, shape.threshold[asking], side="right") - 1]
@@ -86,6 +86,15 @@ def unpruned(data: Dataset, min_cases: int) -> Shape:
 
 def _inputs(cases: Cases) -> Inputs:
     return Inputs(cases.codes, cases.numbers, *cases.tokens)
+
+
+def _sample(data: Dataset) -> tuple[Inputs, Ints]:
+    """The instances and their classes. Sums of fractions depend on their order, so then it is set by content."""
+    cases = data.cases
+    if not _inputs(cases).has_unknowns():
+        return _inputs(cases), data.y
+    order = data.order[by_class(data.y[data.order])]
+    return Inputs(cases.codes.take(order, 0), cases.numbers.take(order, 0), *cases.tokens.take(order)), data.y[order]
 
 
 def _arities(features: Features) -> Ints:

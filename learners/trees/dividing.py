@@ -6,11 +6,11 @@ The instances of a node are `rows[low:high]`, each with its entry of `weights`. 
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..jit import inlined, kernel
+from ..jit import kernel
 from .shape import LEAF, UNKNOWN, Inputs
 
 
-@inlined
+@kernel
 def branch_of(
     codes: Ints, numbers: Floats, starts: Ints, indices: Ints, row: int, question: int, threshold: float
 ) -> int:
@@ -27,7 +27,7 @@ def branch_of(
             at += left >> 1 if indices[at + (left >> 1)] <= feature else 0
             left -= left >> 1
         branch = 0 if left and indices[at] == feature else 1
-    return branch  # type: ignore[no-any-return]
+    return branch
 
 
 @kernel
@@ -48,42 +48,44 @@ def spread(
     are put at `top`, and otherwise in the node's own place. The two arrays are returned, because they may have grown.
     """
     codes, numbers, starts, indices = inputs
-    branches, bounds, known = np.empty(high - low, np.int64), np.zeros(arity + 1, np.int64), np.zeros(arity)
-    unknown, total = 0, 0.0
-    for i in range(low, high):
-        branch = branches[i - low] = branch_of(codes, numbers, starts, indices, rows[i], question, threshold)
-        if branch == UNKNOWN:
-            unknown += 1
-        else:
-            bounds[branch + 1] += 1
-            known[branch] += weights[i]
-            total += weights[i]
-    ends = np.empty(arity, np.int64)
+    its_rows, its_weights = rows[low:high], weights[low:high]
+    # These count the unknown values in place 0, and branch b in place b + 1.
+    places, bounds, known = np.empty(high - low, np.uint32), np.zeros(arity + 1, np.int64), np.zeros(arity + 1)
+    for i in range(len(its_rows)):
+        places[i] = branch_of(codes, numbers, starts, indices, its_rows[i], question, threshold) - UNKNOWN
+    for i in range(len(its_rows)):
+        bounds[places[i]] += 1
+        known[places[i]] += its_weights[i]
+    ends, unknown, total = np.empty(arity + 1, np.uint32), bounds[0], 0.0
     bounds[0] = top
-    for branch in range(arity):
-        ends[branch] = bounds[branch]
-        bounds[branch + 1] += bounds[branch] + (unknown if known[branch] else 0)
+    for place in range(1, arity + 1):
+        ends[place], total = bounds[place - 1], total + known[place]
+        bounds[place] += bounds[place - 1] + (unknown if known[place] else 0)
     if bounds[arity] > len(rows):
-        more_rows, more_weights = np.empty(2 * bounds[arity], np.int64), np.empty(2 * bounds[arity])
-        for i in range(top):
-            more_rows[i], more_weights[i] = rows[i], weights[i]
+        more_rows, more_weights = np.empty(2 * bounds[arity], np.uint32), np.empty(2 * bounds[arity])
+        copy(rows[:top], weights[:top], more_rows, more_weights)
         rows, weights = more_rows, more_weights
-    for i in range(low, high):
-        branch = branches[i - low]
-        if branch != UNKNOWN:
-            rows[ends[branch]], weights[ends[branch]] = rows[i], weights[i]
-            ends[branch] += 1
+    for i in range(len(its_rows)):
+        if places[i]:
+            end = ends[places[i]]
+            rows[end], weights[end], ends[places[i]] = its_rows[i], its_weights[i], end + 1
             continue
-        for branch in range(arity):
-            if known[branch]:
-                rows[ends[branch]], weights[ends[branch]] = rows[i], weights[i] * (known[branch] / total)
-                ends[branch] += 1
+        for place in range(1, arity + 1):
+            if known[place]:
+                end = ends[place]
+                rows[end], weights[end], ends[place] = its_rows[i], its_weights[i] * (known[place] / total), end + 1
     if not unknown:
-        for i in range(high - low):
-            rows[low + i], weights[low + i] = rows[top + i], weights[top + i]
-        for branch in range(arity + 1):
-            bounds[branch] += low - top
+        copy(rows[top:], weights[top:], rows[low:high], weights[low:high])
+        for place in range(arity + 1):
+            bounds[place] += low - top
     return rows, weights, bounds
+
+
+@kernel
+def copy(rows: Ints, weights: Floats, to_rows: Ints, to_weights: Floats) -> None:
+    """As many as both sides hold. An assignment to a slice would take seconds to compile."""
+    for i in range(min(len(rows), len(to_rows))):
+        to_rows[i], to_weights[i] = rows[i], weights[i]
 
 
 @kernel

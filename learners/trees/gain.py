@@ -6,21 +6,13 @@ With f(x) = x·log2(x), a group of weight n has n·entropy = f(n) − Σ_C f(n_C
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..jit import inlined, kernel
+from ..jit import kernel
 from .builder import Frontier
+from .cuts import TINY, best_cut, f
 from .shape import LEAF, Inputs
 
-TINY = 1e-6
-"""Weights, gains and ratios that are closer than this are equal."""
 NEARLY_AVERAGE = 1e-3
 GAIN, SPLIT, CUT = range(3)
-
-
-@inlined
-def f(logs: Floats, x: float) -> float:
-    """x·log2(x), from the table `logs` where x is whole."""
-    whole = int(x)
-    return logs[whole] if whole == x else x * np.log2(x) if x > 0 else 0.0  # type: ignore[no-any-return]
 
 
 @kernel
@@ -37,6 +29,7 @@ def best_ratios(
     questions, thresholds = np.full(len(spans), LEAF), np.zeros(len(spans))
     merits, candidates = np.empty((len(usual), 3)), np.empty(len(usual), np.int64)
     sums = np.zeros((4, cells[nominal] + len(usual) - nominal - numeric))
+    latest = np.zeros(ranks.shape[1] * (numeric > 0), np.uint32)
     for node in range(len(spans)):
         low, high, total = spans[node, 0], spans[node, 1], 0.0
         for i in range(low, high):
@@ -45,8 +38,7 @@ def best_ratios(
             continue
         count = discrete_gains(y, rows, weights, low, high, total, inputs, cells, logs, least, sums, merits, candidates)
         for column in range(numeric):
-            order = in_order(rows, low, high, ranks[column])
-            gain, split, below, above = best_cut(y, rows, weights, order, total, logs, classes, least)
+            gain, split, below, above = best_cut(frontier, node, total, ranks[column], latest, logs, classes, least)
             if gain > TINY:
                 under, over = inputs.numbers[below, column], inputs.numbers[above, column]
                 middle, question = under / 2 + over / 2, nominal + column
@@ -137,76 +129,3 @@ def discrete_gains(
             count += 1
         size[cell] = inside[cell] = outside[cell] = 0.0
     return count
-
-
-@kernel
-def in_order(rows: Ints, low: int, high: int, ranks: Ints) -> Ints:
-    """The node's instances whose number is known, ascending, each as `rank << 32 | place in rows`."""
-    keys, count, least, most = np.empty(high - low, np.int64), 0, len(ranks), 0
-    for i in range(low, high):
-        rank = ranks[rows[i]]
-        if rank >= 0:
-            keys[count], least, most = np.int64(rank) << 32 | i, min(least, rank), max(most, rank)
-            count += 1
-    if count <= 24:
-        for i in range(1, count):
-            key, at = keys[i], i
-            while at and keys[at - 1] > key:
-                keys[at] = keys[at - 1]
-                at -= 1
-            keys[at] = key
-        return keys[:count]
-    spare, shift = np.empty(count, np.int64), 0
-    while (most - least) >> shift:  # A radix sort, a byte at a time.
-        places = np.zeros(min((most - least) >> shift, 255) + 2, np.int64)
-        for i in range(count):
-            places[(((keys[i] >> 32) - least) >> shift & 255) + 1] += 1
-        for digit in range(1, len(places)):
-            places[digit] += places[digit - 1]
-        for i in range(count):
-            digit = ((keys[i] >> 32) - least) >> shift & 255
-            spare[places[digit]] = keys[i]
-            places[digit] += 1
-        keys, spare, shift = spare, keys, shift + 8
-    return keys[:count]
-
-
-@kernel
-def best_cut(
-    y: Ints, rows: Ints, weights: Floats, order: Ints, total: float, logs: Floats, classes: int, least: float
-) -> tuple[float, float, int, int]:
-    """The gain, less log2(candidate cuts)/N, and split information of the best cut, and a row on each side of it."""
-    if len(order) < 2 or order[0] >> 32 == order[-1] >> 32:
-        return 0.0, 0.0, 0, 0
-    each, left, terms, moved = np.zeros(classes), np.zeros(classes), np.empty(classes), np.zeros(classes)
-    changed, known, within = np.empty(classes, np.int64), 0.0, 0.0
-    for key in order:
-        each[y[rows[key & 0xFFFFFFFF]]] += weights[key & 0xFFFFFFFF]
-    for c in range(classes):
-        terms[c] = f(logs, each[c])
-        known, within = known + each[c], within + terms[c]
-    before = f(logs, known) - within
-    least = max(least, min(0.1 * known / classes, 25.0))
-    below, best, best_below, best_at, cuts, count = 0.0, 0.0, 0.0, 0, 0, 0
-    for at in range(len(order) - 1):
-        i = order[at] & 0xFFFFFFFF
-        c = y[rows[i]]
-        if not moved[c] and weights[i]:
-            changed[count] = c
-            count += 1
-        moved[c] += weights[i]
-        below += weights[i]
-        if order[at] >> 32 == order[at + 1] >> 32 or min(below, known - below) < least - TINY:
-            continue
-        for k in range(count):
-            c = changed[k]
-            left[c] += moved[c]
-            term = f(logs, left[c]) + f(logs, each[c] - left[c])
-            within, terms[c], moved[c] = within + term - terms[c], term, 0.0
-        gain = (before - f(logs, below) - f(logs, known - below) + within) / total
-        cuts, count = cuts + 1, 0
-        if gain > best + TINY:
-            best, best_below, best_at = gain, below, at
-    split = (f(logs, total) - f(logs, best_below) - f(logs, known - best_below) - f(logs, total - known)) / total
-    under, over = rows[order[best_at] & 0xFFFFFFFF], rows[order[best_at + 1] & 0xFFFFFFFF]
-    return best - np.log2(max(cuts, 1)) / total, split, under, over

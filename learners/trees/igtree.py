@@ -66,7 +66,7 @@ class IgTree(Tree[IgTreeParams]):
             levels = next_levels(frontier, inputs.starts, inputs.indices, ranks[len(values) :], floors, limits)
             return questions[levels], np.zeros(len(levels))
 
-        shape = grow(self.data, inputs, arities, choose)
+        shape = grow(inputs, self.data.y, arities, choose)
         labels = shape.labels()
         differs = labels != labels[shape.parent]
         differs[0] = True

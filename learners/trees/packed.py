@@ -146,6 +146,8 @@ class Packed(NamedTuple):
 
     def strongest(self, ends: list[End], winner: int) -> End:
         """The exact end that gives a class most votes, or if none gives it any, the approximate end that does."""
-        counts = np.add.reduceat(np.where(self.classes == winner, self.counts, 0), self.starts[:-1])
+        places = np.flatnonzero(self.classes == winner)
+        counts = np.zeros(len(self.support))
+        counts[np.searchsorted(self.starts, places, side="right") - 1] = self.counts[places]
         votes = {end: end.fraction * counts.item(end.node) / self.support.item(end.node) for end in ends}
         return max(ends, key=lambda end: (votes[end] > 0, end.wrong == EXACT, votes[end]))

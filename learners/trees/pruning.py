@@ -5,9 +5,8 @@ from statistics import NormalDist
 import numpy as np
 
 from ..arrays import Floats, Ints, Sparse
-from ..dataset import Dataset
 from ..jit import kernel
-from .builder import has_unknowns, starting_rows
+from .builder import by_class
 from .dividing import spread
 from .shape import LEAF, NOWHERE, Inputs, Shape, tallied
 
@@ -41,7 +40,7 @@ def pessimistic_errors(total: float, errors: float, confidence: float, z: float)
     return errors + flawless + errors * (limit - 1 - flawless)
 
 
-def prune(shape: Shape, data: Dataset, inputs: Inputs, arities: Ints, confidence: float) -> Shape:
+def prune(shape: Shape, inputs: Inputs, y: Ints, arities: Ints, confidence: float) -> Shape:
     """From the leaves up, replace a subtree by a leaf or by its largest branch, where that is estimated no worse."""
     # Raising can fill a branch that was empty, so here every branch has a slot: `first[slot] + branch`.
     widths = np.where(shape.question == LEAF, 0, arities[shape.question])
@@ -50,23 +49,27 @@ def prune(shape: Shape, data: Dataset, inputs: Inputs, arities: Ints, confidence
     slots[0], size = 0, 1 + int(widths.sum())
     question, threshold, first = np.full(size, LEAF), np.zeros(size), np.zeros(size, np.int64)
     question[slots], threshold[slots], first[slots] = shape.question, shape.threshold, firsts
-    counts, support = np.zeros((size, len(data.features.classes))), np.zeros(size)
-    tree, rows = (question, threshold, first, counts, support), starting_rows(data, inputs)
-    _prune(tree, inputs, arities, data.y, rows, has_unknowns(inputs), confidence, deviate(confidence))
-    kept, parent, branch = _reachable(question, first, support, arities)
-    nodes, classes = np.nonzero(counts := counts[kept])
+    place, counts = np.zeros(size, np.int64), np.zeros((len(slots) + 1, y.max() + 1))
+    tree = question, threshold, first, place
+    counts = _prune(
+        tree, counts, inputs, arities, y, by_class(y), inputs.has_unknowns(), confidence, deviate(confidence)
+    )
+    kept, parent, branch = _reachable(question, first, place, arities)
+    nodes, classes = np.nonzero(counts := counts[place[kept]])
     starts = Sparse.sized(np.bincount(nodes), classes).starts
     return Shape(parent, branch, question[kept], threshold[kept], starts, tallied(classes, counts[nodes, classes]))
 
 
-Slots = tuple[Ints, Floats, Ints, Floats, Floats]
+Slots = tuple[Ints, Floats, Ints, Ints]
+"""For each slot: its question, threshold, first child, and row of class counts. Empty slots share row 0."""
 
 
 @kernel
 def _as_leaf(counts: Floats, y: Ints, rows: Ints, weights: Floats, low: int, high: int) -> tuple[float, float]:
     """Add instances to `counts`, and give its total and its errors."""
-    for i in range(low, high):
-        counts[y[rows[i]]] += weights[i]
+    its_weights = weights[low:high]
+    for i, row in enumerate(rows[low:high]):
+        counts[np.uint32(y[row])] += its_weights[i]
     total = most = 0.0
     for count in counts:
         total, most = total + count, max(most, count)
@@ -75,18 +78,24 @@ def _as_leaf(counts: Floats, y: Ints, rows: Ints, weights: Floats, low: int, hig
 
 @kernel
 def _prune(
-    tree: Slots, inputs: Inputs, arities: Ints, y: Ints, rows: Ints, fractions: bool, confidence: float, z: float
-) -> None:
-    question, threshold, first, counts, support = tree
-    weights, estimates = np.ones(len(rows)), np.zeros(len(question))
+    tree: Slots, counts: Floats, inputs: Inputs, arities: Ints, y: Ints, rows: Ints,
+    fractions: bool, confidence: float, z: float,
+) -> Floats:  # fmt: skip
+    """Prune the slots in place, and return their class counts."""
+    question, threshold, first, place = tree
+    weights: Floats = np.ones(len(rows))
+    estimates, used = np.zeros(len(question)), 1
     # A visit is: the node, its span, the top of the rows, and when it is left, its largest branch with its span.
     visits = [(0, 0, len(rows), len(rows), ENTERING, 0, 0)]
     while visits:
         node, low, high, top, largest, its_low, its_high = visits.pop()
         if largest == ENTERING:
-            counts[node] = 0.0
-            support[node], errors = _as_leaf(counts[node], y, rows, weights, low, high)
-            estimates[node] = pessimistic_errors(support[node], errors, confidence, z)
+            if not place[node]:
+                counts = counts if used < len(counts) else _enlarged(counts)
+                place[node], used = used, used + 1
+            counts[place[node]] = 0.0
+            total, errors = _as_leaf(counts[place[node]], y, rows, weights, low, high)
+            estimates[node] = pessimistic_errors(total, errors, confidence, z)
             if question[node] == LEAF:
                 continue
             arity = arities[question[node]]
@@ -116,7 +125,7 @@ def _prune(
                 end -= its_high - its_low
             span = largest, low, end, top
             rows, weights, change = _lowered(
-                tree, inputs, arities, y, rows, weights, span, estimates, fractions, confidence, z
+                tree, counts, inputs, arities, y, rows, weights, span, estimates, fractions, confidence, z
             )
             raised = estimates[largest] + change
         if as_leaf <= min(as_tree, raised) + SLACK:
@@ -126,21 +135,31 @@ def _prune(
             visits.append((node, low, high, top, ENTERING, 0, 0))
         else:
             estimates[node] = as_tree
+    return counts
+
+
+@kernel
+def _enlarged(counts: Floats) -> Floats:
+    more = np.zeros((len(counts) * 3 // 2, counts.shape[1]))
+    for row in range(len(counts)):
+        for c in range(counts.shape[1]):
+            more[row, c] = counts[row, c]
+    return more
 
 
 @kernel
 def _lowered(
-    tree: Slots, inputs: Inputs, arities: Ints, y: Ints, rows: Ints, weights: Floats, span: tuple[int, int, int, int],
-    estimates: Floats, afresh: bool, confidence: float, z: float,
+    tree: Slots, counts: Floats, inputs: Inputs, arities: Ints, y: Ints, rows: Ints, weights: Floats,
+    span: tuple[int, int, int, int], estimates: Floats, afresh: bool, confidence: float, z: float,
 ) -> tuple[Ints, Floats, float]:  # fmt: skip
     """How a subtree's estimate changes if instances join those at its leaves, or with `afresh`, replace them."""
-    question, threshold, first, counts, _ = tree
+    question, threshold, first, place = tree
     visits, joined, change = [span], np.empty(counts.shape[1]), 0.0
     while visits:
         node, low, high, top = visits.pop()
         if question[node] == LEAF:
             for c in range(len(joined)):
-                joined[c] = 0.0 if afresh else counts[node, c]
+                joined[c] = 0.0 if afresh else counts[place[node], c]
             total, errors = _as_leaf(joined, y, rows, weights, low, high)
             change += pessimistic_errors(total, errors, confidence, z) - estimates[node]
             continue
@@ -153,14 +172,14 @@ def _lowered(
 
 
 @kernel
-def _reachable(question: Ints, first: Ints, support: Floats, arities: Ints) -> tuple[Ints, Ints, Ints]:
+def _reachable(question: Ints, first: Ints, place: Ints, arities: Ints) -> tuple[Ints, Ints, Ints]:
     """The slots that the root reaches and that hold instances, with each one's parent among them and its branch."""
     found = np.zeros((3, len(question)), np.int64)
     found[1, 0], count, at = NOWHERE, 1, 0
     while at < count:
         slot = found[0, at]
         for branch in range(0 if question[slot] == LEAF else arities[question[slot]]):
-            if support[first[slot] + branch]:
+            if place[first[slot] + branch]:
                 found[0, count], found[1, count], found[2, count] = first[slot] + branch, at, branch
                 count += 1
         at += 1

@@ -40,6 +40,7 @@ def explained(tree: "Tree[Any]", case: Cases, winner: int) -> Explanation:
         lines.append(f"no branch for {_stray(node, inputs, holds=True) or _unmatched(node, inputs)}")
     else:
         summary = f"The path leads to {node.verdict}." if steps else f"The tree is one leaf: {node.verdict}."
+    lines += tree.assumptions(case, {test.column for step in steps if (test := step.test)})
     near = []
     others = [c for c in np.argsort(-scores, kind="stable").tolist() if c != winner and scores[c]]
     for other in others[:RUNNERS_UP]:
@@ -77,7 +78,8 @@ def _failed(root: SplitNode, end: End, inputs: Inputs) -> str | None:
         return None
     if end.wrong <= STRAY:
         return _stray(root.descendant(STRAY - end.wrong), inputs, holds=False)
-    return root.descendant(end.wrong).path[-1]
+    test = root.descendant(end.wrong).test
+    return test.phrase if test else None
 
 
 def _branch(node: SplitNode, inputs: Inputs) -> int:

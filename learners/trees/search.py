@@ -1,4 +1,4 @@
-"""The kernel that takes cases down a tree. Classification, explanation and `Node.traverse` all use it."""
+"""The kernel that takes cases down a tree. Classification, explanations and `Node.traverse` all use it."""
 
 import numpy as np
 

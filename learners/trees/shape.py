@@ -31,6 +31,9 @@ class Inputs(NamedTuple):
     starts: Ints
     indices: Ints
 
+    def has_unknowns(self) -> bool:
+        return bool(self.codes.min(initial=0) < 0 or np.isnan(self.numbers).any())
+
 
 class Shape(NamedTuple):
     """A tree with an entry for each node. A parent comes before its children, and they are in the order of `branch`.

@@ -73,6 +73,10 @@ class Tree(Learner[P]):
     def explain(self, case: Cases, winner: int) -> Explanation:
         return explained(self, case, winner)
 
+    def assumptions(self, case: Cases, columns: set[str]) -> list[str]:
+        """What was assumed about the columns that a path tests, for an explanation."""
+        return []
+
     def parts(self, kind: str) -> Iterator[SplitNode]:
         return self.root.owned_by(self).walk() if kind == "nodes" else iter(())
 

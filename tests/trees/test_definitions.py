@@ -111,3 +111,16 @@ def test_c45_has_the_size_and_accuracy_of_j48(store, table, nodes, percent):
     model, evaluation = trained_on(store, table, "c45")
     assert len(list(model.query("nodes"))) == nodes
     assert 100 * evaluation.accuracy == pytest.approx(percent, abs=0.5)
+
+
+def test_raising_a_subtree_fills_branches_that_were_empty(store):
+    kinds = ["p b0 u", "p b1 u", "p b2 v", "p b3 v", "q b4 x", "q b5 y"]
+    rows = [
+        dict(zip(["a", "b", "c", "class"], [a, b, c, y], strict=True))
+        for a, b, y in map(str.split, kinds)
+        for c in "ssstt"
+    ]
+    store.train("m", rows, learner="c45", params={"prune": False})
+    assert next(store.model("m").query("nodes")).as_dict()["asks"] == "a"
+    store.train("m", rows, learner="c45")
+    assert store.model("m").show().learned[2:] == [f"|  b = {b}: {y} (5)" for _, b, y in map(str.split, kinds)]
