@@ -80,7 +80,7 @@ def read_parquet(source: Source, request: Request) -> Iterator[Table]:
         unpacked = sum(facts.row_group(group).total_byte_size for group in range(facts.num_row_groups))
         limits.check_unpacked(max(unpacked, facts.num_rows * facts.num_columns), size, source.name)
         flat = [column.path for column in facts.schema if column.path == column.name]
-        opened = parquet.ParquetFile(file, metadata=facts, read_dictionary=flat)
+        opened = parquet.ParquetFile(file, metadata=facts, read_dictionary=flat, page_checksum_verification=True)
         first = 1
         for batch in opened.iter_batches(max(BATCH_CELLS // max(facts.num_columns, 1), 1), use_threads=False):
             yield _table(batch, source.name, request, first)
@@ -119,6 +119,8 @@ def _table(batch: Any, source: str, request: Request, first: int) -> Table:
 
 
 def _cells(column: Any) -> Cells:
+    if pa.types.is_dictionary(column.type):
+        column.validate(full=True)  # In a damaged file, an index may point outside the dictionary.
     cells = _raw_cells(column)
     types = set(map(type, cells.values))
     return cells.map(str.strip if types == {str} else str if types == {int} else spell)

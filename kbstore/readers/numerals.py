@@ -18,7 +18,7 @@ _BODIES = {
     mark: re.compile(rf"(?:[1-9]\d{{0,2}}(?:[{group}'’\s]\d{{3}})+|[1-9]\d*|0?)(?:[{mark}]\d+)?(?:[eE].+)?")
     for mark, group in (".,", ",.")
 }
-_SIGNS_OF_DRESS = [re.compile(each) for each in (r"[,'’\s$€£¥%(]", r"-(?:\0|$)", r"\.\d{3}\.")]
+_SIGNS_OF_DRESS = [*" ,'’\xa0\u202f\u2009$€£¥%(", "-\0"]
 _UNSURE_POINTS = re.compile(r"[^.]*+(?:\.\d{3}(?!\d)[^.]*+)++")
 log = logging.getLogger("kbstore")
 
@@ -38,6 +38,12 @@ def _readings(text: str) -> dict[str, str]:
     return found
 
 
+def _seems_dressed(values: str) -> bool:
+    """A quick look through values with zero bytes between them, for a sign or for two points in one number."""
+    signed = values.endswith("-") or any(sign in values for sign in _SIGNS_OF_DRESS)
+    return signed or b".." in values.encode(errors="replace").translate(None, b"0123456789")
+
+
 class Numerals:
     """Rewrites a file's columns of numbers plainly.
 
@@ -55,7 +61,7 @@ class Numerals:
     def plain(self, table: Table) -> Table:
         columns = {name: table.columns[name] for name in self._candidates(table)}
         texts = {name: "\0".join(cells.values) for name, cells in columns.items()}
-        dressed = {name for name, text in texts.items() if any(sign.search(text) for sign in _SIGNS_OF_DRESS)}
+        dressed = {name for name, text in texts.items() if _seems_dressed(text)}
         pointed = {name for name, text in texts.items() if "." in text and self.usual != "." and not self.workbook}
         unsure = self.usual == "," and any(_UNSURE_POINTS.fullmatch(texts[name]) for name in pointed)
         if not dressed and not unsure and "," not in self.marks:

@@ -250,6 +250,11 @@ def test_frames_and_tables_spell_their_cells_alike():
     assert columns(read(arrow[1:])) == {name: cells[1:] for name, cells in expected.items()}
 
 
+def test_an_index_outside_its_dictionary_is_refused():
+    with pytest.raises(InputError, match="column 'a'"):
+        read(pa.table({"a": pa.DictionaryArray.from_arrays([0, 9], ["x"], safe=False)}))
+
+
 @pytest.mark.parametrize("width", [2, 20])
 def test_true_is_not_one(width):
     rows = [dict.fromkeys(range(width), value) for value in (1, True, 1.0, np.True_, None)]
