@@ -201,6 +201,7 @@ class Wapc(Apc):
 
     name = "wapc"
     weighted = True
+    matrix: WeightingMatrix
 
     def fit(self, previous: Self | None) -> None:
         super().fit(previous)

@@ -95,7 +95,7 @@ class Search:
             if work > effort:
                 break
         tally.state[WORK] = before
-        return work * stride
+        return float(work * stride)
 
     def computed(self, cases: Words) -> list[int]:
         """How many dissimilarities the search computes for each case."""
