@@ -115,11 +115,8 @@ def test_c45_has_the_size_and_accuracy_of_j48(store, table, nodes, percent):
 
 def test_raising_a_subtree_fills_branches_that_were_empty(store):
     kinds = ["p b0 u", "p b1 u", "p b2 v", "p b3 v", "q b4 x", "q b5 y"]
-    rows = [
-        dict(zip(["a", "b", "c", "class"], [a, b, c, y], strict=True))
-        for a, b, y in map(str.split, kinds)
-        for c in "ssstt"
-    ]
+    # Two useless columns lower the average gain, so that `a` qualifies with its better ratio.
+    rows = [{"a": a, "b": b, "c": c, "d": c, "class": y} for a, b, y in map(str.split, kinds) for c in "ssstt"]
     store.train("m", rows, learner="c45", params={"prune": False})
     assert next(store.model("m").query("nodes")).as_dict()["asks"] == "a"
     store.train("m", rows, learner="c45")
