@@ -16,7 +16,7 @@ from .table import Table
 FOLDS = 5
 ENOUGH_HELD_OUT = 500
 MOST_HELD_OUT = 2000
-LEAST_OUTSIDE, MOST_OUTSIDE = 0.05, 0.5
+LEAST_OUTSIDE, MOST_OUTSIDE = 0.025, 0.5
 """The share of all cases that are taken to be out of scope is their share of the given rows, within these bounds."""
 Folds = list[tuple[Floats, Ints]]
 log = logging.getLogger("kbstore")

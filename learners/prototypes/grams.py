@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Ints, Words
+from ..arrays import Flags, Ints, Words
 from ..words import words
 
 MOST_CHARACTERS = 100_000
@@ -30,7 +30,7 @@ _UNSPACED = [
 
 
 def _scripts() -> Ints:
-    scripts = np.full(0x10000, _LETTER, np.uint8)
+    scripts = np.full(0x10000, _LETTER, np.int64)
     scripts[[ord(" "), ord(_EDGE)]] = _SPACE, _BORDER
     for script, ranges in enumerate(_UNSPACED, _LETTER + 1):
         for first, last in ranges:
@@ -43,10 +43,27 @@ def _powers(count: int) -> tuple[Words, Words]:
     return up, down
 
 
-_SCRIPTS, _POWERS = _scripts(), _powers(1 << 15)
-_BEGINS = np.array([[0, 0, 0, 1, 1, 1, 1], [1, 0, 1, 1, 1, 1, 1], [1, 0, 1, 0, 0, 0, 0], [1, 0, 1, 0, 0, 0, 0]], bool)
-"""For n from 1 to 4, the scripts in which an n-gram may begin: 2 to 4 letters, or 1 or 2 of a denser script."""
-_AHEAD = np.arange(1, WINDOW + 1)[:, None]
+def _gram_table() -> Flags:
+    """For the scripts of three characters in a row, as one octal number: whether a 1- to 4-gram begins there.
+
+    N-grams have 2 to 4 letters, or 1 or 2 of a denser script. One may begin or end with a space, but holds none.
+    """
+    first, second, third = np.indices((8, 8, 8)).reshape(3, -1)
+    long = (first != _BORDER) & (first <= _LETTER) & (second >= _LETTER)
+    return np.column_stack([first > _LETTER, long | (first >= _LETTER), long, long & (third >= _LETTER)])
+
+
+def _neighbours(count: int) -> tuple[Ints, Ints]:
+    """The pairs of places, among `count`, that are at most `WINDOW` apart."""
+    right, back = (np.arange(count)[:, None] > np.arange(WINDOW)).nonzero()
+    return right - back - 1, right
+
+
+# For one sentence, the time goes to the number of numpy calls, so whatever can be is looked up.
+_SCRIPTS, _POWERS, _GRAMS = _scripts(), _powers(1 << 15), _gram_table()
+_NEIGHBOURS = [_neighbours(count) for count in range(40)]
+_OCTAL, _IS_BORDER = np.array([64, 8, 1]), (np.arange(8) == _BORDER).astype(np.int64)
+_SIZES = np.arange(1, 5)
 
 
 def runs(items: Ints) -> Ints:
@@ -67,40 +84,36 @@ class Grams:
         self.joined = "".join([" ".join([_EDGE, *words(text[:MOST_CHARACTERS]), ""]) for text in texts]) + _EDGE
         codes = np.frombuffer(self.joined.encode("utf-32-le"), np.uint32)
         scripts = _SCRIPTS.take(codes, mode="clip")
-        border, letter = scripts == _BORDER, scripts > _BORDER
 
         # A border counts as a word in pairs, so that a text's first and last words are terms of their own.
         bounds = runs(scripts)
         solid = scripts[bounds[:-1]].nonzero()[0]
         heads, tails = bounds[solid], bounds[1:][solid]
-        real = letter[heads]
+        borders = _IS_BORDER[scripts]
+        real = np.logical_not(borders[heads])
         firsts, lasts = heads[real], tails[real]
+        places, sizes = _GRAMS.take(np.correlate(scripts, _OCTAL), 0).nonzero()
+        self.starts = np.concatenate((firsts, heads[:-1], places, firsts))
+        self.stops = np.concatenate((lasts, tails[1:], places + _SIZES[sizes], np.minimum(lasts, firsts + STEM)))
 
-        # An n-gram may begin or end with a space, but holds none.
-        fits = _BEGINS.take(scripts, axis=1)
-        fits[1, :-1] &= letter[:-1] | letter[1:]
-        fits[2:, :-1] &= letter[1:]
-        fits[3, :-2] &= letter[2:]
-        lengths, places = fits.nonzero()
-
-        self.starts = np.concatenate([firsts, heads[:-1], places, firsts])
-        self.stops = np.concatenate([lasts, tails[1:], places + (lengths + 1), np.minimum(lasts, firsts + STEM)])
         up, down = _POWERS if len(codes) <= len(_POWERS[0]) else _powers(len(codes))
         sums = np.zeros(len(codes) + 1, np.uint64)
         np.add.accumulate(codes * up[: len(codes)], out=sums[1:])
         hashes = (sums[self.stops] - sums[self.starts]) * down[self.starts]
-        rows = (border.cumsum() - 1)[self.starts]
+        borders[0] = 0
+        rows = np.add.accumulate(borders)[self.starts]
 
-        spans = len(hashes) - len(firsts)
-        owners, stems = np.concatenate([rows[spans:], -_AHEAD[:, 0]]), hashes[spans:]
-        ahead, self.left = (owners[_AHEAD + np.arange(len(stems))] == rows[spans:]).nonzero()
-        self.right = self.left + (ahead + 1)
-        stems = stems ^ stems >> 29 | 1
+        count, spans = len(firsts), len(hashes) - len(firsts)
+        owners, stems = rows[spans:], hashes[spans:].byteswap()  # Swapped, or products of sums would often agree.
+        self.left, self.right = _NEIGHBOURS[count] if count < len(_NEIGHBOURS) else _neighbours(count)
+        if len(texts) > 1:
+            together = owners[self.left] == owners[self.right]
+            self.left, self.right = self.left[together], self.right[together]
 
-        self.ends = len(firsts) + len(heads) - 1, spans
+        self.ends = count + len(heads) - 1, spans
         """Where the terms of the first two kinds end."""
-        self.rows: Ints = np.concatenate([rows[:spans], owners[self.left]])
-        self.hashes: Words = np.concatenate([hashes[:spans], stems[self.left] * stems[self.right]])
+        self.rows: Ints = np.concatenate((rows[:spans], owners[self.left]))
+        self.hashes: Words = np.concatenate((hashes[:spans], stems[self.left] * stems[self.right]))
 
     def spell(self, term: int) -> str:
         """For a person: `turn off`, `^ turn` at the start, `*ght` ending a word, `ligh* & off` near each other."""

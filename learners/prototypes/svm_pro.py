@@ -177,10 +177,10 @@ class SvmPro(Learner[SvmParams]):
         scores = np.empty((len(cases), len(self.prototypes)), np.float32)
         for start, stop in batch_bounds(cases):
             batch = self._batch(cases, embeddings, start, stop)
-            vectors = batch.vectors(self.vocabulary)
-            scores[start:stop] = self.weights.scores(vectors)
-            if cases.texts and (weak := (scores[start:stop] - self._biases).max(axis=1) < LEAST_EVIDENCE).any():
-                scores[start:stop][weak & self._strange(batch) & cases.blank()[start:stop]] = np.nan
+            some = self.weights.scores(batch.vectors(self.vocabulary))
+            if cases.texts and False in (clear := np.logical_or.reduce(some >= self._clear, 1)).tolist():
+                some[~clear & self._strange(batch) & cases.blank()[start:stop]] = np.nan
+            scores[start:stop] = some
         return scores
 
     def _strange(self, batch: Batch) -> Flags:
@@ -193,8 +193,10 @@ class SvmPro(Learner[SvmParams]):
         return strange
 
     @derived
-    def _biases(self) -> Floats:
-        return self.weights.dense[self.vocabulary.numbers(np.array([BIAS], np.uint64))[0]]
+    def _clear(self) -> Floats:
+        """For each class, the score that speaks clearly for it."""
+        biases: Floats = self.weights.dense[self.vocabulary.numbers(np.array([BIAS], np.uint64))[0]]
+        return biases + LEAST_EVIDENCE
 
     def explain(self, case: Cases, winner: int) -> Explanation:
         prototype, vocabulary = self.prototypes[winner], self.vocabulary

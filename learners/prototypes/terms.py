@@ -5,7 +5,7 @@ A term's key is its group and a hash of its name. In a group of words, n-grams, 
 that is mostly unknown scores low in every class. Columns and embeddings give plain terms, with values of their own.
 """
 
-from itertools import pairwise
+from itertools import cycle, pairwise
 
 import numpy as np
 
@@ -30,8 +30,15 @@ _KEY_BITS = _HASH_BITS + _GROUP_BITS
 _PLAIN, _TOKENS, _TEXT = range(3)
 """The groups. From `_TEXT` on, each text column has one for each kind of term."""
 _TEXT_SLOTS = ((1 << _GROUP_BITS) - _TEXT) // len(KINDS)
+# As arrays, these cost numpy half as much to use as numbers would.
+_SPARE, _ROW, _GROUP, _KEY = (
+    np.array(n, np.uint64) for n in (64 - _HASH_BITS, _KEY_BITS, _HASH_BITS, (1 << _KEY_BITS) - 1)
+)
+_SUBLINEAR = np.log(np.arange(1024).clip(1), dtype=np.float32) + 1
+_ROW_GROUPS = np.arange(BATCH_ROWS + 1) << _GROUP_BITS
 BIAS = 1
 """The key of the term that is 1 in every case."""
+_BIASES = np.arange(BATCH_ROWS, dtype=np.uint64) << _ROW | BIAS
 
 
 class Reader:
@@ -41,17 +48,17 @@ class Reader:
         self.features = features
         self.columns = Columns(features, paired) if features.first_token else None
         self.token_keys = _keys(hashes(features.names[features.first_token :]), _TOKENS)
-        self.salts = hashes(features.texts) | np.uint64(1)
+        groups = np.arange(_TEXT, _TEXT + _TEXT_SLOTS * len(KINDS), dtype=np.uint64).reshape(_TEXT_SLOTS, -1)
+        self.texts = list(zip(map(np.array, hashes(features.texts) | np.uint64(1)), cycle(groups << _HASH_BITS)))
+        """For each text column, a factor for its hashes, and the high bits of its kinds of key."""
         self.dimension_hashes = mix(np.arange(1, dimensions + 1, dtype=np.uint64))
         self.lengths = np.zeros(1 << _GROUP_BITS, np.float32)
         self.lengths[: _TEXT + _TEXT_SLOTS * len(KINDS)] = [1, TOKEN_LENGTH, *TEXT_LENGTHS * _TEXT_SLOTS]
         self.lengths[_TEXT:] *= BESIDE_MEANING if dimensions else 1
 
     def gram_keys(self, grams: Grams, column: int) -> Words:
-        keys = _keys(grams.hashes * self.salts[column], _TEXT + column % _TEXT_SLOTS * len(KINDS))
-        for end in grams.ends:
-            keys[end:] += 1 << _HASH_BITS
-        return keys
+        (words, spans), (salt, groups) = grams.ends, self.texts[column]
+        return grams.hashes * salt >> _SPARE | groups.repeat((words, spans - words, len(grams.hashes) - spans))
 
     def names(self, cases: Cases, vocabulary: Vocabulary) -> dict[int, Feature]:
         """The name of each known term of the cases, by its number. The bias and the dimensions have none."""
@@ -83,19 +90,19 @@ class Batch:
     def __init__(self, reader: Reader, cases: Cases, embeddings: Floats | None) -> None:
         self.reader, self.count = reader, len(cases)
         # With the row in front of the key, one sort groups the terms by row and brings repeats together.
-        found = [np.arange(BIAS, self.count << _KEY_BITS, 1 << _KEY_BITS).view(np.uint64)]
+        found = [_BIASES[: self.count]]
         if reader.features.sets:
-            found.append(cases.tokens.owners().view(np.uint64) << _KEY_BITS | reader.token_keys[cases.tokens.indices])
+            found.append(cases.tokens.owners().view(np.uint64) << _ROW | reader.token_keys[cases.tokens.indices])
         for column, texts in enumerate(cases.texts):
             grams = Grams(texts)
-            found.append(grams.rows.view(np.uint64) << _KEY_BITS | reader.gram_keys(grams, column))
+            found.append(grams.rows.view(np.uint64) << _ROW | reader.gram_keys(grams, column))
         merged = np.concatenate(found)
         merged.sort()
         bounds = runs(merged)
         merged = merged[bounds[:-1]]
-        self.groups = (merged >> _HASH_BITS).view(np.int64)
-        self.keys: Words = merged & (1 << _KEY_BITS) - 1
-        self.counts = np.log((bounds[1:] - bounds[:-1]).astype(np.float32)) + 1
+        self.groups = (merged >> _GROUP).view(np.int64)
+        self.keys: Words = merged & _KEY
+        self.counts = _SUBLINEAR.take(bounds[1:] - bounds[:-1], mode="clip")
         self.plain: list[Entries] = list(reader.columns.entries(cases)) if reader.columns else []
         if embeddings is not None:
             rows, dimensions = embeddings.nonzero()
@@ -110,10 +117,10 @@ class Batch:
         values = self.counts * vocabulary.rarities.take(numbers[: len(groups)])
         bounds = runs(groups)
         firsts = bounds[:-1]
-        lengths = self.reader.lengths.take(groups[firsts] & (1 << _GROUP_BITS) - 1)
+        lengths = self.reader.lengths[groups[firsts].astype(np.uint8)]
         values *= (lengths / np.sqrt(np.add.reduceat(values * values, firsts))).repeat(bounds[1:] - firsts)
         if not self.plain:
-            return Vectors(groups.searchsorted(np.arange(self.count + 1) << _GROUP_BITS), numbers, values)
+            return Vectors(groups.searchsorted(_ROW_GROUPS[: self.count + 1]), numbers, values)
         rows = np.concatenate([groups >> _GROUP_BITS, *(rows for rows, _, _ in self.plain)])
         values = np.concatenate([values, *(each for _, _, each in self.plain)], dtype=np.float32)
         order = np.argsort(rows, kind="stable")
@@ -142,4 +149,4 @@ def batch_bounds(cases: Cases) -> list[tuple[int, int]]:
 
 
 def _keys(hashed: Words, group: int) -> Words:
-    return hashed >> 64 - _HASH_BITS | group << _HASH_BITS
+    return hashed >> _SPARE | group << _HASH_BITS

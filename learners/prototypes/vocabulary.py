@@ -62,7 +62,7 @@ class Vocabulary(Stored):
 
     def numbers(self, keys: Words) -> Ints:
         """The number of each term. A key's low bits find most terms, and a binary search finds the rest."""
-        numbers: Ints = self._slots.take(keys.view(np.int64) & (len(self._slots) - 1))
+        numbers: Ints = self._slots[keys.view(np.int64) & (len(self._slots) - 1)]
         missed = (self.keys.take(numbers) != keys).nonzero()[0]
         if len(missed):
             (crowded, theirs), wanted = self._crowded, keys[missed]

@@ -51,10 +51,8 @@ class Weights:
         self.dense = np.ascontiguousarray(by_class.T)
         packed = np.concatenate(rare)
         packed.sort()
-        self.classes, self.strengths = (
-            (packed >> 16).astype(np.int32) & 0xFFFFF,
-            packed.astype(np.uint16).view(np.float16),
-        )
+        self.classes = (packed >> 16).astype(np.int32) & 0xFFFFF
+        self.strengths = packed.astype(np.uint16).view(np.float16).astype(np.float32)
         self.sizes = np.bincount(packed >> 36, minlength=width)
         self.stops = self.sizes.cumsum()
 
@@ -70,10 +68,12 @@ class Weights:
         if len(rare):
             terms = terms[rare]
             sizes = self.sizes[terms]
-            entries = (self.stops[terms] - sizes.cumsum()).repeat(sizes)
+            entries = (self.stops[terms] - np.add.accumulate(sizes)).repeat(sizes)
             entries += np.arange(len(entries))
-            cells = (starts[1:].searchsorted(rare, "right") * scores.shape[1]).repeat(sizes) + self.classes[entries]
-            np.add.at(scores.reshape(-1), cells, values[rare].repeat(sizes) * self.strengths[entries])
+            cells, products = self.classes[entries], values[rare].repeat(sizes) * self.strengths[entries]
+            if len(scores) > 1:
+                cells = cells + (starts[1:].searchsorted(rare, "right") * scores.shape[1]).repeat(sizes)
+            scores += np.bincount(cells, products, scores.size).reshape(scores.shape)
         return scores
 
 
