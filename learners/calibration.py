@@ -36,7 +36,7 @@ class Calibration(Stored):
     threshold: float | None = None
     """A case whose `measure` is lower is out of scope."""
     measure = "score"
-    """The best `score`, or the best `confidence`."""
+    """The best `score`, or its `lead` over the second. Neither moves when the temperature is fitted again."""
     held_out = (0, 0)
     """How many of the held-out rows were answered rightly, and how many there were."""
 
@@ -67,8 +67,11 @@ class Calibration(Stored):
 
     def sureness(self, scores: Floats) -> Floats:
         """Each row's `measure`."""
-        best: Floats = (scores if self.measure == "score" else self.confidences(scores)).max(axis=1)
-        return best.astype(np.float64)
+        if self.measure == "score":
+            return scores.max(axis=1).astype(np.float64)
+        best = np.sort(scores, axis=1)[:, -2:].astype(np.float64)
+        lead: Floats = (best[:, -1] - best[:, 0]) / (scores.sum(axis=1) if self.votes else 1)
+        return lead
 
     def out_of_scope(self, scores: Floats) -> Flags:
         """Which rows fall short of the threshold."""
@@ -166,12 +169,12 @@ def fit_threshold(calibration: Calibration, folds: Folds, outside: Floats, worth
     if not count:
         raise InputError("A threshold needs training rows to hold out. Give each class at least two examples.")
     choices = []
-    for measure in ("score", "confidence"):
+    for measure in ("score", "lead"):
         trial = calibration.replace(measure=measure)
         right = np.concatenate([trial.sureness(scores)[scores.argmax(axis=1) == truth] for scores, truth in folds])
         if len(outside) and len(right):
             gain, trial.threshold = _best_cut(right, trial.sureness(outside), 1 / count, worth)
-            # The score is kept unless it is clearly worse, since it does not move when the temperature is refitted.
+            # The score is kept unless it is clearly worse: a small lead also refuses cases between two classes.
             choices.append((gain * (1.2 if measure == "score" else 1), trial))
     gain, chosen = max(choices, key=lambda choice: choice[0], default=(0, calibration))
     if gain > 0:

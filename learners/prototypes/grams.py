@@ -1,6 +1,6 @@
 """The terms of texts, as hashes. It is all numpy, so that answering needs no compiler.
 
-A term is made of spans of the joined texts. With H the running sum of code·P^position, a span's hash is
+A term is made of spans of the joined texts. With H the running sum of code·P^(position + 1), a span's hash is
 (H[stop] − H[start]) / P^start, modulo 2⁶⁴: the same wherever the span stands. Hashes are stored, so this file is part
 of the store's format.
 """
@@ -40,7 +40,7 @@ def _scripts() -> Ints:
 
 def _powers(count: int) -> tuple[Words, Words]:
     up, down = (np.full(count, base, np.uint64).cumprod() for base in (_BASE, pow(_BASE, -1, 1 << 64)))
-    return up, down
+    return up * np.uint64(_BASE), down
 
 
 def _gram_table() -> Flags:

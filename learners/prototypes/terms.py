@@ -22,7 +22,7 @@ BATCH_ROWS, BATCH_CHARACTERS = 512, 20_000
 TEXT_LENGTHS = (0.6, 0.9, 0.6)
 """Of a text's words, n-grams and stems."""
 TOKEN_LENGTH = 1.0
-MEANING_LENGTH, BESIDE_MEANING = 1.4, 0.7
+MEANING_LENGTH, BESIDE_MEANING = 1.5, 0.5
 """The length of an embedding, and what the other lengths are then multiplied by."""
 
 _HASH_BITS, _GROUP_BITS = 44, 8
