@@ -1,5 +1,6 @@
 """TiMBL and Weka, run on the same files as kb. They are Debian's `timbl` and `weka` packages."""
 
+import csv
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -54,10 +55,11 @@ def weka(folder: Path, table: str, classifier: str) -> Weka:
     train, test = frames(table)
     header = "@relation r\n"
     for number, (_, column) in enumerate(pd.concat([train, test]).items()):
-        values = ",".join(sorted(set(map(str, column)) - {"?"}))
+        values = ",".join(f'"{value}"' for value in sorted(set(map(str, column)) - {"?"}))
         header += f"@attribute a{number} {'numeric' if column.dtype.kind in 'if' else '{' + values + '}'}\n"
     for name, frame in {"train.arff": train, "test.arff": test}.items():
-        (folder / name).write_text(header + "@data\n" + frame.to_csv(header=False, index=False))
+        rows = frame.to_csv(header=False, index=False, quoting=csv.QUOTE_NONNUMERIC).replace('"?"', "?")
+        (folder / name).write_text(header + "@data\n" + rows)
     files = "-t", folder / "train.arff", "-T", folder / "test.arff"
     output = process("java", "-cp", WEKA_JAR, f"weka.classifiers.{classifier}", *files).output
     return Weka(
