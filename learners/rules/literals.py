@@ -54,11 +54,12 @@ class Tests:
                 )
         self.layout = features.starts, of_bit, np.array(intervals, np.float64).reshape(-1, 5), features.first_token
 
-    def outcomes(self, cases: Cases) -> Words:
+    def outcomes(self, cases: Cases, start: int = 0, stop: int | None = None) -> Words:
         """Tests by blocks of 64 cases: bit i of a word says whether the test holds for the block's case i."""
         from .matching import outcomes
 
-        return outcomes(cases.codes, cases.numbers, cases.tokens.starts, cases.tokens.indices, *self.layout, self.count)
+        codes, numbers, tokens = cases.codes[start:stop], cases.numbers[start:stop], cases.tokens
+        return outcomes(codes, numbers, tokens.starts[start:], tokens.indices, *self.layout, self.count)
 
     def cover(self, literals: Iterable[Plain], outcomes: Words) -> Words:
         """The cases that satisfy all the literals. The bits past the last case mean nothing."""

@@ -12,7 +12,7 @@ from ..cases import Cases
 from ..threads import in_blocks
 from .literals import Plain, Tests
 
-CASES_A_TASK = 2048
+CASES_A_TASK = 8192
 T = TypeVar("T")
 
 
@@ -62,11 +62,10 @@ class Matcher:
         """Cases by classes."""
         from .matching import best_rules
 
-        holds = self.tests.outcomes(cases)
         best = np.zeros((len(cases), len(cases.features.classes)), np.int32)
 
         def match(start: int, stop: int) -> None:
-            best_rules(holds, start // 64, self.steps, *self.options, best[start:stop])
+            best_rules(self.tests.outcomes(cases, start, stop), self.steps, *self.options, best[start:stop])
 
         in_blocks(match, len(best), CASES_A_TASK)
         return best

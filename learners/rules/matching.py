@@ -1,7 +1,5 @@
 """Kernels that test rules on 64 cases at a time, a case to a bit."""
 
-from typing import Any
-
 import numpy as np
 
 from ..arrays import Floats, Ints, Words
@@ -49,52 +47,44 @@ def outcomes(
 
 
 @kernel
-def best_rules(holds: Words, first: int, steps: Ints, depth: int, rules: int, approximate: bool, best: Ints) -> None:
-    """Raise `best[case, class]` to the standing of the class's best rule that the case meets. See `Matcher`.
-
-    The cases begin at block `first` of `holds`.
-    """
-    blocks = (len(best) + 63) // 64
-    exact, near = np.empty((depth + 1, blocks), np.uint64), np.empty((depth + 1, blocks), np.uint64)
+def best_rules(holds: Words, steps: Ints, depth: int, rules: int, approximate: bool, best: Ints) -> None:
+    """Raise `best[case, class]` to the standing of the class's best rule that the case meets. See `Matcher`."""
+    blocks = holds.shape[1]
+    exact = np.empty((depth + 1, blocks), np.uint64)
+    near = np.empty((depth + 1, blocks), np.uint64)
     for block in range(blocks):
         exact[0, block] = near[0, block] = present(len(best), block)
-    tolerance = ~ZERO if approximate else ZERO
     if blocks == 1:  # With a constant, the compiler drops the loops over blocks, which would slow a single case.
-        _walk(holds, first, 1, steps, rules, tolerance, exact, near, best)
+        _walk(holds, 1, steps, rules, approximate, exact, near, best)
     else:
-        _walk(holds, first, blocks, steps, rules, tolerance, exact, near, best)
+        _walk(holds, blocks, steps, rules, approximate, exact, near, best)
 
 
 @inlined
 def _walk(
-    holds: Words,
-    first: int,
-    blocks: int,
-    steps: Ints,
-    rules: int,
-    tolerance: Any,
-    exact: Words,
-    near: Words,
-    best: Ints,
+    holds: Words, blocks: int, steps: Ints, rules: int, approximate: bool, exact: Words, near: Words, best: Ints
 ) -> None:
     """Past a literal, `exact` keeps the cases that satisfy it, and `near` also keeps those that were exact so far."""
-    at = 0
+    met, at = near if approximate else exact, 0
     while at < len(steps):
         level, code, target = steps[at, 0], steps[at, 1], steps[at, 2]
         at += 1
         if code >= 0:
-            flip, alive = np.uint64(-(code & 1)), ZERO
+            test, flip, alive = code >> 1, np.uint64(-(code & 1)), ZERO
+            if approximate:
+                for block in range(blocks):
+                    cases = near[level, block] & (holds[test, block] ^ flip) | exact[level, block]
+                    near[level + 1, block] = cases
+                    alive |= cases
             for block in range(blocks):
-                cases = holds[code >> 1, np.uint64(first + block)] ^ flip
-                so_far = exact[level, block]
-                nearly = near[level, block] & cases | so_far & tolerance
-                exact[level + 1, block], near[level + 1, block] = so_far & cases, nearly
-                alive |= nearly
+                cases = exact[level, block] & (holds[test, block] ^ flip)
+                exact[level + 1, block] = cases
+                alive |= cases
             if not alive:
-                at = target
+                at = int(target)
             continue
         for block in range(blocks):
-            cases = near[level, block]
+            cases = met[level, block]
             while cases:
                 bit = lowest_bit(cases)
                 cases &= cases - ONE
