@@ -1,4 +1,4 @@
-"""Successive halving (Jamieson and Talwalkar 2016): every candidate gets a little work, and the better half gets more.
+"""Successive halving: every candidate gets a little work, and the better half gets more.
 
 The rows are dealt into five folds, and each round tests on folds that no earlier round was tested on.
 """
@@ -18,7 +18,7 @@ from ..errors import counted
 from ..registry import LEARNERS
 from ..schema import Schema
 from ..threads import parallel_map
-from .work import first_allowance
+from .work import first_allowance, most_tested
 
 log = logging.getLogger("kbstore.progress")
 FOLDS = 5
@@ -84,7 +84,7 @@ class Split(NamedTuple):
 def race(data: Dataset, ordered: Schema, candidates: Sequence[Candidate]) -> Race:
     """Choose among `candidates`, which come most readable first. `ordered` is the other reading of the columns."""
     folds, count = data.folds(FOLDS), min(FOLDS, len(data))
-    whole, allowance = len(data) - len(data) // count, first_allowance(data)
+    whole, allowance = len(data) - len(data) // count, first_allowance(data, len(candidates))
     runners = alive = [Runner(candidate) for candidate in candidates]
     unused = list(range(count))
     for number in range(len(MOST_SURVIVORS) + 1):
@@ -94,14 +94,15 @@ def race(data: Dataset, ordered: Schema, candidates: Sequence[Candidate]) -> Rac
         mine = unused[: affordable if last else min(affordable, 2)]
         size, unused = min(allowance, whole), unused[len(mine) :]
         log.info("Choosing a learner: %s on %s", counted(len(alive), "candidate"), counted(size, "row"))
-        samples = [_sample(data, folds == fold, size, allowance // GROWTH) for fold in mine]
+        tested = most_tested(data, allowance, (runner.candidate.learner for runner in alive))
+        samples = [_sample(data, folds == fold, size, tested) for fold in mine]
         fresh = _run(alive, samples, data.schema, ordered)
         for runner, right in zip(alive, fresh, strict=True):
             runner.right = np.concatenate([runner.right, right]) if runner.trained_on == size else right
             runner.rounds, runner.trained_on = number + 1, size
         if last:
             break
-        alive = _survivors(alive, min(-(-len(alive) // 2), MOST_SURVIVORS[number]), growing=size < whole)
+        alive = _survivors(alive, min(max(-(-len(alive) // 2), 2), MOST_SURVIVORS[number]), growing=size < whole)
         allowance *= GROWTH
     table = np.array([runner.right for runner in alive])
     standing = sorted(runners, key=lambda runner: (-runner.rounds, -runner.accuracy))
@@ -119,9 +120,9 @@ def pick(table: Flags) -> int:
     return int((gaps <= np.minimum(np.sqrt(disputed), WIDEST_TIE * len(best))).argmax())
 
 
-def _sample(data: Dataset, held: Flags, most_taught: int, most_tested: int) -> tuple[Dataset, Dataset]:
+def _sample(data: Dataset, held: Flags, taught: int, tested: int) -> tuple[Dataset, Dataset]:
     order = data.order
-    return data.take(order[~held[order]][:most_taught]), data.take(order[held[order]][:most_tested])
+    return data.take(order[~held[order]][:taught]), data.take(order[held[order]][:tested])
 
 
 def _run(alive: list[Runner], samples: list[tuple[Dataset, Dataset]], plain: Schema, ordered: Schema) -> list[Flags]:

@@ -1,11 +1,16 @@
 """What a learner would cost, counted in work and not in seconds, so that every machine decides alike."""
 
+from collections.abc import Iterable
+
 from ..analogy.apc import Apc
 from ..dataset import Dataset
 from ..registry import LEARNERS
 
-FIRST_CELLS = 250_000
-"""How many cells each candidate may train on in the first round of `auto`."""
+FIRST_CELLS = 3_000_000
+"""How many cells the candidates together may train on in the first round of `auto`."""
+FEWEST_SHARES = 12
+ROUND_COMPARISONS = 10**10
+"""How many cells a search for neighbours may have to compare in one trial."""
 ROW_OVERHEAD = 40
 """However narrow a row is, it counts as this many cells."""
 SEARCHERS = ("ib1", "ib1-ig", "bin-cat")
@@ -23,10 +28,18 @@ def width(data: Dataset) -> int:
     return max(cells, 1)
 
 
-def first_allowance(data: Dataset) -> int:
+def first_allowance(data: Dataset, candidates: int) -> int:
     """How many rows each candidate may train on in the first round: fewer where each is more work."""
     classes = len(data.features.classes)
-    return max(FIRST_CELLS // (max(width(data), ROW_OVERHEAD) * -(-classes // 32)), 500, 5 * classes)
+    a_row = max(width(data), ROW_OVERHEAD) * -(-classes // 32)  # Prototypes are trained a block of classes at a time.
+    return max(FIRST_CELLS // max(candidates, FEWEST_SHARES) // a_row, 500, 5 * classes)
+
+
+def most_tested(data: Dataset, allowance: int, learners: Iterable[str]) -> int:
+    """How many rows a trial may answer. A search for neighbours costs these times the rows that it trained on."""
+    if set(learners).isdisjoint(SEARCHERS):
+        return allowance // 3
+    return min(allowance // 3, ROUND_COMPARISONS // (min(allowance, len(data)) * width(data)) + 1)
 
 
 def analogy_seconds(learner: str, data: Dataset, cases: int) -> float:

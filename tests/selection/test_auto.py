@@ -135,6 +135,8 @@ def test_a_few_examples_get_a_tree_even_if_two_contradict(store):
 def test_text_goes_straight_to_svm_pro_with_any_parameters(store):
     shown = trained(store, EXAMPLES / "intents.csv", params={"cost": 2}).show()
     assert (shown.learner, shown.params["cost"], shown.selection["leaderboard"]) == ("svm-pro", 2, [])
+    assert shown.selection["estimate"]["rows"] == shown.instances
+    assert shown.selection["estimate"]["accuracy"] < store.model("m").evaluate(EXAMPLES / "intents.csv").accuracy
 
 
 def test_text_beside_columns_is_weighed_with_them(store):
