@@ -31,12 +31,17 @@ class Restartable(Protocol):
 
 
 class Calibration(Stored):
-    """softmax(score / temperature). Votes give their shares, or with a temperature, softmax of log(share + floor)."""
+    """softmax(−gap^power / temperature), where a class's gap is how far its score is below the best.
+
+    Votes give their shares; with a temperature, their scores are log(share + floor).
+    """
 
     threshold: float | None = None
     """A case whose `measure` is lower is out of scope."""
     measure = "score"
     """The best `score`, or its `lead` over the second. Neither moves when the temperature is fitted again."""
+    power = 1.0
+    """Below 1, it leaves more doubt after a clear win, as noisy labels call for."""
     held_out = (0, 0)
     """How many of the held-out rows were answered rightly, and how many there were."""
 
@@ -63,7 +68,12 @@ class Calibration(Stored):
         if self.votes:
             values = np.log(values / values.sum(axis=-1, keepdims=True) + self.floor)
         values -= values.max(axis=-1, keepdims=True)
-        return values
+        return values if self.power == 1 else -((-values) ** self.power)
+
+    def scores_for(self, counts: Ints) -> Floats:
+        """Scores whose confidences are the shares of `counts`."""
+        gaps: Floats = (np.log(counts.max() / counts) * (self.temperature or 1)) ** (1 / self.power)
+        return (counts if self.votes else -gaps).astype(np.float32)
 
     def sureness(self, scores: Floats) -> Floats:
         """Each row's `measure`."""
@@ -136,14 +146,14 @@ def calibrate(learner: Learner[Any], *, votes_too: bool = False, out_of_scope: T
 
 
 def fit_temperature(folds: Folds, votes: bool, rows: int) -> Calibration:
-    """The calibration under which the held-out classes are likeliest."""
+    """For each of a few shapes, the likeliest temperature; of those, the one whose best confidences are truest."""
     folds = [fold for fold in folds if len(fold[1])]
     count = sum(len(truth) for _, truth in folds)
     if not count:
         return Calibration(votes, 1.0, 0.1, rows)
 
-    def best(floor: float) -> tuple[float, float, float]:
-        logits = [(Calibration(votes, 1.0, floor).logits(scores), truth) for scores, truth in folds]
+    def fitted(shape: Calibration) -> Calibration:
+        logits = [(shape.logits(scores), truth) for scores, truth in folds]
         # As in Platt scaling, one row's worth of doubt keeps a few rows that are all right from giving certainty.
         wanted = sum(z[np.arange(len(z)), truth].sum() + z.mean(axis=1).sum() / count for z, truth in logits)
         wanted /= 1 + 1 / count
@@ -153,11 +163,18 @@ def fit_temperature(folds: Folds, votes: bool, rows: int) -> Calibration:
             odds = [(z, np.exp(z * np.exp(-middle))) for z, _ in logits]
             expected = sum((np.einsum("ij,ij->i", z, e) / e.sum(axis=1)).sum() for z, e in odds)
             low, high = (middle, high) if expected > wanted else (low, middle)
-        temperature = float(np.exp(round(low, 2)))
-        return sum(np.log(e.sum(axis=1)).sum() for _, e in odds) - wanted * np.exp(-middle), temperature, floor
+        return shape.replace(temperature=float(np.exp(round(low, 2))))
 
-    _, temperature, floor = min(map(best, (0.001, 0.01, 0.1) if votes else (0.0,)))
-    return Calibration(votes, temperature, floor, rows)
+    def brier(calibration: Calibration) -> float:
+        misses = (calibration.confidences(s).max(axis=1) - (s.argmax(axis=1) == truth) for s, truth in folds)
+        return float(sum((each**2).sum() for each in misses))
+
+    if votes:
+        shapes = [Calibration(votes, 1.0, floor, rows) for floor in (0.001, 0.01, 0.1)]
+    else:
+        powers = (1.0, 0.75) if count >= ENOUGH_HELD_OUT else (1.0,)
+        shapes = [Calibration(votes, 1.0, 0.0, rows).replace(power=power) for power in powers]
+    return min(map(fitted, shapes), key=brier)
 
 
 def fit_threshold(calibration: Calibration, folds: Folds, outside: Floats, worth: float) -> Calibration:

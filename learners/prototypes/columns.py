@@ -13,8 +13,8 @@ from ..keys import hashes, mix
 from ..statistics import column_weight, contingency
 from ..values import spell
 
-BINS = 8
-"""In a pair, a number stands for one of this many ranges."""
+MOST_CUTS = 8
+"""In a pair, a number stands for one of the ranges between this many cuts."""
 MOST_PAIRS = 20_000_000
 """In all training rows together. Beyond it, only the most telling columns are paired."""
 STEP, LINE = 0.5, 2.0
@@ -102,7 +102,7 @@ def choose_pairs(data: Dataset, most_a_row: int) -> list[list[int]]:
 
 
 def _cuts(thresholds: list[float]) -> list[float]:
-    step = -(-(len(thresholds) + 1) // (BINS + 1))
+    step = -(-(len(thresholds) + 1) // (MOST_CUTS + 1))
     return thresholds[step - 1 :: step]
 
 

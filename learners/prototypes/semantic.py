@@ -12,6 +12,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..cases import Cases
+from ..derived import derived
 from ..errors import KBError, NotFoundError, counted, require
 from ..stored import Stored
 
@@ -83,6 +84,10 @@ class EmbeddingPage(Stored):
     def __init__(self, ids: Ints, vectors: Floats) -> None:
         self.ids, self.vectors = ids, vectors
 
+    @derived
+    def singles(self) -> Floats:
+        return self.vectors.astype(np.float32)
+
 
 def embedded(embedder: Embedder, cases: Cases, ids: Ints, reuse: Iterable[EmbeddingPage]) -> tuple[EmbeddingPage, ...]:
     """Pages for the instances `ids`, whose cases are given. What `reuse` holds is not embedded again."""
@@ -104,6 +109,14 @@ def look_up(pages: Sequence[EmbeddingPage], ids: Ints) -> Floats:
     """The embeddings of some instances."""
     places = np.concatenate([page.ids for page in pages]).searchsorted(ids)
     return np.concatenate([page.vectors for page in pages])[places]
+
+
+def closest(pages: Sequence[EmbeddingPage], vectors: Floats) -> Floats:
+    """For each vector, its greatest cosine with an instance."""
+    best, wide = np.full(len(vectors), -1, np.float32), vectors.astype(np.float32)
+    for page in pages:
+        np.maximum(best, (wide @ page.singles.T).max(axis=1), out=best)
+    return best
 
 
 def _load(name: str, revision: str | None) -> Any:

@@ -18,7 +18,7 @@ from ..parameters import parameter
 from ..threads import parallel_map
 from .columns import choose_pairs
 from .prototype import Prototype
-from .semantic import Embedder, EmbeddingPage, embedded, look_up
+from .semantic import Embedder, EmbeddingPage, closest, embedded, look_up
 from .solver import NO_SUPPORT, TOLERANCE, Problem, Support
 from .terms import BIAS, Batch, Reader, batch_bounds
 from .vectors import Vectors
@@ -31,6 +31,8 @@ MOST_DRIFT = 0.1
 """The share of the instances that may be taught or forgotten before the terms' rarities are counted again."""
 LEAST_EVIDENCE = 0.5
 """A strange text gets no answer, unless it raises some class's score by this much."""
+LEAST_COSINE = 0.45
+"""Any text at all has an embedding that raises scores, so with those it must be this near to an instance instead."""
 
 
 @dataclass(frozen=True)
@@ -175,12 +177,19 @@ class SvmPro(Learner[SvmParams]):
     def scores(self, cases: Cases) -> Floats:
         embeddings = self.embedder.embed(cases) if self.embedder else None
         scores = np.empty((len(cases), len(self.prototypes)), np.float32)
+        gibberish: list[int] = []
         for start, stop in batch_bounds(cases):
             batch = self._batch(cases, embeddings, start, stop)
             some = self.weights.scores(batch.vectors(self.vocabulary))
             if cases.texts and False in (clear := np.logical_or.reduce(some >= self._clear, 1)).tolist():
-                some[~clear & self._strange(batch) & cases.blank()[start:stop]] = np.nan
+                gibberish += (start + np.flatnonzero(~clear & self._strange(batch))).tolist()
             scores[start:stop] = some
+        if gibberish:
+            rows = np.array(gibberish)
+            rows = rows[cases.blank()[rows]]
+            if embeddings is not None:
+                rows = rows[closest(self.embeddings, embeddings[rows]) < LEAST_COSINE]
+            scores[rows] = np.nan
         return scores
 
     def _strange(self, batch: Batch) -> Flags:
@@ -196,7 +205,7 @@ class SvmPro(Learner[SvmParams]):
     def _clear(self) -> Floats:
         """For each class, the score that speaks clearly for it."""
         biases: Floats = self.weights.dense[self.vocabulary.numbers(np.array([BIAS], np.uint64))[0]]
-        return biases + LEAST_EVIDENCE
+        return biases + (np.inf if self.embedder else LEAST_EVIDENCE)
 
     def explain(self, case: Cases, winner: int) -> Explanation:
         prototype, vocabulary = self.prototypes[winner], self.vocabulary

@@ -63,9 +63,11 @@ def test_the_threshold_is_stored_and_survives_teaching_and_forgetting(kb):
     kb("train", "plain", INTENTS)
     kb("train", "m", INTENTS, "--out-of-scope", "outside.txt")
     assert refused("m") >= 6 > refused("plain")
+    threshold = json_lines(kb("show", "m", "--json"))[0]["threshold"]
     kb("learn", "m", "--as", "light_off", "lights out")
     kb("forget", "m", "--id", 3)
-    assert refused("m") >= 6
+    assert refused("m") > refused("plain")
+    assert json_lines(kb("show", "m", "--json"))[0]["threshold"] == threshold
     assert json_lines(kb("classify", "m", "switch the lights off", "--json"))[0]["label"] == "light_off"
 
 
