@@ -117,8 +117,7 @@ class Classifier(Stored):
     @derived
     def _prior(self) -> Floats:
         """Scores whose confidences are the class frequencies."""
-        counts = self.learner.features.class_counts
-        return (counts if self.learner.votes else np.log(counts) * self.calibration.temperature).astype(np.float32)
+        return self.calibration.scores_for(self.learner.features.class_counts)
 
     @derived
     def _taught(self) -> tuple[Keyer, dict[int, tuple[int, int]]] | None:
