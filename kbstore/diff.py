@@ -14,6 +14,7 @@ from .learners.instances import Instance
 from .learners.table import Table
 
 PART_KINDS = ("rules", "nodes", "prototypes")
+MOST_PATH_TESTS = 8
 
 
 @dataclass(frozen=True)
@@ -105,5 +106,6 @@ def _parts_only_in(this: Classifier, that: Classifier, kind: str) -> list[dict[s
     for part in this.learner.parts(kind):
         theirs[signature := part.signature()] -= 1
         if theirs[signature] < 0:
-            only.append(part.as_dict() | {"text": str(part)})
+            above = getattr(part, "path", [])[:-1]
+            only.append(part.as_dict() | {"text": " and ".join([*above[-MOST_PATH_TESTS:], str(part)])})
     return only

@@ -41,7 +41,8 @@ def write(path: Path, info: VersionInfo, classifier: Classifier) -> None:
             if path.exists():
                 draft.chmod(path.stat().st_mode)
             with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                for name, data in zip(MEMBERS, (json.dumps(manifest), json.dumps(objects), arrays), strict=True):
+                contents = json.dumps(manifest).encode(), json.dumps(objects).encode(), bytes(arrays)
+                for name, data in zip(MEMBERS, contents, strict=True):
                     archive.writestr(name, data)
             file.flush()
             os.fsync(file.fileno())

@@ -9,7 +9,7 @@ import numpy as np
 
 from .arrays import Flags, Floats, Ints, Sparse
 from .derived import derived
-from .values import numbers
+from .values import numbers, spell
 
 
 def numbering() -> dict[Any, int]:
@@ -116,8 +116,7 @@ class Cells:
         """The number that each of `values` spells, or NaN."""
         if len(self._parts) == 1:
             return self._parts[0].numbers
-        parsed = np.array(numbers(self.values), np.float64)
-        return np.where(np.isinf(parsed), np.nan, parsed + 0.0)  # -0 is 0
+        return _finite(np.array(numbers(self.values), np.float64))
 
     @derived
     def bags(self) -> Bags:
@@ -135,3 +134,22 @@ class Cells:
         ]
         sizes = np.concatenate([rows.sizes for _, rows in parts])
         return Bags(list(index), Sparse.sized(sizes, np.concatenate(renamed)))
+
+
+class NumberCells(Cells):
+    """A column that came as an array of numbers, NaN where missing. They are spelled only if their text is needed."""
+
+    def __init__(self, codes: Ints, distinct: Ints | Floats) -> None:
+        self.codes, self._distinct, self._parts = codes, distinct, ()
+        if distinct.dtype != np.float32:
+            Cells.numbers.give(self, _finite(distinct.astype(np.float64)))
+
+    @derived
+    def values(self) -> Sequence[str]:  # type: ignore[override]
+        # As a double, a single-precision 0.1 would be 0.10000000149.
+        distinct = self._distinct if self._distinct.dtype == np.float32 else self._distinct.tolist()
+        return list(map(spell if self._distinct.dtype.kind == "f" else str, distinct))
+
+
+def _finite(values: Floats) -> Floats:
+    return np.where(np.isinf(values), np.nan, values + 0.0)  # -0 is 0

@@ -1,7 +1,7 @@
 """Attributes that are computed on first use."""
 
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar, overload
 
 T = TypeVar("T")
 
@@ -19,9 +19,13 @@ class derived(Generic[T]):
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
-    def __get__(self, instance: Any, owner: type | None = None) -> T:
+    @overload
+    def __get__(self, instance: None, owner: type | None = None) -> Self: ...
+    @overload
+    def __get__(self, instance: object, owner: type | None = None) -> T: ...
+    def __get__(self, instance: Any, owner: type | None = None) -> T | Self:
         if instance is None:
-            return self  # type: ignore[return-value]
+            return self
         value: T = instance.__dict__.setdefault(self.name, self.compute(instance))
         return value
 

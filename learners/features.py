@@ -3,6 +3,7 @@
 Everything is numbered in the order of its name, so a tie that is broken by number is broken by name.
 """
 
+import sys
 from bisect import bisect_right
 from typing import NamedTuple
 
@@ -79,7 +80,7 @@ class Features(Stored):
             known = known if len(known) else np.zeros(1)
             self.thresholds.append(_thresholds(known))
             self.medians.append(float(known[len(known) // 2]))
-            self.ranges.append(float(known[-1] - known[0]))
+            self.ranges.append(min(float(known[-1]) - float(known[0]), sys.float_info.max))
 
     @derived
     def coders(self) -> list[Coder]:

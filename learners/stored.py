@@ -8,6 +8,7 @@ Attributes that are `derived`, or whose name begins with `_v_`, are not stored.
 import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -32,14 +33,11 @@ class Stored(Persistent):
         cls.__module__, cls.__qualname__ = __name__, cls.__name__
 
     def __getstate__(self) -> State:
-        state: State = {}
-        for name, value in list(self.__dict__.items()):
-            if name.startswith("_v_") or isinstance(getattr(type(self), name, None), derived):
-                continue
-            if isinstance(value, np.ndarray):
-                state.setdefault(_ARRAYS, {})[name] = (value.dtype.str, value.shape, value.tobytes())
-            else:
-                state[name] = value
+        attributes = self.__dict__.copy()
+        state = {name: attributes[name] for name in _stored_names(type(self), *attributes)}
+        if np.ndarray in map(type, state.values()):
+            arrays = {name: state.pop(name) for name, value in list(state.items()) if type(value) is np.ndarray}
+            state[_ARRAYS] = {name: (array.dtype.str, array.shape, array.tobytes()) for name, array in arrays.items()}
         return state
 
     def __setstate__(self, state: State) -> None:
@@ -55,6 +53,11 @@ class Stored(Persistent):
         twin.__setstate__(self.__getstate__())
         twin.__dict__.update(changes)
         return twin
+
+
+@cache
+def _stored_names(kind: type, *names: str) -> list[str]:
+    return [name for name in names if not name.startswith("_v_") and not isinstance(getattr(kind, name, None), derived)]
 
 
 def __getattr__(name: str) -> type[Stored]:
@@ -86,9 +89,9 @@ def relinked(value: Any, link: Callable[[Any], Any]) -> Any:
     if kind in _PLAIN:
         return value
     if kind is list or kind is tuple:
-        return value if _PLAIN.issuperset(map(type, value)) else kind(relinked(item, link) for item in value)
+        return value if _PLAIN.issuperset(map(type, value)) else kind([relinked(item, link) for item in value])
     if kind is dict:
-        return {key: relinked(item, link) for key, item in value.items()}
+        return {key: item if type(item) in _PLAIN else relinked(item, link) for key, item in value.items()}
     if isinstance(value, Stored | Link):
         return link(value)
     raise StoreError(f"A {kind.__module__}.{kind.__name__} cannot be stored. Use plain Python values and arrays.")

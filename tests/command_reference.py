@@ -11,10 +11,10 @@ INTRODUCTION = """# Commands
 
 This page is made from `--help` by `python tests/command_reference.py`.
 
-Results go to standard output; progress and warnings go to standard error. The exit status is 0, 1 for a failure, and 2 for a
-wrong call. `--json` prints JSON Lines for rows, and otherwise one object. Without it, rows are a table on a terminal and CSV
-in a pipe. There, control characters are written as escapes, and a cell that a spreadsheet would run as a formula gets an
-apostrophe in front; JSON is verbatim.
+Results go to standard output; progress and warnings go to standard error. The exit status is 0, 1 for a failure, and 2
+for a wrong call. `--json` prints JSON Lines for rows, and otherwise one object. Without it, rows are a table on a
+terminal and CSV in a pipe. There, control characters are written as escapes, and a cell that a spreadsheet would run as
+a formula gets an apostrophe in front; JSON is verbatim.
 """
 
 

@@ -7,9 +7,9 @@ from statistics import mean
 
 import kbstore
 
-from ..harness import KB, TABLES, Row, data_file, process, seconds, threads
+from ..harness import TABLES, Row, data_file, seconds, threads
+from ..models import SKLEARN, accuracy_on, answering_speed, building_rows, large_data_rows, tree_pipeline
 from ..peers import frames, timbl, weka
-from .trees import SKLEARN, _answering, _building, _pipeline, _tested
 
 RULES = ["foil", "bin-rules", "c45-rules", "se-tree"]
 LITERAL = {
@@ -28,11 +28,7 @@ def run(folder: Path) -> Iterator[Row]:
         yield from _beside_weka(store, folder)
         for table in ("connect-4", "adult"):
             yield from _speed(store, folder, table)
-    files = {"CLINC150": "intents/clinc150.train", "connect-4": "tables/connect-4.train"}
-    for name, learner in product(files, RULES):
-        options = "--learner", learner, "--store", folder / f"{name}-{learner}.fs"
-        done, work = process(KB, "train", "m", data_file(files[name]), *options), f"`kb train` of `{learner}` on {name}"
-        yield from (Row(work, "s", done.seconds, goal=60), Row(f"{work}, peak memory", "MB", done.megabytes, goal=1024))
+    yield from large_data_rows(folder, RULES)
 
 
 def _accuracy(store: kbstore.Store) -> Iterator[Row]:
@@ -46,9 +42,9 @@ def _accuracy(store: kbstore.Store) -> Iterator[Row]:
 def _beside_c45(store: kbstore.Store) -> Iterator[Row]:
     ours, theirs, rules, leaves = [], [], [], []
     for table in TABLES:
-        ours.append(_tested(store, table, "c45-rules"))
+        ours.append(accuracy_on(store, table, "c45-rules"))
         rules.append(sum(bool(rule.literals) for rule in store.model("m").query("rules")))
-        theirs.append(_tested(store, table, "c45"))
+        theirs.append(accuracy_on(store, table, "c45"))
         leaves.append(sum(not node.children for node in store.model("m").query("nodes")))
     yield Row("`c45-rules`, mean accuracy on ten tables", "%", mean(ours), "`c45`", mean(theirs), -1)
     yield Row("`c45-rules`, rules on ten tables, defaults apart", "", sum(rules), "leaves of `c45`", sum(leaves), 1)
@@ -63,14 +59,16 @@ def _beside_weka(store: kbstore.Store, folder: Path) -> Iterator[Row]:
         faster = min(peers, key=lambda name: peers[name].training_seconds)
         peer, train = peers[faster], frames(table)[0]
         for learner in RULES[:3]:
-            yield from _building(store, table, learner, train, "a data frame", (peer.training_seconds, faster))
-            yield Row(f"`{learner}`, accuracy on {table}", "%", _tested(store, table, learner), faster, peer.accuracy)
+            yield from building_rows(store, table, learner, train, "a data frame", (peer.training_seconds, faster))
+            yield Row(
+                f"`{learner}`, accuracy on {table}", "%", accuracy_on(store, table, learner), faster, peer.accuracy
+            )
 
 
 def _speed(store: kbstore.Store, folder: Path, table: str) -> Iterator[Row]:
     train, test = frames(table)
     labels, test = train["class"], test.drop(columns="class")
-    pipeline = _pipeline(test).fit(train[test.columns], labels)
+    pipeline = tree_pipeline(test).fit(train[test.columns], labels)
     rates = {
         SKLEARN: len(test) / seconds(lambda: pipeline.predict(test), 5),
         "TiMBL IGTree": timbl(folder, table, "-a1", "-w2").cases_a_second,
@@ -79,7 +77,7 @@ def _speed(store: kbstore.Store, folder: Path, table: str) -> Iterator[Row]:
     alone = seconds(lambda: pipeline.predict(first), 20)
     for learner, exact in product(RULES, (True, False) if table == "connect-4" else (True,)):
         store.train("m", train, learner=learner, params={"approximate": not exact})
-        batch, each = _answering(store.model("m"), test, test[:1000].to_dict("records"))
+        batch, each = answering_speed(store.model("m"), test, test[:1000].to_dict("records"))
         work = f"`{learner}` on {table}, {'exact' if exact else 'approximate'}"
         yield Row(f"{work}: a batch", "rows/s", batch, faster, rates[faster], 2 if exact else None)
         yield Row(f"{work}: one row", "s", each, SKLEARN, alone, 30 if exact else None)

@@ -86,7 +86,7 @@ def _teach(path: Path, learner: str, train: pd.DataFrame, extra: pd.DataFrame) -
 
 
 def _beside_mlflow(folder: Path) -> Iterator[Row]:
-    """kb's time includes its training. MLflow is given a fitted tree, and its requirements, which it is slow to infer."""
+    """kb's time includes its training. MLflow is given a fitted tree, and spared inferring its requirements."""
     logging.getLogger("mlflow").setLevel(logging.ERROR)
     train = frames("car")[0]
     peer = make_pipeline(OneHotEncoder(), DecisionTreeClassifier()).fit(train.drop(columns="class"), train["class"])

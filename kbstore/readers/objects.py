@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..learners.cells import Cells, code_type
+from ..learners.cells import Cells, NumberCells, code_type
 from ..learners.errors import InputError
 from ..learners.table import BARE, Table, as_record, columns_of
 from ..learners.values import fold, spell
@@ -151,10 +151,9 @@ def _series(series: Any, name: str) -> Cells:
         codes, distinct = series.array.factorize()
     except (InputError, TypeError, NotImplementedError) as error:
         raise InputError(f"{SOURCE}, column {name!r}: {error}") from None
-    narrow = str(series.dtype).lower().startswith("float32")  # As a double, its 0.1 would be 0.10000000149.
-    if series.dtype.kind in "iuf":  # numpy lists numbers far sooner than pandas does.
-        distinct = np.asarray(distinct, np.float32 if narrow else None)
-    values = list(map(str if series.dtype.kind in "iu" else spell, distinct if narrow else distinct.tolist()))
-    if codes.min() < 0:
-        codes, values = codes + 1, ["", *values]
-    return Cells(codes.astype(code_type(len(values))), values)
+    missing, kind = bool(codes.min() < 0), series.dtype.kind
+    codes = (codes + missing).astype(code_type(len(distinct) + 1))
+    if kind == "f" or (kind in "iu" and not missing):
+        numbers = np.asarray(distinct, getattr(series.dtype, "numpy_dtype", None))
+        return NumberCells(codes, np.insert(numbers, 0, np.nan) if missing else numbers)
+    return Cells(codes, [""] * missing + list(map(spell, distinct.tolist())))

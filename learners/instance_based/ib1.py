@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class IB1(Learner[IB1Params]):
     """
 
     name = "ib1"
-    Params: Any = IB1Params
+    Params: ClassVar[type] = IB1Params
     lazy = True
 
     @derived

@@ -95,6 +95,9 @@ class Node(Part):
         if test := self.test:
             yield test.column, test.value
 
+    def signature(self) -> object:
+        return tuple(self.path), self.label
+
     def as_dict(self) -> dict[str, Any]:
         place = {"depth": self.depth, "test": test.phrase if (test := self.test) else None, "leaf": not self.links}
         return place | {"label": self.label, "support": rounded(self.support), "errors": rounded(self.errors)}

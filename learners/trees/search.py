@@ -42,9 +42,8 @@ def search(
                         ended, wrong = ended + 1, STRAY - node
                 taken = branch_of(codes, numbers, starts, indices, row, question[node], threshold[node])
                 low, high = first[node], first[node + 1]
-                match = min(
-                    low + max(taken, 0), high - 1
-                )  # A branch has its own place, unless some before it are empty.
+                # A branch has its own place, unless some before it are empty.
+                match = min(low + max(taken, 0), high - 1)
                 while match > low and branch[match] > taken:
                     match -= 1
                 if branch[match] != taken:
