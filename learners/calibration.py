@@ -68,7 +68,9 @@ class Calibration(Stored):
         if self.votes:
             values = np.log(values / values.sum(axis=-1, keepdims=True) + self.floor)
         values -= values.max(axis=-1, keepdims=True)
-        return values if self.power == 1 else -((-values) ** self.power)
+        if self.power != 1:
+            values = -((-values) ** self.power)
+        return values
 
     def scores_for(self, counts: Ints) -> Floats:
         """Scores whose confidences are the shares of `counts`."""
@@ -78,7 +80,8 @@ class Calibration(Stored):
     def sureness(self, scores: Floats) -> Floats:
         """Each row's `measure`."""
         if self.measure == "score":
-            return scores.max(axis=1).astype(np.float64)
+            highest: Floats = scores.max(axis=1).astype(np.float64)
+            return highest
         best = np.sort(scores, axis=1)[:, -2:].astype(np.float64)
         lead: Floats = (best[:, -1] - best[:, 0]) / (scores.sum(axis=1) if self.votes else 1)
         return lead

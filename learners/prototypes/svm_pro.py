@@ -75,7 +75,7 @@ class SvmPro(Learner[SvmParams]):
         if settled is None:
             batches = self._instances(np.arange(len(data)))
             self.vocabulary = Vocabulary.of((batch.keys for batch in batches), len(data))
-            SvmPro.vectors.give(self, self._numbered(batches))
+            self.vectors = self._numbered(batches)
 
         def prototype(c: int, support: Support, weights: Floats) -> SvmPrototype:
             count = int(self.features.class_counts[c])
@@ -103,7 +103,7 @@ class SvmPro(Learner[SvmParams]):
         batches = self._instances(added)
         self.drift, self.vocabulary = drift, previous.vocabulary.extended((each.keys for each in batches), len(data))
         new = [batch.vectors(self.vocabulary) for batch in batches]
-        SvmPro.vectors.give(self, Vectors.stacked([previous.vectors.take(kept), *new]))
+        self.vectors = Vectors.stacked([previous.vectors.take(kept), *new])
         previous.__dict__.pop("vectors", None)  # A cache, which only the newest version is likely to need again.
         if len(gone):
             self.vocabulary = self.vocabulary.only(self.vectors.indices)

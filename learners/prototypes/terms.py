@@ -21,8 +21,8 @@ from .vocabulary import UNKNOWN, Vocabulary
 BATCH_ROWS, BATCH_CHARACTERS = 512, 20_000
 TEXT_LENGTHS = (0.6, 0.9, 0.6)
 """Of a text's words, n-grams and stems."""
-TOKEN_LENGTH = 1.0
-MEANING_LENGTH, BESIDE_MEANING = 1.5, 0.5
+TOKEN_LENGTH = 1.5
+MEANING_LENGTH, BESIDE_MEANING = 1.1, 0.5
 """The length of an embedding, and what the other lengths are then multiplied by."""
 
 _HASH_BITS, _GROUP_BITS = 44, 8
@@ -58,7 +58,8 @@ class Reader:
 
     def gram_keys(self, grams: Grams, column: int) -> Words:
         (words, spans), (salt, groups) = grams.ends, self.texts[column]
-        return grams.hashes * salt >> _SPARE | groups.repeat((words, spans - words, len(grams.hashes) - spans))
+        keys: Words = grams.hashes * salt >> _SPARE | groups.repeat((words, spans - words, len(grams.hashes) - spans))
+        return keys
 
     def names(self, cases: Cases, vocabulary: Vocabulary) -> dict[int, Feature]:
         """The name of each known term of the cases, by its number. The bias and the dimensions have none."""
@@ -101,7 +102,7 @@ class Batch:
         bounds = runs(merged)
         merged = merged[bounds[:-1]]
         self.groups = (merged >> _GROUP).view(np.int64)
-        self.keys: Words = merged & _KEY
+        self.keys: Words = np.bitwise_and(merged, _KEY)
         self.counts = _SUBLINEAR.take(bounds[1:] - bounds[:-1], mode="clip")
         self.plain: list[Entries] = list(reader.columns.entries(cases)) if reader.columns else []
         if embeddings is not None:
@@ -149,4 +150,4 @@ def batch_bounds(cases: Cases) -> list[tuple[int, int]]:
 
 
 def _keys(hashed: Words, group: int) -> Words:
-    return hashed >> _SPARE | group << _HASH_BITS
+    return hashed >> np.uint64(64 - _HASH_BITS) | np.uint64(group << _HASH_BITS)
