@@ -69,13 +69,13 @@ class Calibration(Stored):
             values = np.log(values / values.sum(axis=-1, keepdims=True) + self.floor)
         values -= values.max(axis=-1, keepdims=True)
         if self.power != 1:
-            values = -((-values) ** self.power)
+            np.negative((-values) ** self.power, out=values)
         return values
 
     def scores_for(self, counts: Ints) -> Floats:
         """Scores whose confidences are the shares of `counts`."""
         gaps: Floats = (np.log(counts.max() / counts) * (self.temperature or 1)) ** (1 / self.power)
-        return (counts if self.votes else -gaps).astype(np.float32)
+        return np.asarray(counts if self.votes else -gaps, np.float32)
 
     def sureness(self, scores: Floats) -> Floats:
         """Each row's `measure`."""

@@ -1,8 +1,9 @@
 """SVM-PRO: one prototype a class, whose weights are those of a linear support vector machine."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -210,7 +211,9 @@ class SvmPro(Learner[SvmParams]):
     def explain(self, case: Cases, winner: int) -> Explanation:
         prototype, vocabulary = self.prototypes[winner], self.vocabulary
         vector = Batch(self.reader, case, self.embedder.embed(case) if self.embedder else None).vectors(vocabulary)
-        names = {term: name.phrase() for term, name in self.reader.names(case, vocabulary).items()}
+        known = self.reader.names(case, vocabulary)
+        words = _words(known.values())
+        names = {term: _whole(name, words).phrase() for term, name in known.items()}
         names |= dict.fromkeys(self.reader.meaning(vocabulary).tolist(), "its meaning, by the embedding")
         shares: dict[str, float] = defaultdict(float)
         for term, share in zip(vector.indices.tolist(), prototype.at(vector.indices) * vector.values, strict=True):
@@ -249,7 +252,15 @@ class SvmPro(Learner[SvmParams]):
         strengths = prototype.strengths.astype(np.float32)
         best = np.argsort(-strengths, kind="stable")[: np.count_nonzero(strengths > 0)]
         weights = zip(prototype.terms[best].tolist(), strengths[best].tolist(), strict=True)
-        return [(names[term], weight) for term, weight in weights if term in names][:top]
+        named: dict[Feature, float] = {}
+        for term, weight in weights:
+            if term in names:
+                named.setdefault(names[term], weight)
+        if top is None:
+            return list(named.items())
+        # A short list has no room for the pieces of words that are themselves strong.
+        words = _words(islice(named, 25 * top))
+        return list(islice(((name, weight) for name, weight in named.items() if _whole(name, words) == name), top))
 
     def parts(self, kind: str) -> Iterator[Prototype]:
         return (each.owned_by(self) for each in self.prototypes if kind == "prototypes")
@@ -258,3 +269,16 @@ class SvmPro(Learner[SvmParams]):
         if self.embedder:
             yield f"embeddings: {self.embedder}"
         yield from map(str, self.parts("prototypes"))
+
+
+def _words(names: Iterable[Feature]) -> list[Feature]:
+    """Those that are single words, up to as many as it is cheap to search."""
+    return [name for name in names if name.relation == "has" and not {"*", " "} & set(name.value)][:200]
+
+
+def _whole(name: Feature, words: list[Feature]) -> Feature:
+    """For a character n-gram, the first of `words` that holds it; otherwise the name itself."""
+    if name.relation != "has" or "*" not in name.value or " " in name.value:
+        return name
+    piece = f" {name.value} ".replace(" *", "").replace("* ", "")
+    return next((word for word in words if word.column == name.column and piece in f" {word.value} "), name)
