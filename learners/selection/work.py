@@ -16,6 +16,8 @@ ROW_OVERHEAD = 40
 SEARCHERS = ("ib1", "ib1-ig", "bin-cat")
 MOST_SEARCHED = 2 * 10**10
 MOST_ANALOGY_SECONDS = 60
+MOST_ANALOGY_TEXTS = 300
+"""Texts have no features until they are analysed, so the analogy learners cannot count their work on them yet."""
 
 
 def width(data: Dataset) -> int:
@@ -52,6 +54,8 @@ def too_slow(learner: str, data: Dataset, cases: int) -> str | None:
     """Why `compare` leaves a learner out unless it is asked for, if it does."""
     if learner in SEARCHERS and len(data) * cases > MOST_SEARCHED:
         reason = f"it would search {len(data):,} instances for each of {cases:,} rows"
+    elif issubclass(LEARNERS[learner], Apc) and data.features.texts and len(data) > MOST_ANALOGY_TEXTS:
+        reason = f"its search is slow on more than {MOST_ANALOGY_TEXTS} texts"
     elif (seconds := analogy_seconds(learner, data, cases)) > MOST_ANALOGY_SECONDS:
         reason = f"its search would take about {seconds / 60:,.0f} min for {cases:,} rows"
     else:

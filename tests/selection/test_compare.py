@@ -10,6 +10,7 @@ from kbstore.checks import examples
 from kbstore.comparing import compare
 from kbstore.learners.contract import Learner
 from kbstore.learners.registry import LEARNERS
+from kbstore.learners.selection import work
 from kbstore.learners.selection.significance import holm, sign_test
 
 ROWS = examples(120, seed=3)
@@ -91,6 +92,16 @@ def test_a_learner_that_refuses_is_named_with_its_reason(monkeypatch):
     assert (list(accuracies(comparison)), comparison.skipped) == (["ib1"], {"refusing": "It wants other data."})
     with pytest.raises(kbstore.InputError, match="wants other data"):
         compare(ROWS, learners="refusing")
+
+
+def test_slow_learners_are_skipped_unless_they_are_asked_for(monkeypatch):
+    monkeypatch.setattr(work, "MOST_SEARCHED", 120 * 120 - 1)
+    monkeypatch.setattr(work, "MOST_ANALOGY_TEXTS", 119)
+    comparison = compare(ROWS, folds=2)
+    assert list(comparison.skipped) == ["apc", "bin-cat", "ib1", "ib1-ig", "wapc"]
+    assert "120 instances" in comparison.skipped["ib1"]
+    assert accuracies(comparison).keys() == LEARNERS.keys() - comparison.skipped.keys()
+    assert not compare(ROWS, learners="ib1").skipped
 
 
 def test_the_command_covers_every_learner_and_makes_no_store(kb):
