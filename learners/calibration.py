@@ -52,11 +52,8 @@ class Calibration(Stored):
 
     def confidences(self, scores: Floats) -> Floats:
         """Rows that sum to 1. They rank the classes as the scores do."""
-        values: Floats
-        if self.temperature is None:
-            values = scores.astype(np.float64)
-        else:
-            values = self.logits(scores)
+        values: Floats = scores.astype(np.float64) if self.temperature is None else self.logits(scores)
+        if self.temperature is not None:
             values /= self.temperature
             np.exp(values, out=values)
         values /= values.sum(axis=-1, keepdims=True)
