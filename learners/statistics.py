@@ -1,5 +1,7 @@
 """The counts and weights that several families are defined by."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from .arrays import Floats, Ints
@@ -77,3 +79,12 @@ def column_weight(table: Ints, weighting: str) -> Floats:
             weight = weight / (total * np.maximum(np.minimum((values > 0).sum(-1), (classes > 0).sum(-1)) - 1, 1))
     weight = np.maximum(weight, 0).round(12)
     return weight
+
+
+def column_weights(tables: Sequence[Ints], weighting: str) -> Floats:
+    """`column_weight` of each table. Those of one shape are weighed together, which saves most calls."""
+    weights, heights = np.empty(len(tables)), np.array([len(table) for table in tables])
+    for height in np.unique(heights):
+        alike = np.flatnonzero(heights == height)
+        weights[alike] = column_weight(np.stack([tables[column] for column in alike]), weighting)
+    return weights

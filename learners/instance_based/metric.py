@@ -8,7 +8,7 @@ from ..arrays import Floats, Ints
 from ..cases import Cases
 from ..dataset import Dataset
 from ..features import UNSEEN
-from ..statistics import class_shares, column_weight, contingency
+from ..statistics import class_shares, column_weight, column_weights, contingency
 
 OVERLAP, MVDM, JEFFREY, NUMERIC = range(4)
 METRICS = {"overlap": OVERLAP, "mvdm": MVDM, "jeffrey": JEFFREY}
@@ -39,7 +39,7 @@ class Metric:
         if self.kind != OVERLAP or weighting != "none":
             tables = [contingency(codes, data.y, classes) for codes in [*cases.codes.T, *map(_binned, cases.numbers.T)]]
         nominal, numeric = len(features.nominal), len(features.numeric)
-        self.weights = np.array([self._weight(table) for table in tables] or [1.0] * (nominal + numeric), float)
+        self.weights = np.ones(nominal + numeric) if weighting == "none" else column_weights(tables, weighting)
         profiles = [np.empty((0, classes)), *map(class_shares, tables[: nominal * (self.kind != OVERLAP)])]
         kinds = np.array([self.kind] * nominal + [NUMERIC] * numeric, np.int64)
         self.columns = Columns(kinds, self.weights, np.array([1.0] * nominal + features.ranges), np.vstack(profiles))
