@@ -152,7 +152,8 @@ def _time(stamp: str) -> str:
 
 def _cells(row: dict[str, Any]) -> list[tuple[str, str]]:
     """A part's row as flat cells. An instance's values get a column each."""
-    flat = [(name, value) for name, value in row.items() if name != "values"] + list(row.get("values", {}).items())
+    flat = [(name, value) for name, value in row.items() if name != "values"]
+    flat += [(f"values.{name}" if name in row else name, value) for name, value in row.get("values", {}).items()]
     return [(name, _text(value)) for name, value in flat]
 
 

@@ -1,5 +1,6 @@
 """The commands that make a version: train, learn and forget."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -76,9 +77,7 @@ def train(
 @app.command()
 def learn(
     name: o.Name,
-    data: Annotated[
-        str | None, typer.Argument(metavar="DATA|TEXT", help="A labelled file; with --as, a text.")
-    ] = None,
+    data: Annotated[str | None, typer.Argument(metavar="DATA|TEXT", help="A labelled file; with --as, a text.")] = None,
     label: Annotated[str | None, typer.Option("--as", metavar="LABEL", help="The class of one example.")] = None,
     cells: o.Set = None,
     message: o.Message = "",
@@ -97,6 +96,8 @@ def learn(
         raise UsageError("Give a labelled file, or one example with --as LABEL.")
     if data is None and not cells:
         raise UsageError("Give the example: a text, or its cells with --set COL=VALUE.")
+    if label is not None and data and "." in data and os.path.isfile(data):  # noqa: PTH113
+        raise UsageError(f"{data} is a file, but --as takes one text. Give the file a label column, and drop --as.")
     with kbstore.open(store) as opened:
         example: Case = data or ""
         if cells:

@@ -62,26 +62,26 @@ class Database:
         if needs == "current":
             self.storage.require()
         self.storage.require_writable()
-        made: dict[int | None, Outcome] = {}
+        made: dict[object, Outcome] = {}
 
         @retrying
         def attempt() -> Change:
             with ExitStack() as stack:
                 if holding := bool(made):
                     stack.enter_context(self.storage.turn())
-                number, base = self._current(name, needs)
-                if number not in made:
+                state, base = self._current(name, needs)
+                if state not in made:
                     if holding:
                         logging.getLogger("kbstore.progress").info("%s changed meanwhile. Starting again.", name)
                     made.clear()
-                    made[number] = make(base)
+                    made[state] = make(base)
                 if not holding:
                     stack.enter_context(self.storage.turn())
                 catalog = Catalog(stack.enter_context(self.storage.writing()), self.storage.location)
                 history = catalog.ensure(name)
-                if needs != "nothing" and history.target() != number:
+                if needs != "nothing" and _state(history) != state:
                     raise Interrupted(f"Other writers kept changing {name}. Nothing was stored; try again.")
-                return self._commit(catalog, history, action, message, made[number])
+                return self._commit(catalog, history, action, message, made[state])
 
         return attempt()
 
@@ -89,14 +89,17 @@ class Database:
         self._last = None
         self.storage.close()
 
-    def _current(self, name: str, needs: str) -> tuple[int | None, Classifier | None]:
+    def _current(self, name: str, needs: str) -> tuple[object, Classifier | None]:
         if needs != "current" and (not self.storage.exists() or needs == "nothing"):
             return None, None
         with self.reading() as catalog:
             if needs == "any" and catalog.find(name) is None:
                 return None, None
-            _, version = catalog.resolve(Ref(name))
-            return version.number, self.copies.read(version.classifier)
+            history, version = catalog.resolve(Ref(name))
+            current = self.copies.read(version.classifier)
+            if current.base.next_id < history.next_id:
+                current = current.replace(base=current.base.replace(next_id=history.next_id))
+            return _state(history), current
 
     @in_bulk()
     def _commit(self, catalog: Catalog, history: History, action: str, message: str, outcome: Outcome) -> Change:
@@ -110,3 +113,8 @@ class Database:
         schema = classifier.schema
         columns: dict[str, str] = dict(schema.kinds)
         return Change(**vars(info), label=schema.label, columns=columns, warnings=outcome.warnings, **outcome.facts)
+
+
+def _state(history: History) -> object:
+    """What a change builds on. None for a model with no version."""
+    return (history.target(), history.next_id) if history.pointers else None

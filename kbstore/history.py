@@ -52,6 +52,8 @@ class History(Stored):
         self.pointers: dict[str, int] = {}
         """The latest move of each pointer."""
         self.last_version = self.last_move = 0
+        self.next_id = 1
+        """Beyond every instance id so far, so that none is given again after a rollback."""
 
     def target(self, pointer: str = CURRENT) -> int | None:
         return int(self.moves[self.pointers[pointer]][4]) if pointer in self.pointers else None
@@ -86,6 +88,7 @@ class History(Stored):
 
     def add(self, action: str, message: str, classifier: Classifier) -> Version:
         self.last_version += 1
+        self.next_id = max(self.next_id, classifier.base.next_id)
         version = self.versions[self.last_version] = Version(
             self.last_version, self.target(), action, message, classifier
         )

@@ -12,9 +12,11 @@ from .diff import Diff, changed_answers, compare_versions
 from .interface import Lookups, read_interface
 from .learners import teaching, training
 from .learners.classifier import Classifier
+from .learners.corrections import lost
 from .learners.errors import UsageError
 from .learners.kinds import Roles
 from .learners.table import Table
+from .learners.values import spell
 from .model import Model
 from .readers import Data, Reading, read
 from .refs import Ref, check_name, check_tag
@@ -92,7 +94,7 @@ class Store:
         """
         check_name(name)
         settings = {**(params or {}), **({} if semantic is None else {"semantic": os.fspath(semantic)})}
-        roles = Roles(label, *map(_listed, (text, nominal, numeric, ignore)))
+        roles = Roles(spell(label) or None, *map(_listed, (text, nominal, numeric, ignore)))
         source = None if interface is None else read_interface(interface)
         recipe = training.Recipe(learner, settings, roles, out_of_scope=None, interface=source)
         recipe.check()
@@ -132,7 +134,7 @@ class Store:
         """Remove instances by id, or whole classes. `still_in` names the older versions that hold them."""
         from .holders import holders
 
-        chosen, labels = [ids] if isinstance(ids, int) else [int(each) for each in ids], _listed(label)
+        chosen, labels = list(map(_id, _listed(ids))), _listed(label)
         before: list[Classifier] = []
 
         def remove(old: Classifier) -> training.Outcome:
@@ -231,6 +233,8 @@ class Store:
         """Write a version, with its instances, to a file that holds no pickle."""
         from . import transfer
 
+        if os.fspath(path) == "-":
+            raise UsageError("An export cannot go to standard output. Name a file.")
         loaded = self._db.load(Ref.parse(ref))
         transfer.write(pathlib.Path(path), loaded.info, loaded.classifier)
         return loaded.info
@@ -242,7 +246,9 @@ class Store:
         manifest, classifier = transfer.read(pathlib.Path(path))
         message = f"from {manifest['model']}" + f": {manifest['message']}" * bool(manifest["message"])
         name = check_name(manifest["name"] if name is None else name)
-        return self._change(name, "import", message, lambda _: training.Outcome(classifier), "nothing")
+        return self._change(
+            name, "import", message, lambda old: training.Outcome(classifier, lost(old, classifier)), "any"
+        )
 
     def pack(self, *, keep: int | None = None) -> upkeep.Packed:
         """Remove what only deleted versions held.
@@ -262,5 +268,13 @@ class Store:
         return change
 
 
-def _listed(names: Columns | None) -> list[str]:
-    return [names] if isinstance(names, str) else [str(name) for name in names or ()]
+def _listed(given: Any) -> list[str]:
+    """One name or several, as text: a data frame's columns and a model's labels may be numbers."""
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return [] if given is None else list(map(spell, given if several else [given]))
+
+
+def _id(text: str) -> int:
+    if not text.removeprefix("#").isdecimal():
+        raise UsageError(f"An instance id is a whole number, not {text!r}.")
+    return int(text.removeprefix("#"))

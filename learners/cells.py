@@ -145,7 +145,7 @@ class NumberCells(Cells):
             Cells.numbers.give(self, _finite(distinct.astype(np.float64)))
 
     @derived
-    def values(self) -> Sequence[str]:  # type: ignore[override]
+    def values(self) -> Sequence[str]:
         # As a double, a single-precision 0.1 would be 0.10000000149.
         distinct = self._distinct if self._distinct.dtype == np.float32 else self._distinct.tolist()
         return list(map(spell if self._distinct.dtype.kind == "f" else str, distinct))

@@ -19,6 +19,7 @@ from .language.analyser import Names
 from .schema import FORMS, Schema
 from .stored import Stored, flatten, rebuild
 from .table import Case, Table
+from .values import MISSING
 
 MOST_SCORES_AT_ONCE = 4_000_000
 
@@ -66,6 +67,8 @@ class Classifier(Stored):
         abstained = np.isnan(scores[:, 0])
         if cases.texts and learner.reads_forms:
             abstained |= cases.blank()
+        elif cases.texts and not MISSING.isdisjoint(cases.texts[0]):
+            abstained |= cases.blank() & [MISSING.issuperset(texts) for texts in zip(*cases.texts, strict=True)]
         if np.count_nonzero(abstained):
             scores[abstained] = self._prior
         if calibration.threshold is not None:

@@ -5,6 +5,7 @@ Everything is numbered in the order of its name, so a tie that is broken by numb
 
 import sys
 from bisect import bisect_right
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from .arrays import Floats, Ints
 from .cells import Cells
 from .derived import derived
+from .dressed import readings
 from .errors import InputError
 from .schema import FORMS, Schema
 from .stored import Stored
@@ -144,20 +146,27 @@ class Features(Stored):
         return table.having(columns)
 
 
-def parse_number(cell: str, column: str, where: str = "The row") -> float:
+def parse_number(cell: str, column: str, where: Callable[[], str] = lambda: "The row") -> float:
     """The number in a cell of a numeric column; NaN where it is missing."""
-    value = number(cell)
-    if value is None and cell.lower() not in NO_NUMBER:
-        raise InputError(f"{where} has {cell!r} in the numeric column {column!r}. Write a number, or leave it empty.")
-    return np.nan if value is None else value
+    if (value := number(cell)) is not None:
+        return value
+    if cell.lower() in NO_NUMBER:
+        return np.nan
+    ways = sorted({way for way in map(number, readings(cell).values()) if way is not None})
+    if len(ways) != 1:
+        advice = f"It could be {' or '.join(map(spell, ways))}" if ways else "Write a number, or leave it empty"
+        raise InputError(f"{where()} has {cell!r} in the numeric column {column!r}. {advice}.")
+    return ways[0]
 
 
 def parse_numbers(table: Table, column: str) -> Floats:
     cells = table.columns[column]
     parsed = cells.numbers
-    for code in np.flatnonzero(np.isnan(parsed)).tolist():
-        if cells.values[code].lower() not in NO_NUMBER and len(rows := np.flatnonzero(cells.codes == code)):
-            parse_number(cells.values[code], column, table.where(int(rows[0])))
+    if (odd := np.isnan(parsed)).any():
+        parsed = parsed.copy()
+        for code in np.flatnonzero(odd & (np.bincount(cells.codes, minlength=len(odd)) > 0)).tolist():
+            cell = cells.values[code]
+            parsed[code] = parse_number(cell, column, lambda: table.where(cells.first(cell)))  # noqa: B023
     return parsed[cells.codes]
 
 

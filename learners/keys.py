@@ -13,8 +13,8 @@ from .arrays import Floats, Words
 from .cases import Cases
 from .features import Features
 from .schema import FORMS
-from .values import MISSING, number, spell
-from .words import words
+from .values import number, spell
+from .words import words_or_marks
 
 
 def hashes(texts: Iterable[str]) -> Words:
@@ -54,7 +54,7 @@ class Keyer:
             if self.features.numeric:
                 keys[block] += _hashed(cases.numbers[block], self.of_column).sum(axis=1)
         for name, texts in zip(self.features.texts, cases.texts, strict=True):
-            keys += hashes(f"{name}\0{' '.join(words(text)) or text * (text not in MISSING)}" for text in texts)
+            keys += hashes(f"{name}\0{' '.join(words_or_marks(text))}" for text in texts)
         for name in self.features.sets:
             if not name.endswith(FORMS):
                 keys += hashes(" ".join([name, *sorted({*cases.record(r)[name].split()})]) for r in range(len(cases)))

@@ -69,6 +69,8 @@ class Schema(Stored):
         for name in cells:
             if not spellings(name, self.kinds):
                 raise InputError(f"The model has no column {name!r}.{suggest(name, self.kinds)}")
+        if len({spellings(name, self.kinds)[0] for name in cells}) < len(cells):
+            raise InputError(f"One column is given twice among {listing(cells)}.")
         if text is None or not cells:
             return cells if text is None else text
         left = [name for name in self.named("text") if not spellings(name, cells)]

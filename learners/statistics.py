@@ -29,7 +29,7 @@ def feature_weights(shares: Floats) -> Floats:
 def sparse_strengths(features: Ints, counts: Ints, width: int, classes: int) -> tuple[Floats, Floats]:
     """From the feature and count of each (f, C) that occurs: w_f for every feature, and p(f,C)·w_f for each pair."""
     shares = counts / np.bincount(features, counts, width)[features]
-    weights = weights_from_impurity(np.bincount(features, shares * (1 - shares), width), classes)
+    weights = weights_from_impurity(np.bincount(features, shares * (1 - shares), width).astype(float), classes)
     return weights, shares * weights[features]
 
 
@@ -55,8 +55,8 @@ def entropy(counts: Ints | Floats) -> Floats:
 def _n_log_n(counts: Ints | Floats) -> Floats:
     """Many small whole numbers are looked up, which is several times quicker than taking logarithms."""
     if counts.dtype.kind == "i" and counts.size > 2 * (most := counts.max(initial=0)) + 64:
-        return _n_log_n(np.arange(most + 1.0)).take(counts)
-    terms: Floats = counts * np.log2(np.where(counts > 0, counts, 1))
+        return _n_log_n(np.arange(most + 1.0)).take(counts.astype(np.intp, copy=False))
+    terms: Floats = np.multiply(counts, np.log2(np.where(counts > 0, counts, 1.0)))
     return terms
 
 
@@ -77,8 +77,8 @@ def column_weight(table: Ints, weighting: str) -> Floats:
         weight = ((table - expected) ** 2 / np.where(expected > 0, expected, 1)).sum(axis=(-1, -2))
         if weighting == "sv":
             weight = weight / (total * np.maximum(np.minimum((values > 0).sum(-1), (classes > 0).sum(-1)) - 1, 1))
-    weight = np.maximum(weight, 0).round(12)
-    return weight
+    rounded: Floats = np.maximum(weight, 0).round(12)
+    return rounded
 
 
 def column_weights(tables: Sequence[Ints], weighting: str) -> Floats:
@@ -86,5 +86,5 @@ def column_weights(tables: Sequence[Ints], weighting: str) -> Floats:
     weights, heights = np.empty(len(tables)), np.array([len(table) for table in tables])
     for height in np.unique(heights):
         alike = np.flatnonzero(heights == height)
-        weights[alike] = column_weight(np.stack([tables[column] for column in alike]), weighting)
+        weights[alike] = column_weight(np.stack([tables[column] for column in alike.tolist()]), weighting)
     return weights

@@ -34,7 +34,7 @@ class Stored(Persistent):
 
     def __getstate__(self) -> State:
         attributes = self.__dict__.copy()
-        state = {name: attributes[name] for name in _stored_names(type(self), *attributes)}
+        state = {name: attributes[name] for name in _stored_names(type(self).__name__, *attributes)}
         if np.ndarray in map(type, state.values()):
             arrays = {name: state.pop(name) for name, value in list(state.items()) if type(value) is np.ndarray}
             state[_ARRAYS] = {name: (array.dtype.str, array.shape, array.tobytes()) for name, array in arrays.items()}
@@ -56,8 +56,9 @@ class Stored(Persistent):
 
 
 @cache
-def _stored_names(kind: type, *names: str) -> list[str]:
-    return [name for name in names if not name.startswith("_v_") and not isinstance(getattr(kind, name, None), derived)]
+def _stored_names(kind: str, *names: str) -> list[str]:
+    own = (name for name in names if not isinstance(getattr(CLASSES[kind], name, None), derived))
+    return [name for name in own if not name.startswith("_v_")]
 
 
 def __getattr__(name: str) -> type[Stored]:

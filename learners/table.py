@@ -1,6 +1,6 @@
 """Rows as the user gave them: named columns of text. Every reader makes a `Table`."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from operator import itemgetter
@@ -81,12 +81,16 @@ class Table:
         return replace(self, columns=columns)
 
 
-def as_record(case: Case) -> Mapping[str, Any]:
+def as_record(case: Any) -> Mapping[str, Any]:
     if isinstance(case, str):
         return {BARE: case}
     if isinstance(case, Mapping):
         return case
-    raise InputError(f"A row must be a string or a dict of columns, not a {type(case).__name__}.")
+    if hasattr(case, "to_dict") and getattr(case, "ndim", None) == 1:  # A row of a pandas frame.
+        return dict(case.to_dict())
+    if not isinstance(case, Collection) and not spell(case):  # A null among texts.
+        return {BARE: ""}
+    raise InputError(f"A row must be a string or a dict of columns, but one has the type {type(case).__name__}.")
 
 
 def columns_of(rows: Sequence[Any], width: int, cells: Callable[[Any], Iterable[Any]] = iter) -> list[Cells]:

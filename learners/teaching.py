@@ -12,8 +12,8 @@ from .features import Features
 from .instances import InstanceBase
 from .keys import hashes
 from .language.analyser import Names
-from .schema import Schema
-from .table import Table
+from .schema import Schema, spellings
+from .table import BARE, Table
 from .training import Outcome
 from .values import fold, spell
 
@@ -28,12 +28,13 @@ def learn(old: Classifier, table: Table, label: str | None = None, names: Names 
     vocabulary = old.vocabulary or Features(Schema(schema.kinds, schema.label), known.table)
     if label is not None:
         table = table.having({**table.columns, schema.label: Cells.filled(spell(label), table.rows)})
+    warnings = _unused_columns(table, schema)
     table = vocabulary.respell(schema.align(table, labelled=True))
     for row in range(table.rows):
         if not any(table.columns[name][row] for name in schema.kinds):
             raise InputError(f"{table.where(row)} is empty, so there is nothing to learn from it.")
     rows = Rows.of(schema, schema.analyse(table, names), old.base.next_id, taught=True)
-    warnings = _contradictions(rows, known, schema.label) + _new_classes(table, schema.label, vocabulary.classes)
+    warnings += _contradictions(rows, known, schema.label) + _new_classes(table, schema.label, vocabulary.classes)
     return Outcome(_refitted(old, old.base.added(rows)), warnings, {"learned": rows.ids.tolist()})
 
 
@@ -80,6 +81,16 @@ def _contradictions(new: Rows, known: Rows, label: str) -> list[str]:
                 )
     rest = len(warnings) - MOST_WARNINGS
     return warnings[:MOST_WARNINGS] + [f"{rest:,} more instances are contradicted."] * (rest > 0)
+
+
+def _unused_columns(table: Table, schema: Schema) -> list[str]:
+    """An unknown column beside an absent one may be a typing mistake, and a taught example lasts."""
+    known = [*schema.kinds, *schema.label_in(table)[:1], BARE]
+    unknown = [name for name in table.columns if not spellings(name, known)]
+    absent = [name for name in schema.kinds if not spellings(name, table.columns) and BARE not in table.columns]
+    return [f"The model has no column {listing(unknown)}, and {listing(absent)} is taught as missing."] * bool(
+        unknown and absent
+    )
 
 
 def _new_classes(table: Table, label: str, classes: list[str]) -> list[str]:

@@ -16,7 +16,7 @@ from .instances import InstanceBase
 from .kinds import Roles, infer
 from .language.analyser import Analyser, Names
 from .registry import learner_named
-from .schema import Schema
+from .schema import Schema, spellings
 from .selection.auto import choose, estimate
 from .table import Table
 
@@ -54,7 +54,7 @@ def train(table: Table, recipe: Recipe, earlier: Classifier | None = None) -> Ou
     """Train on `table`. What was taught to or forgotten by `earlier` is applied again, and its ids are kept."""
     inferred = infer(table, recipe.roles)
     schema = inferred.schema
-    carried = carry_over(Rows.of(schema, schema.align(table, labelled=True)), schema, earlier)
+    carried = carry_over(table, schema, earlier, [name for name, why in inferred.ignored.items() if why != "ignored"])
     rows, name, params, selection = carried.rows, recipe.learner, recipe.params, None
     if name == "auto":
         name, params, kinds, selection = choose(Dataset(schema, rows), inferred.undecided, params)
@@ -77,15 +77,37 @@ def train(table: Table, recipe: Recipe, earlier: Classifier | None = None) -> Ou
         selection["estimate"] = estimate(*calibration.held_out)
     classifier.selection = selection
     if earlier:
-        classifier.forgotten, classifier.forgotten_classes = earlier.forgotten, earlier.forgotten_classes
-    reapplied = {"taught": carried.taught, "forgotten": carried.forgotten}
+        classifier.forgotten, classifier.forgotten_classes = carried.forgotten, earlier.forgotten_classes
+    reapplied = {"taught": carried.taught, "forgotten": carried.dropped}
     facts = {"ignored": inferred.ignored, "reapplied": reapplied, "estimate": selection and selection["estimate"]}
-    return Outcome(classifier, inferred.warnings + _oddities(rows, schema.label), facts)
+    warnings = inferred.warnings + _oddities(rows, schema.label) + (_omissions(earlier, classifier) if earlier else [])
+    return Outcome(classifier, warnings, facts)
 
 
 def schema_for(table: Table, roles: Roles) -> Schema:
     """The columns that training on `table` starts from."""
     return infer(table, roles).schema
+
+
+def _omissions(old: Classifier, new: Classifier) -> list[str]:
+    """Warnings of options that the version before was trained with and this one was not. None is remembered."""
+
+    def options(classifier: Classifier) -> dict[str, bool]:
+        analyser = classifier.schema.analyser
+        return {
+            "--interface": bool(analyser and analyser.interface is not None),
+            "--out-of-scope": classifier.calibration.threshold is not None,
+            "--semantic": bool(classifier.learned.settings.get("semantic")),
+        }
+
+    now = options(new)
+    warnings = [
+        f"The version before had {key}, and this one has not." for key, had in options(old).items() if had > now[key]
+    ]
+    came = [name for name in new.schema.kinds if not spellings(name, [*old.schema.kinds, old.schema.label])]
+    if came and "" in old.schema.layout:
+        warnings.append(f"This version uses and stores {listing(came)}, unlike the one before. Is --ignore missing?")
+    return warnings
 
 
 def _oddities(rows: Rows, label: str) -> list[str]:

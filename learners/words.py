@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from .values import fold
+from .values import MISSING, fold
 
 
 class _Spacing(dict[int, str]):
@@ -35,3 +35,8 @@ def words(text: str) -> list[str]:
     if "\x1b" in text:  # Pasted from a terminal: the end of a colour code would stick to the next word.
         text = _COLOUR.sub("", text)
     return fold(text).translate(_SPACING).split()
+
+
+def words_or_marks(text: str) -> list[str]:
+    """The words of a whole text. One that has none, such as `:)`, is told from others by its punctuation."""
+    return words(text) or ([] if text in MISSING else "".join(filter(str.isprintable, fold(text))).split())

@@ -126,7 +126,8 @@ class Application:
 
 
 def _parsed(location: str, folder: Path) -> "sa.URL":
-    if "://" not in location and os.path.isfile(folder / location):  # noqa: PTH113
+    path_like = {":", "@", "="}.isdisjoint(location)  # Otherwise it may hold a password, which no message may show.
+    if path_like or ("://" not in location and os.path.isfile(folder / location)):  # noqa: PTH113
         return sa.URL.create("sqlite", database=location)
     try:
         url = sa.make_url(location)

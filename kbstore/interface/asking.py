@@ -9,6 +9,7 @@ from ..learners.errors import InputError, KBError, UsageError, listing
 from .asked import Asked
 from .slots import fill
 from .specification import Specification, specification
+from .writes import objections
 
 if TYPE_CHECKING:
     from . import Lookups
@@ -35,6 +36,8 @@ def answer(classifier: Classifier, model: str, text: str, lookups: "Lookups", *,
     if unused and command.writes and not problems:
         problems.append(f"The command has no slot for {listing(unused)}, so it may not do what was meant.")
     problems = _doubts(best, known) + problems
+    if command.writes and not problems:
+        problems = objections(classifier, best, asked.analysis, known)
     sql, writes = command.statement.sql, command.writes
     asked = replace(asked, problems=problems, sql=sql, writes=writes, parameters=parameters, unused=unused)
     if problems:

@@ -5,10 +5,11 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypedDict, Unpack
 
+from ..learners.cells import NumberCells
 from ..learners.errors import InputError, UsageError
 from ..learners.kinds import Roles, infer, label_among
 from ..learners.schema import Schema
-from ..learners.table import Table
+from ..learners.table import BARE, Table
 from . import limits
 from .joining import join
 from .objects import read_cases, read_frame
@@ -91,17 +92,18 @@ def _files(files: Iterable[Any], request: Request, reading: Reading, *, whole: b
 def _checked(table: Table) -> Table:
     """Refuse a cell that is too long, or that is not Unicode, as a lone surrogate in JSON is not."""
     for name, cells in table.columns.items():
-        text = name + "".join(cells.values)
+        text = name + ("" if isinstance(cells, NumberCells) else "".join(cells.values))
+        cell = "a text" if name == BARE else f"the column {name!r}"
         if len(text) > limits.MOST_CELL_CHARACTERS:
             limits.check(len(name), limits.MOST_CELL_CHARACTERS, "characters in a column's name", table.source)
             if len(longest := max(cells.values, key=len)) > limits.MOST_CELL_CHARACTERS and cells.holds(longest).any():
                 where = table.where(cells.first(longest))
-                limits.check(len(longest), limits.MOST_CELL_CHARACTERS, f"characters in the column {name!r}", where)
+                limits.check(len(longest), limits.MOST_CELL_CHARACTERS, f"characters in {cell}", where)
         try:
             text.isascii() or text.encode()
         except UnicodeEncodeError as error:
             broken = text[max(error.start - 20, 0) : error.end]
-            raise InputError(f"{table.source} has half a character in the column {name!r}: {broken!r}.") from None
+            raise InputError(f"{table.source} has half a character in {cell}: {broken!r}.") from None
     return table
 
 

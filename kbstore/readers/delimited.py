@@ -74,7 +74,7 @@ def separator_of(source: Source, request: Request) -> str:
 
     usual = "\t" if source.suffix in (".tsv", ".tab") else ","
     if request.sole and lines and fold(lines[0].strip(' "')) == fold(request.sole):
-        return usual
+        return "\t" if request.schema and request.schema.named("numeric") else usual  # A lone 1,5 is one number.
     spaces = SPACES * (source.suffix not in (".csv", ".tsv") and not request.sole)
     merits = {separator: merit(separator) for separator in SEPARATORS + spaces}
     best = max(merits, key=merits.__getitem__)
@@ -143,6 +143,10 @@ def _rows(
                 break
             if reader.line_num > done + 1:  # A stray quote must not swallow the rows below it.
                 next(csv.reader(lines[done : reader.line_num], reader.dialect, strict=True))
+                if separator == "\t" and {line.count("\t") for line in lines[done : reader.line_num]} == {
+                    len(row) - 1
+                } != {0}:
+                    raise csv.Error("Each of its lines is a whole row.")
             rows.append(row)
             starts.append(block.line + done)
             done = reader.line_num

@@ -28,12 +28,12 @@ def places(numbers: Sequence[int], unit: str = "line") -> Callable[[int], str]:
     return lambda row: f"{unit} {kept[row]}"
 
 
-def check_names(names: Sequence[str], where: str) -> None:
+def check_names(names: Sequence[str], where: str, advice: str = "") -> None:
     limits.check_columns(len(names), where)
     seen: set[str] = set()
     for name in names:
         if name in seen:
-            raise InputError(f"{where} has two columns named {name!r}. Rename one.")
+            raise InputError(f"{where} has two columns named {name!r}. Rename one.{advice}")
         seen.add(name)
 
 
@@ -73,7 +73,7 @@ class Grid:
         schema = request.schema
         if self.headed and (schema is None or request.named.intersection(map(fold, self.header))):
             self.names = [" ".join(name.split("\n")) or f"c{at}" for at, name in enumerate(self.header, 1)]
-            check_names(self.names, source)
+            check_names(self.names, source, " If the first row is data, pass --no-header.")
         elif self.headed and schema and not _is_positional(schema):
             raise InputError(
                 f"{source} lacks the trained column {listing(schema.kinds)}; its first row is {listing(self.header)}."
@@ -195,9 +195,10 @@ def _is_header(first: list[str], below: list[list[str]], source: str, request: R
             *(source, len(first)),
         )
         return False, False
-    if mostly_data:
+    untested = "name" not in signs and 0 < len(below) == len({row[-1] for row in below})  # No label recurs at all.
+    if mostly_data or untested:
         log.warning(_MIGHT_BE_DATA, source)
-    return True, not mostly_data and "name" not in signs
+    return True, not (mostly_data or untested) and "name" not in signs
 
 
 def _sign(cell: str, column: list[str], request: Request) -> Literal["data", "sentence", "name", "rare", "none"]:

@@ -1,41 +1,17 @@
-"""Numbers as spreadsheets show them: `1,5`, `1.234,50 €`, `$1,234.50`, `12%`, `(3.50)` and `3.50-`."""
+"""Settling how a file writes its numbers, a column at a time."""
 
-import logging
 import re
 from dataclasses import replace
-from decimal import Decimal
 
 from ..learners.cells import Cells
+from ..learners.dressed import readings
 from ..learners.errors import InputError
 from ..learners.table import Kind, Table
 from ..learners.values import NO_NUMBER, fold, quantity
 from .request import Request
 
-_DRESS = re.compile(
-    r"(\()?([+−-]?)[$€£¥]?\s?([+−-]?)([0-9.,'’\s]{0,40}[0-9](?:[eE][+-]?[0-9]{1,3})?)(-?)\s?([$€£¥%]?)(?(1)\))"
-)
-_BODIES = {
-    mark: re.compile(rf"(?:[1-9]\d{{0,2}}(?:[{group}'’\s]\d{{3}})+|[1-9]\d*|0?)(?:[{mark}]\d+)?(?:[eE].+)?")
-    for mark, group in (".,", ",.")
-}
 _SIGNS_OF_DRESS = [*" ,'’\xa0\u202f\u2009$€£¥%(", "-\0"]
 _UNSURE_POINTS = re.compile(r"[^.]*+(?:\.\d{3}(?!\d)[^.]*+)++")
-log = logging.getLogger("kbstore")
-
-
-def _readings(text: str) -> dict[str, str]:
-    """The plain number that `text` is, for each decimal mark with which it is one."""
-    dress = _DRESS.fullmatch(text)
-    if dress is None:
-        return {}
-    bracket, before, after, body, last, unit = dress.groups()
-    sign = "-" if bracket or (before + after + last).strip("+") else ""
-    found = {}
-    for mark, pattern in _BODIES.items():
-        if pattern.fullmatch(body):
-            plain = sign + re.sub(rf"[^\d{mark}eE+-]", "", body).replace(mark, ".")
-            found[mark] = f"{Decimal(plain).scaleb(-2):f}" if unit == "%" else plain
-    return found
 
 
 def _seems_dressed(values: str) -> bool:
@@ -54,7 +30,8 @@ class Numerals:
         """With no separator it is a workbook, whose own numbers come with a decimal point."""
         self.request, self.workbook = request, separator is None
         self.usual = {",": ".", ";": ","}.get(separator or "")
-        self.warned = False
+        self.assumed: str | None = None
+        """An earlier block's doubtful number that was read with a decimal point."""
         self.marks: set[str] = set()
         """The decimal marks that the file has shown beyond doubt."""
 
@@ -63,12 +40,14 @@ class Numerals:
         texts = {name: "\0".join(cells.values) for name, cells in columns.items()}
         dressed = {name for name, text in texts.items() if _seems_dressed(text)}
         pointed = {name for name, text in texts.items() if "." in text and self.usual != "." and not self.workbook}
-        unsure = self.usual == "," and any(_UNSURE_POINTS.fullmatch(texts[name]) for name in pointed)
+        unsure = any(_UNSURE_POINTS.fullmatch(texts[name]) for name in pointed)
         if not dressed and not unsure and "," not in self.marks:
             return table
         read = {name: self._read(columns[name]) for name in dressed | pointed}
         marks = {name: {next(iter(ways)) for ways in read[name].values() if len(ways) == 1} for name in read}
         self.marks.update(*marks.values())
+        if self.assumed and self.marks == {","}:
+            raise InputError(self.assumed)
         changed, kinds = dict(table.columns), dict[str, Kind](table.kinds)
         for name, values in read.items():
             shown = marks[name] or self.marks
@@ -90,29 +69,35 @@ class Numerals:
         return [name for name in table.columns if name != label and fold(name) not in others]
 
     def _read(self, cells: Cells) -> dict[str, dict[str, str]]:
-        """The readings of each value. When training, none at all unless every value is a number."""
-        found = {}
+        """The readings of each value. When training, none at all unless all are numbers of one kind."""
+        found: dict[str, dict[str, str]] = {}
         for value in cells.values:
-            if ways := _readings(value):
+            if ways := readings(value):
                 found[value] = ways
             elif not self.request.schema and value.lower() not in NO_NUMBER and quantity(value) is None:
                 return {}
-        return found
+        currencies = set("$€£¥").intersection("".join(found))
+        grades = all(len(value) < 3 for value in found) and any(value.endswith("-") for value in found)
+        return {} if not self.request.schema and (len(currencies) > 1 or grades) else found
 
     def _settled(self, value: str, ways: dict[str, str], mark: str | None, table: Table, name: str) -> str:
         if len(set(ways.values())) == 1:
             return next(iter(ways.values()))
-        if "," not in value and (self.workbook or not mark):
-            if self.usual == "," and not self.warned:
-                self.warned = True
-                log.warning(
-                    "%s: %s in the column %r is read as a fraction. If its point marks thousands, remove it.",
-                    *(table.source, value, name),
-                )
+        pointed = "," not in value
+        if pointed and self.workbook:
             return ways["."]
-        if mark := mark or self.usual:
+        if mark := mark or (None if pointed else self.usual):
             return ways[mark]
-        raise InputError(
-            f"{table.where(table.columns[name].first(value))} has {value!r} in the column {name!r}, which could be "
-            f"{ways['.']} or {ways[',']}. Write it as one of those, or train with --nominal {name}."
-        )
+        if pointed and self.usual != ",":
+            self.assumed = self.assumed or (None if self.usual else _doubt(value, ways, table, name))
+            return ways["."]
+        raise InputError(_doubt(value, ways, table, name))
+
+
+def _doubt(value: str, ways: dict[str, str], table: Table, name: str) -> str:
+    fraction = ways[","] if "," in value else f"{ways['.']}0"
+    whole = ways["." if "," in value else ","]
+    return (
+        f"{table.where(table.columns[name].first(value))} has {value!r} in the column {name!r}, which could be "
+        f"{whole} or {fraction}. Write it as one of those, or train with --nominal {name}."
+    )

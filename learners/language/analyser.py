@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from ..derived import derived
 from ..stored import Stored
-from ..words import words
+from ..words import words, words_or_marks
 from .detection import detect, languages_of
 from .morphology import tokens
 
@@ -46,4 +46,5 @@ class Analyser(Stored):
         """The features of each text. None of them holds white space."""
         if self.interface is not None:
             return [self.reader.analyse(text, names).features for text in texts]
-        return [[token.deep for token in tokens(each, detect(each, self.languages))] for each in map(words, texts)]
+        split = map(words_or_marks, texts)
+        return [[token.deep for token in tokens(each, detect(each, self.languages))] for each in split]

@@ -40,3 +40,6 @@ CATEGORIES = {
     for language, classes in _CLASSES.items()
 }
 """For each language, the category of each of these words, spelled as `words` gives it."""
+
+NEGATIONS = frozenset(["not", "don", "dont", "never", "nicht", "nie", "niemals", "kein", "ない", "ず"])
+"""As surface or deep forms. `don't` is split at its apostrophe."""

@@ -129,6 +129,9 @@ def test_what_is_unclear_is_said_and_nothing_runs(model, factory):
         "postpone order 7001 until May 6": "with its year",
         "move all orders, Lathe 1, Lathe 2": "source is ambiguous",
         "cancel 5 of order 7001": "no slot for '5'",
+        "do not cancel order 7003": "not to",
+        'add supplier "Nordstahl"': "",
+        "raise the purchase price of copper wire by 10 euro": "",
         "delete": "",
         "": "",
     }.items():

@@ -196,9 +196,11 @@ def test_numbers_as_spreadsheets_show_them(separator, cells, numbers):
     assert set(columns(table)["y"]) == {"1%"}
 
 
-def test_a_point_that_might_mark_thousands_is_pointed_out(caplog):
-    assert columns(read(write("t.csv", "size;y / 1.234;a")))["size"] == ["1.234"]
-    assert "thousands" in caplog.text
+def test_a_point_that_might_mark_thousands_is_never_guessed():
+    with pytest.raises(InputError, match=r"could be 1234 or 1\.2340"):
+        read(write("t.csv", "size;y / 1.234;a"))
+    with pytest.raises(InputError, match=r"line 2 has '1\.100'"):
+        read(write("t.tsv", "size\ty / " + "1.100\ta / " * 600_000 + "3,25\tb"))
     assert columns(read(write("t.csv", "size;rate;y / 1.234;0,5;a")))["size"] == ["1234"]
 
 

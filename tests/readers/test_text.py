@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from doors import labels, write
-from support import KB
+from support import EXAMPLES, KB
 
 import kbstore
 
@@ -60,7 +60,7 @@ def test_a_line_of_text_is_not_taken_for_another_format(door, first):
 
 def test_plain_sentences_serve_as_out_of_scope_examples(door):
     outside = write("outside.txt", "stop the world, I want out / what is the time")
-    assert door.train(write("t.csv", TEXTS), learner="bin-pro", out_of_scope=outside).instances == 8
+    assert door.train(EXAMPLES / "intents.csv", learner="bin-pro", out_of_scope=outside).instances == 50
 
 
 HOSTILE = ["[bold]x[/bold]", "\x1b[2Jx", "<script>x</script>", 'it\'s "x"', "=1+1", "-1"]

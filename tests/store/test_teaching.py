@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 from support import EXAMPLES, json_lines
 
@@ -75,6 +76,7 @@ def test_a_rollback_takes_its_corrections_back_too(store):
     store.learn("m", [FIRST_DAY | {"play": "yes"}])
     store.rollback("m")
     assert store.train("m", TENNIS, learner="ib1").instances == 14
+    assert store.learn("m", [FIRST_DAY | {"play": "no"}]).learned == [16]  # 15 is the example that was taken back.
 
 
 def test_forget_names_the_older_versions_that_hold_the_instance(store, kb):
@@ -127,3 +129,47 @@ def test_an_ignored_column_is_never_stored(store):
     store.train("m", [row | {"note": "confidential"} for row in numbered(20)], learner="ib1", ignore="note")
     store.learn("m", [{"a": "x", "note": "confidential", "class": "c0"}])
     assert b"confidential" not in Path("kb.fs").read_bytes()
+
+
+def test_an_id_or_a_label_may_come_as_any_type(store):
+    store.train("m", [row | {"class": n % 3} for n, row in enumerate(numbered(20))], learner="ib1")
+    assert (store.forget("m", "12").forgotten, store.forget("m", np.int64(3)).forgotten) == ([12], [3])
+    assert store.forget("m", label=0).forgotten == list(range(1, 21, 3))
+
+
+def test_corrections_are_not_carried_to_another_label_column(store):
+    rows = [row | {"other": f"k{n % 2}"} for n, row in enumerate(numbered(20))]
+    store.train("m", rows, learner="ib1", ignore="other")
+    store.learn("m", [{"a": "w", "class": "c1"}])
+    with pytest.raises(kbstore.InputError, match="the label is 'other' and was 'class'"):
+        store.train("m", rows, learner="ib1", label="other", ignore="class")
+    renamed = [{"a": row["a"], "b": row["b"], "y": row["class"]} for row in rows]
+    assert store.train("m", renamed, learner="ib1").reapplied["taught"] == 1
+
+
+def test_corrections_survive_a_column_that_turns_out_to_be_an_id(store):
+    rows = [{"id": f"T{n}"} | row | {"b": f"b{n % 5}"} for n, row in enumerate(numbered(80))]
+    store.train("m", rows[:40], learner="ib1")
+    store.learn("m", [{"id": "T999", "a": "new", "b": "b1", "class": "c1"}])
+    store.forget("m", 5)
+    for count in (60, 80):
+        change = store.train("m", rows[:count], learner="ib1")
+        assert (list(change.columns), change.reapplied) == (["a", "b"], {"taught": 1, "forgotten": 1})
+
+
+def test_what_a_new_version_drops_or_starts_to_store_is_named(store):
+    store.train("m", TENNIS, learner="ib1", ignore="wind")
+    store.export("m", "m.kb")
+    assert "'wind'" in store.train("m", TENNIS, learner="ib1").warnings[0]
+    assert "'hmdt'" in store.learn("m", [{"sky": "fog", "hmdt": "high", "play": "no"}]).warnings[0]
+    assert "lacks 1 correction" in store.import_("m.kb").warnings[0]
+
+
+@pytest.mark.parametrize("learner", ["svm-pro", "bin-cat"])
+def test_texts_without_words_are_told_apart_and_an_empty_one_still_abstains(store, learner):
+    store.train(
+        "m",
+        [{"text": text, "class": label} for text, label in [(":)", "p"), (":(", "q"), ("", "q")] * 3],
+        learner=learner,
+    )
+    assert store.model("m").classify_many([":)", ":(", "", "  ", None]).labels == ["p", "q", None, None, None]
