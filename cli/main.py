@@ -1,5 +1,7 @@
 """The entry point: the commands, and how the process ends."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -45,6 +47,9 @@ def common(
 
 
 def main() -> None:
+    # A quarter of a short command went to looking for garbage among imported modules, mostly as the process ended.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:  # The caller closed it.
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: PTH123, SIM115

@@ -142,7 +142,7 @@ class NumberCells(Cells):
     def __init__(self, codes: Ints, distinct: Ints | Floats) -> None:
         self.codes, self._distinct, self._parts = codes, distinct, ()
         if distinct.dtype != np.float32:
-            Cells.numbers.give(self, _finite(distinct.astype(np.float64)))
+            self.__dict__["numbers"] = _finite(distinct.astype(np.float64))
 
     @derived
     def values(self) -> Sequence[str]:

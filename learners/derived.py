@@ -28,7 +28,3 @@ class derived(Generic[T]):
             return self
         value: T = instance.__dict__.setdefault(self.name, self.compute(instance))
         return value
-
-    def give(self, instance: Any, value: T) -> None:
-        """Hand over a value that the caller has already computed."""
-        instance.__dict__[self.name] = value

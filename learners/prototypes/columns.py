@@ -10,7 +10,7 @@ from ..cases import Cases
 from ..dataset import Dataset
 from ..features import Feature, Features
 from ..keys import hashes, mix
-from ..statistics import column_weight, contingency
+from ..statistics import column_weights, contingency
 from ..values import spell
 
 MOST_CUTS = 8
@@ -91,7 +91,7 @@ def choose_pairs(data: Dataset, most_a_row: int) -> list[list[int]]:
     tables = [contingency(np.maximum(codes, -1), data.y, len(data.features.classes)) for codes in _codes(data.cases).T]
     chosen: list[list[int]] = []
     members = 0.0
-    for column in np.argsort([-column_weight(table, "gr") for table in tables], kind="stable").tolist():
+    for column in np.argsort(-column_weights(tables, "gr"), kind="stable").tolist():
         shares = tables[column][1:].sum(axis=1) / len(data)
         common = shares.max(initial=0) > 0.5
         members += shares.sum() - common * shares.max(initial=0)

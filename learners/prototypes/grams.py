@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..arrays import Flags, Ints, Words
-from ..words import words
+from ..words import words_or_marks
 
 MOST_CHARACTERS = 100_000
 """How much of one text is read."""
@@ -81,7 +81,7 @@ class Grams:
     """
 
     def __init__(self, texts: Sequence[str]) -> None:
-        self.joined = "".join([" ".join([_EDGE, *words(text[:MOST_CHARACTERS]), ""]) for text in texts]) + _EDGE
+        self.joined = "".join([" ".join([_EDGE, *words_or_marks(text[:MOST_CHARACTERS]), ""]) for text in texts]) + _EDGE
         codes = np.frombuffer(self.joined.encode("utf-32-le"), np.uint32)
         scripts = _SCRIPTS.take(codes, mode="clip")
 
