@@ -81,7 +81,8 @@ class Grams:
     """
 
     def __init__(self, texts: Sequence[str]) -> None:
-        self.joined = "".join([" ".join([_EDGE, *words_or_marks(text[:MOST_CHARACTERS]), ""]) for text in texts]) + _EDGE
+        lines = [" ".join([_EDGE, *words_or_marks(text[:MOST_CHARACTERS]), ""]) for text in texts]
+        self.joined = "".join(lines) + _EDGE
         codes = np.frombuffer(self.joined.encode("utf-32-le"), np.uint32)
         scripts = _SCRIPTS.take(codes, mode="clip")
 
