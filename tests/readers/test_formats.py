@@ -9,20 +9,21 @@ import sys
 from decimal import Decimal
 
 import numpy as np
-import openpyxl
-import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from doors import columns, labels, write
-from scipy.io import arff
-from sklearn.datasets import load_svmlight_file
 from support import EXAMPLES, data_file
 
 from kbstore import InputError, UsageError
 from kbstore.learners.kinds import Roles
 from kbstore.learners.schema import Schema
 from kbstore.readers import read
+
+openpyxl = pytest.importorskip("openpyxl")
+pd = pytest.importorskip("pandas")
+pl = pytest.importorskip("polars")
+arff = pytest.importorskip("scipy.io.arff")
+load_svmlight_file = pytest.importorskip("sklearn.datasets").load_svmlight_file
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ import subprocess
 import sys
 import zipfile
 
-import openpyxl
 import pyarrow as pa
 import pytest
 from doors import write
@@ -22,6 +21,8 @@ import resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 from kbstore.cli.main import main
+
+openpyxl = pytest.importorskip("openpyxl")
 main()
 """
 

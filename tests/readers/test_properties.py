@@ -8,7 +8,6 @@ import json
 import random
 import zipfile
 
-import openpyxl
 import pyarrow as pa
 import pytest
 import yaml
@@ -19,6 +18,8 @@ from kbstore import KBError
 from kbstore.learners.kinds import Roles, infer
 from kbstore.learners.schema import Schema
 from kbstore.readers import delimited, read, sources, stream
+
+openpyxl = pytest.importorskip("openpyxl")
 
 ANYTHING = "ab ,;\t|\"'\n\\%{}:#.?-é日🎉\u2028"
 

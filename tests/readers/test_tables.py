@@ -5,13 +5,14 @@ import json
 import random
 from pathlib import Path
 
-import openpyxl
-import pandas as pd
 import pytest
 from doors import labels, write
 
 import kbstore
 from kbstore.learners.registry import LEARNERS
+
+openpyxl = pytest.importorskip("openpyxl")
+pd = pytest.importorskip("pandas")
 
 CLEAN = "sky,wind,y\nsunny,weak,go\nsunny,strong,sail\nrain,weak,read\nrain,strong,hide\n"
 ANSWERS = ["go", "sail", "read", "hide"]

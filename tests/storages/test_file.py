@@ -233,4 +233,4 @@ def test_following_many_versions_keeps_no_file_open_and_no_old_version(location)
             return counts
 
     early, late = in_child(follow)
-    assert all(after <= before for before, after in zip(early, late, strict=True))
+    assert all(after <= before for before, after in zip(early, late, strict=True)), (early, late)
