@@ -16,13 +16,13 @@ from pyarrow import parquet
 from kbstore import InputError
 from kbstore.readers import limits, read
 
+openpyxl = pytest.importorskip("openpyxl")
+
 CAPPED = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 from kbstore.cli.main import main
-
-openpyxl = pytest.importorskip("openpyxl")
 main()
 """
 

@@ -218,7 +218,8 @@ def test_a_draft_left_by_a_killed_creation_is_replaced():
 
 def test_following_many_versions_keeps_no_file_open_and_no_old_version(location):
     def held():
-        gc.collect()
+        while gc.collect():  # A closed connection goes in more than one round.
+            pass
         kinds = [type(each).__name__ for each in gc.get_objects()]
         return len(list(Path("/dev/fd").iterdir())), kinds.count("Classifier"), kinds.count("Connection")
 
