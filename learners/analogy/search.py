@@ -1,6 +1,7 @@
 """Finding the k least dissimilar triplets for a case, in short slices so that Ctrl-C and limits can act."""
 
 import logging
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -39,9 +40,9 @@ class Search:
     def __init__(self, objects: Objects, k: int, features: Features) -> None:
         self.objects, self.k, self.features = objects, k, features
 
+    @abstractmethod
     def passes(self, tally: Tally, x: Words) -> Iterator[Pass]:
         """The passes that a case needs. The caller finishes each before it asks for the next."""
-        raise NotImplementedError
 
     def tally(self, wanted: int = -1) -> Tally:
         return Tally.empty(self.k, len(self.features.classes), wanted)

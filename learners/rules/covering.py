@@ -5,6 +5,7 @@ count the covered positives and negatives, and b⁺_f and b⁻_f count them afte
 gain, b⁺_f·(b⁻ − b⁻_f) decides. Of equal literals, a positive test wins, and then the first by name.
 """
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING
@@ -26,9 +27,9 @@ COMMON = 1 / 64
 
 
 class Covering(RuleSet[RuleParams]):
+    @abstractmethod
     def literal_weights(self, counts: Ints) -> Callable[[int], Floats]:
         """From the features-by-classes `counts`: for a class, v for the positive and the negative tests."""
-        raise NotImplementedError
 
     def induce(self) -> Iterator[Rule]:
         from .growing import grow

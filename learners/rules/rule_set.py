@@ -1,5 +1,6 @@
 """What the rule learners share: testing, explaining and showing a set of rules."""
 
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby
@@ -48,9 +49,9 @@ class RuleSet(Learner[P]):
     votes = False
     part_kind = "rules"
 
+    @abstractmethod
     def induce(self) -> Iterable[Rule]:
         """The rules of `self.data`."""
-        raise NotImplementedError
 
     def fit(self, previous: Self | None) -> None:
         shared = {_content(rule): rule for rule in previous.rules} if previous else {}

@@ -1,5 +1,6 @@
 """The persistent node, and how a tree of them is walked, printed and drawn."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
@@ -30,18 +31,18 @@ class Node(Part):
     _v_depth = 0
 
     @property
+    @abstractmethod
     def test(self) -> Test | None:
         """What a case must satisfy to come here from the parent. The root has none."""
-        raise NotImplementedError
 
     @property
+    @abstractmethod
     def errors(self) -> float:
         """How many of the training instances that come here are of another class than `label`."""
-        raise NotImplementedError
 
+    @abstractmethod
     def traverse(self, case: "Case | Part") -> "Node | None":
         """The node at or below this one that answers for a case."""
-        raise NotImplementedError
 
     @property
     def parent(self) -> Self | None:

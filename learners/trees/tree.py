@@ -1,5 +1,6 @@
 """What the four trees share once they are grown: searching, explaining and showing."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self, TypeVar
@@ -36,14 +37,14 @@ class Tree(Learner[P]):
     part_kind = "nodes"
     ranks: Ints = np.empty(0, np.int64)
 
-    def inputs(self, cases: Cases) -> Inputs:
-        raise NotImplementedError
+    @abstractmethod
+    def inputs(self, cases: Cases) -> Inputs: ...
 
-    def grown(self) -> Shape:
-        raise NotImplementedError
+    @abstractmethod
+    def grown(self) -> Shape: ...
 
-    def test(self, question: int, threshold: float, branch: int) -> Test:
-        raise NotImplementedError
+    @abstractmethod
+    def test(self, question: int, threshold: float, branch: int) -> Test: ...
 
     def fit(self, previous: Self | None) -> None:
         shape = self.grown()
