@@ -1,5 +1,6 @@
 import logging
 import os
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -43,9 +44,11 @@ def kb(capsys, monkeypatch):
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
-    """CI installs everything, so there a skip is a failure."""
+def pytest_runtest_makereport(item, call):
+    """A test that kb stops for want of an extra is skipped. CI installs everything, so there a skip is a failure."""
     report = yield
+    if report.failed and call.excinfo and (lack := re.search(r"This needs the '\w+' extra", str(call.excinfo.value))):
+        report.outcome, report.longrepr = "skipped", (str(item.path), item.location[1], lack[0])
     if report.skipped and os.environ.get("KB_NO_SKIPS"):
         report.outcome = "failed"
         report.longrepr = f"Skipped, which KB_NO_SKIPS forbids: {report.longrepr}"
