@@ -90,11 +90,11 @@ class Calibration(Stored):
 
     def still_fits(self, rows: int) -> bool:
         """Whether teaching may keep it. A small model is cheap to refit, and one example can move it."""
-        return self.temperature is None or (rows > MOST_HELD_OUT and abs(rows - self.rows) <= self.rows / 10)
+        return rows > MOST_HELD_OUT and abs(rows - self.rows) <= self.rows / 10
 
     def after_teaching(self, learner: Learner[Any]) -> "Calibration":
         """The calibration for a learner that has a few instances more or fewer. The threshold stays."""
-        if self.still_fits(len(learner.data)):
+        if self.temperature is None or self.still_fits(len(learner.data)):
             return self
         return calibrate(learner, votes_too=True).replace(threshold=self.threshold, measure=self.measure)
 

@@ -93,6 +93,13 @@ class Cells:
                 totals[value] = totals.get(value, 0) + rows
         return totals
 
+    @derived
+    def occurring(self) -> set[str]:
+        """The values that some row holds. Parts that outlive this column, such as a store's pages, remember theirs."""
+        if len(self._parts) > 1:
+            return set().union(*(part.occurring for part in self._parts))
+        return set(self.counts())
+
     def compact(self) -> "Cells":
         """The same column with each value once, in order, and none that no row uses."""
         few = len(self.values) <= 4 * len(self)
@@ -123,15 +130,12 @@ class Cells:
         """Read each value as a set of things with spaces between them."""
         if len(self._parts) == 1:
             return self._parts[0].bags
-        index: dict[str, int] = {}
+        index = numbering()
         if not self._parts:
-            rows = [[index.setdefault(thing, len(index)) for thing in {*value.split()}] for value in self.values]
-            return Bags(list(index), Sparse.of(rows))
+            rows = Sparse.of([list(map(index.__getitem__, {*value.split()})) for value in self.values])
+            return Bags(list(index), rows)
         parts = [part.bags for part in self._parts]
-        renamed = [
-            np.array([index.setdefault(thing, len(index)) for thing in things], np.int32)[rows.indices]
-            for things, rows in parts
-        ]
+        renamed = [np.fromiter(map(index.__getitem__, things), np.int32)[rows.indices] for things, rows in parts]
         sizes = np.concatenate([rows.sizes for _, rows in parts])
         return Bags(list(index), Sparse.sized(sizes, np.concatenate(renamed)))
 

@@ -70,7 +70,7 @@ class Features(Stored):
         self.class_counts: Ints = np.array([counts[label] for label in self.classes], np.int64)
         self.nominal, self.numeric, self.texts = (schema.named(kind) for kind in ("nominal", "numeric", "text"))
         self.sets = schema.named("set") + [name + FORMS for name in schema.analysed]
-        self.values = [sorted(table.columns[name].counts().keys() - MISSING) for name in self.nominal]
+        self.values = [sorted(table.columns[name].occurring - MISSING) for name in self.nominal]
         self.tokens = [_things(table.columns[name]) for name in self.sets]
         """For each of `sets`, the things that occur in it."""
         self.thresholds: list[list[float]] = []

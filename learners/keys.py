@@ -36,14 +36,14 @@ class Keyer:
         self.features = features
         # Each column has two places in front of its values, for the codes UNSEEN and ABSENT.
         self.offsets = features.starts[: len(features.nominal)] + 2 * np.arange(1, len(features.nominal) + 1)
-        tables = [np.empty(0, np.uint64)]
-        for name, values in zip(features.nominal, features.values, strict=True):
-            numbers = np.array([x if (x := number(v)) is not None and spell(x) == v else None for v in values], float)
-            cells = np.where(
-                np.isnan(numbers), hashes(f"{name}\0{v}" for v in values), _hashed(numbers, hashes([name]))
-            )
-            tables += [hashes([name]), np.zeros(1, np.uint64), cells]
-        self.of_value = np.concatenate(tables)
+        cells = [
+            (name, value) for name, values in zip(features.nominal, features.values, strict=True) for value in values
+        ]
+        numbers = np.array([x if (x := number(v)) is not None and spell(x) == v else None for _, v in cells], float)
+        columns, sizes = hashes(features.nominal), np.diff(features.starts[: len(features.nominal) + 1])
+        hashed = np.where(np.isnan(numbers), hashes(map("\0".join, cells)), _hashed(numbers, columns.repeat(sizes)))
+        fronts = np.column_stack([columns, np.zeros_like(columns)]).ravel()
+        self.of_value = np.insert(hashed, features.starts[: len(columns)].repeat(2), fronts)
         self.of_column = hashes(features.numeric)
 
     def __call__(self, cases: Cases) -> Words:

@@ -44,6 +44,8 @@ class Schema(Stored):
 
     def record(self, case: Case) -> dict[str, str]:
         """The input cells of one row, under their trained names."""
+        if type(case) is str and len(self.kinds) == 1:
+            return dict.fromkeys(self.kinds, case.strip())
         given = as_record(case)
         if self.kinds.keys() <= given.keys():
             return {name: cell.strip() if type(cell := given[name]) is str else spell(cell) for name in self.kinds}

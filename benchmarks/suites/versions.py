@@ -5,6 +5,7 @@ import multiprocessing
 import statistics
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -19,6 +20,9 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import kbstore
+from kbstore.database import Database
+from kbstore.learners import training
+from kbstore.readers import read
 
 from ..harness import Row, data_file, seconds
 from ..peers import frames
@@ -86,21 +90,28 @@ def _teach(path: Path, learner: str, train: pd.DataFrame, extra: pd.DataFrame) -
 
 
 def _beside_mlflow(folder: Path) -> Iterator[Row]:
-    """kb's time includes its training. MLflow is given a fitted tree, and spared inferring its requirements."""
+    """Each side is given a fitted tree. MLflow runs with its defaults, and again spared its slowest steps."""
     logging.getLogger("mlflow").setLevel(logging.ERROR)
-    train = frames("car")[0]
-    peer = make_pipeline(OneHotEncoder(), DecisionTreeClassifier()).fit(train.drop(columns="class"), train["class"])
+    train, path = frames("car")[0], folder / "car.fs"
+    tree = DecisionTreeClassifier(random_state=0)
+    peer = make_pipeline(OneHotEncoder(), tree).fit(train.drop(columns="class"), train["class"])
     mlflow.set_tracking_uri(f"sqlite:///{folder}/mlflow.db")
     experiment = mlflow.create_experiment("e", artifact_location=(folder / "artifacts").as_uri())
 
-    def register() -> None:
+    def register(name: str, options: dict[str, object]) -> None:
         with mlflow.start_run(experiment_id=experiment):
-            options = {"pip_requirements": ["scikit-learn"], "serialization_format": "cloudpickle"}
-            mlflow.sklearn.log_model(peer, name="m", registered_model_name="m", **options)
+            mlflow.sklearn.log_model(peer, name=name, registered_model_name=name, **options)
 
-    store = kbstore.open(folder / "car.fs", create=True)
-    ours = seconds(lambda: store.train("m", train, learner="c45"), 5)
-    yield Row("Publish a tree on car", "s", ours, "MLflow on SQLite", seconds(register, 5), 10)
-    ours = seconds(lambda: kbstore.open(folder / "car.fs").model("m@1"), 5)
-    theirs = seconds(lambda: mlflow.sklearn.load_model("models:/m/1"), 5)
-    yield Row("Load that version", "s", ours, "MLflow on SQLite", theirs, 10)
+    fitted = [training.train(read(train), training.Recipe("c45")) for _ in range(5)]
+    database = Database(str(path))
+    publishing = seconds(lambda: database.change("m", "train", "", lambda _: fitted.pop(), needs="nothing"), 5)
+    loading = seconds(lambda: kbstore.open(path).model("m@1"), 5)
+    usual: dict[str, object] = {"skops_trusted_types": ["sklearn.tree._tree.Tree"]}
+    quick = {"pip_requirements": ["scikit-learn"], "serialization_format": "cloudpickle"}
+    for name, options, title in [
+        ("usual", usual, "MLflow on SQLite"),
+        ("quick", quick, "MLflow, given requirements and pickle"),
+    ]:
+        yield Row("Publish a tree on car", "s", publishing, title, seconds(partial(register, name, options), 3), 10)
+        theirs = seconds(partial(mlflow.sklearn.load_model, f"models:/{name}/1"), 5)
+        yield Row("Open the store and load that version", "s", loading, title, theirs, 10)

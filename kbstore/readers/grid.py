@@ -128,7 +128,7 @@ class Grid:
 
 def _rows_like(cells: Sequence[str], columns: list[Cells]) -> Flags:
     like = np.ones(len(columns[0]), np.bool_)
-    for cell, column in zip(cells, columns, strict=False):
+    for cell, column in sorted(zip(cells, columns, strict=False), key=lambda pair: len(pair[1].values)):
         if cell not in column.values:
             return np.zeros_like(like)
         like &= column.holds(cell)

@@ -1,6 +1,7 @@
 """BIN-PRO (Winiwarter and Kambayashi 1997): one prototype a class, made of feature counts."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -23,6 +24,9 @@ class CountPrototype(Prototype):
     def __init__(self, label: str, instances: int, features: list[str], counts: Ints) -> None:
         super().__init__(label, instances)
         self.features, self.counts = features, counts.astype(np.int32)
+
+    def content(self) -> tuple[int, list[str], bytes]:
+        return self.instances, self.features, self.counts.tobytes()
 
 
 class BinPro(Learner[NoParams]):
@@ -47,14 +51,14 @@ class BinPro(Learner[NoParams]):
         for c, label in enumerate(self.features.classes):
             own = slice(ends[c], ends[c + 1])
             new = CountPrototype(label, int(self.features.class_counts[c]), named[own], counts[own])
-            old = shared.get(label)
-            self.prototypes.append(old if old and old.__getstate__() == new.__getstate__() else new)
+            old = shared.get(label, new)
+            self.prototypes.append(old if old.content() == new.content() else new)
 
     @derived
     def strengths(self) -> Floats:
         """p(f,C)·w_f, features by classes."""
         numbers = {name: f for f, name in enumerate(self.features.names)}
-        features = np.array([numbers[name] for each in self.prototypes for name in each.features], np.int64)
+        features = np.fromiter(map(numbers.__getitem__, chain(*(each.features for each in self.prototypes))), np.int64)
         classes = np.repeat(np.arange(len(self.prototypes)), [len(each.counts) for each in self.prototypes])
         counts = np.concatenate([each.counts for each in self.prototypes])
         strengths = np.zeros((self.features.count, len(self.prototypes)))
