@@ -6,9 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from kbstore import Answers
+from kbstore.charts import NO_ANSWER
+from kbstore.learners.errors import shortened
 from kbstore.learners.features import UNSEEN
 
-from .output import as_json, cell, show, show_table
+from .output import WIDEST_CASE, as_json, cell, show, show_table
 
 
 class Printer:
@@ -90,12 +92,12 @@ class _Batch:
             show(*(f"    {line}" for line in reason.lines))
 
     def _row(self, before: int, row: int) -> list[str]:
-        answers, names = self.answers, [*self.answers.classes, "(no answer)"]
+        answers, names = self.answers, [*self.answers.classes, NO_ANSWER]
         columns = answers.classifier.schema.kinds
         case = answers.cases.record(row)[next(iter(columns))] if len(columns) == 1 else f"row {before + row + 1}"
         ranked = [(names[c[row]], p[row]) for c, p in zip(self.ranks, self.confidences, strict=True)]
         others = ", ".join(f"{name} {share:.2f}" for name, share in ranked[self.firsts[row] >= 0 :])
-        case = case if len(case) <= 48 else case[:47] + "…"
+        case = shortened(case, WIDEST_CASE)
         return [case, names[self.firsts[row]], f"{ranked[0][1]:.2f}", others, _listed(self.unseen.get(row, {}))]
 
 

@@ -5,12 +5,13 @@ from typing import Annotated
 import typer
 
 import kbstore
+from kbstore.charts import NO_ANSWER
 from kbstore.diff import PART_KINDS, ChangedAnswer, Diff
-from kbstore.learners.errors import counted
+from kbstore.learners.errors import counted, shortened
 from kbstore.learners.values import spell
 
 from . import options as o
-from .output import show, show_json, show_table
+from .output import WIDEST_CASE, show, show_json, show_table
 
 app = typer.Typer()
 
@@ -61,9 +62,8 @@ def _lines(result: Diff, limit: int | None) -> list[str]:
 
 
 def _cells(change: ChangedAnswer) -> list[object]:
-    case = ", ".join(change.values.values())
-    case = case if len(case) <= 48 else case[:47] + "…"
-    return [change.row, case, change.old or "(no answer)", change.new or "(no answer)", change.truth, change.verdict]
+    case = shortened(", ".join(change.values.values()), WIDEST_CASE)
+    return [change.row, case, change.old or NO_ANSWER, change.new or NO_ANSWER, change.truth, change.verdict]
 
 
 def _more(count: int, limit: int | None) -> list[str]:

@@ -6,7 +6,7 @@ import typer
 
 import kbstore
 from kbstore import KBError, comparing, pages, summaries
-from kbstore.learners.errors import counted
+from kbstore.learners.errors import counted, shortened
 from kbstore.learners.evaluation import Evaluation
 
 from . import options as o
@@ -115,8 +115,5 @@ def _show_evaluation(result: Evaluation, limit: int | None) -> None:
     for make in (summaries.class_scores, summaries.confused_pairs, summaries.wrong_rows):
         if (listing := make(result, limit)).rows:
             show("", listing.heading)
-            show_table(listing.header, listing.rows if limit is None else [[*map(_cut, row)] for row in listing.rows])
-
-
-def _cut(cell: str) -> str:
-    return cell if len(cell) <= WIDEST_CELL else cell[: WIDEST_CELL - 1] + "…"
+            cut = ([shortened(cell, WIDEST_CELL) for cell in row] for row in listing.rows)
+            show_table(listing.header, listing.rows if limit is None else cut)

@@ -13,6 +13,7 @@ from kbstore.learners.values import number
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 QUIET_SECONDS = 1.0
+WIDEST_CASE = 48
 
 
 def plain(text: object) -> str:
@@ -46,14 +47,13 @@ def show_json(*values: Any) -> None:
         print(as_json(value))
 
 
-def show_rows(header: Sequence[str], rows: Iterable[Sequence[object]], *, with_header: bool = True) -> None:
+def show_rows(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """A table on a terminal, and CSV in a pipe."""
     if sys.stdout.isatty():
-        show_table(header, rows, with_header=with_header)
+        show_table(header, rows)
         return
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    if with_header:
-        writer.writerow(map(cell, header))
+    writer.writerow(map(cell, header))
     writer.writerows(map(cell, row) for row in rows)
 
 

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from html import escape
 
+from .learners.errors import shortened
 from .learners.evaluation import Bin, Confusion, Evaluation
 
 MOST_CLASSES = 200
@@ -87,7 +88,7 @@ def _neighbourly(labels: list[str], confusions: Sequence[Confusion]) -> list[str
 
 
 def _short(label: str) -> str:
-    return label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"
+    return shortened(label, LONGEST_LABEL)
 
 
 def _width(label: str, font: int) -> int:

@@ -9,7 +9,7 @@ from .learners.selection import comparison
 from .learners.training import Recipe, schema_for
 from .learners.values import spell
 from .readers import Data, Reading, read
-from .store import Columns, _listed, log
+from .store import Columns, log
 
 Entrant = str | tuple[str, Mapping[str, object]]
 """A learner: `"c45"`, `"ib1:k=5,metric=mvdm"`, or a name with a dict of parameters."""
@@ -34,7 +34,7 @@ def compare(
     A learner that refuses the data is named in `skipped`. If all do, that is an `InputError`.
     """
     recipes = dict(map(_recipe, [learners] if isinstance(learners, str) else learners))
-    roles = Roles(label, *map(_listed, (text, nominal, numeric, ignore)))
+    roles = Roles.of(label, text, nominal, numeric, ignore)
     table = read(data, roles, **reading)
     held_out = None if test is None else read(test, schema_for(table, roles), **reading)
     result = comparison.compare(table, held_out, recipes, roles, folds, seed)

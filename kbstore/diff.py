@@ -85,8 +85,7 @@ def _settings(classifier: Classifier) -> dict[str, Any]:
     schema, learner = classifier.schema, classifier.learned
     settings = {"learner": learner.name, **learner.settings, "label": schema.label}
     settings |= {f"column {name}": kind for name, kind in schema.kinds.items()}
-    interface = schema.analyser.interface if schema.analyser else None
-    return settings | {"threshold": classifier.calibration.threshold, "interface": interface}
+    return settings | {"threshold": classifier.calibration.threshold, "interface": schema.interface}
 
 
 def _instances_only_in(this: Classifier, that: Classifier) -> list[dict[str, Any]]:

@@ -130,8 +130,7 @@ class Model:
         return f"<kbstore.Model {self._ref} at {self._loaded.ref}>"
 
     def _names(self, loaded: "Loaded") -> Names | None:
-        analyser = loaded.classifier.schema.analyser
-        return None if analyser is None else self._lookups.names(analyser.interface)
+        return self._lookups.names(loaded.classifier.schema.interface)
 
     def _now(self) -> "Loaded":
         if self._source is None:
@@ -166,5 +165,4 @@ def _renew_locks() -> None:
         model._lock = threading.Lock()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_renew_locks)
+os.register_at_fork(after_in_child=_renew_locks)

@@ -18,11 +18,11 @@ from .learners.errors import InputError, listing, require
 from .learners.kinds import Roles
 from .learners.language.analyser import Names
 from .learners.table import BARE, Table
-from .learners.values import spell
+from .learners.values import spell, spell_all
 from .readers import read
 from .refs import check_name
 from .reports import Change
-from .store import Store, _listed
+from .store import Store
 
 require("sklearn", "sklearn")
 
@@ -142,8 +142,7 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         return self.classifier_.answer(self.classifier_.encode(self._table(X), self._names()))
 
     def _names(self) -> Names | None:
-        analyser = self.classifier_.schema.analyser
-        return Lookups(None).names(analyser.interface if analyser else None)
+        return Lookups(None).names(self.classifier_.schema.interface)
 
     def _positions(self, answers: Answers) -> Ints:
         """Where each of the model's classes is in `classes_`."""
@@ -182,7 +181,7 @@ def _positional(count: int) -> list[str]:
 
 def _named(columns: Columns, names: list[str]) -> list[str]:
     chosen = [] if columns is None else [columns] if isinstance(columns, str | int) else columns
-    return _listed(names[c] if not isinstance(c, str) and -len(names) <= c < len(names) else str(c) for c in chosen)
+    return spell_all(names[c] if not isinstance(c, str) and -len(names) <= c < len(names) else str(c) for c in chosen)
 
 
 def _cells(column: NDArray[Any]) -> Cells:

@@ -16,7 +16,7 @@ from .learners.corrections import lost
 from .learners.errors import UsageError
 from .learners.kinds import Roles
 from .learners.table import Table
-from .learners.values import spell
+from .learners.values import spell_all
 from .model import Model
 from .readers import Data, Reading, read
 from .refs import Ref, check_name, check_tag
@@ -94,7 +94,7 @@ class Store:
         """
         check_name(name)
         settings = {**(params or {}), **({} if semantic is None else {"semantic": os.fspath(semantic)})}
-        roles = Roles(spell(label) or None, *map(_listed, (text, nominal, numeric, ignore)))
+        roles = Roles.of(label, text, nominal, numeric, ignore)
         source = None if interface is None else read_interface(interface)
         recipe = training.Recipe(learner, settings, roles, out_of_scope=None, interface=source)
         recipe.check()
@@ -124,9 +124,7 @@ class Store:
         def teach(old: Classifier) -> training.Outcome:
             if not tables:  # The work may be done twice, and an iterator can be read only once.
                 tables.append(read(data, old.schema, **reading))
-            analyser = old.schema.analyser
-            names = Lookups(database).names(analyser.interface if analyser else None)
-            return teaching.learn(old, tables[0], label, names)
+            return teaching.learn(old, tables[0], label, Lookups(database).names(old.schema.interface))
 
         return self._change(check_name(name), "learn", message, teach, "current")
 
@@ -134,7 +132,7 @@ class Store:
         """Remove instances by id, or whole classes. `still_in` names the older versions that hold them."""
         from .holders import holders
 
-        chosen, labels = list(map(_id, _listed(ids))), _listed(label)
+        chosen, labels = list(map(_id, spell_all(ids))), spell_all(label)
         before: list[Classifier] = []
 
         def remove(old: Classifier) -> training.Outcome:
@@ -266,12 +264,6 @@ class Store:
         for warning in change.warnings:
             log.warning("%s", warning)
         return change
-
-
-def _listed(given: Any) -> list[str]:
-    """One name or several, as text: a data frame's columns and a model's labels may be numbers."""
-    several = isinstance(given, Iterable) and not isinstance(given, str)
-    return [] if given is None else list(map(spell, given if several else [given]))
 
 
 def _id(text: str) -> int:

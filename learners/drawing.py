@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from .errors import shortened
+
 LONGEST_LINE = 200
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _DOT = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
@@ -61,5 +63,4 @@ def _mermaid(items: Iterable[Box | Arrow]) -> Iterator[str]:
 
 
 def _printable(line: str) -> str:
-    line = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], line)
-    return line if len(line) <= LONGEST_LINE else line[: LONGEST_LINE - 1] + "…"
+    return shortened(_UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], line), LONGEST_LINE)

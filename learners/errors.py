@@ -42,12 +42,21 @@ def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def suggest(name: str, known: Iterable[str]) -> str:
+def shortened(text: str, most: int) -> str:
+    """At most `most` characters, of which the last is an ellipsis if any were cut."""
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def guess(name: str, known: Iterable[str], ask: str = "Did you mean") -> str:
+    """A question to end a message with, naming the nearest of the known names; nothing if none is near."""
+    near = difflib.get_close_matches(name, list(known), n=3)
+    return f" {ask} {' or '.join(map(repr, near))}?" if near else ""
+
+
+def suggest(name: str, known: Iterable[str], ask: str = "Did you mean", offer: str = "Choose from") -> str:
     """A sentence to end an error with: the nearest of the known names, or else a list of them."""
     names = list(known)
-    if near := difflib.get_close_matches(name, names, n=3):
-        return f" Did you mean {' or '.join(map(repr, near))}?"
-    return f" Choose from {listing(names, most=20)}." if names else ""
+    return guess(name, names, ask) or (f" {offer} {listing(names, most=20)}." if names else "")
 
 
 def require(module: str, extra: str) -> ModuleType:

@@ -11,7 +11,7 @@ from .derived import derived
 from .errors import InputError, UsageError, suggest
 from .schema import LABEL_NAMES, Schema, spellings
 from .table import BARE, Kind, Table
-from .values import MISSING, NO_NUMBER, are_plain, fold, loosely, number, numbers, quantity
+from .values import MISSING, NO_NUMBER, are_plain, fold, loosely, number, numbers, quantity, spell, spell_all
 
 TEXT_NAMES = ("text", "sentence", "utterance")
 MOST_NOMINAL_NUMBERS = 12
@@ -33,6 +33,11 @@ class Roles:
     nominal: Sequence[str] = ()
     numeric: Sequence[str] = ()
     ignore: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, label: object, text: object, nominal: object, numeric: object, ignore: object) -> "Roles":
+        """From a caller's arguments, each of which may be one name or several, of any type."""
+        return cls(spell(label) or None, *map(spell_all, (text, nominal, numeric, ignore)))
 
 
 @dataclass

@@ -29,6 +29,11 @@ class Schema(Stored):
         return sorted(name for name, its in self.kinds.items() if its == kind)
 
     @derived
+    def interface(self) -> str | None:
+        """The text of the interface file, if the model has one."""
+        return self.analyser.interface if self.analyser else None
+
+    @derived
     def analysed(self) -> list[str]:
         """The text columns that have a column of deep forms beside them."""
         return self.named("text") if self.analyser else []
@@ -99,7 +104,7 @@ class Schema(Stored):
         found = {name: [name] * (name in given) + others.pop(fold(name), []) for name in self.kinds}
         absent = [name for name, matches in found.items() if not matches]
         if absent and not partial:
-            hint = suggest(absent[0], given).replace("Choose from", "It has").replace("Did you mean", "Is it")
+            hint = suggest(absent[0], given, ask="Is it", offer="It has")
             raise InputError(f"{source} lacks the trained column {listing(absent)}.{hint}")
         if given and len(absent) == len(found):
             raise InputError(f"{source} has none of the model's columns.{suggest(next(iter(given)), self.kinds)}")

@@ -7,7 +7,7 @@ import numpy as np
 from .cells import Cells
 from .classifier import Classifier
 from .dataset import Dataset, Rows
-from .errors import InputError, NotFoundError, UsageError, listing, suggest
+from .errors import InputError, NotFoundError, UsageError, guess, listing, suggest
 from .features import Features
 from .instances import InstanceBase
 from .keys import hashes
@@ -99,5 +99,4 @@ def _new_classes(table: Table, label: str, classes: list[str]) -> list[str]:
     if not new:
         return []
     alike = [known for known in classes if fold(known) == fold(new[0])]
-    hint = suggest(new[0], alike or classes)
-    return [f"{listing(new)} is a new class.{hint if hint.endswith('?') else ''}"]
+    return [f"{listing(new)} is a new class.{guess(new[0], alike or classes)}"]

@@ -93,9 +93,8 @@ def _omissions(old: Classifier, new: Classifier) -> list[str]:
     """Warnings of options that the version before was trained with and this one was not. None is remembered."""
 
     def options(classifier: Classifier) -> dict[str, bool]:
-        analyser = classifier.schema.analyser
         return {
-            "--interface": bool(analyser and analyser.interface is not None),
+            "--interface": classifier.schema.interface is not None,
             "--out-of-scope": classifier.calibration.threshold is not None,
             "--semantic": bool(classifier.learned.settings.get("semantic")),
         }

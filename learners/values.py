@@ -3,10 +3,11 @@
 import math
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from numbers import Integral, Real
+from typing import Any
 
 from .errors import InputError
 
@@ -51,6 +52,12 @@ def spell(value: object) -> str:
     if isinstance(value, datetime):  # A spreadsheet or a data frame holds a date as its midnight.
         return str(value).removesuffix(" 00:00:00")
     return str(value).strip()
+
+
+def spell_all(given: Any) -> list[str]:
+    """One name or several, as text: a data frame's columns and a model's labels may be numbers."""
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return [] if given is None else list(map(spell, given if several else [given]))
 
 
 def number(text: str) -> float | None:

@@ -154,5 +154,4 @@ def _leave_connections_to_the_parent() -> None:
         application._reader.dispose(close=False)
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_leave_connections_to_the_parent)
+os.register_at_fork(after_in_child=_leave_connections_to_the_parent)

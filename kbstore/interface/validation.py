@@ -3,7 +3,7 @@
 import logging
 from typing import TYPE_CHECKING
 
-from ..learners.errors import InputError, KBError, listing, suggest
+from ..learners.errors import InputError, KBError, guess, listing
 from ..learners.kinds import Roles
 from ..learners.table import Table
 from ..learners.training import schema_for
@@ -23,8 +23,7 @@ def check_classes(interface: str, table: Table, roles: Roles) -> None:
     classes = table.columns[schema.label].counts().keys()
     spare = sorted(commands.keys() - classes)
     if commands and (lacking := sorted(classes - commands.keys())):
-        hint = suggest(lacking[0], spare)
-        hint = hint.replace("Did you mean", "Is it") if hint.endswith("?") else " Add one under `commands`."
+        hint = guess(lacking[0], spare, ask="Is it") or " Add one under `commands`."
         raise InputError(f"The interface file has no command for the class {listing(lacking)}.{hint}")
     if spare:
         log.warning("%s has no sentence for the command %s. `kb learn` can teach some.", table.source, listing(spare))

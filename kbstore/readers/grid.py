@@ -9,7 +9,7 @@ import numpy as np
 
 from ..learners.arrays import Flags
 from ..learners.cells import Cells
-from ..learners.errors import InputError, counted, listing, suggest
+from ..learners.errors import InputError, counted, guess, listing
 from ..learners.schema import Schema
 from ..learners.table import Table, columns_of
 from ..learners.values import MISSING, NO_NUMBER, fold, number
@@ -140,7 +140,7 @@ def _trimmed(row: list[str]) -> list[str]:
 
 
 def _near(header: list[str], schema: Schema) -> str:
-    return next((hint for name in header[:20] if (hint := suggest(name, schema.kinds)).endswith("?")), "")
+    return next(filter(None, (guess(name, schema.kinds) for name in header[:20])), "")
 
 
 def may_start_with_data(request: Request) -> bool:

@@ -12,7 +12,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..learners.errors import InputError, UsageError, suggest
+from ..learners.errors import InputError, UsageError, guess
 from . import limits
 
 PIECE = 1 << 21
@@ -196,6 +196,5 @@ def _unreadable(path: Path, error: Exception) -> str:
     if isinstance(error, IsADirectoryError):
         return f"{path} is a folder. Name the files in it."
     if isinstance(error, FileNotFoundError):
-        hint = suggest(path.name, [each.name for each in path.parent.glob("*")])
-        return f"There is no file {str(path)!r}.{hint if hint.endswith('?') else ''}"
+        return f"There is no file {str(path)!r}.{guess(path.name, (each.name for each in path.parent.glob('*')))}"
     return f"{str(path)[:200]!r} cannot be read: {getattr(error, 'strerror', error)}."

@@ -161,5 +161,4 @@ def _renew_locks() -> None:
     _loaded.update({key: (model, threading.Lock()) for key, (model, _) in _loaded.items()})
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_renew_locks)
+os.register_at_fork(after_in_child=_renew_locks)

@@ -46,3 +46,4 @@ def test_a_frames_columns_may_be_numbers_and_its_rows_are_cases(store):
     frame = pytest.importorskip("pandas").DataFrame([["a", 1, 2], ["b", 3, 4]])
     assert store.train("m", frame, learner="ib1", label=0).label == "0"
     assert store.model("m").classify(frame.iloc[1]).label == "b"
+    assert kbstore.compare(frame, test=frame, learners="ib1", label=0).label == "0"
