@@ -11,8 +11,8 @@ import numba
 import numpy as np
 
 from kbstore.learners.analogy.apc import Apc
-from kbstore.learners.cases import Cases
-from kbstore.learners.jit import popcount
+from kbstore.learners.encoding.cases import Cases
+from kbstore.learners.support.jit import popcount
 
 TOLERANCE = 1e-9
 u = np.uint64

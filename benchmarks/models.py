@@ -11,7 +11,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 import kbstore
-from kbstore.learners import training
+from kbstore.learners.training import training
 from kbstore.readers import read
 
 from .harness import KB, Row, data_file, process, seconds

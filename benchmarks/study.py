@@ -2,7 +2,8 @@
 
 import sys
 
-from kbstore import comparing, summaries
+from kbstore import comparing
+from kbstore.reports import summaries
 
 from .harness import DATA, data_file
 

@@ -16,11 +16,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from kbstore.learners.classifier import Classifier
-from kbstore.learners.kinds import Roles
-from kbstore.learners.registry import LEARNERS
-from kbstore.learners.table import Table
-from kbstore.learners.training import Recipe, train
+from kbstore.learners.answering.classifier import Classifier
+from kbstore.learners.encoding.inference import Roles
+from kbstore.learners.tables.table import Table
+from kbstore.learners.training.registry import LEARNERS
+from kbstore.learners.training.training import Recipe, train
 
 from .harness import DATA, data_file
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from kbstore import Answers
-from kbstore.charts import NO_ANSWER
-from kbstore.learners.errors import shortened
-from kbstore.learners.features import UNSEEN
+from kbstore.learners.encoding.features import UNSEEN
+from kbstore.learners.support.errors import shortened
+from kbstore.reports.charts import NO_ANSWER
 
 from .output import WIDEST_CASE, as_json, cell, show, show_table
 

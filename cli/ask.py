@@ -7,7 +7,7 @@ import typer
 
 import kbstore
 from kbstore.interface.asked import Asked, portable
-from kbstore.learners.errors import counted, listing
+from kbstore.learners.support.errors import counted, listing
 
 from . import options as o
 from .output import as_json, say, show, show_json, show_table

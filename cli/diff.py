@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 import kbstore
-from kbstore.charts import NO_ANSWER
 from kbstore.diff import PART_KINDS, ChangedAnswer, Diff
-from kbstore.learners.errors import counted, shortened
-from kbstore.learners.values import spell
+from kbstore.learners.support.errors import counted, shortened
+from kbstore.learners.tables.values import spell
+from kbstore.reports.charts import NO_ANSWER
 
 from . import options as o
 from .output import WIDEST_CASE, show, show_json, show_table

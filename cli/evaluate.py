@@ -5,9 +5,11 @@ from typing import Annotated
 import typer
 
 import kbstore
-from kbstore import KBError, comparing, pages, summaries
-from kbstore.learners.errors import counted, shortened
-from kbstore.learners.evaluation import Evaluation
+from kbstore import KBError, comparing
+from kbstore.learners.answering.evaluation import Evaluation
+from kbstore.learners.support.errors import counted, shortened
+from kbstore.reports import summaries
+from kbstore.reports.html import page_path, write_html
 
 from . import options as o
 from .output import show, show_json, show_table
@@ -43,12 +45,12 @@ def evaluate(
 
     Example: kb evaluate intents test.csv --min-accuracy 0.9
     """
-    page = None if html is None else pages.page_path(html)
+    page = None if html is None else page_path(html)
     with kbstore.open(store) as opened:
         model = opened.model(ref, database=database)
         result = model.evaluate(data, min_confidence=min_confidence, **o.reading(header, encoding, input_format))
     if page:
-        pages.write_html(result, page)
+        write_html(result, page)
     if json:
         show_json(result.as_dict(limit or None))
     else:
@@ -83,7 +85,7 @@ def compare(
 
     Example: kb compare examples/tennis.csv --learner c45 --learner ib1
     """
-    page = None if html is None else pages.page_path(html)
+    page = None if html is None else page_path(html)
     result = comparing.compare(
         o.files(data),
         test=test,
@@ -106,7 +108,7 @@ def compare(
         show_table(listing.header, listing.rows)
         show("", *summaries.reading_of(result))
     if page:
-        pages.write_html(result, page)
+        write_html(result, page)
 
 
 def _show_evaluation(result: Evaluation, limit: int | None) -> None:

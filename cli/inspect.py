@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import typer
 
 import kbstore
-from kbstore.learners.errors import counted
-from kbstore.learners.registry import catalogue
-from kbstore.learners.values import spell
+from kbstore.learners.support.errors import counted
+from kbstore.learners.tables.values import spell
+from kbstore.learners.training.registry import catalogue
 
 from . import options as o
 from .leaderboard import show_selection

@@ -3,8 +3,8 @@
 from typing import Any
 
 from kbstore.comparing import recipe_name
-from kbstore.learners.errors import counted
-from kbstore.summaries import span
+from kbstore.learners.support.errors import counted
+from kbstore.reports.summaries import span
 
 from .output import show, show_table
 

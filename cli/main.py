@@ -11,8 +11,9 @@ from typing import Annotated
 import typer
 
 from kbstore import KBError, UsageError
+from kbstore.learners.support.options import on_the_command_line
 
-from . import ask, classify, diff, evaluate, inspect, train, upkeep, versions
+from . import ask, classify, diff, evaluate, inspect, maintenance, train, versions
 from .options import Store
 from .output import Notes, say
 
@@ -25,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for group in (train, classify, evaluate, ask, inspect, diff, versions, upkeep):
+for group in (train, classify, evaluate, ask, inspect, diff, versions, maintenance):
     app.add_typer(group.app)
 
 
@@ -61,7 +62,8 @@ def main() -> None:
     logger.setLevel(logging.INFO)
     try:
         try:
-            app(prog_name="kb")
+            with on_the_command_line():
+                app(prog_name="kb")
         finally:
             sys.stdout.flush()
     except KBError as error:

@@ -7,8 +7,8 @@ import typer
 
 import kbstore
 from kbstore import Change, UsageError
-from kbstore.learners.errors import counted, listing
-from kbstore.learners.table import Case
+from kbstore.learners.support.errors import counted, listing
+from kbstore.learners.tables.table import Case
 
 from . import options as o
 from .leaderboard import estimate_lines

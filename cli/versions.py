@@ -6,7 +6,7 @@ import typer
 
 import kbstore
 from kbstore import KBError
-from kbstore.reports import Move
+from kbstore.results import Move
 
 from . import options as o
 from .output import show, show_json

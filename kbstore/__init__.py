@@ -4,13 +4,13 @@ import logging
 
 from .comparing import compare
 from .interface import Asked
-from .learners.answers import Answer, Answers, Ranked
+from .learners.answering.answers import Answer, Answers, Ranked
 from .learners.contract import Explanation
-from .learners.errors import InputError, KBError, NotFoundError, StoreError, UsageError
-from .learners.registry import register
+from .learners.support.errors import InputError, KBError, NotFoundError, StoreError, UsageError
+from .learners.training.registry import register
 from .model import Model
-from .pages import write_html
-from .reports import Change, VersionInfo
+from .reports.html import write_html
+from .results import Change, VersionInfo
 from .store import Store, open
 
 __all__ = [

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .learners.answers import Answer
-from .learners.registry import learner_named
+from .learners.answering.answers import Answer
+from .learners.training.registry import learner_named
 from .store import Store, open
 
 Records = list[dict[str, Any]]

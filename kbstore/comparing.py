@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import Unpack
 
-from .learners.errors import UsageError
-from .learners.kinds import Roles
-from .learners.selection import comparison
-from .learners.training import Recipe, schema_for
-from .learners.values import spell
+from .learners.encoding.inference import Roles
+from .learners.support.errors import UsageError
+from .learners.tables.values import spell
+from .learners.training.selection import comparison
+from .learners.training.training import Recipe, schema_for
 from .readers import Data, Reading, read
 from .store import Columns, log
 

@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from .learners.answers import Answers
-from .learners.arrays import Ints
-from .learners.classifier import Classifier
-from .learners.corrections import partners
+from .learners.answering.answers import Answers
+from .learners.answering.classifier import Classifier
 from .learners.instances import Instance
-from .learners.table import Table
+from .learners.support.arrays import Ints
+from .learners.tables.table import Table
+from .learners.training.corrections import partners
 
 PART_KINDS = ("rules", "nodes", "prototypes")
-MOST_PATH_TESTS = 8
 
 
 @dataclass(frozen=True)
@@ -105,6 +104,5 @@ def _parts_only_in(this: Classifier, that: Classifier, kind: str) -> list[dict[s
     for part in this.learner.parts(kind):
         theirs[signature := part.signature()] -= 1
         if theirs[signature] < 0:
-            above = getattr(part, "path", [])[:-1]
-            only.append(part.as_dict() | {"text": " and ".join([*above[-MOST_PATH_TESTS:], str(part)])})
+            only.append(part.as_dict() | {"text": part.in_context()})
     return only

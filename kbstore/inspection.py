@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .learners.classifier import Classifier
 from .learners.contract import Learner, Part
-from .learners.errors import NotFoundError, UsageError, suggest
 from .learners.instances import Instance
-from .learners.values import loosely
-from .reports import VersionInfo
+from .learners.support.errors import NotFoundError, UsageError, suggest
+from .learners.tables.values import loosely
+from .results import VersionInfo
+
+if TYPE_CHECKING:
+    from .versions.repository import Loaded
 
 KINDS = ("instances", "prototypes", "nodes", "rules")
 STYLES = ("dot", "mermaid")
@@ -31,7 +33,8 @@ class Description(VersionInfo):
     """The tree, rules, prototypes or weights, as lines."""
 
 
-def describe(info: VersionInfo, classifier: Classifier, depth: int | None) -> Description:
+def describe(loaded: "Loaded", depth: int | None) -> Description:
+    info, classifier = loaded.info, loaded.classifier
     learner, schema = classifier.learner, classifier.schema
     classes = dict(zip(learner.features.classes, learner.features.class_counts.tolist(), strict=True))
     facts = classifier.calibration.threshold, classifier.selection, list(learner.describe(depth))
@@ -45,8 +48,16 @@ def draw(learner: Learner[Any], style: str, depth: int | None) -> str:
 
 
 def query(
-    learner: Learner[Any], kind: str, label: str | None, feature: str | None, min_support: float, *, taught: bool
+    loaded: "Loaded",
+    kind: str,
+    label: str | None,
+    feature: str | None,
+    min_support: float,
+    *,
+    taught: bool,
+    key: str | None,
 ) -> Iterator[Part]:
+    learner = loaded.classifier.learner
     if kind not in KINDS:
         raise UsageError(f"A model has no {kind!r}.{suggest(kind, KINDS)}")
     if label is not None and label not in learner.features.classes:

@@ -1,31 +1,29 @@
 """A model in use: it answers from memory, and follows its name or tag."""
 
 import logging
-import os
 import threading
 import time
-import weakref
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Unpack
 
 from . import inspection
-from .learners.answers import Answer, Answers
+from .learners.answering.answers import Answer, Answers
 from .learners.contract import Explanation
-from .learners.errors import UsageError
 from .learners.language.analyser import Names
-from .learners.table import Case
+from .learners.support.errors import UsageError
+from .learners.support.forks import after_fork
+from .learners.tables.table import Case
 from .readers import Data, Reading, read, stream
-from .refs import Ref
-from .reports import VersionInfo
+from .results import VersionInfo
+from .versions.refs import Ref
 
 if TYPE_CHECKING:
-    from .database import Database, Loaded
     from .interface import Asked, Lookups
-    from .learners.evaluation import Evaluation
+    from .learners.answering.evaluation import Evaluation
+    from .versions.repository import Database, Loaded
 
 log = logging.getLogger("kbstore")
 RETRY_SECONDS = 1.0
-_MODELS: "weakref.WeakSet[Model]" = weakref.WeakSet()
 
 
 class Model:
@@ -38,7 +36,7 @@ class Model:
         self._source, self._ref, self._loaded, self._lookups = source, ref, loaded, lookups
         self._lock = threading.Lock()
         self._failed: tuple[object, float] | None = None
-        _MODELS.add(self)
+        after_fork(self, Model._renew_lock)
 
     @property
     def info(self) -> VersionInfo:
@@ -79,7 +77,7 @@ class Model:
 
     def evaluate(self, data: Data, *, min_confidence: float | None = None, **reading: Unpack[Reading]) -> "Evaluation":
         """Measure the answers against labelled rows."""
-        from .learners.evaluation import evaluate
+        from .learners.answering.evaluation import evaluate
 
         model = self.pinned()
         schema = model._loaded.classifier.schema
@@ -101,17 +99,17 @@ class Model:
         feature: str | None = None,
         min_support: float = 0,
         taught: bool = False,
+        key: str | None = None,
     ) -> Iterator[Any]:
         """The model's `instances`, `prototypes`, `nodes` or `rules`, as objects whose methods work.
 
         `feature` is a column, a value or word, or `column=value`.
         """
-        return inspection.query(self._now().classifier.learner, kind, label, feature, min_support, taught=taught)
+        return inspection.query(self._now(), kind, label, feature, min_support, taught=taught, key=key)
 
     def show(self, *, depth: int | None = None) -> inspection.Description:
         """The version, its columns and classes, and what was learned, down to `depth`."""
-        loaded = self._now()
-        return inspection.describe(loaded.info, loaded.classifier, depth)
+        return inspection.describe(self._now(), depth)
 
     def draw(self, style: str = "dot", *, depth: int | None = None) -> str:
         """A tree or rules as a Graphviz `dot` or `mermaid` graph."""
@@ -128,6 +126,9 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<kbstore.Model {self._ref} at {self._loaded.ref}>"
+
+    def _renew_lock(self) -> None:
+        self._lock = threading.Lock()
 
     def _names(self, loaded: "Loaded") -> Names | None:
         return self._lookups.names(loaded.classifier.schema.interface)
@@ -158,11 +159,3 @@ class Model:
             # A version that loads but cannot answer, for want of an extra, must not replace one that can.
             loaded.classifier.rehearse(self._names(loaded))
         self._loaded, self._failed = loaded, None
-
-
-def _renew_locks() -> None:
-    for model in _MODELS:
-        model._lock = threading.Lock()
-
-
-os.register_at_fork(after_in_child=_renew_locks)

@@ -8,21 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .interface import Lookups
-from .learners import teaching, training
-from .learners.answers import Answers
-from .learners.arrays import Floats, Ints
-from .learners.cells import Cells
-from .learners.classifier import Classifier
+from .learners.answering.answers import Answers
+from .learners.answering.classifier import Classifier
 from .learners.contract import Explanation
-from .learners.errors import InputError, listing, require
-from .learners.kinds import Roles
+from .learners.encoding.inference import Roles
 from .learners.language.analyser import Names
-from .learners.table import BARE, Table
-from .learners.values import spell, spell_all
+from .learners.support.arrays import Floats, Ints
+from .learners.support.errors import InputError, listing, require
+from .learners.tables.column import Cells
+from .learners.tables.table import BARE, Table
+from .learners.tables.values import spell, spell_all
+from .learners.training import teaching, training
 from .readers import read
-from .refs import check_name
-from .reports import Change
+from .results import Change
 from .store import Store
+from .versions.refs import check_name
 
 require("sklearn", "sklearn")
 
@@ -91,7 +91,7 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         label = y.name if isinstance(getattr(y, "name", None), str) and y.name else "class"
         while label in names:
             label += "_"
-        roles = Roles(label, *(_named(each, names) for each in (self.text, self.nominal, self.numeric, self.ignore)))
+        roles = Roles.of(label, *(_named(each, names) for each in (self.text, self.nominal, self.numeric, self.ignore)))
         labelled, classes = _labelled(table, label, y)
         self.classifier_ = training.train(labelled, replace(recipe, roles=roles)).classifier
         self.classes_ = classes

@@ -7,21 +7,21 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Self, Unpack
 
-from . import upkeep
 from .diff import Diff, changed_answers, compare_versions
 from .interface import Lookups, read_interface
-from .learners import teaching, training
-from .learners.classifier import Classifier
-from .learners.corrections import lost
-from .learners.errors import UsageError
-from .learners.kinds import Roles
-from .learners.table import Table
-from .learners.values import spell_all
+from .learners.answering.classifier import Classifier
+from .learners.encoding.inference import Roles
+from .learners.support.errors import UsageError
+from .learners.tables.table import Table
+from .learners.tables.values import spell_all
+from .learners.training import teaching, training
+from .learners.training.corrections import lost
 from .model import Model
 from .readers import Data, Reading, read
-from .refs import Ref, check_name, check_tag
-from .reports import Change, LogEntry, Move, VersionInfo
+from .results import Change, LogEntry, Move, VersionInfo
 from .storages import retrying
+from .versions import maintenance
+from .versions.refs import Ref, check_name, check_tag
 
 Path = str | os.PathLike[str]
 Columns = str | Iterable[str]
@@ -40,7 +40,7 @@ class Store:
     """Models by name, each with numbered versions. It holds no lock between calls, and threads may share it."""
 
     def __init__(self, location: str, *, create: bool = False) -> None:
-        from .database import Database
+        from .versions.repository import Database
 
         self._db = Database(location)
         if not self._db.storage.exists() and not create:
@@ -130,7 +130,7 @@ class Store:
 
     def forget(self, name: str, ids: int | Iterable[int] = (), *, label: Columns = (), message: str = "") -> Change:
         """Remove instances by id, or whole classes. `still_in` names the older versions that hold them."""
-        from .holders import holders
+        from .versions.erasure import holders
 
         chosen, labels = list(map(_id, spell_all(ids))), spell_all(label)
         before: list[Classifier] = []
@@ -229,35 +229,35 @@ class Store:
 
     def export(self, ref: str, path: Path) -> VersionInfo:
         """Write a version, with its instances, to a file that holds no pickle."""
-        from . import transfer
+        from .versions import export_file
 
         if os.fspath(path) == "-":
             raise UsageError("An export cannot go to standard output. Name a file.")
         loaded = self._db.load(Ref.parse(ref))
-        transfer.write(pathlib.Path(path), loaded.info, loaded.classifier)
+        export_file.write(pathlib.Path(path), loaded.info, loaded.classifier)
         return loaded.info
 
     def import_(self, path: Path, *, name: str | None = None) -> Change:
         """Check an export, and add it as the next version of its model, or of `name`."""
-        from . import transfer
+        from .versions import export_file
 
-        manifest, classifier = transfer.read(pathlib.Path(path))
+        manifest, classifier = export_file.read(pathlib.Path(path))
         message = f"from {manifest['model']}" + f": {manifest['message']}" * bool(manifest["message"])
         name = check_name(manifest["name"] if name is None else name)
         return self._change(
             name, "import", message, lambda old: training.Outcome(classifier, lost(old, classifier)), "any"
         )
 
-    def pack(self, *, keep: int | None = None) -> upkeep.Packed:
+    def pack(self, *, keep: int | None = None) -> maintenance.Packed:
         """Remove what only deleted versions held.
 
         With `keep`, first delete all but each model's newest `keep` versions, unless they are tagged or current.
         """
-        return upkeep.pack(self._db, keep)
+        return maintenance.pack(self._db, keep)
 
-    def check(self) -> upkeep.Checked:
+    def check(self) -> maintenance.Checked:
         """Read every stored object. Damage is not raised: the result names it, and its `ok` is false."""
-        return upkeep.check(self._db)
+        return maintenance.check(self._db)
 
     def _change(self, name: str, action: str, message: str, make: Any, needs: str) -> Change:
         change = self._db.change(name, action, str(message or ""), make, needs=needs)

@@ -1,19 +1,24 @@
 """What every learner provides. `kbstore.checks` tests a learner against this contract."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
-from .arrays import Floats
-from .cases import Cases
-from .dataset import Dataset
-from .derived import derived
-from .errors import KBError, UsageError
-from .features import Features
-from .parameters import settle
-from .schema import FORMS
-from .stored import Stored
-from .table import Case
+import numpy as np
+
+from .encoding.cases import Cases
+from .encoding.dataset import Dataset
+from .encoding.features import UNSEEN, Feature, Features
+from .encoding.schema import FORMS
+from .explanation import Explanation
+from .parameters import checked_settings
+from .support.arrays import Floats, Ints
+from .support.derived import derived
+from .support.errors import KBError, UsageError
+from .support.stored import Stored
+from .tables.table import Case
+
+__all__ = ["Candidate", "Cost", "Explanation", "Learner", "NoParams", "Part", "Stored", "derived"]
 
 P = TypeVar("P")
 
@@ -23,19 +28,23 @@ class NoParams:
     """For a learner that has no parameters."""
 
 
-@dataclass(frozen=True)
-class Explanation:
-    """Why a model answered as it did: a sentence and lines for a person, and the same `facts` as JSON values."""
+class Candidate(NamedTuple):
+    """One setting of a learner that `auto` may try."""
 
-    summary: str
-    lines: list[str] = field(default_factory=list)
-    facts: dict[str, Any] = field(default_factory=dict)
+    params: Mapping[str, object]
+    complexity: int = 50
+    """How hard its models are to read: a pruned tree is 10, rules 30, prototypes 40, neighbours 50, analogy 90.
 
-    def __str__(self) -> str:
-        return "\n".join([self.summary, *(f"  {line}" for line in self.lines)])
+    Of candidates that tie, `auto` takes the least complex.
+    """
 
-    def as_dict(self) -> dict[str, Any]:
-        return {"summary": self.summary, "lines": self.lines, **self.facts}
+
+class Cost(NamedTuple):
+    """A learner's work on some data, in nominal seconds. It is counted and not timed, so every machine agrees."""
+
+    training: float = 0.0
+    answering: float = 0.0
+    """For each case."""
 
 
 class Learner(Stored, Generic[P]):
@@ -53,12 +62,20 @@ class Learner(Stored, Generic[P]):
     reads_forms: ClassVar[bool] = True
     """Text arrives as tokens, the deep forms. Otherwise the learner reads `Cases.texts` itself."""
     part_kind: ClassVar[str | None] = None
-    """What `parts` yields: prototypes, nodes or rules."""
+    """The plural noun for the parts that its size is counted in, such as prototypes, nodes or rules."""
+    other_part_kinds: ClassVar[tuple[str, ...]] = ()
+    """Any further kinds that `parts` yields."""
+    suits_numbers: ClassVar[bool] = True
+    """It separates clusters of points about as well as scikit-learn's estimator checks expect."""
+    default_for_text: ClassVar[bool] = False
+    """`auto` takes it for text without comparing learners."""
+    honours_monotone: ClassVar[bool] = False
+    """Its scores rise or fall with the columns in `data.schema.monotone`."""
 
     _v_data: Dataset
 
     def __init__(self, given: Mapping[str, object] | None = None) -> None:
-        self.settings = settle(self.Params, given or {}, self.name)
+        self.settings = checked_settings(self.Params, given or {}, self.name)
 
     @classmethod
     def fitted(cls, data: Dataset, given: Mapping[str, object] | None = None, previous: Self | None = None) -> Self:
@@ -66,6 +83,32 @@ class Learner(Stored, Generic[P]):
         learner._v_data = data
         learner.fit(previous)
         return learner
+
+    @classmethod
+    def part_kinds(cls) -> tuple[str, ...]:
+        """Return every kind of part that `query` and `diff` can ask `parts` for."""
+        return (cls.part_kind, *cls.other_part_kinds) if cls.part_kind else cls.other_part_kinds
+
+    @classmethod
+    def candidates(cls, data: Dataset) -> Iterable[Candidate]:
+        """Return the settings that `auto` should compare on `data`. With none, `auto` never takes this learner."""
+        return ()
+
+    @classmethod
+    def small_data_candidates(cls) -> Iterable[Candidate]:
+        """Return the settings for a table too small to compare on. `auto` takes the simplest that reproduces it."""
+        return ()
+
+    @classmethod
+    def cost(cls, data: Dataset) -> Cost:
+        """Return the work of training on `data`, and of an answer. `auto` and `compare` leave out what is too slow."""
+        return Cost()
+
+    def attach(self, data: Callable[[], Dataset]) -> Self:
+        """Give a learner that was read from a store its instances, which are stored apart from it. Returns itself."""
+        if "_v_data" not in self.__dict__:
+            self._v_data = data()
+        return self
 
     @derived
     def params(self) -> P:
@@ -87,6 +130,25 @@ class Learner(Stored, Generic[P]):
     def scores(self, cases: Cases) -> Floats:
         """Cases by `features.classes`; higher is better, and votes are not negative. A row of NaN abstains."""
         raise KBError(f"{self.name} does not define scores.")
+
+    def scores_without(self, rows: Ints) -> Floats | None:
+        """Return the scores of some training `rows`, which ascend, as if it had not been trained on them.
+
+        Define it where that costs less than training again, which is what None asks for.
+        """
+        return None
+
+    def distance(self, this: Cases, that: Cases) -> float:
+        """Return the distance between two single cases. By default it is overlap, with numbers scaled by range."""
+        differing = (this.codes != that.codes) | (this.codes == UNSEEN)
+        ranges = np.array([span or np.inf for span in self.features.ranges])
+        one_missing = np.isnan(this.numbers) != np.isnan(that.numbers)
+        numeric = np.nansum(np.abs(this.numbers - that.numbers) / ranges) + one_missing.sum()
+        return float(differing.sum() + numeric + len(np.setxor1d(this.tokens.indices, that.tokens.indices)))
+
+    def prototype_weights(self, label: str, top: int | None) -> list[tuple[Feature, float]]:
+        """For a learner with prototypes: return the `top` features that speak for a class, strongest first."""
+        return []
 
     def explain(self, case: Cases, winner: int) -> Explanation:
         """Why the class `winner` scored best for one case."""
@@ -111,7 +173,7 @@ class Learner(Stored, Generic[P]):
     def encode(self, case: "Case | Part") -> Cases:
         """One case, or a stored instance, in this model's vocabulary."""
         schema = self.data.schema
-        cells: Any = getattr(case, "cells", None) if isinstance(case, Part) else case
+        cells: Any = case.as_case() if isinstance(case, Part) else case
         record = schema.record(cells)
         for name in schema.analysed:
             stored = isinstance(cells, dict) and name + FORMS in cells
@@ -140,6 +202,14 @@ class Part(Stored):
     def support(self) -> float:
         """How many training instances stand behind it."""
         return 1
+
+    def as_case(self) -> Case:
+        """Return its cells, if it is an instance. Raises `UsageError` for any other part."""
+        raise UsageError(f"A {type(self).__name__} is not a case. Give a text, a dict of columns or an instance.")
+
+    def in_context(self) -> str:
+        """Return its line in `kb diff`, which must make sense apart from the model's other parts."""
+        return str(self)
 
     def mentions(self) -> Iterable[tuple[str, str]]:
         """The (column, value) pairs that it tests or holds, for `kb query --feature`."""

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Flags, Ints
-from .cells import Cells
 from .contract import Learner, Part
-from .dataset import Rows
-from .derived import derived
-from .schema import FORMS
-from .stored import Stored
-from .table import Case, Table
-from .words import words
+from .encoding.dataset import Rows
+from .encoding.schema import CARRIED, FORMS, is_internal
+from .support.arrays import Flags, Ints
+from .support.derived import derived
+from .support.stored import Stored, reused
+from .tables.column import Cells
+from .tables.table import Case, Table
+from .tables.words import words
 
 PAGE_ROWS = 1024
 TAIL_ROWS = 128
@@ -38,23 +38,26 @@ class Instance(Part):
     @property
     def values(self) -> dict[str, str]:
         """The input columns."""
-        return {name: cell for name, cell in self.cells.items() if not name.endswith(FORMS)}
+        return {name: cell for name, cell in self.cells.items() if not is_internal(name)}
 
     def distance(self, other: "Instance | Case") -> float:
         """The distance to another instance or case: by the model's own metric for `ib1`, otherwise by overlap."""
-        from .instance_based.ib1 import metric_of
-
-        return metric_of(self.owner).distance(self.owner.encode(other), self.owner.encode(self))
+        return float(self.owner.distance(self.owner.encode(other), self.owner.encode(self)))
 
     def dissimilarity(self, b: "Instance | Case", c: "Instance | Case", d: "Instance | Case") -> int:
         """The analogical dissimilarity of `self : b :: c : d`, unweighted. It is 0 where the proportion holds."""
-        from .analogy.proportions import between
+        features = [self.owner.encode(each).bits.row(0) for each in (self, b, c, d)]
+        signs = np.repeat([1, -1, -1, 1], list(map(len, features)))
+        return int(np.abs(np.bincount(np.concatenate(features), signs)).sum())
 
-        return between(*(self.owner.encode(each) for each in (self, b, c, d)))
+    def as_case(self) -> Case:
+        return self.cells
 
     def mentions(self) -> Iterator[tuple[str, str]]:
         kinds = self.owner.data.schema.kinds
         for name, cell in self.cells.items():
+            if name in CARRIED:
+                continue
             column, kind = name.removesuffix(FORMS), kinds.get(name, "set")
             things = cell.split() if kind == "set" else [cell, *words(cell)] if kind == "text" else [cell]
             yield from ((column, thing) for thing in things)
@@ -119,7 +122,7 @@ class InstanceBase(Stored):
             else:
                 page = Page(run)
                 old = known.get(page.ids.tobytes())
-                pages.append(old if old and old.__getstate__() == page.__getstate__() else page)
+                pages.append(reused(old, page))
         return InstanceBase(self.label, next_id, pages, tail)
 
     def without(self, ids: Ints) -> "InstanceBase":

@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeVar
 
-from .errors import UsageError, suggest
-from .values import number, spell
+from .support.errors import UsageError, suggest
+from .tables.values import number, spell
 
 T = TypeVar("T")
 _TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
@@ -51,7 +51,7 @@ def declared(params: type) -> list[Parameter]:
     return [Parameter(field.name, field.default, **field.metadata) for field in dataclasses.fields(params)]
 
 
-def settle(params: type, given: Mapping[str, object], learner: str) -> dict[str, Any]:
+def checked_settings(params: type, given: Mapping[str, object], learner: str) -> dict[str, Any]:
     """Check the given values, which may be text, and fill in the defaults."""
     known = {each.name: each for each in declared(params)}
     settings = {name: each.default for name, each in known.items()}

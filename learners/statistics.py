@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .arrays import Floats, Ints
-from .dataset import Dataset
+from .encoding.dataset import Dataset
+from .support.arrays import Floats, Ints
 
 
 def feature_counts(data: Dataset) -> Ints:

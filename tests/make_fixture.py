@@ -6,9 +6,9 @@ import tempfile
 from pathlib import Path
 
 import kbstore
-from kbstore.catalog import FORMAT
 from kbstore.checks import examples
-from kbstore.learners.registry import LEARNERS
+from kbstore.learners.support.store_format import FORMAT
+from kbstore.learners.training.registry import LEARNERS
 
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parent / "examples"

@@ -8,7 +8,7 @@ from support import ROOT
 FORBIDDEN = {
     "learners": ("kbstore.cli", "ZODB", "BTrees", "transaction", "typer", "rich", "pyarrow", "sqlalchemy"),
     "kbstore": ("kbstore.cli", "typer", "rich"),
-    "cli": ("ZODB", "BTrees", "persistent", "transaction", "numba", "kbstore.storages", "kbstore.database"),
+    "cli": ("ZODB", "BTrees", "persistent", "transaction", "numba", "kbstore.storages", "kbstore.versions.repository"),
 }
 
 

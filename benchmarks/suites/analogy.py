@@ -9,7 +9,7 @@ from statistics import fmean
 import numpy as np
 
 import kbstore
-from kbstore.learners.table import Table
+from kbstore.learners.tables.table import Table
 
 from .. import cubic
 from ..harness import KB, Row, process, seconds, threads

@@ -11,7 +11,7 @@ import simplemma
 
 import kbstore
 from kbstore.learners.language.detection import detect
-from kbstore.learners.words import words
+from kbstore.learners.tables.words import words
 
 from ..harness import KB, Row, data_file, process, seconds
 

@@ -13,9 +13,9 @@ from scipy.io import arff
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 from sklearn.preprocessing import OneHotEncoder
 
-from kbstore.learners.cases import Cases
-from kbstore.learners.features import Features
-from kbstore.learners.kinds import Roles, infer
+from kbstore.learners.encoding.cases import Cases
+from kbstore.learners.encoding.features import Features
+from kbstore.learners.encoding.inference import Roles, infer
 from kbstore.readers import read
 
 from ..harness import Row, data_file, process, seconds, threads

@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
 import kbstore
-from kbstore.learners.registry import LEARNERS
+from kbstore.learners.training.registry import LEARNERS
 
 from ..harness import Row, seconds, threads
 

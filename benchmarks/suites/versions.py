@@ -20,9 +20,9 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import kbstore
-from kbstore.database import Database
-from kbstore.learners import training
+from kbstore.learners.training import training
 from kbstore.readers import read
+from kbstore.versions.repository import Database
 
 from ..harness import Row, data_file, seconds
 from ..peers import frames

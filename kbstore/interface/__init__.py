@@ -7,12 +7,12 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..learners.classifier import Classifier
-from ..learners.derived import derived
-from ..learners.errors import InputError, UsageError
-from ..learners.kinds import Roles
+from ..learners.answering.classifier import Classifier
+from ..learners.encoding.inference import Roles
 from ..learners.language.analyser import Names
-from ..learners.table import Table
+from ..learners.support.derived import derived
+from ..learners.support.errors import InputError, UsageError
+from ..learners.tables.table import Table
 from .asked import Asked
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..learners.errors import KBError, NotFoundError, UsageError, require
+from ..learners.support.errors import KBError, NotFoundError, UsageError, require
 from .statements import Statement
 
 if TYPE_CHECKING:

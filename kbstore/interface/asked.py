@@ -6,7 +6,7 @@ from datetime import date, time
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Literal
 
-from ..learners.answers import Answer, Ranked
+from ..learners.answering.answers import Answer, Ranked
 
 if TYPE_CHECKING:
     from ..learners.language.sentences import Analysis

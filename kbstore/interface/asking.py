@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ..learners.answers import Answer
-from ..learners.classifier import Classifier
-from ..learners.errors import InputError, KBError, UsageError, listing
+from ..learners.answering.answers import Answer
+from ..learners.answering.classifier import Classifier
+from ..learners.support.errors import InputError, KBError, UsageError, listing
 from .asked import Asked
 from .slots import fill
 from .specification import Specification, specification

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 from ..learners.language.names import NameIndex
-from ..learners.values import spell
+from ..learners.tables.values import spell
 from .application import Application, DatabaseError
 from .statements import Statement
 

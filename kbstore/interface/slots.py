@@ -3,9 +3,9 @@
 from itertools import takewhile
 from typing import NamedTuple
 
-from ..learners.errors import listing
 from ..learners.language.morphology import Token
 from ..learners.language.sentences import Analysis, Value
+from ..learners.support.errors import listing
 from .specification import Command, Slot
 
 _WANTED = {

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..learners.errors import listing, suggest
 from ..learners.language.document import Entry, sections
 from ..learners.language.lexicon import concept_name
 from ..learners.language.literals import DATA_TYPES
 from ..learners.language.sentences import Reader, settings
+from ..learners.support.errors import listing, suggest
 from .statements import Statement, statement
 
 LEAST_CONFIDENCE, LEAST_MARGIN = 0.3, 0.2

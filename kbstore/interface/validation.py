@@ -3,10 +3,10 @@
 import logging
 from typing import TYPE_CHECKING
 
-from ..learners.errors import InputError, KBError, guess, listing
-from ..learners.kinds import Roles
-from ..learners.table import Table
-from ..learners.training import schema_for
+from ..learners.encoding.inference import Roles
+from ..learners.support.errors import InputError, KBError, guess, listing
+from ..learners.tables.table import Table
+from ..learners.training.training import schema_for
 from .specification import specification
 
 if TYPE_CHECKING:

@@ -5,12 +5,12 @@ Names and numbers alone can carry `add supplier X` to the command that deletes o
 
 import numpy as np
 
-from ..learners.answers import Answer
-from ..learners.arrays import Floats
-from ..learners.classifier import Classifier
-from ..learners.dataset import Dataset
+from ..learners.answering.answers import Answer
+from ..learners.answering.classifier import Classifier
+from ..learners.encoding.dataset import Dataset
 from ..learners.language.closed_words import CATEGORIES, NEGATIONS
 from ..learners.language.sentences import Analysis
+from ..learners.support.arrays import Floats
 from .specification import Specification
 
 SURE = 0.95

@@ -5,11 +5,11 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypedDict, Unpack
 
-from ..learners.cells import NumberCells
-from ..learners.errors import InputError, UsageError
-from ..learners.kinds import Roles, infer, label_among
-from ..learners.schema import Schema
-from ..learners.table import BARE, Table
+from ..learners.encoding.inference import Roles, infer, label_among
+from ..learners.encoding.schema import Schema
+from ..learners.support.errors import InputError, UsageError
+from ..learners.tables.column import NumberCells
+from ..learners.tables.table import BARE, Table
 from . import limits
 from .joining import join
 from .objects import read_cases, read_frame

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..learners.cells import Cells
-from ..learners.errors import InputError, counted, suggest
-from ..learners.table import Kind, Table, columns_of
-from ..learners.values import fold, number
+from ..learners.support.errors import InputError, counted, suggest
+from ..learners.tables.column import Cells
+from ..learners.tables.table import Kind, Table, columns_of
+from ..learners.tables.values import fold, number
 from . import limits
 from .grid import check_names, places
 from .request import Request

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..learners.cells import Cells, code_type
-from ..learners.errors import InputError
-from ..learners.table import Table
-from ..learners.values import ONE_VALUE, spell
+from ..learners.support.errors import InputError
+from ..learners.tables.column import Cells, code_type
+from ..learners.tables.table import Table
+from ..learners.tables.values import ONE_VALUE, spell
 from . import limits
 from .grid import check_names, places
 from .request import Request

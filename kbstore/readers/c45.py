@@ -10,8 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ..learners.errors import InputError, suggest
-from ..learners.table import Kind, Table
+from ..learners.support.errors import InputError, suggest
+from ..learners.tables.table import Kind, Table
 from .delimited import table_in_bulk
 from .grid import Grid, check_names
 from .request import Request

@@ -12,9 +12,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
-from ..learners.errors import InputError
-from ..learners.table import Table
-from ..learners.values import fold
+from ..learners.support.errors import InputError
+from ..learners.tables.table import Table
+from ..learners.tables.values import fold
 from . import limits
 from .grid import MOST_TITLE_ROWS, Grid, may_start_with_data
 from .numerals import Numerals

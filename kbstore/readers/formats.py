@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..learners.errors import InputError, UsageError, suggest
-from ..learners.table import Table
-from ..learners.values import fold
+from ..learners.support.errors import InputError, UsageError, suggest
+from ..learners.tables.table import Table
+from ..learners.tables.values import fold
 from .delimited import SEPARATORS, split
 from .request import Request
 from .sources import NAMES_SUFFIXES, Source

@@ -7,12 +7,12 @@ from typing import Literal
 
 import numpy as np
 
-from ..learners.arrays import Flags
-from ..learners.cells import Cells
-from ..learners.errors import InputError, counted, guess, listing
-from ..learners.schema import Schema
-from ..learners.table import Table, columns_of
-from ..learners.values import MISSING, NO_NUMBER, fold, number
+from ..learners.encoding.schema import Schema
+from ..learners.support.arrays import Flags
+from ..learners.support.errors import InputError, counted, guess, listing
+from ..learners.tables.column import Cells
+from ..learners.tables.table import Table, columns_of
+from ..learners.tables.values import MISSING, NO_NUMBER, fold, number
 from . import limits
 from .request import Request
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import accumulate
 
-from ..learners.cells import Cells
-from ..learners.errors import InputError, listing
-from ..learners.kinds import label_among
-from ..learners.schema import LABEL_NAMES
-from ..learners.table import BARE, Table
-from ..learners.values import fold
+from ..learners.encoding.inference import label_among
+from ..learners.encoding.schema import LABEL_NAMES
+from ..learners.support.errors import InputError, listing
+from ..learners.tables.column import Cells
+from ..learners.tables.table import BARE, Table
+from ..learners.tables.values import fold
 from . import limits
 from .request import Request
 

@@ -9,10 +9,10 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from ..learners.cells import Cells
-from ..learners.errors import InputError
-from ..learners.table import Kind, Table
-from ..learners.values import number, spell
+from ..learners.support.errors import InputError
+from ..learners.tables.column import Cells
+from ..learners.tables.table import Kind, Table
+from ..learners.tables.values import number, spell
 from . import limits
 from .grid import places
 from .request import Request

@@ -1,6 +1,6 @@
 """How much kb reads. Each limit is well above real use; past one, the input is refused before it can exhaust memory."""
 
-from ..learners.errors import InputError
+from ..learners.support.errors import InputError
 
 MOST_CELL_CHARACTERS = 1_000_000
 MOST_LINE_CHARACTERS = 16_000_000

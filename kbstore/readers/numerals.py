@@ -3,11 +3,11 @@
 import re
 from dataclasses import replace
 
-from ..learners.cells import Cells
-from ..learners.dressed import readings
-from ..learners.errors import InputError
-from ..learners.table import Kind, Table
-from ..learners.values import NO_NUMBER, fold, quantity
+from ..learners.support.errors import InputError
+from ..learners.tables.column import Cells
+from ..learners.tables.formatted_numbers import readings
+from ..learners.tables.table import Kind, Table
+from ..learners.tables.values import NO_NUMBER, fold, quantity
 from .request import Request
 
 _SIGNS_OF_DRESS = [*" ,'’\xa0\u202f\u2009$€£¥%(", "-\0"]

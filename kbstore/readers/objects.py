@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..learners.cells import Cells, NumberCells, code_type
-from ..learners.errors import InputError
-from ..learners.table import BARE, Table, as_record, columns_of
-from ..learners.values import fold, spell
+from ..learners.support.errors import InputError
+from ..learners.tables.column import Cells, NumberCells, code_type
+from ..learners.tables.table import BARE, Table, as_record, columns_of
+from ..learners.tables.values import fold, spell
 from . import limits
 from .grid import check_names, places
 from .request import Request

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import yaml
 
-from ..learners.errors import InputError
-from ..learners.table import Table
+from ..learners.support.errors import InputError
+from ..learners.tables.table import Table
 from . import limits
 from .request import Request
 from .sources import Source

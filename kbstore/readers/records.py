@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from ..learners.errors import InputError
-from ..learners.table import Table
+from ..learners.support.errors import InputError
+from ..learners.tables.table import Table
 from . import limits
 from .grid import places
 from .objects import BATCH_ROWS, records_table

@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from ..learners.derived import derived
-from ..learners.kinds import TEXT_NAMES, Roles, label_among
-from ..learners.schema import LABEL_NAMES, Schema
-from ..learners.values import fold
+from ..learners.encoding.inference import TEXT_NAMES, Roles, label_among
+from ..learners.encoding.schema import LABEL_NAMES, Schema
+from ..learners.support.derived import derived
+from ..learners.tables.values import fold
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..learners.errors import InputError, UsageError, guess
+from ..learners.support.errors import InputError, UsageError, guess
 from . import limits
 
 PIECE = 1 << 21

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..learners.arrays import Ints
-from ..learners.cells import Cells
-from ..learners.table import used
+from ..learners.support.arrays import Ints
+from ..learners.tables.column import Cells
+from ..learners.tables.table import used
 
 
 def spread(sizes: Sequence[int], columns: Ints, entries: Cells, gaps: Sequence[str]) -> list[Cells]:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from ..learners.cells import Cells
-from ..learners.errors import InputError
-from ..learners.table import BARE, Table
+from ..learners.support.errors import InputError
+from ..learners.tables.column import Cells
+from ..learners.tables.table import BARE, Table
 from .grid import places
 from .request import Request
 from .sources import Source

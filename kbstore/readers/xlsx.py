@@ -9,9 +9,9 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from ..learners.errors import InputError, listing
-from ..learners.table import Table, columns_of
-from ..learners.values import fold, spell
+from ..learners.support.errors import InputError, listing
+from ..learners.tables.table import Table, columns_of
+from ..learners.tables.values import fold, spell
 from . import limits
 from .delimited import SAMPLE_ROWS
 from .grid import MOST_TITLE_ROWS, Grid

@@ -3,7 +3,7 @@
 import logging
 import re
 
-from ..learners.errors import UsageError, require
+from ..learners.support.errors import UsageError, require
 from .base import Damage, Interrupted, Storage, retrying
 
 __all__ = ["Damage", "Interrupted", "Storage", "retrying", "storage_at"]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any, ParamSpec, TypeVar
 
-from ..learners.errors import NotFoundError, StoreError
+from ..learners.support.errors import NotFoundError, StoreError
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -11,7 +11,7 @@ import ZODB.Connection
 from ZODB.POSException import ConflictError, POSKeyError, ReadOnlyError, StateLoadError
 from ZODB.utils import z64
 
-from ..learners.errors import StoreError
+from ..learners.support.errors import StoreError
 from .base import Damage, Interrupted
 from .guard import allowed_class, outline, sealed, verified
 

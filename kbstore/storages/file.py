@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from ..learners.errors import NotFoundError, StoreError, suggest
+from ..learners.support.errors import NotFoundError, StoreError, suggest
 from .base import Damage, Storage
 from .commits import MAGIC, ORIGIN, Commits
 from .connections import DB, translated

@@ -7,25 +7,27 @@ import zlib
 from collections.abc import Callable
 from typing import Any
 
-from ..learners import stored
-from ..learners.errors import StoreError
+from ..learners.support.errors import StoreError
+from ..learners.support.store_format import HISTORY_MODULE, PLUGIN_MODULE, STORED_MODULE
+from ..learners.support.stored import PLUGIN_PREFIX, class_named
 from .base import Damage
 
 _CONTAINERS = {
     ("persistent.mapping", "PersistentMapping"),
     ("BTrees.OOBTree", "OOBTree"),
     ("BTrees.OOBTree", "OOBucket"),
-    ("kbstore.history", "Numbered"),
+    (HISTORY_MODULE, "Numbered"),
     ("BTrees.IOBTree", "IOBucket"),
 }
 
 
 def allowed_class(module: str, name: str) -> Any:
-    if module == stored.__name__ and name in stored.CLASSES:
-        return stored.CLASSES[name]
+    prefixes = {STORED_MODULE: "", PLUGIN_MODULE: PLUGIN_PREFIX}
+    if module in prefixes and (found := class_named(prefixes[module] + name)):
+        return found
     if (module, name) in _CONTAINERS:
         return getattr(importlib.import_module(module), name)
-    advice = " If it is a learner of your own, import it first." if module == stored.__name__ else ""
+    advice = " If it is a learner of your own, import it first." if module in prefixes else ""
     raise StoreError(f"Refused to load {f'{module}.{name}'!r}, which is not one of kb's classes.{advice}")
 
 

@@ -16,7 +16,7 @@ from relstorage.storage import RelStorage
 from ZODB.POSException import StorageError
 from ZODB.serialize import referencesf
 
-from ..learners.errors import UsageError
+from ..learners.support.errors import UsageError
 from .connections import unresolved
 from .forks import not_inherited
 from .server import CONNECT_SECONDS, REPLY_SECONDS, Server, Session

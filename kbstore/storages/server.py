@@ -12,7 +12,7 @@ from typing import Any
 
 from ZODB.POSException import ConflictError, POSKeyError
 
-from ..learners.errors import StoreError
+from ..learners.support.errors import StoreError
 from .base import Interrupted, Storage
 from .connections import DB, translated
 

@@ -15,7 +15,7 @@ from ZODB.POSException import ConflictError, POSKeyError
 from ZODB.serialize import referencesf
 from ZODB.utils import newTid, p64, z64
 
-from ..learners.errors import StoreError
+from ..learners.support.errors import StoreError
 from .commits import Commits, Header
 from .guard import verified
 from .index import Index

@@ -13,7 +13,7 @@ from ZEO.Exceptions import ClientDisconnected
 from ZODB.POSException import StorageError
 from ZODB.utils import z64
 
-from ..learners.errors import StoreError, UsageError
+from ..learners.support.errors import StoreError, UsageError
 from .connections import translated, unresolved
 from .forks import not_inherited
 from .server import CONNECT_SECONDS, REPLY_SECONDS, Server, Session

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Words
-from ..cases import Cases
 from ..contract import Explanation, Learner
-from ..dataset import Dataset
-from ..derived import derived
-from ..errors import KBError, UsageError, counted
+from ..encoding.cases import Cases
+from ..encoding.dataset import Dataset
 from ..parameters import parameter
 from ..statistics import feature_counts
+from ..support.arrays import Floats, Ints, Words
+from ..support.derived import derived
+from ..support.errors import KBError, UsageError, counted
 from .costs import MOST_MEGABYTES, SECOND, Estimate, duration, exact_ceiling, fadana_cost
 from .objects import Objects, balanced_sample
 from .weighting import WeightingMatrix, weight

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Ints
+from ..support.arrays import Ints
 
 SECOND = 1e9
 MOST_MEGABYTES = 1000

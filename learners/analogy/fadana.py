@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Words
-from ..features import Features
-from ..threads import checkpoint
+from ..encoding.features import Features
+from ..support.arrays import Floats, Ints, Words
+from ..support.threads import checkpoint
+from .kernels.proportions import BOUND, COMPUTED, WORK, Tally, first_bound, tight, vote, weighted
 from .objects import Objects
-from .proportions import BOUND, COMPUTED, WORK, Tally, first_bound, tight, vote, weighted
 from .search import Pass, Search
 
 SLACK = 2.0**-22

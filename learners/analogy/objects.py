@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Words
+from ..support.arrays import Floats, Ints, Words
 
 
 class Objects(NamedTuple):

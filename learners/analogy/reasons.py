@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Ints
-from ..cases import Cases
 from ..contract import Explanation
-from ..dataset import Dataset
-from ..errors import counted
+from ..encoding.cases import Cases
+from ..encoding.dataset import Dataset
+from ..support.arrays import Ints
+from ..support.errors import counted
+from .kernels.proportions import BOUND, COMPUTED, Tally, count_votes
 from .objects import Objects
-from .proportions import BOUND, COMPUTED, Tally, count_votes
 
 MOST_TRIPLETS = 3
 MOST_CHANGES = 8

@@ -7,15 +7,15 @@ from functools import partial
 
 import numpy as np
 
-from ..arrays import Floats, Words
-from ..derived import derived
-from ..features import Features
-from ..threads import checkpoint, in_blocks
-from . import probe, scan
+from ..encoding.features import Features
+from ..support.arrays import Floats, Words
+from ..support.derived import derived
+from ..support.threads import checkpoint, in_blocks
 from .costs import SECOND, duration, worst_work
-from .lanes import LANES
+from .kernels import probe, scan
+from .kernels.lanes import LANES
+from .kernels.proportions import BOUND, COMPUTED, TOLERANCE, WORK, Tally, count_votes, first_bound, restart
 from .objects import Objects
-from .proportions import BOUND, COMPUTED, TOLERANCE, WORK, Tally, count_votes, first_bound, restart
 from .units import Units
 
 SLICE = 0.02 * SECOND

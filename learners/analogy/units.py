@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, Words
-from ..features import Features
+from ..encoding.features import Features
+from ..support.arrays import Flags, Floats, Ints, Words
 from .objects import Objects
 from .weighting import weight
 

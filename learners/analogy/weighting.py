@@ -6,10 +6,10 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..errors import counted
-from ..features import Features
-from ..stored import Stored
+from ..encoding.features import Features
+from ..support.arrays import Floats, Ints
+from ..support.errors import counted
+from ..support.stored import Stored
 
 W = TypeVar("W", float, Floats)
 FEATURES_A_LEVEL = 5

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..cases import Cases
 from ..contract import Explanation, Learner, NoParams
-from ..dataset import Dataset
-from ..derived import derived
+from ..encoding.cases import Cases
+from ..encoding.dataset import Dataset
 from ..statistics import sparse_strengths
-from ..threads import in_blocks
+from ..support.arrays import Floats, Ints
+from ..support.derived import derived
+from ..support.threads import in_blocks
 from .neighbours import neighbour
 
 
@@ -32,7 +32,7 @@ class Postings:
         """Σ_{f in Y} p·w_f of each instance."""
 
     def score(self, cases: Cases, start: int, stop: int, scores: Floats) -> Floats:
-        from .postings import best_by_class
+        from .kernels.postings import best_by_class
 
         runs = self.first_runs, self.run_starts, self.run_classes, self.strengths, self.holders
         starts, indices = cases.bits

@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..cases import Cases
 from ..contract import Explanation, Learner
-from ..derived import derived
-from ..errors import counted
+from ..encoding.cases import Cases
 from ..parameters import parameter
-from ..threads import in_blocks
+from ..support.arrays import Floats, Ints
+from ..support.derived import derived
+from ..support.errors import counted
+from ..support.threads import in_blocks
 from .index import MOST_PACKED_BITS, TOLERANCE, VOTINGS, Ballot, Index, Packed, Trie
 from .metric import METRICS, OVERLAP, Metric
 from .neighbours import neighbour
@@ -60,6 +60,9 @@ class IB1(Learner[IB1Params]):
             # Beside the vote of an identical instance, 1/ε, single precision would lose what decides.
             votes[_leaders(votes)] *= 1 + 1e-6
         return votes
+
+    def distance(self, this: Cases, that: Cases) -> float:
+        return self.metric.distance(this, that)
 
     def explain(self, case: Cases, winner: int) -> Explanation:
         index, classes = self.index, self.features.classes
@@ -116,11 +119,6 @@ class IB1IG(IB1):
 
     name = "ib1-ig"
     Params = IB1IGParams
-
-
-def metric_of(learner: Learner[Any]) -> Metric:
-    """The learner's own metric, or plain overlap for one that has none."""
-    return learner.metric if isinstance(learner, IB1) else Metric(learner.data, "overlap", "none")
 
 
 def _leaders(votes: Floats) -> Any:

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Words
-from ..cases import Cases
-from ..dataset import Dataset
+from ..encoding.cases import Cases
+from ..encoding.dataset import Dataset
 from ..statistics import entropy
+from ..support.arrays import Floats, Ints, Words
 from .metric import Metric
 
 EQUAL, INVERSE, LINEAR, EXPONENTIAL = range(4)
@@ -74,7 +74,7 @@ class Trie(Index):
     """For any metric. Sorted rows are a trie's leaves: a prefix that is already too far rules out all that share it."""
 
     def arrange(self, cells: Ints, data: Dataset) -> None:
-        from .trie import link
+        from .kernels.trie import link
 
         self.cells = np.ascontiguousarray(cells.T)
         self.shared, self.skips = link(self.cells)
@@ -85,7 +85,7 @@ class Trie(Index):
         )
 
     def search(self, cases: Cases, rows: Ints, voting: int, ballot: Ballot, votes: Floats) -> None:
-        from .trie import search
+        from .kernels.trie import search
 
         points = self.metric.points(cases.codes[rows], cases.numbers[rows])
         trie = self.cells, self.shared, self.skips, self.labels, self.counts
@@ -110,7 +110,7 @@ class Packed(Index):
     """
 
     def arrange(self, cells: Ints, data: Dataset) -> None:
-        from .packed import pack
+        from .kernels.packed import pack
 
         level = pack(cells, (len(self.values) + 63) // 64)
         levels: list[Words] = []
@@ -123,7 +123,7 @@ class Packed(Index):
         self.level_starts = np.cumsum([0, *map(len, levels)])
 
     def search(self, cases: Cases, rows: Ints, voting: int, ballot: Ballot, votes: Floats) -> None:
-        from .packed import search
+        from .kernels.packed import search
 
         tree = self.groups, self.level_starts, self.labels, self.counts
         search(cases.codes, rows, self.metric.firsts, tree, voting, ballot, votes)

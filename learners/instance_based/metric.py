@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..cases import Cases
-from ..dataset import Dataset
-from ..features import UNSEEN
+from ..encoding.cases import Cases
+from ..encoding.dataset import Dataset
+from ..encoding.features import UNSEEN
 from ..statistics import class_shares, column_weight, column_weights, contingency
+from ..support.arrays import Floats, Ints
 
 OVERLAP, MVDM, JEFFREY, NUMERIC = range(4)
 METRICS = {"overlap": OVERLAP, "mvdm": MVDM, "jeffrey": JEFFREY}
@@ -52,7 +52,7 @@ class Metric:
         return np.hstack([places, numbers]) if numbers.size else places
 
     def distance(self, this: Cases, that: Cases) -> float:
-        from .differences import distance
+        from .kernels.differences import distance
 
         unshared = np.setxor1d(this.tokens.indices, that.tokens.indices)
         here, there = (self.points(case.codes, case.numbers)[0] for case in (this, that))
@@ -75,7 +75,7 @@ class Metric:
             tables = np.stack([present, totals - present], axis=1)
             costs[start : start + block] = self._weight(tables)
             if self.kind != OVERLAP:
-                from .differences import between_pairs
+                from .kernels.differences import between_pairs
 
                 costs[start : start + block] *= between_pairs(self.kind, class_shares(tables))
         return costs

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ..cases import Cases
 from ..contract import Learner
+from ..encoding.cases import Cases
 from ..instances import Instance
-from ..values import MISSING, loosely
+from ..tables.values import MISSING, loosely
 
 MOST_DIFFERENCES = 6
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Protocol
 
-from ..derived import derived
-from ..stored import Stored
-from ..words import words, words_or_marks
+from ..support.derived import derived
+from ..support.stored import Stored
+from ..tables.words import words, words_or_marks
 from .detection import detect, languages_of
 from .morphology import tokens
 

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from functools import lru_cache
 from typing import TYPE_CHECKING, NoReturn
 
-from ..errors import InputError, suggest
-from ..values import number
+from ..support.errors import InputError, suggest
+from ..tables.values import number
 
 if TYPE_CHECKING:
     import yaml

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..values import fold
-from ..words import words
+from ..tables.values import fold
+from ..tables.words import words
 from .detection import LANGUAGES
 from .document import Entry
 from .morphology import Token, tokens

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..errors import require
-from ..values import fold
+from ..support.errors import require
+from ..tables.values import fold
 from .closed_words import CATEGORIES
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 
-from ..derived import derived
-from ..values import fold
+from ..support.derived import derived
+from ..tables.values import fold
 from .literals import Readings, Span
 from .morphology import JAPANESE, KANJI, morpheme_starts, token
 

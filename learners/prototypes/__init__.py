@@ -4,6 +4,6 @@ from typing import Any
 
 from ..contract import Learner
 from .bin_pro import BinPro
-from .svm_pro import SvmPro
+from .svm.svm_pro import SvmPro
 
 LEARNERS: list[type[Learner[Any]]] = [BinPro, SvmPro]

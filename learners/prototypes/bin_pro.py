@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..cases import Cases
 from ..contract import Explanation, Learner, NoParams
-from ..derived import derived
-from ..features import Feature
+from ..encoding.cases import Cases
+from ..encoding.features import Feature
 from ..statistics import sparse_strengths
+from ..support.arrays import Floats, Ints
+from ..support.derived import derived
 from .prototype import Prototype
 
 
@@ -38,6 +38,7 @@ class BinPro(Learner[NoParams]):
     name = "bin-pro"
     votes = False
     lazy = True
+    suits_numbers = False
     part_kind = "prototypes"
 
     def fit(self, previous: Self | None) -> None:
@@ -71,7 +72,7 @@ class BinPro(Learner[NoParams]):
         return totals
 
     def scores(self, cases: Cases) -> Floats:
-        from .sums import sum_rows
+        from .kernels.sums import sum_rows
 
         # The second sum is the total less the features of X, so only those need to be visited.
         present = sum_rows(*cases.bits, self.strengths)

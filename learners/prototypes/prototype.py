@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..contract import Part
-from ..features import Feature
-from ..table import Case
+from ..encoding.features import Feature
+from ..tables.table import Case
 
 
 class Prototype(Part):

@@ -8,16 +8,16 @@ from itertools import compress
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Words
-from ..cases import Cases
-from ..dataset import Dataset
-from ..derived import derived
-from ..features import Features
+from ..encoding.cases import Cases
+from ..encoding.dataset import Dataset
+from ..encoding.features import Features
 from ..parameters import parameter
-from ..threads import parallel_map
+from ..support.arrays import Floats, Ints, Words
+from ..support.derived import derived
+from ..support.threads import parallel_map
+from ..tables.values import spell
 from ..trees.c45 import unpruned
 from ..trees.shape import LEAF, Shape
-from ..values import spell
 from .literals import Plain, Tests, class_sets, sizes
 from .matcher import Branch, merged
 from .rule import Rule
@@ -118,7 +118,7 @@ class Training:
 
     def rules_of(self, c: int) -> tuple[list[Rule], Words]:
         """The rules that a class keeps, and the instances that they cover."""
-        from .sifting import climb
+        from .kernels.sifting import climb
 
         rules = sorted(self._generalised(c), key=lambda rule: -rule.accuracy)
         covers = np.empty((len(self.everyone), len(rules)), np.uint64)
@@ -132,8 +132,8 @@ class Training:
 
     def _generalised(self, c: int) -> list[Rule]:
         """A rule from each path that ends in a class, without repeats."""
-        from ..trees.pruning import deviate
-        from .generalising import generalise
+        from ..trees.kernels.pruning import deviate
+        from .kernels.generalising import generalise
 
         rules: dict[frozenset[Plain], Rule] = {}
         limit = self.confidence, deviate(self.confidence)

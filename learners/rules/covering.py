@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Sparse
 from ..statistics import class_shares, feature_counts, feature_weights
-from ..threads import parallel_map
+from ..support.arrays import Floats, Ints, Sparse
+from ..support.threads import parallel_map
 from .literals import Plain, class_sets
 from .rule import Rule
 from .rule_set import RuleParams, RuleSet
 
 if TYPE_CHECKING:
-    from .growing import Index
+    from .kernels.growing import Index
 
 COMMON = 1 / 64
 """The share of the instances from which a feature is cheaper to count in a bit set."""
@@ -32,7 +32,7 @@ class Covering(RuleSet[RuleParams]):
         """From the features-by-classes `counts`: for a class, v for the positive and the negative tests."""
 
     def induce(self) -> Iterator[Rule]:
-        from .growing import grow
+        from .kernels.growing import grow
 
         data, features = self.data, self.features
         counts, order = feature_counts(data), np.argsort(data.y, kind="stable")
@@ -85,7 +85,7 @@ class BinRules(Covering):
 
 def _index(rows: Sparse, order: Ints, totals: Ints) -> "tuple[Index, Ints]":
     """The rows in `order`, and their features in the order of the vocabulary."""
-    from .growing import Index, split
+    from .kernels.growing import Index, split
 
     is_rare = totals < COMMON * len(order)
     bits = np.argsort(is_rare, kind="stable")

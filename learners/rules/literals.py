@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Ints, Sparse, Words
-from ..cases import Cases
-from ..features import Feature, Features
-from ..schema import FORMS
+from ..encoding.cases import Cases
+from ..encoding.features import Feature, Features
+from ..encoding.schema import FORMS
+from ..support.arrays import Ints, Sparse, Words
 
 Plain = tuple[str, str, str, bool]
 """A literal as it is stored."""
@@ -56,7 +56,7 @@ class Tests:
 
     def outcomes(self, cases: Cases, start: int = 0, stop: int | None = None) -> Words:
         """Tests by blocks of 64 cases: bit i of a word says whether the test holds for the block's case i."""
-        from .matching import outcomes
+        from .kernels.matching import outcomes
 
         codes, numbers, tokens = cases.codes[start:stop], cases.numbers[start:stop], cases.tokens
         return outcomes(codes, numbers, tokens.starts[start:], tokens.indices, *self.layout, self.count)

@@ -7,9 +7,9 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from ..arrays import Ints
-from ..cases import Cases
-from ..threads import in_blocks
+from ..encoding.cases import Cases
+from ..support.arrays import Ints
+from ..support.threads import in_blocks
 from .literals import Plain, Tests
 
 CASES_A_TASK = 8192
@@ -60,7 +60,7 @@ class Matcher:
 
     def standings(self, cases: Cases) -> Ints:
         """Cases by classes."""
-        from .matching import best_rules
+        from .kernels.matching import best_rules
 
         best = np.zeros((len(cases), len(cases.features.classes)), np.int32)
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..contract import Part
-from ..errors import counted
-from ..table import Case
+from ..support.errors import counted
+from ..tables.table import Case
 from .literals import Literal, Plain
 
 

@@ -8,14 +8,14 @@ from typing import ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..cases import Cases
 from ..contract import Explanation, Learner, Part
-from ..derived import derived
-from ..drawing import Arrow, Box, graph
-from ..errors import counted
+from ..encoding.cases import Cases
 from ..parameters import parameter
-from ..values import spell
+from ..support.arrays import Floats, Ints
+from ..support.derived import derived
+from ..support.drawing import Arrow, Box, graph
+from ..support.errors import counted
+from ..tables.values import spell
 from .literals import Plain, Tests
 from .matcher import Branch, Matcher, merged
 from .rule import Rule

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from ..contract import Part
-from ..errors import counted
-from ..table import Case
+from ..support.errors import counted
+from ..tables.table import Case
 from ..trees.node import Node, Test, outline, picture
 from .covering import BinRules
 from .literals import Plain, class_sets, sizes
@@ -82,6 +82,7 @@ class SeTree(BinRules):
 
     name = "se-tree"
     part_kind = "nodes"
+    other_part_kinds = ("rules",)
 
     def fit(self, previous: Self | None) -> None:
         super().fit(previous)

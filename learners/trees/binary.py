@@ -4,11 +4,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..cases import Cases
-from ..derived import derived
+from ..encoding.cases import Cases
 from ..statistics import class_shares, feature_counts, feature_weights
-from ..values import spell
+from ..support.arrays import Floats, Ints
+from ..support.derived import derived
+from ..tables.values import spell
 from .builder import Frontier, grow
 from .node import Test
 from .shape import LEAF, Inputs, Shape
@@ -48,7 +48,7 @@ class BinaryTree(Tree[TreeParams]):
         return {pair: bit for bit, pair in enumerate(zip(*(each.tolist() for each in self.asking), strict=True))}
 
     def grown(self) -> Shape:
-        from .choosing import best_dividers
+        from .kernels.choosing import best_dividers
 
         cases, merits = self.data.cases, np.zeros(self.features.count, np.int64)
         questions, thresholds = self.asking

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Sparse
+from ..support.arrays import Floats, Ints, Sparse
 from .shape import LEAF, NOWHERE, Inputs, Shape, tallied
 
 MOST_AT_ONCE = 500_000
@@ -29,7 +29,7 @@ Chooser = Callable[[Frontier], tuple[Ints, Floats]]
 
 def grow(inputs: Inputs, y: Ints, arities: Ints, choose: Chooser) -> Shape:
     """Split nodes, level by level, until each is pure or `choose` declines. `arities` counts branches by question."""
-    from .dividing import divide, tally
+    from .kernels.dividing import divide, tally
 
     rows, classes = by_class(y), int(y.max()) + 1
     weights: Floats = np.ones(len(y))

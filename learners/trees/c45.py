@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..cases import Cases
-from ..dataset import Dataset
-from ..features import Features
+from ..encoding.cases import Cases
+from ..encoding.dataset import Dataset
+from ..encoding.features import Features
 from ..parameters import parameter
-from ..values import spell
+from ..support.arrays import Floats, Ints
+from ..tables.values import spell
 from .builder import Frontier, by_class, grow
 from .node import Test
 from .shape import LEAF, Inputs, Shape
@@ -40,7 +40,7 @@ class C45(Tree[C45Params]):
         return _inputs(cases)
 
     def grown(self) -> Shape:
-        from .pruning import prune
+        from .kernels.pruning import prune
 
         shape = unpruned(self.data, self.params.min_cases)
         if not self.params.prune or len(shape.parent) == 1:
@@ -60,8 +60,8 @@ class C45(Tree[C45Params]):
 
 def unpruned(data: Dataset, min_cases: int) -> Shape:
     """The whole tree, but for subtrees that make as many errors on the training data as a leaf would."""
-    from .dividing import subtree_sums
-    from .gain import best_ratios
+    from .kernels.dividing import subtree_sums
+    from .kernels.gain import best_ratios
 
     (inputs, y), arities, nominal = _sample(data), _arities(data.features), len(data.features.nominal)
     cells = np.append(0, np.cumsum(arities[:nominal] + 1))

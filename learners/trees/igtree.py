@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..cases import Cases
-from ..derived import derived
-from ..features import ABSENT, MOST_THRESHOLDS, UNSEEN, Feature
+from ..encoding.cases import Cases
+from ..encoding.features import ABSENT, MOST_THRESHOLDS, UNSEEN, Feature
 from ..parameters import parameter
 from ..statistics import column_weight, contingency
-from ..values import spell
+from ..support.arrays import Floats, Ints
+from ..support.derived import derived
+from ..tables.values import spell
 from .builder import Frontier, grow
 from .node import Test
 from .shape import LEAF, NO_NUMBERS, Inputs, Shape
@@ -48,8 +48,8 @@ class IgTree(Tree[IgTreeParams]):
         return Inputs(codes - UNSEEN, NO_NUMBERS, *cases.tokens)
 
     def grown(self) -> Shape:
-        from .choosing import next_levels
-        from .dividing import subtree_sums
+        from .kernels.choosing import next_levels
+        from .kernels.dividing import subtree_sums
 
         features, inputs = self.features, self.inputs(self.data.cases)
         values = [*map(len, features.values), *(len(cuts) + 1 for cuts in features.thresholds)]

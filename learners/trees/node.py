@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 from ..contract import Part
-from ..drawing import Arrow, Box, graph
-from ..table import Case
+from ..support.drawing import Arrow, Box, graph
+from ..tables.table import Case
 
 DEEPEST_INDENT = 24
+MOST_PATH_TESTS = 8
 
 
 class Test(NamedTuple):
@@ -69,6 +70,9 @@ class Node(Part):
             phrases.append(test.phrase)
             node = node.parent
         return phrases[::-1]
+
+    def in_context(self) -> str:
+        return " and ".join([*self.path[:-1][-MOST_PATH_TESTS:], str(self)])
 
     def walk(self, depth: int | None = None) -> Iterator[Self]:
         """This node and those below it, down to `depth`, each before its children."""

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Sparse
 from ..contract import Part
-from ..table import Case
+from ..support.arrays import Floats, Ints, Sparse
+from ..tables.table import Case
 from .node import Node, Test
 from .shape import LEAF, TALLY, Shape
 

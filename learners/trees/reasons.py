@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..cases import Cases
 from ..contract import Explanation
+from ..encoding.cases import Cases
 from .node import rounded
 from .packed import EXACT, STRAY, End, SplitNode
 from .shape import UNKNOWN, Inputs
@@ -83,7 +83,7 @@ def _failed(root: SplitNode, end: End, inputs: Inputs) -> str | None:
 
 
 def _branch(node: SplitNode, inputs: Inputs) -> int:
-    from .dividing import branch_of
+    from .kernels.dividing import branch_of
 
     return branch_of(*inputs, 0, node.question, node.threshold)
 

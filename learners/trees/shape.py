@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, Sparse
+from ..support.arrays import Flags, Floats, Ints, Sparse
 
 LEAF = -1
 """The question of a node that asks none."""

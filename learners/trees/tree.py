@@ -7,14 +7,14 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..cases import Cases
 from ..contract import Explanation, Learner
-from ..derived import derived
-from ..errors import counted
+from ..encoding.cases import Cases
 from ..parameters import parameter
-from ..stored import in_bulk
-from ..threads import in_blocks
+from ..support.arrays import Floats, Ints
+from ..support.derived import derived
+from ..support.errors import counted
+from ..support.object_graph import without_gc
+from ..support.threads import in_blocks
 from .node import Test, outline, picture
 from .packed import End, Packed, SplitNode
 from .reasons import explained
@@ -48,7 +48,7 @@ class Tree(Learner[P]):
 
     def fit(self, previous: Self | None) -> None:
         shape = self.grown()
-        with in_bulk():
+        with without_gc():
             self.root = SplitNode.linked(shape, self.features.classes)
 
     @derived
@@ -56,7 +56,7 @@ class Tree(Learner[P]):
         return Packed.of(self.root, self.ranks if self.features.token_count else Tree.ranks)
 
     def scores(self, cases: Cases) -> Floats:
-        from .search import search
+        from .kernels.search import search
 
         tree, inputs, approximate = self.packed, self.inputs(cases), self.params.approximate
         scores = np.zeros((len(cases), len(self.features.classes)))
@@ -65,7 +65,7 @@ class Tree(Learner[P]):
 
     def ends(self, case: Cases, root: int = 0) -> tuple[Floats, list[End]]:
         """One case's scores from the node `root` down, and the ends that they come from."""
-        from .search import search
+        from .kernels.search import search
 
         scores = np.zeros((1, len(self.features.classes)))
         ends, fractions = search(self.packed, self.inputs(case), root, self.params.approximate, scores, 0, 1)

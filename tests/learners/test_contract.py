@@ -1,7 +1,7 @@
 import pytest
 
 from kbstore.checks import CHECKS
-from kbstore.learners.registry import LEARNERS
+from kbstore.learners.training.registry import LEARNERS
 
 
 @pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.__name__)

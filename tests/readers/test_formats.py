@@ -15,8 +15,8 @@ from doors import columns, labels, write
 from support import EXAMPLES, data_file
 
 from kbstore import InputError, UsageError
-from kbstore.learners.kinds import Roles
-from kbstore.learners.schema import Schema
+from kbstore.learners.encoding.inference import Roles
+from kbstore.learners.encoding.schema import Schema
 from kbstore.readers import read
 
 openpyxl = pytest.importorskip("openpyxl")

@@ -15,7 +15,7 @@ from doors import write
 from support import EXAMPLES, KB, json_lines, run_kb
 
 from kbstore import InputError
-from kbstore.learners.schema import Schema
+from kbstore.learners.encoding.schema import Schema
 from kbstore.readers import read, sources, stream
 
 SCHEMA = Schema({"sky": "nominal", "wind": "nominal"}, "y")

@@ -9,7 +9,7 @@ import pytest
 from doors import labels, write
 
 import kbstore
-from kbstore.learners.registry import LEARNERS
+from kbstore.learners.training.registry import LEARNERS
 
 openpyxl = pytest.importorskip("openpyxl")
 pd = pytest.importorskip("pandas")

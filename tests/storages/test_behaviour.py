@@ -12,9 +12,9 @@ from persistent.list import PersistentList
 from stores import FORK, ROWS, filled, forked, in_child, teach, train, versions, words
 
 import kbstore
-from kbstore.catalog import FORMAT
 from kbstore.storages import Interrupted, storage_at
 from kbstore.storages.connections import translated
+from kbstore.versions.catalog import FORMAT
 
 
 class Trap:

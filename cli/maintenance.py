@@ -1,0 +1,59 @@
+"""The commands that look after a store: pack and check."""
+
+from typing import Annotated
+
+import typer
+
+import kbstore
+from kbstore import StoreError
+from kbstore.learners.support.errors import counted, listing
+
+from . import options as o
+from .output import show, show_json
+
+app = typer.Typer()
+
+
+@app.command()
+def pack(
+    keep: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=1, help="First delete all but each model's newest N versions, unless tagged or current."
+        ),
+    ] = None,
+    store: o.Store = None,
+    json: o.Json = False,
+) -> None:
+    """Remove what only deleted versions held, and give back its space.
+
+    Example: kb pack --keep 10
+    """
+    with kbstore.open(store) as opened:
+        packed = opened.pack(keep=keep)
+    if json:
+        show_json(packed.as_dict())
+        return
+    if packed.deleted:
+        show(f"Deleted {counted(len(packed.deleted), 'version')}: {listing(packed.deleted)}")
+    show(f"Packed from {packed.size_before:,} to {packed.size_after:,} bytes")
+
+
+@app.command()
+def check(store: o.Store = None, json: o.Json = False) -> None:
+    """Read every stored object, and name what is damaged. Nothing is changed.
+
+    Example: kb check
+    """
+    with kbstore.open(store) as opened:
+        found = opened.check()
+    if json:
+        show_json(found.as_dict())
+    elif found.ok:
+        read = counted(found.models, "model"), counted(found.versions, "version"), counted(found.objects, "object")
+        show(f"OK: {', '.join(read)}")
+    else:
+        show(*found.problems)
+    if not found.ok:
+        advice = f" Restore a backup, or delete {listing(found.damaged)} and pack." if found.damaged else ""
+        raise StoreError(f"The store is damaged: {counted(len(found.problems), 'problem')}.{advice}")

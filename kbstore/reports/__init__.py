@@ -1,0 +1,1 @@
+"""HTML pages, charts and text summaries."""

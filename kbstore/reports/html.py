@@ -1,0 +1,118 @@
+"""An evaluation or a comparison as one HTML page, which has no script and loads nothing."""
+
+import os
+import re
+from collections.abc import Sequence
+from html import escape
+from importlib.resources import files
+from pathlib import Path
+
+from ..learners.answering.evaluation import Evaluation
+from ..learners.support.errors import UsageError, counted
+from ..learners.training.selection.comparison import Comparison
+from . import charts, summaries
+
+MOST_ROWS = 1000
+MOST_ROWS_A_LEARNER = 100
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+
+
+def write_html(result: Evaluation | Comparison, path: str | os.PathLike[str]) -> None:
+    """Write the report on what `Model.evaluate` or `compare` returned. It quotes the wrong rows."""
+    page = _evaluation_page(result) if isinstance(result, Evaluation) else _comparison_page(result)
+    page_path(path).write_text(page, encoding="utf-8", errors="backslashreplace")
+
+
+def page_path(path: str | os.PathLike[str]) -> Path:
+    """Check that a page can go there, so that a slip of the hand replaces no data and wastes no long run."""
+    target = Path(path)
+    if target.is_dir() or not target.parent.is_dir():
+        raise UsageError(f"The page cannot be written to {target}. Name a file in a folder that exists.")
+    if target.is_file() and target.stat().st_size and target.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"The page would replace {target}. Give it a name that ends in .html.")
+    return target
+
+
+def _evaluation_page(result: Evaluation) -> str:
+    lead = f"{counted(result.rows, 'row')} of {result.source}."
+    return _page(f"Evaluation of {result.model}", _notes([lead]) + _details(result, MOST_ROWS))
+
+
+def _comparison_page(comparison: Comparison) -> str:
+    listing, evaluations = summaries.standings(comparison), [each.evaluation for each in comparison.results]
+    scale = min(each.interval[0] for each in evaluations), max(each.interval[1] for each in evaluations)
+    rows = [
+        [*map(escape, row[:3]), charts.interval_bar(each.accuracy, each.interval, scale), *map(escape, row[3:])]
+        for row, each in zip(listing.rows, evaluations, strict=True)
+    ]
+    table = _table([*listing.header[:3], "", *listing.header[3:]], rows)
+    lead = f"{counted(comparison.rows, 'row')}, {comparison.method}. Times are processor time."
+    details = (
+        f"<details{' open' * (rank == 0)}><summary>{escape(each.model)}</summary>"
+        f"{_details(each, MOST_ROWS_A_LEARNER)}</details>"
+        for rank, each in enumerate(evaluations)
+    )
+    notes = _notes(summaries.reading_of(comparison) + comparison.warnings)
+    body = f'{_notes([lead])}<div class="scroll">{table}</div>{notes}<h2>Each learner</h2>{"".join(details)}'
+    return _page(f"Learners on {comparison.source}", body)
+
+
+def _details(result: Evaluation, most_rows: int) -> str:
+    figures = "".join(
+        f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in summaries.figures(result).items()
+    )
+    on_line = "Dots on the dashed line are right as often as they claim. A larger dot stands for more rows."
+    shading = "Blue is right and red is wrong; darker is a larger share of the class. Point at a cell for its count."
+    if len(result.classes) > charts.MOST_CLASSES:
+        shading += f" These are the {charts.MOST_CLASSES} classes with the most errors, of {len(result.classes):,}."
+    beside = (
+        _section("Calibration", charts.calibration_plot(result.calibration), on_line)
+        + _listed(summaries.class_scores(result, MOST_ROWS), "short")
+        + _listed(summaries.confused_pairs(result, most_rows), "short")
+    )
+    return (
+        f'<dl>{figures}</dl>{_notes(summaries.caveats(result))}<div class="beside">{beside}</div>'
+        + _section("Confusion matrix", charts.confusion_matrix(result), shading)
+        + _listed(summaries.wrong_rows(result, most_rows))
+    )
+
+
+def _listed(listing: summaries.Listing, style: str = "") -> str:
+    if not listing.rows:
+        return ""
+    table = _table(listing.header, [[escape(cell) for cell in row] for row in listing.rows])
+    return _section(listing.heading, table, style=style)
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """The cells are HTML already."""
+    numeric = [
+        all(re.fullmatch(r"([-\d.,]*%?|\w+ \d+)", cell) for cell in column) for column in zip(*rows, strict=True)
+    ]
+
+    def line(tag: str, cells: Sequence[str]) -> str:
+        opening = (f'{tag} class="number"' if number else tag for number in numeric)
+        return "<tr>" + "".join(f"<{o}>{cell}</{tag}>" for o, cell in zip(opening, cells, strict=True)) + "</tr>\n"
+
+    return (
+        f"<table><thead>{line('th', header)}</thead><tbody>{''.join(line('td', row) for row in rows)}</tbody></table>"
+    )
+
+
+def _section(heading: str, content: str, *notes: str, style: str = "") -> str:
+    return f'<section><h2>{escape(heading)}</h2>{_notes(notes)}<div class="scroll {style}">{content}</div></section>\n'
+
+
+def _notes(notes: Sequence[str]) -> str:
+    return "".join(f"<p>{escape(note)}</p>" for note in notes)
+
+
+def _page(title: str, body: str) -> str:
+    style = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
+    return (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f"<title>{escape(title)}</title><style>\n{style}</style></head>\n"
+        f"<body><h1>{escape(title)}</h1>\n{body}</body></html>\n"
+    )

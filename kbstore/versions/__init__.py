@@ -1,0 +1,1 @@
+"""Models, versions, tags, erasure and export."""

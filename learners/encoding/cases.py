@@ -1,0 +1,126 @@
+"""Rows as numbers, in the vocabulary of one model. This is what a learner sees."""
+
+from collections.abc import Callable
+from operator import getitem
+from typing import Self
+
+import numpy as np
+
+from ..support.arrays import Flags, Floats, Ints, Sparse, Words
+from ..support.derived import derived
+from ..tables.table import Table
+from .features import UNSEEN, Features, parse_number, parse_numbers
+
+_NO_TOKENS = Sparse.of([[]])
+_NO_NUMBERS = np.empty((1, 0))
+
+
+class Cases:
+    """Encoded rows. The arrays are C-contiguous, and their columns are in the order that `features` lists them."""
+
+    def __init__(
+        self,
+        features: Features,
+        codes: Ints,
+        numbers: Floats,
+        tokens: Sparse,
+        texts: list[list[str]],
+        record: Callable[[int], dict[str, str]],
+    ) -> None:
+        self.features = features
+        self.codes = codes
+        """int32, rows by nominal columns: an index into `features.values`, or ABSENT, or UNSEEN."""
+        self.numbers = numbers
+        """float64, rows by numeric columns; NaN where missing."""
+        self.tokens = tokens
+        """Each row's known tokens, ascending, from 0 to `features.token_count`."""
+        self.texts = texts
+        """For each text column, its cells as they were written."""
+        self.record = record
+        """A row's cells as they were written, by column name."""
+
+    @classmethod
+    def encode(cls, features: Features, table: Table) -> Self:
+        """Encode an aligned table."""
+        codes = np.empty((table.rows, len(features.nominal)), np.int32)
+        columns = [table.columns[name] for name in features.nominal]
+        lookups = [
+            np.array([c[v] for v in cells.values], np.int32) for c, cells in zip(features.coders, columns, strict=True)
+        ]
+        for start in range(0, table.rows, 4096):  # A block of rows stays in the cache while its columns are written.
+            block = slice(start, start + 4096)
+            for column, (cells, lookup) in enumerate(zip(columns, lookups, strict=True)):
+                codes[block, column] = lookup.take(cells.codes[block])
+        numbers = np.empty((table.rows, len(features.numeric)))
+        for column, name in enumerate(features.numeric):
+            numbers[:, column] = parse_numbers(table, name)
+        rows: list[Ints] = [np.empty(0, np.int64)]
+        found = [np.empty(0, np.int32)]
+        for name, known in zip(features.sets, features.token_numbers, strict=True):
+            things, of_value = table.columns[name].bags
+            bags = of_value.take(table.columns[name].codes)
+            tokens = np.array([known.get(thing, UNSEEN) for thing in things], np.int32)[bags.indices]
+            rows.append(bags.owners()[tokens >= 0])
+            found.append(tokens[tokens >= 0])
+        texts = [table.columns[name].tolist() for name in features.texts]
+        sparse = Sparse.pairs(np.concatenate(rows), np.concatenate(found), table.rows)
+        return cls(features, codes, numbers, sparse, texts, table.record)
+
+    @classmethod
+    def encode_one(cls, features: Features, record: dict[str, str]) -> Self:
+        """Encode one aligned record, in a few microseconds rather than a few for each column."""
+        codes = np.array([list(map(getitem, features.coders, map(record.__getitem__, features.nominal)))], np.int32)
+        numbers, tokens = _NO_NUMBERS, _NO_TOKENS
+        if features.numeric:
+            numbers = np.array([[parse_number(record[name], name) for name in features.numeric]])
+        if features.sets:
+            columns = zip(features.sets, features.token_numbers, strict=True)
+            found = {known[thing] for name, known in columns for thing in record[name].split() if thing in known}
+            tokens = Sparse(np.array([0, len(found)]), np.array(sorted(found), np.int32))
+        return cls(features, codes, numbers, tokens, [[record[name]] for name in features.texts], lambda _: record)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def take(self, rows: Ints) -> "Cases":
+        chosen = rows.tolist()
+        texts = [[column[row] for row in chosen] for column in self.texts]
+        parts = self.codes[rows], self.numbers[rows], self.tokens.take(rows)
+        return Cases(self.features, *parts, texts, lambda row: self.record(chosen[row]))
+
+    def unseen(self, row: int) -> dict[str, str]:
+        """The nominal cells of a row that training did not hold."""
+        columns = [self.features.nominal[column] for column in np.flatnonzero(self.codes[row] == UNSEEN)]
+        return {name: self.record(row)[name] for name in columns}
+
+    def blank(self) -> Flags:
+        """Which rows hold nothing that the model knows."""
+        known: Flags = (self.tokens.sizes > 0) | (self.codes >= 0).any(axis=1) | ~np.isnan(self.numbers).all(axis=1)
+        return ~known
+
+    @derived
+    def bits(self) -> Sparse:
+        """Each row's binary features, ascending, numbered as `Features.feature` names them."""
+        features, nominal = self.features, len(self.features.nominal)
+        if not features.first_token:
+            return self.tokens
+        present, names = [self.codes >= 0], [self.codes + features.starts[:nominal]]
+        for column, cuts in enumerate(features.thresholds):
+            values = self.numbers[:, column, None]
+            missing = np.isnan(values)
+            present += [np.where(missing, features.medians[column], values) >= np.array(cuts), missing]
+            bits = np.arange(*features.starts[nominal + column : nominal + column + 2], dtype=np.int32)
+            names.append(np.broadcast_to(bits, (len(self), len(bits))))
+        mask = np.hstack(present)
+        table = Sparse.sized(mask.sum(axis=1), np.hstack(names)[mask])
+        if not features.sets:
+            return table
+        rows = np.concatenate([table.owners(), self.tokens.owners()])
+        return Sparse.pairs(
+            rows, np.concatenate([table.indices, self.tokens.indices + features.first_token]), len(self)
+        )
+
+    @derived
+    def packed(self) -> Words:
+        """`bits` as a bit set for each row. It is dense, so it suits tables rather than text."""
+        return self.bits.packed(self.features.count)

@@ -1,0 +1,1 @@
+"""Compiled code. Importing a module of this package loads numba."""

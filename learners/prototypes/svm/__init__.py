@@ -1,0 +1,1 @@
+"""SVM-PRO and its parts."""

@@ -1,0 +1,99 @@
+"""The terms that `svm-pro` has weights for. It stores their keys and no text: names come from the instances."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ...support.arrays import Floats, Ints, Words
+from ...support.derived import derived
+from ...support.stored import Stored
+
+PAGE_TERMS = 1024
+UNKNOWN = 0
+"""The number of every term that training did not hold. It has no weight."""
+
+
+class TermPage(Stored):
+    """A run of terms, each with its rarity. A term that was forgotten leaves zeros."""
+
+    def __init__(self, keys: Words, rarities: Floats) -> None:
+        self.keys, self.rarities = keys.copy(), rarities.astype(np.float32)
+
+
+class Vocabulary(Stored):
+    """Terms keep their numbers and rarities through teaching, so that the other classes' prototypes stay valid."""
+
+    def __init__(self, keys: Words, rarities: Floats, reuse: Sequence[TermPage] = ()) -> None:
+        runs = [slice(start, start + PAGE_TERMS) for start in range(0, len(keys), PAGE_TERMS)]
+        pages = [TermPage(keys[run], rarities[run]) for run in runs]
+        for place, (old, new) in enumerate(zip(reuse, pages, strict=False)):
+            pages[place] = old if np.array_equal(old.keys, new.keys) else new
+        self.pages = tuple(pages)
+
+    @classmethod
+    def of(cls, batches: Iterable[Words], rows: int) -> "Vocabulary":
+        """From the keys of `rows` rows, in which no row repeats a key."""
+        keys, rarities = _counted(batches, rows)
+        return cls(np.insert(keys, UNKNOWN, 0), np.insert(rarities, UNKNOWN, _rarity(np.zeros(1), rows)))
+
+    def extended(self, batches: Iterable[Words], rows: int) -> "Vocabulary":
+        """With the terms of some new rows, which bring the total to `rows`."""
+        keys, rarities = _counted((keys[self.numbers(keys) == UNKNOWN] for keys in batches), rows)
+        if not len(keys):
+            return self
+        return Vocabulary(np.append(self.keys, keys), np.append(self.rarities, rarities), self.pages)
+
+    def only(self, terms: Ints) -> "Vocabulary":
+        """With every other term erased."""
+        used = np.zeros(len(self), bool)
+        used[terms] = used[UNKNOWN] = True
+        return Vocabulary(self.keys * used, self.rarities * used, self.pages)
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @derived
+    def keys(self) -> Words:
+        return np.concatenate([page.keys for page in self.pages])
+
+    @derived
+    def rarities(self) -> Floats:
+        return np.concatenate([page.rarities for page in self.pages])
+
+    def numbers(self, keys: Words) -> Ints:
+        """The number of each term. A key's low bits find most terms, and a binary search finds the rest."""
+        numbers: Ints = self._slots[keys.view(np.int64) & (len(self._slots) - 1)]
+        missed = (self.keys.take(numbers) != keys).nonzero()[0]
+        if len(missed):
+            (crowded, theirs), wanted = self._crowded, keys[missed]
+            places = crowded.searchsorted(wanted)
+            numbers[missed] = theirs.take(places, mode="clip") * (crowded.take(places, mode="clip") == wanted)
+        return numbers
+
+    @derived
+    def _slots(self) -> Ints:
+        slots = np.zeros(4 << len(self).bit_length(), np.int32)
+        slots[self.keys[::-1].view(np.int64) & (len(slots) - 1)] = np.arange(len(self))[::-1]
+        return slots
+
+    @derived
+    def _crowded(self) -> tuple[Words, Ints]:
+        """The keys whose slot went to another, in order, with their numbers."""
+        lost = self._slots[self.keys.view(np.int64) & (len(self._slots) - 1)] != np.arange(len(self))
+        lost[UNKNOWN] = True
+        numbers = np.flatnonzero(lost)
+        numbers = numbers[np.argsort(self.keys[numbers], kind="stable")]
+        return self.keys[numbers], numbers
+
+
+def _counted(batches: Iterable[Words], rows: int) -> tuple[Words, Floats]:
+    """The distinct keys with their rarities, commonest first, so that the weights most in use lie together."""
+    keys, counts = np.unique(np.concatenate([np.empty(0, np.uint64), *batches]), return_counts=True)
+    order = np.argsort(-counts, kind="stable")
+    return keys[order], _rarity(counts[order], rows)
+
+
+def _rarity(counts: Ints | Floats, rows: int) -> Floats:
+    """The root of the inverse document frequency, which did better on validation data than the usual full one."""
+    rarities: Floats = np.sqrt(np.log((1 + rows) / (1 + counts)) + 1)
+    return rarities

@@ -1,0 +1,1 @@
+"""What knows nothing of learning: persistence, arrays, errors, threads and compilation."""

@@ -1,0 +1,156 @@
+"""The base of every persistent object, the classes that a store may name, and their migrations.
+
+A stored object is complete when it is constructed, and does not change afterwards. Its attributes are None, bool, int,
+float, str, bytes, other stored objects, and tuples, lists and str-keyed dicts of those; a numpy array may be a direct
+attribute. Attributes that are `derived`, or whose name begins with `_v_`, are not stored.
+"""
+
+import sys
+from collections.abc import Callable
+from functools import cache
+from types import ModuleType
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
+from persistent import Persistent
+
+from .derived import derived
+from .store_format import PLUGIN_MODULE, STORED_MODULE
+
+State = dict[str, Any]
+Migration = Callable[[State], None]
+S = TypeVar("S", bound="Stored")
+
+CLASSES: dict[str, type["Stored"]] = {}
+"""Every stored class, by its `stored_name`."""
+PLUGIN_PREFIX = "plugin."
+_ARRAYS, _FORMAT = "#arrays", "#format"
+
+
+class Stored(Persistent):
+    """A persistent object. Its record names no source file, so files can move.
+
+    A plug-in's classes have a namespace of their own. Defining one again, as a notebook does, replaces it.
+    """
+
+    stored_name: ClassVar[str]
+    _defined_in: ClassVar[str]
+    _migrations: ClassVar[tuple[tuple[int, Migration], ...]] = ()
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        built_in = cls.__module__.startswith("kbstore.")
+        cls._defined_in = cls.__module__
+        cls.stored_name = cls.__name__ if built_in else PLUGIN_PREFIX + cls.__name__
+        if earlier := CLASSES.get(cls.stored_name):
+            modules = {earlier._defined_in, cls._defined_in} - {"__main__"}
+            if built_in or len(modules) > 1:
+                raise TypeError(f"{earlier._defined_in} already has a stored class {cls.__name__}. Rename one.")
+            _stored_names.cache_clear()
+        CLASSES[cls.stored_name] = cls
+        cls._migrations = tuple(sorted([*cls._migrations, *_declared_migrations(cls)], key=lambda step: step[0]))
+        publish(cls, STORED_MODULE if built_in else PLUGIN_MODULE)
+
+    def __getstate__(self) -> State:
+        attributes = self.__dict__.copy()
+        state = {name: attributes[name] for name in _stored_names(self.stored_name, *attributes)}
+        if np.ndarray in map(type, state.values()):
+            arrays = {name: state.pop(name) for name, value in list(state.items()) if type(value) is np.ndarray}
+            state[_ARRAYS] = {name: (array.dtype.str, array.shape, array.tobytes()) for name, array in arrays.items()}
+        if self._migrations:
+            state[_FORMAT] = self._migrations[-1][0] + 1
+        return state
+
+    def __setstate__(self, state: State) -> None:
+        attributes = self.__dict__
+        attributes.update(state)
+        for name, (dtype, shape, data) in attributes.pop(_ARRAYS, {}).items():
+            # Copied, because numba would compile each kernel a second time for read-only arrays.
+            attributes[name] = np.frombuffer(data, dtype).reshape(shape).copy()
+        written_in = attributes.pop(_FORMAT, 1)
+        for source_format, migrate in self._migrations:
+            if source_format >= written_in:
+                migrate(attributes)
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a new object with this one's stored attributes, except for `changes`."""
+        attributes = self.__dict__.copy()
+        copy: Self = type(self).__new__(type(self))
+        copy.__dict__.update(
+            {name: attributes[name] for name in _stored_names(self.stored_name, *attributes)}, **changes
+        )
+        return copy
+
+    def validate(self) -> None:
+        """Raise `ValueError` unless the stored types, shapes and indices are sound.
+
+        `import` and `check` call it on every object before any kernel runs, since kernels trust their indices.
+        """
+
+
+class migration:
+    """In a class body, marks a function that edits a state of the format `source_format` into one of the next.
+
+    It runs whenever an older record is read, from a store or an export, and nothing is written back. The objects
+    that the state links to may not be loaded yet, so it must not look into them.
+
+        @migration(1)
+        def _add_unit(state: State) -> None:
+            state["unit"] = "metres"
+    """
+
+    def __init__(self, source_format: int) -> None:
+        self.source_format = source_format
+
+    def __call__(self, migrate: Callable[[Any], None]) -> Self:
+        self.migrate: Migration = migrate
+        return self
+
+
+def _declared_migrations(cls: type) -> list[tuple[int, Migration]]:
+    return [(step.source_format, step.migrate) for step in vars(cls).values() if isinstance(step, migration)]
+
+
+def publish(cls: type, module: str) -> None:
+    """Make pickle write and find a class under `module`, one of the names that the store format fixes."""
+    cls.__module__, cls.__qualname__ = module, cls.__name__
+    setattr(sys.modules.setdefault(module, ModuleType(module)), cls.__name__, cls)
+
+
+def class_named(stored_name: str) -> type[Stored] | None:
+    """Return the stored class with this name, or None. Format 1 stored a plug-in's classes without the prefix."""
+    return CLASSES.get(stored_name) or CLASSES.get(PLUGIN_PREFIX + stored_name)
+
+
+def reused(old: S | None, new: S) -> S:
+    """Return `old` if it stores the same as `new`, so that versions share its record; otherwise `new`."""
+    if old is not None and type(old) is type(new) and old.__getstate__() == new.__getstate__():
+        return old
+    return new
+
+
+def expect(condition: object, what: str) -> None:
+    """For `validate`: raise `ValueError`, saying what should hold, unless it does."""
+    if not condition:
+        raise ValueError(f"expected {what}")
+
+
+def expect_array(
+    array: object, dtype: Any, shape: tuple[int | None, ...], what: str, within: tuple[int, int] | None = None
+) -> None:
+    """For `validate`: raise `ValueError` unless `array` has this dtype and shape, and its items are in range.
+
+    `dtype` may be abstract, such as `np.integer`. None in `shape` is any length. `within` is as for `range`.
+    """
+    if not isinstance(array, np.ndarray) or not np.issubdtype(array.dtype, dtype) or not array.dtype.isnative:
+        raise ValueError(f"expected {what} to be an array of {dtype.__name__}")
+    fits = array.ndim == len(shape) and all(size in (None, has) for size, has in zip(shape, array.shape, strict=True))
+    expect(fits, f"{what} to have the shape {shape}")
+    if within is not None and array.size:
+        expect(within[0] <= array.min() and array.max() < within[1], f"{what} from {within[0]} to below {within[1]}")
+
+
+@cache
+def _stored_names(stored_name: str, *names: str) -> list[str]:
+    cls = CLASSES[stored_name]
+    return [name for name in names if not name.startswith("_v_") and not isinstance(getattr(cls, name, None), derived)]

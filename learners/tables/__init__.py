@@ -1,0 +1,1 @@
+"""Rows as the user gave them."""

@@ -1,0 +1,159 @@
+"""One column of a table."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, count
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ..support.arrays import Flags, Floats, Ints, Sparse
+from ..support.derived import derived
+from .values import numbers, spell
+
+
+def numbering() -> dict[Any, int]:
+    """A dict that gives each new key the next number, with no call into Python."""
+    return defaultdict(count().__next__)
+
+
+def code_type(values: int) -> type[np.integer[Any]]:
+    """The narrowest type that can number so many values."""
+    return np.uint8 if values <= 1 << 8 else np.uint16 if values <= 1 << 16 else np.int32
+
+
+class Bags(NamedTuple):
+    """The things that each value of a set column lists, as indices into `things`."""
+
+    things: list[str]
+    of_value: Sparse
+
+
+class Cells:
+    """A dictionary-encoded column: row `r` holds `values[codes[r]]`, so that work is done once for each value.
+
+    Values have no white space at either end. `values` may repeat a value, or hold one that no row uses.
+    """
+
+    def __init__(self, codes: Ints, values: Sequence[str], parts: Sequence["Cells"] = ()) -> None:
+        self.codes, self.values = codes, values
+        self._parts = parts  # Columns whose values, end to end, are these; their bags may be split already.
+
+    @classmethod
+    def of(cls, cells: Iterable[str]) -> Self:
+        index = numbering()
+        codes = np.fromiter(map(index.__getitem__, cells), np.int32)
+        return cls(codes, list(index))
+
+    @classmethod
+    def filled(cls, value: str, rows: int) -> Self:
+        return cls(np.zeros(rows, np.uint8), [value])
+
+    @classmethod
+    def concat(cls, parts: Sequence["Cells"]) -> Self:
+        offsets = np.cumsum([0] + [len(part.values) for part in parts])
+        codes = np.concatenate([part.codes for part in parts], dtype=np.int32)
+        codes += np.repeat(offsets[:-1].astype(np.int32), [len(part) for part in parts])
+        return cls(codes, list(chain.from_iterable(part.values for part in parts)), parts)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Cells"]) -> Self:
+        """Like `concat`, but with few repeated values and the narrowest codes, for a column that is kept."""
+        values = sum(len(part.values) for part in parts)
+        if values > 1 << 16 and 2 * values > sum(map(len, parts)):  # Texts or measurements: few would be saved.
+            whole = cls.concat(parts)
+            return cls(whole.codes, whole.values)
+        index = numbering()
+        renamed = [np.fromiter(map(index.__getitem__, part.values), np.int32, len(part.values)) for part in parts]
+        kind = code_type(len(index))
+        codes = [new.astype(kind).take(part.codes) for new, part in zip(renamed, parts, strict=True)]
+        return cls(np.concatenate(codes), list(index))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, row: int) -> str:
+        return self.values[self.codes.item(row)]
+
+    def tolist(self) -> list[str]:
+        return list(map(self.values.__getitem__, self.codes.tolist()))
+
+    def take(self, rows: Ints | slice) -> "Cells":
+        taken = Cells(self.codes[rows], self.values, [self])
+        return taken.compact() if len(self.values) > 4 * len(taken) else taken
+
+    def map(self, change: Callable[[str], str]) -> "Cells":
+        return Cells(self.codes, list(map(change, self.values)))
+
+    def counts(self) -> dict[str, int]:
+        """How many rows hold each value that occurs."""
+        totals: dict[str, int] = {}
+        for value, rows in zip(self.values, np.bincount(self.codes).tolist(), strict=False):
+            if rows:
+                totals[value] = totals.get(value, 0) + rows
+        return totals
+
+    @derived
+    def occurring(self) -> set[str]:
+        """The values that some row holds. Parts that outlive this column, such as a store's pages, remember theirs."""
+        if len(self._parts) > 1:
+            return set().union(*(part.occurring for part in self._parts))
+        return set(self.counts())
+
+    def compact(self) -> "Cells":
+        """The same column with each value once, in order, and none that no row uses."""
+        few = len(self.values) <= 4 * len(self)
+        used = np.flatnonzero(np.bincount(self.codes)) if few else np.unique(self.codes)
+        spelled = [self.values[code] for code in used.tolist()]
+        index = {value: code for code, value in enumerate(sorted(set(spelled)))}
+        renamed = np.empty(len(self.values), np.min_scalar_type(len(index)))
+        renamed[used] = [index[value] for value in spelled]
+        return Cells(renamed[self.codes], list(index))
+
+    def holds(self, value: str) -> Flags:
+        """Which rows hold `value`."""
+        return np.array([each == value for each in self.values], np.bool_).take(self.codes)
+
+    def first(self, value: str) -> int:
+        """The first row that holds `value`, for an error to name."""
+        return int(np.flatnonzero(self.holds(value))[0])
+
+    @derived
+    def numbers(self) -> Floats:
+        """The number that each of `values` spells, or NaN."""
+        if len(self._parts) == 1:
+            return self._parts[0].numbers
+        return _finite(np.array(numbers(self.values), np.float64))
+
+    @derived
+    def bags(self) -> Bags:
+        """Read each value as a set of things with spaces between them."""
+        if len(self._parts) == 1:
+            return self._parts[0].bags
+        index = numbering()
+        if not self._parts:
+            rows = Sparse.of([list(map(index.__getitem__, {*value.split()})) for value in self.values])
+            return Bags(list(index), rows)
+        parts = [part.bags for part in self._parts]
+        renamed = [np.fromiter(map(index.__getitem__, things), np.int32)[rows.indices] for things, rows in parts]
+        sizes = np.concatenate([rows.sizes for _, rows in parts])
+        return Bags(list(index), Sparse.sized(sizes, np.concatenate(renamed)))
+
+
+class NumberCells(Cells):
+    """A column that came as an array of numbers, NaN where missing. They are spelled only if their text is needed."""
+
+    def __init__(self, codes: Ints, distinct: Ints | Floats) -> None:
+        self.codes, self._distinct, self._parts = codes, distinct, ()
+        if distinct.dtype != np.float32:
+            self.__dict__["numbers"] = _finite(distinct.astype(np.float64))
+
+    @derived
+    def values(self) -> Sequence[str]:
+        # As a double, a single-precision 0.1 would be 0.10000000149.
+        distinct = self._distinct if self._distinct.dtype == np.float32 else self._distinct.tolist()
+        return list(map(spell if self._distinct.dtype.kind == "f" else str, distinct))
+
+
+def _finite(values: Floats) -> Floats:
+    return np.where(np.isinf(values), np.nan, values + 0.0)  # -0 is 0

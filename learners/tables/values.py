@@ -1,0 +1,109 @@
+"""How a value is spelled. Every input becomes text first, so that no format can change an answer."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from datetime import datetime
+from numbers import Integral, Real
+from typing import Any
+
+from ..support.errors import InputError
+
+MISSING = frozenset({"", "?"})
+_SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
+NO_NUMBER = frozenset({"", "?", "na", "n/a", "nan", "null", "none", "-", "–", "—", *_SHEET_ERRORS})
+"""What people and spreadsheets write for a missing number. Outside numeric columns these are ordinary values."""
+
+ONE_VALUE = "kb takes one text or number a cell, and gives one label a row"
+
+_NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
+_DECIMAL_COMMA = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?\d+,\d+", re.ASCII)
+_NUMERALS = re.compile(r"[0-9.eE+?-]*")
+_AS_NAN = dict.fromkeys(MISSING, "nan")
+_PADDED = re.compile(r"[+-]?0\d")
+_PADDED_WORD, _LONG_WORD = re.compile(" " + _PADDED.pattern), re.compile(r" \d{16}")
+_STRAIGHT = str.maketrans("‘’“”–", "''\"\"-", "\u200b\ufeff")
+_EXACT = 2**53
+
+
+def spell(value: object) -> str:
+    """The text of a Python value.
+
+    >>> [spell(value) for value in (4, 4.0, " 4 ", None, float("nan"), True)]
+    ['4', '4', '4', '', '', 'true']
+    """
+    if isinstance(value, str):
+        return str(value.strip())
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return ""
+    if type(value).__name__ == "bool":  # numpy's as well as Python's
+        return "true" if value else "false"
+    if isinstance(value, Integral):
+        return str(value)
+    if isinstance(value, Real):
+        number = float(value)
+        if math.isnan(number):
+            return ""
+        return str(int(number)) if number.is_integer() and abs(number) < _EXACT else str(value)
+    if isinstance(value, Collection) and getattr(value, "ndim", None) != 0:
+        raise InputError(f"A cell holds a value of the type {type(value).__name__}, but {ONE_VALUE}.")
+    if isinstance(value, datetime):  # A spreadsheet or a data frame holds a date as its midnight.
+        return str(value).removesuffix(" 00:00:00")
+    return str(value).strip()
+
+
+def spell_all(given: Any) -> list[str]:
+    """One name or several, as text: a data frame's columns and a model's labels may be numbers."""
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return [] if given is None else list(map(spell, given if several else [given]))
+
+
+def number(text: str) -> float | None:
+    """The finite number that `text` spells, or None. A comma is a decimal mark unless it could mark thousands.
+
+    >>> [number(text) for text in ("1e3", "1,5", "1,500", "inf")]
+    [1000.0, 1.5, None, None]
+    """
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("−", "-")
+    if not _NUMBER.fullmatch(text):
+        return number(text.replace(",", ".")) if _DECIMAL_COMMA.fullmatch(text) else None
+    value = float(text) + 0.0  # -0 is 0
+    return value if math.isfinite(value) else None
+
+
+def numbers(texts: Sequence[str]) -> list[float | None]:
+    """`number` of each text, where None may also come as NaN or infinity. It is quick for plain numerals."""
+    if _NUMERALS.fullmatch("".join(texts)):  # Of these characters, `float` reads just what `number` does.
+        with suppress(ValueError):
+            return list(map(float, map(_AS_NAN.get, texts, texts)))
+    return list(map(number, texts))
+
+
+def quantity(text: str) -> float | None:
+    """Like `number`, but not for a code: leading zeros, a comma, or too many digits for a float to tell apart."""
+    value = number(text)
+    if value is None or "," in text or _PADDED.match(text) or (value >= _EXACT and text.isdigit()):
+        return None
+    return value
+
+
+def are_plain(texts: Collection[str]) -> bool:
+    """A quick test that no text is a code, so that `quantity` is `number` for all. It may say no wrongly."""
+    joined = " ".join(["", *texts])
+    return not ("," in joined or _PADDED_WORD.search(joined) or _LONG_WORD.search(joined)) and joined.isascii()
+
+
+def fold(text: str) -> str:
+    """Take away case and the differences between Unicode's ways to write one character."""
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+
+
+def loosely(text: str) -> str:
+    """What two spellings of one value have in common: `Sunny` and `sunny`, `4.0` and `4`, but not `007` and `7`."""
+    value = quantity(text)
+    return " ".join(fold(text).translate(_STRAIGHT).split()) if value is None else spell(value)

@@ -1,0 +1,1 @@
+"""Training, teaching, and choosing among learners."""

@@ -1,0 +1,185 @@
+"""The comparative study of Winiwarter and Kambayashi (1997), on any data: every learner on the same splits."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...answering.evaluation import Evaluation, Graded, measure, numbered
+from ...encoding.dataset import Dataset, Rows
+from ...encoding.inference import Roles, infer
+from ...support.arrays import Flags, Ints
+from ...support.errors import InputError, KBError, UsageError, counted, listing
+from ...support.threads import parallel_map
+from ...tables.table import Table
+from ..registry import LEARNERS
+from ..training import Recipe, train
+from .significance import holm, sign_test
+from .work import too_slow
+
+log = logging.getLogger("kbstore.progress")
+LEVEL = 0.05
+REHEARSAL_ROWS = 40
+
+
+@dataclass(frozen=True)
+class Result:
+    """How one learner did. Size and training time are means over the folds, and times are processor seconds."""
+
+    learner: str
+    """As it was asked for, with any parameters."""
+    evaluation: Evaluation
+    size: float
+    size_unit: str
+    train_seconds: float
+    answer_seconds: float
+    """For each row, in a batch."""
+    p_value: float = 1.0
+    """Of its difference from the best learner, allowing for the number of learners."""
+
+    @property
+    def accuracy(self) -> float:
+        return self.evaluation.accuracy
+
+    @property
+    def within_noise(self) -> bool:
+        """Whether chance could explain its distance from the best learner."""
+        return self.p_value >= LEVEL
+
+    def as_dict(self) -> dict[str, Any]:
+        figures = {name: getattr(self.evaluation, name) for name in ("accuracy", "interval", "top3", "macro_f1", "ece")}
+        own = {name: value for name, value in vars(self).items() if name != "evaluation"}
+        return {"learner": self.learner, **figures, **own, "within_noise": self.within_noise}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    source: str
+    method: str
+    label: str
+    columns: dict[str, str]
+    rows: int
+    """How many rows each learner answered."""
+    baseline: float
+    """The accuracy of always answering the commonest training class."""
+    results: list[Result]
+    """The most accurate first."""
+    skipped: dict[str, str]
+    """The learners that were left out, each with the reason."""
+    warnings: list[str]
+
+    def as_dict(self) -> dict[str, Any]:
+        return vars(self) | {"results": [each.as_dict() for each in self.results]}
+
+
+class _Trial(NamedTuple):
+    graded: Graded
+    size: int
+    size_unit: str
+    train_seconds: float
+    answer_seconds: float
+
+
+def compare(
+    table: Table, test: Table | None, asked: Mapping[str, Recipe], roles: Roles, folds: int, seed: int
+) -> Comparison:
+    """Train and answer as `kb train` and `kb evaluate` would. With none `asked` for, take every suitable learner."""
+    inferred = infer(table, roles)
+    schema, warnings = inferred.schema, inferred.warnings
+    data = Dataset(schema, Rows.of(schema, schema.align(table, labelled=True)))
+    # Every fold keeps the kinds that the whole table suggests, but for those that `auto` may still decide.
+    table = replace(data.rows.table, kinds=schema.kinds, label=schema.label)
+    open_kinds = {name: kind for name, kind in schema.kinds.items() if name not in inferred.undecided}
+    if test is None:
+        test, splits = table, _folds(data, folds, seed)
+        method = f"{len(splits)}-fold cross-validation, seed {seed}"
+        if rare := sorted(name for name, count in table.columns[schema.label].counts().items() if count == 1):
+            warnings.append(f"Only one row has the class {listing(rare)}, so every learner gets it wrong.")
+    elif test.rows:
+        test, splits = schema.align(test, labelled=True), [(np.arange(table.rows), np.arange(test.rows))]
+        method = f"tested on {test.source}"
+    else:
+        raise InputError(f"{test.source} has no rows to test on.")
+    classes, truth = numbered(test, schema.label, data.features.classes)
+    skipped = {} if asked else {name: why for name in LEARNERS if (why := too_slow(name, data, test.rows))}
+    recipes = asked or {name: Recipe(name) for name in LEARNERS if name not in skipped}
+
+    def attempt(name: str, taught: Ints, tested: Ints, clock: Callable[[], float]) -> _Trial | None:
+        rows = replace(table, kinds=open_kinds) if recipes[name].learner == "auto" else table
+        try:
+            return _trial(recipes[name], rows.take(taught), test.take(tested), classes, truth[tested], clock)
+        except KBError as error:
+            skipped.setdefault(name, str(error))
+            return None
+
+    def run(job: tuple[str, int]) -> _Trial | None:
+        log.info("Comparing %s, split %d of %d", job[0], job[1] + 1, len(splits))
+        # Jobs that share the process each keep to their own thread. A lone job uses all cores.
+        return attempt(job[0], *splits[job[1]], time.thread_time if len(jobs) > 1 else time.process_time)
+
+    for name in recipes:  # Loading kernels and dictionaries is no part of a learner's time.
+        log.info("Preparing %s", name)
+        attempt(name, data.order[:REHEARSAL_ROWS], np.arange(min(test.rows, 2)), time.thread_time)
+        skipped.pop(name, None)
+    jobs = [(name, split) for name in recipes for split in range(len(splits))]
+    trials = dict(zip(jobs, parallel_map(run, jobs), strict=True))
+    back = np.argsort(np.concatenate([tested for _, tested in splits]))
+    scored = []
+    for name in recipes:
+        if name not in skipped:
+            own = [trial for split in range(len(splits)) if (trial := trials[name, split])]
+            graded = Graded(*(np.concatenate(parts)[back] for parts in zip(*(t.graded for t in own), strict=True)))
+            evaluation = measure(name, test, schema.label, data.features.classes, graded)
+            scored.append((_result(evaluation, own), graded.right(truth)))
+    if not scored:
+        raise InputError("No learner could be compared. " + " ".join(f"{n}: {why}" for n, why in skipped.items()))
+    facts = test.rows, float((truth == 0).mean()), _ranked(scored), dict(sorted(skipped.items())), warnings
+    return Comparison(table.source, method, schema.label, dict(schema.kinds), *facts)
+
+
+def _folds(data: Dataset, count: int, seed: int) -> list[tuple[Ints, Ints]]:
+    if count < 2 or not 0 <= seed < 2**64:
+        raise UsageError(f"Cross-validation takes 2 or more folds and a seed from 0, not {count} and {seed}.")
+    if len(data) < 2:
+        raise InputError(f"{data.rows.table.source} has {counted(len(data), 'row')}, too few to cross-validate.")
+    folds = data.folds(count := min(count, len(data)), seed)
+    return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(count)]
+
+
+def _trial(
+    recipe: Recipe, table: Table, test: Table, classes: list[str], truth: Ints, clock: Callable[[], float]
+) -> _Trial:
+    start = clock()
+    classifier = train(table, recipe).classifier
+    classifier.rehearse()
+    trained = clock()
+    answers = classifier.answer(classifier.encode(test))
+    answered = clock()
+    index = {label: number for number, label in enumerate(classes)}
+    overall = np.array([index[label] for label in answers.classes])
+    local = np.full(len(classes), -1)
+    local[overall] = np.arange(len(overall))
+    graded = Graded.of(answers, local[truth])._replace(best=overall[answers.best])
+    learner = classifier.learner
+    return _Trial(graded, learner.size(), learner.part_kind or "instances", trained - start, answered - trained)
+
+
+def _result(evaluation: Evaluation, trials: Sequence[_Trial]) -> Result:
+    alike = [each.size for each in trials if each.size_unit == trials[0].size_unit]  # `auto` may choose anew each time.
+    return Result(
+        evaluation.model,
+        evaluation,
+        sum(alike) / len(alike),
+        trials[0].size_unit,
+        sum(each.train_seconds for each in trials) / len(trials),
+        sum(each.answer_seconds for each in trials) / evaluation.rows,
+    )
+
+
+def _ranked(scored: list[tuple[Result, Flags]]) -> list[Result]:
+    (best, its), *rest = sorted(scored, key=lambda each: -each[0].accuracy)
+    chances = holm([sign_test(its, right) for _, right in rest])
+    return [best, *(replace(result, p_value=p) for (result, _), p in zip(rest, chances, strict=True))]

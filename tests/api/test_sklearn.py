@@ -1,0 +1,108 @@
+import pickle
+
+import numpy as np
+import pytest
+
+import kbstore
+from kbstore.checks import TEST, TRAIN
+from kbstore.learners.training.registry import LEARNERS
+
+pytest.importorskip("sklearn")
+pd = pytest.importorskip("pandas")
+
+from sklearn.model_selection import GridSearchCV  # noqa: E402
+from sklearn.utils.estimator_checks import check_estimator  # noqa: E402
+
+from kbstore.sklearn import KBClassifier  # noqa: E402
+
+
+def split(rows):
+    inputs = [{name: None if cell == "" else cell for name, cell in row.items() if name != "class"} for row in rows]
+    return inputs, [row["class"] for row in rows]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("learner", ["auto", *LEARNERS])
+def test_every_learner_passes_the_estimator_checks(learner):
+    results = check_estimator(KBClassifier(learner), on_fail=None)
+    assert [(each["check_name"], each["exception"]) for each in results if each["status"] == "failed"] == []
+    assert sum(each["status"] == "passed" for each in results) > 45
+
+
+@pytest.mark.parametrize("library", ["records", "pandas", "polars", "pyarrow"])
+def test_tables_go_in_directly_and_answer_as_the_store_does(store, library):
+    def table(rows):
+        if library == "records":
+            return rows
+        module = pytest.importorskip(library)
+        return module.Table.from_pylist(rows) if library == "pyarrow" else module.DataFrame(rows)
+
+    store.train("m", TRAIN, learner="ib1-ig")
+    expected = store.model("m").classify_many(TEST)
+    (inputs, labels), (asked, _) = split(TRAIN), split(TEST)
+    estimator = KBClassifier("ib1-ig").fit(table(inputs), labels)
+    backwards = table([dict(reversed(row.items())) for row in asked])
+
+    assert estimator.feature_names_in_.tolist() == ["shape", "side", "size", "text"]
+    assert estimator.predict(backwards).tolist() == expected.labels
+    by_name = [[dict(answer.ranking)[label] for label in ("blue", "green", "red")] for answer in expected]
+    assert estimator.predict_proba(backwards).tolist() == by_name
+
+
+@pytest.mark.parametrize("container", [list, np.array, pd.Series])
+def test_a_sequence_of_texts_is_text(container):
+    estimator = KBClassifier("bin-pro").fit(container(["light on", "music off"]), [7, 10])
+    assert estimator.predict(container(["some music", "the light"])).tolist() == [10, 7]
+    assert "music" in str(estimator.explain(["some music"])[0])
+
+
+def test_columns_of_an_array_are_numeric_unless_told_otherwise():
+    inputs, labels = np.array([[1], [1], [10]]), ["low", "low", "high"]
+    assert KBClassifier("ib1").fit(inputs, labels).predict([[9]]).tolist() == ["high"]
+    assert KBClassifier("ib1", nominal=[0]).fit(inputs, labels).predict([[9]]).tolist() == ["low"]
+    with pytest.raises(kbstore.UsageError, match="no column '3'"):
+        KBClassifier("ib1", nominal=3).fit(inputs, labels)
+
+
+def test_partial_fit_adds_examples_and_classes():
+    estimator = KBClassifier("ib1").partial_fit([[0.0], [1.0]], [2, 10], classes=[2, 5, 10])
+    assert estimator.predict_proba([[0.9]]).tolist() == [[0, 0, 1]]
+    estimator.partial_fit([[0.8], [3.0]], [5, 1])
+    assert estimator.classes_.tolist() == [1, 2, 5, 10]
+    assert estimator.predict([[0.1], [0.7], [1.1], [4.0]]).tolist() == [2, 5, 10, 1]
+
+
+def test_it_is_saved_into_a_store_and_loaded_from_one(store, kb):
+    inputs, labels = split(TRAIN)
+    frame, asked = pd.DataFrame(inputs), pd.DataFrame(split(TEST)[0])
+    estimator = KBClassifier("ib1", {"k": 3}).fit(frame, pd.Series(labels, name="colour"))
+    change = estimator.save(store, "m", message="from a notebook")
+    assert (change.model, change.label, change.params["k"]) == ("m@1", "colour", 3)
+
+    loaded = KBClassifier.load(kbstore.open("kb.fs"), "m")
+    assert np.array_equal(loaded.predict_proba(asked), estimator.predict_proba(asked))
+    assert kbstore.open("kb.fs").model("m").classify_many(TEST).labels == estimator.predict(asked).tolist()
+    loaded = pickle.loads(pickle.dumps(loaded)).partial_fit(asked[:1], ["black"])
+    assert loaded.save(store, "m").model == "m@2"
+    assert kbstore.open("kb.fs").model("m").classify(TEST[0]).label == "black"
+    with kbstore.open("other.fs", create=True) as other:
+        assert estimator.save(other, "m").instances == len(TRAIN)
+
+
+def test_a_model_fitted_on_an_array_is_loaded_for_arrays(store):
+    inputs = np.eye(12)
+    KBClassifier("ib1").fit(inputs, list("abcdefghijkl")).save(store, "m")
+    assert "".join(KBClassifier.load(store, "m").predict(inputs)) == "abcdefghijkl"
+
+
+def test_a_grid_search_can_set_learners_and_parameters():
+    inputs, labels = split(TRAIN)
+    grid = [{"learner": ["ib1"], "params": [{"k": 1}, {"k": 60}]}, {"learner": ["bin-pro"]}]
+    search = GridSearchCV(KBClassifier(), grid, cv=3, error_score="raise").fit(pd.DataFrame(inputs), labels)
+    near, everything, _ = search.cv_results_["mean_test_score"]
+    assert near > 0.8 > everything
+
+
+def test_labels_that_kb_could_not_tell_apart_are_refused():
+    with pytest.raises(kbstore.InputError, match="white space"):
+        KBClassifier("ib1").fit([[0], [1]], ["a", "a "])

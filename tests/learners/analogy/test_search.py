@@ -1,0 +1,79 @@
+"""Each search gives exactly the votes of the cubic loop."""
+
+import random
+
+import literal_analogy as literal
+import numpy as np
+import pytest
+
+from kbstore.learners.analogy import search
+from kbstore.learners.encoding.inference import Roles
+from kbstore.learners.tables.table import Table
+from kbstore.learners.training.teaching import forget
+from kbstore.learners.training.training import Recipe, train
+
+
+def problem(seed, most_rows=45):
+    """Rows with duplicates, missing values and several classes, in one to three words; cases with unseen values too."""
+    chance = random.Random(seed)
+    values = [chance.randint(1, 5) for _ in range(chance.choice([1, 3, 5, 8, 40]))]
+    missing, classes, change = chance.choice([0, 0, 0.15]), chance.randint(1, 5), chance.choice([0.08, 0.3, 1])
+    numeric, text = chance.random() < 0.3, chance.random() < 0.3
+
+    def row(missing, unseen=0):
+        cells = {
+            f"c{n}": ""
+            if chance.random() < missing
+            else f"v{chance.randrange(count + unseen) * (chance.random() < change)}"
+            for n, count in enumerate(values)
+        }
+        if numeric:
+            cells["size"] = "" if chance.random() < missing else chance.randrange(30) / 2
+        if text:
+            cells["text"] = " ".join(chance.sample(["red", "green", "old", "big", "wet", "cat"], 2))
+        return cells
+
+    rows = [row(missing) | {"class": f"k{chance.randrange(classes)}"} for _ in range(chance.randint(1, most_rows))]
+    rows += [*chance.choices(rows, k=4), chance.choice(rows) | {"class": "k0"}]
+    cases = [rows[0], row(0), row(0), row(0), row(0.2), row(0.1, unseen=1), row(1)]
+    return rows, cases, Roles("class", ["text"] * text, [f"c{n}" for n in range(len(values))], ["size"] * numeric, [])
+
+
+def assert_cubic_votes(name, params, rows, cases, roles):
+    classifier = train(Table.of(rows), Recipe(name, params, roles)).classifier
+    learner, encoded = classifier.learner, classifier.encode(Table.of(cases))
+    objects = literal.dense(learner.data.cases)
+    expected = literal.votes(objects, learner.data.y, literal.dense(encoded), params["k"], name == "wapc")
+    np.testing.assert_array_equal(learner.scores(encoded), expected)
+
+
+@pytest.mark.parametrize("name", ["apc", "wapc"])
+@pytest.mark.parametrize("way", ["scan", "index", "index then scan", "sliced scan", "sliced index", "fadana"])
+def test_votes_equal_the_cubic_loop(name, way, monkeypatch):
+    if "index" in way:
+        monkeypatch.setattr(search, "FEW_OBJECTS", 0)
+        monkeypatch.setattr(search, "GROWTH", search.GROWTH if way == "index then scan" else 0)
+    if "sliced" in way or way == "fadana":
+        monkeypatch.setattr(search, "SLICE", 200.0)
+    for seed in range(40):
+        params = {"k": [1, 7, 100, 3000][seed % 4]}
+        if way == "fadana":
+            params |= {"search": "fadana", "bp": [1, 5, 60][seed % 3]}
+        assert_cubic_votes(name, params, *problem(seed))
+
+
+@pytest.mark.parametrize("name", ["apc", "wapc"])
+def test_an_index_of_many_objects_gives_the_cubic_votes(name, monkeypatch):
+    monkeypatch.setattr(search, "FEW_OBJECTS", 0)
+    monkeypatch.setattr(search, "GROWTH", 0)
+    chance = random.Random(0)
+    rows = [{f"c{n}": chance.choice("aaabbc") for n in range(7)} | {"class": chance.choice("pqr")} for _ in range(160)]
+    assert_cubic_votes(name, {"k": 100}, rows[:150], rows[150:], Roles("class"))
+
+
+@pytest.mark.parametrize("name", ["apc", "wapc"])
+@pytest.mark.parametrize("method", ["exact", "fadana"])
+def test_with_no_features_every_solvable_triplet_votes(name, method):
+    rows = [{"a": "", "class": label} for label in "ppq"] + [{"a": "x", "class": "p"}]
+    classifier = forget(train(Table.of(rows), Recipe(name, {"search": method})).classifier, [4], []).classifier
+    assert classifier.learner.scores(classifier.encode_one({"a": "x"})).tolist() == [[2**3 + 2 * 2, 1 + 2 * 2**2]]

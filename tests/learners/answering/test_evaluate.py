@@ -1,0 +1,124 @@
+import json
+import random
+from collections import Counter
+from html.parser import HTMLParser
+from pathlib import Path
+
+import pytest
+
+from kbstore.checks import examples
+from kbstore.learners.answering.evaluation import wilson
+from kbstore.reports.html import write_html
+
+metrics = pytest.importorskip("sklearn.metrics")
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.attributes, self.texts = Counter(), set(), []
+        self.feed(Path(path).read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags[tag] += 1
+        self.attributes.update(name for name, _ in attributes)
+
+    def handle_data(self, text):
+        self.texts.append(text)
+
+
+@pytest.fixture
+def lights(store):
+    """A model, and a file on which it has two right answers, one wrong one and one abstention."""
+    rows = [{"text": "light on", "class": "on"}, {"text": "dark off", "class": "off"}]
+    store.train("m", rows, learner="bin-pro")
+    Path("test.csv").write_text("text,class\nlight on,on\ndark off,off\ndark,on\nzebra,on\n")
+    return store.model("m")
+
+
+@pytest.mark.parametrize("least", [None, 0.8])
+def test_figures_equal_those_of_scikit_learn(store, least):
+    chance = random.Random(0)
+    rows = [row | {"class": chance.choice([row["class"]] * 5 + ["red", "pink"])} for row in examples(300, seed=5)]
+    store.train("m", examples(40, seed=4), learner="bin-pro")
+    result = store.model("m").evaluate(rows, min_confidence=least)
+    answers = store.model("m").classify_many(rows, min_confidence=least)
+    truth, given = [row["class"] for row in rows], [answer.label or "" for answer in answers]
+    labels = [each.label for each in result.classes]
+
+    assert sorted(labels) == ["blue", "green", "pink", "red"]
+    assert result.unknown_classes == ["pink"]
+    assert result.accuracy == pytest.approx(metrics.accuracy_score(truth, given))
+    assert result.abstained == given.count("") / 300
+    assert (result.abstained > 0) == (least is not None)
+    assert result.top3 == pytest.approx(1 - truth.count("pink") / 300)
+    precision, recall, f1, _ = metrics.precision_recall_fscore_support(truth, given, labels=labels, zero_division=0)
+    assert [c.precision for c in result.classes] == pytest.approx(precision)
+    assert [c.recall for c in result.classes] == pytest.approx(recall)
+    assert result.macro_f1 == pytest.approx(f1.mean())
+    wrong = Counter((t, g or None) for t, g in zip(truth, given, strict=True) if t != g)
+    assert {(c.label, c.answer): c.rows for c in result.confusions} == wrong
+    assert sorted(e.row for e in result.errors) == [row for row in range(300) if truth[row] != given[row]]
+    gaps = Counter()
+    for answer, label in zip(answers, truth, strict=True):
+        gaps[min(int(answer.confidence * 10), 9)] += answer.confidence - (answer.ranking[0].label == label)
+    assert result.ece == pytest.approx(sum(map(abs, gaps.values())) / 300)
+
+
+@pytest.mark.parametrize(("right", "rows"), [(0, 5), (5, 5), (81, 263), (1, 1)])
+def test_the_interval_is_wilsons(right, rows):
+    from scipy.stats import binomtest
+
+    assert wilson(right, rows) == pytest.approx(tuple(binomtest(right, rows).proportion_ci(method="wilson")), abs=1e-6)
+
+
+def test_json_has_the_figures_and_the_wrong_rows(lights, kb):
+    result = json.loads(kb("evaluate", "m", "test.csv", "--json").stdout)
+    assert [result[key] for key in ("model", "rows", "accuracy", "abstained")] == ["m@1", 4, 0.5, 0.25]
+    assert result["accuracy_when_answering"] == pytest.approx(2 / 3)
+    assert {"top3", "macro_f1", "ece"} <= result.keys()
+    assert {e["cells"]["text"]: e["answer"] for e in result["errors"]} == {"dark": "off", "zebra": None}
+    assert len(json.loads(kb("evaluate", "m", "test.csv", "--json", "--limit", 1).stdout)["errors"]) == 1
+
+
+def test_text_says_when_a_list_is_cut(lights, kb):
+    assert "Wrong rows, most confident first (1 of 2)" in kb("evaluate", "m", "test.csv", "--limit", 1).stdout
+    assert "zebra" in kb("evaluate", "m", "test.csv").stdout
+
+
+def test_min_accuracy_sets_the_status_and_still_reports(lights, kb):
+    kb("evaluate", "m", "test.csv", "--min-accuracy", 0.5)
+    failed = kb("evaluate", "m", "test.csv", "--min-accuracy", 0.51, "--json", "--html", "r.html", status=1)
+    assert json.loads(failed.stdout)["accuracy"] == 0.5
+    assert "below the 0.51" in failed.stderr
+    assert "on → (no answer): 1 of 3" in Page("r.html").texts
+    kb("evaluate", "m", "test.csv", "--min-accuracy", 90, status=2)
+
+
+def test_the_page_never_replaces_data(lights, kb):
+    before = Path("kb.fs").read_bytes()
+    assert "would replace" in kb("evaluate", "m", "test.csv", "--html", "kb.fs", status=2).stderr
+    assert "folder" in kb("evaluate", "m", "test.csv", "--html", "absent/r.html", status=2).stderr
+    assert Path("kb.fs").read_bytes() == before
+
+
+def test_users_text_stays_text_in_the_page(store):
+    script, image = "<script>x</script>", '"><img src=x>'
+    store.train(
+        "m", [{image: "a", "b": "c", "class": script}, {image: "b", "b": "d", "class": image}], learner="bin-pro"
+    )
+    write_html(store.model("m").evaluate([{image: "a", "b": script, "class": image}]), "r.html")
+    page = Page("r.html")
+    assert not page.tags.keys() & {"script", "img", "link"}
+    assert not page.attributes & {"src", "href"}
+    assert {script, image, f"{image}=a, b={script}"} <= set(page.texts)
+    assert page.tags["svg"] == 2
+
+
+def test_a_page_of_very_many_classes_shows_the_worst(store):
+    rows = [{"a": f"v{n % 300}", "class": f"c{n % 300}"} for n in range(600)]
+    store.train("m", rows, learner="bin-pro")
+    write_html(store.model("m").evaluate([*rows, {"a": "v298", "class": "c299"}]), "r.html")
+    page = Page("r.html")
+    assert "c299 → c298: 1 of 3" in page.texts
+    assert page.tags["rect"] == 201

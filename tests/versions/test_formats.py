@@ -1,0 +1,58 @@
+"""What an earlier kb stored opens, whole. The fixtures are never written again; see `make_fixture.py`."""
+
+import json
+import shutil
+
+import pytest
+from support import ROOT
+
+import kbstore
+from kbstore.learners.support.store_format import FORMAT
+from kbstore.learners.training.registry import LEARNERS
+
+pytestmark = pytest.mark.parametrize("number", [1])
+
+
+@pytest.fixture
+def fixture(number):
+    return ROOT / "tests" / "fixtures" / f"format-{number}"
+
+
+@pytest.fixture
+def expected(fixture):
+    return json.loads(fixture.with_suffix(".json").read_text(encoding="utf-8"))
+
+
+@pytest.fixture
+def old(fixture):
+    return kbstore.open(shutil.copy(fixture.with_suffix(".fs"), "old.fs"))
+
+
+def assert_answers(model, cases, answers):
+    found = model.classify_many(cases)
+    assert found.labels == [label for label, _ in answers], model
+    assert [each.confidence for each in found] == pytest.approx([share for _, share in answers], abs=1e-4), model
+
+
+def test_every_model_of_an_old_store_gives_the_same_answers(old, expected, number):
+    assert old.check().ok
+    for ref, answers in expected["answers"].items():
+        model = old.model(ref)
+        cases = expected["texts" if list(model.show().columns) == ["text"] else "cases"]
+        assert_answers(model, cases, answers)
+        assert model.explain(cases[1]).summary
+    if number == FORMAT:
+        assert {each.learner for each in old.models()} == set(LEARNERS)
+
+
+def test_an_old_store_keeps_its_history_and_corrections(old, expected):
+    assert [move.action for move in old.moves("ib1")] == ["rollback", "rollback", "tag", "forget", "learn", "train"]
+    assert old.train("ib1", expected["rows"], learner="ib1").reapplied == {"taught": 1, "forgotten": 1}
+    for info in old.models():
+        if "shape" in old.model(info.name).show().columns:
+            assert old.learn(info.name, expected["cases"][1:2]).instances == info.instances + 1
+
+
+def test_an_old_export_gives_the_same_answers(store, fixture, expected):
+    store.import_(fixture.with_suffix(".kb"))
+    assert_answers(store.model("c45"), expected["cases"], expected["answers"]["c45"])
