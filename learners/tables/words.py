@@ -22,8 +22,40 @@ class _Spacing(dict[int, str]):
         return character
 
 
+class _Unmarked(dict[int, str]):
+    """For `str.translate`: each character without its optional marks."""
+
+    def __missing__(self, point: int) -> str:
+        parts = unicodedata.normalize("NFD", chr(point))
+        kept = [part for part in parts if unicodedata.combining(part) in _ESSENTIAL_MARKS]
+        bare = unicodedata.normalize("NFC", "".join(kept))
+        # Unicode does not decompose a letter with a stroke or a hook, but its name says what it is made from.
+        if len(bare) == 1 and (letter := _LATIN_NAME.match(unicodedata.name(bare, ""))):
+            bare = letter[1].lower()
+        self[point] = bare
+        return bare
+
+
+_ESSENTIAL_MARKS = frozenset({0, 8, 9, *range(84, 133)})
+"""The combining classes that nobody leaves out: letters, kana voicing, viramas, and South Asian vowels and tones."""
+_LATIN_NAME = re.compile(r"LATIN SMALL (?:LETTER|LIGATURE) (?:DOTLESS )?([A-Z]|AE|OE)(?: WITH |$)")
+_UNMARKED = _Unmarked({ord("\N{ARABIC TATWEEL}"): "", ord("\N{NKO LAJANYALAN}"): ""})
 _SPACING = _Spacing()
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
+# It begins with one set of characters, which `re` scans for several times as fast as it tries alternatives.
+_SIGN = re.compile(
+    r"""([-:;=().!\#%&*/@\\$+<>^`|~] (?:
+          (?<=[:;=]) '?-? (?:\)+|\(+|[]\[dp/\\|*]) (?![\w/\\])  # :) ;-( :d
+        | (?<=[()]) (?<!\S.) -?[:;] (?!\S)                      # (:
+        | (?<=-) _+-                                            # -_-
+        | (?<=-) (?<![-a-z0-9].) (?=\ ?[$€£¥]?\.?\d)            # -5, and 7 - 5
+        | (?<=-) (?<=\b[a-z].) (?![-\w])                        # the grade A-
+        | (?<=\.) (?<![\w.].) (?=\d)                            # .5
+        | (?<=!) (?==)                                          # !=
+        | (?<![-:;().!])                                        # a symbol, wherever it stands
+    ))""",
+    re.VERBOSE,
+)
 
 
 def words(text: str) -> list[str]:
@@ -32,11 +64,48 @@ def words(text: str) -> list[str]:
     >>> words("Licht, an! ＴＶ🎉")
     ['licht', 'an', 'tv', '🎉']
     """
-    if "\x1b" in text:  # Pasted from a terminal: the end of a colour code would stick to the next word.
-        text = _COLOUR.sub("", text)
-    return fold(text).translate(_SPACING).split()
+    return _folded(text).translate(_SPACING).split()
+
+
+def read_words(text: str, format: int) -> list[str]:
+    """Return the words that a model of a store format reads in a text.
+
+    From format 2 on, signs, operators and emoticons are words too. A text with no word is read as its punctuation.
+
+    >>> read_words("C#, at -5 :(", 2), read_words("C#, at -5 :(", 1), read_words("?!", 2)
+    (['c', '#', 'at', '-', '5', ':('], ['c', 'at', '5'], ['?!'])
+    """
+    return spaced_words(text, format).split()
+
+
+def spaced_words(text: str, format: int) -> str:
+    """Return what `read_words` does as one string, with one or more spaces between the words."""
+    folded = _folded(text)
+    if format == 1:
+        spaced = folded.translate(_SPACING)
+    else:
+        pieces = _SIGN.split(folded.replace("−", "-").replace("–", "-"))
+        pieces[::2] = [piece.translate(_SPACING) for piece in pieces[::2]]
+        spaced = " ".join(pieces)
+    if text in MISSING:
+        return ""
+    return "".join(filter(str.isprintable, fold(text))) if not spaced or spaced.isspace() else spaced
 
 
 def words_or_marks(text: str) -> list[str]:
-    """The words of a whole text. One that has none, such as `:)`, is told from others by its punctuation."""
-    return words(text) or ([] if text in MISSING else "".join(filter(str.isprintable, fold(text))).split())
+    return read_words(text, 1)
+
+
+def without_marks(text: str) -> str:
+    """Return folded text without the accents, strokes, vowel points and elongation marks that writers may leave out.
+
+    >>> without_marks("sí sıkıntı łódź مـرحبًا が")
+    'si sikinti lodz مرحبا が'
+    """
+    return text if text.isascii() else text.translate(_UNMARKED)
+
+
+def _folded(text: str) -> str:
+    if "\x1b" in text:  # Pasted from a terminal: the end of a colour code would stick to the next word.
+        text = _COLOUR.sub("", text)
+    return fold(text)

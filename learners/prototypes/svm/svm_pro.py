@@ -8,8 +8,9 @@ from typing import Self
 
 import numpy as np
 
-from ...contract import Explanation, Learner
+from ...contract import Candidate, Cost, Explanation, Learner
 from ...encoding.cases import Cases
+from ...encoding.dataset import Dataset
 from ...encoding.features import Feature
 from ...instances import Instance
 from ...parameters import parameter
@@ -26,6 +27,8 @@ from .vectors import Vectors
 from .vocabulary import Vocabulary
 from .weights import SvmPrototype, Weights
 
+SECONDS_A_CELL = 5e-7
+"""The nominal work of training on one cell, token or pair of letters."""
 FEW_ROWS = 500
 """Up to this many, teaching trains afresh."""
 MOST_DRIFT = 0.1
@@ -61,6 +64,24 @@ class SvmPro(Learner[SvmParams]):
     embeddings: tuple[EmbeddingPage, ...] = ()
     drift = 0
     """How many instances have come or gone since the vocabulary was counted."""
+
+    @classmethod
+    def candidates(cls, data: Dataset) -> Iterator[Candidate]:
+        features = data.features
+        single: list[dict[str, object]] = [{}] if features.texts else [{"cost": 0.3}, {"cost": 3.0}]
+        paired: list[dict[str, object]] = [{}] if features.texts else [{"cost": 0.2}, {"cost": 1.5}, {"cost": 10.0}]
+        yield from (Candidate(params, 40) for params in single)
+        if len(features.nominal) + len(features.numeric) > 1:
+            yield from (Candidate({"pairs": True, **params}, 60) for params in paired)
+
+    @classmethod
+    def cost(cls, data: Dataset) -> Cost:
+        features = data.features
+        letters = sum(len(text) for column in data.cases.texts for text in column)
+        cells = len(data) * (len(features.nominal) + len(features.numeric)) + len(data.cases.tokens.indices)
+        cells += letters // 2
+        blocks = -(-len(features.classes) // 16)  # The solver takes sixteen classes at a time.
+        return Cost(training=SECONDS_A_CELL * cells * blocks, answering=SECONDS_A_CELL * cells / len(data))
 
     def fit(self, previous: Self | None) -> None:
         data, classes = self.data, self.features.classes

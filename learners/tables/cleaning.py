@@ -1,0 +1,101 @@
+"""Cleaning cells before they are stored or answered: HTML, quoted mail and contact details."""
+
+import re
+from collections.abc import Callable, Collection, Iterable
+from functools import cache
+
+from ..support.errors import UsageError, suggest
+from ..support.options import option
+from .column import Cells
+from .contacts import without_contacts
+from .markup import visible_text
+
+STEPS = ("html", "quotes", "contacts")
+MAIL_LANGUAGES = ["en", "de", "fr", "es", "it", "nl", "ja"]
+LONGEST_HEADER = 200
+_SHORT_LINE = re.compile(r"[^,.!]{1,45}[,.!]?")
+
+
+def cleaning_steps(asked: Iterable[str]) -> tuple[str, ...]:
+    """Return the steps that a model stores, from those that its user named. `html` is on unless `none` is named.
+
+    >>> cleaning_steps([]), cleaning_steps(["contacts"]), cleaning_steps(["none"]), cleaning_steps(["none", "quotes"])
+    (('html',), ('html', 'contacts'), (), ('quotes',))
+
+    Raises `UsageError` for an unknown step.
+    """
+    names = set(asked)
+    if unknown := sorted(names - {*STEPS, "none"}):
+        raise UsageError(f"There is no {option('clean', unknown[0])}.{suggest(unknown[0], [*STEPS, 'none'])}")
+    if "none" not in names:
+        names.add("html")
+    return tuple(step for step in STEPS if step in names)
+
+
+def cleaner(steps: Collection[str], kind: str) -> Callable[[str], str] | None:
+    """Return the function that cleans a cell in a column of this kind, or None if no step applies to it.
+
+    Cleaning a cleaned cell changes nothing, so stored instances can be trained on again.
+    """
+    chosen: list[Callable[[str], str]] = []
+    if kind == "text" and "html" in steps:
+        chosen.append(lambda cell: visible_text(cell, quotes="quotes" not in steps))
+    if kind == "text" and "quotes" in steps:
+        chosen.append(without_quotes)
+    if kind in ("text", "nominal", "set") and "contacts" in steps:
+        chosen.append(without_contacts)
+
+    def clean(cell: str) -> str:
+        before = None
+        while cell != before:  # One step can uncover work for another, as escaped HTML inside HTML does.
+            before = cell
+            for step in chosen:
+                cell = step(cell)
+        return cell
+
+    return clean if chosen else None
+
+
+def cleaned(cells: Cells, steps: Collection[str], kind: str) -> Cells:
+    """Return a column of this kind with each cell cleaned."""
+    clean = cleaner(steps, kind)
+    return cells if clean is None else cells.map(clean)
+
+
+def without_quotes(mail: str) -> str:
+    r"""Return the writer's own words: no quoted line, earlier message or signature. A mere forward is kept whole.
+
+    >>> without_quotes("It is still broken.\n\nKind regards\nAnn\n\nOn 3 May, Support wrote:\n> Have you paid?")
+    'It is still broken.'
+    """
+    if "\n" not in mail:
+        return mail
+    headers, signatures = _mail_patterns()
+    lines = [line.strip() for line in mail.splitlines()]
+    if header := _lines_matching(headers, lines, lambda line: len(line) <= LONGEST_HEADER):
+        rest = lines[header.stop :]
+        is_marked = any(line.startswith(">") for line in [lines[header.stop - 1], *rest[:3]])
+        lines = lines[: header.start] + (rest if is_marked else [])  # An answer may follow lines marked with ">".
+    lines = [line for line in lines if not line.startswith(">")]
+    if signature := _lines_matching(signatures, lines, _SHORT_LINE.fullmatch):
+        lines = lines[: signature.start]
+    return "\n".join(lines).strip() or mail
+
+
+def _lines_matching(pattern: re.Pattern[str], lines: list[str], eligible: Callable[[str], object]) -> range:
+    """The lines of the first match among the eligible ones. On long lines, the patterns are slow and too eager."""
+    places = [place for place, line in enumerate(lines) if line]
+    outline = "\n".join(lines[place] if eligible(lines[place]) else "…" for place in places)
+    if (found := pattern.search(outline)) is None:
+        return range(0)
+    first, last = (outline.count("\n", 0, end) for end in (found.start() + 1, found.end() - 1))
+    return range(places[first], places[last] + 1)
+
+
+@cache
+def _mail_patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """What mail programs write above an earlier message, and how people begin a signature."""
+    from mailparser_reply.parser import EmailMessage
+
+    message = EmailMessage("", languages=MAIL_LANGUAGES, keep_hyphen_lists=True)
+    return message.HEADER_REGEX, message.SIGNATURE_REGEX
