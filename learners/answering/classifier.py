@@ -20,9 +20,10 @@ from ..support.stored import Stored
 from ..tables.table import Case, Table
 from ..tables.values import MISSING
 from .answers import Answers
-from .calibration import Calibration
-
-MOST_SCORES_AT_ONCE = 4_000_000
+from .calibration import Calibration, fit_temperature
+from .held_out import HeldOut, held_out_everywhere
+from .scoring import MOST_SCORES_AT_ONCE as MOST_SCORES_AT_ONCE
+from .scoring import scores_of
 
 
 class Classifier(Stored):
@@ -69,7 +70,7 @@ class Classifier(Stored):
     def answer(self, cases: Cases, model: str = "", min_confidence: float | None = None) -> Answers:
         """Score the cases, and decide where to abstain and where a taught example overrules the learner."""
         learner, calibration = self.learner, self.calibration
-        scores = self._scores(cases)
+        scores = scores_of(learner, cases)
         abstained = np.isnan(scores[:, 0])
         if cases.texts and learner.reads_forms:
             abstained |= cases.blank()
@@ -87,6 +88,15 @@ class Classifier(Stored):
         if answers.taught:
             abstained[list(answers.taught)] = False
         return answers
+
+    def cross_validated(self) -> tuple[HeldOut, Floats]:
+        """Return the held-out predictions of every instance, and their confidences, rows by classes.
+
+        `HeldOut.rows` indexes `learner.data`. Where the learner abstains, the confidences are the class frequencies.
+        """
+        held = held_out_everywhere(self.learner)
+        calibration = fit_temperature(held, self.learner.votes, len(held))
+        return held, calibration.of_held_out(held, self.learner.features.class_counts)
 
     def rehearse(self, names: Names | None = None) -> None:
         """Answer a case, so that whatever answering needs is loaded now, or fails now."""
@@ -111,17 +121,6 @@ class Classifier(Stored):
             summary = f"No answer: the best class, {answers.classes[winner]}, is too uncertain."
             return Explanation(summary, [reason.summary, *reason.lines, *notes], {**reason.facts, "abstained": True})
         return Explanation(reason.summary, reason.lines + notes, reason.facts)
-
-    def _scores(self, cases: Cases) -> Floats:
-        """Single precision, so that scores which differ only by the order of a sum are equal and the tie rule holds."""
-        classes, count = len(cases.features.classes), len(cases)
-        block = max(MOST_SCORES_AT_ONCE // classes, 1)
-        if 0 < count <= block:
-            return self.learner.scores(cases).astype(np.float32)
-        scores = np.empty((count, classes), np.float32)
-        for start in range(0, count, block):
-            scores[start : start + block] = self.learner.scores(cases.take(np.arange(start, min(start + block, count))))
-        return scores
 
     @derived
     def _prior(self) -> Floats:

@@ -8,10 +8,12 @@ import numpy as np
 from ..support.arrays import Flags, Ints, Words
 from ..support.derived import derived
 from ..tables.table import Table
+from ..tables.values import MISSING
 from .cases import Cases
 from .features import Features
+from .folds import FOLDS, Fold, by_time, copied, joined, occurrence, stratified
 from .row_hashes import Keyer, hashes, mix
-from .schema import Schema
+from .schema import GROUP, TIME, Schema
 
 
 class Rows(NamedTuple):
@@ -69,7 +71,20 @@ class Dataset:
     @derived
     def order(self) -> Ints:
         """The rows in a shuffled order that depends on their content alone: use it to sample or to iterate."""
-        return np.argsort(self.rows.identities(self.schema.label), kind="stable")
+        return np.argsort(self._identities, kind="stable")
+
+    @derived
+    def rank(self) -> Ints:
+        """Each row's place in `order`."""
+        rank = np.empty(len(self), np.int64)
+        rank[self.order] = np.arange(len(self))
+        return rank
+
+    @derived
+    def counted(self) -> Flags:
+        """Which rows count in a measurement: all but the second and later copies of a record."""
+        counted: Flags = ~self._copied | (self._occurrence == 0)
+        return counted
 
     def __len__(self) -> int:
         return len(self.rows.ids)
@@ -84,9 +99,53 @@ class Dataset:
         """Some of the rows, with a vocabulary of their own."""
         return Dataset(self.schema, self.rows.take(rows))
 
-    def folds(self, count: int, seed: int = 0) -> Ints:
-        """Deal the rows into `count` folds, class by class, in an order that depends on content and seed alone."""
-        order = np.lexsort((mix(self.rows.keys + np.uint64(seed)), self.y))
-        folds = np.empty(len(self), np.int64)
-        folds[order] = np.arange(len(self)) % count
-        return folds
+    def folds(self, count: int = FOLDS, seed: int = 0) -> Ints:
+        """Return each row's fold, from 0 to below `count`. It depends on the rows' content and `seed` alone.
+
+        Copies of a record share a fold, and so do the rows of a group, so a fold may be empty. Classes are spread
+        evenly, except that with a time column the folds are periods, of which fold 0 is the latest.
+        """
+        if (count, seed) not in self._dealt:
+            if self.schema.time is None:
+                self._dealt[count, seed] = stratified(self._units, self.y, count, seed)
+            else:
+                times = self.rows.table.columns[TIME]
+                self._dealt[count, seed] = by_time(self._units, times.numbers[times.codes], count)
+        return self._dealt[count, seed]
+
+    def splits(self, count: int = FOLDS, seed: int = 0, *, every_period: bool = False) -> list[Fold]:
+        """Return the splits to measure on: one for each of `folds` that leaves rows on both sides.
+
+        With a time column only the latest period is held out, unless `every_period`.
+        """
+        folds = self.folds(count, seed)
+        tested = range(count if self.schema.time is None or every_period else 1)
+        splits = (Fold(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in tested)
+        return [split for split in splits if len(split.train) and len(split.test)]
+
+    @derived
+    def _dealt(self) -> dict[tuple[int, int], Ints]:
+        return {}
+
+    @derived
+    def _identities(self) -> Words:
+        return self.rows.identities(self.schema.label)
+
+    @derived
+    def _occurrence(self) -> Ints:
+        return occurrence(self._identities)
+
+    @derived
+    def _copied(self) -> Flags:
+        return copied(self.cases, self.rows.keys, self._identities)
+
+    @derived
+    def _units(self) -> Words:
+        """A key for each row. Rows with one key must share a fold."""
+        own = mix(self._identities + self._occurrence.astype(np.uint64))
+        records = np.where(self._copied, self.rows.keys, own)
+        if self.schema.group is None:
+            return records
+        groups = self.rows.table.columns[GROUP]
+        ungrouped = np.array([value in MISSING for value in groups.values])[groups.codes]
+        return joined(np.where(ungrouped, records, hashes(groups.values)[groups.codes]), records)

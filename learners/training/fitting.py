@@ -5,13 +5,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..answering.calibration import calibrate
+from ..answering.calibration import Calibration, fit_temperature, fit_threshold
 from ..answering.classifier import Classifier
+from ..answering.held_out import held_out
+from ..answering.scoring import scores_of
+from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset, Rows
 from ..encoding.schema import Schema
 from ..instances import InstanceBase
 from ..language.analyser import Analyser, Names
-from ..support.errors import counted
+from ..support.errors import InputError, counted
 from ..tables.table import Table
 from .registry import learner_named
 from .selection.auto import choose, estimate
@@ -66,11 +69,21 @@ def fit(
         schema = schema.replace(analyser=Analyser(sample, method.interface))
         rows = rows._replace(table=schema.analyse(rows.table, method.names))
     learner = kind.fitted(Dataset(schema, rows), params)
-    outside = None if method.out_of_scope is None else schema.analyse(schema.align(method.out_of_scope), method.names)
-    calibration = calibrate(learner, votes_too=method.learner == "auto", out_of_scope=outside)
+    plain = learner.votes and method.learner != "auto"
+    held = held_out(learner) if method.out_of_scope is not None or not plain else None
+    calibration = Calibration(True) if plain or held is None else fit_temperature(held, learner.votes, len(rows.ids))
+    if method.out_of_scope is not None and held is not None:
+        if not method.out_of_scope.rows:
+            raise InputError(
+                f"{method.out_of_scope.source} has no out-of-scope examples. Add some, or leave the option out."
+            )
+        outside = Cases.encode(learner.features, schema.analyse(schema.align(method.out_of_scope), method.names))
+        scores = scores_of(learner, outside)
+        scores[outside.blank() & bool(outside.texts and learner.reads_forms)] = float("nan")
+        calibration = fit_threshold(calibration, held, scores, len(rows.ids))
     base = InstanceBase(schema.label, next_id).added(rows, reuse=earlier.base.pages if earlier else ())
-    if selection and not selection["estimate"]:  # Nothing was compared, so the rows held out to calibrate are unspent.
-        selection["estimate"] = estimate(*calibration.held_out)
+    if selection and held and not selection["estimate"]:
+        selection["estimate"] = estimate(int(held.right.sum()), len(held))
     return Fitted(Classifier(base, learner, calibration, selection), [])
 
 
@@ -81,4 +94,8 @@ def refit(old: Classifier, base: InstanceBase, *, afresh: bool = False) -> Class
     """
     previous = None if afresh else old.learner
     learner = old.learner.fitted(Dataset(old.schema, base.rows), old.learner.settings, previous)
-    return Classifier(base, learner, old.calibration.after_teaching(learner), old.selection)
+    calibration = old.calibration
+    if not calibration.still_fits(len(base)):
+        fitted = fit_temperature(held_out(learner), learner.votes, len(base))
+        calibration = fitted.replace(threshold=calibration.threshold, measure=calibration.measure)
+    return Classifier(base, learner, calibration, old.selection)

@@ -7,6 +7,7 @@ from support import EXAMPLES, data_file, json_lines
 
 from kbstore import InputError
 from kbstore.learners.answering.calibration import Calibration, fit_temperature, fit_threshold
+from kbstore.learners.answering.held_out import HeldOut
 from kbstore.learners.training.registry import LEARNERS
 
 INTENTS = EXAMPLES / "intents.csv"
@@ -24,33 +25,37 @@ OUTSIDE = [
 ]
 
 
+def held(scores, truth):
+    return HeldOut(np.arange(len(truth)), truth, scores, np.ones(len(truth), bool))
+
+
 def test_the_temperature_that_drew_the_classes_is_found_again():
     chance = np.random.default_rng(0)
     scores = chance.normal(size=(4000, 6))
     truth = (scores / 0.4 + chance.gumbel(size=scores.shape)).argmax(axis=1)
-    assert fit_temperature([(scores, truth)], False, 4000).temperature == pytest.approx(0.4, rel=0.07)
+    assert fit_temperature(held(scores, truth), False, 4000).temperature == pytest.approx(0.4, rel=0.07)
 
 
 def test_unanimous_votes_become_as_sure_as_they_were_right():
     votes, truth = np.tile([5.0, 0, 0], (1000, 1)), np.repeat([0, 1, 2], [800, 100, 100])
-    assert fit_temperature([(votes, truth)], True, 1000).confidences(votes)[0, 0] == pytest.approx(0.8, abs=0.01)
+    assert fit_temperature(held(votes, truth), True, 1000).confidences(votes)[0, 0] == pytest.approx(0.8, abs=0.01)
 
 
 def test_a_few_rows_that_are_all_right_give_no_certainty():
     scores = np.array([[1.0, -1], [-1, 1], [1, -1]])
-    assert 0.7 < fit_temperature([(scores, np.array([0, 1, 0]))], False, 3).confidences(scores).max() < 0.95
+    assert 0.7 < fit_temperature(held(scores, np.array([0, 1, 0])), False, 3).confidences(scores).max() < 0.95
 
 
 def test_the_threshold_uses_the_measure_that_separates():
     inside, outside = np.tile([3.0, 0], (50, 1)), np.tile([5.0, 4], (10, 1))
-    fitted = fit_threshold(Calibration(votes=True), [(inside, np.zeros(50, int))], outside, 0.01)
+    fitted = fit_threshold(Calibration(votes=True), held(inside, np.zeros(50, int)), outside, 50)
     assert fitted.out_of_scope(outside).all()
     assert not fitted.out_of_scope(inside).any()
 
 
 def test_no_threshold_is_set_where_none_would_help(caplog):
     scores = np.tile([1.0, 0], (20, 1))
-    assert fit_threshold(Calibration(votes=True), [(scores, np.zeros(20, int))], scores, 0.01).threshold is None
+    assert fit_threshold(Calibration(votes=True), held(scores, np.zeros(20, int)), scores, 20).threshold is None
     assert "no threshold" in caplog.text
 
 
@@ -72,11 +77,11 @@ def test_the_threshold_is_stored_and_survives_teaching_and_forgetting(kb):
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
-def test_every_learner_takes_out_of_scope_examples(store, learner, caplog):
+def test_every_learner_takes_out_of_scope_examples(store, learner):
     store.train("plain", INTENTS, learner=learner)
     store.train("m", INTENTS, learner=learner, out_of_scope=OUTSIDE)
     before, after = (store.model(name).classify_many(OUTSIDE).labels.count(None) for name in ("plain", "m"))
-    assert after > before or "no threshold" in caplog.text
+    assert after > before if store.model("m").show().threshold is not None else after == before
     store.learn("m", ["lights out"], label="light_off")
     assert store.model("m").classify("lights out").label == "light_off"
     assert store.model("m").evaluate(INTENTS).accuracy > 0.3

@@ -1,0 +1,112 @@
+"""Held-out predictions. They serve to choose a learner, calibrate it, estimate, set thresholds and audit labels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from ..contract import Learner
+from ..encoding.cases import Cases
+from ..encoding.dataset import Dataset
+from ..encoding.folds import Fold
+from ..support.arrays import Flags, Floats, Ints
+from .scoring import scores_of
+
+ENOUGH_ROWS = 500
+"""Where each fold costs a training, no more folds are tried once this many rows have been held out."""
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """The scores of some rows of a dataset, each from a model that was not trained on that row's fold."""
+
+    rows: Ints
+    """Their places in the dataset."""
+    truth: Ints
+    """Their classes, as the whole dataset numbers them."""
+    scores: Floats
+    """float32, rows by the classes of the whole dataset. A row of NaN is an abstention."""
+    learnable: Flags
+    """Whether the model that scored the row had any example of its class."""
+
+    @classmethod
+    def of(cls, data: Dataset, fold: Fold, scores: Floats, *, copies: bool = False) -> Self:
+        """Wrap the scores of `fold.test`, and put the rows in an order that depends on their content alone.
+
+        A copied record counts once, unless `copies`.
+        """
+        places = np.argsort(data.rank[fold.test])
+        if not copies:
+            places = places[data.counted[fold.test[places]]]
+        rows = fold.test[places]
+        trained = np.bincount(data.y[fold.train], minlength=len(data.features.classes)) > 0
+        return cls(rows, data.y[rows], scores[places].astype(np.float32), trained[data.y[rows]])
+
+    @classmethod
+    def concat(cls, parts: Sequence["HeldOut"], classes: int) -> Self:
+        """Join the predictions of several folds, or of none."""
+        none = HeldOut(np.empty(0, int), np.empty(0, np.int32), np.empty((0, classes), np.float32), np.empty(0, bool))
+        columns = zip(*((each.rows, each.truth, each.scores, each.learnable) for each in (none, *parts)), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, chosen: Ints | Flags | slice) -> "HeldOut":
+        return HeldOut(self.rows[chosen], self.truth[chosen], self.scores[chosen], self.learnable[chosen])
+
+    @property
+    def answered(self) -> Flags:
+        answered: Flags = ~np.isnan(self.scores[:, 0])
+        return answered
+
+    @property
+    def right(self) -> Flags:
+        """Which rows have their own class first. An abstention is wrong."""
+        right: Flags = self.answered & (self.scores.argmax(axis=1) == self.truth)
+        return right
+
+
+def held_out(learner: Learner[Any], enough: int | None = ENOUGH_ROWS) -> HeldOut:
+    """Cross-validate a fitted learner on `data.splits()`, until `enough` rows are held out; None tries every fold."""
+    return _cross_validated(learner, learner.data.splits(), enough, copies=False)
+
+
+def held_out_everywhere(learner: Learner[Any]) -> HeldOut:
+    """Cross-validate a fitted learner on every instance: copies, and periods before the latest, too."""
+    return _cross_validated(learner, learner.data.splits(every_period=True), None, copies=True)
+
+
+def trial_scores(kind: type[Learner[Any]], params: Mapping[str, object], data: Dataset, fold: Fold) -> Floats:
+    """Train a learner on `fold.train`, and return its scores for `fold.test`, by the classes of all of `data`."""
+    rival = kind.fitted(data.take(fold.train), params)
+    scores = scores_of(rival, Cases.encode(rival.features, data.rows.table.take(fold.test)))
+    return widened(scores, rival.features.classes, data.features.classes, votes=kind.votes)
+
+
+def widened(scores: Floats, known: list[str], classes: list[str], *, votes: bool) -> Floats:
+    """Renumber the scores of a model with the classes `known`. Each of `classes` that it lacks comes last."""
+    if known == classes:
+        return scores
+    lowest = scores.min(axis=1, keepdims=True)  # NaN where the model abstains.
+    wide = np.repeat(lowest * 0 if votes else lowest - 1, len(classes), axis=1)
+    numbers = {label: number for number, label in enumerate(classes)}
+    wide[:, [numbers[label] for label in known]] = scores
+    return wide
+
+
+def _cross_validated(learner: Learner[Any], folds: list[Fold], enough: int | None, *, copies: bool) -> HeldOut:
+    data, parts = learner.data, list[HeldOut]()
+    out_of_fold = None
+    for fold in folds:
+        if out_of_fold is not None:
+            scores = out_of_fold[fold.test]
+        elif enough is not None and sum(map(len, parts)) >= enough:
+            break
+        elif (quick := learner.scores_without(fold.test)) is not None:
+            scores = quick
+        else:
+            scores = trial_scores(type(learner), learner.settings, data, fold)
+        parts.append(HeldOut.of(data, fold, scores, copies=copies))
+    return HeldOut.concat(parts, len(data.features.classes))
