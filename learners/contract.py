@@ -1,8 +1,8 @@
 """What every learner provides. `kbstore.checks` tests a learner against this contract."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from .encoding.cases import Cases
 from .encoding.dataset import Dataset
 from .encoding.features import UNSEEN, Feature, Features
 from .encoding.schema import FORMS
-from .explanation import Explanation
+from .explanation import Explanation, Statement
+from .expression import Expression, InexpressibleError, best, single_precision
 from .parameters import checked_settings
 from .support.arrays import Floats, Ints
 from .support.derived import derived
@@ -18,9 +19,10 @@ from .support.errors import KBError, UsageError
 from .support.stored import Stored
 from .tables.table import Case
 
-__all__ = ["Candidate", "Cost", "Explanation", "Learner", "NoParams", "Part", "Stored", "derived"]
+__all__ = ["Candidate", "Cost", "Explanation", "Learner", "NoParams", "Part", "Statement", "Stored", "derived"]
 
 P = TypeVar("P")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -151,8 +153,38 @@ class Learner(Stored, Generic[P]):
         return []
 
     def explain(self, case: Cases, winner: int) -> Explanation:
-        """Why the class `winner` scored best for one case."""
-        return Explanation(f"{self.features.classes[winner]} has the best score.")
+        """Return why one case scores as it does for the class numbered `winner`.
+
+        That is usually the best class, but `why` may ask for any. `learners.phrasing` writes lines that are true.
+        """
+        classes, scores = self.features.classes, self.scores(case)[0].astype(np.float32)
+        leader = int(scores.argmax())
+        if leader == winner:
+            return Explanation(f"{classes[winner]} has the best score.")
+        return Explanation(
+            f"{classes[winner]} scores {scores[winner]:.3g}, and {classes[leader]} {scores[leader]:.3g}."
+        )
+
+    def column_importances(self) -> Mapping[str, float] | None:
+        """Return how much each column matters, in any unit that is not negative. A column left out counts as 0.
+
+        Define it where the model has a better measure than the generic one, which is what None asks for.
+        """
+        return None
+
+    def score_expressions(self) -> Sequence[Expression]:
+        """Return, for each class, an expression that equals its column of `scores`, for the SQL export.
+
+        Raises `InexpressibleError` where there is none.
+        """
+        raise InexpressibleError(f"A {self.name} model cannot be written as SQL. A scorecard, trees and rules can.")
+
+    def label_expression(self) -> Expression:
+        """Return an expression for the label with the best score. Define it where that is shorter than all scores.
+
+        Raises `InexpressibleError` where there is none.
+        """
+        return best([single_precision(score) for score in self.score_expressions()], self.features.classes)
 
     def describe(self, depth: int | None) -> Iterable[str]:
         """What was learned, as lines for `kb show`. `depth` limits how much; None shows all."""
@@ -185,12 +217,18 @@ class Part(Stored):
     """An instance, prototype, node or rule. Its methods run the kernels of the learner that it was fetched from."""
 
     label: str
+    _v_owner: Learner[Any]
 
     @property
-    def owner(self) -> Any:
+    def owner(self) -> Learner[Any]:
+        """The learner that it was fetched from. Raises `KBError` for a part that was not fetched from a model."""
         if "_v_owner" not in self.__dict__:
             raise KBError(f"This {type(self).__name__} belongs to no loaded model. Fetch it with model.query().")
         return self._v_owner
+
+    def owner_as(self, kind: Callable[..., T]) -> T:
+        """Return `owner`, typed as the class or protocol `kind` that the part's own learner is known to be."""
+        return cast(T, self.owner)
 
     def owned_by(self, owner: Learner[Any]) -> Self:
         """A view of this part for one learner. Versions share parts, so the part itself cannot name its owner."""

@@ -1,17 +1,53 @@
 """The reason for an answer."""
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 Relation = Literal["=", "!=", "in", "not in", "<", "<=", ">", ">=", "is missing", "is known", "has", "lacks"]
+COMPARISONS: dict[str, Callable[[float, float], bool]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_OPPOSITES: dict[Relation, Relation] = {
+    "=": "!=",
+    "in": "not in",
+    "<": ">=",
+    "<=": ">",
+    "is missing": "is known",
+    "has": "lacks",
+}
+_OPPOSITES |= {negative: positive for positive, negative in _OPPOSITES.items()}
 
 
 class Statement(NamedTuple):
-    """Something that an explanation says of the case. The shared checks test each one against the case."""
+    """A test of one column of a case. The shared checks evaluate those that an explanation makes.
+
+    `value` is a float for a numeric column, a tuple for `in` and `not in`, and otherwise a nominal value or a word.
+    """
 
     column: str
     relation: Relation
     value: str | float | tuple[str, ...] = ""
+
+    @property
+    def threshold(self) -> float:
+        """The value of a test of a numeric column."""
+        if isinstance(self.value, tuple):
+            raise TypeError(f"{self.relation!r} has no threshold")
+        return float(self.value)
+
+    @property
+    def values(self) -> tuple[str, ...]:
+        """The value or values of a test of a nominal column."""
+        return self.value if isinstance(self.value, tuple) else (str(self.value),)
+
+    def negated(self) -> "Statement":
+        """Return the opposite test. A missing number fails both a comparison and its opposite."""
+        return self._replace(relation=_OPPOSITES[self.relation])
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,16 @@ from .encoding.dataset import Dataset
 from .support.arrays import Floats, Ints
 
 
+def row_width(data: Dataset) -> int:
+    """Return how many cells a row has, for a learner's `cost`. A token is a cell, as is every second letter of text."""
+    features = data.features
+    cells = len(features.nominal) + len(features.numeric)
+    if features.sets or features.texts:
+        letters = sum(len(text) for column in data.cases.texts for text in column)
+        cells += (len(data.cases.tokens.indices) + letters // 2) // len(data)
+    return max(cells, 1)
+
+
 def feature_counts(data: Dataset) -> Ints:
     """Binary features by classes: how many instances of the class have the feature."""
     bits, classes = data.cases.bits, len(data.features.classes)

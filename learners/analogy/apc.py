@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
-from ..contract import Explanation, Learner
+from ..contract import Candidate, Cost, Explanation, Learner
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset
 from ..parameters import parameter
@@ -15,13 +15,14 @@ from ..statistics import feature_counts
 from ..support.arrays import Floats, Ints, Words
 from ..support.derived import derived
 from ..support.errors import KBError, UsageError, counted
-from .costs import MOST_MEGABYTES, SECOND, Estimate, duration, exact_ceiling, fadana_cost
+from .costs import MOST_MEGABYTES, SECOND, Estimate, duration, exact_ceiling, fadana_cost, worst_work
 from .objects import Objects, balanced_sample
 from .weighting import WeightingMatrix, weight
 
 if TYPE_CHECKING:
     from .search import Search
 
+MOST_ROWS_FOR_AUTO = 500
 TRIAL_CASES = 7
 PATIENCE = 60
 """A case may take this many times `max_seconds`. Cases far from every instance take much longer than the rest."""
@@ -57,6 +58,13 @@ class Apc(Learner[Params]):
         learner = cls(given)
         learner._v_data = data
         return learner._estimate(NEGLIGIBLE_SECONDS)
+
+    @classmethod
+    def cost(cls, data: Dataset) -> Cost:
+        if data.features.texts and not data.features.sets:  # Texts have no features until they are analysed.
+            words = {word for column in data.cases.texts for text in column for word in text.split()}
+            return Cost(answering=worst_work(len(data), (data.features.count + len(words)) // 64 + 1) / SECOND)
+        return Cost(answering=cls.estimate(data).seconds)
 
     def fit(self, previous: Self | None) -> None:
         size = len(self.sample)
@@ -202,6 +210,10 @@ class Wapc(Apc):
     name = "wapc"
     weighted = True
     matrix: WeightingMatrix
+
+    @classmethod
+    def candidates(cls, data: Dataset) -> list[Candidate]:
+        return [] if data.features.texts or len(data) > MOST_ROWS_FOR_AUTO else [Candidate({}, complexity=90)]
 
     def fit(self, previous: Self | None) -> None:
         super().fit(previous)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ..contract import Explanation, Learner, NoParams
+from ..contract import Cost, Explanation, Learner, NoParams
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset
 from ..statistics import sparse_strengths
 from ..support.arrays import Floats, Ints
 from ..support.derived import derived
 from ..support.threads import in_blocks
-from .neighbours import neighbour
+from .neighbours import neighbour, search_cost
 
 
 class Postings:
@@ -52,6 +52,10 @@ class BinCat(Learner[NoParams]):
     name = "bin-cat"
     votes = False
     lazy = True
+
+    @classmethod
+    def cost(cls, data: Dataset) -> Cost:
+        return search_cost(data)
 
     @derived
     def postings(self) -> Postings:

@@ -6,8 +6,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..contract import Explanation, Learner
+from ..contract import Candidate, Cost, Explanation, Learner
 from ..encoding.cases import Cases
+from ..encoding.dataset import Dataset
 from ..parameters import parameter
 from ..support.arrays import Floats, Ints
 from ..support.derived import derived
@@ -15,7 +16,7 @@ from ..support.errors import counted
 from ..support.threads import in_blocks
 from .index import MOST_PACKED_BITS, TOLERANCE, VOTINGS, Ballot, Index, Packed, Trie
 from .metric import METRICS, OVERLAP, Metric
-from .neighbours import neighbour
+from .neighbours import neighbour, search_cost
 
 WEIGHTINGS = ("none", "ig", "gr", "chi2", "sv")
 WEIGHTING_HELP = "Column weights: information gain, gain ratio, chi-squared or shared variance."
@@ -39,6 +40,25 @@ class IB1(Learner[IB1Params]):
     name = "ib1"
     Params: ClassVar[type] = IB1Params
     lazy = True
+
+    @classmethod
+    def candidates(cls, data: Dataset) -> list[Candidate]:
+        if data.features.texts:
+            return []
+        return [
+            Candidate({}, complexity=50),
+            Candidate({"k": 3, "metric": "mvdm", "weighting": "gr", "voting": "inverse"}, complexity=51),
+            Candidate({"k": 5, "metric": "mvdm", "voting": "inverse"}, complexity=52),
+            Candidate({"k": 11, "metric": "mvdm", "weighting": "gr", "voting": "linear"}, complexity=53),
+        ]
+
+    @classmethod
+    def small_data_candidates(cls) -> list[Candidate]:
+        return [Candidate({}, complexity=50)]
+
+    @classmethod
+    def cost(cls, data: Dataset) -> Cost:
+        return search_cost(data)
 
     @derived
     def metric(self) -> Metric:
@@ -119,6 +139,15 @@ class IB1IG(IB1):
 
     name = "ib1-ig"
     Params = IB1IGParams
+
+    @classmethod
+    def candidates(cls, data: Dataset) -> list[Candidate]:
+        return []
+
+    @classmethod
+    def small_data_candidates(cls) -> list[Candidate]:
+        """It comes before plain `ib1`, since its weights show which columns matter."""
+        return [Candidate({}, complexity=49)]
 
 
 def _leaders(votes: Floats) -> Any:

@@ -2,12 +2,20 @@
 
 from typing import Any
 
-from ..contract import Learner
+from ..contract import Cost, Learner
 from ..encoding.cases import Cases
+from ..encoding.dataset import Dataset
 from ..instances import Instance
+from ..statistics import row_width
 from ..tables.values import MISSING, loosely
 
 MOST_DIFFERENCES = 6
+
+
+def search_cost(data: Dataset) -> Cost:
+    """Return the cost of indexing the instances, and of a search. Numeric columns defeat most of its pruning."""
+    an_instance = 3e-9 + 7e-9 * len(data.features.numeric)
+    return Cost(training=1e-7 * len(data) * row_width(data), answering=an_instance * len(data))
 
 
 def neighbour(learner: Learner[Any], row: int, case: Cases) -> tuple[str, dict[str, Any]]:

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..contract import Candidate
+from ..encoding.dataset import Dataset
 from ..statistics import class_shares, feature_counts, feature_weights
 from ..support.arrays import Floats, Ints, Sparse
 from ..support.threads import parallel_map
@@ -22,6 +24,7 @@ from .rule_set import RuleParams, RuleSet
 if TYPE_CHECKING:
     from .kernels.growing import Index
 
+MOST_ROWS_FOR_AUTO = 100_000
 COMMON = 1 / 64
 """The share of the instances from which a feature is cheaper to count in a bit set."""
 
@@ -64,6 +67,10 @@ class Foil(Covering):
     """
 
     name = "foil"
+
+    @classmethod
+    def candidates(cls, data: Dataset) -> list[Candidate]:
+        return [] if data.features.texts or len(data) > MOST_ROWS_FOR_AUTO else [Candidate({}, complexity=30)]
 
     def literal_weights(self, counts: Ints) -> Callable[[int], Floats]:
         return lambda _: np.empty((0, 0))

@@ -69,7 +69,7 @@ class Rule(Part):
         return f"{self.label} ({self.record})"
 
     def __str__(self) -> str:
-        return f"if {conjunction(self.conditions)} then {self.conclusion}"
+        return f"if {' and '.join(self.premises) or 'true'} then {self.conclusion}"
 
     def __repr__(self) -> str:
         return f"<Rule {self}>"

@@ -8,9 +8,11 @@ from typing import ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from ..contract import Explanation, Learner, Part
+from ..contract import Cost, Explanation, Learner, Part
 from ..encoding.cases import Cases
+from ..encoding.dataset import Dataset
 from ..parameters import parameter
+from ..statistics import row_width
 from ..support.arrays import Floats, Ints
 from ..support.derived import derived
 from ..support.drawing import Arrow, Box, graph
@@ -52,6 +54,12 @@ class RuleSet(Learner[P]):
     @abstractmethod
     def induce(self) -> Iterable[Rule]:
         """The rules of `self.data`."""
+
+    @classmethod
+    def cost(cls, data: Dataset) -> Cost:
+        """On noisy data the rules grow in number with the rows, and growing each one reads the rows."""
+        rows = len(data)
+        return Cost(training=rows * row_width(data) * (2e-7 + 2e-11 * rows), answering=1e-6 + 1e-10 * rows)
 
     def fit(self, previous: Self | None) -> None:
         shared = {_content(rule): rule for rule in previous.rules} if previous else {}

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..contract import Candidate
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset
 from ..encoding.features import Features
@@ -35,6 +36,14 @@ class C45(Tree[C45Params]):
 
     name = "c45"
     Params = C45Params
+
+    @classmethod
+    def candidates(cls, data: Dataset) -> list[Candidate]:
+        return [] if data.features.texts else cls.small_data_candidates()
+
+    @classmethod
+    def small_data_candidates(cls) -> list[Candidate]:
+        return [Candidate({}, complexity=10), Candidate({"prune": False, "min_cases": 1}, complexity=20)]
 
     def inputs(self, cases: Cases) -> Inputs:
         return _inputs(cases)

@@ -1,5 +1,6 @@
 """What the four trees share once they are grown: searching, explaining and showing."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,9 +8,11 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from ..contract import Explanation, Learner
+from ..contract import Cost, Explanation, Learner
 from ..encoding.cases import Cases
+from ..encoding.dataset import Dataset
 from ..parameters import parameter
+from ..statistics import row_width
 from ..support.arrays import Floats, Ints
 from ..support.derived import derived
 from ..support.errors import counted
@@ -45,6 +48,11 @@ class Tree(Learner[P]):
 
     @abstractmethod
     def test(self, question: int, threshold: float, branch: int) -> Test: ...
+
+    @classmethod
+    def cost(cls, data: Dataset) -> Cost:
+        """Each level of the tree reads every cell once."""
+        return Cost(training=1e-8 * len(data) * row_width(data) * math.log2(len(data) + 1), answering=1e-6)
 
     def fit(self, previous: Self | None) -> None:
         shape = self.grown()
