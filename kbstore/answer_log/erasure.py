@@ -1,0 +1,38 @@
+"""Erasing from every log that a store has noted."""
+
+import os
+import shlex
+from collections.abc import Iterable
+from contextlib import closing
+
+from ..learners.support.errors import StoreError
+from .log import AnswerLog, Matches
+
+SECTION = "answer_logs"
+"""The section of the store's settings whose keys are the places of its logs."""
+
+
+def erase_logged(places: Iterable[str], matches: Matches, *, dry_run: bool = False, store_url: str = "") -> int:
+    """Remove the matching answers and uploaded cases from each log, and return their number.
+
+    Args:
+        places: `store.settings(SECTION)`.
+        matches: Given a logged answer's model name, key and cells, whether to remove it.
+        dry_run: Only count.
+        store_url: The store's location. A place is noted with no password, so a log on PostgreSQL borrows that of
+            `KB_LOG` or of the store where the account is the same, and otherwise needs `PGPASSWORD` or `~/.pgpass`.
+
+    Raises:
+        StoreError: A log cannot be reached.
+    """
+    count = 0
+    for place in places:
+        with closing(AnswerLog(place, create=False, other_urls=[os.environ.get("KB_LOG", ""), store_url])) as log:
+            try:
+                log.check()
+            except StoreError as error:
+                password = "If it needs a password, set KB_LOG to its whole URL. " if "://" in place else ""
+                gone = f"If it is gone for good, run: kb serve --forget-log {shlex.quote(place)}"
+                raise StoreError(f"{error}\nIt may hold what is to be erased. {password}{gone}") from error
+            count += log.erase(matches, dry_run=dry_run)
+    return count

@@ -1,0 +1,104 @@
+"""The tokens that let programs and people use `kb serve`. A store holds only their hashes."""
+
+import hashlib
+import hmac
+import secrets
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from typing import Any, Protocol
+
+from .learners.support.errors import NotFoundError, UsageError, suggest
+
+SECTION = "tokens"
+ROLES = ("answer", "review", "admin")
+"""Each role may do all that those before it may."""
+LONGEST_NAME = 100
+
+
+class Settings(Protocol):
+    """The part of a `Store` that keeps tokens."""
+
+    def settings(self, section: str) -> dict[str, Any]: ...
+
+    def update_settings(self, section: str, change: Callable[[dict[str, Any]], object]) -> object: ...
+
+
+@dataclass(frozen=True)
+class TokenInfo:
+    """A token without its secret. Its name is the author of the corrections that are made with it."""
+
+    name: str
+    role: str
+    created: str
+
+    def may(self, role: str) -> bool:
+        """Whether it may do what `role` may."""
+        return ROLES.index(self.role) >= ROLES.index(role)
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def session_key(token: str) -> str:
+    """What a browser keeps in place of the token. The token cannot be recovered from it."""
+    return hmac.new(token.encode(), b"session", "sha256").hexdigest()
+
+
+def digest(key: str) -> str:
+    """What the store keeps of a session key. A token is 256 random bits, so a slow hash would add nothing."""
+    return hashlib.sha256(key.encode()).hexdigest()
+
+
+class Tokens:
+    """What `Store.tokens` returns."""
+
+    def __init__(self, store: Settings) -> None:
+        self._store = store
+
+    def add(self, name: str, role: str) -> str:
+        """Make a token, and return it. It cannot be shown again.
+
+        Args:
+            name: The person or program that will use it.
+            role: `answer` classifies; `review` also sees examples and corrects; `admin` also tags and rolls back.
+
+        Raises:
+            UsageError: The role is unknown, or the name is unusable or taken.
+        """
+        if role not in ROLES:
+            raise UsageError(f"There is no role {role!r}.{suggest(role, ROLES)}")
+        if name != name.strip() or not name.isprintable() or not 0 < len(name) <= LONGEST_NAME:
+            raise UsageError(f"{name!r} cannot name a token. Use 1 to {LONGEST_NAME} printable characters.")
+        token = f"kb_{secrets.token_urlsafe(32)}"
+        created = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+        def put(tokens: dict[str, Any]) -> None:
+            hashed = digest(session_key(token))
+            if tokens.setdefault(name, {"role": role, "created": created, "hash": hashed})["hash"] != hashed:
+                raise UsageError(f"There is already a token named {name!r}. Remove it first, or choose another name.")
+
+        self._store.update_settings(SECTION, put)
+        return token
+
+    def remove(self, name: str) -> None:
+        """Revoke the token with this name. Servers refuse it, and its browser sessions, from their next request.
+
+        Raises:
+            NotFoundError: No token has that name.
+        """
+
+        def drop(tokens: dict[str, Any]) -> None:
+            if tokens.pop(name, None) is None:
+                raise NotFoundError(f"There is no token named {name!r}.{suggest(name, tokens)}")
+
+        self._store.update_settings(SECTION, drop)
+
+    def by_digest(self) -> dict[str, TokenInfo]:
+        """Return every token under its stored hash, for a server to check requests against."""
+        stored = self._store.settings(SECTION)
+        return {each["hash"]: TokenInfo(name, each["role"], each["created"]) for name, each in stored.items()}
+
+    def list(self) -> list[TokenInfo]:
+        """Return every token's name, role and time of creation, by name."""
+        return sorted(self.by_digest().values(), key=lambda token: token.name)

@@ -1,0 +1,130 @@
+import stat
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from servers import postgresql
+
+from kbstore import StoreError, UsageError
+from kbstore.answer_log import AnswerLog, LoggedAnswer, erase_logged
+
+
+def logged(text, *, ref="m", key=None, source="log", age=0.0, margin=0.5, answered=True):
+    when, cells = time.time() - age, {"text": text}
+    return LoggedAnswer(
+        LoggedAnswer.new_id(), when, source, ref, 3, key, cells, "a", answered, False, 0.75, margin, 1.0
+    )
+
+
+def mentions_elm(name, key, cells):
+    return "Elm Terrace" in cells["text"]
+
+
+@pytest.fixture(scope="module")
+def database():
+    with postgresql() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def log(request):
+    location = "answers.db" if request.param == "sqlite" else request.getfixturevalue("database").new_database()
+    with closing(AnswerLog(location)) as opened:
+        yield opened
+
+
+def test_an_answer_comes_back_as_it_was_written(log):
+    answers = [logged("zero \0 byte, 100% '?' 🎉", ref="m@prod", key="k\0"), logged("other")]
+    log.add(answers)
+    assert log.find([answers[1].id, "absent", answers[0].id]) == answers[::-1]
+    assert answers[0].model == "m@3"
+
+
+def test_old_answers_expire(log):
+    old, new = logged("old", age=31 * 86_400), logged("new", age=29 * 86_400)
+    log.add([old, new])
+    log.expire(30)
+    assert log.find([old.id, new.id]) == [new]
+
+
+def test_periods_count_one_models_served_answers(log):
+    log.add([logged("a", age=86_400), logged("b"), logged("c", answered=False)])
+    log.add([logged("d", ref="other"), logged("e", source="upload"), logged("f", age=9 * 86_400)])
+    yesterday, today = log.periods("m", 86_400, 7)
+    assert (yesterday.answers, today.answers, today.coverage, today.confidence) == (1, 2, 0.5, 0.75)
+    assert today.start == yesterday.start + 86_400 == time.time() // 86_400 * 86_400
+
+
+def test_a_case_waits_once_and_is_held_by_one_reviewer(log):
+    log.add([logged("sure", margin=0.9), logged("unsure", margin=0.1), logged("unsure", margin=0.1)])
+    unsure, sure = log.waiting("m", "log", 10)
+    assert (unsure.cells, sure.cells) == ({"text": "unsure"}, {"text": "sure"})
+    assert log.hold("m", unsure.item, "first", 60)
+    assert not log.hold("m", unsure.item, "second", 60)
+    assert log.waiting("m", "log", 10) == [sure]
+    log.release("m", "first")
+    assert log.hold("m", unsure.item, "second", -1)
+    assert log.hold("m", unsure.item, "third", 60)
+
+
+def test_erasing_counts_and_then_removes_answers_and_uploads(log):
+    kept = [logged(f"case {n}") for n in range(1200)]
+    log.add([logged("at 14 Elm Terrace"), *kept, logged("Elm Terrace again", source="upload")])
+    assert log.erase(mentions_elm, dry_run=True) == 2
+    assert log.erase(mentions_elm) == 2
+    assert log.erase(lambda *_: True, dry_run=True) == len(kept)
+
+
+def test_erasing_leaves_no_bytes_in_a_file_that_a_server_has_open():
+    with closing(AnswerLog("answers.db")) as served:
+        for n in range(40):
+            served.add([logged(f"{n} Elm Terrace " * (1 + 30 * n)), *(logged(f"case {n} {k}") for k in range(20))])
+        files = list(Path().glob("answers.db*"))
+        assert any(b"Elm Terrace" in file.read_bytes() for file in files)
+        assert {stat.S_IMODE(file.stat().st_mode) for file in files} == {0o600}
+        assert erase_logged([served.place], mentions_elm) == 40
+        assert not any(b"Elm Terrace" in file.read_bytes() for file in Path().glob("answers.db*"))
+        served.add([logged("it goes on")])
+
+
+def test_erasing_fails_where_the_log_is_missing():
+    with pytest.raises(StoreError, match="--forget-log"):
+        erase_logged([str(Path("gone.db").resolve())], mentions_elm, dry_run=True)
+    assert not Path("gone.db").exists()
+
+
+def test_a_place_has_no_password_and_erasing_borrows_one(database, monkeypatch):
+    url = database.new_database()
+    with closing(AnswerLog(url)) as log:
+        log.add([logged("Elm Terrace")])
+    in_query = url.replace(f":{database.password}", "") + f"?password={database.password}"
+    assert database.password not in log.place
+    assert AnswerLog(in_query).place == log.place
+    with pytest.raises(StoreError, match="KB_LOG"):
+        erase_logged([log.place], mentions_elm)
+    assert erase_logged([log.place], mentions_elm, dry_run=True, store_url=database.url) == 1
+    monkeypatch.setenv("KB_LOG", url)
+    assert erase_logged([log.place], mentions_elm) == 1
+
+
+def test_a_log_outlives_a_restart_of_postgresql(database):
+    with closing(AnswerLog(database.new_database())) as log:
+        log.add([answer := logged("before")])
+        database.stop()
+        database.start()
+        assert log.find([answer.id]) == [answer]
+
+
+@pytest.mark.parametrize("location", ["mysql://kb:secret@127.0.0.1/x", "postgresql://kb:sec@ret@127.0.0.1/x"])
+def test_an_unusable_url_is_refused_without_being_shown(location):
+    with pytest.raises(UsageError) as refused:
+        AnswerLog(location)
+    assert "ret" not in str(refused.value)
+
+
+def test_another_file_is_refused_and_untouched():
+    Path("data.csv").write_text("text,class\n" * 100)
+    with pytest.raises(StoreError, match="not a database"):
+        AnswerLog("data.csv").check()
+    assert Path("data.csv").read_text() == "text,class\n" * 100
