@@ -140,6 +140,13 @@ class Learner(Stored, Generic[P]):
         """
         return None
 
+    def out_of_fold(self) -> Floats | None:
+        """Return every training row's scores from a model that was fitted without its fold of `data.folds()`.
+
+        Define it where the learner fits such models anyway. The estimate and the calibration then train nothing more.
+        """
+        return None
+
     def distance(self, this: Cases, that: Cases) -> float:
         """Return the distance between two single cases. By default it is overlap, with numbers scaled by range."""
         differing = (this.codes != that.codes) | (this.codes == UNSEEN)
