@@ -1,6 +1,5 @@
 """Printing. Users' text stays text: it can neither steer a terminal nor become a spreadsheet formula."""
 
-import csv
 import json
 import logging
 import re
@@ -9,37 +8,47 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from kbstore.learners.support.printable import CONTROL, printable
 from kbstore.learners.tables.values import number
 
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 QUIET_SECONDS = 1.0
 WIDEST_CASE = 48
 
 
-def plain(text: object) -> str:
-    """Text with its control characters written as escapes."""
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
-
-
 def cell(value: object) -> str:
     """A CSV cell. What a spreadsheet would run gets an apostrophe in front; a number stays as it is."""
-    text = "" if value is None else plain(value)
+    text = "" if value is None else printable(value)
     return f"'{text}" if text.startswith(("=", "+", "-", "@")) and len(text) > 1 and number(text) is None else text
+
+
+def csv_cell(value: object) -> str:
+    """Return a cell as it stands in a line of CSV. Spreadsheets in many countries split a line at semicolons too.
+
+    >>> print(csv_cell("=1+1"), csv_cell(-5), csv_cell("off;=1+1;"), csv_cell('5" nail'))
+    '=1+1 -5 "off;=1+1;" "5"" nail"
+    """
+    text = cell(value)
+    return '"' + text.replace('"', '""') + '"' if "," in text or ";" in text or '"' in text else text
+
+
+def csv_line(values: Iterable[object]) -> str:
+    """Return a line of CSV, with its line end. One empty cell is quoted, since readers skip an empty line."""
+    return (",".join(map(csv_cell, values)) or '""') + "\n"
 
 
 def show(*lines: object) -> None:
     """Print lines of a result."""
     for line in lines:
-        print(plain(line))
+        print(printable(line))
 
 
 def say(message: str) -> None:
     """Print a message on standard error."""
-    print(*map(plain, message.split("\n")), sep="\n", file=sys.stderr, flush=True)
+    print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr, flush=True)
 
 
 def as_json(value: Any) -> str:
-    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
+    return CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
 
 
 def show_json(*values: Any) -> None:
@@ -52,17 +61,16 @@ def show_rows(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     if sys.stdout.isatty():
         show_table(header, rows)
         return
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(cell, header))
-    writer.writerows(map(cell, row) for row in rows)
+    sys.stdout.write(csv_line(header))
+    sys.stdout.writelines(map(csv_line, rows))
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, with_header: bool = True) -> None:
     """Aligned columns, with those that hold numbers flush right."""
     from rich.cells import cell_len
 
-    body = [["" if value is None else plain(value) for value in row] for row in rows]
-    lines = [list(map(plain, header))] * with_header + body
+    body = [["" if value is None else printable(value) for value in row] for row in rows]
+    lines = [list(map(printable, header)), *body] if with_header else body
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     numeric = [all(re.fullmatch(r"[-+]?[\d.,]*%?", row[c]) for row in body) for c in range(len(widths))]
     for line in lines:

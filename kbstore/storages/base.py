@@ -86,6 +86,10 @@ class Storage(ABC):
     def size(self) -> int:
         """The bytes that the store takes."""
 
+    def file_mode(self) -> int:
+        """Return the most permissions for a file that holds the store's data, such as an export or a report."""
+        return 0o600
+
     def faults(self) -> Iterator[str]:
         """Describe any damage to what surrounds the current records."""
         return iter(())

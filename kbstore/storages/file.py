@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from ..learners.support.errors import NotFoundError, StoreError, suggest
+from ..learners.support.files import ANYONE
 from .base import Damage, Storage
 from .commits import MAGIC, ORIGIN, Commits
 from .connections import DB, translated
@@ -64,6 +65,14 @@ class File(Storage):
     def size(self) -> int:
         with failing("read", self.location):
             return self.path.stat().st_size
+
+    def file_mode(self) -> int:
+        with failing("read", self.location):
+            status = self.path.stat()
+        if status.st_mode & stat.S_IROTH:
+            return ANYONE
+        # A new file gets this process's group, whose members may not be able to read the store.
+        return 0o660 if status.st_mode & stat.S_IRGRP and status.st_gid == os.getegid() else 0o600
 
     @contextmanager
     def reading(self) -> Iterator[Any]:

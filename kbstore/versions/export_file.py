@@ -4,9 +4,8 @@ An export is a zip file. `manifest.json` says what it is, `objects.json` lists e
 `arrays.bin` holds the bytes of their arrays.
 """
 
+import io
 import json
-import os
-import secrets
 import zipfile
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -18,6 +17,7 @@ from ..learners.answering.classifier import Classifier
 from ..learners.encoding.cases import Cases
 from ..learners.support.derived import derived
 from ..learners.support.errors import InputError, KBError
+from ..learners.support.files import write_file
 from ..learners.support.object_graph import Link, flatten, rebuild, relinked
 from ..learners.support.store_format import FORMAT, READABLE_FORMATS
 from ..learners.support.stored import State, class_named
@@ -28,30 +28,18 @@ MEMBERS = ("manifest.json", "objects.json", "arrays.bin")
 SAMPLE_ROWS = 20
 
 
-def write(path: Path, info: VersionInfo, classifier: Classifier) -> None:
+def write(path: Path, info: VersionInfo, classifier: Classifier, mode: int = 0o600) -> None:
     """Write an export, whole or not at all. It replaces an earlier export, and no other file."""
     if path.exists() and not (path.is_file() and zipfile.is_zipfile(path) and _has_members(path)):
         raise KBError(f"{path} exists and is not a kb export. Choose another name, or remove it first.")
     arrays = bytearray()
     objects = [[kind, _encoded(state, arrays)] for kind, state in flatten(classifier)]
     manifest = {"kb_export": FORMAT, **info.as_dict()}
-    path = path.resolve()
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
-    try:
-        with draft.open("xb") as file:
-            if path.exists():
-                draft.chmod(path.stat().st_mode)
-            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                contents = json.dumps(manifest).encode(), json.dumps(objects).encode(), bytes(arrays)
-                for name, data in zip(MEMBERS, contents, strict=True):
-                    archive.writestr(name, data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise KBError(f"Cannot write {path}: {error.strerror}.") from error
-    finally:
-        draft.unlink(missing_ok=True)
+    contents = json.dumps(manifest).encode(), json.dumps(objects).encode(), bytes(arrays)
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, data in zip(MEMBERS, contents, strict=True):
+            archive.writestr(name, data)
+    write_file(path, buffer.getvalue(), mode)
 
 
 def read(path: Path) -> tuple[dict[str, Any], Classifier]:

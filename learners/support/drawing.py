@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from .errors import shortened
+from .printable import printable
 
 LONGEST_LINE = 200
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _DOT = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 _MERMAID = re.compile(r"[^\w ,.=!?()/+'\x80-\U0010ffff-]|_")
 
@@ -35,13 +35,14 @@ def graph(style: str, items: Iterable[Box | Arrow]) -> Iterator[str]:
 
 def _dot(items: Iterable[Box | Arrow]) -> Iterator[str]:
     def quoted(*lines: str) -> str:
-        return '"' + "\\n".join(_printable(line).translate(_DOT) for line in lines) + '"'
+        return '"' + "\\n".join(_label_line(line).translate(_DOT) for line in lines) + '"'
 
     yield "digraph {"
     yield "  node [shape=box];"
     for item in items:
         if isinstance(item, Box):
-            yield f"  n{item.number} [label={quoted(*item.lines)}{', style=rounded' * item.answers}];"
+            style = ", style=rounded" if item.answers else ""
+            yield f"  n{item.number} [label={quoted(*item.lines)}{style}];"
         else:
             yield f"  n{item.source} -> n{item.target} [label={quoted(item.text)}];"
     yield "}"
@@ -50,7 +51,7 @@ def _dot(items: Iterable[Box | Arrow]) -> Iterator[str]:
 def _mermaid(items: Iterable[Box | Arrow]) -> Iterator[str]:
     def quoted(*lines: str) -> str:
         # Mermaid reads HTML, Markdown, icons and formulas even within quotes, but not in its entity codes.
-        coded = (_MERMAID.sub(lambda found: f"#{ord(found[0])};", _printable(line)) for line in lines)
+        coded = (_MERMAID.sub(lambda found: f"#{ord(found[0])};", _label_line(line)) for line in lines)
         return '"' + ("<br>".join(coded) or " ") + '"'
 
     yield "flowchart TD"
@@ -62,5 +63,5 @@ def _mermaid(items: Iterable[Box | Arrow]) -> Iterator[str]:
             yield f"  n{item.source} -->{f'|{quoted(item.text)}|' if item.text else ''} n{item.target}"
 
 
-def _printable(line: str) -> str:
-    return shortened(_UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], line), LONGEST_LINE)
+def _label_line(line: str) -> str:
+    return shortened(printable(line), LONGEST_LINE)

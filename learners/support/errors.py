@@ -1,7 +1,9 @@
 """The errors that kb raises, and the phrases that they share."""
 
 import difflib
-import importlib
+import importlib.util
+import shlex
+import sys
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -60,8 +62,27 @@ def suggest(name: str, known: Iterable[str], ask: str = "Did you mean", offer: s
 
 
 def require(module: str, extra: str) -> ModuleType:
-    """Import a module of an optional extra, or say how to install it."""
+    """Import a module of an optional extra. Raises `KBError`, with the command that installs the extra, if it fails."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise KBError(f"This needs the '{extra}' extra. In kb's folder, run: pip install '.[{extra}]'") from error
+        raise _missing_extra(module, extra) from error
+
+
+def require_installed(extra: str, *modules: str) -> None:
+    """Raise as `require` would, without the time that the imports take. Call it before long work that needs them."""
+    for module in modules:
+        if importlib.util.find_spec(module) is None:
+            raise _missing_extra(module, extra)
+
+
+def _missing_extra(module: str, extra: str) -> KBError:
+    """The command names the extra's own requirements, since no package index has kb."""
+    from importlib.metadata import distributions
+
+    listed = (line.partition(";") for each in distributions(name="kbstore") for line in each.requires or ())
+    wanted = dict.fromkeys(name.strip() for name, _, marker in listed if f'extra == "{extra}"' in marker)
+    has_pip = importlib.util.find_spec("pip") is not None
+    install = [sys.executable, "-m", "pip", "install"] if has_pip else ["uv", "pip", "install", "-p", sys.executable]
+    advice = f" Run: {shlex.join([*install, *wanted])}" if wanted else ""
+    return KBError(f"This needs the '{extra}' extra, for {module}.{advice}")

@@ -1,81 +1,230 @@
-"""How kernels are compiled. Importing this loads numba, so a learner imports its kernels only where it calls them."""
+"""Kernels: functions that numba compiles on demand, and that run as plain Python while their work is small.
 
-import logging
+Importing a kernel does not load numba. A kernel that declares its `work` runs uncompiled for as long as that is quicker
+than loading or compiling it, and must then give the same bits both ways. So it, and the kernels that it calls:
+
+- convert an integer narrower than 64 bits with `np.int64(...)` before arithmetic that could leave its type;
+- keep uint64 apart from signed integers, and convert a float32 with `np.float64(...)` before it meets another type;
+- use `math.log` and `math.exp`, and add floats in a loop: numpy's own functions round differently;
+- divide by zero only numpy's floats, and do without `fastmath`.
+
+Kernels are defined at the top of a module, call each other by their global names, and do not recurse.
+"""
+
 import os
-import tempfile
+import sys
+import time
 from collections.abc import Callable
+from functools import update_wrapper
+from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, Literal, TypeVar, cast, overload
 
-import numba
-from numba.core import event
-from numba.extending import intrinsic
+import numpy as np
 
+from .derived import derived
+from .errors import UsageError
 from .kernel_cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
-log = logging.getLogger("kbstore")
+Work = Callable[..., float | np.number[Any]]
+
+STEP_SECONDS = 1e-6
+"""About what one pass through an innermost loop takes, uncompiled."""
+LOADING_SECONDS = 0.1
+"""How long all kernels together may run uncompiled, in order to spare the process the import of numba."""
+COMPILING_SECONDS = 1.0
+"""How long one kernel may run uncompiled, in order to spare its compilation."""
+FEW_CALLS = 64
+"""A kernel that is called more often is in a process that will stay, and is loaded early rather than late."""
+_CONSTANT = (int, float, str, tuple, np.generic, np.ndarray)
 
 
-class _Announcer(event.Listener):
-    """Says once that a compilation has begun. Loading a cached kernel raises no such event."""
+class Kernel:
+    """A function with a compiled and an uncompiled form, each made on first use. See `kernel`."""
 
-    said = False
+    seconds_of_all = 0.0
 
-    def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("kbstore."):
-            self.said = True
-            log.info("Compiling kernels for this machine. This happens once.")
+    def __init__(self, function: Callable[..., Any], work: Work | None, options: dict[str, Any]) -> None:
+        self.function, self.work = function, work
+        self.options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+        self.calls, self.seconds = 0, 0.0
+        self.run: Callable[..., Any] = self._choose_and_run
+        update_wrapper(self, function, updated=())
 
-    def on_end(self, ended: Any) -> None:
-        pass
+    def __call__(self, *arguments: Any) -> Any:
+        return self.run(*arguments)
+
+    @derived
+    def uncompiled(self) -> Callable[..., Any]:
+        return self._linked(lambda callee: callee.uncompiled)
+
+    @derived
+    def callee(self) -> Any:
+        """What compiled code calls. It has no entry from Python, which would take as long again to compile."""
+        return self._dispatcher(no_cpython_wrapper=True)
+
+    @derived
+    def compiled(self) -> Any:
+        """What Python calls: a numba dispatcher with the cache on disk."""
+        dispatcher = self._dispatcher()
+        dispatcher._cache = self.cache
+        return dispatcher
+
+    @derived
+    def cache(self) -> KernelCache:
+        name = f"{self.function.__module__.rpartition('.')[2]}.{self.function.__name__}"
+        return KernelCache(name, _source(self.function), self.digest)
+
+    @derived
+    def digest(self) -> str:
+        """Stands for all that the machine code depends on: source files, options, callees and imported constants."""
+        names = _names(self.function.__code__)
+        reached = [_fingerprint(value, names) for value in self._globals().values()]
+        return sha256(_source(self.function).read_bytes() + repr([self.options, reached]).encode()).hexdigest()
+
+    def _globals(self) -> dict[str, Any]:
+        known = self.function.__globals__
+        return {name: known[name] for name in _names(self.function.__code__) if known.get(name, self) is not self}
+
+    def _linked(self, form: Callable[["Kernel | Intrinsic"], Any]) -> Callable[..., Any]:
+        """Return a copy of the function that calls `form(callee)` in place of each kernel or intrinsic."""
+        function = self.function
+        callees = {name: form(each) for name, each in self._globals().items() if isinstance(each, Kernel | Intrinsic)}
+        return FunctionType(function.__code__, function.__globals__ | callees, argdefs=function.__defaults__)
+
+    def _dispatcher(self, **options: Any) -> Any:
+        import numba
+
+        return numba.njit(**self.options, **options)(self._linked(lambda each: each.callee))
+
+    def _choose_and_run(self, *arguments: Any) -> Any:
+        if not self._is_quicker_uncompiled(arguments):
+            self.run = self.compiled
+            return self.run(*arguments)
+        started = time.thread_time()
+        with np.errstate(all="ignore"):
+            result = self.uncompiled(*arguments)
+        seconds = time.thread_time() - started
+        self.calls += 1
+        self.seconds += seconds
+        Kernel.seconds_of_all += seconds
+        return result
+
+    def _is_quicker_uncompiled(self, arguments: tuple[Any, ...]) -> bool:
+        if self.work is None:
+            return False
+        if (mode := _mode()) != "auto":
+            return mode == "python"
+        seconds = float(self.work(*arguments)) * STEP_SECONDS
+        spares_import = "numba" not in sys.modules and Kernel.seconds_of_all + seconds < LOADING_SECONDS
+        if spares_import and self.calls < FEW_CALLS:
+            return True
+        return self.seconds + seconds < COMPILING_SECONDS and not self._is_cached
+
+    @derived
+    def _is_cached(self) -> bool:
+        return self.cache.has_entries()
 
 
-event.register("numba:compile", _Announcer())
+class Intrinsic:
+    """An operation that compiled kernels get as LLVM code, and uncompiled ones as a Python function."""
+
+    def __init__(self, function: Callable[..., Any], typed: Callable[..., Any]) -> None:
+        self.uncompiled, self.typed = function, typed
+
+    @derived
+    def callee(self) -> Any:
+        import numba.extending
+
+        return numba.extending.intrinsic(self.typed)
 
 
-def kernel(function: F, **options: Any) -> F:
-    """Compile a function on first use, release the GIL in it, and cache the result on disk."""
-    dispatcher = numba.njit(**{"nogil": True, "error_model": "numpy", **options})(function)
-    try:
-        dispatcher._cache = KernelCache(function)
-    except RuntimeError:  # Neither the install folder nor the home folder can be written.
-        if _use_temporary_cache():
-            dispatcher._cache = KernelCache(function)
-    return cast(F, dispatcher)
+@overload
+def kernel(function: F, /, *, work: Work | None = None, **options: Any) -> F: ...
+@overload
+def kernel(*, work: Work | None = None, **options: Any) -> Callable[[F], F]: ...
+def kernel(function: Any = None, /, *, work: Work | None = None, **options: Any) -> Any:
+    """Make a function a kernel: compiled on first use, cached on disk, and run without the GIL.
+
+    `work` takes the kernel's arguments and estimates its passes through an innermost loop, with those of its callees.
+    Without it, a call from Python is always compiled. `options` go to `numba.njit`. Arguments are positional.
+    """
+    if function is None:
+        return lambda function: Kernel(function, work, options)
+    return Kernel(function, work, options)
 
 
 def inlined(function: F) -> F:
-    """A small helper that kernels call, compiled into each of them."""
+    """Make a small helper a kernel that is compiled into each of its callers."""
     return kernel(function, inline="always")
 
 
-def _use_temporary_cache() -> bool:
-    """Cache in a temporary folder, if there is one that only this user can write: the cache holds code."""
-    try:
-        folder = Path(tempfile.gettempdir()) / f"kb-kernels-{os.getuid()}"
-        folder.mkdir(mode=0o700, exist_ok=True)
-        status = folder.lstat()
-    except (OSError, AttributeError):
-        return False
-    if status.st_uid != os.getuid() or status.st_mode & 0o077 or not os.access(folder, os.W_OK):
-        return False
-    numba.config.CACHE_DIR = str(folder)
-    return True
+def intrinsic(typed: Callable[..., Any]) -> Callable[[F], F]:
+    """Give a function LLVM code to stand for it in compiled kernels. Only kernels can call the result.
+
+    `typed` is what `numba.extending.intrinsic` takes. It imports numba and llvmlite itself.
+    """
+
+    def decorate(function: F) -> F:
+        return cast(F, Intrinsic(function, typed))
+
+    return decorate
 
 
-def _popcount(context: Any, word: Any) -> Any:
-    return numba.int64(numba.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
+def _mode() -> Literal["auto", "compiled", "python"]:
+    mode = os.environ.get("KB_KERNELS") or "auto"
+    if mode not in ("auto", "compiled", "python"):
+        raise UsageError(f"KB_KERNELS must be auto, compiled or python, not {mode!r}.")
+    return cast(Literal["auto", "compiled", "python"], mode)
 
 
-def _lowest_bit(context: Any, word: Any) -> Any:
+def _names(code: CodeType) -> list[str]:
+    """Return the names of the globals and attributes that some code uses."""
+    inner = (name for each in code.co_consts if isinstance(each, CodeType) for name in _names(each))
+    return sorted({*code.co_names, *inner})
+
+
+def _source(function: Callable[..., Any]) -> Path:
+    return Path(function.__code__.co_filename)
+
+
+def _fingerprint(value: Any, names: list[str]) -> object:
+    """Describe a global as numba builds it into a kernel. Of a module, that is the attributes among `names`."""
+    if isinstance(value, Kernel):
+        return value.digest
+    if isinstance(value, Intrinsic):
+        return sha256(_source(value.typed).read_bytes()).hexdigest()
+    if isinstance(value, ModuleType):
+        return [_fingerprint(vars(value)[name], []) for name in names if isinstance(vars(value).get(name), _CONSTANT)]
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.tolist()
+    return getattr(value, "_fields", None) if callable(value) else value
+
+
+def _typed_popcount(context: Any, word: Any) -> Any:
+    from numba import int64, uint64
+
+    return int64(uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@intrinsic(_typed_popcount)
+def popcount(word: Any) -> int:
+    """Return the number of bits set in a uint64."""
+    return int(word).bit_count()
+
+
+def _typed_lowest_bit(context: Any, word: Any) -> Any:
+    from numba import boolean, int64, uint64
+
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], context.get_constant(numba.boolean, False))
+        return builder.cttz(args[0], context.get_constant(boolean, False))
 
-    return numba.int64(numba.uint64), build
+    return int64(uint64), build
 
 
-popcount: Callable[[Any], int] = intrinsic(_popcount)
-"""In a kernel: the number of bits set in a uint64, by the processor's own instruction."""
-lowest_bit: Callable[[Any], int] = intrinsic(_lowest_bit)
-"""In a kernel: the position of the lowest bit set in a uint64; 64 for zero."""
+@intrinsic(_typed_lowest_bit)
+def lowest_bit(word: Any) -> int:
+    """Return the position of the lowest bit set in a uint64, or 64 for zero."""
+    return (int(word) & -int(word)).bit_length() - 1 if word else 64

@@ -1,0 +1,70 @@
+"""Writing a file whole or not at all."""
+
+import fcntl
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from .errors import KBError
+
+ANYONE = 0o666
+"""The permissions of an ordinary new file, before the umask."""
+
+
+def write_file(path: Path, content: str | bytes, mode: int = ANYONE) -> None:
+    """Write a file for a user, as `replacing` does. Text is written as UTF-8. Raises `KBError` if that fails."""
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+    try:
+        if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
+            path.write_bytes(data)
+            return
+        with replacing(path.resolve(), mode) as file:
+            file.write(data)
+    except OSError as error:
+        raise KBError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+@contextmanager
+def replacing(path: Path, mode: int = ANYONE, *, sync: bool = True) -> Iterator[IO[bytes]]:
+    """Yield a new file, which takes the place of `path` once it is written.
+
+    It has no permission that `mode`, the umask or an earlier file at `path` lacks. On Linux it has no name until it is
+    whole, so a process that is killed while it writes leaves nothing.
+    """
+    with suppress(FileNotFoundError):
+        mode &= stat.S_IMODE(path.stat().st_mode)
+    draft = path.with_name(f".kb-{os.urandom(6).hex()}")
+    try:
+        nameless = _open_nameless(path.parent, mode)
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode) if nameless is None else nameless
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            if sync:
+                sync_to_disk(descriptor)
+            if nameless is not None:
+                # Any `src_dir_fd` makes Python call linkat, which follows the link in /proc.
+                os.link(f"/proc/self/fd/{descriptor}", draft, src_dir_fd=descriptor)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def sync_to_disk(descriptor: int) -> None:
+    """Return when the file's bytes would outlast a power cut. On macOS, `fsync` leaves them in the drive's cache."""
+    if hasattr(fcntl, "F_FULLFSYNC"):
+        with suppress(OSError):  # Network file systems refuse it.
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
+def _open_nameless(folder: Path, mode: int) -> int | None:
+    """Return a file with no name in `folder`, or None where the system has no such files."""
+    if hasattr(os, "O_TMPFILE") and Path("/proc/self/fd").is_dir():
+        with suppress(OSError):
+            return os.open(folder, os.O_WRONLY | os.O_TMPFILE, mode)
+    return None
