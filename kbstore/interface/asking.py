@@ -45,12 +45,12 @@ def answer(classifier: Classifier, model: str, text: str, lookups: "Lookups", *,
     if writes and not execute:
         return replace(asked, status="needs-execute")
     try:
-        columns, rows, changed = application.run(command.statement, parameters, write=writes)
+        fetched = application.run(command.statement, parameters, write=writes)
     except KBError as error:
         refused = not writes and ("read-only" in str(error) or "readonly" in str(error))
         advice = ". If it is meant to write, give it `writes: true` in the interface file." * refused
         raise type(error)(f"The command {best.label} failed. {error}{advice}") from None
-    return replace(asked, status="ran", columns=columns, rows=rows, changed=changed)
+    return replace(asked, status="ran", columns=fetched.columns, rows=fetched.rows, changed=fetched.changed)
 
 
 def _doubts(best: Answer, known: Specification) -> list[str]:

@@ -32,7 +32,7 @@ class Entities:
 
     def names(self, queries: dict[str, Statement]) -> NameIndex:
         # The stamp is taken first, so that a change made while the names are read shows in the next one.
-        known, stamp, now = self._known, self._application.stamp(), time.monotonic()
+        known, stamp, now = self._known, self._application.data_version(), time.monotonic()
         if known and (known.queries, known.stamp) == (queries, stamp) and now - known.time < LONGEST_TRUST_SECONDS:
             return known.names
         rows = {kind: self._rows(kind, query) for kind, query in queries.items()}

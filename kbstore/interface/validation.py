@@ -33,6 +33,6 @@ def check_commands(interface: str, application: "Application") -> None:
     """The database must accept each command's SQL."""
     for command in specification(interface).commands.values():
         try:
-            application.check(command.statement)
+            application.check(command.statement, dict.fromkeys(command.statement.slots))
         except KBError as error:
             command.entry.refuse(f"cannot run. {error}")
