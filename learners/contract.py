@@ -13,11 +13,13 @@ from .encoding.schema import FORMS
 from .explanation import Explanation, Statement
 from .expression import Expression, InexpressibleError, best, single_precision
 from .parameters import checked_settings
-from .support.arrays import Floats, Ints
+from .support.arrays import Flags, Floats, Ints
 from .support.derived import derived
 from .support.errors import KBError, UsageError
+from .support.options import option
 from .support.stored import Stored
 from .tables.table import Case
+from .tables.values import MISSING
 
 __all__ = ["Candidate", "Cost", "Explanation", "Learner", "NoParams", "Part", "Statement", "Stored", "derived"]
 
@@ -80,10 +82,27 @@ class Learner(Stored, Generic[P]):
         self.settings = checked_settings(self.Params, given or {}, self.name)
 
     @classmethod
-    def fitted(cls, data: Dataset, given: Mapping[str, object] | None = None, previous: Self | None = None) -> Self:
+    def fitted(
+        cls,
+        data: Dataset,
+        given: Mapping[str, object] | None = None,
+        previous: Self | None = None,
+        *,
+        earlier: "Learner[Any] | None" = None,
+        unlabelled: Cases | None = None,
+    ) -> Self:
+        """Return a learner that is trained on `data` with the parameters `given`.
+
+        `previous` goes to `fit`, `earlier` to `reuse` if it is of this class, and `unlabelled` to `fit_unlabelled`.
+        Raises `UsageError` for a parameter that is unknown or out of range.
+        """
         learner = cls(given)
         learner._v_data = data
+        if isinstance(earlier, cls):
+            learner.reuse(earlier)
         learner.fit(previous)
+        if unlabelled is not None:
+            learner.fit_unlabelled(unlabelled)
         return learner
 
     @classmethod
@@ -129,6 +148,20 @@ class Learner(Stored, Generic[P]):
     def fit(self, previous: Self | None) -> None:
         """Learn from `self.data` into attributes. `previous` was fitted on nearly the same data; leave it unchanged."""
 
+    def reuse(self, earlier: Self) -> None:
+        """Before `fit`, take over costly work from the model's last version. The result must not depend on it."""
+
+    def fit_unlabelled(self, cases: Cases) -> None:
+        """After `fit`, learn more from cases that have no label. They must not be stored.
+
+        Raises `UsageError` if the learner cannot.
+        """
+        raise UsageError(f"{self.name} cannot learn from unlabelled rows. Leave out {option('unlabelled')}.")
+
+    def advice(self) -> Iterable[str]:
+        """Return what `train` should tell its user about getting a better model."""
+        return ()
+
     def scores(self, cases: Cases) -> Floats:
         """Cases by `features.classes`; higher is better, and votes are not negative. A row of NaN abstains."""
         raise KBError(f"{self.name} does not define scores.")
@@ -146,6 +179,20 @@ class Learner(Stored, Generic[P]):
         Define it where the learner fits such models anyway. The estimate and the calibration then train nothing more.
         """
         return None
+
+    def unknown_texts(self, cases: Cases) -> Flags:
+        """Return cases by `features.texts`: whether the cell has a text, but no word that the model knows."""
+        features = self.features
+        unknown = np.zeros((len(cases), len(features.texts)), np.bool_)
+        if not self.reads_forms:
+            return unknown
+        set_starts = features.starts[len(features.nominal) + len(features.numeric) :] - features.first_token
+        set_of_token = np.searchsorted(set_starts, cases.tokens.indices, side="right") - 1
+        rows = cases.tokens.owners()
+        for column, (name, texts) in enumerate(zip(features.texts, cases.texts, strict=True)):
+            unknown[:, column] = [text not in MISSING for text in texts]
+            unknown[rows[set_of_token == features.sets.index(name + FORMS)], column] = False
+        return unknown
 
     def distance(self, this: Cases, that: Cases) -> float:
         """Return the distance between two single cases. By default it is overlap, with numbers scaled by range."""
