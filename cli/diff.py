@@ -5,12 +5,12 @@ from typing import Annotated
 import typer
 
 import kbstore
-from kbstore.diff import PART_KINDS, ChangedAnswer, Diff
+from kbstore.diff import ChangedAnswer, Diff
 from kbstore.learners.support.errors import counted, shortened
-from kbstore.learners.tables.values import spell
 from kbstore.reports.charts import NO_ANSWER
 
 from . import options as o
+from .lines import as_text
 from .output import WIDEST_CASE, show, show_json, show_table
 
 app = typer.Typer()
@@ -40,8 +40,10 @@ def diff(
         return
     show(f"{result.old} -> {result.new}", *(_lines(result, limit or None) or ["The versions do not differ."]))
     if result.answers is not None:
-        verdicts = f": {result.count('better'):,} better, {result.count('worse'):,} worse"
-        show(f"{counted(len(result.answers), 'answer')} changed" + verdicts * any(a.verdict for a in result.answers))
+        summary = f"{counted(len(result.answers), 'answer')} changed"
+        if any(each.verdict for each in result.answers):
+            summary += f": {result.count('better'):,} better, {result.count('worse'):,} worse"
+        show(summary)
         if result.answers:
             show_table(["row", "case", "old", "new", "true", "verdict"], map(_cells, result.answers[: limit or None]))
         show(*_more(len(result.answers), limit or None))
@@ -49,11 +51,10 @@ def diff(
 
 def _lines(result: Diff, limit: int | None) -> list[str]:
     lines = [
-        "interface: changed" if key == "interface" else f"{key}: {spell(old) or 'none'} -> {spell(new) or 'none'}"
+        "interface: changed" if key == "interface" else f"{key}: {as_text(old) or 'none'} -> {as_text(new) or 'none'}"
         for key, (old, new) in result.settings.items()
     ]
-    for kind in ("instances", *PART_KINDS):
-        changed = getattr(result, kind)
+    for kind, changed in {"instances": result.instances, **result.parts}.items():
         if changed.added or changed.removed:
             lines.append(f"{kind}: {len(changed.added):,} added, {len(changed.removed):,} removed")
         for sign, parts in (("-", changed.removed), ("+", changed.added)):

@@ -12,8 +12,8 @@ from kbstore.learners.training.registry import catalogue
 
 from . import options as o
 from .leaderboard import show_selection
+from .lines import as_text, column_lines, recipe_text
 from .output import show, show_json, show_rows, show_table
-from .train import column_lines
 
 app = typer.Typer()
 
@@ -49,13 +49,13 @@ def log(name: o.Name, store: o.Store = None, json: o.Json = False) -> None:
     for move in moves:
         entry = versions.get(move.version or 0)
         if entry and move.action == entry.action and move.tag is None:
-            marks = " ".join(["current"] * entry.current + entry.tags)
+            marks = " ".join(["current", *entry.tags] if entry.current else entry.tags)
             facts: tuple[object, ...] = (entry.learner, entry.instances, marks, entry.message)
         else:
             note = f"{move.tag or move.name}: {move.previous or 'none'} -> {move.version or 'none'}"
-            facts = ("", "", "", note + " (since deleted)" * bool(move.version and not entry))
-        rows.append((_time(move.time), move.action, move.version, *facts))
-    show_rows(["time", "action", "version", "learner", "instances", "tags", "message"], rows)
+            facts = ("", "", "", f"{note} (since deleted)" if move.version and not entry else note)
+        rows.append((_time(move.time), move.action, move.version, *facts, move.author))
+    show_rows(["time", "action", "version", "learner", "instances", "tags", "message", "author"], rows)
 
 
 @app.command("show")
@@ -83,9 +83,13 @@ def show_model(
     show(f"{shown.model}: {shown.learner}, {counted(shown.instances, 'instance')}, made {_time(shown.created)}")
     classes = [f"{label} ({count:,})" for label, count in shown.classes.items()]
     facts = {
-        "classes": ", ".join(classes[:20]) + f" and {len(classes) - 20:,} more" * (len(classes) > 20),
+        "classes": ", ".join(classes[:20]) + (f" and {len(classes) - 20:,} more" if len(classes) > 20 else ""),
+        "recipe": recipe_text(shown.recipe),
+        "corrections": f"{len(shown.corrections):,}" if shown.corrections else "",
         "parameters": " ".join(f"{key}={spell(value)}" for key, value in shown.params.items() if value != ""),
-        "out of scope below the score": "" if shown.threshold is None else f"{shown.threshold:.3f}",
+        f"out of scope below the {shown.threshold_measure}": ""
+        if shown.threshold is None
+        else f"{shown.threshold:.3f}",
         "tags": " ".join(shown.tags),
         "message": shown.message,
     }
@@ -102,10 +106,11 @@ def query(
     kind: Annotated[str, typer.Argument(metavar="KIND", help="instances, prototypes, nodes or rules.")],
     label: Annotated[str | None, typer.Option("--class", metavar="LABEL", help="Only of this class.")] = None,
     feature: Annotated[
-        str | None, typer.Option("--feature", metavar="FEATURE", help="Only with this column, word or COL=VALUE.")
+        str | None, typer.Option("--feature", metavar="FEATURE", help="Only with this column, phrase or COL=VALUE.")
     ] = None,
     min_support: Annotated[float, typer.Option(metavar="N", help="Only with this many instances behind them.")] = 0,
     taught: Annotated[bool, typer.Option("--taught", help="Only instances that were taught.")] = False,
+    key: Annotated[str | None, typer.Option("--key", metavar="VALUE", help="Only instances with this key.")] = None,
     limit: Annotated[int | None, typer.Option(metavar="N", min=0, help="At most this many.")] = None,
     store: o.Store = None,
     json: o.Json = False,
@@ -115,7 +120,9 @@ def query(
     Example: kb query intents instances --class light_off --feature kitchen
     """
     with kbstore.open(store) as opened:
-        parts = opened.model(ref).query(kind, label=label, feature=feature, min_support=min_support, taught=taught)
+        parts = opened.model(ref).query(
+            kind, label=label, feature=feature, min_support=min_support, taught=taught, key=key
+        )
     rows = (part.as_dict() for part in islice(parts, limit))
     if json:
         for row in rows:
@@ -154,10 +161,4 @@ def _cells(row: dict[str, Any]) -> list[tuple[str, str]]:
     """A part's row as flat cells. An instance's values get a column each."""
     flat = [(name, value) for name, value in row.items() if name != "values"]
     flat += [(f"values.{name}" if name in row else name, value) for name, value in row.get("values", {}).items()]
-    return [(name, _text(value)) for name, value in flat]
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, dict):
-        return "; ".join(f"{key}: {_text(item)}" for key, item in value.items())
-    return "; ".join(map(_text, value)) if isinstance(value, list | tuple) else spell(value)
+    return [(name, as_text(value)) for name, value in flat]

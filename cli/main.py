@@ -6,18 +6,35 @@ import io
 import logging
 import os
 import sys
-from typing import Annotated
+from collections import Counter
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from kbstore import KBError, UsageError
 from kbstore.learners.support.options import on_the_command_line
 
-from . import ask, classify, diff, evaluate, inspect, maintenance, train, versions
+from . import ask, classify, corrections, diff, evaluate, inspect, maintenance, train, versions
 from .options import Store
 from .output import Notes, say
 
+
+class Commands(TyperGroup):
+    """Refuses an option that takes one value and is given twice. The last would silently win."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, command, arguments = super().resolve_command(ctx, args)
+        if command is not None:
+            _, _, given = command.make_parser(ctx).parse_args(list(arguments))
+            for parameter, count in Counter(given).items():
+                if count > 1 and not parameter.multiple and not getattr(parameter, "is_flag", False):
+                    raise UsageError(f"{parameter.opts[0]} is given {count} times, and takes one value.")
+        return name, command, arguments
+
+
 app = typer.Typer(
+    cls=Commands,
     help="A versioned database of classifiers that people can read.\n\n"
     "A REF is NAME (its current version), NAME@3 or NAME@tag.",
     no_args_is_help=True,
@@ -26,7 +43,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for group in (train, classify, evaluate, ask, inspect, diff, versions, maintenance):
+for group in (train, corrections, classify, evaluate, ask, inspect, diff, versions, maintenance):
     app.add_typer(group.app)
 
 
@@ -69,6 +86,9 @@ def main() -> None:
     except KBError as error:
         say(f"Error: {error}")
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    except MemoryError:
+        say("Error: kb ran out of memory, and stored nothing. Use fewer rows or columns, or set KB_THREADS=1.")
+        sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(130)
     except OSError as error:

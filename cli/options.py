@@ -10,6 +10,7 @@ from kbstore.readers import Reading
 
 Ref = Annotated[str, typer.Argument(metavar="REF", help="NAME, NAME@3 or NAME@tag.")]
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The model's name.")]
+Movable = Annotated[str, typer.Argument(metavar="NAME[@TAG]", help="The model's name, alone or with a tag.")]
 Store = Annotated[
     str | None, typer.Option("--store", metavar="PATH_OR_URL", help="The store. Default: KB_STORE, or else kb.fs.")
 ]
@@ -17,6 +18,11 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Message = Annotated[
     str, typer.Option("--message", "-m", metavar="TEXT", help="A note for the log.", show_default=False)
 ]
+Author = Annotated[
+    str | None, typer.Option("--author", metavar="WHO", help="For the log. Default: KB_AUTHOR, or your user name.")
+]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+Unset = Annotated[list[str] | None, typer.Option("--unset", metavar="OPTION", help="Drop a stored option. Repeatable.")]
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="COL=VALUE", help="A cell of the case. Repeatable.")]
 Params = Annotated[
     list[str] | None, typer.Option("--param", metavar="KEY=VALUE", help="A parameter; `kb learners` lists them.")
@@ -37,6 +43,18 @@ Text = Annotated[list[str] | None, typer.Option("--text", metavar="COL", help="R
 Nominal = Annotated[list[str] | None, typer.Option("--nominal", metavar="COL", help="Read it as unordered values.")]
 Numeric = Annotated[list[str] | None, typer.Option("--numeric", metavar="COL", help="Read it as numbers.")]
 Ignore = Annotated[list[str] | None, typer.Option("--ignore", metavar="COL", help="Leave it out; it is not stored.")]
+Date = Annotated[
+    list[str] | None, typer.Option("--date", metavar="COL[=day-first|month-first]", help="Read it as dates.")
+]
+Key = Annotated[str | None, typer.Option("--key", metavar="COL", help="Your own row ids: kept, and not an input.")]
+Group = Annotated[
+    str | None, typer.Option("--group", metavar="COL", help="Hold out rows with an equal value in it together.")
+]
+Time = Annotated[str | None, typer.Option("--time", metavar="COL", help="Hold out the rows that are latest by it.")]
+Clean = Annotated[
+    list[str] | None,
+    typer.Option("--clean", metavar="html|quotes|contacts|none", help="What to take out of texts. Default: html."),
+]
 
 Header = Annotated[
     bool | None,

@@ -6,13 +6,15 @@ import typer
 
 import kbstore
 from kbstore import KBError
+from kbstore.learners.support.errors import counted
 from kbstore.results import Move
 
 from . import options as o
+from .lines import report
 from .output import show, show_json
-from .train import report
 
 app = typer.Typer()
+MOST_LISTED = 20
 
 
 @app.command()
@@ -20,6 +22,7 @@ def tag(
     ref: o.Ref,
     name: Annotated[str, typer.Argument(metavar="TAG", help="Any name but all digits.")],
     remove: Annotated[bool, typer.Option("--remove", help="Take the tag off instead.")] = False,
+    author: o.Author = None,
     store: o.Store = None,
     json: o.Json = False,
 ) -> None:
@@ -28,13 +31,18 @@ def tag(
     Example: kb tag intents@1 prod
     """
     with kbstore.open(store) as opened:
-        _report(opened.untag(ref, name) if remove else opened.tag(ref, name), json)
+        _report(opened.untag(ref, name, author=author) if remove else opened.tag(ref, name, author=author), json)
 
 
 @app.command()
 def rollback(
     ref: Annotated[str, typer.Argument(metavar="NAME[@TAG]", help="The name or tag to move back.")],
     to: Annotated[int | None, typer.Option(metavar="N", min=1, help="Go to this version instead.")] = None,
+    keep_corrections: Annotated[
+        bool, typer.Option("--keep-corrections", help="Apply the later corrections to it, as a new version.")
+    ] = False,
+    author: o.Author = None,
+    database: o.Database = None,
     store: o.Store = None,
     json: o.Json = False,
 ) -> None:
@@ -43,14 +51,25 @@ def rollback(
     Example: kb rollback intents
     """
     with kbstore.open(store) as opened:
-        _report(opened.rollback(ref, to=to), json)
+        move = opened.rollback(ref, to=to, keep_corrections=keep_corrections, author=author, database=database)
+    _report(move, json)
+    if json:
+        return
+    for verb, corrections in {"kept": move.kept, "left behind": move.left_behind}.items():
+        if corrections:
+            latest = corrections[-MOST_LISTED:]
+            show(f"  {verb} {counted(len(corrections), 'correction')}:", *(f"    {each}" for each in latest))
+    if move.left_behind:
+        there_and_back = f"kb rollback {ref} --to {move.previous} && kb rollback {ref} --to {move.version}"
+        show(f"  to keep them: {there_and_back} --keep-corrections")
 
 
 @app.command()
 def delete(
     ref: o.Ref,
     everything: Annotated[bool, typer.Option("--all", help="Delete every version of the model.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    yes: o.Yes = False,
+    author: o.Author = None,
     store: o.Store = None,
     json: o.Json = False,
 ) -> None:
@@ -60,10 +79,12 @@ def delete(
     """
     with kbstore.open(store) as opened:
         info = opened.info(ref)
-        what = f"every version of {info.name}" if everything else info.model + ", the current version" * info.current
+        what = f"{info.model}, the current version" if info.current else info.model
+        if everything:
+            what = f"every version of {info.name}"
         if not yes and not info.tags and not typer.confirm(f"Delete {what}?", err=True):
             raise KBError("Nothing was deleted.")
-        deleted = opened.delete(info.model, all_versions=everything)
+        deleted = opened.delete(info.model, all_versions=everything, author=author)
     show_json({"deleted": deleted}) if json else show(f"Deleted {', '.join(deleted)}")
 
 
@@ -87,6 +108,7 @@ def export(
 def import_(
     file: Annotated[str, typer.Argument(metavar="FILE", help="A file that `kb export` wrote.")],
     name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Default: the exported name.")] = None,
+    author: o.Author = None,
     store: o.Store = None,
     json: o.Json = False,
 ) -> None:
@@ -95,11 +117,11 @@ def import_(
     Example: kb import intents.kb --name staging
     """
     with kbstore.open(store, create=True) as opened:
-        report(opened.import_(file, name=name), "Imported", [], json)
+        report(opened.import_(file, name=name, author=author), "Imported", [], json)
 
 
 def _report(move: Move, json: bool) -> None:
-    pointer = move.name + f"@{move.tag}" * bool(move.tag)
+    pointer = f"{move.name}@{move.tag}" if move.tag else move.name
     where = f"is now {move.model}" if move.model else "is removed"
     was = f" (was {move.name}@{move.previous})" if move.previous else ""
     show_json(move.as_dict()) if json else show(f"{pointer} {where}{was}")

@@ -10,7 +10,7 @@ from .learners.support.errors import InputError, KBError, NotFoundError, StoreEr
 from .learners.training.registry import register
 from .model import Model
 from .reports.html import write_html
-from .results import Change, VersionInfo
+from .results import Change, Erased, Rollback, VersionInfo
 from .store import Store, open
 
 __all__ = [
@@ -18,12 +18,14 @@ __all__ = [
     "Answers",
     "Asked",
     "Change",
+    "Erased",
     "Explanation",
     "InputError",
     "KBError",
     "Model",
     "NotFoundError",
     "Ranked",
+    "Rollback",
     "Store",
     "StoreError",
     "UsageError",

@@ -1,16 +1,18 @@
 """Comparing learners on the user's data. It needs no store."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from typing import Unpack
 
-from .learners.encoding.inference import Roles
+from .arguments import Columns, Settings, roles_from
+from .learners.encoding.inference import infer
 from .learners.support.errors import UsageError
 from .learners.tables.values import spell
+from .learners.training.recipe import Options, Recipe
 from .learners.training.selection import comparison
-from .learners.training.training import Recipe, schema_for
 from .readers import Data, Reading, read
-from .store import Columns, log
 
+log = logging.getLogger("kbstore")
 Entrant = str | tuple[str, Mapping[str, object]]
 """A learner: `"c45"`, `"ib1:k=5,metric=mvdm"`, or a name with a dict of parameters."""
 
@@ -27,16 +29,22 @@ def compare(
     nominal: Columns = (),
     numeric: Columns = (),
     ignore: Columns = (),
+    date: Settings = (),
+    key: str | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    clean: Columns = (),
     **reading: Unpack[Reading],
 ) -> comparison.Comparison:
     """Measure `learners`, or else all that suit the data, by stratified cross-validation or on `test`.
 
+    `folds` and `seed` deal the rows. The options about columns are those of `Store.train`.
     A learner that refuses the data is named in `skipped`. If all do, that is an `InputError`.
     """
     recipes = dict(map(_recipe, [learners] if isinstance(learners, str) else learners))
-    roles = Roles.of(label, text, nominal, numeric, ignore)
+    roles = roles_from(label, text, nominal, numeric, ignore, date, key, group, time, clean=clean)
     table = read(data, roles, **reading)
-    held_out = None if test is None else read(test, schema_for(table, roles), **reading)
+    held_out = None if test is None else read(test, infer(table, roles).schema, **reading)
     result = comparison.compare(table, held_out, recipes, roles, folds, seed)
     for warning in result.warnings:
         log.warning("%s", warning)
@@ -45,14 +53,14 @@ def compare(
 
 def _recipe(entrant: Entrant) -> tuple[str, Recipe]:
     name, params = _parsed(entrant) if isinstance(entrant, str) else entrant
-    recipe = Recipe(name.lower(), params)
-    recipe.check()
+    recipe = Recipe().updated(Options(name, params))
     return recipe_name(recipe.learner, params), recipe
 
 
 def recipe_name(learner: str, params: Mapping[str, object]) -> str:
     """A learner with its parameters, as `compare` takes it."""
-    return learner + ":" * bool(params) + ",".join(f"{key}={spell(value)}" for key, value in params.items())
+    settings = ",".join(f"{key}={spell(value)}" for key, value in params.items())
+    return f"{learner}:{settings}" if settings else learner
 
 
 def _parsed(entrant: str) -> tuple[str, Mapping[str, object]]:

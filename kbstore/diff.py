@@ -1,6 +1,7 @@
 """What changed between two versions."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -8,12 +9,13 @@ import numpy as np
 
 from .learners.answering.answers import Answers
 from .learners.answering.classifier import Classifier
+from .learners.contract import Part
 from .learners.instances import Instance
 from .learners.support.arrays import Ints
 from .learners.tables.table import Table
-from .learners.training.corrections import partners
-
-PART_KINDS = ("rules", "nodes", "prototypes")
+from .learners.training.reapplying import partners
+from .learners.training.side_effects import verdict
+from .learners.training.trained import Trained
 
 
 @dataclass(frozen=True)
@@ -43,29 +45,48 @@ class Diff:
     settings: dict[str, tuple[Any, Any]]
     """The learner, parameters, column kinds and the like that differ, each as (old, new)."""
     instances: Changed
-    rules: Changed
-    nodes: Changed
-    prototypes: Changed
+    parts: dict[str, Changed]
+    """For each kind of part that either learner has."""
     answers: list[ChangedAnswer] | None = None
     """The rows whose answer changed, if rows were given."""
 
+    @property
+    def rules(self) -> Changed:
+        return self.parts.get("rules", Changed([], []))
+
+    @property
+    def nodes(self) -> Changed:
+        return self.parts.get("nodes", Changed([], []))
+
+    @property
+    def prototypes(self) -> Changed:
+        return self.parts.get("prototypes", Changed([], []))
+
     def count(self, verdict: str) -> int:
+        """Return how many changed answers are `better`, `worse` or `still wrong`."""
         return sum(each.verdict == verdict for each in self.answers or ())
 
     def as_dict(self) -> dict[str, Any]:
-        verdicts = {} if self.answers is None else {verdict: self.count(verdict) for verdict in ("better", "worse")}
-        return asdict(self) | verdicts
+        """Return it as JSON values, with a key for each kind of part."""
+        values = asdict(self)
+        values |= {kind: asdict(Changed([], [])) for kind in ("rules", "nodes", "prototypes")} | values.pop("parts")
+        if self.answers is not None:
+            values |= {"better": self.count("better"), "worse": self.count("worse")}
+        return values
 
 
-def compare_versions(refs: tuple[str, str], old: Classifier, new: Classifier) -> Diff:
+def compare_versions(refs: tuple[str, str], old: Trained, new: Trained) -> Diff:
+    """Return the settings, instances and parts in which two versions differ."""
     before, after = _settings(old), _settings(new)
     settings = {key: (before.get(key), after.get(key)) for key in before | after if before.get(key) != after.get(key)}
-    instances = Changed(_instances_only_in(new, old), _instances_only_in(old, new))
-    parts = [Changed(_parts_only_in(new, old, kind), _parts_only_in(old, new, kind)) for kind in PART_KINDS]
-    return Diff(*refs, settings, instances, parts[0], parts[1], parts[2])
+    this, that = new.classifier, old.classifier
+    kinds = dict.fromkeys([*that.learned.part_kinds(), *this.learned.part_kinds()])
+    parts = {kind: _changed_parts(list(_parts(that, kind)), list(_parts(this, kind))) for kind in kinds}
+    return Diff(*refs, settings, Changed(_instances_only_in(this, that), _instances_only_in(that, this)), parts)
 
 
 def changed_answers(old: Answers, new: Answers, table: Table) -> list[ChangedAnswer]:
+    """Return the rows of `table` that two versions answer differently."""
     schema = new.classifier.schema
     inputs = schema.align(table)
     truths = schema.align(table, labelled=True).columns[schema.label] if schema.label_in(table) else None
@@ -73,17 +94,17 @@ def changed_answers(old: Answers, new: Answers, table: Table) -> list[ChangedAns
     for row, (was, now) in enumerate(zip(old.labels, new.labels, strict=True)):
         if was != now:
             truth = None if truths is None else truths[row]
-            verdict = (
-                None if truth is None else "better" if now == truth else "worse" if was == truth else "still wrong"
-            )
-            changed.append(ChangedAnswer(row + 1, inputs.record(row), was, now, truth, verdict))
+            judged = None if truth is None else verdict(truth, was, now)
+            changed.append(ChangedAnswer(row + 1, inputs.record(row), was, now, truth, judged))
     return changed
 
 
-def _settings(classifier: Classifier) -> dict[str, Any]:
+def _settings(trained: Trained) -> dict[str, Any]:
+    classifier, recipe = trained.classifier, trained.recipe.as_dict()
     schema, learner = classifier.schema, classifier.learned
     settings = {"learner": learner.name, **learner.settings, "label": schema.label}
     settings |= {f"column {name}": kind for name, kind in schema.kinds.items()}
+    settings |= {name: recipe.get(name) for name in ("key", "group", "time", "ignore", "monotone", "clean")}
     return settings | {"threshold": classifier.calibration.threshold, "interface": schema.interface}
 
 
@@ -98,11 +119,19 @@ def _instances_only_in(this: Classifier, that: Classifier) -> list[dict[str, Any
     return [each.as_dict() | {"text": str(each)} for each in instances]
 
 
-def _parts_only_in(this: Classifier, that: Classifier, kind: str) -> list[dict[str, Any]]:
-    theirs = Counter(part.signature() for part in that.learner.parts(kind))
-    only = []
-    for part in this.learner.parts(kind):
-        theirs[signature := part.signature()] -= 1
+def _parts(classifier: Classifier, kind: str) -> Iterator[tuple[object, Part]]:
+    if kind in classifier.learned.part_kinds():
+        yield from ((part.signature(), part) for part in classifier.learner.parts(kind))
+
+
+def _changed_parts(old: list[tuple[object, Part]], new: list[tuple[object, Part]]) -> Changed:
+    return Changed(_parts_only_in(new, old), _parts_only_in(old, new))
+
+
+def _parts_only_in(these: list[tuple[object, Part]], those: list[tuple[object, Part]]) -> list[dict[str, Any]]:
+    theirs, only = Counter(signature for signature, _ in those), []
+    for signature, part in these:
+        theirs[signature] -= 1
         if theirs[signature] < 0:
             only.append(part.as_dict() | {"text": part.in_context()})
     return only

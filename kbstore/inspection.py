@@ -1,54 +1,71 @@
 """Reading a model: `show` and `query`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .learners.contract import Learner, Part
 from .learners.instances import Instance
-from .learners.support.errors import NotFoundError, UsageError, suggest
-from .learners.tables.values import loosely
+from .learners.support.errors import NotFoundError, UsageError, guess, suggest
+from .learners.tables.phrases import Phrase
+from .learners.tables.values import loosely, spell
+from .learners.training.teaching import Targets
 from .results import VersionInfo
+from .versions.repository import Loaded
 
-if TYPE_CHECKING:
-    from .versions.repository import Loaded
-
-KINDS = ("instances", "prototypes", "nodes", "rules")
 STYLES = ("dot", "mermaid")
 
 
 @dataclass(frozen=True)
 class Description(VersionInfo):
+    """What `Model.show` returns."""
+
     label: str
     columns: dict[str, str]
     classes: dict[str, int]
     """The number of instances in each class."""
+    recipe: dict[str, Any]
+    """The options that the next training repeats."""
+    corrections: list[dict[str, Any]]
+    """What people taught, forgot and relabelled, oldest first."""
     threshold: float | None
-    """The score below which a case is out of scope."""
+    """The score, or the lead over the second class, below which a case is out of scope."""
+    threshold_measure: str
     selection: dict[str, Any] | None
-    """Where `auto` chose the learner: the leaderboard and the estimate of accuracy."""
+    """Where `auto` chose the learner: why, and the leaderboard."""
     learned: list[str]
     """The tree, rules, prototypes or weights, as lines."""
 
 
-def describe(loaded: "Loaded", depth: int | None) -> Description:
-    info, classifier = loaded.info, loaded.classifier
+def describe(loaded: Loaded, depth: int | None) -> Description:
+    """Describe a version, and what it learned down to `depth`."""
+    classifier = loaded.classifier
     learner, schema = classifier.learner, classifier.schema
-    classes = dict(zip(learner.features.classes, learner.features.class_counts.tolist(), strict=True))
-    facts = classifier.calibration.threshold, classifier.selection, list(learner.describe(depth))
-    return Description(*vars(info).values(), schema.label, dict(schema.kinds), classes, *facts)  # type: ignore[call-arg]
+    return Description(
+        **vars(loaded.info),
+        label=schema.label,
+        columns=dict(schema.kinds),
+        classes=dict(zip(learner.features.classes, learner.features.class_counts.tolist(), strict=True)),
+        recipe=loaded.trained.recipe.as_dict(),
+        corrections=[correction.as_dict() for correction in loaded.trained.corrections],
+        threshold=classifier.calibration.threshold,
+        threshold_measure=classifier.calibration.measure,
+        selection=classifier.selection,
+        learned=list(learner.describe(depth)),
+    )
 
 
 def draw(learner: Learner[Any], style: str, depth: int | None) -> str:
+    """Return a learner's graph. Raises `UsageError` for an unknown style, or a learner with nothing to draw."""
     if style not in STYLES:
         raise UsageError(f"There is no graph style {style!r}.{suggest(style, STYLES)}")
     return "\n".join(learner.draw(style, depth))
 
 
 def query(
-    loaded: "Loaded",
+    loaded: Loaded,
     kind: str,
     label: str | None,
     feature: str | None,
@@ -57,40 +74,45 @@ def query(
     taught: bool,
     key: str | None,
 ) -> Iterator[Part]:
+    """Return the instances or parts of one `kind` that pass every given filter."""
     learner = loaded.classifier.learner
-    if kind not in KINDS:
-        raise UsageError(f"A model has no {kind!r}.{suggest(kind, KINDS)}")
+    kinds = ["instances", *learner.part_kinds()]
+    if kind not in kinds:
+        raise UsageError(f"A {learner.name} model has no {kind}.{guess(kind, kinds)} It has {' and '.join(kinds)}.")
     if label is not None and label not in learner.features.classes:
         raise NotFoundError(f"The model has no class {label!r}.{suggest(label, learner.features.classes)}")
-    if taught and kind != "instances":
-        raise UsageError("Only instances are taught.")
-    if kind not in ("instances", learner.part_kind) and next(iter(learner.parts(kind)), None) is None:
-        others = f" and {learner.part_kind}" if learner.part_kind else ""
-        raise UsageError(f"A {learner.name} model has no {kind}. It has instances{others}.")
-    parts = _instances(learner, label, taught=taught) if kind == "instances" else learner.parts(kind)
-    wanted = None if feature is None else _forms(feature)
-    return (
-        part
-        for part in parts
-        if label in (None, part.label) and part.support >= min_support and (wanted is None or _mentions(part, wanted))
-    )
+    if (taught or key is not None) and kind != "instances":
+        raise UsageError("Only instances are taught, or have a key.")
+    parts = _instances(loaded, label, key, taught=taught) if kind == "instances" else learner.parts(kind)
+    mentioned = _feature_test(feature, learner.data.schema.named("text"))
+    return (part for part in parts if label in (None, part.label) and part.support >= min_support and mentioned(part))
 
 
-def _instances(learner: Learner[Any], label: str | None, *, taught: bool) -> Iterable[Part]:
+def _instances(loaded: Loaded, label: str | None, key: str | None, *, taught: bool) -> Iterator[Part]:
+    learner = loaded.classifier.learner
     data = learner.data
     chosen = data.rows.taught.copy() if taught else np.ones(len(data), bool)
     if label is not None:
         chosen &= data.y == learner.features.classes.index(label)
+    if key is not None:
+        chosen &= Targets(keys=[spell(key)]).with_keys(loaded.classifier)
     return (Instance.at(learner, row) for row in np.flatnonzero(chosen).tolist())
 
 
-def _forms(feature: str) -> set[tuple[str | None, str | None]]:
-    """The ways to read a filter: as a column, as a value, or as both around an equals sign."""
-    column, _, value = (loosely(part.strip()) for part in feature.partition("="))
-    whole = loosely(feature.strip())
-    return {(whole, None), (None, whole), (column, value)}
+def _feature_test(feature: str | None, text_columns: list[str]) -> Callable[[Part], bool]:
+    """A filter is a column, a value, a phrase in a text, or a column and either of those around an equals sign."""
+    if feature is None:
+        return lambda _: True
+    before, _, after = feature.partition("=")
+    whole, named_column, named_value = loosely(feature.strip()), loosely(before.strip()), loosely(after.strip())
+    phrase, named_phrase = Phrase(feature), Phrase(after)
 
+    def matches(column: str, value: str) -> bool:
+        in_named_column = loosely(column) == named_column
+        if whole in (loosely(column), loosely(value)) or (in_named_column and loosely(value) == named_value):
+            return True
+        if column not in text_columns and " " not in value:
+            return False
+        return phrase.found_in(value) or (in_named_column and named_phrase.found_in(value))
 
-def _mentions(part: Part, wanted: set[tuple[str | None, str | None]]) -> bool:
-    pairs = ((loosely(column), loosely(value)) for column, value in part.mentions())
-    return any(not wanted.isdisjoint([(column, value), (column, None), (None, value)]) for column, value in pairs)
+    return lambda part: any(matches(column, value) for column, value in part.mentions())

@@ -1,5 +1,6 @@
 """Every learner as a scikit-learn classifier. This needs the `sklearn` extra."""
 
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Self
@@ -7,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from . import changes
 from .interface import Lookups
 from .learners.answering.answers import Answers
 from .learners.answering.classifier import Classifier
@@ -19,10 +21,15 @@ from .learners.tables.column import Cells
 from .learners.tables.table import BARE, Table
 from .learners.tables.values import spell, spell_all
 from .learners.training import teaching, training
+from .learners.training.corrections import Signature
+from .learners.training.recipe import Options, Recipe
+from .learners.training.registry import LEARNERS
+from .learners.training.trained import Trained
 from .readers import read
 from .results import Change
 from .store import Store
-from .versions.refs import check_name
+from .versions.history import now
+from .versions.refs import Ref, check_name
 
 require("sklearn", "sklearn")
 
@@ -31,8 +38,6 @@ from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data  # noqa: E402
 
 Columns = str | int | Iterable[str | int] | None
-POOR_ON_NUMBERS = ("bin-pro",)
-"""Made for words, these fall short of the accuracy that scikit-learn expects on clusters of points."""
 
 
 class KBClassifier(ClassifierMixin, BaseEstimator):
@@ -40,13 +45,13 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
 
     `X` is a pandas, polars or Arrow table, a list of dicts, a list of texts, or a 2-D array. It needs no encoding and
     may have missing values. An array's columns are named `x0`, `x1` and so on, and in an array of numbers they are
-    numeric. `text`, `nominal`, `numeric` and `ignore` take column names or positions.
+    numeric. `text`, `nominal`, `numeric` and `ignore` take column names, positions or a mask.
 
     >>> KBClassifier("ib1").fit([[0.1], [0.9]], ["low", "high"]).predict([[0.2]]).tolist()
     ['low']
     """
 
-    classifier_: Classifier
+    trained_: Trained
     classes_: NDArray[Any]
 
     def __init__(
@@ -62,30 +67,51 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         self.learner, self.params = learner, params
         self.text, self.nominal, self.numeric, self.ignore = text, nominal, numeric, ignore
 
+    @property
+    def classifier_(self) -> Classifier:
+        return self.trained_.classifier
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the constructor's arguments; with `deep`, each given learner parameter too, as `params__NAME`."""
+        nested = (
+            {f"params__{name}": value for name, value in self.params.items()}
+            if deep and isinstance(self.params, Mapping)
+            else {}
+        )
+        return {**super().get_params(deep), **nested}
+
+    def set_params(self, **changed: Any) -> Self:
+        """Set the constructor's arguments. `params__k=5` sets one parameter of the learner."""
+        nested = {
+            name.removeprefix("params__"): changed.pop(name) for name in list(changed) if name.startswith("params__")
+        }
+        super().set_params(**changed)
+        if nested:
+            self.params = {**(self.params or {}), **nested}
+        return self
+
     @classmethod
     def load(cls, store: Store, ref: str) -> Self:
         """A fitted estimator from a version in a store. Its classes are the stored labels, which are strings."""
-        classifier = store.model(ref, follow=False)._now().classifier
-        schema, learner = classifier.schema, classifier.learner
+        trained = store._db.load(Ref.parse(ref)).trained
+        schema, learner = trained.classifier.schema, trained.classifier.learner
         kinds: dict[str, Any] = {kind: schema.named(kind) or None for kind in ("text", "nominal", "numeric")}
         estimator = cls(learner.name, dict(learner.settings), **kinds)
-        estimator.classifier_, estimator.classes_ = classifier, np.array(sorted(learner.features.classes), object)
+        estimator.trained_, estimator.classes_ = trained, np.array(sorted(learner.features.classes), object)
         estimator.n_features_in_ = len(schema.kinds)
         if list(schema.kinds) != _positional(len(schema.kinds)):
             estimator.feature_names_in_ = np.array(list(schema.kinds), object)
         return estimator
 
     def save(self, store: Store, name: str, *, message: str = "") -> Change:
-        """Commit the fitted model, as it is, as the next version of `name`."""
+        """Commit the fitted model as the next version of `name`, with the current version's corrections applied."""
         check_is_fitted(self)
-        return store._change(
-            check_name(name), "train", message, lambda _: training.Outcome(self.classifier_), "nothing"
-        )
+        act = changes.act("train", None, message)
+        return changes.add(store._db, check_name(name), act, self.trained_, keep_corrections=True)
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train anew."""
-        recipe = training.Recipe(self.learner, self.params or {})
-        recipe.check()
+        recipe = Recipe().updated(Options(self.learner, self.params or {}))
         table = self._table(X, reset=True)
         names = list(table.columns)
         label = y.name if isinstance(getattr(y, "name", None), str) and y.name else "class"
@@ -93,19 +119,18 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
             label += "_"
         roles = Roles.of(label, *(_named(each, names) for each in (self.text, self.nominal, self.numeric, self.ignore)))
         labelled, classes = _labelled(table, label, y)
-        self.classifier_ = training.train(labelled, replace(recipe, roles=roles)).classifier
+        self.trained_ = training.train(labelled, recipe.updated(Options(roles=roles))).trained
         self.classes_ = classes
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Teach more examples, as `kb learn` does; the first call trains. New classes are welcome at any time."""
-        if hasattr(self, "classifier_"):
+        if hasattr(self, "trained_"):
             table, taught = _labelled(self._table(X), self.classifier_.schema.label, y)
             known = unique_labels(self.classes_, taught)
-            self.classifier_, self.classes_ = (
-                teaching.learn(self.classifier_, table, None, self._names()).classifier,
-                known,
-            )
+            signature = Signature(changes.act("learn", None).author, now())
+            self.trained_ = teaching.learn(self.trained_, table, signature, names=self._names()).trained
+            self.classes_ = known
         else:
             self.fit(X, y)
         if classes is not None:
@@ -129,12 +154,12 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         return [answer.explain() for answer in self._answers(X)]
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "classifier_")
+        return hasattr(self, "trained_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
-        tags.classifier_tags.poor_score = self.learner in POOR_ON_NUMBERS
+        tags.classifier_tags.poor_score = self.learner in LEARNERS and not LEARNERS[self.learner].suits_numbers
         return tags
 
     def _answers(self, X: Any) -> Answers:
@@ -151,7 +176,8 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
 
     def _table(self, X: Any, *, reset: bool = False) -> Table:
         """Named columns match by name, as everywhere in kb. Those of an array match by position."""
-        if not _names_its_columns(X):
+        by_position = not reset and not hasattr(self, "feature_names_in_") and hasattr(X, "columns")
+        if by_position or not _names_its_columns(X):
             array = check_array(X, dtype=None, ensure_all_finite="allow-nan", estimator=self)
             validate_data(self, array, reset=reset, skip_check_array=True)
             names = list(getattr(self, "feature_names_in_", _positional(array.shape[1])))
@@ -164,6 +190,7 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
             if BARE in table.columns:
                 table = replace(table, columns={"text": table.columns[BARE]})
             self.n_features_in_, self.feature_names_in_ = len(table.columns), np.array(list(table.columns), object)
+            return replace(table, kinds={**table.kinds, **dict.fromkeys(_categorical(X), "nominal")})
         return table
 
 
@@ -172,7 +199,17 @@ def _names_its_columns(X: Any) -> bool:
     if hasattr(X, "columns"):
         return all(isinstance(name, str) for name in getattr(X, "column_names", X.columns))
     flat = isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1
-    return flat and isinstance(next(iter(X), None), str | Mapping)
+    return flat and any(isinstance(row, str | Mapping) for row in X)
+
+
+def _categorical(X: Any) -> list[str]:
+    """The columns that a pandas frame declares as unordered categories. They are nominal, even if they are numbers."""
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(X, pandas.DataFrame):
+        return []
+    return [
+        spell(name) for name, kind in X.dtypes.items() if isinstance(kind, pandas.CategoricalDtype) and not kind.ordered
+    ]
 
 
 def _positional(count: int) -> list[str]:
@@ -180,7 +217,14 @@ def _positional(count: int) -> list[str]:
 
 
 def _named(columns: Columns, names: list[str]) -> list[str]:
-    chosen = [] if columns is None else [columns] if isinstance(columns, str | int) else columns
+    """Columns by name, by position or by a mask of booleans, as scikit-learn selects them."""
+    if columns is None:
+        return []
+    chosen = [columns] if isinstance(columns, str | int) else list(columns)
+    if chosen and all(isinstance(each, bool | np.bool_) for each in chosen):
+        if len(chosen) != len(names):
+            raise InputError(f"A mask of columns has {len(chosen)} flags, and X has {len(names)} columns.")
+        return [name for name, flag in zip(names, chosen, strict=True) if flag]
     return spell_all(names[c] if not isinstance(c, str) and -len(names) <= c < len(names) else str(c) for c in chosen)
 
 

@@ -1,31 +1,30 @@
 """The store: everything that the command line does, as methods."""
 
-import logging
 import os
 import pathlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Self, Unpack
 
+from . import changes
+from .arguments import Columns, Ids, Settings, roles_from, targets_from
 from .diff import Diff, changed_answers, compare_versions
 from .interface import Lookups, read_interface
-from .learners.answering.classifier import Classifier
-from .learners.encoding.inference import Roles
 from .learners.support.errors import UsageError
-from .learners.tables.table import Table
-from .learners.tables.values import spell_all
-from .learners.training import teaching, training
-from .learners.training.corrections import lost
+from .learners.tables.values import spell, spell_all
+from .learners.training import teaching
+from .learners.training.recipe import Options
+from .learners.training.trained import Trained
 from .model import Model
 from .readers import Data, Reading, read
-from .results import Change, LogEntry, Move, VersionInfo
+from .results import Change, Erased, LogEntry, Move, Rollback, VersionInfo
 from .storages import retrying
+from .tokens import Tokens
 from .versions import maintenance
-from .versions.refs import Ref, check_name, check_tag
+from .versions.refs import Ref, check_name, check_tag, movable
+from .versions.repository import Repository
 
 Path = str | os.PathLike[str]
-Columns = str | Iterable[str]
-log = logging.getLogger("kbstore")
 
 
 def open(location: Path | None = None, *, create: bool = False) -> "Store":
@@ -37,12 +36,22 @@ def open(location: Path | None = None, *, create: bool = False) -> "Store":
 
 
 class Store:
-    """Models by name, each with numbered versions. It holds no lock between calls, and threads may share it."""
+    """Models by name, each with numbered versions. It holds no lock between calls, and threads may share it.
+
+    Every method raises `NotFoundError` for a model, version, tag or instance that is not there, `UsageError` for a
+    wrong call, and `StoreError` if the store cannot be read or written. A call that fails has changed nothing.
+
+    Several methods share these parameters:
+
+    - `ref`: `NAME`, `NAME@3` or `NAME@tag`.
+    - `message`: a note for the log.
+    - `author`: who does it; by default `KB_AUTHOR`, or else the system's name for the user.
+    - `database`: where a model with an interface looks names up; by default `KB_DATABASE`.
+    - `reading`: `header`, `encoding` and `input_format`, for data in a file.
+    """
 
     def __init__(self, location: str, *, create: bool = False) -> None:
-        from .versions.repository import Database
-
-        self._db = Database(location)
+        self._location, self._db = location, Repository(location)
         if not self._db.storage.exists() and not create:
             self._db.storage.require()
 
@@ -73,37 +82,83 @@ class Store:
         name: str,
         data: Data,
         *,
-        learner: str = "auto",
+        learner: str | None = None,
         params: Mapping[str, object] | None = None,
         message: str = "",
+        author: str | None = None,
         label: str | None = None,
+        key: str | None = None,
+        group: str | None = None,
+        time: str | None = None,
         text: Columns = (),
         nominal: Columns = (),
         numeric: Columns = (),
+        date: Settings = (),
         ignore: Columns = (),
+        use: Columns = (),
+        monotone: Settings = (),
+        clean: Columns = (),
         out_of_scope: Data | None = None,
-        fresh: bool = False,
+        unlabelled: Path | None = None,
         interface: Path | None = None,
-        database: str | None = None,
         semantic: Path | None = None,
+        unset: Columns = (),
+        fresh: bool = False,
+        force: bool = False,
+        database: str | None = None,
         **reading: Unpack[Reading],
     ) -> Change:
-        """Train the next version of `name` on a file, a list of files, a data frame or an iterable of dicts.
+        """Train the next version of `name`, repeating its recipe and its corrections, with any given option on top.
 
-        What was taught to or forgotten by the current version is applied again, unless `fresh`.
+        Args:
+            data: A file, a list of files, a data frame or an iterable of dicts.
+            learner: By default the recipe's, or else `auto`. Another learner drops the recipe's parameters.
+            params: The learner's parameters.
+            label: The column of classes.
+            key: The column of your own row ids. It is kept with each instance, and is not an input.
+            group: A column whose equal values, such as one customer's rows, are held out together.
+            time: A column by which the latest rows are held out.
+            text, nominal, numeric: Columns to read as that kind.
+            date: Columns of dates: names, `"COL=day-first"`, `"COL=month-first"`, or a dict of those orders.
+            ignore: Columns that are never stored, also after `fresh` or a rollback.
+            use: Columns to add that the recipe ignores or does not know.
+            monotone: `"COL=up"`, `"COL=down"`, or a dict of those directions.
+            clean: Any of `html`, `quotes`, `contacts` and `none`.
+            out_of_scope: Examples that belong to no class. They set when to abstain, and are stored.
+            unlabelled: A file of texts without labels. Its path is stored, and its texts are not.
+            interface: A file with a lexicon, look-ups and SQL commands.
+            semantic: A sentence embedding model, by hub name or folder.
+            unset: Options or parameters to drop from the recipe.
+            fresh: Drop the recipe and the corrections, but not ignored columns, redaction or erasures.
+            force: Accept data with under half of the last training's rows.
+
+        Raises:
+            InputError: The data cannot be read, or lacks a column or most of the rows of the recipe.
         """
-        check_name(name)
-        settings = {**(params or {}), **({} if semantic is None else {"semantic": os.fspath(semantic)})}
-        roles = Roles.of(label, text, nominal, numeric, ignore)
-        source = None if interface is None else read_interface(interface)
-        recipe = training.Recipe(learner, settings, roles, out_of_scope=None, interface=source)
-        recipe.check()
-        table = read(data, roles, **reading)
-        recipe = replace(recipe, names=Lookups(database).check(source, table, roles))
-        if out_of_scope is not None:
-            recipe = replace(recipe, out_of_scope=read(out_of_scope, training.schema_for(table, roles), **reading))
-        needs = "nothing" if fresh else "any"
-        return self._change(name, "train", message, lambda earlier: training.train(table, recipe, earlier), needs)
+        roles = roles_from(label, text, nominal, numeric, ignore, date, key, group, time, monotone, clean)
+        given = Options(
+            learner=learner,
+            params=params or {},
+            roles=roles,
+            semantic=None if semantic is None else os.fspath(semantic),
+            interface=None if interface is None else read_interface(interface),
+            unlabelled=None if unlabelled is None else str(pathlib.Path(unlabelled).absolute()),
+            use=spell_all(use),
+            unset=spell_all(unset),
+            force=force,
+        )
+        act = changes.act("train", author, message)
+        return changes.train(
+            self._db,
+            check_name(name),
+            act,
+            data,
+            given,
+            out_of_scope=out_of_scope,
+            fresh=fresh,
+            lookups=Lookups(database),
+            reading=reading,
+        )
 
     def learn(
         self,
@@ -111,36 +166,100 @@ class Store:
         data: Data,
         *,
         label: str | None = None,
+        key: str | None = None,
         message: str = "",
+        author: str | None = None,
         database: str | None = None,
         **reading: Unpack[Reading],
     ) -> Change:
         """Teach labelled examples, or with `label`, cases that all have that class.
 
-        A case identical to a taught example gets its label, whatever the learner.
+        A case identical to a taught example gets its label, whatever the learner. With `NAME@tag`, the tagged version
+        is taught and the tag moves; the current version gets the lesson too, and `also` names the result.
+        `key` is your own id of a single example; several bring theirs in the model's key column.
+
+        Raises:
+            InputError: An example is empty, does not fit the columns, or was erased.
         """
-        tables: list[Table] = []
+        act = changes.act("learn", author, message)
+        lesson = teaching.Given(None if label is None else spell(label), spell(key) or None)
+        return changes.learn(self._db, movable(name), act, data, lesson, Lookups(database), reading)
 
-        def teach(old: Classifier) -> training.Outcome:
-            if not tables:  # The work may be done twice, and an iterator can be read only once.
-                tables.append(read(data, old.schema, **reading))
-            return teaching.learn(old, tables[0], label, Lookups(database).names(old.schema.interface))
+    def forget(
+        self,
+        name: str,
+        ids: Ids = (),
+        *,
+        key: Columns = (),
+        label: Columns = (),
+        keep_out: bool = True,
+        message: str = "",
+        author: str | None = None,
+    ) -> Change:
+        """Remove instances from `NAME` or `NAME@tag`. Older versions keep them, and `still_in` names those.
 
-        return self._change(check_name(name), "learn", message, teach, "current")
+        Args:
+            ids, key: Instances, by kb's id or by your own.
+            label: Whole classes.
+            keep_out: Later trainings leave their rows out too. Turn it off to take back a mistaken lesson.
 
-    def forget(self, name: str, ids: int | Iterable[int] = (), *, label: Columns = (), message: str = "") -> Change:
-        """Remove instances by id, or whole classes. `still_in` names the older versions that hold them."""
-        from .versions.erasure import holders
+        Raises:
+            InputError: No instance would be left.
+        """
+        act = changes.act("forget", author, message)
+        return changes.forget(self._db, movable(name), act, targets_from(ids, key, label), keep_out=keep_out)
 
-        chosen, labels = list(map(_id, spell_all(ids))), spell_all(label)
-        before: list[Classifier] = []
+    def relabel(
+        self,
+        name: str,
+        ids: Ids = (),
+        *,
+        to: str,
+        key: Columns = (),
+        label: Columns = (),
+        message: str = "",
+        author: str | None = None,
+    ) -> Change:
+        """Move instances of `NAME` or `NAME@tag` to another class. Later trainings do the same to their rows.
 
-        def remove(old: Classifier) -> training.Outcome:
-            before.append(old)
-            return teaching.forget(old, chosen, labels)
+        Args:
+            ids, key: Instances, by kb's id or by your own.
+            label: Whole classes, to rename or merge.
+            to: The new class.
 
-        change = self._change(check_name(name), "forget", message, remove, "current")
-        return replace(change, still_in=holders(self._db, name, before[-1], change.forgotten, change.version))
+        Raises:
+            InputError: They all have that class already.
+        """
+        act = changes.act("relabel", author, message)
+        return changes.relabel(self._db, movable(name), act, targets_from(ids, key, label), spell(to))
+
+    def erase(
+        self,
+        text: Columns = (),
+        *,
+        key: Columns = (),
+        model: str | None = None,
+        dry_run: bool = False,
+        author: str | None = None,
+    ) -> Erased:
+        """Erase instances from every version and from the answer logs, for good. It does not ask.
+
+        The current and tagged versions are rebuilt without them, the versions that held them are deleted, and the
+        store is packed. No later training, lesson or import stores them again. If it is interrupted, call it again.
+
+        Args:
+            text: Phrases. Each matches whole words in any cell of any model, whatever the case or spacing.
+            key: Keys of one model.
+            model: The model of those keys. It is needed where several have keys.
+            dry_run: Only find.
+
+        Raises:
+            StoreError: An answer log cannot be reached.
+        """
+        from . import erasing
+
+        request = erasing.request(self._db, spell_all(text), spell_all(key), model)
+        return erasing.erase(self._db, self._location, request, changes.act("erase", author), dry_run=dry_run)
 
     @retrying
     def models(self) -> list[VersionInfo]:
@@ -175,44 +294,50 @@ class Store:
             return list(catalog.history(Ref.parse(name).name).log())[::-1]
 
     @retrying
-    def tag(self, ref: str, tag: str) -> Move:
+    def tag(self, ref: str, tag: str, *, author: str | None = None) -> Move:
         """Point a tag at a version. Models that follow the tag answer from it on their next call."""
         check_tag(tag)
         with self._db.writing() as catalog:
             history, version = catalog.resolve(Ref.parse(ref))
-            return history.move("tag", tag, version.number)
+            return history.move(changes.act("tag", author), tag, version.number)
 
     @retrying
-    def untag(self, name: str, tag: str) -> Move:
+    def untag(self, name: str, tag: str, *, author: str | None = None) -> Move:
         """Remove a tag."""
         with self._db.writing() as catalog:
             history, _ = catalog.resolve(Ref(Ref.parse(name).name, tag=check_tag(tag)))
-            return history.move("untag", tag, None)
+            return history.move(changes.act("untag", author), tag, None)
+
+    def rollback(
+        self,
+        ref: str,
+        *,
+        to: int | None = None,
+        keep_corrections: bool = False,
+        author: str | None = None,
+        database: str | None = None,
+    ) -> Rollback:
+        """Return `NAME` or `NAME@tag` to where it was before, or to the version `to`. Nothing is destroyed.
+
+        The result names the corrections that are left behind. With `keep_corrections`, they are applied to the
+        earlier version instead, which makes a new one.
+        """
+        act = changes.act("rollback", author)
+        return changes.roll_back(
+            self._db, Ref.parse(ref), act, to, Lookups(database), keep_corrections=keep_corrections
+        )
 
     @retrying
-    def rollback(self, ref: str, *, to: int | None = None) -> Move:
-        """Return `NAME` or `NAME@tag` to where it was before, or to version `to`. Nothing is destroyed."""
-        parsed = Ref.parse(ref)
-        if parsed.number is not None:
-            raise UsageError(
-                f"A version does not move. To make it current: kb rollback {parsed.name} --to {parsed.number}"
-            )
-        with self._db.writing() as catalog:
-            history, _ = catalog.resolve(parsed)
-            if to is None:
-                return history.roll_back(parsed.tag or "")
-            return history.move("rollback", parsed.tag or "", history.resolve(Ref.parse(f"{parsed.name}@{to}")).number)
-
-    @retrying
-    def delete(self, ref: str, *, all_versions: bool = False) -> list[str]:
+    def delete(self, ref: str, *, all_versions: bool = False, author: str | None = None) -> list[str]:
         """Delete a version, or every version of the model, and return their references. A tagged one is refused.
 
         The data stays in the file until `pack`.
         """
+        parsed = Ref.parse(ref)
         with self._db.writing() as catalog:
-            history, version = catalog.resolve(Ref.parse(ref))
+            history, version = catalog.resolve(parsed)
             numbers = list(history.versions) if all_versions else [version.number]
-            history.delete(numbers)
+            history.delete(numbers, changes.act("delete", author).author)
             return [f"{history.name}@{number}" for number in numbers]
 
     def diff(
@@ -220,7 +345,7 @@ class Store:
     ) -> Diff:
         """What changed from one version to another; with `on`, also the rows whose answer changed."""
         sides = [self._db.load(Ref.parse(ref)) for ref in (old, new)]
-        result = compare_versions((sides[0].ref, sides[1].ref), sides[0].classifier, sides[1].classifier)
+        result = compare_versions((sides[0].ref, sides[1].ref), sides[0].trained, sides[1].trained)
         if on is None:
             return result
         table = read(on, sides[1].classifier.schema, **reading)
@@ -234,19 +359,21 @@ class Store:
         if os.fspath(path) == "-":
             raise UsageError("An export cannot go to standard output. Name a file.")
         loaded = self._db.load(Ref.parse(ref))
-        export_file.write(pathlib.Path(path), loaded.info, loaded.classifier)
+        export_file.write(pathlib.Path(path), loaded.info, loaded.classifier, self._db.storage.file_mode())
         return loaded.info
 
-    def import_(self, path: Path, *, name: str | None = None) -> Change:
-        """Check an export, and add it as the next version of its model, or of `name`."""
+    def import_(self, path: Path, *, name: str | None = None, author: str | None = None) -> Change:
+        """Check an export, and add it as the next version of its model, or of `name`.
+
+        Raises `InputError` if the file is damaged, or the model stores a column that this one ignores.
+        """
         from .versions import export_file
 
-        manifest, classifier = export_file.read(pathlib.Path(path))
-        message = f"from {manifest['model']}" + f": {manifest['message']}" * bool(manifest["message"])
+        manifest, root = export_file.read(pathlib.Path(path))
+        trained = root if isinstance(root, Trained) else Trained.from_format_1(root)
+        message = ": ".join(filter(None, [f"from {manifest['model']}", manifest["message"]]))
         name = check_name(manifest["name"] if name is None else name)
-        return self._change(
-            name, "import", message, lambda old: training.Outcome(classifier, lost(old, classifier)), "any"
-        )
+        return changes.add(self._db, name, changes.act("import", author, message), trained, keep_corrections=False)
 
     def pack(self, *, keep: int | None = None) -> maintenance.Packed:
         """Remove what only deleted versions held.
@@ -259,14 +386,26 @@ class Store:
         """Read every stored object. Damage is not raised: the result names it, and its `ok` is false."""
         return maintenance.check(self._db)
 
-    def _change(self, name: str, action: str, message: str, make: Any, needs: str) -> Change:
-        change = self._db.change(name, action, str(message or ""), make, needs=needs)
-        for warning in change.warnings:
-            log.warning("%s", warning)
-        return change
+    @property
+    def tokens(self) -> Tokens:
+        """The tokens of `kb serve`."""
+        return Tokens(self)
 
+    @retrying
+    def settings(self, section: str) -> dict[str, Any]:
+        """Return one section of the settings that belong to the whole store, such as its tokens."""
+        self._db.storage.require()
+        with self._db.reading() as catalog:
+            return catalog.settings(section)
 
-def _id(text: str) -> int:
-    if not text.removeprefix("#").isdecimal():
-        raise UsageError(f"An instance id is a whole number, not {text!r}.")
-    return int(text.removeprefix("#"))
+    @retrying
+    def update_settings(self, section: str, change: Callable[[dict[str, Any]], object]) -> None:
+        """Have `change` edit a section's plain values in one transaction. It may be called more than once."""
+        with self._db.writing() as catalog:
+            settings = catalog.settings(section)
+            change(settings)
+            catalog.store_settings(section, settings)
+
+    def stamp(self) -> object:
+        """Return a cheap value that differs once any process has committed."""
+        return self._db.storage.stamp()

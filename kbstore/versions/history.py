@@ -1,14 +1,18 @@
 """The stored history of a model: its versions, where its name and tags point, and every move of those."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any, NamedTuple
 
 from BTrees.IOBTree import IOBTree
 
-from ..learners.answering.classifier import Classifier
 from ..learners.support.errors import KBError, NotFoundError, listing, suggest
 from ..learners.support.store_format import HISTORY_MODULE
-from ..learners.support.stored import Stored, publish
+from ..learners.support.stored import Stored, migration, publish
+from ..learners.training.corrections import Corrections
+from ..learners.training.recipe import Protections, Recipe
+from ..learners.training.trained import Trained
 from ..results import Move, VersionInfo
 from .refs import Ref
 
@@ -16,8 +20,18 @@ CURRENT = ""
 """The pointer that the bare name follows. Every other pointer is a tag."""
 
 
-def _now() -> str:
+def now() -> str:
+    """Return the time in UTC, as the log writes it."""
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+@dataclass(frozen=True)
+class Act:
+    """Who does what to a model, and their note on it."""
+
+    action: str
+    author: str
+    message: str = ""
 
 
 class Numbered(IOBTree):
@@ -33,43 +47,85 @@ publish(Numbered, HISTORY_MODULE)
 
 
 class Version(Stored):
-    """One immutable version. What a listing needs is in this record, so that the classifier stays on disk."""
+    """One version. What a listing needs is in this record, so that the classifier stays on disk.
 
-    def __init__(self, number: int, parent: int | None, action: str, message: str, classifier: Classifier) -> None:
-        self.number, self.parent, self.action, self.message, self.created = number, parent, action, message, _now()
-        self.learner, self.params = classifier.learned.name, classifier.learned.settings
-        self.instances = len(classifier.base)
-        self.classifier = classifier
+    The message is in no other record, so that deleting the version, or an erasure, removes it.
+    """
+
+    def __init__(self, number: int, parent: int | None, act: Act, summary: Trained, content: Trained) -> None:
+        """`content` is `summary` as the connection will store it, where its objects may not be loaded."""
+        self.number, self.parent, self.created = number, parent, now()
+        self.action, self.message = act.action, act.message
+        self.author: str | None = act.author
+        self.learner, self.params = summary.classifier.learned.name, summary.classifier.learned.settings
+        self.instances = len(summary.classifier.base)
+        self.classifier = content.classifier
+        self.recipe: Recipe | None = content.recipe
+        self.corrections: Corrections | None = content.corrections
+        """With the recipe, None in format 1: `Trained.from_format_1` works both out."""
+
+    @migration(1)
+    def _from_format_1(state: Any) -> None:
+        state.update(author=None, recipe=None, corrections=None)
+
+    def erase_message(self) -> None:
+        """Remove the message. Nothing else in a version ever changes."""
+        self.message = ""
+
+
+class Step(NamedTuple):
+    """A move as it is stored, in a plain tuple."""
+
+    time: str
+    action: str
+    pointer: str
+    start: int | None
+    end: int | None
+    undo: int
+    """The earlier step whose end a rollback returns to. So a pointer's steps form a stack, and the log keeps all."""
+    author: str | None = None
 
 
 class History(Stored):
-    """The one stored object that changes.
-
-    A move is (time, action, pointer, from, to, undo). `undo` is the earlier move whose target a rollback returns to,
-    so the moves of one pointer form a stack that a rollback pops, and the log still holds every step.
-    """
+    """The one stored object of a model that changes."""
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.versions = Numbered()
         self.moves = Numbered()
         self.pointers: dict[str, int] = {}
-        """The latest move of each pointer."""
+        """The latest step of each pointer."""
         self.last_version = self.last_move = 0
         self.next_id = 1
         """Beyond every instance id so far, so that none is given again after a rollback."""
+        self.protected: tuple[Any, ...] = tuple(Protections())
+
+    @migration(1)
+    def _from_format_1(state: Any) -> None:
+        state["protected"] = tuple(Protections())
+
+    @property
+    def protections(self) -> Protections:
+        """Those of the latest training, whichever version is current."""
+        return Protections(*self.protected)
+
+    def protect(self, protections: Protections) -> None:
+        """Replace the protections."""
+        self.protected = tuple(protections)
 
     def target(self, pointer: str = CURRENT) -> int | None:
-        return int(self.moves[self.pointers[pointer]][4]) if pointer in self.pointers else None
+        """Return the version that the name or a tag points to, if any."""
+        return self._step(self.pointers[pointer]).end if pointer in self.pointers else None
 
     def tags(self) -> dict[int, list[str]]:
-        """The tags of each tagged version."""
+        """Return the tags of each tagged version."""
         tagged: dict[int, list[str]] = {}
         for tag in sorted(self.pointers.keys() - {CURRENT}):
             tagged.setdefault(self.target(tag) or 0, []).append(tag)
         return tagged
 
     def resolve(self, ref: Ref) -> Version:
+        """Return the version that `ref` names. Raises `NotFoundError` if there is none."""
         number = ref.number if ref.number is not None else self.target(ref.tag or CURRENT)
         if number is None:
             known = suggest(ref.tag or "", sorted(self.pointers.keys() - {CURRENT})) or " It has no tags."
@@ -81,63 +137,79 @@ class History(Stored):
         return version
 
     def info(self, version: Version, tags: dict[int, list[str]] | None = None) -> VersionInfo:
-        facts = version.parent, version.created, version.action, version.learner, dict(version.params)
-        tagged = (self.tags() if tags is None else tags).get(version.number, [])
-        current = version.number == self.target()
-        return VersionInfo(self.name, version.number, *facts, version.instances, version.message, tagged, current)
+        """Describe a version. Pass `tags()` to describe many."""
+        return VersionInfo(
+            name=self.name,
+            version=version.number,
+            parent=version.parent,
+            created=version.created,
+            action=version.action,
+            learner=version.learner,
+            params=dict(version.params),
+            instances=version.instances,
+            message=version.message,
+            tags=(self.tags() if tags is None else tags).get(version.number, []),
+            current=version.number == self.target(),
+            author=version.author,
+        )
 
     def log(self) -> Iterator[Move]:
-        for time, action, pointer, start, end, _ in self.moves.values():
-            yield Move(self.name, time, action, pointer or None, start, end)
+        """Yield every move, oldest first, also those to versions since deleted."""
+        return (self._as_move(Step(*step)) for step in self.moves.values())
 
-    def add(self, action: str, message: str, classifier: Classifier) -> Version:
+    def add(self, act: Act, summary: Trained, content: Trained, pointers: list[str]) -> Version:
+        """Add a version, and move `pointers` to it. Its parent is the version that the first of them leaves."""
         self.last_version += 1
-        self.next_id = max(self.next_id, classifier.base.next_id)
-        version = self.versions[self.last_version] = Version(
-            self.last_version, self.target(), action, message, classifier
-        )
-        self.move(action, CURRENT, version.number)
+        self.next_id = max(self.next_id, summary.classifier.base.next_id)
+        version = Version(self.last_version, self.target(pointers[0]), act, summary, content)
+        self.versions[version.number] = version
+        for pointer in pointers:
+            self.move(act, pointer, version.number)
         return version
 
-    def move(self, action: str, pointer: str, number: int | None, undo: int | None = None) -> Move:
+    def move(self, act: Act, pointer: str, number: int | None, undo: int | None = None) -> Move:
         """Point the name or a tag at a version, or with None, remove it."""
-        start, time = self.target(pointer), _now()
+        undo = self.pointers.get(pointer, 0) if undo is None else undo
+        step = Step(now(), act.action, pointer, self.target(pointer), number, undo, act.author)
         self.last_move += 1
-        self.moves[self.last_move] = (
-            time,
-            action,
-            pointer,
-            start,
-            number,
-            self.pointers.get(pointer, 0) if undo is None else undo,
-        )
+        self.moves[self.last_move] = tuple(step)
         others = {name: move for name, move in self.pointers.items() if name != pointer}
         self.pointers = others if number is None else {**others, pointer: self.last_move}
-        return Move(self.name, time, action, pointer or None, start, number)
+        return self._as_move(step)
 
-    def roll_back(self, pointer: str) -> Move:
+    def roll_back(self, act: Act, pointer: str) -> Move:
         """Return a pointer to where it was before, passing over deleted versions."""
         if (earlier := self._before(pointer)) is None:
             ref = Ref(self.name, tag=pointer or None)
             raise KBError(f"{ref} has nowhere earlier to go. Pick a version with --to; `kb log` lists them.")
-        return self.move("rollback", pointer, *earlier)
+        return self.move(act, pointer, *earlier)
 
-    def delete(self, numbers: list[int]) -> None:
+    def delete(self, numbers: list[int], author: str = "") -> None:
         """Delete untagged versions. If the current one is among them, the name falls back."""
         tags = self.tags()
-        for number in sorted(tags.keys() & numbers):
-            untag = f"kb tag {self.name} {tags[number][0]} --remove"
-            raise KBError(f"{self.name}@{number} is tagged {listing(tags[number])}. Move the tag, or run: {untag}")
+        if tagged := sorted(tags.keys() & numbers):
+            number, names = tagged[0], tags[tagged[0]]
+            untag = f"kb tag {self.name} {names[0]} --remove"
+            raise KBError(f"{self.name}@{number} is tagged {listing(names)}. Move the tag, or run: {untag}")
         for number in numbers:
             del self.versions[number]
         if self.target() in numbers:
             newest = self.versions.maxKey() if self.versions else None
-            self.move("delete", CURRENT, *(self._before(CURRENT) or (newest, 0)))
+            self.move(Act("delete", author), CURRENT, *(self._before(CURRENT) or (newest, 0)))
+        if not self.pointers:
+            self.protect(Protections())
+
+    def _step(self, number: int) -> Step:
+        return Step(*self.moves[number])
+
+    def _as_move(self, step: Step) -> Move:
+        return Move(self.name, step.time, step.action, step.pointer or None, step.start, step.end, step.author or None)
 
     def _before(self, pointer: str) -> tuple[int, int] | None:
-        here, step = self.target(pointer), self.moves[self.pointers[pointer]][5]
-        while step:
-            *_, number, step = self.moves[step]
-            if number != here and number in self.versions:
-                return number, step
+        """The version that a rollback returns to, and the step for the rollback after that."""
+        step = latest = self._step(self.pointers[pointer])
+        while step.undo:
+            step = self._step(step.undo)
+            if step.end is not None and step.end != latest.end and step.end in self.versions:
+                return step.end, step.undo
         return None

@@ -15,6 +15,7 @@ class Ref(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Self:
+        """Read a reference. Raises `UsageError` if its name or tag is not allowed."""
         name, at, which = str(text).partition("@")
         check_name(name)
         if not at:
@@ -27,7 +28,16 @@ class Ref(NamedTuple):
         return self.name if self.number is None and self.tag is None else f"{self.name}@{self.tag or self.number}"
 
 
+def movable(text: str) -> Ref:
+    """Parse `NAME` or `NAME@tag`. Raises `UsageError` for a numbered version, which cannot change."""
+    ref = Ref.parse(text)
+    if ref.number is not None:
+        raise UsageError(f"Give {ref.name!r} alone or with a tag: the version {ref} cannot be changed.")
+    return ref
+
+
 def check_name(name: str) -> str:
+    """Return `name`. Raises `UsageError` unless it can name a model."""
     if "@" in name:
         raise UsageError(f"Give the model's name alone, {name.partition('@')[0]!r}: a version cannot be changed.")
     if not _NAME.fullmatch(name):
@@ -36,6 +46,7 @@ def check_name(name: str) -> str:
 
 
 def check_tag(tag: str) -> str:
+    """Return `tag`. Raises `UsageError` unless it can be a tag."""
     if tag.isdigit():
         raise UsageError(f"The tag {tag!r} is all digits, which would read as a version number. Try 'v{tag}'.")
     if not _NAME.fullmatch(tag):

@@ -1,129 +1,151 @@
-"""Carrying what people taught and forgot into a new training, so that a nightly run undoes none of it."""
+"""The log of what people taught, forgot and relabelled. A version holds it, and later trainings apply it again."""
 
-from collections.abc import Collection
-from typing import NamedTuple
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from ..answering.classifier import Classifier
-from ..encoding.dataset import Rows
-from ..encoding.features import Features
-from ..encoding.row_hashes import hashes, mix
-from ..encoding.schema import Schema, spellings
-from ..support.arrays import Ints, Words
-from ..support.errors import InputError, counted, listing
-from ..tables.column import Cells
-from ..tables.table import Table
+from ..encoding.row_hashes import hashes
+from ..encoding.schema import Schema
+from ..support.arrays import Words
+from ..support.errors import counted, listing
+from ..support.stored import Stored, expect, expect_array
+from .fingerprints import Fingerprints
 
-_ADVICE = "Train with --fresh to drop the corrections, or under another name to keep both."
-
-
-class Carried(NamedTuple):
-    rows: Rows
-    forgotten: Words = Classifier.forgotten
-    """The identities to leave out of the next training too, under the new columns."""
-    next_id: int = 1
-    taught: int = 0
-    dropped: int = 0
+Action = Literal["learn", "forget", "forget class", "relabel", "rename class"]
+PAGE_CORRECTIONS = 256
+RECENT_CORRECTIONS = 8
+"""So many are rewritten with each version. Then they move to the archive, which the versions in between share."""
 
 
-def carry_over(table: Table, schema: Schema, earlier: Classifier | None, unused: Collection[str] = ()) -> Carried:
-    """Drop the forgotten rows of a training table, give known rows their old ids, and add the taught ones.
+class Signature(NamedTuple):
+    """Who made a correction, when, and in which version. Format 1 recorded none of these."""
 
-    `unused` are the columns that kb itself left out this time, as ids or as empty.
-    """
-    rows = Rows.of(schema, schema.align(table, labelled=True))
-    if earlier is None:
-        return Carried(rows)
-    taught, forgotten = earlier.base.taught_rows(), earlier.forgotten.copy()
-    if taught is not None or len(forgotten):
-        _check_columns(earlier, schema, table, unused)
-    labels = rows.table.columns[schema.label]
-    dropped = np.isin(hashes(labels.values), np.array(earlier.forgotten_classes, np.uint64))[labels.codes]
-    if len(forgotten):
-        identities = rows.identities(schema.label)
-        same = earlier.schema.kinds == schema.kinds
-        found = partners(identities if same else _identities_in(earlier.schema, table, labels), forgotten)
-        forgotten[found[found >= 0]] = identities[found >= 0]
-        dropped |= found >= 0
-    if dropped.any():
-        rows = rows.take(np.flatnonzero(~dropped))
-    rows = rows._replace(ids=_kept_ids(rows.identities(schema.label), earlier))
-    if taught is not None:
-        rows = Rows.concat([rows, _recast(taught, earlier.schema, schema, rows.table)])
-    if not len(rows.ids):
-        raise InputError(f"All {table.rows:,} rows were forgotten earlier. {_ADVICE}")
-    return Carried(rows, forgotten, earlier.base.next_id, 0 if taught is None else len(taught.ids), int(dropped.sum()))
+    author: str | None = None
+    time: str | None = None
+    version: int | None = None
 
 
-def lost(current: Classifier | None, imported: Classifier) -> list[str]:
-    """A warning where a classifier from elsewhere lacks corrections of the one that it replaces."""
-    lacking = len(_corrections(current) - _corrections(imported)) if current else 0
-    advice = "Later trainings will lack them too; `kb rollback` brings them back."
-    return [f"This version lacks {counted(lacking, 'correction')} of the one before. {advice}"] * bool(lacking)
+class Correction(NamedTuple):
+    """One correction. It holds no cell of any instance."""
+
+    action: Action
+    author: str | None
+    time: str | None
+    version: int | None
+    ids: tuple[int, ...] = ()
+    """The instances that were taught, forgotten or relabelled one by one."""
+    classes: tuple[int, ...] = ()
+    """The hashes of the classes that were taught or forgotten."""
+    old_label: str | None = None
+    label: str | None = None
+    """The class that instances were moved to."""
+    fingerprints: Fingerprints | None = None
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """What is equal for one correction in two versions, even where its instances got other ids."""
+        if self.time is None:
+            return self.action, self.ids, self.classes
+        return self.action, self.author, self.time, self.version, self.old_label
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return it as JSON values."""
+        signature = {"author": self.author, "time": self.time, "version": self.version}
+        return {"action": self.action, **signature, "ids": list(self.ids), "label": self.label, "text": str(self)}
+
+    def __str__(self) -> str:
+        instances = listing(self.ids) if self.ids else "an instance"
+        what = {
+            "learn": f"taught the id {instances}",
+            "forget": f"forgot the id {instances}" if self.ids else "forgot an instance",
+            "forget class": f"forgot {counted(len(self.classes), 'class', 'classes')}",
+            "relabel": f"relabelled the id {instances} as {self.label!r}",
+            "rename class": f"renamed the class {self.old_label!r} to {self.label!r}",
+        }[self.action]
+        return what if self.time is None else f"{what} ({self.author}, {self.time}, version {self.version})"
 
 
-def _corrections(classifier: Classifier) -> set[int]:
-    taught = classifier.base.taught_rows()
-    examples = [] if taught is None else taught.identities(classifier.schema.label).tolist()
-    return {*examples, *classifier.forgotten.tolist(), *classifier.forgotten_classes}
+def class_hashes(labels: Iterable[str]) -> tuple[int, ...]:
+    """Return the distinct hashes of some labels, as a `Correction` holds them."""
+    return tuple(sorted(set(hashes(labels).tolist())))
 
 
-def _kept_ids(identities: Words, earlier: Classifier) -> Ints:
-    old = earlier.base.rows()
-    trained = np.flatnonzero(~old.taught)
-    match = partners(identities, old.identities(earlier.schema.label)[trained])
-    ids: Ints = earlier.base.next_id - 1 + np.cumsum(match < 0)
-    ids[match >= 0] = old.ids[trained[match[match >= 0]]]
-    return ids
+@dataclass(eq=False)
+class CorrectionPage(Stored):
+    """A run of corrections, each as a plain tuple."""
+
+    entries: tuple[tuple[Any, ...], ...]
 
 
-def _recast(taught: Rows, old: Schema, new: Schema, trained: Table) -> Rows:
-    """Taught rows under the new names, kinds and spellings."""
-    columns = {name: taught.table.columns[spellings(name, old.kinds)[0]] for name in new.kinds}
-    columns[new.label] = taught.table.columns[old.label]
-    try:
-        table = Features(new, trained).respell(taught.table.having(columns))
-        return Rows.of(new, table, taught=True)._replace(ids=taught.ids)
-    except InputError as error:
-        raise InputError(f"A taught example no longer fits the columns: {error} {_ADVICE}") from None
+@dataclass(eq=False)
+class CorrectionArchive(Stored):
+    """All but the latest corrections."""
+
+    pages: tuple[CorrectionPage, ...] = ()
+
+    def extended(self, entries: tuple[tuple[Any, ...], ...]) -> "CorrectionArchive":
+        """Return an archive with more entries. It shares every full page."""
+        pages = self.pages
+        if pages and len(pages[-1].entries) < PAGE_CORRECTIONS:
+            pages, entries = pages[:-1], pages[-1].entries + entries
+        starts = range(0, len(entries), PAGE_CORRECTIONS)
+        return CorrectionArchive((*pages, *(CorrectionPage(entries[s : s + PAGE_CORRECTIONS]) for s in starts)))
 
 
-def partners(these: Words, those: Words) -> Ints:
-    """For each of `these` keys, the position of an equal one in `those`, or -1. Each is used once, in order."""
-    if not len(those):
-        return np.full(len(these), -1)
-    these, those = _numbered(these), _numbered(those)
-    order = np.argsort(those)
-    found = order[np.minimum(np.searchsorted(those[order], these), len(those) - 1)]
-    return np.where(those[found] == these, found, -1)
+@dataclass(eq=False)
+class ForgottenRows(Stored):
+    """What a format 1 version forgot: one hash of each row with its class, under the columns of `schema`."""
+
+    schema: Schema
+    identities: Words
+
+    def validate(self) -> None:
+        expect(isinstance(self.schema, Schema), "the schema of the forgotten rows")
+        expect_array(self.identities, np.uint64, (None,), "the hashes of forgotten rows")
 
 
-def _numbered(keys: Words) -> Words:
-    """Make repeated keys distinct, by how many equal ones come before."""
-    order = np.argsort(keys, kind="stable")
-    ordered = keys[order]
-    repeats = np.empty(len(keys), np.uint64)
-    repeats[order] = np.arange(len(keys)) - np.searchsorted(ordered, ordered)
-    return keys + mix(repeats)
+@dataclass(eq=False)
+class Corrections(Stored):
+    """A version's corrections, oldest first. The taught examples themselves are among its instances."""
 
+    archive: CorrectionArchive | None = None
+    recent: tuple[tuple[Any, ...], ...] = ()
+    forgotten_rows: ForgottenRows | None = None
 
-def _check_columns(earlier: Classifier, new: Schema, table: Table, unused: Collection[str]) -> None:
-    old = earlier.schema
-    gone = [name for name in old.kinds if not spellings(name, [*new.kinds, *unused])]
-    added = [name for name in new.kinds if not spellings(name, old.kinds)]
-    changes = [f"{listing(names)} {verb}" for names, verb in ((gone, "went"), (added, "came")) if names]
-    if not spellings(old.label, [new.label]):
-        familiar = table.columns[new.label].counts().keys() & earlier.learner.features.classes
-        if spellings(old.label, table.columns) or not familiar:  # Otherwise the label column was merely renamed.
-            changes.append(f"the label is {new.label!r} and was {old.label!r}")
-    if changes:
-        raise InputError(f"What was taught or forgotten no longer fits the columns: {' and '.join(changes)}. {_ADVICE}")
+    def __iter__(self) -> Iterator[Correction]:
+        pages = self.archive.pages if self.archive else ()
+        return itertools.starmap(Correction, itertools.chain(*(page.entries for page in pages), self.recent))
 
+    def added(self, corrections: Iterable[Correction]) -> "Corrections":
+        """Return the log with more corrections."""
+        recent = (*self.recent, *map(tuple, corrections))
+        if len(recent) <= RECENT_CORRECTIONS:
+            return self.replace(recent=recent)
+        return self.replace(archive=(self.archive or CorrectionArchive()).extended(recent), recent=())
 
-def _identities_in(old: Schema, table: Table, labels: Cells) -> Words:
-    """The identities that the rows would have had under the old columns."""
-    try:
-        return Rows.of(old, table.having({**old.align(table).columns, old.label: labels})).identities(old.label)
-    except InputError as error:
-        raise InputError(f"What was forgotten no longer fits the columns: {error} {_ADVICE}") from None
+    def rewritten(self, corrections: Iterable[Correction]) -> "Corrections":
+        """Return a log with these corrections in place of its own."""
+        return Corrections(forgotten_rows=self.forgotten_rows).added(corrections)
+
+    def missing_from(self, other: "Corrections") -> list[Correction]:
+        """Return the corrections that `other` lacks."""
+        theirs = {correction.identity for correction in other}
+        return [correction for correction in self if correction.identity not in theirs]
+
+    def of_instances(self) -> dict[int, Correction]:
+        """Return the latest correction that taught or relabelled each instance, by its id."""
+        return {id_: each for each in self if each.action in ("learn", "relabel") for id_ in each.ids}
+
+    def validate(self) -> None:
+        expect(isinstance(self.forgotten_rows, ForgottenRows | None), "forgotten rows")
+        for each in self:
+            expect(each.action in get_args(Action), "a known kind of correction")
+            expect(all(type(number) is int for number in (*each.ids, *each.classes)), "whole numbers in a correction")
+            texts = each.author, each.time, each.old_label, each.label
+            expect(all(isinstance(text, str | None) for text in texts), "texts in a correction")
+            expect(isinstance(each.version, int | None), "the version of a correction")
+            expect(isinstance(each.fingerprints, Fingerprints | None), "the fingerprints of a correction")
+            expect(each.label or each.action not in ("relabel", "rename class"), "the class of a relabelling")

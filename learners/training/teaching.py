@@ -1,71 +1,201 @@
-"""Changing a classifier by a few examples. The learner, its parameters and the column kinds stay."""
+"""Correcting a version by a few examples. The learner, its parameters and the column kinds stay."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..answering.classifier import Classifier
 from ..encoding.dataset import Rows
 from ..encoding.features import Features
-from ..encoding.row_hashes import hashes
-from ..encoding.schema import Schema, spellings
+from ..encoding.schema import KEY, Schema, spellings
 from ..instances import InstanceBase
 from ..language.analyser import Names
-from ..support.errors import InputError, NotFoundError, UsageError, guess, listing, suggest
+from ..support.arrays import Flags
+from ..support.errors import InputError, NotFoundError, UsageError, counted, guess, listing, suggest
+from ..support.options import option
 from ..tables.column import Cells
 from ..tables.table import BARE, Table
-from ..tables.values import fold, spell
+from ..tables.values import fold
+from .corrections import Correction, Signature, class_hashes
+from .erasures import Bans
+from .fingerprints import Fingerprints, HashedRows
 from .fitting import refit
-from .training import Outcome
+from .trained import Outcome, Trained
 
 MOST_WARNINGS = 5
 
 
-def learn(old: Classifier, table: Table, label: str | None = None, names: Names | None = None) -> Outcome:
-    """Add examples. A case identical to one of them gets its latest taught label."""
+@dataclass(frozen=True)
+class Targets:
+    """The instances that a correction is about: by id, by key, or as whole classes."""
+
+    ids: Sequence[int] = ()
+    keys: Sequence[str] = ()
+    classes: Sequence[str] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.ids or self.keys or self.classes)
+
+    def named(self, classifier: Classifier) -> Flags:
+        """Return which instances have one of the ids or keys. Raises `NotFoundError` for one that none has."""
+        rows = classifier.learner.data.rows
+        if unknown := sorted(set(self.ids).difference(rows.ids.tolist())):
+            raise NotFoundError(f"No instance has the id {listing(unknown)}. `kb query NAME instances` lists them.")
+        chosen: Flags = np.isin(rows.ids, list(self.ids))
+        if self.keys:
+            keyed = self.with_keys(classifier)
+            if absent := sorted(set(self.keys) - set(rows.table.columns[KEY].take(np.flatnonzero(keyed)).tolist())):
+                raise NotFoundError(f"No instance has the key {listing(absent)}.")
+            chosen |= keyed
+        return chosen
+
+    def with_keys(self, classifier: Classifier) -> Flags:
+        """Return which instances have one of the keys. Raises `UsageError` for a model without keys."""
+        if classifier.schema.key is None:
+            raise UsageError(f"The model has no keys. Train it with {option('key')} to keep a column of ids.")
+        return holding(classifier.learner.data.rows.table.columns[KEY], list(filter(None, self.keys)))
+
+    def in_classes(self, classifier: Classifier) -> Flags:
+        """Return which instances are in one of the classes. Raises `NotFoundError` for an unknown class."""
+        known = classifier.learner.features.classes
+        if unknown := sorted(set(self.classes).difference(known)):
+            raise NotFoundError(f"The model has no class {unknown[0]!r}.{suggest(unknown[0], known)}")
+        return holding(classifier.learner.data.rows.table.columns[classifier.schema.label], self.classes)
+
+
+@dataclass(frozen=True)
+class Given:
+    """What a caller says of the examples beside their cells: the class of all, and the key of a single one."""
+
+    label: str | None = None
+    key: str | None = None
+
+    def applied(self, table: Table, schema: Schema) -> Table:
+        """Return the table with these as columns. Raises `UsageError` where the key does not apply."""
+        columns = dict(table.columns)
+        if self.label is not None:
+            columns[schema.label] = Cells.filled(self.label, table.rows)
+        if self.key is not None:
+            if schema.key is None or table.rows > 1:
+                raise UsageError(f"{option('key')} is for one example, and a model that was trained with a key.")
+            columns[schema.key] = Cells.filled(self.key, table.rows)
+        return table.having(columns)
+
+
+def holding(cells: Cells, values: Sequence[str]) -> Flags:
+    """Return which rows hold one of `values`."""
+    wanted = set(values)
+    found: Flags = np.array([value in wanted for value in cells.values], bool)[cells.codes]
+    return found
+
+
+def learn(
+    old: Trained,
+    table: Table,
+    signature: Signature,
+    *,
+    given: Given | None = None,
+    names: Names | None = None,
+    next_id: int = 1,
+    bans: Bans | None = None,
+) -> Outcome:
+    """Add examples, with ids from `next_id` at least. A case identical to one of them gets its latest taught label.
+
+    Raises `InputError` for an empty example, one that does not fit the columns, or if all of them were erased.
+    """
     if not table.rows:
         raise InputError(f"{table.source} has no examples to learn.")
-    schema, known = old.schema, old.learner.data.rows
-    vocabulary = old.vocabulary or Features(schema.replace(analyser=None), known.table)
-    if label is not None:
-        table = table.having({**table.columns, schema.label: Cells.filled(spell(label), table.rows)})
+    classifier = old.classifier
+    schema, known, vocabulary = classifier.schema, classifier.learner.data.rows, vocabulary_of(classifier)
+    table = (given or Given()).applied(table, schema)
     warnings = _unused_columns(table, schema)
-    table = vocabulary.respell(schema.align(table, labelled=True))
+    source, table = table, vocabulary.respell(schema.align(table, labelled=True))
     for row in range(table.rows):
         if not any(table.columns[name][row] for name in schema.kinds):
             raise InputError(f"{table.where(row)} is empty, so there is nothing to learn from it.")
-    rows = Rows.of(schema, schema.analyse(table, names), old.base.next_id, taught=True)
-    warnings += _contradictions(rows, known, schema.label) + _new_classes(table, schema.label, vocabulary.classes)
-    return Outcome(_refitted(old, old.base.added(rows)), warnings, {"learned": rows.ids.tolist()})
+    if bans and (erased := bans.banned(HashedRows(schema, table, source))).any():
+        if erased.all():
+            raise InputError(f"{table.where(0)} was erased from this store, and cannot be stored again.")
+        warnings.append(f"Left out {counted(int(erased.sum()), 'example')} that had been erased.")
+        table = table.take(np.flatnonzero(~erased))
+    rows = Rows.of(schema, schema.analyse(table, names), max(next_id, classifier.base.next_id), taught=True)
+    labels = list(table.columns[schema.label].counts())
+    warnings += _contradictions(rows, known, schema.label) + _new_classes(labels, vocabulary.classes)
+    correction = Correction("learn", *signature, ids=tuple(rows.ids.tolist()), classes=class_hashes(labels))
+    new = Trained(refit(classifier, classifier.base.added(rows)), old.recipe, old.corrections.added([correction]))
+    return Outcome(new, warnings, learned=list(correction.ids))
 
 
-def forget(old: Classifier, ids: Collection[int], labels: Collection[str]) -> Outcome:
-    """Remove instances by id, and whole classes."""
-    if not ids and not labels:
-        raise UsageError("Say what to forget: an instance id or a class.")
-    rows, column = old.learner.data.rows, old.schema.label
-    cells = rows.table.columns[column]
-    if unknown := sorted(set(ids).difference(rows.ids.tolist())):
-        raise NotFoundError(f"No instance has the id {listing(unknown)}. `kb query NAME instances` lists them.")
-    for label in sorted(set(labels).difference(classes := cells.counts())):
-        raise NotFoundError(f"The model has no class {label!r}.{suggest(label, classes)}")
-    named = np.isin(rows.ids, list(ids))
-    gone = named | np.array([value in labels for value in cells.values])[cells.codes]
+def forget(old: Trained, targets: Targets, signature: Signature, *, keep_out: bool = True) -> Outcome:
+    """Remove instances. With `keep_out`, later trainings leave their rows out too.
+
+    Raises `NotFoundError` for an unknown id, key or class, and `InputError` if no instance would be left.
+    """
+    if not targets:
+        raise UsageError("Say what to forget: an instance's id or key, or a class.")
+    classifier = old.classifier
+    rows, schema = classifier.learner.data.rows, classifier.schema
+    named = targets.named(classifier)
+    gone = named | targets.in_classes(classifier)
     if gone.all():
         raise InputError("That would leave the model with no instances. Use `kb delete` to remove a model.")
-    new = _refitted(old, old.base.without(rows.ids[gone]))
-    identities = rows.identities(column)
-    new.forgotten = np.concatenate([old.forgotten, identities[named & ~rows.taught]])
-    new.forgotten_classes = tuple(sorted({*old.forgotten_classes, *hashes(labels).tolist()}))
-    twins = rows.ids[np.isin(identities, identities[gone]) & ~gone].tolist()
-    warnings = [f"Identical instances remain, with the id {listing(twins)}."] if twins else []
-    return Outcome(new, warnings, {"forgotten": rows.ids[gone].tolist()})
+    corrections = []
+    if named.any():
+        fingerprints = Fingerprints.of(HashedRows(schema, rows.table), named, rows.taught) if keep_out else None
+        corrections.append(Correction("forget", *signature, tuple(rows.ids[named].tolist()), fingerprints=fingerprints))
+    if targets.classes:
+        corrections.append(Correction("forget class", *signature, classes=class_hashes(targets.classes)))
+    new = refit(classifier, classifier.base.without(rows.ids[gone]))
+    identities = rows.identities(schema.label)
+    copies = rows.ids[np.isin(identities, identities[gone]) & ~gone].tolist()
+    warnings = [f"Identical instances remain, with the id {listing(copies)}."] if copies else []
+    trained = Trained(new, old.recipe, old.corrections.added(corrections))
+    return Outcome(trained, warnings, forgotten=rows.ids[gone].tolist())
 
 
-def _refitted(old: Classifier, base: InstanceBase) -> Classifier:
-    new = refit(old, base)
-    new.forgotten, new.forgotten_classes = old.forgotten, old.forgotten_classes
-    return new
+def relabel(old: Trained, targets: Targets, label: str, signature: Signature) -> Outcome:
+    """Move instances, or whole classes, to the class `label`.
+
+    Raises `NotFoundError` for an unknown id, key or class, and `InputError` if all have that label already.
+    """
+    if not targets or not label:
+        raise UsageError("Say what to relabel, by an instance's id or key or as a class, and give the new class.")
+    classifier = old.classifier
+    rows, schema = classifier.learner.data.rows, classifier.schema
+    labels = rows.table.columns[schema.label]
+    named = targets.named(classifier) & ~labels.holds(label)
+    moved = named | (targets.in_classes(classifier) & ~labels.holds(label))
+    if not moved.any():
+        raise InputError(f"The class is {label!r} already, so nothing was changed.")
+    corrections = []
+    if named.any():
+        fingerprints = Fingerprints.of(HashedRows(schema, rows.table), named, rows.taught)
+        ids, classes = tuple(rows.ids[named].tolist()), class_hashes([label])
+        corrections.append(Correction("relabel", *signature, ids, classes, label=label, fingerprints=fingerprints))
+    corrections += [Correction("rename class", *signature, old_label=name, label=label) for name in targets.classes]
+    relabelled = Cells(np.where(moved, len(labels.values), labels.codes.astype(np.int32)), [*labels.values, label])
+    new = refitted(classifier, with_labels(rows, schema, relabelled), corrections)
+    warnings = [] if targets.classes else _new_classes([label], classifier.learner.features.classes)
+    trained = Trained(new, old.recipe, old.corrections.added(corrections))
+    return Outcome(trained, warnings, relabelled=rows.ids[moved].tolist())
+
+
+def with_labels(rows: Rows, schema: Schema, labels: Cells) -> Rows:
+    """Return the same rows with other labels."""
+    return rows._replace(table=rows.table.having({**rows.table.columns, schema.label: labels}))
+
+
+def refitted(old: Classifier, rows: Rows, corrections: Sequence[Correction] = ()) -> Classifier:
+    """Fit the learner of `old` afresh on these rows, which `corrections` made of its instances."""
+    base = InstanceBase(old.schema.label, old.base.next_id).added(rows, reuse=old.base.pages)
+    return refit(old, base, afresh=True)
+
+
+def vocabulary_of(classifier: Classifier) -> Features:
+    """Return the classes and values of a classifier, without analysing the texts of one that stores no vocabulary."""
+    schema = classifier.schema
+    return classifier.vocabulary or Features(schema.replace(analyser=None), classifier.learner.data.rows.table)
 
 
 def _contradictions(new: Rows, known: Rows, label: str) -> list[str]:
@@ -77,25 +207,26 @@ def _contradictions(new: Rows, known: Rows, label: str) -> list[str]:
             if (winner := taught[int(rows.keys[row])]) != labels[row]:
                 warnings.append(
                     f"This contradicts instance #{rows.ids[row]}, which is {labels[row]!r}. {winner!r} now answers "
-                    "that case; forget the instance if it is wrong."
+                    "that case; relabel the instance if it is wrong."
                 )
-    rest = len(warnings) - MOST_WARNINGS
-    return warnings[:MOST_WARNINGS] + [f"{rest:,} more instances are contradicted."] * (rest > 0)
+    if len(warnings) > MOST_WARNINGS:
+        return [*warnings[:MOST_WARNINGS], f"{len(warnings) - MOST_WARNINGS:,} more instances are contradicted."]
+    return warnings
 
 
 def _unused_columns(table: Table, schema: Schema) -> list[str]:
     """An unknown column beside an absent one may be a typing mistake, and a taught example lasts."""
-    known = [*schema.kinds, *schema.label_in(table)[:1], BARE]
+    known = [*schema.kinds, *schema.label_in(table)[:1], *schema.carried.values(), BARE]
     unknown = [name for name in table.columns if not spellings(name, known)]
     absent = [name for name in schema.kinds if not spellings(name, table.columns) and BARE not in table.columns]
-    return [f"The model has no column {listing(unknown)}, and {listing(absent)} is taught as missing."] * bool(
-        unknown and absent
-    )
+    if unknown and absent:
+        return [f"The model has no column {listing(unknown)}, and {listing(absent)} is taught as missing."]
+    return []
 
 
-def _new_classes(table: Table, label: str, classes: list[str]) -> list[str]:
+def _new_classes(labels: list[str], classes: list[str]) -> list[str]:
     """A new class is allowed, but is often a typing mistake."""
-    new = sorted(table.columns[label].counts().keys() - set(classes))
+    new = sorted(set(labels) - set(classes))
     if not new:
         return []
     alike = [known for known in classes if fold(known) == fold(new[0])]

@@ -1,117 +1,166 @@
-"""From a table to a classifier."""
+"""From a table and a recipe to a new version, with the corrections of the version before."""
 
-import logging
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..answering.classifier import Classifier
 from ..encoding.dataset import Rows
+from ..encoding.features import Features
 from ..encoding.inference import Roles, infer
 from ..encoding.schema import Schema, spellings
 from ..language.analyser import Names
-from ..support.errors import counted, listing
+from ..support.errors import InputError, counted, listing
+from ..support.options import option
 from ..tables.table import Table
-from .corrections import carry_over
+from . import cautions
+from .corrections import Corrections
+from .erasures import Bans
+from .fingerprints import HashedRows
 from .fitting import Method, fit
-from .registry import learner_named
-
-log = logging.getLogger("kbstore.progress")
+from .reapplying import corrected, kept_ids, recast, with_forgotten_rows_found
+from .recipe import OutOfScope, Recipe
+from .recipe_columns import check_rows, roles_for
+from .trained import Outcome, Trained
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """What the user asked of a training."""
+class Context:
+    """What a training needs besides its table and its recipe."""
 
-    learner: str = "auto"
-    params: Mapping[str, object] = field(default_factory=dict)
-    roles: Roles = field(default_factory=Roles)
-    out_of_scope: Table | None = None
-    interface: str | None = None
-    """The text of the interface file."""
-    names: Names | None = None
-
-    def check(self) -> None:
-        """Refuse an unknown learner or parameter before any data is read."""
-        if self.learner != "auto":
-            learner_named(self.learner)(self.params)
-
-
-@dataclass
-class Outcome:
-    """A new classifier, and what the user should know about how it was made."""
-
-    classifier: Classifier
-    warnings: list[str] = field(default_factory=list)
-    facts: dict[str, Any] = field(default_factory=dict)
+    name: str = "NAME"
+    earlier: Trained | None = None
+    """The version whose corrections and ids carry over."""
+    next_id: int = 1
+    bans: Bans = field(default_factory=Bans)
+    force: bool = False
+    """Accept data with far fewer rows than the recipe's."""
+    out_of_scope: Callable[[Schema], Table] | None = None
+    """Reads new out-of-scope examples, in place of the recipe's."""
+    read: Callable[[str, Schema], Table] | None = None
+    """Reads a file of which only the path was kept."""
+    names: Callable[[Roles], Names | None] = lambda _: None
+    """Checks the recipe's interface against the data, and returns the names of its entities."""
 
 
-def train(table: Table, recipe: Recipe, earlier: Classifier | None = None) -> Outcome:
-    """Train on `table`. What was taught to or forgotten by `earlier` is applied again, and its ids are kept."""
-    inferred = infer(table, recipe.roles)
-    schema = inferred.schema
-    carried = carry_over(table, schema, earlier, [name for name, why in inferred.ignored.items() if why != "ignored"])
-    rows = carried.rows
-    method = Method(recipe.learner, recipe.params, recipe.out_of_scope, None, recipe.interface, recipe.names)
-    classifier, cautions = fit(
-        schema, rows, method, undecided=inferred.undecided, earlier=earlier, next_id=carried.next_id
-    )
-    selection = classifier.selection
+def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outcome:
+    """Train on `table` as `recipe` says. Raises `InputError` if the data does not fit the recipe or the corrections."""
+    context = context or Context()
+    earlier = context.earlier
+    recipe, roles, unknown = roles_for(table, recipe)
+    inferred = infer(table, roles)
+    schema, source = inferred.schema, table
+    if not context.force:
+        check_rows(source, recipe)
+    names = context.names(roles)
+    rows, corrections, reapplied = _corrected_rows(source, schema, context)
+    warnings = list(inferred.warnings)
     if earlier:
-        classifier.forgotten, classifier.forgotten_classes = carried.forgotten, earlier.forgotten_classes
-    reapplied = {"taught": carried.taught, "forgotten": carried.dropped}
-    facts = {"ignored": inferred.ignored, "reapplied": reapplied, "estimate": selection and selection["estimate"]}
-    warnings = (
-        inferred.warnings
-        + cautions
-        + _oddities(rows, schema.label)
-        + (_omissions(earlier, classifier) if earlier else [])
+        rows = rows._replace(ids=kept_ids(rows, schema, earlier.classifier, context.next_id))
+        if (taught := earlier.classifier.base.taught_rows()) is not None:
+            lessons = _recast(taught, earlier.classifier, schema, rows)
+            warnings += cautions.about_lessons(context.name, schema.label, rows, taught, lessons)
+            rows, reapplied["taught"] = Rows.concat([rows, lessons]), len(lessons.ids)
+    if not len(rows.ids):
+        raise InputError(f"All {source.rows:,} rows of {source.source} were forgotten or erased earlier.")
+    outside = _out_of_scope(recipe, schema, context)
+    unlabelled = context.read(recipe.unlabelled, schema) if recipe.unlabelled and context.read else None
+    method = Method(recipe.learner, recipe.settings, outside, unlabelled, recipe.interface, names)
+    classifier, fit_warnings = fit(
+        schema,
+        rows,
+        method,
+        undecided=inferred.undecided,
+        earlier=earlier and earlier.classifier,
+        next_id=context.next_id,
     )
-    return Outcome(classifier, warnings, facts)
+    left_out = {name: why for name, why in inferred.ignored.items() if not spellings(name, roles.ignore)}
+    left_out |= {name: why for name, why in (recipe.left_out or {}).items() if name in unknown}
+    new_columns = [name for name in unknown if name not in left_out]
+    recipe = recipe.replace(
+        label=schema.label,
+        group=schema.group,
+        out_of_scope=None if outside is None else OutOfScope.of(outside),
+        columns=dict(classifier.schema.kinds),
+        left_out=left_out,
+        rows=source.rows,
+    )
+    return Outcome(
+        Trained(classifier, recipe, corrections),
+        cautions.about_new_columns(new_columns) + warnings + fit_warnings + cautions.about_classes(rows, schema.label),
+        ignored=inferred.ignored | left_out | {name: cautions.unknown_column(name) for name in new_columns},
+        reapplied=reapplied,
+        repeats_recipe=earlier is not None,
+    )
+
+
+def _corrected_rows(source: Table, schema: Schema, context: Context) -> tuple[Rows, Corrections, dict[str, int]]:
+    """The rows without those that were erased or forgotten, and relabelled; the corrections; and how many applied."""
+    table = schema.align(source, labelled=True)
+    hashed, corrections = HashedRows(schema, table, source), Corrections()
+    dropped = context.bans.banned(hashed)
+    counts = {"taught": 0, "forgotten": 0, "relabelled": 0, "erased": int(dropped.sum())}
+    if context.earlier:
+        _check_label(context.earlier, schema, source)
+        corrections = with_forgotten_rows_found(context.earlier.corrections, hashed)
+        labels, forgotten, relabelled = corrected(hashed, corrections)
+        counts |= {"forgotten": int((forgotten & ~dropped).sum()), "relabelled": int((relabelled & ~dropped).sum())}
+        table, dropped = table.having({**table.columns, schema.label: labels}), dropped | forgotten
+    kept = np.flatnonzero(~dropped)
+    rows = Rows.of(schema, table)
+    if dropped.any():
+        rows = rows.take(kept)
+    return (
+        rows,
+        corrections,
+        {name: count for name, count in counts.items() if count or name in ("taught", "forgotten")},
+    )
+
+
+def _check_label(earlier: Trained, schema: Schema, source: Table) -> None:
+    """Corrections are about one label column. It may be renamed, but not exchanged for another."""
+    old = earlier.classifier.schema.label
+    if spellings(old, [schema.label]) or not (count := sum(1 for _ in earlier.corrections)):
+        return
+    familiar = source.columns[schema.label].counts().keys() & set(earlier.classifier.learner.features.classes)
+    if spellings(old, source.columns) or not familiar:
+        raise InputError(
+            f"The label is {schema.label!r} and was {old!r}, so {counted(count, 'correction')} would not apply. "
+            f"Train under another name, or drop them with {option('fresh', True)}."
+        )
+
+
+def _recast(taught: Rows, earlier: Classifier, schema: Schema, rows: Rows) -> Rows:
+    try:
+        return recast(taught, earlier.schema, schema, Features(schema, rows.table))
+    except InputError as error:
+        raise InputError(f"{error} Forget that example, or keep the column's kind.") from None
+
+
+def _out_of_scope(recipe: Recipe, schema: Schema, context: Context) -> Table | None:
+    if context.out_of_scope:
+        source = context.out_of_scope(schema)
+    elif recipe.out_of_scope is None:
+        return None
+    elif not recipe.out_of_scope.columns:
+        raise InputError(
+            "The current version was trained with out-of-scope examples, which the kb of that time did not keep. "
+            f"Give them once more with {option('out_of_scope')}, or do without: {option('unset', 'out-of-scope')}."
+        )
+    else:
+        source = recipe.out_of_scope.table()
+        shared = {name: cells for name, cells in source.columns.items() if spellings(name, schema.kinds)}
+        if not shared:
+            raise InputError(
+                f"The stored out-of-scope examples have only {listing(source.columns)}, which the model no longer "
+                f"uses. Give new ones with {option('out_of_scope')}, or do without: {option('unset', 'out-of-scope')}."
+            )
+        source = replace(source, columns=shared)
+    table = schema.align(source)
+    erased = context.bans.banned(HashedRows(schema.replace(key=None), table, source))
+    return table.take(np.flatnonzero(~erased))
 
 
 def schema_for(table: Table, roles: Roles) -> Schema:
-    """The columns that training on `table` starts from."""
     return infer(table, roles).schema
-
-
-def _omissions(old: Classifier, new: Classifier) -> list[str]:
-    """Warnings of options that the version before was trained with and this one was not. None is remembered."""
-
-    def options(classifier: Classifier) -> dict[str, bool]:
-        return {
-            "--interface": classifier.schema.interface is not None,
-            "--out-of-scope": classifier.calibration.threshold is not None,
-            "--semantic": bool(classifier.learned.settings.get("semantic")),
-        }
-
-    now = options(new)
-    warnings = [
-        f"The version before had {key}, and this one has not." for key, had in options(old).items() if had > now[key]
-    ]
-    came = [name for name in new.schema.kinds if not spellings(name, [*old.schema.kinds, old.schema.label])]
-    if came and "" in old.schema.layout:
-        warnings.append(f"This version uses and stores {listing(came)}, unlike the one before. Is --ignore missing?")
-    return warnings
-
-
-def _oddities(rows: Rows, label: str) -> list[str]:
-    """Warnings about the classes, and about rows that contradict each other."""
-    warnings = []
-    counts = rows.table.columns[label].counts()
-    if len(counts) == 1:
-        warnings.append(f"Every row has the class {listing(counts)}, so that will be every answer.")
-    elif single := [name for name, count in counts.items() if count == 1]:
-        warnings.append(f"Only one row has the class {listing(single)}.")
-    order = np.argsort(rows.keys, kind="stable")
-    keys, identities = rows.keys[order], rows.identities(label)[order]
-    clashes = np.flatnonzero((keys[1:] == keys[:-1]) & (identities[1:] != identities[:-1]) & ~rows.taught[order][1:])
-    if len(clashes):
-        first = clashes[order[clashes].argmin()]
-        labels = rows.table.columns[label]
-        pair = " and ".join(f"#{rows.ids[row]} ({labels[row]!r})" for row in order[first : first + 2].tolist())
-        cases = counted(len(np.unique(keys[clashes])), "case")
-        warnings.append(f"Identical rows have different labels in {cases}, such as {pair}.")
-    return warnings

@@ -11,12 +11,14 @@ import numpy as np
 from ...answering.evaluation import Evaluation, Graded, measure, numbered
 from ...encoding.dataset import Dataset, Rows
 from ...encoding.inference import Roles, infer
+from ...encoding.schema import Schema
 from ...support.arrays import Flags, Ints
 from ...support.errors import InputError, KBError, UsageError, counted, listing
 from ...support.threads import parallel_map
 from ...tables.table import Table
+from ..fitting import Method, fit
+from ..recipe import Recipe
 from ..registry import LEARNERS
-from ..training import Recipe, train
 from .significance import holm, sign_test
 from .work import too_slow
 
@@ -90,12 +92,10 @@ def compare(
     inferred = infer(table, roles)
     schema, warnings = inferred.schema, inferred.warnings
     data = Dataset(schema, Rows.of(schema, schema.align(table, labelled=True)))
-    # Every fold keeps the kinds that the whole table suggests, but for those that `auto` may still decide.
-    table = replace(data.rows.table, kinds=schema.kinds, label=schema.label)
-    open_kinds = {name: kind for name, kind in schema.kinds.items() if name not in inferred.undecided}
+    table = data.rows.table
     if test is None:
         test, splits = table, _folds(data, folds, seed)
-        method = f"{len(splits)}-fold cross-validation, seed {seed}"
+        method = "the latest rows held out" if schema.time else f"{len(splits)}-fold cross-validation, seed {seed}"
         if rare := sorted(name for name, count in table.columns[schema.label].counts().items() if count == 1):
             warnings.append(f"Only one row has the class {listing(rare)}, so every learner gets it wrong.")
     elif test.rows:
@@ -108,9 +108,12 @@ def compare(
     recipes = asked or {name: Recipe(name) for name in LEARNERS if name not in skipped}
 
     def attempt(name: str, taught: Ints, tested: Ints, clock: Callable[[], float]) -> _Trial | None:
-        rows = replace(table, kinds=open_kinds) if recipes[name].learner == "auto" else table
         try:
-            return _trial(recipes[name], rows.take(taught), test.take(tested), classes, truth[tested], clock)
+            assert test is not None
+            rows = data.rows.take(taught)
+            return _trial(
+                recipes[name], schema, inferred.undecided, rows, test.take(tested), classes, truth[tested], clock
+            )
         except KBError as error:
             skipped.setdefault(name, str(error))
             return None
@@ -126,7 +129,9 @@ def compare(
         skipped.pop(name, None)
     jobs = [(name, split) for name in recipes for split in range(len(splits))]
     trials = dict(zip(jobs, parallel_map(run, jobs), strict=True))
-    back = np.argsort(np.concatenate([tested for _, tested in splits]))
+    answered = np.concatenate([tested for _, tested in splits])
+    back = np.argsort(answered)
+    test, truth = test.take(answered[back]), truth[answered[back]]  # By time, only the latest rows are answered.
     scored = []
     for name in recipes:
         if name not in skipped:
@@ -136,8 +141,17 @@ def compare(
             scored.append((_result(evaluation, own), graded.right(truth)))
     if not scored:
         raise InputError("No learner could be compared. " + " ".join(f"{n}: {why}" for n, why in skipped.items()))
-    facts = test.rows, float((truth == 0).mean()), _ranked(scored), dict(sorted(skipped.items())), warnings
-    return Comparison(table.source, method, schema.label, dict(schema.kinds), *facts)
+    return Comparison(
+        source=table.source,
+        method=method,
+        label=schema.label,
+        columns=dict(schema.kinds),
+        rows=test.rows,
+        baseline=float((truth == 0).mean()),
+        results=_ranked(scored),
+        skipped=dict(sorted(skipped.items())),
+        warnings=warnings,
+    )
 
 
 def _folds(data: Dataset, count: int, seed: int) -> list[tuple[Ints, Ints]]:
@@ -145,15 +159,21 @@ def _folds(data: Dataset, count: int, seed: int) -> list[tuple[Ints, Ints]]:
         raise UsageError(f"Cross-validation takes 2 or more folds and a seed from 0, not {count} and {seed}.")
     if len(data) < 2:
         raise InputError(f"{data.rows.table.source} has {counted(len(data), 'row')}, too few to cross-validate.")
-    folds = data.folds(count := min(count, len(data)), seed)
-    return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(count)]
+    return [(fold.train, fold.test) for fold in data.splits(min(count, len(data)), seed)]
 
 
 def _trial(
-    recipe: Recipe, table: Table, test: Table, classes: list[str], truth: Ints, clock: Callable[[], float]
+    recipe: Recipe,
+    schema: Schema,
+    undecided: Sequence[str],
+    rows: Rows,
+    test: Table,
+    classes: list[str],
+    truth: Ints,
+    clock: Callable[[], float],
 ) -> _Trial:
     start = clock()
-    classifier = train(table, recipe).classifier
+    classifier = fit(schema, rows, Method(recipe.learner, recipe.settings), undecided=undecided).classifier
     classifier.rehearse()
     trained = clock()
     answers = classifier.answer(classifier.encode(test))

@@ -63,14 +63,6 @@ def test_corrections_survive_a_change_of_column_kind_and_order(store):
     assert store.model("m").classify({"size": 5.0, "shade": "b"}).label == "p"
 
 
-def test_a_training_that_the_corrections_do_not_fit_is_refused(store):
-    store.train("m", TENNIS, learner="ib1")
-    store.learn("m", [FIRST_DAY | {"play": "yes"}])
-    with pytest.raises(kbstore.InputError, match=r"'wind' went.*--fresh"):
-        store.train("m", TENNIS, learner="ib1", ignore="wind")
-    assert store.info("m").version == 2
-
-
 def test_a_rollback_takes_its_corrections_back_too(store):
     store.train("m", TENNIS, learner="ib1")
     store.learn("m", [FIRST_DAY | {"play": "yes"}])
@@ -141,10 +133,10 @@ def test_corrections_are_not_carried_to_another_label_column(store):
     rows = [row | {"other": f"k{n % 2}"} for n, row in enumerate(numbered(20))]
     store.train("m", rows, learner="ib1", ignore="other")
     store.learn("m", [{"a": "w", "class": "c1"}])
-    with pytest.raises(kbstore.InputError, match="the label is 'other' and was 'class'"):
+    with pytest.raises(kbstore.InputError, match="label is 'other' and was 'class'"):
         store.train("m", rows, learner="ib1", label="other", ignore="class")
     renamed = [{"a": row["a"], "b": row["b"], "y": row["class"]} for row in rows]
-    assert store.train("m", renamed, learner="ib1").reapplied["taught"] == 1
+    assert store.train("m", renamed, label="y").reapplied["taught"] == 1
 
 
 def test_corrections_survive_a_column_that_turns_out_to_be_an_id(store):
@@ -157,10 +149,9 @@ def test_corrections_survive_a_column_that_turns_out_to_be_an_id(store):
         assert (list(change.columns), change.reapplied) == (["a", "b"], {"taught": 1, "forgotten": 1})
 
 
-def test_what_a_new_version_drops_or_starts_to_store_is_named(store):
-    store.train("m", TENNIS, learner="ib1", ignore="wind")
+def test_a_mistyped_column_and_corrections_that_an_import_lacks_are_named(store):
+    store.train("m", TENNIS, learner="ib1")
     store.export("m", "m.kb")
-    assert "'wind'" in store.train("m", TENNIS, learner="ib1").warnings[0]
     assert "'hmdt'" in store.learn("m", [{"sky": "fog", "hmdt": "high", "play": "no"}]).warnings[0]
     assert "lacks 1 correction" in store.import_("m.kb").warnings[0]
 

@@ -1,0 +1,187 @@
+"""The commands that correct a model: learn, forget, relabel and erase."""
+
+import os
+from typing import Annotated
+
+import typer
+
+import kbstore
+from kbstore import Change, Erased, KBError, UsageError
+from kbstore.learners.support.errors import counted, listing, shortened
+from kbstore.learners.tables.table import Case
+from kbstore.reports.charts import NO_ANSWER
+
+from . import options as o
+from .lines import report
+from .output import say, show, show_json
+
+app = typer.Typer()
+MOST_LISTED = 10
+WIDEST_TEXT = 100
+Ids = Annotated[list[int] | None, typer.Option("--id", metavar="N", help="An instance, as `kb query` lists it.")]
+Keys = Annotated[list[str] | None, typer.Option("--key", metavar="VALUE", help="An instance, by your own id of it.")]
+Classes = Annotated[list[str] | None, typer.Option("--class", metavar="LABEL", help="A whole class.")]
+
+
+@app.command()
+def learn(
+    name: o.Movable,
+    data: Annotated[str | None, typer.Argument(metavar="DATA|TEXT", help="A labelled file; with --as, a text.")] = None,
+    label: Annotated[str | None, typer.Option("--as", metavar="LABEL", help="The class of one example.")] = None,
+    cells: o.Set = None,
+    key: Annotated[str | None, typer.Option("--key", metavar="VALUE", help="Your own id of that example.")] = None,
+    message: o.Message = "",
+    author: o.Author = None,
+    header: o.Header = None,
+    encoding: o.Encoding = None,
+    input_format: o.InputFormat = None,
+    database: o.Database = None,
+    store: o.Store = None,
+    json: o.Json = False,
+) -> None:
+    """Teach examples. They are live at once, and later trainings keep them.
+
+    With NAME@TAG, the tagged version is taught and the tag moves. The current version gets the lesson too.
+
+    Example: kb learn intents --as light_off "lights out"
+    """
+    if label is None and (data is None or cells or key):
+        raise UsageError("Give a labelled file, or one example with --as LABEL.")
+    if data is None and not cells:
+        raise UsageError("Give the example: a text, or its cells with --set COL=VALUE.")
+    if label is not None and data and "." in data and os.path.isfile(data):  # noqa: PTH113
+        raise UsageError(f"{data} is a file, but --as takes one text. Give the file a label column, and drop --as.")
+    with kbstore.open(store) as opened:
+        example: Case = data or ""
+        if cells:
+            example = opened.model(name, follow=False).case(data, o.pairs("--set", cells))
+        change = opened.learn(
+            name,
+            example if label is None else [example],
+            label=label,
+            key=key,
+            message=message,
+            author=author,
+            database=database,
+            **o.reading(header, encoding, input_format),
+        )
+        report(change, "Taught", [f"  new instance id: {listing(change.learned)}", *_changed_answers(change)], json)
+
+
+@app.command()
+def forget(
+    name: o.Movable,
+    ids: Ids = None,
+    keys: Keys = None,
+    labels: Classes = None,
+    keep_out: Annotated[
+        bool, typer.Option("--keep-out/--no-keep-out", help="Whether later trainings leave the rows out too.")
+    ] = True,
+    message: o.Message = "",
+    author: o.Author = None,
+    store: o.Store = None,
+    json: o.Json = False,
+) -> None:
+    """Remove instances or a class. Later trainings leave them out too; older versions keep them.
+
+    Example: kb forget intents --id 12
+    """
+    with kbstore.open(store) as opened:
+        change = opened.forget(
+            name, ids or (), key=keys or (), label=labels or (), keep_out=keep_out, message=message, author=author
+        )
+    lines = [f"  forgot {counted(len(change.forgotten), 'instance')}"]
+    if change.still_in:
+        holders = ", ".join(f"{change.name}@{number}" for number in change.still_in[-MOST_LISTED:])
+        more = f" and {len(change.still_in) - MOST_LISTED:,} older" if len(change.still_in) > MOST_LISTED else ""
+        lines.append(f"  still held by {holders}{more}; `kb erase` removes data from every version and model")
+    report(change, "Made", lines, json)
+
+
+@app.command()
+def relabel(
+    name: o.Movable,
+    to: Annotated[str, typer.Option("--as", metavar="NEW", help="The class to move them to.")],
+    ids: Ids = None,
+    keys: Keys = None,
+    labels: Classes = None,
+    message: o.Message = "",
+    author: o.Author = None,
+    store: o.Store = None,
+    json: o.Json = False,
+) -> None:
+    """Move instances to another class, or rename or merge a class. Later trainings do the same to their rows.
+
+    Example: kb relabel intents --class weather --as forecast
+    """
+    with kbstore.open(store) as opened:
+        change = opened.relabel(
+            name, ids or (), key=keys or (), label=labels or (), to=to, message=message, author=author
+        )
+    report(change, "Made", [f"  moved {counted(len(change.relabelled), 'instance')} to {to}"], json)
+
+
+@app.command()
+def erase(
+    texts: Annotated[
+        list[str] | None, typer.Argument(metavar="TEXT", help="A phrase: whole words, in any case or spacing.")
+    ] = None,
+    keys: Keys = None,
+    model: Annotated[
+        str | None, typer.Option("--model", metavar="NAME", help="Whose keys they are, if several models have keys.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be erased.")] = False,
+    yes: o.Yes = False,
+    author: o.Author = None,
+    store: o.Store = None,
+    json: o.Json = False,
+) -> None:
+    """Erase instances from every model and version, for good: no training, rollback or import brings them back.
+
+    Example: kb erase "14 Elm Terrace"
+    """
+    with kbstore.open(store) as opened:
+        if dry_run or not yes:
+            result = opened.erase(texts or (), key=keys or (), model=model, dry_run=True)
+        if not dry_run and not yes and (result.found or result.messages or result.logged_answers):
+            say("\n".join(_erasure_lines(result)))
+            if not typer.confirm("Erase them? This cannot be undone.", err=True):
+                raise KBError("Nothing was erased.")
+        if not dry_run:
+            result = opened.erase(texts or (), key=keys or (), model=model, author=author)
+    if json:
+        show_json(result.as_dict())
+    else:
+        show(*_erasure_lines(result))
+
+
+def _changed_answers(change: Change) -> list[str]:
+    changed = change.changed_answers
+    if not changed:
+        return []
+    lines = [f"  {counted(len(changed), 'stored example')} changed answer:"]
+    for each in changed[:MOST_LISTED]:
+        old, new = each.old or NO_ANSWER, each.new or NO_ANSWER
+        lines.append(f"    #{each.id} ({each.label}): {old} -> {new}, {each.verdict}")
+    if len(changed) > MOST_LISTED:
+        lines.append(f"    and {len(changed) - MOST_LISTED:,} more")
+    return lines
+
+
+def _erasure_lines(result: Erased) -> list[str]:
+    lines = [f"{'Found' if result.dry_run else 'Erased'} {counted(len(result.found), 'instance')}"]
+    for each in result.found:
+        what = "out of scope" if each.id is None else f"#{each.id}"
+        key = f" [{each.key}]" if each.key else ""
+        cells = shortened(" ".join(", ".join(each.values.values()).split()), WIDEST_TEXT)
+        lines.append(f"  {each.model} {what}{key}: {cells}" + (f" -> {each.label}" if each.label else ""))
+    done = "to delete" if result.dry_run else "deleted"
+    if result.deleted:
+        lines.append(f"  versions {done}: {listing(result.deleted)}")
+    if result.messages:
+        lines.append(f"  messages {done}: those of {listing(result.messages)}")
+    if result.logged_answers:
+        lines.append(f"  logged answers {done}: {result.logged_answers:,}")
+    for pointer, version in result.rebuilt.items():
+        lines.append(f"  {pointer} is now {version}" if version else f"  {pointer} had no other instance")
+    return lines

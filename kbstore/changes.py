@@ -1,0 +1,263 @@
+"""The calls that make versions: each reads its input, has the learners build on the right version, and commits."""
+
+import getpass
+import logging
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .interface import Lookups
+from .learners.encoding.dataset import Rows
+from .learners.encoding.inference import Roles
+from .learners.encoding.schema import Schema, spellings
+from .learners.support.errors import InputError, NotFoundError, StoreError, UsageError, counted
+from .learners.support.options import option
+from .learners.tables.table import Table
+from .learners.training import teaching, training
+from .learners.training.carrying import carried
+from .learners.training.corrections import Signature
+from .learners.training.erasing import without_banned
+from .learners.training.recipe import Options, Recipe
+from .learners.training.recipe_columns import check_named_columns, with_unnamed_ignored
+from .learners.training.side_effects import SideEffect, side_effects
+from .learners.training.trained import Outcome, Trained
+from .readers import Data, Reading, read
+from .results import Change, Rollback, VersionInfo
+from .storages import Interrupted, retrying
+from .versions.history import CURRENT, Act, now
+from .versions.holders import holders
+from .versions.refs import Ref
+from .versions.repository import Basis, Draft, Repository
+
+log = logging.getLogger("kbstore")
+Correct = Callable[[Trained, Basis, Signature], Outcome]
+
+
+def act(action: str, author: str | None, message: str = "") -> Act:
+    """Return who does what. The author is by default `KB_AUTHOR`, or else the system's name for the user."""
+    author = author or os.environ.get("KB_AUTHOR")
+    if not author:
+        try:
+            author = getpass.getuser()
+        except (KeyError, OSError):  # A container may run as a user who has no name.
+            author = f"uid {os.getuid()}"
+    return Act(action, str(author), str(message or ""))
+
+
+def train(
+    repository: Repository,
+    name: str,
+    act: Act,
+    data: Data,
+    given: Options,
+    *,
+    out_of_scope: Data | None,
+    fresh: bool,
+    lookups: Lookups,
+    reading: Reading,
+) -> Change:
+    """Train the next version of `name` by its recipe, with the `given` options on top."""
+    rows = _once(lambda roles: read(data, roles, **reading))
+    file_reading = Reading(
+        header=reading.get("header"), encoding=reading.get("encoding"), input_format=reading.get("input_format")
+    )
+    outside = None if out_of_scope is None else _once(lambda schema: read(out_of_scope, schema, **file_reading))
+
+    def make(basis: Basis) -> list[Draft]:
+        earlier = None if fresh else basis.current
+        stored = (earlier.recipe if earlier else Recipe()).protected(basis.protections)
+        recipe = stored.updated(given)
+        table = rows(recipe.roles)
+        check_named_columns(table, given, [*stored.ignore, *(stored.columns or ()), *(stored.left_out or ())])
+        if fresh and basis.current:
+            recipe = with_unnamed_ignored(recipe, basis.current.recipe, table, given)
+        context = training.Context(
+            name=name,
+            earlier=earlier,
+            next_id=basis.next_id if earlier else 1,
+            bans=basis.bans,
+            force=given.force,
+            out_of_scope=outside,
+            read=lambda path, schema: read(path, schema, encoding=reading.get("encoding")),
+            names=lambda roles: lookups.check(recipe.interface, table, roles),
+        )
+        outcome = training.train(table, recipe, context)
+        return [Draft(outcome, protections=outcome.trained.recipe.protections)]
+
+    return reported(repository.change(Ref(name), act, make, needs="protections" if fresh else "any"), estimate=True)
+
+
+def correct(repository: Repository, ref: Ref, act: Act, apply: Correct, lookups: Lookups) -> Change:
+    """Correct the version of a name or tag, and move that. The current version gets a tag's correction too."""
+
+    def make(basis: Basis) -> list[Draft]:
+        assert basis.current is not None
+        signature = Signature(act.author, now(), basis.number)
+        if basis.tagged is None or ref.tag is None:
+            return [Draft(apply(basis.current, basis, signature), [CURRENT, *filter(None, [ref.tag])])]
+        live = apply(basis.tagged, basis, signature)
+        corrections = live.trained.corrections.missing_from(basis.tagged.corrections)
+        names = lookups.names(basis.current.classifier.schema.interface) if live.learned else None
+        return [Draft(live, [ref.tag]), Draft(carried(corrections, live.trained, basis.current, names))]
+
+    return reported(repository.change(ref, act, make, needs="current"))
+
+
+def learn(
+    repository: Repository, ref: Ref, act: Act, data: Data, given: teaching.Given, lookups: Lookups, reading: Reading
+) -> Change:
+    """Teach examples to the version of a name or tag."""
+    examples = _once(lambda schema: read(data, schema, **reading))
+
+    def teach(old: Trained, basis: Basis, signature: Signature) -> Outcome:
+        schema = old.classifier.schema
+        names = lookups.names(schema.interface)
+        return teaching.learn(
+            old, examples(schema), signature, given=given, names=names, next_id=basis.next_id, bans=basis.bans
+        )
+
+    change = correct(repository, ref, act, teach, lookups)
+    return replace(change, _side_effects=partial(_side_effects, repository, change))
+
+
+def forget(repository: Repository, ref: Ref, act: Act, targets: teaching.Targets, *, keep_out: bool) -> Change:
+    """Remove instances from the version of a name or tag, and find the other versions that still hold them."""
+    before: list[Rows] = []
+
+    def remove(old: Trained, _: Basis, signature: Signature) -> Outcome:
+        before.append(old.classifier.learner.data.rows)
+        return teaching.forget(old, targets, signature, keep_out=keep_out)
+
+    change = correct(repository, ref, act, remove, Lookups(None))
+    row_hashes = before[-1].keys[np.isin(before[-1].ids, change.forgotten)]
+
+    @retrying
+    def still_in() -> list[int]:
+        with repository.reading() as catalog:
+            found = holders(catalog.history(ref.name), lambda rows: np.isin(rows.keys, row_hashes))
+            return [version.number for version, runs in found if runs and version.number < change.version]
+
+    return replace(change, still_in=still_in())
+
+
+def relabel(repository: Repository, ref: Ref, act: Act, targets: teaching.Targets, label: str) -> Change:
+    """Move instances of the version of a name or tag to the class `label`."""
+
+    def move(old: Trained, _: Basis, signature: Signature) -> Outcome:
+        return teaching.relabel(old, targets, label, signature)
+
+    return correct(repository, ref, act, move, Lookups(None))
+
+
+def add(repository: Repository, name: str, act: Act, trained: Trained, *, keep_corrections: bool) -> Change:
+    """Commit a classifier from elsewhere, without whatever this store has erased.
+
+    The current version's corrections are applied to it with `keep_corrections`, and otherwise counted in a warning.
+    """
+
+    def make(basis: Basis) -> list[Draft]:
+        new = without_banned(trained, basis.bans)
+        if new is None:
+            raise InputError("Every instance of that model was erased from this store.")
+        outcome, message = Outcome(new), None
+        lacking = basis.current.corrections.missing_from(new.corrections) if basis.current else []
+        if lacking and basis.current and keep_corrections:
+            outcome = carried(lacking, basis.current, new, Lookups(None).names(new.classifier.schema.interface))
+        elif lacking:
+            outcome.warnings.append(
+                f"This version lacks {counted(len(lacking), 'correction')} of the one before. Later trainings will "
+                "lack them too; `kb rollback` brings them back."
+            )
+        if new is not trained:
+            outcome.warnings.append("It held data that was erased from this store, and was fitted again without that.")
+            message = ""  # It may speak of that data.
+        if exposed := [name for name in new.classifier.schema.kinds if spellings(name, basis.protections.ignore)]:
+            raise InputError(
+                f"That model stores the column {exposed[0]!r}, which {name} ignores. Give it another name, or first "
+                f"train {name} with {option('use', exposed[0])}."
+            )
+        return [Draft(outcome, protections=basis.protections.union(new.recipe.protections), message=message)]
+
+    return reported(repository.change(Ref(name), act, make, needs="any"))
+
+
+@retrying
+def roll_back(
+    repository: Repository, ref: Ref, act: Act, to: int | None, lookups: Lookups, *, keep_corrections: bool
+) -> Rollback:
+    """Move a name or tag back. With `keep_corrections`, it goes to a new version that has those left behind."""
+    if ref.number is not None:
+        raise UsageError(f"A version does not move. To make it current: kb rollback {ref.name} --to {ref.number}")
+    with repository.transaction() as transaction:
+        catalog, pointer = transaction.catalog, ref.tag or CURRENT
+        history = catalog.history(ref.name)
+        left = history.resolve(ref)
+        if to is None:
+            move = history.roll_back(act, pointer)
+        else:
+            move = history.move(act, pointer, history.resolve(Ref.parse(f"{ref.name}@{to}")).number)
+        reached = history.resolve(ref)
+        try:
+            lacking = repository.corrections(catalog, left).missing_from(repository.corrections(catalog, reached))
+        except StoreError as error:
+            if keep_corrections or isinstance(error, Interrupted):
+                raise
+            log.warning("The corrections left behind cannot be listed. %s", error)
+            lacking = []
+        if not keep_corrections or not lacking:
+            return Rollback(**vars(move), left_behind=lacking, kept=[])
+        source, target = repository.read(catalog, left), repository.read(catalog, reached)
+        outcome = carried(lacking, source, target, lookups.names(target.classifier.schema.interface))
+        number = transaction.add(history, act, outcome.trained, [pointer]).number
+    for warning in outcome.warnings:
+        log.warning("%s", warning)
+    return Rollback(**vars(replace(move, version=number)), left_behind=[], kept=lacking)
+
+
+def reported(made: Sequence[tuple[VersionInfo, Outcome]], *, estimate: bool = False) -> Change:
+    """Log the warnings of committed versions, and return the first as a `Change`."""
+    (info, outcome), *others = made
+    classifier = outcome.trained.classifier
+    warnings = list(dict.fromkeys(warning for _, each in made for warning in each.warnings))
+    for warning in warnings:
+        log.warning("%s", warning)
+    return Change(
+        **vars(info),
+        label=classifier.schema.label,
+        columns=dict(classifier.schema.kinds),
+        warnings=warnings,
+        ignored=outcome.ignored,
+        notes=outcome.notes,
+        recipe=outcome.trained.recipe.as_dict(),
+        repeats_recipe=outcome.repeats_recipe,
+        reapplied=outcome.reapplied,
+        estimate=classifier.selection["estimate"] if estimate and classifier.selection else None,
+        learned=outcome.learned,
+        forgotten=outcome.forgotten,
+        relabelled=outcome.relabelled,
+        also=others[0][0].model if others else None,
+    )
+
+
+def _side_effects(repository: Repository, change: Change) -> list[SideEffect]:
+    try:
+        old, new = (repository.load(Ref(change.name, number)).classifier for number in (change.parent, change.version))
+    except NotFoundError:  # One of the two has been deleted since.
+        return []
+    return side_effects(old, new, change.learned)
+
+
+def _once(reader: Callable[[Any], Table]) -> Callable[[Any], Table]:
+    """Keep the first table that is read: the work may be done twice, and an iterator can be read only once."""
+    tables: list[Table] = []
+
+    def first(expected: Schema | Roles) -> Table:
+        if not tables:
+            tables.append(reader(expected))
+        return tables[0]
+
+    return first

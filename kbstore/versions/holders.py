@@ -1,0 +1,36 @@
+"""Finding the versions that hold certain instances, without loading their learners."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ..learners.encoding.dataset import Rows
+from ..learners.instances import InstanceBase
+from ..learners.support.arrays import Flags
+from .detached import Copies
+from .history import History, Version
+
+
+def holders(history: History, wanted: Callable[[Rows], Flags]) -> Iterator[tuple[Version, list[Rows]]]:
+    """Yield each version, oldest first, with those of its instances that are `wanted`, in runs.
+
+    Versions share most of their pages and newest instances, so each of those is read and tested once.
+    """
+    tested: dict[bytes, Rows | None] = {}
+    copies = Copies()
+
+    def hits(base: InstanceBase, stored: Any, *, is_page: bool) -> Rows | None:
+        if stored._p_oid not in tested:
+            part = [copies.read(stored)]
+            alone = InstanceBase(base.label, 0, pages=part) if is_page else InstanceBase(base.label, 0, tail=part)
+            rows = alone.rows()
+            chosen = np.flatnonzero(wanted(rows))
+            tested[stored._p_oid] = rows.take(chosen) if len(chosen) else None
+        return tested[stored._p_oid]
+
+    for version in history.versions.values():
+        base = version.classifier.base
+        runs = [hits(base, page, is_page=True) for page in base.pages]
+        runs += [hits(base, instance, is_page=False) for instance in base.tail]
+        yield version, [run for run in runs if run is not None]

@@ -1,0 +1,67 @@
+"""Carrying corrections from one version to another: to the current one from a tagged one, or over a rollback."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..encoding.dataset import Rows
+from ..language.analyser import Names
+from ..support.errors import InputError, listing
+from .corrections import Correction
+from .fingerprints import HashedRows
+from .fitting import refit
+from .reapplying import corrected, recast
+from .teaching import refitted, vocabulary_of, with_labels
+from .trained import Outcome, Trained
+
+
+def carried(corrections: Sequence[Correction], source: Trained, target: Trained, names: Names | None) -> Outcome:
+    """Return `target` with some `corrections` of `source`. It gets no instance of `source` but the taught ones.
+
+    Raises `InputError` if a lesson does not fit the columns of `target`, or if no instance would be left.
+    """
+    classifier, schema = target.classifier, target.classifier.schema
+    rows = classifier.learner.data.rows
+    lesson_ids = np.where(rows.taught, rows.ids, 0)
+    labels, forgotten, relabelled = corrected(HashedRows(schema, rows.table), corrections, lesson_ids)
+    lessons, new_ids, lost = _lessons(corrections, source, target, names)
+    if forgotten.all() and lessons is None:
+        raise InputError("With those corrections the model would have no instances.")
+    if relabelled.any():
+        kept = with_labels(rows, schema, labels).take(np.flatnonzero(~forgotten))
+        classifier = refitted(classifier, kept if lessons is None else Rows.concat([kept, lessons]), corrections)
+    elif forgotten.any() or lessons is not None:
+        base = classifier.base.without(rows.ids[forgotten])
+        classifier = refit(classifier, base if lessons is None else base.added(lessons))
+    log = (each._replace(ids=tuple(new_ids.get(id_, id_) for id_ in each.ids)) for each in corrections)
+    warnings = [f"The taught example {listing(lost)} has none of that version's columns."] if lost else []
+    return Outcome(
+        Trained(classifier, target.recipe, target.corrections.added(log)),
+        warnings,
+        learned=[] if lessons is None else lessons.ids.tolist(),
+        forgotten=rows.ids[forgotten].tolist(),
+        relabelled=rows.ids[relabelled].tolist(),
+    )
+
+
+def _lessons(
+    corrections: Sequence[Correction], source: Trained, target: Trained, names: Names | None
+) -> tuple[Rows | None, dict[int, int], list[int]]:
+    """The rows that `corrections` taught and `target` lacks, the new ids of any that clash, and those that are lost."""
+    classifier, schema = target.classifier, target.classifier.schema
+    taught = source.classifier.base.taught_rows()
+    wanted = [id_ for each in corrections if each.action == "learn" for id_ in each.ids]
+    if taught is None or not np.isin(taught.ids, wanted).any():
+        return None, {}, []
+    taught = taught.take(np.flatnonzero(np.isin(taught.ids, wanted)))
+    lessons = recast(taught, source.classifier.schema, schema, vocabulary_of(classifier))
+    lost = sorted(set(taught.ids.tolist()).difference(lessons.ids.tolist()))
+    if not len(lessons.ids):
+        return None, {}, lost
+    renames = [each for each in target.corrections.missing_from(source.corrections) if each.action == "rename class"]
+    lessons = with_labels(lessons, schema, corrected(HashedRows(schema, lessons.table), renames).labels)
+    clashing = lessons.ids[np.isin(lessons.ids, classifier.learner.data.rows.ids)].tolist()
+    first_free = max(classifier.base.next_id, source.classifier.base.next_id)
+    new_ids = {id_: first_free + place for place, id_ in enumerate(clashing)}
+    ids = np.array([new_ids.get(id_, id_) for id_ in lessons.ids.tolist()])
+    return lessons._replace(table=schema.analyse(lessons.table, names), ids=ids), new_ids, lost

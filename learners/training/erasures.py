@@ -1,0 +1,104 @@
+"""What a store has erased, as hashes: enough to keep each instance out for good, and not enough to read it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..encoding.row_hashes import hashes, mix
+from ..encoding.schema import KEY
+from ..support.arrays import Flags, Words
+from ..support.stored import Stored
+from ..tables.values import fold
+from .fingerprints import EMPTY, HashedRows, cell_hashes
+
+
+@dataclass(eq=False)
+class Erasures(Stored):
+    """The bans of a whole store. None is ever lifted."""
+
+    keys: tuple[int, ...] = ()
+    """Each is hashed with its model's name, since two models may give one key to different things."""
+    texts: tuple[int, ...] = ()
+    """They are banned from every text column."""
+    text_columns: tuple[str, ...] = ()
+    """The columns that those came from. A small file may not be recognised as text there."""
+    cells: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    """For columns joined by NUL: the hashes of an instance's cells in all of them together."""
+    phrase_cells: dict[str, dict[str, tuple[int, ...]]] = field(default_factory=dict)
+    """For the same: by column, the cells that held the phrase. They decide where data lacks some of the columns."""
+
+    def banned(self, model: str, rows: HashedRows) -> Flags:
+        """Return which rows of the data for a model were erased."""
+        found = np.zeros(rows.table.rows, bool)
+        if self.keys and rows.schema.key:
+            found |= _among(_salted(model, rows.column(KEY)), self.keys)
+        if self.texts:
+            names = {*rows.texts, *filter(rows.has, self.text_columns)}
+            for name in names:
+                found |= _among(rows.column(name), self.texts)
+            for name, cells in rows.source.columns.items() if rows.source else ():
+                if fold(name) in names:  # As it was before any cleaning.
+                    found |= _among(cell_hashes(cells), self.texts)
+        for joined, banned in self.cells.items():
+            if rows.has(*joined.split("\0")):
+                found |= _among(rows.over(joined.split("\0")), banned)
+                continue
+            for name, phrase_cells in self.phrase_cells.get(joined, {}).items():
+                if rows.has(name):
+                    found |= _among(rows.column(name), phrase_cells)
+        return found
+
+    def added(self, model: str, rows: HashedRows, erased: Flags, holds_phrase: Callable[[str], bool]) -> "Erasures":
+        """Return these bans and those of the `erased` rows. What a remaining row has too is not banned."""
+        keys = _salted(model, rows.column(KEY)[erased][rows.only_among(erased, [KEY])])
+        joined = "\0".join(rows.inputs)
+        whole_rows = rows.over(rows.inputs)[erased][rows.only_among(erased, rows.inputs)]
+        texts, phrase_cells = set(self.texts), dict(self.phrase_cells.get(joined, {}))
+        text_names = rows.schema.named("text")
+        unshared = {name: rows.only_among(erased, [fold(name)]) for name in text_names}
+        for place, row in enumerate(np.flatnonzero(erased).tolist()):
+            record = rows.table.record(row)
+            holders = [name for name in rows.schema.kinds if holds_phrase(record[name])]
+            longest = sorted(text_names, key=lambda name: -len(record[name]))[:1]
+            for name in {*holders, *longest}:
+                hashed = int(rows.column(fold(name))[row])
+                if name not in text_names:
+                    phrase_cells[fold(name)] = _union(phrase_cells.get(fold(name), ()), [hashed])
+                elif unshared[name][place]:
+                    texts.add(hashed)
+        return self.replace(
+            keys=_union(self.keys, keys.tolist()),
+            texts=_union(texts, ()),
+            text_columns=tuple(sorted({*self.text_columns, *rows.texts})),
+            cells=self.cells | {joined: _union(self.cells.get(joined, ()), whole_rows.tolist())},
+            phrase_cells=self.phrase_cells | {joined: phrase_cells},
+        )
+
+    def with_keys(self, model: str, keys: Iterable[str]) -> "Erasures":
+        """Return these bans and those of some keys of a model, whether or not an instance has them now."""
+        return self.replace(keys=_union(self.keys, _salted(model, hashes(keys)).tolist()))
+
+
+@dataclass(frozen=True)
+class Bans:
+    """A store's erasures, as they apply to one of its models."""
+
+    model: str = ""
+    erasures: Erasures | None = None
+
+    def banned(self, rows: HashedRows) -> Flags:
+        """Return which rows were erased."""
+        return self.erasures.banned(self.model, rows) if self.erasures else np.zeros(rows.table.rows, bool)
+
+
+def _salted(model: str, keys: Words) -> Words:
+    return mix(keys ^ hashes([model]))
+
+
+def _among(hashed: Words, banned: tuple[int, ...]) -> Flags:
+    return np.isin(hashed, np.array(banned, np.uint64))
+
+
+def _union(these: Iterable[int], those: Iterable[int]) -> tuple[int, ...]:
+    return tuple(sorted({*these, *those} - {EMPTY}))

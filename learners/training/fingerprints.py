@@ -1,0 +1,179 @@
+"""Recognising an instance in later data by hashes, although its class or the columns have changed.
+
+The hashes are stored, so how they are computed is part of the store format.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..encoding.row_hashes import hashes, mix
+from ..encoding.schema import KEY, Schema
+from ..support.arrays import Flags, Ints, Words
+from ..support.stored import Stored, expect, expect_array
+from ..tables.column import Cells
+from ..tables.table import Table
+from ..tables.values import MISSING, fold, loosely
+
+EMPTY = 0
+"""The hash of a missing cell."""
+
+
+def cell_hashes(cells: Cells) -> Words:
+    """Return a hash of each row's cell. Case, spacing and the way that a number is written make no difference."""
+    numbers = cells.numbers
+    hashed = mix(numbers.view(np.uint64) + np.uint64(1))
+    others = np.flatnonzero(np.isnan(numbers))
+    texts = [cells.values[code] for code in others.tolist()]
+    hashed[others] = np.where([text in MISSING for text in texts], np.uint64(EMPTY), hashes(map(loosely, texts)))
+    return hashed[cells.codes]
+
+
+def key_hashes(cells: Cells) -> Words:
+    """Return a hash of each row's key. Keys are compared exactly: `007` is not `7`."""
+    keys = list(cells.values)
+    hashed: Words = np.where([key in MISSING for key in keys], np.uint64(EMPTY), hashes(keys))
+    return hashed[cells.codes]
+
+
+def combined(names: Sequence[str], columns: Sequence[Words]) -> Words:
+    """Return one hash for each row from the hashes of its cells, whatever the order of the columns."""
+    salted = [mix(column ^ name) for column, name in zip(columns, hashes(names), strict=True)]
+    return mix(np.sum(salted, axis=0, dtype=np.uint64))
+
+
+class HashedRows:
+    """The hashes of an aligned table, made as they are needed. Columns go by their folded names."""
+
+    def __init__(self, schema: Schema, table: Table, source: Table | None = None) -> None:
+        """`source` holds the same rows as they were read. It adds the columns that the model does not use."""
+        self.schema, self.table, self.source = schema, table, source
+        self.inputs = sorted(map(fold, schema.kinds))
+        self.texts = sorted(map(fold, schema.named("text")))
+        self._cells = {fold(name): cells for name, cells in source.columns.items()} if source else {}
+        self._cells |= {fold(name): table.columns[name] for name in schema.kinds}
+        self._hashes: dict[str, Words] = {}
+        self._sorted: dict[tuple[str, ...], tuple[Words, Ints]] = {}
+
+    def has(self, *names: str) -> bool:
+        """Return whether all of these columns are there."""
+        return all(name in self._cells for name in names)
+
+    def column(self, name: str) -> Words:
+        """Return the hash of each cell of a column, or of each key for `KEY`."""
+        if name not in self._hashes:
+            if name != KEY:
+                self._hashes[name] = cell_hashes(self._cells[name])
+            elif self.schema.key:
+                self._hashes[name] = key_hashes(self.table.columns[KEY])
+            else:
+                self._hashes[name] = np.full(self.table.rows, EMPTY, np.uint64)
+        return self._hashes[name]
+
+    def over(self, names: Sequence[str]) -> Words:
+        """Return one hash for each row, of its cells in these columns."""
+        return combined(names, [self.column(name) for name in names])
+
+    def find(self, names: Sequence[str], cells: Sequence[np.uint64]) -> Ints:
+        """Return the rows whose cells in these columns have these hashes, in order."""
+        if tuple(names) not in self._sorted:
+            hashed = self.over(names)
+            order: Ints = np.argsort(hashed, kind="stable")
+            self._sorted[tuple(names)] = hashed[order], order
+        ordered, order = self._sorted[tuple(names)]
+        wanted = combined(names, [np.array([cell], np.uint64) for cell in cells])[0]
+        return order[ordered.searchsorted(wanted) : ordered.searchsorted(wanted, "right")]
+
+    def only_among(self, chosen: Flags, names: Sequence[str]) -> Flags:
+        """For each chosen row: whether it has cells in these columns, and no row that is not chosen has the same."""
+        if not names:
+            return np.zeros(np.count_nonzero(chosen), bool)
+        hashed = self.over(names)
+        filled = np.any([self.column(name)[chosen] != EMPTY for name in names], axis=0)
+        unique: Flags = filled & ~np.isin(hashed[chosen], hashed[~chosen])
+        return unique
+
+
+@dataclass(frozen=True)
+class Match:
+    """The rows that may be one fingerprinted instance."""
+
+    rows: Ints
+    certain: bool
+    """All of them are, by their key or their text. Otherwise at most one is."""
+    any_class: bool
+    """No other instance was like it, so it may be a row of another class."""
+    label: int
+    """The hash of the class that it had."""
+
+
+@dataclass(eq=False)
+class Fingerprints(Stored):
+    """The instances that one correction forgot or relabelled, each as a hash of its key, its class and each cell."""
+
+    columns: list[str]
+    texts: list[str]
+    key_column: str | None
+    cells: Words
+    """Instances by `columns`."""
+    keys: Words
+    """`EMPTY` where the instance had no key, or shared it with another."""
+    labels: Words
+    unique_text: Flags
+    unique_cells: Flags
+
+    @classmethod
+    def of(cls, rows: HashedRows, chosen: Flags, taught: Flags) -> "Fingerprints":
+        """Make the fingerprints of the `chosen` ones among all of a model's instances."""
+        schema = rows.schema
+        labels = rows.table.columns[schema.label]
+        unique_cells = rows.only_among(chosen, rows.inputs)
+        # A lesson that repeats a remaining instance did not come from the file, and must not be taken for that row.
+        wanted = unique_cells | ~taught[chosen]
+        keys = np.where(rows.only_among(chosen, [KEY]), rows.column(KEY)[chosen], np.uint64(EMPTY))
+        return cls(
+            columns=rows.inputs,
+            texts=rows.texts,
+            key_column=schema.key and fold(schema.key),
+            cells=np.column_stack([rows.column(name)[chosen] for name in rows.inputs])[wanted],
+            keys=keys[wanted],
+            labels=hashes(labels.values)[labels.codes][chosen][wanted],
+            unique_text=rows.only_among(chosen, rows.texts)[wanted],
+            unique_cells=unique_cells[wanted],
+        )
+
+    def matches(self, rows: HashedRows) -> Iterator[Match]:
+        """Yield the rows that each instance may be: by its key, else its text, else the columns that are left."""
+        keyed = self.key_column is not None and self.key_column == fold(rows.schema.key or "")
+        shared = [name for name in self.columns if rows.has(name)]
+        for number, (key, label) in enumerate(zip(self.keys, self.labels.tolist(), strict=True)):
+            cells = dict(zip(self.columns, self.cells[number], strict=True))
+            if keyed and key != EMPTY:
+                yield Match(rows.find([KEY], [key]), True, True, label)
+            elif self.unique_text[number] and rows.has(*self.texts):
+                yield Match(rows.find(self.texts, [cells[name] for name in self.texts]), True, True, label)
+            elif any(cells[name] != EMPTY for name in shared):
+                any_class = bool(self.unique_cells[number]) and shared == self.columns
+                yield Match(rows.find(shared, [cells[name] for name in shared]), False, any_class, label)
+            else:
+                yield Match(np.empty(0, np.int64), False, False, label)
+
+    def erase(self, erased: HashedRows) -> None:
+        """Drop the fingerprints of erased rows, since a short cell can be guessed from its hash.
+
+        This changes the stored object, so that it holds for every version that shares it.
+        """
+        kept = np.array([not len(match.rows) for match in self.matches(erased)], bool)
+        if not kept.all():
+            self.cells, self.keys, self.labels = self.cells[kept], self.keys[kept], self.labels[kept]
+            self.unique_text, self.unique_cells = self.unique_text[kept], self.unique_cells[kept]
+
+    def validate(self) -> None:
+        expect(all(type(name) is str for name in self.columns), "column names")
+        expect(set(self.texts) <= set(self.columns), "the text columns to be among the columns")
+        expect_array(self.cells, np.uint64, (None, len(self.columns)), "the hashes of cells")
+        for array in (self.keys, self.labels):
+            expect_array(array, np.uint64, (len(self.cells),), "the hashes of keys and classes")
+        for flags in (self.unique_text, self.unique_cells):
+            expect_array(flags, np.bool_, (len(self.cells),), "the flags of fingerprints")

@@ -1,0 +1,155 @@
+"""Applying corrections to other rows than those they were made on, so that a nightly training undoes none of them."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..answering.classifier import Classifier
+from ..encoding.dataset import Rows
+from ..encoding.features import Features
+from ..encoding.row_hashes import hashes, mix
+from ..encoding.schema import KEY, Schema, spellings
+from ..support.arrays import Flags, Ints, Words
+from ..support.errors import InputError
+from ..tables.column import Cells
+from ..tables.table import Table
+from .corrections import Correction, Corrections, ForgottenRows
+from .fingerprints import Fingerprints, HashedRows, Match
+
+
+class Corrected(NamedTuple):
+    """Rows after corrections."""
+
+    labels: Cells
+    forgotten: Flags
+    relabelled: Flags
+
+
+def corrected(rows: HashedRows, corrections: Iterable[Correction], lesson_ids: Ints | None = None) -> Corrected:
+    """Forget and relabel rows as the corrections did, in their order. Lessons are not added here.
+
+    Where some rows are taught examples, `lesson_ids` has their ids, by which they are found, and 0 for the others.
+    """
+    log = list(corrections)
+    given = rows.table.columns[rows.schema.label]
+    names = list(dict.fromkeys([*given.values, *filter(None, (each.label for each in log))]))
+    numbers, name_hashes = {name: number for number, name in enumerate(names)}, hashes(names)
+    before = np.array([numbers[name] for name in given.values], np.int32)[given.codes]
+    labels, forgotten = before.copy(), np.zeros(len(before), bool)
+    for position, correction in enumerate(log):
+        if correction.action == "rename class" and correction.old_label in numbers:
+            labels[labels == numbers[correction.old_label]] = numbers[correction.label or ""]
+        elif correction.action == "forget class":
+            banned = set(correction.classes) - _taught_classes(log[position + 1 :])
+            forgotten |= np.isin(name_hashes, np.array(sorted(banned), np.uint64))[labels]
+        elif correction.action in ("forget", "relabel"):
+            chosen = np.zeros(len(labels), bool) if lesson_ids is None else np.isin(lesson_ids, correction.ids)
+            for match in correction.fingerprints.matches(rows) if correction.fingerprints else ():
+                chosen[_chosen(match, name_hashes[labels[match.rows]], chosen, forgotten)] = True
+            if correction.label is None:
+                forgotten |= chosen
+            else:
+                labels[chosen] = numbers[correction.label]
+    return Corrected(Cells(labels, names), forgotten, (labels != before) & ~forgotten)
+
+
+def _taught_classes(corrections: Sequence[Correction]) -> set[int]:
+    """Teaching a class lifts an earlier ban on it."""
+    return {hashed for each in corrections if each.action in ("learn", "relabel") for hashed in each.classes}
+
+
+def _chosen(match: Match, labels: Words, chosen: Flags, forgotten: Flags) -> Ints:
+    """The rows that are the instance: all that match if that is certain, or else one, of its old class if possible."""
+    if match.certain:
+        return match.rows
+    free = ~chosen[match.rows] & ~forgotten[match.rows]
+    same_class: Ints = match.rows[free & (labels == np.uint64(match.label))]
+    if len(same_class) or not match.any_class:
+        return same_class[:1]
+    others: Ints = match.rows[free]
+    return others[:1]
+
+
+def with_forgotten_rows_found(corrections: Corrections, rows: HashedRows) -> Corrections:
+    """Turn the rows that a format 1 version forgot into fingerprints, as far as the training data holds them."""
+    old, source = corrections.forgotten_rows, rows.source
+    if old is None or source is None:
+        return corrections
+    try:
+        columns = {**old.schema.align(source).columns, old.schema.label: rows.table.columns[rows.schema.label]}
+        identities = Rows.of(old.schema, source.having(columns)).identities(old.schema.label)
+    except InputError as error:
+        advice = "Train once on data with the old columns, or start afresh."
+        raise InputError(f"The rows that were forgotten cannot be recognised. {error} {advice}") from None
+    found = partners(identities, old.identities)
+    if (found < 0).all():
+        return corrections
+    fingerprints = Fingerprints.of(rows, found >= 0, np.zeros(len(found), bool))
+    left = np.delete(old.identities, found[found >= 0])
+    log = Corrections(forgotten_rows=ForgottenRows(old.schema, left) if len(left) else None)
+    return log.added([Correction("forget", None, None, None, fingerprints=fingerprints), *corrections])
+
+
+def kept_ids(rows: Rows, schema: Schema, earlier: Classifier, next_id: int) -> Ints:
+    """Give each row the id that it had in `earlier`, by its key or else its cells, and new rows ids from `next_id`."""
+    old = earlier.base.rows()
+    old = old.take(np.flatnonzero(~old.taught))
+    ours, theirs = HashedRows(schema, rows.table), HashedRows(earlier.schema, old.table)
+    ways: list[tuple[Words, Words]] = []
+    if schema.key and earlier.schema.key:
+        ways.append((ours.column(KEY), theirs.column(KEY)))
+    if shared := [name for name in ours.inputs if theirs.has(name)]:
+        our_labels, their_labels = _label_hashes(ours), _label_hashes(theirs)
+        ways.append((ours.over(shared) + our_labels, theirs.over(shared) + their_labels))
+    match = np.full(len(rows.ids), -1)
+    for these, those in ways:
+        unmatched, unused = np.flatnonzero(match < 0), np.setdiff1d(np.arange(len(old.ids)), match)
+        found = partners(these[unmatched], those[unused])
+        match[unmatched[found >= 0]] = unused[found[found >= 0]]
+    ids: Ints = next_id - 1 + np.cumsum(match < 0)
+    ids[match >= 0] = old.ids[match[match >= 0]]
+    return ids
+
+
+def _label_hashes(rows: HashedRows) -> Words:
+    labels = rows.table.columns[rows.schema.label]
+    return hashes(labels.values)[labels.codes]
+
+
+def recast(lessons: Rows, old: Schema, new: Schema, vocabulary: Features) -> Rows:
+    """Put taught rows under other columns, kinds and spellings, and leave out any that have no cell left.
+
+    Raises `InputError` where a cell does not fit its column's new kind.
+    """
+    columns = {name: lessons.table.columns[name] for name in old.kinds if spellings(name, new.kinds)}
+    columns |= {name: lessons.table.columns[name] for name in old.carried if name in new.carried}
+    if new.key and not old.key and (was_input := spellings(new.key, old.kinds)):
+        columns[KEY] = lessons.table.columns[was_input[0]]
+    blank = Cells.filled("", lessons.table.rows)
+    columns |= {name: blank for name in new.kinds if not spellings(name, columns)}
+    columns[new.label] = lessons.table.columns[old.label]
+    table = Table(columns, lessons.table.rows, "A taught example", lambda row: f"#{lessons.ids[row]}", absent="")
+    table = vocabulary.respell(new.align(table, labelled=True))
+    rows = Rows.of(new, table, taught=True)._replace(ids=lessons.ids)
+    filled = np.any([~table.columns[name].holds("") for name in new.kinds], axis=0)
+    return rows.take(np.flatnonzero(filled))
+
+
+def partners(these: Words, those: Words) -> Ints:
+    """For each of `these` hashes, return the position of an equal one in `those`, or -1. Each is used once."""
+    if not len(those):
+        return np.full(len(these), -1)
+    these, those = _numbered(these), _numbered(those)
+    order = np.argsort(those)
+    found = order[np.minimum(np.searchsorted(those[order], these), len(those) - 1)]
+    return np.where(those[found] == these, found, -1)
+
+
+def _numbered(keys: Words) -> Words:
+    """Make repeated hashes distinct, by how many equal ones come before."""
+    order = np.argsort(keys, kind="stable")
+    ordered = keys[order]
+    repeats = np.empty(len(keys), np.uint64)
+    repeats[order] = np.arange(len(keys)) - np.searchsorted(ordered, ordered)
+    return keys + mix(repeats)
