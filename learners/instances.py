@@ -7,13 +7,14 @@ import numpy as np
 
 from .contract import Learner, Part
 from .encoding.dataset import Rows
-from .encoding.schema import CARRIED, FORMS, is_internal
+from .encoding.schema import CARRIED, FORMS, KEY, is_internal
 from .support.arrays import Flags, Ints
 from .support.derived import derived
-from .support.stored import Stored, reused
-from .tables.column import Cells
+from .support.stored import Stored, expect, expect_array, migration, reused
+from .tables.column import Cells, NumberCells
+from .tables.packed_numbers import DTYPES, MOST_DECIMALS, pack_numbers, unpack_numbers
 from .tables.table import Case, Table
-from .tables.words import words
+from .tables.words import read_words
 
 PAGE_ROWS = 1024
 TAIL_ROWS = 128
@@ -21,12 +22,22 @@ TAIL_ROWS = 128
 
 
 class Instance(Part):
-    """One training example, with its cells as they were written and an id that later versions keep."""
+    """One training example, with its cells and an id that later versions keep."""
 
     def __init__(self, rows: Rows, row: int, label: str) -> None:
         self.cells = rows.table.record(row)
         self.label = self.cells.pop(label)
-        self.id, self.key, self.taught = int(rows.ids[row]), int(rows.keys[row]), bool(rows.taught[row])
+        self.id, self.row_hash, self.taught = int(rows.ids[row]), int(rows.keys[row]), bool(rows.taught[row])
+
+    @migration(1)
+    def _from_format_1(state: Any) -> None:
+        state["row_hash"] = state.pop("key")
+
+    def validate(self) -> None:
+        expect(all(type(each) is str for each in (self.label, *self.cells, *self.cells.values())), "cells of text")
+        expect(type(self.id) is int and 0 < self.id < 2**63, "a positive id")
+        expect(type(self.row_hash) is int and 0 <= self.row_hash < 2**64, "a 64-bit hash")
+        expect(type(self.taught) is bool, "a flag for being taught")
 
     @classmethod
     def at(cls, learner: Learner[Any], row: int) -> "Instance":
@@ -34,6 +45,11 @@ class Instance(Part):
         instance = cls(learner.data.rows, row, learner.data.schema.label)
         instance._v_owner = learner
         return instance
+
+    @property
+    def key(self) -> str | None:
+        """The user's own id of the row, if the model has a key column and the row has a value in it."""
+        return self.cells.get(KEY) or None
 
     @property
     def values(self) -> dict[str, str]:
@@ -54,37 +70,84 @@ class Instance(Part):
         return self.cells
 
     def mentions(self) -> Iterator[tuple[str, str]]:
-        kinds = self.owner.data.schema.kinds
+        schema = self.owner.data.schema
         for name, cell in self.cells.items():
             if name in CARRIED:
                 continue
-            column, kind = name.removesuffix(FORMS), kinds.get(name, "set")
-            things = cell.split() if kind == "set" else [cell, *words(cell)] if kind == "text" else [cell]
-            yield from ((column, thing) for thing in things)
+            kind = schema.kinds.get(name, "set")
+            values = cell.split() if kind == "set" else [cell]
+            if kind == "text":
+                values += read_words(cell, schema.format)
+            yield from ((name.removesuffix(FORMS), value) for value in values)
 
     def as_dict(self) -> dict[str, Any]:
-        return {"id": self.id, "label": self.label, "taught": self.taught, "values": self.values}
+        key = {"key": self.key} if KEY in self.cells else {}
+        return {"id": self.id, **key, "label": self.label, "taught": self.taught, "values": self.values}
 
     def __str__(self) -> str:
         values = self.values
         cells = repr(*values.values()) if len(values) == 1 else ", ".join(f"{n}={v or '?'}" for n, v in values.items())
-        return f"#{self.id} {cells} -> {self.label}"
+        key = f" [{self.key}]" if self.key else ""
+        return f"#{self.id}{key} {cells} -> {self.label}"
 
 
 class Page(Stored):
-    """A run of instances in one record. It holds no value but those of its own rows."""
+    """A run of instances in one record. It holds no value but those of its own rows.
+
+    `numbers` has the columns of numbers. The others of `names` have, in order, a list in `values` and a row of `codes`.
+    """
 
     def __init__(self, rows: Rows) -> None:
-        self.names = list(rows.table.columns)
-        columns = [cells.compact() for cells in rows.table.columns.values()]
-        self.values = [list(cells.values) for cells in columns]
-        self.codes = np.stack([cells.codes for cells in columns])
-        self.ids, self.keys, self.taught = rows.ids.astype(np.int64), rows.keys.copy(), rows.taught.copy()
+        columns = rows.table.columns
+        self.names = list(columns)
+        self.numbers = {name: pack_numbers(c.per_row) for name, c in columns.items() if isinstance(c, NumberCells)}
+        texts = [cells.compact() for name, cells in columns.items() if name not in self.numbers]
+        self.values = [list(cells.values) for cells in texts]
+        self.codes = np.stack([cells.codes for cells in texts])
+        self.keys = rows.keys.copy()
+        self.first_id = int(rows.ids[0])
+        self.id_steps = pack_numbers(np.diff(rows.ids).astype(np.float64))
+        self.taught_bits = np.packbits(rows.taught)
+
+    @migration(1)
+    def _from_format_1(state: Any) -> None:
+        ids, taught = state.pop("ids"), state.pop("taught")
+        state.update(numbers={}, first_id=int(ids[0]), taught_bits=np.packbits(taught))
+        state["id_steps"] = pack_numbers(np.diff(ids).astype(np.float64))
+
+    def validate(self) -> None:
+        expect_array(self.keys, np.uint64, (None,), "the row hashes")
+        rows = len(self.keys)
+        expect(all(type(name) is str for name in self.names), "named columns")
+        expect(self.numbers.keys() <= set(self.names), "numbers of the page's own columns")
+        expect(len(set(self.names)) == len(self.names) == len(self.numbers) + len(self.values), "each column once")
+        expect_array(self.codes, np.integer, (len(self.values), rows), "the codes")
+        for codes, values in zip(self.codes, self.values, strict=True):
+            expect_array(codes, np.integer, (rows,), "a column's codes", (0, len(values)))
+            expect(all(type(value) is str for value in values), "values of text")
+        sizes = [(self.id_steps, rows - 1), *((packed, rows) for packed in self.numbers.values())]
+        for (dtype, decimals, data), size in sizes:
+            expect(dtype in DTYPES and decimals in range(MOST_DECIMALS + 1), "a known way to pack numbers")
+            expect(len(data) == size * np.dtype(dtype).itemsize, "a number for each row")
+        expect(type(self.first_id) is int and np.isfinite(unpack_numbers(self.id_steps)).all(), "an id for each row")
+        expect_array(self.taught_bits, np.uint8, ((rows + 7) // 8,), "the flags for being taught")
+
+    @derived
+    def ids(self) -> Ints:
+        return np.cumsum([self.first_id, *unpack_numbers(self.id_steps).astype(np.int64).tolist()])
+
+    @derived
+    def taught(self) -> Flags:
+        return np.unpackbits(self.taught_bits, count=len(self.keys)).astype(np.bool_)
 
     @derived
     def rows(self) -> Rows:
-        columns = dict(zip(self.names, map(Cells, self.codes, self.values), strict=True))
-        return Rows(Table(columns, len(self.ids)), self.ids, self.keys, self.taught)
+        texts = map(Cells, self.codes, self.values)
+        columns = {
+            name: NumberCells(unpack_numbers(self.numbers[name])) if name in self.numbers else next(texts)
+            for name in self.names
+        }
+        return Rows(Table(columns, len(self.keys)), self.ids, self.keys, self.taught)
 
 
 class InstanceBase(Stored):
@@ -92,9 +155,24 @@ class InstanceBase(Stored):
 
     def __init__(self, label: str, next_id: int, pages: Iterable[Page] = (), tail: Iterable[Instance] = ()) -> None:
         self.label, self.next_id, self.pages, self.tail = label, next_id, tuple(pages), tuple(tail)
+        self.taught_pages = tuple(page for page in self.pages if page.taught.any())
+        """The pages that may hold a taught instance, so that loading a model reads no other."""
+
+    @migration(1)
+    def _from_format_1(state: Any) -> None:
+        state["taught_pages"] = state["pages"]
+
+    def validate(self) -> None:
+        expect(all(isinstance(page, Page) for page in (*self.pages, *self.taught_pages)), "pages")
+        expect(all(isinstance(instance, Instance) for instance in self.tail), "instances")
+        columns = {frozenset(page.names) for page in self.pages}
+        columns |= {frozenset([*instance.cells, self.label]) for instance in self.tail}
+        expect(len(columns) == 1 and self.label in columns.pop(), "the same columns in every instance")
+        expect(set(map(id, self.taught_pages)) <= set(map(id, self.pages)), "taught pages among the pages")
+        expect(type(self.next_id) is int, "the next id")
 
     def __len__(self) -> int:
-        return sum(len(page.ids) for page in self.pages) + len(self.tail)
+        return sum(len(page.keys) for page in self.pages) + len(self.tail)
 
     def __bool__(self) -> bool:
         return True
@@ -104,8 +182,9 @@ class InstanceBase(Stored):
 
     def taught_rows(self) -> Rows | None:
         """The taught instances, oldest first. No other page is decoded."""
-        runs = [page.rows for page in self.pages if page.taught.any()]
-        runs += [self._tail_rows] if any(instance.taught for instance in self.tail) else []
+        runs = [page.rows for page in self.taught_pages if page.taught.any()]
+        if any(instance.taught for instance in self.tail):
+            runs.append(self._tail_rows)
         return Rows.concat([run.take(np.flatnonzero(run.taught)) for run in runs]) if runs else None
 
     def added(self, rows: Rows, reuse: Iterable[Page] = ()) -> "InstanceBase":
@@ -141,5 +220,5 @@ class InstanceBase(Stored):
     def _tail_rows(self) -> Rows:
         columns = {name: Cells.of(each.cells[name] for each in self.tail) for name in self.tail[0].cells}
         columns[self.label] = Cells.of(each.label for each in self.tail)
-        ids, keys, taught = zip(*((each.id, each.key, each.taught) for each in self.tail), strict=True)
+        ids, keys, taught = zip(*((each.id, each.row_hash, each.taught) for each in self.tail), strict=True)
         return Rows(Table(columns, len(self.tail)), np.array(ids), np.array(keys, np.uint64), np.array(taught))

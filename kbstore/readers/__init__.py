@@ -5,7 +5,8 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypedDict, Unpack
 
-from ..learners.encoding.inference import Roles, infer, label_among
+from ..learners.encoding.inference import infer
+from ..learners.encoding.roles import Roles, label_among
 from ..learners.encoding.schema import Schema
 from ..learners.support.errors import InputError, UsageError
 from ..learners.tables.column import NumberCells

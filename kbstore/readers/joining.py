@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import accumulate
 
-from ..learners.encoding.inference import label_among
+from ..learners.encoding.roles import label_among
 from ..learners.encoding.schema import LABEL_NAMES
 from ..learners.support.errors import InputError, listing
 from ..learners.tables.column import Cells

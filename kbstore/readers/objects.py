@@ -148,12 +148,14 @@ def _series(series: Any, name: str) -> Cells:
     try:
         if series.dtype == object:
             return _column(series.tolist())
+        if isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiu":
+            return NumberCells.of_array(series.to_numpy())
+        if series.dtype.kind == "f":
+            return NumberCells.of_array(series.to_numpy(series.dtype.numpy_dtype, na_value=np.nan))
         codes, distinct = series.array.factorize()
     except (InputError, TypeError, NotImplementedError) as error:
         raise InputError(f"{SOURCE}, column {name!r}: {error}") from None
-    missing, kind = bool(codes.min() < 0), series.dtype.kind
-    codes = (codes + missing).astype(code_type(len(distinct) + 1))
-    if kind == "f" or (kind in "iu" and not missing):
-        numbers = np.asarray(distinct, getattr(series.dtype, "numpy_dtype", None))
-        return NumberCells(codes, np.insert(numbers, 0, np.nan) if missing else numbers)
-    return Cells(codes, [""] * missing + list(map(spell, distinct.tolist())))
+    values = list(map(spell, distinct.tolist()))
+    if codes.min() < 0:
+        codes, values = codes + 1, ["", *values]
+    return Cells(codes.astype(code_type(len(values))), values)

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from ..learners.encoding.inference import TEXT_NAMES, Roles, label_among
+from ..learners.encoding.column_names import TEXT_NAMES
+from ..learners.encoding.roles import Roles, label_among
 from ..learners.encoding.schema import LABEL_NAMES, Schema
 from ..learners.support.derived import derived
 from ..learners.tables.values import fold

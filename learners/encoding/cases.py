@@ -6,10 +6,14 @@ from typing import Self
 
 import numpy as np
 
+from ..language.analyser import Names
 from ..support.arrays import Flags, Floats, Ints, Sparse, Words
 from ..support.derived import derived
-from ..tables.table import Table
-from .features import UNSEEN, Features, parse_number, parse_numbers
+from ..tables.dates import seconds_of
+from ..tables.table import Case, Table
+from ..tables.typed import CellError, read_number, read_numbers
+from .features import UNSEEN, Features
+from .schema import FORMS, Schema
 
 _NO_TOKENS = Sparse.of([[]])
 _NO_NUMBERS = np.empty((1, 0))
@@ -30,52 +34,58 @@ class Cases:
         self.features = features
         self.codes = codes
         """int32, rows by nominal columns: an index into `features.values`, or ABSENT, or UNSEEN."""
-        self.numbers = numbers
+        self.exact = numbers
         """float64, rows by numeric columns; NaN where missing."""
+        infinite = np.isinf(numbers)
+        self.numbers = np.where(infinite, numbers.clip(*features.limits.T), numbers) if infinite.any() else numbers
+        """As `exact`, but an infinity is a finite number beyond all of training's, so that arithmetic is safe."""
         self.tokens = tokens
         """Each row's known tokens, ascending, from 0 to `features.token_count`."""
         self.texts = texts
-        """For each text column, its cells as they were written."""
+        """For each text column, its cells."""
         self.record = record
-        """A row's cells as they were written, by column name."""
+        """A row's aligned cells as text, by column name, with the parts of its dates."""
 
     @classmethod
     def encode(cls, features: Features, table: Table) -> Self:
         """Encode an aligned table."""
+        aligned, table = table, features.expanded(table)
         codes = np.empty((table.rows, len(features.nominal)), np.int32)
         columns = [table.columns[name] for name in features.nominal]
         lookups = [
             np.array([c[v] for v in cells.values], np.int32) for c, cells in zip(features.coders, columns, strict=True)
         ]
+        numbers = np.empty((table.rows, len(features.numeric)))
+        numeric = [read_numbers(table, name) for name in features.numeric]
         for start in range(0, table.rows, 4096):  # A block of rows stays in the cache while its columns are written.
             block = slice(start, start + 4096)
             for column, (cells, lookup) in enumerate(zip(columns, lookups, strict=True)):
                 codes[block, column] = lookup.take(cells.codes[block])
-        numbers = np.empty((table.rows, len(features.numeric)))
-        for column, name in enumerate(features.numeric):
-            numbers[:, column] = parse_numbers(table, name)
+            for column, per_row in enumerate(numeric):
+                numbers[block, column] = per_row[block]
         rows: list[Ints] = [np.empty(0, np.int64)]
         found = [np.empty(0, np.int32)]
         for name, known in zip(features.sets, features.token_numbers, strict=True):
-            things, of_value = table.columns[name].bags
+            listed, of_value = table.columns[name].bags
             bags = of_value.take(table.columns[name].codes)
-            tokens = np.array([known.get(thing, UNSEEN) for thing in things], np.int32)[bags.indices]
+            tokens = np.array([known.get(token, UNSEEN) for token in listed], np.int32)[bags.indices]
             rows.append(bags.owners()[tokens >= 0])
             found.append(tokens[tokens >= 0])
         texts = [table.columns[name].tolist() for name in features.texts]
         sparse = Sparse.pairs(np.concatenate(rows), np.concatenate(found), table.rows)
-        return cls(features, codes, numbers, sparse, texts, table.record)
+        return cls(features, codes, numbers, sparse, texts, lambda row: features.with_parts(aligned.record(row)))
 
     @classmethod
     def encode_one(cls, features: Features, record: dict[str, str]) -> Self:
         """Encode one aligned record, in a few microseconds rather than a few for each column."""
+        record = features.with_parts(record)
         codes = np.array([list(map(getitem, features.coders, map(record.__getitem__, features.nominal)))], np.int32)
         numbers, tokens = _NO_NUMBERS, _NO_TOKENS
         if features.numeric:
-            numbers = np.array([[parse_number(record[name], name) for name in features.numeric]])
+            numbers = np.array([[_number(features, name, record[name]) for name in features.numeric]])
         if features.sets:
             columns = zip(features.sets, features.token_numbers, strict=True)
-            found = {known[thing] for name, known in columns for thing in record[name].split() if thing in known}
+            found = {known[token] for name, known in columns for token in record[name].split() if token in known}
             tokens = Sparse(np.array([0, len(found)]), np.array(sorted(found), np.int32))
         return cls(features, codes, numbers, tokens, [[record[name]] for name in features.texts], lambda _: record)
 
@@ -85,13 +95,16 @@ class Cases:
     def take(self, rows: Ints) -> "Cases":
         chosen = rows.tolist()
         texts = [[column[row] for row in chosen] for column in self.texts]
-        parts = self.codes[rows], self.numbers[rows], self.tokens.take(rows)
+        parts = self.codes[rows], self.exact[rows], self.tokens.take(rows)
         return Cases(self.features, *parts, texts, lambda row: self.record(chosen[row]))
 
     def unseen(self, row: int) -> dict[str, str]:
-        """The nominal cells of a row that training did not hold."""
-        columns = [self.features.nominal[column] for column in np.flatnonzero(self.codes[row] == UNSEEN)]
-        return {name: self.record(row)[name] for name in columns}
+        """Return the nominal cells of a row that training did not hold, and its dates that the calendar lacks."""
+        features = self.features
+        names = [features.nominal[column] for column in np.flatnonzero(self.codes[row] == UNSEEN)]
+        names += [name for name in features.dates if np.isnan(self.numbers[row, features.numeric.index(name)])]
+        record = self.record(row) if names else {}
+        return {name: record[name] for name in names if record[name] and name not in features.parts}
 
     def blank(self) -> Flags:
         """Which rows hold nothing that the model knows."""
@@ -124,3 +137,26 @@ class Cases:
     def packed(self) -> Words:
         """`bits` as a bit set for each row. It is dense, so it suits tables rather than text."""
         return self.bits.packed(self.features.count)
+
+
+def encode_table(schema: Schema, features: Features, table: Table, names: Names | None = None) -> Cases:
+    """Encode the user's rows for a model. `names` are those of an interface's entities. Raises `InputError`."""
+    return Cases.encode(features, schema.analyse(schema.align(table), names))
+
+
+def encode_case(schema: Schema, features: Features, case: Case, names: Names | None = None) -> Cases:
+    """Like `encode_table`, for one case. The cells of a stored instance bring their own deep forms."""
+    record = schema.record(case)
+    for name in schema.analysed:
+        stored = case.get(name + FORMS) if isinstance(case, dict) else None
+        record[name + FORMS] = schema.forms([record[name]], names)[0] if stored is None else stored
+    return Cases.encode_one(features, record)
+
+
+def _number(features: Features, name: str, cell: str) -> float:
+    if name in features.dates:
+        return float(seconds_of([cell], features.dates[name])[0])
+    try:
+        return read_number(cell)
+    except CellError as error:
+        raise error.at("The row", cell, name, "numeric") from None

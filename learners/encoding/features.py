@@ -3,21 +3,24 @@
 Everything is numbered in the order of its name, so a tie that is broken by number is broken by name.
 """
 
+import math
 import sys
 from bisect import bisect_right
-from collections.abc import Callable
+from decimal import ROUND_FLOOR, Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..support.arrays import Floats, Ints
 from ..support.derived import derived
-from ..support.errors import InputError
-from ..support.stored import Stored, migration
-from ..tables.column import Cells
-from ..tables.formatted_numbers import readings
+from ..support.stored import Stored, expect, expect_array, migration
+from ..tables.column import Cells, NumberCells
+from ..tables.dates import DAY, HOUR, MINUTE, seconds_of, spell_date, spell_time
 from ..tables.table import Table
-from ..tables.values import MISSING, NO_NUMBER, loosely, number, spell
+from ..tables.typed import read_numbers
+from ..tables.values import MISSING, loosely, spell
+from .date_parts import PARTS, part_name
+from .labels import respell_labels
 from .schema import FORMS, Schema
 
 ABSENT, UNSEEN = -1, -2
@@ -49,6 +52,10 @@ class Coder(dict[str, int]):
     def __missing__(self, value: str) -> int:
         return self.loose.get(loosely(value), UNSEEN)
 
+    def as_trained(self, value: str) -> str:
+        """Return the spelling that training had for a value, or the value itself if there was none."""
+        return self.spelled[code] if (code := self[value]) >= 0 else value
+
     @derived
     def loose(self) -> dict[str, int]:
         codes: dict[str, int] = {}
@@ -60,7 +67,8 @@ class Coder(dict[str, int]):
 class Features(Stored):
     """Binary features are numbered through: nominal values, then each numeric column's bits, then tokens.
 
-    A numeric column has a bit `x >= t` for each of its thresholds, and then one for `is missing`.
+    A numeric column has a bit `x >= t` for each of its thresholds, and then one for `is missing`. A date or a time is
+    a numeric column of seconds, and each of a date's parts is one more nominal or numeric column.
     """
 
     def __init__(self, schema: Schema, table: Table) -> None:
@@ -69,25 +77,107 @@ class Features(Stored):
         self.classes = sorted(counts, key=lambda label: (-counts[label], label))
         """The labels in the order of the tie rule: of equal scores, the first wins."""
         self.class_counts: Ints = np.array([counts[label] for label in self.classes], np.int64)
-        self.nominal, self.numeric, self.texts = (schema.named(kind) for kind in ("nominal", "numeric", "text"))
+        self.dates = {name: kind for name, kind in schema.kinds.items() if kind in ("date", "time")}
+        """The kind of each numeric column that holds dates or times."""
+        self.parts = {part_name(name, p): (name, p) for name, parts in schema.date_parts.items() for p in parts}
+        """For each column that is derived from a date: the date's column, and which part it is."""
+        nominal_parts = [name for name, (_, part) in self.parts.items() if PARTS[part].names]
+        self.nominal = sorted([*schema.named("nominal"), *nominal_parts])
+        self.numeric = sorted([*schema.named("numeric"), *self.dates, *self.parts.keys() - nominal_parts])
+        self.texts = schema.named("text")
         self.sets = schema.named("set") + [name + FORMS for name in schema.analysed]
+        table = self.expanded(table)
         self.values = [sorted(table.columns[name].occurring - MISSING) for name in self.nominal]
-        self.tokens = [_things(table.columns[name]) for name in self.sets]
-        """For each of `sets`, the things that occur in it."""
+        self.tokens = [_tokens(table.columns[name]) for name in self.sets]
+        """For each of `sets`, the tokens that occur in it."""
         self.thresholds: list[list[float]] = []
         self.medians: list[float] = []
         self.ranges: list[float] = []
+        """Like the medians, these are of the finite numbers."""
         for name in self.numeric:
-            column = parse_numbers(table, name)
-            known = np.sort(column[~np.isnan(column)])
-            known = known if len(known) else np.zeros(1)
-            self.thresholds.append(_thresholds(known))
-            self.medians.append(float(known[len(known) // 2]))
-            self.ranges.append(min(float(known[-1]) - float(known[0]), sys.float_info.max))
+            numbers = read_numbers(table, name)
+            known = np.sort(numbers[~np.isnan(numbers)])
+            finite = known[np.isfinite(known)]
+            finite = finite if len(finite) else np.zeros(1)
+            self.medians.append(float(finite[len(finite) // 2]))
+            self.ranges.append(min(float(finite[-1]) - float(finite[0]), sys.float_info.max))
+            limits = _limits(self.medians[-1], self.ranges[-1])
+            self.thresholds.append(_thresholds(known.clip(*limits) if len(known) else finite))
 
     @migration(1)
     def _from_format_1(state: Any) -> None:
-        state["format"] = 1
+        state.update(format=1, dates={}, parts={})
+
+    def validate(self) -> None:
+        expect_array(self.class_counts, np.int64, (len(self.classes),), "the class counts")
+        expect(self.classes and len(self.values) == len(self.nominal), "classes, and values for each nominal column")
+        expect(len(self.tokens) == len(self.sets), "tokens for each set column")
+        for names in (self.classes, *self.values, *self.tokens):
+            expect(all(type(name) is str for name in names) and len(set(names)) == len(names), "distinct names")
+        for each in (self.thresholds, self.medians, self.ranges):
+            expect(len(each) == len(self.numeric), "thresholds, a median and a range for each numeric column")
+        for cuts in self.thresholds:
+            expect(len(cuts) <= MOST_THRESHOLDS and list(cuts) == sorted(cuts), "a few thresholds, in order")
+        expect(all(name in self.dates and part in PARTS for name, part in self.parts.values()), "parts of dates")
+
+    def expanded(self, table: Table) -> Table:
+        """Return an aligned table with its dates and times as seconds, and a column for each of `parts`."""
+        columns = dict(table.columns)
+        seconds = {}
+        for name, kind in self.dates.items():
+            seconds[name] = seconds_of(columns[name].values, kind)[columns[name].codes]
+            columns[name] = NumberCells(seconds[name])
+        for name, (date, part) in self.parts.items():
+            columns[name] = PARTS[part].column(seconds[date])
+        return table.having(columns)
+
+    def with_parts(self, record: dict[str, str]) -> dict[str, str]:
+        """Return an aligned record with a cell for each of `parts`."""
+        if not self.parts:
+            return record
+        parts = self.parts.items()
+        return record | {
+            name: PARTS[part].column(seconds_of([record[date]], "date"))[0] for name, (date, part) in parts
+        }
+
+    @derived
+    def limits(self) -> Floats:
+        """For each numeric column, the two numbers beyond all training values that stand in for -inf and inf."""
+        return np.array(list(map(_limits, self.medians, self.ranges))).reshape(-1, 2)
+
+    def source(self, name: str) -> str:
+        """Return the user's column from which the nominal, numeric, text or set column `name` comes."""
+        return self.parts[name][0] if name in self.parts else name.removesuffix(FORMS)
+
+    def spell(self, name: str, value: float, digits: int | None = None) -> str:
+        """Return a value or threshold of the numeric column `name` for a person, as a date or time if it is one.
+
+        With `digits`, a fraction is rounded to that many significant digits.
+        """
+        if name in self.dates and math.isfinite(value):
+            return spell_date(value) if self.dates[name] == "date" else spell_time(value)
+        if digits is not None and value and math.isfinite(value):
+            value = round(value, max(digits - 1 - math.floor(math.log10(abs(value))), 0))
+        return spell(value)
+
+    def round_between(self, name: str, low: float, high: float) -> float:
+        """Return the threshold above `low` and at most `high` that is shortest to write in the column `name`."""
+        if not (math.isfinite(low) and math.isfinite(high) and low < high):
+            return high
+        if name in self.dates:
+            steps = [Decimal(step) for step in (DAY, HOUR, MINUTE, 1)]
+        else:
+            largest = Decimal(max(abs(low), abs(high))).adjusted() + 1
+            steps = [Decimal(1).scaleb(exponent) for exponent in range(largest, largest - 18, -1)]
+        top = Decimal(repr(float(high)))
+        rounded = (float((top / step).to_integral_value(ROUND_FLOOR) * step) + 0.0 for step in steps)
+        return next((value for value in rounded if low < value <= high), high)
+
+    def shown(self, feature: Feature) -> Feature:
+        """Return a binary feature with its threshold spelled for a person."""
+        if feature.relation != ">=":
+            return feature
+        return feature._replace(value=self.spell(feature.column, float(feature.value)))
 
     @derived
     def coders(self) -> list[Coder]:
@@ -95,7 +185,7 @@ class Features(Stored):
 
     @derived
     def token_numbers(self) -> list[dict[str, int]]:
-        """For each of `sets`, the number of each thing among all tokens."""
+        """For each of `sets`, the number of each of its tokens among all tokens."""
         firsts = np.cumsum([0, *map(len, self.tokens)]).tolist()
         return [{t: n for n, t in enumerate(tokens, first)} for tokens, first in zip(self.tokens, firsts, strict=False)]
 
@@ -141,38 +231,23 @@ class Features(Stored):
             names += [f"{column} {token}" for token in tokens]
         return names
 
-    def respell(self, table: Table) -> Table:
-        """Write each nominal value that is known in another spelling as training wrote it."""
+    def respell(self, table: Table, label: str | None = None) -> Table:
+        """Return an aligned table with each nominal value that is known in another spelling as training wrote it.
+
+        The same is done for the column `label`, where only another file format's spelling of a class counts.
+        """
         columns = dict(table.columns)
         for name, coder in zip(self.nominal, self.coders, strict=True):
-            cells = columns[name]
-            spelled = [coder.spelled[code] if (code := coder[value]) >= 0 else value for value in cells.values]
-            columns[name] = Cells(cells.codes, spelled)
+            if name not in self.parts:
+                columns[name] = columns[name].map(coder.as_trained)
+        if label is not None:
+            columns[label] = respell_labels(columns[label], self.classes)
         return table.having(columns)
 
 
-def parse_number(cell: str, column: str, where: Callable[[], str] = lambda: "The row") -> float:
-    """The number in a cell of a numeric column; NaN where it is missing."""
-    if (value := number(cell)) is not None:
-        return value
-    if cell.lower() in NO_NUMBER:
-        return np.nan
-    ways = sorted({way for way in map(number, readings(cell).values()) if way is not None})
-    if len(ways) != 1:
-        advice = f"It could be {' or '.join(map(spell, ways))}" if ways else "Write a number, or leave it empty"
-        raise InputError(f"{where()} has {cell!r} in the numeric column {column!r}. {advice}.")
-    return ways[0]
-
-
-def parse_numbers(table: Table, column: str) -> Floats:
-    cells = table.columns[column]
-    parsed = cells.numbers
-    if (odd := np.isnan(parsed)).any():
-        parsed = parsed.copy()
-        for code in np.flatnonzero(odd & (np.bincount(cells.codes, minlength=len(odd)) > 0)).tolist():
-            cell = cells.values[code]
-            parsed[code] = parse_number(cell, column, lambda: table.where(cells.first(cell)))  # noqa: B023
-    return parsed[cells.codes]
+def _limits(median: float, span: float) -> tuple[float, float]:
+    margin = 2 * span or max(abs(median), 1)
+    return max(median - margin, -sys.float_info.max), min(median + margin, sys.float_info.max)
 
 
 def _thresholds(ordered: Floats) -> list[float]:
@@ -187,8 +262,8 @@ def _thresholds(ordered: Floats) -> list[float]:
     return [float(cut) for cut in cuts]
 
 
-def _things(cells: Cells) -> list[str]:
-    things, of_value = cells.bags
+def _tokens(cells: Cells) -> list[str]:
+    tokens, of_value = cells.bags
     used = np.bincount(cells.codes, minlength=len(cells.values)) > 0
     present = np.flatnonzero(np.bincount(of_value.indices[np.repeat(used, of_value.sizes)]))
-    return sorted([things[thing] for thing in present.tolist()])
+    return sorted([tokens[token] for token in present.tolist()])

@@ -1,56 +1,44 @@
-"""Choosing the label column and each column's kind from the training data."""
+"""Making a model's schema from its training data."""
 
-import math
-import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import cast
 
-from ..support.derived import derived
-from ..support.errors import InputError, UsageError, suggest
-from ..tables.column import Cells
+import numpy as np
+
+from ..support.errors import InputError, UsageError
+from ..support.options import option
+from ..tables.cleaning import cleaning_steps
+from ..tables.column import NumberCells
+from ..tables.contacts import without_contacts
+from ..tables.dates import seconds_of
 from ..tables.table import BARE, Kind, Table
-from ..tables.values import MISSING, NO_NUMBER, are_plain, fold, loosely, number, numbers, quantity, spell, spell_all
-from .schema import LABEL_NAMES, Schema, spellings
+from ..tables.typed import read_column, read_date
+from ..tables.values import loosely
+from .date_parts import part_name, useful_parts
+from .kinds import Verdict, check_dates, check_stray_words, day_order, judge
+from .labels import check_labels, near_duplicates
+from .profile import FEW_NUMBERS, FEWEST_ID_ROWS, Profile
+from .roles import Roles as Roles
+from .roles import label_among
+from .row_hashes import mix
+from .schema import Schema
 
-TEXT_NAMES = ("text", "sentence", "utterance")
-MOST_NOMINAL_NUMBERS = 12
-FEWEST_ID_ROWS = 50
-
-# A word and then another, or a script that is written without spaces: kana, Han and Thai.
-_SEVERAL_WORDS = re.compile(r"[^\W\d_][^\w\s]{0,3}\s+(?:[\d\W]{1,20}\s)?[^\w\s]?[^\W\d_]|[ぁ-ヿ㐀-鿿ｦ-ﾟก-๛]")
-_ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|no|nr|key|code|index)\.?$|^(?:id[\W_]|#$|unnamed: ))|[a-z](?:Id|ID)$")
-_MEASURE = re.compile(r"[<>~]? ?[+-]?\d+(?:[.,]\d+)? ?(?:[^\d\s]{1,3})")
-_LIST = re.compile(r"\[['\"].*['\"]\]")
-
-
-@dataclass(frozen=True)
-class Roles:
-    """What the user said about the columns. It overrides what the file declares and what the cells suggest."""
-
-    label: str | None = None
-    text: Sequence[str] = ()
-    nominal: Sequence[str] = ()
-    numeric: Sequence[str] = ()
-    ignore: Sequence[str] = ()
-    dates: Mapping[str, str] = field(default_factory=dict)
-    """Date columns, each with `day-first`, `month-first`, or "" where the column shows its order."""
-    key: str | None = None
-    group: str | None = None
-    time: str | None = None
-    monotone: Mapping[str, str] = field(default_factory=dict)
-    clean: Sequence[str] = ()
-    """Any of `html`, `quotes`, `contacts` and `none`."""
-
-    @classmethod
-    def of(cls, label: object, text: object, nominal: object, numeric: object, ignore: object) -> "Roles":
-        """From a caller's arguments, each of which may be one name or several, of any type."""
-        return cls(spell(label) or None, spell_all(text), spell_all(nominal), spell_all(numeric), spell_all(ignore))
+ORDERED = ("numeric", "date", "time")
+FEWEST_CODED_COLUMNS = 4
+MOST_COPIES = 5
+"""Where rows repeat more often than this on average, they are taken to recur by nature."""
 
 
 @dataclass
 class Inferred:
+    """A schema, the rows to train on, and what the user should know about both."""
+
     schema: Schema
+    table: Table
+    """The rows that have a label, not yet aligned."""
+    unlabelled: int = 0
+    """How many rows were left out for having no label."""
+    notes: dict[str, str] = field(default_factory=dict)
+    """For every column, what was done with it and how to overrule that."""
     ignored: dict[str, str] = field(default_factory=dict)
     """The columns that were left out, each with the reason."""
     undecided: list[str] = field(default_factory=list)
@@ -58,174 +46,210 @@ class Inferred:
     warnings: list[str] = field(default_factory=list)
 
 
-def label_among(names: Collection[str], roles: Roles, declared: str | None = None) -> str | None:
-    """The label column: the user's, else the format's, else one with a usual name, else the last not ignored."""
-    if roles.label:
-        return next(iter(spellings(roles.label, names)), None)
-    inputs = {fold(name.strip()) for name in (*roles.ignore, *roles.text, *roles.numeric)}
-    free = [name for name in names if fold(name) not in inputs] or list(names)
-    usual = [name for wanted in LABEL_NAMES for name in spellings(wanted, free)]
-    return declared or next(iter(usual or free[-1:]), None)
-
-
 def infer(table: Table, roles: Roles) -> Inferred:
-    """Make the schema for a training table. The order of its rows changes nothing."""
+    """Make the schema for a training table, from its cells and the user's `roles`.
+
+    Raises `InputError` if the table cannot be trained on, and `UsageError` if the roles do not fit it.
+    """
     if not table.rows or not table.columns:
         raise InputError(f"{table.source} has no rows to train on.")
     if BARE in table.columns:
         raise InputError(f"{table.source} holds texts with no labels. Give each row a text and a class column.")
-    told = _told(table, roles)
-    label = label_among(table.columns, roles, table.label)
+    roles = roles.resolved(table)
+    label = label_among(table.columns, roles, table.label, table.unused)
     assert label is not None
-    if told.get(label, "label") not in ("label", "nominal"):
-        raise UsageError(
-            f"{label!r} is the label column, so --{told[label]} does not apply. Name another: --label COL."
-        )
-    key, group, time = (_column_named(table, name) for name in (roles.key, roles.group, roles.time))
-    schema = Schema({}, label, key=key, group=group, time=time, monotone=dict(roles.monotone))
-    result = Inferred(schema, warnings=_label_warnings(table, label, chosen=roles.label is not None))
-    ids: dict[str, Kind] = {}
-    for name, cells in table.columns.items():
-        if name in (label, key, group):
-            continue
-        if told.get(name) == "ignore":
-            result.ignored[name] = "ignored"
-            continue
-        column = _Column(name, cells)
-        stated = cast(Kind | None, told.get(name) or table.kinds.get(name))
-        kind = stated or column.kind()
-        if not column.values:
-            result.warnings.append(f"The column {name!r} is empty throughout.")
-            if not stated:
-                result.ignored[name] = "empty"
-                continue
-        result.schema.kinds[name] = kind
-        if not stated and kind == "nominal":
-            result.warnings += column.doubts(table)
-        if not stated and kind != "text" and column.is_id():
-            ids[name] = kind
-        elif kind == "nominal":
-            result.warnings += _twins(name, column.values)
-            result.undecided += [name] * (not stated and len(column.numbers or ()) > 2)
-    if len(ids) < len(result.schema.kinds):  # Where there is nothing else, they are all that there is to learn from.
-        for name in ids:
-            result.ignored[name] = f"an id, different in every row; --{result.schema.kinds.pop(name)} keeps it"
-    if not result.schema.kinds:
-        raise InputError(f"{table.source} has no column to learn from besides the label {label!r}.")
-    result.schema = schema.replace(layout=tuple("" if name in result.ignored else name for name in table.columns))
-    return result
-
-
-def _column_named(table: Table, name: str | None) -> str | None:
-    if name is None:
-        return None
-    matches = spellings(name, table.columns)
-    if not matches:
-        raise UsageError(f"{table.source} has no column {name!r}.{suggest(name, table.columns)}")
-    return matches[0]
-
-
-def _told(table: Table, roles: Roles) -> dict[str, str]:
-    """The option that the user gave for each column."""
-    told: dict[str, str] = {}
-    for option in ("label", "text", "nominal", "numeric", "ignore"):
-        for name in [roles.label] * bool(roles.label) if option == "label" else getattr(roles, option):
-            matches = spellings(str(name), table.columns)
-            if not matches:
-                raise UsageError(f"{table.source} has no column {name!r}.{suggest(str(name), table.columns)}")
-            earlier = told.setdefault(matches[0], option)
-            if earlier != option and (earlier, option) != ("label", "nominal"):
-                raise UsageError(f"The column {matches[0]!r} is given to both --{earlier} and --{option}. Choose one.")
-    return told
-
-
-class _Column:
-    """What the cells of a column suggest."""
-
-    def __init__(self, name: str, cells: Cells) -> None:
-        counts = cells.counts()
-        self.name, self.cells = name, cells
-        self.filled = len(cells) - sum(counts.pop(value, 0) for value in MISSING)
-        self.values = list(counts)
-
-    @derived
-    def numbers(self) -> set[float] | None:
-        """The distinct numbers, if the column holds nothing else."""
-        if len(self.values) > 1000 and number(self.values[0]) is not None and are_plain(self.values):
-            in_bulk = numbers(self.values)
-            if None not in in_bulk and math.isfinite(sum(plain := cast(list[float], in_bulk))):
-                return set(plain)
-        found = set()
-        for value in self.values:
-            if (parsed := quantity(value)) is not None:
-                found.add(parsed)
-            elif value.lower() not in NO_NUMBER:
-                return None
-        return found or None
-
-    def kind(self) -> Kind:
-        if fold(self.name) in TEXT_NAMES:
-            return "text"
-        if self.numbers:
-            few = len(self.numbers) <= MOST_NOMINAL_NUMBERS and all(map(float.is_integer, self.numbers))
-            return "nominal" if few else "numeric"
-        if 2 * len(self.values) > self.filled:
-            wordy = sum(map(bool, map(_SEVERAL_WORDS.search, self.values)))
-            return "text" if 3 * wordy >= len(self.values) > 1 else "nominal"
-        sentences = sum(value.count(" ") >= 3 for value in self.values)  # Requests that recur are still text.
-        return "text" if sentences > max(len(self.values) / 2, FEWEST_ID_ROWS) else "nominal"
-
-    def is_id(self) -> bool:
-        """A code, or a running number. Whole numbers with wide gaps are measurements, unless the name says not."""
-        rows = len(self.cells)
-        if rows < FEWEST_ID_ROWS or len(self.values) < rows:
-            return False
-        if not self.numbers:
-            return 2 * sum(map(bool, map(_MEASURE.fullmatch, self.values))) < rows
-        running = max(self.numbers) - min(self.numbers) < 1.5 * rows
-        return all(map(float.is_integer, self.numbers)) and (running or bool(_ID_NAME.search(self.name)))
-
-    def doubts(self, table: Table) -> list[str]:
-        """A warning where a few cells, or a unit, keep a column from being numeric. Among fractions, an error."""
-        if self.numbers or len(self.values) <= MOST_NOMINAL_NUMBERS:
-            return []
-        others = [value for value in self.values if number(value) is None and value.lower() not in NO_NUMBER]
-        few = 5 * len(others) <= len(self.values)
-        if not others or not (few or all(map(_MEASURE.fullmatch, others))):
-            return []
-        fault = f"{table.where(self.cells.first(min(others)))} has {min(others)!r} in the column {self.name!r}"
-        fractions = sum(not (quantity(value) or 0.0).is_integer() for value in self.values)
-        if 10 * len(others) <= fractions:
-            raise InputError(f"{fault}, among numbers. Write a number, leave it empty, or pass --nominal {self.name}.")
-        return [f"{fault}, so that column is not read as numeric. Correct it, or confirm with --nominal {self.name}."]
-
-
-def _twins(name: str, values: Iterable[str]) -> list[str]:
-    """A warning where values differ only in case or in how a number is written."""
-    alike: dict[str, list[str]] = {}
-    for value in values:
-        alike.setdefault(loosely(value), []).append(value)
-    groups = [sorted(group) for group in alike.values() if len(group) > 1]
-    if not groups:
-        return []
-    return [f"The column {name!r} holds {' and '.join(map(repr, min(groups)[:3]))}, which stay different values."]
-
-
-def _label_warnings(table: Table, label: str, *, chosen: bool) -> list[str]:
-    """Refuse cells that list several labels, unless the user named the column, and warn of odd classes."""
-    column = _Column(label, table.columns[label])
-    classes = set(column.values)
-    for value in () if chosen else sorted(classes):
-        parts = {part.strip(" '\"[]") for part in re.split("[,;|]", value)}
-        if len(parts) > 1 and (parts <= classes or _LIST.fullmatch(value)):
-            raise InputError(
-                f"{table.where(column.cells.first(value))} has several labels, {value!r}, but kb gives one label a "
-                f"row. Keep one, or pass --label {label} to make each combination a class."
+    for role, name in roles.mentions():
+        if name == label and role not in ("label", "nominal"):
+            raise UsageError(
+                f"{label!r} is the label column, so {option(role)} does not apply. Name another with {option('label')}."
             )
-    warnings = _twins(label, column.values)
-    if not chosen and len(classes) > MOST_NOMINAL_NUMBERS and column.kind() != "nominal":
-        warnings.append(
-            f"The label column {label!r} holds {'numbers' if column.numbers else 'text'}, and each of its "
-            f"{len(classes):,} values is a class. If another column is the label, name it with --label."
+    labelled = Schema({}, label).labelled(table)
+    return _Inference(labelled, roles, label).result(table.rows - labelled.rows)
+
+
+class _Inference:
+    """The verdicts on all the columns of one table, some of which depend on each other."""
+
+    def __init__(self, table: Table, roles: Roles, label: str) -> None:
+        self.table, self.roles, self.label = table, roles, label
+        self.warnings = check_labels(table, label, chosen=roles.label is not None)
+        self.evidence = _without_copies(table)
+        self.columns = {name: Profile(name, cells) for name, cells in self.evidence.columns.items() if name != label}
+        self.left_out: dict[str, str] = {}
+        self.verdicts: dict[str, Verdict] = {}
+        for column in self.columns.values():
+            self._judge(column)
+        self.ids = self._leave_out_ids()
+        if not self.verdicts:
+            raise InputError(f"{table.source} has no column to learn from besides the label {label!r}.")
+        self.undecided = [name for name, verdict in self.verdicts.items() if self._could_be_codes(name, verdict)]
+        if self._is_table_of_codes():
+            self.verdicts |= dict.fromkeys(self.undecided, Verdict("nominal", "codes, as in every column"))
+
+    def result(self, unlabelled: int) -> Inferred:
+        schema = self._schema()
+        for name, verdict in self.verdicts.items():
+            self.warnings += self._warnings(self.columns[name], verdict, schema)
+        if "contacts" in schema.clean:
+            self.warnings = list(map(without_contacts, self.warnings))
+        notes = {name: self._note(name, schema) for name in self.table.columns}
+        return Inferred(schema, self.table, unlabelled, notes, self.left_out, self.undecided, self.warnings)
+
+    def _judge(self, column: Profile) -> None:
+        name, roles, table = column.name, self.roles, self.evidence
+        if name in roles.ignore:
+            self.left_out[name] = "ignored"
+            return
+        verdict = judge(column, table, roles, table.columns[self.label])
+        wanted = verdict.source == "user" or name in roles.use
+        if name in (roles.key, roles.group) and not wanted:
+            return
+        if name in table.unused and not wanted:
+            self.left_out[name] = f"{table.unused[name]}; {option(_option_for(verdict.kind), name)} keeps it"
+            return
+        if not column.filled:
+            self.warnings.append(f"The column {name!r} is empty throughout.")
+            if verdict.source == "cells" or verdict.id_role:
+                self.left_out[name] = "empty"
+                return
+        if verdict.source == "cells" and verdict.kind == "nominal":
+            self.warnings += check_stray_words(column, table)
+        self.verdicts[name] = verdict
+
+    def _leave_out_ids(self) -> dict[str, str]:
+        """Take the ids out of `verdicts`, unless they are all that there is to learn from. One may be the group."""
+        ids: dict[str, str] = {name: each.id_role for name, each in self.verdicts.items() if each.id_role}
+        if len(ids) == len(self.verdicts):
+            return {}
+        repeating = [name for name, role in ids.items() if role == "group"]
+        repeating.sort(key=lambda name: (self.roles.settled.get(name) != "group", self.columns[name].distinct, name))
+        ids |= dict.fromkeys(repeating if self.roles.group else repeating[1:], "id")
+        for name, role in ids.items():
+            what = "an id" if role == "id" else "an id that repeats, so its rows are held out together as a group"
+            self.left_out[name] = f"{what}; {option(_option_for(self.verdicts.pop(name).kind), name)} keeps it"
+        return ids
+
+    def _could_be_codes(self, name: str, verdict: Verdict) -> bool:
+        column = self.columns[name]
+        whole = verdict.source == "cells" and verdict.kind == "numeric" and column.whole_numbers is not None
+        return whole and 2 < column.distinct <= FEW_NUMBERS and name != self.roles.time
+
+    def _is_table_of_codes(self) -> bool:
+        """Whether every input numbers a few categories from 1, as coded questionnaires and benchmark tables do."""
+        numbers = [self.columns[name].whole_numbers for name in self.verdicts]
+        coded = all(each is not None and each[0] == 1 and each[-1] <= FEW_NUMBERS for each in numbers)
+        if coded and len(numbers) >= FEWEST_CODED_COLUMNS:
+            self.undecided = [name for name, verdict in self.verdicts.items() if verdict.source == "cells"]
+            return True
+        return False
+
+    def _schema(self) -> Schema:
+        roles, table = self.roles, self.table
+        kinds = {name: verdict.kind for name, verdict in self.verdicts.items()}
+        for name in roles.monotone:
+            if kinds.get(name) not in ORDERED:
+                raise UsageError(f"{option('monotone')} needs numbers or dates, but {name!r} holds neither.")
+        time_kind = self._time_kind()
+        dates = [name for name, kind in (kinds | {roles.time or "": time_kind}).items() if kind == "date"]
+        day_orders = {name: order for name in dates if (order := day_order(self.columns[name], self.evidence, roles))}
+        booleans = {name: pair for name, verdict in self.verdicts.items() if (pair := self._booleans(name, verdict))}
+        marks = {name: mark for name, mark in table.decimal_marks.items() if mark and kinds.get(name) == "numeric"}
+        group = roles.group or self._noticed_group()
+        kept = {*kinds, self.label, roles.key, group, roles.time}
+        return Schema(
+            kinds,
+            self.label,
+            layout=tuple(name if name in kept else "" for name in table.columns),
+            key=roles.key,
+            group=group,
+            time=roles.time,
+            time_kind=time_kind,
+            monotone=dict(roles.monotone),
+            day_orders=day_orders,
+            date_parts={name: self._date_parts(name, day_orders.get(name, "")) for name in dates if name in kinds},
+            booleans=booleans,
+            decimal_marks=marks,
+            ids=self.ids,
+            clean=cleaning_steps(roles.clean),
         )
-    return warnings
+
+    def _noticed_group(self) -> str | None:
+        """Return the id that repeats. The user's key is one if several rows have the same."""
+        for name, role in self.ids.items():
+            if role == "group":
+                return name
+        key = self.columns.get(self.roles.key or "")
+        return key.name if key and FEW_NUMBERS < key.distinct < 0.95 * key.filled else None
+
+    def _time_kind(self) -> Kind:
+        if (name := self.roles.time) is None:
+            return "numeric"
+        column = self.columns[name]
+        kind = judge(column, self.evidence, self.roles, self.evidence.columns[self.label]).kind
+        if not column.filled or (kind not in ORDERED and column.numbers is None):
+            raise InputError(f"{option('time')} needs dates or numbers, but the column {name!r} holds neither.")
+        return kind if kind in ORDERED else "numeric"
+
+    def _booleans(self, name: str, verdict: Verdict) -> tuple[str, str] | None:
+        pair = self.columns[name].booleans
+        if pair is None or verdict.kind not in ("nominal", "numeric"):
+            return None
+        if verdict.kind == "numeric":
+            return "0", "1"
+        plain = loosely(pair[0]), loosely(pair[1])
+        # These two pairs are spelled in several ways by the programs that write files, rather than by people.
+        return plain if verdict.source != "file" and plain in (("0", "1"), ("false", "true")) else pair
+
+    def _date_parts(self, name: str, order: str) -> tuple[str, ...]:
+        self.warnings += check_dates(self.columns[name], self.evidence, "date")
+        cells = read_column(self.evidence, name, "date", lambda cell: read_date(cell, order))
+        parts = useful_parts(seconds_of(cells.values, "date")[cells.codes])
+        return tuple(part for part in parts if part_name(name, part) not in self.table.columns)
+
+    def _warnings(self, column: Profile, verdict: Verdict, schema: Schema) -> list[str]:
+        name, warnings = column.name, []
+        before, now = self.roles.settled.get(name), schema.settled[name]
+        if before not in (None, now) and verdict.source != "user" and name not in self.roles.use:
+            warnings.append(f"The column {name!r} was read as {before}, but its cells no longer fit: it is now {now}.")
+        if verdict.kind == "time":
+            warnings += check_dates(column, self.evidence, "time")
+        if verdict.kind == "nominal" and name not in schema.booleans:
+            warnings += near_duplicates(name, column.counts)
+        return warnings
+
+    def _note(self, name: str, schema: Schema) -> str:
+        if name == self.label:
+            return "the label" if self.roles.label else f"the label; {option('label')} names another"
+        uses = {"the key": schema.key, "the group": self.roles.group, "the time": schema.time}
+        notes = [use for use, column in uses.items() if column == name]
+        if name in self.left_out:
+            notes.append(f"left out: {self.left_out[name]}")
+        elif verdict := self.verdicts.get(name):
+            details = [verdict.evidence, *filter(None, [schema.day_orders.get(name)])]
+            if parts := schema.date_parts.get(name):
+                details.append(f"with {' and '.join(parts)}")
+            note = f"{verdict.kind} ({', '.join(details)})"
+            if verdict.source != "user":
+                note += f"; {option(self._alternative(name, verdict), name)} overrules"
+            notes.append(note)
+        return ", and ".join(notes)
+
+    def _alternative(self, name: str, verdict: Verdict) -> str:
+        if verdict.kind != "nominal":
+            return "nominal"
+        return "text" if self.columns[name].numbers is None else "numeric"
+
+
+def _option_for(kind: Kind) -> str:
+    return "date" if kind == "time" else kind
+
+
+def _without_copies(table: Table) -> Table:
+    """Return each distinct row once, so that copied records do not make an id or a text look like a category."""
+    keys = np.zeros(table.rows, np.uint64)
+    for cells in table.columns.values():
+        words = cells.per_row.view(np.uint64) if isinstance(cells, NumberCells) else cells.distinct_codes()
+        keys = mix(keys + words.astype(np.uint64))
+    first = np.sort(np.unique(keys, return_index=True)[1])
+    copied = FEWEST_ID_ROWS <= len(first) < table.rows <= MOST_COPIES * len(first)
+    return table.take(first) if copied else table

@@ -1,4 +1,4 @@
-"""A 64-bit key for each row's content. It says whether two rows are the same case, and orders rows repeatably.
+"""A 64-bit hash, or key, of each row's content. It says whether two rows are the same case, and orders rows repeatably.
 
 A key is the sum of a hash for each known cell, so the order of the columns does not matter. A number hashes alike in a
 nominal and in a numeric column. Keys are stored, so these functions are part of the store's format.
@@ -11,7 +11,7 @@ import numpy as np
 
 from ..support.arrays import Floats, Words
 from ..tables.values import number, spell
-from ..tables.words import words_or_marks
+from ..tables.words import read_words
 from .cases import Cases
 from .features import Features
 from .schema import FORMS
@@ -45,16 +45,19 @@ class Keyer:
         fronts = np.column_stack([columns, np.zeros_like(columns)]).ravel()
         self.of_value = np.insert(hashed, features.starts[: len(columns)].repeat(2), fronts)
         self.of_column = hashes(features.numeric)
+        # A date's parts follow from the date, and which of them a model has depends on its other rows.
+        self.nominal = [column for column, name in enumerate(features.nominal) if name not in features.parts]
+        self.numeric = [column for column, name in enumerate(features.numeric) if name not in features.parts]
 
     def __call__(self, cases: Cases) -> Words:
         keys = np.zeros(len(cases), np.uint64)
         for start in range(0, len(cases), 8192):
             block = slice(start, start + 8192)
-            keys[block] = self.of_value[cases.codes[block] + self.offsets].sum(axis=1)
+            keys[block] = self.of_value[cases.codes[block] + self.offsets][:, self.nominal].sum(axis=1)
             if self.features.numeric:
-                keys[block] += _hashed(cases.numbers[block], self.of_column).sum(axis=1)
+                keys[block] += _hashed(cases.exact[block], self.of_column)[:, self.numeric].sum(axis=1)
         for name, texts in zip(self.features.texts, cases.texts, strict=True):
-            keys += hashes(f"{name}\0{' '.join(words_or_marks(text))}" for text in texts)
+            keys += hashes(f"{name}\0{' '.join(read_words(text, self.features.format))}" for text in texts)
         for name in self.features.sets:
             if not name.endswith(FORMS):
                 keys += hashes(" ".join([name, *sorted({*cases.record(r)[name].split()})]) for r in range(len(cases)))

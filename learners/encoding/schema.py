@@ -1,29 +1,47 @@
-"""A model's columns, and how the user's rows are matched to them."""
+"""A model's columns, and how the user's rows are read into them."""
 
-import difflib
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from hashlib import blake2b
+from typing import Any, get_args
+
+import numpy as np
 
 from ..language.analyser import Analyser, Names
+from ..support.arrays import Flags, Floats
 from ..support.derived import derived
 from ..support.errors import InputError, listing, suggest
 from ..support.store_format import FORMAT
-from ..support.stored import Stored, migration
-from ..tables.column import Cells
-from ..tables.table import BARE, Case, Kind, Table, as_record
-from ..tables.values import fold, spell
+from ..support.stored import Stored, expect, migration
+from ..tables.booleans import truth
+from ..tables.canonical import canonical
+from ..tables.cleaning import STEPS, cleaner
+from ..tables.column import Cells, NumberCells
+from ..tables.dates import ANY_ORDER, seconds_of
+from ..tables.table import Case, Kind, Table, as_record
+from ..tables.typed import CellError, day_order_of, read_column, read_date, read_number, read_numbers, read_time
+from ..tables.values import composed, fold, spell
+from .column_names import LABEL_NAMES as LABEL_NAMES
+from .column_names import match_names, merged
+from .column_names import spellings as spellings
+from .date_parts import PARTS
 
 FORMS = "\0forms"
 """Added to the name of a text column, it names the set column that holds each text's deep forms."""
 
 KEY, GROUP, TIME = CARRIED = "\0key", "\0group", "\0time"
-"""The names under which labelled rows carry their key, group and time. None of these is a feature."""
+"""The names under which labelled rows carry their key as text, a hash of their group, and their time as a number."""
 
 
 def is_internal(column: str) -> bool:
     """Whether a column of an aligned table is kb's own, and not one of the user's inputs or the label."""
     return "\0" in column
+
+
+def times(table: Table) -> Floats:
+    """Return the time of each labelled row of a model with a time column, as a number; NaN where it is missing."""
+    return read_numbers(table, TIME)
 
 
 @dataclass(eq=False)
@@ -42,14 +60,37 @@ class Schema(Stored):
     """The column whose equal values must share a fold."""
     time: str | None = None
     """The column by which the latest rows are held out."""
+    time_kind: Kind = "numeric"
     monotone: dict[str, str] = field(default_factory=dict)
     """For some columns, whether the score may only go `up` or `down` as the value rises."""
+    day_orders: dict[str, str] = field(default_factory=dict)
+    """For the date columns where it is known, `day-first` or `month-first`."""
+    date_parts: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each date column, which of `weekday`, `month` and `hour` are features too."""
+    booleans: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """For each boolean column, how it spells false and true."""
+    decimal_marks: dict[str, str] = field(default_factory=dict)
+    """For the numeric columns where training showed it, the mark that settles `1,234`."""
+    ids: dict[str, str] = field(default_factory=dict)
+    """The columns that kb itself left out, each as an `id` or as the `group`."""
+    clean: tuple[str, ...] = ()
+    """The steps by which cells are cleaned."""
     format: int = FORMAT
     """The store format that the model was trained in. Cells and words are read by the rules of that format."""
 
     @migration(1)
     def _from_format_1(state: Any) -> None:
-        state.update(key=None, group=None, time=None, monotone={}, format=1)
+        state.update(key=None, group=None, time=None, time_kind="numeric", clean=(), format=1)
+        state.update(monotone={}, day_orders={}, date_parts={}, booleans={}, decimal_marks={}, ids={})
+
+    def validate(self) -> None:
+        expect(self.kinds and all(type(name) is str for name in [*self.kinds, self.label]), "named columns")
+        expect({*self.kinds.values(), self.time_kind} <= set(get_args(Kind)), "known kinds of column")
+        expect(self.analyser is None or isinstance(self.analyser, Analyser), "an analyser")
+        expect(all(len(pair) == 2 for pair in self.booleans.values()), "two spellings for a boolean")
+        expect(self.date_parts.keys() <= set(self.named("date")), "parts of date columns alone")
+        expect(all(set(parts) <= PARTS.keys() for parts in self.date_parts.values()), "known parts of a date")
+        expect(set(self.clean) <= set(STEPS), "known cleaning steps")
 
     @property
     def carried(self) -> dict[str, str]:
@@ -57,8 +98,15 @@ class Schema(Stored):
         names = zip(CARRIED, (self.key, self.group, self.time), strict=True)
         return {internal: name for internal, name in names if name is not None}
 
+    @property
+    def settled(self) -> dict[str, str]:
+        """What each column was taken for, as `Roles.settled` passes it to the next training."""
+        if self.format == 1:
+            return {}
+        return {**self.ids, **self.kinds, **self.day_orders}
+
     def named(self, kind: Kind) -> list[str]:
-        """The columns of one kind. They are sorted, so that their order in a file changes nothing."""
+        """Return the columns of one kind. They are sorted, so that their order in a file changes nothing."""
         return sorted(name for name, its in self.kinds.items() if its == kind)
 
     @derived
@@ -72,30 +120,42 @@ class Schema(Stored):
         return self.named("text") if self.analyser else []
 
     def align(self, table: Table, *, labelled: bool = False) -> Table:
-        """The model's columns of `table`, under their trained names. With `labelled`, the label column too."""
+        """Return the model's columns of `table` under their trained names, each read as its kind and cleaned.
+
+        With `labelled`, the label and the carried columns too. Aligning an aligned table changes nothing.
+        Raises `InputError` for an absent column, a cell that does not fit its kind, or a row with no label.
+        """
         found = self._match(table.columns, table.source, partial=table.absent is not None) if table.rows else {}
         filler = Cells.filled(table.absent or "", table.rows)
-        columns = {name: _merged(table, found[name]) if name in found else filler for name in self.kinds}
+        columns = {
+            name: self._read(table, merged(table, found[name]) if name in found else filler, name, kind)
+            for name, kind in self.kinds.items()
+        }
         if labelled:
             columns[self.label] = self._labels(table)
-            for internal, name in self.carried.items():
-                given = spellings(internal, table.columns) or spellings(name, table.columns)
-                columns[internal] = table.columns[given[0]] if given else Cells.filled("", table.rows)
+            columns |= {internal: self._carry(table, internal, name) for internal, name in self.carried.items()}
         return table.having(columns)
 
     def record(self, case: Case) -> dict[str, str]:
-        """The input cells of one row, under their trained names."""
-        if type(case) is str and len(self.kinds) == 1:
-            return dict.fromkeys(self.kinds, case.strip())
-        given = as_record(case)
-        if self.kinds.keys() <= given.keys():
-            return {name: cell.strip() if type(cell := given[name]) is str else spell(cell) for name in self.kinds}
-        given = {spell(name): cell for name, cell in given.items()}
-        found = self._match(given, "The row", partial=True)
-        return {name: spell(given[found[name][0]]) if name in found else "" for name in self.kinds}
+        """Return the input cells of one row, as `align` would. Raises `InputError` as that does."""
+        record = self._cells_of(case)
+        for name, read in self._readers.items():
+            try:
+                record[name] = read(record[name])
+            except CellError as error:
+                raise error.at("The row", record[name], name, self.kinds[name]) from None
+        return record
+
+    def labelled(self, table: Table) -> Table:
+        """Return the rows of `table` that have a label. Raises `InputError` if none has."""
+        name = self._label_column(table)
+        lacking = unlabelled(table, name)
+        if table.rows and lacking.all():
+            raise InputError(f"{table.source} has no label in the column {name!r}, in any row.")
+        return table.take(np.flatnonzero(~lacking)) if lacking.any() else table
 
     def forms(self, texts: Iterable[str], names: Names | None) -> list[str]:
-        """The cell of deep forms for each text."""
+        """Return the cell of deep forms for each text."""
         assert self.analyser is not None
         return [" ".join(forms) for forms in self.analyser.forms(list(texts), names)]
 
@@ -108,73 +168,111 @@ class Schema(Stored):
         return table.having(columns)
 
     def typed(self, text: str | None, cells: dict[str, str]) -> Case:
-        """A case from named cells, each typed on purpose, and a text for the one text column that they leave."""
+        """Return a case from named `cells`, and a `text` for the one text column that they leave.
+
+        A person typed each name, so an unknown one raises `InputError`. The carried columns may be among them.
+        """
+        known = [*self.kinds, *self.carried.values()]
         for name in cells:
-            if not spellings(name, self.kinds):
-                raise InputError(f"The model has no column {name!r}.{suggest(name, self.kinds)}")
-        if len({spellings(name, self.kinds)[0] for name in cells}) < len(cells):
+            if not spellings(name, known):
+                raise InputError(f"The model has no column {name!r}.{suggest(name, known)}")
+        if len({spellings(name, known)[0] for name in cells}) < len(cells):
             raise InputError(f"One column is given twice among {listing(cells)}.")
         if text is None or not cells:
             return cells if text is None else text
         left = [name for name in self.named("text") if not spellings(name, cells)]
         if len(left) != 1:
-            raise InputError(f"It is unclear which column {text!r} is for. Name it: --set COL=VALUE.")
+            raise InputError(f"It is unclear which column {text!r} is for. Give it with the name of its column.")
         return {**cells, left[0]: text}
 
     def label_in(self, table: Table) -> list[str]:
-        """The columns that may hold the label: the trained name, or else one that the file declares, or a usual one."""
+        """Return the columns that may hold the label: the trained name, or else a declared or a usual one."""
         spare = [name for name in table.columns if not spellings(name, self.kinds) or name == self.label]
         usual = [name for name in spare if name == table.label or fold(name) in LABEL_NAMES]
         return spellings(self.label, spare) or usual
 
-    def _match(self, given: Collection[str], source: str, *, partial: bool) -> dict[str, list[str]]:
-        """For each input column that is there, the given names that spell it."""
-        if BARE in given:
-            if len(self.kinds) > 1:
-                raise InputError(f"This model has the columns {listing(self.kinds)}. Give each by name, not a string.")
-            return {name: [BARE, *spellings(name, given)] for name in self.kinds}
-        others: dict[str, list[str]] = {}
-        for name in given:
-            if name not in self.kinds and name != self.label:
-                others.setdefault(fold(name), []).append(name)
-        found = {name: [name] * (name in given) + others.pop(fold(name), []) for name in self.kinds}
-        absent = [name for name, matches in found.items() if not matches]
-        if absent and not partial:
-            hint = suggest(absent[0], given, ask="Is it", offer="It has")
-            raise InputError(f"{source} lacks the trained column {listing(absent)}.{hint}")
-        if given and len(absent) == len(found):
-            raise InputError(f"{source} has none of the model's columns.{suggest(next(iter(given)), self.kinds)}")
-        for other, (typed, *_) in others.items():
-            near = difflib.get_close_matches(other, absent, n=1, cutoff=0.75)
-            if near and _letters(near[0]) != _letters(other):
-                raise InputError(f"{source} has the unknown column {typed!r}. Did you mean {near[0]!r}?")
-        return {name: matches for name, matches in found.items() if matches}
+    def _match(self, given: Iterable[str], source: str, *, partial: bool) -> dict[str, list[str]]:
+        others = [self.label, *self.carried.values()]
+        return match_names(self.kinds, others, dict.fromkeys(given), source, partial=partial)
 
-    def _labels(self, table: Table) -> Cells:
+    def _cells_of(self, case: Case) -> dict[str, str]:
+        if type(case) is str and len(self.kinds) == 1:
+            return dict.fromkeys(self.kinds, case.strip())
+        given = as_record(case)
+        if self.kinds.keys() <= given.keys():
+            return {name: cell.strip() if type(cell := given[name]) is str else spell(cell) for name in self.kinds}
+        given = {spell(name): cell for name, cell in given.items()}
+        found = self._match(given, "The row", partial=True)
+        return {name: spell(given[found[name][0]]) if name in found else "" for name in self.kinds}
+
+    @derived
+    def _readers(self) -> dict[str, Callable[[str], str]]:
+        return {name: read for name, kind in self.kinds.items() if (read := self._reader(name, kind))}
+
+    def _reader(self, name: str, kind: Kind) -> Callable[[str], str] | None:
+        """Return the function that gives a cell of this column its stored form, or None if it has that already."""
+        if kind == "date":
+            return partial(read_date, day_order=self.day_orders.get(name, ANY_ORDER))
+        if kind == "time":
+            return read_time
+        clean = cleaner(self.clean, kind)
+        if name in self.booleans:
+            return partial(_respell_boolean, self.booleans[name], clean or str)
+        if kind == "numeric" and name in self.decimal_marks:
+            return lambda cell: spell(read_number(cell, self.decimal_marks[name]))
+        if kind == "nominal" and self.format > 1:
+            return (lambda cell: clean(composed(cell))) if clean else composed
+        return clean
+
+    def _read(self, table: Table, cells: Cells, name: str, kind: Kind) -> Cells:
+        table = table.having({name: cells})
+        if kind == "numeric" and name not in self.booleans:
+            return NumberCells(read_numbers(table, name, self.decimal_marks.get(name, "")))
+        read = self._reader(name, kind)
+        if kind == "date" and name not in self.day_orders:
+            read = partial(read_date, day_order=day_order_of(cells))
+        if read is not None:
+            cells = read_column(table, name, kind, read)
+        return NumberCells(read_numbers(table.having({name: cells}), name)) if kind == "numeric" else cells
+
+    def _carry(self, table: Table, internal: str, name: str) -> Cells:
+        if internal in table.columns:
+            return table.columns[internal]
+        given = spellings(name, table.columns)
+        cells = table.columns[given[0]] if given else Cells.filled("", table.rows)
+        if internal == TIME:
+            cells = self._read(table, cells, name, self.time_kind)
+            if self.time_kind == "numeric":
+                return cells
+            return NumberCells(seconds_of(cells.values, self.time_kind)[cells.codes])
+        return cells.map(_group_hash) if internal == GROUP else Cells(cells.codes, cells.values)
+
+    def _label_column(self, table: Table) -> str:
         if not (matches := self.label_in(table)):
             raise InputError(f"{table.source} has no label column {self.label!r}. It has {listing(table.columns)}.")
-        labels = table.columns[matches[0]]
-        for value in table.no_label.intersection(labels.counts()):
-            raise InputError(f"{table.where(labels.first(value))} has no label in the column {matches[0]!r}.")
-        return labels
+        return matches[0]
+
+    def _labels(self, table: Table) -> Cells:
+        name = self._label_column(table)
+        if (lacking := unlabelled(table, name)).any():
+            raise InputError(f"{table.where(int(lacking.argmax()))} has no label in the column {name!r}.")
+        return table.columns[name].map(composed if self.format > 1 else str)
 
 
-LABEL_NAMES = ("class", "label", "intent", "target")
+def unlabelled(table: Table, label: str) -> Flags:
+    """Return which rows have no label in the column `label`."""
+    cells = table.columns[label]
+    return np.array([value in table.no_label for value in cells.values], np.bool_)[cells.codes]
 
 
-def spellings(name: str, among: Collection[str]) -> list[str]:
-    """The names that stand for `name`: itself, or else those that differ from it only in case and spacing."""
-    return [name] if name in among else [other for other in among if fold(other) == fold(name.strip())]
+def _respell_boolean(pair: tuple[str, str], otherwise: Callable[[str], str], cell: str) -> str:
+    if cell in pair:
+        return cell
+    said = truth(cell)
+    return otherwise(cell) if said is None else pair[said]
 
 
-def _letters(name: str) -> str:
-    """A name without its digits: `x9` beside `x1` is another column, not a typing mistake."""
-    return "".join(character for character in fold(name) if not character.isdigit())
-
-
-def _merged(table: Table, names: list[str]) -> Cells:
-    """One column from its spellings, since records may each spell a key in their own way."""
-    if len(names) == 1 or table.absent is None:
-        return table.columns[names[0]]
-    rows = zip(*(table.columns[name].tolist() for name in names), strict=True)
-    return Cells.of(next(filter(None, cells), "") for cells in rows)
+def _group_hash(cell: str) -> str:
+    """Groups are often people, and folds need only to tell them apart."""
+    value = canonical(cell)
+    return value and blake2b(value.encode(errors="surrogatepass"), digest_size=8).hexdigest()

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..support.arrays import Flags, Floats, Ints, Sparse
 from ..support.derived import derived
-from .values import numbers, spell
+from .values import EXACT_INTEGERS, numbers, spell
 
 
 def numbering() -> dict[Any, int]:
@@ -23,9 +23,9 @@ def code_type(values: int) -> type[np.integer[Any]]:
 
 
 class Bags(NamedTuple):
-    """The things that each value of a set column lists, as indices into `things`."""
+    """The tokens that each value of a set column lists, as indices into `tokens`."""
 
-    things: list[str]
+    tokens: list[str]
     of_value: Sparse
 
 
@@ -50,15 +50,20 @@ class Cells:
         return cls(np.zeros(rows, np.uint8), [value])
 
     @classmethod
-    def concat(cls, parts: Sequence["Cells"]) -> Self:
+    def concat(cls, parts: Sequence["Cells"]) -> "Cells":
+        """Return the rows of several columns, end to end."""
+        if (as_numbers := _concat_numbers(parts)) is not None:
+            return as_numbers
         offsets = np.cumsum([0] + [len(part.values) for part in parts])
         codes = np.concatenate([part.codes for part in parts], dtype=np.int32)
         codes += np.repeat(offsets[:-1].astype(np.int32), [len(part) for part in parts])
         return cls(codes, list(chain.from_iterable(part.values for part in parts)), parts)
 
     @classmethod
-    def joined(cls, parts: Sequence["Cells"]) -> Self:
+    def joined(cls, parts: Sequence["Cells"]) -> "Cells":
         """Like `concat`, but with few repeated values and the narrowest codes, for a column that is kept."""
+        if (as_numbers := _concat_numbers(parts)) is not None:
+            return as_numbers
         values = sum(len(part.values) for part in parts)
         if values > 1 << 16 and 2 * values > sum(map(len, parts)):  # Texts or measurements: few would be saved.
             whole = cls.concat(parts)
@@ -110,9 +115,17 @@ class Cells:
         renamed[used] = [index[value] for value in spelled]
         return Cells(renamed[self.codes], list(index))
 
+    def distinct_codes(self) -> Ints:
+        """Return a number for each row, equal exactly where the cells are."""
+        return np.fromiter(map(numbering().__getitem__, self.values), np.int32, len(self.values))[self.codes]
+
     def holds(self, value: str) -> Flags:
         """Which rows hold `value`."""
         return np.array([each == value for each in self.values], np.bool_).take(self.codes)
+
+    def may_hold(self, value: str) -> bool:
+        """A quick test that is false only if no row holds `value`."""
+        return value in self.values
 
     def first(self, value: str) -> int:
         """The first row that holds `value`, for an error to name."""
@@ -120,14 +133,14 @@ class Cells:
 
     @derived
     def numbers(self) -> Floats:
-        """The number that each of `values` spells, or NaN."""
+        """The finite number that each of `values` spells, or NaN."""
         if len(self._parts) == 1:
             return self._parts[0].numbers
         return _finite(np.array(numbers(self.values), np.float64))
 
     @derived
     def bags(self) -> Bags:
-        """Read each value as a set of things with spaces between them."""
+        """Read each value as a set of tokens with spaces between them."""
         if len(self._parts) == 1:
             return self._parts[0].bags
         index = numbering()
@@ -135,25 +148,86 @@ class Cells:
             rows = Sparse.of([list(map(index.__getitem__, {*value.split()})) for value in self.values])
             return Bags(list(index), rows)
         parts = [part.bags for part in self._parts]
-        renamed = [np.fromiter(map(index.__getitem__, things), np.int32)[rows.indices] for things, rows in parts]
+        renamed = [np.fromiter(map(index.__getitem__, tokens), np.int32)[rows.indices] for tokens, rows in parts]
         sizes = np.concatenate([rows.sizes for _, rows in parts])
         return Bags(list(index), Sparse.sized(sizes, np.concatenate(renamed)))
 
 
 class NumberCells(Cells):
-    """A column that came as an array of numbers, NaN where missing. They are spelled only if their text is needed."""
+    """A column of numbers, NaN where missing. They are spelled only if `values` or `codes` is asked for."""
 
-    def __init__(self, codes: Ints, distinct: Ints | Floats) -> None:
-        self.codes, self._distinct, self._parts = codes, distinct, ()
-        if distinct.dtype != np.float32:
-            self.__dict__["numbers"] = _finite(distinct.astype(np.float64))
+    def __init__(self, per_row: Floats) -> None:
+        self.per_row, self._parts = per_row, ()
+
+    @classmethod
+    def of_array(cls, array: Ints | Floats) -> Cells:
+        """Return a column from an array of any numeric type. Integers too large for a float become text."""
+        if array.dtype.kind in "iu" and max(-int(array.min(initial=0)), int(array.max(initial=0))) >= EXACT_INTEGERS:
+            return Cells.of(map(str, array.tolist()))
+        if array.dtype.kind == "f" and array.itemsize < 8:  # As a double, a single-precision 0.1 is 0.10000000149.
+            distinct, codes = np.unique(array, return_inverse=True)
+            array = distinct.astype(str).astype(np.float64)[codes]
+        return cls(np.add(array, 0.0, dtype=np.float64))  # Adding 0 turns -0 into 0.
+
+    @derived
+    def _distinct(self) -> tuple[Floats, Ints]:
+        distinct, codes = np.unique(self.per_row, return_inverse=True)
+        return distinct, codes.astype(code_type(len(distinct)))
+
+    @derived
+    def codes(self) -> Ints:
+        return self._distinct[1]
 
     @derived
     def values(self) -> Sequence[str]:
-        # As a double, a single-precision 0.1 would be 0.10000000149.
-        distinct = self._distinct if self._distinct.dtype == np.float32 else self._distinct.tolist()
-        return list(map(spell if self._distinct.dtype.kind == "f" else str, distinct))
+        return list(map(spell, self._distinct[0].tolist()))
+
+    @derived
+    def numbers(self) -> Floats:
+        return _finite(self._distinct[0])
+
+    def __len__(self) -> int:
+        return len(self.per_row)
+
+    def __getitem__(self, row: int) -> str:
+        return spell(self.per_row.item(row))
+
+    def take(self, rows: Ints | slice) -> Cells:
+        return NumberCells(self.per_row[rows])
+
+    def holds(self, value: str) -> Flags:
+        if not value:
+            return np.isnan(self.per_row)
+        exact = _exact_number(value)
+        return np.zeros(len(self), np.bool_) if exact is None else self.per_row == exact
+
+    def may_hold(self, value: str) -> bool:
+        return bool(self.holds(value).any())
+
+
+def _exact_number(text: str) -> float | None:
+    """Return the number of which `text` is the very spelling, NaN for an empty text, and otherwise None."""
+    try:
+        value = float(text or "nan")
+    except ValueError:
+        return None
+    return value if spell(value) == text else None
+
+
+def _concat_numbers(parts: Sequence[Cells]) -> NumberCells | None:
+    """Join the parts as numbers, if some are `NumberCells` and the others would lose nothing as numbers."""
+    if not any(isinstance(part, NumberCells) for part in parts):
+        return None
+    arrays = []
+    for part in parts:
+        if isinstance(part, NumberCells):
+            arrays.append(part.per_row)
+        elif None in (exact := list(map(_exact_number, part.values))):
+            return None
+        else:
+            arrays.append(np.array(exact, np.float64)[part.codes])
+    return NumberCells(np.concatenate(arrays))
 
 
 def _finite(values: Floats) -> Floats:
-    return np.where(np.isinf(values), np.nan, values + 0.0)  # -0 is 0
+    return np.where(np.isinf(values), np.nan, values + 0.0)  # Adding 0 turns -0 into 0.

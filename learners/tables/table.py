@@ -1,4 +1,4 @@
-"""Rows as the user gave them: named columns of text. Every reader makes a `Table`."""
+"""Rows as the user gave them: named columns of cells. Every reader makes a `Table`."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,8 +14,8 @@ from ..support.errors import InputError
 from .column import Cells, code_type, numbering
 from .values import MISSING, spell
 
-Kind = Literal["nominal", "numeric", "text", "set"]
-"""A set column lists the things that are present, with spaces between them, as a sparse file does."""
+Kind = Literal["nominal", "numeric", "text", "set", "date", "time"]
+"""A set lists the tokens that are present, with spaces between them. A date may have a time; a time has no date."""
 
 Case = str | Mapping[str, Any]
 """One row from a caller: a dict of columns, or a bare string for a model with one input column."""
@@ -44,6 +44,10 @@ class Table:
     """The label column, where the format says which it is."""
     no_label: frozenset[str] = MISSING
     """The cells that mean a row has no label. In TiMBL's files, `?` is a class like any other."""
+    unused: Mapping[str, str] = field(default_factory=dict)
+    """The columns that the file itself marks as no input, each with the reason."""
+    decimal_marks: Mapping[str, str] = field(default_factory=dict)
+    """For each column whose numbers the reader rewrote plainly, the decimal mark that it had, or "" if none showed."""
 
     @classmethod
     def of(cls, cases: Iterable[Case], source: str = "the data") -> Self:

@@ -1,4 +1,4 @@
-"""How a value is spelled. Every input becomes text first, so that no format can change an answer."""
+"""The text of a value, and the number that a text spells. Both are the same whatever format the value came in."""
 
 import math
 import re
@@ -13,8 +13,12 @@ from ..support.errors import InputError
 
 MISSING = frozenset({"", "?"})
 _SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
-NO_NUMBER = frozenset({"", "?", "na", "n/a", "nan", "null", "none", "-", "–", "—", *_SHEET_ERRORS})
+NO_NUMBER = frozenset({"", "?", "na", "n/a", "nan", "nat", "null", "none", "-", "–", "—", *_SHEET_ERRORS})
 """What people and spreadsheets write for a missing number. Outside numeric columns these are ordinary values."""
+
+INFINITIES = {sign + name: float(sign + "inf") for sign in ("", "+", "-") for name in ("inf", "infinity", "∞")}
+EXACT_INTEGERS = 2**53
+"""Below this, a float holds every whole number."""
 
 ONE_VALUE = "kb takes one text or number a cell, and gives one label a row"
 
@@ -25,7 +29,6 @@ _AS_NAN = dict.fromkeys(MISSING, "nan")
 _PADDED = re.compile(r"[+-]?0\d")
 _PADDED_WORD, _LONG_WORD = re.compile(" " + _PADDED.pattern), re.compile(r" \d{16}")
 _STRAIGHT = str.maketrans("‘’“”–", "''\"\"-", "\u200b\ufeff")
-_EXACT = 2**53
 
 
 def spell(value: object) -> str:
@@ -46,7 +49,7 @@ def spell(value: object) -> str:
         number = float(value)
         if math.isnan(number):
             return ""
-        return str(int(number)) if number.is_integer() and abs(number) < _EXACT else str(value)
+        return str(int(number)) if number.is_integer() and abs(number) < EXACT_INTEGERS else str(value)
     if isinstance(value, Collection) and getattr(value, "ndim", None) != 0:
         raise InputError(f"A cell holds a value of the type {type(value).__name__}, but {ONE_VALUE}.")
     if isinstance(value, datetime):  # A spreadsheet or a data frame holds a date as its midnight.
@@ -85,7 +88,7 @@ def numbers(texts: Sequence[str]) -> list[float | None]:
 def quantity(text: str) -> float | None:
     """Like `number`, but not for a code: leading zeros, a comma, or too many digits for a float to tell apart."""
     value = number(text)
-    if value is None or "," in text or _PADDED.match(text) or (value >= _EXACT and text.isdigit()):
+    if value is None or "," in text or _PADDED.match(text) or (value >= EXACT_INTEGERS and text.isdigit()):
         return None
     return value
 
@@ -94,6 +97,11 @@ def are_plain(texts: Collection[str]) -> bool:
     """A quick test that no text is a code, so that `quantity` is `number` for all. It may say no wrongly."""
     joined = " ".join(["", *texts])
     return not ("," in joined or _PADDED_WORD.search(joined) or _LONG_WORD.search(joined)) and joined.isascii()
+
+
+def composed(text: str) -> str:
+    """Return the text in Unicode's composed form, in which `é` is one character."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
 
 
 def fold(text: str) -> str:

@@ -1,0 +1,62 @@
+"""Matching the column names of the user's rows to those of a model."""
+
+import difflib
+from collections.abc import Collection
+
+from ..support.errors import InputError, listing, suggest
+from ..tables.column import Cells
+from ..tables.table import BARE, Table
+from ..tables.values import fold
+
+LABEL_NAMES = ("class", "label", "intent", "target")
+TEXT_NAMES = ("text", "sentence", "utterance")
+
+
+def spellings(name: str, among: Collection[str]) -> list[str]:
+    """Return the names that stand for `name`: itself, or else those that differ from it only in case and spacing."""
+    return [name] if name in among else [other for other in among if fold(other) == fold(name.strip())]
+
+
+def match_names(
+    inputs: Collection[str], others: Collection[str], given: Collection[str], source: str, *, partial: bool
+) -> dict[str, list[str]]:
+    """Return, for each of a model's `inputs` that is among the `given` names, those that spell it.
+
+    `others` are the model's further columns, such as its label. Unless `partial`, every input must be there.
+    Raises `InputError`, naming `source`, for an absent column or a name that looks like a typing mistake.
+    """
+    if BARE in given:
+        if len(inputs) > 1:
+            raise InputError(f"This model has the columns {listing(inputs)}. Give each by name, not a string.")
+        return {name: [BARE, *spellings(name, given)] for name in inputs}
+    unknown: dict[str, list[str]] = {}
+    for name in given:
+        if name not in inputs and name not in others:
+            unknown.setdefault(fold(name), []).append(name)
+    found = {name: [name] if name in given else [] for name in inputs}
+    for name, matches in found.items():
+        matches += unknown.pop(fold(name), [])
+    absent = [name for name, matches in found.items() if not matches]
+    if absent and not partial:
+        hint = suggest(absent[0], given, ask="Is it", offer="It has")
+        raise InputError(f"{source} lacks the trained column {listing(absent)}.{hint}")
+    if given and len(absent) == len(found):
+        raise InputError(f"{source} has none of the model's columns.{suggest(next(iter(given)), inputs)}")
+    for other, (typed, *_) in unknown.items():
+        near = difflib.get_close_matches(other, absent, n=1, cutoff=0.75)
+        if near and _without_digits(near[0]) != _without_digits(other):
+            raise InputError(f"{source} has the unknown column {typed!r}. Did you mean {near[0]!r}?")
+    return {name: matches for name, matches in found.items() if matches}
+
+
+def merged(table: Table, names: list[str]) -> Cells:
+    """Return one column from its spellings, since records may each spell a key in their own way."""
+    if len(names) == 1 or table.absent is None:
+        return table.columns[names[0]]
+    rows = zip(*(table.columns[name].tolist() for name in names), strict=True)
+    return Cells.of(next(filter(None, cells), "") for cells in rows)
+
+
+def _without_digits(name: str) -> str:
+    """`x9` beside `x1` is another column, not a typing mistake."""
+    return "".join(character for character in fold(name) if not character.isdigit())

@@ -1,0 +1,69 @@
+"""The label column: odd classes, and labels that another file format spells differently."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from ..support.errors import InputError
+from ..support.options import option
+from ..tables.column import Cells
+from ..tables.table import Table
+from ..tables.values import composed, loosely, quantity
+from .profile import FEW_NUMBERS, Profile
+
+_LIST = re.compile(r"\[['\"].*['\"]\]")
+
+
+def respell_labels(labels: Cells, classes: Collection[str]) -> Cells:
+    """Return `labels` with each one spelled as the class that another file format would have made of it.
+
+    `True` is `true`, and `1.0` is `1`, unless either side holds both spellings and so means two classes.
+    """
+    theirs, ours = _by_meaning(classes), _by_meaning(labels.occurring)
+    renamed = {own[0]: theirs[key][0] for key, own in ours.items() if len(own) == 1 == len(theirs.get(key, ()))}
+    return labels.map(lambda label: renamed.get(label, label))
+
+
+def _by_meaning(labels: Iterable[str]) -> dict[str, list[str]]:
+    spelled: dict[str, list[str]] = {}
+    for label in labels:
+        # Formats differ in writing `1.0` or `1`, but none turns `1.1` into `1.10`.
+        value = quantity(label)
+        by_format = label.lower() in ("true", "false") or (value is not None and value.is_integer())
+        spelled.setdefault(loosely(label) if by_format else composed(label), []).append(label)
+    return spelled
+
+
+def near_duplicates(name: str, values: Iterable[str]) -> list[str]:
+    """Return a warning where a column's values differ only in case or in how a number is written."""
+    alike: dict[str, set[str]] = {}
+    for value in values:
+        alike.setdefault(loosely(value), set()).add(composed(value))
+    groups = [sorted(group) for group in alike.values() if len(group) > 1]
+    if not groups:
+        return []
+    return [f"The column {name!r} holds {' and '.join(map(repr, min(groups)[:3]))}, which stay different values."]
+
+
+def check_labels(table: Table, label: str, *, chosen: bool) -> list[str]:
+    """Return warnings of odd classes.
+
+    Unless the user has `chosen` the column, a cell that lists several labels raises `InputError`.
+    """
+    column = Profile(label, table.columns[label])
+    classes = set(column.counts)
+    warnings = near_duplicates(label, classes)
+    if chosen:
+        return warnings
+    for value in sorted(classes):
+        parts = {part.strip(" '\"[]") for part in re.split("[,;|]", value)}
+        if len(parts) > 1 and (parts <= classes or _LIST.fullmatch(value)):
+            raise InputError(
+                f"{table.where(column.cells.first(value))} has several labels, {value!r}, but kb gives one label a "
+                f"row. Keep one, or pass {option('label', label)} to make each combination a class."
+            )
+    if len(classes) > FEW_NUMBERS and (column.numbers is not None or column.holds_prose()):
+        warnings.append(
+            f"The label column {label!r} holds {'text' if column.numbers is None else 'numbers'}, and each of its "
+            f"{len(classes):,} values is a class. If another column is the label, name it with {option('label')}."
+        )
+    return warnings

@@ -1,0 +1,35 @@
+"""The ways to write true and false."""
+
+from collections.abc import Mapping
+
+from .values import loosely
+
+_WORD_PAIRS = [("0", "1"), ("false", "true"), ("no", "yes"), ("nein", "ja"), ("falsch", "wahr"), ("いいえ", "はい")]
+_LETTER_PAIRS = [("f", "t"), ("n", "y"), ("n", "j")]
+_WORDS = {word: bool(truth) for pair in _WORD_PAIRS for truth, word in enumerate(pair)}
+_TRUTHS = _WORDS | {letter: bool(truth) for pair in _LETTER_PAIRS for truth, letter in enumerate(pair)}
+MOST_SPELLINGS = 12
+
+
+def truth(cell: str, *, letters: bool = True) -> bool | None:
+    """Return what a cell says, if it is a boolean. Without `letters`, `y` and `f` are not.
+
+    >>> truth("TRUE"), truth("0.0"), truth("Ja"), truth("2")
+    (True, False, True, None)
+    """
+    return (_TRUTHS if letters else _WORDS).get(loosely(cell))
+
+
+def boolean_spellings(counts: Mapping[str, int]) -> tuple[str, str] | None:
+    """Return a column's commonest spelling of false and of true, or None unless it holds both and nothing else.
+
+    Single letters count only as a pair, since `f` beside `n` is more likely a code than two ways to say no.
+    """
+    if len(counts) > MOST_SPELLINGS:
+        return None
+    spelled = set(map(loosely, counts))
+    if not (spelled <= _WORDS.keys() or spelled in map(set, _LETTER_PAIRS)):
+        return None
+    commonest_last = sorted(counts, key=lambda value: (counts[value], value))
+    chosen = {truth(value): value for value in commonest_last}
+    return (chosen[False], chosen[True]) if len(chosen) == 2 else None

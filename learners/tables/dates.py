@@ -1,0 +1,172 @@
+"""Dates and times, as spreadsheets, databases and people write them in English, German and Japanese.
+
+Each is rewritten in ISO form, to the second: `2021-03-12`, `2021-03-12 08:30:00`, or `08:30:00` for a time of day.
+A time with a zone is converted to UTC, so that one instant has one spelling.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, time, timedelta
+
+import numpy as np
+
+from ..support.arrays import Floats
+from .values import fold
+
+DAY_FIRST, MONTH_FIRST = DAY_ORDERS = "day-first", "month-first"
+ANY_ORDER = ""
+MINUTE, HOUR, DAY = 60, 3600, 86_400
+
+_MONTH_NAMES = (
+    "january,januar,jänner,jan,jän february,februar,feb march,märz,maerz,mar,mär,mrz april,apr may,mai june,juni,jun "
+    "july,juli,jul august,aug september,sept,sep october,oktober,oct,okt november,nov december,dezember,dec,dez"
+)
+MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES.split(), 1) for name in names.split(",")}
+"""The number of each month, by its lower-case names in English and German."""
+
+_ERAS = {"令和": 2018, "r": 2018, "平成": 1988, "h": 1988, "昭和": 1925, "s": 1925}
+"""The year before the first of each Japanese era."""
+_ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "mez": 1, "cest": 2, "mesz": 2, "jst": 9}
+_ZONE_HOURS |= {"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
+_FIRST_YEAR_OF_LAST_CENTURY = 69
+"""As in POSIX, a two-digit year is from 1969 to 2068."""
+_LONGEST = 64
+_EPOCH = datetime(1970, 1, 1)
+
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?", re.ASCII)
+_WEEKDAY = re.compile(
+    r"^(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?|(?:mon|diens|donners|frei|sams|sonn)tag"
+    r"|mittwoch|mo|di|mi|do|fr|sa|so)\b[.,]* ?(?:den |the )?| ?\([月火水木金土日]\)| ?[月火水木金土日]曜日?"
+)
+_CLOCK = re.compile(
+    r"(?:,? (?:at |um |- )?|(?<=\d)[t:_]|(?<=日)|^)(?P<before>午前|午後)? ?(?P<hour>\d\d?)"
+    r"(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?|\.(?P<dotted>\d\d)(?= ?(?:uhr|[ap]\.?m))"
+    r"|時(?:(?P<fun>\d\d?)分(?:(?P<byou>\d\d?)秒)?)?|(?= ?(?:uhr|[ap]\.?m\b)))"
+    r"(?: ?(?P<after>[ap])\.?m\.?| ?uhr)?"
+    rf"(?: ?(?P<zone>{'|'.join(_ZONE_HOURS)}))?(?: ?(?P<sign>[+-])(?P<hours>[01]\d|\d):?(?P<minutes>[0-5]\d)?)?(?= |$)",
+    re.ASCII,
+)
+_DAY, _MONTH, _YEAR = r"(?P<d>\d\d?)", r"(?P<m>\d\d?)", r"(?P<y>\d{4})"
+_ANY_YEAR, _RECENT_YEAR = r"(?P<y>\d{4}|\d\d)", r"(?P<y>(?:19|20)\d\d)"
+_NAME = rf"(?P<m>{'|'.join(MONTHS)})\.?"
+_DATES = [
+    re.compile(pattern, re.ASCII)
+    for pattern in (
+        rf"{_YEAR}(?P<mark>[-/.]){_MONTH}(?P=mark){_DAY}",
+        rf"{_DAY}(?P<either>[-/]){_MONTH}(?P=either){_ANY_YEAR}",
+        rf"{_DAY}\. ?{_MONTH}\. ?{_YEAR}",
+        r"(?P<d>\d\d)\.(?P<m>\d\d)\.(?P<y>\d\d)",  # Unpadded, it is more likely a version number.
+        rf"{_DAY}(?:st|nd|rd|th|\.)?[ /-]?(?:of )?{_NAME},?[ /-]?{_ANY_YEAR}",
+        rf"{_NAME}[ /-]?{_DAY}(?:st|nd|rd|th)?(?:, ?|[ /-]){_ANY_YEAR}",
+        rf"{_YEAR}[ /-]{_NAME}[ /-]{_DAY}",
+        rf"{_YEAR} ?年 ?{_MONTH} ?月(?: ?{_DAY} ?日)?",
+        rf"(?P<era>令和|平成|昭和) ?(?P<y>\d\d?|元) ?年 ?{_MONTH} ?月(?: ?{_DAY} ?日)?",
+        rf"(?P<era>[rhs])(?P<y>\d\d?)(?P<mark>[./]){_MONTH}(?P=mark){_DAY}",
+        rf"{_RECENT_YEAR}(?P<m>\d\d)(?P<d>\d\d)",
+        rf"{_NAME},?[ /-]{_YEAR}",
+        rf"{_RECENT_YEAR}[-/](?P<m>\d\d)",
+        rf"{_MONTH}/{_RECENT_YEAR}",
+    )
+]
+
+
+def date_readings(text: str) -> dict[str, str] | None:
+    """Return the ISO form of a date under each order of day and month that makes it one.
+
+    The result is None for what is not written like a date, and empty for a day that the calendar lacks.
+
+    >>> date_readings("12. März 2021, 8:30 Uhr"), date_readings("令和3年3月12日"), date_readings("2021-02-30")
+    ({'': '2021-03-12 08:30:00'}, {'': '2021-03-12'}, {})
+    >>> date_readings("3/4/21")
+    {'day-first': '2021-04-03', 'month-first': '2021-03-04'}
+    """
+    if _ISO.fullmatch(text):
+        with suppress(ValueError, OverflowError):
+            return {ANY_ORDER: _iso(datetime.fromisoformat(text))}
+    if len(text) > _LONGEST:
+        return None
+    text = _WEEKDAY.sub("", " ".join(fold(text).split()))
+    since_midnight: int | None = 0
+    if clock := _CLOCK.search(text):
+        text, since_midnight = text[: clock.start()] + text[clock.end() :], _clock_seconds(clock)
+    found = next(filter(None, (pattern.fullmatch(text) for pattern in _DATES)), None)
+    if found is None or since_midnight is None:
+        return None
+    parts = found.groupdict()
+    day, month = int(parts.get("d") or 1), MONTHS.get(parts["m"]) or int(parts["m"])
+    orders = {DAY_FIRST: (month, day), MONTH_FIRST: (day, month)} if "either" in parts else {ANY_ORDER: (month, day)}
+    readings = {}
+    for order, (month, day) in orders.items():
+        with suppress(ValueError, OverflowError):
+            readings[order] = _iso(datetime(_year(parts), month, day) + timedelta(seconds=since_midnight))
+    return readings
+
+
+def time_reading(text: str) -> str | None:
+    """Return the ISO form of a time of day, or None.
+
+    >>> time_reading("8:30 PM"), time_reading("午前9時5分"), time_reading("25:00")
+    ('20:30:00', '09:05:00', None)
+    """
+    clock = _CLOCK.fullmatch(" ".join(fold(text[:_LONGEST]).split()))
+    seconds = _clock_seconds(clock) if clock else None
+    return None if seconds is None else spell_time(seconds % DAY)
+
+
+def orders_shown(readings: Iterable[dict[str, str] | None]) -> set[str]:
+    """Return the orders that some date proves, by being a date in that order alone."""
+    return {order for each in readings if each and len(each) == 1 for order in each} - {ANY_ORDER}
+
+
+def seconds_of(texts: Sequence[str], kind: str) -> Floats:
+    """Return ISO dates as seconds since 1970, or times as seconds since midnight. Any other text gives NaN."""
+    prefix = "1970-01-01 " if kind == "time" else ""
+    seconds = np.full(len(texts), np.nan)
+    for at, text in enumerate(texts):
+        try:
+            seconds[at] = (datetime.fromisoformat(prefix + text) - _EPOCH).total_seconds()
+        except (ValueError, TypeError):
+            continue
+    return seconds
+
+
+def spell_date(seconds: float) -> str:
+    """Return the ISO form of a number of seconds since 1970, kept within the years 1 to 9999."""
+    earliest, latest = ((limit - _EPOCH).total_seconds() for limit in (datetime.min, datetime.max))
+    return _iso(_EPOCH + timedelta(seconds=min(max(seconds, earliest), latest - 1)))
+
+
+def spell_time(seconds: float) -> str:
+    """Return the ISO form of a number of seconds since midnight, kept within the day."""
+    minutes, second = divmod(int(min(max(seconds, 0), DAY - 1)), MINUTE)
+    return time(*divmod(minutes, 60), second).isoformat()
+
+
+def _iso(moment: datetime) -> str:
+    if moment.tzinfo is not None:
+        moment = moment.astimezone(UTC).replace(tzinfo=None)
+    return moment.isoformat(" ", "seconds").removesuffix(" 00:00:00")
+
+
+def _year(parts: dict[str, str]) -> int:
+    year = 1 if parts["y"] == "元" else int(parts["y"])
+    if "era" in parts:
+        return _ERAS[parts["era"]] + year
+    if len(parts["y"]) == 2:
+        return year + (1900 if year >= _FIRST_YEAR_OF_LAST_CENTURY else 2000)
+    return year
+
+
+def _clock_seconds(clock: re.Match[str]) -> int | None:
+    """Return the seconds since midnight in UTC, which may lie outside the day; None if no clock shows that time."""
+    hour = int(clock["hour"])
+    minute = int(clock["minute"] or clock["dotted"] or clock["fun"] or 0)
+    second = int(clock["second"] or clock["byou"] or 0)
+    if (half := clock["before"] or clock["after"]) and hour <= 12:
+        hour = hour % 12 + (12 if half in ("p", "午後") else 0)
+    seconds = hour * HOUR + minute * MINUTE + second
+    if minute > 59 or second > 60 or seconds > DAY:
+        return None
+    offset = int(clock["hours"] or 0) * HOUR + int(clock["minutes"] or 0) * MINUTE
+    return seconds - _ZONE_HOURS.get(clock["zone"], 0) * HOUR + (offset if clock["sign"] == "-" else -offset)
