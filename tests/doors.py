@@ -24,7 +24,7 @@ class Api:
     def train(self, *files, learner="ib1", **options):
         self.caplog.clear()
         with kbstore.open(create=True) as store:
-            change = store.train("m", list(map(Path, files)), learner=learner, **options)
+            change = store.train("m", list(map(Path, files)), learner=learner, fresh=True, **options)
         return SimpleNamespace(**change.as_dict(), said=self.caplog.text)
 
     def classify(self, file, **options):
@@ -58,7 +58,7 @@ class CommandLine:
         return [json.loads(line) for line in self.done.stdout.splitlines()]
 
     def train(self, *files, learner="ib1", **options):
-        (change,) = self._run("train", "m", *files, learner=learner, **options) or [{}]
+        (change,) = self._run("train", "m", *files, "--fresh", learner=learner, **options) or [{}]
         return SimpleNamespace(**change, said=self.done.stderr)
 
     def classify(self, file, **options):

@@ -183,9 +183,14 @@ class Profile:
 
     def is_named_code(self) -> bool:
         """Whether the name says that the column's numbers are no quantities, as `store_id` and `zip` do."""
-        return bool(self.name_words) and (self.is_named_id() or self.name_words[-1] in _CODE_WORDS)
+        if self.is_named_id():
+            return True
+        # Codes are few or of one length, unlike the counts in `lines_of_code`.
+        alike = self.distinct <= FEW_NUMBERS or len(set(map(len, self.sample))) <= 2
+        return not _CODE_WORDS.isdisjoint(self.name_words[-1:]) and alike
 
     def is_named_id(self) -> bool:
+        """Whether the name is like `order_id`, `customer` or `Kundennummer`."""
         words = self.name_words
         if words and (words[-1] in _ID_WORDS or words[0] == "id"):
             return True

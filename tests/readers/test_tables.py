@@ -128,9 +128,9 @@ def test_a_number_is_the_same_in_every_format(door):
     assert model.classify_many(frame)[0] == model.classify({"doors": "4"})
 
 
-def test_few_whole_numbers_are_nominal_and_flags_override(door):
+def test_whole_numbers_are_ordered_and_flags_override(door):
     write("t.csv", " / ".join(["few,many,y", *(f"{n % 12},{n % 13},{'ab'[n % 2]}" for n in range(40))]))
-    assert door.train("t.csv").columns == {"few": "nominal", "many": "numeric"}
+    assert door.train("t.csv").columns == {"few": "numeric", "many": "numeric"}
     assert door.train("t.csv", numeric=["few"], nominal=["MANY"]).columns == {"few": "numeric", "many": "nominal"}
     assert door.train("t.csv", ignore=["few"], text=["many"]).columns == {"many": "text"}
     assert "both" in door.refusal("train", "t.csv", numeric=["few"], ignore=["few"])
