@@ -1,0 +1,142 @@
+import os
+import threading
+from pathlib import Path
+
+import pytest
+from stores import forked
+from support import json_lines, run_kb
+
+import kbstore
+
+SECRET = {"text": "deliver to 14 Elm Terrace please", "class": "parcel"}
+TEXTS = [{"text": f"{topic} number {n}", "class": topic} for n in range(70) for topic in ("parcel", "invoice")]
+
+
+def everywhere(store):
+    """Every text of every version of every model."""
+    refs = [entry.model for info in store.models() for entry in store.log(info.name)]
+    return {value for ref in refs for each in store.model(ref).query("instances") for value in each.values.values()}
+
+
+def in_files(text):
+    return any(text.encode() in path.read_bytes().lower() for path in Path().glob("kb.fs*"))
+
+
+def test_a_phrase_leaves_every_model_and_version_while_readers_answer(location):
+    store = kbstore.open(location, create=True)
+    store.train("m", TEXTS, message="before the Elm terrace ticket")
+    store.learn("m", [SECRET], author="support desk")
+    store.tag("m", "prod")
+    store.train("m", [*TEXTS, SECRET | {"class": "invoice"}])
+    store.export("m", "m.kb")
+    store.import_("m.kb", name="copy")
+    store.train("other", TEXTS, learner="bin-cat")
+    live, labels, done = store.model("m@prod"), [], threading.Event()
+
+    def answer():
+        while not done.wait(0.005):
+            labels.append(live.classify("invoice number 3").label)
+
+    assert store.erase("ELM  terrace", dry_run=True).deleted == ["copy@1", "m@2", "m@3"]
+    reader = threading.Thread(target=answer)
+    reader.start()
+    try:
+        erased = store.erase("ELM  terrace", author="privacy desk")
+    finally:
+        done.set()
+        reader.join()
+    assert set(labels) == {"invoice"}
+    assert sorted((each.model, each.id) for each in erased.found) == [
+        ("copy", 141),
+        ("copy", 142),
+        ("m", 141),
+        ("m", 142),
+    ]
+    assert erased.rebuilt == {"copy": "copy@2", "m@prod": "m@4", "m": "m@5"}
+    assert (live.info.model, store.info("m@1").message, store.info("other").version) == ("m@4", "", 1)
+    assert everywhere(store) == {row["text"] for row in TEXTS}
+    assert ("learn", 2, "support desk") in [(move.action, move.version, move.author) for move in store.moves("m")]
+    assert store.check().ok
+    assert not in_files("terrace")
+    store.close()
+
+
+def test_nothing_brings_an_erased_instance_back(store):
+    store.train("m", [*TEXTS, SECRET], message="with 14 Elm Terrace")
+    store.export("m", "m.kb")
+    store.erase("elm terrace")
+    again = [*TEXTS, {"text": "Deliver to 14 ELM Terrace  please", "class": "invoice"}]
+    assert store.train("m", again).reapplied["erased"] == 1
+    store.train("m", [row | {"channel": "mail"} for row in again], use="channel", fresh=True, label="class")
+    store.train("new", [{"body": row["text"], "y": row["class"]} for row in again], text="body")
+    assert "erased" in store.import_("m.kb", name="copy").warnings[0]
+    with pytest.raises(kbstore.InputError, match="was erased"):
+        store.learn("new", [SECRET["text"]], label="parcel")
+    store.rollback("m")
+    assert not in_files("terrace")
+    assert store.learn("new", ["Elm Terrace is closed for road works"], label="parcel").learned
+
+
+def test_a_row_of_a_table_stays_out_when_columns_come_and_go(store):
+    rows = [{"town": f"t{n % 9}", "plan": "ab"[n % 2], "age": n % 7, "y": n % 2} for n in range(40)]
+    rows[5] |= {"town": "Ambridge"}
+    store.train("m", rows, learner="c45")
+    store.erase("ambridge")
+    assert store.train("m", [row | {"new": 1} for row in rows], use="new").instances == 39
+    assert store.train("m", rows, ignore=["plan", "age", "new"]).instances == 39
+    assert not in_files("ambridge")
+
+
+def test_a_key_is_erased_from_its_model_and_rows_with_the_same_cells_stay(store, kb):
+    rows = [{"customer": f"cust-{n}", "plan": "ab"[n % 2], "y": n % 2} for n in range(10)]
+    store.train("m", rows, key="customer", learner="ib1")
+    store.train("other", rows, key="customer", learner="ib1")
+    assert "'m', 'other' have keys" in kb("erase", "--key", "cust-3", "--yes", status=2).stderr
+    (result,) = json_lines(kb("erase", "--key", "cust-3", "--model", "m", "--yes", "--json"))
+    assert [(each["model"], each["id"]) for each in result["found"]] == [("m", 4)]
+    assert store.train("m", [row | {"y": 1 - row["y"], "plan": row["plan"] * 2} for row in rows]).instances == 9
+    assert store.train("m", rows).instances == 9
+    assert store.train("other", rows).instances == 10
+
+
+def test_out_of_scope_examples_and_the_fingerprints_of_forgotten_rows_are_erased_too(store):
+    store.train("m", [*TEXTS, SECRET], out_of_scope=["who lives at Elm Terrace", "order a pizza"])
+    store.forget("m", 141)
+    (fingerprint,) = [each.fingerprints.cells.tobytes() for each in store.model("m")._now().trained.corrections]
+    assert [each.id for each in store.erase("Elm Terrace").found] == [141, None]
+    store.learn("m", ["a later lesson"], label="parcel")
+    assert store.model("m").show().recipe["out_of_scope"] == {"examples": 1}
+    assert not in_files("terrace")
+    assert fingerprint not in Path("kb.fs").read_bytes()
+
+
+def test_it_shows_what_it_found_and_asks(store):
+    store.train("m", [*TEXTS, SECRET])
+    before = Path("kb.fs").read_bytes()
+    assert "m #141: deliver to 14 Elm Terrace" in run_kb("erase", "elm terrace", input="n\n", status=1).stderr
+    assert "Found 1 instance" in run_kb("erase", "elm terrace", "--dry-run").stdout
+    assert Path("kb.fs").read_bytes() == before
+    assert "m is now m@2" in run_kb("erase", "elm terrace", input="y\n").stdout
+
+
+def test_after_a_kill_between_the_commit_and_the_pack_a_second_run_finishes(store, monkeypatch):
+    store.train("m", [*TEXTS, SECRET])
+
+    def erase_and_die():
+        monkeypatch.setattr("kbstore.versions.maintenance.pack", lambda *_, **__: os.kill(os.getpid(), 9))
+        kbstore.open().erase("elm terrace")
+
+    with forked(erase_and_die) as result:
+        result.process.join()
+    assert in_files("terrace")
+    assert store.erase("elm terrace").found == []
+    assert not in_files("terrace")
+    assert store.train("m", [*TEXTS, SECRET]).instances == 140
+
+
+def test_a_model_that_holds_nothing_else_goes_with_its_tags(store):
+    store.train("m", [SECRET])
+    store.tag("m", "prod")
+    assert store.erase("elm terrace").rebuilt == {"m": None, "m@prod": None}
+    assert store.models() == []
+    assert not in_files("terrace")
