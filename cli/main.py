@@ -26,7 +26,7 @@ class Commands(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         name, command, arguments = super().resolve_command(ctx, args)
         if command is not None:
-            _, _, given = command.make_parser(ctx).parse_args(list(arguments))
+            _, _, given = command.make_parser(typer.Context(command, ctx, name)).parse_args(list(arguments))
             for parameter, count in Counter(given).items():
                 if count > 1 and not parameter.multiple and not getattr(parameter, "is_flag", False):
                     raise UsageError(f"{parameter.opts[0]} is given {count} times, and takes one value.")

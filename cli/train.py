@@ -6,12 +6,14 @@ import typer
 
 import kbstore
 from kbstore import Change
+from kbstore.learners.support.errors import counted
 
 from . import options as o
 from .leaderboard import estimate_lines
 from .lines import column_lines, recipe_text, report
 
 app = typer.Typer()
+MOST_NOTES = 60
 
 
 @app.command()
@@ -103,6 +105,11 @@ def train(
 def _lines(change: Change) -> list[str]:
     lines = [f"  repeats the recipe: {recipe_text(change.recipe)}"] if change.repeats_recipe else []
     lines += column_lines(change.label, change.columns)
+    lines += [f"    {column}: {note}" for column, note in list(change.notes.items())[:MOST_NOTES]]
+    if len(change.notes) > MOST_NOTES:
+        lines.append(f"    and {len(change.notes) - MOST_NOTES:,} more columns, which --json lists")
+    if change.unlabelled:
+        lines.append(f"  left out: {counted(change.unlabelled, 'row')} with no label")
     lines += [f"  left out: {column} ({reason})" for column, reason in change.ignored.items()]
     if any(change.reapplied.values()):
         lines.append("  reapplied: " + ", ".join(f"{count:,} {kind}" for kind, count in change.reapplied.items()))

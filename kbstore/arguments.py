@@ -51,6 +51,18 @@ def targets_from(ids: Ids, keys: Columns, classes: Columns) -> Targets:
     return Targets(list(map(int, numerals)), spell_all(keys), spell_all(classes))
 
 
+def moves_from(ids: Ids | Mapping[int, str], keys: Columns, classes: Columns, to: str) -> dict[str, Targets]:
+    """Return the instances to move to each class. Raises `UsageError` if a dict of ids comes with anything else."""
+    if not isinstance(ids, Mapping):
+        return {spell(to): targets_from(ids, keys, classes)}
+    if spell(to) or spell_all(keys) or spell_all(classes):
+        raise UsageError("Each id has its new class with it, so give no other instances and no class.")
+    by_label: dict[str, list[int]] = {}
+    for id_, label in ids.items():
+        by_label.setdefault(spell(label), []).append(id_)
+    return {label: targets_from(its, (), ()) for label, its in by_label.items()}
+
+
 def _settings(name: str, given: Settings | None, allowed: tuple[str, ...]) -> dict[str, str]:
     if isinstance(given, Mapping):
         pairs = [(spell(column), spell(setting)) for column, setting in given.items()]

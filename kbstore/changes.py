@@ -3,7 +3,7 @@
 import getpass
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -80,6 +80,7 @@ def train(
             earlier=earlier,
             next_id=basis.next_id if earlier else 1,
             bans=basis.bans,
+            use=given.use,
             force=given.force,
             out_of_scope=outside,
             read=lambda path, schema: read(path, schema, encoding=reading.get("encoding")),
@@ -144,11 +145,11 @@ def forget(repository: Repository, ref: Ref, act: Act, targets: teaching.Targets
     return replace(change, still_in=still_in())
 
 
-def relabel(repository: Repository, ref: Ref, act: Act, targets: teaching.Targets, label: str) -> Change:
-    """Move instances of the version of a name or tag to the class `label`."""
+def relabel(repository: Repository, ref: Ref, act: Act, moves: Mapping[str, teaching.Targets]) -> Change:
+    """Move instances of the version of a name or tag to other classes."""
 
     def move(old: Trained, _: Basis, signature: Signature) -> Outcome:
-        return teaching.relabel(old, targets, label, signature)
+        return teaching.relabel(old, moves, signature)
 
     return correct(repository, ref, act, move, Lookups(None))
 
@@ -232,6 +233,8 @@ def reported(made: Sequence[tuple[VersionInfo, Outcome]], *, estimate: bool = Fa
         warnings=warnings,
         ignored=outcome.ignored,
         notes=outcome.notes,
+        unlabelled=outcome.unlabelled,
+        left_out=outcome.left_out,
         recipe=outcome.trained.recipe.as_dict(),
         repeats_recipe=outcome.repeats_recipe,
         reapplied=outcome.reapplied,

@@ -11,6 +11,7 @@ from .learners.instances import Instance
 from .learners.support.errors import NotFoundError, UsageError, guess, suggest
 from .learners.tables.phrases import Phrase
 from .learners.tables.values import loosely, spell
+from .learners.training.corrections import Signature
 from .learners.training.teaching import Targets
 from .results import VersionInfo
 from .versions.repository import Loaded
@@ -37,6 +38,24 @@ class Description(VersionInfo):
     """Where `auto` chose the learner: why, and the leaderboard."""
     learned: list[str]
     """The tree, rules, prototypes or weights, as lines."""
+
+
+class TaughtInstance(Instance):
+    """A taught example, with the `author`, `time` and `version` of its lesson. It is a view, and is never stored."""
+
+    author: str | None
+    time: str | None
+    version: int | None
+
+    @classmethod
+    def of(cls, learner: Learner[Any], row: int, signature: Signature) -> "TaughtInstance":
+        """Return the example in a row of a learner's training data."""
+        instance = cls(learner.data.rows, row, learner.data.schema.label).owned_by(learner)
+        instance.author, instance.time, instance.version = signature
+        return instance
+
+    def as_dict(self) -> dict[str, Any]:
+        return super().as_dict() | {"author": self.author, "time": self.time, "version": self.version}
 
 
 def describe(loaded: Loaded, depth: int | None) -> Description:
@@ -96,7 +115,11 @@ def _instances(loaded: Loaded, label: str | None, key: str | None, *, taught: bo
         chosen &= data.y == learner.features.classes.index(label)
     if key is not None:
         chosen &= Targets(keys=[spell(key)]).with_keys(loaded.classifier)
-    return (Instance.at(learner, row) for row in np.flatnonzero(chosen).tolist())
+    rows = np.flatnonzero(chosen).tolist()
+    if not taught:
+        return (Instance.at(learner, row) for row in rows)
+    lessons = loaded.trained.corrections.lessons()
+    return (TaughtInstance.of(learner, row, lessons.get(int(data.rows.ids[row]), Signature())) for row in rows)
 
 
 def _feature_test(feature: str | None, text_columns: list[str]) -> Callable[[Part], bool]:

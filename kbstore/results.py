@@ -88,7 +88,9 @@ class Change(VersionInfo):
     ignored: dict[str, str] = field(default_factory=dict)
     """The columns that training left out, each with the reason."""
     notes: dict[str, str] = field(default_factory=dict)
-    """What training did with each column."""
+    """For each input column whose kind training had to decide: what it decided, and how to overrule that."""
+    unlabelled: int = 0
+    """How many rows were left out for having no label."""
     recipe: dict[str, Any] = field(default_factory=dict)
     """The options that the version was trained with."""
     repeats_recipe: bool = False
@@ -98,6 +100,8 @@ class Change(VersionInfo):
     estimate: dict[str, Any] | None = None
     """After a training: the `accuracy` to expect with its 95% `interval`, the `baseline` and the `auc`."""
     learned: list[int] = field(default_factory=list)
+    left_out: list[int] = field(default_factory=list)
+    """The given examples, counted from 0, that were not taught: they had no label, or had been erased."""
     forgotten: list[int] = field(default_factory=list)
     relabelled: list[int] = field(default_factory=list)
     still_in: list[int] = field(default_factory=list)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, Self, Unpack
 
 from . import changes
-from .arguments import Columns, Ids, Settings, roles_from, targets_from
+from .arguments import Columns, Ids, Settings, moves_from, roles_from, targets_from
 from .diff import Diff, changed_answers, compare_versions
 from .interface import Lookups, read_interface
 from .learners.support.errors import UsageError
@@ -32,7 +32,12 @@ def open(location: Path | None = None, *, create: bool = False) -> "Store":
 
     Raises `NotFoundError` if there is none, unless `create`: then the first training or import makes it.
     """
-    return Store(os.fspath(location or os.environ.get("KB_STORE") or "kb.fs"), create=create)
+    return Store(location_of(location), create=create)
+
+
+def location_of(location: Path | None) -> str:
+    """Return the path or URL that `open` takes this to mean."""
+    return os.fspath(location or os.environ.get("KB_STORE") or "kb.fs")
 
 
 class Store:
@@ -212,9 +217,9 @@ class Store:
     def relabel(
         self,
         name: str,
-        ids: Ids = (),
+        ids: Ids | Mapping[int, str] = (),
         *,
-        to: str,
+        to: str = "",
         key: Columns = (),
         label: Columns = (),
         message: str = "",
@@ -223,7 +228,7 @@ class Store:
         """Move instances of `NAME` or `NAME@tag` to another class. Later trainings do the same to their rows.
 
         Args:
-            ids, key: Instances, by kb's id or by your own.
+            ids, key: Instances, by kb's id or by your own. `ids` may be a dict that gives each its new class.
             label: Whole classes, to rename or merge.
             to: The new class.
 
@@ -231,7 +236,7 @@ class Store:
             InputError: They all have that class already.
         """
         act = changes.act("relabel", author, message)
-        return changes.relabel(self._db, movable(name), act, targets_from(ids, key, label), spell(to))
+        return changes.relabel(self._db, movable(name), act, moves_from(ids, key, label, to))
 
     def erase(
         self,

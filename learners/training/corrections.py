@@ -49,7 +49,7 @@ class Correction(NamedTuple):
         """What is equal for one correction in two versions, even where its instances got other ids."""
         if self.time is None:
             return self.action, self.ids, self.classes
-        return self.action, self.author, self.time, self.version, self.old_label
+        return self.action, self.author, self.time, self.version, self.old_label, self.label
 
     def as_dict(self) -> dict[str, Any]:
         """Return it as JSON values."""
@@ -135,9 +135,10 @@ class Corrections(Stored):
         theirs = {correction.identity for correction in other}
         return [correction for correction in self if correction.identity not in theirs]
 
-    def of_instances(self) -> dict[int, Correction]:
-        """Return the latest correction that taught or relabelled each instance, by its id."""
-        return {id_: each for each in self if each.action in ("learn", "relabel") for id_ in each.ids}
+    def lessons(self) -> dict[int, Signature]:
+        """Return who taught each example, and when, by its id."""
+        taught = (each for each in self if each.action == "learn")
+        return {id_: Signature(each.author, each.time, each.version) for each in taught for id_ in each.ids}
 
     def validate(self) -> None:
         expect(isinstance(self.forgotten_rows, ForgottenRows | None), "forgotten rows")

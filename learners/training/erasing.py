@@ -8,8 +8,10 @@ import numpy as np
 from ..encoding.schema import FORMS, GROUP, KEY, TIME
 from ..support.arrays import Flags
 from ..support.derived import derived
+from ..tables.column import NumberCells
 from ..tables.phrases import Phrase
 from ..tables.table import Table
+from ..tables.values import number
 from .erasures import Bans
 from .fingerprints import HashedRows
 from .recipe import OutOfScope
@@ -30,6 +32,12 @@ class Request:
     def _phrases(self) -> list[Phrase]:
         return [Phrase(text) for text in self.phrases]
 
+    @derived
+    def _numbers(self) -> list[float]:
+        """A phone or account number may have been stored as a number."""
+        numbers = (number("".join(text.split())) for text in self.phrases)
+        return [each for each in numbers if each is not None]
+
     def mentioned_in(self, text: str) -> bool:
         """Return whether a text holds one of the phrases."""
         return any(phrase.found_in(text) for phrase in self._phrases)
@@ -40,7 +48,9 @@ class Request:
         if model == self.model and KEY in table.columns:
             found |= holding(table.columns[KEY], self.keys)
         for name, cells in table.columns.items() if self.phrases else ():
-            if name not in (GROUP, TIME) and not name.endswith(FORMS):
+            if isinstance(cells, NumberCells) and name != TIME:
+                found |= np.isin(cells.per_row, self._numbers)
+            elif name not in (GROUP, TIME) and not name.endswith(FORMS):
                 found |= np.array(list(map(self.mentioned_in, cells.values)), bool)[cells.codes]
         return found
 

@@ -10,11 +10,12 @@ import numpy as np
 
 from ..encoding.row_hashes import hashes, mix
 from ..encoding.schema import KEY, Schema
-from ..support.arrays import Flags, Ints, Words
+from ..support.arrays import Flags, Floats, Ints, Words
 from ..support.stored import Stored, expect, expect_array
-from ..tables.column import Cells
+from ..tables.canonical import canonical
+from ..tables.column import Cells, NumberCells
 from ..tables.table import Table
-from ..tables.values import MISSING, fold, loosely
+from ..tables.values import MISSING, fold, quantity
 
 EMPTY = 0
 """The hash of a missing cell."""
@@ -22,12 +23,17 @@ EMPTY = 0
 
 def cell_hashes(cells: Cells) -> Words:
     """Return a hash of each row's cell. Case, spacing and the way that a number is written make no difference."""
-    numbers = cells.numbers
-    hashed = mix(numbers.view(np.uint64) + np.uint64(1))
-    others = np.flatnonzero(np.isnan(numbers))
-    texts = [cells.values[code] for code in others.tolist()]
-    hashed[others] = np.where([text in MISSING for text in texts], np.uint64(EMPTY), hashes(map(loosely, texts)))
+    if isinstance(cells, NumberCells):
+        return _number_hashes(cells.per_row)
+    texts = list(map(canonical, cells.values))
+    numbers = np.array([quantity(text) for text in texts], np.float64)
+    is_text = np.isnan(numbers) & np.array(list(map(bool, texts)), bool)
+    hashed: Words = np.where(is_text, hashes(texts), _number_hashes(numbers))
     return hashed[cells.codes]
+
+
+def _number_hashes(numbers: Floats) -> Words:
+    return np.where(np.isnan(numbers), np.uint64(EMPTY), mix(numbers.view(np.uint64) + np.uint64(1)))
 
 
 def key_hashes(cells: Cells) -> Words:
@@ -51,7 +57,9 @@ class HashedRows:
         self.schema, self.table, self.source = schema, table, source
         self.inputs = sorted(map(fold, schema.kinds))
         self.texts = sorted(map(fold, schema.named("text")))
-        self._cells = {fold(name): cells for name, cells in source.columns.items()} if source else {}
+        unused = source.columns.items() if source else ()
+        # A reader leaves a column blank where nobody needs it.
+        self._cells = {fold(n): cells for n, cells in unused if n not in schema.kinds and not cells.holds("").all()}
         self._cells |= {fold(name): table.columns[name] for name in schema.kinds}
         self._hashes: dict[str, Words] = {}
         self._sorted: dict[tuple[str, ...], tuple[Words, Ints]] = {}

@@ -130,7 +130,7 @@ def recast(lessons: Rows, old: Schema, new: Schema, vocabulary: Features) -> Row
     columns |= {name: blank for name in new.kinds if not spellings(name, columns)}
     columns[new.label] = lessons.table.columns[old.label]
     table = Table(columns, lessons.table.rows, "A taught example", lambda row: f"#{lessons.ids[row]}", absent="")
-    table = vocabulary.respell(new.align(table, labelled=True))
+    table = vocabulary.respell(new.align(table, labelled=True), label=new.label)
     rows = Rows.of(new, table, taught=True)._replace(ids=lessons.ids)
     filled = np.any([~table.columns[name].holds("") for name in new.kinds], axis=0)
     return rows.take(np.flatnonzero(filled))

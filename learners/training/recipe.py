@@ -101,9 +101,11 @@ class Recipe(Stored):
     """The path of the unlabelled texts, which are not stored."""
 
     columns: dict[str, str] | None = None
-    """The input columns, each with the kind that it was read as, or "" to infer that again. None takes any column."""
+    """The input columns, each as `Schema.settled` has it, or "" to infer that again. None takes any column."""
     left_out: dict[str, str] | None = field(default_factory=dict)
     """The columns that kb itself left out, with its reasons. None where the ignored columns' names were not kept."""
+    noticed_group: str | None = None
+    """The one of those that holds an id which repeats."""
     rows: int = 0
     """How many labelled rows the data had."""
 
@@ -114,6 +116,9 @@ class Recipe(Stored):
     @property
     def roles(self) -> Roles:
         """What it says about columns, for readers and inference."""
+        settled = {name: kind for name, kind in (self.columns or {}).items() if kind}
+        if self.noticed_group and not spellings(self.noticed_group, self.columns or ()):
+            settled[self.noticed_group] = "group"
         return Roles(
             label=self.label,
             text=self.text,
@@ -126,6 +131,7 @@ class Recipe(Stored):
             time=self.time,
             monotone=self.monotone,
             clean=self.clean,
+            settled=settled,
         )
 
     @property
@@ -135,8 +141,8 @@ class Recipe(Stored):
 
     def protected(self, protections: Protections) -> "Recipe":
         """Return it with the model's protections, which a rollback or an import may have taken from it."""
-        recipe = self._without_columns(protections.ignore)
-        recipe = recipe.replace(ignore=(*recipe.ignore, *protections.ignore))
+        lacking = _except(protections.ignore, self.ignore)
+        recipe = self._without_columns(lacking).replace(ignore=(*self.ignore, *lacking))
         if protections.contacts and CONTACTS not in self.clean:
             return recipe.replace(clean=(*self.clean, CONTACTS))
         return recipe
@@ -167,7 +173,16 @@ class Recipe(Stored):
         return options
 
     def validate(self) -> None:
-        singles = self.label, self.key, self.group, self.time, self.interface, self.semantic, self.unlabelled
+        singles = (
+            self.label,
+            self.key,
+            self.noticed_group,
+            self.group,
+            self.time,
+            self.interface,
+            self.semantic,
+            self.unlabelled,
+        )
         expect(all(isinstance(each, str | None) for each in singles), "texts in the recipe")
         names = [self.learner, *self.text, *self.nominal, *self.numeric, *self.ignore, *self.clean]
         for mapping in (self.date, self.monotone, self.columns or {}, self.left_out or {}):
@@ -211,10 +226,10 @@ class Recipe(Stored):
             raise UsageError(f"The column {both[0]!r} is given to both {option('use')} and {option('ignore')}.")
         inputs = [*roles.text, *roles.nominal, *roles.numeric, *roles.dates]
         recipe = self._without_columns([*inputs, *roles.ignore, *filter(None, [roles.label, roles.key, roles.group])])
-        used = [*use, *roles.monotone, *filter(None, [roles.time])]
+        used = [*use, *roles.monotone, *_except(filter(None, [roles.time]), [*recipe.ignore, *roles.ignore])]
         if spellings(recipe.key or "", use) or spellings(recipe.group or "", use):
             recipe = recipe._without_columns(name for name in (recipe.key, recipe.group) if spellings(name or "", use))
-        return recipe._inferring([*inputs, *(n for n in used if not spellings(n, recipe.columns or ()))]).replace(
+        return recipe._inferring([*inputs, *_except(used, recipe.columns or ())]).replace(
             label=roles.label or recipe.label,
             key=roles.key or recipe.key,
             group=roles.group or recipe.group,

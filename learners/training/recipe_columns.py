@@ -27,7 +27,8 @@ def roles_for(table: Table, recipe: Recipe) -> tuple[Recipe, Roles, list[str]]:
     """
     unknown: list[str] = []
     if recipe.columns is not None and table.rows and table.absent != SPARSE:
-        known = [*recipe.columns, *recipe.ignore, *filter(None, [recipe.label, recipe.key, recipe.group])]
+        singles = recipe.label, recipe.key, recipe.group, recipe.noticed_group
+        known = [*recipe.columns, *recipe.ignore, *filter(None, singles)]
         unknown = [name for name in table.columns if not spellings(name, known)]
         _check_present(table, recipe, unknown)
     if recipe.left_out is None:

@@ -1,6 +1,6 @@
 """Correcting a version by a few examples. The learner, its parameters and the column kinds stay."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from ..answering.classifier import Classifier
 from ..encoding.dataset import Rows
 from ..encoding.features import Features
-from ..encoding.schema import KEY, Schema, spellings
+from ..encoding.schema import KEY, Schema, spellings, unlabelled
 from ..instances import InstanceBase
 from ..language.analyser import Names
 from ..support.arrays import Flags
@@ -110,21 +110,24 @@ def learn(
     schema, known, vocabulary = classifier.schema, classifier.learner.data.rows, vocabulary_of(classifier)
     table = (given or Given()).applied(table, schema)
     warnings = _unused_columns(table, schema)
-    source, table = table, vocabulary.respell(schema.align(table, labelled=True))
-    for row in range(table.rows):
-        if not any(table.columns[name][row] for name in schema.kinds):
-            raise InputError(f"{table.where(row)} is empty, so there is nothing to learn from it.")
+    source = schema.labelled(table)
+    kept = ~unlabelled(table, schema.label_in(table)[0])
+    if source.rows < table.rows:
+        warnings.append(f"Left out {counted(table.rows - source.rows, 'row')} with no label.")
+    table = vocabulary.respell(schema.align(source, labelled=True), label=schema.label)
+    if (empty := np.all([table.columns[name].holds("") for name in schema.kinds], axis=0)).any():
+        raise InputError(f"{table.where(int(empty.argmax()))} is empty, so there is nothing to learn from it.")
     if bans and (erased := bans.banned(HashedRows(schema, table, source))).any():
         if erased.all():
             raise InputError(f"{table.where(0)} was erased from this store, and cannot be stored again.")
         warnings.append(f"Left out {counted(int(erased.sum()), 'example')} that had been erased.")
-        table = table.take(np.flatnonzero(~erased))
+        table, kept[kept] = table.take(np.flatnonzero(~erased)), ~erased
     rows = Rows.of(schema, schema.analyse(table, names), max(next_id, classifier.base.next_id), taught=True)
     labels = list(table.columns[schema.label].counts())
     warnings += _contradictions(rows, known, schema.label) + _new_classes(labels, vocabulary.classes)
     correction = Correction("learn", *signature, ids=tuple(rows.ids.tolist()), classes=class_hashes(labels))
     new = Trained(refit(classifier, classifier.base.added(rows)), old.recipe, old.corrections.added([correction]))
-    return Outcome(new, warnings, learned=list(correction.ids))
+    return Outcome(new, warnings, learned=list(correction.ids), left_out=np.flatnonzero(~kept).tolist())
 
 
 def forget(old: Trained, targets: Targets, signature: Signature, *, keep_out: bool = True) -> Outcome:
@@ -154,31 +157,33 @@ def forget(old: Trained, targets: Targets, signature: Signature, *, keep_out: bo
     return Outcome(trained, warnings, forgotten=rows.ids[gone].tolist())
 
 
-def relabel(old: Trained, targets: Targets, label: str, signature: Signature) -> Outcome:
-    """Move instances, or whole classes, to the class `label`.
+def relabel(old: Trained, moves: Mapping[str, Targets], signature: Signature) -> Outcome:
+    """Move instances, or whole classes, to other classes. `moves` has the instances for each new label.
 
-    Raises `NotFoundError` for an unknown id, key or class, and `InputError` if all have that label already.
+    Raises `NotFoundError` for an unknown id, key or class, and `InputError` if all have their label already.
     """
-    if not targets or not label:
+    if not moves or not all([*moves.keys(), *moves.values()]):
         raise UsageError("Say what to relabel, by an instance's id or key or as a class, and give the new class.")
     classifier = old.classifier
     rows, schema = classifier.learner.data.rows, classifier.schema
-    labels = rows.table.columns[schema.label]
-    named = targets.named(classifier) & ~labels.holds(label)
-    moved = named | (targets.in_classes(classifier) & ~labels.holds(label))
+    labels, hashed = rows.table.columns[schema.label], HashedRows(schema, rows.table)
+    codes, corrections, new_classes = labels.codes.astype(np.int32), [], []
+    for code, (label, targets) in enumerate(moves.items(), len(labels.values)):
+        others = ~labels.holds(label)
+        named = targets.named(classifier) & others
+        codes[named | (targets.in_classes(classifier) & others)] = code
+        if named.any():
+            fingerprints = Fingerprints.of(hashed, named, rows.taught)
+            ids, classes = tuple(rows.ids[named].tolist()), class_hashes([label])
+            corrections.append(Correction("relabel", *signature, ids, classes, label=label, fingerprints=fingerprints))
+            new_classes += _new_classes([label], classifier.learner.features.classes)
+        corrections += [Correction("rename class", *signature, old_label=name, label=label) for name in targets.classes]
+    moved = codes >= len(labels.values)
     if not moved.any():
-        raise InputError(f"The class is {label!r} already, so nothing was changed.")
-    corrections = []
-    if named.any():
-        fingerprints = Fingerprints.of(HashedRows(schema, rows.table), named, rows.taught)
-        ids, classes = tuple(rows.ids[named].tolist()), class_hashes([label])
-        corrections.append(Correction("relabel", *signature, ids, classes, label=label, fingerprints=fingerprints))
-    corrections += [Correction("rename class", *signature, old_label=name, label=label) for name in targets.classes]
-    relabelled = Cells(np.where(moved, len(labels.values), labels.codes.astype(np.int32)), [*labels.values, label])
-    new = refitted(classifier, with_labels(rows, schema, relabelled), corrections)
-    warnings = [] if targets.classes else _new_classes([label], classifier.learner.features.classes)
+        raise InputError(f"The class is {listing(moves)} already, so nothing was changed.")
+    new = refitted(classifier, with_labels(rows, schema, Cells(codes, [*labels.values, *moves])), corrections)
     trained = Trained(new, old.recipe, old.corrections.added(corrections))
-    return Outcome(trained, warnings, relabelled=rows.ids[moved].tolist())
+    return Outcome(trained, new_classes, relabelled=rows.ids[moved].tolist())
 
 
 def with_labels(rows: Rows, schema: Schema, labels: Cells) -> Rows:

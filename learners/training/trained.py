@@ -57,8 +57,10 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     ignored: dict[str, str] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
+    unlabelled: int = 0
     reapplied: dict[str, int] = field(default_factory=dict)
     repeats_recipe: bool = False
     learned: list[int] = field(default_factory=list)
     forgotten: list[int] = field(default_factory=list)
+    left_out: list[int] = field(default_factory=list)
     relabelled: list[int] = field(default_factory=list)

@@ -1,6 +1,6 @@
 """From a table and a recipe to a new version, with the corrections of the version before."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -34,6 +34,8 @@ class Context:
     """The version whose corrections and ids carry over."""
     next_id: int = 1
     bans: Bans = field(default_factory=Bans)
+    use: Sequence[str] = ()
+    """Columns that are inputs even if they look like ids."""
     force: bool = False
     """Accept data with far fewer rows than the recipe's."""
     out_of_scope: Callable[[Schema], Table] | None = None
@@ -49,8 +51,8 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
     context = context or Context()
     earlier = context.earlier
     recipe, roles, unknown = roles_for(table, recipe)
-    inferred = infer(table, roles)
-    schema, source = inferred.schema, table
+    inferred = infer(table, replace(roles, use=context.use))
+    schema, source = inferred.schema, inferred.table
     if not context.force:
         check_rows(source, recipe)
     names = context.names(roles)
@@ -80,9 +82,9 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
     new_columns = [name for name in unknown if name not in left_out]
     recipe = recipe.replace(
         label=schema.label,
-        group=schema.group,
+        noticed_group=next((name for name, role in schema.ids.items() if role == "group"), None),
         out_of_scope=None if outside is None else OutOfScope.of(outside),
-        columns=dict(classifier.schema.kinds),
+        columns={name: classifier.schema.settled[name] for name in schema.kinds},
         left_out=left_out,
         rows=source.rows,
     )
@@ -90,6 +92,8 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
         Trained(classifier, recipe, corrections),
         cautions.about_new_columns(new_columns) + warnings + fit_warnings + cautions.about_classes(rows, schema.label),
         ignored=inferred.ignored | left_out | {name: cautions.unknown_column(name) for name in new_columns},
+        notes={name: inferred.notes[name] for name in schema.kinds if not spellings(name, roles.settled)},
+        unlabelled=inferred.unlabelled,
         reapplied=reapplied,
         repeats_recipe=earlier is not None,
     )

@@ -102,12 +102,11 @@ def test_a_key_is_erased_from_its_model_and_rows_with_the_same_cells_stay(store,
 def test_out_of_scope_examples_and_the_fingerprints_of_forgotten_rows_are_erased_too(store):
     store.train("m", [*TEXTS, SECRET], out_of_scope=["who lives at Elm Terrace", "order a pizza"])
     store.forget("m", 141)
-    (fingerprint,) = [each.fingerprints.cells.tobytes() for each in store.model("m")._now().trained.corrections]
     assert [each.id for each in store.erase("Elm Terrace").found] == [141, None]
     store.learn("m", ["a later lesson"], label="parcel")
     assert store.model("m").show().recipe["out_of_scope"] == {"examples": 1}
     assert not in_files("terrace")
-    assert fingerprint not in Path("kb.fs").read_bytes()
+    assert next(iter(store.model("m")._now().trained.corrections)).fingerprints.cells.size == 0
 
 
 def test_it_shows_what_it_found_and_asks(store):

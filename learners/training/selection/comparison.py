@@ -91,7 +91,7 @@ def compare(
     """Train and answer as `kb train` and `kb evaluate` would. With none `asked` for, take every suitable learner."""
     inferred = infer(table, roles)
     schema, warnings = inferred.schema, inferred.warnings
-    data = Dataset(schema, Rows.of(schema, schema.align(table, labelled=True)))
+    data = Dataset(schema, Rows.of(schema, schema.align(inferred.table, labelled=True)))
     table = data.rows.table
     if test is None:
         test, splits = table, _folds(data, folds, seed)
@@ -99,7 +99,8 @@ def compare(
         if rare := sorted(name for name, count in table.columns[schema.label].counts().items() if count == 1):
             warnings.append(f"Only one row has the class {listing(rare)}, so every learner gets it wrong.")
     elif test.rows:
-        test, splits = schema.align(test, labelled=True), [(np.arange(table.rows), np.arange(test.rows))]
+        test = data.features.respell(schema.align(schema.labelled(test), labelled=True), label=schema.label)
+        splits = [(np.arange(table.rows), np.arange(test.rows))]
         method = f"tested on {test.source}"
     else:
         raise InputError(f"{test.source} has no rows to test on.")
