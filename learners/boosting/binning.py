@@ -1,0 +1,151 @@
+"""Choosing the axes of a table, and binning its training rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..encoding.dataset import Dataset
+from ..encoding.features import ABSENT
+from ..support.arrays import Flags, Floats, Ints
+from ..support.threads import parallel_map
+from .axes import MISSING_VALUE, MOST_BINS, Axis, Binner, NumberAxis, TokenAxis, ValueAxis
+
+QUANTILES, MOST_SPIKES = 200, 25
+"""A numeric column is cut at so many quantiles, and on both sides of so many very common values."""
+ROWS_A_QUANTILE = 4
+MOST_SAMPLED = 100_000
+"""Quantiles are taken from so many rows."""
+MOST_PLAIN_VALUES = 100
+"""A nominal column with more values is binned by what each value says of the class."""
+LEVELS = 32
+PRIOR_ROWS = 5
+"""A value's class shares are smoothed as if it had so many more rows, with the shares of the whole table."""
+MOST_TOKENS = 500
+
+
+class Binned(NamedTuple):
+    axes: tuple[Axis, ...]
+    bins: Ints
+    """uint8, axes by the training rows in `data.order`."""
+
+
+def binned(data: Dataset, *, numbers: tuple[Axis, ...] | None = None, values_of: Ints | None = None) -> Binned:
+    """Bin every column that is not constant.
+
+    For lessons, `numbers` are the numeric axes to keep, and only values and tokens of the rows `values_of` get bins.
+    """
+    features, cases = data.features, data.cases
+    axes = list(_number_axes(data) if numbers is None else numbers)
+    rows = slice(None) if values_of is None else values_of
+    out_of_fold = {}
+    for column, name in enumerate(features.nominal):
+        codes, values = cases.codes[:, column] - ABSENT, [MISSING_VALUE, *features.values[column]]
+        counts = np.bincount(codes[rows], minlength=len(values))
+        if values_of is None and np.count_nonzero(counts) > MOST_PLAIN_VALUES:
+            axis, out_of_fold[len(axes)] = _target_axis(data, name, values, codes)
+            axes.append(axis)
+        elif codes.min() < codes.max():
+            commonest = np.sort(np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), MOST_BINS - 1)])
+            chosen = [values[code] for code in commonest.tolist()]
+            axes.append(ValueAxis(name, chosen, np.arange(1, len(chosen) + 1), len(chosen) + 1))
+    axes += _token_axes(data, values_of)
+    bins = Binner(axes, features)(cases)
+    for place, own in out_of_fold.items():
+        bins[place] = own
+    return Binned(tuple(axes), bins.take(data.order, axis=1))
+
+
+def _number_axes(data: Dataset) -> list[Axis]:
+    sample = data.cases.numbers[data.order[:MOST_SAMPLED]]
+    axes = parallel_map(
+        lambda each: NumberAxis(each[0], cuts_of(each[1])), zip(data.features.numeric, sample.T, strict=True)
+    )
+    missing = np.isnan(sample)
+    informative: Flags = np.any(missing != missing[0], axis=0)
+    return [axis for axis, has_gaps in zip(axes, informative, strict=True) if len(axis.cuts) or has_gaps]
+
+
+def cuts_of(column: Floats) -> Floats:
+    """Return round numbers that lie between neighbouring values, or between quantiles where there are many values.
+
+    >>> cuts_of(np.array([1.0, 2.0, 3.12, 7.3, np.nan])).tolist()
+    [2.0, 2.6, 5.0]
+    """
+    values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+    low, high = values[:-1], values[1:]
+    quantiles = min(QUANTILES, max(len(column) // ROWS_A_QUANTILE, LEVELS))
+    if len(values) > quantiles + 2 * MOST_SPIKES:
+        weights = np.minimum(counts, len(column) / quantiles)
+        edges = np.cumsum(weights).searchsorted(np.linspace(0, weights.sum(), quantiles + 1)[1:-1])
+        spikes = np.argsort(-counts, kind="stable")[:MOST_SPIKES]
+        spikes = spikes[counts[spikes] > 2 * len(column) / quantiles]
+        edges = np.unique(
+            np.concatenate([[0, len(values) - 1], edges, spikes - 1, spikes + 1]).clip(0, len(values) - 1)
+        )
+        low, high, margin = values[edges[:-1]], values[edges[1:]], np.where(np.diff(edges) == 1, 0.25, 0)
+    else:
+        margin = np.full(len(low), 0.25)
+    # Across a gap with no value in it, the cut keeps to the middle, so that a new value goes with its nearer neighbour.
+    slack = np.where((high == low + 1) & (high == np.floor(high)), 0, margin * high - margin * low)
+    return _roundest(low + slack, high - slack, high)
+
+
+def _roundest(low: Floats, high: Floats, otherwise: Floats) -> Floats:
+    """Return, for each pair, a number with few digits that is above `low` and at most `high`."""
+    cuts, middle = otherwise.copy(), low / 2 + high / 2
+    with np.errstate(over="ignore", invalid="ignore"):
+        for digits in range(15, -16, -1):
+            for rounded in (high.round(digits), middle.round(digits)):
+                cuts = np.where((low < rounded) & (rounded <= high), rounded, cuts)
+    return cuts + 0.0  # Adding zero turns −0 into 0.
+
+
+def _target_axis(data: Dataset, name: str, values: list[str], codes: Ints) -> tuple[ValueAxis, Ints]:
+    """Bin a column of many values by their class shares. Return the axis, and the bin of each training row.
+
+    A training row's bin comes from the other folds alone. With its own label in it, a rare value would seem to
+    predict the class perfectly.
+    """
+    classes, folds = len(data.features.classes), data.folds()
+    prior = data.features.class_counts / len(data)
+    cells, cell_of_row = np.unique(codes.astype(np.int64) * classes + data.y, return_inverse=True)
+    value_of, class_of = np.divmod(cells, classes)
+
+    def evidence(counts: Ints) -> tuple[Ints, Floats]:
+        """Return each value's most favoured class, or -1 if it has no rows, and how far its share exceeds the prior."""
+        totals = np.bincount(value_of, counts, len(values))
+        excess = (counts - prior[class_of] * totals[value_of]) / (totals[value_of] + PRIOR_ROWS)
+        ranked = np.lexsort((class_of, excess, value_of))
+        favoured, strength = np.full(len(values), -1), np.zeros(len(values))
+        best = ranked[np.append(np.diff(value_of[ranked]) > 0, True)]
+        favoured[value_of[best]], strength[value_of[best]] = class_of[best], excess[best]
+        if classes == 2:  # One scale runs from the first class to the second.
+            favoured, strength = np.zeros_like(favoured), np.where(favoured == 0, -strength, strength)
+        return np.where(totals > 0, favoured, -1), strength
+
+    counts = np.bincount(cell_of_row)
+    groups = 1 if classes == 2 else min(classes, MOST_BINS - 1)
+    levels = max(min(LEVELS if classes == 2 else 2 * LEVELS // classes, LEVELS), 1)
+    favoured, strength = evidence(counts)
+    cuts = np.quantile(strength[codes], np.linspace(0, 1, levels + 1)[1:-1])
+
+    def bins(favoured: Ints, strength: Floats) -> Ints:
+        return np.where((favoured >= 0) & (favoured < groups), 1 + favoured * levels + cuts.searchsorted(strength), 0)
+
+    own = np.zeros(len(data), np.uint8)
+    for fold in np.unique(folds):
+        held = folds == fold
+        own[held] = bins(*evidence(counts - np.bincount(cell_of_row[held], minlength=len(cells))))[codes[held]]
+    whole = bins(favoured, strength)
+    known = np.flatnonzero(whole)
+    named = [values[code] for code in known.tolist()]
+    return ValueAxis(name, named, whole[known], 1 + groups * levels, ordered=classes == 2), own
+
+
+def _token_axes(data: Dataset, rows: Ints | None) -> list[Axis]:
+    """Return an axis for each of the commonest tokens. The choice ignores the labels, so it flatters nothing."""
+    features, tokens = data.features, data.cases.tokens
+    counts = np.bincount((tokens if rows is None else tokens.take(rows)).indices, minlength=features.token_count)
+    commonest = np.sort(np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), MOST_TOKENS)])
+    named = (features.feature(features.first_token + token) for token in commonest.tolist())
+    return [TokenAxis(feature.column, feature.value) for feature in named]

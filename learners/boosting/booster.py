@@ -1,0 +1,232 @@
+"""What the two boosting learners share: folds, lessons, scores and their parts."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from ..contract import Cost, Explanation, Learner
+from ..encoding.cases import Cases
+from ..encoding.dataset import Dataset
+from ..encoding.folds import FOLDS, Fold
+from ..expression import Expression, Product, Shared, Sum
+from ..parameters import parameter
+from ..statistics import row_width
+from ..support.arrays import Floats, Ints
+from ..support.derived import derived
+from ..support.stored import expect
+from .additive import Additive
+from .axes import Axis, Binner, NumberAxis
+from .binning import binned
+from .engine import Problem, probabilities
+from .outputs import AFFIRMATIVE, Outputs
+from .reasons import Contribution, explained
+
+FEWEST_TO_HOLD_OUT = 50
+MOST_FOLDED_SCORES, FEWEST_FOLDS = 200_000, 2
+"""Fewer folds get a model where rows times outputs times folds would pass this: a large table gains little by them."""
+ALWAYS_RETRAINED = 500
+"""A table of up to so many rows is trained afresh for each lesson."""
+MOST_LESSONS = 0.1
+"""A larger one is, once the lessons since its training pass this share of its rows."""
+IMPORTANCE_ROWS = 200
+
+
+@dataclass(frozen=True)
+class BoostingParams:
+    rounds: int = parameter(0, "Boost one model for exactly this many rounds. 0 stops early, and averages the folds.")
+    positive: str = parameter("", "The class that points and monotone columns speak of. By default yes, or the rarest.")
+
+
+P = TypeVar("P", bound=BoostingParams)
+M = TypeVar("M", bound=Additive)
+
+
+class Stage(NamedTuple, Generic[M]):
+    """A model, with the means to bin cases for it."""
+
+    model: M
+    binner: Binner
+
+
+class Booster(Learner[P], Generic[P, M]):
+    """A model that is `trained` on a table, plus a small one for the `lessons` taught since.
+
+    The small one is fitted anew for each lesson, on all of them. In that fit, each older row's target is the
+    probability that `trained` gives it. So those rows pull nowhere, and hold the scores in place where they are many.
+    """
+
+    votes = False
+    reads_forms = False
+    honours_monotone = True
+    outputs: Outputs
+    table: tuple[int, int, int]
+    """The last id of the rows that `trained` saw, their number, and a checksum of their content."""
+    trained: M
+    lessons: M | None
+    _v_out_of_fold: Floats | None
+
+    @abstractmethod
+    def fit_table(self, problem: Problem, prior: Floats) -> tuple[M, list[Floats]]:
+        """Return the mean of the folds' models, with `prior` in it, and each fold's scores for its test rows."""
+
+    @abstractmethod
+    def fit_lessons(self, problem: Problem) -> M | None:
+        """Return a small model to add to `problem.start`, or None if it would add nothing."""
+
+    def fit(self, previous: Self | None) -> None:
+        if previous is not None and previous._can_continue_on(self.data):
+            self.outputs, self.trained, self.table = previous.outputs, previous.trained, previous.table
+            self.lessons = self._fitted_lessons()
+        else:
+            self.outputs = Outputs.of(self.features, self.params.positive)
+            self.table = _fingerprint(self.data, int(self.data.rows.ids.max()))
+            self.trained, self._v_out_of_fold = self._fitted_table()
+            self.lessons = None
+
+    def validate(self) -> None:
+        self.outputs.validate()
+        expect(sorted(self.outputs.labels) == sorted(self.features.classes), "an output for each class")
+        expect(len(self.table) == 3 and all(type(each) is int for each in self.table), "the table's fingerprint")
+        for model in self._models:
+            expect(isinstance(model, Additive) and model.outputs == self.outputs.count, "a model of those outputs")
+            model.validate()
+            for axis in model.axes:
+                axis.validate()
+            Binner(model.axes, self.features)
+
+    @derived
+    def stages(self) -> list[Stage[M]]:
+        return [Stage(model, Binner(model.axes, self.features)) for model in self._models]
+
+    def scores(self, cases: Cases) -> Floats:
+        (model, binner), *later = self.stages
+        totals = model.scores(binner(cases))
+        for model, binner in later:
+            totals += model.scores(binner(cases))
+        return self.by_class(totals)
+
+    def out_of_fold(self) -> Floats | None:
+        if "_v_out_of_fold" not in self.__dict__:
+            self._v_out_of_fold = self._fitted_table()[1]
+        return self._v_out_of_fold
+
+    def by_class(self, outputs: Floats) -> Floats:
+        """Turn outputs by cases into cases by `features.classes`."""
+        places, signs = self._of_class
+        return outputs.T.take(places, axis=1) * signs
+
+    def contributions(self, case: Cases) -> Iterator[Contribution]:
+        """Yield what each term or column adds to each class's score for one case."""
+        for model, binner in self.stages:
+            bins = binner(case)
+            for axes, amounts, tests in model.shares(bins):
+                columns = tuple(model.axes[axis].column for axis in axes)
+                yield Contribution(columns, self.by_class(amounts[:, None])[0], tests)
+
+    def explain(self, case: Cases, winner: int) -> Explanation:
+        base = self.by_class(sum(model.base for model in self._models)[:, None])[0]  # type: ignore[index]
+        return explained(case, winner, base, self.contributions(case), self.scores(case)[0])
+
+    def column_importances(self) -> Mapping[str, float]:
+        """Return the mean size of each column's contributions. A pair's is shared between its columns."""
+        importances: dict[str, float] = {}
+        rows = self.data.order[:IMPORTANCE_ROWS]
+        for case in map(self.data.cases.take, rows[:, None]):
+            for columns, amounts, _ in self.contributions(case):
+                for column in columns:
+                    size = float(np.abs(amounts).mean()) / len(columns) / len(rows)
+                    importances[column] = importances.get(column, 0) + size
+        return importances
+
+    def score_expressions(self) -> Sequence[Expression]:
+        outputs = [
+            Shared(Sum([model.expression(output, self.features) for model in self._models]))
+            for output in range(self.outputs.count)
+        ]
+        return [
+            outputs[place] if sign > 0 else Product([-1.0, outputs[place]])
+            for place, sign in zip(*self._of_class, strict=True)
+        ]
+
+    def advice(self) -> Iterator[str]:
+        if self.data.schema.monotone and not self.params.positive and self.outputs.positive.lower() not in AFFIRMATIVE:
+            yield f"{' '.join(self.notes())} For another class, give {self.name} the parameter positive."
+
+    def notes(self) -> Iterator[str]:
+        """Yield what `describe` says of the monotone columns."""
+        for column, direction in sorted(self.data.schema.monotone.items()):
+            never = "falls" if direction == "up" else "rises"
+            yield f"As {column} rises, the chance of {self.outputs.positive} never {never}."
+
+    @property
+    def _models(self) -> list[M]:
+        return [self.trained] if self.lessons is None else [self.trained, self.lessons]
+
+    @derived
+    def _of_class(self) -> tuple[Ints, Floats]:
+        return self.outputs.of_classes(self.features.classes)
+
+    def _can_continue_on(self, data: Dataset) -> bool:
+        """Return whether `data` is the table that `trained` saw, unchanged, and a few more rows of the same classes."""
+        last_id, rows, _ = self.table
+        return (
+            ALWAYS_RETRAINED < rows <= len(data) <= rows * (1 + MOST_LESSONS)
+            and sorted(data.features.classes) == sorted(self.outputs.labels)
+            and _fingerprint(data, last_id) == self.table
+        )
+
+    def _fitted_table(self) -> tuple[M, Floats | None]:
+        data, count = self.data, len(self.data)
+        targets = self.outputs.targets(data)
+        splits = data.splits(every_period=True) if count >= FEWEST_TO_HOLD_OUT and not self.params.rounds else []
+        splits = splits[: fold_count(count, self.outputs.count)]
+        folds = [Fold(np.sort(data.rank[split.train]), data.rank[split.test]) for split in splits]
+        prior = self.outputs.prior(self.features)
+        start = prior.astype(np.float32).repeat(count).reshape(-1, count)
+        model, held_out = self.fit_table(self._problem(*binned(data), targets, start, folds), prior)
+        if not splits:
+            return model, None
+        out_of_fold = np.full((count, len(self.features.classes)), np.nan, np.float32)
+        for split, scores in zip(splits, held_out, strict=True):
+            out_of_fold[split.test] = self.by_class(scores)
+        return model, out_of_fold
+
+    def _fitted_lessons(self) -> M | None:
+        data, trained = self.data, self.trained
+        taught = data.rows.ids > self.table[0]
+        if not taught.any():
+            return None
+        bins = Binner(trained.axes, self.features)(data.cases).take(data.order, axis=1)
+        start = np.ascontiguousarray(trained.scores(bins), np.float32)
+        targets = np.where(taught[data.order], self.outputs.targets(data), probabilities(start))
+        numbers = tuple(axis for axis in trained.axes if isinstance(axis, NumberAxis))
+        own = binned(data, numbers=numbers, values_of=np.flatnonzero(taught))
+        return self.fit_lessons(self._problem(*own, targets, start, []))
+
+    def _problem(
+        self, axes: tuple[Axis, ...], bins: Ints, targets: Floats, start: Floats, folds: list[Fold]
+    ) -> Problem:
+        rising = [{"up": 1, "down": -1, None: 0}[self.data.schema.monotone.get(axis.column)] for axis in axes]
+        directions = np.outer(self.outputs.favour, np.array(rising, np.int64))
+        return Problem(axes, bins, targets, start, directions, folds or [Fold(np.arange(len(self.data)), np.arange(0))])
+
+
+def boosting_cost(data: Dataset, *, a_cell: float, an_output: float) -> Cost:
+    """Return the cost from the nominal seconds to train one output on one cell, and to answer with one output."""
+    classes = len(data.features.classes)
+    outputs = 1 if classes == 2 else classes
+    folds = min(fold_count(len(data), outputs), FOLDS)
+    return Cost(a_cell * len(data) * row_width(data) * outputs * folds, an_output * outputs)
+
+
+def fold_count(rows: int, outputs: int) -> int:
+    """Return for how many folds, at most, a model is trained."""
+    return max(MOST_FOLDED_SCORES // (rows * outputs), FEWEST_FOLDS)
+
+
+def _fingerprint(data: Dataset, last_id: int) -> tuple[int, int, int]:
+    identities = data.rows.identities(data.schema.label)[data.rows.ids <= last_id]
+    return last_id, len(identities), int(identities.sum())

@@ -1,0 +1,131 @@
+"""The gradient engine: models that descend the log loss side by side, one for each fold, and stop together.
+
+Two classes have one output, the log odds of the second. More classes have an output each, under a softmax.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..encoding.folds import Fold
+from ..support.arrays import Flags, Floats, Ints
+from ..support.derived import derived
+from ..support.threads import checkpoint, parallel_map
+from .axes import Axis
+
+STRIDE = 10
+"""The held-out loss is measured after every so many rounds."""
+PATIENCE = 3
+LEAST_SHARE, LEAST_GAIN = 0.0003, 0.00005
+"""A stride is progress if it lowers the mean loss by this share of it, and by this much."""
+WIDEST_SCORE = 30.0
+"""Beyond this, single precision would underflow."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What to fit. Every matrix has a column for each row of the table."""
+
+    axes: tuple[Axis, ...]
+    bins: Ints
+    """uint8, axes by rows."""
+    targets: Floats
+    """float32, outputs by rows: the probability to reach."""
+    start: Floats
+    """float32, outputs by rows: the scores to add to."""
+    directions: Ints
+    """int64, outputs by axes: 1 where the output may only rise along the axis, -1 where it may only fall, or 0."""
+    folds: Sequence[Fold]
+    """One model is fitted for each. With no test rows, nothing stops them early."""
+
+    @derived
+    def sizes(self) -> Ints:
+        return np.array([axis.size for axis in self.axes], np.int64)
+
+    @derived
+    def ordered(self) -> Flags:
+        return np.array([axis.ordered for axis in self.axes], np.bool_)
+
+    @derived
+    def held_out(self) -> int:
+        """How many rows the folds hold out."""
+        return sum(len(fold.test) for fold in self.folds)
+
+
+class Descent(ABC):
+    """One fold's model in the making, with its scores for every row."""
+
+    def __init__(self, problem: Problem, number: int, start: Floats) -> None:
+        self.problem, self.fold = problem, problem.folds[number]
+        self.random = np.random.default_rng(number)
+        self.scores = start.copy()
+        self.best_scores = start
+        self.test_targets = problem.targets.take(self.fold.test, axis=1)
+
+    @abstractmethod
+    def step(self, residuals: Floats, curvatures: Floats) -> None:
+        """Take one round of steps, and add them to `scores`. The arguments are those of `derivatives`."""
+
+    def mark_best(self) -> None:
+        """Remember the present model as the best so far."""
+        self.best_scores = self.scores.copy()
+
+    def advance(self, rounds: int) -> float:
+        """Take some rounds, and return the total held-out loss."""
+        for _ in range(rounds):
+            checkpoint()
+            self.step(*derivatives(self.scores, self.problem.targets))
+        return total_loss(self.scores.take(self.fold.test, axis=1), self.test_targets)
+
+
+def descend(descents: Sequence[Descent], most_rounds: int) -> None:
+    """Advance every fold until their held-out loss together stops falling.
+
+    All keep the same number of rounds. Stopping each at its own best would flatter the held-out scores.
+    """
+    held_out = descents[0].problem.held_out
+    best = reference = sum(each.advance(0) for each in descents)
+    done = waited = 0
+    while done < most_rounds and waited < PATIENCE:
+        rounds = min(STRIDE, most_rounds - done)
+        loss = sum(parallel_map(lambda each, rounds=rounds: each.advance(rounds), descents))  # type: ignore[misc]
+        done += rounds
+        if loss < best or not held_out:
+            best = loss
+            for each in descents:
+                each.mark_best()
+        if loss < reference - max(LEAST_SHARE * reference, LEAST_GAIN * held_out):
+            reference, waited = loss, 0
+        elif held_out:
+            waited += 1
+
+
+def probabilities(scores: Floats) -> Floats:
+    """Return the probability that each output stands for, in an array of the same shape."""
+    odds: Floats = -scores if len(scores) == 1 else scores - scores.max(axis=0)
+    np.exp(np.minimum(np.maximum(odds, -WIDEST_SCORE, out=odds), WIDEST_SCORE, out=odds), out=odds)
+    if len(scores) == 1:
+        odds += 1
+        np.reciprocal(odds, out=odds)
+    else:
+        odds /= odds.sum(axis=0)
+    return odds
+
+
+def derivatives(scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
+    """Return the residuals (the negative gradient of the log loss) and the curvatures (its diagonal Hessian)."""
+    predicted = probabilities(scores)
+    curvatures = predicted * (1 - predicted)
+    if len(scores) > 1:  # All outputs step at once, which overshoots by this factor (Friedman 2001).
+        curvatures *= len(scores) / (len(scores) - 1)
+    return np.subtract(targets, predicted, out=predicted), curvatures
+
+
+def total_loss(scores: Floats, targets: Floats) -> float:
+    """Return the log loss, summed over rows whose targets are 0 or 1."""
+    if len(scores) == 1:
+        scores = np.where(targets > 0, scores, -scores)
+        return -float(np.log(probabilities(scores)).sum(dtype=np.float64))
+    return -float(np.log((probabilities(scores) * targets).sum(axis=0)).sum(dtype=np.float64))

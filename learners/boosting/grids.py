@@ -1,0 +1,118 @@
+"""Boosting on one term at a time. The steps add up to a fine grid of points for each term."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..support.arrays import Floats, Ints
+from .engine import Descent, Problem, derivatives, descend
+from .kernels.terms import CELLS, LANES, sweep
+
+FLOOR = 0.05
+"""A row weighs at least this share of the mean curvature: a row that is sure may be so only through this term."""
+_ONE_RANGE = np.zeros(1, np.uint8)
+
+
+class Pace(NamedTuple):
+    """How a grid is boosted."""
+
+    rounds: int
+    rate: float
+    attempts: int
+    """Each step takes the best of so many random sets of cuts."""
+    l2: float
+    nominal_l2: float
+    """The penalty where each value has a step of its own."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The cells of a term: the range of each bin of its first axis, and of its second. Bin 0 has range 0 to itself."""
+
+    axes: tuple[int, ...]
+    down: Ints
+    across: Ints
+
+    @classmethod
+    def of_bins(cls, axis: int, size: int) -> "Grid":
+        """Return the grid that has a cell for each bin of one axis."""
+        return cls((axis,), np.arange(size).astype(np.uint8), _ONE_RANGE)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return int(self.down.max()) + 1, int(self.across.max()) + 1
+
+    def cells(self, bins: Ints) -> Ints:
+        """Return the cell of each row, as a uint8."""
+        cells: Ints = self.down.take(bins[self.axes[0]])
+        if len(self.axes) == 2:
+            cells = cells * np.uint8(self.shape[1]) + self.across.take(bins[self.axes[1]])
+        return cells
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A term with each fold's points, before they are averaged and rounded."""
+
+    grid: Grid
+    points: Floats
+    """Ranges down, by ranges across, by folds, by outputs."""
+    weights: Floats
+    """Ranges down, by ranges across, by outputs: the curvature of the loss, which is never quite zero."""
+    support: Ints
+
+
+class GridDescent(Descent):
+    """Each round takes one step on each term, for each output."""
+
+    def __init__(self, problem: Problem, number: int, start: Floats, grids: Sequence[Grid], cells: Ints, pace: Pace):
+        super().__init__(problem, number, start)
+        self.cells, self.pace = cells, pace
+        ends = np.array([(grid.axes[0], grid.axes[-1]) for grid in grids])
+        self.shapes = np.column_stack([[grid.shape for grid in grids], problem.ordered[ends]])
+        self.directions = problem.directions.take(ends[:, 0], axis=1)
+        self.penalties = np.where(problem.ordered[ends].all(axis=1), pace.l2, pace.nominal_l2)
+        self.trained = np.zeros(start.shape[1])
+        self.trained[self.fold.train] = 1
+        self.points = np.zeros((len(start), len(grids), CELLS))
+        self.best_points = self.points.copy()
+        self.scratch: tuple[Any, ...] = (
+            np.empty((LANES, CELLS, 2)),
+            np.empty((3, CELLS), np.int64),
+            np.empty((2 * CELLS, 2)),
+        )
+
+    def step(self, residuals: Floats, curvatures: Floats) -> None:
+        terms = self.random.permutation(len(self.shapes))
+        draws = self.random.random((len(self.scores), len(terms), self.pace.attempts, 4))
+        for output, points in enumerate(self.points):
+            settings = self.directions[output], self.penalties, self.pace.rate, draws[output]
+            gradient = residuals[output] * self.trained, curvatures[output] * self.trained
+            change = np.zeros(len(self.trained))
+            sweep(self.cells, terms, self.shapes, *settings, *gradient, points, change, *self.scratch)
+            self.scores[output] += change
+
+    def mark_best(self) -> None:
+        super().mark_best()
+        self.best_points = self.points.copy()
+
+
+def boost_grids(problem: Problem, starts: Sequence[Floats], grids: Sequence[Grid], pace: Pace) -> list[Draft]:
+    """Fit the points of `grids` for each fold, on top of that fold's scores in `starts`."""
+    if not grids:
+        return []
+    cells = np.stack([grid.cells(problem.bins) for grid in grids])
+    descents = [GridDescent(problem, number, start, grids, cells, pace) for number, start in enumerate(starts)]
+    descend(descents, pace.rounds)
+    points = np.stack([each.best_points for each in descents])
+    _, curvatures = derivatives(np.mean([each.best_scores for each in descents], axis=0), problem.targets)
+    weights = curvatures + FLOOR * curvatures.mean(axis=1, keepdims=True, dtype=np.float64)
+    drafts = []
+    for number, (grid, own) in enumerate(zip(grids, cells, strict=True)):
+        shape, size, own = grid.shape, grid.shape[0] * grid.shape[1], own.astype(np.intp)
+        sums = np.column_stack([np.bincount(own, each, size) for each in weights]).reshape(*shape, -1)
+        grid_points = points[:, :, number, :size].transpose(2, 0, 1).reshape(*shape, *points.shape[:2])
+        drafts.append(Draft(grid, grid_points, sums + 1e-9, np.bincount(own, minlength=size).reshape(shape)))
+    return drafts

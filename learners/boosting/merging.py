@@ -1,0 +1,105 @@
+"""Merging the ranges of a term until it is short enough to read."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..support.arrays import Floats, Ints
+from .engine import Problem, total_loss
+from .grids import Draft, Grid
+from .kernels.terms import merge_order
+
+READABLE = {1: 10, 2: 4}
+"""How many ranges a term of one axis, or each side of a pair, has before a further one must earn its place."""
+PRICES = (np.inf, 3e-4, 1e-4, 3e-5, 1e-5)
+"""What such a range must earn, as a share of the whole loss. The highest price that costs no accuracy is taken."""
+TOLERANCE = 0.002
+"""A rise of the held-out loss by this share is no loss of accuracy."""
+
+
+def shortened_drafts(
+    problem: Problem, starts: Sequence[Floats], drafts: Sequence[Draft], least_gain: float
+) -> list[Draft]:
+    """Return the drafts with their ranges merged, less those that lower the loss by under `least_gain`."""
+    drafts = [draft for draft in drafts if _gain(draft) > least_gain]
+    loss = _held_out_loss(problem, starts, drafts)
+    prices = [share * loss * problem.bins.shape[1] / problem.held_out for share in PRICES] if loss else [np.inf]
+    plans = [_plan(problem, draft, 0) for draft in drafts]
+    trials = []
+    for price in prices:
+        merged = [
+            _merged(problem, *each, max(price, least_gain), least_gain) for each in zip(drafts, plans, strict=True)
+        ]
+        merged = [draft for draft in merged if _gain(draft) > least_gain]
+        trials.append((_held_out_loss(problem, starts, merged), merged))
+        if trials[-1][0] <= loss * (1 + TOLERANCE):
+            return merged
+    least = min(loss for loss, _ in trials)
+    return next(merged for loss, merged in trials if loss <= least * (1 + TOLERANCE))
+
+
+def scores_with(drafts: Sequence[Draft], fold: int, start: Floats, bins: Ints) -> Floats:
+    """Return the scores `start` plus the points that one fold's model gives the same rows."""
+    scores = start.copy()
+    for draft in drafts:
+        points = draft.points[:, :, fold].reshape(-1, len(start)).T.astype(np.float32)
+        scores += points.take(draft.grid.cells(bins), axis=1)
+    return scores
+
+
+def mean_points(draft: Draft) -> Floats:
+    """Return, for each output, the mean of the points over the folds and the training rows."""
+    means: Floats = np.einsum("ijfo,ij->o", draft.points, draft.support) / draft.support.sum() / draft.points.shape[2]
+    return means
+
+
+def _gain(draft: Draft) -> float:
+    """Return how much the loss would rise, to second order, if the term gave every case the same points."""
+    points = draft.points.mean(axis=2)
+    return float((draft.weights * (points - np.average(points, (0, 1), draft.weights)) ** 2).sum() / 2)
+
+
+def _held_out_loss(problem: Problem, starts: Sequence[Floats], drafts: Sequence[Draft]) -> float:
+    loss = 0.0
+    for number, (fold, start) in enumerate(zip(problem.folds, starts, strict=True)):
+        scores = scores_with(drafts, number, start.take(fold.test, axis=1), problem.bins.take(fold.test, axis=1))
+        loss += total_loss(scores, problem.targets.take(fold.test, axis=1))
+    return loss
+
+
+def _plan(problem: Problem, draft: Draft, side: int) -> tuple[Ints, Floats]:
+    """Return the order in which the ranges from 1 of one side would merge, and the cost of each merge."""
+    points, weights = (each.swapaxes(0, side)[1:] for each in (draft.points.mean(axis=2), draft.weights))
+    count = len(points)
+    merges, costs = np.empty((count - 1, 2), np.int64), np.empty(count - 1)
+    points, weights = (each.reshape(count, -1).copy() for each in (points, weights))
+    ordered = bool(problem.ordered[draft.grid.axes[side]])
+    merge_order(points, weights, ordered, np.empty((count, count)), np.arange(count), merges, costs)
+    return merges + 1, costs
+
+
+def _merged(problem: Problem, draft: Draft, plan: tuple[Ints, Floats], price: float, least_gain: float) -> Draft:
+    sides = len(draft.grid.axes)
+    for side in range(sides):
+        merges, costs = _plan(problem, draft, side) if side else plan
+        too_long = np.arange(len(costs) + 1, 1, -1) > READABLE[sides]
+        worth_it = costs < np.where(too_long, price, least_gain) * sides**2
+        ranges = np.arange(len(costs) + 2)
+        for kept, joining in merges[: np.append(worth_it, False).argmin()][::-1].tolist():
+            ranges[joining] = ranges[kept]
+        draft = _pooled(draft, side, np.unique(ranges, return_inverse=True)[1])
+    return draft
+
+
+def _pooled(draft: Draft, side: int, ranges: Ints) -> Draft:
+    """Return the draft in which each range of one side is replaced by its entry of `ranges`."""
+    order = np.argsort(ranges, kind="stable")
+    firsts = ranges[order].searchsorted(np.arange(ranges.max() + 1))
+
+    def summed(array: Floats) -> Floats:
+        return np.add.reduceat(array.take(order, axis=side), firsts, axis=side)
+
+    weights, maps = summed(draft.weights), [draft.grid.down, draft.grid.across]
+    maps[side] = ranges[maps[side]].astype(np.uint8)
+    points = summed(draft.points * draft.weights[:, :, None]) / weights[:, :, None]
+    return Draft(Grid(draft.grid.axes, *maps), points, weights, summed(draft.support))  # type: ignore[arg-type]
