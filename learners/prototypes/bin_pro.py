@@ -9,10 +9,13 @@ import numpy as np
 from ..contract import Explanation, Learner, NoParams
 from ..encoding.cases import Cases
 from ..encoding.features import Feature
+from ..phrasing import by_column, column_line, explanation, feature_statement
 from ..statistics import sparse_strengths
 from ..support.arrays import Floats, Ints
 from ..support.derived import derived
-from .prototype import Prototype
+from ..support.stored import expect, expect_array, reused
+from .kernels.sums import sum_rows
+from .prototype import SHOWN_FEATURES, Prototype, similarity_summary
 
 
 class CountPrototype(Prototype):
@@ -25,8 +28,9 @@ class CountPrototype(Prototype):
         super().__init__(label, instances)
         self.features, self.counts = features, counts.astype(np.int32)
 
-    def content(self) -> tuple[int, list[str], bytes]:
-        return self.instances, self.features, self.counts.tobytes()
+    def validate(self) -> None:
+        super().validate()
+        expect_array(self.counts, np.int32, (len(self.features),), "a count for each feature", within=(1, 1 << 31))
 
 
 class BinPro(Learner[NoParams]):
@@ -52,8 +56,7 @@ class BinPro(Learner[NoParams]):
         for c, label in enumerate(self.features.classes):
             own = slice(ends[c], ends[c + 1])
             new = CountPrototype(label, int(self.features.class_counts[c]), named[own], counts[own])
-            old = shared.get(label, new)
-            self.prototypes.append(old if old.content() == new.content() else new)
+            self.prototypes.append(reused(shared.get(label), new))
 
     @derived
     def strengths(self) -> Floats:
@@ -72,27 +75,45 @@ class BinPro(Learner[NoParams]):
         return totals
 
     def scores(self, cases: Cases) -> Floats:
-        from .kernels.sums import sum_rows
-
         # The second sum is the total less the features of X, so only those need to be visited.
-        present = sum_rows(*cases.bits, self.strengths)
+        present = np.zeros((len(cases), len(self.prototypes)))
+        sum_rows(*cases.bits, self.strengths, present)
         scores: Floats = (present * (self.features.class_counts + 1) - self.totals).round(9)
         return scores
 
-    def prototype_weights(self, label: str, top: int | None, among: Ints | None = None) -> list[tuple[Feature, float]]:
-        strengths = self.strengths[:, self.features.classes.index(label)]
-        bits = np.flatnonzero(strengths) if among is None else among[strengths[among] > 0]
-        best = bits[np.argsort(-strengths[bits], kind="stable")][:top]
-        return [(self.features.feature(f), float(strengths[f])) for f in best.tolist()]
+    def prototype_weights(self, label: str, top: int | None) -> list[tuple[Feature, float]]:
+        c = self.features.classes.index(label)
+        strongest = self._strongest(c, np.arange(self.features.count), top)
+        return [(self.features.shown(feature), weight) for feature, weight in strongest]
 
     def explain(self, case: Cases, winner: int) -> Explanation:
-        label = self.features.classes[winner]
-        weights = {f.phrase(): round(w, 4) for f, w in self.prototype_weights(label, 8, case.bits.row(0))}
-        lines = [f"{phrase} ({weight:+.2f})" for phrase, weight in weights.items()]
-        return Explanation(f"It is most similar to the prototype of {label}.", lines, {"features": weights})
+        classes, leader = self.features.classes, int(self.scores(case)[0].astype(np.float32).argmax())
+        strongest = self._strongest(winner, case.bits.row(0), None)
+        tested = {feature_statement(feature): weight for feature, weight in strongest}
+        amounts = []
+        for column, tests in by_column(tested).items():
+            is_words = tests[0].relation == "has"
+            for group in [[test] for test in tests] if is_words else [tests]:
+                amounts.append((sum(map(tested.__getitem__, group)), column_line(case, column, group)))
+        shown = sorted(amounts, key=lambda each: -each[0])[:SHOWN_FEATURES]
+        lines = [line.followed_by(f" ({amount:+.2f})") for amount, line in shown]
+        features = {line.text: round(amount, 4) for amount, line in shown}
+        return explanation(similarity_summary(classes[winner], classes[leader]), lines, {"features": features})
+
+    def _strongest(self, c: int, among: Ints, top: int | None) -> list[tuple[Feature, float]]:
+        """Return the `top` of some binary features by their strength in a class, leaving out those that it lacks."""
+        strengths = self.strengths[:, c]
+        bits = among[strengths[among] > 0]
+        best = bits[np.argsort(-strengths[bits], kind="stable")][:top]
+        return [(self.features.feature(f), float(strengths[f])) for f in best.tolist()]
 
     def parts(self, kind: str) -> Iterator[Prototype]:
         return (each.owned_by(self) for each in self.prototypes if kind == "prototypes")
 
     def describe(self, depth: int | None) -> Iterator[str]:
         return map(str, self.parts("prototypes"))
+
+    def validate(self) -> None:
+        expect([each.label for each in self.prototypes] == self.features.classes, "a prototype for each class")
+        known = set(self.features.names)
+        expect(all(known.issuperset(each.features) for each in self.prototypes), "prototypes of known features")

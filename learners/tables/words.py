@@ -5,6 +5,8 @@ import unicodedata
 
 from .values import MISSING, fold
 
+DROPPED = "\0"
+
 
 class _Spacing(dict[int, str]):
     """For `str.translate`: punctuation separates words, a symbol is a word, and invisible marks vanish."""
@@ -23,7 +25,7 @@ class _Spacing(dict[int, str]):
 
 
 class _Unmarked(dict[int, str]):
-    """For `str.translate`: each character without its optional marks."""
+    """For `str.translate`: each character without its optional marks, or `DROPPED` if it is such a mark itself."""
 
     def __missing__(self, point: int) -> str:
         parts = unicodedata.normalize("NFD", chr(point))
@@ -32,14 +34,14 @@ class _Unmarked(dict[int, str]):
         # Unicode does not decompose a letter with a stroke or a hook, but its name says what it is made from.
         if len(bare) == 1 and (letter := _LATIN_NAME.match(unicodedata.name(bare, ""))):
             bare = letter[1].lower()
-        self[point] = bare
-        return bare
+        self[point] = chr(point) if len(bare) > 1 else bare or DROPPED
+        return self[point]
 
 
 _ESSENTIAL_MARKS = frozenset({0, 8, 9, *range(84, 133)})
 """The combining classes that nobody leaves out: letters, kana voicing, viramas, and South Asian vowels and tones."""
-_LATIN_NAME = re.compile(r"LATIN SMALL (?:LETTER|LIGATURE) (?:DOTLESS )?([A-Z]|AE|OE)(?: WITH |$)")
-_UNMARKED = _Unmarked({ord("\N{ARABIC TATWEEL}"): "", ord("\N{NKO LAJANYALAN}"): ""})
+_LATIN_NAME = re.compile(r"LATIN SMALL LETTER (?:DOTLESS )?([A-Z])(?: WITH |$)")
+_UNMARKED = _Unmarked({ord("\N{ARABIC TATWEEL}"): DROPPED, ord("\N{NKO LAJANYALAN}"): DROPPED})
 _SPACING = _Spacing()
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 # It begins with one set of characters, which `re` scans for several times as fast as it tries alternatives.
@@ -84,7 +86,9 @@ def spaced_words(text: str, format: int) -> str:
     if format == 1:
         spaced = folded.translate(_SPACING)
     else:
-        pieces = _SIGN.split(folded.replace("−", "-").replace("–", "-"))
+        if not folded.isascii():
+            folded = folded.replace("−", "-").replace("–", "-").replace("œ", "oe").replace("æ", "ae")
+        pieces = _SIGN.split(folded)
         pieces[::2] = [piece.translate(_SPACING) for piece in pieces[::2]]
         spaced = " ".join(pieces)
     if text in MISSING:
@@ -102,6 +106,11 @@ def without_marks(text: str) -> str:
     >>> without_marks("sí sıkıntı łódź مـرحبًا が")
     'si sikinti lodz مرحبا が'
     """
+    return unmarked_in_place(text).replace(DROPPED, "")
+
+
+def unmarked_in_place(text: str) -> str:
+    """Like `without_marks`, but each character keeps its position: `DROPPED` stands for one that goes."""
     return text if text.isascii() else text.translate(_UNMARKED)
 
 

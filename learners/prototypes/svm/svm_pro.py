@@ -1,10 +1,8 @@
 """SVM-PRO: one prototype a class, whose weights are those of a linear support vector machine."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import islice
-from typing import Self
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,31 +10,38 @@ from ...contract import Candidate, Cost, Explanation, Learner
 from ...encoding.cases import Cases
 from ...encoding.dataset import Dataset
 from ...encoding.features import Feature
+from ...encoding.row_hashes import Keyer
 from ...instances import Instance
 from ...parameters import parameter
+from ...statistics import row_width
 from ...support.arrays import Flags, Floats, Ints
 from ...support.derived import derived
 from ...support.errors import UsageError
-from ...support.threads import parallel_map
-from ..prototype import Prototype
-from .columns import choose_pairs
-from .semantic import Embedder, EmbeddingPage, closest, embedded, look_up
-from .solver import NO_SUPPORT, TOLERANCE, Problem, Support
-from .terms import BIAS, Batch, Reader, batch_bounds
+from ...support.options import option
+from ...support.stored import expect, migration
+from ..embeddings.embedder import Embedder, Texts
+from ..embeddings.pages import EmbeddingPage, Nearness, embedded, look_up, paged
+from ..prototype import Prototype, similarity_summary
+from .class_names import FEW_EXAMPLES, classes_to_name, name_cases, name_ids
+from .columns import NumberScales, choose_pairs, renumbered_pairs
+from .examples import Examples
+from .kernels.lanes import LANES
+from .keys import BIAS
+from .lessons import Lesson
+from .naming import strongest
+from .reasons import Reasons
+from .svm_prototype import SvmPrototype
+from .terms import Batch, TermReader, numbered
+from .text_terms import are_documents
 from .vectors import Vectors
-from .vocabulary import Vocabulary
-from .weights import SvmPrototype, Weights
+from .vocabulary import UNKNOWN, Vocabulary
+from .weights import Weights
 
 SECONDS_A_CELL = 5e-7
-"""The nominal work of training on one cell, token or pair of letters."""
-FEW_ROWS = 500
-"""Up to this many, teaching trains afresh."""
-MOST_DRIFT = 0.1
-"""The share of the instances that may be taught or forgotten before the terms' rarities are counted again."""
+"""The nominal work of training `LANES` classes on one cell, token or pair of letters."""
 LEAST_EVIDENCE = 0.5
 """A strange text gets no answer, unless it raises some class's score by this much."""
-LEAST_COSINE = 0.45
-"""Any text at all has an embedding that raises scores, so with those it must be this near to an instance instead."""
+SUGGESTED_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class SvmParams:
     cost: float = parameter(1.0, "The price of a training error; more fits the examples closer.", low=0.001, high=1000)
     pairs: bool = parameter(False, "On tables, also weigh pairs of values from two columns.")
     most_pairs: int = parameter(200, "For each row. On a wider table, only the most telling columns are paired.", low=1)
-    semantic: str = parameter("", "A sentence-transformers model, by hub name or folder, whose embeddings are added.")
+    semantic: str = parameter("", "A sentence embedding model, by hub name or folder, whose embeddings are added.")
 
 
 class SvmPro(Learner[SvmParams]):
@@ -60,10 +65,25 @@ class SvmPro(Learner[SvmParams]):
     default_for_text = True
     part_kind = "prototypes"
 
+    documents: list[str]
+    """The text columns that are read as documents, and not as sentences."""
+    scales: NumberScales | None
+    """None in format 1, where they are those of `features`."""
+    paired: list[list[int]]
+    named: list[str]
+    """The classes whose names are examples too."""
+    vocabulary: Vocabulary
+    prototypes: list[SvmPrototype]
     embedder: Embedder | None = None
     embeddings: tuple[EmbeddingPage, ...] = ()
+    name_embeddings: tuple[EmbeddingPage, ...] = ()
     drift = 0
     """How many instances have come or gone since the vocabulary was counted."""
+    _v_earlier: "SvmPro | None" = None
+
+    @migration(1)
+    def _from_format_1(state: Any) -> None:
+        state.update(documents=[], scales=None, named=[])
 
     @classmethod
     def candidates(cls, data: Dataset) -> Iterator[Candidate]:
@@ -72,192 +92,205 @@ class SvmPro(Learner[SvmParams]):
         paired: list[dict[str, object]] = [{}] if features.texts else [{"cost": 0.2}, {"cost": 1.5}, {"cost": 10.0}]
         yield from (Candidate(params, 40) for params in single)
         if len(features.nominal) + len(features.numeric) > 1:
-            yield from (Candidate({"pairs": True, **params}, 60) for params in paired)
+            yield from (Candidate({"pairs": True, **params}, 70) for params in paired)
 
     @classmethod
     def cost(cls, data: Dataset) -> Cost:
-        features = data.features
-        letters = sum(len(text) for column in data.cases.texts for text in column)
-        cells = len(data) * (len(features.nominal) + len(features.numeric)) + len(data.cases.tokens.indices)
-        cells += letters // 2
-        blocks = -(-len(features.classes) // 16)  # The solver takes sixteen classes at a time.
-        return Cost(training=SECONDS_A_CELL * cells * blocks, answering=SECONDS_A_CELL * cells / len(data))
+        a_row, blocks = SECONDS_A_CELL * row_width(data), -(-len(data.features.classes) // LANES)
+        return Cost(training=a_row * len(data) * blocks, answering=a_row)
+
+    def reuse(self, earlier: Self) -> None:
+        is_same = earlier.params.semantic == self.params.semantic and earlier.features.format == self.features.format
+        if is_same and earlier.embedder and earlier.embedder.is_available():
+            self._v_earlier = earlier
 
     def fit(self, previous: Self | None) -> None:
-        data, classes = self.data, self.features.classes
-        previous = previous if previous and previous.settings == self.settings else None
-        pairs = self.params.pairs and self.features.first_token
-        self.paired = choose_pairs(data, self.params.most_pairs) if pairs else []
-        if self.params.semantic:
-            if not self.features.texts:
-                raise UsageError("Embeddings need a text column, and the data has none. Name one with --text.")
-            self.embedder = embedder = (previous and previous.embedder) or Embedder(self.params.semantic)
-            self.embeddings = embedded(embedder, data.cases, data.rows.ids, previous.embeddings if previous else ())
-        previous = previous if len(data) > FEW_ROWS else None
-        settled = self._continue(previous) if previous else None
-        if settled is None:
-            batches = self._instances(np.arange(len(data)))
-            self.vocabulary = Vocabulary.of((batch.keys for batch in batches), len(data))
-            self.vectors = self._numbered(batches)
+        if previous is None or previous.settings != self.settings:
+            self._start(None)
+            return
+        has_prior = any(each.prior for each in previous.prototypes)
+        lesson = Lesson(previous.data, self.data, previous.drift)
+        if lesson.can_continue(must=has_prior):
+            self._continue(previous, lesson)
+        else:
+            self._start(previous, warm=not lesson.is_small)
 
-        def prototype(c: int, support: Support, weights: Floats) -> SvmPrototype:
-            count = int(self.features.class_counts[c])
-            return SvmPrototype(classes[c], count, data.rows.ids[support.rows], support.duals, weights)
+    def _start(self, previous: Self | None, *, warm: bool = False) -> None:
+        """Count the terms and solve every class: if `warm`, from the solution of `previous`."""
+        data, features = self.data, self.features
+        columns = zip(features.texts, data.cases.texts, strict=True)
+        self.documents = [name for name, texts in columns if features.format > 1 and are_documents(texts)]
+        self.scales, self.named = NumberScales(features), classes_to_name(features)
+        self.paired = choose_pairs(data, self.params.most_pairs) if self.params.pairs and features.first_token else []
+        self._embed(previous or self.__dict__.pop("_v_earlier", None))
+        batches = self._instances(np.arange(len(data)))
+        self.vocabulary = self._with_names(Vocabulary.of((batch.keys for batch in batches), len(data)))
+        self.vectors = numbered(batches, self.vocabulary)
+        del batches
+        self.prototypes = self._examples().solved(
+            {each.label: each for each in previous.prototypes} if previous and warm else {}
+        )
 
-        found = {each.label: each for each in previous.prototypes} if previous else {}
-        starts = {c: self._support(found.get(label)) for c, label in enumerate(classes) if label not in (settled or ())}
-        found |= {each.label: each for each in self._problem(data.order).solve(starts, prototype)}
-        self.prototypes: list[SvmPrototype] = [found[label] for label in classes]
-
-    def _continue(self, previous: Self) -> set[str] | None:
-        """Take over the vocabulary and vectors of `previous`, and say which of its prototypes are still optimal.
-
-        They are those that rest on no forgotten instance, and have every new one beyond their margin.
-        None if the instances' vectors must be made anew.
-        """
-        data, ids, known = self.data, self.data.rows.ids, previous.data.rows.ids
-        stays = np.isin(known, ids)
-        kept, gone = np.flatnonzero(stays), known[~stays]
-        added = np.arange(len(kept), len(ids))
-        drift = previous.drift + len(added) + len(gone)
-        recoded = self.features.numeric or self.paired != previous.paired
-        if recoded or drift > MOST_DRIFT * len(data) or not np.array_equal(known[kept], ids[: len(kept)]):
-            return None
-        batches = self._instances(added)
-        self.drift, self.vocabulary = drift, previous.vocabulary.extended((each.keys for each in batches), len(data))
+    def _continue(self, previous: Self, lesson: Lesson) -> None:
+        """Keep the terms of `previous` with their numbers and values, and solve only the classes that are affected."""
+        features, old = self.features, {each.label: each for each in previous.prototypes}
+        self.documents, self.drift = previous.documents, lesson.drift
+        self.scales = previous.scales or NumberScales(previous.features)
+        self.paired = renumbered_pairs(previous.paired, previous.features, features)
+        new_names = [label for label in classes_to_name(features) if label not in old]
+        self.named = [label for label in previous.named if label in features.classes] + new_names
+        self._embed(previous)
+        batches = self._instances(lesson.added)
+        self.vocabulary = self._with_names(
+            previous.vocabulary.extended((each.keys for each in batches), len(self.data))
+        )
         new = [batch.vectors(self.vocabulary) for batch in batches]
-        self.vectors = Vectors.stacked([previous.vectors.take(kept), *new])
+        self.vectors = Vectors.stacked([previous.vectors.take(lesson.kept), *new])
         previous.__dict__.pop("vectors", None)  # A cache, which only the newest version is likely to need again.
+        gone = np.append(lesson.gone, name_ids([label for label in previous.named if label not in self.named]))
+        rewritten = {label for label, each in old.items() if each.ever_rested_on(gone)}
+        unsettled = range(len(features.classes)) if new_names else lesson.unsettled(old, new, rewritten)
+        examples = self._examples()
+        self.prototypes = examples.continued(old, unsettled, rewritten)
         if len(gone):
-            self.vocabulary = self.vocabulary.only(self.vectors.indices)
-        counts = dict(zip(self.features.classes, self.features.class_counts.tolist(), strict=True))
-        taught = {self.features.classes[c] for c in data.y[added].tolist()}
-        scores = np.concatenate([np.full((1, len(previous.prototypes)), -1), *map(previous._scores_once, new)])
-        return {
-            each.label
-            for each, highest in zip(previous.prototypes, scores.max(axis=0).tolist(), strict=True)
-            if each.label not in taught
-            and each.instances == counts.get(each.label)
-            and highest <= TOLERANCE - 1
-            and not (len(gone) and np.isin(gone, each.ids).any())
-        }
+            priors = [each.prior.terms for each in self.prototypes if each.prior]
+            self.vocabulary = self.vocabulary.only([examples.problem.vectors.indices, *priors])
 
-    def _scores_once(self, vectors: Vectors) -> Floats:
-        """Straight from the prototypes, for a model that may never need its weights by term."""
-        terms, places = np.unique(vectors.indices, return_inverse=True)
-        local = Vectors(vectors.starts, places, vectors.values)
-        return np.column_stack([local.dot(each.at(terms)) for each in self.prototypes])
+    def fit_unlabelled(self, cases: Cases) -> None:
+        if not self.features.texts:
+            raise UsageError(f"{option('unlabelled')} needs a text column. Name one with {option('text')}.")
+        cases = cases.take(np.unique(Keyer(self.features)(cases), return_index=True)[1])
+        batches = self.reader.batches(cases, self.embedder.embed(_texts(cases)) if self.embedder else None)
+        # A term of a single text could not help with another, and its hash would be a trace of that text.
+        self.vocabulary = self.vocabulary.extended(
+            (each.keys for each in batches), len(self.data) + len(cases), least=2
+        )
+        vectors = numbered(batches, self.vocabulary)
+        vectors.values[vectors.indices == UNKNOWN] = 0
+        self.prototypes = self._examples().self_trained(self.prototypes, vectors)
 
     def scores_without(self, rows: Ints) -> Floats:
-        """The scores of some training rows, from a warm restart that leaves them out."""
-        order = self.data.order
-        starts = dict(enumerate(map(self._support, self.prototypes)))
-        held = self.vectors.take(rows)
-        problem = self._problem(order[~np.isin(order, rows)])
-        return np.column_stack(problem.solve(starts, lambda c, support, weights: held.dot(weights)))
+        """A warm restart. It leaves out what unlabelled texts taught too, since `rows` helped to label them."""
+        examples = self._examples()
+        order = examples.problem.order
+        problem = replace(examples.problem, order=order[~np.isin(order, rows)])
+        return problem.scores(problem.solve(examples.supports(self.prototypes)), rows)
 
-    def _problem(self, order: Ints) -> Problem:
-        return Problem(self.vectors, len(self.vocabulary), self.data.y, order, self.params.cost)
+    def advice(self) -> Iterator[str]:
+        features = self.features
+        has_few = len(features.classes) > 1 and np.median(features.class_counts) <= FEW_EXAMPLES
+        if has_few and features.texts and not features.sets and not self.embedder:
+            yield (
+                "With so few examples a class, embeddings are likely to help: install kb's 'onnx' extra, and add "
+                f"{option('semantic', SUGGESTED_MODEL)}, which is for English."
+            )
 
-    def _support(self, prototype: SvmPrototype | None) -> Support:
-        """Those of a prototype's instances that this model has."""
-        if prototype is None:
-            return NO_SUPPORT
-        ids, by_id = self.data.rows.ids, self._by_id
-        rows = by_id.take(ids.searchsorted(prototype.ids, sorter=by_id), mode="clip")
-        there = ids[rows] == prototype.ids
-        return Support(rows[there], prototype.duals[there])
+    def _embed(self, source: "SvmPro | None") -> None:
+        """Embed the instances and the names, but for the texts that `source` has embedded."""
+        if not self.params.semantic:
+            return
+        if not self.features.texts:
+            raise UsageError(f"Embeddings need a text column, and the data has none. Name one with {option('text')}.")
+        self.embedder = source.embedder if source and source.embedder else Embedder(self.params.semantic)
+        known = source._known_embeddings() if source else {}
+        vectors = embedded(self.embedder, _texts(self.data.cases), known)
+        self.embeddings = paged(self.data.rows.ids, vectors, source.embeddings if source else ())
+        if self.named:
+            vectors = embedded(self.embedder, _texts(self._name_cases), known)
+            self.name_embeddings = paged(np.arange(len(vectors)), vectors, source.name_embeddings if source else ())
+
+    def _known_embeddings(self) -> dict[Texts, Floats]:
+        known = dict(zip(_texts(self.data.cases), look_up(self.embeddings, self.data.rows.ids), strict=True))
+        if self.named:
+            known.update(
+                zip(_texts(self._name_cases), look_up(self.name_embeddings, np.arange(len(self.named))), strict=True)
+            )
+        return known
 
     @derived
-    def _by_id(self) -> Ints:
-        return np.argsort(self.data.rows.ids, kind="stable")
-
-    @derived
-    def reader(self) -> Reader:
-        return Reader(self.features, self.paired, self.embedder.dimensions if self.embedder else 0)
+    def reader(self) -> TermReader:
+        features = self.features
+        dimensions = self.embedder.dimensions(len(features.texts)) if self.embedder else 0
+        return TermReader(features, self.scales or NumberScales(features), self.paired, self.documents, dimensions)
 
     @derived
     def vectors(self) -> Vectors:
         """The training instances."""
-        return self._numbered(self._instances(np.arange(len(self.data))))
+        return numbered(self._instances(np.arange(len(self.data))), self.vocabulary)
 
     @derived
     def weights(self) -> Weights:
         return Weights(self.prototypes, len(self.vocabulary))
 
-    def _batch(self, cases: Cases, embeddings: Floats | None, start: int, stop: int) -> Batch:
-        some = cases if stop - start == len(cases) else cases.take(np.arange(start, stop))
-        return Batch(self.reader, some, None if embeddings is None else embeddings[start:stop])
-
     def _instances(self, rows: Ints) -> list[Batch]:
         cases = self.data.cases if len(rows) == len(self.data) else self.data.cases.take(rows)
-        embeddings = look_up(self.embeddings, self.data.rows.ids[rows]) if self.embedder else None
-        return parallel_map(lambda bounds: self._batch(cases, embeddings, *bounds), batch_bounds(cases))
+        return self.reader.batches(cases, look_up(self.embeddings, self.data.rows.ids[rows]) if self.embedder else None)
 
-    def _numbered(self, batches: list[Batch]) -> Vectors:
-        return Vectors.stacked(parallel_map(lambda batch: batch.vectors(self.vocabulary), batches))
+    @derived
+    def _name_cases(self) -> Cases:
+        return name_cases(self.features, self.named)
+
+    @derived
+    def _names(self) -> list[Batch]:
+        if not self.named:
+            return []
+        embeddings = look_up(self.name_embeddings, np.arange(len(self.named))) if self.embedder else None
+        return self.reader.batches(self._name_cases, embeddings)
+
+    def _with_names(self, vocabulary: Vocabulary) -> Vocabulary:
+        return vocabulary.extended((each.keys for each in self._names), len(self.data))
+
+    def _examples(self) -> Examples:
+        vectors = Vectors.stacked([self.vectors, *(each.vectors(self.vocabulary) for each in self._names)])
+        return Examples(self.data, self.named, vectors, len(self.vocabulary), self.params.cost)
 
     def scores(self, cases: Cases) -> Floats:
-        embeddings = self.embedder.embed(cases) if self.embedder else None
+        embeddings = self.embedder.embed(_texts(cases)) if self.embedder and len(cases) else None
         scores = np.empty((len(cases), len(self.prototypes)), np.float32)
         gibberish: list[int] = []
-        for start, stop in batch_bounds(cases):
-            batch = self._batch(cases, embeddings, start, stop)
+        for start, stop in self.reader.bounds(cases):
+            batch = self.reader.batch(cases, embeddings, start, stop)
             some = self.weights.scores(batch.vectors(self.vocabulary))
             if cases.texts and False in (clear := np.logical_or.reduce(some >= self._clear, 1)).tolist():
-                gibberish += (start + np.flatnonzero(~clear & self._strange(batch))).tolist()
+                gibberish += (start + np.flatnonzero(~clear & batch.strange(self.vocabulary))).tolist()
             scores[start:stop] = some
         if gibberish:
             rows = np.array(gibberish)
             rows = rows[cases.blank()[rows]]
-            if embeddings is not None:
-                rows = rows[closest(self.embeddings, embeddings[rows]) < LEAST_COSINE]
+            if embeddings is not None and len(rows):
+                rows = rows[self._nearness.is_far(embeddings[rows])]
             scores[rows] = np.nan
         return scores
 
-    def _strange(self, batch: Batch) -> Flags:
-        """Which texts have hardly a known word, and more new n-grams than the language of the training data would.
-
-        By Heaps' law, the share that is new in real text falls as a power of the number of rows seen.
-        """
-        words, grams = batch.familiarity(self.vocabulary)
-        strange: Flags = (words < 0.15) & (grams < max(1 - int(self.features.class_counts.sum()) ** -0.2, 0.3))
-        return strange
-
     @derived
     def _clear(self) -> Floats:
-        """For each class, the score that speaks clearly for it."""
+        """For each class, the score that speaks clearly for it. Any text at all has an embedding that raises some."""
         biases: Floats = self.weights.dense[self.vocabulary.numbers(np.array([BIAS], np.uint64))[0]]
         return biases + (np.inf if self.embedder else LEAST_EVIDENCE)
 
+    @derived
+    def _nearness(self) -> Nearness:
+        assert self.embedder is not None
+        return Nearness(self.embedder, self.embeddings)
+
+    def unknown_texts(self, cases: Cases) -> Flags:
+        return self.reader.unknown_texts(cases, self.vocabulary)
+
     def explain(self, case: Cases, winner: int) -> Explanation:
-        prototype, vocabulary = self.prototypes[winner], self.vocabulary
-        vector = Batch(self.reader, case, self.embedder.embed(case) if self.embedder else None).vectors(vocabulary)
-        known = self.reader.names(case, vocabulary)
-        words = _words(known.values())
-        names = {term: _whole(name, words).phrase() for term, name in known.items()}
-        names |= dict.fromkeys(self.reader.meaning(vocabulary).tolist(), "its meaning, by the embedding")
-        shares: dict[str, float] = defaultdict(float)
-        for term, share in zip(vector.indices.tolist(), prototype.at(vector.indices) * vector.values, strict=True):
-            shares[names.get(term, "")] += float(share)
-        best = sorted((-share, name) for name, share in shares.items() if name and share > 0)[:6]
-        features = {name: round(-share, 4) for share, name in best}
-        nearest = self._nearest(vector, winner)
-        lines = [f"{phrase} ({weight:+.2f})" for phrase, weight in features.items()]
-        lines += [f"like {instance} (similarity {similarity:.2f})" for instance, similarity in nearest]
-        examples = [instance.as_dict() | {"similarity": round(similarity, 4)} for instance, similarity in nearest]
-        summary = f"It is most similar to the prototype of {prototype.label}."
-        return Explanation(summary, lines, {"features": features, "examples": examples})
+        embedding = self.embedder.embed(_texts(case)) if self.embedder else None
+        vector, prototype = Batch(self.reader, case, embedding).vectors(self.vocabulary), self.prototypes[winner]
+        products = np.zeros(len(self.vocabulary))
+        products[vector.indices] = prototype.at(vector.indices) * vector.values
+        leader = self.prototypes[int(self.weights.scores(vector).argmax())]
+        summary = similarity_summary(prototype.label, leader.label)
+        return Reasons(self.reader, self.vocabulary, case, products).explanation(summary, self._nearest(vector, winner))
 
     def _nearest(self, vector: Vectors, c: int) -> list[tuple[Instance, float]]:
-        """The three instances of a class with the greatest cosine to a case. The bias, 1 in all, is left out."""
+        """Return the three instances of a class with the greatest cosine to a case."""
         rows = np.flatnonzero(self.data.y == c)
         if c not in self._members:
-            self._members[c] = self._numbered(self._instances(rows))
-        members, dense = self._members[c], np.zeros(len(self.vocabulary), np.float32)
-        dense[vector.indices] = vector.values
-        lengths = np.sqrt(np.maximum((members.squares - 1) * (vector.squares - 1), 1e-6))
-        cosines = ((members.dot(dense) - 1) / lengths).round(5)
+            self._members[c] = numbered(self._instances(rows), self.vocabulary)
+        cosines = self._members[c].cosines(vector, len(self.vocabulary))
         best = np.lexsort((self.data.rows.ids[rows], -cosines))[:3].tolist()
         return [(Instance.at(self, int(rows[k])), float(cosines[k])) for k in best if cosines[k] > 0]
 
@@ -265,42 +298,37 @@ class SvmPro(Learner[SvmParams]):
     def _members(self) -> dict[int, Vectors]:
         return {}
 
-    @derived
-    def _names(self) -> dict[int, Feature]:
-        return self.reader.names(self.data.cases, self.vocabulary)
-
     def prototype_weights(self, label: str, top: int | None) -> list[tuple[Feature, float]]:
-        prototype, names = self.prototypes[self.features.classes.index(label)], self._names
-        strengths = prototype.strengths.astype(np.float32)
-        best = np.argsort(-strengths, kind="stable")[: np.count_nonzero(strengths > 0)]
-        weights = zip(prototype.terms[best].tolist(), strengths[best].tolist(), strict=True)
-        named: dict[Feature, float] = {}
-        for term, weight in weights:
-            if term in names:
-                named.setdefault(names[term], weight)
-        if top is None:
-            return list(named.items())
-        # A short list has no room for the pieces of words that are themselves strong.
-        words = _words(islice(named, 25 * top))
-        return list(islice(((name, weight) for name, weight in named.items() if _whole(name, words) == name), top))
+        c = self.features.classes.index(label)
+        weights, members = self.prototypes[c].dense(len(self.vocabulary)), np.flatnonzero(self.data.y == c)
+        return strongest(self.reader, self.vocabulary, weights, self.data.cases.take(members), top)
 
     def parts(self, kind: str) -> Iterator[Prototype]:
         return (each.owned_by(self) for each in self.prototypes if kind == "prototypes")
 
     def describe(self, depth: int | None) -> Iterator[str]:
+        if self.documents:
+            yield f"read as documents: {', '.join(self.documents)}"
         if self.embedder:
             yield f"embeddings: {self.embedder}"
         yield from map(str, self.parts("prototypes"))
 
+    def validate(self) -> None:
+        features, width = self.features, len(self.vocabulary)
+        expect([each.label for each in self.prototypes] == features.classes, "a prototype for each class")
+        layers = (layer for each in self.prototypes for layer in each.layers)
+        expect(all(layer.terms.max(initial=0) < width for layer in layers), "weights for known terms only")
+        expect({*self.named} <= {*features.classes}, "names of classes")
+        expect(self.scales is None or len(self.scales.medians) == len(features.numeric), "a scale for each number")
+        columns = range(len(features.nominal) + len(features.numeric))
+        expect(all(len(each) == 2 and each[0] in columns for each in self.paired), "pairs of existing columns")
+        if self.embedder:
+            ids = np.concatenate([page.ids for page in self.embeddings])
+            expect(np.array_equal(ids, np.sort(self.data.rows.ids)), "an embedding for each instance")
+            expect(sum(len(page.ids) for page in self.name_embeddings) == len(self.named), "an embedding for each name")
+            sizes = {page.vectors.shape[1] for page in self.embeddings + self.name_embeddings}
+            expect(sizes == {len(self.reader.dimension_keys)}, "embeddings of the model's size")
 
-def _words(names: Iterable[Feature]) -> list[Feature]:
-    """Those that are single words, up to as many as it is cheap to search."""
-    return [name for name in names if name.relation == "has" and not {"*", " "} & set(name.value)][:200]
 
-
-def _whole(name: Feature, words: list[Feature]) -> Feature:
-    """For a character n-gram, the first of `words` that holds it; otherwise the name itself."""
-    if name.relation != "has" or "*" not in name.value or " " in name.value:
-        return name
-    piece = f" {name.value} ".replace(" *", "").replace("* ", "")
-    return next((word for word in words if word.column == name.column and piece in f" {word.value} "), name)
+def _texts(cases: Cases) -> list[Texts]:
+    return list(zip(*cases.texts, strict=True))

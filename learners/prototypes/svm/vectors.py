@@ -25,6 +25,11 @@ class Vectors:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
+    @property
+    def arrays(self) -> tuple[Ints, Ints, Floats]:
+        """What a kernel takes."""
+        return self.starts, self.indices, self.values
+
     def take(self, rows: Ints) -> "Vectors":
         """Some of the rows, which ascend."""
         if len(rows) == len(self):
@@ -38,6 +43,14 @@ class Vectors:
     def squares(self) -> Floats:
         """Each row's squared length."""
         return np.add.reduceat(self.values * self.values, self.starts[:-1])
+
+    def cosines(self, other: "Vectors", width: int) -> Floats:
+        """Return each row's cosine with the one row of `other`. The bias, which is 1 in all, is left out."""
+        dense = np.zeros(width, np.float32)
+        dense[other.indices] = other.values
+        lengths = np.sqrt(np.maximum((self.squares - 1) * (other.squares - 1), 1e-6))
+        cosines: Floats = ((self.dot(dense) - 1) / lengths).round(5)
+        return cosines
 
     def dot(self, weights: Floats) -> Floats:
         """Each row times one dense vector."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...support.arrays import Floats, Ints, Words
 from ...support.derived import derived
-from ...support.stored import Stored
+from ...support.stored import Stored, expect, expect_array
 
 PAGE_TERMS = 1024
 UNKNOWN = 0
@@ -19,15 +19,21 @@ class TermPage(Stored):
     def __init__(self, keys: Words, rarities: Floats) -> None:
         self.keys, self.rarities = keys.copy(), rarities.astype(np.float32)
 
+    def validate(self) -> None:
+        expect_array(self.keys, np.uint64, (None,), "the keys of terms")
+        expect_array(self.rarities, np.float32, self.keys.shape, "the rarities of terms")
+        expect(len(self.keys), "a page to have terms")
+
 
 class Vocabulary(Stored):
     """Terms keep their numbers and rarities through teaching, so that the other classes' prototypes stay valid."""
 
     def __init__(self, keys: Words, rarities: Floats, reuse: Sequence[TermPage] = ()) -> None:
-        runs = [slice(start, start + PAGE_TERMS) for start in range(0, len(keys), PAGE_TERMS)]
-        pages = [TermPage(keys[run], rarities[run]) for run in runs]
-        for place, (old, new) in enumerate(zip(reuse, pages, strict=False)):
-            pages[place] = old if np.array_equal(old.keys, new.keys) else new
+        pages = []
+        for place, start in enumerate(range(0, len(keys), PAGE_TERMS)):
+            run = slice(start, start + PAGE_TERMS)
+            is_same = place < len(reuse) and np.array_equal(reuse[place].keys, keys[run])
+            pages.append(reuse[place] if is_same else TermPage(keys[run], rarities[run]))
         self.pages = tuple(pages)
 
     @classmethod
@@ -36,18 +42,28 @@ class Vocabulary(Stored):
         keys, rarities = _counted(batches, rows)
         return cls(np.insert(keys, UNKNOWN, 0), np.insert(rarities, UNKNOWN, _rarity(np.zeros(1), rows)))
 
-    def extended(self, batches: Iterable[Words], rows: int) -> "Vocabulary":
-        """With the terms of some new rows, which bring the total to `rows`."""
-        keys, rarities = _counted((keys[self.numbers(keys) == UNKNOWN] for keys in batches), rows)
+    def extended(self, batches: Iterable[Words], rows: int, least: int = 1) -> "Vocabulary":
+        """With the new terms that at least `least` of some new rows have. Those rows bring the total to `rows`."""
+        keys, rarities = _counted((keys[self.numbers(keys) == UNKNOWN] for keys in batches), rows, least)
         if not len(keys):
             return self
         return Vocabulary(np.append(self.keys, keys), np.append(self.rarities, rarities), self.pages)
 
-    def only(self, terms: Ints) -> "Vocabulary":
+    def only(self, terms: Iterable[Ints]) -> "Vocabulary":
         """With every other term erased."""
-        used = np.zeros(len(self), bool)
-        used[terms] = used[UNKNOWN] = True
-        return Vocabulary(self.keys * used, self.rarities * used, self.pages)
+        unused = np.ones(len(self), bool)
+        unused[UNKNOWN] = False
+        for some in terms:
+            unused[some] = False
+        return Vocabulary(np.where(unused, 0, self.keys), np.where(unused, 0, self.rarities), self.pages)
+
+    def shares(self, terms: Ints, rows: int) -> Floats:
+        """Return the share of the `rows` training rows that had each term, when its rarity was counted."""
+        shares: Floats = (np.exp(1 - self.rarities[terms] ** 2) * (1 + rows) - 1) / rows
+        return shares
+
+    def validate(self) -> None:
+        expect(self.pages and all(isinstance(page, TermPage) for page in self.pages), "pages of terms")
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -67,7 +83,9 @@ class Vocabulary(Stored):
         if len(missed):
             (crowded, theirs), wanted = self._crowded, keys[missed]
             places = crowded.searchsorted(wanted)
-            numbers[missed] = theirs.take(places, mode="clip") * (crowded.take(places, mode="clip") == wanted)
+            numbers[missed] = np.where(
+                crowded.take(places, mode="clip") == wanted, theirs.take(places, mode="clip"), UNKNOWN
+            )
         return numbers
 
     @derived
@@ -86,14 +104,14 @@ class Vocabulary(Stored):
         return self.keys[numbers], numbers
 
 
-def _counted(batches: Iterable[Words], rows: int) -> tuple[Words, Floats]:
+def _counted(batches: Iterable[Words], rows: int, least: int = 1) -> tuple[Words, Floats]:
     """The distinct keys with their rarities, commonest first, so that the weights most in use lie together."""
     keys, counts = np.unique(np.concatenate([np.empty(0, np.uint64), *batches]), return_counts=True)
-    order = np.argsort(-counts, kind="stable")
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= least)]
     return keys[order], _rarity(counts[order], rows)
 
 
 def _rarity(counts: Ints | Floats, rows: int) -> Floats:
-    """The root of the inverse document frequency, which did better on validation data than the usual full one."""
+    """The root of the inverse document frequency, which does better on sentences than the usual full one."""
     rarities: Floats = np.sqrt(np.log((1 + rows) / (1 + counts)) + 1)
     return rarities

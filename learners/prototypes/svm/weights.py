@@ -1,39 +1,16 @@
-"""The prototypes of `svm-pro`, and their weights rearranged by term for answering."""
+"""The weights of `svm-pro`'s prototypes, rearranged by term for answering."""
 
 from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from ...support.arrays import Floats, Ints
-from ..prototype import Prototype
+from ...support.arrays import Floats
+from .svm_prototype import SvmPrototype
 from .vectors import Vectors
 
 MOST_DENSE = 2_000_000
 """How many weights are kept in a full matrix."""
-
-
-class SvmPrototype(Prototype):
-    """A weight for each term, and the instances that the weights sum: `ids`, each with its α·y in `duals`."""
-
-    def __init__(self, label: str, instances: int, ids: Ints, duals: Floats, weights: Floats) -> None:
-        super().__init__(label, instances)
-        terms = (weights != 0).nonzero()[0]
-        self.ids, self.duals = _narrow(ids), duals
-        self.gaps, self.strengths = _narrow(np.diff(terms, prepend=0)), weights[terms].astype(np.float16)
-
-    @property
-    def terms(self) -> Ints:
-        """The terms that `strengths` are for, ascending."""
-        return self.gaps.cumsum(dtype=np.int64)
-
-    def at(self, terms: Ints) -> Floats:
-        """The weights of some terms."""
-        own, weights = self.terms, np.zeros(len(terms), np.float32)
-        if len(own):
-            places = np.minimum(own.searchsorted(terms), len(own) - 1)
-            weights += self.strengths[places] * (own[places] == terms)
-        return weights
 
 
 class Weights:
@@ -44,10 +21,12 @@ class Weights:
         by_class = np.zeros((len(prototypes), self.common + 1), np.float32)  # The last term stands for all rare ones.
         rare = []
         for c, prototype in enumerate(prototypes):
-            terms, strengths = prototype.terms, prototype.strengths
-            cut = terms.searchsorted(self.common)
-            by_class[c][terms[:cut]] = strengths[:cut]
-            rare.append(terms[cut:] << 36 | (strengths[cut:].view(np.uint16) | np.int64(c << 16)))
+            for layer in prototype.layers:
+                terms, strengths = layer.terms, layer.strengths
+                cut = terms.searchsorted(self.common)
+                np.add.at(by_class[c], terms[:cut], strengths[:cut].astype(np.float32))
+                # One number holds the term, the class and the weight, so that one sort orders all three.
+                rare.append(terms[cut:] << 36 | (strengths[cut:].view(np.uint16) | np.int64(c << 16)))
         self.dense = np.ascontiguousarray(by_class.T)
         packed = np.concatenate(rare)
         packed.sort()
@@ -75,7 +54,3 @@ class Weights:
                 cells = cells + (starts[1:].searchsorted(rare, "right") * scores.shape[1]).repeat(sizes)
             scores += np.bincount(cells, products, scores.size).reshape(scores.shape)
         return scores
-
-
-def _narrow(numbers: Ints) -> Ints:
-    return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))

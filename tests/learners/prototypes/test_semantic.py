@@ -10,7 +10,7 @@ from support import EXAMPLES
 
 import kbstore
 from kbstore import KBError, UsageError
-from kbstore.learners.prototypes.svm import semantic
+from kbstore.learners.prototypes.embeddings import embedder as semantic
 
 library = pytest.importorskip("sentence_transformers")
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"

@@ -12,7 +12,7 @@ import pytest
 from support import EXAMPLES, data_file
 
 import kbstore
-from kbstore.learners.prototypes.svm import solver, weights
+from kbstore.learners.prototypes.svm import solver, svm_prototype, weights
 
 INTENTS = EXAMPLES / "intents.csv"
 SYLLABLES = ["ka", "lo", "mi", "nu", "st", "ö", "e", "電", "気", "を", "して", "ライ", "7"]
@@ -41,6 +41,7 @@ def learner(store, ref="m"):
 @pytest.mark.parametrize(("classes", "cost", "dense"), [(2, 1, 10**6), (19, 0.3, 10**6), (5, 4, 500)])
 def test_scores_are_those_of_the_literal_definition(store, monkeypatch, classes, cost, dense):
     monkeypatch.setattr(solver, "TOLERANCE", 0.002)
+    monkeypatch.setattr(svm_prototype, "PRECISION", 0.0002)
     monkeypatch.setattr(weights, "MOST_DENSE", dense)
     train, texts = sentences(120, classes, 1), column(sentences(30, classes, 2))
     texts += [" ".join(texts), texts[0] + " unheard of"]
@@ -90,7 +91,7 @@ def test_an_explanation_names_features_and_the_nearest_examples(kb):
     reason = json.loads(kb("classify", "m", "will it rain today", "--explain", "--json").stdout)["explanation"]
     assert any("rain" in phrase or "will" in phrase for phrase in reason["features"])
     assert reason["examples"][0]["values"] == {"text": "will it rain tomorrow"}
-    same = kbstore.open().model("m").explain("kill the lights").facts["examples"][0]
+    same = kbstore.open().model("m").explain("kill the lights", content=True).facts["examples"][0]
     assert (same["values"]["text"], same["similarity"]) == ("kill the lights", pytest.approx(1, abs=1e-3))
 
 

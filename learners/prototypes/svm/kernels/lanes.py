@@ -1,29 +1,26 @@
 """The kernels of the SVM solver. They treat `LANES` classes at once, as one vector of the processor.
 
-A feature's weights in those classes fill one cache line, so sixteen classes cost little more than one.
+A term's weights in those classes fill one cache line, so sixteen classes cost little more than one.
 """
 
-from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from ....support.arrays import Flags, Floats, Ints
-from ....support.jit import kernel
+from ....support.jit import intrinsic, kernel
 
 LANES = 16
+NEAR_MARGIN = 0.05
+"""A row whose gradient is below this may soon be inside the margin."""
 
 
-def _over_features(*, scatter: bool) -> Callable[[Floats, Ints, Floats, int, int, Floats], None]:
-    """A loop over the features `start` to `stop` of a sparse row. It is LLVM code, as numba would not vectorise it.
+def _loop_over_terms(*, scatter: bool) -> Any:
+    """Return the signature and the LLVM code of `_gather` or `_scatter`, which numba would not vectorise."""
+    from llvmlite import ir
+    from numba import float32, int32, int64, void
+    from numba.core import cgutils
 
-    Gathering:  lanes = Σ_k values[k] · weights[indices[k]]
-    Scattering: weights[indices[k]] += values[k] · lanes
-    """
     vector = ir.VectorType(ir.FloatType(), LANES)
     zero = ir.Constant(vector, None)
 
@@ -44,78 +41,106 @@ def _over_features(*, scatter: bool) -> Callable[[Floats, Ints, Floats, int, int
         if not scatter:
             builder.store(builder.load(held), lanes, align=4)
 
-    def typed(context: Any, weights: Any, indices: Any, values: Any, start: Any, stop: Any, lanes: Any) -> Any:
-        floats = numba.float32[::1]
-        return numba.void(numba.float32[:, ::1], numba.int32[::1], floats, numba.int64, numba.int64, floats), build
-
-    loop: Callable[[Floats, Ints, Floats, int, int, Floats], None] = intrinsic(typed)
-    return loop
+    return void(float32[:, ::1], int32[::1], float32[::1], int64, int64, float32[::1]), build
 
 
-_gather, _scatter = _over_features(scatter=False), _over_features(scatter=True)
+def _typed_gather(context: Any, weights: Any, indices: Any, values: Any, start: Any, stop: Any, lanes: Any) -> Any:
+    return _loop_over_terms(scatter=False)
 
 
-def _prefetcher(context: Any, array: Any, place: Any) -> Any:
+def _typed_scatter(context: Any, weights: Any, indices: Any, values: Any, start: Any, stop: Any, lanes: Any) -> Any:
+    return _loop_over_terms(scatter=True)
+
+
+def _typed_prefetch(context: Any, array: Any, place: Any) -> Any:
+    from llvmlite import ir
+    from numba import int64, void
+    from numba.core import cgutils
+
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         item = builder.gep(context.make_array(signature.args[0])(context, builder, args[0]).data, [args[1]])
         address, word = builder.bitcast(item, cgutils.voidptr_t), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
-        builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *map(word, (0, 3, 1))]
-        )
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *map(word, (0, 3, 1))])
 
-    return numba.void(array, numba.int64), build
-
-
-_prefetch: Callable[[Ints | Floats, int], None] = intrinsic(_prefetcher)
-"""Ask for an item of an array to be brought into the cache."""
+    return void(array, int64), build
 
 
-@kernel
+@intrinsic(_typed_gather)
+def _gather(weights: Floats, indices: Ints, values: Floats, start: int, stop: int, lanes: Floats) -> None:
+    """lanes = Σ_k values[k] · weights[indices[k]], for k from `start` to `stop`."""
+    np.add.reduce(values[start:stop, None] * weights.take(indices[start:stop], 0), axis=0, out=lanes, initial=0.0)
+
+
+@intrinsic(_typed_scatter)
+def _scatter(weights: Floats, indices: Ints, values: Floats, start: int, stop: int, lanes: Floats) -> None:
+    """weights[indices[k]] += values[k] · lanes, for k from `start` to `stop`."""
+    weights[indices[start:stop]] += values[start:stop, None] * lanes
+
+
+@intrinsic(_typed_prefetch)
+def _prefetch(array: Ints | Floats, place: int) -> None:
+    """Ask for an item of an array to be brought into the cache."""
+
+
+def _work(starts: Ints, indices: Ints, values: Floats, rows: Ints, *others: Any) -> float:
+    return len(rows) * (12 + len(indices) / len(starts) / 8)
+
+
+@kernel(work=_work)
 def add_rows(starts: Ints, indices: Ints, values: Floats, rows: Ints, duals: Floats, weights: Floats) -> None:
     """weights += Σ_i duals[i] · x_i over `rows`."""
     for row in rows:
         _scatter(weights, indices, values, starts[row], starts[row + 1], duals[row])
 
 
-@kernel
+@kernel(work=_work)
+def score_rows(starts: Ints, indices: Ints, values: Floats, rows: Ints, weights: Floats, scores: Floats) -> None:
+    """scores[k] = weights · x_i, where i is the k-th of `rows`."""
+    for place in range(len(rows)):
+        _gather(weights, indices, values, starts[rows[place]], starts[rows[place] + 1], scores[place])
+
+
+@kernel(work=lambda *arguments: 3 * _work(*arguments))
 def sweep(
     starts: Ints,
     indices: Ints,
     values: Floats,
-    squares: Floats,
     rows: Ints,
+    squares: Floats,
+    ridges: Floats,
     lane_of: Ints,
     used: int,
-    ridge: float,
     slack: float,
     duals: Floats,
     weights: Floats,
     active: Flags,
+    steps: Floats,
 ) -> float:
-    """One step of dual coordinate descent for each of `rows`, in the first `used` lanes. `duals` holds α·y.
+    """Take one step of dual coordinate descent for each of `rows`, in the first `used` lanes. `duals` holds α·y.
 
     A gradient within `slack` takes no step. Marks the rows that are on or near a margin as `active`, and
-    returns the largest projected gradient.
+    returns the largest projected gradient. `steps` is scratch space, a number for each lane.
     """
-    scores, steps = np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
     worst = 0.0
-    for place, row in enumerate(rows):
+    for place in range(len(rows)):
         # The rows come in random order, which the processor cannot foresee.
-        coming = rows[min(place + 2, len(rows) - 1)]
+        row, coming = rows[place], rows[min(place + 2, len(rows) - 1)]
         _prefetch(duals, coming * LANES)
         for entry in range(starts[coming], starts[coming + 1] + 15, 16):
             _prefetch(indices, entry)
             _prefetch(values, entry)
-        _gather(weights, indices, values, starts[row], starts[row + 1], scores)
-        curvature = squares[row] + ridge
+        _gather(weights, indices, values, starts[row], starts[row + 1], steps)
+        ridge = ridges[row]
+        curvature = np.float64(squares[row]) + ridge
         moved = near = False
         for lane in range(used):
             sign = 1.0 if lane == lane_of[row] else -1.0
-            alpha = sign * duals[row, lane]
-            gradient = sign * scores[lane] - 1 + ridge * alpha
+            alpha = sign * np.float64(duals[row, lane])
+            gradient = sign * np.float64(steps[lane]) - 1 + ridge * alpha
             steps[lane] = 0
-            near |= gradient < 0.05
+            near |= gradient < NEAR_MARGIN
             near |= alpha > 0
             if gradient < -slack or (alpha > 0 and gradient > slack):
                 dual = np.float32(sign * max(alpha - gradient / curvature, 0.0))

@@ -1,0 +1,1 @@
+"""Sentence embeddings: the models that make them, and those that a version stores."""

@@ -1,0 +1,170 @@
+"""Why `svm-pro` gives a case its score for a class: a base, and a contribution for each word and each column."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...contract import Explanation, Statement
+from ...encoding.cases import Cases
+from ...instances import Instance
+from ...phrasing import Line, column_line, explanation
+from ...support.arrays import Floats, Ints
+from ...support.errors import shortened
+from .grams import Texts
+from .keys import BIAS
+from .terms import TermReader
+from .text_terms import TextTerms
+from .vocabulary import Vocabulary
+
+MOST_WORDS, MOST_LINES = 6, 8
+LEAST_SHARE, LEAST_COMMON_SHARE = 0.1, 0.6
+"""To be shown, a word needs this share of the strongest one's contribution; a common word needs the second."""
+COMMON = 0.15
+"""A word is common if this share of the instances have it."""
+LONGEST_QUOTE = 200
+OTHER_WORDS, MEANING = "(other words)", "(meaning)"
+
+
+@dataclass(frozen=True)
+class Word:
+    """A word or a phrase of a case, or a thing in one of its sets, with what it adds to the score."""
+
+    column: str
+    word: str
+    contribution: float
+    is_common: bool = False
+
+
+@dataclass(frozen=True)
+class Summand:
+    """One term of an explanation's sum."""
+
+    name: str
+    line: Line
+    amount: float
+
+
+class Reasons:
+    """Divides the score of one case among its parts. `products` has, for each term, its value times its weight."""
+
+    def __init__(self, reader: TermReader, vocabulary: Vocabulary, case: Cases, products: Floats) -> None:
+        self.reader, self.vocabulary, self.case, self.products = reader, vocabulary, case, products
+
+    def explanation(self, summary: str, nearest: list[tuple[Instance, float]]) -> Explanation:
+        """Return the explanation, which ends with the `nearest` instances of the class and their similarities."""
+        base, score = self._sum([BIAS]), float(self.products.sum())
+        words = _telling([*self._tokens(), *(word for text in self.reader.texts for word in self._words(text))])
+        summands = [*map(self._word_summand, words), *self._columns()]
+        if len(self.reader.dimension_keys):
+            summands.append(
+                Summand(MEANING, Line("its meaning, by the embedding"), self._sum(self.reader.dimension_keys))
+            )
+        summands.sort(key=lambda each: -abs(each.amount))
+        shown = summands[:MOST_LINES]
+        if self.reader.texts or self.case.features.sets:
+            rest = score - base - sum(each.amount for each in summands)
+            summands.append(Summand(OTHER_WORDS, Line(""), rest))
+        lines = [each.line.followed_by(f" ({each.amount:+.2f})") for each in shown]
+        rest = score - base - sum(each.amount for each in shown)
+        others = f", everything else {rest:+.2f}" if len(shown) < len(summands) else ""
+        lines.append(Line(f"base {base:+.2f}{others}, score {score:+.2f}"))
+        facts = {
+            "base": base,
+            "contributions": {each.name: each.amount for each in summands},
+            "score": score,
+            "features": {each.line.text: round(each.amount, 4) for each in shown if each.amount > 0},
+            "words": [{"column": each.column, "word": each.word, "contribution": each.contribution} for each in words],
+        }
+
+        def citing(*, quoted: bool) -> Explanation:
+            cited, examples = [], []
+            for instance, similarity in nearest:
+                name = shortened(str(instance), LONGEST_QUOTE) if quoted else f"example #{instance.id}"
+                cited.append(Line(f"like {name} (similarity {similarity:.2f})"))
+                about = instance.as_dict() if quoted else {"id": instance.id, "label": instance.label}
+                examples.append(about | {"similarity": round(similarity, 4)})
+            return explanation(summary, lines + cited, facts | {"examples": examples})
+
+        return replace(citing(quoted=False), quoting=citing(quoted=True))
+
+    def _sum(self, keys: ArrayLike) -> float:
+        return float(self.products[self.vocabulary.numbers(np.asarray(keys, np.uint64))].sum())
+
+    def _word_summand(self, word: Word) -> Summand:
+        features = self.case.features
+        is_alone = (
+            len({*map(features.source, features.nominal + features.numeric + features.sets + features.texts)}) == 1
+        )
+        statements = [Statement(word.column, "has", part) for part in word.word.split()]
+        line = Line(f"{word.column} has {word.word}", statements)
+        return Summand(word.word if is_alone else f"{word.column}: {word.word}", line, word.contribution)
+
+    def _columns(self) -> Iterator[Summand]:
+        """Yield a summand for each nominal or numeric column, and for each pair of them that is weighed."""
+        if self.reader.columns is None:
+            return
+        features = self.case.features
+        keys, named = zip(*self.reader.columns.names(self.case), strict=True)
+        products = self.products[self.vocabulary.numbers(np.array(keys, np.uint64))].tolist()
+        amounts: dict[tuple[str, ...], float] = {(features.source(name),): 0.0 for name in features.nominal}
+        for members, product in zip(named, products, strict=True):
+            columns = tuple(dict.fromkeys(features.source(member.column) for member in members))
+            amounts[columns] = amounts.get(columns, 0.0) + product
+        for columns, amount in amounts.items():
+            lines = [column_line(self.case, column) for column in columns]
+            both = Line(" and ".join(line.text for line in lines), [each for line in lines for each in line.statements])
+            yield Summand(" & ".join(columns), both, amount)
+
+    def _tokens(self) -> Iterator[Word]:
+        features = self.case.features
+        for token in self.case.tokens.indices.tolist():
+            feature = features.feature(features.first_token + token)
+            yield Word(feature.column, feature.value, self._sum([self.reader.token_keys[token]]))
+
+    def _words(self, text: TextTerms) -> Iterator[Word]:
+        """Yield the words and pairs of words of a text column.
+
+        A term is credited to the words that would have it on their own, or failing those, to the pairs that would.
+        """
+        whole = text.split(self.case.texts[self.reader.texts.index(text)])
+        keys = text.word_keys(whole)
+        spelled = dict(zip(whole.spelled(range(len(keys))), range(len(keys)), strict=True))
+        spelled.pop("", None)
+        units, places = list(spelled), np.array(list(spelled.values()), int)
+        if not units:
+            return
+        rows, unit_keys = text.keys(Texts(units))
+        rows, terms = np.divmod(np.unique(rows << 32 | self.vocabulary.numbers(unit_keys)), 1 << 32)
+        is_pair = places >= len(whole.words)
+        credited = ~(is_pair[rows] & np.isin(terms, terms[~is_pair[rows]]))
+        rows, terms = rows[credited], terms[credited]
+        amounts = np.bincount(rows, self.products[terms] / _repeats(terms), len(units))
+        instances = int(self.case.features.class_counts.sum())
+        are_common = self.vocabulary.shares(self.vocabulary.numbers(keys[places]), instances) > COMMON
+        common = {unit for unit, is_common in zip(units, are_common.tolist(), strict=True) if is_common}
+        for unit, amount in zip(units, amounts.tolist(), strict=True):
+            yield Word(text.name, unit, amount, common.issuperset(unit.split()))
+
+
+def _repeats(terms: Ints) -> Ints:
+    _, places, counts = np.unique(terms, return_inverse=True, return_counts=True)
+    return counts[places]
+
+
+def _telling(words: list[Word]) -> list[Word]:
+    """Return the few words that weigh most, for the class or against it. A word that is also a token counts once."""
+    totals: dict[tuple[str, str], float] = defaultdict(float)
+    for word in words:
+        totals[word.column, word.word] += word.contribution
+    merged = {(word.column, word.word): replace(word, contribution=totals[word.column, word.word]) for word in words}
+    ranked = sorted(merged.values(), key=lambda word: -abs(word.contribution))
+    strongest = abs(ranked[0].contribution) if ranked else 0.0
+    telling = (
+        word
+        for word in ranked
+        if abs(word.contribution) > strongest * (LEAST_COMMON_SHARE if word.is_common else LEAST_SHARE)
+    )
+    return list(telling)[:MOST_WORDS]
