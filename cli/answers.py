@@ -2,109 +2,96 @@
 
 import sys
 from collections.abc import Iterator
-
-import numpy as np
+from functools import cache
+from typing import Any
 
 from kbstore import Answers
-from kbstore.learners.encoding.features import UNSEEN
+from kbstore.learners.answering.decisions import class_number
+from kbstore.learners.explanation import Explanation
 from kbstore.learners.support.errors import shortened
 from kbstore.reports.charts import NO_ANSWER
 
-from .output import WIDEST_CASE, as_json, cell, show, show_table
+from .output import WIDEST_CASE, as_json, csv_cell, csv_line, show, show_table
+
+ROWS_AT_ONCE = 4096
 
 
 class Printer:
-    def __init__(self, top: int | None, *, explain: bool, json: bool) -> None:
-        self.top, self.explain, self.json = top, explain, json
+    """Prints JSON lines, or else a table on a terminal and CSV in a pipe. `why` names the class to explain."""
+
+    def __init__(self, top: int | None, *, explain: bool, why: str | None, json: bool) -> None:
+        self.top, self.explain, self.why, self.json = top, explain or why is not None, why, json
         self.rows = 0
-        self._width: int | None = None  # The ranks in the CSV header, which a newer version must not change.
+        self._header: list[str] = []  # That of the CSV, which a newer version must not change.
 
     def write(self, answers: Answers) -> None:
-        ranks = answers.ranks(self._width or self.top)
-        confidences = np.take_along_axis(answers.confidences, ranks, axis=1)
-        unseen = {
-            row: answers[row].unseen for row in np.flatnonzero((answers.cases.codes == UNSEEN).any(axis=1)).tolist()
-        }
-        batch = _Batch(answers, ranks.T.tolist(), confidences.T.tolist(), unseen)
+        """Print the next batch."""
+        if self.why is not None:
+            class_number(answers.classes, self.why)  # A mistyped class is refused before a header is printed.
         if self.json:
-            sys.stdout.writelines(batch.json_lines(explain=self.explain))
+            sys.stdout.writelines(self._json_lines(answers))
         elif sys.stdout.isatty():
-            batch.show(self.rows, explain=self.explain)
+            self._show(answers)
         else:
-            if self._width is None:
-                self._width = len(batch.ranks)
-                runners = "".join(f",label_{n},confidence_{n}" for n in range(2, self._width + 1))
-                print(f"label,confidence{runners},model,unseen" + ",explanation" * self.explain)
-            sys.stdout.writelines(batch.csv_lines(self._width, explain=self.explain))
+            sys.stdout.writelines(self._csv_lines(answers))
         self.rows += len(answers)
         sys.stdout.flush()
 
+    def _reason(self, answers: Answers, row: int) -> Explanation:
+        return answers[row].explain(why=self.why, content=True)
 
-class _Batch:
-    def __init__(
-        self,
-        answers: Answers,
-        ranks: list[list[int]],
-        confidences: list[list[float]],
-        unseen: dict[int, dict[str, str]],
-    ) -> None:
-        self.answers, self.ranks, self.confidences, self.unseen = answers, ranks, confidences, unseen
-        self.firsts: list[int] = np.where(answers.abstained, -1, answers.best).tolist()
+    def _json_lines(self, answers: Answers) -> Iterator[str]:
+        for start in range(0, len(answers), ROWS_AT_ONCE):
+            for row, record in enumerate(answers.as_dicts(self.top, slice(start, start + ROWS_AT_ONCE)), start):
+                if self.explain:
+                    record["explanation"] = self._reason(answers, row).as_dict()
+                yield as_json(record) + "\n"
 
-    def json_lines(self, *, explain: bool) -> Iterator[str]:
-        names, model = [*map(as_json, self.answers.classes), "null"], as_json(self.answers.model)
-        places = [
-            [f'{{"label": {names[c]}, "confidence": {p!r}}}' for c, p in zip(classes, shares, strict=True)]
-            for classes, shares in zip(self.ranks, self.confidences, strict=True)
-        ]
-        for row, (first, share, *ranking) in enumerate(zip(self.firsts, self.confidences[0], *places, strict=True)):
-            more = f', "unseen": {as_json(self.unseen[row])}' if row in self.unseen else ""
-            if explain:
-                more += f', "explanation": {as_json(self.answers[row].explain().as_dict())}'
-            head = f'"label": {names[first]}, "confidence": {share!r}'
-            yield f'{{{head}, "ranking": [{", ".join(ranking)}], "model": {model}{more}}}\n'
+    def _csv_lines(self, answers: Answers) -> Iterator[str]:
+        columns = answers.columns(self.top)
+        if self.explain:
+            reasons = (self._reason(answers, row) for row in range(len(answers)))
+            columns["explanation"] = [f"{each.summary} {'; '.join(each.lines)}".strip() for each in reasons]
+        if not self._header:
+            self._header = list(columns)
+            sys.stdout.write(csv_line(self._header))
+        cells = [_csv_cells(columns.get(name) or [""] * len(answers)) for name in self._header]
+        return (",".join(row) + "\n" for row in zip(*cells, strict=True))
 
-    def csv_lines(self, width: int, *, explain: bool) -> Iterator[str]:
-        names, count = [*map(_quoted, self.answers.classes), ""], len(self.firsts)
-        columns = [
-            [f"{names[c]},{p:.4f}" for c, p in zip(classes, shares, strict=True)]
-            for classes, shares in zip([self.firsts, *self.ranks[1:]], self.confidences, strict=True)
-        ]
-        columns += [[","] * count] * (width - len(columns))
-        flags = [""] * count
-        for row, cells in self.unseen.items():
-            flags[row] = _quoted(_listed(cells))
-        columns += [[_quoted(self.answers.model)] * count, flags]
-        if explain:
-            reasons = (answer.explain() for answer in self.answers)
-            columns.append([_quoted(f"{reason.summary} {'; '.join(reason.lines)}".strip()) for reason in reasons])
-        return (",".join(cells) + "\n" for cells in zip(*columns, strict=True))
-
-    def show(self, before: int, *, explain: bool) -> None:
-        rows = [self._row(before, row) for row in range(len(self.firsts))]
-        header = ["case", "label", "confidence", "then", "unseen"][: 5 if self.unseen else 4]
-        if not explain:
-            show_table(header, [row[: len(header)] for row in rows], with_header=not before)
+    def _show(self, answers: Answers) -> None:
+        records = answers.as_dicts(self.top)
+        rows = [self._cells(answers, row, record) for row, record in enumerate(records)]
+        if not self.explain:
+            header = ["case", "label", "confidence", "then", *answers.extras.kept]
+            header += [f"probability of {label}" for label in answers.extras.probability]
+            header += ["unseen"] if answers.unseen else []
+            show_table(header, [row[: len(header)] for row in rows], with_header=not self.rows)
             return
-        for answer, (case, label, confidence, others, _) in zip(self.answers, rows, strict=True):
-            reason = answer.explain()
-            show(f"{case}: {label} {confidence}" + f" (then {others})" * bool(others), f"  {reason.summary}")
-            show(*(f"    {line}" for line in reason.lines))
+        for row, (record, (case, label, confidence, others, *_)) in enumerate(zip(records, rows, strict=True)):
+            extras = [f"{name}={cell}" for name, cell in record.get("kept", {}).items()]
+            extras += [f"probability of {name} {share:.2f}" for name, share in record.get("probabilities", {}).items()]
+            reason = self._reason(answers, row)
+            show(", ".join([f"{case}: {label} {confidence}" + (f" (then {others})" if others else ""), *extras]))
+            show(f"  {reason.summary}", *(f"    {line}" for line in reason.lines))
 
-    def _row(self, before: int, row: int) -> list[str]:
-        answers, names = self.answers, [*self.answers.classes, NO_ANSWER]
+    def _cells(self, answers: Answers, row: int, record: dict[str, Any]) -> list[str]:
+        """Return an answer's cells in the terminal's table."""
         columns = answers.classifier.schema.kinds
-        case = answers.cases.record(row)[next(iter(columns))] if len(columns) == 1 else f"row {before + row + 1}"
-        ranked = [(names[c[row]], p[row]) for c, p in zip(self.ranks, self.confidences, strict=True)]
-        others = ", ".join(f"{name} {share:.2f}" for name, share in ranked[self.firsts[row] >= 0 :])
-        case = shortened(case, WIDEST_CASE)
-        return [case, names[self.firsts[row]], f"{ranked[0][1]:.2f}", others, _listed(self.unseen.get(row, {}))]
+        case = answers.cases.record(row)[next(iter(columns))] if len(columns) == 1 else f"row {self.rows + row + 1}"
+        others = record["ranking"] if record["label"] is None else record["ranking"][1:]
+        return [
+            shortened(case, WIDEST_CASE),
+            NO_ANSWER if record["label"] is None else record["label"],
+            f"{record['confidence']:.2f}",
+            ", ".join(f"{each['label']} {each['confidence']:.2f}" for each in others),
+            *(shortened(cell, WIDEST_CASE) for cell in record.get("kept", {}).values()),
+            *(f"{share:.2f}" for share in record.get("probabilities", {}).values()),
+            "; ".join(f"{name}={shortened(cell, WIDEST_CASE)}" for name, cell in record.get("unseen", {}).items()),
+        ]
 
 
-def _listed(cells: dict[str, str]) -> str:
-    return "; ".join(f"{name}={value}" for name, value in cells.items())
-
-
-def _quoted(text: str) -> str:
-    text = cell(text)
-    return '"' + text.replace('"', '""') + '"' if any(mark in text for mark in ',;"') else text
+def _csv_cells(values: list[Any]) -> list[str]:
+    """Write a column of confidences or of texts. Most texts are one of a few labels, so each is quoted once."""
+    if values and isinstance(values[0], float):
+        return [f"{value:.4f}" for value in values]
+    return list(map(cache(csv_cell), values))

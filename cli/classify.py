@@ -27,6 +27,13 @@ def classify(
     ] = None,
     top: Annotated[int, typer.Option(metavar="N", min=0, help="How many classes to list; 0 lists all.")] = 3,
     explain: Annotated[bool, typer.Option("--explain", help="Give the reason for each answer.")] = False,
+    why: Annotated[str | None, typer.Option(metavar="LABEL", help="Explain this class, whatever the answer.")] = None,
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="Copy this column to the output, as the key is. Repeatable.")
+    ] = None,
+    probability: Annotated[
+        list[str] | None, typer.Option(metavar="LABEL", help="Add a column with this class's confidence. Repeatable.")
+    ] = None,
     min_confidence: o.MinConfidence = None,
     header: o.Header = None,
     encoding: o.Encoding = None,
@@ -49,11 +56,17 @@ def classify(
         if texts or cells:
             given = o.pairs("--set", cells)
             cases = [model.case(text, given) for text in texts] if texts else [model.case(None, given)]
-            batches = [model.classify_many(cases, min_confidence=min_confidence)]
+            batches = [
+                model.classify_many(
+                    cases, min_confidence=min_confidence, keep=keep or (), probability=probability or ()
+                )
+            ]
         else:
             reading = o.reading(header, encoding, input_format)
-            batches = model.classify_stream(source or "-", min_confidence=min_confidence, **reading)
-        printer = Printer(top or None, explain=explain, json=json)
+            batches = model.classify_stream(
+                source or "-", min_confidence=min_confidence, keep=keep or (), probability=probability or (), **reading
+            )
+        printer = Printer(top or None, explain=explain, why=why, json=json)
         for answers in batches:
             printer.write(answers)
             if len(answers) >= 1000 and not sys.stdout.isatty():

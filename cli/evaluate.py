@@ -5,15 +5,15 @@ from typing import Annotated
 import typer
 
 import kbstore
-from kbstore import KBError, comparing
+from kbstore import comparing
 from kbstore.learners.answering.evaluation import Evaluation
 from kbstore.learners.support.errors import counted, shortened
 from kbstore.reports import summaries
 from kbstore.reports.html import page_path, write_html
 
 from . import options as o
+from .lines import column_lines
 from .output import show, show_json, show_table
-from .train import column_lines
 
 app = typer.Typer()
 Html = Annotated[str | None, typer.Option("--html", metavar="FILE", help="Also write a self-contained report.")]
@@ -27,6 +27,12 @@ def evaluate(
     data: Annotated[str, typer.Argument(metavar="DATA", help="A labelled file, or - for standard input.")],
     min_accuracy: Annotated[
         float | None, typer.Option(metavar="P", min=0, max=1, help="Exit with status 1 if the accuracy is lower.")
+    ] = None,
+    min_precision: Annotated[
+        float | None, typer.Option(metavar="P", min=0, max=1, help="The same, for the answers that are given.")
+    ] = None,
+    min_coverage: Annotated[
+        float | None, typer.Option(metavar="P", min=0, max=1, help="The same, for the share of rows answered.")
     ] = None,
     html: Html = None,
     limit: Annotated[
@@ -55,8 +61,7 @@ def evaluate(
         show_json(result.as_dict(limit or None))
     else:
         _show_evaluation(result, LINES if limit is None else limit or None)
-    if min_accuracy is not None and not result.accuracy >= min_accuracy:
-        raise KBError(f"The accuracy of {result.model} is {result.accuracy:.6g}, below the {min_accuracy:g} required.")
+    result.require(min_accuracy=min_accuracy, min_precision=min_precision, min_coverage=min_coverage)
 
 
 @app.command()
@@ -75,6 +80,11 @@ def compare(
     nominal: o.Nominal = None,
     numeric: o.Numeric = None,
     ignore: o.Ignore = None,
+    date: o.Date = None,
+    key: o.Key = None,
+    group: o.Group = None,
+    time: o.Time = None,
+    clean: o.Clean = None,
     header: o.Header = None,
     encoding: o.Encoding = None,
     input_format: o.InputFormat = None,
@@ -97,6 +107,11 @@ def compare(
         nominal=nominal or (),
         numeric=numeric or (),
         ignore=ignore or (),
+        date=date or (),
+        key=key,
+        group=group,
+        time=time,
+        clean=clean or (),
         **o.reading(header, encoding, input_format),
     )
     if json:
@@ -113,7 +128,7 @@ def compare(
 
 def _show_evaluation(result: Evaluation, limit: int | None) -> None:
     show(f"{result.model} on {counted(result.rows, 'row')} of {result.source}")
-    show(*(f"  {name}: {value}" for name, value in summaries.figures(result).items()), *summaries.caveats(result))
+    show(*(f"  {name}: {value}" for name, value in result.figures().items()), *summaries.caveats(result))
     for make in (summaries.class_scores, summaries.confused_pairs, summaries.wrong_rows):
         if (listing := make(result, limit)).rows:
             show("", listing.heading)

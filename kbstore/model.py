@@ -1,88 +1,138 @@
 """A model in use: it answers from memory, and follows its name or tag."""
 
-import logging
-import threading
-import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 from . import inspection
-from .learners.answering.answers import Answer, Answers
+from .learners.answering.answers import NO_EXTRAS, Answer, Answers, Extras
+from .learners.answering.classifier import Classifier
+from .learners.answering.decisions import class_number
 from .learners.contract import Explanation
+from .learners.encoding.column_names import merged, spellings
 from .learners.language.analyser import Names
-from .learners.support.errors import UsageError
-from .learners.support.forks import after_fork
-from .learners.tables.table import Case
+from .learners.support.errors import InputError, UsageError, suggest
+from .learners.tables.column import Cells
+from .learners.tables.table import BARE, Case, as_record
+from .learners.tables.values import spell, spell_all
 from .readers import Data, Reading, read, stream
 from .results import VersionInfo
+from .versions.following import Follower
 from .versions.refs import Ref
 
 if TYPE_CHECKING:
     from .interface import Asked, Lookups
     from .learners.answering.evaluation import Evaluation
-    from .versions.repository import Database, Loaded
+    from .versions.repository import Loaded, Repository
 
-log = logging.getLogger("kbstore")
-RETRY_SECONDS = 1.0
+OneOrMore = str | Iterable[Any]
 
 
 class Model:
     """What `Store.model` returns. Threads may share it, and it works after a fork.
 
-    Each call uses one version throughout: the newest that the name or tag pointed to when the call began.
+    Each call uses one version throughout: the one that the name or tag points to, or, while another thread is loading
+    that, the one before. A call raises `InputError` for data that cannot be read or does not fit the model's columns,
+    and `UsageError` for a wrong option.
+
+    Several methods share these parameters:
+
+    - `data`: a path, a data frame, or an iterable of dicts or strings.
+    - `min_confidence`: below it, the label is None.
+    - `keep`: input columns to carry through to the answers. The model's key is carried wherever the input has it.
+    - `probability`: classes whose confidence gets a column of its own.
+    - `reading`: `header`, `encoding` and `input_format`, for data in a file.
     """
 
-    def __init__(self, source: "Database | None", ref: Ref, loaded: "Loaded", lookups: "Lookups") -> None:
-        self._source, self._ref, self._loaded, self._lookups = source, ref, loaded, lookups
-        self._lock = threading.Lock()
-        self._failed: tuple[object, float] | None = None
-        after_fork(self, Model._renew_lock)
+    def __init__(self, source: "Repository | None", ref: Ref, loaded: "Loaded", lookups: "Lookups") -> None:
+        self._ref, self._lookups = ref, lookups
+        self._version: Loaded | Follower[Loaded] = loaded
+        if source is not None:
+            self._version = Follower(str(ref), loaded, source.storage.stamp, partial(_load_next, source, ref, lookups))
 
     @property
     def info(self) -> VersionInfo:
         """The version that answers now."""
         return self._now().info
 
+    @property
+    def classifier(self) -> Classifier:
+        """The stored objects of the version that answers now: its schema, learner, estimate and policy."""
+        return self._now().classifier
+
     def pinned(self) -> "Model":
-        """The version that answers now, as a model that stays put. It can be pickled and sent to workers."""
+        """Return the version that answers now, as a model that stays put. It can be pickled and sent to workers."""
         loaded = self._now()
         return Model(None, Ref.parse(loaded.ref), loaded, self._lookups)
 
-    def classify(self, case: Case, *, min_confidence: float | None = None) -> Answer:
-        """Answer one case: a string, or a dict of columns. Below `min_confidence`, the label is None."""
+    def classify(
+        self, case: Case, *, min_confidence: float | None = None, keep: OneOrMore = (), probability: OneOrMore = ()
+    ) -> Answer:
+        """Return the answer to one `case`: a string, or a dict of columns."""
         loaded = self._now()
-        cases = loaded.classifier.encode_one(case, self._names(loaded))
-        return Answer(loaded.classifier.answer(cases, loaded.ref, min_confidence), 0)
+        classifier, extras = loaded.classifier, NO_EXTRAS
+        cases = classifier.encode_one(case, self._names(loaded))
+        if classifier.schema.key or keep != () or probability != ():
+            record = {spell(name): cell for name, cell in as_record(case).items()}
+            kept = _kept_columns(classifier, record, keep, "The row")
+            cells = {name: Cells.filled(spell(record[given[0]]), 1) for name, given in kept.items()}
+            extras = Extras(cells, _classes(classifier, probability))
+        return Answer(classifier.answer(cases, loaded.ref, min_confidence, extras), 0)
 
-    def classify_many(self, data: Data, *, min_confidence: float | None = None, **reading: Unpack[Reading]) -> Answers:
-        """Answer each row of a file, a data frame, or an iterable of dicts or strings."""
-        loaded = self._now()
-        cases = loaded.classifier.encode(read(data, loaded.classifier.schema, **reading), self._names(loaded))
-        return loaded.classifier.answer(cases, loaded.ref, min_confidence)
+    def classify_many(
+        self,
+        data: Data,
+        *,
+        min_confidence: float | None = None,
+        keep: OneOrMore = (),
+        probability: OneOrMore = (),
+        **reading: Unpack[Reading],
+    ) -> Answers:
+        """Return the answers to all rows of `data`, in order."""
+        loaded, keep = self._now(), spell_all(keep)
+        classifier = loaded.classifier
+        table = read(data, classifier.schema, **reading)
+        kept = _kept_columns(classifier, table.columns, keep, table.source) if table.rows else {}
+        extras = Extras({name: merged(table, given) for name, given in kept.items()}, _classes(classifier, probability))
+        return classifier.answer(classifier.encode(table, self._names(loaded)), loaded.ref, min_confidence, extras)
 
     def classify_stream(
-        self, data: Data, *, min_confidence: float | None = None, **reading: Unpack[Reading]
+        self,
+        data: Data,
+        *,
+        min_confidence: float | None = None,
+        keep: OneOrMore = (),
+        probability: OneOrMore = (),
+        **reading: Unpack[Reading],
     ) -> Iterator[Answers]:
-        """Answer a large or endless input a batch at a time, in constant memory.
+        """Yield the answers to a large or endless input a batch at a time, in constant memory.
 
         A file is answered by one version. Standard input, `"-"`, follows the name as other calls do.
         """
         model = self if isinstance(data, str) and data == "-" else self.pinned()
-        for table in stream(data, model._now().classifier.schema, **reading):
-            yield model.classify_many(table, min_confidence=min_confidence)
+        keep, probability, seen = spell_all(keep), spell_all(probability), list[str]()
+        for table in stream(data, model.classifier.schema, **reading):
+            if table.absent is not None:  # A batch of records may lack a kept column that earlier ones had.
+                lacking = [name for name in seen if not spellings(name, table.columns)]
+                table = table.having(table.columns | dict.fromkeys(lacking, Cells.filled("", table.rows)))
+            answers = model.classify_many(table, min_confidence=min_confidence, keep=keep, probability=probability)
+            seen = keep
+            yield answers
 
-    def explain(self, case: Case | Answer) -> Explanation:
-        """The reason for the answer to a case. Given an answer, it is the reason of the version that gave it."""
-        return (case if isinstance(case, Answer) else self.classify(case)).explain()
+    def explain(self, case: Case | Answer, *, why: object = None, content: bool = False) -> Explanation:
+        """Return the reason for the answer to a `case`. Given an answer, it is the reason of the version that gave it.
+
+        `why` names another class to explain. Stored instances are cited by id, unless `content`.
+        """
+        return (case if isinstance(case, Answer) else self.classify(case)).explain(why=why, content=content)
 
     def evaluate(self, data: Data, *, min_confidence: float | None = None, **reading: Unpack[Reading]) -> "Evaluation":
-        """Measure the answers against labelled rows."""
+        """Return how well the labelled rows of `data` are answered, with the policy applied."""
         from .learners.answering.evaluation import evaluate
 
         model = self.pinned()
-        schema = model._loaded.classifier.schema
-        table = schema.align(read(data, schema, **reading), labelled=True)
-        return evaluate(model.classify_many(table, min_confidence=min_confidence), table, schema.label)
+        table = read(data, model.classifier.schema, **reading)
+        return evaluate(model.classifier, table, partial(model.classify_many, min_confidence=min_confidence))
 
     def ask(self, text: str, *, execute: bool = False) -> "Asked":
         """Rank the interface's commands for a sentence, fill the slots of the best, and run it if it only reads."""
@@ -101,61 +151,66 @@ class Model:
         taught: bool = False,
         key: str | None = None,
     ) -> Iterator[Any]:
-        """The model's `instances`, `prototypes`, `nodes` or `rules`, as objects whose methods work.
+        """Return the model's parts of one `kind`, such as `instances` or `rules`, as objects whose methods work.
 
-        `feature` is a column, a value or word, or `column=value`.
+        The filters are a class, `label`; a `feature`, which is a column, a value or phrase, or `column=value`; the
+        `min_support` in instances; and, for instances, only those that were `taught`, or the one with your `key`.
         """
         return inspection.query(self._now(), kind, label, feature, min_support, taught=taught, key=key)
 
     def show(self, *, depth: int | None = None) -> inspection.Description:
-        """The version, its columns and classes, and what was learned, down to `depth`."""
+        """Return the version, its columns and classes, and what was learned, down to `depth`."""
         return inspection.describe(self._now(), depth)
 
     def draw(self, style: str = "dot", *, depth: int | None = None) -> str:
-        """A tree or rules as a Graphviz `dot` or `mermaid` graph."""
+        """Return a tree or rules down to `depth`, as a graph in the `style` of Graphviz's `dot` or of `mermaid`."""
         return inspection.draw(self._now().classifier.learner, style, depth)
 
     def case(self, text: str | None, cells: dict[str, str]) -> Case:
-        """A case from a text and cells that a person typed. Unlike in a record, an unknown column is an error."""
+        """Return a case from a `text` and `cells` that a person typed. An unknown column among them is an error."""
         return self._now().classifier.schema.typed(text, cells)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if self._source is not None:
+        if isinstance(self._version, Follower):
             raise UsageError(f"{self._ref} may move, so workers could disagree. Send model.pinned() instead.")
-        return Model, (None, self._ref, self._loaded._replace(stamp=None), self._lookups)
+        return Model, (None, self._ref, self._version._replace(stamp=None), self._lookups)
 
     def __repr__(self) -> str:
-        return f"<kbstore.Model {self._ref} at {self._loaded.ref}>"
-
-    def _renew_lock(self) -> None:
-        self._lock = threading.Lock()
+        loaded = self._version.loaded if isinstance(self._version, Follower) else self._version
+        return f"<kbstore.Model {self._ref} at {loaded.ref}>"
 
     def _names(self, loaded: "Loaded") -> Names | None:
         return self._lookups.names(loaded.classifier.schema.interface)
 
     def _now(self) -> "Loaded":
-        if self._source is None:
-            return self._loaded
-        stamp = None
-        try:
-            stamp = self._source.storage.stamp()
-            if stamp != self._loaded.stamp and self._worth_trying(stamp):
-                with self._lock:
-                    if self._source.storage.stamp() != self._loaded.stamp:
-                        self._load(self._source)
-        except Exception as error:
-            if self._worth_trying(stamp):
-                log.error("%s could not be reloaded, so %s goes on answering: %s", self._ref, self._loaded.ref, error)
-                self._failed = stamp, time.monotonic()
-        return self._loaded
+        version = self._version
+        return version if isinstance(version, tuple) else version.current()
 
-    def _worth_trying(self, stamp: object) -> bool:
-        failed = self._failed
-        return failed is None or failed[0] != stamp or time.monotonic() - failed[1] > RETRY_SECONDS
 
-    def _load(self, source: "Database") -> None:
-        loaded = source.load(self._ref)
-        if loaded.classifier is not self._loaded.classifier:
-            # A version that loads but cannot answer, for want of an extra, must not replace one that can.
-            loaded.classifier.rehearse(self._names(loaded))
-        self._loaded, self._failed = loaded, None
+def _load_next(source: "Repository", ref: Ref, lookups: "Lookups", old: "Loaded") -> "Loaded":
+    loaded = source.load(ref)
+    if loaded.classifier is not old.classifier:
+        # A version that loads but cannot answer, for want of an extra, must not replace one that can.
+        loaded.classifier.rehearse(lookups.names(loaded.classifier.schema.interface))
+    return loaded
+
+
+def _kept_columns(classifier: Classifier, given: Collection[str], keep: OneOrMore, source: str) -> dict[str, list[str]]:
+    """Return the columns to carry through, each with the names that spell it among those `given`."""
+    key, inputs, kept = classifier.schema.key, classifier.schema.kinds, {}
+    if key and (names := spellings(key, given)):
+        kept[key] = names
+    for name in spell_all(keep):
+        names = spellings(name, given)
+        if BARE in given and spellings(name, inputs):  # Bare strings are the cells of the only input column.
+            names = [BARE, *names]
+        if not names:
+            known = [each for each in given if each != BARE]
+            raise InputError(f"{source} has no column {name!r} to keep.{suggest(name, known)}")
+        if names not in kept.values():
+            kept[name] = names
+    return kept
+
+
+def _classes(classifier: Classifier, labels: OneOrMore) -> list[str]:
+    return [classifier.classes[class_number(classifier.classes, label)] for label in spell_all(labels)]

@@ -18,7 +18,10 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
 def write_html(result: Evaluation | Comparison, path: str | os.PathLike[str]) -> None:
-    """Write the report on what `Model.evaluate` or `compare` returned. It quotes the wrong rows."""
+    """Write the report on what `Model.evaluate` or `compare` returned. It quotes the wrong rows.
+
+    Raises `UsageError` if `path` is in no folder, or would replace a file that is not a page.
+    """
     page = _evaluation_page(result) if isinstance(result, Evaluation) else _comparison_page(result)
     page_path(path).write_text(page, encoding="utf-8", errors="backslashreplace")
 
@@ -48,7 +51,7 @@ def _comparison_page(comparison: Comparison) -> str:
     table = _table([*listing.header[:3], "", *listing.header[3:]], rows)
     lead = f"{counted(comparison.rows, 'row')}, {comparison.method}. Times are processor time."
     details = (
-        f"<details{' open' * (rank == 0)}><summary>{escape(each.model)}</summary>"
+        f"<details{'' if rank else ' open'}><summary>{escape(each.model)}</summary>"
         f"{_details(each, MOST_ROWS_A_LEARNER)}</details>"
         for rank, each in enumerate(evaluations)
     )
@@ -58,9 +61,7 @@ def _comparison_page(comparison: Comparison) -> str:
 
 
 def _details(result: Evaluation, most_rows: int) -> str:
-    figures = "".join(
-        f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in summaries.figures(result).items()
-    )
+    figures = "".join(f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in result.figures().items())
     on_line = "Dots on the dashed line are right as often as they claim. A larger dot stands for more rows."
     shading = "Blue is right and red is wrong; darker is a larger share of the class. Point at a cell for its count."
     if len(result.classes) > charts.MOST_CLASSES:
@@ -71,10 +72,33 @@ def _details(result: Evaluation, most_rows: int) -> str:
         + _listed(summaries.confused_pairs(result, most_rows), "short")
     )
     return (
-        f'<dl>{figures}</dl>{_notes(summaries.caveats(result))}<div class="beside">{beside}</div>'
+        f'<dl>{figures}</dl>{_notes(summaries.caveats(result))}{_curves(result)}<div class="beside">{beside}</div>'
         + _section("Confusion matrix", charts.confusion_matrix(result), shading)
         + _listed(summaries.wrong_rows(result, most_rows))
     )
+
+
+def _curves(result: Evaluation) -> str:
+    """Return the ROC, precision-recall and gains charts: of the rarer of two classes, or else of the weakest."""
+    shown = result.separations[:1]
+    if len(result.separations) > 2:
+        shown = sorted(result.separations, key=lambda each: (each.average_precision, each.label))[: charts.MOST_CURVES]
+    if not shown:
+        return ""
+    legend = "".join(
+        f'<li class="series{number}">{escape(each.label)}: AUC {each.auc:.1%}, '
+        f"average precision {each.average_precision:.1%}, lift {each.lift:.1f}</li>"
+        for number, each in enumerate(shown)
+    )
+    note = "Each curve follows one class as rows are taken in order of their confidence in it. Dashes mark chance."
+    if len(result.separations) > charts.MOST_CURVES:
+        note += f" These are the {len(shown)} classes of {len(result.separations):,} with the least average precision."
+    plots = (
+        _section("ROC", charts.roc_plot(shown))
+        + _section("Precision and recall", charts.precision_recall_plot(shown))
+        + _section("Gains", charts.gains_plot(shown))
+    )
+    return f'<div class="beside">{plots}</div><ul class="legend">{legend}</ul>{_notes([note])}'
 
 
 def _listed(listing: summaries.Listing, style: str = "") -> str:
@@ -85,7 +109,7 @@ def _listed(listing: summaries.Listing, style: str = "") -> str:
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """The cells are HTML already."""
+    """Return a table of cells that are HTML already."""
     numeric = [
         all(re.fullmatch(r"([-\d.,]*%?|\w+ \d+)", cell) for cell in column) for column in zip(*rows, strict=True)
     ]

@@ -1,10 +1,11 @@
-"""Evaluations and comparisons as small tables of text, which the terminal and the HTML pages both show."""
+"""Estimates, policies, evaluations and comparisons as lines and tables of text, for the terminal and for pages."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from ..learners.answering.evaluation import Evaluation
-from ..learners.support.errors import listing
+from ..learners.answering.metrics import span as span
+from ..learners.support.errors import counted, listing
 from ..learners.training.selection.comparison import Comparison, Result
 from .charts import NO_ANSWER
 
@@ -19,31 +20,75 @@ class Listing(NamedTuple):
 
     @property
     def heading(self) -> str:
-        return self.title + f" ({len(self.rows):,} of {self.total:,})" * (len(self.rows) < self.total)
+        return f"{self.title} ({len(self.rows):,} of {self.total:,})" if len(self.rows) < self.total else self.title
 
 
-def span(interval: Sequence[float]) -> str:
-    return f"{100 * interval[0]:.1f}-{interval[1]:.1%}"
+def estimate_lines(estimate: Mapping[str, Any] | None) -> list[str]:
+    """Return the lines that `train` and `show` print for `Estimate.as_dict()`, or for no estimate."""
+    if estimate is None:
+        return []
+    rows = counted(estimate["rows"], "held-out row")
+    if estimate["time"]:
+        rows += f", the latest by {estimate['time']}"
+    if estimate["group"]:
+        rows += f", each {estimate['group']} held out whole"
+    lines = [
+        f"  estimated accuracy: {estimate['accuracy']:.1%} (95% interval {span(estimate['interval'])}, from {rows})"
+    ]
+    if estimate["baseline"] is not None:
+        lines.append(f"  baseline: {estimate['baseline']:.1%}, by always answering the commonest class")
+    if estimate["auc"] is not None:
+        lines.append(f"  estimated AUC: {estimate['auc']:.1%}")
+    lines += [
+        f"  recall of the rare class {rare['label']}: {rare['recall']:.1%} of {counted(rare['rows'], 'held-out row')}"
+        for rare in estimate["rare_classes"]
+    ]
+    return lines
 
 
-def figures(result: Evaluation) -> dict[str, str]:
-    found = {
-        "accuracy": f"{result.accuracy:.1%}",
-        "95% interval": span(result.interval),
-        "top 3": f"{result.top3:.1%}",
-        "macro F1": f"{result.macro_f1:.1%}",
-        "calibration error": f"{result.ece:.1%}",
-        "abstained": f"{result.abstained:.1%}",
-    }
-    if result.abstained and result.accuracy_when_answering is not None:
-        found["accuracy when answering"] = f"{result.accuracy_when_answering:.1%}"
-    return found
+def importance_lines(importance: Mapping[str, float], most: int = 10) -> list[str]:
+    """Return the line that `show` prints for `column_importance`, if there are several columns to rank."""
+    ranked = [f"{name} {share:.0%}" for name, share in importance.items() if share >= 0.005][:most]
+    if len(importance) < 2 or not ranked:
+        return []
+    rest = len(importance) - len(ranked)
+    return [f"  columns by importance: {', '.join(ranked)}" + (f" and {rest:,} more" if rest else "")]
+
+
+def policy_lines(policy: Mapping[str, Any] | None) -> list[str]:
+    """Return the lines that `policy` and `show` print for `Policy.as_dict()`, or for no policy."""
+    if policy is None:
+        return []
+    lines = []
+    for number, rule in enumerate(policy["rules"], 1):
+        record = f"support {rule['support']:,}, contradicted by {rule['errors']:,}"
+        lines.append(f"  rule {number}: if {' and '.join(rule['if'])} then {rule['label']} ({record})")
+    lines += [f"  cost: missing {label} counts as {times:g} errors" for label, times in policy["costs"].items()]
+    if policy["precision"] is not None:
+        promised = f"{100 * policy['precision']:g}%"
+        rows = counted(policy["rows"], "row") + (f" of {policy['on']}" if policy["on"] else "")
+        lines.append(f"  precision: at least {promised}, by answering from a confidence of {policy['threshold']:.3f}")
+        lines.append(f"  coverage: {policy['coverage']:.1%} of {rows} get an answer")
+        if policy["costs"]:
+            lines.append(
+                f"  promised: {promised} of all answers given are right, not of each class. Costs choose the class; "
+                "a costly case that is less sure gets no answer, so have someone look at those."
+            )
+        if policy["rules"]:
+            lines.append("  what a rule decides is not part of the promise")
+    return lines
 
 
 def caveats(result: Evaluation) -> list[str]:
-    if not result.unknown_classes:
-        return []
-    return [f"The model has no class {listing(result.unknown_classes)}, so those rows count as wrong."]
+    """Return what a reader must know to judge the figures."""
+    notes = []
+    if result.unknown_classes:
+        notes.append(f"The model has no class {listing(result.unknown_classes)}, so those rows count as wrong.")
+    if result.unlabelled:
+        notes.append(f"Left out {counted(result.unlabelled, 'row')} with no label.")
+    if len(result.separations) == 2:
+        notes.append(f"Average precision and lift are those of the rarer class, {result.separations[0].label!r}.")
+    return notes
 
 
 def class_scores(result: Evaluation, limit: int | None) -> Listing:
@@ -51,8 +96,8 @@ def class_scores(result: Evaluation, limit: int | None) -> Listing:
         (
             c.label,
             f"{c.rows:,}",
-            f"{c.precision:.1%}" * (c.answers > 0),
-            f"{c.recall:.1%}" * (c.rows > 0),
+            f"{c.precision:.1%}" if c.answers else "",
+            f"{c.recall:.1%}" if c.rows else "",
             f"{c.f1:.1%}",
         )
         for c in result.classes[:limit]
@@ -91,7 +136,7 @@ def standings(comparison: Comparison) -> Listing:
 
 
 def reading_of(comparison: Comparison) -> list[str]:
-    """What to conclude from the standings, and who is missing from them."""
+    """Return what to conclude from the standings, and who is missing from them."""
     best, *rest = comparison.results
     level = [each.learner for each in rest if each.within_noise]
     notes = [f"Always answering the commonest class gets {comparison.baseline:.1%}."]

@@ -1,17 +1,22 @@
 """What a model answers."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, overload
+from collections.abc import Iterator, Mapping, Sequence
+from importlib import import_module
+from types import MappingProxyType
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
-from ..contract import Explanation
 from ..encoding.cases import Cases
-from ..support.arrays import Flags, Floats, Ints
-from ..support.derived import derived
+from ..explanation import Explanation
+from ..support.arrays import Floats
+from ..support.errors import KBError
+from ..tables.column import Cells
+from .decisions import Decider, Decisions, class_number
+from .notebook import html_table
+from .reasons import explain
 
-if TYPE_CHECKING:
-    from .classifier import Classifier
+SHOWN_ROWS = 20
 
 
 class Ranked(NamedTuple):
@@ -19,54 +24,85 @@ class Ranked(NamedTuple):
     confidence: float
 
 
-class Answers(Sequence["Answer"]):
+class Extras(NamedTuple):
+    """What a caller wants beside each answer: input columns to carry through, and some classes' confidences."""
+
+    kept: Mapping[str, Cells] = MappingProxyType({})
+    probability: Sequence[str] = ()
+
+
+NO_EXTRAS = Extras()
+
+
+class Answers(Decisions, Sequence["Answer"]):
     """The answers to a batch, in order. `labels` and `confidences` give them in bulk."""
 
     def __init__(
         self,
-        classifier: "Classifier",
-        model: str,
+        classifier: Decider,
         cases: Cases,
         scores: Floats,
-        abstained: Flags,
-        taught: dict[int, tuple[int, int]],
+        min_confidence: float | None,
+        model: str,
+        extras: Extras,
     ) -> None:
-        self.classifier, self.model, self.cases, self.scores = classifier, model, cases, scores
-        self.classes = cases.features.classes
-        self.abstained = abstained
-        self.taught = taught
-        """For each row that is identical to a taught example: its class and its instance id."""
+        Decisions.__init__(self, classifier, cases, scores, min_confidence)
+        self.model = model
+        """The version that answered, as `intents@3`."""
+        self.extras = extras
 
-    @derived
-    def best(self) -> Ints:
-        """Each row's first class, as an index into `classes`, even where the model abstains."""
-        best: Ints = self.scores.argmax(axis=1)
-        for row, (winner, _) in self.taught.items():
-            best[row] = winner
-        return best
+    def as_dicts(self, top: int | None = None, rows: slice = slice(None)) -> list[dict[str, Any]]:
+        """Return some `rows` as `kb classify --json` prints them, each ranking its first `top` classes, or all."""
+        ranks, classes, unseen = self.ranks(top, rows), self.classes, self.unseen
+        confidences = self.confidences[rows][np.arange(len(ranks))[:, None], ranks].tolist()
+        asked = {label: classes.index(label) for label in self.extras.probability}
+        records = []
+        for row, numbers, shares in zip(range(len(self))[rows], ranks.tolist(), confidences, strict=True):
+            ranking = [{"label": classes[c], "confidence": share} for c, share in zip(numbers, shares, strict=True)]
+            confidence = self.confidences.item(row, self.best.item(row))
+            record: dict[str, Any] = {"label": self.labels[row], "confidence": confidence, "ranking": ranking}
+            record["model"] = self.model
+            if row in unseen:
+                record["unseen"] = dict(unseen[row])
+            if self.extras.kept:
+                record["kept"] = self[row].kept
+            if asked:
+                record["probabilities"] = {label: self.confidences.item(row, c) for label, c in asked.items()}
+            records.append(record)
+        return records
 
-    @derived
-    def confidences(self) -> Floats:
-        """Rows by `classes`. Each row sums to 1."""
-        confidences = self.classifier.calibration.confidences(self.scores)
-        for row, (winner, _) in self.taught.items():
-            confidences[row] = np.arange(len(self.classes)) == winner
-        return confidences
+    def columns(self, top: int | None = 1, rows: slice = slice(None)) -> dict[str, list[Any]]:
+        """Return some `rows` as the named columns that `kb classify` prints, with the first `top` classes, or all.
 
-    @derived
-    def labels(self) -> list[str | None]:
-        """Each row's label; None where the model abstains."""
-        names: list[str | None] = [*self.classes, None]
-        return list(map(names.__getitem__, np.where(self.abstained, -1, self.best).tolist()))
+        They are the kept columns, `label`, `confidence`, `label_2`, `confidence_2` and so on, `probability_LABEL`,
+        `model` and `unseen`. A kept column with one of those names gets `input_` in front.
+        """
+        ranks, numbers = self.ranks(top, rows), range(len(self))[rows]
+        confidences = self.confidences[rows]
+        own: dict[str, list[Any]] = {"label": self.labels[rows], "confidence": self.best_confidence[rows].tolist()}
+        for place, classes in enumerate(ranks.T[1:], 2):
+            own[f"label_{place}"] = list(map(self.classes.__getitem__, classes.tolist()))
+            own[f"confidence_{place}"] = confidences[np.arange(len(classes)), classes].tolist()
+        for label in self.extras.probability:
+            own[f"probability_{label}"] = confidences[:, self.classes.index(label)].tolist()
+        own["model"] = [self.model] * len(numbers)
+        unseen = {row: "; ".join(map("=".join, cells.items())) for row, cells in self.unseen.items()}
+        own["unseen"] = [unseen.get(row, "") for row in numbers]
+        kept = {}
+        for name, cells in self.extras.kept.items():
+            while name in own or name in kept or name == "explanation":
+                name = f"input_{name}"
+            kept[name] = cells.take(rows).tolist()
+        return kept | own
 
-    def ranks(self, top: int | None = None, rows: slice = slice(None)) -> Ints:
-        """The first `top` classes of each row, best first."""
-        scores = -self.scores[rows]
-        scores[np.arange(len(scores)), self.best[rows]] = -np.inf
-        return np.argsort(scores, axis=1, kind="stable")[:, :top]
+    def to_pandas(self, top: int | None = 1) -> Any:
+        """Return `columns(top)` as a pandas frame, a row for each answer in order. Raises `KBError` without pandas."""
+        return _library("pandas").DataFrame(self.columns(top))
 
-    def __len__(self) -> int:
-        return len(self.scores)
+    def to_polars(self, top: int | None = 1) -> Any:
+        """Return `columns(top)` as a polars frame, a row for each answer in order. Raises `KBError` without polars."""
+        polars = _library("polars")
+        return polars.DataFrame(self.columns(top), schema_overrides={"label": polars.String})
 
     @overload
     def __getitem__(self, row: int) -> "Answer": ...
@@ -84,6 +120,11 @@ class Answers(Sequence["Answer"]):
 
     def __repr__(self) -> str:
         return f"<{len(self):,} answers of {self.model}>"
+
+    def _repr_html_(self) -> str:
+        """Return the first rows as a table, for a notebook."""
+        caption = f"{min(SHOWN_ROWS, len(self))} of {len(self):,} answers"
+        return html_table(self.columns(3, slice(SHOWN_ROWS)), caption)
 
 
 class Answer:
@@ -107,7 +148,7 @@ class Answer:
 
     @property
     def ranking(self) -> list[Ranked]:
-        """Every class with its confidence, best first."""
+        """Every class with its confidence: the best, and then the others from the likeliest down."""
         batch, row = self._batch, self._row
         confidences = batch.confidences[row].tolist()
         return [Ranked(batch.classes[c], confidences[c]) for c in batch.ranks(rows=slice(row, row + 1))[0].tolist()]
@@ -120,19 +161,38 @@ class Answer:
     @property
     def unseen(self) -> dict[str, str]:
         """The cells whose value training did not hold."""
-        return self._batch.cases.unseen(self._row)
+        return dict(self._batch.unseen.get(self._row, {}))
 
-    def explain(self) -> Explanation:
-        """The reason for this answer, from the version that gave it."""
-        return self._batch.classifier.explain(self._batch, self._row)
+    @property
+    def kept(self) -> dict[str, str]:
+        """The cells that were carried through from the input: the model's key, and those that `keep` named."""
+        return {name: cells[self._row] for name, cells in self._batch.extras.kept.items()}
+
+    def probability(self, label: object) -> float:
+        """Return the confidence in the class `label`. Raises `UsageError` if the model has no such class."""
+        return float(self._batch.confidences.item(self._row, class_number(self._batch.classes, label)))
+
+    def explain(self, *, why: object = None, content: bool = False) -> Explanation:
+        """Return the reason for this answer, from the version that gave it.
+
+        `why` names another class to explain. Stored instances may be other people's records, so they are cited by
+        id, unless `content`. Raises `UsageError` if the model has no class `why`.
+        """
+        return explain(self._batch, self._row, why=why, content=content)
 
     def as_dict(self, top: int | None = None) -> dict[str, Any]:
-        ranking = [each._asdict() for each in self.ranking[:top]]
-        facts = {"label": self.label, "confidence": self.confidence, "ranking": ranking, "model": self.model}
-        return facts | ({"unseen": unseen} if (unseen := self.unseen) else {})
+        """Return it as `kb classify --json` prints it, ranking the first `top` classes, or all."""
+        return self._batch.as_dicts(top, slice(self._row, self._row + 1))[0]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Answer) and self.as_dict() == other.as_dict()
 
     def __repr__(self) -> str:
         return f"Answer(label={self.label!r}, confidence={self.confidence:.3f}, model={self.model!r})"
+
+
+def _library(name: str) -> Any:
+    try:
+        return import_module(name)
+    except ImportError as error:
+        raise KBError(f"This needs {name}. Run: pip install {name}") from error

@@ -14,7 +14,7 @@ from .held_out import ENOUGH_ROWS, HeldOut
 
 MOST_ROWS, MOST_SCORES = 10_000, 150_000
 """A temperature is fitted on at most so many held-out rows, and, beyond `ENOUGH_ROWS` rows, so many scores."""
-SMALL_MODEL = 2000
+SMALL_MODEL = 500
 """Up to this many instances, one lesson can move the calibration, and fitting it again is cheap."""
 LEAST_OUTSIDE, MOST_OUTSIDE = 0.025, 0.5
 """The share of all cases that are taken to be out of scope is their share of the given rows, within these bounds."""
@@ -60,9 +60,13 @@ class Calibration(Stored):
         values /= values.sum(axis=-1, keepdims=True)
         return values
 
+    def with_abstentions(self, scores: Floats, class_counts: Ints) -> Floats:
+        """Return the confidences of scores in which a row of NaN abstains. Such a row gets the class frequencies."""
+        return self.confidences(np.where(np.isnan(scores[:, :1]), self.scores_for(class_counts), scores))
+
     def of_held_out(self, held: HeldOut, class_counts: Ints) -> Floats:
-        """Return the confidences of held-out rows. Where the learner abstained, they are the class frequencies."""
-        return self.confidences(np.where(held.answered[:, None], held.scores, self.scores_for(class_counts)))
+        """Return the confidences of held-out rows, rows by classes."""
+        return self.with_abstentions(held.scores, class_counts)
 
     def logits(self, scores: Floats) -> Floats:
         """Return what the temperature divides. The best of each row is 0."""
@@ -95,7 +99,7 @@ class Calibration(Stored):
 
     def still_fits(self, rows: int) -> bool:
         """Return whether a lesson that leaves so many instances may keep it."""
-        return self.temperature is None or (rows > SMALL_MODEL and abs(rows - self.rows) <= self.rows / 10)
+        return rows > SMALL_MODEL and abs(rows - self.rows) <= self.rows / 10
 
 
 def fit_temperature(held: HeldOut, votes: bool, rows: int) -> Calibration:

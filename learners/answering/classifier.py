@@ -4,37 +4,37 @@ from typing import Any
 
 import numpy as np
 
-from ..contract import Explanation, Learner
-from ..encoding.cases import Cases
+from ..contract import Learner
+from ..encoding.cases import Cases, encode_case, encode_table
 from ..encoding.dataset import Dataset
 from ..encoding.features import Features
 from ..encoding.row_hashes import Keyer
-from ..encoding.schema import FORMS, Schema
+from ..encoding.schema import Schema
 from ..instances import InstanceBase
 from ..language.analyser import Names
 from ..support.arrays import Floats, Words
 from ..support.derived import derived
-from ..support.errors import UsageError
 from ..support.object_graph import flatten, rebuild
-from ..support.stored import Stored
+from ..support.stored import Stored, expect, expect_array, migration
 from ..tables.table import Case, Table
-from ..tables.values import MISSING
-from .answers import Answers
+from .answers import NO_EXTRAS, Answers, Extras
 from .calibration import Calibration, fit_temperature
+from .decisions import Lesson
+from .estimate import Estimate
 from .held_out import HeldOut, held_out_everywhere
+from .policy import Policy
 from .scoring import MOST_SCORES_AT_ONCE as MOST_SCORES_AT_ONCE
 from .scoring import scores_of
+from .written_rules import DecisionList
 
 
 class Classifier(Stored):
-    """Everything that one version needs to answer. `training` and `teaching` make these."""
+    """Everything that one version needs to answer. `training.fitting` makes these."""
 
-    selection: dict[str, Any] | None = None
-    """Where `auto` chose the learner: its leaderboard, and its estimate of the accuracy."""
     forgotten: Words = np.empty(0, np.uint64)
-    """The identities of forgotten instances: enough to drop them from the next training, without their content."""
+    """In a version from format 1: the identities of the forgotten instances."""
     forgotten_classes: tuple[int, ...] = ()
-    """The hashes of forgotten labels."""
+    """In a version from format 1: the hashes of the forgotten labels."""
 
     def __init__(
         self,
@@ -42,52 +42,79 @@ class Classifier(Stored):
         learned: Learner[Any],
         calibration: Calibration,
         selection: dict[str, Any] | None = None,
+        estimate: Estimate | None = None,
+        policy: Policy | None = None,
     ) -> None:
-        self.selection = selection
         self.schema: Schema = learned.data.schema
         self.base, self.learned, self.calibration = base, learned, calibration
         self.vocabulary: Features | None = None if learned.lazy else learned.features
+        self.selection = selection
+        """Where `auto` chose the learner: why, and what else it tried."""
+        self.estimate = estimate
+        """What to expect on new data, as of the last training. None where measuring it would have been costly."""
+        self.policy = policy
+
+    @migration(1)
+    def _from_format_1(state: Any) -> None:
+        selection = state.setdefault("selection", None)
+        old = selection["estimate"] if selection else None
+        state["estimate"] = Estimate(old["accuracy"], tuple(old["interval"]), old["rows"]) if old else None
+        state["policy"] = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the objects side by side: following a deep tree's links would overflow the stack."""
         return rebuild, (list(flatten(self)),)
+
+    def validate(self) -> None:
+        expect(isinstance(self.schema, Schema) and isinstance(self.base, InstanceBase), "a schema and instances")
+        expect(isinstance(self.learned, Learner), "a learner")
+        expect(isinstance(self.calibration, Calibration), "a calibration")
+        expect(self.calibration.votes == self.learned.votes, "a calibration for the learner's kind of score")
+        expect(isinstance(self.estimate, Estimate | None), "an estimate, or none")
+        expect(isinstance(self.policy, Policy | None), "a policy, or none")
+        expect(self.base.label == self.schema.label and len(self.base), "instances with the schema's label")
+        if self.learned.lazy:
+            expect(self.vocabulary is None, "no stored vocabulary for a learner that derives its own")
+        else:
+            expect(isinstance(self.vocabulary, Features), "a vocabulary")
+        expect_array(self.forgotten, np.uint64, (None,), "the forgotten instances")
 
     @derived
     def learner(self) -> Learner[Any]:
         """The learner, joined to its instances."""
         return self.learned.attach(lambda: Dataset(self.schema, self.base.rows, self.vocabulary))
 
+    @derived
+    def classes(self) -> list[str]:
+        """Every label that it can answer: the learner's classes, and then those that only a rule gives."""
+        ruled = [rule.label for rule in self.policy.rules] if self.policy else []
+        return list(dict.fromkeys(self.learner.features.classes + ruled))
+
+    @derived
+    def decision_list(self) -> DecisionList:
+        """The rules of the policy, ready to run."""
+        return DecisionList(self.policy.rules if self.policy else (), self.learner)
+
     def encode(self, table: Table, names: Names | None = None) -> Cases:
-        return Cases.encode(self.learner.features, self.schema.analyse(self.schema.align(table), names))
+        """Encode the user's rows. `names` finds an interface's names. Raises `InputError` if they do not fit."""
+        return encode_table(self.schema, self.learner.features, table, names)
 
     def encode_one(self, case: Case, names: Names | None = None) -> Cases:
-        schema = self.schema
-        record = schema.record(case)
-        for name in schema.analysed:
-            record[name + FORMS] = schema.forms([record[name]], names)[0]
-        return Cases.encode_one(self.learner.features, record)
+        """Encode one string or dict, as `encode` would but faster."""
+        return encode_case(self.schema, self.learner.features, case, names)
 
-    def answer(self, cases: Cases, model: str = "", min_confidence: float | None = None) -> Answers:
-        """Score the cases, and decide where to abstain and where a taught example overrules the learner."""
-        learner, calibration = self.learner, self.calibration
-        scores = scores_of(learner, cases)
-        abstained = np.isnan(scores[:, 0])
-        if cases.texts and learner.reads_forms:
-            abstained |= cases.blank()
-        elif cases.texts and not MISSING.isdisjoint(cases.texts[0]):
-            abstained |= cases.blank() & [MISSING.issuperset(texts) for texts in zip(*cases.texts, strict=True)]
-        if np.count_nonzero(abstained):
-            scores[abstained] = self._prior
-        if calibration.threshold is not None:
-            abstained |= calibration.out_of_scope(scores)
-        answers = Answers(self, model, cases, scores, abstained, self._recall(cases))
-        if min_confidence is not None:
-            if not 0 <= min_confidence <= 1:
-                raise UsageError(f"The least confidence must be from 0 to 1, not {min_confidence}.")
-            abstained |= answers.confidences.max(axis=1) < min_confidence
-        if answers.taught:
-            abstained[list(answers.taught)] = False
-        return answers
+    def answer(
+        self, cases: Cases, model: str = "", min_confidence: float | None = None, extras: Extras = NO_EXTRAS
+    ) -> Answers:
+        """Answer encoded cases in the name of the version `model`, abstaining below `min_confidence`."""
+        return Answers(self, cases, scores_of(self.learner, cases), min_confidence, model, extras)
+
+    def lessons_for(self, cases: Cases) -> dict[int, Lesson]:
+        """Return, for each row that is identical to a taught example, the latest such lesson."""
+        if self._lessons is None:
+            return {}
+        keyer, latest = self._lessons
+        return {row: latest[key] for row, key in enumerate(keyer(cases).tolist()) if key in latest}
 
     def cross_validated(self) -> tuple[HeldOut, Floats]:
         """Return the held-out predictions of every instance, and their confidences, rows by classes.
@@ -107,38 +134,11 @@ class Classifier(Stored):
             self.schema.analyser.load()
         self.answer(self.encode_one(case, names))
 
-    def explain(self, answers: Answers, row: int = 0) -> Explanation:
-        """The reason for one of this classifier's answers."""
-        answer, winner = answers[row], int(answers.best[row])
-        if row in answers.taught:
-            instance, label = answers.taught[row][1], answers.classes[winner]
-            return Explanation(f"It is identical to example #{instance}, taught as {label}.", [], {"taught": instance})
-        if answer.label is None and np.array_equal(answers.scores[row], self._prior):
-            return Explanation("No answer: the model knows too little of this text.", [], {"abstained": True})
-        reason = self.learner.explain(answers.cases.take(np.array([row])), winner)
-        notes = [f"{name} = {value} was not seen in training" for name, value in answer.unseen.items()]
-        if answer.label is None:
-            summary = f"No answer: the best class, {answers.classes[winner]}, is too uncertain."
-            return Explanation(summary, [reason.summary, *reason.lines, *notes], {**reason.facts, "abstained": True})
-        return Explanation(reason.summary, reason.lines + notes, reason.facts)
-
     @derived
-    def _prior(self) -> Floats:
-        """Scores whose confidences are the class frequencies."""
-        return self.calibration.scores_for(self.learner.features.class_counts)
-
-    @derived
-    def _taught(self) -> tuple[Keyer, dict[int, tuple[int, int]]] | None:
+    def _lessons(self) -> tuple[Keyer, dict[int, Lesson]] | None:
         rows = self.base.taught_rows()
         if rows is None:
             return None
         features = self.learner.features
-        classes = Dataset(self.schema, rows).classes_in(features).tolist()
-        latest = dict(zip(rows.keys.tolist(), zip(classes, rows.ids.tolist(), strict=True), strict=True))
-        return Keyer(features), latest
-
-    def _recall(self, cases: Cases) -> dict[int, tuple[int, int]]:
-        if self._taught is None:
-            return {}
-        keyer, latest = self._taught
-        return {row: latest[key] for row, key in enumerate(keyer(cases).tolist()) if key in latest}
+        lessons = map(Lesson, Dataset(self.schema, rows).classes_in(features).tolist(), rows.ids.tolist())
+        return Keyer(features), dict(zip(rows.keys.tolist(), lessons, strict=True))

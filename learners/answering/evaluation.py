@@ -1,19 +1,24 @@
 """Measuring answers against the true labels."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, overload
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..encoding.labels import respell_labels
 from ..support.arrays import Flags, Floats, Ints
-from ..support.errors import InputError
+from ..support.errors import InputError, KBError
 from ..tables.table import Table
 from .answers import Answers
+from .classifier import Classifier
+from .grading import Graded as Graded
+from .grading import Mistake, Mistakes
+from .metrics import Point, curves, log_loss, mean, span
+from .metrics import wilson as wilson
+from .notebook import html_table
 
 BINS = 10
-Z = 1.959964
-"""The normal deviate of a two-sided 95% interval."""
 
 
 class ClassScore(NamedTuple):
@@ -26,6 +31,18 @@ class ClassScore(NamedTuple):
     precision: float
     recall: float
     f1: float
+
+
+class Separation(NamedTuple):
+    """How well the confidence in one class separates its `rows` from the rest."""
+
+    label: str
+    rows: int
+    auc: float
+    average_precision: float
+    lift: float
+    """How many times as common the class is in the tenth of the rows with the highest confidence as in all."""
+    curve: list[Point]
 
 
 class Confusion(NamedTuple):
@@ -42,67 +59,6 @@ class Bin(NamedTuple):
     rows: int
     confidence: float
     accuracy: float
-
-
-class Mistake(NamedTuple):
-    """A wrong row. `row` counts from 0, and `place` says where it is in its source."""
-
-    row: int
-    place: str
-    label: str
-    answer: str | None
-    confidence: float
-    cells: dict[str, str]
-
-    @property
-    def case(self) -> str:
-        """The cells on one line."""
-        if len(self.cells) == 1:
-            return next(iter(self.cells.values()))
-        return ", ".join(f"{name}={cell}" for name, cell in self.cells.items())
-
-
-class Graded(NamedTuple):
-    """For each row: its first class, as an index into some list of labels, and how that answer stands."""
-
-    best: Ints
-    confidence: Floats
-    abstained: Flags
-    in_top3: Flags
-
-    @classmethod
-    def of(cls, answers: Answers, truth: Ints) -> "Graded":
-        """`truth` indexes `answers.classes`; any other number is a class that the model lacks."""
-        confidence = answers.confidences[np.arange(len(answers)), answers.best]
-        return cls(answers.best, confidence, answers.abstained, (answers.ranks(3) == truth[:, None]).any(axis=1))
-
-    def right(self, truth: Ints) -> Flags:
-        right: Flags = (self.best == truth) & ~self.abstained
-        return right
-
-
-class Mistakes(Sequence[Mistake]):
-    """The wrong rows, the most confident first. Each is made when it is asked for, since there may be millions."""
-
-    def __init__(self, table: Table, label: str, classes: list[str], graded: Graded, wrong: Ints) -> None:
-        self._table, self._label, self._classes, self._graded = table, label, classes, graded
-        self._rows = wrong[np.argsort(-graded.confidence[wrong], kind="stable")]
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    @overload
-    def __getitem__(self, index: int) -> Mistake: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Mistake]: ...
-    def __getitem__(self, index: int | slice) -> Mistake | list[Mistake]:
-        if isinstance(index, slice):
-            return [self[each] for each in range(len(self))[index]]
-        row, graded = int(self._rows[index]), self._graded
-        cells = self._table.record(row)
-        answer = None if graded.abstained[row] else self._classes[graded.best[row]]
-        label = cells.pop(self._label)
-        return Mistake(row, self._table.place(row), label, answer, float(graded.confidence[row]), cells)
 
 
 @dataclass(frozen=True)
@@ -132,28 +88,129 @@ class Evaluation:
     """The most frequent first."""
     calibration: list[Bin] = field(repr=False)
     errors: Sequence[Mistake] = field(repr=False, compare=False)
+    baseline: float
+    """The share of the commonest class among the rows: the accuracy of the best constant answer."""
+    auc: float | None = None
+    """The mean over classes of one against the rest. None if the rows have only one of the model's classes."""
+    average_precision: float | None = None
+    """Of the rarer class where there are two, and otherwise the mean over classes."""
+    lift: float | None = None
+    """In the top tenth of the rows; of the same classes as `average_precision`."""
+    log_loss: float | None = None
+    separations: list[Separation] = field(default_factory=list, repr=False)
+    """The rarest class first."""
+    unlabelled: int = 0
+    """How many rows were left out for want of a label."""
+
+    @property
+    def coverage(self) -> float:
+        """The share of the rows that got an answer."""
+        return 1 - self.abstained
+
+    @property
+    def precision(self) -> float | None:
+        """The share of the given answers that are right, as `accuracy_when_answering`. None if there is none."""
+        return self.accuracy_when_answering
+
+    def require(
+        self,
+        *,
+        min_accuracy: float | None = None,
+        min_precision: float | None = None,
+        min_coverage: float | None = None,
+    ) -> None:
+        """Raise `KBError` if the accuracy, precision or coverage is below the least that is given for it.
+
+        A model that answers nothing has a precision of 0.
+        """
+        gates = {
+            "accuracy": (self.accuracy, min_accuracy),
+            "precision": (self.precision or 0.0, min_precision),
+            "coverage": (self.coverage, min_coverage),
+        }
+        missed = [
+            f"The {name} of {self.model} is {measured:.6g}, below the {least:g} required."
+            for name, (measured, least) in gates.items()
+            if least is not None and not round(measured, 12) >= least
+        ]
+        if missed:
+            raise KBError(" ".join(missed))
 
     def as_dict(self, limit: int | None = None) -> dict[str, Any]:
-        """As JSON values, with at most `limit` classes, confusions and errors."""
+        """Return it as JSON values, with at most `limit` classes, confusions and errors, and without the curves."""
         lists: dict[str, Sequence[Any]] = {
             "classes": self.classes[:limit],
             "confusions": self.confusions[:limit],
             "calibration": self.calibration,
             "errors": self.errors[:limit],
         }
-        return vars(self) | {name: [each._asdict() for each in items] for name, items in lists.items()}
+        values = vars(self) | {name: [each._asdict() for each in items] for name, items in lists.items()}
+        values["separations"] = [
+            {name: value for name, value in each._asdict().items() if name != "curve"}
+            for each in self.separations[:limit]
+        ]
+        return values | {"coverage": self.coverage, "precision": self.precision}
+
+    def _repr_html_(self) -> str:
+        """Return the main figures as a table, for a notebook."""
+        figures = self.figures()
+        return html_table({"figure": list(figures), "value": list(figures.values())}, f"{self.model} on {self.source}")
+
+    def figures(self) -> dict[str, str]:
+        """Return the main figures as a person reads them, by name."""
+        found = {"accuracy": f"{self.accuracy:.1%}", "95% interval": span(self.interval)}
+        found["baseline"] = f"{self.baseline:.1%}"
+        if self.auc is not None:
+            found["AUC"] = f"{self.auc:.1%}"
+            found["average precision"] = f"{self.average_precision:.1%}"
+            found["lift in the top tenth"] = f"{self.lift:.1f}"
+        if self.log_loss is not None:
+            found["log loss"] = f"{self.log_loss:.3f}"
+        found["top 3"] = f"{self.top3:.1%}"
+        found["macro F1"] = f"{self.macro_f1:.1%}"
+        found["calibration error"] = f"{self.ece:.1%}"
+        found["abstained"] = f"{self.abstained:.1%}"
+        if self.abstained and self.precision is not None:
+            found["coverage"] = f"{self.coverage:.1%}"
+            found["accuracy when answering"] = f"{self.precision:.1%}"
+        return found
 
 
-def evaluate(answers: Answers, table: Table, label: str) -> Evaluation:
-    """`table` holds the rows that were answered, with their true classes in the column `label`."""
+def labelled_rows(classifier: Classifier, table: Table) -> Table:
+    """Return the rows that have a label, aligned to a model. Raises `InputError` if there is none."""
     if not table.rows:
         raise InputError(f"{table.source} has no rows to evaluate on.")
-    _, truth = numbered(table, label, answers.classes)
-    return measure(answers.model, table, label, answers.classes, Graded.of(answers, truth))
+    schema = classifier.schema
+    aligned = schema.align(schema.labelled(table), labelled=True)
+    return aligned.having(
+        aligned.columns | {schema.label: respell_labels(aligned.columns[schema.label], classifier.classes)}
+    )
+
+
+def evaluate(classifier: Classifier, table: Table, answer: Callable[[Table], Answers]) -> Evaluation:
+    """Measure what `answer` says of the labelled rows of `table`. Raises `InputError` if there is none."""
+    rows, label = labelled_rows(classifier, table), classifier.schema.label
+    answers = answer(rows)
+    _, truth = numbered(rows, label, answers.classes)
+    separations = [
+        Separation(answers.classes[c], int(each.hits[-1]), each.auc, each.average_precision, each.lift, each.points())
+        for c, each in curves(answers.confidences, truth).items()
+    ]
+    separations.sort(key=lambda each: (each.rows, -answers.classes.index(each.label)))
+    telling = separations[:1] if len(separations) == 2 else separations
+    return replace(
+        measure(answers.model, rows, label, answers.classes, Graded.of(answers, truth)),
+        auc=mean([each.auc for each in separations]),
+        average_precision=mean([each.average_precision for each in telling]),
+        lift=mean([each.lift for each in telling]),
+        log_loss=log_loss(answers.confidences, truth),
+        separations=separations,
+        unlabelled=table.rows - rows.rows,
+    )
 
 
 def numbered(table: Table, label: str, known: list[str]) -> tuple[list[str], Ints]:
-    """The `known` classes followed by the table's others, and each row's index among them."""
+    """Return the `known` classes followed by the table's others, and each row's index among them."""
     labels = table.columns[label]
     classes = known + sorted(labels.counts().keys() - set(known))
     index = {name: c for c, name in enumerate(classes)}
@@ -183,14 +240,8 @@ def measure(model: str, table: Table, label: str, known: list[str], graded: Grad
         confusions=_confusions(classes, truth[wrong], np.where(answered, graded.best, len(classes))[wrong]),
         calibration=bins,
         errors=Mistakes(table, label, classes, graded, wrong),
+        baseline=float(np.bincount(truth).max() / table.rows),
     )
-
-
-def wilson(right: float, rows: int) -> tuple[float, float]:
-    """Wilson's 95% interval for a share. Unlike the usual ±, it stays wide when a few rows are all right."""
-    centre = right + Z * Z / 2
-    half = Z * (right * (rows - right) / rows + Z * Z / 4) ** 0.5
-    return max((centre - half) / (rows + Z * Z), 0.0), min((centre + half) / (rows + Z * Z), 1.0)
 
 
 def _class_scores(classes: list[str], truth: Ints, answers: Ints, hits: Ints) -> list[ClassScore]:

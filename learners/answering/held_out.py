@@ -98,12 +98,12 @@ def widened(scores: Floats, known: list[str], classes: list[str], *, votes: bool
 
 def _cross_validated(learner: Learner[Any], folds: list[Fold], enough: int | None, *, copies: bool) -> HeldOut:
     data, parts = learner.data, list[HeldOut]()
-    out_of_fold = None
+    out_of_fold = learner.out_of_fold() if folds else None
     for fold in folds:
-        if out_of_fold is not None:
+        if out_of_fold is not None and not np.isnan(out_of_fold[fold.test, 0]).all():
             scores = out_of_fold[fold.test]
         elif enough is not None and sum(map(len, parts)) >= enough:
-            break
+            continue
         elif (quick := learner.scores_without(fold.test)) is not None:
             scores = quick
         else:

@@ -11,9 +11,9 @@ from ..tables.table import Table
 from ..tables.values import MISSING
 from .cases import Cases
 from .features import Features
-from .folds import FOLDS, Fold, by_time, copied, joined, occurrence, stratified
+from .folds import FOLDS, Fold, by_time, joined, occurrence, recurring, stratified
 from .row_hashes import Keyer, hashes, mix
-from .schema import GROUP, TIME, Schema
+from .schema import GROUP, Schema, times
 
 
 class Rows(NamedTuple):
@@ -83,7 +83,7 @@ class Dataset:
     @derived
     def counted(self) -> Flags:
         """Which rows count in a measurement: all but the second and later copies of a record."""
-        counted: Flags = ~self._copied | (self._occurrence == 0)
+        counted: Flags = self._recurring | (self._occurrence == 0)
         return counted
 
     def __len__(self) -> int:
@@ -107,10 +107,9 @@ class Dataset:
         """
         if (count, seed) not in self._dealt:
             if self.schema.time is None:
-                self._dealt[count, seed] = stratified(self._units, self.y, count, seed)
+                self._dealt[count, seed] = stratified(self.units, self.y, count, seed)
             else:
-                times = self.rows.table.columns[TIME]
-                self._dealt[count, seed] = by_time(self._units, times.numbers[times.codes], count)
+                self._dealt[count, seed] = by_time(self.units, times(self.rows.table), count)
         return self._dealt[count, seed]
 
     def splits(self, count: int = FOLDS, seed: int = 0, *, every_period: bool = False) -> list[Fold]:
@@ -122,6 +121,10 @@ class Dataset:
         tested = range(count if self.schema.time is None or every_period else 1)
         splits = (Fold(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in tested)
         return [split for split in splits if len(split.train) and len(split.test)]
+
+    def holds_copy(self, cases: Cases) -> Flags:
+        """Return which cases are copies of one of these rows, and so no fair test of a model trained on them."""
+        return np.isin(Keyer(cases.features)(cases), self.rows.keys[~self._recurring])
 
     @derived
     def _dealt(self) -> dict[tuple[int, int], Ints]:
@@ -136,14 +139,14 @@ class Dataset:
         return occurrence(self._identities)
 
     @derived
-    def _copied(self) -> Flags:
-        return copied(self.cases, self.rows.keys, self._identities)
+    def _recurring(self) -> Flags:
+        return recurring(self.cases, self.rows.keys, self._identities)
 
     @derived
-    def _units(self) -> Words:
+    def units(self) -> Words:
         """A key for each row. Rows with one key must share a fold."""
         own = mix(self._identities + self._occurrence.astype(np.uint64))
-        records = np.where(self._copied, self.rows.keys, own)
+        records = np.where(self._recurring, own, self.rows.keys)
         if self.schema.group is None:
             return records
         groups = self.rows.table.columns[GROUP]

@@ -24,17 +24,17 @@ class Fold(NamedTuple):
     test: Ints
 
 
-def copied(cases: Cases, keys: Words, identities: Words) -> Flags:
-    """Return which rows are one of several copies of a record.
+def recurring(cases: Cases, keys: Words, identities: Words) -> Flags:
+    """Return which rows hold a case that new data will bring again. Other equal rows are copies of one record.
 
-    Equal rows are copies, unless their case is one that new data will bring again: a very common case, or any case of
-    a table with so few combinations of values that it holds nearly all. Hiding those would measure the wrong task.
+    That is a very common case, or any case of a table with so few combinations of values that it holds nearly all.
+    Hiding every row of such a case from a model would measure the wrong task.
     """
     distinct, case, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    if len(distinct) == len(keys) or _repeats_by_chance(cases, len(distinct), identities):
-        return np.zeros(len(keys), np.bool_)
-    copies: Flags = (counts > 1) & (counts < max(COMMON_ROWS, COMMON_SHARE * len(keys)))
-    return copies[case]
+    if len(distinct) < len(keys) and _repeats_by_chance(cases, len(distinct), identities):
+        return np.ones(len(keys), np.bool_)
+    common: Flags = counts >= max(COMMON_ROWS, COMMON_SHARE * len(keys))
+    return common[case]
 
 
 def _repeats_by_chance(cases: Cases, distinct: int, identities: Words) -> bool:

@@ -1,25 +1,37 @@
-"""From labelled rows to a classifier: choosing a learner, fitting it, and calibrating it."""
+"""From labelled rows to a classifier: choosing a learner, fitting it, calibrating it and measuring it."""
 
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ..answering.calibration import Calibration, fit_temperature, fit_threshold
 from ..answering.classifier import Classifier
-from ..answering.held_out import held_out
+from ..answering.decisions import uninformed
+from ..answering.diagnosis import leaks, weaknesses
+from ..answering.estimate import Estimate
+from ..answering.held_out import ENOUGH_ROWS, HeldOut, held_out
+from ..answering.policy import Policy
 from ..answering.scoring import scores_of
-from ..encoding.cases import Cases
+from ..contract import Learner
+from ..encoding.cases import Cases, encode_table
 from ..encoding.dataset import Dataset, Rows
+from ..encoding.folds import FOLDS
 from ..encoding.schema import Schema
 from ..instances import InstanceBase
 from ..language.analyser import Analyser, Names
-from ..support.errors import InputError, counted
+from ..support.errors import InputError, UsageError, counted
+from ..support.options import option
 from ..tables.table import Table
-from .registry import learner_named
-from .selection.auto import choose, estimate
+from .policies import ENOUGH_FOR_A_PROMISE, counted_rules, with_policy
+from .registry import LEARNERS, learner_named
+from .selection.auto import choose
 
 log = logging.getLogger("kbstore.progress")
+CHEAP_SECONDS = 0.25
+"""The nominal seconds that may be spent on held-out predictions which only the estimate needs."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +45,10 @@ class Method:
     interface: str | None = None
     """The text of the interface file."""
     names: Names | None = None
+    policy: Policy | None = None
+    """The policy to keep. Its rules are counted and its threshold is fitted again."""
+    policy_on: Table | None = None
+    """The rows at the path `policy.on`, if it has one."""
 
 
 class Fitted(NamedTuple):
@@ -54,48 +70,112 @@ def fit(
     """Fit a classifier on aligned rows.
 
     `auto` may read the `undecided` columns as another kind. `earlier` is the version before, whose unchanged
-    objects are shared. No later instance gets an id below `next_id`.
+    objects are shared. No later instance gets an id below `next_id`. Raises `InputError` if the policy cannot be
+    kept, and `UsageError` if the learner does not suit the options.
     """
     name, params, selection = method.learner, method.params, None
-    if name == "auto":
+    if name == "auto" and method.unlabelled is not None and schema.named("text"):
+        name = next(name for name, kind in LEARNERS.items() if kind.default_for_text)
+    elif name == "auto":
         name, params, kinds, selection = choose(Dataset(schema, rows), undecided, params)
         if kinds != schema.kinds:
             schema = schema.replace(kinds=kinds)
             rows = rows._replace(keys=Rows.of(schema, rows.table).keys)
-    kind = learner_named(name)
-    log.info("Training %s on %s", kind.name, counted(rows.table.rows, "row"))
-    if (texts := schema.named("text")) and (kind.reads_forms or method.interface is not None):
-        sample = [text for column in texts for text in rows.table.columns[column].counts()]
-        schema = schema.replace(analyser=Analyser(sample, method.interface))
-        rows = rows._replace(table=schema.analyse(rows.table, method.names))
-    learner = kind.fitted(Dataset(schema, rows), params)
-    plain = learner.votes and method.learner != "auto"
-    held = held_out(learner) if method.out_of_scope is not None or not plain else None
-    calibration = Calibration(True) if plain or held is None else fit_temperature(held, learner.votes, len(rows.ids))
-    if method.out_of_scope is not None and held is not None:
-        if not method.out_of_scope.rows:
-            raise InputError(
-                f"{method.out_of_scope.source} has no out-of-scope examples. Add some, or leave the option out."
-            )
-        outside = Cases.encode(learner.features, schema.analyse(schema.align(method.out_of_scope), method.names))
-        scores = scores_of(learner, outside)
-        scores[outside.blank() & bool(outside.texts and learner.reads_forms)] = float("nan")
-        calibration = fit_threshold(calibration, held, scores, len(rows.ids))
-    base = InstanceBase(schema.label, next_id).added(rows, reuse=earlier.base.pages if earlier else ())
-    if selection and held and not selection["estimate"]:
-        selection["estimate"] = estimate(int(held.right.sum()), len(held))
-    return Fitted(Classifier(base, learner, calibration, selection), [])
+    learner = _trained(learner_named(name), params, Dataset(schema, rows), method, earlier)
+    data = learner.data
+    held = _held_out_if_worthwhile(learner, method)
+    calibration = _calibrated(learner, held, method)
+    estimate = None if held is None else Estimate.of(data, held, calibration)
+    base = InstanceBase(schema.label, next_id).added(data.rows, reuse=earlier.base.pages if earlier else ())
+    classifier = Classifier(base, learner, calibration, selection, estimate)
+    warnings = list(leaks(data))
+    if held is not None and estimate is not None:
+        warnings += weaknesses(data, held, estimate, method.policy.costs if method.policy else ())
+    warnings += learner.advice()
+    if method.policy is None:
+        return Fitted(classifier, warnings)
+    try:
+        kept = with_policy(classifier, method.policy, method.policy_on, method.names)
+    except InputError as error:
+        raise InputError(
+            f"The new model cannot keep the policy. {error} Change the policy first, or unset it."
+        ) from None
+    return Fitted(kept.classifier, warnings + kept.warnings)
 
 
 def refit(old: Classifier, base: InstanceBase, *, afresh: bool = False) -> Classifier:
-    """Fit the learner of `old` on slightly different instances.
+    """Fit the learner of `old` on slightly different instances. The thresholds and the policy stay.
 
-    With `afresh`, nothing that was learned from the old instances is kept, as an erasure requires.
+    With `afresh`, no weight, count or measurement from the old instances is kept, as an erasure requires.
     """
     previous = None if afresh else old.learner
-    learner = old.learner.fitted(Dataset(old.schema, base.rows), old.learner.settings, previous)
-    calibration = old.calibration
-    if not calibration.still_fits(len(base)):
-        fitted = fit_temperature(held_out(learner), learner.votes, len(base))
-        calibration = fitted.replace(threshold=calibration.threshold, measure=calibration.measure)
-    return Classifier(base, learner, calibration, old.selection)
+    learner = old.learner.fitted(Dataset(old.schema, base.rows), old.learner.settings, previous, earlier=old.learner)
+    calibration, estimate, policy = old.calibration, old.estimate, old.policy
+    # A promised precision rests on a confidence, which another temperature would give another meaning.
+    adjustable = calibration.temperature is not None and not (policy and policy.threshold)
+    recalibrate = adjustable and (afresh or not calibration.still_fits(len(base)))
+    lost_a_class = not set(old.learner.features.classes) <= set(learner.features.classes)
+    remeasure = estimate is not None and (afresh or lost_a_class)
+    if recalibrate or remeasure:
+        held = held_out(learner)
+        if recalibrate:
+            fitted = fit_temperature(held, learner.votes, len(base))
+            calibration = fitted.replace(threshold=calibration.threshold, measure=calibration.measure)
+        if remeasure:
+            estimate = Estimate.of(learner.data, held, calibration)
+    if policy and afresh:
+        policy, _ = counted_rules(policy, learner)
+    return Classifier(base, learner, calibration, old.selection, estimate, policy)
+
+
+def _trained(
+    kind: type[Learner[Any]], params: Mapping[str, object], data: Dataset, method: Method, earlier: Classifier | None
+) -> Learner[Any]:
+    schema = data.schema
+    if schema.monotone and not kind.honours_monotone:
+        able = " or ".join(option("learner", name) for name, each in LEARNERS.items() if each.honours_monotone)
+        raise UsageError(f"{kind.name} cannot keep to {option('monotone')}. Use {able}, or let auto choose.")
+    log.info("Training %s on %s", kind.name, counted(len(data), "row"))
+    if (texts := schema.named("text")) and (kind.reads_forms or method.interface is not None):
+        sample = [text for column in texts for text in data.rows.table.columns[column].counts()]
+        schema = schema.replace(analyser=Analyser(sample, method.interface))
+        data = Dataset(schema, data.rows._replace(table=schema.analyse(data.rows.table, method.names)))
+    unlabelled = None if method.unlabelled is None else _encoded(method.unlabelled, "unlabelled", data, method.names)
+    return kind.fitted(data, params, earlier=earlier.learner if earlier else None, unlabelled=unlabelled)
+
+
+def _keeps_plain_shares(learner: Learner[Any], method: Method) -> bool:
+    """Return whether the confidences are the shares of the votes, as they are for a voting learner that was named."""
+    return learner.votes and method.learner != "auto"
+
+
+def _held_out_if_worthwhile(learner: Learner[Any], method: Method) -> HeldOut | None:
+    """Cross-validate on every fold if that is cheap, and on a few if that is cheap or they are needed."""
+    data = learner.data
+    cost, fold_rows = learner.cost(data), max(len(data) / FOLDS, 1)
+    a_fold = cost.training * (1 - 1 / FOLDS) + cost.answering * fold_rows
+    if 0 < FOLDS * a_fold <= CHEAP_SECONDS and not data.features.texts:
+        return held_out(learner, ENOUGH_FOR_A_PROMISE)
+    needed = not _keeps_plain_shares(learner, method) or method.out_of_scope is not None
+    if needed or a_fold * min(np.ceil(ENOUGH_ROWS / fold_rows), FOLDS) <= CHEAP_SECONDS:
+        return held_out(learner)
+    return None
+
+
+def _calibrated(learner: Learner[Any], held: HeldOut | None, method: Method) -> Calibration:
+    if held is None or _keeps_plain_shares(learner, method):
+        calibration = Calibration(votes=True)
+    else:
+        calibration = fit_temperature(held, learner.votes, len(learner.data))
+    if held is None or method.out_of_scope is None:
+        return calibration
+    cases = _encoded(method.out_of_scope, "out-of-scope", learner.data, method.names)
+    scores = scores_of(learner, cases)
+    scores[uninformed(learner, cases, scores)] = np.nan
+    return fit_threshold(calibration, held, scores, len(learner.data))
+
+
+def _encoded(table: Table, kind: str, data: Dataset, names: Names | None) -> Cases:
+    if not table.rows:
+        raise InputError(f"{table.source} has no {kind} examples. Add some, or leave the option out.")
+    return encode_table(data.schema, data.features, table, names)

@@ -1,0 +1,145 @@
+"""Giving a model a policy: a new version with the same learner, and other ways to decide."""
+
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from .changes import _once as read_once
+from .interface import Lookups
+from .learners.answering.classifier import Classifier
+from .learners.answering.decisions import class_number
+from .learners.answering.policy import Policy, is_cost
+from .learners.support.errors import UsageError, suggest
+from .learners.support.options import option
+from .learners.tables.values import number, spell
+from .learners.training.policies import FittedPolicy, RuleReport, kept_rows, with_policy
+from .learners.training.trained import Outcome
+from .readers import Data, Reading, read
+from .readers.rules_file import Rules, read_rules
+from .results import VersionInfo
+from .versions.history import Act
+from .versions.refs import Ref
+from .versions.repository import Basis, Draft, Repository
+
+log = logging.getLogger("kbstore")
+UNSET: dict[str, dict[str, Any]] = {
+    "precision": {"precision": None, "on": None},
+    "on": {"on": None},
+    "cost": {"costs": {}},
+    "rules": {"rules": ()},
+}
+"""What `unset` takes, each with the attributes of a policy that it resets."""
+
+
+@dataclass(frozen=True)
+class PolicyOptions:
+    """What to change in a policy. Whatever is not given stays as it is."""
+
+    precision: float | None = None
+    on: Data | None = None
+    cost: Mapping[Any, float | str] = field(default_factory=dict)
+    rules: Rules | None = None
+    unset: Sequence[str] = ()
+
+    @property
+    def given(self) -> set[str]:
+        """The names of the options that have a value."""
+        values = {"precision": self.precision, "on": self.on, "cost": self.cost or None, "rules": self.rules}
+        return {name for name, value in values.items() if value is not None}
+
+
+@dataclass(frozen=True)
+class PolicyReport(VersionInfo):
+    """A version and its policy."""
+
+    policy: dict[str, Any] | None
+    """`precision`, `on`, `threshold`, `coverage`, `rows`, `costs` and `rules`. None if the version has no policy."""
+    coverage: float | None
+    """With a promised precision: the share of cases that can be expected to get an answer."""
+    changed: bool
+    """Whether the call made this version."""
+    rules: list[RuleReport] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def change_policy(
+    repository: Repository, name: str, act: Act, options: PolicyOptions, lookups: Lookups, reading: Reading
+) -> PolicyReport:
+    """Make the next version of `name`, with its policy changed. With no options, report the current version's."""
+    if not options.given and not options.unset:
+        loaded = repository.load(Ref(name))
+        return _report(loaded.info, FittedPolicy(loaded.classifier, [], []), changed=False)
+    fitted: list[FittedPolicy] = []
+    given_rows = read_once(lambda schema: read(options.on, schema, **reading))
+
+    def make(basis: Basis) -> list[Draft]:
+        assert basis.current is not None
+        old = basis.current.classifier
+        asked = _asked(old, options)
+        traffic = (
+            given_rows(old.schema) if options.on is not None else kept_rows(asked, partial(read, expect=old.schema))
+        )
+        fitted.append(with_policy(old, asked, traffic, lookups.names(old.schema.interface)))
+        return [Draft(Outcome(replace(basis.current, classifier=fitted[-1].classifier)))]
+
+    [(info, _)] = repository.change(Ref(name), act, make, needs="current")
+    report = _report(info, fitted[-1], changed=True)
+    if options.on is not None and _path_of(options.on) is None:
+        report.warnings.append("Those rows have no path to keep, so the next threshold will come from held-out rows.")
+    for warning in report.warnings:
+        log.warning("%s", warning)
+    return report
+
+
+def _asked(old: Classifier, options: PolicyOptions) -> Policy:
+    """Return the policy of `old` with the options applied, not yet fitted."""
+    policy = old.policy or Policy()
+    for name in options.unset:
+        if name not in UNSET:
+            raise UsageError(f"A policy has no option {name!r}.{suggest(name, UNSET)}")
+        policy = policy.replace(**UNSET[name])
+    if options.precision is not None:
+        if not isinstance(options.precision, int | float) or not 0 < options.precision < 1:
+            raise UsageError(f"A precision is above 0 and below 1, such as 0.95, not {options.precision!r}.")
+        policy = policy.replace(precision=float(options.precision))
+    if options.on is not None:
+        if policy.precision is None:
+            raise UsageError(
+                f"{option('on')} gives the rows on which a precision is measured. Add {option('precision')}."
+            )
+        policy = policy.replace(on=_path_of(options.on))
+    if options.rules is not None:
+        policy = policy.replace(rules=read_rules(options.rules, old.learner))
+    costs = policy.costs | dict(_cost(label, times, old) for label, times in options.cost.items())
+    return policy.replace(costs={label: times for label, times in sorted(costs.items()) if times != 1})
+
+
+def _cost(label: object, given: float | str, classifier: Classifier) -> tuple[str, float]:
+    known = classifier.learner.features.classes + list(classifier.policy.costs if classifier.policy else ())
+    label, times = known[class_number(known, label)], number(spell(given))
+    if times is None or not is_cost(times):
+        raise UsageError(f"The cost of missing {label!r} must be a number above 0, not {given!r}.")
+    return label, times
+
+
+def _path_of(data: Data) -> str | None:
+    """Return the absolute path of data that is a file which can be read again."""
+    if isinstance(data, str | os.PathLike) and Path(data).is_file():
+        return str(Path(data).absolute())
+    return None
+
+
+def _report(info: VersionInfo, fitted: FittedPolicy, *, changed: bool) -> PolicyReport:
+    policy = fitted.classifier.policy
+    return PolicyReport(
+        **vars(info),
+        policy=policy.as_dict() if policy else None,
+        coverage=policy.coverage if policy else None,
+        changed=changed,
+        rules=fitted.rules,
+        warnings=list(fitted.warnings),
+    )

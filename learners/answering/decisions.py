@@ -1,0 +1,163 @@
+"""From scores to decisions: where a rule or a taught example decides, which class wins, and where to abstain."""
+
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ..contract import Learner
+from ..encoding.cases import Cases
+from ..encoding.features import UNSEEN
+from ..encoding.labels import respell_labels
+from ..encoding.schema import Schema
+from ..support.arrays import Flags, Floats, Ints
+from ..support.derived import derived
+from ..support.errors import UsageError, suggest
+from ..tables.column import Cells
+from ..tables.values import MISSING, spell
+from .calibration import Calibration
+from .policy import Policy
+from .written_rules import NO_RULE, DecisionList
+
+
+class Lesson(NamedTuple):
+    """A taught example: the number of its class, and its instance id."""
+
+    winner: int
+    instance: int
+
+
+class Decider(Protocol):
+    """What decisions need of a `Classifier`."""
+
+    schema: Schema
+    calibration: Calibration
+    policy: Policy | None
+
+    @property
+    def learner(self) -> Learner[Any]: ...
+    @property
+    def classes(self) -> list[str]: ...
+    @property
+    def decision_list(self) -> DecisionList: ...
+    def lessons_for(self, cases: Cases) -> dict[int, Lesson]: ...
+
+
+def class_number(classes: list[str], label: object) -> int:
+    """Return the place of a label, as a caller wrote it, among `classes`. Raises `UsageError` if it is not there."""
+    name = respell_labels(Cells.filled(spell(label), 1), classes)[0]
+    if name not in classes:
+        raise UsageError(f"The model has no class {name!r}.{suggest(name, classes)}")
+    return classes.index(name)
+
+
+def uninformed(learner: Learner[Any], cases: Cases, scores: Floats) -> Flags:
+    """Return which cases give the learner nothing to go by: it abstains, or their texts hold nothing that it knows."""
+    blind: Flags = np.isnan(scores[:, 0])
+    if cases.texts and learner.reads_forms:
+        blind |= cases.blank()
+    elif cases.texts and not MISSING.isdisjoint(cases.texts[0]):
+        blind |= cases.blank() & [MISSING.issuperset(texts) for texts in zip(*cases.texts, strict=True)]
+    return blind
+
+
+class Decisions:
+    """What a classifier decides for a batch of cases, as arrays. It takes over the learner's `scores`.
+
+    Raises `UsageError` unless `min_confidence` is None or from 0 to 1.
+    """
+
+    def __init__(self, classifier: Decider, cases: Cases, scores: Floats, min_confidence: float | None = None) -> None:
+        self.classifier, self.cases, self.scores = classifier, cases, scores
+        self.classes = classifier.classes
+        """The learner's classes, and then any that only a rule gives."""
+        calibration, policy = classifier.calibration, classifier.policy
+        self.uninformed = self.abstained = uninformed(classifier.learner, cases, scores)
+        if np.count_nonzero(self.uninformed):
+            scores[self.uninformed] = calibration.scores_for(cases.features.class_counts)
+        self.taught = classifier.lessons_for(cases)
+        """The rows that are identical to a taught example. A rule comes before it."""
+        self.rule: Ints | None = classifier.decision_list.first_match(cases) if policy and policy.rules else None
+        """If there are rules: the number of the one that decides each row, or `NO_RULE`."""
+        if calibration.threshold is not None:
+            self.abstained = self.abstained | calibration.out_of_scope(scores)
+        if min_confidence is not None:
+            if not 0 <= min_confidence <= 1:
+                raise UsageError(f"The least confidence must be from 0 to 1, not {min_confidence}.")
+            self.abstained = self.abstained | (self.best_confidence < min_confidence)
+        if policy and policy.threshold:
+            self.abstained = self.abstained | (self.best_confidence < policy.threshold)
+        if self.taught or self.rule is not None:
+            self.abstained = self.abstained & (self.overruled < 0)
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    @derived
+    def overruled(self) -> Ints:
+        """The class that a rule or a taught example gives each row; -1 where the learner decides."""
+        given = np.full(len(self), -1)
+        for row, lesson in self.taught.items():
+            given[row] = lesson.winner
+        if self.rule is not None and (policy := self.classifier.policy):
+            winners = np.array([self.classes.index(rule.label) for rule in policy.rules])
+            given = np.where(self.rule == NO_RULE, given, winners[self.rule])
+        return given
+
+    @derived
+    def best(self) -> Ints:
+        """Each row's first class, as an index into `classes`, even where the model abstains."""
+        policy = self.classifier.policy
+        if policy and policy.costs:
+            best: Ints = (self.confidences * policy.weights(self.classes)).argmax(axis=1)
+        else:
+            best = self.scores.argmax(axis=1)
+        if self.taught or self.rule is not None:
+            return np.where(self.overruled < 0, best, self.overruled)
+        return best
+
+    @derived
+    def confidences(self) -> Floats:
+        """Rows by `classes`. Each row sums to 1. A rule or a taught example is certain."""
+        confidences = self.classifier.calibration.confidences(self.scores)
+        if self.taught or self.rule is not None:
+            confidences = self._padded(confidences, 0.0)
+            rows = np.flatnonzero(self.overruled >= 0)
+            confidences[rows] = 0.0
+            confidences[rows, self.overruled[rows]] = 1.0
+        return confidences
+
+    @derived
+    def best_confidence(self) -> Floats:
+        """Each row's confidence in its first class."""
+        return self.confidences[np.arange(len(self)), self.best]
+
+    @derived
+    def labels(self) -> list[str | None]:
+        """Each row's label; None where the model abstains."""
+        names: list[str | None] = [*self.classes, None]
+        return list(map(names.__getitem__, np.where(self.abstained, -1, self.best).tolist()))
+
+    @derived
+    def unseen(self) -> dict[int, dict[str, str]]:
+        """For each row that has any: its cells whose value training did not hold."""
+        cases, features = self.cases, self.cases.features
+        suspect = (cases.codes == UNSEEN).any(axis=1)
+        for name in features.dates:
+            suspect |= np.isnan(cases.numbers[:, features.numeric.index(name)])
+        unseen = {row: cells for row in np.flatnonzero(suspect).tolist() if (cells := cases.unseen(row))}
+        if features.texts:
+            for row, column in np.argwhere(self.classifier.learner.unknown_texts(cases)).tolist():
+                unseen.setdefault(row, {})[features.texts[column]] = cases.texts[column][row]
+        return unseen
+
+    def ranks(self, top: int | None = None, rows: slice = slice(None)) -> Ints:
+        """Return the first `top` classes of some `rows`: the best, and then the others by their scores."""
+        keys = self._padded(-self.scores[rows], np.inf)
+        keys[np.arange(len(keys)), self.best[rows]] = -np.inf
+        return np.argsort(keys, axis=1, kind="stable")[:, :top]
+
+    def _padded(self, values: Floats, filler: float) -> Floats:
+        """Return rows by the learner's classes, with a column added for each class that only a rule gives."""
+        if extra := len(self.classes) - values.shape[1]:
+            return np.hstack([values, np.full((len(values), extra), filler, values.dtype)])
+        return values

@@ -1,0 +1,118 @@
+"""Measures of how well confidences rank and predict the true classes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from ..support.arrays import Flags, Floats, Ints
+
+Z = 1.959964
+"""The normal deviate of a two-sided 95% interval."""
+LIFT_SHARE = 0.1
+CURVE_POINTS = 200
+Count = TypeVar("Count", float, Floats)
+
+
+def wilson_lower(right: Count, rows: Count) -> Count:
+    """Return the lower end of Wilson's 95% interval for a share, or for each of an array of them."""
+    lower: Count = (right + Z * Z / 2 - Z * (right * (rows - right) / rows + Z * Z / 4) ** 0.5) / (rows + Z * Z)
+    return lower
+
+
+def wilson(right: float, rows: float) -> tuple[float, float]:
+    """Return Wilson's 95% interval for a share. Unlike the usual ±, it stays wide when a few rows are all right."""
+    return max(wilson_lower(right, rows), 0.0), min(1 - wilson_lower(rows - right, rows), 1.0)
+
+
+def span(interval: Sequence[float]) -> str:
+    """Write an interval of shares.
+
+    >>> span((0.8123, 0.9))
+    '81.2-90.0%'
+    """
+    return f"{100 * interval[0]:.1f}-{interval[1]:.1%}"
+
+
+def log_loss(confidences: Floats, truth: Ints) -> float:
+    """Return the mean of −ln(confidence in the true class). A class beyond the columns has no confidence.
+
+    No confidence counts as less than the machine epsilon, as in scikit-learn, so the loss is finite.
+    """
+    known = np.flatnonzero(truth < confidences.shape[1])
+    given = np.zeros(len(truth))
+    given[known] = confidences[known, truth[known]]
+    return float(-np.log(np.maximum(given, np.finfo(np.float64).eps)).mean())
+
+
+class Point(NamedTuple):
+    """What follows from flagging every row whose confidence in a class reaches some level."""
+
+    flagged: float
+    """The share of all rows."""
+    recall: float
+    precision: float
+    false_alarms: float
+    """The share of the other classes' rows."""
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One class against the rest: how many rows are `flagged` down to each distinct confidence, and the `hits`."""
+
+    flagged: Ints
+    hits: Ints
+
+    @classmethod
+    def of(cls, confidence: Floats, positive: Flags) -> Self:
+        """Rank rows by their `confidence` in a class. `positive` says which have it; some must, and some must not."""
+        order = np.argsort(-confidence)
+        last_of_level = np.flatnonzero(np.diff(confidence[order], append=-np.inf))
+        return cls(np.append(0, last_of_level + 1), np.append(0, np.cumsum(positive[order])[last_of_level]))
+
+    @property
+    def recall(self) -> Floats:
+        recall: Floats = self.hits / self.hits[-1]
+        return recall
+
+    @property
+    def false_alarms(self) -> Floats:
+        wrong = self.flagged - self.hits
+        shares: Floats = wrong / wrong[-1]
+        return shares
+
+    @property
+    def auc(self) -> float:
+        """The chance that a row of the class ranks above another row, where a tie counts half."""
+        return float(np.trapezoid(self.recall, self.false_alarms))
+
+    @property
+    def average_precision(self) -> float:
+        return float((np.diff(self.recall) * self.hits[1:] / self.flagged[1:]).sum())
+
+    @property
+    def lift(self) -> float:
+        """How many times as common the class is in the top tenth of the rows as in all."""
+        return float(np.interp(LIFT_SHARE * self.flagged[-1], self.flagged, self.recall) / LIFT_SHARE)
+
+    def points(self) -> list[Point]:
+        """Return enough points to draw it, evenly spaced along the ROC curve."""
+        recall, false_alarms = self.recall, self.false_alarms
+        steps = np.linspace(0, 2, CURVE_POINTS + 1)
+        chosen = np.unique(np.maximum((recall + false_alarms).searchsorted(steps), 1))
+        flagged, hits = self.flagged[chosen], self.hits[chosen]
+        columns = flagged / self.flagged[-1], recall[chosen], hits / flagged, false_alarms[chosen]
+        return [Point(*point) for point in np.column_stack(columns).tolist()]
+
+
+def curves(confidences: Floats, truth: Ints) -> dict[int, Curve]:
+    """Return the curve of each class that some rows have, and some have not."""
+    counts = np.bincount(truth, minlength=confidences.shape[1])[: confidences.shape[1]]
+    present = np.flatnonzero((counts > 0) & (counts < len(truth))).tolist()
+    return {number: Curve.of(confidences[:, number], truth == number) for number in present}
+
+
+def mean(values: list[float]) -> float | None:
+    """Return the mean, or None of no values."""
+    return sum(values) / len(values) if values else None

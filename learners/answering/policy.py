@@ -1,0 +1,84 @@
+"""The policy of a version: how its confidences become a decision."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..support.arrays import Floats
+from ..support.stored import Stored, expect
+from .written_rules import WrittenRule
+
+
+@dataclass(eq=False)
+class Policy(Stored):
+    """Rules decide first, then taught examples. Other cases get the class of least expected cost, if it is sure enough.
+
+    The first four attributes are what the user asked for. The rest were fitted to keep `precision`.
+    """
+
+    precision: float | None = None
+    """The least share of the learner's answers that are to be right."""
+    on: str | None = None
+    """The path of the labelled rows to fit the threshold on. With none, held-out predictions serve."""
+    costs: dict[str, float] = field(default_factory=dict)
+    """For some classes, how many ordinary errors it costs to miss one."""
+    rules: tuple[WrittenRule, ...] = ()
+    threshold: float | None = None
+    """An answer with a lower confidence is withheld."""
+    coverage: float | None = None
+    """The share of the measured rows that get an answer."""
+    rows: int = 0
+    """How many rows the threshold was measured on."""
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it leaves every decision to the learner."""
+        return self.precision is None and not self.costs and not self.rules
+
+    def weights(self, classes: list[str]) -> Floats:
+        """Return the cost of missing each class. Cost times confidence is greatest where the expected cost is least."""
+        return np.array([self.costs.get(label, 1.0) for label in classes])
+
+    def renamed(self, old: str, new: str) -> "Policy":
+        """Return the policy with the class `old` called `new`. If both have a cost, the higher one stays."""
+        costs = {label: cost for label, cost in self.costs.items() if label != old}
+        if old in self.costs:
+            costs[new] = max(self.costs[old], costs.get(new, 0.0))
+        rules = tuple(rule.replace(label=new) if rule.label == old else rule for rule in self.rules)
+        return self.replace(costs=costs, rules=rules)
+
+    def settings(self) -> dict[str, Any]:
+        """Return what it decides by, as flat names and JSON values, to compare two versions."""
+        settings: dict[str, Any] = {"precision": self.precision, "precision on": self.on}
+        settings["least confidence"] = self.threshold
+        settings |= {f"cost of {label}": cost for label, cost in self.costs.items()}
+        for number, rule in enumerate(self.rules, 1):
+            settings[f"rule {number}"] = f"if {' and '.join(rule.premises)} then {rule.label}"
+        return {name: value for name, value in settings.items() if value is not None}
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return it as JSON values."""
+        return {
+            "precision": self.precision,
+            "on": self.on,
+            "threshold": self.threshold,
+            "coverage": self.coverage,
+            "rows": self.rows,
+            "costs": dict(self.costs),
+            "rules": [rule.as_dict() for rule in self.rules],
+        }
+
+    def validate(self) -> None:
+        shares = [each for each in (self.precision, self.threshold, self.coverage) if each is not None]
+        expect(all(isinstance(each, int | float) and 0 <= each <= 1 for each in shares), "shares from 0 to 1")
+        expect(len(shares) in (0, 3), "a precision to come with its threshold and coverage")
+        expect(isinstance(self.on, str | None) and isinstance(self.rows, int), "a path, and a whole number of rows")
+        expect(isinstance(self.costs, dict) and all(map(is_cost, self.costs.values())), "positive costs")
+        expect(all(isinstance(rule, WrittenRule) for rule in self.rules), "written rules")
+
+
+def is_cost(times: object) -> bool:
+    """Return whether a value is a positive and finite number."""
+    return isinstance(times, int | float) and 0 < times < math.inf

@@ -1,0 +1,95 @@
+"""The reason for a decision: a rule, a taught example, or the learner's own reason with what the policy made of it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..explanation import Explanation
+from ..support.errors import shortened
+from .decisions import Decisions, class_number
+from .written_rules import NO_RULE
+
+LONGEST_CELL = 60
+
+
+def explain(decisions: Decisions, row: int, *, why: object = None, content: bool = False) -> Explanation:
+    """Return the reason for one row's decision, or for how it scores in the class `why`.
+
+    Stored instances are cited by id, unless `content`. Raises `UsageError` if the model has no class `why`.
+    """
+    winner = int(decisions.best[row])
+    if why is not None and (asked := class_number(decisions.classes, why)) != winner:
+        return _other_class(decisions, row, asked, content=content)
+    if overruling := _overruling(decisions, row):
+        return overruling
+    if decisions.uninformed[row]:
+        return Explanation("No answer: the model knows too little of this text.", [], {"abstained": True})
+    reason = _learners_reason(decisions, row, winner, content=content)
+    if winner != decisions.scores[row].argmax():
+        reason = _headed(reason, _by_cost(decisions, row), policy="cost")
+    if decisions.abstained[row]:
+        return _withheld(decisions, row, reason)
+    return reason
+
+
+def _overruling(decisions: Decisions, row: int) -> Explanation | None:
+    """Return the reason of the rule or the taught example that decides a row, if one does."""
+    policy, label = decisions.classifier.policy, decisions.classes[decisions.best[row]]
+    if policy and decisions.rule is not None and (number := int(decisions.rule[row])) != NO_RULE:
+        summary = f"Rule {number + 1} of the policy decides that it is {label}."
+        return Explanation(summary, policy.rules[number].premises, {"policy": "rule", "rule_number": number + 1})
+    if lesson := decisions.taught.get(row):
+        summary = f"It is identical to example #{lesson.instance}, taught as {label}."
+        return Explanation(summary, [], {"taught": lesson.instance})
+    return None
+
+
+def _learners_reason(decisions: Decisions, row: int, number: int, *, content: bool) -> Explanation:
+    reason = decisions.classifier.learner.explain(decisions.cases.take(np.array([row])), number)
+    if content and reason.quoting:
+        reason = reason.quoting
+    unseen = decisions.unseen.get(row, {}).items()
+    notes = [f"{column} = {shortened(cell, LONGEST_CELL)} was not seen in training" for column, cell in unseen]
+    return replace(reason, lines=reason.lines + notes, quoting=None)
+
+
+def _other_class(decisions: Decisions, row: int, asked: int, *, content: bool) -> Explanation:
+    label, answer = decisions.classes[asked], decisions.labels[row]
+    outcome = "There is no answer" if answer is None else f"The answer is {answer}"
+    summary = f"{outcome}, and {label} has a confidence of {decisions.confidences[row, asked]:.2f}."
+    if overruling := _overruling(decisions, row):
+        summary += f" {overruling.summary}"
+    if asked >= decisions.scores.shape[1]:
+        return Explanation(summary, [f"Only a rule of the policy gives {label}."], {"why": label})
+    if decisions.uninformed[row]:
+        return Explanation(summary, ["The model knows too little of this text."], {"why": label})
+    return _headed(_learners_reason(decisions, row, asked, content=content), summary, why=label)
+
+
+def _by_cost(decisions: Decisions, row: int) -> str:
+    policy, confidences = decisions.classifier.policy, decisions.confidences[row]
+    assert policy is not None
+
+    def weighed(number: int) -> str:
+        label = decisions.classes[number]
+        return f"{label} (confidence {confidences[number]:.2f}, cost {policy.costs.get(label, 1):g})"
+
+    chosen, likeliest = weighed(int(decisions.best[row])), weighed(int(decisions.scores[row].argmax()))
+    return f"The policy prefers {chosen} to the likelier {likeliest}, since its expected cost is lower."
+
+
+def _withheld(decisions: Decisions, row: int, reason: Explanation) -> Explanation:
+    policy, label = decisions.classifier.policy, decisions.classes[decisions.best[row]]
+    confidence = decisions.best_confidence[row]
+    if policy and policy.threshold and policy.precision and confidence < policy.threshold:
+        summary = (
+            f"No answer: {label} has a confidence of {confidence:.3f}, and the policy needs {policy.threshold:.3f} "
+            f"to keep a precision of {100 * policy.precision:g}%."
+        )
+        return _headed(reason, summary, abstained=True, policy="precision")
+    return _headed(reason, f"No answer: the best class, {label}, is too uncertain.", abstained=True)
+
+
+def _headed(reason: Explanation, summary: str, **facts: object) -> Explanation:
+    """Return a reason under a new summary. Its own becomes the first line."""
+    return replace(reason, summary=summary, lines=[reason.summary, *reason.lines], facts=reason.facts | facts)

@@ -1,0 +1,133 @@
+"""Fitting a policy to a classifier: checking its costs and rules, and setting its threshold."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..answering.classifier import Classifier
+from ..answering.decisions import Decisions
+from ..answering.evaluation import labelled_rows, numbered
+from ..answering.held_out import held_out
+from ..answering.policy import Policy
+from ..answering.precision import promised_cut
+from ..answering.written_rules import DecisionList, WrittenRule
+from ..contract import Learner
+from ..language.analyser import Names
+from ..support.arrays import Flags
+from ..support.errors import InputError, KBError, counted, guess, listing
+from ..support.options import option
+from ..support.stored import reused
+from ..tables.table import Table
+
+ENOUGH_FOR_A_PROMISE = 20_000
+"""More held-out rows than this hardly tighten the bound."""
+
+
+@dataclass(frozen=True)
+class RuleReport:
+    """A written rule, its `number` from 1, and how it fares on the instances that no earlier rule takes."""
+
+    number: int
+    label: str
+    premises: list[str]
+    support: int
+    contradicting: list[int]
+    """The ids of those instances that have another class."""
+
+
+class FittedPolicy(NamedTuple):
+    """A classifier with its new policy, and what the user should know about that."""
+
+    classifier: Classifier
+    rules: list[RuleReport]
+    warnings: list[str]
+
+
+def with_policy(classifier: Classifier, asked: Policy, traffic: Table | None, names: Names | None) -> FittedPolicy:
+    """Return the classifier with the policy `asked`, whose rules are counted and whose threshold is fitted anew.
+
+    The threshold comes from `traffic`, labelled rows as they were read, in which `names` finds an interface's names.
+    Without those it comes from held-out predictions.
+    Raises `InputError` if a rule does not suit the model's columns, or the precision cannot be promised.
+    """
+    if asked.is_empty:
+        return FittedPolicy(classifier.replace(policy=None), [], [])
+    policy, reports = counted_rules(asked, classifier.learner)
+    policy = policy.replace(threshold=None, coverage=None, rows=0)
+    warnings = list(_oddities(policy, reports, classifier.learner.features.classes))
+    if policy.precision is not None:
+        trial = classifier.replace(policy=policy)
+        if traffic is None:
+            source, (decisions, right) = "held-out data", _on_held_out(trial)
+        else:
+            source, (decisions, right) = traffic.source, _on_traffic(trial, traffic, names, warnings)
+        learners_own = decisions.overruled < 0
+        open_rows = learners_own & ~decisions.abstained
+        cut = promised_cut(decisions.best_confidence[open_rows], right[open_rows], policy.precision, source)
+        coverage = (cut.answered + np.count_nonzero(~learners_own)) / len(decisions)
+        policy = policy.replace(threshold=cut.threshold, coverage=float(coverage), rows=len(decisions))
+    return FittedPolicy(classifier.replace(policy=policy), reports, warnings)
+
+
+def kept_rows(policy: Policy | None, read: Callable[[str], Table]) -> Table | None:
+    """Return the rows at the path that a policy keeps, if it has one. Raises `InputError` if `read` fails on it."""
+    if policy is None or policy.on is None:
+        return None
+    try:
+        return read(policy.on)
+    except (KBError, OSError) as error:
+        advice = f"Give the policy another file with {option('on')}, or drop it with {option('unset', 'on')}."
+        raise InputError(f"The policy's threshold is fitted on {policy.on}. {error} {advice}") from None
+
+
+def counted_rules(policy: Policy, learner: Learner[Any]) -> tuple[Policy, list[RuleReport]]:
+    """Return the policy with each rule's support and errors counted on the learner's instances, and their reports."""
+    if not policy.rules:
+        return policy, []
+    data, classes = learner.data, learner.features.classes
+    first = DecisionList(policy.rules, learner).first_match(data.cases)
+    rules, reports = list[WrittenRule](), []
+    for number, rule in enumerate(policy.rules):
+        covered = first == number
+        # No instance can have a class that only the rule gives, so none speaks against it.
+        against = data.rows.ids[covered & (data.y != classes.index(rule.label))] if rule.label in classes else []
+        support, ids = int(covered.sum()), sorted(map(int, against))
+        rules.append(reused(rule, WrittenRule(rule.label, rule.conditions, support, len(ids))))
+        reports.append(RuleReport(number + 1, rule.label, rule.premises, support, ids))
+    return policy.replace(rules=tuple(rules)), reports
+
+
+def _on_held_out(classifier: Classifier) -> tuple[Decisions, Flags]:
+    """Return the decisions for the held-out rows, and which have their own class first."""
+    learner = classifier.learner
+    held = held_out(learner, ENOUGH_FOR_A_PROMISE)
+    held = held.take(~learner.data.rows.taught[held.rows])
+    decisions = Decisions(classifier, learner.data.cases.take(held.rows), held.scores.copy())
+    return decisions, decisions.best == held.truth
+
+
+def _on_traffic(
+    classifier: Classifier, traffic: Table, names: Names | None, warnings: list[str]
+) -> tuple[Decisions, Flags]:
+    """Return the decisions for labelled rows, and which have their own class first. It may add a warning."""
+    table = labelled_rows(classifier, traffic)
+    new = np.flatnonzero(~classifier.learner.data.holds_copy(classifier.encode(table, names)))
+    if len(new) < table.rows:
+        warnings.append(
+            f"Left out {counted(table.rows - len(new), 'row')} of {table.source} that the model was trained on, "
+            "since they would flatter it."
+        )
+        table = table.take(new)
+    answers = classifier.answer(classifier.encode(table, names))
+    _, truth = numbered(table, classifier.schema.label, answers.classes)
+    return answers, answers.best == truth
+
+
+def _oddities(policy: Policy, reports: list[RuleReport], classes: list[str]) -> Iterator[str]:
+    if gone := sorted(policy.costs.keys() - set(classes)):
+        yield f"The policy has a cost for {listing(gone)}, but the model has no such class."
+    for report in reports:
+        if report.label not in classes and (question := guess(report.label, classes)):
+            yield f"Rule {report.number} gives {report.label!r}, a class with no examples.{question}"
