@@ -74,15 +74,13 @@ def change_policy(
         loaded = repository.load(Ref(name))
         return _report(loaded.info, FittedPolicy(loaded.classifier, [], []), changed=False)
     fitted: list[FittedPolicy] = []
-    given_rows = read_once(lambda schema: read(options.on, schema, **reading))
+    given_rows = None if options.on is None else read_once(partial(read, options.on, **reading))
 
     def make(basis: Basis) -> list[Draft]:
         assert basis.current is not None
         old = basis.current.classifier
         asked = _asked(old, options)
-        traffic = (
-            given_rows(old.schema) if options.on is not None else kept_rows(asked, partial(read, expect=old.schema))
-        )
+        traffic = given_rows(old.schema) if given_rows else kept_rows(asked, partial(read, expect=old.schema))
         fitted.append(with_policy(old, asked, traffic, lookups.names(old.schema.interface)))
         return [Draft(Outcome(replace(basis.current, classifier=fitted[-1].classifier)))]
 

@@ -71,8 +71,9 @@ def leaks(data: Dataset) -> Iterator[str]:
     ]
     if leaking:
         yield (
-            f"The column {listing(dict.fromkeys(leaking))} gives the label away by itself. If it is filled in only once the outcome "
-            f"is known, the model will fail on new cases: train again with {option('ignore', leaking[0])}."
+            f"The column {listing(dict.fromkeys(leaking))} gives the label away by itself. If it is filled in only "
+            "once the outcome is known, the model will fail on new cases: "
+            f"train again with {option('ignore', leaking[0])}."
         )
 
 
