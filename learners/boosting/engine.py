@@ -55,29 +55,32 @@ class Problem:
 
 
 class Descent(ABC):
-    """One fold's model in the making, with its scores for every row."""
+    """One fold's model in the making."""
 
     def __init__(self, problem: Problem, number: int, start: Floats) -> None:
         self.problem, self.fold = problem, problem.folds[number]
         self.random = np.random.default_rng(number)
-        self.scores = start.copy()
         self.best_scores = start
         self.test_targets = problem.targets.take(self.fold.test, axis=1)
 
     @abstractmethod
-    def step(self, residuals: Floats, curvatures: Floats) -> None:
-        """Take one round of steps, and add them to `scores`. The arguments are those of `derivatives`."""
+    def step(self) -> None:
+        """Take one round of steps."""
+
+    @abstractmethod
+    def scores(self) -> Floats:
+        """Return the present scores, as float32 outputs by rows. Later steps leave the array unchanged."""
 
     def mark_best(self) -> None:
         """Remember the present model as the best so far."""
-        self.best_scores = self.scores.copy()
+        self.best_scores = self.scores()
 
     def advance(self, rounds: int) -> float:
         """Take some rounds, and return the total held-out loss."""
         for _ in range(rounds):
             checkpoint()
-            self.step(*derivatives(self.scores, self.problem.targets))
-        return total_loss(self.scores.take(self.fold.test, axis=1), self.test_targets)
+            self.step()
+        return total_loss(self.scores().take(self.fold.test, axis=1), self.test_targets)
 
 
 def descend(descents: Sequence[Descent], most_rounds: int) -> None:

@@ -74,25 +74,28 @@ class GridDescent(Descent):
         self.shapes = np.column_stack([[grid.shape for grid in grids], problem.ordered[ends]])
         self.directions = problem.directions.take(ends[:, 0], axis=1)
         self.penalties = np.where(problem.ordered[ends].all(axis=1), pace.l2, pace.nominal_l2)
-        self.trained = np.zeros(start.shape[1])
-        self.trained[self.fold.train] = 1
+        self.barred = np.full(start.shape[1], np.inf)
+        self.barred[self.fold.train] = 0
+        self.targets = np.where(self.barred, 0, problem.targets.astype(np.float64))
+        self.odds = np.exp(start, dtype=np.float64)
         self.points = np.zeros((len(start), len(grids), CELLS))
         self.best_points = self.points.copy()
-        self.scratch: tuple[Any, ...] = (
-            np.empty((LANES, CELLS, 2)),
-            np.empty((3, CELLS), np.int64),
-            np.empty((2 * CELLS, 2)),
-        )
+        sums, groups = np.empty((LANES, CELLS, 2)), np.empty((3, CELLS), np.int64)
+        self.scratch: tuple[Any, ...] = sums, groups, np.empty((CELLS, 2)), np.empty((CELLS, 2))
 
-    def step(self, residuals: Floats, curvatures: Floats) -> None:
+    def scores(self) -> Floats:
+        return np.log(self.odds).astype(np.float32)
+
+    def step(self) -> None:
         terms = self.random.permutation(len(self.shapes))
-        draws = self.random.random((len(self.scores), len(terms), self.pace.attempts, 4))
-        for output, points in enumerate(self.points):
+        draws = self.random.random((len(self.odds), len(terms), self.pace.attempts, 4))
+        total = self.odds.sum(axis=0) + (1 if len(self.odds) == 1 else 0)
+        for output, odds in enumerate(self.odds):
+            rivals = np.maximum(total - odds, 1e-12 * total)
             settings = self.directions[output], self.penalties, self.pace.rate, draws[output]
-            gradient = residuals[output] * self.trained, curvatures[output] * self.trained
-            change = np.zeros(len(self.trained))
-            sweep(self.cells, terms, self.shapes, *settings, *gradient, points, change, *self.scratch)
-            self.scores[output] += change
+            rows = self.targets[output], rivals + self.barred, odds
+            sweep(self.cells, terms, self.shapes, *settings, *rows, self.points[output], *self.scratch)
+            total = rivals + odds
 
     def mark_best(self) -> None:
         super().mark_best()

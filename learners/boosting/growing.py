@@ -6,7 +6,7 @@ import numpy as np
 
 from ..support.arrays import Floats, Ints
 from .axes import MOST_BINS
-from .engine import Descent, Problem, descend
+from .engine import Descent, Problem, derivatives, descend
 from .forest import Tree
 from .kernels.growing import grow, sample_rows
 from .kernels.routing import add_tree
@@ -39,7 +39,7 @@ class TreeDescent(Descent):
         super().__init__(problem, number, problem.start)
         self.growth, self.by_row = growth, by_row
         self.trees: list[Tree] = []
-        self.best_trees = 0
+        self.best_trees, self.totals = 0, problem.start.copy()
         rows, axes = by_row.shape
         nodes = 2 * growth.leaves - 1
         self.offered = min(max(round(growth.column_share * axes), FEWEST_COLUMNS), MOST_COLUMNS, axes)
@@ -69,7 +69,11 @@ class TreeDescent(Descent):
             np.empty((growth.leaves * MOST_BINS // 2, 2), np.uint8),
         )
 
-    def step(self, residuals: Floats, curvatures: Floats) -> None:
+    def scores(self) -> Floats:
+        return self.totals.copy()
+
+    def step(self) -> None:
+        residuals, curvatures = derivatives(self.totals, self.problem.targets)
         growth, (count, axes) = self.growth, self.by_row.shape
         masses = (np.abs(residuals).sum(axis=1) + curvatures.sum(axis=1)).tolist()
         offers = np.sort(self.random.random((len(masses), axes)).argsort(axis=1)[:, : self.offered]).astype(np.uint32)
@@ -91,7 +95,7 @@ class TreeDescent(Descent):
         nodes, steps, runs = self.grown
         support = np.zeros(node_count, np.uint32)
         tree = Tree(output, nodes[:node_count].copy(), runs[:run_count].copy(), steps[:node_count].copy(), support)
-        add_tree(tree.nodes, tree.runs, tree.steps, self.problem.bins, self.leaves, self.scores[output], support)
+        add_tree(tree.nodes, tree.runs, tree.steps, self.problem.bins, self.leaves, self.totals[output], support)
         self.trees.append(tree)
 
     def mark_best(self) -> None:

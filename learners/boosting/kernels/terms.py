@@ -4,6 +4,8 @@ A row's cell in a grid is one byte, counted row by row. A row of `shapes` is a g
 rows are ordered, and whether its columns are.
 """
 
+import math
+
 import numpy as np
 
 from ...support.arrays import Floats, Ints
@@ -16,12 +18,12 @@ LONGEST_STEP = 2.0
 
 
 @kernel
-def _draw_groups(size: int, ordered: bool, draws: Floats, groups: Ints) -> int:
+def _draw_groups(size: int, ordered: bool, first: float, second: float, groups: Ints) -> int:
     """Give each bin a group: its own, or on an ordered axis one of three random ranges. Return how many there are."""
-    one, two = 2 + np.int64(draws[0] * (size - 2)), 2 + np.int64(draws[1] * (size - 2))
+    one, two = 2 + np.int64(first * (size - 2)), 2 + np.int64(second * (size - 2))
     for each in range(size):
         groups[each] = 1 + np.int64(each >= one) + np.int64(each >= two) if ordered and each else each
-    return min(size, 4) if ordered else size
+    return 4 if ordered and size > 1 else size
 
 
 @kernel
@@ -29,23 +31,29 @@ def _best_step(
     sums: Floats, shape: Ints, direction: int, points: Floats, draws: Floats, l2: float, rate: float, groups: Ints,
     blocks: Floats, step: Floats,
 ) -> None:  # fmt: skip
-    """Fill `step` with the Newton step on the best of a few random coarse grids, one for each row of `draws`."""
+    """Find the Newton step on the best of a few random coarse grids, one for each row of `draws`.
+
+    Each cell's row of `step` gets the step and its exponential.
+    """
     height, width, best = shape[0], shape[1], 0.0
     for cell in range(height * width):
-        step[cell] = 0
+        step[cell, 0], step[cell, 1] = 0, 1
     for attempt in range(len(draws)):
-        down = _draw_groups(height, shape[2] != 0, draws[attempt, :2], groups[0])
-        across = _draw_groups(width, shape[3] != 0, draws[attempt, 2:], groups[1])
+        down = _draw_groups(height, shape[2] != 0, draws[attempt, 0], draws[attempt, 1], groups[0])
+        across = _draw_groups(width, shape[3] != 0, draws[attempt, 2], draws[attempt, 3], groups[1])
         for block in range(down * across):
             blocks[block, 0], blocks[block, 1] = 0, l2
-        for cell in range(height * width):
-            block = groups[2, cell] = groups[0, cell // width] * across + groups[1, cell % width]
-            blocks[block, 0] += sums[cell, 0]
-            blocks[block, 1] += sums[cell, 1]
+        for column in range(width):
+            for row in range(height):
+                cell, block = row * width + column, groups[0, row] * across + groups[1, column]
+                groups[2, cell] = block
+                blocks[block, 0] += sums[cell, 0]
+                blocks[block, 1] += sums[cell, 1]
         gain = 0.0
         for block in range(down * across):
             gain += blocks[block, 0] * blocks[block, 0] / blocks[block, 1]
             blocks[block, 0] = rate * min(max(blocks[block, 0] / blocks[block, 1], -LONGEST_STEP), LONGEST_STEP)
+            blocks[block, 1] = math.exp(blocks[block, 0])
         for cell in range(2, height if direction else 0):
             rise = points[cell] - points[cell - 1] + (blocks[groups[2, cell], 0] - blocks[groups[2, cell - 1], 0])
             if direction * rise < 0:
@@ -53,48 +61,46 @@ def _best_step(
         if gain > best:
             best = gain
             for cell in range(height * width):
-                step[cell] = blocks[groups[2, cell], 0]
+                step[cell, 0], step[cell, 1] = blocks[groups[2, cell], 0], blocks[groups[2, cell], 1]
 
 
-@kernel(work=lambda cells, *_: 3 * cells.size)
+@kernel(work=lambda cells, *_: 3 * cells.size + 2 * CELLS * len(cells))
 def sweep(
     cells: Ints, terms: Ints, shapes: Ints, directions: Ints, penalties: Floats, rate: float, draws: Floats,
-    residuals: Floats, curvatures: Floats, points: Floats, scores: Floats, sums: Floats, groups: Ints, blocks: Floats,
+    targets: Floats, rivals: Floats, odds: Floats, points: Floats, sums: Floats, groups: Ints, blocks: Floats,
+    step: Floats,
 ) -> None:  # fmt: skip
-    """Take a step on each of `terms` in turn, and add it to the term's `points` and to the `scores` of one output.
+    """Take a step on each of `terms` in turn, for one output. Add it to the term's `points`, and update the `odds`.
 
-    Between steps, the residuals follow the loss's quadratic approximation, which needs no exponential. Rows that are
-    held out have no residual and no curvature. `sums`, `groups` and `blocks` are scratch space.
+    A row's probability is odds / (odds + rivals), so a step costs it a product and no exponential. A row that is held
+    out has the target 0 and infinite rivals, and so no gradient. The arguments from `sums` on are scratch space.
     """
-    step, before = blocks[CELLS:].reshape(-1), cells[0]
+    before = cells[0]
     for cell in range(CELLS):
-        step[cell] = 0
+        step[cell, 1] = 1
     for turn in range(len(terms)):
         term = terms[turn]
-        own, size = cells[term], shapes[term, 0] * shapes[term, 1]
+        own, size, grid = cells[term], shapes[term, 0] * shapes[term, 1], points[term]
         for lane in range(LANES):
             for cell in range(size):
                 sums[lane, cell, 0] = sums[lane, cell, 1] = 0
-        for row in range(len(scores)):  # One pass applies the last step and sums for the next.
-            change, curvature = step[before[row]], curvatures[row]
-            residual = residuals[row] - change * curvature
-            residuals[row] = residual
-            scores[row] += change
-            sums[row % LANES, own[row], 0] += residual
-            sums[row % LANES, own[row], 1] += curvature
+        for row in range(len(odds)):  # One pass applies the last step and sums for the next.
+            raised = odds[row] * step[before[row], 1]
+            odds[row], probability = raised, raised / (raised + rivals[row])
+            sums[row & (LANES - 1), own[row], 0] += targets[row] - probability
+            sums[row & (LANES - 1), own[row], 1] += probability * (1 - probability)
         for lane in range(1, LANES):
             for cell in range(size):
                 sums[0, cell, 0] += sums[lane, cell, 0]
                 sums[0, cell, 1] += sums[lane, cell, 1]
-        grid = points[term]
         _best_step(
             sums[0], shapes[term], directions[term], grid, draws[turn], penalties[term], rate, groups, blocks, step
         )
         for cell in range(size):
-            grid[cell] += step[cell]
+            grid[cell] += step[cell, 0]
         before = own
-    for row in range(len(scores)):
-        scores[row] += step[before[row]]
+    for row in range(len(odds)):
+        odds[row] *= step[before[row], 1]
 
 
 @kernel
