@@ -1,0 +1,134 @@
+"""Finding the stored instances whose label is probably wrong, from models that were trained without them."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, overload
+
+import numpy as np
+
+from ..instances import Instance
+from ..support.arrays import Floats, Ints
+from ..support.errors import UsageError
+from .classifier import Classifier
+
+LEAST_OVERLAP, FEWEST_CONFUSED = 0.1, 3
+"""Two classes overlap if this share of their instances, and this many, are taken for the other."""
+MOST_REASONS = 3
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """An instance of the class `label` that is likelier to be `suggested`."""
+
+    id: int
+    key: str | None
+    label: str
+    suggested: str
+    confidence: float
+    """That of `suggested`, from a model that did not see the instance."""
+    label_confidence: float
+    values: dict[str, str]
+    reason: str
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return it as JSON values."""
+        return asdict(self)
+
+
+@dataclass(frozen=True)
+class Contradiction:
+    """Instances with the same cells and different classes: the ids of each class."""
+
+    values: dict[str, str]
+    ids: dict[str, list[int]]
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """Two classes that the model cannot tell apart well: `confused` of their `instances` are taken for the other."""
+
+    classes: tuple[str, str]
+    confused: int
+    instances: int
+
+
+@dataclass(frozen=True)
+class Audit(Sequence[Suspect]):
+    """The suspect instances, most suspect first, and the faults that involve several."""
+
+    suspects: list[Suspect]
+    contradictions: list[Contradiction]
+    overlaps: list[Overlap]
+
+    def __len__(self) -> int:
+        return len(self.suspects)
+
+    @overload
+    def __getitem__(self, index: int) -> Suspect: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Suspect]: ...
+    def __getitem__(self, index: int | slice) -> Suspect | list[Suspect]:
+        return self.suspects[index]
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return it as JSON values."""
+        return asdict(self)
+
+
+def audit(classifier: Classifier, top: int | None) -> Audit:
+    """Return at most `top` each of suspects, contradictions and overlaps; with None, all of them."""
+    if top is not None and top < 1:
+        raise UsageError(f"The number of instances to list must be 1 or more, not {top}.")
+    held, confidences = classifier.cross_validated()
+    places, best = np.arange(len(held)), confidences.argmax(axis=1)
+    doubted = held.learnable & held.answered & (best != held.truth)
+    suspicion = _suspicion(confidences[places, best], confidences[places, held.truth])
+    ids = classifier.learner.data.rows.ids[held.rows]
+    order = [place for place in np.lexsort((ids, -suspicion)).tolist() if doubted[place]][:top]
+    suspects = [_suspect(classifier, int(held.rows[p]), int(best[p]), confidences[p], held.truth[p]) for p in order]
+    overlaps = _overlaps(classifier, held.truth[doubted], best[doubted])
+    return Audit(suspects, _contradictions(classifier, top), overlaps[:top])
+
+
+def _suspicion(best: Floats, own: Floats) -> Floats:
+    """The log odds of the best class against the instance's own."""
+    odds: Floats = np.log(best) - np.log(np.maximum(own, 1e-300))
+    return odds
+
+
+def _suspect(classifier: Classifier, row: int, suggested: int, confidences: Floats, own: int) -> Suspect:
+    learner = classifier.learner
+    instance, label = Instance.at(learner, row), learner.features.classes[suggested]
+    confidence, label_confidence = float(confidences[suggested]), float(confidences[own])
+    reason = f"Trained without it, the model gives {label} {confidence:.2f} and {instance.label} {label_confidence:.2f}."
+    if lines := learner.explain(learner.data.cases.take(np.array([row])), suggested).lines[:MOST_REASONS]:
+        reason += f" On {label}: {'; '.join(lines)}."
+    return Suspect(instance.id, instance.key, instance.label, label, confidence, label_confidence, instance.values, reason)
+
+
+def _contradictions(classifier: Classifier, top: int | None) -> list[Contradiction]:
+    learner = classifier.learner
+    data = learner.data
+    order = np.lexsort((data.rows.ids, data.y, data.rows.keys))
+    hashes, classes = data.rows.keys[order], data.y[order]
+    clashing = np.unique(hashes[1:][(hashes[1:] == hashes[:-1]) & (classes[1:] != classes[:-1])])
+    starts, stops = hashes.searchsorted(clashing), hashes.searchsorted(clashing, "right")
+    found = []
+    for run in np.argsort(starts - stops, kind="stable")[:top].tolist():
+        rows = order[starts[run] : stops[run]].tolist()
+        ids: dict[str, list[int]] = {}
+        for row in rows:
+            ids.setdefault(learner.features.classes[data.y[row]], []).append(int(data.rows.ids[row]))
+        found.append(Contradiction(Instance.at(learner, rows[0]).values, ids))
+    return found
+
+
+def _overlaps(classifier: Classifier, truth: Ints, answers: Ints) -> list[Overlap]:
+    features = classifier.learner.features
+    pairs, counts = np.unique(np.sort(np.column_stack([truth, answers]), axis=1), axis=0, return_counts=True)
+    overlaps = [
+        Overlap((features.classes[a], features.classes[b]), confused, int(features.class_counts[[a, b]].sum()))
+        for (a, b), confused in zip(pairs.tolist(), counts.tolist(), strict=True)
+    ]
+    overlaps = [each for each in overlaps if each.confused >= max(FEWEST_CONFUSED, LEAST_OVERLAP * each.instances)]
+    return sorted(overlaps, key=lambda each: -each.confused / each.instances)

@@ -1,0 +1,168 @@
+"""Active learning: which unlabelled rows are most worth a person's time.
+
+The rows whose two best classes are closest form a pool. From it, rows are picked one at a time to cover the most
+uncertainty that no earlier pick covers (greedy facility location). So each pick is uncertain, typical of other
+uncertain rows, and unlike the picks before it.
+"""
+
+import heapq
+import zlib
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from ..encoding.cases import Cases
+from ..encoding.schema import unlabelled
+from ..support.arrays import Floats
+from ..support.errors import UsageError
+from ..tables.table import BARE, Table
+from ..tables.words import words
+from .answers import Answers
+from .classifier import Classifier
+
+POOL_FACTOR, SMALLEST_POOL, LARGEST_POOL = 25, 1000, 4000
+DIMENSIONS = 1024
+"""Words and values are hashed into so many, to measure how alike two rows are."""
+CONTENT_WEIGHT = 0.7
+"""How much of that is by the rows' content. The rest is by their confidences."""
+SHARPNESS = 4
+"""The power of the cosine, so that a pick covers only rows that are much like it."""
+MARGIN_POWER = 2
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """A row to label. `label` is the model's guess, and `values` are all of the row's cells, as they were given."""
+
+    row: int
+    """The first data row is 1."""
+    label: str
+    confidence: float
+    values: dict[str, str]
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return it as JSON values."""
+        return asdict(self)
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    suggestion: Suggestion
+    has_label: bool
+    margin: float
+    confidences: Floats
+    inputs: dict[str, str]
+
+
+def suggest(classifier: Classifier, batches: Iterable[tuple[Table, Answers]], top: int) -> list[Suggestion]:
+    """Return the `top` rows most worth labelling, best first. Memory does not grow with the number of batches.
+
+    Rows that have a label are passed over, unless all have one. So are empty rows, repeats and taught cases.
+    """
+    if top < 1:
+        raise UsageError(f"The number of rows to suggest must be 1 or more, not {top}.")
+    size = max(min(max(POOL_FACTOR * top, SMALLEST_POOL), LARGEST_POOL), top)
+    pool: dict[tuple[str, ...], _Candidate] = {}
+    rows_before = 0
+    for table, answers in batches:
+        worst = max((_rank(each) for each in pool.values()), default=None) if len(pool) == size else None
+        for candidate in _candidates(classifier, table, answers, rows_before, size, worst):
+            content = tuple(candidate.inputs.values())
+            pool[content] = min(pool.get(content, candidate), candidate, key=_rank)
+        pool = dict(heapq.nsmallest(size, pool.items(), key=lambda item: _rank(item[1])))
+        rows_before += table.rows
+    candidates = [each for each in pool.values() if not each.has_label] or list(pool.values())
+    covering, rest = candidates[:LARGEST_POOL], candidates[LARGEST_POOL:]
+    if not covering:
+        return []
+    picks = _cover(_similarities(classifier, covering), np.array([each.margin for each in covering]), top)
+    return [each.suggestion for each in [*(covering[pick] for pick in picks), *rest]][:top]
+
+
+def _rank(candidate: _Candidate) -> tuple[bool, float, int]:
+    return candidate.has_label, candidate.margin, candidate.suggestion.row
+
+
+def _candidates(
+    classifier: Classifier,
+    table: Table,
+    answers: Answers,
+    rows_before: int,
+    most: int,
+    worst: tuple[bool, float, int] | None,
+) -> list[_Candidate]:
+    """The `most` distinct rows of a batch with the smallest margins, as far as they rank before `worst`."""
+    schema, confidences = classifier.schema, answers.confidences
+    best_two = np.partition(confidences, -2, axis=1)[:, -2:] if confidences.shape[1] > 1 else confidences[:, [0, 0]]
+    # Where the model knows nothing of a row, its confidences are the class frequencies, which says nothing of doubt.
+    margins = np.where(answers.cases.blank() & answers.abstained, 0, best_two[:, 1] - best_two[:, 0])
+    label_columns = schema.label_in(table)[:1]
+    has_label = ~unlabelled(table, label_columns[0]) if label_columns else np.zeros(table.rows, bool)
+    found: dict[tuple[str, ...], _Candidate] = {}
+    for row in np.lexsort((margins, has_label)).tolist():
+        if len(found) == most or (worst and (has_label[row], margins[row]) >= worst[:2]):
+            break
+        record = answers.cases.record(row)
+        inputs = {name: record[name] for name in schema.kinds}
+        if row in answers.taught or not any(inputs.values()) or tuple(inputs.values()) in found:
+            continue
+        values = {name: cell for name, cell in table.record(row).items() if name not in label_columns}
+        best = int(answers.best[row])
+        suggestion = Suggestion(
+            rows_before + row + 1, answers.classes[best], float(confidences[row, best]), inputs if BARE in values else values
+        )
+        found[tuple(inputs.values())] = _Candidate(
+            suggestion, bool(has_label[row]), float(margins[row]), confidences[row].astype(np.float32), inputs
+        )
+    return list(found.values())
+
+
+def _similarities(classifier: Classifier, pool: list[_Candidate]) -> Floats:
+    """Rows by rows, from 0 to 1: the cosine of their content, mixed with that of the roots of their confidences."""
+    table = classifier.schema.align(Table.of(each.inputs for each in pool))
+    content = _content(classifier, table)
+    content /= np.maximum(np.linalg.norm(content, axis=1, keepdims=True), 1e-9)
+    roots = np.sqrt([each.confidences for each in pool])
+    vectors = np.hstack([content * CONTENT_WEIGHT**0.5, roots * (1 - CONTENT_WEIGHT) ** 0.5], dtype=np.float32)
+    similarities: Floats = np.maximum(vectors @ vectors.T, 0) ** SHARPNESS
+    return similarities
+
+
+def _content(classifier: Classifier, table: Table) -> Floats:
+    """Each row's words, values and ranges of numbers, hashed, and weighted by how rare they are in the pool."""
+    schema = classifier.schema
+    terms: list[set[str]] = [set() for _ in range(table.rows)]
+    for name, kind in schema.kinds.items():
+        if kind in ("text", "set"):
+            for row, cell in enumerate(table.columns[name].tolist()):
+                terms[row].update(words(cell) if kind == "text" else cell.split())
+    features = classifier.learner.features
+    if features.first_token:
+        bits = Cases.encode(features, schema.analyse(table)).bits
+        for row, own in enumerate(terms):
+            own.update(f"\0{bit}" for bit in bits.row(row).tolist() if bit < features.first_token)
+    present = np.zeros((table.rows, DIMENSIONS), np.float32)
+    for row, own in enumerate(terms):
+        present[row, [zlib.crc32(term.encode(errors="replace")) % DIMENSIONS for term in own]] = 1
+    weighted: Floats = present * np.log((1 + table.rows) / (1 + present.sum(axis=0)))
+    return weighted
+
+
+def _cover(similarities: Floats, margins: Floats, count: int) -> list[int]:
+    """Pick rows greedily. A row's gain only falls as others are picked, so most need not be worked out again."""
+    doubt = ((1 - margins) ** MARGIN_POWER).astype(np.float32)
+    covered = np.zeros(len(doubt), np.float32)
+    queue = list(zip((-doubt * (similarities @ doubt)).tolist(), range(len(doubt)), strict=True))
+    heapq.heapify(queue)
+    picks: list[int] = []
+    while queue and len(picks) < count:
+        _, row = heapq.heappop(queue)
+        gain = float(doubt[row] * (np.maximum(similarities[row] - covered, 0) @ doubt))
+        if queue and (-gain, row) > queue[0]:
+            heapq.heappush(queue, (-gain, row))
+        else:
+            picks.append(row)
+            np.maximum(covered, similarities[row], out=covered)
+    return picks
