@@ -6,9 +6,11 @@ from typing import Annotated
 import typer
 
 import kbstore
-from kbstore import Change, Erased, KBError, UsageError
+from kbstore import Change, Erased, InputError, KBError, UsageError
+from kbstore.arguments import targets_from
 from kbstore.learners.support.errors import counted, listing, shortened
 from kbstore.learners.tables.table import Case
+from kbstore.readers import read
 from kbstore.reports.charts import NO_ANSWER
 
 from . import options as o
@@ -20,6 +22,9 @@ MOST_LISTED = 10
 WIDEST_TEXT = 100
 Ids = Annotated[list[int] | None, typer.Option("--id", metavar="N", help="An instance, as `kb query` lists it.")]
 Keys = Annotated[list[str] | None, typer.Option("--key", metavar="VALUE", help="An instance, by your own id of it.")]
+Listed = Annotated[
+    str | None, typer.Option("--input", metavar="FILE|-", help="The instances in what `kb audit` printed.")
+]
 Classes = Annotated[list[str] | None, typer.Option("--class", metavar="LABEL", help="A whole class.")]
 
 
@@ -74,6 +79,7 @@ def forget(
     ids: Ids = None,
     keys: Keys = None,
     labels: Classes = None,
+    source: Listed = None,
     keep_out: Annotated[
         bool, typer.Option("--keep-out/--no-keep-out", help="Whether later trainings leave the rows out too.")
     ] = True,
@@ -87,8 +93,9 @@ def forget(
     Example: kb forget intents --id 12
     """
     with kbstore.open(store) as opened:
+        chosen = [*(ids or ()), *(_listed(source, "id") if source else ())]
         change = opened.forget(
-            name, ids or (), key=keys or (), label=labels or (), keep_out=keep_out, message=message, author=author
+            name, chosen, key=keys or (), label=labels or (), keep_out=keep_out, message=message, author=author
         )
     lines = [f"  forgot {counted(len(change.forgotten), 'instance')}"]
     if change.still_in:
@@ -101,10 +108,11 @@ def forget(
 @app.command()
 def relabel(
     name: o.Movable,
-    to: Annotated[str, typer.Option("--as", metavar="NEW", help="The class to move them to.")],
+    to: Annotated[str, typer.Option("--as", metavar="NEW", help="The class to move them to.", show_default=False)] = "",
     ids: Ids = None,
     keys: Keys = None,
     labels: Classes = None,
+    source: Listed = None,
     message: o.Message = "",
     author: o.Author = None,
     store: o.Store = None,
@@ -114,11 +122,19 @@ def relabel(
 
     Example: kb relabel intents --class weather --as forecast
     """
+    if source and ids:
+        raise UsageError("Give either --input or --id, not both.")
     with kbstore.open(store) as opened:
         change = opened.relabel(
-            name, ids or (), key=keys or (), label=labels or (), to=to, message=message, author=author
+            name,
+            _listed(source, "suggested") if source else ids or (),
+            key=keys or (),
+            label=labels or (),
+            to=to,
+            message=message,
+            author=author,
         )
-    report(change, "Made", [f"  moved {counted(len(change.relabelled), 'instance')} to {to}"], json)
+    report(change, "Made", [f"  moved {counted(len(change.relabelled), 'instance')} to {to or 'other classes'}"], json)
 
 
 @app.command()
@@ -153,6 +169,15 @@ def erase(
         show_json(result.as_dict())
     else:
         show(*_erasure_lines(result))
+
+
+def _listed(source: str, column: str) -> dict[int, str]:
+    """The cell in `column` of each instance in a file, by its id."""
+    table = read(source, header=True)
+    if absent := sorted({"id", column} - table.columns.keys()):
+        raise InputError(f"{table.source} has no column {listing(absent)}. Give it what `kb audit` prints.")
+    ids = targets_from(table.columns["id"].tolist(), (), ()).ids
+    return dict(zip(ids, table.columns[column].tolist(), strict=True))
 
 
 def _changed_answers(change: Change) -> list[str]:

@@ -80,9 +80,9 @@ def audit(classifier: Classifier, top: int | None) -> Audit:
     if top is not None and top < 1:
         raise UsageError(f"The number of instances to list must be 1 or more, not {top}.")
     held, confidences = classifier.cross_validated()
-    places, best = np.arange(len(held)), confidences.argmax(axis=1)
+    best = confidences.argmax(axis=1)
     doubted = held.learnable & held.answered & (best != held.truth)
-    suspicion = _suspicion(confidences[places, best], confidences[places, held.truth])
+    suspicion = _suspicion(confidences, held.truth)
     ids = classifier.learner.data.rows.ids[held.rows]
     order = [place for place in np.lexsort((ids, -suspicion)).tolist() if doubted[place]][:top]
     suspects = [_suspect(classifier, int(held.rows[p]), int(best[p]), confidences[p], held.truth[p]) for p in order]
@@ -90,20 +90,33 @@ def audit(classifier: Classifier, top: int | None) -> Audit:
     return Audit(suspects, _contradictions(classifier, top), overlaps[:top])
 
 
-def _suspicion(best: Floats, own: Floats) -> Floats:
-    """The log odds of the best class against the instance's own."""
-    odds: Floats = np.log(best) - np.log(np.maximum(own, 1e-300))
-    return odds
+def _suspicion(confidences: Floats, truth: Ints) -> Floats:
+    """-log P(own class), less a part of how usual it is to confuse that class with the best one.
+
+    An instance between two similar classes is more likely hard than mislabelled.
+    """
+    classes = confidences.shape[1]
+    confusion = np.zeros((classes, classes))
+    np.add.at(confusion, truth, confidences)
+    confusion /= np.maximum(np.bincount(truth, minlength=classes), 1)[:, None]
+    usual = (confusion + confusion.T)[confidences.argmax(axis=1), truth]
+    own = confidences[np.arange(len(truth)), truth]
+    suspicion: Floats = -np.log(np.maximum(own * np.sqrt(usual), 1e-300))
+    return suspicion
 
 
 def _suspect(classifier: Classifier, row: int, suggested: int, confidences: Floats, own: int) -> Suspect:
     learner = classifier.learner
     instance, label = Instance.at(learner, row), learner.features.classes[suggested]
     confidence, label_confidence = float(confidences[suggested]), float(confidences[own])
-    reason = f"Trained without it, the model gives {label} {confidence:.2f} and {instance.label} {label_confidence:.2f}."
+    reason = (
+        f"Trained without it, the model gives {label} {confidence:.2f} and {instance.label} {label_confidence:.2f}."
+    )
     if lines := learner.explain(learner.data.cases.take(np.array([row])), suggested).lines[:MOST_REASONS]:
         reason += f" On {label}: {'; '.join(lines)}."
-    return Suspect(instance.id, instance.key, instance.label, label, confidence, label_confidence, instance.values, reason)
+    return Suspect(
+        instance.id, instance.key, instance.label, label, confidence, label_confidence, instance.values, reason
+    )
 
 
 def _contradictions(classifier: Classifier, top: int | None) -> list[Contradiction]:

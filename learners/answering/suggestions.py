@@ -111,7 +111,10 @@ def _candidates(
         values = {name: cell for name, cell in table.record(row).items() if name not in label_columns}
         best = int(answers.best[row])
         suggestion = Suggestion(
-            rows_before + row + 1, answers.classes[best], float(confidences[row, best]), inputs if BARE in values else values
+            rows_before + row + 1,
+            answers.classes[best],
+            float(confidences[row, best]),
+            inputs if BARE in values else values,
         )
         found[tuple(inputs.values())] = _Candidate(
             suggestion, bool(has_label[row]), float(margins[row]), confidences[row].astype(np.float32), inputs
