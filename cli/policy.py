@@ -48,7 +48,7 @@ def policy(
             name,
             precision=precision,
             on=on,
-            cost=_costs(cost or []),
+            cost=cost,
             rules=rules,
             unset=unset or (),
             message=message,
@@ -64,13 +64,3 @@ def policy(
     for rule in report.rules:
         if ids := rule.contradicting:
             show(f"  rule {rule.number} contradicts {counted(len(ids), 'training row')}, with the id {listing(ids)}")
-
-
-def _costs(items: list[str]) -> dict[str, str]:
-    """Split each at its last equals sign, since a label such as `<=50K` may hold one."""
-    costs: dict[str, str] = {}
-    for item in items:
-        label, equals, times = item.rpartition("=")
-        if not equals or costs.setdefault(label.strip(), times) != times:
-            raise kbstore.UsageError(f"--cost takes LABEL=TIMES, once for each class, not {item!r}.")
-    return costs

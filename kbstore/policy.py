@@ -15,7 +15,7 @@ from .learners.answering.decisions import class_number
 from .learners.answering.policy import Policy, is_cost
 from .learners.support.errors import UsageError, suggest
 from .learners.support.options import option
-from .learners.tables.values import number, spell
+from .learners.tables.values import number, spell, spell_all
 from .learners.training.policies import FittedPolicy, RuleReport, kept_rows, with_policy
 from .learners.training.trained import Outcome
 from .readers import Data, Reading, read
@@ -26,6 +26,8 @@ from .versions.refs import Ref
 from .versions.repository import Basis, Draft, Repository
 
 log = logging.getLogger("kbstore")
+Costs = Mapping[Any, float] | str | Sequence[str]
+"""A dict from labels to numbers, or `LABEL=TIMES` as on the command line."""
 UNSET: dict[str, dict[str, Any]] = {
     "precision": {"precision": None, "on": None},
     "on": {"on": None},
@@ -41,7 +43,7 @@ class PolicyOptions:
 
     precision: float | None = None
     on: Data | None = None
-    cost: Mapping[Any, float | str] = field(default_factory=dict)
+    cost: Costs = field(default_factory=dict)
     rules: Rules | None = None
     unset: Sequence[str] = ()
 
@@ -112,8 +114,19 @@ def _asked(old: Classifier, options: PolicyOptions) -> Policy:
         policy = policy.replace(on=_path_of(options.on))
     if options.rules is not None:
         policy = policy.replace(rules=read_rules(options.rules, old.learner))
-    costs = policy.costs | dict(_cost(label, times, old) for label, times in options.cost.items())
+    costs = policy.costs | dict(_cost(label, times, old) for label, times in _pairs(options.cost).items())
     return policy.replace(costs={label: times for label, times in sorted(costs.items()) if times != 1})
+
+
+def _pairs(costs: Costs) -> Mapping[Any, float | str]:
+    if isinstance(costs, Mapping):
+        return costs
+    pairs: dict[str, str] = {}
+    for item in spell_all(costs):
+        label, equals, times = item.rpartition("=")  # A label such as `<=50K` may hold one too.
+        if not equals or pairs.setdefault(label.strip(), times) != times:
+            raise UsageError(f"Write a cost as LABEL=TIMES, once for each class, not as {item!r}.")
+    return pairs
 
 
 def _cost(label: object, given: float | str, classifier: Classifier) -> tuple[str, float]:
