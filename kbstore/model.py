@@ -22,7 +22,9 @@ from .versions.refs import Ref
 
 if TYPE_CHECKING:
     from .interface import Asked, Lookups
+    from .learners.answering.audit import Audit
     from .learners.answering.evaluation import Evaluation
+    from .learners.answering.suggestions import Suggestion
     from .versions.repository import Loaded, Repository
 
 OneOrMore = str | Iterable[Any]
@@ -133,6 +135,23 @@ class Model:
         model = self.pinned()
         table = read(data, model.classifier.schema, **reading)
         return evaluate(model.classifier, table, partial(model.classify_many, min_confidence=min_confidence))
+
+    def suggest(self, data: Data, *, top: int = 50, **reading: Unpack[Reading]) -> "list[Suggestion]":
+        """Return the `top` rows of `data` that are most worth labelling, best first: uncertain, and unlike each other.
+
+        It streams the data. Rows that have a label are passed over, unless all have one.
+        """
+        from .learners.answering.suggestions import suggest
+
+        model = self.pinned()
+        tables = stream(data, model.classifier.schema, **reading)
+        return suggest(model.classifier, ((table, model.classify_many(table)) for table in tables), top)
+
+    def audit(self, *, top: int | None = 50) -> "Audit":
+        """Return the `top` instances whose label is probably wrong, with contradictions and overlapping classes."""
+        from .learners.answering.audit import audit
+
+        return audit(self.classifier, top)
 
     def ask(self, text: str, *, execute: bool = False) -> "Asked":
         """Rank the interface's commands for a sentence, fill the slots of the best, and run it if it only reads."""

@@ -34,7 +34,7 @@ def weaknesses(data: Dataset, held: HeldOut, estimate: Estimate, costly: Collect
         if ranks_well:
             advice = (
                 f"Its confidences do rank the rows (AUC {estimate.auc:.1%}), so sort by them, "
-                f"or give the class that matters a cost in the policy: {_cost_option(classes[-1])}."
+                f"or give the class that matters a cost with the policy option {_cost_option(data, len(classes) - 1)}."
             )
         yield (
             f"The model is no better than the baseline: its estimated accuracy is {estimate.accuracy:.1%}, "
@@ -47,7 +47,7 @@ def weaknesses(data: Dataset, held: HeldOut, estimate: Estimate, costly: Collect
         yield (
             f"The model never answers {listing(classes[c] for c in overlooked)}, which "
             f"{counted(int(rows[overlooked].sum()), 'held-out row')} had. Add examples, "
-            f"or give it a cost in the policy: {_cost_option(classes[overlooked[0]])}."
+            f"or give it a cost with the policy option {_cost_option(data, overlooked[0])}."
         )
 
 
@@ -85,5 +85,7 @@ def _by_class(codes: Ints, y: Ints) -> Floats:
     return mean_class
 
 
-def _cost_option(label: str) -> str:
-    return option("cost", f"{label}=10")
+def _cost_option(data: Dataset, number: int) -> str:
+    """Return the option for the cost at which a class weighs about as much as the commonest."""
+    counts = data.features.class_counts
+    return option("cost", f"{data.features.classes[number]}={max(round(counts[0] / counts[number]), 2)}")

@@ -38,7 +38,7 @@ class Estimate(Stored):
     interval: tuple[float, float]
     """The 95% interval of the accuracy."""
     rows: int
-    """How many rows were held out. Copies of a record count once."""
+    """How many rows were held out. In the interval, the copies of a record or the rows of a group count as fewer."""
     baseline: float | None = None
     """The accuracy, on the same rows, of always answering the commonest class."""
     auc: float | None = None
@@ -107,9 +107,7 @@ class Estimate(Stored):
 
 
 def _independent_rows(data: Dataset, held: HeldOut) -> float:
-    """Return how many independent rows would measure as precisely. The rows of a group tend to fail together."""
-    if data.schema.group is None:
-        return len(held)
+    """Return how many independent rows would measure as precisely. Copies and groups fail together."""
     residuals = held.right - held.right.mean()
     of_group = np.bincount(np.unique(data.units[held.rows], return_inverse=True)[1], residuals)
     if not residuals.any():

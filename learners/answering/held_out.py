@@ -31,14 +31,9 @@ class HeldOut:
     """Whether the model that scored the row had any example of its class."""
 
     @classmethod
-    def of(cls, data: Dataset, fold: Fold, scores: Floats, *, copies: bool = False) -> Self:
-        """Wrap the scores of `fold.test`, and put the rows in an order that depends on their content alone.
-
-        A copied record counts once, unless `copies`.
-        """
+    def of(cls, data: Dataset, fold: Fold, scores: Floats) -> Self:
+        """Wrap the scores of `fold.test`, and put the rows in an order that depends on their content alone."""
         places = np.argsort(data.rank[fold.test])
-        if not copies:
-            places = places[data.counted[fold.test[places]]]
         rows = fold.test[places]
         trained = np.bincount(data.y[fold.train], minlength=len(data.features.classes)) > 0
         return cls(rows, data.y[rows], scores[places].astype(np.float32), trained[data.y[rows]])
@@ -54,10 +49,16 @@ class HeldOut:
         return len(self.rows)
 
     def take(self, chosen: Ints | Flags | slice) -> "HeldOut":
+        """Return the predictions of some of the rows."""
         return HeldOut(self.rows[chosen], self.truth[chosen], self.scores[chosen], self.learnable[chosen])
+
+    def distinct(self, data: Dataset) -> "HeldOut":
+        """Return the predictions with one row for each copied record, as a standard error or a bound needs."""
+        return self.take(data.counted[self.rows])
 
     @property
     def answered(self) -> Flags:
+        """Which rows the learner did not abstain on."""
         answered: Flags = ~np.isnan(self.scores[:, 0])
         return answered
 
@@ -70,12 +71,12 @@ class HeldOut:
 
 def held_out(learner: Learner[Any], enough: int | None = ENOUGH_ROWS) -> HeldOut:
     """Cross-validate a fitted learner on `data.splits()`, until `enough` rows are held out; None tries every fold."""
-    return _cross_validated(learner, learner.data.splits(), enough, copies=False)
+    return _cross_validated(learner, learner.data.splits(), enough)
 
 
 def held_out_everywhere(learner: Learner[Any]) -> HeldOut:
-    """Cross-validate a fitted learner on every instance: copies, and periods before the latest, too."""
-    return _cross_validated(learner, learner.data.splits(every_period=True), None, copies=True)
+    """Cross-validate a fitted learner on every instance, and so also on the periods before the latest."""
+    return _cross_validated(learner, learner.data.splits(every_period=True), None)
 
 
 def trial_scores(kind: type[Learner[Any]], params: Mapping[str, object], data: Dataset, fold: Fold) -> Floats:
@@ -96,17 +97,17 @@ def widened(scores: Floats, known: list[str], classes: list[str], *, votes: bool
     return wide
 
 
-def _cross_validated(learner: Learner[Any], folds: list[Fold], enough: int | None, *, copies: bool) -> HeldOut:
+def _cross_validated(learner: Learner[Any], folds: list[Fold], enough: int | None) -> HeldOut:
     data, parts = learner.data, list[HeldOut]()
     out_of_fold = learner.out_of_fold() if folds else None
     for fold in folds:
         if out_of_fold is not None and not np.isnan(out_of_fold[fold.test, 0]).all():
             scores = out_of_fold[fold.test]
-        elif enough is not None and sum(map(len, parts)) >= enough:
+        elif enough is not None and sum(len(part.distinct(data)) for part in parts) >= enough:
             continue
         elif (quick := learner.scores_without(fold.test)) is not None:
             scores = quick
         else:
             scores = trial_scores(type(learner), learner.settings, data, fold)
-        parts.append(HeldOut.of(data, fold, scores, copies=copies))
+        parts.append(HeldOut.of(data, fold, scores))
     return HeldOut.concat(parts, len(data.features.classes))

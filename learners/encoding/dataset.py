@@ -82,7 +82,7 @@ class Dataset:
 
     @derived
     def counted(self) -> Flags:
-        """Which rows count in a measurement: all but the second and later copies of a record."""
+        """Which rows are evidence of their own: all but the second and later copies of a record."""
         counted: Flags = self._recurring | (self._occurrence == 0)
         return counted
 

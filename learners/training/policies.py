@@ -65,7 +65,12 @@ def with_policy(classifier: Classifier, asked: Policy, traffic: Table | None, na
             source, (decisions, right) = traffic.source, _on_traffic(trial, traffic, names, warnings)
         learners_own = decisions.overruled < 0
         open_rows = learners_own & ~decisions.abstained
-        cut = promised_cut(decisions.best_confidence[open_rows], right[open_rows], policy.precision, source)
+        try:
+            cut = promised_cut(decisions.best_confidence[open_rows], right[open_rows], policy.precision, source)
+        except InputError as error:
+            if policy.costs:
+                raise InputError(f"{error} Costs lower the precision, since they prefer less likely classes.") from None
+            raise
         coverage = (cut.answered + np.count_nonzero(~learners_own)) / len(decisions)
         policy = policy.replace(threshold=cut.threshold, coverage=float(coverage), rows=len(decisions))
     return FittedPolicy(classifier.replace(policy=policy), reports, warnings)
@@ -102,7 +107,7 @@ def counted_rules(policy: Policy, learner: Learner[Any]) -> tuple[Policy, list[R
 def _on_held_out(classifier: Classifier) -> tuple[Decisions, Flags]:
     """Return the decisions for the held-out rows, and which have their own class first."""
     learner = classifier.learner
-    held = held_out(learner, ENOUGH_FOR_A_PROMISE)
+    held = held_out(learner, ENOUGH_FOR_A_PROMISE).distinct(learner.data)
     held = held.take(~learner.data.rows.taught[held.rows])
     decisions = Decisions(classifier, learner.data.cases.take(held.rows), held.scores.copy())
     return decisions, decisions.best == held.truth

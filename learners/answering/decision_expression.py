@@ -1,0 +1,113 @@
+"""What `Decisions` does for a case, as an expression for the SQL export."""
+
+from collections.abc import Sequence
+
+from ..explanation import Relation, Statement
+from ..expression import (
+    All,
+    AnyOf,
+    Call,
+    Choice,
+    Comparison,
+    Condition,
+    Expression,
+    InexpressibleError,
+    Not,
+    Product,
+    Shared,
+    Sum,
+    best,
+    difference,
+    single_precision,
+)
+from .calibration import Calibration
+from .classifier import Classifier
+from .policy import Policy
+from .written_rules import CellTest, premise
+
+LEAST_EXPONENT = -500.0
+"""A database raises an error where `exp` underflows."""
+_RELATIONS: dict[str, Relation] = {"=": "=", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
+
+
+def decision_expression(classifier: Classifier, taught: Sequence[tuple[Condition, str]]) -> Expression:
+    """Return an expression for a classifier's label, which is None where it abstains.
+
+    `taught` has a condition and a label for each taught example. Raises `InexpressibleError` if none is exact.
+    """
+    policy = classifier.policy or Policy()
+    ruled = zip(classifier.decision_list.tests, policy.rules, strict=True)
+    branches = [*((All([_condition(test) for test in tests]), rule.label) for tests, rule in ruled), *taught]
+    learned = _learners_decision(classifier, policy)
+    return Choice(branches, learned) if branches else learned
+
+
+def _learners_decision(classifier: Classifier, policy: Policy) -> Expression:
+    learner, calibration = classifier.learner, classifier.calibration
+    if not policy.costs and not policy.threshold and calibration.threshold is None:
+        return learner.label_expression()
+    classes = learner.features.classes
+    scores = [single_precision(score) for score in learner.score_expressions()]
+    confidences = _confidences(scores, calibration)
+    outcomes: list[Expression] = list(classes)
+    if policy.threshold:
+        outcomes = [
+            Choice([(Comparison(confidence, "<", policy.threshold), None)], label)
+            for confidence, label in zip(confidences, classes, strict=True)
+        ]
+    ranked_by = scores
+    if policy.costs:
+        weighted = zip(confidences, policy.weights(classes).tolist(), strict=True)
+        ranked_by = [Shared(Product([confidence, cost])) for confidence, cost in weighted]
+    decision = best(ranked_by, outcomes)
+    if calibration.threshold is None:
+        return decision
+    return Choice([(Comparison(_measure(scores, calibration), "<", calibration.threshold), None)], decision)
+
+
+def _confidences(scores: list[Shared], calibration: Calibration) -> list[Shared]:
+    if calibration.temperature is None:
+        return _shares(scores)
+    logits = scores
+    if calibration.votes:
+        logits = [Shared(Call("ln", [Sum([share, calibration.floor])])) for share in _shares(scores)]
+    highest, odds = Shared(Call("greatest", logits)), []
+    for logit in logits:
+        gap: Expression = difference(highest, logit)
+        if calibration.power != 1:
+            gap = Call("power", [gap, calibration.power])
+        exponent = Call("divide", [gap, -calibration.temperature])
+        odds.append(Shared(Call("exp", [Call("greatest", [exponent, LEAST_EXPONENT])])))
+    return _shares(odds)
+
+
+def _shares(values: list[Shared]) -> list[Shared]:
+    total = Shared(Sum(values))
+    return [Shared(Call("divide", [value, total])) for value in values]
+
+
+def _measure(scores: list[Shared], calibration: Calibration) -> Expression:
+    highest = Call("greatest", scores)
+    if calibration.measure == "score":
+        return highest
+    # The second best is the best that is left where the best itself is the one left out.
+    second = Call("least", [Call("greatest", scores[:c] + scores[c + 1 :]) for c in range(len(scores))])
+    lead = difference(highest, second)
+    return Call("divide", [lead, Sum(scores)]) if calibration.votes else lead
+
+
+def _condition(test: CellTest) -> Condition:
+    literal, features = test.literal, test.features
+    condition: Condition
+    if literal.relation == "is missing":
+        condition = Statement(literal.column, "is missing")
+    elif literal.column in features.numeric:
+        condition = AnyOf([Statement(literal.column, _RELATIONS[literal.relation], bound) for bound in test.numbers])
+    elif literal.relation == "=" and literal.column in features.nominal:
+        coder = features.coders[features.nominal.index(literal.column)]
+        condition = Statement(literal.column, "in", tuple(dict.fromkeys(map(coder.as_trained, test.values))))
+    else:
+        raise InexpressibleError(
+            f"The rule's condition '{premise(literal)}' cannot be written as SQL. List the values with `in`."
+        )
+    return condition if literal.holds else Not(condition)
