@@ -12,7 +12,8 @@ from pathlib import Path
 import joblib
 import mlflow
 import pandas as pd
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import HashingVectorizer, TfidfVectorizer
+from sklearn.linear_model import SGDClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import OneHotEncoder
@@ -21,8 +22,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 import kbstore
 from kbstore.learners.training import training
+from kbstore.learners.training.recipe import Recipe
 from kbstore.readers import read
-from kbstore.versions.repository import Database
+from kbstore.versions.history import Act
+from kbstore.versions.refs import Ref
+from kbstore.versions.repository import Draft, Repository
 
 from ..harness import Row, data_file, seconds
 from ..peers import frames
@@ -35,6 +39,7 @@ def run(folder: Path) -> Iterator[Row]:
     table, more = frames("connect-4")
     live = {}
     for learner, train, extra, what in [
+        ("svm-pro", texts, lessons, "texts"),
         ("bin-cat", texts, lessons, "texts"),
         ("bin-pro", texts, lessons, "texts"),
         ("ib1-ig", texts, lessons, "texts"),
@@ -59,7 +64,23 @@ def run(folder: Path) -> Iterator[Row]:
         "nearest neighbour on words": refit(TfidfVectorizer(), KNeighborsClassifier(1)),
     }.items():
         yield Row("Teach one to `bin-cat`", "s", live["bin-cat"], f"Refit, dump and load {name}", seconds(work, 2), 100)
+    yield Row(
+        "Teach one to `svm-pro`", "s", live["svm-pro"], "`partial_fit`, dump and load", _partial_fit(folder, texts)
+    )
     yield from _beside_mlflow(folder)
+
+
+def _partial_fit(folder: Path, texts: pd.DataFrame) -> float:
+    """One step of a hashed linear model. Unlike a lesson, it does not make sure of the taught answer."""
+    hasher = HashingVectorizer(ngram_range=(1, 2), n_features=1 << 16)
+    model = SGDClassifier(random_state=0).fit(hasher.transform(texts["text"]), texts["class"])
+
+    def work() -> object:
+        model.partial_fit(hasher.transform(["lights out"]), texts["class"][:1])
+        joblib.dump(model, folder / "model")
+        return joblib.load(folder / "model").predict(hasher.transform(["lights out"]))
+
+    return seconds(work)
 
 
 def _follow(path: Path, pipe: Connection) -> None:
@@ -102,9 +123,11 @@ def _beside_mlflow(folder: Path) -> Iterator[Row]:
         with mlflow.start_run(experiment_id=experiment):
             mlflow.sklearn.log_model(peer, name=name, registered_model_name=name, **options)
 
-    fitted = [training.train(read(train), training.Recipe("c45")) for _ in range(5)]
-    database = Database(str(path))
-    publishing = seconds(lambda: database.change("m", "train", "", lambda _: fitted.pop(), needs="nothing"), 5)
+    fitted = [training.train(read(train), Recipe("c45")) for _ in range(5)]
+    repository, act = Repository(str(path)), Act("train", "benchmark")
+    publishing = seconds(
+        lambda: repository.change(Ref("m"), act, lambda _: [Draft(fitted.pop())], needs="protections"), 5
+    )
     loading = seconds(lambda: kbstore.open(path).model("m@1"), 5)
     usual: dict[str, object] = {"skops_trusted_types": ["sklearn.tree._tree.Tree"]}
     quick = {"pip_requirements": ["scikit-learn"], "serialization_format": "cloudpickle"}
@@ -114,4 +137,4 @@ def _beside_mlflow(folder: Path) -> Iterator[Row]:
     ]:
         yield Row("Publish a tree on car", "s", publishing, title, seconds(partial(register, name, options), 3), 10)
         theirs = seconds(partial(mlflow.sklearn.load_model, f"models:/{name}/1"), 5)
-        yield Row("Open the store and load that version", "s", loading, title, theirs, 10)
+        yield Row("Open the store and load that version", "s", loading, title, theirs, 5)

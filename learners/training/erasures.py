@@ -9,6 +9,7 @@ from ..encoding.row_hashes import hashes, mix
 from ..encoding.schema import KEY
 from ..support.arrays import Flags, Words
 from ..support.stored import Stored
+from ..tables.cleaning import cleaner
 from ..tables.values import fold
 from .fingerprints import EMPTY, HashedRows, cell_hashes
 
@@ -23,6 +24,8 @@ class Erasures(Stored):
     """They are banned from every text column."""
     text_columns: tuple[str, ...] = ()
     """The columns that those came from. A small file may not be recognised as text there."""
+    cleanings: tuple[tuple[str, ...], ...] = ()
+    """The steps that those had been cleaned by. Another model may clean the same text differently."""
     cells: dict[str, tuple[int, ...]] = field(default_factory=dict)
     """For columns joined by NUL: the hashes of an instance's cells in all of them together."""
     phrase_cells: dict[str, dict[str, tuple[int, ...]]] = field(default_factory=dict)
@@ -34,12 +37,7 @@ class Erasures(Stored):
         if self.keys and rows.schema.key:
             found |= _among(_salted(model, rows.column(KEY)), self.keys)
         if self.texts:
-            names = {*rows.texts, *filter(rows.has, self.text_columns)}
-            for name in names:
-                found |= _among(rows.column(name), self.texts)
-            for name, cells in rows.source.columns.items() if rows.source else ():
-                if fold(name) in names:  # As it was before any cleaning.
-                    found |= _among(cell_hashes(cells), self.texts)
+            found |= self._banned_texts(rows)
         for joined, banned in self.cells.items():
             if rows.has(*joined.split("\0")):
                 found |= _among(rows.over(joined.split("\0")), banned)
@@ -71,6 +69,7 @@ class Erasures(Stored):
             keys=_union(self.keys, keys.tolist()),
             texts=_union(texts, ()),
             text_columns=tuple(sorted({*self.text_columns, *rows.texts})),
+            cleanings=tuple(sorted({*self.cleanings, rows.schema.clean})),
             cells=self.cells | {joined: _union(self.cells.get(joined, ()), whole_rows.tolist())},
             phrase_cells=self.phrase_cells | {joined: phrase_cells},
         )
@@ -78,6 +77,16 @@ class Erasures(Stored):
     def with_keys(self, model: str, keys: Iterable[str]) -> "Erasures":
         """Return these bans and those of some keys of a model, whether or not an instance has them now."""
         return self.replace(keys=_union(self.keys, _salted(model, hashes(keys)).tolist()))
+
+    def _banned_texts(self, rows: HashedRows) -> Flags:
+        names = {*rows.texts, *filter(rows.has, self.text_columns)}
+        versions = [rows.column(name) for name in names]
+        for name, cells in (rows.source or rows.table).columns.items():
+            if fold(name) in names:
+                others = (steps for steps in self.cleanings if steps != rows.schema.clean)
+                versions += [cell_hashes(cells.map(cleaner(steps, "text") or str)) for steps in others]
+        found: Flags = np.any([np.zeros(rows.table.rows, bool), *(_among(v, self.texts) for v in versions)], axis=0)
+        return found
 
 
 @dataclass(frozen=True)

@@ -106,3 +106,39 @@ def test_a_grid_search_can_set_learners_and_parameters():
 def test_labels_that_kb_could_not_tell_apart_are_refused():
     with pytest.raises(kbstore.InputError, match="white space"):
         KBClassifier("ib1").fit([[0], [1]], ["a", "a "])
+
+
+def test_a_boolean_mask_selects_columns():
+    X = np.array([[0.1, 5, 1], [0.9, 6, 2], [0.2, 7, 3], [0.8, 8, 4]])
+    fitted = KBClassifier("ib1", ignore=[False, False, True]).fit(X, list("abab"))
+    assert list(fitted.classifier_.schema.kinds) == ["x0", "x1"]
+
+
+def test_the_first_text_may_be_missing():
+    fitted = KBClassifier("bin-cat").fit([None, "lamp on", "play jazz"], ["none", "light", "music"])
+    assert fitted.predict([None, "play some jazz"])[1] == "music"
+
+
+def test_integer_categories_are_nominal():
+    X = pd.DataFrame({"store": pd.Categorical(list(range(20)) * 2), "size": np.arange(40) / 7})
+    assert KBClassifier("c45").fit(X, [0, 1] * 20).classifier_.schema.kinds == {"store": "nominal", "size": "numeric"}
+
+
+def test_a_model_fitted_on_an_array_reads_a_frame_by_position():
+    fitted = KBClassifier("ib1").fit([[0.1, 1], [0.9, 1]], ["low", "high"])
+    assert fitted.predict(pd.DataFrame({"a": [0.8], "b": [1]})).tolist() == ["high"]
+
+
+def test_a_grid_sets_one_parameter_of_the_learner():
+    search = GridSearchCV(KBClassifier("ib1", {"metric": "mvdm"}), {"params__k": [3]}, cv=2).fit(*split(TRAIN))
+    assert search.best_estimator_.params == {"metric": "mvdm", "k": 3}
+    assert search.best_estimator_.classifier_.learner.params.k == 3
+
+
+def test_saving_keeps_the_corrections_of_the_version_before(store):
+    store.train("m", TRAIN[:40], learner="ib1")
+    store.learn("m", [TEST[0]], label="taught")
+    store.forget("m", 1)
+    assert KBClassifier("c45").fit(*split(TRAIN)).save(store, "m").instances == len(TRAIN)
+    assert store.model("m").classify(TEST[0]).label == "taught"
+    assert store.train("m", TRAIN).reapplied == {"taught": 1, "forgotten": 1}

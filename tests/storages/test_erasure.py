@@ -77,6 +77,14 @@ def test_nothing_brings_an_erased_instance_back(store):
     assert store.learn("new", ["Elm Terrace is closed for road works"], label="parcel").learned
 
 
+@pytest.mark.parametrize(("first", "second"), [("contacts", "none"), ("none", "contacts")])
+def test_an_erased_text_stays_out_of_a_model_that_cleans_differently(store, first, second):
+    rows = [*TEXTS, {"text": "<p>14 Elm Terrace, write to ann@example.org</p>", "class": "parcel"}]
+    store.train("m", rows, clean=first)
+    store.erase("elm terrace")
+    assert store.train("other", rows, clean=second).reapplied["erased"] == 1
+
+
 def test_a_row_of_a_table_stays_out_when_columns_come_and_go(store):
     rows = [{"town": f"t{n % 9}", "plan": "ab"[n % 2], "age": n % 7, "y": n % 2} for n in range(40)]
     rows[5] |= {"town": "Ambridge"}

@@ -1,0 +1,78 @@
+import csv
+import io
+import random
+from pathlib import Path
+
+import pytest
+from support import json_lines
+
+TOPICS = {"parcel": ["parcel", "courier", "delivery"], "invoice": ["invoice", "charge", "receipt"]}
+TOPICS["login"] = ["password", "login", "account"]
+
+
+def tickets(count, seed):
+    chance = random.Random(seed)
+    labels = [list(TOPICS)[n % 3] for n in range(count)]
+    return [{"text": f"{' '.join(chance.sample(TOPICS[c], 2))} case {n}", "queue": c} for n, c in enumerate(labels)]
+
+
+@pytest.fixture
+def model(store):
+    store.train("m", tickets(90, 1))
+    return store.model("m")
+
+
+def test_suggestions_are_uncertain_and_unlike_each_other(model):
+    clear = [row["text"] for row in tickets(60, 2)]
+    alike = [f"the courier sent a receipt {word}" for word in ("today", "again", "twice", "late")]
+    texts = [*clear, *alike, alike[0], "", "password for the charge"]
+    first, second = model.suggest(texts, top=2)
+    assert {first.values["text"] in alike, second.values["text"] in alike} == {True, False}
+    assert "password for the charge" in (texts[first.row - 1], texts[second.row - 1])
+    assert len(model.suggest(texts, top=1000)) == len(set(texts)) - 1
+
+
+def test_batches_change_nothing_and_labelled_rows_are_passed_over(model):
+    rows = [row | {"queue": row["queue"] if n % 2 else ""} for n, row in enumerate(tickets(30_000, 3))]
+    Path("pool.csv").write_text("text,queue\n" + "".join(f"{r['text']},{r['queue']}\n" for r in rows))
+    picked = model.suggest("pool.csv", top=5)
+    assert picked == model.suggest(rows, top=5)
+    assert [(each.row % 2, each.values["text"]) for each in picked] == [(1, rows[e.row - 1]["text"]) for e in picked]
+
+
+def test_the_sheet_can_be_filled_in_and_taught(store, model, kb):
+    Path("inbox.csv").write_text('id,text,note\n7,"the courier\nsent a receipt",=1+1\n8,password for the charge,\n')
+    sheet = list(csv.DictReader(io.StringIO(kb("suggest", "m", "inbox.csv").stdout)))
+    assert list(sheet[0]) == ["id", "text", "note", "guess", "queue"]
+    assert sorted((row["id"], row["note"], row["queue"]) for row in sheet) == [("7", "'=1+1", ""), ("8", "", "")]
+    with Path("filled.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, sheet[0])
+        writer.writeheader()
+        writer.writerows(row | {"queue": "login" if row["id"] == "7" else ""} for row in sheet)
+    assert "Left out 1 row with no label" in kb("learn", "m", "filled.csv").stderr
+    assert model.classify("the courier\nsent a receipt").confidence == 1
+    assert [line["row"] for line in json_lines(kb("suggest", "m", "inbox.csv", "--json"))] == [2]
+
+
+def test_an_audit_finds_planted_labels_and_its_output_relabels_them(store, kb):
+    rows = tickets(150, 4)
+    planted = {10: "login", 50: "parcel", 99: "invoice"}
+    store.train("m", [row | {"queue": planted.get(n, row["queue"])} for n, row in enumerate(rows, 1)])
+    found = json_lines(kb("audit", "m", "--top", 3, "--json"))
+    assert {each["id"]: (each["label"], each["suggested"]) for each in found} == {
+        n: (label, rows[n - 1]["queue"]) for n, label in planted.items()
+    }
+    Path("suspects.csv").write_text(kb("audit", "m", "--top", 3).stdout)
+    kb("relabel", "m", "--input", "suspects.csv")
+    assert [each.label for each in store.model("m").query("instances")] == [row["queue"] for row in rows]
+    assert list(store.model("m").audit()) == []
+    assert json_lines(kb("forget", "m", "--input", "suspects.csv", "--json"))[0]["forgotten"] == [10, 50, 99]
+
+
+def test_an_audit_names_contradictions_and_classes_that_overlap(store, kb):
+    rows = [row | {"queue": "sign-in"} if n % 6 == 2 else row for n, row in enumerate(tickets(120, 5))]
+    store.train("m", [*rows, rows[0] | {"queue": "invoice"}])
+    found = store.model("m").audit()
+    assert [each.ids for each in found.contradictions] == [{"parcel": [1], "invoice": [121]}]
+    assert [set(each.classes) for each in found.overlaps] == [{"login", "sign-in"}]
+    assert "login and sign-in" in kb("audit", "m").stderr
