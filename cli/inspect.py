@@ -9,6 +9,7 @@ import kbstore
 from kbstore.learners.support.errors import counted
 from kbstore.learners.tables.values import spell
 from kbstore.learners.training.registry import catalogue
+from kbstore.reports.summaries import estimate_lines, importance_lines, policy_lines
 
 from . import options as o
 from .leaderboard import show_selection
@@ -94,6 +95,7 @@ def show_model(
         "message": shown.message,
     }
     show(*column_lines(shown.label, shown.columns), *(f"  {key}: {value}" for key, value in facts.items() if value))
+    show(*estimate_lines(shown.estimate), *importance_lines(shown.importance), *policy_lines(shown.policy))
     if shown.selection:
         show_selection(shown.selection)
     if shown.learned:

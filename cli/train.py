@@ -7,9 +7,9 @@ import typer
 import kbstore
 from kbstore import Change
 from kbstore.learners.support.errors import counted
+from kbstore.reports.summaries import estimate_lines
 
 from . import options as o
-from .leaderboard import estimate_lines
 from .lines import column_lines, recipe_text, report
 
 app = typer.Typer()

@@ -9,6 +9,7 @@ from .learners.contract import Explanation
 from .learners.support.errors import InputError, KBError, NotFoundError, StoreError, UsageError
 from .learners.training.registry import register
 from .model import Model
+from .policy import PolicyReport
 from .reports.html import write_html
 from .results import Change, Erased, Rollback, VersionInfo
 from .store import Store, open
@@ -24,6 +25,7 @@ __all__ = [
     "KBError",
     "Model",
     "NotFoundError",
+    "PolicyReport",
     "Ranked",
     "Rollback",
     "Store",

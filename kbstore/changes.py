@@ -61,11 +61,11 @@ def train(
     reading: Reading,
 ) -> Change:
     """Train the next version of `name` by its recipe, with the `given` options on top."""
-    rows = _once(lambda roles: read(data, roles, **reading))
+    rows = read_once(lambda roles: read(data, roles, **reading))
     file_reading = Reading(
         header=reading.get("header"), encoding=reading.get("encoding"), input_format=reading.get("input_format")
     )
-    outside = None if out_of_scope is None else _once(lambda schema: read(out_of_scope, schema, **file_reading))
+    outside = None if out_of_scope is None else read_once(lambda schema: read(out_of_scope, schema, **file_reading))
 
     def make(basis: Basis) -> list[Draft]:
         earlier = None if fresh else basis.current
@@ -82,6 +82,7 @@ def train(
             bans=basis.bans,
             use=given.use,
             force=given.force,
+            policy=basis.current.classifier.policy if basis.current else None,
             out_of_scope=outside,
             read=lambda path, schema: read(path, schema, encoding=reading.get("encoding")),
             names=lambda roles: lookups.check(recipe.interface, table, roles),
@@ -112,7 +113,7 @@ def learn(
     repository: Repository, ref: Ref, act: Act, data: Data, given: teaching.Given, lookups: Lookups, reading: Reading
 ) -> Change:
     """Teach examples to the version of a name or tag."""
-    examples = _once(lambda schema: read(data, schema, **reading))
+    examples = read_once(lambda schema: read(data, schema, **reading))
 
     def teach(old: Trained, basis: Basis, signature: Signature) -> Outcome:
         schema = old.classifier.schema
@@ -238,7 +239,7 @@ def reported(made: Sequence[tuple[VersionInfo, Outcome]], *, estimate: bool = Fa
         recipe=outcome.trained.recipe.as_dict(),
         repeats_recipe=outcome.repeats_recipe,
         reapplied=outcome.reapplied,
-        estimate=classifier.selection["estimate"] if estimate and classifier.selection else None,
+        estimate=classifier.estimate.as_dict() if estimate and classifier.estimate else None,
         learned=outcome.learned,
         forgotten=outcome.forgotten,
         relabelled=outcome.relabelled,
@@ -254,7 +255,7 @@ def _side_effects(repository: Repository, change: Change) -> list[SideEffect]:
     return side_effects(old, new, change.learned)
 
 
-def _once(reader: Callable[[Any], Table]) -> Callable[[Any], Table]:
+def read_once(reader: Callable[[Any], Table]) -> Callable[[Any], Table]:
     """Keep the first table that is read: the work may be done twice, and an iterator can be read only once."""
     tables: list[Table] = []
 

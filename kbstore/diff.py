@@ -105,6 +105,7 @@ def _settings(trained: Trained) -> dict[str, Any]:
     settings = {"learner": learner.name, **learner.settings, "label": schema.label}
     settings |= {f"column {name}": kind for name, kind in schema.kinds.items()}
     settings |= {name: recipe.get(name) for name in ("key", "group", "time", "ignore", "monotone", "clean")}
+    settings |= classifier.policy.settings() if classifier.policy else {}
     return settings | {"threshold": classifier.calibration.threshold, "interface": schema.interface}
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from .learners.answering.importance import column_importance
 from .learners.contract import Learner, Part
 from .learners.instances import Instance
 from .learners.support.errors import NotFoundError, UsageError, guess, suggest
@@ -36,6 +38,11 @@ class Description(VersionInfo):
     threshold_measure: str
     selection: dict[str, Any] | None
     """Where `auto` chose the learner: why, and the leaderboard."""
+    estimate: dict[str, Any] | None
+    """What to expect on new data, as of the last training."""
+    policy: dict[str, Any] | None
+    importance: dict[str, float]
+    """Each column's share of the importance, the greatest first."""
     learned: list[str]
     """The tree, rules, prototypes or weights, as lines."""
 
@@ -72,6 +79,9 @@ def describe(loaded: Loaded, depth: int | None) -> Description:
         threshold=classifier.calibration.threshold,
         threshold_measure=classifier.calibration.measure,
         selection=classifier.selection,
+        estimate=classifier.estimate.as_dict() if classifier.estimate else None,
+        policy=classifier.policy.as_dict() if classifier.policy else None,
+        importance=column_importance(classifier),
         learned=list(learner.describe(depth)),
     )
 
@@ -95,14 +105,19 @@ def query(
 ) -> Iterator[Part]:
     """Return the instances or parts of one `kind` that pass every given filter."""
     learner = loaded.classifier.learner
-    kinds = ["instances", *learner.part_kinds()]
+    policy = loaded.classifier.policy
+    written = [rule.owned_by(learner) for rule in policy.rules] if policy else []
+    kinds = list(dict.fromkeys(["instances", *learner.part_kinds(), *(["rules"] if written else [])]))
     if kind not in kinds:
         raise UsageError(f"A {learner.name} model has no {kind}.{guess(kind, kinds)} It has {' and '.join(kinds)}.")
-    if label is not None and label not in learner.features.classes:
-        raise NotFoundError(f"The model has no class {label!r}.{suggest(label, learner.features.classes)}")
+    classes = loaded.classifier.classes if kind == "rules" else learner.features.classes
+    if label is not None and label not in classes:
+        raise NotFoundError(f"The model has no class {label!r}.{suggest(label, classes)}")
     if (taught or key is not None) and kind != "instances":
         raise UsageError("Only instances are taught, or have a key.")
     parts = _instances(loaded, label, key, taught=taught) if kind == "instances" else learner.parts(kind)
+    if kind == "rules":
+        parts = chain(written, parts)
     mentioned = _feature_test(feature, learner.data.schema.named("text"))
     return (part for part in parts if label in (None, part.label) and part.support >= min_support and mentioned(part))
 

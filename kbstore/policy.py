@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .changes import _once as read_once
+from .changes import read_once
 from .interface import Lookups
 from .learners.answering.classifier import Classifier
 from .learners.answering.decisions import class_number

@@ -97,7 +97,7 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         schema, learner = trained.classifier.schema, trained.classifier.learner
         kinds: dict[str, Any] = {kind: schema.named(kind) or None for kind in ("text", "nominal", "numeric")}
         estimator = cls(learner.name, dict(learner.settings), **kinds)
-        estimator.trained_, estimator.classes_ = trained, np.array(sorted(learner.features.classes), object)
+        estimator.trained_, estimator.classes_ = trained, np.array(sorted(trained.classifier.classes), object)
         estimator.n_features_in_ = len(schema.kinds)
         if list(schema.kinds) != _positional(len(schema.kinds)):
             estimator.feature_names_in_ = np.array(list(schema.kinds), object)

@@ -16,7 +16,9 @@ from .learners.training import teaching
 from .learners.training.recipe import Options
 from .learners.training.trained import Trained
 from .model import Model
+from .policy import Costs, PolicyOptions, PolicyReport, change_policy
 from .readers import Data, Reading, read
+from .readers.rules_file import Rules
 from .results import Change, Erased, LogEntry, Move, Rollback, VersionInfo
 from .storages import retrying
 from .tokens import Tokens
@@ -213,6 +215,35 @@ class Store:
         """
         act = changes.act("forget", author, message)
         return changes.forget(self._db, movable(name), act, targets_from(ids, key, label), keep_out=keep_out)
+
+    def policy(
+        self,
+        name: str,
+        *,
+        precision: float | None = None,
+        on: Data | None = None,
+        cost: Costs | None = None,
+        rules: Rules | None = None,
+        unset: Columns = (),
+        message: str = "",
+        author: str | None = None,
+        database: str | None = None,
+        **reading: Unpack[Reading],
+    ) -> PolicyReport:
+        """Make a version of `name` that decides in another way, without training. With no options, report the policy.
+
+        Args:
+            precision: Abstain so that at least this share of the answers is right.
+            on: Labelled real cases to measure that on, in place of held-out rows. Only a file's path is kept.
+            cost: For some classes, how many ordinary errors it costs to miss one. 1 removes a cost.
+            rules: The path of a rules file, or the list that one holds. They replace the earlier rules.
+            unset: Any of `precision`, `on`, `cost` and `rules`, to drop first.
+
+        Raises `InputError` for a rule that does not suit the model, or a precision that cannot be promised.
+        """
+        options = PolicyOptions(precision, on, cost or {}, rules, spell_all(unset))
+        act = changes.act("policy", author, message)
+        return change_policy(self._db, check_name(name), act, options, Lookups(database), reading)
 
     def relabel(
         self,

@@ -18,6 +18,7 @@ from ..results import VersionInfo
 from ..storages import Interrupted, retrying, storage_at
 from .catalog import Catalog
 from .detached import Copies
+from .following import catch_up
 from .history import CURRENT, Act, History, Version
 from .refs import Ref
 
@@ -114,6 +115,7 @@ class Repository:
             transaction = self._begin(Catalog(connection, self.storage.location))
             yield transaction
             transaction.commit()
+        catch_up()
 
     @retrying
     def load(self, ref: Ref) -> Loaded:
@@ -174,7 +176,9 @@ class Repository:
                     raise Interrupted(f"Other writers kept changing {ref.name}. Nothing was stored; try again.")
                 return self._commit(catalog, ref.name, act, made[state])
 
-        return attempt()
+        committed = attempt()
+        catch_up()
+        return committed
 
     def close(self) -> None:
         """Release the storage and the cached copies."""

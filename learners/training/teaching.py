@@ -194,6 +194,9 @@ def with_labels(rows: Rows, schema: Schema, labels: Cells) -> Rows:
 def refitted(old: Classifier, rows: Rows, corrections: Sequence[Correction] = ()) -> Classifier:
     """Fit the learner of `old` afresh on these rows, which `corrections` made of its instances."""
     base = InstanceBase(old.schema.label, old.base.next_id).added(rows, reuse=old.base.pages)
+    for correction in corrections:
+        if old.policy and correction.action == "rename class" and correction.old_label and correction.label:
+            old = old.replace(policy=old.policy.renamed(correction.old_label, correction.label))
     return refit(old, base, afresh=True)
 
 

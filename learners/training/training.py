@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..answering.classifier import Classifier
+from ..answering.policy import Policy
 from ..encoding.dataset import Rows
 from ..encoding.features import Features
 from ..encoding.inference import Roles, infer
@@ -19,6 +20,7 @@ from .corrections import Corrections
 from .erasures import Bans
 from .fingerprints import HashedRows
 from .fitting import Method, fit
+from .policies import kept_rows
 from .reapplying import corrected, kept_ids, recast, with_forgotten_rows_found
 from .recipe import OutOfScope, Recipe
 from .recipe_columns import check_rows, roles_for
@@ -38,6 +40,8 @@ class Context:
     """Columns that are inputs even if they look like ids."""
     force: bool = False
     """Accept data with far fewer rows than the recipe's."""
+    policy: Policy | None = None
+    """The policy to keep, which outlives a fresh start too."""
     out_of_scope: Callable[[Schema], Table] | None = None
     """Reads new out-of-scope examples, in place of the recipe's."""
     read: Callable[[str, Schema], Table] | None = None
@@ -68,7 +72,11 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
         raise InputError(f"All {source.rows:,} rows of {source.source} were forgotten or erased earlier.")
     outside = _out_of_scope(recipe, schema, context)
     unlabelled = context.read(recipe.unlabelled, schema) if recipe.unlabelled and context.read else None
-    method = Method(recipe.learner, recipe.settings, outside, unlabelled, recipe.interface, names)
+    read = context.read
+    traffic = kept_rows(context.policy, lambda path: read(path, schema)) if read else None
+    method = Method(
+        recipe.learner, recipe.settings, outside, unlabelled, recipe.interface, names, context.policy, traffic
+    )
     classifier, fit_warnings = fit(
         schema,
         rows,
