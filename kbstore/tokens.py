@@ -3,25 +3,17 @@
 import hashlib
 import hmac
 import secrets
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
-from typing import Any, Protocol
+from typing import Any
 
 from .learners.support.errors import NotFoundError, UsageError, suggest
+from .store_settings import HasSettings
 
 SECTION = "tokens"
 ROLES = ("answer", "review", "admin")
 """Each role may do all that those before it may."""
 LONGEST_NAME = 100
-
-
-class Settings(Protocol):
-    """The part of a `Store` that keeps tokens."""
-
-    def settings(self, section: str) -> dict[str, Any]: ...
-
-    def update_settings(self, section: str, change: Callable[[dict[str, Any]], object]) -> object: ...
 
 
 @dataclass(frozen=True)
@@ -53,7 +45,7 @@ def digest(key: str) -> str:
 class Tokens:
     """What `Store.tokens` returns."""
 
-    def __init__(self, store: Settings) -> None:
+    def __init__(self, store: HasSettings) -> None:
         self._store = store
 
     def add(self, name: str, role: str) -> str:

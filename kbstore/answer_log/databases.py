@@ -19,7 +19,7 @@ _TABLES = (
         id TEXT PRIMARY KEY, time DOUBLE PRECISION NOT NULL, source TEXT NOT NULL, name TEXT NOT NULL,
         ref TEXT NOT NULL, version INTEGER NOT NULL, item TEXT NOT NULL, content TEXT NOT NULL, best TEXT NOT NULL,
         answered INTEGER NOT NULL, unseen INTEGER NOT NULL, confidence DOUBLE PRECISION NOT NULL,
-        margin DOUBLE PRECISION NOT NULL, score DOUBLE PRECISION NOT NULL)""",
+        margin DOUBLE PRECISION NOT NULL)""",
     "CREATE INDEX IF NOT EXISTS kb_answers_by_time ON kb_answers (name, source, time)",
     "CREATE INDEX IF NOT EXISTS kb_answers_by_margin ON kb_answers (name, source, margin)",
     """CREATE TABLE IF NOT EXISTS kb_holds (

@@ -15,9 +15,11 @@ Source = Literal["log", "upload"]
 Matches = Callable[[str, str | None, dict[str, str]], bool]
 """Given a logged answer's model name, key and cells, whether it is meant."""
 
+ID_PATTERN = "^[0-9a-f]{32}$"
 ROWS_A_STATEMENT = 500
-_COLUMNS = "id, time, source, name, ref, version, item, content, best, answered, unseen, confidence, margin, score"
-_NOT_HELD = "item NOT IN (SELECT item FROM kb_holds WHERE name = ? AND until > ?)"
+_COLUMNS = "id, time, source, name, ref, version, item, content, best, answered, unseen, confidence, margin"
+_SERVED_SINCE = "name = ? AND source = 'log' AND time >= ?"
+_WAITING = "name = ? AND source = ? AND item NOT IN (SELECT item FROM kb_holds WHERE name = ? AND until > ?)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,13 +41,16 @@ class LoggedAnswer:
     confidence: float
     margin: float
     """By how much the first class's confidence leads the second's."""
-    score: float
-    """The learner's score for the first class, before calibration."""
 
     @staticmethod
     def new_id() -> str:
         """An id that cannot be guessed. It begins with the time, so that the table's index grows at one end."""
         return f"{time.time_ns() // 1_000_000:012x}{os.urandom(10).hex()}"
+
+    @staticmethod
+    def time_of(answer_id: str) -> float:
+        """When an id was made. `answer_id` must match `ID_PATTERN`."""
+        return int(answer_id[:12], 16) / 1000
 
     @property
     def name(self) -> str:
@@ -65,25 +70,27 @@ class LoggedAnswer:
         """Users' text is written as JSON, since PostgreSQL's text cannot hold a zero byte."""
         content = json.dumps([self.key, self.cells], ensure_ascii=False)
         where = self.id, self.time, self.source, self.name, self.ref, self.version
-        outcome = int(self.answered), int(self.unseen), self.confidence, self.margin, self.score
+        outcome = int(self.answered), int(self.unseen), self.confidence, self.margin
         return *where, self.item, content, json.dumps(self.best), *outcome
 
     @classmethod
     def from_row(cls, row: Sequence[Any]) -> Self:
-        answer_id, when, source, _, ref, version, _, content, best, answered, unseen, confidence, margin, score = row
+        answer_id, when, source, _, ref, version, _, content, best, answered, unseen, confidence, margin = row
         key, cells = json.loads(content)
-        outcome = json.loads(best), bool(answered), bool(unseen), confidence, margin, score
+        outcome = json.loads(best), bool(answered), bool(unseen), confidence, margin
         return cls(answer_id, when, source, ref, version, key, cells, *outcome)
 
 
 class Outcome(NamedTuple):
     """What monitoring needs of a logged answer."""
 
+    time: float
     best: str
     answered: bool
     unseen: bool
     confidence: float
-    score: float
+    ref: str
+    version: int
 
 
 class Period(NamedTuple):
@@ -127,13 +134,13 @@ class AnswerLog:
         found = {answer.id: answer for answer in map(LoggedAnswer.from_row, rows)}
         return [found[each] for each in ids if each in found]
 
-    def latest(self, name: str, most: int) -> list[Outcome]:
-        """A model's latest answers, newest first."""
-        columns = ", ".join(Outcome._fields)
-        sql = f"SELECT {columns} FROM kb_answers WHERE name = ? AND source = 'log' ORDER BY time DESC LIMIT ?"
-        rows = self._execute(sql, (name, most))
-        classes = {best: json.loads(best) for best in {row[0] for row in rows}}
-        return [Outcome(classes[best], bool(answered), bool(unseen), *rest) for best, answered, unseen, *rest in rows]
+    def outcomes(self, name: str, most: int, *, since: float = 0, newest: bool) -> list[Outcome]:
+        """A model's newest answers, newest first, or else its oldest, oldest first."""
+        order = "time DESC" if newest else "time"
+        sql = f"SELECT {', '.join(Outcome._fields)} FROM kb_answers WHERE {_SERVED_SINCE} ORDER BY {order} LIMIT ?"
+        rows = self._execute(sql, (name, since, most))
+        classes = {best: json.loads(best) for best in {row[1] for row in rows}}
+        return [Outcome(when, classes[best], *rest) for when, best, *rest in rows]
 
     def periods(self, name: str, seconds: int, count: int) -> list[Period]:
         """A model's answers in the last `count` periods, oldest first. Periods with no answer are left out."""
@@ -141,16 +148,19 @@ class AnswerLog:
         # PostgreSQL rounds where SQLite truncates, so the time is rounded first.
         number = f"CAST(ROUND(time - 0.5) AS BIGINT) / {seconds:d}"
         means = "AVG(answered), AVG(unseen), AVG(confidence)"
-        chosen = "name = ? AND source = 'log' AND time >= ?"
-        sql = f"SELECT {number}, COUNT(*), {means} FROM kb_answers WHERE {chosen} GROUP BY 1 ORDER BY 1"
+        sql = f"SELECT {number}, COUNT(*), {means} FROM kb_answers WHERE {_SERVED_SINCE} GROUP BY 1 ORDER BY 1"
         return [Period(n * seconds, size, *map(float, rest)) for n, size, *rest in self._execute(sql, (name, since))]
 
     def waiting(self, name: str, source: Source, most: int) -> list[LoggedAnswer]:
         """The least certain cases that nobody holds, each once."""
-        chosen = f"name = ? AND source = ? AND {_NOT_HELD}"
-        sql = f"SELECT {_COLUMNS} FROM kb_answers WHERE {chosen} ORDER BY margin LIMIT ?"
+        sql = f"SELECT {_COLUMNS} FROM kb_answers WHERE {_WAITING} ORDER BY margin LIMIT ?"
         answers = map(LoggedAnswer.from_row, self._execute(sql, (name, source, name, time.time(), most)))
         return list({answer.item: answer for answer in answers}.values())
+
+    def count_waiting(self, name: str, source: Source, most: int) -> int:
+        """How many cases nobody holds, counting no further than `most`."""
+        sql = f"SELECT COUNT(*) FROM (SELECT DISTINCT item FROM kb_answers WHERE {_WAITING} LIMIT ?) AS items"
+        return int(self._execute(sql, (name, source, name, time.time(), most))[0][0])
 
     def held(self, name: str) -> set[str]:
         """The items that are being reviewed, or were lately skipped or decided."""

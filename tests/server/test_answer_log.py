@@ -12,9 +12,7 @@ from kbstore.answer_log import AnswerLog, LoggedAnswer, erase_logged
 
 def logged(text, *, ref="m", key=None, source="log", age=0.0, margin=0.5, answered=True):
     when, cells = time.time() - age, {"text": text}
-    return LoggedAnswer(
-        LoggedAnswer.new_id(), when, source, ref, 3, key, cells, "a", answered, False, 0.75, margin, 1.0
-    )
+    return LoggedAnswer(LoggedAnswer.new_id(), when, source, ref, 3, key, cells, "a", answered, False, 0.75, margin)
 
 
 def mentions_elm(name, key, cells):

@@ -1,15 +1,29 @@
-"""Erasing from every log that a store has noted."""
+"""A store notes where its logs are, so that erasing reaches every one."""
 
 import os
 import shlex
 from collections.abc import Iterable
 from contextlib import closing
 
-from ..learners.support.errors import StoreError
+from ..learners.support.errors import NotFoundError, StoreError, suggest
+from ..store_settings import HasSettings
 from .log import AnswerLog, Matches
 
 SECTION = "answer_logs"
 """The section of the store's settings whose keys are the places of its logs."""
+
+
+def note_log(store: HasSettings, place: str) -> None:
+    """Note the place of a log, unless it is noted already."""
+    if place not in store.settings(SECTION):
+        store.update_settings(SECTION, lambda places: places.update({place: True}))
+
+
+def forget_log(store: HasSettings, place: str) -> None:
+    """Stop erasing from a log that is gone. Raises `NotFoundError` if the store has no note of `place`."""
+    if place not in (noted := store.settings(SECTION)):
+        raise NotFoundError(f"The store has no note of a log at {place!r}.{suggest(place, noted)}")
+    store.update_settings(SECTION, lambda places: places.pop(place, None))
 
 
 def erase_logged(places: Iterable[str], matches: Matches, *, dry_run: bool = False, store_url: str = "") -> int:

@@ -1,0 +1,136 @@
+"""The HTTP API. Each route is one call of the Python API, and its docstring is its entry in the OpenAPI page."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi.responses import JSONResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from starlette.concurrency import run_in_threadpool
+
+from ..answer_log.log import ID_PATTERN
+from ..learners.support.errors import KBError
+from ..store import Store
+from . import bodies
+from .access import Admin, Reviewer
+from .answering import answer
+from .review import ReviewCase
+from .service import service_of
+from .teacher import Course
+
+router = APIRouter(route_class=bodies.JsonRoute)
+AnswerId = Annotated[str, Path(pattern=ID_PATTERN, description="The `id` that came with the answer.")]
+Name = Annotated[str, Query(description="The model's name.")]
+Json = dict[str, Any]
+
+
+@router.post("/v1/classify", tags=["answer"])
+async def classify(request: Request, body: bodies.Classify) -> JSONResponse:
+    """Rank the classes for each case. The reply has `answers`, each as `kb classify --json` gives it.
+
+    With an answer log, each has an `id`. Explanations quote stored examples only to the roles `review` and `admin`.
+    """
+    answers = await answer(service_of(request), body, content=request.state.token.may("review"))
+    return JSONResponse({"answers": answers})
+
+
+@router.post("/v1/explain", tags=["answer"])
+async def explain(request: Request, body: bodies.Classify) -> JSONResponse:
+    """Classify, and give each answer its `explanation`."""
+    return await classify(request, body.model_copy(update={"explain": True}))
+
+
+@router.get("/v1/models", tags=["answer"])
+def models(request: Request) -> Json:
+    """List the current version of each model, as `models`. Only reviewers get its message."""
+    hidden = {} if request.state.token.may("review") else {"message": ""}
+    return {"models": [info.as_dict() | hidden for info in service_of(request).store.models()]}
+
+
+@router.post("/v1/learn", tags=["review"])
+async def learn(request: Request, body: bodies.Learn, token: Reviewer) -> Json:
+    """Teach examples. The reply is that of `kb learn --json`, and comes once they are committed.
+
+    Lessons of one author that arrive together may share a version.
+    """
+    examples = [(each.case, each.label) for each in body.examples]
+    return await service_of(request).learn(Course(body.model, token.name, body.message), examples)
+
+
+@router.post("/v1/relabel", tags=["review"])
+async def relabel(request: Request, body: bodies.Relabel, token: Reviewer) -> Json:
+    """Give stored instances, or a whole class, another label."""
+    options = body.model_dump(exclude={"model"})
+    return await service_of(request).change(Store.relabel, body.model, author=token.name, **options)
+
+
+@router.post("/v1/forget", tags=["review"])
+async def forget(request: Request, body: bodies.Forget, token: Reviewer) -> Json:
+    """Remove stored instances. Later trainings leave them out too."""
+    return await service_of(request).change(Store.forget, body.model, body.ids, message=body.message, author=token.name)
+
+
+@router.get("/v1/log", tags=["review"])
+def log(request: Request, model: Name, _: Reviewer) -> Json:
+    """List a model's `versions`, newest first, each with its author and its moves."""
+    return {"versions": [entry.as_dict() for entry in service_of(request).store.log(model)]}
+
+
+@router.get("/v1/answers/{id}", tags=["review"])
+def logged_answer(request: Request, id: AnswerId, _: Reviewer) -> Json:
+    """Look up a logged answer, with its `case` and the `explanation` of the version that gave it."""
+    service = service_of(request)
+    entry = service.recorder.find(id)
+    again = service.models.get(entry.model).model.classify(entry.cells)
+    time = datetime.fromtimestamp(entry.time, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    given = {"id": id, "time": time, "key": entry.key, "case": entry.cells}
+    if not entry.answered:  # Perhaps for the request's `min_confidence`.
+        given["label"] = None
+    return again.as_dict(3) | given | {"explanation": again.explain(content=True).as_dict()}
+
+
+@router.post("/v1/answers/{id}/correct", tags=["review"])
+async def correct(request: Request, id: AnswerId, body: bodies.Correct, token: Reviewer) -> Json:
+    """Teach a logged answer's case its right label, under the name or tag that was asked."""
+    service = service_of(request)
+    case = ReviewCase.of_answer(await run_in_threadpool(service.recorder.find, id))
+    change = await service.correct(case, body.label, token.name, body.message)
+    with suppress(KBError):  # The lesson is committed. At worst its case stays in the queue.
+        await run_in_threadpool(service.review.close, case, "api", skipped=False)
+    return change
+
+
+@router.get("/v1/drift", tags=["review"])
+def drift(request: Request, model: Name, _: Reviewer) -> Json:
+    """Compare a model's latest logged answers with its training. `alert` says whether they have drifted."""
+    return service_of(request).drift(model).as_dict()
+
+
+@router.post("/v1/tag", tags=["admin"])
+async def tag(request: Request, body: bodies.Tag, token: Admin) -> Json:
+    """Point a tag at a version."""
+    return await service_of(request).change(Store.tag, body.model, body.tag, author=token.name)
+
+
+@router.post("/v1/rollback", tags=["admin"])
+async def rollback(request: Request, body: bodies.Rollback, token: Admin) -> Json:
+    """Return a name or tag to where it was before. Nothing is destroyed."""
+    options = body.model_dump(exclude={"model"})
+    return await service_of(request).change(Store.rollback, body.model, author=token.name, **options)
+
+
+@router.get("/metrics", tags=["answer"], response_class=Response)
+def metrics(request: Request) -> Response:
+    """Report to Prometheus, for all the workers together."""
+    service, versions = service_of(request), []
+    with suppress(KBError):  # The counters matter most while the store is away.
+        versions = service.store.models()
+    text = service.metrics.text(versions, service.drifts(info.name for info in versions))
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+@router.get("/health", tags=["public"], openapi_extra={"security": []})
+async def health(request: Request) -> Json:
+    """Say that the server is up. `status` is `ok`, or `degraded` while loaded models answer without the store."""
+    return {"status": "degraded" if service_of(request).models.watcher.failing else "ok"}

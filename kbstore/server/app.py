@@ -1,0 +1,88 @@
+"""The ASGI application."""
+
+import atexit
+import os
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.staticfiles import StaticFiles
+
+from ..store import location_of
+from . import api, errors
+from .guard import Guard
+from .pages import browsing, login, reference, reviewing
+from .service import Service
+from .settings import LOG_DAYS, Settings
+
+
+def create_app(
+    store: str | os.PathLike[str] | None = None,
+    *,
+    log: str | os.PathLike[str] | None = None,
+    log_days: float = LOG_DAYS,
+    allow_hosts: Iterable[str] = (),
+) -> FastAPI:
+    """Return the API and the pages as an application that a host can run or mount. It makes no token.
+
+    Args:
+        store: A path or URL. By default `KB_STORE`, or else `kb.fs`.
+        log: A path or a PostgreSQL URL at which to log answers.
+        log_days: How long logged answers are kept.
+        allow_hosts: The host names under which the pages are served, beside those of loopback.
+
+    Raises:
+        NotFoundError: There is no store.
+    """
+    app = application(Settings(location_of(store), None if log is None else os.fspath(log), log_days, (*allow_hosts,)))
+    atexit.register(app.state.service.close)  # A mounted application is not told of its host's shutdown.
+    return app
+
+
+def application(settings: Settings) -> FastAPI:
+    service = Service(settings)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        service.start()
+        service.teacher.prepare()
+        yield
+        service.close()
+
+    handlers: dict[Any, Any] = {HTTPException: errors.handle, RequestValidationError: errors.handle}
+    app = FastAPI(
+        title="kb",
+        version=version("kbstore"),
+        description="Send `Authorization: Bearer TOKEN`. A route's tag is the least role that may call it. "
+        'An error is `{"error": MESSAGE}`.',
+        docs_url=None,  # FastAPI's own pages load scripts from another host.
+        redoc_url=None,
+        exception_handlers=handlers,
+        lifespan=lifespan,
+    )
+    app.state.service = service
+    app.add_middleware(Guard, service=service)
+    app.include_router(api.router)
+    for pages in (login, browsing, reviewing, reference):
+        app.include_router(pages.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(packages=[(f"{__package__}.pages", "static")]))
+    _describe_tokens_and_errors(app.openapi())
+    return app
+
+
+def _describe_tokens_and_errors(schema: dict[str, Any]) -> None:
+    """Amend the OpenAPI schema, which FastAPI keeps, with what the middleware and the error handlers do."""
+    schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    schema["security"] = [{"token": []}]
+    error = {"type": "object", "required": ["error"], "properties": {"error": {"type": "string"}}}
+    for name in ("HTTPValidationError", "ValidationError"):
+        schema["components"]["schemas"].pop(name, None)
+    for methods in schema["paths"].values():
+        for operation in methods.values():
+            operation["responses"].pop("422", None)
+            content = {"application/json": {"schema": error}}
+            operation["responses"]["default"] = {"description": "An error", "content": content}

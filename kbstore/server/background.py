@@ -1,0 +1,57 @@
+"""Work that goes on beside the requests."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+
+log = logging.getLogger("kbstore")
+COMPLAINT_SECONDS = 60
+
+
+class Repeater:
+    """Calls `work` again and again on a thread. A failure is logged, at most once a minute, and stops nothing."""
+
+    def __init__(self, work: Callable[[], object], seconds: float) -> None:
+        self._work, self._seconds = work, seconds
+        self._stopped = threading.Event()
+        self._thread: threading.Thread | None = None
+        self.failing = False
+
+    def start(self) -> None:
+        """Start the thread unless it is running. A forked child has none, so this is called for each request."""
+        if self._thread is None or not self._thread.is_alive():
+            self._thread = threading.Thread(target=self._run, daemon=True)
+            self._thread.start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        if self._thread is not None:
+            self._thread.join()
+
+    def _run(self) -> None:
+        quiet_until = 0.0
+        while not self._stopped.wait(self._seconds):
+            try:
+                self._work()
+                self.failing = False
+            except Exception as error:
+                self.failing = True
+                if time.monotonic() >= quiet_until:
+                    quiet_until = time.monotonic() + COMPLAINT_SECONDS
+                    log.error("%s", error)
+
+
+def end_with_parent(how: signal.Signals) -> None:
+    """Send this process a signal when its parent dies, so that a killed server leaves no process behind."""
+    parent = multiprocessing.parent_process()
+
+    def watch() -> None:
+        if parent is not None:
+            parent.join()
+            os.kill(os.getpid(), how)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,114 @@
+"""The bodies of the API's requests."""
+
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
+
+from fastapi import HTTPException, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema
+from pydantic_core import from_json
+
+from ..learners.support.errors import InputError
+from ..learners.tables.values import MISSING, spell
+
+MOST_CASES = 1000
+
+
+class JsonRoute(APIRoute):
+    """Reads a body as JSON whatever its declared type, as `curl -d` sends it, and refuses half a character."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handler = super().get_route_handler()
+
+        async def handle(request: Request) -> Response:
+            headers = [(b"content-type", b"application/json"), *request.scope["headers"]]
+            return await handler(_JsonRequest({**request.scope, "headers": headers}, request.receive))
+
+        return handle
+
+
+class _JsonRequest(Request):
+    async def json(self) -> Any:
+        try:
+            return from_json(await self.body())
+        except ValueError as error:
+            raise HTTPException(400, f"The body is not JSON: {error}.") from None
+
+
+def _case(value: Any) -> Any:
+    if not isinstance(value, str | dict):
+        raise ValueError("A case is a string, or an object of columns")
+    return value
+
+
+def _spelled(value: Any) -> str:
+    if not isinstance(value, str | int | float) or spell(value) in MISSING:
+        raise InputError("It must be a text or a number, and not empty")
+    return spell(value)
+
+
+Case = Annotated[Any, AfterValidator(_case), WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "object"}]})]
+Value = Annotated[Any, AfterValidator(_spelled), WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "number"}]})]
+Ref = Annotated[str, Field(description="NAME, NAME@3 or NAME@tag.")]
+Pointer = Annotated[str, Field(description="NAME or NAME@tag.")]
+Message = Annotated[str, Field(max_length=1000, description="A note for the model's log.")]
+Ids = Annotated[list[int], Field(max_length=MOST_CASES, description="Instance ids.")]
+
+
+class Body(BaseModel):
+    """An unknown field is refused, since it may be a misspelt option."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Classify(Body):
+    model: Ref
+    cases: list[Case] = Field(max_length=MOST_CASES, description=f"Up to {MOST_CASES:,} strings or objects.")
+    explain: bool = Field(False, description="Give the reason for each answer.")
+    top: int = Field(3, ge=0, description="How many classes to list; 0 lists all.")
+    min_confidence: float | None = Field(None, ge=0, le=1, description="Abstain below this confidence.")
+    keep: list[str] = Field([], max_length=100, description="Columns of the case to return as `kept`.")
+    probability: list[Value] = Field([], max_length=100, description="Classes to give `probabilities` for.")
+    why: str | None = Field(None, description="Explain this class, in place of the answer.")
+
+
+class Example(Body):
+    case: Case
+    label: Value
+
+
+class Learn(Body):
+    model: Pointer
+    examples: list[Example] = Field(min_length=1, max_length=MOST_CASES, description="Each a `case` and a `label`.")
+    message: Message = ""
+
+
+class Correct(Body):
+    label: Value = Field(description="The right class.")
+    message: Message = ""
+
+
+class Relabel(Body):
+    model: Pointer
+    to: Value = Field(description="The new class.")
+    ids: Ids = []
+    key: list[Value] = Field([], max_length=MOST_CASES, description="Values of the model's key column.")
+    label: Value = Field((), description="A whole class.")
+    message: Message = ""
+
+
+class Forget(Body):
+    model: Pointer
+    ids: Ids
+    message: Message = ""
+
+
+class Tag(Body):
+    model: Ref
+    tag: str = Field(description="The tag to point at that version.")
+
+
+class Rollback(Body):
+    model: Pointer
+    to: int | None = Field(None, ge=1, description="Go to this version, in place of the one before.")
+    keep_corrections: bool = Field(False, description="Apply the corrections that would be left behind.")

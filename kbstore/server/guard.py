@@ -1,0 +1,80 @@
+"""What every request passes through: the token check, the size limit, the security headers and the metrics."""
+
+import time
+
+from fastapi import HTTPException, Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from .errors import error_response
+from .service import Service
+
+MEGABYTE = 1 << 20
+MOST_BODY_BYTES = 4 * MEGABYTE
+MOST_UPLOAD_BYTES = 32 * MEGABYTE
+MOST_PUBLIC_BYTES = MEGABYTE
+_POLICY = (
+    b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    b"form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+)
+_HEADERS = [
+    (b"content-security-policy", _POLICY),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"same-origin"),
+    (b"cache-control", b"no-store"),
+]
+
+
+class Guard:
+    """ASGI middleware. It refuses a request before its body is read, and whether or not its route exists."""
+
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app, self._service = app, service
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        started, status = time.perf_counter(), 0
+        path = scope["path"].removeprefix(scope.get("root_path", ""))
+        public = path in ("/health", "/login") or path.startswith("/static/")
+        request = Request(scope)
+        request.state.path = path
+        self._service.start()
+
+        async def send_with_headers(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message["headers"], *_HEADERS]
+            await send(message)
+
+        try:
+            most = MOST_PUBLIC_BYTES
+            if not public:
+                request.state.token = await self._service.access.identify(request)
+                most = MOST_UPLOAD_BYTES if path == "/review/upload" else MOST_BODY_BYTES
+            await self._app(scope, _limited(receive, most), send_with_headers)
+        except Exception as error:
+            if status:
+                raise
+            await error_response(request, error)(scope, receive, send_with_headers)
+        finally:
+            route = getattr(scope.get("route"), "path", "other")
+            self._service.metrics.count_request(route, status, time.perf_counter() - started)
+
+
+def _limited(receive: Receive, most: int) -> Receive:
+    """Refuse a body of more than `most` bytes. Some more is read and dropped, or the sender would miss the reply."""
+    size = 0
+
+    async def limited() -> Message:
+        nonlocal size
+        while True:
+            message = await receive()
+            size += len(message.get("body", b""))
+            if size <= most:
+                return message
+            if not message.get("more_body") or size > 16 * most:
+                raise HTTPException(413, f"The request is larger than {most // MEGABYTE} MB. Send it in parts.")
+
+    return limited

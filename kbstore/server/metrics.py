@@ -1,0 +1,59 @@
+"""Prometheus metrics. Workers that share `PROMETHEUS_MULTIPROC_DIR` count in it, so any of them reports the sum."""
+
+import os
+from collections.abc import Iterable, Sequence
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest, multiprocess
+from prometheus_client.metrics_core import GaugeMetricFamily, Metric
+
+from ..results import VersionInfo
+from .drift import Drift
+
+SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+
+
+class Metrics:
+    """No label holds users' text: only routes, statuses and the names of models."""
+
+    def __init__(self) -> None:
+        self._registry = CollectorRegistry()
+        own: CollectorRegistry | None = self._registry
+        if SHARED_FOLDER in os.environ:
+            multiprocess.MultiProcessCollector(self._registry)  # type: ignore[no-untyped-call]
+            own = None
+        self._requests = Counter("kb_requests", "HTTP requests.", ["route", "status"], registry=own)
+        self._seconds = Histogram("kb_request_seconds", "Time to reply.", ["route"], registry=own, buckets=_BUCKETS)
+        self.answers = Counter("kb_answers", "Cases classified.", ["model"], registry=own)
+        self.abstentions = Counter("kb_abstentions", "Cases given no label.", ["model"], registry=own)
+        self.lessons = Counter("kb_lessons", "Examples taught.", ["model"], registry=own)
+        self.unlogged = Counter("kb_log_dropped", "Answers that could not be logged.", registry=own)
+
+    def count_request(self, route: str, status: int, seconds: float) -> None:
+        self._requests.labels(route, status).inc()
+        self._seconds.labels(route).observe(seconds)
+
+    def answers_of(self, name: str) -> int:
+        """How many cases a model has classified since the server started."""
+        return int(self._registry.get_sample_value("kb_answers_total", {"model": name}) or 0)
+
+    def text(self, models: Sequence[VersionInfo], drifts: dict[str, Drift]) -> bytes:
+        """The counters, and the gauges that come from the store and the log."""
+        return generate_latest(self._registry) + generate_latest(_Gauges(models, drifts))
+
+
+class _Gauges:
+    def __init__(self, models: Sequence[VersionInfo], drifts: dict[str, Drift]) -> None:
+        self._models, self._drifts = models, drifts
+
+    def collect(self) -> Iterable[Metric]:
+        versions = GaugeMetricFamily("kb_model_version", "The current version.", labels=["model"])
+        for info in self._models:
+            versions.add_metric([info.name], info.version)
+        alerts = GaugeMetricFamily("kb_drift_alert", "1 if recent traffic has drifted.", labels=["model"])
+        signals = GaugeMetricFamily("kb_drift_signal", "1 if this is what drifted.", labels=["model", "signal"])
+        for name, drift in self._drifts.items():
+            alerts.add_metric([name], int(drift.alert))
+            for signal in drift.signals:
+                signals.add_metric([name, signal.name], int(signal.alert))
+        return versions, alerts, signals

@@ -1,0 +1,1 @@
+"""The pages. They are rendered here, load nothing from another host, and change things through `fetch`."""

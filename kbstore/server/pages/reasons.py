@@ -1,0 +1,84 @@
+"""An answer's reason as a page shows it: the telling words marked in the case, and the contributions as bars."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ...learners.answering.answers import Answer, Ranked
+from ...learners.explanation import Explanation
+
+MOST_BARS, MOST_MARKED, CHOICES = 8, 12, 5
+FAINTEST = 0.1
+"""A word is marked if it weighs this much of the strongest."""
+FIRST_UNSPACED = "\u2e80"
+"""The scripts from here on are written without spaces, so a word may be matched inside a run."""
+
+
+class Piece(NamedTuple):
+    """A run of a cell. `weight` is from -1 to 1, and 0 where it is not marked."""
+
+    text: str
+    weight: float
+
+
+class Bar(NamedTuple):
+    term: str
+    contribution: float
+    length: float
+    """From 0 to 1."""
+
+
+@dataclass(frozen=True)
+class Reason:
+    label: str | None
+    model: str
+    choices: list[Ranked]
+    cells: dict[str, list[Piece]]
+    unseen: dict[str, str]
+    bars: list[Bar]
+    explanation: Explanation
+
+
+def reason_for(answer: Answer, cells: dict[str, str]) -> Reason:
+    explanation = answer.explain(content=True)
+    weights = _telling_words(explanation)
+    pieces = {column: marked(cell, weights.get(column, {})) for column, cell in cells.items()}
+    strongest = sorted(explanation.facts.get("contributions", {}).items(), key=lambda each: -abs(each[1]))[:MOST_BARS]
+    bars = [Bar(term, value, abs(value / strongest[0][1])) for term, value in strongest if value]
+    return Reason(answer.label, answer.model, answer.ranking[:CHOICES], pieces, answer.unseen, bars, explanation)
+
+
+def marked(text: str, weights: dict[str, float]) -> list[Piece]:
+    """Split a text at the given words and phrases, whatever their case and the punctuation within them.
+
+    >>> marked("Refund, please: no refunds", {"refund please": 1.0})
+    [Piece(text='Refund, please', weight=1.0), Piece(text=': no refunds', weight=0.0)]
+    """
+    phrases = sorted(filter(str.strip, weights), key=len, reverse=True)
+    pieces, end = [], 0
+    if phrases:
+        for found in re.finditer("|".join(f"({_pattern(phrase)})" for phrase in phrases), text, re.IGNORECASE):
+            phrase = phrases[(found.lastindex or 1) - 1]
+            pieces += [Piece(text[end : found.start()], 0.0), Piece(found[0], weights[phrase])]
+            end = found.end()
+    return [piece for piece in [*pieces, Piece(text[end:], 0.0)] if piece.text]
+
+
+def _pattern(phrase: str) -> str:
+    before, after = (r"\b" if edge.isalnum() and edge < FIRST_UNSPACED else "" for edge in (phrase[0], phrase[-1]))
+    return before + r"\W{0,9}".join(map(re.escape, phrase.split())) + after
+
+
+def _telling_words(explanation: Explanation) -> dict[str, dict[str, float]]:
+    """For each column, its words with their weights. A tree or a rule gives no weights, only the words it tested."""
+    weights: dict[str, dict[str, float]] = {}
+    words = explanation.facts.get("words", [])[:MOST_MARKED]
+    strongest = max((abs(each["contribution"]) for each in words), default=0)
+    for each in words:
+        if abs(each["contribution"]) > FAINTEST * strongest:
+            weights.setdefault(each["column"], {})[each["word"]] = each["contribution"] / strongest
+    if not words:
+        for statement in explanation.statements:
+            if statement.relation == "has":
+                weights.setdefault(statement.column, {})[str(statement.value)] = 1.0
+    return weights

@@ -1,0 +1,50 @@
+"""Templates. Every value is escaped, so that users' text stays text."""
+
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import urlencode
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ...learners.support.errors import counted, shortened
+from ..access import COOKIE, csrf_token
+
+
+def _percent(share: float | None, digits: int = 0) -> str:
+    return "–" if share is None else f"{share:.{digits}%}"
+
+
+def _when(time: str) -> str:
+    return f"{datetime.fromisoformat(time).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+templates = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+templates.filters.update(percent=_percent, when=_when, counted=counted, shortened=shortened, number="{:,}".format)
+
+
+def link(request: Request, page: str = "", **query: object) -> str:
+    """The path of a page, also where the application is mounted under a prefix. Empty parameters are left out."""
+    given = urlencode({name: value for name, value in query.items() if value not in (None, "")}, safe="@")
+    path = f"{request.scope.get('root_path', '')}/{page}"
+    return f"{path}?{given}" if given else path
+
+
+def render(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    """A page. Its template also gets the request's `token`, the `csrf` token, the `page`'s name and `link`."""
+    token = getattr(request.state, "token", None)
+    shared = {
+        "token": token,
+        "csrf": csrf_token(request.cookies.get(COOKIE, "")) if token else "",
+        "page": request.state.path.strip("/"),
+        "link": lambda page="", **query: link(request, page, **query),
+    }
+    return HTMLResponse(templates.get_template(template).render(shared | values, status=status), status)

@@ -1,0 +1,83 @@
+"""Writing answers to the log beside the requests, so that a slow, full or absent log fails no answer."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from ..answer_log import AnswerLog, LoggedAnswer
+from ..answer_log.log import Source
+from ..learners.answering.answers import Answer
+from ..learners.support.errors import NotFoundError
+from ..learners.tables.table import Case
+from ..model import Model
+from .background import Repeater
+
+FLUSH_SECONDS = 0.05
+EXPIRY_SECONDS = 3600
+MOST_WAITING_CHARACTERS = 50_000_000
+ROW_CHARACTERS = 1000
+"""What a waiting answer is taken to cost beyond its text."""
+YOUNG_SECONDS = 2
+
+
+def logged(model: Model, ref: str, case: Case, answer: Answer, source: Source = "log") -> LoggedAnswer:
+    """An answer as the log keeps it. Of the case, that is its key and the model's own columns, cleaned."""
+    schema = model.classifier.schema
+    facts = answer.as_dict(top=2)
+    first, *second = facts["ranking"]
+    return LoggedAnswer(
+        id=LoggedAnswer.new_id(),
+        time=time.time(),
+        source=source,
+        ref=ref,
+        version=model.info.version,
+        key=answer.kept.get(schema.key or "") or None,
+        cells=schema.record(case),
+        best=first["label"],
+        answered=facts["label"] is not None,
+        unseen="unseen" in facts,
+        confidence=first["confidence"],
+        margin=abs(first["confidence"] - sum(each["confidence"] for each in second)),
+    )
+
+
+class Recorder:
+    """Collects answers, and writes them in batches. What cannot be written is dropped and counted."""
+
+    def __init__(self, log: AnswerLog, days: float, count_dropped: Callable[[int], object]) -> None:
+        self.log, self.days, self._count_dropped = log, days, count_dropped
+        self._waiting: list[LoggedAnswer] = []
+        self._characters = 0
+        self._lock = threading.Lock()
+        self._expire_at = 0.0
+        self.writer = Repeater(self.flush, FLUSH_SECONDS)
+
+    def add(self, answer: LoggedAnswer) -> bool:
+        """Queue an answer, unless too many wait already. Says whether it did."""
+        with self._lock:
+            if self._characters > MOST_WAITING_CHARACTERS:
+                self._count_dropped(1)
+                return False
+            self._characters += ROW_CHARACTERS + sum(map(len, answer.cells.values()))
+            self._waiting.append(answer)
+        return True
+
+    def flush(self) -> None:
+        with self._lock:
+            batch, self._waiting, self._characters = self._waiting, [], 0
+        try:
+            self.log.add(batch)
+        except Exception:
+            self._count_dropped(len(batch))
+            raise
+        if time.monotonic() >= self._expire_at:
+            self._expire_at = time.monotonic() + EXPIRY_SECONDS
+            self.log.expire(self.days)
+
+    def find(self, answer_id: str) -> LoggedAnswer:
+        """A logged answer. One that was given a moment ago, perhaps by another worker, is waited for."""
+        while not (found := self.log.find([answer_id])):
+            if not 0 <= time.time() - LoggedAnswer.time_of(answer_id) < YOUNG_SECONDS:
+                raise NotFoundError(f"The log has no answer {answer_id!r}. It keeps them for {self.days:g} days.")
+            time.sleep(FLUSH_SECONDS / 2)
+        return found[0]

@@ -1,0 +1,158 @@
+"""The review queues: which case a reviewer gets next. A case is held for one reviewer at a time."""
+
+import io
+import threading
+import time
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ..answer_log import AnswerLog, LoggedAnswer
+from ..learners.instances import Instance
+from ..learners.support.errors import InputError, KBError, NotFoundError
+from ..model import Model
+from ..readers import read
+from ..versions.refs import Ref
+from .models import LiveModels
+from .recorder import logged
+
+Queue = Literal["log", "upload", "suspect"]
+CANDIDATES, RANKED, SUSPECTS = 500, 50, 200
+"""`suggest` ranks the least certain candidates, and only its best are offered before it is asked again."""
+RANKING_SECONDS = 5
+OPEN_SECONDS, SKIPPED_SECONDS, DECIDED_SECONDS = 600, 86_400, 365 * 86_400
+MOST_COUNTED = 1000
+MOST_UPLOADED_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class ReviewCase:
+    id: str
+    """A logged answer's id, or a stored instance's."""
+    item: str
+    ref: str
+    """What a decision teaches."""
+    cells: dict[str, str]
+    key: str | None
+    label: str | None = None
+    """For a suspect instance, the label that it has."""
+    suggested: str | None = None
+
+    @classmethod
+    def of_answer(cls, answer: LoggedAnswer) -> "ReviewCase":
+        """A correction goes to the tag or name that was asked, so that it is live where the mistake was."""
+        ref = answer.ref if Ref.parse(answer.ref).number is None else answer.name
+        return cls(answer.id, answer.item, ref, answer.cells, answer.key)
+
+
+class Candidate(NamedTuple):
+    """A place in a ranking. It holds no content, so that nothing erased lives on here."""
+
+    id: str
+    item: str
+    suggested: str | None = None
+
+
+class Ranking(NamedTuple):
+    made: float
+    version: int
+    candidates: list[Candidate]
+
+
+class Review:
+    """`session` names one open page, so that two people who share a token do not share cases."""
+
+    def __init__(self, models: LiveModels, log: AnswerLog) -> None:
+        self._models, self.log = models, log
+        self._rankings: dict[tuple[str, Queue], Ranking] = {}
+        self._ranking_suspects = threading.Lock()
+
+    def take(self, ref: str, queue: Queue, session: str, count: int) -> list[ReviewCase]:
+        """Hold and return the most useful cases that nobody holds."""
+        name, cases = Ref.parse(ref).name, []
+        for candidate in self._free(ref, queue, count):
+            try:
+                case = self.case(ref, queue, candidate.id, candidate.suggested)
+            except NotFoundError:
+                continue
+            if self.log.hold(name, case.item, session, OPEN_SECONDS):
+                cases.append(case)
+            if len(cases) == count:
+                break
+        return cases
+
+    def count(self, ref: str, queue: Queue) -> int:
+        """How many cases wait, up to `MOST_COUNTED`."""
+        if queue == "suspect":
+            return len(self._free(ref, queue, 0))
+        return self.log.count_waiting(Ref.parse(ref).name, queue, MOST_COUNTED)
+
+    def case(self, ref: str, queue: Queue, case_id: str, suggested: str | None = None) -> ReviewCase:
+        """Raises `NotFoundError` if the case has been erased, or has expired."""
+        name = Ref.parse(ref).name
+        if queue != "suspect":
+            if (found := self.log.find([case_id])) and found[0].name == name:
+                return ReviewCase.of_answer(found[0])
+        elif case_id.isdecimal():
+            learner = self._models.get(name).model.classifier.learner
+            if len(rows := np.flatnonzero(learner.data.rows.ids == int(case_id))):
+                it = Instance.at(learner, int(rows[0]))
+                return ReviewCase(case_id, _item_of(it.id), name, it.values, None, it.label, suggested)
+        raise NotFoundError("That case is no longer there. It was erased or removed.")
+
+    def hold(self, case: ReviewCase, session: str) -> None:
+        """Hold a case again, also one that this session closed. Raises `KBError` if it has gone to someone else."""
+        if not self.log.hold(Ref.parse(case.ref).name, case.item, session, OPEN_SECONDS, replacing=f"{session} done"):
+            raise KBError("This case waited so long that another reviewer has it now.")
+
+    def close(self, case: ReviewCase, session: str, *, skipped: bool) -> None:
+        """Take a case out of the queue: for a day if it was skipped, and otherwise for good."""
+        seconds = SKIPPED_SECONDS if skipped else DECIDED_SECONDS
+        self.log.hold(Ref.parse(case.ref).name, case.item, f"{session} done", seconds, replacing=session)
+
+    def upload(self, ref: str, file_name: str, content: bytes) -> int:
+        """Add a file's rows to the upload queue, and return their number. Its name only tells its format."""
+        model, file = self._models.get(ref).model, io.BytesIO(content)
+        file.name = file_name
+        table = read(file, model.classifier.schema)
+        if table.rows > MOST_UPLOADED_ROWS:
+            raise InputError(f"{file_name} has {table.rows:,} rows. Upload at most {MOST_UPLOADED_ROWS:,} at a time.")
+        answers = enumerate(model.classify_many(table))
+        rows = [logged(model, ref, table.record(row), answer, "upload") for row, answer in answers]
+        rows = [each for each in rows if any(each.cells.values())]
+        self.log.add(rows)
+        self._rankings.pop((ref, "upload"), None)
+        return len(rows)
+
+    def _free(self, ref: str, queue: Queue, wanted: int) -> list[Candidate]:
+        """The ranked candidates that nobody holds. They are ranked anew when the ranking is old or used up."""
+        name = Ref.parse(ref).name
+        model, held = self._models.get(name if queue == "suspect" else ref).model, self.log.held(name)
+
+        def free(ranking: Ranking | None) -> list[Candidate]:
+            return [each for each in ranking.candidates if each.item not in held] if ranking else []
+
+        ranking = self._rankings.get((ref, queue))
+        if queue == "suspect":  # An audit trains the model five times, so it is repeated only when it must be.
+            with self._ranking_suspects:
+                ranking = self._rankings.get((ref, queue))
+                if ranking is None or (wanted and not free(ranking) and ranking.version != model.info.version):
+                    suspects = model.audit(top=SUSPECTS + len(held))
+                    candidates = [Candidate(str(it.id), _item_of(it.id), it.suggested) for it in suspects]
+                    ranking = self._rankings[ref, queue] = Ranking(time.monotonic(), model.info.version, candidates)
+        elif ranking is None or len(free(ranking)) < wanted or time.monotonic() - ranking.made > RANKING_SECONDS:
+            candidates = _suggested(model, self.log.waiting(name, queue, CANDIDATES))
+            ranking = self._rankings[ref, queue] = Ranking(time.monotonic(), model.info.version, candidates)
+        return free(ranking)
+
+
+def _suggested(model: Model, waiting: list[LoggedAnswer]) -> list[Candidate]:
+    if not waiting:
+        return []
+    chosen = (waiting[each.row - 1] for each in model.suggest([answer.cells for answer in waiting], top=RANKED))
+    return [Candidate(answer.id, answer.item) for answer in chosen]
+
+
+def _item_of(instance_id: int) -> str:
+    return f"instance {instance_id}"

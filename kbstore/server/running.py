@@ -1,0 +1,125 @@
+"""`kb serve`: the socket, the first token, and the workers."""
+
+import logging
+import os
+import signal
+import socket
+import sys
+from collections.abc import Iterable
+from contextlib import closing
+from functools import partial
+
+import uvicorn
+from fastapi import FastAPI
+from uvicorn.config import STARTUP_FAILURE
+from uvicorn.supervisors import Multiprocess
+
+from ..answer_log import AnswerLog
+from ..learners.support.errors import KBError, StoreError, UsageError
+from ..store import Store, location_of
+from .access import LOOPBACK
+from .app import application
+from .background import end_with_parent
+from .metrics import SHARED_FOLDER
+from .service import scratch_folder
+from .settings import LOG_DAYS, Settings
+
+logger = logging.getLogger("kbstore")
+SHUTDOWN_SECONDS = 60
+FIRST_TOKEN = "admin"
+
+
+def serve(
+    store: str | os.PathLike[str] | None = None,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    workers: int = 1,
+    log: str | os.PathLike[str] | None = None,
+    log_days: float = LOG_DAYS,
+    allow_hosts: Iterable[str] = (),
+) -> None:
+    """Serve the API and the pages until SIGTERM or SIGINT, and then finish the requests under way.
+
+    It prints its address, and a login link if it made the store's first token. Workers are spawned, so a script
+    must call it under `if __name__ == "__main__":`.
+
+    Args:
+        store: A path or URL. By default `KB_STORE`, or else `kb.fs`.
+        host: The address to listen on.
+        port: The port; 0 takes a free one.
+        workers: How many processes answer. One that dies is replaced.
+        log: A path or a PostgreSQL URL at which to log answers.
+        log_days: How long logged answers are kept.
+        allow_hosts: The host names under which the pages are served, beside `host` and those of loopback.
+
+    Raises:
+        NotFoundError: There is no store.
+        KBError: The port is taken, or a worker cannot start.
+    """
+    if workers < 1:
+        raise UsageError(f"A server needs at least one worker, not {workers}.")
+    location, shown_host = location_of(store), f"[{host}]" if ":" in host else host
+    with Store(location) as opened, _listen(host, port) as listener, scratch_folder(opened) as scratch:
+        log = None if log is None else os.fspath(log)
+        settings = Settings(location, log, log_days, (*allow_hosts, shown_host), scratch)
+        if log is not None:
+            _check_log(log)
+        _announce(opened, shown_host, listener.getsockname()[1])
+        if host not in LOOPBACK:
+            logger.warning("Tokens cross the network in the clear unless a TLS proxy is in front of this server.")
+        opened.close()
+        os.environ[SHARED_FOLDER] = str(scratch / "metrics")
+        (scratch / "metrics").mkdir()
+        config = uvicorn.Config(
+            partial(_worker, settings),
+            factory=True,
+            workers=workers,
+            ws="none",
+            log_level="warning",
+            access_log=False,  # A login link and a search are in the URL.
+            server_header=False,
+            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+            timeout_worker_healthcheck=SHUTDOWN_SECONDS,
+        )
+        supervisor = Multiprocess(config, [listener])
+        supervisor.run()
+        if any(process.exitcode == STARTUP_FAILURE for process in supervisor.processes):
+            raise KBError("A worker could not start.")
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise KBError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
+
+
+def _check_log(location: str) -> None:
+    """A log that cannot be used is no reason not to answer, but it is said at once."""
+    with closing(AnswerLog(location)) as log:
+        try:
+            log.check()
+        except StoreError as error:
+            logger.warning("%s. Answers go unlogged until it can be used.", error)
+
+
+def _announce(store: Store, host: str, port: int) -> None:
+    address = f"http://{'127.0.0.1' if host in ('0.0.0.0', '[::]') else host}:{port}"
+    lines = [f"Serving at {address}"]
+    if not store.tokens.list():
+        token = store.tokens.add(FIRST_TOKEN, "admin")
+        lines.append(f"The store had no token, so here is one, named {FIRST_TOKEN}. It is shown only now. Log in at:")
+        lines.append(f"  {address}/login?token={token}")
+    print(*lines, sep="\n", flush=True)
+
+
+def _worker(settings: Settings) -> FastAPI:
+    end_with_parent(signal.SIGTERM)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    sys.setswitchinterval(0.001)  # So long, at most, does a reload keep the event loop waiting at a time.
+    try:
+        return application(settings)
+    except KBError as error:
+        logger.error("%s", error)
+        sys.exit(STARTUP_FAILURE)

@@ -1,0 +1,142 @@
+"""What one worker's routes share."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from fastapi import Request
+from starlette.concurrency import run_in_threadpool
+
+from ..answer_log import AnswerLog, forget_log, note_log
+from ..learners.support.errors import KBError, NotFoundError
+from ..learners.tables.table import Case
+from ..results import Change, Move
+from ..store import Store
+from ..versions.refs import Ref
+from .access import Access
+from .drift import Drift, drift_of
+from .metrics import Metrics
+from .models import LiveModels
+from .recorder import Recorder
+from .review import Review, ReviewCase
+from .settings import Settings
+from .teacher import Course, Teacher
+
+QUEUE_FILE = "review.db"
+
+
+class Service:
+    """The store, with the parts that answer from it, change it, and keep the log."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._cleanup = ExitStack()
+        self.store = store = self._cleanup.enter_context(Store(settings.store))
+        self.access = Access(store, settings.allow_hosts, remote="://" in settings.store)
+        self.models, self.metrics = LiveModels(store), Metrics()
+        self.teacher = Teacher(store, settings.store, own_process=settings.scratch is not None)
+        self._recorder = None
+        if settings.log is None:
+            scratch = settings.scratch or self._cleanup.enter_context(scratch_folder(store))
+            log = AnswerLog(str(scratch / QUEUE_FILE))
+        else:
+            log = open_log(store, settings.log)
+            self._recorder = Recorder(log, settings.log_days, self.metrics.unlogged.inc)
+        self._cleanup.callback(log.close)
+        self.review = Review(self.models, log)
+
+    @property
+    def logging(self) -> bool:
+        return self._recorder is not None
+
+    @property
+    def recorder(self) -> Recorder:
+        """Raises `NotFoundError` if answers are not logged."""
+        if self._recorder is None:
+            raise NotFoundError("This server keeps no answer log. Start it with: kb serve --log answers.db")
+        return self._recorder
+
+    def start(self) -> None:
+        """Start the threads that are not running."""
+        self.models.watcher.start()
+        if self._recorder is not None:
+            self._recorder.writer.start()
+
+    def close(self) -> None:
+        """Finish the lessons under way, and write the answers that wait."""
+        with self._cleanup:
+            self.teacher.close()
+            self.models.watcher.stop()
+            if self._recorder is not None:
+                self._recorder.writer.stop()
+                with suppress(KBError):
+                    self._recorder.flush()
+
+    def drift(self, name: str) -> Drift:
+        return drift_of(Ref.parse(name).name, self.store, self.models, self.recorder.log)
+
+    def drifts(self, names: Iterable[str]) -> dict[str, Drift]:
+        """The drift of each model that has logged answers. A log that cannot be read gives none."""
+        drifts = {}
+        for name in names:
+            with suppress(KBError):
+                if self.recorder.log.outcomes(name, 1, newest=True):
+                    drifts[name] = self.drift(name)
+        return drifts
+
+    async def change(self, method: Callable[..., Change | Move], *args: Any, **kwargs: Any) -> dict[str, Any]:
+        """Call a method of `Store` that commits, and return its result as JSON values."""
+        return await self._once_live(self.teacher.change(method, *args, **kwargs))
+
+    async def learn(self, course: Course, examples: Sequence[tuple[Case, object]]) -> dict[str, Any]:
+        """Teach cases, each with its label."""
+        schema = (await run_in_threadpool(self.models.get, course.ref)).model.classifier.schema
+        rows = [
+            {**(schema.record(case) if isinstance(case, str) else case), schema.label: label}
+            for case, label in examples
+        ]
+        change = await self._once_live(self.teacher.learn(course, rows))
+        self.metrics.lessons.labels(change["name"]).inc(len(rows))
+        return change
+
+    async def correct(self, case: ReviewCase, label: object, author: str, message: str = "") -> dict[str, Any]:
+        """Teach a case from the log, under its key."""
+        key = (await run_in_threadpool(self.models.get, case.ref)).model.classifier.schema.key
+        cells = case.cells if key is None or case.key is None else {**case.cells, key: case.key}
+        return await self.learn(Course(case.ref, author, message), [(cells, label)])
+
+    async def _once_live(self, change: Awaitable[dict[str, Any]]) -> dict[str, Any]:
+        """Wait for a change, and then until this worker answers by it."""
+        result = await change
+        with suppress(KBError):  # The change is committed, so its sender must hear of it.
+            await run_in_threadpool(self.models.refresh)
+        return result
+
+
+def service_of(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+def open_log(store: Store, location: str) -> AnswerLog:
+    """Note a log in the store before anything is written to it, so that erasing reaches it."""
+    log = AnswerLog(location)
+    note_log(store, log.place)
+    return log
+
+
+@contextmanager
+def scratch_folder(store: Store) -> Iterator[Path]:
+    """A private folder for as long as the server runs. With no answer log, the review queues are kept in it."""
+    owner = os.getpid()
+    folder = Path(tempfile.mkdtemp(prefix="kb-serve-")).resolve()
+    try:
+        yield folder
+    finally:
+        if os.getpid() == owner:  # Forked workers share it.
+            shutil.rmtree(folder, ignore_errors=True)
+            with suppress(KBError):
+                forget_log(store, str(folder / QUEUE_FILE))

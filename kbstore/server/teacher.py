@@ -1,0 +1,143 @@
+"""Changing the store, one change at a time, away from the requests that are being answered."""
+
+import asyncio
+import multiprocessing
+import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass, field
+from functools import cache, partial
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
+
+from ..learners.support.errors import InputError, StoreError, UsageError
+from ..results import Change, Move
+from ..store import Store
+from .background import end_with_parent
+
+T = TypeVar("T")
+Rows = list[dict[str, Any]]
+
+
+class Course(NamedTuple):
+    """Lessons may share a version only if all this is equal, since a version has one author and one message."""
+
+    ref: str
+    author: str
+    message: str
+
+
+@dataclass
+class Lesson:
+    rows: Rows
+    reply: "Future[dict[str, Any]]" = field(default_factory=Future)
+
+
+class Teacher:
+    """With `own_process`, changes are made in a child, where refitting cannot hold this process's GIL."""
+
+    def __init__(self, store: Store, location: str, *, own_process: bool) -> None:
+        self._store, self._location, self._own_process = store, location, own_process
+        self._thread = ThreadPoolExecutor(1)
+        self._process: ProcessPoolExecutor | None = None
+        self._waiting: dict[Course, list[Lesson]] = {}
+        self._lock = threading.Lock()
+
+    def prepare(self, ref: str | None = None) -> None:
+        """Begin to load what teaching needs, without waiting for it, so that the first lesson is quick too."""
+        self._thread.submit(self._call, partial(_prepare, ref=ref))
+
+    async def change(self, method: Callable[..., Change | Move], *args: Any, **kwargs: Any) -> dict[str, Any]:
+        """Call a method of `Store` in its turn. Returns what `--json` prints."""
+        return await asyncio.wrap_future(self._thread.submit(self._call, _as_dict, method, *args, **kwargs))
+
+    async def learn(self, course: Course, rows: Rows) -> dict[str, Any]:
+        """Teach labelled rows, with any others that are waiting. Returns what `kb learn --json` prints."""
+        lesson = Lesson(rows)
+        lesson.reply.set_running_or_notify_cancel()  # It is taught even if its sender stops waiting.
+        with self._lock:
+            self._waiting.setdefault(course, []).append(lesson)
+        self._thread.submit(self._teach_waiting, course)
+        return await asyncio.wrap_future(lesson.reply)
+
+    def close(self) -> None:
+        """Finish the changes that are under way."""
+        self._thread.shutdown()
+        if self._process is not None:
+            self._process.shutdown()
+
+    def _teach_waiting(self, course: Course) -> None:
+        with self._lock:
+            lessons = self._waiting.pop(course, [])
+        if lessons:
+            self._teach(course, lessons)
+
+    def _teach(self, course: Course, lessons: list[Lesson]) -> None:
+        rows = [row for lesson in lessons for row in lesson.rows]
+        try:
+            change = self._call(_as_dict, Store.learn, course.ref, rows, author=course.author, message=course.message)
+        except Exception as error:
+            for lesson in lessons:
+                if len(lessons) > 1 and isinstance(error, InputError | UsageError):
+                    self._teach(course, [lesson])  # One bad lesson must not fail the others.
+                else:
+                    lesson.reply.set_exception(error)
+            return
+        ids, first = iter(change["learned"]), 0
+        for lesson in lessons:
+            count = len(lesson.rows)
+            left_out = [row - first for row in change["left_out"] if first <= row < first + count]
+            learned = list(islice(ids, count - len(left_out)))
+            first += count
+            if learned or len(lessons) == 1:
+                lesson.reply.set_result(change | {"learned": learned, "left_out": left_out})
+            else:
+                self._teach(course, [lesson])  # Alone, it gets the error that says why.
+
+    def _call(self, change: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+        if not self._own_process:
+            return change(self._store, *args, **kwargs)
+        work = partial(_in_child, self._location, change, *args, **kwargs)
+        try:
+            running = self._child().submit(work)
+        except BrokenProcessPool:  # It died while it was idle.
+            self._process = None
+            running = self._child().submit(work)
+        try:
+            return running.result()
+        except BrokenProcessPool as error:
+            raise StoreError(
+                "The teaching process died. See the model's log for whether the change was made."
+            ) from error
+
+    def _child(self) -> ProcessPoolExecutor:
+        if self._process is None:
+            self._process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_child)
+        return self._process
+
+
+def _as_dict(store: Store, method: Callable[..., Change | Move], /, *args: Any, **kwargs: Any) -> dict[str, Any]:
+    return method(store, *args, **kwargs).as_dict()
+
+
+def _prepare(store: Store, ref: str | None) -> None:
+    if ref is not None:
+        store.model(ref, follow=False)
+
+
+def _start_child() -> None:
+    """Its parent ends it, after the last lesson. A signal to the whole process group must not cut that short."""
+    for each in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each, signal.SIG_IGN)
+    end_with_parent(signal.SIGKILL)
+
+
+def _in_child(location: str, change: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+    return change(_opened(location), *args, **kwargs)
+
+
+@cache
+def _opened(location: str) -> Store:
+    return Store(location)
