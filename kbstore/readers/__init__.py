@@ -2,64 +2,94 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
 from ..learners.encoding.inference import infer
 from ..learners.encoding.roles import Roles, label_among
 from ..learners.encoding.schema import Schema
 from ..learners.support.errors import InputError, UsageError
+from ..learners.support.options import option
 from ..learners.tables.column import NumberCells
 from ..learners.tables.table import BARE, Table
 from . import limits
+from .grid import UNNAMED, is_pandas_unnamed
 from .joining import join
+from .numerals import Numerals
 from .objects import read_cases, read_frame
+from .query import read_query
 from .request import Request
 
-Data = str | os.PathLike[str] | Table | Iterable[Any]
-"""A path, `"-"` for standard input, an open file, a list of paths, a data frame, or an iterable of dicts or strings."""
+Data = str | os.PathLike[str] | Table | Iterable[Any] | None
+"""A path, `"-"` for standard input, an open file, a list of paths, a data frame, or an iterable of dicts or strings.
+
+It is None where a query gives the rows.
+"""
 
 
 class Reading(TypedDict, total=False):
+    """How to read data."""
+
     header: bool | None
     encoding: str | None
     input_format: str | None
+    query: str | None
+    """SQL whose rows are read in place of the data."""
+    database: str | None
+    """The URL or SQLite file that the query runs on."""
 
 
-def read(data: Data, expect: Schema | Roles | None = None, **reading: Unpack[Reading]) -> Table:
-    """All of the data. `expect` is the schema of the model that it is for, or the user's roles when training."""
+def read(
+    data: Data, expect: Schema | Roles | None = None, *, keep: Sequence[str] | None = (), **reading: Unpack[Reading]
+) -> Table:
+    """Return all of the data.
+
+    `expect` is the schema of the model that it is for, or the user's roles when training. The columns in `keep` are
+    read too, even if the model lacks them; None keeps all.
+
+    Raises `InputError` for bad data, and `UsageError` for a bad option.
+    """
     if isinstance(data, Table):
         return data
-    request = _request(expect, reading)
-    table = join(map(_checked, _batches(data, request, reading, whole=True)), request)
+    request = _request(expect, keep, reading)
+    table = join(_batches(data, request, reading, whole=True), request)
     if request.schema is None:
         _check_size(table, request.roles)
     return table
 
 
-def stream(data: Data, expect: Schema, **reading: Unpack[Reading]) -> Iterator[Table]:
-    """The data a batch at a time, in constant memory. A line on standard input is yielded as soon as it arrives."""
+def stream(
+    data: Data, expect: Schema, *, keep: Sequence[str] | None = (), **reading: Unpack[Reading]
+) -> Iterator[Table]:
+    """Like `read`, but a batch at a time, in constant memory. A line on standard input is yielded as it arrives."""
     if isinstance(data, Table):
         return iter([data])
-    return map(_checked, _batches(data, _request(expect, reading), reading, whole=False))
+    return _batches(data, _request(expect, keep, reading), reading, whole=False)
 
 
-def _request(expect: Schema | Roles | None, reading: Reading) -> Request:
-    for name in reading.keys() - Reading.__annotations__.keys():
-        raise UsageError(f"There is no option {name!r}. Those for reading are header, encoding and input_format.")
+def _request(expect: Schema | Roles | None, keep: Sequence[str] | None, reading: Reading) -> Request:
+    if unknown := sorted(reading.keys() - Reading.__annotations__.keys()):
+        raise UsageError(
+            f"There is no option {unknown[0]!r}. Those for reading are {', '.join(Reading.__annotations__)}."
+        )
     if isinstance(expect, Schema):
-        return Request(expect, Roles(), reading.get("header"))
-    return Request(None, expect or Roles(), reading.get("header"))
+        return Request(expect, Roles(), reading.get("header"), keep)
+    return Request(None, expect or Roles(), reading.get("header"), keep)
 
 
 def _batches(data: Any, request: Request, reading: Reading, *, whole: bool) -> Iterator[Table]:
+    if (query := reading.get("query")) is not None:
+        if data is not None and not (isinstance(data, list | tuple) and not data):
+            raise UsageError(f"Give either data or {option('query')}, not both.")
+        return _typed(read_query(query, reading.get("database"), request, whole=whole), request)
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(data, pandas.DataFrame):
-        return read_frame(data, request, whole=whole)
+        return _typed(read_frame(data, request, whole=whole), request)
     if hasattr(data, "__arrow_c_stream__") and (hasattr(data, "columns") or hasattr(data, "schema")):
         from .arrow import read_arrow
 
-        return read_arrow(data, request, whole=whole)
+        return _typed(read_arrow(data, request, whole=whole), request)
     if isinstance(data, str | os.PathLike) or hasattr(type(data), "read"):
         return _files([data], request, reading, whole=whole)
     # Strings are cases for a model. They have no labels to train on, so there they are paths.
@@ -72,7 +102,7 @@ def _batches(data: Any, request: Request, reading: Reading, *, whole: bool) -> I
         )
     if hasattr(data, "to_pylist"):
         data = data.to_pylist()
-    return read_cases([data] if isinstance(data, Mapping) else data, request)
+    return _typed(read_cases([data] if isinstance(data, Mapping) else data, request), request)
 
 
 def _files(files: Iterable[Any], request: Request, reading: Reading, *, whole: bool) -> Iterator[Table]:
@@ -82,12 +112,20 @@ def _files(files: Iterable[Any], request: Request, reading: Reading, *, whole: b
     for file in without_names_files(list(files)):
         with opened(file, reading.get("encoding"), live=not whole) as source:
             rows = 0
-            for table in batches(source, request, reading.get("input_format")):
+            for table in _typed(batches(source, request, reading.get("input_format")), request):
                 rows += table.rows
                 if table.rows:
                     yield table
             if not rows and (whole or source.path):  # A pipe may well have nothing to ask.
                 raise InputError(f"{source.name} has no rows: it is empty, or holds a header alone.")
+
+
+def _typed(batches: Iterator[Table], request: Request) -> Iterator[Table]:
+    """The step that every reader's batches go through."""
+    numerals = Numerals(request)
+    for table in map(_checked, batches):
+        unnamed = dict.fromkeys(filter(is_pandas_unnamed, table.columns), UNNAMED)
+        yield numerals.typed(replace(table, unused={**table.unused, **unnamed}) if unnamed else table)
 
 
 def _checked(table: Table) -> Table:
@@ -109,10 +147,11 @@ def _checked(table: Table) -> Table:
 
 
 def _check_size(table: Table, roles: Roles) -> None:
-    label = label_among(table.columns, roles, table.label)
+    label = label_among(table.columns, roles, table.label, table.unused)
     if label is not None and len(table.columns[label].values) > limits.MOST_CLASSES:
         advice = f"Is {label!r} the label column? --label names another."
         limits.check(len(table.columns[label].counts()), limits.MOST_CLASSES, "classes", table.source, advice)
-    if sum(len(cells.values) for cells in table.columns.values()) > limits.MOST_FEATURES:
+    texts = [cells for cells in table.columns.values() if not isinstance(cells, NumberCells)]
+    if sum(len(cells.values) for cells in texts) > limits.MOST_FEATURES:
         values = sum(len(table.columns[name].counts()) for name in infer(table, roles).schema.named("nominal"))
         limits.check(values, limits.MOST_FEATURES, "nominal values", table.source, "--ignore leaves a column out.")

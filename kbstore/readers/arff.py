@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from ..learners.support.errors import InputError, counted, suggest
 from ..learners.tables.column import Cells
+from ..learners.tables.dates import DAY_FIRST, MONTH_FIRST
 from ..learners.tables.table import Kind, Table, columns_of
 from ..learners.tables.values import fold, number
 from . import limits
@@ -23,6 +25,7 @@ _CLOSED = re.compile(r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\"""")
 _SPECIAL = re.compile(r"""[%'"{}]""")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _TYPES = {"numeric": "numeric", "real": "numeric", "integer": "numeric", "string": "string", "date": "date"}
+QUESTION_MARK = "'?'"
 _MEKA_LABELS = re.compile(r":.{0,200}?-C (-?\d{1,9})")
 
 
@@ -31,6 +34,8 @@ class Attribute(NamedTuple):
     type: str
     values: dict[str, None]
     """Those of a nominal attribute, in order."""
+    day_order: str = ""
+    """What the pattern of a date attribute says, where it starts with the day or the month."""
 
     @property
     def gap(self) -> str:
@@ -45,6 +50,7 @@ def read_arff(source: Source, request: Request) -> Iterator[Table]:
     label = None if request.schema or request.roles.label else _label(relation, attributes, source, request)
     kinds: dict[str, Kind] = {each.name: "nominal" for each in attributes if each.type == "nominal"}
     kinds |= {each.name: "numeric" for each in attributes if each.type == "numeric"}
+    orders = {each.name: each.day_order for each in attributes if each.day_order}
     sparse_rows = 0
     for block in chain([rest], blocks):
         rows, lines = _tokens(block, source)
@@ -57,12 +63,12 @@ def read_arff(source: Source, request: Request) -> Iterator[Table]:
         else:
             for row, line in zip(rows, lines, strict=True):
                 _check_width(row, len(attributes), source, line)
-            columns = [cells.map(_unquoted) for cells in columns_of(rows, len(attributes))]
+            columns = [cells.map(_value) for cells in columns_of(rows, len(attributes))]
         named = {each.name: cells for each, cells in zip(attributes, columns, strict=True)}
-        table = Table(named, len(rows), source.name, places(lines), kinds=kinds, label=label)
+        table = Table(named, len(rows), source.name, places(lines), kinds=kinds, label=label, day_orders=orders)
         for attribute in attributes:
             _check_values(table, attribute)
-        yield table
+        yield _with_question_marks(table, request)
 
 
 def _split(line: str, source: Source, at: int) -> list[str]:
@@ -79,6 +85,29 @@ def _unquoted(token: str) -> str:
         return token
     text = token[1:-1]
     return (re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), text) if "\\" in text else text).strip()
+
+
+def _value(token: str) -> str:
+    """Only a bare `?` is missing. A quoted one is a value, so it keeps its quotes to be told from that."""
+    value = _unquoted(token)
+    return QUESTION_MARK if value == "?" != token else value
+
+
+def _with_question_marks(table: Table, request: Request) -> Table:
+    """Return the table with a quoted `?` as the class `?` in the label column. Format 1 read it as missing anywhere."""
+    quoted = [name for name, cells in table.columns.items() if cells.may_hold(QUESTION_MARK)]
+    columns = dict(table.columns)
+    if request.format_1:
+        return table.having(columns | {name: _replaced(columns[name], {QUESTION_MARK: "?"}) for name in quoted})
+    label = request.label(columns, table.label)
+    if label not in columns:
+        return table
+    columns[label] = _replaced(columns[label], {QUESTION_MARK: "?", "?": ""})
+    return replace(table, columns=columns, no_label=frozenset({""}))
+
+
+def _replaced(cells: Cells, changes: dict[str, str]) -> Cells:
+    return cells.map(lambda value: changes.get(value, value))
 
 
 def _header(blocks: Iterator[Block], source: Source) -> tuple[str, list[Attribute], Block]:
@@ -105,9 +134,12 @@ def _header(blocks: Iterator[Block], source: Source) -> tuple[str, list[Attribut
 def _attribute(tokens: list[str], where: str) -> Attribute:
     name, kind, *rest = [*tokens, "", ""][: max(len(tokens), 2)]
     if kind == "{" and rest[-1:] == ["}"]:
-        return Attribute(_unquoted(name), "nominal", dict.fromkeys(map(_unquoted, rest[:-1])))
+        return Attribute(_unquoted(name), "nominal", dict.fromkeys(map(_value, rest[:-1])))
     if kind.lower() in _TYPES:
-        return Attribute(_unquoted(name), _TYPES[kind.lower()], {})
+        pattern = _unquoted(rest[0]) if rest else ""
+        return Attribute(
+            _unquoted(name), _TYPES[kind.lower()], {}, {"d": DAY_FIRST, "M": MONTH_FIRST}.get(pattern[:1], "")
+        )
     raise InputError(f"{where} must give a name and then numeric, string, date or {{a,b}}; kb reads no other type.")
 
 
@@ -176,7 +208,7 @@ def _sparse(rows: list[list[str]], lines: list[int], attributes: list[Attribute]
     positions = np.array(columns, np.int64)
     if (twice := first_repeat(sizes, positions)) is not None:
         raise InputError(f"{source.at(lines[twice])} gives the same index twice.")
-    return spread(sizes, positions, Cells.of(values).map(_unquoted), [each.gap for each in attributes])
+    return spread(sizes, positions, Cells.of(values).map(_value), [each.gap for each in attributes])
 
 
 def _check_values(table: Table, attribute: Attribute) -> None:

@@ -1,72 +1,25 @@
-"""Everything that goes through Arrow: blocks of CSV, Parquet files, and Arrow and polars tables.
+"""Parquet files, and Arrow and polars tables.
 
 Arrays are read from their buffers, because `to_numpy` and `pyarrow.array` import pandas, which takes a second.
 """
 
-import re
 from collections.abc import Iterator
-from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from ..learners.support.arrays import Floats, Ints
 from ..learners.support.errors import InputError
-from ..learners.tables.column import Cells, code_type
+from ..learners.tables.column import Cells, NumberCells, code_type
 from ..learners.tables.table import Table
-from ..learners.tables.values import ONE_VALUE, spell
+from ..learners.tables.values import ONE_VALUE, fold, spell
 from . import limits
 from .grid import check_names, places
 from .request import Request
 from .sources import Source
 
 BATCH_CELLS = 4_000_000
-_WORDS = pa.dictionary(pa.int32(), pa.string())
-
-
-def parse_csv(text: str, separator: str, width: int) -> list[Cells] | None:
-    """The columns of whole lines of CSV; None unless each line is a row of `width` cells, and perhaps empty ones."""
-    from pyarrow import csv
-
-    lines = text.count("\n")
-    quoted = '"' in text
-    given = width if quoted else max(width, text.count(separator, 0, text.find("\n")) + 1)
-    if not 0 < lines * given <= len(text) or given > limits.MOST_COLUMNS:
-        return None
-    # The line before keeps Arrow from dropping a byte order mark; the one after shows up a quote that is left open.
-    # The bytes go into Arrow's own memory, since its threads may let go of them while Python is shutting down.
-    data = text.encode(errors="replace")
-    buffer = pa.allocate_buffer(len(data) + 2)
-    with pa.FixedSizeBufferWriter(buffer) as writer:
-        for part in b"\n", data, b"\n":
-            writer.write(part)
-    names = [str(position) for position in range(given)]
-    try:
-        table = csv.read_csv(
-            pa.BufferReader(buffer),
-            csv.ReadOptions(column_names=names, use_threads=False, block_size=buffer.size + 1, skip_rows=1),
-            csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=True),
-            csv.ConvertOptions(column_types=dict.fromkeys(names, _WORDS), check_utf8=False),
-        )
-    except pa.ArrowInvalid:
-        return None
-    if table.num_rows != lines + 1:
-        return None
-    raw = [_raw_cells(column) for column in table.columns]
-    columns = [cells.map(str.strip) for cells in raw]
-    padded = (old.values for old, new in zip(raw, columns, strict=True) if old.values != new.values)
-    # Arrow takes a quote that follows a space literally.
-    if quoted and any(re.match(' +"', value) for value in chain.from_iterable(padded)):
-        return None
-    if any(value for cells in columns[width:] for value in cells.values):
-        return None
-    return [_less_last_row(cells) for cells in columns[:width]]
-
-
-def _less_last_row(cells: Cells) -> Cells:
-    last = int(cells.codes[-1])
-    alone = last == len(cells.values) - 1 and not (cells.codes[:-1] == last).any()
-    return Cells(cells.codes[:-1], cells.values[:-1] if alone else cells.values)
 
 
 def read_parquet(source: Source, request: Request) -> Iterator[Table]:
@@ -102,12 +55,12 @@ def read_arrow(data: Any, request: Request, *, whole: bool) -> Iterator[Table]:
 def _table(batch: Any, source: str, request: Request, first: int) -> Table:
     names = [name.strip() for name in batch.schema.names]
     check_names(names, source)
-    columns = {}
+    columns, index = {}, _pandas_index(batch.schema)
     for name, column in zip(names, batch.columns, strict=True):
-        if name.startswith("__index_level_"):  # Where pandas keeps the numbers of its rows.
+        if name.startswith("__index_level_") or (name in index and fold(name) not in request.named):
             continue
         if not request.needs(name):
-            columns[name] = Cells.filled("", batch.num_rows)
+            columns[name] = request.unneeded(column.to_pylist, batch.num_rows)
         elif pa.types.is_nested(column.type):
             raise InputError(f"{source} has lists or records in the column {name!r}, but {ONE_VALUE}.")
         else:
@@ -118,28 +71,47 @@ def _table(batch: Any, source: str, request: Request, first: int) -> Table:
     return Table(columns, batch.num_rows, source, places(range(first, first + batch.num_rows), "row"))
 
 
+def _pandas_index(schema: Any) -> list[str]:
+    """Return the columns in which pandas wrote a frame's index. As in the frame, one is used only if it is named."""
+    try:
+        return [name for name in (schema.pandas_metadata or {}).get("index_columns", ()) if isinstance(name, str)]
+    except (ValueError, AttributeError, TypeError):
+        return []
+
+
 def _cells(column: Any) -> Cells:
+    if isinstance(column, pa.ChunkedArray):
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    if isinstance(column.type, pa.BaseExtensionType):  # Such as UUID and JSON.
+        return Cells.of(map(spell, column.to_pylist()))
+    if pa.types.is_floating(column.type) or (pa.types.is_integer(column.type) and not column.null_count):
+        return NumberCells.of_array(array_of(column))
     if pa.types.is_dictionary(column.type):
         column.validate(full=True)  # In a damaged file, an index may point outside the dictionary.
-    cells = _raw_cells(column)
+    cells = raw_cells(column)
     types = set(map(type, cells.values))
     return cells.map(str.strip if types == {str} else str if types == {int} else spell)
 
 
-def _raw_cells(column: Any) -> Cells:
-    """A column whose values are still Python's objects, unspelled."""
-    if not pa.types.is_dictionary(column.type):
-        column = column.dictionary_encode(null_encoding="encode")
-    if isinstance(column, pa.ChunkedArray):
-        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    dictionary, indices = column.dictionary, column.indices
+def raw_cells(array: Any) -> Cells:
+    """Return an array as a column whose values are still Python's objects, unspelled."""
+    if not pa.types.is_dictionary(array.type):
+        array = array.dictionary_encode(null_encoding="encode")
+    dictionary, indices = array.dictionary, array.indices
     values = dictionary.to_pylist()
     if pa.types.is_float32(dictionary.type):  # As a double, its 0.1 would be 0.10000000149.
         values = [None if value is None else np.float32(value) for value in values]
-    validity, data = indices.buffers()
-    rows = slice(indices.offset, indices.offset + len(indices))
-    codes = np.frombuffer(data, str(indices.type), rows.stop)[rows].astype(code_type(len(values) + 1))
-    if indices.null_count:
-        codes[np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[rows] == 0] = len(values)
-        values.append("")
-    return Cells(codes, values)
+    codes = array_of(indices, null=len(values)).astype(code_type(len(values) + 1))
+    return Cells(codes, [*values, ""] if indices.null_count else values)
+
+
+def array_of(array: Any, null: float = np.nan) -> Ints | Floats:
+    """Return an array of numbers in numpy, with `null` for each null."""
+    validity, data = array.buffers()
+    rows = slice(array.offset, array.offset + len(array))
+    kind = "f" if pa.types.is_floating(array.type) else "i" if pa.types.is_signed_integer(array.type) else "u"
+    numbers = np.frombuffer(data or b"", f"{kind}{array.type.bit_width // 8}", rows.stop)[rows]
+    if not array.null_count:
+        return numbers
+    valid = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[rows]
+    return np.where(valid, numbers, null if kind == "f" else np.int64(null))

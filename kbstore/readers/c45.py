@@ -6,10 +6,10 @@ In both, `|` starts a comment, a backslash escapes the next character, and an en
 import logging
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
 
+from ..learners.encoding.column_names import LABEL_NAMES
 from ..learners.support.errors import InputError, suggest
 from ..learners.tables.table import Kind, Table
 from .delimited import table_in_bulk
@@ -26,12 +26,22 @@ _SHOWN = str.maketrans({hidden: mark for mark, hidden in _HIDDEN.items()})
 _KINDS: dict[str, Kind | None] = {"continuous": "numeric", "date": None, "time": None, "timestamp": None}
 
 
-class Names(NamedTuple):
-    columns: list[str]
-    label: str
-    kinds: dict[str, Kind]
-    values: dict[str, set[str]]
-    ignored: set[str]
+NOT_APPLICABLE = "N/A"
+"""C5.0's value for an attribute that does not apply to a case. Any attribute may have it."""
+_WEIGHT = "case weight"
+_SELECTIONS = ("attributes excluded", "attributes included")
+
+
+@dataclass
+class NamesFile:
+    """What a names file declares."""
+
+    columns: list[str] = field(default_factory=list)
+    label: str = ""
+    kinds: dict[str, Kind] = field(default_factory=dict)
+    values: dict[str, set[str]] = field(default_factory=dict)
+    ignored: set[str] = field(default_factory=set)
+    unused: dict[str, str] = field(default_factory=dict)
 
 
 def has_names(source: Source) -> bool:
@@ -68,7 +78,7 @@ def _beside(path: Path, *suffixes: str) -> Path | None:
     return next(filter(Path.is_file, map(path.with_suffix, [*suffixes, *map(str.upper, suffixes)])), None)
 
 
-def _read_names(path: Path, encoding: str | None) -> Names:
+def _read_names(path: Path, encoding: str | None) -> NamesFile:
     with opened(path, encoding) as source:
         return _parse_names(source)
 
@@ -81,8 +91,8 @@ def _shown(text: str) -> str:
     return " ".join(text.translate(_SHOWN).split())
 
 
-def _parse_names(source: Source) -> Names:
-    """The class list is the last entry before the first attribute, so prose may come before it."""
+def _entries(source: Source) -> list[str]:
+    """Return the entries of a names file, each on one line and without comments."""
     pieces: list[list[str]] = []
     ended = True
     for block in source.blocks():
@@ -97,42 +107,60 @@ def _parse_names(source: Source) -> Names:
                 else:
                     pieces[-1].append(part)
                 ended = part.endswith(".")
-    entries = list(map(" ".join, pieces))
+    return list(map(" ".join, pieces))
+
+
+def _parse_names(source: Source) -> NamesFile:
+    """The class list is the last entry before the first attribute, so prose may come before it."""
+    entries = _entries(source)
     first = len(entries)
     while first and ":" in entries[first - 1]:
         first -= 1
     prose = any(":" in entry for entry in entries[: first - 1]) or not all(map(_ATTRIBUTE.match, entries[first:]))
     if prose or not 0 < first < len(entries):
         raise InputError(f"{source.name} is not a C4.5 names file, which lists the classes and then `name: values.`")
-    names = Names([], "class", {}, {}, set())
+    names, selections = NamesFile(), {}
     for entry in entries[first:]:
         name, _, listed = entry.removesuffix(".").partition(":")
-        name, values = _shown(name), [_shown(value) for value in listed.removeprefix(" [ordered]").split(",")]
+        name, values = _shown(name), [_shown(value) for value in listed.strip().removeprefix("[ordered]").split(",")]
         if listed.startswith("="):
             raise InputError(f"{source.name} defines {name!r} by a formula, which kb does not work out.")
-        names.columns.append(name)
-        if values in (["ignore"], ["label"]):
-            names.ignored.add(name)
-        elif kind := _KINDS.get(values[0], "nominal") if len(values) == 1 else "nominal":
-            names.kinds[name] = kind
-            if kind == "nominal" and not re.fullmatch(r"discrete(?: \d+)?", values[0]):
-                names.values[name] = set(values)
+        if name in _SELECTIONS:
+            selections[name] = values
+        else:
+            _declare(names, name, values)
     classes = [_shown(value) for value in entries[first - 1].removesuffix(".").split(",")]
     if len(classes) == 1 and classes[0] in names.columns:  # C5.0 names the attribute that is the class.
-        names = names._replace(label=classes[0])
+        names.label = classes[0]
     elif len(classes) == 1:
         raise InputError(f"{source.name} is not a C4.5 names file, which lists two classes or more.")
     else:
+        names.label = next((name for name in LABEL_NAMES if name not in names.columns), "class label")
         names.columns.append(names.label)
         names.values[names.label] = set(classes)
+    included = {*selections.get("attributes included", names.columns)} - {*selections.get("attributes excluded", ())}
+    names.unused |= {name: "the names file excludes it" for name in names.columns if name not in included}
+    names.unused.pop(names.label, None)
     check_names(names.columns, source.name)
     return names
 
 
-def _read_data(source: Source, names: Names | None, request: Request) -> Iterator[Table]:
+def _declare(names: NamesFile, name: str, values: list[str]) -> None:
+    names.columns.append(name)
+    if name == _WEIGHT:
+        names.unused[name] = "it weighs the rows, and kb counts each row once"
+    if values in (["ignore"], ["label"]):
+        names.ignored.add(name)
+    elif kind := _KINDS.get(values[0], "nominal") if len(values) == 1 else "nominal":
+        names.kinds[name] = kind
+        if kind == "nominal" and not re.fullmatch(r"discrete(?: \d+)?", values[0]):
+            names.values[name] = set(values)
+
+
+def _read_data(source: Source, names: NamesFile | None, request: Request) -> Iterator[Table]:
     grid, seen = None, 0
     if names:
-        grid = Grid([names.columns], source.name, Request(None, request.roles, header=True))
+        grid = Grid([names.columns], source.name, Request(None, request.roles, header=True), ",")
         grid.headed = False
     for text, line in source.blocks():
         seen += len(text)
@@ -142,7 +170,7 @@ def _read_data(source: Source, names: Names | None, request: Request) -> Iterato
         if grid is None and block.text.isspace():
             continue
         grid = grid or Grid(
-            _split(block.text.lstrip().split("\n", 200)[:-1]), source.name, replace(request, header=False)
+            _split(block.text.lstrip().split("\n", 200)[:-1]), source.name, replace(request, header=False), ","
         )
         table = None if '"' in text else table_in_bulk(block, grid, ",", seen)
         if table is None:
@@ -155,12 +183,13 @@ def _split(lines: list[str]) -> list[list[str]]:
     return [line.split(",") if line else [] for line in lines]
 
 
-def _described(table: Table, names: Names) -> Table:
+def _described(table: Table, names: NamesFile) -> Table:
     columns = {name: cells.map(_shown) for name, cells in table.columns.items() if name not in names.ignored}
     for name, declared in names.values.items():
-        for value in sorted(set(columns[name].values) - declared - {"?", ""}):
+        if undeclared := columns[name].occurring - declared - {"?", "", NOT_APPLICABLE}:
+            value = min(undeclared)
             raise InputError(
                 f"{table.where(columns[name].first(value))} has {value!r}, which the names file does not list for "
                 f"{name!r}.{suggest(value, sorted(declared))}"
             )
-    return replace(table, columns=columns, kinds=names.kinds, label=names.label)
+    return replace(table, columns=columns, kinds=names.kinds, label=names.label, unused=names.unused)

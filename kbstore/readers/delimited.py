@@ -9,6 +9,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -17,13 +18,13 @@ from ..learners.tables.table import Table
 from ..learners.tables.values import fold
 from . import limits
 from .grid import MOST_TITLE_ROWS, Grid, may_start_with_data
-from .numerals import Numerals
 from .request import Request
 from .sources import Block, Source
 
 SEPARATORS = "\t;,|"
 """In the order that settles a tie: a comma or a bar is more often part of a cell than a tab or a semicolon is."""
 SPACES = " "
+JUDGED_RECORDS = 50
 SAMPLE_ROWS, SAMPLE_CHARACTERS = 200, 50_000
 _BLANK_LINES = re.compile(r"(?:[ \t,;|]*+\n)*+")
 SMALL_BLOCK, SMALL_FILE = 20_000, 500_000
@@ -54,7 +55,7 @@ def split(line: str, separator: str) -> list[str]:
 
 
 def separator_of(source: Source, request: Request) -> str:
-    """The separator that brings out familiar column names, or else gives the most rows of one width."""
+    """The separator that brings out familiar column names, or else gives the most records one width."""
     lines = source.head()
     while not request.sole and len(lines) < MOST_TITLE_ROWS and not _reach_table(lines, request):
         if len(more := source.head(len(lines) + 1)) == len(lines):
@@ -62,34 +63,50 @@ def separator_of(source: Source, request: Request) -> str:
         lines = more
     if lines and lines[0][:4].lower() == "sep=" and len(lines[0]) == 5 and lines[0][4] in SEPARATORS:
         return lines[0][4]
-    lines = [line[:100_000] for line in lines if line.strip()][:50]
+    lines = [line[:100_000] for line in lines if line.strip()]
 
-    def merit(separator: str) -> tuple[int, int]:
-        rows = [split(line, separator) for line in lines]
+    def merit(separator: str) -> tuple[int, float, int]:
+        rows = _records(lines, separator)
         widths = Counter(len(row) for row in rows if len(row) > 1)
-        if separator == SPACES and max(widths.values(), default=0) < 0.9 * len(rows):
-            return 0, 0
-        names = [request.familiar.intersection(fold(cell.strip()) for cell in row) for row in rows if len(row) > 1]
-        return len(names[0]) if names and widths.total() > len(rows) / 2 else 0, max(widths.values(), default=0)
+        share = max(widths.values(), default=0) / max(len(rows), 1)
+        if not widths or (separator == SPACES and share < 0.9):
+            return 0, 0, 0
+        first = next(row for row in rows if len(row) > 1)
+        names = request.familiar.intersection(fold(cell.strip()) for cell in first)
+        stray_quotes = sum(cell.count('"') for row in rows for cell in row)
+        return len(names) if widths.total() > len(rows) / 2 else 0, share, -stray_quotes
 
     usual = "\t" if source.suffix in (".tsv", ".tab") else ","
     if request.sole and lines and fold(lines[0].strip(' "')) == fold(request.sole):
         return "\t" if request.schema and request.schema.named("numeric") else usual  # A lone 1,5 is one number.
-    spaces = SPACES * (source.suffix not in (".csv", ".tsv") and not request.sole)
+    spaces = "" if source.suffix in (".csv", ".tsv") or request.sole else SPACES
     merits = {separator: merit(separator) for separator in SEPARATORS + spaces}
     best = max(merits, key=merits.__getitem__)
     return best if any(merits[best]) else usual
 
 
+def _records(lines: list[str], separator: str) -> list[list[str]]:
+    """Return the first records that end within `lines`. A quoted cell may span several."""
+    if separator == SPACES:
+        return [line.split() for line in lines[:JUDGED_RECORDS]]
+    reader = csv.reader((line + "\n" for line in [*lines, ""]), delimiter=separator, skipinitialspace=True)
+    records: list[list[str]] = []
+    with suppress(csv.Error):
+        for record in islice(reader, JUDGED_RECORDS):
+            if reader.line_num <= len(lines):
+                records.append(record)
+    return records
+
+
 def _reach_table(lines: list[str], request: Request) -> bool:
     """Whether the lines that have arrived go beyond any title."""
-    separators = SEPARATORS + SPACES * may_start_with_data(request)
+    separators = SEPARATORS + SPACES if may_start_with_data(request) else SEPARATORS
     return any(sum(map(bool, split(line, each))) > 1 for line in lines for each in separators)
 
 
 def _read(source: Source, request: Request, separator: str) -> Iterator[Table]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.MOST_CELL_CHARACTERS))
-    grid, numerals, seen = None, Numerals(request, separator), 0
+    grid, seen = None, 0
     rest = Block("", 1)  # A quoted cell that the last block left open.
     for block in source.blocks():
         seen += len(block.text)
@@ -105,13 +122,13 @@ def _read(source: Source, request: Request, separator: str) -> Iterator[Table]:
             if not any(map(str.strip, chain.from_iterable(sample))):
                 rest = block if rest.text else rest
                 continue
-            grid = Grid(sample, source.name, request)
+            grid = Grid(sample, source.name, request, separator)
             block = block.after([*lines, rest.line][grid.start])
         table, rest = table_in_bulk(block, grid, separator, seen), Block("", 0)
         if table is None:
             rows, lines, rest = _rows(block, separator, source)
             table = grid.of_rows(rows, lines)
-        yield replace(table, no_label=frozenset({""})) if separator == SPACES else numerals.plain(table)
+        yield replace(table, no_label=frozenset({""})) if separator == SPACES else table
     if rest.text.strip():
         raise InputError(f"{source.at(rest.line)} opens a quote that is never closed.")
 
@@ -120,9 +137,9 @@ def table_in_bulk(block: Block, grid: Grid, separator: str, seen: int) -> Table 
     """The block's rows by way of Arrow, where that is both right and quicker. `seen` characters have been read."""
     if separator == SPACES or len(block.text) < SMALL_BLOCK or (seen < SMALL_FILE and "pyarrow" not in sys.modules):
         return None
-    from .arrow import parse_csv
+    from .bulk_csv import parse_csv
 
-    columns = parse_csv(block.text, separator, grid.width)
+    columns = parse_csv(block.text, separator, grid.width, grid.number_columns)
     return grid.of_columns(columns, range(block.line, block.line + len(columns[0]))) if columns else None
 
 
@@ -143,9 +160,8 @@ def _rows(
                 break
             if reader.line_num > done + 1:  # A stray quote must not swallow the rows below it.
                 next(csv.reader(lines[done : reader.line_num], reader.dialect, strict=True))
-                if separator == "\t" and {line.count("\t") for line in lines[done : reader.line_num]} == {
-                    len(row) - 1
-                } != {0}:
+                tabs = {line.count("\t") for line in lines[done : reader.line_num]}
+                if separator == "\t" and len(row) > 1 and tabs == {len(row) - 1}:
                     raise csv.Error("Each of its lines is a whole row.")
             rows.append(row)
             starts.append(block.line + done)

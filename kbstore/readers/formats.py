@@ -1,6 +1,7 @@
 """The formats, and which of them a file is in. To add one, write its reader and give it a line in `FORMATS`."""
 
 import importlib
+import logging
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,6 +13,8 @@ from .delimited import SEPARATORS, split
 from .request import Request
 from .sources import NAMES_SUFFIXES, Source
 from .texts import FASTTEXT_LABEL
+
+log = logging.getLogger("kbstore")
 
 
 class Format(NamedTuple):
@@ -89,6 +92,10 @@ def _by_content(lines: list[str], request: Request) -> str:
     ):
         return "libsvm"
     if request.sole:
+        if request.header is None and fold(first) == fold(request.sole):
+            log.warning(
+                "The first line, %r, is read as a header and gets no answer. If it is a case, pass --no-header.", first
+            )
         return "csv" if request.header or (request.header is None and _is_header(first, request)) else "lines"
     if plain and not request.header and all(line.endswith(".") and "," in line for line in plain):
         return "c45"

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from ..learners.encoding.schema import Schema
 from ..learners.support.arrays import Flags
 from ..learners.support.errors import InputError, counted, guess, listing
-from ..learners.tables.column import Cells
+from ..learners.tables.column import Cells, NumberCells
 from ..learners.tables.table import Table, columns_of
 from ..learners.tables.values import MISSING, NO_NUMBER, fold, number
 from . import limits
@@ -19,6 +20,14 @@ from .request import Request
 log = logging.getLogger("kbstore")
 MOST_TITLE_ROWS = 30
 _MIGHT_BE_DATA = "The first row of %s is read as its header. If it is data, pass --no-header."
+UNNAMED = "it has no name in the header"
+_WHOLE = r"-?(?:0|[1-9]\d{0,14})"
+_PLAIN_NUMBERS = {
+    "": re.compile(rf"(?:{_WHOLE} )++"),
+    ".": re.compile(rf"(?:{_WHOLE}(?:\.\d+)?(?:[eE][+-]?\d+)? )++"),
+    ",": re.compile(rf"(?:{_WHOLE}(?:,\d+)?(?:[eE][+-]?\d+)? )++"),
+}
+_NO_THOUSANDS = re.compile(r"[.,](?!\d{3} )")
 _BY_POSITION = re.compile(r"c\d+")
 
 
@@ -56,8 +65,10 @@ def names_by_position(width: int, schema: Schema | None, where: str) -> list[str
 class Grid:
     """The columns of a file, worked out from its first rows. `start` is the first of them that holds data."""
 
-    def __init__(self, sample: list[list[str]], source: str, request: Request, unit: str = "line") -> None:
-        self.source, self.unit = source, unit
+    def __init__(self, sample: list[list[str]], source: str, request: Request, separator: str | None) -> None:
+        """`separator` is None for a sheet."""
+        self.source, self.request, self.separator = source, request, separator
+        self.unit = "row" if separator is None else "line"
         rows = [[cell.strip() for cell in row] for row in sample]
         top = next((at for at, row in enumerate(rows) if any(row)), None)
         if top is None:
@@ -68,15 +79,18 @@ class Grid:
             log.warning("%s: the title %r is skipped.", source, " ".join(filter(None, rows[top]))[:60])
         below = [row for row in rows[first + 1 :] if any(row)]
         self.headed, self.unproven = _is_header(rows[first], below, source, request)
-        self.start = first + self.headed
-        self.header = _trimmed(rows[first]) if self.headed else []
+        self.start = first + 1 if self.headed else first
+        self.header = rows[first] if self.headed else []
+        self.unnamed: list[str] = []
         schema = request.schema
         if self.headed and (schema is None or request.named.intersection(map(fold, self.header))):
             self.names = [" ".join(name.split("\n")) or f"c{at}" for at, name in enumerate(self.header, 1)]
+            self.unnamed = [name for name, heading in zip(self.names, self.header, strict=True) if not heading]
             check_names(self.names, source, " If the first row is data, pass --no-header.")
         elif self.headed and schema and not _is_positional(schema):
+            headings = listing(_trimmed(self.header))
             raise InputError(
-                f"{source} lacks the trained column {listing(schema.kinds)}; its first row is {listing(self.header)}."
+                f"{source} lacks the trained column {listing(schema.kinds)}; its first row is {headings}."
                 f"{_near(self.header, schema)} If that row is data, pass --no-header."
             )
         else:
@@ -84,8 +98,12 @@ class Grid:
             width = max(width, min(len(rows[first]), len(schema.kinds))) if schema else width
             self.names = names_by_position(width, schema, source)
         self.width = len(self.names)
+        self.least_width = len(_trimmed(self.header)) if self.unnamed else self.width
+        """A row may leave out the cells under the empty end of the header."""
+        self.number_columns = self._number_columns(below)
+        """By position, the columns that seem to hold distinct numbers: the decimal mark, or "" for whole numbers."""
         # With one column, an empty line is how an empty cell looks, and whoever asks is owed an answer to it.
-        self.keeps_blanks = schema is not None and self.width == 1
+        self.keeps_blanks = schema is not None and self.least_width == 1
         if self.keeps_blanks and not self.headed:
             self.start = 0
 
@@ -97,39 +115,69 @@ class Grid:
 
     def of_columns(self, columns: list[Cells], lines: Sequence[int]) -> Table:
         named = dict(zip(self.names, columns, strict=True))
-        for name, heading in zip(self.names, self.header, strict=False):
-            if not heading and not any(named[name].values):
+        for name in self.unnamed:
+            if not isinstance(named[name], NumberCells) and not any(named[name].values):
                 del named[name]
-        table = Table(named, len(lines), self.source, places(lines, self.unit))
+        parsed = {at: mark for at, mark in self.number_columns.items() if isinstance(columns[at], NumberCells)}
+        marks = {self.names[at]: mark for at, mark in parsed.items() if mark and (mark, self.separator) != (".", ",")}
+        table = replace(self._table(named, len(lines)), place=places(lines, self.unit), decimal_marks=marks)
         if self.keeps_blanks:
             return table
         dropped = _rows_like([""] * self.width, columns)
         if self.headed and self.width > 1:  # Files that were joined end to end repeat their header.
             dropped |= _rows_like(self.header, columns)
-        if (
-            self.unproven
-            and self.header[-1] in columns[-1].values
-            and columns[-1].holds(self.header[-1])[~dropped].any()
-        ):
-            log.warning(_MIGHT_BE_DATA, self.source)
-            self.unproven = False
+        if self.unproven:
+            last, heading = columns[self.least_width - 1], self.header[self.least_width - 1]
+            if last.may_hold(heading) and last.holds(heading)[~dropped].any():
+                log.warning(_MIGHT_BE_DATA, self.source)
+                self.unproven = False
         return table.take(np.flatnonzero(~dropped)) if dropped.any() else table
 
+    def _table(self, columns: dict[str, Cells], rows: int) -> Table:
+        unused = {name: UNNAMED for name in columns if name in self.unnamed or is_pandas_unnamed(name)}
+        return Table(columns, rows, self.source, unused=unused, separator=self.separator)
+
+    def _number_columns(self, sample: list[list[str]]) -> dict[int, str]:
+        rows = [row for row in sample if len(row) >= self.width]
+        wanted = set(self.request.as_numbers(self._table(dict.fromkeys(self.names, Cells.filled("", 0)), 0)))
+        marks = {}
+        for at, name in enumerate(self.names):
+            values = {row[at] for row in rows} - {""} if name in wanted else set()
+            if 2 * len(values) > len(rows) and (mark := _plain_mark(values, self.separator)) is not None:
+                marks[at] = mark
+        return marks
+
     def _fitted(self, row: list[str], line: int) -> list[str]:
-        if (row and len(row) < self.width) or "".join(row[self.width :]).strip():
+        if (row and len(row) < self.least_width) or "".join(row[self.width :]).strip():
             advice = "Put quotes round a cell that holds the separator."
             raise InputError(
                 f"{self.source}, {self.unit} {line} has {counted(len(row), 'cell')}, but the "
-                f"{'header' if self.headed else 'first row'} has {self.width}. "
+                f"{'header' if self.headed else 'first row'} has {self.least_width}. "
                 + (advice if len(row) > self.width else "Give every column a cell, even an empty one.")
             )
-        return row[: self.width] or [""]
+        return row[: self.width] + [""] * (self.width - len(row))
+
+
+def is_pandas_unnamed(name: str) -> bool:
+    """Whether it is the name that pandas gives to a column whose heading was empty."""
+    return name.startswith("Unnamed: ") and name.removeprefix("Unnamed: ").isdigit()
+
+
+def _plain_mark(values: set[str], separator: str | None) -> str | None:
+    """Return the decimal mark that plain numbers have beyond doubt, "" for whole numbers, and otherwise None."""
+    joined = " ".join(values) + " "
+    for mark, pattern in _PLAIN_NUMBERS.items():
+        if pattern.fullmatch(joined) and joined.count(" ") == len(values):
+            return mark if not mark or (mark, separator) == (".", ",") or _NO_THOUSANDS.search(joined) else None
+    return None
 
 
 def _rows_like(cells: Sequence[str], columns: list[Cells]) -> Flags:
     like = np.ones(len(columns[0]), np.bool_)
-    for cell, column in sorted(zip(cells, columns, strict=False), key=lambda pair: len(pair[1].values)):
-        if cell not in column.values:
+    for cell, column in sorted(
+        zip(cells, columns, strict=False), key=lambda pair: not isinstance(pair[1], NumberCells)
+    ):
+        if not column.may_hold(cell):
             return np.zeros_like(like)
         like &= column.holds(cell)
     return like

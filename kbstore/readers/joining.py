@@ -3,16 +3,23 @@
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, groupby
+from operator import itemgetter
+from typing import Any
 
+from ..learners.encoding.column_names import LABEL_NAMES
+from ..learners.encoding.labels import respell_labels
 from ..learners.encoding.roles import label_among
-from ..learners.encoding.schema import LABEL_NAMES
 from ..learners.support.errors import InputError, listing
-from ..learners.tables.column import Cells
+from ..learners.tables.column import Cells, NumberCells
 from ..learners.tables.table import BARE, Table
 from ..learners.tables.values import fold
 from . import limits
+from .numerals import as_number_cells
 from .request import Request
+
+_DECLARATIONS = ("kinds", "unused", "day_orders", "decimal_marks")
+"""The fields of a `Table` that say something of each column."""
 
 
 def join(batches: Iterable[Table], request: Request) -> Table:
@@ -30,12 +37,19 @@ def join(batches: Iterable[Table], request: Request) -> Table:
     if any(len(table.columns) < len(names) for table in tables):
         limits.check_implied(starts[-1], len(names), first.source)
         _check_agreement(tables, request)
-    columns = {
-        name: Cells.joined([t.columns.get(name) or Cells.filled(t.absent or "", t.rows) for t in tables])
-        for name in names
-    }
+    whole = replace(first, columns=dict.fromkeys(names, Cells.filled("", 0)), **_declarations(tables))
+    numeric, label = set(request.as_numbers(whole)), request.label(names, whole.label, whole.unused)
+    columns = {}
+    for name in names:
+        # Each batch gives its column up, so that no more than one column is held twice.
+        parts = [table.columns.pop(name, None) or Cells.filled(table.absent or "", table.rows) for table in tables]
+        if name in numeric and any(isinstance(part, NumberCells) for part in parts):
+            parts = list(map(as_number_cells, parts))
+        if name == label:
+            parts = _one_spelling(parts, [table.source for table in tables])
+        columns[name] = Cells.joined(parts)
     sources = list(dict.fromkeys(table.source for table in tables))
-    origins = [(table.place, f" of {table.source}" * (len(sources) > 1)) for table in tables]
+    origins = [(table.place, f" of {table.source}" if len(sources) > 1 else "") for table in tables]
 
     def place(row: int) -> str:
         part = bisect_right(starts, row) - 1
@@ -43,8 +57,27 @@ def join(batches: Iterable[Table], request: Request) -> Table:
         return within(row - starts[part]) + source
 
     source = sources[0] if len(sources) == 1 else f"the data of {len(sources)} files"
-    kinds = {name: kind for table in reversed(tables) for name, kind in table.kinds.items()}
-    return replace(first, columns=columns, rows=starts[-1], source=source, place=place, kinds=kinds)
+    return replace(whole, columns=columns, rows=starts[-1], source=source, place=place)
+
+
+def _declarations(tables: list[Table]) -> dict[str, Any]:
+    """Return what the tables say about their columns. Where they differ, the first is right."""
+    return {
+        field: {name: value for table in reversed(tables) for name, value in getattr(table, field).items()}
+        for field in _DECLARATIONS
+    }
+
+
+def _one_spelling(labels: list[Cells], sources: list[str]) -> list[Cells]:
+    """Return the batches of the label column with each file's classes spelled as earlier files spell them."""
+    if len(set(sources)) == 1:
+        return labels
+    known: set[str] = set()
+    files = []
+    for _, batches in groupby(zip(sources, labels, strict=True), key=itemgetter(0)):
+        files.append(respell_labels(Cells.joined([cells for _, cells in batches]), known))
+        known |= files[-1].occurring
+    return files
 
 
 def _renamed(table: Table, names: dict[str, None], first: Table, request: Request) -> Table:
@@ -54,20 +87,25 @@ def _renamed(table: Table, names: dict[str, None], first: Table, request: Reques
     if request.sole and BARE in new and request.sole not in new:
         new[BARE] = request.sole
     if table.source != first.source:  # `intent` in one file is `class` in another.
-        ours, theirs = (label_among(each.columns, request.roles, each.label) for each in (table, first))
+        ours, theirs = (label_among(each.columns, request.roles, each.label, each.unused) for each in (table, first))
         usual = ours and theirs and fold(ours) in LABEL_NAMES and fold(theirs) in LABEL_NAMES
         if ours and theirs and usual and theirs not in new.values():
             new[ours] = theirs
     columns = {new[name]: cells for name, cells in table.columns.items()}
-    return replace(table, columns=columns, kinds={new[name]: kind for name, kind in table.kinds.items()})
+    declared: dict[str, Any] = {
+        field: {new.get(name, name): value for name, value in getattr(table, field).items()} for field in _DECLARATIONS
+    }
+    return replace(table, columns=columns, **declared)
 
 
 def _check_agreement(tables: list[Table], request: Request) -> None:
     files: dict[str, set[str]] = {}
     for table in tables:
         files.setdefault(table.source, set()).update(table.columns)
-    label = request.schema.label if request.schema else None
-    needed = {name for names in files.values() for name in names if request.needs(name) and name != label}
+    optional = {name for table in tables for name in table.unused}
+    if request.schema:
+        optional |= {request.schema.label, *request.schema.carried.values()}
+    needed = {name for names in files.values() for name in names if request.needs(name)} - optional
     for table in tables:
         if table.absent is None and (lacking := sorted(needed - files[table.source])):
             other = next(source for source, names in files.items() if lacking[0] in names)

@@ -1,103 +1,154 @@
-"""Settling how a file writes its numbers, a column at a time."""
+"""The step after every reader: settling how the input writes its numbers, so that no format changes a model."""
 
 import re
 from dataclasses import replace
 
+import numpy as np
+
 from ..learners.support.errors import InputError
-from ..learners.tables.column import Cells
+from ..learners.tables.column import Cells, NumberCells
 from ..learners.tables.formatted_numbers import readings
-from ..learners.tables.table import Kind, Table
-from ..learners.tables.values import NO_NUMBER, fold, quantity
+from ..learners.tables.table import Table
+from ..learners.tables.typed import plain_numbers
+from ..learners.tables.values import INFINITIES, NO_NUMBER, fold, quantity
 from .request import Request
 
-_SIGNS_OF_DRESS = [*" ,'’\xa0\u202f\u2009$€£¥%(", "-\0"]
-_UNSURE_POINTS = re.compile(r"[^.]*+(?:\.\d{3}(?!\d)[^.]*+)++")
+MANY_VALUES = 1000
+"""A column of more numbers than this is not kept as text."""
 
+Readings = dict[str, dict[str, str]]
+"""For each value of a column, the plain number that it is under each decimal mark."""
 
-def _seems_dressed(values: str) -> bool:
-    """A quick look through values with zero bytes between them, for a sign or for two points in one number."""
-    signed = values.endswith("-") or any(sign in values for sign in _SIGNS_OF_DRESS)
-    return signed or b".." in values.encode(errors="replace").translate(None, b"0123456789")
+_FORMAT_SIGNS = [*" ,'’\xa0\u202f\u2009$€£¥%(", "-\0"]
+_AMBIGUOUS_POINTS = re.compile(r"[^.]*+(?:\.\d{3}(?!\d)[^.]*+)++")
+_POINT_CURRENCIES = re.compile("[$£¥]")
 
 
 class Numerals:
-    """Rewrites a file's columns of numbers plainly.
+    """Rewrites the formatted numbers of one input plainly, a batch at a time.
 
-    `1,234` and `1.234` are settled by the numbers in the column, then by those in the file, then by the separator.
+    `1,234` and `1.234` are settled by the other numbers in the column, then by those in the input, then by its format.
     """
 
-    def __init__(self, request: Request, separator: str | None) -> None:
-        """With no separator it is a workbook, whose own numbers come with a decimal point."""
-        self.request, self.workbook = request, separator is None
-        self.usual = {",": ".", ";": ","}.get(separator or "")
-        self.assumed: str | None = None
-        """An earlier block's doubtful number that was read with a decimal point."""
+    def __init__(self, request: Request) -> None:
+        self.request = request
         self.marks: set[str] = set()
-        """The decimal marks that the file has shown beyond doubt."""
+        """The decimal marks that the input has shown beyond doubt."""
+        self.assumed: str | None = None
+        """The error to raise about an earlier batch, if decimal commas show that its `1.234` was misread."""
+        trained = request.schema.decimal_marks if request.schema else {}
+        self.trained = {fold(name): mark for name, mark in trained.items()}
 
-    def plain(self, table: Table) -> Table:
-        columns = {name: table.columns[name] for name in self._candidates(table)}
-        texts = {name: "\0".join(cells.values) for name, cells in columns.items()}
-        dressed = {name for name, text in texts.items() if _seems_dressed(text)}
-        pointed = {name for name, text in texts.items() if "." in text and self.usual != "." and not self.workbook}
-        unsure = any(_UNSURE_POINTS.fullmatch(texts[name]) for name in pointed)
-        if not dressed and not unsure and "," not in self.marks:
+    def typed(self, table: Table) -> Table:
+        """Return a batch with its numbers plain, or as `NumberCells`. Raises `InputError` if one is unclear."""
+        if table.separator is not None:
+            self.marks.update(filter(None, table.decimal_marks.values()))
+        table = self._plain(table)
+        columns = dict(table.columns)
+        for name in self.request.as_numbers(table):
+            if not isinstance(cells := columns[name], NumberCells) and len(cells.values) > MANY_VALUES:
+                columns[name] = as_number_cells(cells)
+        return table.having(columns)
+
+    def _plain(self, table: Table) -> Table:
+        candidates = [name for name in self.request.numeric(table) if not isinstance(table.columns[name], NumberCells)]
+        texts = {name: "\0".join(table.columns[name].values) for name in candidates}
+        formatted = {name for name, text in texts.items() if _seems_formatted(text)}
+        pointed = {name for name, text in texts.items() if "." in text and table.separator not in (",", None)}
+        self._check_assumption()
+        if not formatted and "," not in self.marks and not any(_AMBIGUOUS_POINTS.fullmatch(texts[n]) for n in pointed):
             return table
-        read = {name: self._read(columns[name]) for name in dressed | pointed}
-        marks = {name: {next(iter(ways)) for ways in read[name].values() if len(ways) == 1} for name in read}
-        self.marks.update(*marks.values())
+        read = {name: self._readings(table.columns[name]) for name in candidates if name in formatted | pointed}
+        shown = {name: {next(iter(ways)) for ways in read[name].values() if len(ways) == 1} for name in read}
+        self.marks.update(*shown.values())
+        self._check_assumption()
+        columns, marks = dict(table.columns), dict(table.decimal_marks)
+        for name, values in read.items():
+            clues = shown[name] or self.marks
+            mark = next(iter(clues)) if len(clues) == 1 else None
+            if values and (name in formatted or mark != "."):
+                plain = self._settled(table, name, values, mark)
+                columns[name] = Cells(columns[name].codes, [plain.get(value, value) for value in columns[name].values])
+                if any(value != new for value, new in plain.items()):
+                    written = "".join(values)
+                    marks[name] = (mark or self._usual_mark(table, name, written) or "") if "," in written else ""
+        return replace(table, columns=columns, decimal_marks=marks)
+
+    def _check_assumption(self) -> None:
         if self.assumed and self.marks == {","}:
             raise InputError(self.assumed)
-        changed, kinds = dict(table.columns), dict[str, Kind](table.kinds)
-        for name, values in read.items():
-            shown = marks[name] or self.marks
-            mark = next(iter(shown)) if len(shown) == 1 else None
-            if values and (name in dressed or mark != "."):
-                plain = {value: self._settled(value, ways, mark, table, name) for value, ways in values.items()}
-                changed[name] = Cells(columns[name].codes, [plain.get(value, value) for value in columns[name].values])
-                if any(value != new for value, new in plain.items()):
-                    kinds[name] = "numeric"
-        return replace(table, columns=changed, kinds=kinds)
 
-    def _candidates(self, table: Table) -> list[str]:
-        schema, roles = self.request.schema, self.request.roles
-        if schema:
-            numeric = set(map(fold, schema.named("numeric")))
-            return [name for name in table.columns if fold(name) in numeric]
-        label = self.request.label(table.columns)
-        others = {fold(name.strip()) for name in (*roles.nominal, *roles.text, *roles.ignore)}
-        return [name for name in table.columns if name != label and fold(name) not in others]
-
-    def _read(self, cells: Cells) -> dict[str, dict[str, str]]:
-        """The readings of each value. When training, none at all unless all are numbers of one kind."""
-        found: dict[str, dict[str, str]] = {}
+    def _readings(self, cells: Cells) -> Readings:
+        """Return the readings of each value. When training, none at all unless all are numbers of one kind."""
+        training, found = self.request.schema is None, Readings()
         for value in cells.values:
             if ways := readings(value):
                 found[value] = ways
-            elif not self.request.schema and value.lower() not in NO_NUMBER and quantity(value) is None:
+            elif training and value.lower() not in (*NO_NUMBER, *INFINITIES) and quantity(value) is None:
                 return {}
         currencies = set("$€£¥").intersection("".join(found))
         grades = all(len(value) < 3 for value in found) and any(value.endswith("-") for value in found)
-        return {} if not self.request.schema and (len(currencies) > 1 or grades) else found
+        return {} if training and (len(currencies) > 1 or grades) else found
 
-    def _settled(self, value: str, ways: dict[str, str], mark: str | None, table: Table, name: str) -> str:
-        if len(set(ways.values())) == 1:
-            return next(iter(ways.values()))
-        pointed = "," not in value
-        if pointed and self.workbook:
-            return ways["."]
-        if mark := mark or (None if pointed else self.usual):
-            return ways[mark]
-        if pointed and self.usual != ",":
-            self.assumed = self.assumed or (None if self.usual else _doubt(value, ways, table, name))
-            return ways["."]
-        raise InputError(_doubt(value, ways, table, name))
+    def _settled(self, table: Table, name: str, values: Readings, mark: str | None) -> dict[str, str]:
+        """Return the plain number for each value, where the column's or the input's clues show this `mark`."""
+        # A format with numbers of its own writes them with a point, even beside text with a decimal comma.
+        grouped = any("." in value and "," in value for value in values) and not self.request.format_1
+        own_numbers = table.separator is None and not grouped
+        plain = {}
+        for value, ways in values.items():
+            if len(set(ways.values())) == 1:
+                chosen = next(iter(ways))
+            elif "," in value:
+                chosen = mark or self._usual_mark(table, name, value) or ""
+            elif own_numbers and (quantity(value) is not None or self.request.format_1):
+                chosen = "."
+            else:
+                chosen = mark or self._mark_of_lone_point(table, name, value, ways)
+            if not chosen:
+                raise InputError(_doubt(table, name, value, ways))
+            plain[value] = ways[chosen]
+        return plain
+
+    def _usual_mark(self, table: Table, name: str, value: str) -> str | None:
+        """Return the decimal mark for `1,234` where no other number shows it, or None if that would be a guess."""
+        if table.separator == ",":
+            return "."
+        if self.request.format_1:
+            return "," if table.separator == ";" else None
+        if _POINT_CURRENCIES.search(value):
+            return "."
+        trained = self.trained.get(fold(name))
+        if table.separator is None:
+            return trained if self.request.schema else "."
+        return trained if trained == "," or table.separator != ";" else None
+
+    def _mark_of_lone_point(self, table: Table, name: str, value: str, ways: dict[str, str]) -> str:
+        """Return the decimal mark for `1.234` where no other number shows it, or "" if that would be a guess."""
+        if table.separator == ";":
+            return ""
+        if table.separator not in (",", None):
+            self.assumed = self.assumed or _doubt(table, name, value, ways)
+        return "."
 
 
-def _doubt(value: str, ways: dict[str, str], table: Table, name: str) -> str:
+def as_number_cells(cells: Cells) -> Cells:
+    """Return a column as numbers if it holds nothing else, and otherwise as it is."""
+    numbers = plain_numbers(cells)
+    return cells if numbers is None else NumberCells(np.asarray(numbers, np.float64))
+
+
+def _seems_formatted(values: str) -> bool:
+    """A quick look through values with zero bytes between them, for a sign or for two points in one number."""
+    signed = values.endswith("-") or any(sign in values for sign in _FORMAT_SIGNS)
+    return signed or b".." in values.encode(errors="replace").translate(None, b"0123456789")
+
+
+def _doubt(table: Table, name: str, value: str, ways: dict[str, str]) -> str:
     fraction = ways[","] if "," in value else f"{ways['.']}0"
     whole = ways["." if "," in value else ","]
     return (
         f"{table.where(table.columns[name].first(value))} has {value!r} in the column {name!r}, which could be "
-        f"{whole} or {fraction}. Write it as one of those, or train with --nominal {name}."
+        f"{whole} or {fraction}: no other number shows whether the {'comma' if ',' in value else 'point'} marks "
+        f"thousands or decimals. Write it as one of those, or train with --nominal {name}."
     )

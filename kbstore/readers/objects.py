@@ -17,6 +17,7 @@ from .request import Request
 
 BATCH_ROWS = 16_384
 SOURCE = "the data"
+_FLOAT_OR_NONE = {float, type(None)}
 
 
 def read_cases(cases: Iterable[Any], request: Request) -> Iterator[Table]:
@@ -50,14 +51,18 @@ def _alike(records: list[dict[Any, Any]], request: Request) -> dict[str, Cells]:
         return {}
     limits.check_columns(len(names), "A record")
     needed = [name for name in names if request.needs(name)]
-    if len(needed) < len(names) and len(set(chain.from_iterable(records))) > len(names):
+    unchecked = len(needed) < len(names) or float in map(type, records[0].values())  # `itemgetter` checks the rest.
+    if unchecked and len(set(chain.from_iterable(records))) > len(names):
         return {}
     try:
         columns = _columns(records, needed, [names[name] for name in needed], itemgetter)
     except KeyError:
         return {}
-    blank = Cells.filled("", len(records))
-    return {name: columns.get(name, blank) for name in names}
+    return {name: columns.get(name) or _unneeded(records, key, request) for name, key in names.items()}
+
+
+def _unneeded(records: list[dict[Any, Any]], key: Any, request: Request) -> Cells:
+    return request.unneeded(lambda: (record.get(key) for record in records), len(records))
 
 
 def _unlike(
@@ -71,30 +76,40 @@ def _unlike(
     spellings: dict[str, list[Any]] = {}
     for key in keys:
         spellings.setdefault(fold(spell(key)), []).append(key)
-    columns, blank = {}, Cells.filled("", len(records))
+    cells |= {key: _unneeded(records, key, request) for key in keys if key not in cells}
+    columns = {}
     for group in spellings.values():
         # `Sky` in one record and `sky` in the next are one column, but not where a record has both.
         if len(group) > 1 and all(len(record.keys() & group) < 2 for record in records):
-            rows = zip(*(cells.get(key, blank).tolist() for key in group), strict=True)
+            rows = zip(*(cells[key].tolist() for key in group), strict=True)
             columns[spell(group[0])] = Cells.of(map("".join, rows))
         else:
             check_names(list(map(spell, group)), source)
-            columns |= {spell(key): cells.get(key, blank) for key in group}
+            columns |= {spell(key): cells[key] for key in group}
     return columns
 
 
 def _columns(records: list[dict[Any, Any]], names: list[Any], keys: list[Any], getter: Any) -> dict[Any, Cells]:
-    if len(keys) < 2:
-        return {name: _column([each.get(key) for each in records]) for name, key in zip(names, keys, strict=True)}
+    named = dict(zip(keys, names, strict=True))
+    together = [key for key in keys if type(records[0].get(key)) is not float]
+    columns = _together(records, together, getter) if len(together) > 1 else {}
+    return {name: columns.get(key) or column_of([each.get(key) for each in records]) for key, name in named.items()}
+
+
+def _together(records: list[dict[Any, Any]], keys: list[Any], getter: Any) -> dict[Any, Cells]:
+    """Return two or more columns by their keys, from one pass over the records."""
     step = max(4_000_000 // len(records), 2)  # Wide records go some columns at a time, to bound the memory.
     groups = [keys[start : start + step] for start in range(0, len(keys), step)]
     if len(groups[-1]) == 1:  # `itemgetter` gives a tuple only for two keys or more.
         groups[-2:] = [groups[-2] + groups[-1]]
     columns = chain.from_iterable(columns_of(records, len(group), getter(*group)) for group in groups)
-    return dict(zip(names, columns, strict=True))
+    return dict(zip(keys, columns, strict=True))
 
 
-def _column(values: Sequence[Any]) -> Cells:
+def column_of(values: Sequence[Any]) -> Cells:
+    """Return a column of Python values. Floats stay numbers."""
+    if _FLOAT_OR_NONE.issuperset(map(type, values)):
+        return NumberCells.of_array(np.array(values, np.float64))
     return columns_of(list(zip(values)), 1)[0]
 
 
@@ -125,20 +140,22 @@ def _blame(cases: list[Any], source: str, place: Callable[[int], str], request: 
                 if request.needs(spell(key)):
                     spell(value)
         except InputError as error:
-            advice = " If it is not the label, --ignore leaves it out." * bool(column and not request.schema)
+            advice = " If it is not the label, --ignore leaves it out." if column and not request.schema else ""
             raise InputError(f"{source}, {place(row)}{column}: {error}{advice}") from None
 
 
 def read_frame(frame: Any, request: Request, *, whole: bool) -> Iterator[Table]:
-    """A pandas frame. Its index is not a column."""
+    """Yield a pandas frame in batches. Its index is not a column, unless the model or the user names it."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    if wanted := [name for name in levels if fold(spell(name)) in request.named]:
+        frame = frame.reset_index(wanted)
     names = [spell(" ".join(map(str, name)) if isinstance(name, tuple) else name) for name in frame.columns]
     check_names(names, SOURCE)
     step = max(len(frame), 1) if whole else 4 * BATCH_ROWS
     for start in range(0, len(frame), step):
         part = frame if step >= len(frame) else frame.iloc[start : start + step]
-        blank = Cells.filled("", len(part))
         columns = {
-            name: _series(series, name) if request.needs(name) else blank
+            name: _series(series, name) if request.needs(name) else request.unneeded(series.tolist, len(part))
             for name, (_, series) in zip(names, part.items(), strict=True)
         }
         yield Table(columns, len(part), SOURCE, places(range(start + 1, start + 1 + len(part)), "row"))
@@ -147,7 +164,7 @@ def read_frame(frame: Any, request: Request, *, whole: bool) -> Iterator[Table]:
 def _series(series: Any, name: str) -> Cells:
     try:
         if series.dtype == object:
-            return _column(series.tolist())
+            return column_of(series.tolist())
         if isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiu":
             return NumberCells.of_array(series.to_numpy())
         if series.dtype.kind == "f":

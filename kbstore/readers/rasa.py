@@ -1,5 +1,6 @@
 """Rasa's NLU data in YAML. Entity markup is reduced to its text; synonyms, regexes and look-ups are not examples."""
 
+import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -13,21 +14,22 @@ from .request import Request
 from .sources import Source
 from .texts import labelled_texts
 
+log = logging.getLogger("kbstore")
 _ENTITY = re.compile(r"\[([^\[\]]+)\](?:\([^()]+\)|\{[^{}]+\}|\[\s*\{[^\[\]]+\}\s*\])")
 
 
 @dataclass
-class Node:
+class YamlValue:
     """A YAML value. A scalar stays text, so `no` is no boolean; a mapping's items are its keys and values in turn."""
 
     kind: str
     line: int
     text: str = ""
-    items: list["Node"] = field(default_factory=list)
+    items: list["YamlValue"] = field(default_factory=list)
     size: int = 32
     """Roughly its bytes, with each alias written out."""
 
-    def get(self, key: str, source: Source) -> "Node | None":
+    def get(self, key: str, source: Source) -> "YamlValue | None":
         pairs = zip(self.items[::2], self.items[1::2], strict=True) if self.kind == "mapping" else ()
         found = [value for name, value in pairs if name.text == key]
         if len(found) > 1:
@@ -44,18 +46,23 @@ def read_rasa(source: Source, request: Request) -> Iterator[Table]:
         intent, examples = item.get("intent", source), item.get("examples", source)
         if intent is None and any(item.get(key, source) for key in ("synonym", "regex", "lookup")):
             continue
-        if intent is None or examples is None:
+        if intent is None:
             raise InputError(f"{source.at(item.line)} must have `intent:` and `examples:`.")
         if intent.kind != "scalar":
             raise InputError(f"{source.at(intent.line)} has several intents, but kb gives one label a row.")
-        for line, text in _examples(examples, source):
+        found = list(_examples(examples, source)) if examples else []
+        if not found:
+            log.warning("%s: the intent %r has no examples, so it is skipped.", source.at(intent.line), intent.text)
+        for line, text in found:
             texts.append(_ENTITY.sub(r"\1", text).strip())
             labels.append(intent.text.strip())
             lines.append(line)
     yield labelled_texts(texts, labels, lines, source, request)
 
 
-def _examples(examples: Node, source: Source) -> Iterator[tuple[int, str]]:
+def _examples(examples: YamlValue, source: Source) -> Iterator[tuple[int, str]]:
+    if examples.text in ("null", "~"):
+        return
     for line, text in enumerate(examples.text.split("\n"), examples.line + 1):
         if (text := text.strip()).startswith("-"):
             yield line, text[1:]
@@ -68,20 +75,22 @@ def _examples(examples: Node, source: Source) -> Iterator[tuple[int, str]]:
         yield example.line, example.text
 
 
-def _documents(source: Source) -> list[Node]:
+def _documents(source: Source) -> list[YamlValue]:
     """Build the nodes from the parser's events, which is where nesting and aliases can be counted in time."""
     text = source.text()
-    open_nodes: list[tuple[Node, str | None]] = [(Node("sequence", 0), None)]
-    anchors: dict[str | None, Node] = {}
+    open_nodes: list[tuple[YamlValue, str | None]] = [(YamlValue("sequence", 0), None)]
+    anchors: dict[str | None, YamlValue] = {}
     try:
         for event in yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
             line, anchor = getattr(event.start_mark, "line", 0) + 1, getattr(event, "anchor", None)
             if isinstance(event, yaml.ScalarEvent):
                 # Each line of a block of examples becomes a row.
-                node = Node("scalar", line, event.value, size=32 * (1 + event.value.count("\n")) + len(event.value))
+                node = YamlValue(
+                    "scalar", line, event.value, size=32 * (1 + event.value.count("\n")) + len(event.value)
+                )
             elif isinstance(event, yaml.CollectionStartEvent):
                 kind = "mapping" if isinstance(event, yaml.MappingStartEvent) else "sequence"
-                open_nodes.append((Node(kind, line), anchor))
+                open_nodes.append((YamlValue(kind, line), anchor))
                 limits.check_nesting(len(open_nodes) - 1, source.at(line))
                 continue
             elif isinstance(event, yaml.CollectionEndEvent):

@@ -12,6 +12,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..learners.support.errors import InputError, UsageError, guess
 from . import limits
 
@@ -35,6 +37,13 @@ class Block(NamedTuple):
 
     def numbered(self) -> Iterator[tuple[int, str]]:
         return enumerate(self.lines(), self.line)
+
+
+def count_lines(text: str) -> int:
+    """Return the number of line ends. For a large text, numpy counts several times as fast as `str.count`."""
+    if len(text) < 10_000 or not text.isascii():
+        return text.count("\n")
+    return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
 
 
 class Source:
@@ -65,7 +74,7 @@ class Source:
 
     def head(self, lines: int = 1) -> list[str]:
         """The first lines, which stay unread: those that have arrived, and at least `lines` if there are so many."""
-        while self._ahead.count("\n") < lines and len(self._ahead) <= limits.MOST_LINE_CHARACTERS:
+        while count_lines(self._ahead) < lines and len(self._ahead) <= limits.MOST_LINE_CHARACTERS:
             if not (piece := next(self._pieces, "")):
                 break
             self._ahead += piece
@@ -81,7 +90,7 @@ class Source:
             whole, end, part = piece.rpartition("\n")
             if end:
                 yield Block(text := rest + (whole + end if part else piece), line)
-                line, rest = line + text.count("\n"), ""
+                line, rest = line + count_lines(text), ""
             rest += part
             limits.check(len(rest), limits.MOST_LINE_CHARACTERS, "characters", self.at(line))
         if rest:

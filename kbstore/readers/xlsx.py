@@ -15,7 +15,6 @@ from ..learners.tables.values import fold, spell
 from . import limits
 from .delimited import SAMPLE_ROWS
 from .grid import MOST_TITLE_ROWS, Grid
-from .numerals import Numerals
 from .request import Request
 from .sources import PIECE, Source
 
@@ -36,14 +35,14 @@ def read_xlsx(source: Source, request: Request) -> Iterator[Table]:
         if isinstance(error, InputError):
             raise
         raise InputError(f"{source.name} is not a sound xlsx workbook: {error}.") from None
-    grid = Grid([list(map(spell, row)) for row in rows[:SAMPLE_ROWS]], source.name, request, "row")
+    grid = Grid([list(map(spell, row)) for row in rows[:SAMPLE_ROWS]], source.name, request, None)
     margin = len(rows[0]) - grid.width
     body, numbers = rows[grid.start :], range(grid.start + 1, len(rows) + 1)
     if margin:
         table = grid.of_rows([list(map(spell, row)) for row in body], numbers)
     else:
         table = grid.of_columns(columns_of(body, grid.width), numbers)
-    yield Numerals(request, None).plain(table)
+    yield table
 
 
 def _chosen_sheet(book: Any, source: Source, request: Request) -> list[list[Any]]:

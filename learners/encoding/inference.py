@@ -132,7 +132,8 @@ class _Inference:
     def _could_be_codes(self, name: str, verdict: Verdict) -> bool:
         column = self.columns[name]
         whole = verdict.source == "cells" and verdict.kind == "numeric" and column.whole_numbers is not None
-        return whole and 2 < column.distinct <= FEW_NUMBERS and name != self.roles.time
+        formatted = name in self.table.decimal_marks
+        return whole and not formatted and 2 < column.distinct <= FEW_NUMBERS and name != self.roles.time
 
     def _is_table_of_codes(self) -> bool:
         """Whether every input numbers a few categories from 1, as coded questionnaires and benchmark tables do."""

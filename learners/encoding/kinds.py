@@ -39,9 +39,9 @@ def judge(column: Profile, table: Table, roles: Roles, labels: Cells) -> Verdict
             return Verdict("time" if kind == "date" and column.holds_times() else kind, "as asked", "user")
     if name in table.kinds:
         return Verdict(table.kinds[name], "as the file declares", "file")
-    if name in table.decimal_marks and column.numbers is not None:
-        return Verdict("numeric", "formatted numbers")
-    verdict = _as_before(column, _from_cells(column, labels), roles.settled.get(name))
+    formatted = name in table.decimal_marks and column.whole_numbers is not None  # `$1` is no code and no id.
+    found = Verdict("numeric", "formatted numbers") if formatted else _from_cells(column, labels)
+    verdict = _as_before(column, found, roles.settled.get(name))
     if name in roles.monotone and (column.booleans or column.numbers is not None) and verdict.kind != "date":
         return Verdict("numeric", "as it is monotone", "user")
     return replace(verdict, id_role=None) if name in roles.use or name in roles.monotone else verdict
@@ -95,7 +95,7 @@ def _as_before(column: Profile, found: Verdict, settled: str | None) -> Verdict:
 def day_order(column: Profile, table: Table, roles: Roles) -> str:
     """Return the order of day and month in a date column. Raises `InputError` if it matters and nothing settles it."""
     name = column.name
-    if told := roles.dates.get(name):
+    if told := roles.dates.get(name) or table.day_orders.get(name):
         return told
     readings = {value: date_readings(value) or {} for value in column.counts}
     shown = orders_shown(readings.values())

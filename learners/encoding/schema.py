@@ -73,6 +73,8 @@ class Schema(Stored):
     """For the numeric columns where training showed it, the mark that settles `1,234`."""
     ids: dict[str, str] = field(default_factory=dict)
     """The columns that kb itself left out, each as an `id` or as the `group`."""
+    since: dict[str, int] = field(default_factory=dict)
+    """For a column that a later training added, the lowest instance id that can have been taught with it."""
     clean: tuple[str, ...] = ()
     """The steps by which cells are cleaned."""
     format: int = FORMAT
@@ -81,7 +83,7 @@ class Schema(Stored):
     @migration(1)
     def _from_format_1(state: Any) -> None:
         state.update(key=None, group=None, time=None, time_kind="numeric", clean=(), format=1)
-        state.update(monotone={}, day_orders={}, date_parts={}, booleans={}, decimal_marks={}, ids={})
+        state.update(monotone={}, day_orders={}, date_parts={}, booleans={}, decimal_marks={}, ids={}, since={})
 
     def validate(self) -> None:
         expect(self.kinds and all(type(name) is str for name in [*self.kinds, self.label]), "named columns")

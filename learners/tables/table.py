@@ -46,8 +46,12 @@ class Table:
     """The cells that mean a row has no label. In TiMBL's files, `?` is a class like any other."""
     unused: Mapping[str, str] = field(default_factory=dict)
     """The columns that the file itself marks as no input, each with the reason."""
+    separator: str | None = None
+    """What separates the cells of a text file. None is a format that has numbers of its own, such as JSON."""
+    day_orders: Mapping[str, str] = field(default_factory=dict)
+    """The order of day and month that the file declares for a date column."""
     decimal_marks: Mapping[str, str] = field(default_factory=dict)
-    """For each column whose numbers the reader rewrote plainly, the decimal mark that it had, or "" if none showed."""
+    """The decimal mark of each column whose numbers the reader has rewritten or parsed; "" if none showed."""
 
     @classmethod
     def of(cls, cases: Iterable[Case], source: str = "the data") -> Self:

@@ -1,0 +1,44 @@
+"""The rows of a SQL query, streamed over a read-only connection."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..learners.support.errors import InputError, UsageError
+from ..learners.support.options import option
+from ..learners.tables.column import Cells
+from ..learners.tables.table import Table
+from .grid import check_names, places
+from .objects import BATCH_ROWS, column_of
+from .request import Request
+
+SOURCE = "the query"
+
+
+def read_query(sql: str, database: str | None, request: Request, *, whole: bool) -> Iterator[Table]:
+    """Yield the rows that `sql` selects from `database`, or else from the one that `KB_DATABASE` names."""
+    from ..interface.application import Application
+
+    if not (location := database or os.environ.get("KB_DATABASE")):
+        raise UsageError(f"A query needs a database. Name it with {option('database')}, or in KB_DATABASE.")
+    first = 1
+    for batch in Application(os.fspath(location), Path.cwd()).batches(sql, BATCH_ROWS):
+        names, rows = [name.strip() for name in batch.columns], len(batch.rows)
+        check_names(names, SOURCE, " AS gives a column another name.")
+        if not rows:
+            break
+        columns = {
+            name: _column(name, values) if request.needs(name) else request.unneeded(values.__iter__, rows)
+            for name, values in zip(names, zip(*batch.rows, strict=True), strict=True)
+        }
+        yield Table(columns, rows, SOURCE, places(range(first, first + rows), "row"))
+        first += rows
+    if first == 1 and whole and request.schema is None:
+        raise InputError("The query gives no rows to train on.")
+
+
+def _column(name: str, values: tuple[object, ...]) -> Cells:
+    try:
+        return column_of(values)
+    except InputError as error:
+        raise InputError(f"The query's column {name!r}: {error} Leave it out, or cast it to text.") from None
