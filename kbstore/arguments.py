@@ -9,7 +9,7 @@ from .learners.tables.values import spell, spell_all
 from .learners.training.teaching import Targets
 
 Columns = str | Iterable[str]
-Ids = int | Iterable[int]
+Ids = int | str | Iterable[int | str]
 Settings = str | Iterable[str] | Mapping[str, str | None]
 """Columns, each with a setting: as `COL=SETTING`, or in a dict."""
 

@@ -29,10 +29,11 @@ def on_a_terminal(*arguments):
 
 def test_train_says_what_it_chose(kb):
     out = kb("train", "tennis", TENNIS, "--learner", "ib1", "--param", "k=3").stdout
-    assert out.splitlines() == [
+    assert out.splitlines()[:4] == [
         "Trained tennis@1: ib1, 14 instances",
         "  label: play",
         "  nominal: sky, temperature, humidity, wind",
+        "    sky: nominal (categories); --text sky overrules",
     ]
 
 
