@@ -15,7 +15,20 @@ from typer.core import TyperGroup
 from kbstore import KBError, UsageError
 from kbstore.learners.support.options import on_the_command_line
 
-from . import ask, classify, corrections, diff, evaluate, inspect, labelling, maintenance, policy, train, versions
+from . import (
+    ask,
+    classify,
+    corrections,
+    diff,
+    evaluate,
+    inspect,
+    labelling,
+    maintenance,
+    policy,
+    serve,
+    train,
+    versions,
+)
 from .options import Store
 from .output import Notes, say
 
@@ -43,7 +56,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for group in (train, corrections, policy, classify, evaluate, labelling, ask, inspect, diff, versions, maintenance):
+for group in (
+    train,
+    corrections,
+    policy,
+    classify,
+    evaluate,
+    labelling,
+    ask,
+    inspect,
+    diff,
+    versions,
+    maintenance,
+    serve,
+):
     app.add_typer(group.app)
 
 
