@@ -10,7 +10,7 @@ import numpy as np
 HIRAGANA, KATAKANA, HAN = "\u3041-\u309f", "\u30a0-\u30ff", "\u3400-\u9fff"
 DENSE = HIRAGANA + KATAKANA + HAN
 RUN = re.compile(f"[{HIRAGANA}]+|[{KATAKANA}]+|[{HAN}]+|[^ {DENSE}]+")
-LENGTHS = {"words": 0.6, "grams": 0.9, "stems": 0.6, "document words": 0.7, "document stems": 0.5, "opening": 0.38}
+LENGTHS = {"words": 0.6, "grams": 0.9, "stems": 0.6, "document words": 0.59, "document stems": 0.42, "opening": 0.32}
 
 
 def plain(text):
@@ -57,7 +57,7 @@ def vectors(training, texts, terms):
     columns = {key: column for column, key in enumerate(frequency)}
     matrix = np.zeros((len(texts), len(columns) + 1))
     matrix[:, -1] = 1
-    power = 1 if terms is document_terms else 0.5
+    power = 1.25 if terms is document_terms else 0.5
     for row, text in enumerate(texts):
         for group, counts in terms(text).items():
             values = {

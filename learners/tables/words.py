@@ -43,10 +43,11 @@ _ESSENTIAL_MARKS = frozenset({0, 8, 9, *range(84, 133)})
 _LATIN_NAME = re.compile(r"LATIN SMALL LETTER (?:DOTLESS )?([A-Z])(?: WITH |$)")
 _UNMARKED = _Unmarked({ord("\N{ARABIC TATWEEL}"): DROPPED, ord("\N{NKO LAJANYALAN}"): DROPPED})
 _SPACING = _Spacing()
+_ASCII_SPACING = bytes(ord(_SPACING[point].strip() or " ") for point in range(128)) + bytes(128)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 # It begins with one set of characters, which `re` scans for several times as fast as it tries alternatives.
 _SIGN = re.compile(
-    r"""([-:;=().!\#%&*/@\\$+<>^`|~] (?:
+    r"""([-:;=().!\#%&*/@\\$+<>^`|~] (?<![a-z]\.) (?:
           (?<=[:;=]) '?-? (?:\)+|\(+|[]\[dp/\\|*]) (?![\w/\\])  # :) ;-( :d
         | (?<=[()]) (?<!\S.) -?[:;] (?!\S)                      # (:
         | (?<=-) _+-                                            # -_-
@@ -58,6 +59,7 @@ _SIGN = re.compile(
     ))""",
     re.VERBOSE,
 )
+_ASCII_SIGN = re.compile(_SIGN.pattern.encode(), re.VERBOSE)
 
 
 def words(text: str) -> list[str]:
@@ -85,12 +87,14 @@ def spaced_words(text: str, format: int) -> str:
     folded = _folded(text)
     if format == 1:
         spaced = folded.translate(_SPACING)
+    elif folded.isascii():  # Bytes are translated ten times as fast.
+        pieces = _ASCII_SIGN.split(folded.encode())
+        pieces[::2] = [piece.translate(_ASCII_SPACING) for piece in pieces[::2]]
+        spaced = b" ".join(pieces).decode()
     else:
-        if not folded.isascii():
-            folded = folded.replace("−", "-").replace("–", "-").replace("œ", "oe").replace("æ", "ae")
-        pieces = _SIGN.split(folded)
-        pieces[::2] = [piece.translate(_SPACING) for piece in pieces[::2]]
-        spaced = " ".join(pieces)
+        parts = _SIGN.split(folded.replace("−", "-").replace("–", "-").replace("œ", "oe").replace("æ", "ae"))
+        parts[::2] = [part.translate(_SPACING) for part in parts[::2]]
+        spaced = " ".join(parts)
     if text in MISSING:
         return ""
     return "".join(filter(str.isprintable, fold(text))) if not spaced or spaced.isspace() else spaced

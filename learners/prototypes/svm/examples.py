@@ -14,16 +14,19 @@ from .vectors import Vectors
 
 
 class Examples:
-    """The instances of `data`, and after them the names of the classes in `named`. `vectors` has a row for each."""
+    """The instances of `data`, and after them the names of the classes in `named`. `vectors` has a row for each.
 
-    def __init__(self, data: Dataset, named: list[str], vectors: Vectors, width: int, cost: float) -> None:
+    `costs` has the price of an error on a row of each class.
+    """
+
+    def __init__(self, data: Dataset, named: list[str], vectors: Vectors, width: int, costs: Floats) -> None:
         self.classes, self.counts = data.features.classes, data.features.class_counts
         numbers = {label: number for number, label in enumerate(self.classes)}
         self.ids = np.append(data.rows.ids, name_ids(named))
         self._by_id = np.argsort(self.ids, kind="stable")
         y = np.append(data.y, np.array([numbers[label] for label in named], np.int32))
         order = np.append(data.order, np.arange(len(data), len(y)))
-        self.problem = Problem(vectors, width, y, np.full(len(y), float(cost)), order)
+        self.problem = Problem(vectors, width, y, costs[y].astype(np.float64), order)
 
     def support(self, prototype: SvmPrototype | None) -> Support:
         """Return those of a prototype's rows that are here, and still on the same side."""

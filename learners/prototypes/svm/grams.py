@@ -6,7 +6,7 @@ of the store's format.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +30,7 @@ _UNSPACED = [
     [(0x3005, 0x3007), (0x3400, 0x9FFF), (0xF900, 0xFAFF)],  # Han
     [(0x0E00, 0x0EFF), (0x1000, 0x109F), (0x1780, 0x17FF)],  # Thai, Lao, Burmese and Khmer
 ]
-_ELONGATED = re.compile(r"([^\d\0 ])\1\1+")
+_ELONGATED = re.compile(r"([^0-9\0 ])\1\1+")
 
 
 def _scripts() -> Ints:
@@ -66,7 +66,9 @@ def _neighbours(count: int) -> tuple[Ints, Ints]:
 # For one sentence, the time goes to the number of numpy calls, so whatever can be is looked up.
 _SCRIPTS, _POWERS, _GRAMS = _scripts(), _powers(1 << 17), _gram_table()
 _NEIGHBOURS = [_neighbours(count) for count in range(40)]
-_OCTAL, _SIZES = np.array([64, 8, 1]), np.arange(1, 5)
+_OCTAL, _SIZES, _STEM = np.array([64, 8, 1]), np.arange(1, 5), np.array(STEM)
+_BYTE_SCRIPTS = _SCRIPTS[:256].tobytes()
+_NO_WORDS: tuple[Ints, Words] = np.empty(0, np.int64), np.empty(0, np.uint64)
 
 
 def runs(items: Ints) -> Ints:
@@ -77,12 +79,8 @@ def runs(items: Ints) -> Ints:
     return changes.nonzero()[0]
 
 
-def _codes(text: str) -> Ints:
-    return np.frombuffer(text.encode("utf-32-le"), np.uint32)
-
-
 class Letters:
-    """Code points with their scripts, and where each word or border between two texts starts and stops."""
+    """Joined texts as code points with their scripts. Its words run from `starts` to `stops`."""
 
     def __init__(self, codes: Ints, scripts: Ints, starts: Ints, stops: Ints) -> None:
         self.codes, self.scripts, self.starts, self.stops = codes, scripts, starts, stops
@@ -94,123 +92,139 @@ class Letters:
         hashes: Words = (self._sums[stops] - self._sums[starts]) * self._down[starts]
         return hashes
 
+    def word_hashes(self) -> Words:
+        return self.hashes(self.starts, self.stops)
+
+    def stem_stops(self) -> Ints:
+        return np.minimum(self.stops, self.starts + _STEM)
+
     def rows(self, places: Ints) -> Ints:
-        """Return the text that each place is in."""
-        borders = self.scripts == _BORDER
-        borders[0] = False
-        rows: Ints = borders.cumsum()[places]
-        return rows
+        """Return the text that each of some places is in. They ascend."""
+        firsts = places.searchsorted((self.scripts == _BORDER).nonzero()[0])
+        return np.arange(len(firsts) - 1).repeat(firsts[1:] - firsts[:-1])
 
     def respelled(self, spelling: str) -> "Letters":
         """Return the same words in a spelling of the same length, less the characters that it marks as dropped."""
         codes = _codes(spelling)
+        if DROPPED not in spelling:
+            return Letters(codes, self.scripts, self.starts, self.stops)
         kept = codes != ord(DROPPED)
         kept[self.starts] = True
-        places = np.concatenate(([0], kept.cumsum()))
-        return Letters(codes[kept], self.scripts[kept], places[self.starts], places[self.stops])
+        dropped = np.logical_not(kept).nonzero()[0]
+        starts, stops = (places - dropped.searchsorted(places) for places in (self.starts, self.stops))
+        return Letters(codes[kept], self.scripts[kept], starts, stops)
 
 
 class Terms(NamedTuple):
-    """The row and the hash of each term of some texts. They are of three kinds, one after the other."""
+    """The hash of each term of some texts, and its row. They are of three kinds, one after the other."""
 
-    rows: Ints
     hashes: Words
     sizes: tuple[int, int, int]
+    rows: Ints | None
+    """None where there is only one text."""
 
 
 class Texts:
     """Some texts, each a string of words and spaces. In a script that has no spaces, a run of one script is a word."""
 
     def __init__(self, texts: Sequence[str]) -> None:
-        self.count = len(texts)
-        self.joined = "".join([f"{_EDGE} {text} " if text else f"{_EDGE} " for text in texts]) + _EDGE
+        self.texts, self.joined = texts, _joined(texts)
         codes = _codes(self.joined)
-        scripts = _SCRIPTS.take(codes, mode="clip")
+        if codes.itemsize == 1:
+            scripts = np.frombuffer(self.joined.encode().translate(_BYTE_SCRIPTS), np.uint8)
+        else:
+            scripts = _SCRIPTS.take(codes, mode="clip")
         bounds = runs(scripts)
         run_scripts = scripts[bounds[:-1]]
-        solid = run_scripts.nonzero()[0]
-        self.written = Letters(codes, scripts, bounds[solid], bounds[1:][solid])
-        is_border = run_scripts[solid] == _BORDER
-        self.words = np.logical_not(is_border).nonzero()[0]
-        """Which of the spans in `written` are words."""
-        is_border[0] = False
-        self.span_rows = is_border.cumsum()
-        self.word_rows = self.span_rows[self.words]
+        self._bounds, self._run_scripts = bounds, run_scripts
+        words = (run_scripts > _BORDER).nonzero()[0]
+        self.written = Letters(codes, scripts, bounds[words], bounds[1:][words])
 
-    def word_hashes(self, letters: Letters) -> Words:
-        return letters.hashes(letters.starts[self.words], letters.stops[self.words])
+    def word_spans(self, *, pairs: bool) -> tuple[Ints, Ints]:
+        """Return where the words start and stop; and after them, with `pairs`, each two adjacent words.
+
+        A border counts as a word in pairs, so that a text's first and last words are terms of their own.
+        """
+        starts, stops = self.written.starts, self.written.stops
+        if not pairs:
+            return starts, stops
+        solid = self._run_scripts.nonzero()[0]
+        return np.concatenate((starts, self._bounds[solid[:-1]])), np.concatenate((stops, self._bounds[1:][solid[1:]]))
 
     def unmarked(self, *, shortened: bool) -> Letters:
         """Return the letters without their optional marks. With `shortened`, `nooo` is also `no`."""
-        spelling = unmarked_in_place(self.joined)
+        spelling = self.joined if self.joined.isascii() else _joined(list(map(unmarked_in_place, self.texts)))
         if shortened:
-            spelling = _ELONGATED.sub(lambda run: run[1].ljust(len(run[0]), DROPPED), spelling)
+            spelling = _ELONGATED.sub(_first_letter, spelling)
         return self.written if spelling == self.joined else self.written.respelled(spelling)
 
     def sentence_terms(self, unmarked: Letters) -> Terms:
         """Return words and their pairs, as written; and in the `unmarked` letters, n-grams and pairs of stems."""
-        written, count = self.written, len(self.words)
-        # A border counts as a word in pairs, so that a text's first and last words are terms of their own.
-        starts = np.concatenate((written.starts[self.words], written.starts[:-1]))
-        words = written.hashes(starts, np.concatenate((written.stops[self.words], written.stops[1:])))
-        plain_rows, plain = self._plain_words(unmarked, words[:count])
-
+        written, count = self.written, len(self.written.starts)
+        word_starts, word_stops = self.word_spans(pairs=True)
+        words = written.hashes(word_starts, word_stops)
+        marked, plain = self._plain_words(unmarked, words)
         places, sizes = _GRAMS.take(np.correlate(unmarked.scripts, _OCTAL), 0).nonzero()
-        firsts, lasts = self._stems(unmarked)
-        spans = unmarked.hashes(np.concatenate((places, firsts)), np.concatenate((places + _SIZES[sizes], lasts)))
+        stops = np.concatenate((places + _SIZES[sizes], unmarked.stem_stops()))
+        spans = unmarked.hashes(np.concatenate((places, unmarked.starts)), stops)
         stems = spans[len(places) :].byteswap()  # Swapped, or products of sums would often agree.
         left, right = _NEIGHBOURS[count] if count < len(_NEIGHBOURS) else _neighbours(count)
-        if self.count > 1:
-            together = self.word_rows[left] == self.word_rows[right]
+        rows = None
+        if len(self.texts) > 1:
+            own = written.rows(written.starts)
+            together = own[left] == own[right]
             left, right = left[together], right[together]
-
+            rows = np.concatenate(
+                (own, written.rows(word_starts[count:]), own[marked], unmarked.rows(places), own[left])
+            )
         hashes = np.concatenate((words, plain, spans[: len(places)], stems[left] * stems[right]))
-        if self.count > 1:
-            parts = self.word_rows, self.span_rows[:-1], plain_rows, unmarked.rows(places), self.word_rows[left]
-            rows = np.concatenate(parts)
-        else:
-            rows = np.zeros(len(hashes), np.int64)
-        return Terms(rows, hashes, (len(words) + len(plain), len(places), len(left)))
+        return Terms(hashes, (len(words) + len(plain), len(places), len(left)), rows)
 
-    def document_terms(self, unmarked: Letters) -> Terms:
-        """Return words, as written; and in the `unmarked` letters, stems and those of the opening words.
+    def long_terms(self, unmarked: Letters, *, pairs: bool) -> Terms:
+        """Return words and any `pairs`, as written; and in the `unmarked` letters, stems and those of the opening words.
 
         A script that has no spaces also gives its 1- and 2-grams, among the stems.
         """
-        rows, words = self.word_rows, self.word_hashes(self.written)
-        plain_rows, plain = self._plain_words(unmarked, words)
-        stems = unmarked.hashes(*self._stems(unmarked))
-        gram_rows, grams = rows[:0], stems[:0]
-        if len(places := (unmarked.scripts > _LETTER).nonzero()[0]):
-            starts = np.concatenate((places, places))
-            gram_rows, grams = unmarked.rows(starts), unmarked.hashes(starts, np.concatenate((places + 1, places + 2)))
+        written, (starts, stops) = self.written, self.word_spans(pairs=pairs)
+        rows, words = written.rows(written.starts), written.hashes(starts, stops)
+        marked, plain = self._plain_words(unmarked, words)
+        stems = unmarked.hashes(unmarked.starts, unmarked.stem_stops())
+        places = (unmarked.scripts > _LETTER).nonzero()[0].repeat(2)
+        grams = unmarked.hashes(places, places + 1 + np.arange(len(places)) % 2)
         is_opening = np.ones(len(rows), bool)
         np.not_equal(rows[OPENING:], rows[:-OPENING], is_opening[OPENING:])
         opening = is_opening.nonzero()[0]
         return Terms(
-            np.concatenate((rows, plain_rows, rows, gram_rows, rows[opening])),
             np.concatenate((words, plain, stems, grams, stems[opening])),
             (len(words) + len(plain), len(stems) + len(grams), len(opening)),
+            np.concatenate(
+                (rows, written.rows(starts[len(rows) :]), rows[marked], rows, unmarked.rows(places), rows[opening])
+            ),
         )
 
-    def spelled(self, terms: Iterable[int]) -> list[str]:
-        """Return the text of some terms that are words or pairs of words; "" for a pair with a border."""
-        starts, stops, words = self.written.starts, self.written.stops, self.words
-        spans = []
-        for term in terms:
-            first = words[term] if term < len(words) else term - len(words)
-            last = first if term < len(words) else first + 1
-            spans.append(self.joined[starts[first] : stops[last]])
+    def spelled(self, starts: Ints, stops: Ints) -> list[str]:
+        """Return the text of some spans; "" for one that holds a border."""
+        spans = (self.joined[start:stop] for start, stop in zip(starts.tolist(), stops.tolist(), strict=True))
         return ["" if _EDGE in span else span for span in spans]
 
-    def _stems(self, letters: Letters) -> tuple[Ints, Ints]:
-        starts = letters.starts[self.words]
-        return starts, np.minimum(letters.stops[self.words], starts + STEM)
-
-    def _plain_words(self, unmarked: Letters, written: Words) -> tuple[Ints, Words]:
-        """A word with marks also counts without them. Return the rows and hashes of those plain forms."""
+    def _plain_words(self, unmarked: Letters, hashes: Words) -> tuple[Ints, Words]:
+        """A word with marks also counts without them. Return which words those are, and their plain hashes."""
         if unmarked is self.written:
-            return self.word_rows[:0], written[:0]
-        plain = self.word_hashes(unmarked)
-        differing = (plain != written).nonzero()[0]
-        return self.word_rows[differing], plain[differing]
+            return _NO_WORDS
+        plain = unmarked.word_hashes()
+        marked = (plain != hashes[: len(plain)]).nonzero()[0]
+        return marked, plain[marked]
+
+
+def _joined(texts: Sequence[str]) -> str:
+    return "".join([f"{_EDGE} {text} " if text else f"{_EDGE} " for text in texts]) + _EDGE
+
+
+def _codes(text: str) -> Ints:
+    return (
+        np.frombuffer(text.encode(), np.uint8) if text.isascii() else np.frombuffer(text.encode("utf-32-le"), np.uint32)
+    )
+
+
+def _first_letter(run: re.Match[str]) -> str:
+    return run[1].ljust(len(run[0]), DROPPED)

@@ -10,6 +10,9 @@ from ...support.arrays import Floats
 from .terms import TermReader
 from .vocabulary import Vocabulary
 
+SPARE = 8
+"""So many terms are named for each one that is wanted, since many are pairs that a short list leaves out."""
+
 
 def strongest(
     reader: TermReader, vocabulary: Vocabulary, weights: Floats, members: Cases, top: int | None
@@ -19,14 +22,24 @@ def strongest(
     for text, cells in zip(reader.texts, members.texts, strict=True):
         for start, stop in reader.bounds(members):
             texts = text.split(cells[start:stop])
-            terms, places = np.unique(vocabulary.numbers(text.word_keys(texts)), return_index=True)
+            spans = text.spans(texts)
+            terms, places = np.unique(vocabulary.numbers(spans.keys), return_index=True)
             best = np.argsort(-weights[terms], kind="stable")[: np.count_nonzero(weights[terms] > 0)]
             if top is not None:
-                best = best[: 4 * top]  # Some are pairs with the start or the end of a text, which have no name.
-            for word, weight in zip(texts.spelled(places[best].tolist()), weights[terms[best]].tolist(), strict=True):
+                best = best[: SPARE * top]
+            spelled = texts.spelled(spans.starts[places[best]], spans.stops[places[best]])
+            for word, weight in zip(spelled, weights[terms[best]].tolist(), strict=True):
                 if word:
                     named[Feature(text.name, "has", word)] = weight
+    if top is not None:
+        named = {feature: weight for feature, weight in named.items() if not _repeats_a_word(feature, named)}
     return sorted(named.items(), key=lambda item: (-item[1], item[0]))[:top]
+
+
+def _repeats_a_word(feature: Feature, weights: dict[Feature, float]) -> bool:
+    """Return whether a feature is a phrase that says no more than one of its words does."""
+    words = feature.value.split() if feature.relation == "has" else []
+    return len(words) > 1 and any(weights.get(feature._replace(value=word), 0) >= weights[feature] for word in words)
 
 
 def _table_terms(

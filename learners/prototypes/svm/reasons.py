@@ -22,6 +22,7 @@ from .vocabulary import Vocabulary
 MOST_WORDS, MOST_LINES = 6, 8
 LEAST_SHARE, LEAST_COMMON_SHARE = 0.1, 0.6
 """To be shown, a word needs this share of the strongest one's contribution; a common word needs the second."""
+LEAST_CONTRIBUTION = 0.01
 COMMON = 0.15
 """A word is common if this share of the instances have it."""
 LONGEST_QUOTE = 200
@@ -130,20 +131,20 @@ class Reasons:
         A term is credited to the words that would have it on their own, or failing those, to the pairs that would.
         """
         whole = text.split(self.case.texts[self.reader.texts.index(text)])
-        keys = text.word_keys(whole)
-        spelled = dict(zip(whole.spelled(range(len(keys))), range(len(keys)), strict=True))
-        spelled.pop("", None)
+        spans = text.spans(whole)
+        spelled = {unit: place for place, unit in enumerate(whole.spelled(spans.starts, spans.stops)) if unit}
         units, places = list(spelled), np.array(list(spelled.values()), int)
         if not units:
             return
-        rows, unit_keys = text.keys(Texts(units))
-        rows, terms = np.divmod(np.unique(rows << 32 | self.vocabulary.numbers(unit_keys)), 1 << 32)
-        is_pair = places >= len(whole.words)
+        owners, keys = text.keys(Texts(units))
+        terms = self.vocabulary.numbers(keys).astype(np.int64)
+        rows, terms = np.divmod(np.unique(terms if owners is None else owners << 32 | terms), 1 << 32)
+        is_pair = places >= len(whole.written.starts)
         credited = ~(is_pair[rows] & np.isin(terms, terms[~is_pair[rows]]))
         rows, terms = rows[credited], terms[credited]
         amounts = np.bincount(rows, self.products[terms] / _repeats(terms), len(units))
         instances = int(self.case.features.class_counts.sum())
-        are_common = self.vocabulary.shares(self.vocabulary.numbers(keys[places]), instances) > COMMON
+        are_common = self.vocabulary.shares(self.vocabulary.numbers(spans.keys[places]), instances) > COMMON
         common = {unit for unit, is_common in zip(units, are_common.tolist(), strict=True) if is_common}
         for unit, amount in zip(units, amounts.tolist(), strict=True):
             yield Word(text.name, unit, amount, common.issuperset(unit.split()))
@@ -162,9 +163,9 @@ def _telling(words: list[Word]) -> list[Word]:
     merged = {(word.column, word.word): replace(word, contribution=totals[word.column, word.word]) for word in words}
     ranked = sorted(merged.values(), key=lambda word: -abs(word.contribution))
     strongest = abs(ranked[0].contribution) if ranked else 0.0
-    telling = (
-        word
-        for word in ranked
-        if abs(word.contribution) > strongest * (LEAST_COMMON_SHARE if word.is_common else LEAST_SHARE)
-    )
-    return list(telling)[:MOST_WORDS]
+    telling = []
+    for word in ranked:
+        share = LEAST_COMMON_SHARE if word.is_common else LEAST_SHARE
+        if abs(word.contribution) > max(share * strongest, LEAST_CONTRIBUTION):
+            telling.append(word)
+    return telling[:MOST_WORDS]

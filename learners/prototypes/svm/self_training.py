@@ -21,7 +21,7 @@ def self_trained(
     """
     first, count = len(labelled.y), len(unlabelled)
     vectors, rows = Vectors.stacked([labelled.vectors, unlabelled]), np.arange(first, first + count)
-    costs = np.append(labelled.costs, np.full(count, GUESS_COST * labelled.costs[0]))
+    costs = np.append(labelled.costs, np.full(count, GUESS_COST * np.median(labelled.costs)))
     guesses = np.full(count, -1)
     problem = Problem(vectors, labelled.width, np.append(labelled.y, guesses), costs, labelled.order)
     for share in SHARES:

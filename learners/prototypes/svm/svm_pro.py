@@ -32,7 +32,7 @@ from .naming import strongest
 from .reasons import Reasons
 from .svm_prototype import SvmPrototype
 from .terms import Batch, TermReader, numbered
-from .text_terms import are_documents
+from .text_terms import SENTENCES, STYLES, style_for
 from .vectors import Vectors
 from .vocabulary import UNKNOWN, Vocabulary
 from .weights import Weights
@@ -65,8 +65,8 @@ class SvmPro(Learner[SvmParams]):
     default_for_text = True
     part_kind = "prototypes"
 
-    documents: list[str]
-    """The text columns that are read as documents, and not as sentences."""
+    styles: dict[str, str]
+    """How each text column is read. In format 1 it is empty, and all are read as sentences."""
     scales: NumberScales | None
     """None in format 1, where they are those of `features`."""
     paired: list[list[int]]
@@ -83,7 +83,7 @@ class SvmPro(Learner[SvmParams]):
 
     @migration(1)
     def _from_format_1(state: Any) -> None:
-        state.update(documents=[], scales=None, named=[])
+        state.update(styles={}, scales=None, named=[])
 
     @classmethod
     def candidates(cls, data: Dataset) -> Iterator[Candidate]:
@@ -119,7 +119,7 @@ class SvmPro(Learner[SvmParams]):
         """Count the terms and solve every class: if `warm`, from the solution of `previous`."""
         data, features = self.data, self.features
         columns = zip(features.texts, data.cases.texts, strict=True)
-        self.documents = [name for name, texts in columns if features.format > 1 and are_documents(texts)]
+        self.styles = {name: style_for(texts) for name, texts in columns if features.format > 1}
         self.scales, self.named = NumberScales(features), classes_to_name(features)
         self.paired = choose_pairs(data, self.params.most_pairs) if self.params.pairs and features.first_token else []
         self._embed(previous or self.__dict__.pop("_v_earlier", None))
@@ -134,7 +134,7 @@ class SvmPro(Learner[SvmParams]):
     def _continue(self, previous: Self, lesson: Lesson) -> None:
         """Keep the terms of `previous` with their numbers and values, and solve only the classes that are affected."""
         features, old = self.features, {each.label: each for each in previous.prototypes}
-        self.documents, self.drift = previous.documents, lesson.drift
+        self.styles, self.drift = previous.styles, lesson.drift
         self.scales = previous.scales or NumberScales(previous.features)
         self.paired = renumbered_pairs(previous.paired, previous.features, features)
         new_names = [label for label in classes_to_name(features) if label not in old]
@@ -211,7 +211,7 @@ class SvmPro(Learner[SvmParams]):
     def reader(self) -> TermReader:
         features = self.features
         dimensions = self.embedder.dimensions(len(features.texts)) if self.embedder else 0
-        return TermReader(features, self.scales or NumberScales(features), self.paired, self.documents, dimensions)
+        return TermReader(features, self.scales or NumberScales(features), self.paired, self.styles, dimensions)
 
     @derived
     def vectors(self) -> Vectors:
@@ -240,9 +240,14 @@ class SvmPro(Learner[SvmParams]):
     def _with_names(self, vocabulary: Vocabulary) -> Vocabulary:
         return vocabulary.extended((each.keys for each in self._names), len(self.data))
 
+    def _class_costs(self) -> Floats:
+        """Long texts share so many words that a large class would swallow a small one, were its errors not dearer."""
+        counts, cost = self.features.class_counts, self.params.cost
+        return cost * np.sqrt(counts.mean() / counts) if self.reader.has_long_texts else np.full(len(counts), cost)
+
     def _examples(self) -> Examples:
         vectors = Vectors.stacked([self.vectors, *(each.vectors(self.vocabulary) for each in self._names)])
-        return Examples(self.data, self.named, vectors, len(self.vocabulary), self.params.cost)
+        return Examples(self.data, self.named, vectors, len(self.vocabulary), self._class_costs())
 
     def scores(self, cases: Cases) -> Floats:
         embeddings = self.embedder.embed(_texts(cases)) if self.embedder and len(cases) else None
@@ -307,8 +312,7 @@ class SvmPro(Learner[SvmParams]):
         return (each.owned_by(self) for each in self.prototypes if kind == "prototypes")
 
     def describe(self, depth: int | None) -> Iterator[str]:
-        if self.documents:
-            yield f"read as documents: {', '.join(self.documents)}"
+        yield from (f"{name}: read as {style}" for name, style in self.styles.items() if style != SENTENCES)
         if self.embedder:
             yield f"embeddings: {self.embedder}"
         yield from map(str, self.parts("prototypes"))
@@ -318,6 +322,7 @@ class SvmPro(Learner[SvmParams]):
         expect([each.label for each in self.prototypes] == features.classes, "a prototype for each class")
         layers = (layer for each in self.prototypes for layer in each.layers)
         expect(all(layer.terms.max(initial=0) < width for layer in layers), "weights for known terms only")
+        expect({*self.styles.values()} <= {*STYLES}, "known styles of text")
         expect({*self.named} <= {*features.classes}, "names of classes")
         expect(self.scales is None or len(self.scales.medians) == len(features.numeric), "a scale for each number")
         columns = range(len(features.nominal) + len(features.numeric))

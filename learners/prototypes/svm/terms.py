@@ -4,7 +4,7 @@ In a group of words, n-grams, stems or tokens, a term has the value (1 + ln coun
 a set length. Unknown terms count towards that length, so a text that is mostly unknown scores low in every class.
 """
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from itertools import pairwise
 
 import numpy as np
@@ -17,7 +17,7 @@ from ...support.threads import parallel_map
 from .columns import ColumnTerms, Entries, NumberScales
 from .grams import runs
 from .keys import BIAS, FIRST_TEXT_GROUP, GROUP_BITS, HASH_BITS, KEY_BITS, TOKEN_GROUP, group_bits, hash_bits
-from .text_terms import KINDS, PIECES, WORDS, TextTerms
+from .text_terms import KINDS, PIECES, SENTENCES, STYLES, WORDS, TextTerms
 from .vectors import Vectors
 from .vocabulary import UNKNOWN, Vocabulary
 
@@ -25,8 +25,8 @@ BATCH_ROWS, BATCH_TERMS = 512, 100_000
 TOKEN_LENGTH = 1.5
 MEANING_LENGTH, BESIDE_MEANING = 1.1, 0.5
 """The length of an embedding, and what the lengths of a text's terms are then multiplied by."""
-BESIDE_DOCUMENTS = 0.5
-"""What a table's columns are multiplied by where the case also has a document."""
+BESIDE_LONG_TEXTS = 0.42
+"""What a table's columns are multiplied by where the case also has a long text."""
 
 # As arrays, these cost numpy half as much to use as numbers would.
 _ROW, _GROUP, _KEY = (np.array(n, np.uint64) for n in (KEY_BITS, HASH_BITS, (1 << KEY_BITS) - 1))
@@ -36,34 +36,34 @@ _BIASES: Words = np.arange(BATCH_ROWS, dtype=np.uint64) << _ROW | np.uint64(BIAS
 
 
 class TermReader:
-    """How one model finds terms. `documents` names its columns of long texts; `dimensions` is its embeddings' size."""
+    """How one model finds terms. `styles` has those of its text columns; `dimensions` is its embeddings' size."""
 
     def __init__(
         self,
         features: Features,
         scales: NumberScales,
         paired: list[list[int]],
-        documents: Collection[str],
+        styles: Mapping[str, str],
         dimensions: int,
     ) -> None:
         self.features = features
-        self.columns = None
-        if features.first_token:
-            self.columns = ColumnTerms(features, scales, paired, BESIDE_DOCUMENTS if documents else 1.0)
         self.token_keys = hash_bits(hashes(features.names[features.first_token :])) | group_bits(TOKEN_GROUP)
         self.texts = [
-            TextTerms(name, number, features.format, documents=name in documents)
+            TextTerms(name, number, features.format, STYLES[styles.get(name, SENTENCES)])
             for number, name in enumerate(features.texts)
         ]
+        self.has_long_texts = any(text.style.is_long for text in self.texts)
+        self.columns = None
+        if features.first_token:
+            self.columns = ColumnTerms(features, scales, paired, BESIDE_LONG_TEXTS if self.has_long_texts else 1.0)
         self.dimension_keys = hash_bits(mix(np.arange(1, dimensions + 1, dtype=np.uint64)))
         self.lengths = np.ones(1 << GROUP_BITS, np.float32)
         self.lengths[TOKEN_GROUP] = TOKEN_LENGTH
-        self.is_document = np.zeros(1 << GROUP_BITS, bool)
+        self.is_long = np.zeros(1 << GROUP_BITS, bool)
         for text in self.texts:
-            self.lengths[text.groups], self.is_document[text.groups] = text.lengths, text.documents
+            self.lengths[text.groups], self.is_long[text.groups] = text.style.lengths, text.style.is_long
         if dimensions:
             self.lengths[FIRST_TEXT_GROUP:] *= BESIDE_MEANING
-        self.has_documents = bool(documents)
 
     def bounds(self, cases: Cases) -> list[tuple[int, int]]:
         """Return runs of rows whose terms fit the processor's cache."""
@@ -73,7 +73,7 @@ class TermReader:
         work = np.full(count, BATCH_TERMS // BATCH_ROWS + 1)
         for text, cells in zip(self.texts, cases.texts, strict=True):
             letters = np.fromiter(map(len, cells), np.int64, count)
-            work += letters if text.documents else letters * 5 // 2
+            work += letters if text.style.is_long else letters * 5 // 2
         return list(pairwise(runs(work.cumsum() // BATCH_TERMS).tolist()))
 
     def batch(self, cases: Cases, embeddings: Floats | None, start: int, stop: int) -> "Batch":
@@ -104,7 +104,7 @@ class Batch:
             found.append(cases.tokens.owners().view(np.uint64) << _ROW | reader.token_keys[cases.tokens.indices])
         for text, cells in zip(reader.texts, cases.texts, strict=True):
             rows, keys = text.keys(text.split(cells))
-            found.append(keys if self.count == 1 else rows.view(np.uint64) << _ROW | keys)
+            found.append(keys if rows is None else rows.view(np.uint64) << _ROW | keys)
         merged = np.concatenate(found)
         merged.sort()
         bounds = runs(merged)
@@ -128,8 +128,8 @@ class Batch:
         firsts, groups = self.group_bounds[:-1], self.groups.astype(np.uint8)
         sizes = self.group_bounds[1:] - firsts
         values = vocabulary.rarities.take(numbers[: len(self.counts)])
-        if reader.has_documents:  # They do better with the whole inverse document frequency than with its root.
-            np.multiply(values, values, out=values, where=reader.is_document[groups].repeat(sizes))
+        if reader.has_long_texts:  # They do best with the inverse document frequency to the power 1.25.
+            values *= np.where(reader.is_long[groups].repeat(sizes), values * np.sqrt(values), np.float32(1))
         values *= self.counts
         values *= (reader.lengths[groups] / np.sqrt(np.add.reduceat(values * values, firsts))).repeat(sizes)
         if not self.plain:

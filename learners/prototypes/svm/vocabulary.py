@@ -1,6 +1,6 @@
 """The terms that `svm-pro` has weights for. It stores their keys and no text: names come from the instances."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ...support.stored import Stored, expect, expect_array
 PAGE_TERMS = 1024
 UNKNOWN = 0
 """The number of every term that training did not hold. It has no weight."""
+_SCATTER = np.array(0x9E3779B97F4A7C15, np.uint64)
 
 
 class TermPage(Stored):
@@ -76,32 +77,42 @@ class Vocabulary(Stored):
     def rarities(self) -> Floats:
         return np.concatenate([page.rarities for page in self.pages])
 
+    @derived
+    def numbers(self) -> Callable[[Words], Ints]:
+        """Takes keys, and returns the number of each term."""
+        return KeyIndex(self.keys).numbers
+
+
+class KeyIndex:
+    """A hash table with one key a slot. The few keys that lost their slot to an earlier one are found by bisection."""
+
+    def __init__(self, keys: Words) -> None:
+        bits, numbers = len(keys).bit_length() + 2, np.arange(len(keys))
+        self.keys, self.shift = keys, np.array(64 - bits, np.uint64)
+        slots = self._slots(keys)
+        self.table = np.zeros(1 << bits, np.int32)
+        self.table[slots[::-1]] = numbers[::-1]
+        lost = np.flatnonzero((self.table[slots] != numbers) & (keys != 0))
+        self.is_shared = np.zeros(1 << bits, bool)
+        self.is_shared[slots[lost]] = True
+        self.lost = lost[np.argsort(keys[lost])]
+        self.lost_keys = keys[self.lost]
+
     def numbers(self, keys: Words) -> Ints:
-        """The number of each term. A key's low bits find most terms, and a binary search finds the rest."""
-        numbers: Ints = self._slots[keys.view(np.int64) & (len(self._slots) - 1)]
+        slots = self._slots(keys)
+        numbers: Ints = self.table.take(slots)
         missed = (self.keys.take(numbers) != keys).nonzero()[0]
-        if len(missed):
-            (crowded, theirs), wanted = self._crowded, keys[missed]
-            places = crowded.searchsorted(wanted)
-            numbers[missed] = np.where(
-                crowded.take(places, mode="clip") == wanted, theirs.take(places, mode="clip"), UNKNOWN
-            )
+        numbers[missed] = UNKNOWN
+        if len(missed := missed[self.is_shared[slots[missed]]]):
+            wanted = keys[missed]
+            found = self.lost.take(self.lost_keys.searchsorted(wanted), mode="clip")
+            numbers[missed] = np.where(self.keys[found] == wanted, found, UNKNOWN)
         return numbers
 
-    @derived
-    def _slots(self) -> Ints:
-        slots = np.zeros(4 << len(self).bit_length(), np.int32)
-        slots[self.keys[::-1].view(np.int64) & (len(slots) - 1)] = np.arange(len(self))[::-1]
+    def _slots(self, keys: Words) -> Ints:
+        """Multiplied, since a short word and its stem differ only in the high bits of their keys."""
+        slots: Ints = (keys * _SCATTER >> self.shift).view(np.int64)
         return slots
-
-    @derived
-    def _crowded(self) -> tuple[Words, Ints]:
-        """The keys whose slot went to another, in order, with their numbers."""
-        lost = self._slots[self.keys.view(np.int64) & (len(self._slots) - 1)] != np.arange(len(self))
-        lost[UNKNOWN] = True
-        numbers = np.flatnonzero(lost)
-        numbers = numbers[np.argsort(self.keys[numbers], kind="stable")]
-        return self.keys[numbers], numbers
 
 
 def _counted(batches: Iterable[Words], rows: int, least: int = 1) -> tuple[Words, Floats]:
