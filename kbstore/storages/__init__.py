@@ -1,4 +1,4 @@
-"""Where a store lives, and how processes take turns on it."""
+"""Where a store lives, and how processes share it."""
 
 import logging
 import re
@@ -14,7 +14,7 @@ for _library in ("ZODB", "ZEO", "relstorage", "txn"):
 
 
 def storage_at(location: str) -> Storage:
-    """The storage for a path or URL. Nothing is opened or made yet."""
+    """Return the storage for a path or URL. Nothing is opened or made yet."""
     if (url := re.match(r"\s*([\w+.-]+)://", location)) is None:
         if re.search(r"^\s*(postgres\w*|zeo):|(^|\s)password=", location):  # As a path, it would be shown in messages.
             raise UsageError("A store on a server is given as a URL that begins with postgresql:// or zeo://.")
@@ -23,7 +23,8 @@ def storage_at(location: str) -> Storage:
         return File(location)
     scheme, rest = url[1].lower(), location[url.end() :].rstrip()
     if scheme in ("postgresql", "postgres"):
-        require("psycopg2", "postgres"), require("relstorage", "postgres")
+        require("psycopg2", "postgres")
+        require("relstorage", "postgres")
         from .postgresql import PostgreSQL
 
         return PostgreSQL(f"postgresql://{rest}")

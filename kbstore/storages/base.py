@@ -56,35 +56,39 @@ class Storage(ABC):
     def require_writable(self) -> None:  # noqa: B027
         """Raise now, before long work, if it is plain that a commit would fail."""
 
+    def require_packable(self) -> None:
+        """Raise now, before any version is deleted, if it is plain that `pack` would fail."""
+        self.require_writable()
+
     @abstractmethod
     def stamp(self) -> object:
-        """A value that differs once any process has committed. It is cheap: every answer asks for it."""
+        """Return a value that differs once any process has committed. It is cheap: every answer asks for it."""
 
     @abstractmethod
     def reading(self) -> AbstractContextManager[Any]:
-        """A connection that sees every commit so far, and no later one."""
+        """Open a connection that sees every commit so far, and no later one."""
 
     @abstractmethod
     def turn(self) -> AbstractContextManager[object]:
-        """Wait until no other writer is at work, and keep them out. Readers go on.
+        """Wait for the write lock, and hold it. Readers go on.
 
-        Where the storage cannot keep them out, the commit of the one that is overtaken raises `Interrupted`.
+        Where the storage has no such lock, the commit of a writer that is overtaken raises `Interrupted`.
         """
 
     @abstractmethod
     def writing(self) -> AbstractContextManager[Any]:
-        """Within a turn: a connection on which the caller commits. What it does not commit is dropped.
+        """Open a connection on which the caller, who holds the write lock, commits. The rest is dropped.
 
         A store that does not exist yet appears with its first commit, whole.
         """
 
     @abstractmethod
     def pack(self) -> None:
-        """Within a turn: drop every record that the root no longer reaches."""
+        """Drop every record that the root no longer reaches. The caller must hold the write lock."""
 
     @abstractmethod
     def size(self) -> int:
-        """The bytes that the store takes."""
+        """Return the bytes that the store takes."""
 
     def file_mode(self) -> int:
         """Return the most permissions for a file that holds the store's data, such as an export or a report."""

@@ -15,11 +15,13 @@ from typing import NamedTuple
 
 from ZODB.FileStorage.format import DATA_HDR, TRANS_HDR
 
+from ..learners.support.files import sync_to_disk
 from .base import Damage
 
 MAGIC = b"FS30"
 _COMMIT, _RECORD, _LENGTH = struct.Struct(TRANS_HDR), struct.Struct(DATA_HDR), struct.Struct(">Q")
 _CHUNK = 1 << 30  # One system call moves at most 2 GB.
+_BLOCK = 1 << 16
 
 
 class Commit(NamedTuple):
@@ -66,29 +68,65 @@ class Commits:
         return opening == commit.tid + length and os.pread(self.descriptor, 8, commit.end - 8) == length
 
     def after(self, last: Commit) -> Iterator[tuple[Commit, list[Header]]]:
-        """The later commits with their records. What remains must be the beginning of a commit, or it is damage."""
+        """Yield the commits that follow `last`, with their records.
+
+        What follows them must be an unfinished commit: the beginning of one, zeros, or both. A power cut leaves zeros
+        where the file's new size reached the disk before its data. Anything else raises `Damage`.
+        """
         size = os.fstat(self.descriptor).st_size
-        while len(opening := os.pread(self.descriptor, _COMMIT.size, last.end)) == _COMMIT.size:
-            tid, length, status, *metadata = _COMMIT.unpack(opening)
-            start, position, closing = last.end, last.end + _COMMIT.size + sum(metadata), last.end + length
-            commit, headers = Commit(tid, start, closing + _LENGTH.size), []
-            if tid <= last.tid or status not in b" pc" or position > closing:
-                raise self.damage(start, start)
-            while position < closing and position + _RECORD.size <= size:
-                headers.append(header := self.header(position))
-                position += _RECORD.size + header.size
-                if (header.tid, header.commit, header.zero) != (tid, start, 0) or position > closing:
-                    raise self.damage(header.position, start)
-            if commit.end > size:
-                # A damaged length also points past the end, but then the true one follows the records.
-                if os.pread(self.descriptor, 9, position) == _LENGTH.pack(position - start) and position != closing:
-                    raise self.damage(start, start)
+        while True:
+            try:
+                found = self._next(last, size)
+            except Damage:
+                if not self._is_unfinished(last, self._end_of_data(last.end, size)):
+                    raise
                 return
-            if status == b"c" and commit.end == size:  # How ZODB itself marks a commit that it did not finish.
+            if found is None:
                 return
-            if status == b"c" or position != closing or not self.holds(commit):
+            yield found
+            last = found[0]
+
+    def _next(self, last: Commit, size: int) -> tuple[Commit, list[Header]] | None:
+        """Return the commit after `last` in the file's first `size` bytes, or None if they hold no whole one."""
+        start = last.end
+        if start + _COMMIT.size > size or len(opening := os.pread(self.descriptor, _COMMIT.size, start)) < _COMMIT.size:
+            return None
+        tid, length, status, *metadata = _COMMIT.unpack(opening)
+        position, closing = start + _COMMIT.size + sum(metadata), start + length
+        commit, headers = Commit(tid, start, closing + _LENGTH.size), []
+        if tid <= last.tid or status not in b" pc" or position > closing:
+            raise self.damage(start, start)
+        while position < closing and position + _RECORD.size <= size:
+            headers.append(header := self.header(position))
+            position += _RECORD.size + header.size
+            if (header.tid, header.commit, header.zero) != (tid, start, 0) or position > closing:
+                raise self.damage(header.position, start)
+        if commit.end > size:
+            # A damaged length also points past the end, but then the true one follows the records.
+            if os.pread(self.descriptor, 8, position) == _LENGTH.pack(position - start) and position != closing:
                 raise self.damage(start, start)
-            yield (last := commit), headers
+            return None
+        if status == b"c" and commit.end == size:  # How ZODB itself marks a commit that it did not finish.
+            return None
+        if status == b"c" or position != closing or not self.holds(commit):
+            raise self.damage(start, start)
+        return commit, headers
+
+    def _is_unfinished(self, last: Commit, size: int) -> bool:
+        """Whether the bytes from `last` to `size` begin a commit, and stop short of its closing length."""
+        if size < last.end + _COMMIT.size:
+            return True
+        _, length, *_ = _COMMIT.unpack(os.pread(self.descriptor, _COMMIT.size, last.end))
+        return size <= last.end + length and self._next(last, size) is None
+
+    def _end_of_data(self, start: int, end: int) -> int:
+        """Return where the zeros begin that fill the file up to `end`, or `start` if they begin before it."""
+        while end > start:
+            block = max(start, end - _BLOCK)
+            if data := os.pread(self.descriptor, end - block, block).rstrip(b"\0"):
+                return block + len(data)
+            end = block
+        return start
 
     def append(self, last: Commit, tid: bytes, records: Sequence[tuple[bytes, int, bytes]], *, sync: bool) -> Commit:
         """Write a commit of (oid, position of the previous record, data) after `last`."""
@@ -101,15 +139,17 @@ class Commits:
                 file.write(data)
             if sync:
                 file.flush()
-                os.fsync(self.descriptor)
+                sync_to_disk(self.descriptor)
             file.write(_LENGTH.pack(length))
         if sync:
-            os.fsync(self.descriptor)
+            sync_to_disk(self.descriptor)
         return Commit(tid, last.end, last.end + length + _LENGTH.size)
 
     def damage(self, position: int, sound: int = 0) -> Damage:
-        """`sound` is the length of the whole commits before the damage, where that is known."""
-        advice = f", or copy its first {sound} bytes to a new file to keep what precedes the damage" * (sound > 4)
+        """Return the error to raise. `sound` is the length of the whole commits before the damage, if known."""
+        advice = ""
+        if sound > ORIGIN.end:
+            advice = f", or copy its first {sound} bytes to a new file to keep what precedes the damage"
         return Damage(
             f"{self.location} is damaged at byte {position}, and was left as it is. Restore a backup{advice}."
         )

@@ -1,27 +1,27 @@
 """The default store: one file, opened for each reading and each commit.
 
 Commits are only ever appended, and a pack puts a new file in the old one's place. So a reader needs no lock: what it
-has opened stays as it is. Writers take turns by locking the file itself.
+has opened stays as it is. Writers lock the file itself.
 """
 
-import fcntl
 import itertools
 import os
 import shutil
 import stat
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from ..learners.support.errors import NotFoundError, StoreError, suggest
-from ..learners.support.files import ANYONE
+from ..learners.support.files import ANYONE, sync_to_disk
 from .base import Damage, Storage
 from .commits import MAGIC, ORIGIN, Commits
 from .connections import DB, translated
-from .forks import not_inherited
 from .guard import verified
-from .index import Index
+from .index import Positions
+from .posix import change_owner, is_at, locked, mount_of, sync_folder
 from .snapshot import Snapshot, failing, log
 
 INDEX, DRAFT, COPY = ".index", ".creating", ".replacing"
@@ -32,8 +32,8 @@ class File(Storage):
     def __init__(self, location: str) -> None:
         self.location, self.path = location, Path(location).absolute()
         self._name = str(self.path)
-        self._index = Index.empty()
-        self._saved: object = None  # The settled positions that the index file is known to hold.
+        self._index = Positions.empty()
+        self._saved: object = None  # The `folded` positions that the index file is known to hold.
 
     def exists(self) -> bool:
         with failing("read", self.location):
@@ -53,6 +53,15 @@ class File(Storage):
             raise StoreError(f"Cannot make {self.location}: there is no folder {folder}.")
         if not os.access(self.path if self.exists() else folder, os.W_OK, effective_ids=True):
             raise StoreError(f"Cannot write to {self.location}: it is read-only for this user or on this file system.")
+
+    def require_packable(self) -> None:
+        self.require_writable()
+        path = self._beside()
+        with failing("pack", self.location):
+            if mount_of(path) != mount_of(path.parent):
+                raise OSError("it is mounted as a single file, which cannot be replaced. Mount its folder instead")
+            with tempfile.TemporaryFile(dir=path.parent) as trial:
+                change_owner(trial.fileno(), path.stat().st_uid, path.stat().st_gid)
 
     def stamp(self) -> object:
         try:
@@ -87,9 +96,9 @@ class File(Storage):
             with ExitStack() as stack:
                 with failing("write to", self.location):
                     creating = not self.exists()
-                    path = self._beside(DRAFT * creating)
-                    descriptor = stack.enter_context(_locked(path, create=creating))
-                    if not _is_at(descriptor, path):  # It was packed, renamed or given up during the wait.
+                    path = self._beside(DRAFT if creating else "")
+                    descriptor = stack.enter_context(locked(path, create=creating))
+                    if not is_at(descriptor, path):  # It was packed, renamed or given up during the wait.
                         continue
                     if creating:
                         stack.callback(_remove, descriptor, path)
@@ -111,29 +120,29 @@ class File(Storage):
             snapshot = Snapshot(commits, self._read(commits))
             with self._connected(snapshot) as connection:
                 yield connection
-            self._keep(snapshot.index)
+            self._save_index(snapshot.index)
 
     def pack(self) -> None:
         with self._opened(self.path, "rb") as old, failing("pack", self.location), ExitStack() as stack:
             with translated(self.location):
-                headers = Snapshot(old, Index.empty().advanced(old)).reachable()
+                headers = Snapshot(old, Positions.empty().advanced(old)).reachable()
             with self._replacing(self._beside(), same_owner=True) as file:
-                stack.enter_context(_locked(self._beside(COPY)))  # So that the turn passes to the new file.
+                stack.enter_context(locked(self._beside(COPY)))  # So that the write lock passes to the new file.
                 new, last = Commits(file.fileno(), self.location), ORIGIN
                 file.write(MAGIC)
                 file.flush()
                 # Records keep their ids and serials, by which loaded models know what they already hold.
                 for tid, group in itertools.groupby(headers, lambda header: header.tid):
                     last = new.append(last, tid, [(header.oid, 0, old.data(header)) for header in group], sync=False)
-                os.fsync(file.fileno())
-                index = Index.empty().advanced(new)
-            _sync_folder(self._beside())
-            self._keep(index)
+                sync_to_disk(file.fileno())
+                index = Positions.empty().advanced(new)
+            sync_folder(self._beside())
+            self._save_index(index)
 
     def faults(self) -> Iterator[str]:
         with self._opened(self.path, "rb") as commits, failing("read", self.location):
             try:
-                index = self._scan(commits, Index.empty())
+                index = self._scan(commits, Positions.empty())
                 if extra := os.fstat(commits.descriptor).st_size - index.last.end:
                     log.warning(
                         "%s ends with %d bytes of an unfinished commit, which do not count.", self.location, extra
@@ -156,15 +165,15 @@ class File(Storage):
             with failing("write to", self.location):
                 os.ftruncate(commits.descriptor, 0)
                 os.write(commits.descriptor, MAGIC)
-            snapshot = Snapshot(commits, Index.empty())
+            snapshot = Snapshot(commits, Positions.empty())
             with self._connected(snapshot) as connection:
                 empty = snapshot.lastTransaction()
                 yield connection
             if snapshot.lastTransaction() != empty:
                 with failing("write to", self.location):
                     draft.rename(self._beside())
-                    _sync_folder(draft)
-                self._keep(snapshot.index)
+                    sync_folder(draft)
+                self._save_index(snapshot.index)
 
     @contextmanager
     def _opened(self, path: Path, mode: str) -> Iterator[Commits]:
@@ -183,7 +192,7 @@ class File(Storage):
             finally:
                 database.close()
 
-    def _read(self, commits: Commits) -> Index:
+    def _read(self, commits: Commits) -> Positions:
         """The index as of the file's last whole commit."""
         with failing("read", self.location):
             index = self._index
@@ -194,7 +203,7 @@ class File(Storage):
             raise Damage(f"{self.location} is cut short: it holds no whole commit. Restore a backup.")
         return index
 
-    def _scan(self, commits: Commits, index: Index) -> Index:
+    def _scan(self, commits: Commits, index: Positions) -> Positions:
         while True:
             before = self.stamp()
             try:
@@ -203,24 +212,24 @@ class File(Storage):
                 if self.stamp() == before:  # Otherwise a writer may just have replaced an unfinished commit.
                     raise
 
-    def _saved_index(self, commits: Commits) -> Index:
+    def _saved_index(self, commits: Commits) -> Positions:
         with suppress(Exception):  # Absent, unreadable, damaged or foreign: it is all the same for a shortcut.
-            index = Index.loads(self._beside(INDEX).read_bytes())
+            index = Positions.loads(self._beside(INDEX).read_bytes())
             if commits.holds(index.last):
-                self._saved = index.settled
+                self._saved = index.folded
                 return index
-        return Index.empty()
+        return Positions.empty()
 
-    def _keep(self, index: Index) -> None:
-        """Within a turn: remember the index, and save it if it has grown. The commit stands even if that fails."""
+    def _save_index(self, index: Positions) -> None:
+        """Cache the index, and write it if it changed; a failure is ignored. The caller must hold the write lock."""
         self._index, path = index, self._beside(INDEX)
         with suppress(OSError):
             if index.is_large():
-                if index.settled is self._saved and path.exists() and path.stat().st_mode == self.path.stat().st_mode:
+                if index.folded is self._saved and path.exists() and path.stat().st_mode == self.path.stat().st_mode:
                     return
                 with self._replacing(path, same_owner=False) as file:
                     file.write(index.dumps())
-                self._saved = index.settled
+                self._saved = index.folded
             else:
                 path.unlink(missing_ok=True)
 
@@ -231,11 +240,7 @@ class File(Storage):
         file = open(copy, "x+b", opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
         try:
             with file:
-                owner = status.st_uid if same_owner or os.geteuid() == 0 else -1
-                try:
-                    os.fchown(file.fileno(), owner, status.st_gid)
-                except PermissionError:
-                    raise PermissionError("this user could not give the new file the same owner and group") from None
+                change_owner(file.fileno(), status.st_uid if same_owner or os.geteuid() == 0 else -1, status.st_gid)
                 shutil.copystat(self.path, copy)
                 yield file
             copy.replace(target)
@@ -251,39 +256,7 @@ class File(Storage):
         return super()._absent(suggest(self.path.name, sorted(path.name for path in self.path.parent.glob("*.fs"))))
 
 
-@contextmanager
-def _locked(path: Path, *, create: bool = False) -> Iterator[int]:
-    """Each opening has its own lock, so it keeps out other threads too. The system frees it if the process dies."""
-    descriptor = os.open(path, os.O_RDWR | os.O_NOFOLLOW | os.O_CREAT * create, 0o666)
-    try:
-        with not_inherited(descriptor):
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            try:
-                yield descriptor
-            finally:
-                fcntl.flock(descriptor, fcntl.LOCK_UN)
-    finally:
-        os.close(descriptor)
-
-
-def _is_at(descriptor: int, path: Path) -> bool:
-    try:
-        return os.path.samestat(os.fstat(descriptor), path.stat())
-    except FileNotFoundError:
-        return False
-
-
 def _remove(descriptor: int, path: Path) -> None:
     with failing("remove", str(path)):
-        if _is_at(descriptor, path):
+        if is_at(descriptor, path):
             path.unlink(missing_ok=True)
-
-
-def _sync_folder(path: Path) -> None:
-    """Make a rename last. It has already happened, so a folder that cannot be synced is no failure."""
-    with suppress(OSError):
-        descriptor = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -8,11 +8,14 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ..learners.support.forks import after_fork
+
 _private: set[int] = set()
 
 
 @contextmanager
 def not_inherited(descriptor: int) -> Iterator[None]:
+    """Keep an open descriptor from any child that is forked meanwhile."""
     _private.add(descriptor)
     try:
         yield
@@ -20,7 +23,7 @@ def not_inherited(descriptor: int) -> Iterator[None]:
         _private.discard(descriptor)
 
 
-def _let_go() -> None:
+def _let_go(_: object) -> None:
     # Replaced, not closed: the objects that own these numbers still exist in the child.
     while _private:
         null = os.open(os.devnull, os.O_RDWR)
@@ -28,4 +31,4 @@ def _let_go() -> None:
         os.close(null)
 
 
-os.register_at_fork(after_in_child=_let_go)
+after_fork(not_inherited, _let_go)

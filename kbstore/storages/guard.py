@@ -4,14 +4,18 @@ import importlib
 import io
 import pickle
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
+
+from ZODB.serialize import referencesf
+from ZODB.utils import z64
 
 from ..learners.support.errors import StoreError
 from ..learners.support.store_format import HISTORY_MODULE, PLUGIN_MODULE, STORED_MODULE
 from ..learners.support.stored import PLUGIN_PREFIX, class_named
 from .base import Damage
 
+RECORDS_AT_ONCE = 256
 _CONTAINERS = {
     ("persistent.mapping", "PersistentMapping"),
     ("BTrees.OOBTree", "OOBTree"),
@@ -22,6 +26,7 @@ _CONTAINERS = {
 
 
 def allowed_class(module: str, name: str) -> Any:
+    """Return the class that a record names. Raises `StoreError` unless it is kb's or a plug-in's."""
     prefixes = {STORED_MODULE: "", PLUGIN_MODULE: PLUGIN_PREFIX}
     if module in prefixes and (found := class_named(prefixes[module] + name)):
         return found
@@ -62,23 +67,42 @@ class _Outliner(Unpickler):
 
 
 def outline(record: bytes) -> Any:
-    """A record's state, with a stand-in that does nothing for every class, allowed or not."""
+    """Return a record's state, with a stand-in that does nothing for every class, allowed or not."""
     reader = _Outliner(record)
     reader.load()
     return reader.load()
 
 
 def sealed(oid: bytes, pickles: bytes) -> bytes:
-    """A record with its checksum. That comes after the pickles, where ZODB's own tools do not look."""
-    return pickles + _seal(oid, pickles)
+    """Return a record with its checksum. That comes after the pickles, where ZODB's own tools do not look."""
+    return pickles + _checksum(oid, pickles)
 
 
 def verified(oid: bytes, record: bytes) -> bytes:
-    """The record, if it is as it was written. One that ends as a pickle does was written by another ZODB tool."""
-    if record.endswith(pickle.STOP) or record.endswith(_seal(oid, memoryview(record)[:-5])):
+    """Return the record, or raise `Damage`. One that ends as a pickle does is another ZODB tool's, with no checksum."""
+    if record.endswith(pickle.STOP) or record.endswith(_checksum(oid, memoryview(record)[:-5])):
         return record
     raise Damage(f"The stored object {int.from_bytes(oid)} is damaged: its checksum is wrong. Run `kb check`.")
 
 
-def _seal(oid: bytes, pickles: bytes | memoryview) -> bytes:
+def reachable(load: Callable[[list[bytes]], Iterable[tuple[bytes, bytes]]]) -> set[bytes]:
+    """Return the ids of the objects that the root reaches. No class is looked up.
+
+    `load` gives the id and record of each of some objects. Raises `Damage` if one is damaged or missing.
+    """
+    seen, waiting = {z64}, [z64]
+    while waiting:
+        oids = waiting[-RECORDS_AT_ONCE:]
+        del waiting[-RECORDS_AT_ONCE:]
+        records = dict(load(oids))
+        for oid in oids:
+            if oid not in records:
+                raise Damage(f"The stored object {int.from_bytes(oid)} is missing. Run `kb check`.")
+            fresh = set(referencesf(verified(oid, records[oid]))) - seen
+            seen |= fresh
+            waiting += fresh
+    return seen
+
+
+def _checksum(oid: bytes, pickles: bytes | memoryview) -> bytes:
     return zlib.crc32(pickles, zlib.crc32(oid)).to_bytes(4) + b"#"

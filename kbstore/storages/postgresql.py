@@ -1,65 +1,59 @@
 """A store in a PostgreSQL database, through RelStorage."""
 
+import logging
 import re
 import selectors
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import psycopg2
-from psycopg2.errors import UndefinedTable
+from psycopg2.errors import InsufficientPrivilege, LockNotAvailable, UndefinedTable
 from psycopg2.extensions import POLL_OK, POLL_READ, make_dsn, parse_dsn
 from relstorage.adapters.interfaces import UnableToAcquireLockError
-from relstorage.adapters.postgresql import PostgreSQLAdapter
-from relstorage.options import Options
-from relstorage.storage import RelStorage
 from ZODB.POSException import StorageError
-from ZODB.serialize import referencesf
+from ZODB.utils import p64, u64
 
-from ..learners.support.errors import UsageError
-from .connections import unresolved
+from ..learners.support.errors import StoreError, UsageError
 from .forks import not_inherited
+from .guard import reachable
+from .relstorage import create_tables, relstorage
 from .server import CONNECT_SECONDS, REPLY_SECONDS, Server, Session
 
-_TURN = "SELECT pg_advisory_lock(27490, 1)"  # "kb". RelStorage's locks have one number, and so are others.
-
-
-class _Adapter(PostgreSQLAdapter):
-    def __str__(self) -> str:
-        """RelStorage logs this, and its own leaves in what follows a space in a password."""
-        return "PostgreSQL"
-
-    __repr__ = __str__
-
-
-class _Storage(RelStorage):
-    _crs_untransform_record_data = unresolved  # The first step of its conflict resolution.
-
-
-def _options() -> Options:
-    # Versions are ordinary objects, so RelStorage need keep no history. Its cache is let hold pages of instances.
-    return Options(keep_history=False, create_schema=False, driver="psycopg2", cache_local_object_max=1 << 20)
+log = logging.getLogger("kbstore")
+# 27490 is "kb". RelStorage's locks have one number, and so are others.
+_WRITE_LOCK = "SET LOCAL idle_in_transaction_session_timeout = 0; SELECT pg_advisory_xact_lock(27490, 1)"
+_LAST_COMMIT = "SELECT max(tid) FROM object_state"
+# As VACUUM FULL, which cannot be given a time-out for one transaction.
+_REWRITE = "SET LOCAL lock_timeout = '5s'; CLUSTER object_state USING object_state_pkey; ANALYZE object_state"
 
 
 class _Session(Session):
     def __init__(self, dsn: str) -> None:
         super().__init__()
-        self._dsn = dsn
+        self.dsn = dsn = _on_one_host(dsn)
+        self._last: object = None
         self._watch = psycopg2.connect(dsn, async_=True)  # Only so can a client stop waiting for a silent server.
         self._wait(int(parse_dsn(dsn)["connect_timeout"]) or None)
 
     def last_commit(self) -> object:
-        cursor = self._watch.cursor()
         try:
-            cursor.execute("SELECT max(tid) FROM object_state")
-            self._wait(REPLY_SECONDS)
+            (self._last,) = self.ask(f"LOCK object_state IN ACCESS SHARE MODE NOWAIT; {_LAST_COMMIT}")
         except UndefinedTable:
-            return None
-        return cursor.fetchone()[0]
+            self._last = None
+        except LockNotAvailable:  # A pack is rewriting the table, so nobody commits. Loaded models need not wait.
+            return self._last or "unknown"
+        return self._last
+
+    def ask(self, query: str) -> tuple[Any, ...]:
+        """Return the first row of a query. The caller must hold the server's lock, as threads share the connection."""
+        cursor = self._watch.cursor()
+        cursor.execute(query)
+        self._wait(REPLY_SECONDS)
+        return tuple(cursor.fetchone())
 
     def storage(self) -> Any:
-        options = _options()
-        return _Storage(_Adapter(self._dsn, options), options=options)
+        return relstorage(self.dsn)
 
     def disconnect(self) -> None:
         self._watch.close()
@@ -91,27 +85,37 @@ class PostgreSQL(Server):
         patience = {"connect_timeout": CONNECT_SECONDS, "keepalives_idle": 30, "keepalives_interval": 5}
         self._dsn = make_dsn(**{"application_name": "kb", **patience, **given})
 
+    def require_writable(self) -> None:
+        with self._using(writing=False) as (session, last), self._lock:
+            schema, temp = session.ask("SELECT current_schema(), has_database_privilege(current_database(), 'TEMP')")
+        if last is None and schema != "public":
+            raise StoreError(
+                f"Cannot make {self.location}: a store must be in the schema 'public', which is not first in this "
+                "user's search_path. Give the store a database of its own."
+            )
+        if not temp:
+            raise StoreError(f"Cannot write to {self.location}: this user needs the TEMP privilege on the database.")
+
     @contextmanager
     def turn(self) -> Iterator[None]:
-        """The lock belongs to a connection, so the server releases it if this process dies."""
+        """The lock ends with its transaction, so a process that dies releases it, also behind a pooler."""
         with self._writer, self._cursor() as cursor, not_inherited(cursor.connection.fileno()):
-            cursor.execute(_TURN)
-            yield
+            cursor.execute(f"BEGIN ISOLATION LEVEL READ COMMITTED; {_WRITE_LOCK}")
+            try:
+                yield
+            finally:
+                with suppress(psycopg2.Error):  # A pooler would drop a connection that is left in a transaction.
+                    cursor.execute("ROLLBACK")
 
     @contextmanager
     def writing(self) -> Iterator[Any]:
-        with self._using(writing=True) as (_, last):
+        with self._using(writing=True) as (session, last):
             if last is None:
-                with closing(_Adapter(self._dsn, _options())) as adapter:
-                    adapter.schema.prepare()
+                create_tables(session.dsn)
+                with self._cursor() as cursor:  # The planner would otherwise keep samples of the records.
+                    cursor.execute("ALTER TABLE object_state ALTER state SET STATISTICS 0")
         with super().writing() as connection:
             yield connection
-
-    def pack(self) -> None:
-        with self._using(writing=True) as (session, _), closing(session.storage()) as storage:
-            storage.pack(None, referencesf)
-        with self._cursor() as cursor:
-            cursor.execute("VACUUM object_state")
 
     def size(self) -> int:
         with self._cursor() as cursor:
@@ -121,11 +125,49 @@ class PostgreSQL(Server):
     def _connect(self) -> Session:
         return _Session(self._dsn)
 
+    def _pack(self) -> None:
+        """RelStorage's own pack keeps a lock and tables in its session, which a pooler does not preserve."""
+        with self._cursor() as cursor:
+
+            def load(oids: list[bytes]) -> list[tuple[bytes, bytes]]:
+                cursor.execute("SELECT zoid, state FROM object_state WHERE zoid = ANY(%s)", [list(map(u64, oids))])
+                return [(p64(number), bytes(record)) for number, record in cursor]
+
+            cursor.execute(_LAST_COMMIT)
+            (last,) = cursor.fetchone()
+            kept = list(map(u64, reachable(load)))
+            cursor.execute(
+                "DELETE FROM object_state WHERE tid <= %s AND NOT EXISTS "
+                "(SELECT FROM unnest(%s::bigint[]) AS kept (number) WHERE number = zoid)",
+                [last, "{" + ",".join(map(str, kept)) + "}"],
+            )
+            self._rewrite_table(cursor)
+
+    def _rewrite_table(self, cursor: Any) -> None:
+        """Leave no deleted row in the table's files, or else warn. Readings wait while this waits for its lock."""
+        try:
+            cursor.execute(_REWRITE)
+        except (LockNotAvailable, InsufficientPrivilege) as error:
+            reason = "the table is in use" if isinstance(error, LockNotAvailable) else "this user does not own the table"
+            log.warning(
+                "Deleted rows stay in the files of %s, since %s. Run: VACUUM FULL object_state", self.location, reason
+            )
+            cursor.execute("VACUUM object_state")
+
     @contextmanager
     def _cursor(self) -> Iterator[Any]:
-        with self._using(writing=False), closing(psycopg2.connect(self._dsn)) as connection:
+        with self._using(writing=False) as (session, _), closing(psycopg2.connect(session.dsn)) as connection:
             connection.autocommit = True
             yield connection.cursor()
+
+
+def _on_one_host(dsn: str) -> str:
+    """Choose among several hosts. libpq passes over a silent one only in a connection that blocks."""
+    given = parse_dsn(dsn)
+    if "," not in given.get("host", "") or "hostaddr" in given:
+        return dsn
+    with closing(psycopg2.connect(dsn)) as connection:
+        return str(make_dsn(dsn, host=connection.info.host, port=connection.info.port))
 
 
 def _numbers(given: dict[str, str]) -> bool:

@@ -1,10 +1,8 @@
 """What the stores on a server share: one session a process, which is made again after a fork or a restart."""
 
-import os
 import sys
 import threading
 import time
-import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,11 +11,11 @@ from typing import Any
 from ZODB.POSException import ConflictError, POSKeyError
 
 from ..learners.support.errors import StoreError
+from ..learners.support.forks import after_fork
 from .base import Interrupted, Storage
 from .connections import DB, translated
 
 CONNECT_SECONDS, REPLY_SECONDS = 5, 3
-_SERVERS: "weakref.WeakSet[Server]" = weakref.WeakSet()
 _INHERITED: list[object] = []
 
 
@@ -66,10 +64,17 @@ class Server(Storage):
         self._users: dict[Session, int] = {}
         self._found = False
         self._unreachable: tuple[float, str] = 0, ""
-        _SERVERS.add(self)
+        after_fork(self, Server._start_afresh)
 
     @abstractmethod
     def _connect(self) -> Session: ...
+
+    @abstractmethod
+    def _pack(self) -> None: ...
+
+    def pack(self) -> None:
+        self._pack()
+        self.close()  # The session's cache holds what was dropped.
 
     def exists(self) -> bool:
         if not self._found and self._live()[1] is not None:
@@ -114,7 +119,7 @@ class Server(Storage):
             self._retire()
 
     def _live(self) -> tuple[Session, object]:
-        """A session that has just answered, and the last commit that it knows of."""
+        """Return a session that has just answered, and the last commit that it knows of."""
         with self._lock:
             started = time.monotonic()
             if self._session is not None:
@@ -153,6 +158,11 @@ class Server(Storage):
                     if session is not self._session:
                         session.close()
 
+    def _start_afresh(self) -> None:
+        """A forked child must neither use nor close its parent's connections, so it keeps them for ever."""
+        _INHERITED.append((self._session, self._users))
+        self._lock, self._writer, self._session, self._users = threading.RLock(), threading.Lock(), None, {}
+
     def _retire(self) -> None:
         session, self._session = self._session, None
         if session is not None and session not in self._users:
@@ -161,13 +171,3 @@ class Server(Storage):
 
 def _reason(error: Exception) -> str:
     return (str(error).strip() or "the connection was lost").splitlines()[0].rstrip(".") + "."
-
-
-def _start_afresh() -> None:
-    """A child must neither use nor close its parent's connections, so it keeps them for ever."""
-    for server in _SERVERS:
-        _INHERITED.append((server._session, server._users))
-        server._lock, server._writer, server._session, server._users = threading.RLock(), threading.Lock(), None, {}
-
-
-os.register_at_fork(after_in_child=_start_afresh)

@@ -12,13 +12,13 @@ from contextlib import contextmanager
 from typing import Any
 
 from ZODB.POSException import ConflictError, POSKeyError
-from ZODB.serialize import referencesf
-from ZODB.utils import newTid, p64, z64
+from ZODB.utils import newTid, p64
 
 from ..learners.support.errors import StoreError
+from ..learners.support.files import sync_to_disk
 from .commits import Commits, Header
-from .guard import verified
-from .index import Index
+from .guard import reachable
+from .index import Positions
 
 log = logging.getLogger("kbstore")
 
@@ -35,7 +35,7 @@ def failing(verb: str, location: str) -> Iterator[None]:
 class Snapshot:
     """The methods in camel case, `store` and `tpc_*` are those of `ZODB.interfaces.IStorage`."""
 
-    def __init__(self, commits: Commits, index: Index) -> None:
+    def __init__(self, commits: Commits, index: Positions) -> None:
         self.commits, self.index = commits, index
         self._pending: dict[bytes, tuple[bytes, int, bytes]] = {}
         self._oid: int | None = None
@@ -51,14 +51,9 @@ class Snapshot:
         return self.header(oid).tid
 
     def reachable(self) -> list[Header]:
-        """The records that the root reaches, in the file's order. No class is looked up."""
-        oids, seen, headers = [z64], {z64}, []
-        for oid in oids:
-            headers.append(self.header(oid))
-            fresh = set(referencesf(verified(oid, self.commits.data(headers[-1])))) - seen
-            seen |= fresh
-            oids += fresh
-        return sorted(headers)
+        """Return the records that the root reaches, in the file's order."""
+        oids = reachable(lambda some: ((oid, self.commits.data(self.header(oid))) for oid in some))
+        return sorted(map(self.header, oids))
 
     def loadBefore(self, oid: bytes, _: bytes) -> tuple[bytes, bytes, None]:
         try:
@@ -89,7 +84,7 @@ class Snapshot:
         self._pending[oid] = oid, previous, data
 
     def checkCurrentSerialInTransaction(self, *_: Any) -> None:
-        """Nobody else commits during a turn."""
+        """Nobody else commits while the write lock is held."""
 
     def tpc_vote(self, _: Any) -> None:
         """No other resource takes part in kb's transactions, so all the work is in `tpc_finish`."""
@@ -102,7 +97,7 @@ class Snapshot:
                     "Dropped an unfinished commit of %d bytes from the end of %s.", extra, self.commits.location
                 )
                 os.ftruncate(descriptor, last.end)
-                os.fsync(descriptor)
+                sync_to_disk(descriptor)
             try:
                 commit = self.commits.append(last, newTid(last.tid), list(self._pending.values()), sync=True)
             except BaseException:

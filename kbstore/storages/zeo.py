@@ -10,30 +10,40 @@ from persistent.timestamp import TimeStamp
 from ZEO.cache import ClientCache
 from ZEO.ClientStorage import ClientStorage
 from ZEO.Exceptions import ClientDisconnected
+from ZODB.Connection import TransactionMetaData
 from ZODB.POSException import StorageError
 from ZODB.utils import z64
 
 from ..learners.support.errors import StoreError, UsageError
+from .base import Interrupted, retrying
 from .connections import translated, unresolved
 from .forks import not_inherited
 from .server import CONNECT_SECONDS, REPLY_SECONDS, Server, Session
 
+_FILLER_BYTES = 1 << 20
 _FORM = "zeo://HOST:PORT, with the options storage=NAME and, for TLS, ca=FILE, cert=FILE and key=FILE"
 
 
 class _Client(ClientStorage):
     tryToResolveConflict = unresolved
 
+    def set_server_addr(self, address: object) -> None:
+        """ZEO would look the address up in the DNS, with no time limit, only to make a key for sorting storages.
+
+        A thread that has used the resolver takes the resolver's lock as it ends, and a child forked just then hangs.
+        """
+        self._server_addr = str(address)
+
 
 class _Session(Session):
-    def __init__(self, address: tuple[str, int], name: str, tls: ssl.SSLContext | None) -> None:
+    def __init__(self, address: tuple[str, int], host: str, name: str, tls: ssl.SSLContext | None) -> None:
         super().__init__()
         with ExitStack() as stack:
             # The cache is a temporary file, into which a child would flush its copy of the buffer as it exits.
             cache = ClientCache(None, 20 << 20)
             stack.callback(cache.close)
             stack.enter_context(not_inherited(cache.f.fileno()))
-            security = {"ssl": tls, "ssl_server_hostname": address[0]} if tls else {}
+            security = {"ssl": tls, "ssl_server_hostname": host} if tls else {}
             try:
                 self.client = _Client(
                     address, name, cache=cache, wait_timeout=CONNECT_SECONDS, read_only_fallback=True, **security
@@ -78,16 +88,25 @@ class Zeo(Server):
         if not host or not port or parts.path.strip("/") or options.keys() - {"storage", "ca", "cert", "key"}:
             raise UsageError(f"The store's URL cannot be read. Write {_FORM}.")
         self._address, self._name = (host, port), options.pop("storage", "1")
-        self.location = f"zeo://{parts.netloc}" + f"?storage={self._name}" * (self._name != "1")
+        self.location = f"zeo://{parts.netloc}" if self._name == "1" else f"zeo://{parts.netloc}?storage={self._name}"
         self._tls = _context(**options) if options else None
 
     def turn(self) -> AbstractContextManager[object]:
         """ZEO has no lock to offer, so this keeps out only the other threads. It refuses a commit that is overtaken."""
         return self._writer
 
-    def pack(self) -> None:
+    @retrying
+    def _pack(self) -> None:
         with self._using(writing=True) as (session, last), translated(self.location):
-            session.client.pack(TimeStamp(last).timeTime() + 0.001)  # The server's clock, not this host's.
+            _overwrite_buffer(session.client)
+            try:
+                # A server may keep the file from before a pack as NAME.old, which it removes as the next one begins.
+                for _ in range(2):
+                    session.client.pack(TimeStamp(last).timeTime() + 0.001)  # The server's clock, not this host's.
+            except StorageError as error:
+                if "Already packing" in str(error):
+                    raise Interrupted(f"{self.location} is already being packed. Try again later.") from error
+                raise
 
     def size(self) -> int:
         with self._using(writing=False) as (session, _):
@@ -95,21 +114,41 @@ class Zeo(Server):
 
     def _connect(self) -> Session:
         try:
-            self._greet()
+            address = self._greet()
         except TimeoutError as error:
             raise ClientDisconnected("no reply. If the server uses TLS, give ca=, cert= and key=") from error
         except OSError as error:
             raise ClientDisconnected(error.strerror or str(error)) from error
-        return _Session(self._address, self._name, self._tls)
+        return _Session(address, self._address[0], self._name, self._tls)
 
-    def _greet(self) -> None:
-        """Raise what is wrong with the address or the certificates. ZEO's client would retry in silence."""
+    def _greet(self) -> tuple[str, int]:
+        """Return the server's numeric address. Raises what is wrong, where ZEO's client would retry in silence."""
         with ExitStack() as stack:
             link = stack.enter_context(socket.create_connection(self._address, CONNECT_SECONDS))
             if self._tls:
                 link = stack.enter_context(self._tls.wrap_socket(link, server_hostname=self._address[0]))
             if not link.recv(16):
-                raise ConnectionError("the server hung up" + ". Does it accept this certificate?" * bool(self._tls))
+                hint = ". Does it accept this certificate?" if self._tls else ""
+                raise ConnectionError(f"the server hung up{hint}")
+            return link.getpeername()[0], self._address[1]
+
+
+def _overwrite_buffer(client: _Client) -> None:
+    """Fill the server's NAME.tmp with zeros, by a commit that is voted for and then aborted.
+
+    Every commit passes through that file, which keeps the end of each until a longer one comes.
+    """
+    if not client.supportsUndo():  # Then the server's storage is no FileStorage.
+        return
+    longest = max((commit["size"] for commit in client.undoLog(0, 1 << 40)), default=0)
+    filler = TransactionMetaData()
+    client.tpc_begin(filler)
+    try:
+        for start in range(0, longest, _FILLER_BYTES):
+            client.store(client.new_oid(), z64, bytes(min(_FILLER_BYTES, longest - start)), "", filler)
+        client.tpc_vote(filler)
+    finally:
+        client.tpc_abort(filler)
 
 
 def _context(ca: str | None = None, cert: str | None = None, key: str | None = None) -> ssl.SSLContext:
