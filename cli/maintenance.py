@@ -1,4 +1,4 @@
-"""The commands that look after a store: pack and check."""
+"""The commands that look after a store: pack, check and warmup."""
 
 from typing import Annotated
 
@@ -12,6 +12,7 @@ from . import options as o
 from .output import show, show_json
 
 app = typer.Typer()
+MOST_COMMANDS = 20
 
 
 @app.command()
@@ -41,7 +42,7 @@ def pack(
 
 @app.command()
 def check(store: o.Store = None, json: o.Json = False) -> None:
-    """Read every stored object, and name what is damaged. Nothing is changed.
+    """Read and validate every stored object, and name what is damaged. Nothing is changed.
 
     Example: kb check
     """
@@ -55,5 +56,28 @@ def check(store: o.Store = None, json: o.Json = False) -> None:
     else:
         show(*found.problems)
     if not found.ok:
-        advice = f" Restore a backup, or delete {listing(found.damaged)} and pack." if found.damaged else ""
-        raise StoreError(f"The store is damaged: {counted(len(found.problems), 'problem')}.{advice}")
+        raise StoreError(f"The store is damaged: {counted(len(found.problems), 'problem')}.{_advice(found.damaged)}")
+
+
+@app.command()
+def warmup(json: o.Json = False) -> None:
+    """Compile every kernel now, so that no later command waits. Run it while a container image is built.
+
+    The code also serves other processors of the same architecture.
+
+    Example: kb warmup
+    """
+    warmed = kbstore.warmup()
+    if json:
+        show_json(warmed.as_dict())
+    else:
+        show(f"The kernels of {counted(len(warmed.learners), 'learner')} are ready for {', '.join(warmed.processors)}")
+
+
+def _advice(damaged: list[str]) -> str:
+    if not damaged:
+        return ""
+    commands = [f"kb delete {ref} --yes" if "@" in ref else f"kb delete {ref} --all --yes" for ref in damaged]
+    if len(commands) > MOST_COMMANDS:
+        commands[MOST_COMMANDS:] = ["(and the others that `kb check --json` lists as damaged)"]
+    return "\n  ".join([" Restore a backup, or give up what is damaged:", *commands, "kb pack"])

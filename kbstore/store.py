@@ -14,7 +14,6 @@ from .learners.support.errors import UsageError
 from .learners.tables.values import spell, spell_all
 from .learners.training import teaching
 from .learners.training.recipe import Options
-from .learners.training.trained import Trained
 from .model import Model
 from .policy import Costs, PolicyOptions, PolicyReport, change_policy
 from .readers import Data, Reading, read
@@ -395,7 +394,7 @@ class Store:
         if os.fspath(path) == "-":
             raise UsageError("An export cannot go to standard output. Name a file.")
         loaded = self._db.load(Ref.parse(ref))
-        export_file.write(pathlib.Path(path), loaded.info, loaded.classifier, self._db.storage.file_mode())
+        export_file.write(pathlib.Path(path), loaded.info, loaded.trained, self._db.storage.file_mode())
         return loaded.info
 
     def import_(self, path: Path, *, name: str | None = None, author: str | None = None) -> Change:
@@ -405,8 +404,7 @@ class Store:
         """
         from .versions import export_file
 
-        manifest, root = export_file.read(pathlib.Path(path))
-        trained = root if isinstance(root, Trained) else Trained.from_format_1(root)
+        manifest, trained = export_file.read(pathlib.Path(path))
         message = ": ".join(filter(None, [f"from {manifest['model']}", manifest["message"]]))
         name = check_name(manifest["name"] if name is None else name)
         return changes.add(self._db, name, changes.act("import", author, message), trained, keep_corrections=False)

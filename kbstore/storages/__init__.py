@@ -4,9 +4,9 @@ import logging
 import re
 
 from ..learners.support.errors import UsageError, require
-from .base import Damage, Interrupted, Storage, retrying
+from .base import UNCHANGED, Damage, Interrupted, Storage, retrying
 
-__all__ = ["Damage", "Interrupted", "Storage", "retrying", "storage_at"]
+__all__ = ["UNCHANGED", "Damage", "Interrupted", "Storage", "retrying", "storage_at"]
 
 # These libraries log what they then raise. With no handler at all, Python would print it.
 for _library in ("ZODB", "ZEO", "relstorage", "txn"):

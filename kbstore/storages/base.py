@@ -13,6 +13,7 @@ from ..learners.support.errors import NotFoundError, StoreError
 P = ParamSpec("P")
 T = TypeVar("T")
 ATTEMPTS = 40
+UNCHANGED = " The store is unchanged."
 
 
 class Interrupted(StoreError):

@@ -16,6 +16,7 @@ from ZODB.utils import newTid, p64
 
 from ..learners.support.errors import StoreError
 from ..learners.support.files import sync_to_disk
+from .base import UNCHANGED
 from .commits import Commits, Header
 from .guard import reachable
 from .index import Positions
@@ -29,7 +30,7 @@ def failing(verb: str, location: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise StoreError(f"Cannot {verb} {location}: {error.strerror or error}. The store is unchanged.") from error
+        raise StoreError(f"Cannot {verb} {location}: {error.strerror or error}.{UNCHANGED}") from error
 
 
 class Snapshot:

@@ -4,10 +4,11 @@ An export is a zip file. `manifest.json` says what it is, `objects.json` lists e
 `arrays.bin` holds the bytes of their arrays.
 """
 
+import inspect
 import io
 import json
 import zipfile
-from graphlib import TopologicalSorter
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,22 +19,28 @@ from ..learners.encoding.cases import Cases
 from ..learners.support.derived import derived
 from ..learners.support.errors import InputError, KBError
 from ..learners.support.files import write_file
-from ..learners.support.object_graph import Link, flatten, rebuild, relinked
+from ..learners.support.object_graph import Link, flatten, rebuild
 from ..learners.support.store_format import FORMAT, READABLE_FORMATS
 from ..learners.support.stored import State, class_named
+from ..learners.training.trained import Trained
 from ..readers import limits
 from ..results import VersionInfo
+from .validation import validate
 
 MEMBERS = ("manifest.json", "objects.json", "arrays.bin")
 SAMPLE_ROWS = 20
+_CODE = (classmethod, property, derived)
 
 
-def write(path: Path, info: VersionInfo, classifier: Classifier, mode: int = 0o600) -> None:
-    """Write an export, whole or not at all. It replaces an earlier export, and no other file."""
+def write(path: Path, info: VersionInfo, trained: Trained, mode: int) -> None:
+    """Write an export, whole or not at all, with at most the permissions `mode`.
+
+    Raises `KBError` if it cannot, or if `path` is any file but an earlier export.
+    """
     if path.exists() and not (path.is_file() and zipfile.is_zipfile(path) and _has_members(path)):
         raise KBError(f"{path} exists and is not a kb export. Choose another name, or remove it first.")
     arrays = bytearray()
-    objects = [[kind, _encoded(state, arrays)] for kind, state in flatten(classifier)]
+    objects = [[kind, _encoded(state, arrays)] for kind, state in flatten(trained)]
     manifest = {"kb_export": FORMAT, **info.as_dict()}
     contents = json.dumps(manifest).encode(), json.dumps(objects).encode(), bytes(arrays)
     with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -42,8 +49,8 @@ def write(path: Path, info: VersionInfo, classifier: Classifier, mode: int = 0o6
     write_file(path, buffer.getvalue(), mode)
 
 
-def read(path: Path) -> tuple[dict[str, Any], Classifier]:
-    """The manifest and the classifier of an export, which is checked and made to answer before it is trusted."""
+def read(path: Path) -> tuple[dict[str, Any], Trained]:
+    """Return the manifest and the content of an export. Raises `InputError` unless it is valid and gives answers."""
     try:
         with zipfile.ZipFile(path) as archive:
             limits.check_unpacked(sum(each.file_size for each in archive.infolist()), path.stat().st_size, str(path))
@@ -53,11 +60,14 @@ def read(path: Path) -> tuple[dict[str, Any], Classifier]:
             arrays = archive.read(MEMBERS[2])
             records = json.loads(archive.read(MEMBERS[1]), object_hook=lambda value: _decoded(value, arrays))
         _check(path, records)
-        classifier = rebuild(records)
-        if not isinstance(classifier, Classifier):
+        root = rebuild(records)
+        validate(root)
+        if isinstance(root, Classifier):  # Format 1.
+            root = Trained.from_format_1(root)
+        if not isinstance(root, Trained):
             raise TypeError("it holds no classifier")
-        _exercise(classifier)
-        return {key: str(manifest[key]) for key in ("name", "model", "message")}, classifier
+        _try_out(root.classifier)
+        return {key: str(manifest[key]) for key in ("name", "model", "message")}, root
     except KBError:
         raise
     except OSError as error:
@@ -74,7 +84,7 @@ def _has_members(path: Path) -> bool:
 
 
 def _encoded(value: Any, arrays: bytearray) -> Any:
-    """What JSON lacks becomes an object with one key, which names the type."""
+    """Return a state as JSON values. A type that JSON lacks becomes an object whose one key names it."""
     if isinstance(value, Link):
         return {"object": int(value)}
     if isinstance(value, bytes):
@@ -96,27 +106,28 @@ def _decoded(value: dict[str, Any], arrays: bytes) -> Any:
 
 
 def _check(path: Path, records: list[tuple[str, State]]) -> None:
-    """Only kb's classes, with nothing in place of their methods, linked without a cycle."""
-    links: dict[int, list[int]] = {}
-    for number, (kind, state) in enumerate(records):
-        if class_named(kind) is None:
-            raise InputError(f"Refused {path}: it names {kind!r}, which is not one of kb's classes.")
-        for name in state:
-            inherited = getattr(class_named(kind), name, None)
-            if name.startswith(("__", "_v_", "_p_")) or callable(inherited) or isinstance(inherited, derived):
-                raise ValueError(f"{kind} stores no {name}")
-        relinked(state, links.setdefault(number, []).append)
-    TopologicalSorter(links).prepare()
+    """Refuse a class that is not kb's, and an attribute that would take the place of a method or a derived value."""
+    for stored_name, state in records:
+        if (kind := class_named(stored_name)) is None:
+            raise InputError(f"Refused {path}: it names {stored_name!r}, which is not one of kb's classes.")
+        for name in (*state, *state.get("#arrays", ())):
+            if name.startswith(("__", "_v_", "_p_")) or name in _fixed_by_class(kind):
+                raise ValueError(f"{stored_name} stores no {name}")
 
 
-def _exercise(classifier: Classifier) -> None:
-    """Decode every instance, and answer a few."""
+@cache
+def _fixed_by_class(kind: type) -> set[str]:
+    names = {name for name, value in inspect.getmembers_static(kind) if isinstance(value, _CODE) or callable(value)}
+    for base in kind.__mro__:
+        names.update(name for name, hint in inspect.get_annotations(base).items() if "ClassVar" in str(hint))
+    return names
+
+
+def _try_out(classifier: Classifier) -> None:
+    """Answer a few of the instances."""
     data = classifier.learner.data
     if len(data) != len(classifier.base) or data.y.min() < 0:
         raise ValueError("its instances do not fit its model")
-    for cells in data.rows.table.columns.values():
-        if len(cells) != len(data) or not 0 <= cells.codes.min() <= cells.codes.max() < len(cells.values):
-            raise ValueError("an instance has no value")
     sample = data.rows.table.take(np.arange(min(len(data), SAMPLE_ROWS)))
     if not np.allclose(classifier.answer(Cases.encode(data.features, sample)).confidences.sum(axis=1), 1):
         raise ValueError("its model gives no answers")
