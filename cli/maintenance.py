@@ -71,7 +71,7 @@ def warmup(json: o.Json = False) -> None:
     if json:
         show_json(warmed.as_dict())
     else:
-        show(f"The kernels of {counted(len(warmed.learners), 'learner')} are ready for {', '.join(warmed.processors)}")
+        show(f"The kernels of {counted(len(warmed.learners), 'learner')} are ready for {warmed.processor} processors")
 
 
 def _advice(damaged: list[str]) -> str:

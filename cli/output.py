@@ -11,29 +11,38 @@ from typing import Any
 from kbstore.learners.support.printable import CONTROL, printable
 from kbstore.learners.tables.values import number
 
+_NEEDS_QUOTES = re.compile('[,;"\t\r\n]')
 QUIET_SECONDS = 1.0
 WIDEST_CASE = 48
 
 
-def cell(value: object) -> str:
-    """A CSV cell. What a spreadsheet would run gets an apostrophe in front; a number stays as it is."""
-    text = "" if value is None else printable(value)
-    return f"'{text}" if text.startswith(("=", "+", "-", "@")) and len(text) > 1 and number(text) is None else text
+def cell(value: object, *, line_breaks: bool = False) -> str:
+    """Return a value as text that no spreadsheet runs: a formula gets an apostrophe in front, and a number does not.
+
+    Control characters are escaped, except for line ends and tabs if `line_breaks`.
+    """
+    text = "" if value is None else str(value)
+    if line_breaks:
+        text = CONTROL.sub(lambda found: found[0] if found[0] in "\t\r\n" else printable(found[0]), text)
+    else:
+        text = printable(text)
+    start = text.lstrip()
+    return f"'{text}" if start.startswith(("=", "+", "-", "@")) and len(start) > 1 and number(start) is None else text
 
 
-def csv_cell(value: object) -> str:
-    """Return a cell as it stands in a line of CSV. Spreadsheets in many countries split a line at semicolons too.
+def csv_cell(value: object, *, line_breaks: bool = False) -> str:
+    """Return a `cell` as it stands in a line of CSV. Spreadsheets in many countries split at semicolons too.
 
     >>> print(csv_cell("=1+1"), csv_cell(-5), csv_cell("off;=1+1;"), csv_cell('5" nail'))
     '=1+1 -5 "off;=1+1;" "5"" nail"
     """
-    text = cell(value)
-    return '"' + text.replace('"', '""') + '"' if "," in text or ";" in text or '"' in text else text
+    text = cell(value, line_breaks=line_breaks)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
-def csv_line(values: Iterable[object]) -> str:
+def csv_line(values: Iterable[object], *, line_breaks: bool = False) -> str:
     """Return a line of CSV, with its line end. One empty cell is quoted, since readers skip an empty line."""
-    return (",".join(map(csv_cell, values)) or '""') + "\n"
+    return (",".join(csv_cell(value, line_breaks=line_breaks) for value in values) or '""') + "\n"
 
 
 def show(*lines: object) -> None:
@@ -48,16 +57,18 @@ def say(message: str) -> None:
 
 
 def as_json(value: Any) -> str:
+    """Return one line of JSON, with no character that could steer a terminal."""
     return CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
 
 
 def show_json(*values: Any) -> None:
+    """Print each value as a line of JSON."""
     for value in values:
         print(as_json(value))
 
 
 def show_rows(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """A table on a terminal, and CSV in a pipe."""
+    """Print a table on a terminal, and CSV in a pipe."""
     if sys.stdout.isatty():
         show_table(header, rows)
         return
@@ -66,7 +77,7 @@ def show_rows(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, with_header: bool = True) -> None:
-    """Aligned columns, with those that hold numbers flush right."""
+    """Print aligned columns, with those that hold numbers flush right."""
     from rich.cells import cell_len
 
     body = [["" if value is None else printable(value) for value in row] for row in rows]

@@ -1,4 +1,4 @@
-"""Real PostgreSQL and ZEO servers for tests. Each listens on loopback only, and keeps its data in a folder of its own.
+"""Real PostgreSQL, PgBouncer and ZEO servers for tests. Each listens on loopback only, and has a folder of its own.
 
 with postgresql() as server:
     url = server.url  # or server.new_database()
@@ -41,6 +41,10 @@ class Server:
         while not self.answers():
             assert self.process.poll() is None and time.monotonic() < deadline, self.log.read_text()
             time.sleep(0.05)
+
+    def answers(self):
+        with socket.socket() as probe:
+            return probe.connect_ex((HOST, self.port)) == 0
 
     def stop(self):
         """Shut down without waiting for clients to leave."""
@@ -94,12 +98,36 @@ class PostgreSQL(Server):
             return False
 
 
+class PgBouncer(Server):
+    """A pooler in transaction mode, which hands each transaction the next of its connections to `database`."""
+
+    def __init__(self, folder, database):
+        super().__init__(folder)
+        program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+        if program is None:
+            pytest.skip("PgBouncer is not installed")
+        self.database, self.account = database, database.account
+        (folder / "users").write_text(f'"kb" "{database.password}"\n')
+        (folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host={HOST} port={database.port}\n"
+            f"[pgbouncer]\nlisten_addr = {HOST}\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = scram-sha-256\nauth_file = users\npool_mode = transaction\nserver_round_robin = 1\n"
+            "default_pool_size = 40\nserver_idle_timeout = 2\n"
+        )
+        if self.account:
+            os.chown(folder, self.account["user"], self.account["group"])
+        self.command = [program, "pgbouncer.ini"]
+
+    def new_database(self):
+        return self.database.new_database().replace(f":{self.database.port}/", f":{self.port}/")
+
+
 class ZEO(Server):
     """`url` names the first of its storages. With `tls`, each side must show the other its certificate."""
 
     STORAGES = 40
 
-    def __init__(self, folder, tls):
+    def __init__(self, folder, tls, keep_old):
         super().__init__(folder)
         pytest.importorskip("ZEO")
         self.url, self._numbers, ssl = f"zeo://{HOST}:{self.port}", itertools.count(2), ""
@@ -108,7 +136,7 @@ class ZEO(Server):
             ssl = f"<ssl>\ncertificate {server}\nkey {server_key}\nauthenticate {client}\n</ssl>\n"
             self.url += f"?ca={server}&cert={client}&key={client_key}"
         storages = "".join(
-            f"<filestorage {n}>\npath {folder}/{n}.fs\npack-keep-old false\n</filestorage>\n"
+            f"<filestorage {n}>\npath {folder}/{n}.fs\npack-keep-old {keep_old}\n</filestorage>\n"
             for n in range(1, self.STORAGES + 1)
         )
         (folder / "zeo.conf").write_text(f"<zeo>\naddress {HOST}:{self.port}\n{ssl}</zeo>\n{storages}")
@@ -117,10 +145,6 @@ class ZEO(Server):
     def new_database(self):
         """The URL of a storage that nobody has used."""
         return f"{self.url}{'&' if '?' in self.url else '?'}storage={next(self._numbers)}"
-
-    def answers(self):
-        with socket.socket() as probe:
-            return probe.connect_ex((HOST, self.port)) == 0
 
 
 def certificate(folder, name):
@@ -148,5 +172,9 @@ def postgresql():
     return _running(PostgreSQL)
 
 
-def zeo(*, tls=False):
-    return _running(ZEO, tls)
+def pgbouncer(database):
+    return _running(PgBouncer, database)
+
+
+def zeo(*, tls=False, keep_old=False):
+    return _running(ZEO, tls, keep_old)

@@ -148,7 +148,7 @@ class PostgreSQL(Server):
         try:
             cursor.execute(_REWRITE)
         except (LockNotAvailable, InsufficientPrivilege) as error:
-            reason = "the table is in use" if isinstance(error, LockNotAvailable) else "this user does not own the table"
+            reason = "the table is in use" if isinstance(error, LockNotAvailable) else "another user owns the table"
             log.warning(
                 "Deleted rows stay in the files of %s, since %s. Run: VACUUM FULL object_state", self.location, reason
             )

@@ -19,7 +19,7 @@ from ..learners.encoding.cases import Cases
 from ..learners.support.derived import derived
 from ..learners.support.errors import InputError, KBError
 from ..learners.support.files import write_file
-from ..learners.support.object_graph import Link, flatten, rebuild
+from ..learners.support.object_graph import Link, blank, flatten, rebuild
 from ..learners.support.store_format import FORMAT, READABLE_FORMATS
 from ..learners.support.stored import State, class_named
 from ..learners.training.trained import Trained
@@ -108,15 +108,16 @@ def _decoded(value: dict[str, Any], arrays: bytes) -> Any:
 def _check(path: Path, records: list[tuple[str, State]]) -> None:
     """Refuse a class that is not kb's, and an attribute that would take the place of a method or a derived value."""
     for stored_name, state in records:
-        if (kind := class_named(stored_name)) is None:
+        if class_named(stored_name) is None:
             raise InputError(f"Refused {path}: it names {stored_name!r}, which is not one of kb's classes.")
         for name in (*state, *state.get("#arrays", ())):
-            if name.startswith(("__", "_v_", "_p_")) or name in _fixed_by_class(kind):
+            if name.startswith(("__", "_v_", "_p_")) or name in _fixed_by_class(stored_name):
                 raise ValueError(f"{stored_name} stores no {name}")
 
 
 @cache
-def _fixed_by_class(kind: type) -> set[str]:
+def _fixed_by_class(stored_name: str) -> set[str]:
+    kind = type(blank(stored_name))
     names = {name for name, value in inspect.getmembers_static(kind) if isinstance(value, _CODE) or callable(value)}
     for base in kind.__mro__:
         names.update(name for name, hint in inspect.get_annotations(base).items() if "ClassVar" in str(hint))

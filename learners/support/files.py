@@ -2,7 +2,9 @@
 
 import fcntl
 import os
+import signal
 import stat
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,16 +17,35 @@ ANYONE = 0o666
 
 
 def write_file(path: Path, content: str | bytes, mode: int = ANYONE) -> None:
-    """Write a file for a user, as `replacing` does. Text is written as UTF-8. Raises `KBError` if that fails."""
+    """Write a file for a user, as `replacing` does, and finish even if SIGTERM comes. Text is written as UTF-8.
+
+    Raises `KBError` if that fails.
+    """
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     try:
         if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
             path.write_bytes(data)
             return
-        with replacing(path.resolve(), mode) as file:
+        with _deferring_sigterm(), replacing(path.resolve(), mode) as file:
             file.write(data)
     except OSError as error:
         raise KBError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+@contextmanager
+def _deferring_sigterm() -> Iterator[None]:
+    """Let SIGTERM end the process only after the block, unless the program handles that signal itself."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    received = []
+    signal.signal(signal.SIGTERM, lambda number, _: received.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        if received:
+            signal.raise_signal(signal.SIGTERM)
 
 
 @contextmanager

@@ -10,6 +10,12 @@ def postgresql():
 
 
 @pytest.fixture(scope="session")
+def pgbouncer(postgresql):
+    with servers.pgbouncer(postgresql) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
 def zeo():
     with servers.zeo() as server:
         yield server
@@ -20,7 +26,7 @@ def server(request):
     return request.getfixturevalue(request.param)
 
 
-@pytest.fixture(params=["file", "postgresql", "zeo"])
+@pytest.fixture(params=["file", "postgresql", "pgbouncer", "zeo"])
 def location(request, tmp_path):
     """Where there is no store yet, on each kind of storage."""
     return str(tmp_path / "kb.fs") if request.param == "file" else request.getfixturevalue(request.param).new_database()

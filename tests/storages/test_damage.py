@@ -69,7 +69,93 @@ def test_a_flipped_bit_is_found_by_check_and_is_never_a_wrong_answer_or_written_
         assert STORE.read_bytes().startswith(content), at
 
 
-@pytest.mark.parametrize("tail", [bytes(4096), b"text that somebody appended by mistake\n"])
+def test_zeros_that_a_power_cut_leaves_are_an_unfinished_commit():
+    store = filled(STORE, lessons=1)
+    sound = STORE.read_bytes()
+    teach(store, "lost")
+    whole = STORE.read_bytes()
+    for kept in [*range(len(sound), len(sound) + 80), *range(len(sound), len(whole) - 8, 97), len(whole) - 8]:
+        for size in (len(whole), len(whole) + 100_000):
+            STORE.write_bytes(whole[:kept].ljust(size, b"\0"))
+            assert versions(STORE) == [1, 2], kept
+    assert store.check().ok
+    assert teach(store, "fog").version == 3
+    assert words(kbstore.open(STORE)) == {"sunny", "rainy", "w0", "fog"}
+
+
+def test_a_closing_length_that_is_partly_zero_is_damage():
+    filled(STORE, lessons=1)
+    while STORE.read_bytes().endswith(b"\0"):
+        teach(kbstore.open(STORE), "fog")
+    STORE.write_bytes(STORE.read_bytes()[:-1] + b"\0")
+    with pytest.raises(kbstore.StoreError, match="damaged at byte"):
+        versions(STORE)
+
+
+def spoil(store, find):
+    """Flip a bit in the record of the object that `find(history)` gives, on any storage."""
+    with store._db.writing() as catalog:
+        target, records = find(catalog.history("m")), catalog.connection.records
+        target._p_activate()
+        target._p_changed = True
+        store_record = records._view.store
+
+        def flipping(oid, serial, record, *rest):
+            return store_record(oid, serial, damaged(record, len(record) - 3, 1), *rest)
+
+        records._view = Proxy(records._view, store=flipping)
+
+
+class Proxy:
+    def __init__(self, target, **overrides):
+        vars(self).update(overrides, target=target)
+
+    def __getattr__(self, name):
+        return getattr(self.target, name)
+
+
+@pytest.mark.parametrize(
+    ("find", "named", "left"),
+    [
+        (lambda history: history.versions[2], "m@2", ["m@3", "other@2"]),
+        (lambda history: history.versions[3], "m@3", ["m@2", "other@2"]),
+        (lambda history: history, "m", ["other@2"]),
+        (lambda history: history.versions, "m", ["other@2"]),
+        (lambda history: history.moves, "m", ["other@2"]),
+    ],
+)
+def test_the_advice_for_a_damaged_version_or_history_works_and_other_models_go_on(location, kb, find, named, left):
+    with filled(location, lessons=2) as store:
+        train(store, "other")
+        spoil(store, find)
+    at = ["--store", location]
+    assert "other" in kb("list", *at).stdout
+    with kbstore.open(location) as store:
+        assert store.check().damaged == [named]
+        assert teach(store, "fog", "other").version == 2
+    commands = [line.split()[1:] for line in kb("check", *at, status=1).stderr.splitlines() if line.startswith("  kb ")]
+    assert len(commands) == 2
+    for command in commands:
+        kb(*command, *at)
+    with kbstore.open(location) as store:
+        assert store.check().ok
+        assert [info.model for info in store.models()] == left
+
+
+def test_check_finds_an_array_of_the_wrong_shape_under_a_right_checksum(location):
+    with filled(location) as store:
+        train(store, fresh=True, rows=[{"sky": "fog", "class": "a"}, {"sky": "hail", "class": "b"}])
+        with store._db.writing() as catalog:
+            page = catalog.history("m").versions[1].classifier.base.pages[0]
+            page._p_activate()
+            page.keys = page.keys[:1]
+    with kbstore.open(location) as store:
+        found = store.check()
+    assert found.damaged == ["m@1"]
+    assert "m@1 is not a valid model (Page" in found.problems[0]
+
+
+@pytest.mark.parametrize("tail", [bytes(4096) + b"x", b"text that somebody appended by mistake\n"])
 def test_a_tail_that_is_no_commit_is_an_error_that_says_how_to_recover(tail):
     filled(STORE, lessons=1)
     sound = STORE.read_bytes()

@@ -1,11 +1,13 @@
 """The file store: its side files, permissions, links and locks."""
 
+import fcntl
 import gc
 import os
 import pickle
 import shutil
 import signal
 import stat
+import subprocess
 import tempfile
 import threading
 import time
@@ -14,6 +16,7 @@ from pathlib import Path
 import pytest
 import ZODB
 from stores import FORK, filled, forked, in_child, teach, train, versions, words
+from support import KB
 from ZODB.scripts import fstest
 
 import kbstore
@@ -64,7 +67,7 @@ def test_another_applications_database_is_refused_untouched():
     assert STORE.read_bytes() == before
 
 
-def test_zodbs_own_tools_read_and_write_the_file(indexed):
+def test_zodbs_own_tools_read_and_write_the_file(indexed, caplog):
     for number in (7, 8):
         fstest.check(str(STORE))
         database = ZODB.DB(str(STORE))
@@ -77,6 +80,26 @@ def test_zodbs_own_tools_read_and_write_the_file(indexed):
         assert kbstore.open(STORE).info("m@6").message == f"before {number}"
         indexed.pack(keep=3)
     assert indexed.check().ok
+    assert not [record for record in caplog.records if record.exc_info]
+
+
+def test_a_store_that_is_mounted_as_one_file_is_not_packed_and_loses_no_version(indexed):
+    Path("mounted.fs").touch()
+    script = f"mount --bind kb.fs mounted.fs && exec {KB} pack --keep 1 --store mounted.fs"
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    if not shutil.which("unshare") or subprocess.run([*command, "mount --bind kb.fs mounted.fs"]).returncode:
+        pytest.skip("This system lets no test mount a file")
+    done = subprocess.run([*command, script], capture_output=True, text=True)
+    assert done.returncode == 1 and "mounted as a single file" in done.stderr
+    assert versions(STORE) == [1, 2, 3, 4, 5, 6]
+
+
+def test_on_macos_a_commit_asks_the_drive_to_empty_its_cache(indexed, monkeypatch):
+    asked = []
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", lambda descriptor, command: asked.append(command))
+    teach(indexed, "fog")
+    assert asked == [51, 51]
 
 
 def test_pack_leaves_no_byte_of_deleted_data_in_any_file(indexed, kb):

@@ -3,10 +3,13 @@
 import logging
 import os
 import signal
+import socket
 import subprocess
 import sys
+import threading
 import time
 import traceback
+from contextlib import closing
 from urllib.parse import quote
 
 import pytest
@@ -140,3 +143,91 @@ def test_zeo_with_tls_admits_only_the_known_certificate_and_trusts_only_the_know
         }.items():
             with pytest.raises(kbstore.StoreError, match=message):
                 kbstore.open(server.url + more)
+
+
+def test_a_schema_other_than_public_and_a_writer_without_temp_are_refused_clearly(postgresql):
+    url = postgresql.new_database()
+    postgresql.execute("CREATE SCHEMA mine", url)
+    with pytest.raises(kbstore.StoreError, match="schema 'public'"):
+        filled(f"{url}?options=-csearch_path%3Dmine")
+    assert postgresql.execute("SELECT FROM pg_tables WHERE schemaname IN ('mine', 'public')", url) == []
+    filled(url).close()
+    name = url.rpartition("/")[2]
+    postgresql.execute(f"CREATE USER plain PASSWORD 'pw'; REVOKE TEMP ON DATABASE {name} FROM PUBLIC", url)
+    postgresql.execute("GRANT ALL ON ALL TABLES IN SCHEMA public TO plain", url)
+    postgresql.execute("GRANT ALL ON ALL SEQUENCES IN SCHEMA public TO plain", url)
+    with kbstore.open(url.replace(f"kb:{postgresql.password}", "plain:pw")) as store:
+        with pytest.raises(kbstore.StoreError, match="TEMP privilege"):
+            teach(store, "fog")
+        postgresql.execute(f"GRANT TEMP ON DATABASE {name} TO plain")
+        assert teach(store, "fog").version == 2
+        assert store.pack(keep=1).deleted == ["m@1"]
+
+
+def test_a_silent_host_is_passed_over_for_the_next(postgresql):
+    with socket.create_server((servers.HOST, 0)) as silent:
+        url = postgresql.new_database().replace("@", f"@{servers.HOST}:{silent.getsockname()[1]},")
+        with filled(f"{url}?connect_timeout=2", lessons=1) as store:
+            assert store.model("m").classify({"sky": "w0"}).label == "on w0"
+
+
+def test_behind_a_pooler_no_lock_outlasts_a_write(pgbouncer, postgresql):
+    with filled(pgbouncer.new_database(), lessons=2) as store:
+        store.pack(keep=1)
+        assert postgresql.execute("SELECT FROM pg_locks WHERE locktype = 'advisory'") == []
+
+
+def test_a_model_answers_while_a_pack_holds_the_table(postgresql, caplog):
+    url = postgresql.new_database()
+    with filled(url) as store, closing(pytest.importorskip("psycopg2").connect(url)) as packer:
+        model = store.model("m")
+        packer.cursor().execute("LOCK object_state")
+        assert model.classify({"sky": "sunny"}).label == "play"
+    assert "goes on answering" not in caplog.text
+
+
+def delete_a_secret(url):
+    """Yields while the secret is stored. It lies in a long commit, and in the short record of a version."""
+    with filled(url) as store:
+        rows = [{"sky": f"s{number}", "class": "ab"[number % 2]} for number in range(300)]
+        train(store, "doomed", [*rows, {"sky": "zz-secret", "class": "a"}], message="zz-secret")
+        yield
+        store.delete("doomed", all_versions=True)
+        store.pack()
+        assert teach(store, "fog").version == 2
+
+
+def holding_the_secret(folder):
+    return {path.name for path in folder.rglob("*") if path.is_file() and b"zz-secret" in path.read_bytes()}
+
+
+def test_a_pack_leaves_deleted_data_in_none_of_a_zeo_servers_files():
+    with servers.zeo(keep_old=True) as server:
+        for _ in delete_a_secret(server.url):
+            assert holding_the_secret(server.folder) == {"1.fs", "1.fs.tmp"}
+        assert holding_the_secret(server.folder) == set()
+
+
+def test_a_pack_leaves_deleted_data_in_none_of_postgresqls_tables(postgresql):
+    url = postgresql.new_database()
+    ((number,),) = postgresql.execute("SELECT oid FROM pg_database WHERE datname = current_database()", url)
+    folder = postgresql.folder / "data" / "base" / str(number)
+    for _ in delete_a_secret(url):
+        postgresql.execute("CHECKPOINT")
+        assert holding_the_secret(folder)
+    postgresql.execute("CHECKPOINT")
+    assert holding_the_secret(folder) == set()
+
+
+def test_a_zeo_client_does_not_use_the_resolver_in_its_own_thread(zeo, monkeypatch):
+    """Such a thread takes a lock of the C library as it ends, and a child that is forked just then would hang."""
+    threads, resolve = set(), socket.getaddrinfo
+
+    def noted(*arguments, **options):
+        threads.add(threading.current_thread())
+        return resolve(*arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", noted)
+    monkeypatch.setattr(socket, "gethostbyaddr", lambda host: (noted(host, 0), [], []))
+    filled(zeo.new_database().replace(servers.HOST, "localhost")).close()
+    assert threads == {threading.current_thread()}

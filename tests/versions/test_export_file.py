@@ -1,10 +1,13 @@
 import json
+import os
 import random
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
 import pytest
-from support import EXAMPLES
+from support import EXAMPLES, ROOT
 
 import kbstore
 from kbstore.checks import TEST, TRAIN
@@ -28,6 +31,22 @@ def rewrite(path, member, change):
             archive.writestr(name, data)
 
 
+def state_of(objects, kind):
+    return next(state["dict"] for name, state in objects if name == kind)
+
+
+def arrays_of(objects, kind):
+    return dict(state_of(objects, kind))["#arrays"]["dict"]
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_no_forged_export_crashes_a_process(learner):
+    command = [sys.executable, ROOT / "tests" / "fuzz_import.py", learner, "--cases", "40"]
+    done = subprocess.run(command, env=os.environ | {"NUMBA_BOUNDSCHECK": "1"}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert ", 0 refused" not in done.stdout
+
+
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_an_import_answers_as_the_export_did(store, kb, learner):
     store.train("m", TRAIN, learner=learner)
@@ -43,7 +62,9 @@ def test_an_import_answers_as_the_export_did(store, kb, learner):
     ("member", "change", "message"),
     [
         ("objects.json", lambda objects: objects[1].__setitem__(0, "os.system"), "not one of kb's classes"),
-        ("objects.json", lambda objects: objects[0][1]["dict"].append(["answer", 1]), "stores no answer"),
+        ("objects.json", lambda objects: objects[1][1]["dict"].append(["answer", 1]), "stores no answer"),
+        ("objects.json", lambda objects: state_of(objects, "BinPro").append(["lazy", True]), "stores no lazy"),
+        ("objects.json", lambda objects: arrays_of(objects, "Page")[0].__setitem__(0, "_v_x"), "stores no _v_x"),
         ("objects.json", lambda objects: objects[1][1]["dict"].append(["loop", {"object": 0}]), "cycle"),
         ("objects.json", lambda objects: objects.pop(), "not a whole kb export"),
         ("manifest.json", lambda manifest: manifest.update(kb_export=99), "format 99.*format 2"),
@@ -76,3 +97,16 @@ def test_export_replaces_an_export_and_nothing_else(store, exported):
     with pytest.raises(kbstore.KBError, match="not a kb export"):
         store.export("tennis", "kb.fs")
     assert Path("kb.fs").read_bytes() == before
+
+
+@pytest.mark.parametrize(("store_mode", "mode"), [(0o600, 0o600), (0o640, 0o640), (0o644, 0o644)])
+def test_an_export_is_no_more_readable_than_the_store(store, exported, store_mode, mode):
+    exported.chmod(0o666)
+    Path("kb.fs").chmod(store_mode)
+    umask = os.umask(0o022)
+    try:
+        for path in (exported, Path("new.kb")):
+            store.export("tennis", path)
+            assert path.stat().st_mode & 0o777 == mode
+    finally:
+        os.umask(umask)

@@ -1,0 +1,90 @@
+"""Compiling every kernel ahead of its use, for a container image."""
+
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from .learners.parameters import declared
+from .learners.support.errors import KBError, UsageError
+from .learners.support.kernel_cache import portable_processors
+from .learners.support.threads import parallel_map
+from .learners.training.registry import FAMILIES, learner_named
+from .store import Store, open
+
+progress = logging.getLogger("kbstore.progress")
+
+
+@dataclass(frozen=True)
+class Warmed:
+    """The learners whose kernels `warmup` compiled, and the kind of processor that they serve, in LLVM's words."""
+
+    learners: list[str]
+    processor: str
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def warmup() -> Warmed:
+    """Compile the kernels of all of kb's learners into the cache, so that no later call waits for the compiler.
+
+    The code serves a whole generation of processors, so it can be made while an image is built. Returns what was
+    compiled. Raises `KBError` if compiling fails.
+    """
+    processor = portable_processors()[0]
+    # numba fixes its processor as it is imported, and compiles one kernel at a time. So each family gets a process.
+    settings = {"NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": "", "KB_KERNELS": "compiled", "KB_THREADS": "1"}
+
+    def compile_family(names: list[str]) -> None:
+        progress.info("Compiling %s", ", ".join(names))
+        command = [sys.executable, "-P", "-c", f"from {__name__} import exercise; exercise({names!r})"]
+        done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True, check=False)
+        if done.returncode:
+            reason = done.stderr.strip().rpartition("\n")[2] or f"its process ended with status {done.returncode}"
+            raise KBError(f"Cannot compile the kernels of {', '.join(names)}: {reason}")
+
+    families = [[learner.name for learner in family.LEARNERS] for family in FAMILIES]
+    parallel_map(compile_family, families)
+    return Warmed([name for names in families for name in names], processor)
+
+
+def exercise(learners: list[str]) -> None:
+    """Use some learners in every way that calls a kernel, with each of their choices, on a table and on texts."""
+    from .checks import examples
+
+    table = examples(200, seed=1)
+    nominal, texts = ([{name: row[name] for name in names} for row in table] for names in _NARROW_TABLES)
+    with tempfile.TemporaryDirectory() as folder, open(Path(folder) / "kb.fs", create=True) as store:
+        for learner in learners:
+            for rows in (table, nominal, texts):
+                for params in _settings(learner):
+                    with suppress(UsageError):  # Not every choice suits every kind of column.
+                        _use(store, learner, params, rows)
+
+
+_NARROW_TABLES = (("shape", "side", "class"), ("text", "class"))
+
+
+def _settings(learner: str) -> Iterator[Mapping[str, object]]:
+    yield {}
+    for parameter in declared(learner_named(learner).Params):
+        others = [not parameter.default] if isinstance(parameter.default, bool) else parameter.choices
+        yield from ({parameter.name: value} for value in others if value != parameter.default)
+
+
+def _use(store: Store, learner: str, params: Mapping[str, object], rows: list[dict[str, Any]]) -> None:
+    store.train("m", rows[1:], learner=learner, params=params, label="class", fresh=True)
+    store.learn("m", rows[:1])
+    model = store.model("m")
+    model.classify_many(rows[:20])
+    model.classify(rows[0]).explain()
+    model.show()
+    first, second, *_ = model.query("instances")
+    first.distance(second)
