@@ -170,4 +170,5 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--strict", action="store_true")
     given = parser.parse_args()
-    sys.exit(any([fuzz(learner, given.cases, given.seed, given.strict) for learner in given.learners]))
+    faults = sum(fuzz(learner, given.cases, given.seed, given.strict) for learner in given.learners)
+    sys.exit(1 if faults else 0)

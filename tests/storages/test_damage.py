@@ -143,7 +143,8 @@ def test_the_advice_for_a_damaged_version_or_history_works_and_other_models_go_o
 
 
 def test_check_finds_an_array_of_the_wrong_shape_under_a_right_checksum(location):
-    with filled(location) as store:
+    with kbstore.open(location, create=True) as store:
+        train(store, rows=[{"sky": f"s{number}", "class": "ab"[number % 2]} for number in range(300)])
         train(store, fresh=True, rows=[{"sky": "fog", "class": "a"}, {"sky": "hail", "class": "b"}])
         with store._db.writing() as catalog:
             page = catalog.history("m").versions[1].classifier.base.pages[0]
