@@ -35,8 +35,8 @@ def state_of(objects, kind):
     return next(state["dict"] for name, state in objects if name == kind)
 
 
-def arrays_of(objects, kind):
-    return dict(state_of(objects, kind))["#arrays"]["dict"]
+def first_array(objects):
+    return next(value["dict"][0] for _, state in objects for name, value in state["dict"] if name == "#arrays")
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
@@ -64,7 +64,7 @@ def test_an_import_answers_as_the_export_did(store, kb, learner):
         ("objects.json", lambda objects: objects[1].__setitem__(0, "os.system"), "not one of kb's classes"),
         ("objects.json", lambda objects: objects[1][1]["dict"].append(["answer", 1]), "stores no answer"),
         ("objects.json", lambda objects: state_of(objects, "BinPro").append(["lazy", True]), "stores no lazy"),
-        ("objects.json", lambda objects: arrays_of(objects, "Prototype")[0].__setitem__(0, "_v_x"), "stores no _v_x"),
+        ("objects.json", lambda objects: first_array(objects).__setitem__(0, "_v_x"), "stores no _v_x"),
         ("objects.json", lambda objects: objects[1][1]["dict"].append(["loop", {"object": 0}]), "cycle"),
         ("objects.json", lambda objects: objects.pop(), "not a whole kb export"),
         ("manifest.json", lambda manifest: manifest.update(kb_export=99), "format 99.*format 2"),
