@@ -32,8 +32,9 @@ MinConfidence = Annotated[
 ]
 Database = Annotated[
     str | None,
-    typer.Option("--database", metavar="URL", help="Where an interface looks names up. Default: KB_DATABASE."),
+    typer.Option("--database", metavar="URL", help="For --query, and for an interface's names. Default: KB_DATABASE."),
 ]
+Query = Annotated[str | None, typer.Option("--query", metavar="SQL", help="Read the rows of this query on --database.")]
 
 Label = Annotated[
     str | None,

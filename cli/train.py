@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import kbstore
-from kbstore import Change
+from kbstore import Change, UsageError
 from kbstore.learners.support.errors import counted
 from kbstore.reports.summaries import estimate_lines
 
@@ -19,7 +19,9 @@ MOST_NOTES = 60
 @app.command()
 def train(
     name: o.Name,
-    data: Annotated[list[str], typer.Argument(metavar="DATA", help="Labelled files, or - for standard input.")],
+    data: Annotated[
+        list[str] | None, typer.Argument(metavar="DATA", help="Labelled files, or - for standard input.")
+    ] = None,
     learner: Annotated[
         str | None, typer.Option(metavar="NAME", help="`kb learners` lists them. Default: the recipe's, or auto.")
     ] = None,
@@ -61,6 +63,7 @@ def train(
     header: o.Header = None,
     encoding: o.Encoding = None,
     input_format: o.InputFormat = None,
+    query: o.Query = None,
     database: o.Database = None,
     store: o.Store = None,
     json: o.Json = False,
@@ -69,10 +72,12 @@ def train(
 
     Example: kb train intents examples/intents.csv
     """
+    if not data and query is None:
+        raise UsageError("Give the data: labelled files, - for standard input, or --query SQL.")
     with kbstore.open(store, create=True) as opened:
         change = opened.train(
             name,
-            o.files(data),
+            o.files(data) if data else None,
             learner=learner,
             params=o.pairs("--param", param),
             message=message,
@@ -96,6 +101,7 @@ def train(
             unset=unset or (),
             fresh=fresh,
             force=force,
+            query=query,
             database=database,
             **o.reading(header, encoding, input_format),
         )

@@ -78,13 +78,14 @@ def delete(
     Example: kb delete intents@2 --yes
     """
     with kbstore.open(store) as opened:
-        info = opened.info(ref)
-        what = f"{info.model}, the current version" if info.current else info.model
-        if everything:
-            what = f"every version of {info.name}"
-        if not yes and not info.tags and not typer.confirm(f"Delete {what}?", err=True):
-            raise KBError("Nothing was deleted.")
-        deleted = opened.delete(info.model, all_versions=everything, author=author)
+        if not yes:  # With --yes nothing is read first, so that a damaged version can be deleted.
+            info = opened.info(ref)
+            ref, what = info.model, f"{info.model}, the current version" if info.current else info.model
+            if everything:
+                what = f"every version of {info.name}"
+            if not info.tags and not typer.confirm(f"Delete {what}?", err=True):
+                raise KBError("Nothing was deleted.")
+        deleted = opened.delete(ref, all_versions=everything, author=author)
     show_json({"deleted": deleted}) if json else show(f"Deleted {', '.join(deleted)}")
 
 

@@ -13,6 +13,7 @@ from .policy import PolicyReport
 from .reports.html import write_html
 from .results import Change, Erased, Rollback, VersionInfo
 from .store import Store, open
+from .warming import warmup
 
 __all__ = [
     "Answer",
@@ -35,6 +36,7 @@ __all__ = [
     "compare",
     "open",
     "register",
+    "warmup",
     "write_html",
 ]
 

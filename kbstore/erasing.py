@@ -36,6 +36,7 @@ def erase(repository: Repository, location: str, request: Request, act: Act, *, 
     logged = erase_logged(places, matches, dry_run=True, store_url=location)
     if dry_run:
         return replace(erasure.find(repository, request), logged_answers=logged)
+    repository.storage.require_packable()
     result = erasure.erase(repository, request, act.author)
     logged = erase_logged(places, matches, store_url=location)
     maintenance.pack(repository)

@@ -17,7 +17,7 @@ from .learners.encoding.inference import Roles
 from .learners.language.analyser import Names
 from .learners.support.arrays import Floats, Ints
 from .learners.support.errors import InputError, listing, require
-from .learners.tables.column import Cells
+from .learners.tables.column import Cells, NumberCells
 from .learners.tables.table import BARE, Table
 from .learners.tables.values import spell, spell_all
 from .learners.training import teaching, training
@@ -231,6 +231,8 @@ def _named(columns: Columns, names: list[str]) -> list[str]:
 def _cells(column: NDArray[Any]) -> Cells:
     if column.dtype == object:  # scikit-learn's contract is that an estimator which takes strings takes any object.
         return Cells.of(spell(str(cell) if isinstance(cell, dict) else cell) for cell in column)
+    if column.dtype.kind in "iuf":
+        return NumberCells.of_array(column)
     values, codes = np.unique(column, return_inverse=True)
     return Cells(codes, [spell(value) for value in values.tolist()])
 

@@ -21,7 +21,7 @@ from .readers.rules_file import Rules
 from .results import Change, Erased, LogEntry, Move, Rollback, VersionInfo
 from .storages import retrying
 from .tokens import Tokens
-from .versions import maintenance
+from .versions import maintenance, salvage
 from .versions.refs import Ref, check_name, check_tag, movable
 from .versions.repository import Repository
 
@@ -53,7 +53,7 @@ class Store:
     - `message`: a note for the log.
     - `author`: who does it; by default `KB_AUTHOR`, or else the system's name for the user.
     - `database`: where a model with an interface looks names up; by default `KB_DATABASE`.
-    - `reading`: `header`, `encoding` and `input_format`, for data in a file.
+    - `reading`: `header`, `encoding` and `input_format` for data in a file, or a `query` on `database` in place of data.
     """
 
     def __init__(self, location: str, *, create: bool = False) -> None:
@@ -86,7 +86,7 @@ class Store:
     def train(
         self,
         name: str,
-        data: Data,
+        data: Data = None,
         *,
         learner: str | None = None,
         params: Mapping[str, object] | None = None,
@@ -111,7 +111,6 @@ class Store:
         unset: Columns = (),
         fresh: bool = False,
         force: bool = False,
-        database: str | None = None,
         **reading: Unpack[Reading],
     ) -> Change:
         """Train the next version of `name`, repeating its recipe and its corrections, with any given option on top.
@@ -162,7 +161,7 @@ class Store:
             given,
             out_of_scope=out_of_scope,
             fresh=fresh,
-            lookups=Lookups(database),
+            lookups=Lookups(reading.get("database")),
             reading=reading,
         )
 
@@ -175,7 +174,6 @@ class Store:
         key: str | None = None,
         message: str = "",
         author: str | None = None,
-        database: str | None = None,
         **reading: Unpack[Reading],
     ) -> Change:
         """Teach labelled examples, or with `label`, cases that all have that class.
@@ -189,7 +187,7 @@ class Store:
         """
         act = changes.act("learn", author, message)
         lesson = teaching.Given(None if label is None else spell(label), spell(key) or None)
-        return changes.learn(self._db, movable(name), act, data, lesson, Lookups(database), reading)
+        return changes.learn(self._db, movable(name), act, data, lesson, Lookups(reading.get("database")), reading)
 
     def forget(
         self,
@@ -226,7 +224,6 @@ class Store:
         unset: Columns = (),
         message: str = "",
         author: str | None = None,
-        database: str | None = None,
         **reading: Unpack[Reading],
     ) -> PolicyReport:
         """Make a version of `name` that decides in another way, without training. With no options, report the policy.
@@ -242,7 +239,7 @@ class Store:
         """
         options = PolicyOptions(precision, on, cost or {}, rules, spell_all(unset))
         act = changes.act("policy", author, message)
-        return change_policy(self._db, check_name(name), act, options, Lookups(database), reading)
+        return change_policy(self._db, check_name(name), act, options, Lookups(reading.get("database")), reading)
 
     def relabel(
         self,
@@ -302,7 +299,7 @@ class Store:
         if not self._db.storage.exists():
             return []
         with self._db.reading() as catalog:
-            return [history.info(history.resolve(Ref(history.name))) for history in catalog.histories()]
+            return salvage.of_sound_models(catalog, lambda history: history.info(history.resolve(Ref(history.name))))
 
     @retrying
     def info(self, ref: str) -> VersionInfo:
@@ -370,21 +367,25 @@ class Store:
         """
         parsed = Ref.parse(ref)
         with self._db.writing() as catalog:
-            history, version = catalog.resolve(parsed)
-            numbers = list(history.versions) if all_versions else [version.number]
+            if all_versions and salvage.has_damaged_history(catalog, parsed.name):
+                salvage.discard(catalog, parsed.name)
+                return [parsed.name]
+            history = catalog.history(parsed.name)
+            numbers = list(history.versions) if all_versions else [history.number(parsed)]
             history.delete(numbers, changes.act("delete", author).author)
             return [f"{history.name}@{number}" for number in numbers]
 
-    def diff(
-        self, old: str, new: str, *, on: Data | None = None, database: str | None = None, **reading: Unpack[Reading]
-    ) -> Diff:
+    def diff(self, old: str, new: str, *, on: Data | None = None, **reading: Unpack[Reading]) -> Diff:
         """What changed from one version to another; with `on`, also the rows whose answer changed."""
         sides = [self._db.load(Ref.parse(ref)) for ref in (old, new)]
         result = compare_versions((sides[0].ref, sides[1].ref), sides[0].trained, sides[1].trained)
         if on is None:
             return result
         table = read(on, sides[1].classifier.schema, **reading)
-        was, now = (Model(None, Ref.parse(side.ref), side, Lookups(database)).classify_many(table) for side in sides)
+        was, now = (
+            Model(None, Ref.parse(side.ref), side, Lookups(reading.get("database"))).classify_many(table)
+            for side in sides
+        )
         return replace(result, answers=changed_answers(was, now, table))
 
     def export(self, ref: str, path: Path) -> VersionInfo:
@@ -414,7 +415,7 @@ class Store:
 
         With `keep`, first delete all but each model's newest `keep` versions, unless they are tagged or current.
         """
-        return maintenance.pack(self._db, keep)
+        return maintenance.pack(self._db, keep, changes.act("delete", None).author)
 
     def check(self) -> maintenance.Checked:
         """Read every stored object. Damage is not raised: the result names it, and its `ok` is false."""

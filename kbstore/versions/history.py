@@ -126,6 +126,11 @@ class History(Stored):
 
     def resolve(self, ref: Ref) -> Version:
         """Return the version that `ref` names. Raises `NotFoundError` if there is none."""
+        version: Version = self.versions[self.number(ref)]
+        return version
+
+    def number(self, ref: Ref) -> int:
+        """As `resolve`, but return the number, and leave the version unread: it may be damaged."""
         number = ref.number if ref.number is not None else self.target(ref.tag or CURRENT)
         if number is None:
             known = suggest(ref.tag or "", sorted(self.pointers.keys() - {CURRENT})) or " It has no tags."
@@ -133,8 +138,7 @@ class History(Stored):
         if number not in self.versions:
             what = "was deleted" if 0 < number <= self.last_version else "does not exist"
             raise NotFoundError(f"{self.name}@{number} {what}. `kb log {self.name}` lists the versions.")
-        version: Version = self.versions[number]
-        return version
+        return number
 
     def info(self, version: Version, tags: dict[int, list[str]] | None = None) -> VersionInfo:
         """Describe a version. Pass `tags()` to describe many."""

@@ -29,7 +29,7 @@ def roles_for(table: Table, recipe: Recipe) -> tuple[Recipe, Roles, list[str]]:
     if recipe.columns is not None and table.rows and table.absent != SPARSE:
         singles = recipe.label, recipe.key, recipe.group, recipe.noticed_group
         known = [*recipe.columns, *recipe.ignore, *filter(None, singles)]
-        unknown = [name for name in table.columns if not spellings(name, known)]
+        unknown = [name for name in table.columns if not spellings(name, known) and name not in table.unused]
         _check_present(table, recipe, unknown)
     if recipe.left_out is None:
         recipe, unknown = recipe.replace(ignore=(*recipe.ignore, *unknown), left_out={}), []

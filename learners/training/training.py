@@ -21,7 +21,7 @@ from .erasures import Bans
 from .fingerprints import HashedRows
 from .fitting import Method, fit
 from .policies import kept_rows
-from .reapplying import corrected, kept_ids, recast, with_forgotten_rows_found
+from .reapplying import columns_since, corrected, kept_ids, recast, with_forgotten_rows_found
 from .recipe import OutOfScope, Recipe
 from .recipe_columns import check_rows, roles_for
 from .trained import Outcome, Trained
@@ -63,6 +63,7 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
     rows, corrections, reapplied = _corrected_rows(source, schema, context)
     warnings = list(inferred.warnings)
     if earlier:
+        schema = schema.replace(since=columns_since(earlier.classifier.schema, schema, context.next_id))
         rows = rows._replace(ids=kept_ids(rows, schema, earlier.classifier, context.next_id))
         if (taught := earlier.classifier.base.taught_rows()) is not None:
             lessons = _recast(taught, earlier.classifier, schema, rows)

@@ -73,6 +73,8 @@ def test_a_new_column_is_left_out_and_named_until_it_is_used(store, kb):
     assert not stored("Somebody")
     change = store.train("m", tickets(customer_name="Somebody"), use="customer_name")
     assert (list(change.columns), change.reapplied["taught"]) == (["text", "customer_name"], 1)
+    answer = store.model("m").classify({"text": "send it back", "customer_name": "Somebody1"})
+    assert (answer.label, answer.confidence) == ("shipping", 1)
 
 
 def test_data_that_lacks_a_column_or_most_rows_is_refused_before_anything_is_written(store):
