@@ -67,8 +67,7 @@ def learn(
             key=key,
             message=message,
             author=author,
-            database=database,
-            **o.reading(header, encoding, input_format),
+            **o.reading(header, encoding, input_format, database),
         )
         report(change, "Taught", [f"  new instance id: {listing(change.learned)}", *_changed_answers(change)], json)
 

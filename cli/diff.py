@@ -34,7 +34,7 @@ def diff(
     Example: kb diff intents@1 intents --on test.csv
     """
     with kbstore.open(store) as opened:
-        result = opened.diff(old, new, on=on, database=database, **o.reading(header, encoding, input_format))
+        result = opened.diff(old, new, on=on, **o.reading(header, encoding, input_format, database))
     if json:
         show_json(result.as_dict())
         return

@@ -67,8 +67,18 @@ InputFormat = Annotated[
 ]
 
 
-def reading(header: bool | None, encoding: str | None, input_format: str | None) -> Reading:
-    return {"header": header, "encoding": encoding, "input_format": input_format}
+def reading(
+    header: bool | None,
+    encoding: str | None,
+    input_format: str | None,
+    database: str | None = None,
+    query: str | None = None,
+) -> Reading:
+    """The options about input as the API takes them."""
+    options = Reading(header=header, encoding=encoding, input_format=input_format)
+    if database is not None or query is not None:
+        options["database"], options["query"] = database, query
+    return options
 
 
 def files(paths: list[str]) -> str | list[Path]:

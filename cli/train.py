@@ -101,9 +101,7 @@ def train(
             unset=unset or (),
             fresh=fresh,
             force=force,
-            query=query,
-            database=database,
-            **o.reading(header, encoding, input_format),
+            **o.reading(header, encoding, input_format, database, query),
         )
     report(change, "Trained", _lines(change), json)
 

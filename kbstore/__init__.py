@@ -3,7 +3,7 @@
 import logging
 
 from .comparing import compare
-from .interface import Asked
+from .interface import Asked, Candidate
 from .learners.answering.answers import Answer, Answers, Ranked
 from .learners.contract import Explanation
 from .learners.support.errors import InputError, KBError, NotFoundError, StoreError, UsageError
@@ -19,6 +19,7 @@ __all__ = [
     "Answer",
     "Answers",
     "Asked",
+    "Candidate",
     "Change",
     "Erased",
     "Explanation",

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .interface import Lookups
+from .interface import Lookups, unrunnable
 from .learners.encoding.dataset import Rows
 from .learners.encoding.inference import Roles
 from .learners.encoding.schema import Schema, spellings
@@ -88,6 +88,7 @@ def train(
             names=lambda roles: lookups.check(recipe.interface, table, roles),
         )
         outcome = training.train(table, recipe, context)
+        outcome.warnings.extend(unrunnable(outcome.trained.classifier, lookups))
         return [Draft(outcome, protections=outcome.trained.recipe.protections)]
 
     return reported(repository.change(Ref(name), act, make, needs="protections" if fresh else "any"), estimate=True)
@@ -118,9 +119,11 @@ def learn(
     def teach(old: Trained, basis: Basis, signature: Signature) -> Outcome:
         schema = old.classifier.schema
         names = lookups.names(schema.interface)
-        return teaching.learn(
+        outcome = teaching.learn(
             old, examples(schema), signature, given=given, names=names, next_id=basis.next_id, bans=basis.bans
         )
+        outcome.warnings.extend(unrunnable(outcome.trained.classifier, lookups, basis.next_id))
+        return outcome
 
     change = correct(repository, ref, act, teach, lookups)
     return replace(change, _side_effects=partial(_side_effects, repository, change))

@@ -1,13 +1,17 @@
 """Comparing learners on the user's data. It needs no store."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Unpack
 
 from .arguments import Columns, Settings, roles_from
+from .learners.answering.classifier import Classifier
+from .learners.encoding.dataset import Rows
 from .learners.encoding.inference import infer
+from .learners.encoding.schema import Schema
 from .learners.support.errors import UsageError
 from .learners.tables.values import spell
+from .learners.training.fitting import Method, fit
 from .learners.training.recipe import Options, Recipe
 from .learners.training.selection import comparison
 from .readers import Data, Reading, read
@@ -45,10 +49,14 @@ def compare(
     roles = roles_from(label, text, nominal, numeric, ignore, date, key, group, time, clean=clean)
     table = read(data, roles, **reading)
     held_out = None if test is None else read(test, infer(table, roles).schema, **reading)
-    result = comparison.compare(table, held_out, recipes, roles, folds, seed)
+    result = comparison.compare(table, held_out, recipes, roles, folds, seed, _fit)
     for warning in result.warnings:
         log.warning("%s", warning)
     return result
+
+
+def _fit(recipe: Recipe, schema: Schema, rows: Rows, undecided: Sequence[str]) -> Classifier:
+    return fit(schema, rows, Method(recipe.learner, recipe.settings), undecided=undecided).classifier
 
 
 def _recipe(entrant: Entrant) -> tuple[str, Recipe]:

@@ -53,7 +53,7 @@ class Store:
     - `message`: a note for the log.
     - `author`: who does it; by default `KB_AUTHOR`, or else the system's name for the user.
     - `database`: where a model with an interface looks names up; by default `KB_DATABASE`.
-    - `reading`: `header`, `encoding` and `input_format` for data in a file, or a `query` on `database` in place of data.
+    - `reading`: `header`, `encoding` and `input_format` for a file, or a `query` on `database` in place of data.
     """
 
     def __init__(self, location: str, *, create: bool = False) -> None:

@@ -4,10 +4,12 @@ import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...answering.classifier import Classifier
 from ...answering.evaluation import Evaluation, Graded, measure, numbered
 from ...encoding.dataset import Dataset, Rows
 from ...encoding.inference import Roles, infer
@@ -16,7 +18,6 @@ from ...support.arrays import Flags, Ints
 from ...support.errors import InputError, KBError, UsageError, counted, listing
 from ...support.threads import parallel_map
 from ...tables.table import Table
-from ..fitting import Method, fit
 from ..recipe import Recipe
 from ..registry import LEARNERS
 from .significance import holm, sign_test
@@ -24,7 +25,9 @@ from .work import too_slow
 
 log = logging.getLogger("kbstore.progress")
 LEVEL = 0.05
-REHEARSAL_ROWS = 40
+WARM_UP_ROWS = 40
+Fit = Callable[[Recipe, Schema, Rows, Sequence[str]], Classifier]
+"""Trains as a recipe says on aligned rows, in which the kinds of some columns are undecided."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,7 @@ class _Trial(NamedTuple):
 
 
 def compare(
-    table: Table, test: Table | None, asked: Mapping[str, Recipe], roles: Roles, folds: int, seed: int
+    table: Table, test: Table | None, asked: Mapping[str, Recipe], roles: Roles, folds: int, seed: int, fit: Fit
 ) -> Comparison:
     """Train and answer as `kb train` and `kb evaluate` would. With none `asked` for, take every suitable learner."""
     inferred = infer(table, roles)
@@ -109,12 +112,10 @@ def compare(
     recipes = asked or {name: Recipe(name) for name in LEARNERS if name not in skipped}
 
     def attempt(name: str, taught: Ints, tested: Ints, clock: Callable[[], float]) -> _Trial | None:
+        assert test is not None
+        train = partial(fit, recipes[name], schema, data.rows.take(taught), inferred.undecided)
         try:
-            assert test is not None
-            rows = data.rows.take(taught)
-            return _trial(
-                recipes[name], schema, inferred.undecided, rows, test.take(tested), classes, truth[tested], clock
-            )
+            return _trial(train, test.take(tested), classes, truth[tested], clock)
         except KBError as error:
             skipped.setdefault(name, str(error))
             return None
@@ -126,7 +127,7 @@ def compare(
 
     for name in recipes:  # Loading kernels and dictionaries is no part of a learner's time.
         log.info("Preparing %s", name)
-        attempt(name, data.order[:REHEARSAL_ROWS], np.arange(min(test.rows, 2)), time.thread_time)
+        attempt(name, data.order[:WARM_UP_ROWS], np.arange(min(test.rows, 2)), time.thread_time)
         skipped.pop(name, None)
     jobs = [(name, split) for name in recipes for split in range(len(splits))]
     trials = dict(zip(jobs, parallel_map(run, jobs), strict=True))
@@ -164,17 +165,10 @@ def _folds(data: Dataset, count: int, seed: int) -> list[tuple[Ints, Ints]]:
 
 
 def _trial(
-    recipe: Recipe,
-    schema: Schema,
-    undecided: Sequence[str],
-    rows: Rows,
-    test: Table,
-    classes: list[str],
-    truth: Ints,
-    clock: Callable[[], float],
+    train: Callable[[], Classifier], test: Table, classes: list[str], truth: Ints, clock: Callable[[], float]
 ) -> _Trial:
     start = clock()
-    classifier = fit(schema, rows, Method(recipe.learner, recipe.settings), undecided=undecided).classifier
+    classifier = train()
     classifier.rehearse()
     trained = clock()
     answers = classifier.answer(classifier.encode(test))
