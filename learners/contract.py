@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 
-from .encoding.cases import Cases
+from .encoding.cases import Cases, encode_case
 from .encoding.dataset import Dataset
 from .encoding.features import UNSEEN, Feature, Features
 from .encoding.schema import FORMS
@@ -17,7 +17,7 @@ from .support.arrays import Flags, Floats, Ints
 from .support.derived import derived
 from .support.errors import KBError, UsageError
 from .support.options import option
-from .support.stored import Stored
+from .support.stored import Stored, expect
 from .tables.table import Case
 from .tables.values import MISSING
 
@@ -124,6 +124,14 @@ class Learner(Stored, Generic[P]):
     def cost(cls, data: Dataset) -> Cost:
         """Return the work of training on `data`, and of an answer. `auto` and `compare` leave out what is too slow."""
         return Cost()
+
+    def validate(self) -> None:
+        """Raise `ValueError` unless the stored parameters are valid. A subclass checks its own attributes too."""
+        try:
+            checked = checked_settings(self.Params, self.settings, self.name)
+        except UsageError as error:
+            raise ValueError(str(error)) from error
+        expect(all(checked[name] == value for name, value in self.settings.items()), "parameters of their own types")
 
     def attach(self, data: Callable[[], Dataset]) -> Self:
         """Give a learner that was read from a store its instances, which are stored apart from it. Returns itself."""
@@ -257,14 +265,8 @@ class Learner(Stored, Generic[P]):
         return sum(1 for _ in self.parts(self.part_kind)) if self.part_kind else len(self.data)
 
     def encode(self, case: "Case | Part") -> Cases:
-        """One case, or a stored instance, in this model's vocabulary."""
-        schema = self.data.schema
-        cells: Any = case.as_case() if isinstance(case, Part) else case
-        record = schema.record(cells)
-        for name in schema.analysed:
-            stored = isinstance(cells, dict) and name + FORMS in cells
-            record[name + FORMS] = cells[name + FORMS] if stored else schema.forms([record[name]], None)[0]
-        return Cases.encode_one(self.features, record)
+        """Return one case, or a stored instance, in this model's vocabulary. Raises `InputError` if it cannot be."""
+        return encode_case(self.data.schema, self.features, case.as_case() if isinstance(case, Part) else case)
 
 
 class Part(Stored):

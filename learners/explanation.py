@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 Relation = Literal["=", "!=", "in", "not in", "<", "<=", ">", ">=", "is missing", "is known", "has", "lacks"]
@@ -64,6 +64,11 @@ class Explanation:
     """Everything that the summary and the lines claim of the case."""
     quoting: "Explanation | None" = field(default=None, repr=False, compare=False)
     """From a learner: the same reason, with the content of the instances that it cites."""
+
+    @classmethod
+    def citing(cls, explain: Callable[[bool], "Explanation"]) -> "Explanation":
+        """Return `explain(False)`, which cites instances by id, with `explain(True)`, which quotes them, inside."""
+        return replace(explain(False), quoting=explain(True))
 
     def __str__(self) -> str:
         return "\n".join([self.summary, *(f"  {line}" for line in self.lines)])

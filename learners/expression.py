@@ -15,7 +15,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from .explanation import Statement
+from .encoding.features import Features
+from .explanation import COMPARISONS, Statement
 from .support.errors import UsageError
 
 Condition: TypeAlias = "Statement | All | AnyOf | Not | Comparison"
@@ -94,6 +95,16 @@ class Shared:
     """A value that is written and computed once, however often this object is used."""
 
     value: Expression
+
+
+def with_median(features: Features, test: Statement) -> Condition:
+    """Return a test as a binary feature makes it: a missing number is compared as its column's median."""
+    if test.relation not in COMPARISONS:
+        return test
+    median = features.medians[features.numeric.index(test.column)]
+    if COMPARISONS[test.relation](median, test.threshold):
+        return AnyOf([test, Statement(test.column, "is missing")])
+    return test
 
 
 def single_precision(number: Expression) -> Shared:

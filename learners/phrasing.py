@@ -4,19 +4,20 @@ Each line comes with the statements that it makes, for `Explanation.statements`.
 """
 
 import math
-from collections.abc import Iterable, Sequence
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 from typing import Any, NamedTuple
 
 from .encoding.cases import Cases
-from .encoding.features import ABSENT, Feature
+from .encoding.features import ABSENT, Feature, Features
 from .explanation import COMPARISONS, Explanation, Relation, Statement
-from .tables.values import spell
+from .tables.dates import DAY, HOUR, MINUTE
 
 SIGNIFICANT_DIGITS = 3
 MOST_LISTED = 6
 _FEATURE_RELATIONS: dict[str, Relation] = {"=": "=", ">=": ">=", "is missing": "is missing", "has": "has"}
 _IN_WORDS = {"<": "below", "<=": "at most", ">": "above", ">=": "at least"}
+_IN_WORDS_OF_TIME = {"<": "before", "<=": "no later than", ">": "after", ">=": "no earlier than"}
 
 
 class Line(NamedTuple):
@@ -28,6 +29,13 @@ class Line(NamedTuple):
     def followed_by(self, text: str) -> "Line":
         """Return the line with more text, which must claim nothing further of the case."""
         return Line(self.text + text, self.statements)
+
+
+class Remark(NamedTuple):
+    """Text to end a column's line with. It claims nothing of the case."""
+
+    column: str
+    text: str
 
 
 def explanation(summary: str, lines: Iterable[Line], facts: dict[str, Any]) -> Explanation:
@@ -44,9 +52,35 @@ def feature_statement(feature: Feature, *, holds: bool = True) -> Statement:
     return statement if holds else statement.negated()
 
 
-def column_lines(case: Cases, tests: Iterable[Statement]) -> list[Line]:
-    """Return a `column_line` for each column that the tests name, in the order of each column's first test."""
-    return [column_line(case, column, own) for column, own in by_column(tests).items()]
+def phrase(features: Features, test: Statement) -> str:
+    """Return a test as the model holds it, with nothing rounded: `age <= 30.25`, `sky = rain`, `age is missing`."""
+    if test.relation in COMPARISONS:
+        return f"{test.column} {test.relation} {spelled(features, test)}"
+    return f"{test.column} {test.relation} {', '.join(test.values)}".rstrip()
+
+
+def spelled(features: Features, bound: Statement) -> str:
+    """Return the threshold of a bound, as its column writes values."""
+    return features.spell(bound.column, bound.threshold)
+
+
+def column_lines(case: Cases, tests: Iterable[Statement], remarks: Iterable[Remark] = ()) -> list[Line]:
+    """Return a `column_line` for each column that the tests or the remarks name, in the order of first mention."""
+    lines = {column: column_line(case, column, own) for column, own in by_column(tests).items()}
+    for column, text in remarks:
+        lines[column] = (lines.get(column) or column_line(case, column)).followed_by(text)
+    return joined(case.features, lines)
+
+
+def joined(features: Features, lines: Mapping[str, Line]) -> list[Line]:
+    """Return the line of each column, with those of a date and of its parts joined into one."""
+    by_source: dict[str, list[Line]] = {}
+    for column, line in lines.items():
+        by_source.setdefault(features.source(column), []).append(line)
+    return [
+        Line("; ".join(line.text for line in own), [each for line in own for each in line.statements])
+        for own in by_source.values()
+    ]
 
 
 def by_column(tests: Iterable[Statement]) -> dict[str, list[Statement]]:
@@ -71,23 +105,39 @@ def column_line(case: Cases, column: str, tests: Sequence[Statement] = ()) -> Li
     cell = case.record(0)[column]
     if column in features.numeric:
         bounds = [rounded(case, bound) for bound in tightest(tests)]
-        remark = " and ".join(f"{bound.relation} {spell(bound.value)}" for bound in bounds)
+        remark = " and ".join(f"{bound.relation} {spelled(features, bound)}" for bound in bounds)
         statements = [Statement(column, "=", number_in(case, column)), *bounds]
     else:
         remark, statements = _values_remark(tests), [Statement(column, "=", cell), *tests]
     return Line(f"{column} = {cell} ({remark})" if remark else f"{column} = {cell}", statements)
 
 
-def failed_line(case: Cases, failed: Sequence[Statement], needer: str) -> Line:
-    """Return the line for some tests of one column that a case fails: `age = 41, but the rule needs at most 30`."""
-    column, features = failed[0].column, case.features
-    if column not in features.nominal and column not in features.numeric:
-        line = _words_line(column, [test.negated() for test in failed])
-        return line.followed_by(f", but {needer} needs the opposite")
-    needs = [_needed(test) for test in failed if test.relation not in COMPARISONS]
+def needs(case: Cases, failed: Sequence[Statement]) -> str:
+    """Return what some tests of one column, which a case fails, ask for: `at most 30`, `sunny`, `no lamp`.
+
+    It is in words, so that nobody reads it as a claim about the case.
+    """
+    wanted = [_needed(test) for test in failed if test.relation not in COMPARISONS]
     for bound in tightest(failed):
-        needs.append(f"{_IN_WORDS[bound.relation]} {spell(rounded(case, bound.negated()).value)}")
-    return column_line(case, column).followed_by(f", but {needer} needs {' and '.join(needs)}")
+        words = _IN_WORDS_OF_TIME if bound.column in case.features.dates else _IN_WORDS
+        wanted.append(f"{words[bound.relation]} {spelled(case.features, rounded(case, bound.negated()))}")
+    return " and ".join(wanted)
+
+
+def instead_of(failed: Iterable[Statement]) -> list[Statement]:
+    """Return the tests that say what a case has, where it fails these. Only words need them: a value speaks itself."""
+    return [test.negated() for test in failed if test.relation in ("has", "lacks")]
+
+
+def median_remarks(case: Cases, tests: Iterable[Statement]) -> list[Remark]:
+    """Return a remark on each missing number that the tests compare, for a learner that takes the median instead."""
+    features = case.features
+    remarks = []
+    for column in by_column(test for test in tests if test.relation in COMPARISONS):
+        if is_missing(case, column):
+            median = Statement(column, "=", features.medians[features.numeric.index(column)])
+            remarks.append(Remark(column, f", so it counts as its median, {spelled(features, median)}"))
+    return remarks
 
 
 def is_missing(case: Cases, column: str) -> bool:
@@ -99,7 +149,7 @@ def is_missing(case: Cases, column: str) -> bool:
 
 def number_in(case: Cases, column: str) -> float:
     """Return one case's value in a numeric column; NaN if it is missing."""
-    return float(case.numbers[0, case.features.numeric.index(column)])
+    return float(case.exact[0, case.features.numeric.index(column)])
 
 
 def tightest(tests: Iterable[Statement]) -> list[Statement]:
@@ -113,23 +163,28 @@ def tightest(tests: Iterable[Statement]) -> list[Statement]:
 
 
 def rounded(case: Cases, bound: Statement) -> Statement:
-    """Return a bound that one case satisfies, with a threshold of few digits that the case still satisfies.
-
-    It keeps the whole part, three significant digits, and enough more to show a hundredth of the column's range.
-    """
+    """Return a bound with a threshold of few digits. If one case satisfies the bound, it satisfies the result too."""
     threshold = bound.threshold
-    if threshold.is_integer() or not math.isfinite(threshold):
+    if not threshold or not abs(threshold) < 2**53:
         return bound
-    span = case.features.ranges[case.features.numeric.index(bound.column)]
-    magnitude = math.floor(math.log10(min(abs(threshold), span or math.inf)))
-    step = Decimal(1).scaleb(min(magnitude - SIGNIFICANT_DIGITS + 1, 0))
-    exact, digits = Decimal(repr(threshold)), Context(prec=1000)
-    shorter = float(exact.quantize(step, context=digits))
-    value = number_in(case, bound.column)
-    if not math.isnan(value) and not COMPARISONS[bound.relation](value, shorter):
-        outward = ROUND_FLOOR if bound.relation in (">", ">=") else ROUND_CEILING
-        shorter = float(exact.quantize(step, outward, digits))
+    step = _rounding_step(case.features, bound)
+
+    def in_steps(direction: str) -> float:
+        return float((Decimal(repr(threshold)) / step).to_integral_value(direction) * step) + 0.0
+
+    shorter, value, satisfies = in_steps(ROUND_HALF_EVEN), number_in(case, bound.column), COMPARISONS[bound.relation]
+    if satisfies(value, threshold) and not satisfies(value, shorter):
+        shorter = in_steps(ROUND_FLOOR if bound.relation in (">", ">=") else ROUND_CEILING)
     return bound._replace(value=shorter)
+
+
+def _rounding_step(features: Features, bound: Statement) -> Decimal:
+    """Keep the whole part and three significant digits, and show differences of a hundredth of the column's range."""
+    span = features.ranges[features.numeric.index(bound.column)] or math.inf
+    if bound.column in features.dates:
+        return Decimal(next((step for step in (DAY, HOUR, MINUTE) if 100 * step <= span), 1))
+    magnitude = math.floor(math.log10(min(abs(bound.threshold), span)))
+    return Decimal(1).scaleb(min(magnitude - SIGNIFICANT_DIGITS + 1, 0))
 
 
 def listed(values: Sequence[str]) -> str:
@@ -162,4 +217,6 @@ def _needed(test: Statement) -> str:
         return "no value" if test.relation == "is missing" else "a value"
     if test.relation in ("!=", "not in"):
         return "another value"
+    if test.relation == "lacks":
+        return f"no {test.value}"
     return test.values[0] if len(test.values) == 1 else f"one of {listed(test.values)}"

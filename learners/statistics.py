@@ -1,11 +1,11 @@
 """The counts and weights that several families are defined by."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from .encoding.dataset import Dataset
-from .support.arrays import Floats, Ints
+from .support.arrays import Floats, Ints, Sparse
 
 
 def row_width(data: Dataset) -> int:
@@ -19,10 +19,28 @@ def row_width(data: Dataset) -> int:
 
 
 def feature_counts(data: Dataset) -> Ints:
-    """Binary features by classes: how many instances of the class have the feature."""
+    """Return binary features by classes: how many instances of the class have the feature."""
     bits, classes = data.cases.bits, len(data.features.classes)
-    cells = bits.indices.astype(np.int64) * classes + np.repeat(data.y, bits.sizes)
-    return np.bincount(cells, minlength=data.features.count * classes).reshape(-1, classes)
+    return _pair_counts(bits.indices, np.repeat(data.y, bits.sizes), data.features.count, classes)
+
+
+def token_tables(data: Dataset) -> Iterator[Ints]:
+    """Yield each token's values-by-classes table, as a column with the two values present and absent.
+
+    They come in stacks, in the order of the tokens, that are small enough to stay in the processor's cache.
+    """
+    count, totals = data.features.token_count, data.features.class_counts
+    holders, block = data.cases.tokens.transposed(count), max(2**15 // len(totals), 1)
+    for start in range(0, count, block):
+        starts = holders.starts[start : start + block + 1]
+        some = Sparse(starts - starts[0], holders.indices[starts[0] : starts[-1]])
+        present = _pair_counts(some.owners(), data.y[some.indices], some.height, len(totals))
+        yield np.stack([present, totals - present], axis=1)
+
+
+def _pair_counts(rows: Ints, columns: Ints, height: int, width: int) -> Ints:
+    cells = rows.astype(np.int64) * width + columns
+    return np.bincount(cells, minlength=height * width).reshape(height, width)
 
 
 def class_shares(counts: Ints) -> Floats:
@@ -50,9 +68,8 @@ def weights_from_impurity(impurity: Floats, classes: int) -> Floats:
 
 
 def contingency(codes: Ints, y: Ints, classes: int) -> Ints:
-    """Values by classes for one nominal column of the training data. Row 0 counts the missing value."""
-    cells = (codes.astype(np.int64) + 1) * classes + y
-    return np.bincount(cells, minlength=(int(codes.max()) + 2) * classes).reshape(-1, classes)
+    """Return values by classes for one nominal column of the training data. Row 0 counts the missing value."""
+    return _pair_counts(codes + 1, y, int(codes.max()) + 2, classes)
 
 
 def entropy(counts: Ints | Floats) -> Floats:

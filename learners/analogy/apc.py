@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -15,12 +15,13 @@ from ..statistics import feature_counts
 from ..support.arrays import Floats, Ints, Words
 from ..support.derived import derived
 from ..support.errors import KBError, UsageError, counted
-from .costs import MOST_MEGABYTES, SECOND, Estimate, duration, exact_ceiling, fadana_cost, worst_work
-from .objects import Objects, balanced_sample
-from .weighting import WeightingMatrix, weight
-
-if TYPE_CHECKING:
-    from .search import Search
+from ..support.stored import expect
+from .costs import MOST_MEGABYTES, SECOND, SearchCost, duration, exact_ceiling, fadana_cost, worst_work
+from .fadana import Fadana
+from .kernels.objects import Objects, weight
+from .reasons import explain
+from .search import Exact, Search
+from .weighting import WeightingMatrix
 
 MOST_ROWS_FOR_AUTO = 500
 TRIAL_CASES = 7
@@ -51,10 +52,12 @@ class Apc(Learner[Params]):
     Params = Params
     lazy = True
     weighted: ClassVar[bool] = False
+    estimated_at: int
+    """How many instances were searched when the cost was last checked."""
 
     @classmethod
-    def estimate(cls, data: Dataset, given: Mapping[str, object] | None = None) -> Estimate:
-        """What a model of `data` would cost, without training one. The same data always gives the same estimate."""
+    def estimate(cls, data: Dataset, given: Mapping[str, object] | None = None) -> SearchCost:
+        """Return what a model of `data` with the `given` parameters would cost. The same data gives the same."""
         learner = cls(given)
         learner._v_data = data
         return learner._estimate(NEGLIGIBLE_SECONDS)
@@ -69,10 +72,12 @@ class Apc(Learner[Params]):
     def fit(self, previous: Self | None) -> None:
         size = len(self.sample)
         # Teaching must be quick, and a few examples do not change the cost.
-        settled = previous is not None and size <= 1.1 * previous.estimated_at
-        self.estimated_at: int = previous.estimated_at if previous and settled else size
-        if not settled and (problem := self._estimate(self.params.max_seconds).problem):
+        if previous is not None and size <= 1.1 * previous.estimated_at:
+            self.estimated_at = previous.estimated_at
+        elif problem := self._estimate(self.params.max_seconds).problem:
             raise KBError(problem)
+        else:
+            self.estimated_at = size
         if self._sampling and not (previous and previous._sampling):
             log.warning("%s", self._sampling)
 
@@ -87,7 +92,7 @@ class Apc(Learner[Params]):
         return balanced_sample(data.order[np.argsort(~data.rows.taught[data.order], kind="stable")], data.y, size)
 
     @derived
-    def search(self) -> "Search":
+    def search(self) -> Search:
         return self._search_over(self.sample)
 
     def scores(self, cases: Cases) -> Floats:
@@ -97,13 +102,10 @@ class Apc(Learner[Params]):
         return votes
 
     def explain(self, case: Cases, winner: int) -> Explanation:
-        from .reasons import explain
-
         tally = self.search.case(self.words(case)[0], self._limit, winner)
         if tally is None:
             return Explanation(self._too_long)
-        reason = explain(self.data, self.search.objects, tally, case)
-        return Explanation(reason.summary, reason.lines + [self._sampling] * bool(self._sampling), reason.facts)
+        return explain(self.data, self.search.objects, tally, case, notes=[self._sampling] if self._sampling else [])
 
     def describe(self, depth: int | None) -> Iterator[str]:
         yield f"The {self.params.k:,} least dissimilar of {len(self.sample) ** 3:,} triplets vote, with their ties."
@@ -114,16 +116,13 @@ class Apc(Learner[Params]):
         return len(self.sample)
 
     def words(self, cases: Cases) -> Words:
-        """The cases as the search takes them."""
+        """Return the cases as the search takes them."""
         return cases.packed if self.features.count else np.zeros((len(cases), 1), np.uint64)
 
     def _mixing(self) -> Floats:
         return np.empty((len(self.features.classes), 0))
 
-    def _search_over(self, rows: Ints) -> "Search":
-        from .fadana import Fadana
-        from .search import Exact
-
+    def _search_over(self, rows: Ints) -> Search:
         params, mixing = self.params, self._mixing()
         most = float(mixing.max(initial=0))
         objects = Objects.of(
@@ -150,8 +149,8 @@ class Apc(Learner[Params]):
             return ""
         return f"{self.name} uses a class-balanced sample of {len(self.sample):,} of the {len(self.data):,} instances."
 
-    def _ceiling(self, rows: Ints) -> Estimate:
-        """The cost of these rows if bounds saved nothing, from their number alone."""
+    def _ceiling(self, rows: Ints) -> SearchCost:
+        """Return the cost of these rows if bounds saved nothing, from their number alone."""
         params, words = self.params, (self.features.count + 63) // 64
         _, distinct = np.unique(self.data.rows.identities(self.data.schema.label)[rows], return_index=True)
         sizes = np.bincount(self.data.y[rows[distinct]])
@@ -159,11 +158,11 @@ class Apc(Learner[Params]):
             return fadana_cost(sizes, words, params.bp, weighted=self.weighted)
         return exact_ceiling(sizes, words, weighted=self.weighted)
 
-    def _fits(self, estimate: Estimate) -> bool:
+    def _fits(self, estimate: SearchCost) -> bool:
         return estimate.seconds <= self.params.max_seconds and estimate.megabytes <= MOST_MEGABYTES
 
-    def _estimate(self, good_enough: float) -> Estimate:
-        """The ceiling, if that is good enough or cannot be bettered. Otherwise search for a few held-out rows."""
+    def _estimate(self, good_enough: float) -> SearchCost:
+        """Return the ceiling, if that is good enough or all there is. Otherwise search for a few held-out rows."""
         data, rows = self.data, self.sample
         estimate = self._ceiling(rows)
         can_try = self.params.search == "exact" and estimate.megabytes <= MOST_MEGABYTES and len(rows) > 2 * TRIAL_CASES
@@ -174,15 +173,14 @@ class Apc(Learner[Params]):
             estimate = estimate._replace(seconds=min(float(work) / SECOND, estimate.seconds))
         return estimate if self._fits(estimate) else estimate._replace(problem=self._refusal(estimate))
 
-    def _refusal(self, estimate: Estimate) -> str:
+    def _refusal(self, estimate: SearchCost) -> str:
         data, params, classes = self.data, self.params, len(self.features.classes)
         needs, remedies = [], []
         if params.search == "fadana":
             remedies.append("search=exact, which gives the same answers with no table")
         for size in (digit * power for power in (1000, 100, 10) for digit in (8, 5, 3, 2, 1)):
-            if classes <= size < len(self.sample) and self._fits(
-                self._ceiling(balanced_sample(data.order, data.y, size))
-            ):
+            is_sample = classes <= size < len(self.sample)
+            if is_sample and self._fits(self._ceiling(balanced_sample(data.order, data.y, size))):
                 remedies.append(f"max_instances={size} for a class-balanced sample")
                 break
         if estimate.seconds > params.max_seconds:
@@ -209,7 +207,8 @@ class Wapc(Apc):
 
     name = "wapc"
     weighted = True
-    matrix: WeightingMatrix
+    matrix: WeightingMatrix | None = None
+    """None only while the cost of a model is estimated."""
 
     @classmethod
     def candidates(cls, data: Dataset) -> list[Candidate]:
@@ -219,9 +218,15 @@ class Wapc(Apc):
         super().fit(previous)
         self.matrix = self._matrix(previous.matrix if previous else None)
 
+    def validate(self) -> None:
+        super().validate()
+        matrix, features = self.matrix, self.features
+        fits = matrix and (len(matrix.classes), matrix.width) == (len(features.classes), features.count)
+        expect(type(matrix) is WeightingMatrix and fits, "a weight for each class and feature")
+
     def describe(self, depth: int | None) -> Iterator[str]:
         yield from super().describe(depth)
-        yield from self.matrix.lines(self.features, depth)
+        yield from (self.matrix or self._matrix()).lines(self.features, depth)
 
     def _matrix(self, previous: WeightingMatrix | None = None) -> WeightingMatrix:
         data = self.data
@@ -230,4 +235,12 @@ class Wapc(Apc):
         return WeightingMatrix(feature_counts(data), np.bincount(data.y), previous)
 
     def _mixing(self) -> Floats:
-        return (self.matrix if hasattr(self, "matrix") else self._matrix()).mixing()
+        return (self.matrix or self._matrix()).mixing()
+
+
+def balanced_sample(order: Ints, y: Ints, size: int) -> Ints:
+    """Return the first rows of each class in `order`, taking one of each class in turn until there are `size`."""
+    by_class = order[np.argsort(y[order], kind="stable")]
+    classes = y[by_class]
+    ranks = np.arange(len(order)) - np.searchsorted(classes, classes)
+    return np.sort(by_class[np.argsort(ranks, kind="stable")[:size]])

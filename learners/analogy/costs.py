@@ -10,7 +10,7 @@ SECOND = 1e9
 MOST_MEGABYTES = 1000
 
 
-class Estimate(NamedTuple):
+class SearchCost(NamedTuple):
     """The cost of a model, known before it is trained."""
 
     seconds: float
@@ -21,32 +21,38 @@ class Estimate(NamedTuple):
 
 
 def worst_work(count: int, words: int) -> float:
-    """The exact search where its bounds discard nothing."""
+    """Return the work of the exact search where its bounds discard nothing."""
     return float(count) ** 3 * (words + 1) / 2 + 1
 
 
-def exact_ceiling(sizes: Ints, words: int, *, weighted: bool) -> Estimate:
-    """The exact search on classes of these sizes, where its bounds discard nothing. Memory is for two threads."""
+def exact_ceiling(sizes: Ints, words: int, *, weighted: bool) -> SearchCost:
+    """Return the most that the exact search can cost on classes of these sizes. Memory is for two threads."""
     count = int(sizes.sum())
-    memory = 8 * words * (7 * count + 64 * len(sizes) * weighted) + 600 * count
-    return Estimate(worst_work(count, words) / SECOND, memory / 1e6)
+    memory = (56 * words + 600) * count
+    if weighted:
+        memory += 8 * 64 * words * len(sizes)
+    return SearchCost(worst_work(count, words) / SECOND, memory / 1e6)
 
 
-def fadana_cost(sizes: Ints, words: int, bp: int, *, weighted: bool) -> Estimate:
+def fadana_cost(sizes: Ints, words: int, bp: int, *, weighted: bool) -> SearchCost:
     """FADANA* looks every triplet up in its table, whatever the case, and computes a share of them."""
     pairs = float(np.square(sizes, dtype=np.float64).sum())
     table = 4 * pairs * (2 + min(bp, pairs) * (len(sizes) if weighted else 1))
     work = int(sizes.sum()) * pairs * (6 + words * (6 if weighted else 1))
-    return Estimate(work / SECOND, table / 1e6 + exact_ceiling(sizes, words, weighted=weighted).megabytes)
+    return SearchCost(work / SECOND, table / 1e6 + exact_ceiling(sizes, words, weighted=weighted).megabytes)
 
 
 def duration(seconds: float) -> str:
-    """A rough time, to two figures.
+    """Return a rough time, to two figures.
 
     >>> duration(0.0314), duration(9000)
     ('31 ms', '2.5 hours')
     """
-    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60), ("s", 0.5)):
+    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * size:
-            return f"{float(f'{seconds / max(size, 1):.2g}'):,g} {unit}"
-    return f"{float(f'{seconds * 1000:.2g}'):g} ms"
+            return f"{_two_figures(seconds / size)} {unit}"
+    return f"{_two_figures(seconds)} s" if seconds >= 1 else f"{_two_figures(seconds * 1000)} ms"
+
+
+def _two_figures(number: float) -> str:
+    return f"{float(f'{number:.2g}'):,g}"

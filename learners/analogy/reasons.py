@@ -1,5 +1,6 @@
 """A tally in words: "a is to b as c is to this case"."""
 
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -7,67 +8,110 @@ import numpy as np
 from ..contract import Explanation
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset
+from ..phrasing import listed
 from ..support.arrays import Ints
 from ..support.errors import counted
+from .kernels.objects import Objects
 from .kernels.proportions import BOUND, COMPUTED, Tally, count_votes
-from .objects import Objects
 
 MOST_TRIPLETS = 3
 MOST_CHANGES = 8
 
 
-def explain(data: Dataset, objects: Objects, tally: Tally, case: Cases) -> Explanation:
-    classes = data.features.classes
-    votes = np.zeros(len(classes))
+@dataclass(frozen=True)
+class ColumnChange:
+    """A column that changes from a to b, or from c to the case x, with its value in all four."""
+
+    column: str
+    a: str
+    b: str
+    c: str
+    x: str
+    in_proportion: bool
+
+    def __str__(self) -> str:
+        a, b, c, x = (value or "?" for value in (self.a, self.b, self.c, self.x))
+        return f"{self.column}: {a} -> {b} {'as' if self.in_proportion else 'but'} {c} -> {x}"
+
+
+class Triplet:
+    """The instances a, b and c, in three rows of the training data, beside one case."""
+
+    def __init__(self, data: Dataset, rows: Ints, dissimilarity: float, case: Cases) -> None:
+        self.ids: list[int] = data.rows.ids[rows].tolist()
+        self.labels = [data.features.classes[label] for label in data.y[rows]]
+        self.dissimilarity = round(dissimilarity, 6)
+        self.changes = _changes([*(data.cases.take(rows[place : place + 1]) for place in range(3)), case])
+
+    def lines(self, *, quoting: bool) -> list[str]:
+        """Return the analogy by ids, and the columns that change. With `quoting`, their values too."""
+        a, b, c = (f"#{number} ({label})" for number, label in zip(self.ids, self.labels, strict=True))
+        lines = [f"{a} is to {b} as {c} is to this case (dissimilarity {self.dissimilarity:.4g})"]
+        if quoting:
+            changes = sorted(self.changes, key=lambda change: change.in_proportion)
+            lines += [f"  {change}" for change in changes[:MOST_CHANGES]]
+            if rest := changes[MOST_CHANGES:]:
+                lines.append(f"  and {counted(len(rest), 'more column')}")
+            return lines
+        for in_proportion, heading in ((True, "in proportion"), (False, "out of proportion")):
+            if columns := [change.column for change in self.changes if change.in_proportion == in_proportion]:
+                lines.append(f"  {heading}: {listed(columns)}")
+        return lines
+
+    def facts(self, *, quoting: bool) -> dict[str, Any]:
+        """Return what `lines` says, as JSON values."""
+        members = zip("abc", self.ids, self.labels, strict=True)
+        columns = [
+            asdict(change) if quoting else {"column": change.column, "in_proportion": change.in_proportion}
+            for change in self.changes
+        ]
+        cited = {name: {"id": number, "label": label} for name, number, label in members}
+        return {**cited, "dissimilarity": self.dissimilarity, "columns": columns}
+
+
+def explain(data: Dataset, objects: Objects, tally: Tally, case: Cases, notes: list[str]) -> Explanation:
+    """Explain the votes for the class that the tally wanted, by its best triplets. `notes` are further lines."""
+    classes, votes = data.features.classes, np.zeros(len(data.features.classes))
     count_votes(tally, votes)
-    triplets: list[dict[str, Any]] = []
-    used: set[int] = set()
-    for ad, _, *members in tally.witnesses.tolist():
-        # Triplets that share their c say much the same.
-        if np.isfinite(ad) and ad <= tally.state[BOUND] + 1e-7 and members[2] not in used:
-            used.add(members[2])
-            triplets.append(_triplet(data, objects.rows[np.array(members, np.int64)], ad, case))
-    del triplets[MOST_TRIPLETS:]
-    total, computed = int(votes.sum()), int(tally.state[COMPUTED])
-    lines = [line for triplet in triplets for line in _lines(triplet)]
-    lines.append(f"Computed {counted(computed, 'dissimilarity', 'dissimilarities')}.")
-    facts = {
-        "votes": {label: int(count) for label, count in zip(classes, votes, strict=True) if count},
-        "triplets": triplets,
-        "dissimilarities": computed,
-    }
-    share = f"{int(votes[tally.wanted]):,} of the {counted(total, 'least dissimilar triplet')}"
-    return Explanation(f"By analogy, {share} gave {classes[tally.wanted]}.", lines, facts)
+    triplets = _best_triplets(data, objects, tally, case)
+    computed = int(tally.state[COMPUTED])
+    share = f"{int(votes[tally.wanted]):,} of the {counted(int(votes.sum()), 'least dissimilar triplet')}"
+
+    def explained(quoting: bool) -> Explanation:
+        lines = [line for triplet in triplets for line in triplet.lines(quoting=quoting)]
+        lines += [f"Computed {counted(computed, 'dissimilarity', 'dissimilarities')}.", *notes]
+        facts = {
+            "votes": {label: int(count) for label, count in zip(classes, votes, strict=True) if count},
+            "triplets": [triplet.facts(quoting=quoting) for triplet in triplets],
+            "dissimilarities": computed,
+        }
+        return Explanation(f"By analogy, {share} gave {classes[tally.wanted]}.", lines, facts)
+
+    return Explanation.citing(explained)
 
 
-def _triplet(data: Dataset, rows: Ints, ad: float, case: Cases) -> dict[str, Any]:
-    features = data.features
-    four = [data.cases.take(rows[n : n + 1]) for n in range(3)] + [case]
-    a, b, c, x = (set(each.bits.row(0).tolist()) for each in four)
-    columns: dict[str, list[int]] = {}
+def _best_triplets(data: Dataset, objects: Objects, tally: Tally, case: Cases) -> list[Triplet]:
+    """Return a few of the triplets that voted, each with another c, since those that share it say much the same."""
+    by_c: dict[float, Triplet] = {}
+    for ad, _, a, b, c in tally.witnesses.tolist():
+        voted = np.isfinite(ad) and ad <= tally.state[BOUND] + 1e-7
+        if voted and c not in by_c and len(by_c) < MOST_TRIPLETS:
+            by_c[c] = Triplet(data, objects.rows[np.array([a, b, c], np.int64)], ad, case)
+    return list(by_c.values())
+
+
+def _changes(four: list[Cases]) -> list[ColumnChange]:
+    features = four[0].features
+    a, b, c, x = held = [set(each.bits.row(0).tolist()) for each in four]
+    by_column: dict[str, list[int]] = {}
     for bit in sorted((a ^ b) | (c ^ x)):
-        columns.setdefault(features.feature(bit).column, []).append(bit)
+        by_column.setdefault(features.source(features.feature(bit).column), []).append(bit)
     changes = []
-    for column, bits in sorted(columns.items()):
+    for column, bits in sorted(by_column.items()):
         if features.feature(bits[0]).relation == "has":
-            words = [[features.feature(bit).value for bit in bits if bit in held] for held in (a, b, c, x)]
-            values = ["{" + ", ".join(each) + "}" for each in words]
+            values = ["{" + ", ".join(features.feature(bit).value for bit in bits if bit in own) + "}" for own in held]
         else:
             values = [each.record(0)[column] for each in four]
-        holds = all((bit in a) + (bit in x) == (bit in b) + (bit in c) for bit in bits)
-        changes.append({"column": column, **dict(zip("abcx", values, strict=True)), "in_proportion": holds})
-    named = [{"id": int(data.rows.ids[row]), "label": features.classes[data.y[row]]} for row in rows.tolist()]
-    return {**dict(zip("abc", named, strict=True)), "dissimilarity": round(ad, 6), "columns": changes}
-
-
-def _lines(triplet: dict[str, Any]) -> list[str]:
-    a, b, c = (f"#{triplet[name]['id']} ({triplet[name]['label']})" for name in "abc")
-    lines = [f"{a} is to {b} as {c} is to this case (dissimilarity {triplet['dissimilarity']:.4g})"]
-    changes = sorted(triplet["columns"], key=lambda change: change["in_proportion"])
-    for change in changes[:MOST_CHANGES]:
-        a, b, c, x = (change[name] or "?" for name in "abcx")
-        joint = "as" if change["in_proportion"] else "but"
-        lines.append(f"  {change['column']}: {a} -> {b} {joint} {c} -> {x}")
-    if rest := changes[MOST_CHANGES:]:
-        lines.append(f"  and {counted(len(rest), 'more column')}")
-    return lines
+        in_proportion = all((bit in a) + (bit in x) == (bit in b) + (bit in c) for bit in bits)
+        changes.append(ColumnChange(column, values[0], values[1], values[2], values[3], in_proportion))
+    return changes

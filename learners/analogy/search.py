@@ -4,6 +4,7 @@ import logging
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -14,8 +15,8 @@ from ..support.threads import checkpoint, in_blocks
 from .costs import SECOND, duration, worst_work
 from .kernels import probe, scan
 from .kernels.lanes import LANES
+from .kernels.objects import Objects
 from .kernels.proportions import BOUND, COMPUTED, TOLERANCE, WORK, Tally, count_votes, first_bound, restart
-from .objects import Objects
 from .units import Units
 
 SLICE = 0.02 * SECOND
@@ -42,15 +43,16 @@ class Search:
 
     @abstractmethod
     def passes(self, tally: Tally, x: Words) -> Iterator[Pass]:
-        """The passes that a case needs. The caller finishes each before it asks for the next."""
+        """Yield the passes that a case needs. The caller finishes each before it asks for the next."""
 
     def tally(self, wanted: int = -1) -> Tally:
+        """Return an empty tally, which remembers the best triplets of the class `wanted`."""
         return Tally.empty(self.k, len(self.features.classes), wanted)
 
     def case(self, x: Words, limit: float, wanted: int = -1) -> Tally | None:
-        """The tally for one case, or None if it needs more work than `limit`."""
+        """Return the tally for one case, or None if it needs more work than `limit`."""
         tally, reported, forecast = self.tally(wanted), 0, False
-        for work in (work for resume in self.passes(tally, x) for work in _slices(tally, resume, 0, 1)):
+        for work in chain.from_iterable(_slices(tally, resume, 0, 1) for resume in self.passes(tally, x)):
             if work > limit:
                 return None
             if not forecast and work > max(limit / 50, 10 * SLICE):
@@ -63,7 +65,7 @@ class Search:
         return tally
 
     def votes(self, cases: Words, limit: float) -> Floats:
-        """Cases by classes, with NaN for a case that needs more work than `limit`."""
+        """Return cases by classes, with NaN for a case that needs more work than `limit`."""
         votes = np.zeros((len(cases), len(self.features.classes)))
 
         def block(start: int, stop: int) -> None:
@@ -77,13 +79,13 @@ class Search:
         return votes
 
     def forecast(self, x: Words) -> float:
-        """The work for a case, found with a few slices of it."""
+        """Return the work for a case, estimated from a few slices of it."""
         tally = self.tally()
         for resume in self.passes(tally, x):
-            tally.state[WORK] += self._thinned(tally, resume, SLICE / 2)
+            tally.state[WORK] += self._sampled_work(tally, resume, SLICE / 2)
         return float(tally.state[WORK])
 
-    def _thinned(self, tally: Tally, resume: Pass, effort: float) -> float:
+    def _sampled_work(self, tally: Tally, resume: Pass, effort: float) -> float:
         """Estimate the work of a pass, and the bound that it leaves, from one b in many: as many as `effort` buys."""
         count, (bound, before) = len(self.objects.bits), tally.state[[BOUND, WORK]]
         for power in range(max(count.bit_length() // 2 - 1, 0), -1, -1):
@@ -99,7 +101,7 @@ class Search:
         return float(work * stride)
 
     def computed(self, cases: Words) -> list[int]:
-        """How many dissimilarities the search computes for each case."""
+        """Return how many dissimilarities the search computes for each case."""
         return [int(tally.state[COMPUTED]) for x in cases if (tally := self.case(x, np.inf))]
 
 
@@ -114,13 +116,13 @@ class Exact(Search):
         objects, state, count = self.objects, tally.state, len(self.objects.bits)
         first_bound(objects, tally, x)
         if count > FEW_OBJECTS:
-            lead, tame, floors = self.units.outlook(x)
-            columns = probe.arrange(objects, x, lead)
+            lead, matched, floors = self.units.of_case(x)
+            around = probe.arrange(objects, x, lead)
             for faults in range(MOST_FAULTS + 1):
                 before = state[WORK]
-                index = probe.build_index(objects, x, columns.order, self.units.blocks(faults + 1) & tame)
+                index = probe.build_index(objects, x, around.order, self.units.blocks(faults + 1) & matched)
                 state[WORK] += count * (20 + len(x)) * (faults + 2)
-                yield partial(probe.probe, objects, tally, x, columns, index)
+                yield partial(probe.probe, objects, tally, x, around, index)
                 if state[BOUND] + TOLERANCE < floors[faults + 1] or floors[faults + 1] == np.inf:
                     return
                 restart(tally)
@@ -129,13 +131,13 @@ class Exact(Search):
         yield partial(scan.scan, objects, tally, x, scan.arrange(objects, x))
 
     def _scans_within(self, work: float, x: Words, bound: float) -> bool:
-        """Whether a scan from this bound is likely to take less than `work`."""
+        """Return whether a scan from this bound is likely to take less than `work`."""
         if work < len(self.objects.bits) ** 2 * (len(x) + 1) / LANES:  # It looks at every pair.
             return False
         trial = self.tally()
         trial.state[BOUND] = bound
         resume = partial(scan.scan, self.objects, trial, x, scan.arrange(self.objects, x))
-        return self._thinned(trial, resume, min(work / 100, SLICE / 8)) < work
+        return self._sampled_work(trial, resume, min(work / 100, SLICE / 8)) < work
 
     def votes(self, cases: Words, limit: float) -> Floats:
         count, words = self.objects.bits.shape

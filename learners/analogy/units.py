@@ -6,8 +6,7 @@ import numpy as np
 
 from ..encoding.features import Features
 from ..support.arrays import Flags, Floats, Ints, Words
-from .objects import Objects
-from .weighting import weight
+from .kernels.objects import Objects, weight
 
 
 def _flags(words: Words) -> Flags:
@@ -18,18 +17,20 @@ def _words(flags: Flags) -> Words:
     return np.packbits(flags, axis=-1, bitorder="little").view("<u8").astype(np.uint64)
 
 
-class Outlook(NamedTuple):
+class CaseUnits(NamedTuple):
     """What the units say of one case."""
 
     lead: Words
-    """Where an object differs from the case in a tame unit, its bits ^ x have exactly one of these."""
-    tame: Words
+    """Where an object differs from the case in a matched unit, its bits ^ x have exactly one of these."""
+    matched: Words
     """The units in which some object agrees with the case. In the others, no triplet is in proportion."""
     floors: Floats
-    """The least AD of a triplet that is out of proportion in 0, 1, 2 ... tame units."""
+    """The least AD of a triplet that is out of proportion in 0, 1, 2 ... matched units."""
 
 
 class Units:
+    """The units of one set of objects."""
+
     def __init__(self, features: Features, objects: Objects) -> None:
         width, columns = 64 * objects.bits.shape[1], features.starts[: len(features.nominal) + 1]
         begins = np.ones(width, np.bool_)
@@ -49,21 +50,22 @@ class Units:
         """Each unit's place when those that tell objects apart best come first."""
         self._blocks: dict[int, Words] = {}
 
-    def outlook(self, x: Words) -> Outlook:
+    def of_case(self, x: Words) -> CaseUnits:
+        """Return what the units say of one case."""
         present = _flags(x)
         has = np.logical_or.reduceat(present, self.firsts)
-        tame = np.where(has, np.logical_or.reduceat(present & self.held, self.firsts), self.lacking)
+        matched = np.where(has, np.logical_or.reduceat(present & self.held, self.firsts), self.lacking)
         # Where all four objects have a value, a − b − c + x sums to zero over the column, so a fault costs two bits.
-        costs = self.lightest * (1 + (has & ~self.lacking))
-        floors = np.cumsum(np.concatenate([[costs[~tame].sum()], np.sort(costs[tame]), [np.inf]]))
-        tame_bits = tame[self.of_bit]
-        return Outlook(_words(tame_bits & (present | ~has[self.of_bit])), _words(tame_bits), floors)
+        costs = np.where(has & ~self.lacking, 2 * self.lightest, self.lightest)
+        floors = np.cumsum(np.concatenate([[costs[~matched].sum()], np.sort(costs[matched]), [np.inf]]))
+        matched_bits = matched[self.of_bit]
+        return CaseUnits(_words(matched_bits & (present | ~has[self.of_bit])), _words(matched_bits), floors)
 
     def blocks(self, count: int) -> Words:
-        """The bits of `count` disjoint blocks of units, dealt to and fro so that each tells objects apart as well."""
+        """Return the bits of `count` disjoint blocks of units, dealt so that all tell objects apart equally well."""
         if count not in self._blocks:
-            turns = self.ranks[self.of_bit] % (2 * count)
-            self._blocks[count] = _words(np.minimum(turns, 2 * count - 1 - turns) == np.arange(count)[:, None])
+            places = self.ranks[self.of_bit] % (2 * count)
+            self._blocks[count] = _words(np.minimum(places, 2 * count - 1 - places) == np.arange(count)[:, None])
         return self._blocks[count]
 
 

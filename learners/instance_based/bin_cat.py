@@ -2,43 +2,18 @@
 
 import numpy as np
 
-from ..contract import Cost, Explanation, Learner, NoParams
+from ..contract import Cost, Explanation, Learner, NoParams, Statement
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset
+from ..phrasing import Line, column_lines, explanation, feature_statement, median_remarks, phrase
 from ..statistics import sparse_strengths
 from ..support.arrays import Floats, Ints
 from ..support.derived import derived
 from ..support.threads import in_blocks
-from .neighbours import neighbour, search_cost
+from .kernels.postings import Postings, best_by_class
+from .neighbours import Neighbour, search_cost
 
-
-class Postings:
-    """For each feature and class, a run of the instances that have it. Instances are numbered class by class."""
-
-    def __init__(self, data: Dataset) -> None:
-        classes, count = len(data.features.classes), data.features.count
-        self.rows = data.order[np.argsort(data.y[data.order], kind="stable")]
-        self.class_starts = np.cumsum([0, *data.features.class_counts])
-        holders = data.cases.bits.take(self.rows).transposed(count)
-        self.holders = holders.indices.view(np.uint32)
-        pairs = holders.owners() * classes + data.y[self.rows][holders.indices]
-        self.run_starts = np.append(np.flatnonzero(np.diff(pairs, prepend=-1)), len(pairs))
-        feature, self.run_classes = np.divmod(pairs[self.run_starts[:-1]], classes)
-        self.first_runs = np.searchsorted(feature, np.arange(count + 1))
-        sizes = np.diff(self.run_starts)
-        self.weights, self.strengths = sparse_strengths(feature, sizes, count, classes)
-        """w_f of each feature, and p(f,C)·w_f of each run."""
-        self.totals = np.bincount(holders.indices, np.repeat(self.strengths, sizes), len(data)).astype(float)
-        """Σ_{f in Y} p·w_f of each instance."""
-
-    def score(self, cases: Cases, start: int, stop: int, scores: Floats) -> Floats:
-        from .kernels.postings import best_by_class
-
-        runs = self.first_runs, self.run_starts, self.run_classes, self.strengths, self.holders
-        starts, indices = cases.bits
-        return best_by_class(
-            starts[start : stop + 1], indices, runs, self.weights, self.totals, self.class_starts, scores
-        )
+MOST_SHOWN = 5
 
 
 class BinCat(Learner[NoParams]):
@@ -58,30 +33,75 @@ class BinCat(Learner[NoParams]):
         return search_cost(data)
 
     @derived
+    def rows(self) -> Ints:
+        """The training rows, class by class, as `postings` numbers them."""
+        data = self.data
+        return data.order[np.argsort(data.y[data.order], kind="stable")]
+
+    @derived
     def postings(self) -> Postings:
-        return Postings(self.data)
+        data, classes, count = self.data, len(self.features.classes), self.features.count
+        holders = data.cases.bits.take(self.rows).transposed(count)
+        pairs = holders.owners() * classes + data.y[self.rows][holders.indices]
+        run_starts = np.append(np.flatnonzero(np.diff(pairs, prepend=-1)), len(pairs))
+        run_features, run_classes = np.divmod(pairs[run_starts[:-1]], classes)
+        sizes = np.diff(run_starts)
+        weights, strengths = sparse_strengths(run_features, sizes, count, classes)
+        return Postings(
+            first_runs=np.searchsorted(run_features, np.arange(count + 1)),
+            run_starts=run_starts,
+            run_classes=run_classes,
+            strengths=strengths,
+            holders=holders.indices.view(np.uint32),
+            weights=weights,
+            totals=np.bincount(holders.indices, np.repeat(strengths, sizes), len(data)).astype(float),
+            class_starts=np.cumsum([0, *self.features.class_counts]),
+        )
 
     def scores(self, cases: Cases) -> Floats:
         postings, scores = self.postings, np.empty((len(cases), len(self.features.classes)))
-        block = min(max(2**27 // (len(postings.holders) + 1), 4), 512)
-        in_blocks(lambda start, stop: postings.score(cases, start, stop, scores[start:stop]), len(cases), block)
+        starts, indices = cases.bits
+
+        def score_block(start: int, stop: int) -> None:
+            best_by_class(starts[start : stop + 1], indices, postings, scores[start:stop])
+
+        in_blocks(score_block, len(cases), min(max(2**27 // (len(postings.holders) + 1), 4), 512))
         return scores.round(9)
 
     def explain(self, case: Cases, winner: int) -> Explanation:
-        postings, scores = self.postings, np.empty((1, len(self.features.classes)))
-        similarities = postings.score(case, 0, 1, scores)
-        first, last = postings.class_starts[winner : winner + 2]
-        row = int(postings.rows[first + similarities[first:last].argmax()])
-        line, facts = neighbour(self, row, case)
-        shared = self._strongest(np.intersect1d(case.bits.row(0), self.data.cases.bits.row(row)), winner)
-        lines = [line, *(f"shares {phrase} ({strength:+.2f})" for phrase, strength in shared.items())]
-        summary = f"The most similar instance is {self.features.classes[winner]}, at {scores[0, winner]:.3g}."
-        return Explanation(summary, lines, {"instances": [facts], "features": shared})
+        classes, scores = self.features.classes, np.empty((1, len(self.features.classes)))
+        similarities = best_by_class(*case.bits, self.postings, scores)
+        first, last = self.postings.class_starts[winner : winner + 2]
+        row = int(self.rows[first + similarities[first:last].argmax()])
+        neighbour = Neighbour(self, row, case)
+        strengths = self._strengths(np.intersect1d(case.bits.row(0), self.data.cases.bits.row(row)), winner)
+        shared = self._shared_lines(case, strengths)
+        strongest = {phrase(self.features, test): strengths[test] for test in list(strengths)[:MOST_SHOWN]}
+        summary = f"The most similar instance of {classes[winner]} scores {scores[0, winner]:.3g}."
 
-    def _strongest(self, bits: Ints, label: int) -> dict[str, float]:
-        postings, found = self.postings, []
-        for f in bits.tolist():
-            first, last = postings.first_runs[f : f + 2]
+        def explained(quoting: bool) -> Explanation:
+            facts = {"instances": [neighbour.facts(quoting=quoting)], "features": strongest}
+            return explanation(summary, [Line(neighbour.line(quoting=quoting)), *shared], facts)
+
+        return Explanation.citing(explained)
+
+    def _strengths(self, shared: Ints, label: int) -> dict[Statement, float]:
+        """Return p·w_f of some features that an instance of a class has, strongest first."""
+        postings, strengths = self.postings, {}
+        for feature in shared.tolist():
+            first, last = postings.first_runs[feature : feature + 2]
             run = first + np.searchsorted(postings.run_classes[first:last], label)
-            found.append((self.features.feature(f).phrase(), round(float(postings.strengths[run]), 4)))
-        return dict(sorted(found, key=lambda pair: -pair[1])[:5])
+            strengths[feature_statement(self.features.feature(feature))] = round(float(postings.strengths[run]), 4)
+        return dict(sorted(strengths.items(), key=lambda pair: -pair[1]))
+
+    def _shared_lines(self, case: Cases, strengths: dict[Statement, float]) -> list[Line]:
+        """Return a line for each of the columns whose shared features are strongest together."""
+        by_source: dict[str, list[Statement]] = {}
+        for test in strengths:
+            by_source.setdefault(self.features.source(test.column), []).append(test)
+        totals = {source: sum(map(strengths.__getitem__, tests)) for source, tests in by_source.items()}
+        lines = []
+        for source in sorted(totals, key=lambda source: -totals[source])[:MOST_SHOWN]:
+            [line] = column_lines(case, by_source[source], median_remarks(case, by_source[source]))
+            lines.append(line.followed_by(f", shared with it ({totals[source]:+.2f})"))
+        return lines

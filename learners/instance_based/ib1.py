@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -10,14 +10,16 @@ from ..contract import Candidate, Cost, Explanation, Learner
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset
 from ..parameters import parameter
-from ..support.arrays import Floats, Ints
+from ..support.arrays import Flags, Floats, Ints
 from ..support.derived import derived
 from ..support.errors import counted
 from ..support.threads import in_blocks
-from .index import MOST_PACKED_BITS, TOLERANCE, VOTINGS, Ballot, Index, Packed, Trie
-from .metric import METRICS, OVERLAP, Metric
-from .neighbours import neighbour, search_cost
+from .index import NeighbourIndex, neighbour_index
+from .kernels.ballot import EQUAL, EXPONENTIAL, INVERSE, LINEAR, TOLERANCE, Ballot
+from .metric import METRICS, Metric
+from .neighbours import Neighbour, search_cost
 
+VOTINGS = {"equal": EQUAL, "inverse": INVERSE, "linear": LINEAR, "exponential": EXPONENTIAL}
 WEIGHTINGS = ("none", "ig", "gr", "chi2", "sv")
 WEIGHTING_HELP = "Column weights: information gain, gain ratio, chi-squared or shared variance."
 MOST_SHOWN = 5
@@ -29,6 +31,16 @@ class IB1Params:
     metric: str = parameter("overlap", "The difference between two nominal values.", choices=tuple(METRICS))
     weighting: str = parameter("none", WEIGHTING_HELP, choices=WEIGHTINGS)
     voting: str = parameter("equal", "How a vote falls off with distance.", choices=tuple(VOTINGS))
+
+
+class Voters(NamedTuple):
+    """The instances of one class at one distance."""
+
+    distance: float
+    label: int
+    instances: int
+    row: int
+    """One of them, as a row of the training data."""
 
 
 class IB1(Learner[IB1Params]):
@@ -65,10 +77,8 @@ class IB1(Learner[IB1Params]):
         return Metric(self.data, self.params.metric, self.params.weighting)
 
     @derived
-    def index(self) -> Index:
-        metric, features = self.metric, self.features
-        plain = metric.kind == OVERLAP and metric.weighting == "none" and not features.numeric and not features.sets
-        return (Packed if plain and metric.firsts[-1] <= MOST_PACKED_BITS else Trie)(self.data, metric)
+    def index(self) -> NeighbourIndex:
+        return neighbour_index(self.data, self.metric)
 
     def scores(self, cases: Cases) -> Floats:
         votes = self._votes(cases, np.arange(len(cases)), self.params.k)
@@ -82,27 +92,26 @@ class IB1(Learner[IB1Params]):
         return votes
 
     def distance(self, this: Cases, that: Cases) -> float:
-        return self.metric.distance(this, that)
+        return float(self.metric.distances(this, that)[0])
 
     def explain(self, case: Cases, winner: int) -> Explanation:
-        index, classes = self.index, self.features.classes
-        ballot, votes = self._ballot(case, self.params.k)
-        widened = _leaders(votes).sum() > 1
-        if widened and _leaders((wider := self._ballot(case, self.params.k + 1))[1]).sum() == 1:
-            ballot, ending = wider[0], " The vote was tied, so it took in one more distance."
-        else:
-            ending = " The vote is tied, so the larger class wins." * bool(widened)
-        counts = ballot.counts[ballot.levels < np.inf]
-        voters = sorted(np.argwhere(counts).tolist(), key=lambda voter: (voter[1] != winner, voter))
-        lines, facts = [], []
-        for level, c in sorted(voters[:1] + sorted(voters[1:])[: MOST_SHOWN - 1]):
-            distance, more = round(max(float(ballot.levels[level]), 0), 6), int(counts[level, c]) - 1
-            line, fact = neighbour(self, int(index.rows[ballot.witnesses[level, c]]), case)
-            lines.append(f"at {distance:.4g}: {line}" + f" (and {more:,} more {classes[c]})" * bool(more))
-            facts.append(fact | {"distance": distance, "count": more + 1})
-        nearest = counted(int(counts.sum()), "nearest instance")
-        summary = f"{classes[winner]} has {counts[:, winner].sum():,} of the {nearest}.{ending}"
-        return Explanation(summary, lines, {"instances": facts})
+        voters, note = self._voters(case)
+        classes, own = self.features.classes, [each for each in voters if each.label == winner]
+        nearest = counted(sum(each.instances for each in voters), "nearest instance")
+        summary = f"{classes[winner]} has {sum(each.instances for each in own):,} of the {nearest}.{note}"
+        first = own[0] if own else self._nearest_of_class(case, winner)
+        shown = sorted([first, *[each for each in voters if each is not first][: MOST_SHOWN - 1]])
+        neighbours = [Neighbour(self, each.row, case) for each in shown]
+
+        def explained(quoting: bool) -> Explanation:
+            lines, facts = [], []
+            for (distance, label, instances, _), neighbour in zip(shown, neighbours, strict=True):
+                more = f" (and {instances - 1:,} more {classes[label]})" if instances > 1 else ""
+                lines.append(f"at {distance:.4g}: {neighbour.line(quoting=quoting)}{more}")
+                facts.append(neighbour.facts(quoting=quoting) | {"distance": distance, "count": instances})
+            return Explanation(summary, lines, {"instances": facts})
+
+        return Explanation.citing(explained)
 
     def describe(self, depth: int | None) -> Iterator[str]:
         if self.params.weighting == "none":
@@ -111,22 +120,47 @@ class IB1(Learner[IB1Params]):
         yield f"Weights ({self.params.weighting}):"
         weights = list(zip(features.nominal + features.numeric, metric.weights.tolist(), strict=True))
         tokens = np.argsort(-metric.token_costs, kind="stable")[: None if depth is None else 5 * depth].tolist()
-        weights += [(features.feature(features.first_token + t).phrase(), metric.token_costs[t]) for t in tokens]
+        for token in tokens:
+            weights.append((features.feature(features.first_token + token).phrase(), metric.token_costs[token]))
         yield from (f"  {weight:.4f}  {name}" for name, weight in sorted(weights, key=lambda pair: -pair[1]))
 
     def _votes(self, cases: Cases, rows: Ints, k: int) -> Floats:
+        """Return cases by classes, with the votes of the k nearest distances filled in for `rows`."""
         index, classes, voting = self.index, len(self.features.classes), VOTINGS[self.params.voting]
         votes = np.zeros((len(cases), classes))
-        block = min(max(2**25 // len(index.rows), 8), 256)
-        in_blocks(
-            lambda a, b: index.search(cases, rows[a:b], voting, Ballot.empty(k, classes), votes), len(rows), block
-        )
+
+        def search_block(start: int, stop: int) -> None:
+            index.search(cases, rows[start:stop], voting, Ballot.empty(k, classes), votes)
+
+        in_blocks(search_block, len(rows), min(max(2**25 // len(index.rows), 8), 256))
         return votes
 
-    def _ballot(self, case: Cases, k: int) -> tuple[Ballot, Floats]:
+    def _voters(self, case: Cases) -> tuple[list[Voters], str]:
+        """Return the instances that voted for one case, nearest first, and a sentence on any tie."""
+        ballot, leaders = self._ballot(case, self.params.k)
+        note = ""
+        if len(leaders) > 1:
+            wider, wider_leaders = self._ballot(case, self.params.k + 1)
+            if len(wider_leaders) == 1:
+                ballot, note = wider, " The vote was tied, so it took in one more distance."
+            else:
+                note = f" The vote is tied, and goes to {self.features.classes[leaders[0]]}."
+        voters = []
+        for level, label in np.argwhere(ballot.counts[ballot.distances < np.inf]).tolist():
+            distance, row = _tidied(ballot.distances[level]), int(self.index.rows[ballot.examples[level, label]])
+            voters.append(Voters(distance, label, int(ballot.counts[level, label]), row))
+        return voters, note
+
+    def _ballot(self, case: Cases, k: int) -> tuple[Ballot, Ints]:
+        """Return the k nearest distances of one case, and the classes with most votes."""
         ballot, votes = Ballot.empty(k, len(self.features.classes)), np.zeros((1, len(self.features.classes)))
         self.index.search(case, np.arange(1), VOTINGS[self.params.voting], ballot, votes)
-        return ballot, votes
+        return ballot, np.flatnonzero(_leaders(votes))
+
+    def _nearest_of_class(self, case: Cases, label: int) -> Voters:
+        rows = self.data.order[self.data.y[self.data.order] == label]
+        distances = self.metric.distances(case, self.data.cases.take(rows))
+        return Voters(_tidied(distances.min()), label, 1, int(rows[distances.argmin()]))
 
 
 @dataclass(frozen=True)
@@ -150,5 +184,12 @@ class IB1IG(IB1):
         return [Candidate({}, complexity=49)]
 
 
-def _leaders(votes: Floats) -> Any:
-    return votes >= votes.max(axis=1, keepdims=True) - TOLERANCE
+def _leaders(votes: Floats) -> Flags:
+    """Return cases by classes: whether no class has more votes."""
+    leaders: Flags = votes >= votes.max(axis=1, keepdims=True) - TOLERANCE
+    return leaders
+
+
+def _tidied(distance: float) -> float:
+    """Return a distance without the noise of its sum."""
+    return round(max(float(distance), 0.0), 6)

@@ -1,4 +1,4 @@
-"""Presenting a stored instance beside the case that it helped to answer."""
+"""What the instance-based learners share: their cost, and citing a stored instance beside the case."""
 
 from typing import Any
 
@@ -6,10 +6,9 @@ from ..contract import Cost, Learner
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset
 from ..instances import Instance
+from ..phrasing import listed
 from ..statistics import row_width
 from ..tables.values import MISSING, loosely
-
-MOST_DIFFERENCES = 6
 
 
 def search_cost(data: Dataset) -> Cost:
@@ -18,18 +17,32 @@ def search_cost(data: Dataset) -> Cost:
     return Cost(training=1e-7 * len(data) * row_width(data), answering=an_instance * len(data))
 
 
-def neighbour(learner: Learner[Any], row: int, case: Cases) -> tuple[str, dict[str, Any]]:
-    """A line and its facts. A text is quoted; of a row of a table, only what differs from the case is named."""
-    instance, asked = Instance.at(learner, row), case.record(0)
-    values = instance.values
-    differs = {name: cell for name, cell in values.items() if _plain(cell) != _plain(asked[name])}
-    facts = instance.as_dict() | {"differs": list(differs)}
-    if len(values) == 1:
-        return str(instance), facts
-    named = [f"{name} = {cell or '?'}" for name, cell in differs.items()]
-    rest = f" and {len(named) - MOST_DIFFERENCES} more columns" * (len(named) > MOST_DIFFERENCES)
-    how = f"the same but for {', '.join(named[:MOST_DIFFERENCES])}{rest}" if named else "the same in every column"
-    return f"#{instance.id} is {instance.label}, {how}", facts
+class Neighbour:
+    """The instance in one row of a learner's training data, compared with one case."""
+
+    def __init__(self, learner: Learner[Any], row: int, case: Cases) -> None:
+        self.instance, asked = Instance.at(learner, row), case.record(0)
+        values = self.instance.values
+        self.differences = {name: cell for name, cell in values.items() if _plain(cell) != _plain(asked[name])}
+
+    def line(self, *, quoting: bool) -> str:
+        """Return its id and class, and the columns in which it differs. With `quoting`, its values there too."""
+        instance = self.instance
+        cited = f"#{instance.id} is {instance.label}"
+        if len(instance.values) == 1:
+            return str(instance) if quoting else cited
+        if not self.differences:
+            return f"{cited}, the same in every column"
+        named = [f"{name} ({cell or '?'})" if quoting else name for name, cell in self.differences.items()]
+        return f"{cited}, the same but for {listed(named)}"
+
+    def facts(self, *, quoting: bool) -> dict[str, Any]:
+        """Return what `line` says, as JSON values."""
+        instance = self.instance
+        cited = (
+            instance.as_dict() if quoting else {"id": instance.id, "label": instance.label, "taught": instance.taught}
+        )
+        return cited | {"differs": list(self.differences)}
 
 
 def _plain(cell: str) -> str:

@@ -8,7 +8,6 @@ gain, b⁺_f·(b⁻ − b⁻_f) decides. Of equal literals, a positive test wins
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,12 +16,10 @@ from ..encoding.dataset import Dataset
 from ..statistics import class_shares, feature_counts, feature_weights
 from ..support.arrays import Floats, Ints, Sparse
 from ..support.threads import parallel_map
-from .literals import Plain, class_sets
+from .kernels.growing import FeatureIndex, grow, split
+from .literals import StoredLiteral, class_sets
 from .rule import Rule
 from .rule_set import RuleParams, RuleSet
-
-if TYPE_CHECKING:
-    from .kernels.growing import Index
 
 MOST_ROWS_FOR_AUTO = 100_000
 COMMON = 1 / 64
@@ -30,13 +27,16 @@ COMMON = 1 / 64
 
 
 class Covering(RuleSet[RuleParams]):
+    """A subclass says how a literal's gain is weighted."""
+
     @abstractmethod
     def literal_weights(self, counts: Ints) -> Callable[[int], Floats]:
-        """From the features-by-classes `counts`: for a class, v for the positive and the negative tests."""
+        """Return a function that gives, for a class, v of each feature's positive and negative test.
+
+        `counts` is features by classes. An empty array of weights selects FOIL's gain.
+        """
 
     def induce(self) -> Iterator[Rule]:
-        from .kernels.growing import grow
-
         data, features = self.data, self.features
         counts, order = feature_counts(data), np.argsort(data.y, kind="stable")
         index, by_name = _index(data.cases.bits, order, counts.sum(axis=1))
@@ -49,13 +49,13 @@ class Covering(RuleSet[RuleParams]):
             return grow(index, members[c], everyone ^ members[c], own, totals - own, weights(c), by_name)
 
         @cache
-        def literal(code: int) -> Plain:
+        def literal(code: int) -> StoredLiteral:
             return (*features.feature(code >> 1), not code & 1)
 
         for label, grown in zip(features.classes, parallel_map(rules_of, range(len(features.classes))), strict=True):
-            flat, rules, start = grown.tolist(), [], 0
-            for end in np.flatnonzero(grown < 0)[::2].tolist():
-                rules.append(Rule(label, tuple(map(literal, flat[start:end])), ~flat[end], ~flat[end + 1]))
+            codes, rules, start = grown.tolist(), [], 0
+            for end in np.flatnonzero(grown < 0)[::2].tolist():  # A rule ends with ~covered and ~errors.
+                rules.append(Rule(label, tuple(map(literal, codes[start:end])), ~codes[end], ~codes[end + 1]))
                 start = end + 2
             yield from sorted(rules, key=lambda rule: -rule.accuracy)
 
@@ -90,14 +90,12 @@ class BinRules(Covering):
         return lambda c: np.array([shares[:, c], 1 - shares[:, c]]) * weights
 
 
-def _index(rows: Sparse, order: Ints, totals: Ints) -> "tuple[Index, Ints]":
-    """The rows in `order`, and their features in the order of the vocabulary."""
-    from .kernels.growing import Index, split
-
+def _index(rows: Sparse, order: Ints, totals: Ints) -> tuple[FeatureIndex, Ints]:
+    """Return the index of the rows in `order`, and its number for each feature of the vocabulary."""
     is_rare = totals < COMMON * len(order)
     bits = np.argsort(is_rare, kind="stable")
     by_name = np.argsort(bits)
     common = np.zeros(((len(order) + 63) // 64, np.count_nonzero(~is_rare)), np.uint64)
     entries = np.empty(totals[is_rare].sum(), np.int32)
     rare = Sparse(split(*rows, order, by_name, common, entries), entries)
-    return Index(common, *rare, *rare.transposed(len(bits)), bits), by_name
+    return FeatureIndex(common, *rare, *rare.transposed(len(bits)), bits), by_name

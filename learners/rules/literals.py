@@ -2,17 +2,24 @@
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from ..contract import Statement
 from ..encoding.cases import Cases
 from ..encoding.features import Feature, Features
 from ..encoding.schema import FORMS
+from ..explanation import COMPARISONS
+from ..expression import Condition, with_median
+from ..phrasing import feature_statement
 from ..support.arrays import Ints, Sparse, Words
+from ..tables.values import spell
+from .kernels.matching import outcomes
 
-Plain = tuple[str, str, str, bool]
-"""A literal as it is stored."""
+StoredLiteral = tuple[str, str, str, bool]
+"""The fields of a `Literal`. A store holds plain tuples only."""
+_NEGATIVE = ("!=", "<", "is known", "lacks")
 
 
 class Literal(NamedTuple):
@@ -26,67 +33,99 @@ class Literal(NamedTuple):
     value: str
     holds: bool = True
 
+    @classmethod
+    def of(cls, test: Statement) -> Self:
+        """Return the literal that makes a test."""
+        holds = test.relation not in _NEGATIVE
+        column, relation, value = test if holds else test.negated()
+        return cls(column, relation, spell(value) if relation in COMPARISONS else str(value), holds)
+
+    @property
+    def statement(self) -> Statement:
+        """The test that it makes."""
+        if self.relation in ("<=", ">"):
+            return Statement(self.column, "<=" if self.relation == "<=" else ">", float(self.value))
+        return feature_statement(Feature(self.column, self.relation, self.value), holds=self.holds)
+
+    @property
+    def takes_median(self) -> bool:
+        """Whether it compares a missing number as its column's median."""
+        return self.relation == ">="
+
+    def condition(self, features: Features) -> Condition:
+        """Return the condition under which a case satisfies it, missing values included."""
+        return with_median(features, self.statement) if self.takes_median else self.statement
+
     def __str__(self) -> str:
-        return Feature(*self[:3]).phrase(self.holds)
+        return Feature(self.column, self.relation, self.value).phrase(self.holds)
 
 
-class Tests:
+class CompiledTests:
     """The distinct tests of some literals, laid out for the kernels.
 
-    A literal's code is twice the number of its test, plus one if its sign is negative.
+    A literal's code is twice the number of its test, plus one if its sign is negative. Raises `KeyError` for a column
+    or value that `features` lacks.
     """
 
-    def __init__(self, features: Features, literals: Iterable[Plain]) -> None:
-        numbers: dict[tuple[str, str, str], int] = {}
-        self.codes = {each: 2 * numbers.setdefault(each[:3], len(numbers)) + (not each[3]) for each in set(literals)}
-        self.count = len(numbers)
-        nominal, numeric = ({name: n for n, name in enumerate(names)} for names in (features.nominal, features.numeric))
-        sets = {name.removesuffix(FORMS): n for n, name in enumerate(features.sets)}
-        of_bit, intervals = np.full(features.count, self.count, np.int32), []
-        for (column, relation, value), test in numbers.items():
+    def __init__(self, features: Features, literals: Iterable[StoredLiteral]) -> None:
+        tests: dict[tuple[str, str, str], int] = {}
+        self.codes: dict[StoredLiteral, int] = {}
+        for column, relation, value, holds in set(literals):
+            test = tests.setdefault((column, relation, value), len(tests))
+            self.codes[column, relation, value, holds] = 2 * test if holds else 2 * test + 1
+        self.features, self.count = features, len(tests)
+
+        nominal = {name: place for place, name in enumerate(features.nominal)}
+        numeric = {name: place for place, name in enumerate(features.numeric)}
+        sets = {name.removesuffix(FORMS): place for place, name in enumerate(features.sets)}
+        self.of_feature = np.full(features.count, self.count, np.int32)
+        """The test of each nominal value and token; `count` where there is none."""
+        intervals = []
+        for (column, relation, value), test in tests.items():
             if relation == "=":
-                of_bit[features.starts[nominal[column]] + features.coders[nominal[column]][value]] = test
+                if (code := features.coders[nominal[column]][value]) < 0:
+                    raise KeyError(value)
+                self.of_feature[features.starts[nominal[column]] + code] = test
             elif relation == "has":
-                of_bit[features.first_token + features.token_numbers[sets[column]][value]] = test
+                self.of_feature[features.first_token + features.token_numbers[sets[column]][value]] = test
             else:
-                intervals.append(
-                    (test, numeric[column], *_interval(relation, value, features.medians[numeric[column]]))
-                )
-        self.layout = features.starts, of_bit, np.array(intervals, np.float64).reshape(-1, 5), features.first_token
+                place = numeric[column]
+                intervals.append((test, place, *_interval(relation, value, features.medians[place])))
+        self.intervals = np.array(intervals, np.float64).reshape(-1, 5)
+        """A row for each numeric test: its number, its column, and what `_interval` returns."""
 
     def outcomes(self, cases: Cases, start: int = 0, stop: int | None = None) -> Words:
-        """Tests by blocks of 64 cases: bit i of a word says whether the test holds for the block's case i."""
-        from .kernels.matching import outcomes
+        """Return tests by blocks of 64 cases: bit i of a word says whether the test holds for the block's case i."""
+        features, tokens = self.features, cases.tokens
+        rows = cases.codes[start:stop], cases.numbers[start:stop], tokens.starts[start:], tokens.indices
+        return outcomes(*rows, features.starts, self.of_feature, self.intervals, features.first_token, self.count)
 
-        codes, numbers, tokens = cases.codes[start:stop], cases.numbers[start:stop], cases.tokens
-        return outcomes(codes, numbers, tokens.starts[start:], tokens.indices, *self.layout, self.count)
-
-    def cover(self, literals: Iterable[Plain], outcomes: Words) -> Words:
-        """The cases that satisfy all the literals. The bits past the last case mean nothing."""
+    def cover(self, literals: Iterable[StoredLiteral], outcomes: Words) -> Words:
+        """Return the cases that satisfy all the literals. The bits past the last case mean nothing."""
         cases = np.full(outcomes.shape[1], 2**64 - 1, np.uint64)
         for code in map(self.codes.__getitem__, literals):
             cases &= ~outcomes[code >> 1] if code & 1 else outcomes[code >> 1]
         return cases
 
-    def failed(self, literals: Iterable[Plain], case: Cases) -> list[Literal]:
-        """The literals that one case does not satisfy."""
-        outcomes = self.outcomes(case)
-        return [Literal(*each) for each in literals if not self.cover([each], outcomes).item() & 1]
+    def satisfied(self, literals: Iterable[StoredLiteral], case: Cases) -> list[bool]:
+        """Return whether one case satisfies each of the literals."""
+        held = self.outcomes(case)[:, 0]
+        return [held.item(code >> 1) & 1 != code & 1 for code in map(self.codes.__getitem__, literals)]
 
 
 def class_sets(y: Ints) -> Words:
-    """For each class, its instances in blocks of 64."""
+    """Return, for each class, its instances in blocks of 64."""
     return Sparse.pairs(y, np.arange(len(y)), int(y.max()) + 1).packed(len(y))
 
 
 def sizes(sets: Words) -> Ints:
-    """How many instances each bit set holds."""
+    """Return how many instances each bit set holds."""
     counts: Ints = np.bitwise_count(sets).sum(axis=-1)
     return counts
 
 
 def _interval(relation: str, value: str, median: float) -> tuple[float, float, bool]:
-    """The least and the greatest number that pass a test, and whether a missing number does."""
+    """Return the least and the greatest number that pass a test, and whether a missing number does."""
     if relation == "is missing":
         return math.inf, -math.inf, True
     cut = float(value)

@@ -1,4 +1,4 @@
-"""Rules packed for the kernel, from the persistent objects."""
+"""Rules as a program for the kernel that matches them."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
@@ -10,7 +10,8 @@ import numpy as np
 from ..encoding.cases import Cases
 from ..support.arrays import Ints
 from ..support.threads import in_blocks
-from .literals import Plain, Tests
+from .kernels.matching import best_rules
+from .literals import CompiledTests, StoredLiteral
 
 CASES_A_TASK = 8192
 T = TypeVar("T")
@@ -25,7 +26,7 @@ class Branch(NamedTuple, Generic[T]):
 
 
 def merged(paths: Iterable[Sequence[T]]) -> Iterator[Branch[T]]:
-    """A branch for each rule's literals, such that rules which begin alike share those tests."""
+    """Yield a branch for each rule's literals, such that rules which begin alike share those tests."""
     before: Sequence[T] = ()
     for rule, path in sorted(enumerate(paths), key=itemgetter(1)):
         level = sum(takewhile(bool, map(eq, before, path)))
@@ -36,13 +37,13 @@ def merged(paths: Iterable[Sequence[T]]) -> Iterator[Branch[T]]:
 class Matcher:
     """Finds each class's best rule for each case. A list of rules and a prefix tree both arrive as branches.
 
-    Rules are numbered from the best. With n of them, rule r has the standing 2n − r where it is satisfied, and n − r
-    where one literal diverges; 0 is no rule. A step is (level, literal code, where to go when no case is left), or
-    (level, ~class, n − r) at the end of a rule.
+    Rules are numbered from the best. With n of them, rule r has the priority 2n − r where it is satisfied, and n − r
+    where one literal diverges; 0 is no rule. A step of the program is (level, literal code, where to go when no case
+    is left), or (level, ~class, n − r) at the end of a rule.
     """
 
     def __init__(
-        self, tests: Tests, branches: Iterable[Branch[Plain]], classes: list[int], *, approximate: bool
+        self, tests: CompiledTests, branches: Iterable[Branch[StoredLiteral]], classes: list[int], *, approximate: bool
     ) -> None:
         steps: list[int] = []
         path: list[int] = []
@@ -56,16 +57,16 @@ class Matcher:
             for rule in rules:
                 steps += len(path), ~classes[rule], len(classes) - rule
         self.tests, self.steps = tests, np.array(steps, np.int32).reshape(-1, 3)
-        self.options = int(self.steps[:, 0].max(initial=0)) + 1, len(classes), approximate
+        self.depth = int(self.steps[:, 0].max(initial=0)) + 1
+        self.rule_count, self.approximate = len(classes), approximate
 
-    def standings(self, cases: Cases) -> Ints:
-        """Cases by classes."""
-        from .kernels.matching import best_rules
-
+    def priorities(self, cases: Cases) -> Ints:
+        """Return cases by classes: the priority of the class's best rule."""
         best = np.zeros((len(cases), len(cases.features.classes)), np.int32)
 
         def match(start: int, stop: int) -> None:
-            best_rules(self.tests.outcomes(cases, start, stop), self.steps, *self.options, best[start:stop])
+            outcomes = self.tests.outcomes(cases, start, stop)
+            best_rules(outcomes, self.steps, self.depth, self.rule_count, self.approximate, best[start:stop])
 
         in_blocks(match, len(best), CASES_A_TASK)
         return best

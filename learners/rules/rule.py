@@ -1,27 +1,29 @@
-"""The persistent rule."""
+"""The base of every rule."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from ..contract import Part
+from ..phrasing import phrase
 from ..support.errors import counted
+from ..support.stored import expect
 from ..tables.table import Case
-from .literals import Literal, Plain
+from .literals import CompiledTests, Literal, StoredLiteral
 
 
 class Rule(Part):
     """A conjunction of literals and the class that it gives.
 
-    It covers `covered` training instances, and `errors` of those are in another class.
+    It covers `covered` training instances, and `errors` of those are in another class. A subclass with other tests
+    defines `divergent` and `premises`, and one with another outcome defines `conclusion`.
     """
 
-    reason = "It satisfies a rule for {}."
-
-    def __init__(self, label: str, conditions: tuple[Plain, ...], covered: int, errors: int) -> None:
+    def __init__(self, label: str, conditions: tuple[StoredLiteral, ...], covered: int, errors: int) -> None:
         self.label, self.conditions, self.covered, self.errors = label, conditions, covered, errors
 
     @property
     def literals(self) -> list[Literal]:
+        """Its tests."""
         return [Literal(*each) for each in self.conditions]
 
     @property
@@ -34,38 +36,46 @@ class Rule(Part):
         return (self.covered - self.errors + 1) / (self.covered + 2)
 
     def divergent(self, case: "Case | Part") -> list[Literal]:
-        """The literals that a case does not satisfy, exactly as classification tests them."""
-        failed: list[Literal] = self.owner.tests.failed(self.conditions, self.owner.encode(case))
-        return failed
+        """Return the literals that a case does not satisfy, exactly as classification tests them.
+
+        `case` is a text, a dict of columns or an instance. Raises `InputError` if it does not fit the model's columns.
+        """
+        tests = CompiledTests(self.owner.features, self.conditions)
+        satisfied = tests.satisfied(self.conditions, self.owner.encode(case))
+        return [literal for literal, holds in zip(self.literals, satisfied, strict=True) if not holds]
 
     def differ(self, case: "Case | Part") -> int:
-        """How many literals diverge from a case: 0 where the rule is satisfied."""
+        """Return how many literals diverge from a case: 0 where the rule is satisfied."""
         return len(self.divergent(case))
 
     def test(self, case: "Case | Part", *, approximate: bool = False) -> bool:
-        """Whether a case satisfies the rule. The approximate test tolerates one divergent literal."""
-        return self.differ(case) <= approximate
+        """Return whether a case satisfies the rule. With `approximate`, one literal may diverge."""
+        return self.differ(case) <= (1 if approximate else 0)
 
     def mentions(self) -> Iterator[tuple[str, str]]:
-        return ((column, value) for column, _, value, _ in self.conditions)
+        return ((literal.column, literal.value) for literal in self.literals)
 
     def signature(self) -> object:
         return self.label, frozenset(self.conditions)
 
     def as_dict(self) -> dict[str, Any]:
-        facts = {"errors": self.errors, "accuracy": round(self.accuracy, 4), "if": self.premises}
-        return super().as_dict() | facts
+        return super().as_dict() | {"errors": self.errors, "accuracy": round(self.accuracy, 4), "if": self.premises}
 
     @property
     def premises(self) -> list[str]:
-        return list(map(str, self.literals))
+        """Its tests, as a person reads them."""
+        if "_v_owner" not in self.__dict__:  # Only its model knows which thresholds are dates.
+            return list(map(str, self.literals))
+        return [phrase(self.owner.features, literal.statement) for literal in self.literals]
 
     @property
     def record(self) -> str:
+        """How it did on the training instances: `support 7, 1 error`."""
         return f"support {self.covered:,}, {counted(self.errors, 'error')}"
 
     @property
     def conclusion(self) -> str:
+        """What follows `then`."""
         return f"{self.label} ({self.record})"
 
     def __str__(self) -> str:
@@ -75,5 +85,19 @@ class Rule(Part):
         return f"<Rule {self}>"
 
 
-def conjunction(literals: Iterable[Plain]) -> str:
-    return " and ".join(str(Literal(*each)) for each in literals) or "true"
+class DefaultRule(Rule):
+    """The class of a case that satisfies no other rule. It covers the instances that they all leave."""
+
+    @property
+    def premises(self) -> list[str]:
+        return ["no other rule is satisfied"]
+
+    def __str__(self) -> str:
+        return f"otherwise {self.conclusion}"
+
+
+def expect_literals(literals: object) -> None:
+    """For `validate`: raise `ValueError` unless this is a sequence of stored literals."""
+    expect(isinstance(literals, tuple | list), "a sequence of literals")
+    for literal in literals:  # type: ignore[attr-defined]
+        expect(type(literal) is tuple and tuple(map(type, literal)) == (str, str, str, bool), "well-formed literals")

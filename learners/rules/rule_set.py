@@ -1,7 +1,7 @@
-"""What the rule learners share: testing, explaining and showing a set of rules."""
+"""What the rule learners share: storing, testing, explaining and showing a set of rules."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby
 from typing import ClassVar, NamedTuple, Self, TypeVar
@@ -11,16 +11,21 @@ import numpy as np
 from ..contract import Cost, Explanation, Learner, Part
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset
+from ..expression import Expression
 from ..parameters import parameter
 from ..statistics import row_width
 from ..support.arrays import Floats, Ints
 from ..support.derived import derived
 from ..support.drawing import Arrow, Box, graph
 from ..support.errors import counted
-from ..tables.values import spell
-from .literals import Plain, Tests
+from ..support.object_graph import without_gc
+from ..support.stored import expect
+from . import reasons
+from .expressions import NEAR, SATISFIED, RuleExpressions
+from .literals import CompiledTests, StoredLiteral
 from .matcher import Branch, Matcher, merged
-from .rule import Rule
+from .rule import DefaultRule, Rule, expect_literals
+from .storing import MOST_RULE_RECORDS, RulePage, to_pages, to_records
 
 
 @dataclass(frozen=True)
@@ -50,10 +55,13 @@ class RuleSet(Learner[P]):
     Params: ClassVar[type] = RuleParams
     votes = False
     part_kind = "rules"
+    pages: tuple[RulePage, ...] = ()
+    rules: list[Rule]
+    """The rules after those in `pages`, a record each: all of a small set, and of a large one only a default rule."""
 
     @abstractmethod
     def induce(self) -> Iterable[Rule]:
-        """The rules of `self.data`."""
+        """Yield the rules of `self.data`. Each class's rules are together, with the most accurate first."""
 
     @classmethod
     def cost(cls, data: Dataset) -> Cost:
@@ -62,97 +70,136 @@ class RuleSet(Learner[P]):
         return Cost(training=rows * row_width(data) * (2e-7 + 2e-11 * rows), answering=1e-6 + 1e-10 * rows)
 
     def fit(self, previous: Self | None) -> None:
-        shared = {_content(rule): rule for rule in previous.rules} if previous else {}
-        self.rules: list[Rule] = [shared.get(_content(rule), rule) for rule in self.induce()]
-        """Each class's rules are together, with the most accurate first."""
+        with without_gc():
+            rules = list(self.induce())
+        if len(rules) > MOST_RULE_RECORDS:
+            paged = [rule for rule in rules if not isinstance(rule, DefaultRule)]
+            self.pages, rules = to_pages(paged, previous.pages if previous else ()), rules[len(paged) :]
+        self.rules = to_records(rules, previous.rules if previous else ())
+
+    def validate(self) -> None:
+        super().validate()
+        expect(all(type(page) is RulePage for page in self.pages), "pages of rules")
+        expect(all(type(rule) in (Rule, DefaultRule) for rule in self.rules), "rules")
+        for rule in self.rules:
+            expect_literals(rule.conditions)
+        classes = set(self.features.classes)
+        for rule in self.all_rules:
+            expect(rule.label in classes and 0 <= rule.errors <= rule.covered, "each rule to fit the instances")
+        try:
+            self.matcher  # noqa: B018
+        except KeyError as error:
+            raise ValueError(f"expected the rules to test known columns and values, not {error}") from error
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether the first satisfied rule answers, rather than the most accurate."""
+        return False
 
     @derived
-    def tests(self) -> Tests:
-        return Tests(self.features, chain.from_iterable(rule.conditions for rule in self.rules))
+    def all_rules(self) -> list[Rule]:
+        """Every rule, in the order of `induce`."""
+        with without_gc():
+            return [*chain.from_iterable(page.rules() for page in self.pages), *self.rules]
 
-    def branches(self) -> Iterable[Branch[Plain]]:
-        return merged(rule.conditions for rule in self.rules)
+    @derived
+    def tests(self) -> CompiledTests:
+        return CompiledTests(self.features, chain.from_iterable(rule.conditions for rule in self.all_rules))
+
+    def branches(self) -> Iterable[Branch[StoredLiteral]]:
+        """Return the rules in the order in which their literals are tested."""
+        return merged(rule.conditions for rule in self.all_rules if not isinstance(rule, DefaultRule))
 
     @derived
     def matcher(self) -> Matcher:
         return self.matcher_for(self.branches())
 
-    def matcher_for(self, branches: Iterable[Branch[Plain]]) -> Matcher:
+    def matcher_for(self, branches: Iterable[Branch[StoredLiteral]]) -> Matcher:
+        """Return a matcher for some of the rules."""
         numbers = {label: number for number, label in enumerate(self.features.classes)}
-        classes = [numbers[rule.label] for rule in self.rules]
+        classes = [numbers[rule.label] for rule in self.all_rules]
         return Matcher(self.tests, branches, classes, approximate=self.params.approximate)
 
     @derived
-    def worth(self) -> Floats:
-        """The score for each standing."""
-        accuracies = np.array([rule.accuracy for rule in reversed(self.rules)])
-        return np.concatenate([[0], 1 + accuracies, 2 + accuracies])
+    def score_of_priority(self) -> Floats:
+        """The score of each priority that `Matcher` defines."""
+        accuracies = np.array([rule.accuracy for rule in reversed(self.all_rules)])
+        return np.concatenate([[0], NEAR + accuracies, SATISFIED + accuracies])
 
     @derived
     def frequencies(self) -> Floats:
         shares: Floats = self.features.class_counts / self.features.class_counts.sum()
         return shares
 
-    def standings(self, cases: Cases) -> Ints:
-        return self.matcher.standings(cases)
+    def priorities(self, cases: Cases) -> Ints:
+        """Return cases by classes: the priority of the class's best rule."""
+        return self.matcher.priorities(cases)
 
-    def scored(self, standings: Ints) -> Floats:
-        scores: Floats = np.maximum(self.worth.take(standings), self.frequencies)
-        return scores
+    def scored(self, priorities: Ints) -> Floats:
+        """Return the scores that go with some `priorities`."""
+        scores: Floats = self.score_of_priority.take(priorities)
+        return np.maximum(scores, self.frequencies, out=scores)
 
     def scores(self, cases: Cases) -> Floats:
-        return self.scored(self.standings(cases))
+        return self.scored(self.priorities(cases))
 
-    def rule_at(self, standing: int) -> Rule | None:
-        return self.rules[-standing % len(self.rules)] if standing else None
+    def rule_at(self, priority: int) -> Rule | None:
+        """Return the rule that has a priority; None for 0."""
+        return self.all_rules[-priority % len(self.all_rules)] if priority else None
 
     def explain(self, case: Cases, winner: int) -> Explanation:
-        label, rule = self.features.classes[winner], self.rule_at(int(self.standings(case)[0, winner]))
-        if rule is None:
+        classes, priorities = self.features.classes, self.priorities(case)
+        label, best = classes[winner], classes[self.scored(priorities).astype(np.float32).argmax()]
+        rule = self.rule_at(int(priorities[0, winner]))
+        if rule is None and label == best:
             return Explanation(f"No rule applies, and {label} is the most frequent class.", [], {"rule": None})
-        failed = self.tests.failed(rule.conditions, case)
-        summary, lines = rule.reason.format(label), [str(rule)]
-        if failed:
-            summary = f"No rule is satisfied. The nearest is a rule for {label}, in which one test fails: {failed[0]}."
-        compared = {column for column, relation, _, _ in rule.conditions if relation == ">="}
-        for column, number, median in zip(self.features.numeric, case.numbers[0], self.features.medians, strict=True):
-            if column in compared and np.isnan(number):
-                lines.append(f"{column} is missing, so it counts as its median, {spell(median)}")
-        facts = {"rule": rule.as_dict(), "approximate": bool(failed), "failed": str(failed[0]) if failed else None}
-        return Explanation(summary, lines, facts)
+        if rule is None and (rule := self._nearest_rule(case, label)) is None:
+            return Explanation(f"No rule gives {label} to this case, and {best} scores best.", [], {"rule": None})
+        return reasons.explain(rule.owned_by(self), case, self.tests, best)
+
+    def _nearest_rule(self, case: Cases, label: str) -> Rule | None:
+        """Return the rule of a class with the fewest literals that a case fails; of equals, the most accurate."""
+        rules = [rule for rule in self.all_rules if rule.label == label and not isinstance(rule, DefaultRule)]
+        literals = list({literal for rule in rules for literal in rule.conditions})
+        satisfied = dict(zip(literals, self.tests.satisfied(literals, case), strict=True))
+        return min(rules, key=lambda rule: sum(not satisfied[each] for each in rule.conditions), default=None)
+
+    def label_expression(self) -> Expression:
+        return self._expressions().label()
+
+    def score_expressions(self) -> Sequence[Expression]:
+        return self._expressions().scores()
+
+    def _expressions(self) -> RuleExpressions:
+        approximate = self.params.approximate
+        return RuleExpressions(self.all_rules, self.features, approximate=approximate, ordered=self.is_ordered)
 
     def parts(self, kind: str) -> Iterator[Part]:
-        return (rule.owned_by(self) for rule in self.rules if kind == "rules")
+        return (rule.owned_by(self) for rule in self.all_rules) if kind == "rules" else iter(())
 
     def size(self) -> int:
-        return len(self.rules)
-
-    def shown(self, rules: list[Rule], depth: int | None) -> list[Rule | Omitted]:
-        """The first `depth` rules of each class."""
-        shown: list[Rule | Omitted] = []
-        for label, group in groupby(rules, lambda rule: rule.label):
-            own = list(group)
-            shown += own[:depth]
-            if depth is not None and depth < len(own):
-                shown.append(Omitted(label, len(own) - depth))
-        return shown
-
-    def listed(self, depth: int | None, winner: str) -> Iterator[str]:
-        yield f"{counted(len(self.rules), 'rule')}. The {winner} one that a case satisfies answers."
-        yield from map(str, self.shown(self.rules, depth))
+        return sum(len(page.labels) for page in self.pages) + len(self.rules)
 
     def describe(self, depth: int | None) -> Iterator[str]:
-        return self.listed(depth, "most accurate")
+        deciding = "first" if self.is_ordered else "most accurate"
+        yield f"{counted(len(self.all_rules), 'rule')}. The {deciding} one that a case satisfies answers."
+        yield from map(str, self._shown(depth))
 
     def draw(self, style: str, depth: int | None) -> Iterator[str]:
-        """A box for each rule, with an arrow to its class."""
+        """Draw a box for each rule, with an arrow to its class."""
         numbers = {label: number for number, label in enumerate(self.features.classes)}
         items: list[Box | Arrow] = [Box(number, [label], answers=True) for label, number in numbers.items()]
-        for number, each in enumerate(self.shown(self.rules, depth), len(numbers)):
+        for number, each in enumerate(self._shown(depth), len(numbers)):
             lines, text = (each.premises or ["true"], each.record) if isinstance(each, Rule) else ([str(each)], "")
             items += Box(number, lines), Arrow(number, numbers[each.label], text)
         return graph(style, items)
 
-
-def _content(rule: Rule) -> tuple[object, ...]:
-    return rule.label, rule.conditions, rule.covered, rule.errors
+    def _shown(self, depth: int | None) -> Sequence[Rule | Omitted]:
+        """Return the first `depth` rules of each class, and a default rule if there is one."""
+        shown: list[Rule | Omitted] = []
+        for (label, _), group in groupby(self.all_rules, lambda rule: (rule.label, type(rule))):
+            own = list(group)
+            shown += [rule.owned_by(self) for rule in own[:depth]]
+            if depth is not None and depth < len(own):
+                shown.append(Omitted(label, len(own) - depth))
+        return shown

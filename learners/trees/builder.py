@@ -6,65 +6,59 @@ from typing import NamedTuple
 import numpy as np
 
 from ..support.arrays import Floats, Ints, Sparse
-from .shape import LEAF, NOWHERE, Inputs, Shape, tallied
+from .kernels.dividing import divide, tally
+from .kernels.shape import LEAF, NO_PARENT, Frontier, Inputs, Shape, by_class, spanned, tallied
 
 MOST_AT_ONCE = 500_000
 """Missing values multiply the instances at each level, so a level with more than this is grown half at a time."""
-
-
-class Frontier(NamedTuple):
-    """Nodes of several classes. Node `n` has the instances `rows[spans[n, 0]:spans[n, 1]]`, in order of class."""
-
-    y: Ints
-    rows: Ints
-    weights: Floats
-    spans: Ints
-    asked: Ints
-    """The question of each node's parent."""
-
 
 Chooser = Callable[[Frontier], tuple[Ints, Floats]]
 """Gives each node its question, or LEAF, and its threshold."""
 
 
+class _Unsplit(NamedTuple):
+    """Nodes that wait for a split, as `Frontier` describes them. The instance arrays are free from `top` on."""
+
+    nodes: Ints
+    spans: Ints
+    asked: Ints
+    top: int
+
+    def part(self, which: slice) -> "_Unsplit":
+        return _Unsplit(self.nodes[which], self.spans[which], self.asked[which], self.top)
+
+
 def grow(inputs: Inputs, y: Ints, arities: Ints, choose: Chooser) -> Shape:
     """Split nodes, level by level, until each is pure or `choose` declines. `arities` counts branches by question."""
-    from .kernels.dividing import divide, tally
-
     rows, classes = by_class(y), int(y.max()) + 1
     weights: Floats = np.ones(len(y))
-    grown, splits, count = [], [], 0
-    waiting: list[tuple[Ints, Ints, Ints, int]] = []
+    added, splits, count = [], [], 0
+    waiting: list[_Unsplit] = []
 
-    def add(parents: Ints, branches: Ints, spans: Ints, asked: Ints, top: int) -> None:
+    def add_nodes(parents: Ints, branches: Ints, spans: Ints, asked: Ints, top: int) -> None:
         nonlocal count
-        room = int(np.minimum(spans[:, 1] - spans[:, 0], classes).sum())
-        sizes, present, counts = tally(y, rows, weights, spans, room)
-        grown.append((parents, branches, sizes, tallied(present, counts)))
+        most_entries = int(np.minimum(spans[:, 1] - spans[:, 0], classes).sum())
+        sizes, present, counts = tally(y, rows, weights, spans, most_entries)
+        added.append((parents, branches, sizes, tallied(present, counts)))
         if len(mixed := np.flatnonzero(sizes > 1)):
-            waiting.append((count + mixed, spans[mixed], asked[mixed], top))
+            waiting.append(_Unsplit(count + mixed, spans[mixed], asked[mixed], top))
         count += len(sizes)
 
-    add(np.array([NOWHERE]), np.array([0]), np.array([[0, len(y)]]), np.array([LEAF]), len(y))
+    add_nodes(np.array([NO_PARENT]), np.array([0]), np.array([[0, len(y)]]), np.array([LEAF]), len(y))
     while waiting:
-        nodes, spans, asked, top = waiting.pop()
-        if len(nodes) > 1 and (spans[:, 1] - spans[:, 0]).sum() > MOST_AT_ONCE:
-            halves = slice(len(nodes) // 2), slice(len(nodes) // 2, None)
-            waiting += [(nodes[half], spans[half], asked[half], top) for half in halves]
+        nodes, spans, asked, top = level = waiting.pop()
+        if len(nodes) > 1 and spanned(spans) > MOST_AT_ONCE:
+            half = len(nodes) // 2
+            waiting += [level.part(slice(half)), level.part(slice(half, None))]
             continue
         questions, thresholds = choose(Frontier(y, rows, weights, spans, asked))
         splits.append((nodes, questions, thresholds))
         rows, weights, children, top = divide(inputs, arities, questions, thresholds, rows, weights, spans, top)
-        add(nodes[children[:, 0]], children[:, 1], children[:, 2:].copy(), questions[children[:, 0]], top)
+        places, branches, child_spans = children[:, 0], children[:, 1], children[:, 2:].copy()
+        add_nodes(nodes[places], branches, child_spans, questions[places], int(top))
 
-    parent, branch, sizes, tallies = map(np.concatenate, zip(*grown, strict=True))
+    parent, branch, sizes, tallies = map(np.concatenate, zip(*added, strict=True))
     question, threshold = np.full(count, LEAF), np.zeros(count)
     for nodes, questions, thresholds in splits:
         question[nodes], threshold[nodes] = questions, thresholds
     return Shape(parent, branch, question, threshold, Sparse.sized(sizes, parent).starts, tallies)
-
-
-def by_class(y: Ints) -> Ints:
-    """All rows, class by class. They are unsigned, which spares a kernel the test for a negative index."""
-    narrow = y.astype(np.min_scalar_type(y.max()))  # numpy sorts narrow integers by radix.
-    return np.argsort(narrow, kind="stable").astype(np.uint32)

@@ -4,17 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..contract import Candidate
+from ..contract import Candidate, Statement
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset
 from ..encoding.features import Features
 from ..parameters import parameter
+from ..phrasing import feature_statement
 from ..support.arrays import Floats, Ints
-from ..tables.values import spell
-from .builder import Frontier, by_class, grow
-from .node import Test
-from .shape import LEAF, Inputs, Shape
-from .tree import Tree, TreeParams
+from .builder import grow
+from .kernels.dividing import subtree_sums
+from .kernels.gain import best_ratios
+from .kernels.pruning import prune
+from .kernels.shape import LEAF, Frontier, Inputs, Shape, by_class
+from .searching import TreeParams
+from .tree import Tree
 
 MANY_VALUES = 0.3
 """A column with this many values for each row has a gain that says little, so it stays out of the average."""
@@ -36,6 +39,7 @@ class C45(Tree[C45Params]):
 
     name = "c45"
     Params = C45Params
+    splits_unknowns = True
 
     @classmethod
     def candidates(cls, data: Dataset) -> list[Candidate]:
@@ -48,45 +52,48 @@ class C45(Tree[C45Params]):
     def inputs(self, cases: Cases) -> Inputs:
         return _inputs(cases)
 
-    def grown(self) -> Shape:
-        from .kernels.pruning import prune
+    def arities(self) -> Ints:
+        return _arities(self.features)
 
+    def grown(self) -> Shape:
         shape = unpruned(self.data, self.params.min_cases)
         if not self.params.prune or len(shape.parent) == 1:
             return shape
-        return prune(shape, *_sample(self.data), _arities(self.features), self.params.confidence)
+        return prune(shape, *_instances(self.data), self.arities(), self.params.confidence)
 
-    def test(self, question: int, threshold: float, branch: int) -> Test:
-        features = self.features
-        column = question - len(features.nominal)
-        if column < 0:
-            return self.feature_test(int(features.starts[question]) + branch, 0)
-        if column >= len(features.numeric):
-            return self.feature_test(features.first_token + column - len(features.numeric), branch)
-        name, value = features.numeric[column], spell(threshold)
-        return Test(f"{name} {'>' if branch else '<='} {value}", name, value)
+    def branch_tests(self, question: int, threshold: float, branch: int) -> list[Statement]:
+        return [branch_test(self.features, question, threshold, branch)]
+
+
+def branch_test(features: Features, question: int, threshold: float, branch: int) -> Statement:
+    """Return what a case must satisfy to take a branch of a C4.5 split."""
+    column = question - len(features.nominal)
+    token = column - len(features.numeric)
+    if column < 0:
+        return Statement(features.nominal[question], "=", features.values[question][branch])
+    if token < 0:
+        return Statement(features.numeric[column], ">" if branch else "<=", threshold)
+    return feature_statement(features.feature(features.first_token + token), holds=branch == 0)
 
 
 def unpruned(data: Dataset, min_cases: int) -> Shape:
-    """The whole tree, but for subtrees that make as many errors on the training data as a leaf would."""
-    from .kernels.dividing import subtree_sums
-    from .kernels.gain import best_ratios
-
-    (inputs, y), arities, nominal = _sample(data), _arities(data.features), len(data.features.nominal)
+    """Return the whole tree, without the subtrees that make as many errors on the training data as a leaf would."""
+    inputs, y = _instances(data)
+    arities, nominal, classes = _arities(data.features), len(data.features.nominal), len(data.features.classes)
     cells = np.append(0, np.cumsum(arities[:nominal] + 1))
-    levels, ranks = _ranked(inputs.numbers)
-    few = (arities < MANY_VALUES * len(data)) | (np.arange(len(arities)) >= nominal)
-    usual = (few if few.any() else ~few).astype(np.int64)
+    distinct, ranks = _ranked(inputs.numbers)
+    few_values = (arities < MANY_VALUES * len(data)) | (np.arange(len(arities)) >= nominal)
+    averaged = (few_values if few_values.any() else ~few_values).astype(np.int64)
     whole = np.arange(len(data) + 2.0)
-    logs, classes = whole * np.log2(np.maximum(whole, 1)), len(data.features.classes)
+    logs = whole * np.log2(np.maximum(whole, 1))
 
     def choose(frontier: Frontier) -> tuple[Ints, Floats]:
-        return best_ratios(frontier, inputs, cells, ranks, usual, logs, classes, float(min_cases))
+        return best_ratios(frontier, inputs, cells, ranks, averaged, logs, classes, float(min_cases))
 
     shape = grow(inputs, y, arities, choose)
-    for question, values in enumerate(levels, nominal):  # A threshold is a value that occurs in the data.
-        asking = shape.question == question
-        shape.threshold[asking] = values[np.searchsorted(values, shape.threshold[asking], side="right") - 1]
+    for question, values in enumerate(distinct, nominal):  # A threshold is a value that occurs in the data.
+        nodes = shape.question == question
+        shape.threshold[nodes] = values[np.searchsorted(values, shape.threshold[nodes], side="right") - 1]
     errors = shape.errors()
     helps = subtree_sums(shape.parent, np.where(shape.question == LEAF, errors, 0)) < errors - 1e-3
     needed = subtree_sums(shape.parent, helps.astype(np.float64)) > 0
@@ -97,8 +104,11 @@ def _inputs(cases: Cases) -> Inputs:
     return Inputs(cases.codes, cases.numbers, *cases.tokens)
 
 
-def _sample(data: Dataset) -> tuple[Inputs, Ints]:
-    """The instances and their classes. Sums of fractions depend on their order, so then it is set by content."""
+def _instances(data: Dataset) -> tuple[Inputs, Ints]:
+    """Return the instances and their classes.
+
+    Missing values give fractional weights, whose sums depend on their order. So then the order is set by content.
+    """
     cases = data.cases
     if not _inputs(cases).has_unknowns():
         return _inputs(cases), data.y
@@ -111,7 +121,7 @@ def _arities(features: Features) -> Ints:
 
 
 def _ranked(numbers: Floats) -> tuple[list[Floats], Ints]:
-    """The distinct values of each column, and each row's place among them; -1 where it is missing."""
+    """Return the distinct values of each column, and each row's place among them; -1 where it is missing."""
     levels, ranks = [], np.empty(numbers.shape[::-1], np.int32)
     for column, values in enumerate(numbers.T):
         distinct, places = np.unique(values, return_inverse=True)

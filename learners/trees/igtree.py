@@ -1,20 +1,25 @@
 """IGTree (Daelemans, van den Bosch and Weijters 1997): the instances as a trie, with the best column first."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
+from ..contract import Statement
 from ..encoding.cases import Cases
-from ..encoding.features import ABSENT, MOST_THRESHOLDS, UNSEEN, Feature
+from ..encoding.features import ABSENT, MOST_THRESHOLDS, UNSEEN
 from ..parameters import parameter
-from ..statistics import column_weight, contingency
+from ..phrasing import feature_statement
+from ..statistics import column_weight, contingency, token_tables
 from ..support.arrays import Floats, Ints
 from ..support.derived import derived
-from ..tables.values import spell
-from .builder import Frontier, grow
-from .node import Test
-from .shape import LEAF, NO_NUMBERS, Inputs, Shape
-from .tree import Tree, TreeParams
+from ..support.stored import expect_array
+from .builder import grow
+from .kernels.choosing import next_levels
+from .kernels.dividing import subtree_sums
+from .kernels.shape import LEAF, NO_NUMBERS, Frontier, Inputs, Shape
+from .searching import TreeParams
+from .tree import Tree
 
 
 @dataclass(frozen=True)
@@ -47,50 +52,60 @@ class IgTree(Tree[IgTreeParams]):
             codes = np.concatenate([codes, intervals], axis=1)
         return Inputs(codes - UNSEEN, NO_NUMBERS, *cases.tokens)
 
-    def grown(self) -> Shape:
-        from .kernels.choosing import next_levels
-        from .kernels.dividing import subtree_sums
-
-        features, inputs = self.features, self.inputs(self.data.cases)
+    def arities(self) -> Ints:
+        """A column has a branch for each value, after those for an unseen and a missing one."""
+        features = self.features
         values = [*map(len, features.values), *(len(cuts) + 1 for cuts in features.thresholds)]
-        arities = np.array([count - UNSEEN for count in values] + [2] * features.token_count, np.int64)
-        order = np.argsort(-self._weights(inputs), kind="stable")
-        self.ranks = ranks = np.argsort(order)
+        return np.array([count - UNSEEN for count in values] + [2] * features.token_count, np.int64)
+
+    def fit(self, previous: Self | None) -> None:
+        self.ranks = np.argsort(np.argsort(-self._weights(), kind="stable"))
+        super().fit(previous)
+
+    def grown(self) -> Shape:
+        inputs, ranks = self.inputs(self.data.cases), self.ranks
+        column_ranks, token_ranks = np.split(ranks, [inputs.codes.shape[1]])
         # The last entries stand for "no level is left", and for the level before the first.
-        columns, questions = np.append(np.sort(ranks[: len(values)]), len(order)), np.append(order, LEAF)
-        after = np.append(ranks + 1, 0)
+        column_levels = np.append(np.sort(column_ranks), len(ranks))
+        question_at, level_after = np.append(np.argsort(ranks), LEAF), np.append(ranks + 1, 0)
 
         def choose(frontier: Frontier) -> tuple[Ints, Floats]:
-            floors = after[frontier.asked]
-            limits = columns[np.searchsorted(columns, floors)]
-            levels = next_levels(frontier, inputs.starts, inputs.indices, ranks[len(values) :], floors, limits)
-            return questions[levels], np.zeros(len(levels))
+            floors = level_after[frontier.asked]
+            limits = column_levels[np.searchsorted(column_levels, floors)]
+            levels = next_levels(frontier, inputs.starts, inputs.indices, token_ranks, floors, limits)
+            return question_at[levels], np.zeros(len(levels))
 
-        shape = grow(inputs, self.data.y, arities, choose)
+        shape = grow(inputs, self.data.y, self.arities(), choose)
         labels = shape.labels()
         differs = labels != labels[shape.parent]
         differs[0] = True
         return shape.only(subtree_sums(shape.parent, differs.astype(np.float64)) > 0)
 
-    def _weights(self, inputs: Inputs) -> Floats:
-        y, sizes, weighting = self.data.y, self.features.class_counts, self.params.weighting
-        columns = [column_weight(contingency(codes, y, len(sizes)), weighting) for codes in inputs.codes.T]
-        cells = inputs.indices.astype(np.int64) * len(sizes) + np.repeat(y, np.diff(inputs.starts))
-        having = np.bincount(cells, minlength=self.features.token_count * len(sizes)).reshape(-1, len(sizes))
-        return np.concatenate([columns, column_weight(np.stack([having, sizes - having], axis=1), weighting)])
+    def _weights(self) -> Floats:
+        data, classes, weighting = self.data, len(self.features.classes), self.params.weighting
+        columns = self.inputs(data.cases).codes.T
+        of_columns = [column_weight(contingency(codes, data.y, classes), weighting) for codes in columns]
+        return np.concatenate([of_columns, *(column_weight(tables, weighting) for tables in token_tables(data))])
 
-    def test(self, question: int, threshold: float, branch: int) -> Test:
+    def branch_tests(self, question: int, threshold: float, branch: int) -> list[Statement]:
         features, code = self.features, branch + UNSEEN
-        columns = features.nominal + features.numeric
-        if question >= len(columns):
-            return self.feature_test(features.first_token + question - len(columns), branch)
-        name = columns[question]
+        column = question - len(features.nominal)
+        token = column - len(features.numeric)
+        if token >= 0:
+            return [feature_statement(features.feature(features.first_token + token), holds=branch == 0)]
+        name = features.nominal[question] if column < 0 else features.numeric[column]
         if code < 0:
-            return Test(Feature(name, "is missing", "").phrase() if code == ABSENT else f"{name} is new", name, "")
-        if question < len(features.nominal):
-            return self.feature_test(int(features.starts[question]) + code, 0)
-        cuts = ["", *map(spell, features.thresholds[question - len(features.nominal)]), ""]
-        low, high = cuts[code : code + 2]
-        if not high:
-            return Test(f"{name} >= {low}" if low else f"{name} is known", name, low)
-        return Test(f"{low} <= {name} < {high}" if low else f"{name} < {high}", name, low or high)
+            return [Statement(name, "is missing")]
+        if column < 0:
+            return [Statement(name, "=", features.values[question][code])]
+        cuts, bounds = features.thresholds[column], []
+        if code > 0:
+            bounds.append(Statement(name, ">=", cuts[code - 1]))
+        if code < len(cuts):
+            bounds.append(Statement(name, "<", cuts[code]))
+        return bounds or [Statement(name, "is known")]
+
+    def validate(self) -> None:
+        questions = len(self.arities())
+        expect_array(self.ranks, np.int64, (questions,), "the level of each question", (0, questions))
+        super().validate()

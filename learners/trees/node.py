@@ -1,10 +1,11 @@
-"""The persistent node, and how a tree of them is walked, printed and drawn."""
+"""The base of every node, and how a tree of nodes is walked, printed and drawn."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 from ..contract import Part
+from ..support.derived import derived
 from ..support.drawing import Arrow, Box, graph
 from ..tables.table import Case
 
@@ -26,8 +27,8 @@ class Node(Part):
     Nodes that come from `model.query`, `children` or `traverse` know their learner and their parent.
     """
 
-    links: tuple[Self, ...] = ()
-    """The children, as they are stored."""
+    links: Sequence[Self] = ()
+    """The children, as they are stored. A node that stands for an entry of a page computes them."""
     _v_parent: Self | None = None
     _v_depth = 0
 
@@ -43,21 +44,30 @@ class Node(Part):
 
     @abstractmethod
     def traverse(self, case: "Case | Part") -> "Node | None":
-        """The node at or below this one that answers for a case."""
+        """Return the node at or below this one that answers for a case: a text, a dict of columns or an instance."""
 
     @property
     def parent(self) -> Self | None:
+        """The node above. The root has none."""
         return self._v_parent
 
     @property
     def depth(self) -> int:
+        """How many edges lead here from the root."""
         return self._v_depth
 
     @property
+    def width(self) -> int:
+        """How many children it has."""
+        return len(self.links)
+
+    @property
     def children(self) -> list[Self]:
-        return [self.child(place) for place in range(len(self.links))]
+        """The nodes directly below."""
+        return [self.child(place) for place in range(self.width)]
 
     def child(self, place: int) -> Self:
+        """Return the child at `place`, counted from 0. Raises `IndexError` if there is none."""
         child = self.links[place].owned_by(self.owner)
         child.__dict__.update(_v_parent=self, _v_depth=self.depth + 1)
         return child
@@ -65,17 +75,34 @@ class Node(Part):
     @property
     def path(self) -> list[str]:
         """The tests from the root to here."""
-        phrases, node = [], self
-        while node.parent is not None and (test := node.test):
+        return self._last_tests(self.depth)
+
+    def _last_tests(self, most: int) -> list[str]:
+        phrases: list[str] = []
+        node = self
+        while len(phrases) < most and node.parent is not None and (test := node.test):
             phrases.append(test.phrase)
             node = node.parent
         return phrases[::-1]
 
+    @derived
+    def path_hash(self) -> int:
+        """Stands for `path` within this process. It costs one step a node, though a path may have thousands."""
+        unhashed, node = [], self
+        while node.parent is not None and "path_hash" not in node.__dict__:
+            unhashed.append(node)
+            node = node.parent
+        hashed: int = node.__dict__.get("path_hash", 0)
+        for node in reversed(unhashed):
+            hashed = node.__dict__["path_hash"] = hash((hashed, node.test))
+        return hashed
+
     def in_context(self) -> str:
-        return " and ".join([*self.path[:-1][-MOST_PATH_TESTS:], str(self)])
+        above = self.parent._last_tests(MOST_PATH_TESTS) if self.parent else []
+        return " and ".join([*above, str(self)])
 
     def walk(self, depth: int | None = None) -> Iterator[Self]:
-        """This node and those below it, down to `depth`, each before its children."""
+        """Yield this node and those below it, each before its children. `depth` is the deepest level; None is all."""
         waiting = [self]
         while waiting:
             node = waiting.pop()
@@ -84,7 +111,7 @@ class Node(Part):
                 waiting += reversed(node.children)
 
     def descendants(self) -> int:
-        """How many nodes are below this one."""
+        """Return how many nodes are below this one."""
         below = list(self.links)
         for node in below:
             below += node.links
@@ -93,7 +120,8 @@ class Node(Part):
     @property
     def verdict(self) -> str:
         """The class with its support and errors: `yes (9, 2 wrong)`."""
-        wrong = f", {amount(self.errors)} wrong" if round(self.errors, 1) else ""
+        errors = self.errors
+        wrong = f", {amount(errors)} wrong" if round(errors, 1) else ""
         return f"{self.label} ({amount(self.support)}{wrong})"
 
     def mentions(self) -> Iterator[tuple[str, str]]:
@@ -101,11 +129,17 @@ class Node(Part):
             yield test.column, test.value
 
     def signature(self) -> object:
-        return tuple(self.path), self.label
+        return self.path_hash, self.label
 
     def as_dict(self) -> dict[str, Any]:
-        place = {"depth": self.depth, "test": test.phrase if (test := self.test) else None, "leaf": not self.links}
-        return place | {"label": self.label, "support": rounded(self.support), "errors": rounded(self.errors)}
+        return {
+            "depth": self.depth,
+            "test": test.phrase if (test := self.test) else None,
+            "leaf": not self.width,
+            "label": self.label,
+            "support": rounded(self.support),
+            "errors": rounded(self.errors),
+        }
 
     def __str__(self) -> str:
         return f"{test.phrase if (test := self.test) else 'all'}: {self.verdict}"
@@ -115,29 +149,32 @@ class Node(Part):
 
 
 def rounded(count: float) -> float:
-    """A count for JSON. It is a fraction where instances with a missing value were shared among branches."""
+    """Return a count for JSON. It is a fraction where instances with a missing value were shared among branches."""
     return int(count) if count == int(count) else round(count, 3)
 
 
 def amount(count: float) -> str:
+    """Return a count for a person, with at most one decimal."""
     return f"{count:,.1f}".removesuffix(".0")
 
 
 def outline(root: Node, depth: int | None) -> Iterator[str]:
-    """A line for each node down to `depth`. Far down, a number stands for the indentation."""
+    """Yield a line for each node down to `depth`. Far down, a number stands for the indentation."""
     for node in root.walk(depth):
-        indent = "|  " * min(node.depth, DEEPEST_INDENT) + f"[{node.depth}] " * (node.depth > DEEPEST_INDENT)
+        indent = "|  " * min(node.depth, DEEPEST_INDENT)
+        if node.depth > DEEPEST_INDENT:
+            indent += f"[{node.depth}] "
         yield " ".join([f"{indent}{node}", *_hidden(node, depth)])
 
 
 def picture(root: Node, style: str, depth: int | None) -> Iterator[str]:
-    """The tree down to `depth`, as the lines of a `dot` or `mermaid` graph."""
+    """Return the tree down to `depth`, as the lines of a `dot` or `mermaid` graph."""
 
     def items() -> Iterator[Box | Arrow]:
         latest: dict[int, int] = {}  # At each depth, the node that was drawn last.
         for number, node in enumerate(root.walk(depth)):
             latest[node.depth] = number
-            yield Box(number, [node.verdict, *_hidden(node, depth)], answers=not node.links)
+            yield Box(number, [node.verdict, *_hidden(node, depth)], answers=not node.width)
             if number and (test := node.test):
                 yield Arrow(latest[node.depth - 1], number, test.phrase)
 
@@ -145,4 +182,4 @@ def picture(root: Node, style: str, depth: int | None) -> Iterator[str]:
 
 
 def _hidden(node: Node, depth: int | None) -> list[str]:
-    return [f"... {node.descendants():,} more below"] if node.links and node.depth == depth else []
+    return [f"... {node.descendants():,} more below"] if node.depth == depth and node.width else []

@@ -1,100 +1,143 @@
-"""A tree's answer in words: the path taken, and for a class that approximate search found, the test that failed."""
+"""A tree's answer in words: a line for each column on the path, and the one test that other classes failed."""
 
-from collections.abc import Iterator
-from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from ..contract import Explanation
+from ..contract import Explanation, Statement
 from ..encoding.cases import Cases
-from .node import rounded
-from .packed import EXACT, STRAY, End, SplitNode
-from .shape import UNKNOWN, Inputs
-
-if TYPE_CHECKING:
-    from .tree import Tree
+from ..phrasing import Line, Remark, column_lines, explanation, instead_of, is_missing, median_remarks, needs, phrase
+from .kernels.dividing import branches_taken
+from .kernels.packed import EXACT, SKIPPED, End
+from .kernels.shape import UNKNOWN
+from .node import amount, rounded
+from .searching import SearchedTree
+from .split_node import SplitNode
 
 RUNNERS_UP = 2
-LONGEST_RUN = 6
 
 
-def explained(tree: "Tree[Any]", case: Cases, winner: int) -> Explanation:
-    """The path that gives `winner` most votes, and the near misses among the next classes."""
-    scores, ends = tree.ends(case)
-    root, inputs, classes = tree.root.owned_by(tree), tree.inputs(case), tree.features.classes
-    end = tree.packed.strongest(ends, winner)
-    node, label = root.descendant(end.node), classes[winner]
-    steps, failed = _steps(node), _failed(root, end, inputs)
-    unknown = [step for step in steps if step.parent and _branch(step.parent, inputs) == UNKNOWN]
-    columns = list(dict.fromkeys(step.test.column for step in unknown if step.test))
-    lines = list(_path_lines(steps))
-    if failed:
-        summary = f"But for the test {failed}, the path would lead to {node.verdict}."
-    elif columns:
-        summary = f"Of the paths that are open, {label} has {scores[winner] / scores.sum():.0%} of the votes."
-        lines.append(f"{end.fraction:.0%} of the case takes this path, to {node.verdict}")
-        lines += [f"{column} is unknown, so all its branches were followed" for column in columns]
-    elif node.links:
-        summary = f"The path ends where most are {node.verdict}."
-        lines.append(f"no branch for {_stray(node, inputs, holds=True) or _unmatched(node, inputs)}")
-    else:
-        summary = f"The path leads to {node.verdict}." if steps else f"The tree is one leaf: {node.verdict}."
-    lines += tree.assumptions(case, {test.column for step in steps if (test := step.test)})
+def explain(tree: SearchedTree[Any], case: Cases, wanted: int) -> Explanation:
+    """Explain the path that gives the class `wanted` most votes. If none gives it any, explain the best class's."""
+    scores, ends = tree.search_one(case)
+    classes, ranking = tree.features.classes, np.argsort(-scores, kind="stable").tolist()
+    end = tree.packed.strongest(ends, wanted) or tree.packed.strongest(ends, ranking[0])
+    assert end is not None
+    path = Path(tree, case, end)
+    node = SplitNode.root_of(tree).descendant(end.node)
+    tests, remarks = path.tests_and_remarks()
+
     near = []
-    others = [c for c in np.argsort(-scores, kind="stable").tolist() if c != winner and scores[c]]
-    for other in others[:RUNNERS_UP]:
-        if miss := _failed(root, rival := tree.packed.strongest(ends, other), inputs):
-            near.append({"label": classes[other], "failed": miss, "node": rival.node})
-            lines.append(f"nearly {classes[other]}: only the test {miss} failed")
-    facts = {"path": node.path, "node": node.number, "support": rounded(node.support), "errors": rounded(node.errors)}
-    return Explanation(summary, lines, facts | {"unknown": columns, "failed": failed, "near": near})
+    runners_up = [label for label in ranking if label != wanted][:RUNNERS_UP] if end.wrong == EXACT else []
+    for label in runners_up:
+        rival = tree.packed.strongest(ends, label)
+        if rival is not None and (failed := failed_tests(tree, case, rival)):
+            near.append({"label": classes[label], "failed": _failed_phrase(tree, rival, failed), "node": rival.node})
+            tests += instead_of(failed)
+            remarks.append(Remark(failed[0].column, f"; nearly {classes[label]}, which needs {needs(case, failed)}"))
+
+    lines = column_lines(case, tests, remarks)
+    if path.unknown and not path.failed:
+        lines.append(Line(f"{end.fraction:.0%} of the case takes this path, to {node.verdict}"))
+    facts = {
+        "path": node.path,
+        "node": node.number,
+        "support": rounded(node.support),
+        "errors": rounded(node.errors),
+        "unknown": path.unknown,
+        "failed": _failed_phrase(tree, end, path.failed) if path.failed else None,
+        "near": near,
+    }
+    return explanation(_summary(path, node, classes[wanted], float(scores[wanted] / scores.sum())), lines, facts)
 
 
-def _steps(node: SplitNode) -> list[SplitNode]:
-    steps = []
-    while node.parent is not None:
-        steps.append(node)
-        node = node.parent
-    return steps[::-1]
+class Path:
+    """The way of one case from the root to an end of its search."""
+
+    def __init__(self, tree: SearchedTree[Any], case: Cases, end: End) -> None:
+        self.tree, self.case, self.end = tree, case, end
+        packed = tree.packed
+        nodes = packed.path(end.node)
+        above = packed.parent[nodes]
+        taken = branches_taken(tree.inputs(case), packed.question[above], packed.threshold[above]).tolist()
+        self.failed = failed_tests(tree, case, end)
+        self.passed: list[Statement] = []
+        self.unknown: list[str] = []
+        """The columns at which the case went down every branch."""
+        for node, branch in zip(nodes, taken, strict=True):
+            tests = tree.edge_tests(node)
+            if branch == packed.branch[node]:
+                self.passed += tests
+            elif branch == UNKNOWN and tests[0].column not in self.unknown:
+                self.unknown.append(tests[0].column)
+
+    def tests_and_remarks(self) -> tuple[list[Statement], list[Remark]]:
+        """Return what is true of the case on this path, and what to add about its columns."""
+        tests = self.passed + instead_of(self.failed)
+        remarks = []
+        for column in self.unknown:
+            new = "" if is_missing(self.case, column) else ", which is new"
+            remarks.append(Remark(column, f"{new}, so all its branches were followed"))
+        if self.tree.takes_medians:
+            remarks += median_remarks(self.case, [*self.passed, *self.failed])
+        if self.failed:
+            remarks.append(Remark(self.failed[0].column, f", but the path needs {needs(self.case, self.failed)}"))
+        elif self.tree.packed.children(self.end.node):
+            word = self._unmatched_word()
+            tests += word
+            column = (word or self.tree.edge_tests(self.tree.packed.children(self.end.node)[0]))[0].column
+            remarks.append(Remark(column, f"; no branch for {_word_or_value(word)}"))
+        return tests, remarks
+
+    def _unmatched_word(self) -> list[Statement]:
+        """Where the search stopped at an inner node for a word that the case has or lacks, return that test."""
+        tree, node = self.tree, self.end.node
+        if skipped := _skipped_word(tree, self.case, node):
+            return skipped
+        return instead_of(tree.edge_tests(tree.packed.children(node)[0]))
 
 
-def _path_lines(steps: list[SplitNode]) -> Iterator[str]:
-    """A line for each test. On text a path passes thousands of absent words, so those in a row share a line."""
-    tests = [test for step in steps if (test := step.test)]
-    for column, group in groupby(
-        tests, lambda test: test.phrase == f"{test.column} lacks {test.value}" and test.column
-    ):
-        run = list(group)
-        if column:
-            more = f" and {len(run) - LONGEST_RUN:,} more" * (len(run) > LONGEST_RUN)
-            yield f"{column} lacks {', '.join(test.value for test in run[:LONGEST_RUN])}{more}"
-        else:
-            yield from (test.phrase for test in run)
-
-
-def _failed(root: SplitNode, end: End, inputs: Inputs) -> str | None:
+def failed_tests(tree: SearchedTree[Any], case: Cases, end: End) -> Sequence[Statement]:
+    """Return the tests of the one wrong edge on the way to an end; none if the end is exact."""
     if end.wrong == EXACT:
-        return None
-    if end.wrong <= STRAY:
-        return _stray(root.descendant(STRAY - end.wrong), inputs, holds=False)
-    test = root.descendant(end.wrong).test
-    return test.phrase if test else None
+        return []
+    if end.wrong <= SKIPPED:
+        return [test.negated() for test in _skipped_word(tree, case, SKIPPED - end.wrong)]
+    return tree.edge_tests(end.wrong)
 
 
-def _branch(node: SplitNode, inputs: Inputs) -> int:
-    from .kernels.dividing import branch_of
-
-    return branch_of(*inputs, 0, node.question, node.threshold)
+def _failed_phrase(tree: SearchedTree[Any], end: End, failed: Sequence[Statement]) -> str:
+    return phrase(tree.features, failed[0]) if end.wrong <= SKIPPED else tree.edge(end.wrong).phrase
 
 
-def _unmatched(node: SplitNode, inputs: Inputs) -> str:
-    return node.answer(_branch(node, inputs)).phrase
+def _skipped_word(tree: SearchedTree[Any], case: Cases, node: int) -> list[Statement]:
+    """Return the test for the case's first token among the levels that an IGTree leaves out above a node, if any."""
+    packed = tree.packed
+    if not len(packed.ranks):
+        return []
+    first_token = len(packed.ranks) - tree.features.token_count
+    levels = range(packed.floors[node], packed.ranks[packed.question[node]])
+    skipped = [each for each in (case.tokens.indices + first_token).tolist() if packed.ranks.item(each) in levels]
+    return list(tree.branch_tests(min(skipped, key=packed.ranks.item), 0.0, 0)) if skipped else []
 
 
-def _stray(node: SplitNode, inputs: Inputs, *, holds: bool) -> str | None:
-    """The test of the case's first feature among the levels that an IGTree leaves out above a node's question."""
-    ranks, floors = node.owner.packed.ranks, node.owner.packed.floors
-    questions = (inputs.indices + inputs.codes.shape[1]).tolist() if len(ranks) else []
-    strays = [question for question in questions if floors[node.number] <= ranks[question] < ranks[node.question]]
-    return node.owner.test(min(strays, key=ranks.item), 0.0, int(not holds)).phrase if strays else None
+def _word_or_value(word: list[Statement]) -> str:
+    if not word:
+        return "that"
+    return str(word[0].value) if word[0].relation == "has" else f"a case without {word[0].value}"
+
+
+def _summary(path: Path, node: SplitNode, label: str, share: float) -> str:
+    count = node.counts.get(label, 0)
+    if path.unknown and not path.failed:
+        return f"Of the paths that are open, {label} has {share:.0%} of the votes."
+    if path.failed:
+        summary = f"But for one test, the path would lead to {node.verdict}"
+    elif node.width:
+        summary = f"The path ends where most are {node.verdict}"
+    else:
+        summary = f"The path leads to {node.verdict}" if node.number else f"The tree is one leaf: {node.verdict}"
+    if node.label != label:
+        summary += f", where {label} has {amount(count) if count else 'none'}"
+    return summary + "."

@@ -14,14 +14,14 @@ import numpy as np
 
 from ...support.arrays import Floats, Ints, Words
 from ...support.jit import kernel, lowest_bit, popcount
-from ..objects import Objects
-from .proportions import BOUND, COMPUTED, WORK, Tally, add, dissimilarity, step, tight, u, vote, weighted
+from .objects import Objects
+from .proportions import BOUND, COMPUTED, WORK, Tally, add, dissimilarity, lean, lean_inlined, unsigned, vote, weighted
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 ONE = np.uint64(1)
 
 
-class Columns(NamedTuple):
+class Surroundings(NamedTuple):
     """The objects around one case, nearest first."""
 
     order: Ints
@@ -34,12 +34,12 @@ class Columns(NamedTuple):
     """For each bit of `leads`, the set of objects that have it."""
 
 
-class Index(NamedTuple):
+class BlockTables(NamedTuple):
     """A hash table of the objects for each block."""
 
     blocks: Words
     keys: Words
-    """Objects, in the order of `Columns`, by blocks."""
+    """Objects, in the order of `Surroundings`, by blocks."""
     shift: np.uint64
     slots: Ints
     """Blocks by slots: where the slot's objects begin in `members` and `marks`."""
@@ -53,7 +53,8 @@ class Index(NamedTuple):
 
 
 @kernel
-def arrange(objects: Objects, x: Words, lead: Words) -> Columns:
+def arrange(objects: Objects, x: Words, lead: Words) -> Surroundings:
+    """Sort the objects around a case, by counting. `lead` is `CaseUnits.lead`."""
     bits, count, words = objects.bits, len(objects.bits), len(x)
     away, farthest = np.zeros(count, np.int64), 0
     for row in range(count):
@@ -76,16 +77,17 @@ def arrange(objects: Objects, x: Words, lead: Words) -> Columns:
             while left:
                 differ[word * 64 + lowest_bit(left), place >> 6] |= ONE << np.uint64(place & 63)
                 left &= left - ONE
-    return Columns(order, leads, distances, starts, differ)
+    return Surroundings(order, leads, distances, starts, differ)
 
 
-@step
+@lean_inlined
 def _slot(key: np.uint64, shift: np.uint64) -> int:
     return int(np.int64(((key ^ (key >> np.uint64(29))) * GOLDEN) >> shift))
 
 
 @kernel
-def build_index(objects: Objects, x: Words, order: Ints, blocks: Words) -> Index:
+def build_index(objects: Objects, x: Words, order: Ints, blocks: Words) -> BlockTables:
+    """Hash the objects, taken in `order`, on the bits of each block."""
     count, size, shift = len(order), 2, np.uint64(63)
     while size < 2 * count:
         size, shift = 2 * size, shift - ONE
@@ -105,10 +107,10 @@ def build_index(objects: Objects, x: Words, order: Ints, blocks: Words) -> Index
             slots[block, slot] -= 1
             members[block, slots[block, slot]], marks[block, slots[block, slot]] = order[place], keys[place, block]
     within = np.empty((len(blocks), (count + 63) >> 6), np.uint64)
-    return Index(blocks, keys, shift, slots, members, marks, within, np.zeros(len(objects.mixing)))
+    return BlockTables(blocks, keys, shift, slots, members, marks, within, np.zeros(len(objects.mixing)))
 
 
-@tight
+@lean
 def _partners(lead: Words, differ: Words, within: Words, low: int, high: int) -> None:
     """Fill the words from `low` to `high` of `within`, for the b whose differing units are `lead`."""
     for clashes in range(len(within)):
@@ -129,7 +131,7 @@ def _partners(lead: Words, differ: Words, within: Words, low: int, high: int) ->
                 row[n] &= ~clashing[n]
 
 
-@step
+@lean_inlined
 def _first_exact(blocks: Words, a: Words, b: Words, c: Words, x: Words) -> int:
     """The first block in which the four are in proportion. A triplet is counted there alone."""
     for block in range(len(blocks)):
@@ -142,22 +144,30 @@ def _first_exact(blocks: Words, a: Words, b: Words, c: Words, x: Words) -> int:
     return -1
 
 
-@tight
-def _weigh_up(
+@lean
+def _vote_once(
     objects: Objects, tally: Tally, x: Words, blocks: Words, block: int, a: int, b: int, c: int, times: int
 ) -> None:
+    """Let a triplet vote, if `block` is the first that could find it."""
     bits, classes, mixing = objects.bits, objects.classes, objects.mixing
     if _first_exact(blocks, bits[a], bits[b], bits[c], x) == block:
         ad = weighted(bits[a], bits[b], bits[c], x, mixing[classes[b]], mixing[classes[c]])
         vote(objects, tally, a, b, c, x, ad, times)
 
 
-@tight
+@lean
 def probe(
-    objects: Objects, tally: Tally, x: Words, columns: Columns, index: Index, start: int, stride: int, allowance: float
+    objects: Objects,
+    tally: Tally,
+    x: Words,
+    around: Surroundings,
+    index: BlockTables,
+    start: int,
+    stride: int,
+    allowance: float,
 ) -> int:
     """Go on from the pair `start` = b·m + c, with every `stride`-th b. Return where the allowance ran out, or -1."""
-    order, leads, distances, starts, differ = columns
+    order, leads, distances, starts, differ = around
     blocks, keys, shift, slots, members, marks, within, perfect = index
     bits, classes, counts, state = objects.bits, objects.classes, objects.counts, tally.state
     count, faults, words, farthest = len(order), len(blocks) - 1, len(x), len(starts) - 2
@@ -172,34 +182,38 @@ def probe(
         _partners(leads[nearer], differ, within, low, high)
         work += (high - low) + (distances[nearer] + 1) * len(blocks) * (4 + (high - low) // 6)
         partners = within[faults]
-        partners[low] &= ~u(0) << u(first & 63)
-        partners[high - 1] &= ~u(0) >> u(-end & 63)
+        partners[low] &= ~unsigned(0) << unsigned(first & 63)
+        partners[high - 1] &= ~unsigned(0) >> unsigned(-end & 63)
         for n in range(low, high):
-            left = partners[u(n)]
+            left = partners[unsigned(n)]
             while left:
                 farther = n * 64 + lowest_bit(left)
                 left &= left - ONE
-                c = order[u(farther)]
-                i, j = classes[u(b)], classes[u(c)]
+                c = order[unsigned(farther)]
+                i, j = classes[unsigned(b)], classes[unsigned(c)]
                 for block in range(len(blocks)):
-                    key = keys[u(nearer), block] + keys[u(farther), block]
+                    key = keys[unsigned(nearer), block] + keys[unsigned(farther), block]
                     slot = _slot(key, shift)
                     work += 15
-                    for member in range(slots[block, u(slot)], slots[block, u(slot + 1)]):
-                        if marks[block, u(member)] != key:
+                    for member in range(slots[block, unsigned(slot)], slots[block, unsigned(slot + 1)]):
+                        if marks[block, unsigned(member)] != key:
                             continue
-                        a = np.int64(members[block, u(member)])
-                        total, own = dissimilarity(bits[u(a)], bits[u(b)], bits[u(c)], x), classes[u(a)]
+                        a = np.int64(members[block, unsigned(member)])
+                        total, own = (
+                            dissimilarity(bits[unsigned(a)], bits[unsigned(b)], bits[unsigned(c)], x),
+                            classes[unsigned(a)],
+                        )
                         solves = (own == i) | (own == j)
                         work += 6 + 2 * words
                         computed += 1
                         if not total and tally.wanted < 0:
-                            # What `vote` would do, without its branches: large data has such triplets by the million.
-                            times = stride * (2 - (b == c)) * (solves & (block == 0))
-                            perfect[u(i + (j - i) * (own == i))] += counts[u(a)] * counts[u(b)] * counts[u(c)] * times
+                            # A short form of `vote`: large data has such triplets by the million.
+                            times = (stride if b == c else 2 * stride) if solves & (block == 0) else 0
+                            triplets = counts[unsigned(a)] * counts[unsigned(b)] * counts[unsigned(c)]
+                            perfect[unsigned(j if own == i else i)] += triplets * times
                         elif total * objects.lightest <= state[BOUND] and solves:
                             work += 30 + 4 * total
-                            _weigh_up(objects, tally, x, blocks, block, a, b, c, stride)  # type: ignore[arg-type]
+                            _vote_once(objects, tally, x, blocks, block, a, b, c, stride)  # type: ignore[arg-type]
                 if work > allowance and farther + 1 < end:
                     stopped = nearer * count + farther + 1
                     break

@@ -13,28 +13,27 @@ import numpy as np
 
 from ...support.arrays import Floats, Words
 from ...support.jit import F, kernel, lowest_bit, popcount
-from .. import weighting
-from ..objects import Objects
+from .objects import Objects, weight
 
 TOLERANCE = 1e-9
 """Weighted sums that are closer than this are tied."""
 MOST_WITNESSES = 12
 BOUND, SIZE, TOTAL, COMPUTED, WORK = range(5)
-u = np.uint64
+unsigned = np.uint64
 """An unsigned index spares the test for a negative one."""
 
 
-def tight(function: F) -> F:
-    """A kernel that allocates nothing. It counts no references to arrays, which would cost more than its own work."""
+def lean(function: F) -> F:
+    """Make a kernel that allocates nothing. It counts no references to arrays, which would cost more than its work."""
     return kernel(function, _nrt=False)
 
 
-def step(function: F) -> F:
-    """Such a kernel, copied into the loops that call it."""
+def lean_inlined(function: F) -> F:
+    """Make a `lean` kernel that is copied into the loops that call it."""
     return kernel(function, _nrt=False, forceinline=True)
 
 
-weight = step(weighting.weight)
+_weight = lean_inlined(weight)
 
 
 class Tally(NamedTuple):
@@ -57,16 +56,18 @@ class Tally(NamedTuple):
         return cls(float(k), state, np.empty((k + classes + 1, 3)), wanted, np.full((MOST_WITNESSES, 5), np.inf))
 
 
-@step
+@lean_inlined
 def differing(one: Words, other: Words) -> int:
+    """Return the Hamming distance."""
     count = 0
     for word in range(len(one)):
         count += popcount(one[word] ^ other[word])
     return count
 
 
-@step
+@lean_inlined
 def dissimilarity(a: Words, b: Words, c: Words, x: Words) -> int:
+    """Return the unweighted AD."""
     total = 0
     for word in range(len(x)):
         b1, c1 = b[word] ^ x[word], c[word] ^ x[word]
@@ -74,17 +75,18 @@ def dissimilarity(a: Words, b: Words, c: Words, x: Words) -> int:
     return total
 
 
-@step
+@lean_inlined
 def weigh(bits: np.uint64, word: int, first: Floats, solution: Floats) -> float:
+    """Return the total weight of the features that are set in one word."""
     total = 0.0
     while bits:
         feature = np.uint64(word * 64 + lowest_bit(bits))
-        total += weight(first[feature], solution[feature])
+        total += _weight(first[feature], solution[feature])
         bits &= bits - np.uint64(1)
     return total
 
 
-@step
+@lean_inlined
 def weighted(a: Words, b: Words, c: Words, x: Words, first: Floats, solution: Floats) -> float:
     """AD under the weights of two classes, given as their rows of `Objects.mixing`."""
     if not len(first):
@@ -96,7 +98,7 @@ def weighted(a: Words, b: Words, c: Words, x: Words, first: Floats, solution: Fl
     return total
 
 
-@step
+@lean_inlined
 def add(tally: Tally, ad: float, solution: int, votes: float) -> None:
     """Count votes at an AD within the bound, then drop the worst AD for as long as k votes remain without it."""
     state, kept = tally.state, tally.kept
@@ -128,8 +130,9 @@ def add(tally: Tally, ad: float, solution: int, votes: float) -> None:
     state[SIZE], state[TOTAL] = size, total
 
 
-@tight
+@lean
 def _remember(witnesses: Floats, ad: float, length: int, a: int, b: int, c: int) -> None:
+    """Insert a triplet among the best, if it is one of them."""
     entry = (round(ad, 8), float(length), float(a), float(b), float(c))
     for row in range(len(witnesses) - 1, -1, -1):
         old = witnesses[row]
@@ -141,7 +144,7 @@ def _remember(witnesses: Floats, ad: float, length: int, a: int, b: int, c: int)
             old[column] = entry[column]
 
 
-@step
+@lean_inlined
 def vote(objects: Objects, tally: Tally, a: int, b: int, c: int, x: Words, ad: float, times: int) -> None:
     """Let (a,b,c) and its mirror (a,c,b) vote, if their AD is within the bound. `a` has the class of `b` or `c`."""
     if ad > tally.state[BOUND]:
@@ -157,7 +160,7 @@ def vote(objects: Objects, tally: Tally, a: int, b: int, c: int, x: Words, ad: f
         _remember(tally.witnesses, ad, differing(bits[a], bits[b]) if a != b else 1 << 30, a, b, c)
 
 
-@tight
+@lean
 def restart(tally: Tally) -> None:
     """Forget the triplets, but keep the bound that they proved."""
     tally.state[SIZE] = tally.state[TOTAL] = 0
@@ -165,27 +168,28 @@ def restart(tally: Tally) -> None:
         tally.witnesses[row, 0] = np.inf
 
 
-@tight
+@lean
 def first_bound(objects: Objects, tally: Tally, x: Words) -> None:
     """Start a search from the triplets (a,a,c): whatever a is, their AD is the distance from c to x."""
     bits, counts, firsts, mixing, state = objects.bits, objects.counts, objects.firsts, objects.mixing, tally.state
     restart(tally)
     state[BOUND] = np.inf
     for i in range(len(mixing)):
-        twins = 0.0
+        equal_pairs = 0.0
         for a in range(firsts[i], firsts[i + 1]):
-            twins += counts[a] ** 2
-        for c in range(len(bits) if twins else 0):
+            equal_pairs += counts[a] ** 2
+        for c in range(len(bits) if equal_pairs else 0):
             if differing(bits[c], x) * objects.lightest <= state[BOUND]:
                 j = objects.classes[c]
                 ad = weighted(x, x, bits[c], x, mixing[i], mixing[j])
                 if ad <= state[BOUND]:
-                    add(tally, ad, j, counts[c] * (2 * twins - (counts[c] ** 2 if i == j else 0)))
+                    add(tally, ad, j, counts[c] * (2 * equal_pairs - (counts[c] ** 2 if i == j else 0)))
     state[COMPUTED] += len(bits) * len(mixing)
     restart(tally)
 
 
-@tight
+@lean
 def count_votes(tally: Tally, votes: Floats) -> None:
+    """Add the tally's votes to each class's."""
     for row in range(int(tally.state[SIZE])):
         votes[int(tally.kept[row, 1])] += tally.kept[row, 2]

@@ -11,8 +11,8 @@ import numpy as np
 
 from ...support.arrays import Floats, Ints, Words
 from ...support.jit import kernel, lowest_bit, popcount
-from ..objects import Objects
 from .lanes import LANES, differing_at_most, sharing_at_most
+from .objects import Objects
 from .proportions import (
     BOUND,
     COMPUTED,
@@ -21,9 +21,9 @@ from .proportions import (
     count_votes,
     differing,
     first_bound,
-    step,
-    tight,
-    u,
+    lean,
+    lean_inlined,
+    unsigned,
     vote,
     weigh,
     weighted,
@@ -47,6 +47,7 @@ class Shells(NamedTuple):
 
 @kernel
 def arrange(objects: Objects, x: Words) -> Shells:
+    """Sort the objects around a case, by counting."""
     bits, classes = objects.bits, objects.classes
     distances, farthest, fullest = np.empty(len(bits), np.int64), 0, 0
     for row in range(len(bits)):
@@ -72,14 +73,15 @@ def arrange(objects: Objects, x: Words) -> Shells:
     return Shells(order, primed, starts, fullest)
 
 
-@step
+@lean_inlined
 def _reach(objects: Objects, tally: Tally) -> int:
-    """The most bits that a triplet within the bound can have wrong."""
+    """Return the most bits that a triplet within the bound can have wrong."""
     return int(min(tally.state[BOUND] / objects.lightest, 1e9))
 
 
-@tight
+@lean
 def _found(objects: Objects, tally: Tally, x: Words, a: int, b: int, c: int, stride: int) -> int:
+    """Let a triplet vote, and return the new `_reach`."""
     bits, classes, mixing = objects.bits, objects.classes, objects.mixing
     ad = weighted(bits[a], bits[b], bits[c], x, mixing[classes[b]], mixing[classes[c]])
     vote(objects, tally, a, b, c, x, ad, stride)
@@ -87,7 +89,7 @@ def _found(objects: Objects, tally: Tally, x: Words, a: int, b: int, c: int, str
     return _reach(objects, tally)
 
 
-@step
+@lean_inlined
 def _scan(
     objects: Objects, tally: Tally, x: Words, shells: Shells, start: int, stride: int, allowance: float, words: int
 ) -> int:
@@ -95,7 +97,7 @@ def _scan(
     classes, mixing, state = objects.classes, objects.mixing, tally.state
     count, beyond, reach, limit = len(order), starts.shape[1] - 1, _reach(objects, tally), state[WORK] + allowance
     for b in range(start // count, count, stride):
-        i = classes[u(b)]
+        i = classes[unsigned(b)]
         for first in range(max(b, start - b * count), count, RUN):
             if state[WORK] > limit:
                 return b * count + first
@@ -103,39 +105,46 @@ def _scan(
             for lane in range(0, run, LANES):
                 partners |= sharing_at_most(primed, words, first + lane, b, b, reach) << lane
             partners &= (1 << run) - 1
-            visits = run // LANES + 3 * popcount(u(partners))
+            visits = run // LANES + 3 * popcount(unsigned(partners))
             while partners:
-                c = first + lowest_bit(u(partners))
+                c = first + lowest_bit(unsigned(partners))
                 partners &= partners - 1
                 overlap = size = held = 0
                 for word in range(words):
-                    b1, c1 = primed[word, u(b)], primed[word, u(c)]
+                    b1, c1 = primed[word, unsigned(b)], primed[word, unsigned(c)]
                     overlap += popcount(b1 & c1)
                     size += popcount(b1 | c1)
                     held += popcount((b1 | c1) ^ x[word])
-                side, j = i, classes[u(c)]
+                side, j = i, classes[unsigned(c)]
                 spare = reach - overlap
                 if spare < max(held - fullest, 0):
                     continue
                 if mixing.shape[1]:
                     left = state[BOUND]
                     for word in range(words):
-                        left -= weigh(primed[word, u(b)] & primed[word, u(c)], word, mixing[u(i)], mixing[u(j)])
+                        left -= weigh(
+                            primed[word, unsigned(b)] & primed[word, unsigned(c)],
+                            word,
+                            mixing[unsigned(i)],
+                            mixing[unsigned(j)],
+                        )
                     spare = int(min(left / objects.lightest, 1e9))
                     visits += overlap // (1 + words)
                     if left < 0 or spare < held - fullest:
                         continue
                 near, far = min(max(size - spare, 0), beyond), min(size + spare + 1, beyond)
                 while True:
-                    low, high = starts[u(side), u(near)], starts[u(side), u(far)]
+                    low, high = starts[unsigned(side), unsigned(near)], starts[unsigned(side), unsigned(far)]
                     computed += high - low
                     while True:
                         found = differing_at_most(primed, words, low, b, c, spare)
                         found &= (1 << min(high - low, LANES)) - 1
                         while found:
-                            a = low + lowest_bit(u(found))
+                            a = low + lowest_bit(unsigned(found))
                             found &= found - 1
-                            reach = _found(objects, tally, x, order[u(a)], order[u(b)], order[u(c)], stride)
+                            reach = _found(
+                                objects, tally, x, order[unsigned(a)], order[unsigned(b)], order[unsigned(c)], stride
+                            )
                         low += LANES
                         if low >= high:
                             break
@@ -147,7 +156,7 @@ def _scan(
     return -1
 
 
-@tight
+@lean
 def scan(objects: Objects, tally: Tally, x: Words, shells: Shells, start: int, stride: int, allowance: float) -> int:
     """Go on from the pair `start` = b·m + c, with every `stride`-th b. Return where the allowance ran out, or -1."""
     if len(x) == 1:  # The compiler then drops every loop over words.

@@ -1,19 +1,32 @@
-"""The search of `index.Packed`. With a bit for each value, overlap distance = columns − popcount(x & y)."""
+"""The search of `index.BitIndex`. With a bit for each value, overlap distance = columns − popcount(x & y)."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from ...encoding.features import UNSEEN
 from ...support.arrays import Floats, Ints, Words
 from ...support.jit import kernel, lowest_bit, popcount
-from ..index import FAN, Ballot
-from .ballot import admit, vote
+from .ballot import Ballot, admit, clear, vote
+
+FAN = 16
+"""The members of a group."""
 
 
-@kernel
+class BitTree(NamedTuple):
+    """Instances as bit sets, in groups of FAN, and those groups in groups, each with the union of its members."""
+
+    groups: Words
+    """Groups by words by members: first the groups of instances, and last the root."""
+    level_starts: Ints
+    labels: Ints
+    counts: Ints
+    """How many identical instances each one stands for."""
+
+
+@kernel(work=lambda cells, width: 2 * cells.size)
 def pack(cells: Ints, width: int) -> Words:
-    """Columns by instances of bit numbers, to instances by words."""
+    """Turn bit numbers, columns by instances, into bit sets of `width` words."""
     words = np.zeros((cells.shape[1], width), np.uint64)
     for column in range(cells.shape[0]):
         for row in range(cells.shape[1]):
@@ -21,20 +34,22 @@ def pack(cells: Ints, width: int) -> Words:
     return words
 
 
-@kernel
-def search(codes: Ints, rows: Ints, firsts: Ints, tree: Any, voting: int, ballot: Ballot, votes: Floats) -> None:
+@kernel(work=lambda codes, rows, firsts, tree, *_: len(rows) * (codes.shape[1] + 2 * tree.groups.size))
+def search(codes: Ints, rows: Ints, firsts: Ints, tree: BitTree, voting: int, ballot: Ballot, votes: Floats) -> None:
+    """Add the votes for some `rows` of the cases, depth first. A group's union bounds the matches of its members."""
     groups, level_starts, labels, counts = tree
     columns, width, top = codes.shape[1], groups.shape[1], len(level_starts) - 2
     flat = groups.reshape(-1)
     bits, matches = np.empty(width, np.uint64), np.empty(FAN, np.int64)
     stack = np.empty((FAN * (top + 1), 3), np.int64)
     for case in rows:
-        bits[:] = 0
+        for word in range(width):
+            bits[word] = 0
         for c in range(columns):
             if codes[case, c] != UNSEEN:
                 bit = firsts[c] + codes[case, c] + 1
                 bits[bit >> 6] |= np.uint64(1) << np.uint64(bit & 63)
-        ballot.levels[:] = np.inf
+        clear(ballot)
         needed, size = 0, 1
         stack[0, 0], stack[0, 1], stack[0, 2] = top, 0, columns
         while size:
@@ -53,7 +68,8 @@ def search(codes: Ints, rows: Ints, firsts: Ints, tree: Any, voting: int, ballot
             passing = np.uint64(0)
             for member in range(FAN):
                 passing |= np.uint64(matches[member] >= needed) << np.uint64(member)
-            members, bottom = level_starts[level] - level_starts[level - 1] if level else len(labels), size
+            members = level_starts[level] - level_starts[level - 1] if level else len(labels)
+            bottom = size
             while passing:
                 member = lowest_bit(passing)
                 passing &= passing - np.uint64(1)

@@ -7,7 +7,7 @@ Adding and taking away the shared features turns the similarity into
 The second sum is known for each instance and the third depends on its class alone, so only the first visits instances.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,17 +15,34 @@ from ...support.arrays import Floats, Ints
 from ...support.jit import kernel
 
 
-@kernel
-def best_by_class(
-    starts: Ints, indices: Ints, runs: Any, weights: Floats, totals: Floats, class_starts: Ints, scores: Floats
-) -> Floats:
+class Postings(NamedTuple):
+    """For each feature and class, a run of the instances that have it. Instances are numbered class by class."""
+
+    first_runs: Ints
+    """The runs of feature `f` are `first_runs[f]:first_runs[f + 1]`, in the order of their classes."""
+    run_starts: Ints
+    run_classes: Ints
+    strengths: Floats
+    """p(f,C)·w_f of each run."""
+    holders: Ints
+    """The instances of all runs. They are unsigned, which spares the test for a negative index."""
+    weights: Floats
+    """w_f of each feature."""
+    totals: Floats
+    """Σ_{f in Y} p·w_f of each instance."""
+    class_starts: Ints
+
+
+@kernel(work=lambda starts, indices, postings, scores: len(scores) * (2 * len(postings.totals) + len(postings.holders)))
+def best_by_class(starts: Ints, indices: Ints, postings: Postings, scores: Floats) -> Floats:
     """Fill in each class's best similarity. Returns the first two sums for each instance, for the last case."""
-    first_runs, run_starts, run_classes, strengths, holders = runs
+    first_runs, run_starts, run_classes, strengths, holders, weights, totals, class_starts = postings
     sums = np.empty(len(totals))
     for case in range(len(starts) - 1):
         for row in range(len(sums)):
             sums[row] = -totals[row]
-        scores[case] = 0
+        for c in range(scores.shape[1]):
+            scores[case, c] = 0
         own = 0.0
         for f in indices[starts[case] : starts[case + 1]]:
             own += weights[f]

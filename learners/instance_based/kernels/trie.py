@@ -1,21 +1,46 @@
-"""The search of `index.Trie`."""
+"""The search of `index.TrieIndex`."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from ...support.arrays import Floats, Ints
+from ...support.arrays import Floats, Ints, Sparse
 from ...support.jit import kernel
-from ..index import Ballot
-from ..metric import Columns
-from .ballot import admit, vote
-from .differences import difference
+from .ballot import Ballot, admit, clear, vote
+from .differences import ColumnMetrics, difference
 
 LEAD = 24
 """The scan begins this many rows before the case's own place in the order, to find a tight bound early."""
 
 
-@kernel
+class Trie(NamedTuple):
+    """Distinct instances in the order of their cells. A cell is a place in `values`."""
+
+    cells: Ints
+    """Instances by columns, with the columns in `order`."""
+    shared: Ints
+    skips: Ints
+    """These two are what `link` returns."""
+    labels: Ints
+    counts: Ints
+    values: Floats
+    """Every value of every column. Those of column `c` are `values[starts[c]:starts[c + 1]]`."""
+    starts: Ints
+    order: Ints
+
+
+class TokenIndex(NamedTuple):
+    """The instances that have token `t` are `holders[starts[t]:starts[t + 1]]`."""
+
+    starts: Ints
+    holders: Ints
+    costs: Floats
+    """What each token adds to a distance, if only one side has it."""
+    totals: Floats
+    """The cost of each instance's tokens."""
+
+
+@kernel(work=lambda cells: cells.size)
 def link(cells: Ints) -> tuple[Ints, Ints]:
     """For each sorted row, how many leading cells it shares with the one before, and the next row that shares fewer."""
     count, width = cells.shape
@@ -31,24 +56,28 @@ def link(cells: Ints) -> tuple[Ints, Ints]:
     return shared, skips
 
 
-@kernel
+def _search_work(points: Floats, rows: Ints, columns: ColumnMetrics, trie: Trie, *_: object) -> int:
+    return len(rows) * (len(trie.values) * (2 + len(columns.profiles.T)) + trie.cells.size + 3 * len(trie.labels))
+
+
+@kernel(work=_search_work)
 def search(
     points: Floats,
     rows: Ints,
-    columns: Columns,
-    layout: Any,
-    trie: Any,
-    tokens: Any,
+    columns: ColumnMetrics,
+    trie: Trie,
+    case_tokens: Sparse,
+    token_index: TokenIndex,
     voting: int,
     ballot: Ballot,
     votes: Floats,
 ) -> None:
-    values, starts, order = layout
-    cells, shared, skips, labels, counts = trie
+    """Add the votes for some `rows` of the cases, whose cells are `points`."""
+    cells, shared, skips, labels, counts, values, starts, order = trie
     kinds, scales, ranges, profiles = columns
     count, width = cells.shape
     costs, nearest, prefix = np.empty(len(values)), np.empty(width, np.int64), np.zeros(width + 1)
-    has_tokens = len(tokens[4]) > 0
+    has_tokens = len(token_index.costs) > 0
     unshared = np.empty(count if has_tokens else 0)
     for case in range(len(rows)):
         # What each value costs this case, so that a row's distance is a sum of look-ups.
@@ -63,8 +92,8 @@ def search(
                 if apart < least:
                     least, nearest[place] = apart, value
         if has_tokens:
-            _token_distances(tokens, rows[case], unshared)
-        ballot.levels[:] = np.inf
+            _token_distances(case_tokens, token_index, rows[case], unshared)
+        clear(ballot)
         bound = np.inf
         first = max(_place(cells, nearest) - LEAD, 0)
         for row, stop in ((first, count), (0, first)):
@@ -91,7 +120,7 @@ def search(
 
 @kernel
 def _place(cells: Ints, wanted: Ints) -> int:
-    """Where a row with these cells would be sorted."""
+    """Return where a row with these cells would be sorted."""
     low, high = 0, len(cells)
     while low < high:
         middle, depth = (low + high) // 2, 0
@@ -105,14 +134,15 @@ def _place(cells: Ints, wanted: Ints) -> int:
 
 
 @kernel
-def _token_distances(tokens: Any, case: int, distances: Floats) -> None:
+def _token_distances(case_tokens: Sparse, token_index: TokenIndex, case: int, distances: Floats) -> None:
     """cost(X xor Y) = cost(X) + cost(Y) − 2·cost(X and Y), so only the holders of X's tokens are visited."""
-    starts, indices, holder_starts, holders, costs, own_costs = tokens
+    starts, indices = case_tokens
+    holder_starts, holders, costs, totals = token_index
     own = 0.0
     for entry in range(starts[case], starts[case + 1]):
         own += costs[indices[entry]]
     for row in range(len(distances)):
-        distances[row] = own_costs[row] + own
+        distances[row] = totals[row] + own
     for entry in range(starts[case], starts[case + 1]):
         token = indices[entry]
         for holder in range(holder_starts[token], holder_starts[token + 1]):

@@ -23,7 +23,7 @@ def _join(exact: Words, near: Words, slot: int) -> None:
         near[slot, block] = near[left, block] & exact[right, block] | exact[left, block] & near[right, block]
 
 
-@kernel
+@kernel(work=lambda holds, everyone, members, codes, *_: 10 * len(codes) * (len(codes) + 4 * len(everyone)))
 def generalise(
     holds: Words, everyone: Words, members: Words, codes: Ints, confidence: float, z: float, kept: Ints
 ) -> tuple[int, int]:
@@ -35,7 +35,7 @@ def generalise(
     size, blocks = len(codes), len(everyone)
     exact, near = np.empty((2 * size, blocks), np.uint64), np.empty((2 * size, blocks), np.uint64)
     for place in range(size):
-        flip = np.uint64(-(codes[place] & 1))
+        flip = ~ZERO if codes[place] & 1 else ZERO
         for block in range(blocks):
             exact[size + place, block] = (holds[codes[place] >> 1, block] ^ flip) & everyone[block]
             near[size + place, block] = everyone[block]

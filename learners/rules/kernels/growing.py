@@ -4,6 +4,7 @@ A common feature is counted by popcounts, 64 instances at a time, and a rare one
 neither the time nor the memory grows with instances times features, as it would on text.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ BETTER = 1 + 1e-12
 """A gain must beat the best by this factor, so that rounding breaks no tie."""
 
 
-class Index(NamedTuple):
+class FeatureIndex(NamedTuple):
     """The training instances. The features are renumbered here, with the common ones first."""
 
     common: Words
@@ -31,7 +32,7 @@ class Index(NamedTuple):
     """Each feature's number in the vocabulary."""
 
 
-@kernel
+@kernel(work=lambda starts, bits, *_: 2 * len(bits))
 def split(starts: Ints, bits: Ints, order: Ints, renumbered: Ints, common: Words, rare: Ints) -> Ints:
     """Write the rows, taken in `order`, to `common` and `rare`. Returns where each begins in `rare`."""
     ends, end = np.zeros(len(order) + 1, np.int64), 0
@@ -56,7 +57,7 @@ def _size(rows: Words) -> int:
 
 
 @kernel
-def _count(index: Index, rows: Words, sign: int, counts: Ints) -> None:
+def _count(index: FeatureIndex, rows: Words, sign: int, counts: Ints) -> None:
     """Add `sign` to the count of each feature of each of `rows`."""
     common, starts, features = index.common, index.row_starts, index.row_features
     sums = np.zeros(common.shape[1], np.int64)
@@ -76,9 +77,9 @@ def _count(index: Index, rows: Words, sign: int, counts: Ints) -> None:
 
 
 @inlined
-def _satisfying(index: Index, feature: int, negative: int, rows: Words) -> None:
+def _satisfying(index: FeatureIndex, feature: int, negative: int, rows: Words) -> None:
     """Write the instances that satisfy a literal to `rows`."""
-    flip, common = np.uint64(-negative), index.common
+    flip, common = ~ZERO if negative else ZERO, index.common
     for block in range(len(rows)):
         rows[block] = flip ^ (common[block, feature] if feature < common.shape[1] else ZERO)
     for entry in range(index.feature_starts[feature], index.feature_starts[feature + 1]):
@@ -86,7 +87,7 @@ def _satisfying(index: Index, feature: int, negative: int, rows: Words) -> None:
 
 
 @kernel
-def _narrow(index: Index, rows: Words, keep: Words, size: int, counts: Ints) -> int:
+def _narrow(index: FeatureIndex, rows: Words, keep: Words, size: int, counts: Ints) -> int:
     """Cut `size` rows down to those in `keep`, and mend their counts from the smaller part. Returns the new size."""
     dropped = np.empty(len(rows), np.uint64)
     for block in range(len(rows)):
@@ -107,7 +108,7 @@ def _best_literal(live: Ints, plus: Ints, minus: Ints, good: int, bad: int, weig
 
     `plus` and `minus` count the features of the `good` and `bad` instances. With no `weights`, the gain is FOIL's.
     """
-    before = np.log2(good / (good + bad))
+    before = math.log2(good / (good + bad))
     for fallback in range(2):
         best, most = -1, 0.0
         for negative in range(2):
@@ -121,7 +122,7 @@ def _best_literal(live: Ints, plus: Ints, minus: Ints, good: int, bad: int, weig
                 elif len(weights):
                     gain = p * (bad - n) * weights[negative, feature]
                 elif -p * before > most and p * bad > n * good:  # The gain is at most that of a pure rule.
-                    gain = p * (np.log2(p / (p + n)) - before)
+                    gain = p * (math.log2(p / (p + n)) - before)
                 else:
                     continue
                 if gain > most * BETTER:
@@ -131,8 +132,15 @@ def _best_literal(live: Ints, plus: Ints, minus: Ints, good: int, bad: int, weig
     return best
 
 
-@kernel
-def grow(index: Index, members: Words, others: Words, own: Ints, rest: Ints, weights: Floats, by_name: Ints) -> Ints:
+def _growing_work(index: FeatureIndex, members: Words, *_: object) -> int:
+    """On noisy data there is a literal for each member, and choosing one reads every feature's counts."""
+    return int(np.bitwise_count(members).sum()) * len(index.bits) * (3 + len(members))
+
+
+@kernel(work=_growing_work)
+def grow(
+    index: FeatureIndex, members: Words, others: Words, own: Ints, rest: Ints, weights: Floats, by_name: Ints
+) -> Ints:
     """The rules of one class, end to end: each is its literals as 2·bit + 1 if negative, then ~covered, ~errors.
 
     `own` and `rest` count the features of the class's `members` and of the `others`.
@@ -155,8 +163,8 @@ def grow(index: Index, members: Words, others: Words, own: Ints, rest: Ints, wei
                 covered[block] &= keep[block]
             size = 0
             for feature in live:
-                live[size] = feature
-                size += 0 < plus[feature] + minus[feature] < good + bad
+                live[size] = feature  # Kept only if it still divides the instances; counted without a branch.
+                size += int(0 < plus[feature] + minus[feature] < good + bad)
             live = live[:size]
         for block in range(len(keep)):
             keep[block] = ~covered[block]

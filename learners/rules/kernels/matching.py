@@ -14,7 +14,11 @@ def present(count: int, block: int) -> np.uint64:
     return ~ZERO >> np.uint64(max(64 * block + 64 - count, 0))
 
 
-@kernel
+@kernel(
+    work=lambda codes, numbers, _, tokens, starts, of_bit, intervals, *__: (
+        codes.size + len(tokens) + 5 * len(codes) * len(intervals)
+    )
+)
 def outcomes(
     codes: Ints,
     numbers: Floats,
@@ -26,7 +30,7 @@ def outcomes(
     first_token: int,
     tests: int,
 ) -> Words:
-    """See `Tests.outcomes`. A spare last row takes the features that no literal tests, which saves a branch."""
+    """See `CompiledTests.outcomes`. A spare last row takes the features that no literal tests, which saves a branch."""
     holds = np.zeros((tests + 1, (len(codes) + 63) // 64), np.uint64)
     for row in range(len(codes)):
         block, bit = row >> 6, ONE << np.uint64(row & 63)
@@ -46,9 +50,9 @@ def outcomes(
     return holds
 
 
-@kernel
+@kernel(work=lambda holds, steps, depth, rules, approximate, best: holds.shape[1] * (2 * len(steps) + 50 * rules))
 def best_rules(holds: Words, steps: Ints, depth: int, rules: int, approximate: bool, best: Ints) -> None:
-    """Raise `best[case, class]` to the standing of the class's best rule that the case meets. See `Matcher`."""
+    """Raise `best[case, class]` to the priority of the class's best rule that the case meets. See `Matcher`."""
     blocks = holds.shape[1]
     exact = np.empty((depth + 1, blocks), np.uint64)
     near = np.empty((depth + 1, blocks), np.uint64)
@@ -70,7 +74,7 @@ def _walk(
         level, code, target = steps[at, 0], steps[at, 1], steps[at, 2]
         at += 1
         if code >= 0:
-            test, flip, alive = code >> 1, np.uint64(-(code & 1)), ZERO
+            test, flip, alive = code >> 1, ~ZERO if code & 1 else ZERO, ZERO
             if approximate:
                 for block in range(blocks):
                     cases = near[level, block] & (holds[test, block] ^ flip) | exact[level, block]
@@ -88,5 +92,5 @@ def _walk(
             while cases:
                 bit = lowest_bit(cases)
                 cases &= cases - ONE
-                standing = target + rules * np.int64(exact[level, block] >> np.uint64(bit) & ONE)
-                best[64 * block + bit, ~code] = max(best[64 * block + bit, ~code], standing)
+                priority = target + (rules if exact[level, block] >> np.uint64(bit) & ONE else 0)
+                best[64 * block + bit, ~code] = max(best[64 * block + bit, ~code], priority)

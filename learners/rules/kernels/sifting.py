@@ -1,5 +1,7 @@
 """The kernels that choose a subset of one class's rules by description length (Quinlan 1995)."""
 
+import math
+
 import numpy as np
 
 from ...support.arrays import Floats, Ints, Words
@@ -15,8 +17,8 @@ SAVING = 1e-6
 @kernel
 def _error_bits(total: float, errors: float, expected: float) -> float:
     """The bits to mark the `errors` among `total` instances, in a code that suits the `expected` number."""
-    bits = -errors * np.log2(expected / total) if errors else 0.0
-    return bits - (total - errors) * np.log2(1 - expected / total) if errors < total else bits
+    bits = -errors * math.log2(expected / total) if errors else 0.0
+    return bits - (total - errors) * math.log2(1 - expected / total) if errors < total else bits
 
 
 @kernel
@@ -39,12 +41,12 @@ def _toggle(covers: Words, members: Words, rule: int, step: int, times: Ints, st
         while rows:
             bit = lowest_bit(rows)
             rows &= rows - ONE
-            others = times[64 * block + bit] - (step < 0)
+            others = times[64 * block + bit] + min(step, 0)
             times[64 * block + bit] += step
             first |= np.uint64(others == 0) << np.uint64(bit)
             second |= np.uint64(others == 1) << np.uint64(bit)
         for member in range(2):
-            side = members[block] ^ np.uint64(member - 1)
+            side = members[block] if member else ~members[block]
             if (first | second) & side:
                 for other in range(covers.shape[1]):
                     cover = covers[block, other] & side
@@ -53,7 +55,7 @@ def _toggle(covers: Words, members: Words, rule: int, step: int, times: Ints, st
                     stakes[1, member, other] += step * (moved - popcount(cover & second))
 
 
-@kernel
+@kernel(work=lambda covers, members, instances, costs, chosen: len(costs) * (10 * len(costs) + covers.size + instances))
 def climb(covers: Words, members: Words, instances: int, costs: Floats, chosen: Ints) -> float:
     """Add to `chosen`, or drop from it, the rule that saves most bits, until none does. Returns the bits.
 
@@ -77,7 +79,7 @@ def climb(covers: Words, members: Words, instances: int, costs: Floats, chosen: 
             now = _exception_bits(instances, positives, right, wrong)
             best, least = -1, now
             # The order of the rules says nothing, which saves log2(size!) bits.
-            entering, leaving = np.log2(size + 1), np.log2(max(size, 1))
+            entering, leaving = math.log2(size + 1), math.log2(max(size, 1))
             for rule in range(rules):
                 inside = chosen[rule]
                 step, bits = 1 - 2 * inside, now
@@ -92,6 +94,6 @@ def climb(covers: Words, members: Words, instances: int, costs: Floats, chosen: 
         inside = chosen[best]
         step = 1 - 2 * inside
         wrong, right = wrong + step * stakes[inside, 0, best], right + step * stakes[inside, 1, best]
-        theory += step * (costs[best] - np.log2(size + 1 - inside))
+        theory += step * (costs[best] - math.log2(size + 1 - inside))
         size, chosen[best] = size + step, 1 - inside
         _toggle(covers, members, best, step, times, stakes)

@@ -4,11 +4,14 @@ import numpy as np
 
 from ...support.arrays import Ints
 from ...support.jit import kernel
-from ..builder import Frontier
-from ..shape import LEAF
+from .shape import LEAF, Frontier
 
 
-@kernel
+def _features_visited(frontier: Frontier, starts: Ints, indices: Ints, *_: object) -> int:
+    return 2 * frontier.instances() * (1 + len(indices) // len(frontier.y))
+
+
+@kernel(work=_features_visited)
 def best_dividers(frontier: Frontier, starts: Ints, indices: Ints, merits: Ints, dynamic: bool) -> Ints:
     """For each node, of the binary features that divide it, the one with most merit, or if `dynamic`, the best w_f.
 
@@ -25,12 +28,12 @@ def best_dividers(frontier: Frontier, starts: Ints, indices: Ints, merits: Ints,
             for at in range(starts[row], starts[row + 1]):
                 feature = np.uint32(indices[np.uint64(at)])
                 fresh[np.uint64(fresh_count)] = feature
-                fresh_count += run[feature] == 0
+                fresh_count += int(run[feature] == 0)  # Not an `if`, which the processor would often guess wrong.
                 run[feature] += 1
             if i + 1 == high or (dynamic and y[rows[i + 1]] != y[row]):
                 for f in fresh[:fresh_count]:
                     seen[seen_count] = f
-                    seen_count += size[f] == 0
+                    seen_count += int(size[f] == 0)
                     size[f], squares[f], run[f] = size[f] + run[f], squares[f] + run[f] ** 2, 0
                 fresh_count = 0
         best, most = LEAF, -1.0
@@ -44,7 +47,7 @@ def best_dividers(frontier: Frontier, starts: Ints, indices: Ints, merits: Ints,
     return questions
 
 
-@kernel
+@kernel(work=_features_visited)
 def next_levels(frontier: Frontier, starts: Ints, indices: Ints, ranks: Ints, floors: Ints, limits: Ints) -> Ints:
     """For each node, the least rank from its floor among the features of its instances, and at most its limit."""
     _, rows, _, spans, _ = frontier

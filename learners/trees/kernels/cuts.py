@@ -1,10 +1,12 @@
 """The kernels that find the best threshold of a numeric column, in the notation of `gain`."""
 
+import math
+
 import numpy as np
 
 from ...support.arrays import Floats, Ints
 from ...support.jit import kernel
-from ..builder import Frontier
+from .shape import Frontier
 
 TINY = 1e-6
 """Weights, gains and ratios that are closer than this are equal."""
@@ -15,7 +17,7 @@ LOW_HALF = 0xFFFFFFFF
 def f(logs: Floats, x: float) -> float:
     """x·log2(x), from the table `logs` where x is whole."""
     whole = int(x)
-    return logs[whole] if whole == x else x * np.log2(x) if x > 0 else 0.0
+    return logs[whole] if whole == x else x * math.log2(x) if x > 0 else 0.0
 
 
 @kernel
@@ -80,7 +82,7 @@ def best_cut(
                 best, best_below, best_at = gain, below, at
     split = (f(logs, total) - f(logs, best_below) - f(logs, known - best_below) - f(logs, total - known)) / total
     under, over = np.int64(examples[keys[best_at] & LOW_HALF]), np.int64(examples[keys[best_at + 1] & LOW_HALF])
-    return best - np.log2(max(cuts, 1)) / total, split, under, over
+    return best - math.log2(max(cuts, 1)) / total, split, under, over
 
 
 @kernel

@@ -3,11 +3,13 @@
 The instances of a node are `rows[low:high]`, each with its entry of `weights`. Both arrays are free from `top` on.
 """
 
+import math
+
 import numpy as np
 
 from ...support.arrays import Floats, Ints
 from ...support.jit import kernel
-from ..shape import LEAF, UNKNOWN, Inputs
+from .shape import LEAF, UNKNOWN, Inputs, spanned
 
 
 @kernel
@@ -20,7 +22,7 @@ def branch_of(
     if column < 0:
         branch = int(codes[row, question] + 1 != threshold) if threshold else max(codes[row, question], UNKNOWN)
     elif feature < 0:
-        branch = UNKNOWN if np.isnan(numbers[row, column]) else int(numbers[row, column] > threshold)
+        branch = UNKNOWN if math.isnan(numbers[row, column]) else int(numbers[row, column] > threshold)
     else:
         at, left = starts[row], starts[row + 1] - starts[row]
         while left > 1:
@@ -28,6 +30,16 @@ def branch_of(
             left -= left >> 1
         branch = 0 if left and indices[at] == feature else 1
     return branch
+
+
+@kernel(work=lambda inputs, questions, thresholds: 3 * len(questions))
+def branches_taken(inputs: Inputs, questions: Ints, thresholds: Floats) -> Ints:
+    """Return the branch that the first case takes at each of some splits."""
+    codes, numbers, starts, indices = inputs
+    branches = np.empty(len(questions), np.int64)
+    for split in range(len(questions)):
+        branches[split] = branch_of(codes, numbers, starts, indices, 0, questions[split], thresholds[split])
+    return branches
 
 
 @kernel
@@ -88,7 +100,7 @@ def copy(rows: Ints, weights: Floats, to_rows: Ints, to_weights: Floats) -> None
         to_rows[i], to_weights[i] = rows[i], weights[i]
 
 
-@kernel
+@kernel(work=lambda inputs, arities, questions, thresholds, rows, weights, spans, top: 6 * spanned(spans))
 def divide(
     inputs: Inputs,
     arities: Ints,
@@ -120,7 +132,7 @@ def divide(
     return rows, weights, children[:count], top
 
 
-@kernel
+@kernel(work=lambda y, rows, weights, spans, room: spanned(spans))
 def tally(y: Ints, rows: Ints, weights: Floats, spans: Ints, room: int) -> tuple[Ints, Ints, Floats]:
     """How many classes each node has, and all those classes with their weights. Instances are in order of class."""
     sizes, classes, counts = np.zeros(len(spans), np.int64), np.empty(room, np.int64), np.empty(room)
@@ -137,7 +149,7 @@ def tally(y: Ints, rows: Ints, weights: Floats, spans: Ints, room: int) -> tuple
     return sizes, classes[: at + 1], counts[: at + 1]
 
 
-@kernel
+@kernel(work=lambda parent, values: len(parent))
 def subtree_sums(parent: Ints, values: Floats) -> Floats:
     """For each node, the sum of `values` over it and all below it."""
     sums = values.copy()

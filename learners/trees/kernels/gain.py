@@ -7,19 +7,29 @@ import numpy as np
 
 from ...support.arrays import Floats, Ints
 from ...support.jit import kernel
-from ..builder import Frontier
-from ..shape import LEAF, Inputs
 from .cuts import TINY, best_cut, f
+from .shape import LEAF, Frontier, Inputs
 
 NEARLY_AVERAGE = 1e-3
 GAIN, SPLIT, CUT = range(3)
 
 
-@kernel
+def _ratio_work(frontier: Frontier, inputs: Inputs, cells: Ints, ranks: Ints, *_: object) -> int:
+    return frontier.instances() * (inputs.row_width() + 12 * len(ranks)) + 4 * len(frontier.spans) * int(cells[-1])
+
+
+@kernel(work=_ratio_work)
 def best_ratios(
-    frontier: Frontier, inputs: Inputs, cells: Ints, ranks: Ints, usual: Ints, logs: Floats, classes: int, least: float
+    frontier: Frontier,
+    inputs: Inputs,
+    cells: Ints,
+    ranks: Ints,
+    averaged: Ints,
+    logs: Floats,
+    classes: int,
+    least: float,
 ) -> tuple[Ints, Floats]:
-    """For each node, the best gain ratio among the splits with at least the average gain of the `usual` ones.
+    """For each node, the best gain ratio among the splits with at least the average gain of the `averaged` ones.
 
     Nominal column `j` counts its missing value in cell `cells[j]` and its values after it; the binary features follow.
     `ranks` has, for each numeric column, each row's place among its values, or -1.
@@ -27,8 +37,8 @@ def best_ratios(
     y, rows, weights, spans, _ = frontier
     nominal, numeric = inputs.codes.shape[1], len(ranks)
     questions, thresholds = np.full(len(spans), LEAF), np.zeros(len(spans))
-    merits, candidates = np.empty((len(usual), 3)), np.empty(len(usual), np.int64)
-    sums = np.zeros((4, cells[nominal] + len(usual) - nominal - numeric))
+    merits, candidates = np.empty((len(averaged), 3)), np.empty(len(averaged), np.int64)
+    sums = np.zeros((4, cells[nominal] + len(averaged) - nominal - numeric))
     latest = np.zeros(ranks.shape[1] * (numeric > 0), np.uint32)
     for node in range(len(spans)):
         low, high, total = spans[node, 0], spans[node, 1], 0.0
@@ -48,8 +58,8 @@ def best_ratios(
                 count += 1
         gains, voters = 0.0, 0
         for question in candidates[:count]:
-            gains += merits[question, GAIN] * usual[question]
-            voters += usual[question]
+            if averaged[question]:
+                gains, voters = gains + merits[question, GAIN], voters + 1
         enough, best = max(gains / max(voters, 1) - NEARLY_AVERAGE, TINY), 0.0
         for question in candidates[:count]:
             if merits[question, GAIN] >= enough:

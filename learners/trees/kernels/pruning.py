@@ -1,14 +1,14 @@
 """C4.5's pessimistic pruning, with subtree raising."""
 
+import math
 from statistics import NormalDist
 
 import numpy as np
 
 from ...support.arrays import Floats, Ints, Sparse
 from ...support.jit import kernel
-from ..builder import by_class
-from ..shape import LEAF, NOWHERE, Inputs, Shape, tallied
 from .dividing import spread
+from .shape import LEAF, NO_PARENT, Inputs, Shape, by_class, tallied
 
 SLACK = 0.1
 """The simpler tree is kept unless it is estimated to make this many errors more."""
@@ -32,7 +32,7 @@ def pessimistic_errors(total: float, errors: float, confidence: float, z: float)
     limit = max(total, whole)
     if whole + 0.5 < total:
         rate = (whole + 0.5) / total
-        margin = z * np.sqrt(rate * (1 - rate) / total + z * z / (4 * total * total))
+        margin = z * math.sqrt(rate * (1 - rate) / total + z * z / (4 * total * total))
         limit = total * (rate + z * z / (2 * total) + margin) / (1 + z * z / total)
     if errors >= 1:
         return limit
@@ -76,7 +76,7 @@ def _as_leaf(counts: Floats, y: Ints, rows: Ints, weights: Floats, low: int, hig
     return total, total - most
 
 
-@kernel
+@kernel(work=lambda tree, counts, inputs, arities, y, *_: 12 * len(y) * math.log2(len(counts)))
 def _prune(
     tree: Slots, counts: Floats, inputs: Inputs, arities: Ints, y: Ints, rows: Ints,
     fractions: bool, confidence: float, z: float,
@@ -93,7 +93,8 @@ def _prune(
             if not place[node]:
                 counts = counts if used < len(counts) else _enlarged(counts)
                 place[node], used = used, used + 1
-            counts[place[node]] = 0.0
+            for c in range(counts.shape[1]):
+                counts[place[node], c] = 0.0
             total, errors = _as_leaf(counts[place[node]], y, rows, weights, low, high)
             estimates[node] = pessimistic_errors(total, errors, confidence, z)
             if question[node] == LEAF:
@@ -171,11 +172,11 @@ def _lowered(
     return rows, weights, change
 
 
-@kernel
+@kernel(work=lambda question, *_: len(question))
 def _reachable(question: Ints, first: Ints, place: Ints, arities: Ints) -> tuple[Ints, Ints, Ints]:
     """The slots that the root reaches and that hold instances, with each one's parent among them and its branch."""
     found = np.zeros((3, len(question)), np.int64)
-    found[1, 0], count, at = NOWHERE, 1, 0
+    found[1, 0], count, at = NO_PARENT, 1, 0
     while at < count:
         slot = found[0, at]
         for branch in range(0 if question[slot] == LEAF else arities[question[slot]]):

@@ -4,21 +4,26 @@ import numpy as np
 
 from ...support.arrays import Floats, Ints
 from ...support.jit import kernel
-from ..packed import EXACT, STRAY, Packed
-from ..shape import LEAF, UNKNOWN, Inputs
 from .dividing import branch_of
+from .packed import EXACT, SKIPPED, PackedTree
+from .shape import LEAF, UNKNOWN, Inputs
 
 
-@kernel
+def _work(tree: PackedTree, inputs: Inputs, root: int, approximate: bool, scores: Floats, start: int, stop: int) -> int:
+    """A case visits about as many nodes as the square of its path's length, and every class."""
+    return (stop - start) * (4 * min(len(tree.question), 500) + 2 * int(scores.shape[1]))
+
+
+@kernel(work=_work)
 def search(
-    tree: Packed, inputs: Inputs, root: int, approximate: bool, scores: Floats, start: int, stop: int
+    tree: PackedTree, inputs: Inputs, root: int, approximate: bool, scores: Floats, start: int, stop: int
 ) -> tuple[Ints, Floats]:
     """Add the votes for the cases `start:stop` to `scores`, and return where the search ended for the last of them.
 
     An end is a row of: the node that answers, and EXACT or else the node that the one wrong edge led to. It comes with
     the fraction of the case that got there. A wrong edge, like an unknown value, passes on the branch's share.
     """
-    question, threshold, first, branch, support, tally_starts, classes, counts, ranks, floors = tree
+    question, threshold, first, _, branch, support, tally_starts, classes, counts, ranks, floors = tree
     codes, numbers, starts, indices = inputs
     features = codes.shape[1] + numbers.shape[1]
     # A case comes to a node at most once. It can end there, and go on along a wrong edge to end there again.
@@ -39,7 +44,7 @@ def search(
                         break
                     if strays:
                         ends[ended, 0], ends[ended, 1], fractions[ended] = node, EXACT, fraction
-                        ended, wrong = ended + 1, STRAY - node
+                        ended, wrong = ended + 1, SKIPPED - node
                 taken = branch_of(codes, numbers, starts, indices, row, question[node], threshold[node])
                 low, high = first[node], first[node + 1]
                 # A branch has its own place, unless some before it are empty.

@@ -1,0 +1,68 @@
+"""A set of rules as an expression, for the SQL export."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..encoding.features import Features
+from ..expression import All, AnyOf, Choice, Comparison, Condition, Expression, Not, Shared, Sum
+from .rule import DefaultRule, Rule
+
+NEAR, SATISFIED = 1, 2
+"""What a class scores, before the rule's accuracy is added, for a rule with one divergent literal and with none."""
+
+
+class Offer(NamedTuple):
+    """A score that a class gets if a condition holds."""
+
+    condition: Condition
+    label: str
+    score: float
+
+
+class RuleExpressions:
+    """The expressions for rules that score as `RuleSet` defines. With `ordered`, the first satisfied rule wins."""
+
+    def __init__(self, rules: Sequence[Rule], features: Features, *, approximate: bool, ordered: bool) -> None:
+        self.features, self.approximate, self.ordered = features, approximate, ordered
+        self.rules = [rule for rule in rules if not isinstance(rule, DefaultRule)]
+        self.default = next((rule for rule in rules if isinstance(rule, DefaultRule)), None)
+        self.satisfied = [Offer(All(self._tests(rule)), rule.label, SATISFIED + rule.accuracy) for rule in self.rules]
+
+    def label(self) -> Expression:
+        """Return a decision list: the rules from the best score down, and the most frequent class last."""
+        offers = self.satisfied if self.ordered else self._best_first(self.satisfied)
+        if self.default is None:
+            offers = offers + self._best_first(self._near())
+        otherwise = self.features.classes[0] if self.default is None else self.default.label
+        return Choice([(offer.condition, offer.label) for offer in offers], otherwise)
+
+    def scores(self) -> list[Expression]:
+        """Return the score of each class."""
+        offers = list(self.satisfied)
+        if self.default is not None:
+            none_satisfied = Not(AnyOf([offer.condition for offer in self.satisfied]))
+            offers.append(Offer(none_satisfied, self.default.label, SATISFIED + self.default.accuracy))
+        offers += self._near()
+        counts, winner = self.features.class_counts, Shared(self.label())
+        scores: list[Expression] = []
+        for label, frequency in zip(self.features.classes, (counts / counts.sum()).tolist(), strict=True):
+            score = Choice([(offer.condition, offer.score) for offer in offers if offer.label == label], frequency)
+            scores.append(Sum([score, Choice([(Comparison(winner, "=", label), 1.0)], 0.0)]) if self.ordered else score)
+        return scores
+
+    def _near(self) -> list[Offer]:
+        offers = []
+        for rule in self.rules if self.approximate else ():
+            failures = Sum([Choice([(test, 0.0)], 1.0) for test in self._tests(rule)])
+            offers.append(Offer(Comparison(failures, "<=", 1.0), rule.label, NEAR + rule.accuracy))
+        return offers
+
+    def _tests(self, rule: Rule) -> list[Condition]:
+        return [literal.condition(self.features) for literal in rule.literals]
+
+    def _best_first(self, offers: Iterable[Offer]) -> list[Offer]:
+        """Sort as a classifier ranks: by score in single precision, and then by the order of the classes."""
+        places = {label: place for place, label in enumerate(self.features.classes)}
+        return sorted(offers, key=lambda offer: (-np.float32(offer.score), places[offer.label]))
