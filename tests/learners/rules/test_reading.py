@@ -52,11 +52,22 @@ def corners():
 def test_an_explanation_gives_the_rule_that_fired_or_the_one_test_that_failed(store, corners):
     store.train("m", corners, learner="foil")
     exact = store.model("m").explain({"a": "p", "b": "p"})
-    assert exact.lines == ["if a = p and b = p then pp (support 3, 0 errors)"]
+    assert (exact.summary, exact.lines) == ("It satisfies a rule for pp (support 3, 0 errors).", ["a = p", "b = p"])
     assert (exact.facts["approximate"], exact.facts["failed"]) == (False, None)
     near = store.model("m").explain({"a": "", "b": "q"})
     assert (near.facts["approximate"], near.facts["failed"]) == (True, "a = q")
-    assert "one test fails: a = q" in near.summary
+    assert near.summary.endswith("one test fails.")
+    assert near.lines == ["a is missing, but the rule needs q"]
+
+
+@pytest.mark.parametrize("approximate", [True, False])
+def test_another_class_is_explained_by_its_nearest_rule(store, corners, approximate):
+    store.train("m", corners, learner="foil", params={"approximate": approximate})
+    assert store.model("m").classify({"a": "p", "b": "q"}).explain(why="pp").lines == [
+        "It satisfies no rule for pp. In the nearest (support 3, 0 errors), one test fails.",
+        "a = p",
+        "b = q, but the rule needs p",
+    ]
 
 
 def test_class_frequencies_answer_where_no_rule_applies(store, corners):
@@ -70,7 +81,7 @@ def test_an_explanation_says_how_a_missing_number_was_read(store):
     rows = [{"n": n + 0.5, "k": "a", "class": "high" if n > 2 else "low"} for n in range(9)]
     for learner in ("foil", "c45-rules"):
         store.train(learner, rows, learner=learner, numeric=["n"])
-    assert "n is missing, so it counts as its median, 4.5" in store.model("foil").explain({"k": "a"}).lines
+    assert store.model("foil").explain({"k": "a"}).lines == ["n is missing, so it counts as its median, 4.5"]
     assert store.model("c45-rules").explain({"k": "a"}).summary.endswith("is the default class.")
 
 

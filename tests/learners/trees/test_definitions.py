@@ -119,5 +119,5 @@ def test_raising_a_subtree_fills_branches_that_were_empty(store):
     rows = [{"a": a, "b": b, "c": c, "d": c, "class": y} for a, b, y in map(str.split, kinds) for c in "ssstt"]
     store.train("m", rows, learner="c45", params={"prune": False})
     assert next(store.model("m").query("nodes")).as_dict()["asks"] == "a"
-    store.train("m", rows, learner="c45")
+    store.train("m", rows, learner="c45", fresh=True)
     assert store.model("m").show().learned[2:] == [f"|  b = {b}: {y} (5)" for _, b, y in map(str.split, kinds)]

@@ -23,7 +23,7 @@ WEATHER = [
 
 
 def trained(store, rows, learner, **params):
-    store.train("m", rows, learner=learner, params=params)
+    store.train("m", rows, learner=learner, params=params, fresh=True)
     return store.model("m")
 
 
@@ -96,11 +96,37 @@ def test_approximate_search_ranks_the_leaves_behind_one_wrong_edge_next(store):
 def test_an_explanation_is_the_path_and_the_test_that_each_runner_up_failed(store):
     assert str(trained(store, WEATHER, "c45").explain({"sky": "sunny", "wind": "strong"})).splitlines() == [
         "The path leads to sail (2).",
-        "  sky = sunny",
-        "  wind = strong",
-        "  nearly swim: only the test wind = weak failed",
-        "  nearly read: only the test sky = rainy failed",
+        "  sky = sunny; nearly read, which needs rainy",
+        "  wind = strong; nearly swim, which needs weak",
     ]
+
+
+def test_another_class_is_explained_by_its_nearest_path_or_else_by_the_path_taken(store):
+    case = {"sky": "sunny", "wind": "strong"}
+    assert trained(store, WEATHER, "c45").classify(case).explain(why="swim").lines == [
+        "But for one test, the path would lead to swim (3).",
+        "sky = sunny",
+        "wind = strong, but the path needs weak",
+    ]
+    exact = trained(store, WEATHER, "c45", approximate=False).classify(case).explain(why="swim")
+    assert exact.lines == ["The path leads to sail (2), where swim has none.", "sky = sunny", "wind = strong"]
+
+
+@pytest.mark.parametrize("learner", ["c45", "bd-tree"])
+def test_the_tests_of_one_column_merge_into_a_line_with_the_cases_value(store, learner):
+    rows = [{"x": n / 7 + 0.000123, "y": "mid" if 4 <= n < 8 else "out"} for n in range(12)] * 3
+    explanation = trained(store, rows, learner, approximate=False).explain({"x": 0.8123456})
+    bounds = "> 0.429 and <= 1" if learner == "c45" else ">= 0.572 and < 1.14"
+    assert explanation.lines == [f"x = 0.8123456 ({bounds})"]
+    assert len(explanation.statements) == 3
+
+
+def test_dates_read_as_dates(store):
+    rows = [{"day": f"2024-03-{day:02}", "y": "early" if day < 4 else "late"} for day in range(1, 7)] * 3
+    model = trained(store, rows, "c45")
+    assert model.show().learned[2] == "|  day <= 2024-03-03: early (9)"
+    line = "day = 2024-03-20 (> 2024-03-03); nearly early, which needs no later than 2024-03-03"
+    assert model.explain({"day": "20 March 2024"}).lines == [line]
 
 
 @pytest.mark.parametrize("sky", ["", "foggy"])
@@ -112,19 +138,18 @@ def test_c45_shares_a_case_with_an_unknown_value_among_the_branches(store, sky):
 
 def test_a_binary_tree_says_when_it_took_the_median(store):
     rows = [{"x": x + 0.5, "y": "low" if x < 3 else "high"} for x in range(9)]
-    assert (
-        "x is missing, so it is compared as the median, 4.5" in trained(store, rows, "bd-tree").explain({"x": ""}).lines
-    )
+    [line] = trained(store, rows, "bd-tree", approximate=False).explain({"x": ""}).lines
+    assert line == "x is missing, so it counts as its median, 4.5"
 
 
 def test_igtree_names_the_value_or_word_that_no_branch_takes(store):
-    assert "no branch for wind is missing" in trained(store, WEATHER, "igtree").explain({"sky": "sunny"}).lines
+    assert "wind is missing; no branch for that" in trained(store, WEATHER, "igtree").explain({"sky": "sunny"}).lines
     texts = {"lamp": ["a"] * 6, "lamp red": ["b"], "fan": ["c"] * 9, "fan oven": ["d"] * 3}
     model = trained(store, [{"text": text, "y": y} for text, labels in texts.items() for y in labels], "igtree")
     assert model.classify("lamp red").label == "b"
     answer = model.classify("lamp red oven")
     assert answer.label == "a"
-    assert "no branch for text has oven" in answer.explain().lines
+    assert "; no branch for oven" in answer.explain().lines[0]
 
 
 @pytest.mark.parametrize("learner", TREES)
@@ -147,7 +172,7 @@ def test_a_nodes_children_share_out_its_instances(store, learner):
     nodes = list(trained(store, TRAIN, learner).query("nodes"))
     assert nodes[0].counts == {label: sum(row["class"] == label for row in TRAIN) for label in ("red", "green", "blue")}
     for node in nodes:
-        assert not node.links or sum(child.support for child in node.children) == pytest.approx(node.support)
+        assert not node.children or sum(child.support for child in node.children) == pytest.approx(node.support)
         assert node.errors == pytest.approx(node.support - node.counts[node.label], abs=1e-5)
 
 
