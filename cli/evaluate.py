@@ -5,13 +5,14 @@ from typing import Annotated
 import typer
 
 import kbstore
-from kbstore import comparing
+from kbstore import UsageError, comparing
 from kbstore.learners.answering.evaluation import Evaluation
 from kbstore.learners.support.errors import counted, shortened
 from kbstore.reports import summaries
 from kbstore.reports.html import page_path, write_html
 
 from . import options as o
+from .ask import Now, TimeZone, show_command_evaluation
 from .lines import column_lines
 from .output import show, show_json, show_table
 
@@ -40,6 +41,11 @@ def evaluate(
         typer.Option(metavar="N", min=0, help=f"Lines in each list; 0 is all. Default: {LINES}, or all with --json."),
     ] = None,
     min_confidence: o.MinConfidence = None,
+    commands: Annotated[
+        bool, typer.Option("--commands", help="Score what `kb ask` would run, with the values in a column `slots`.")
+    ] = False,
+    now: Now = None,
+    time_zone: TimeZone = None,
     header: o.Header = None,
     encoding: o.Encoding = None,
     input_format: o.InputFormat = None,
@@ -51,9 +57,19 @@ def evaluate(
 
     Example: kb evaluate intents test.csv --min-accuracy 0.9
     """
+    if commands and {html, min_precision, min_coverage, min_confidence} != {None}:
+        raise UsageError("--commands does not go with --html, --min-precision, --min-coverage or --min-confidence.")
+    if not commands and (now or time_zone):
+        raise UsageError("--now and --time-zone are for --commands.")
     page = None if html is None else page_path(html)
     with kbstore.open(store) as opened:
         model = opened.model(ref, database=database)
+        if commands:
+            reading = o.reading(header, encoding, input_format)
+            scored = model.evaluate_commands(data, now=now, time_zone=time_zone, **reading)
+            show_command_evaluation(scored, (LINES if limit is None and not json else limit) or None, json=json)
+            scored.require(min_accuracy=min_accuracy)
+            return
         result = model.evaluate(data, min_confidence=min_confidence, **o.reading(header, encoding, input_format))
     if page:
         write_html(result, page)

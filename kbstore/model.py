@@ -1,10 +1,12 @@
 """A model in use: it answers from memory, and follows its name or tag."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from datetime import date, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 from . import inspection
+from .interface import MAX_ROWS, TIMEOUT_SECONDS
 from .learners.answering.answers import NO_EXTRAS, Answer, Answers, Extras
 from .learners.answering.classifier import Classifier
 from .learners.answering.decisions import class_number
@@ -22,6 +24,7 @@ from .versions.refs import Ref
 
 if TYPE_CHECKING:
     from .interface import Asked, Lookups
+    from .interface.scoring import CommandEvaluation
     from .learners.answering.audit import Audit
     from .learners.answering.evaluation import Evaluation
     from .learners.answering.suggestions import Suggestion
@@ -153,12 +156,61 @@ class Model:
 
         return audit(self.classifier, top)
 
-    def ask(self, text: str, *, execute: bool = False) -> "Asked":
-        """Rank the interface's commands for a sentence, fill the slots of the best, and run it if it only reads."""
-        from .interface import ask
+    def ask(
+        self,
+        text: str,
+        *,
+        execute: bool = False,
+        choose: Mapping[str, object] | None = None,
+        now: datetime | date | str | None = None,
+        time_zone: str | None = None,
+        max_rows: int | None = MAX_ROWS,
+        timeout: float | None = TIMEOUT_SECONDS,
+    ) -> "Asked":
+        """Turn a sentence into one of the interface's commands, and run that if it accounts for the whole sentence.
+
+        A command that writes runs only with `execute`. `choose` confirms `candidates` of an earlier result: for a
+        slot, a candidate's value or name, or a list of them. Relative dates count from `now` in `time_zone`; the
+        defaults are the clock, and the interface's zone or else the system's. At most `max_rows` rows are fetched,
+        and the command is stopped after `timeout` seconds; None or 0 is no limit.
+
+        Returns the status, the values and the rows, or why the sentence is unclear. Raises `UsageError` if the model
+        has no commands or no database, and `KBError` if the database refuses the command or takes too long.
+        """
+        from .interface.asking import ask
 
         loaded = self._now()
-        return ask(loaded.classifier, loaded.ref, text, self._lookups, execute=execute)
+        return ask(
+            loaded.classifier,
+            loaded.ref,
+            text,
+            self._lookups,
+            execute=execute,
+            choose=choose,
+            now=now,
+            time_zone=time_zone,
+            max_rows=max_rows,
+            timeout=timeout,
+        )
+
+    def evaluate_commands(
+        self,
+        data: Data,
+        *,
+        now: datetime | date | str | None = None,
+        time_zone: str | None = None,
+        **reading: Unpack[Reading],
+    ) -> "CommandEvaluation":
+        """Measure what `ask` would run against labelled sentences, without running it.
+
+        A column `slots` may hold the right values, as `room=Lake Cabin; first=2027-03-01`. For a class with no command,
+        nothing should run. `now` and `time_zone` are as for `ask`, and `reading` says how to read a file.
+        Returns each sentence's verdict, and their counts. Raises as `ask` does, and `InputError` for unfit data.
+        """
+        from .interface.asking import evaluate
+
+        loaded = self._now()
+        return evaluate(loaded.classifier, loaded.ref, read(data, **reading), self._lookups, now, time_zone)
 
     def query(
         self,

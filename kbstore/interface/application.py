@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..learners.support.errors import KBError, require
+from ..learners.support.errors import KBError, UsageError, require
 from ..learners.support.forks import after_fork
 from ..learners.support.options import option
 from .engines import engines_for, parse_url
-from .statements import Statement
+from .statements import Statement, fault_of
 
 if TYPE_CHECKING:
     import sqlalchemy as sa
@@ -82,7 +82,12 @@ class Application:
         return fetched
 
     def batches(self, sql: str, rows: int) -> Iterator[Fetched]:
-        """Run a query as it is written, read-only, and yield `rows` rows at a time. The first batch may be empty."""
+        """Run a query as it is written, read-only, and yield `rows` rows at a time. The first batch may be empty.
+
+        Raises `UsageError` unless it is one statement.
+        """
+        if fault := fault_of(sql):
+            raise UsageError(f"The query {fault}")
         with self._connection() as connection:
             cursor = connection.exec_driver_sql(sql, execution_options={"stream_results": True, "no_parameters": True})
             columns = list(cursor.keys())

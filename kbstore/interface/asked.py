@@ -1,7 +1,7 @@
 """What came of a sentence that was put to `ask`."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import date, time
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Literal
@@ -9,9 +9,34 @@ from typing import TYPE_CHECKING, Any, Literal
 from ..learners.answering.answers import Answer, Ranked
 
 if TYPE_CHECKING:
-    from ..learners.language.sentences import Analysis
+    from ..learners.language.analysis import Analysis
 
 Status = Literal["ran", "needs-execute", "unclear"]
+MAX_ROWS, TIMEOUT_SECONDS = 1000, 10.0
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """An entity that a name in the sentence may stand for. To choose it, ask with `choose={slot: value}`."""
+
+    slot: str
+    written: str
+    """What the sentence has."""
+    name: str
+    value: Any
+    """What SQL would be given."""
+    other_names: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return repr(self.name) if self.name == self.value else f"{self.name!r} ({self.value})"
+
+
+@dataclass(frozen=True)
+class Nearest:
+    """A command that may have been meant, and one of its example sentences."""
+
+    command: str
+    example: str
 
 
 @dataclass(frozen=True)
@@ -33,6 +58,22 @@ class Asked:
     rows: list[tuple[Any, ...]] = field(default_factory=list)
     changed: int | None = None
     """How many rows a command changed, where the database says."""
+    truncated: bool = False
+    """Whether the result had more rows than the limit."""
+    not_understood: list[str] = field(default_factory=list)
+    """The words and values that the command does not account for, as they were typed."""
+    candidates: list[Candidate] = field(default_factory=list)
+    """Where only a name is in doubt: what it may stand for, the likeliest first."""
+    nearest: list[Nearest] = field(default_factory=list)
+    """Where the sentence is unclear in another way: the best commands."""
+
+    @property
+    def message(self) -> str:
+        """Why nothing can run, and what could be asked instead, for the person who asked. Otherwise it is empty."""
+        lines = list(self.problems)
+        if self.nearest:
+            lines += ["The nearest commands:", *(f"  {each.command}: {each.example}" for each in self.nearest)]
+        return "\n".join(lines)
 
     @property
     def ran(self) -> bool:
@@ -48,8 +89,11 @@ class Asked:
         """The other commands, best first. They never run."""
         return [each for each in self.answer.ranking if each.label != self.command]
 
-    def as_dict(self, top: int | None = None, *, explain: bool = False) -> dict[str, Any]:
-        """As JSON values. Dates are ISO text."""
+    def as_dict(self, top: int | None = None, *, explain: bool = False, content: bool = False) -> dict[str, Any]:
+        """As JSON values, with the `top` commands, and with `explain` the analysis and the reason too.
+
+        The reason quotes stored examples only with `content`. Dates are ISO text.
+        """
         facts = self.answer.as_dict(top) | {
             "status": self.status,
             "ran": self.ran,
@@ -62,8 +106,15 @@ class Asked:
             "columns": self.columns,
             "rows": [list(map(portable, row)) for row in self.rows],
             "changed": self.changed,
+            "truncated": self.truncated,
+            "message": self.message,
+            "not_understood": self.not_understood,
+            "candidates": [asdict(each) | {"value": portable(each.value)} for each in self.candidates],
+            "nearest": list(map(asdict, self.nearest)),
         }
-        return facts | self.analysis.as_dict() | {"explanation": self.answer.explain().as_dict()} if explain else facts
+        if explain:
+            facts |= self.analysis.as_dict() | {"explanation": self.answer.explain(content=content).as_dict()}
+        return facts
 
 
 def portable(value: Any) -> Any:

@@ -1,64 +1,111 @@
 """From a sentence to the result of a command."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from datetime import date, datetime
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from ..learners.answering.answers import Answer
 from ..learners.answering.classifier import Classifier
-from ..learners.support.errors import InputError, KBError, UsageError, listing
+from ..learners.support.errors import KBError, UsageError, counted, shortened
+from ..learners.support.options import option
+from ..learners.tables.table import Table
 from .asked import Asked
-from .slots import fill
-from .specification import Specification, specification
-from .writes import objections
+from .interpreting import Interpreter, commands_of
+from .lookups import Lookups
+from .scoring import CommandEvaluation, score
+from .specification import specification
 
-if TYPE_CHECKING:
-    from . import Lookups
+MOST_REPORTED = 5
 
 
-def answer(classifier: Classifier, model: str, text: str, lookups: "Lookups", *, execute: bool) -> Asked:
-    analyser = classifier.schema.analyser
-    if analyser is None or analyser.interface is None:
-        raise UsageError(f"{model} was trained without --interface, so it has no commands.")
-    known = specification(analyser.interface)
-    if not known.commands:
-        raise UsageError(f"The interface of {model} has no commands. Add them to its file, and train again.")
-    if not isinstance(text, str):
-        raise InputError(f"A question must be a string, not a {type(text).__name__}.")
-    application, names = lookups.application, lookups.names(analyser.interface)
-    best = classifier.answer(classifier.encode_one(text, names), model)[0]
-    asked = Asked("unclear", best, analyser.reader.analyse(text, names))
-    if best.label is None:
-        return replace(asked, problems=["No command fits this sentence."])
-    if (command := known.commands.get(best.label)) is None:
-        return replace(asked, problems=[f"The class {best.label} was taught, but the interface has no command for it."])
-
-    parameters, problems, unused = fill(command, asked.analysis)
-    if unused and command.writes and not problems:
-        problems.append(f"The command has no slot for {listing(unused)}, so it may not do what was meant.")
-    problems = _doubts(best, known) + problems
-    if command.writes and not problems:
-        problems = objections(classifier, best, asked.analysis, known)
-    sql, writes = command.statement.sql, command.writes
-    asked = replace(asked, problems=problems, sql=sql, writes=writes, parameters=parameters, unused=unused)
-    if problems:
+def ask(
+    classifier: Classifier,
+    model: str,
+    text: str,
+    lookups: Lookups,
+    *,
+    execute: bool,
+    choose: Mapping[str, object] | None,
+    now: datetime | date | str | None,
+    time_zone: str | None,
+    max_rows: int | None,
+    timeout: float | None,
+) -> Asked:
+    """`Model.ask`, which documents the arguments, for the version `model`."""
+    if max_rows is not None and (type(max_rows) is not int or max_rows < 0):
+        raise UsageError(f"{option('max_rows')} takes a whole number, or 0 for no limit, not {max_rows!r}.")
+    if timeout is not None and not timeout >= 0:
+        raise UsageError(f"{option('timeout')} takes seconds, or 0 for no limit, not {timeout!r}.")
+    known, application = commands_of(classifier, model), lookups.application
+    asked = _interpreter(classifier, model, lookups, now, time_zone).interpret(text, choose or {})
+    if asked.command is None or asked.problems or (asked.writes and not execute):
         return asked
-    if writes and not execute:
-        return replace(asked, status="needs-execute")
+    statement = known.commands[asked.command].statement
     try:
-        fetched = application.run(command.statement, parameters, write=writes)
+        fetched = application.run(
+            statement, asked.parameters, write=asked.writes, max_rows=max_rows or None, timeout=timeout or None
+        )
     except KBError as error:
-        refused = not writes and ("read-only" in str(error) or "readonly" in str(error))
-        advice = ". If it is meant to write, give it `writes: true` in the interface file." * refused
-        raise type(error)(f"The command {best.label} failed. {error}{advice}") from None
-    return replace(asked, status="ran", columns=fetched.columns, rows=fetched.rows, changed=fetched.changed)
+        message = f"The command {asked.command} failed. {error}"
+        if not asked.writes and ("read-only" in message or "readonly" in message):
+            message += ". If it is meant to write, give it `writes: true` in the interface file."
+        raise type(error)(message) from None
+    return replace(
+        asked,
+        status="ran",
+        columns=fetched.columns,
+        rows=fetched.rows,
+        changed=fetched.changed,
+        truncated=fetched.truncated,
+    )
 
 
-def _doubts(best: Answer, known: Specification) -> list[str]:
-    (label, confidence), *others = best.ranking
-    if others and confidence - others[0].confidence < known.margin:
-        return [
-            f"The commands {label} ({confidence:.2f}) and {others[0].label} ({others[0].confidence:.2f}) are close."
-        ]
-    if confidence < known.confidence:
-        return [f"The best command, {label}, has a confidence of only {confidence:.2f}."]
-    return []
+def evaluate(
+    classifier: Classifier,
+    model: str,
+    table: Table,
+    lookups: Lookups,
+    now: datetime | date | str | None,
+    time_zone: str | None,
+) -> CommandEvaluation:
+    """`Model.evaluate_commands`, which documents the arguments, for the version `model`."""
+    return score(_interpreter(classifier, model, lookups, now, time_zone), classifier.schema, table)
+
+
+def _interpreter(
+    classifier: Classifier, model: str, lookups: Lookups, now: datetime | date | str | None, time_zone: str | None
+) -> Interpreter:
+    """An interpreter with the database's present names, and the day that `now` is in `time_zone`."""
+    today = _today(now, time_zone or commands_of(classifier, model).time_zone)
+    return Interpreter(classifier, model, lookups.names(classifier.schema.interface), today)
+
+
+def warnings_about_examples(classifier: Classifier, lookups: Lookups, first_id: int) -> list[str]:
+    """What `interface.unrunnable` returns."""
+    if not specification(classifier.schema.interface or "").commands:
+        return []
+    found = list(_interpreter(classifier, "", lookups, None, None).unrunnable(first_id))
+    found.sort(key=lambda pair: pair[0].id)
+    warnings = [
+        f"The example #{example.id}, {shortened(example.text, 80)!r}, cannot run. {problems[0]}"
+        for example, problems in found[:MOST_REPORTED]
+    ]
+    if rest := [f"#{example.id}" for example, _ in found[MOST_REPORTED:]]:
+        warnings.append(f"{counted(len(rest), 'more example')} cannot run: {shortened(', '.join(rest), 200)}")
+    return warnings
+
+
+def _today(now: datetime | date | str | None, time_zone: str | None) -> date:
+    try:
+        zone = ZoneInfo(time_zone) if time_zone else None
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise UsageError(f"There is no time zone {time_zone!r}. Name one such as Europe/Berlin or UTC.") from None
+    if now is None:
+        return datetime.now(zone).date()
+    try:
+        moment = now if isinstance(now, date) else datetime.fromisoformat(now)
+    except (TypeError, ValueError):
+        raise UsageError(f"{option('now')} takes a date or a time such as 2027-03-17T09:30Z, not {now!r}.") from None
+    if not isinstance(moment, datetime):
+        return moment
+    return (moment.astimezone(zone) if zone and moment.tzinfo else moment).date()

@@ -2,24 +2,26 @@
 
 import time
 from collections.abc import Hashable, Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from ..learners.language.names import NameIndex
 from ..learners.tables.values import spell
 from .application import Application, DatabaseError
 from .statements import Statement
 
-LONGEST_TRUST_SECONDS = 60
+MAX_AGE_SECONDS = 60
 """A view over the clock or over another server changes while the database does not."""
 
-Rows = list[tuple[Any, ...]]
+_Rows = list[tuple[Any, ...]]
 
 
-class _Known(NamedTuple):
+@dataclass(frozen=True)
+class _Known:
     queries: dict[str, Statement]
-    stamp: Hashable
+    version: Hashable
     time: float
-    rows: dict[str, Rows]
+    rows: dict[str, _Rows]
     names: NameIndex
 
 
@@ -31,24 +33,24 @@ class Entities:
         self._known: _Known | None = None
 
     def names(self, queries: dict[str, Statement]) -> NameIndex:
-        # The stamp is taken first, so that a change made while the names are read shows in the next one.
-        known, stamp, now = self._known, self._application.data_version(), time.monotonic()
-        if known and (known.queries, known.stamp) == (queries, stamp) and now - known.time < LONGEST_TRUST_SECONDS:
+        # The version is taken first, so that a change made while the names are read shows in the next one.
+        known, version, now = self._known, self._application.data_version(), time.monotonic()
+        if known and (known.queries, known.version) == (queries, version) and now - known.time < MAX_AGE_SECONDS:
             return known.names
         rows = {kind: self._rows(kind, query) for kind, query in queries.items()}
         same = known is not None and known.rows == rows
         index = known.names if known and same else NameIndex({kind: _pairs(each) for kind, each in rows.items()})
-        self._known = _Known(queries, stamp, now, rows, index)
+        self._known = _Known(queries, version, now, rows, index)
         return index
 
-    def _rows(self, kind: str, query: Statement) -> Rows:
+    def _rows(self, kind: str, query: Statement) -> _Rows:
         try:
             return self._application.run(query, {}).rows
         except DatabaseError as error:
             raise DatabaseError(f"The names of the entity {kind!r} cannot be looked up. {error}") from None
 
 
-def _pairs(rows: Rows) -> Iterator[tuple[str, Hashable]]:
+def _pairs(rows: _Rows) -> Iterator[tuple[str, Hashable]]:
     """A row of one column is a name. In a row of several, the first is the key and the others are its names."""
     for key, *names in rows:
         if key is not None:

@@ -1,41 +1,100 @@
 """What can be told from the text of an SQL template. The database, not this, keeps a query from writing."""
 
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from ..learners.language.document import Entry
+from ..learners.support.derived import derived
 
 _INERT = (
     r"""(?<!\w)[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|`[^`]*`|--[^\r\n]*|/\*.*?\*/|(?<![\w$])\$(\w*)\$.*?\$\1\$"""
 )
 """Strings, quoted names and comments."""
 _PIECE = re.compile(rf"{_INERT}|(?<![:\w]):(?P<slot>\w+)(?P<cast>(?=::))?|(?P<end>;)", re.DOTALL)
+_SLOT = re.compile(r":\w+")
 _READS = re.compile(r"[\s(]*(select|with|values|table)\b", re.IGNORECASE)
 _WRITES = re.compile(r"\b(insert|update|delete|into)\b", re.IGNORECASE)
 _OWN_TRANSACTION = re.compile(r"\s*(begin|start|commit|end|rollback|set|pragma|attach|vacuum)\b", re.IGNORECASE)
+_TABLE = re.compile(r"\b(?:from|join|update|into)\s+(?:\w+\.)?(\w+)", re.IGNORECASE)
+_CRITERION = re.compile(
+    r"(\w+)\s*(?:[<>]=?|=|\bbetween\b|\bin\b|\bi?like\b)[\s(]*:\w|\border\s+by\s+(?:\w+\.)?(\w+)(?=[^;]*\blimit\b)",
+    re.IGNORECASE,
+)
+_RANGE = re.compile(
+    r"\bbetween\s+:(\w+)\s+and\s+:(\w+)|([\w.]+)\s*>=?\s*:(\w+)\s+and\s+\3\s*<=?\s*:(\w+)", re.IGNORECASE
+)
+_ROW_COUNT = re.compile(r"\b(?:limit|fetch\s+(?:first|next))[\s(]+(?:coalesce\s*\(\s*)?:(\w+)", re.IGNORECASE)
 
 
-class Statement(NamedTuple):
+@dataclass(frozen=True)
+class Statement:
     sql: str
     """As the interface file has it."""
     template: str
     """For SQLAlchemy, which would take a colon in a string for a slot, and misread `:day::date`."""
+    code: str
+    """Without strings, quoted names and comments."""
     slots: frozenset[str]
-    writes: bool
-    verb: str
+
+    @derived
+    def verb(self) -> str:
+        return self.code.split()[0].lower()
+
+    @derived
+    def writes(self) -> bool:
+        return not _READS.match(self.code) or bool(_WRITES.search(_SLOT.sub("?", self.code)))
+
+    @derived
+    def tables(self) -> list[str]:
+        return _TABLE.findall(self.code)
+
+    @derived
+    def criteria(self) -> list[str]:
+        """The columns that are compared with a slot, and the one by which the first few rows are picked."""
+        return [compared or ordering for compared, ordering in _CRITERION.findall(self.code)]
+
+    @derived
+    def ranges(self) -> list[tuple[str, ...]]:
+        """The pairs of slots that are a lower and an upper bound."""
+        return [found[:2] if found[0] else found[3:] for found in _RANGE.findall(self.code)]
+
+    @derived
+    def row_counts(self) -> list[str]:
+        """The slots that say how many rows to give."""
+        return _ROW_COUNT.findall(self.code)
+
+    @derived
+    def aggregates(self) -> set[str]:
+        """`count` or `sum`, if the result is such a figure."""
+        selected, *rest = re.split(r"\bfrom\b", self.code.lower(), maxsplit=1)
+        return set() if re.search(r"\bgroup\b", "".join(rest)) else set(re.findall(r"\b(count|sum)\s*\(", selected))
+
+    def has_literal(self, text: str) -> bool:
+        """Whether a value is written into the statement itself."""
+        return bool(re.search(rf"(?<!\w){re.escape(text)}(?!\w)", self.sql, re.IGNORECASE))
 
 
 def statement(entry: Entry) -> Statement:
     """The one SQL statement at a place in the interface file."""
     sql = entry.text()
-    code = _PIECE.sub(lambda found: found["end"] or (" ? " if found["slot"] else " "), sql).strip().removesuffix(";")
-    if ";" in code or not code.strip():
-        entry.refuse("must be exactly one SQL statement.")
-    if _OWN_TRANSACTION.match(code):
-        entry.refuse("must be a query or a change of data. kb begins and ends the transaction.")
+    if fault := fault_of(sql):
+        entry.refuse(fault)
     slots = frozenset(found["slot"] for found in _PIECE.finditer(sql) if found["slot"])
-    writes = not _READS.match(code) or bool(_WRITES.search(code))
-    return Statement(sql, _PIECE.sub(_escaped, sql), slots, writes, code.split()[0].lower())
+    return Statement(sql, _PIECE.sub(_escaped, sql), _code(sql), slots)
+
+
+def fault_of(sql: str) -> str | None:
+    """Why some SQL could leave the transaction that kb runs it in, as the end of a sentence; or None."""
+    code = _code(sql)
+    if ";" in code or not code.strip():
+        return "must be exactly one SQL statement."
+    if _OWN_TRANSACTION.match(code):
+        return "must be a query or a change of data. kb begins and ends the transaction."
+    return None
+
+
+def _code(sql: str) -> str:
+    return _PIECE.sub(lambda found: found[0] if found["end"] or found["slot"] else " ", sql).strip().removesuffix(";")
 
 
 def _escaped(found: re.Match[str]) -> str:

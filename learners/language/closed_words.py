@@ -1,6 +1,7 @@
 """The closed word classes of English and German, and the verbs that requests begin with.
 
-They give a word its category, and a sentence its language.
+They give a word its category, and a sentence its language. Stored deep forms depend on them, so they do not change;
+what such words mean is in `en.yml` and `de.yml`.
 """
 
 _CLASSES = {
@@ -40,6 +41,3 @@ CATEGORIES = {
     for language, classes in _CLASSES.items()
 }
 """For each language, the category of each of these words, spelled as `words` gives it."""
-
-NEGATIONS = frozenset(["not", "don", "dont", "never", "nicht", "nie", "niemals", "kein", "ない", "ず"])
-"""As surface or deep forms. `don't` is split at its apostrophe."""

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import yaml
 
 SECTIONS = ("lexicon", "entities", "commands", "settings")
+SETTINGS = ("dates", "time_zone", "confidence", "margin")
 
 
 class Entry:
@@ -18,11 +19,15 @@ class Entry:
 
     def __init__(self, node: "yaml.Node | None", path: str = "") -> None:
         self.node, self.path = node, path
-        self._kind: str = getattr(node, "id", "")
+        self._kind: str = node.id if node else ""  # type: ignore[attr-defined]
 
     @property
     def is_mapping(self) -> bool:
         return self._kind == "mapping"
+
+    @property
+    def is_empty(self) -> bool:
+        return self.node is None or self.node.value in ("", "~", "null", [])
 
     def refuse(self, problem: str) -> NoReturn:
         line = f", line {self.node.start_mark.line + 1}" if self.node else ""
@@ -79,3 +84,8 @@ def sections(source: str) -> dict[str, Entry]:
     except yaml.YAMLError as error:
         raise InputError(f"The interface file is not valid YAML: {' '.join(str(error).split())}") from None
     return {name: Entry(None, name) for name in SECTIONS} | Entry(root).mapping(SECTIONS)
+
+
+def settings(source: str) -> dict[str, Entry]:
+    """The entries under `settings`."""
+    return sections(source)["settings"].mapping(SETTINGS)

@@ -4,6 +4,7 @@ import re
 import threading
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..support.errors import require
@@ -80,6 +81,26 @@ def morpheme_starts(text: str) -> Iterator[int]:
     for run in re.finditer(_RUN, text):
         for morpheme in _segmenter().tokenize(run[0]):
             yield run.start() + morpheme.begin()
+
+
+def pronounced(text: str) -> str:
+    """A text with its Japanese words in katakana, apart. Without the `ja` extra, the text as it is."""
+    if find_spec("sudachidict_core") is None:
+        return text
+    return re.sub(_RUN, lambda run: " ".join(each.reading_form() for each in _segmenter().tokenize(run[0])), text)
+
+
+@cache
+def lemmatiser_version(language: str) -> str:
+    """The installed libraries that give a language's lemmas, such as `simplemma 2.0.0`."""
+    if language != "ja":
+        import simplemma
+
+        return f"simplemma {simplemma.__version__}"
+    from importlib.metadata import version
+
+    _japanese_dictionary()
+    return f"SudachiPy {version('SudachiPy')} with SudachiDict-core {version('SudachiDict-core')}"
 
 
 def _open_category(word: str) -> str:

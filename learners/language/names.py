@@ -2,26 +2,47 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..support.derived import derived
+from ..support.errors import require_installed
 from ..tables.values import fold
-from .literals import Readings, Span
 from .morphology import JAPANESE, KANJI, morpheme_starts, token
+from .spans import Readings, Span
+
+if TYPE_CHECKING:
+    from .near_names import NearNames
 
 _ATOM = re.compile(rf"[{JAPANESE}]|(?:[^\W_{JAPANESE}]|[\u0300-\u036f])+|[+#\u2600-\u27bf\U0001f000-\U0001faff]")
 """Names are compared atom by atom, so case, spacing and punctuation do not matter. Japanese has one a character."""
 _ONE_SCRIPT = re.compile(f"[{KANJI}]{{2}}|[ァ-ヺー]{{2}}|[ぁ-ゖ]{{2}}")
 
 
+class Name(NamedTuple):
+    kind: str
+    """Its entity type."""
+    text: str
+    key: Hashable
+    """What SQL is given for it."""
+
+
+@dataclass(frozen=True)
+class Resemblance:
+    name: Name
+    score: float
+    """Out of 100."""
+
+
 class NameIndex:
     """The names of each entity type at one moment, as pairs of a name and the key that SQL is given for it."""
 
     def __init__(self, entities: Mapping[str, Iterable[tuple[str, Hashable]]]) -> None:
-        self._entries: dict[str, list[tuple[str, str, Hashable]]] = {}
-        for kind, pairs in entities.items():
-            for name, key in pairs:
-                self._entries.setdefault(_key(name), []).append((kind, name, key))
+        self._entries: dict[str, list[Name]] = {}
+        self._all = [Name(kind, text, key) for kind, pairs in entities.items() for text, key in pairs]
+        for name in self._all:
+            self._entries.setdefault(_key(name.text), []).append(name)
         self._entries.pop("", None)
 
     @derived
@@ -66,6 +87,41 @@ class NameIndex:
                     continue
                 readings = self._readings(key, written)
                 yield Span(start, end, sorted(readings), readings)
+
+    def resembling(self, texts: Sequence[str]) -> list[list[Resemblance]]:
+        """For each of some overlapping texts, the names that it may be meant for, the most alike first.
+
+        The first text must be the part that all have in common, and the last the longest.
+        """
+        near = self._near
+        shortlist = sorted({number for text in {texts[0], texts[-1]} for number in near.shortlist(text)})
+        return [
+            [Resemblance(self._worded[number], score) for number, score in near.alike(text, shortlist)]
+            for text in texts
+        ]
+
+    def names_of(self, kind: str, key: Hashable) -> list[str]:
+        """Every name of one entity, in the order of its query's columns."""
+        return self._names_by_key.get((kind, key), [])
+
+    @derived
+    def _names_by_key(self) -> dict[tuple[str, Hashable], list[str]]:
+        found: dict[tuple[str, Hashable], list[str]] = {}
+        for name in self._all:
+            found.setdefault((name.kind, name.key), []).append(name.text)
+        return found
+
+    @derived
+    def _worded(self) -> list[Name]:
+        """A number that is nearly an id is no sign that the id was meant."""
+        return [name for name in self._all if not name.text.isdigit()]
+
+    @derived
+    def _near(self) -> "NearNames":
+        require_installed("sql", "rapidfuzz", "anyascii")
+        from .near_names import NearNames
+
+        return NearNames([name.text for name in self._worded])
 
     def _readings(self, key: str, written: str) -> Readings:
         """Among names that differ only in case or punctuation, the one that is written exactly is meant."""

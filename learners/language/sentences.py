@@ -1,84 +1,89 @@
-"""A sentence as the paper's two lists: the deep forms of its words, and its unknown values."""
+"""Analysing a sentence by an interface file."""
 
-from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from datetime import date
 
-from .analyser import Names
+from ..support.store_format import FORMAT
+from ..tables.dates import DAY_ORDERS
+from .analysis import Analysis, Term, Value
 from .closed_words import CATEGORIES
 from .detection import detect, evident
-from .document import Entry, sections
+from .document import sections, settings
+from .grammar import FILLER, Sense
 from .lexicon import Lexicon, words_and_signs
-from .literals import DAY_ORDERS, Readings, Span, literals, quotations
+from .literals import literals, quotations, written_dates
+from .meanings import join_particle, terms_of
 from .morphology import Token, tokens
+from .number_words import number_words
+from .spans import Names, Span, apart
+from .times import times
 
-SETTINGS = ("dates", "confidence", "margin")
 _EITHER = ["en", "de"]
 """Where nothing tells English from German, `1.250` has both of its readings."""
 
 
-class Value(NamedTuple):
-    """An entry of the unknown value list. `types` are its entity types, or else its data type."""
+class SentenceReader:
+    """Analyses sentences in `languages` and those of the lexicon, by the rules of a store format.
 
-    surface: str
-    types: list[str]
-    readings: Readings
-    place: int
-    """How many entries of the deep form list come before it."""
+    Format 1 has no relative dates, periods, number words or meanings. Its features must never change.
+    """
 
-
-@dataclass(frozen=True)
-class Analysis:
-    language: str
-    deep_forms: list[Token]
-    unknown_values: list[Value]
-
-    @property
-    def features(self) -> list[str]:
-        """Each deep form, then `<date>` for a first date, `<date>#2` for a second, and so on for each type."""
-        counts = Counter(kind for value in self.unknown_values for kind in value.types)
-        counted = [f"<{kind}>#{n + 1}" if n else f"<{kind}>" for kind, count in counts.items() for n in range(count)]
-        return [form for token in self.deep_forms for form in token.deep.split()] + counted
-
-    def as_dict(self) -> dict[str, Any]:
-        return {
-            "language": self.language,
-            "deep_forms": [token._asdict() for token in self.deep_forms],
-            "unknown_values": [{"surface": value.surface, "types": value.types} for value in self.unknown_values],
-            "features": self.features,
-        }
-
-
-class Reader:
-    """Analyses sentences by an interface file."""
-
-    def __init__(self, interface: str, languages: Collection[str]) -> None:
+    def __init__(self, interface: str, languages: Collection[str], format: int = FORMAT) -> None:
         self.lexicon = Lexicon(sections(interface)["lexicon"])
-        self.languages = {*languages, *self.lexicon.languages, *["en"] * bool(self.lexicon.concepts)}
+        self.languages = {*languages, *self.lexicon.languages}
+        if self.lexicon.concepts:
+            self.languages.add("en")
         dates = settings(interface).get("dates")
         self._day_order = dates.text(DAY_ORDERS) if dates else None
+        self._format = format
 
-    def analyse(self, text: str, names: Names | None = None) -> Analysis:
+    def analyse(
+        self, text: str, names: Names | None = None, today: date | None = None, given: Sequence[Span] = ()
+    ) -> Analysis:
+        """Analyse a sentence. `today` changes the readings of dates, and no feature.
+
+        `given` are values that the caller has found in the `text` of an earlier analysis of this sentence.
+        """
         text, quoted = quotations(text)
+        today = today or date.today()
+
+        def values_in(languages: list[str]) -> list[Span]:
+            return apart([*given, *self._values(text, quoted, languages, names, today)], len(given))
+
         possible = self._languages(text, quoted)
-        spans = self._values(text, quoted, possible, names)
+        spans = values_in(possible)
         pieces = _between(text, spans)
         # A name says nothing about the language of the sentence around it.
         rest = [word for piece in pieces for word in piece]
         sure = evident(rest, self.languages, self.lexicon.words)
+        if not sure and self._format > 1 and any("period" in span.readings for span in spans):
+            sure = possible[0] if len(possible) == 1 else None  # The words of a date do.
         settled = [sure] if sure else possible if possible == ["ja"] else _EITHER
         if settled != possible:
-            spans = self._values(text, quoted, settled, names)
+            spans = values_in(settled)
             pieces = _between(text, spans)
         language = detect(rest, self.languages) if settled == _EITHER else settled[0]
+        lemmas = [tokens(piece, language) for piece in pieces]
+        if language == "de" and self._format > 1:
+            join_particle(lemmas, self.lexicon)
         forms: list[Token] = []
         values = []
-        for piece, span in zip(pieces, [*spans, None], strict=True):
-            forms += self.lexicon.apply(tokens(piece, language), language)
+        for piece, span in zip(lemmas, [*spans, None], strict=True):
+            forms += self.lexicon.apply(piece, language)
             if span:
-                values.append(Value(text[span.start : span.end], span.kinds, span.readings, len(forms)))
-        return Analysis(language, forms, values)
+                values.append(Value(text[span.start : span.end], span, len(forms)))
+        terms = terms_of(forms, values, language, self.lexicon) if self._format > 1 else []
+        return Analysis(text, language, forms, values, terms)
+
+    def terms(self, text: str, language: str) -> list[Term]:
+        """The terms of a few words, of which none is taken for a value."""
+        forms = list(self.lexicon.apply(tokens(words_and_signs(text), language), language))
+        return terms_of(forms, [], language, self.lexicon)
+
+    def meanings(self, text: str, language: str) -> Sense:
+        """The first sense of each of a few words, together."""
+        return FILLER.union(*(term.senses[0] for term in self.terms(text, language)))
 
     def _languages(self, text: str, quoted: list[Span]) -> list[str]:
         """A first guess, before the names are known."""
@@ -86,40 +91,39 @@ class Reader:
         language = evident(unquoted, self.languages, self.lexicon.words)
         return [language] if language else _EITHER
 
-    def _values(self, text: str, quoted: list[Span], languages: list[str], names: Names | None) -> list[Span]:
+    def _literals(self, text: str, languages: list[str], today: date) -> list[Span]:
+        """Dates, numbers and identifiers. Of equal spans, the first is meant."""
+        if self._format == 1:
+            dates = [Span(each.start, each.end, ["date"], {}) for each in written_dates(text, languages, None)]
+            return [*dates, *literals(text, languages)]
+        plain = list(literals(text, languages))
+        also = {(span.start, span.end): span.readings for span in reversed(plain)}
+        # 2026 is a year, a number and an identifier.
+        spans = [*times(text, languages, self._day_order, today), *number_words(text, languages)]
+        return [replace(span, readings=also.get((span.start, span.end), {}) | span.readings) for span in spans] + plain
+
+    def _values(
+        self, text: str, quoted: list[Span], languages: list[str], names: Names | None, today: date
+    ) -> list[Span]:
         """The values of a text, in order and apart. The longest wins, but a name never splits another value."""
-        spans = _apart(quoted + _apart(list(literals(text, languages, self._day_order))), len(quoted))
+        spans = apart(quoted + apart(self._literals(text, languages, today)), len(quoted))
         if names is None:
             return spans
         places = {(span.start, span.end): span for span in spans}
         inside = {place for span in spans for place in range(span.start + 1, span.end)}
-        found = [Span(start, end, [], names.named(text[start:end].strip())) for start, end, _, _ in quoted]
+        found = [replace(span, readings=names.named(text[span.start : span.end].strip())) for span in quoted]
         found += names.find(text, languages[0], lambda word: self._is_ordinary(word, languages))
-        for start, end, _, readings in found:
-            if readings and start not in inside and end not in inside:
-                literal = places.get((start, end))
-                # Where ids are numbers, any quantity may happen to be one, so it stays a number as well.
-                kinds = sorted(readings) + ["number"] * bool(literal and "number" in literal.kinds)
-                places[start, end] = Span(start, end, kinds, (literal.readings if literal else {}) | readings)
-        return _apart(list(places.values()))
+        for name in found:
+            if name.readings and name.start not in inside and name.end not in inside:
+                literal = places.get((name.start, name.end), name)
+                types = sorted(name.readings)
+                if "number" in literal.types:  # Where ids are numbers, any quantity may happen to be one.
+                    types.append("number")
+                places[name.start, name.end] = replace(literal, types=types, readings=literal.readings | name.readings)
+        return apart(list(places.values()))
 
     def _is_ordinary(self, word: str, languages: list[str]) -> bool:
         return any(word in self.lexicon.words[each] or word in CATEGORIES.get(each, ()) for each in languages)
-
-
-def settings(interface: str) -> dict[str, Entry]:
-    return sections(interface)["settings"].mapping(SETTINGS)
-
-
-def _apart(spans: list[Span], certain: int = 0) -> list[Span]:
-    """Drop each span that overlaps a longer one, or one of the first `certain`."""
-    taken: set[int] = set()
-    kept = []
-    for span in spans[:certain] + sorted(spans[certain:], key=lambda span: (span.start - span.end, span.start)):
-        if taken.isdisjoint(places := range(span.start, span.end)):
-            taken.update(places)
-            kept.append(span)
-    return sorted(kept, key=lambda span: span.start)
 
 
 def _between(text: str, spans: list[Span]) -> list[list[str]]:

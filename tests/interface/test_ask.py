@@ -124,9 +124,9 @@ def test_what_is_unclear_is_said_and_nothing_runs(model, factory):
         "set the purchase price of Steel Tube": "price is missing",
         "set the stock of Steel Tube to 2.5": "no whole number",
         "set the purchase price of Steel Tube to 5 or 6": "any of '5', '6'",
-        "set the purchase price of Copper Wire to 5": "M-106 or M-200",
+        "set the purchase price of Copper Wire to 5": "'Copper Wire' (M-106) or 'Copper Wire' (M-200)",
         "postpone order 7001 until 5/6/2027": "2027-05-06 or 2027-06-05",
-        "postpone order 7001 until May 6": "with its year",
+        "postpone order 7001 until 31 February 2027": "a date that exists",
         "move all orders, Lathe 1, Lathe 2": "source is ambiguous",
         "cancel 5 of order 7001": "no slot for '5'",
         "do not cancel order 7003": "not to",
@@ -262,7 +262,7 @@ def test_a_mistyped_sqlite_file_is_not_made(trained):
 
 def test_a_model_without_an_interface_has_no_commands(store):
     store.train("m", [{"text": "hello", "class": "a"}], learner="bin-pro")
-    with pytest.raises(UsageError, match="without --interface"):
+    with pytest.raises(UsageError, match="without an interface"):
         store.model("m").ask("hello")
 
 

@@ -97,7 +97,7 @@ def test_instances_keep_their_entity_types_without_the_database(store):
 def test_sentences_are_refused_without_the_database_rather_than_misread(store, monkeypatch):
     url = Factory().url
     store.train("plan", SENTENCES, learner="bin-cat", interface=INTERFACE, database=url)
-    with pytest.raises(UsageError, match="--database URL, or set KB_DATABASE"):
+    with pytest.raises(UsageError, match="database='URL', or set KB_DATABASE"):
         store.model("plan").classify("what does the scooter cost")
     monkeypatch.setenv("KB_DATABASE", url)
     assert store.model("plan").classify("what does the scooter cost").label == "sales_price"

@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 from kbstore.learners.language.names import NameIndex
-from kbstore.learners.language.sentences import Reader
+from kbstore.learners.language.sentences import SentenceReader
 
 pytest.importorskip("sudachipy")
 LEXICON = """
@@ -18,7 +18,7 @@ lexicon:
   bill of materials: {en: [parts list], de: [Stückliste], ja: [部品表]}
   off: {en: [no], de: [aus]}
 """
-READER = Reader(LEXICON, ["en"])
+READER = SentenceReader(LEXICON, ["en"])
 NAMES = NameIndex(
     {
         "material": [
@@ -66,7 +66,7 @@ def test_each_token_has_its_surface_category_and_deep_form():
 
 
 def test_a_term_may_have_several_words_and_is_never_a_yaml_boolean():
-    assert READER.analyse("no parts lists").features == ["off", "bill_of_materials"]
+    assert READER.analyse("no parts lists").features == ["off", "bill_of_materials", "not"]
 
 
 def test_features_count_the_values_of_each_type():
@@ -145,12 +145,12 @@ def test_dates_are_read_as_the_language_writes_them(text):
 def test_english_dates_with_slashes_are_ambiguous_unless_the_interface_says():
     assert values("on 5/3/2027") == [("date", date(2027, 3, 5), MAY_3)]
     assert values("on 5/13/2027") == [("date", date(2027, 5, 13))]
-    assert values("on 5/3/2027", Reader("settings: {dates: month-first}", ["en"])) == [("date", MAY_3)]
-    assert values("on 3/5/2027", Reader("settings: {dates: day-first}", ["en"])) == [("date", MAY_3)]
+    assert values("on 5/3/2027", SentenceReader("settings: {dates: month-first}", ["en"])) == [("date", MAY_3)]
+    assert values("on 3/5/2027", SentenceReader("settings: {dates: day-first}", ["en"])) == [("date", MAY_3)]
 
 
-@pytest.mark.parametrize("text", ["on May 3", "am 31.2.2027", "am 3.5. bitte", "5月3日まで"])
-def test_a_date_that_is_not_whole_has_no_value(text):
+@pytest.mark.parametrize("text", ["am 31.2.2027", "on February 30", "2027年13月1日まで"])
+def test_a_date_that_does_not_exist_has_no_value(text):
     assert values(text) == [("date",)]
 
 

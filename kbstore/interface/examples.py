@@ -1,0 +1,83 @@
+"""A model's example sentences, read for the commands that they are labelled with."""
+
+import weakref
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..learners.answering.classifier import Classifier
+from ..learners.encoding.schema import FORMS
+from ..learners.language.analysis import Term
+from .accounting import Usage
+from .binding import Binding, Context, bind
+from .specification import Command, Specification
+
+
+@dataclass(frozen=True)
+class Example:
+    id: int
+    text: str
+    binding: Binding
+    terms: list[Term]
+    """Those of its terms that it teaches."""
+
+
+class Examples:
+    """Each command's examples are analysed when they are first needed."""
+
+    def __init__(self, classifier: Classifier, known: Specification) -> None:
+        schema, rows = classifier.schema, classifier.learner.data.rows
+        column, self._known = schema.named("text")[0], known
+        cells = (rows.table.columns[name].tolist() for name in (schema.label, column, column + FORMS))
+        self._stored: dict[str, dict[str, tuple[int, str]]] = {}
+        self.vocabulary: set[str] = set()
+        """Every deep form of every example."""
+        for number, label, text, forms in zip(rows.ids.tolist(), *cells, strict=True):
+            self._stored.setdefault(label, {})[text] = number, forms
+            self.vocabulary.update(forms.split())
+        self._read: dict[str, list[Example]] = {}
+        self._usages: dict[str, Usage] = {}
+
+    def of(self, label: str, context: Context) -> list[Example]:
+        if label not in self._read:
+            self._read[label] = list(self._analysed(label, context))
+        return self._read[label]
+
+    def since(self, first_id: int, label: str, context: Context) -> list[Example]:
+        """Those from an instance id on. Nothing is analysed if there are none."""
+        if all(number < first_id for number, _ in self._stored.get(label, {}).values()):
+            return []
+        return [example for example in self.of(label, context) if example.id >= first_id]
+
+    def usage(self, label: str, context: Context) -> Usage:
+        if label not in self._usages:
+            terms = [example.terms for example in self.of(label, context)]
+            self._usages[label] = Usage(label, self._known.commands[label], terms, context.reader, self._known.entities)
+        return self._usages[label]
+
+    def _analysed(self, label: str, context: Context) -> Iterator[Example]:
+        command = self._known.commands[label]
+        for text, (number, forms) in self._stored.get(label, {}).items():
+            binding, stored = bind(command, text, context.analyse(text), context), set(forms.split())
+            terms = [term for term in binding.terms if _is_taught(term, binding, stored, command)]
+            yield Example(number, text, binding, terms)
+
+
+_EXAMPLES: "weakref.WeakKeyDictionary[Classifier, Examples]" = weakref.WeakKeyDictionary()
+
+
+def examples_of(classifier: Classifier, known: Specification) -> Examples:
+    """A version's examples. They are kept for as long as it is loaded."""
+    if classifier not in _EXAMPLES:
+        _EXAMPLES[classifier] = Examples(classifier, known)
+    return _EXAMPLES[classifier]
+
+
+def _is_taught(term: Term, binding: Binding, stored: set[str], command: Command) -> bool:
+    """Not a name that has left the database since, and not a value that the command would simply drop."""
+    if value := term.value:
+        if value in binding.filled.taken or value.span.relative or value.surface.islower():
+            return True
+        readings = (reading for each in value.readings.values() for reading in each)
+        return any(command.statement.has_literal(str(each)) for each in [value.surface, *readings])
+    tokens = [binding.analysis.deep_forms[number] for number in term.tokens]
+    return all(token.category == "verb" or stored.issuperset(token.deep.split()) for token in tokens)

@@ -1,0 +1,130 @@
+# The closed word classes of English. grammar.py describes the format.
+meanings:
+  filler: >
+    a, an, the, this, that, these, those, some, any, all, every, both, one, ones, whole, entire, full, complete list,
+    i, me, my, mine, you, your, he, him, his, she, her, it, its, we, us, our, ours, they, them, their, what, which,
+    whatever, whose, something, anything, everything, someone, anyone, anybody, everyone, everybody,
+    who is, who are, who s, who was, who were, of, in, on, at, for, with, into, as, about, during, regarding, within,
+    and, so, then, than, also, too, just, be, am, is, are, was, were, been, being, have, has, had, do, does, did,
+    can, could, will, would, shall, should, must, ought, have to, has to, need to, needs to, s, d, ll, re, ve, m,
+    whats, there, here, how, now, right now, from now on, currently, current, at the moment, at present,
+    still, yet, already, again, so far, ever, exactly, actually, really, please, pls, plz, kindly, thanks, thank you,
+    many thanks, thx, cheers, hi, hello, hey, good morning, good afternoon, good evening, ok, okay, sorry, excuse me,
+    quick, quickly, quick question, go ahead, let, lets, i want, we want, want to, would like, d like, i need,
+    would you mind, help me, for me, if possible, if you can, mr, mrs, ms, miss, dr, number, nr, id, named, called
+  how_much: how much
+  show: >
+    show, list, display, give, tell, find, get, got, fetch, see, view, look, look up, look at, look for, search, check,
+    print, pull up, bring up, know, let me know, wonder, find out, report, overview, summary, name, item, entry, data,
+    info, information, detail, details, figure, exist, existing, database, system, on file, level, whether
+  do: make, put, place, go, going, come, belong, locate, base, stand, run, carry, offer
+  details: detail, details, info, information
+  consist: made of, made from, made with, consist
+
+  not: >
+    not, no, never, none, nothing, nobody, no one, neither, nor, non, without, cannot, except, excluding, exclude,
+    other than, apart from, besides, lack, out of, no longer, yet to,
+    don t, doesn t, didn t, isn t, aren t, wasn t, weren t,
+    hasn t, haven t, hadn t, can t, couldn t, won t, wouldn t, shouldn t, mustn t, dont, doesnt, didnt, isnt, arent,
+    wasnt, werent, hasnt, havent, cant, wont
+  not stock: out of stock
+  stock: out of stock, stock, inventory, on hand
+  price: price, cost, priced, how much
+  or: or, either
+  between: between
+  each: each, per
+  average: average, mean, avg, on average
+  total: total, in total, sum, overall, altogether
+  count: how many, count, number of, how much
+  number: number of, number
+  who: who, whom
+
+  more: more, over, above, greater, high, large, big, exceed, beyond, >
+  less: less, fewer, under, below, beneath, low, lower, small, little, few, <
+  at_least: at least, or more, and more, and up, and above, or above, or over, no less than, not less than, > =, ≥
+  at_most: at most, up to, or less, or fewer, or under, or below, and under, no more than, not more than, < =, ≤
+  roughly: about, around, roughly, approximately
+  more price: expensive, dear, pricey, pricier, costly
+  less price: cheap, inexpensive, less expensive
+  superlative: most
+  more superlative: best, top, highest, largest, biggest, greatest, maximum, max, leading
+  less superlative: least, worst, bottom, lowest, smallest, fewest
+  more price superlative: dearest, priciest, costliest
+  less price superlative: cheapest, least expensive, best price
+
+  before: before, earlier, prior to, ahead of
+  after: after, later
+  since: since, starting, onwards, onward, as of, on or after
+  until: until, till, by, up to, up until, no later than, on or before
+  recent: recent, recently, lately, latest, newest, last, most recent
+  early: first, earliest, oldest
+  next: next, upcoming
+
+  to: to, onto, up to, down to, until
+  by: by
+  from: from, out of
+  origin: from
+  destination: to
+  money: euro, eur, dollar, usd, buck, yen, jpy, €, $, £, ¥
+  piece: piece, unit, pcs
+  percent: "%, percent, per cent"
+
+  add: add, create, insert
+  change: change, set, update, modify, edit, adjust
+  delete: delete, remove, erase
+  cancel: cancel
+  raise: raise, increase
+  lower: lower, reduce, decrease
+
+articles: a, an, the, our, my
+negative_prefixes: un
+superlative: (?<=..)est
+participle: \w+ed\b
+question:
+  - '^((please|so|and|but|hi|hello|hey|ok|okay|sorry) )*(is|are|was|were|am|do(?! not)|does|did|has|have|had)(n t|nt)?\b'
+  - '^((please|so|and|but|hi|hello|hey|ok|okay|sorry) )*(can|could|shall|should|will|would|may|might|must)(n t|nt)?\b'
+  - \b(who|whom|whose|what|whats|which|when|where|why|how|whether)\b
+  - \b(is|are|was|were|has|have|did|do|can|should|shall) (it|that|they|we|i|you)\b
+request: \b(can|could|would|will) you\b(?! have\b)
+no_number: (which|the|this|that|any|no|each|every|\w+est|expensive|new) one|one of|oh?
+
+time:
+  words:
+    offset: {-2: (the )?day before yesterday, -1: yesterday, 0: today, 1: tomorrow, 2: (the )?day after tomorrow}
+    shift: {-1: last|previous|prior, 0: this|current, 1: next|coming}
+    back: {-1: last|past|previous, 1: next|coming|within}
+    unit: {week: week, month: month, quarter: quarter, year: year}
+    units: {day: days?, week: weeks?, month: months?, quarter: quarters?, year: years?}
+    weekday: {0: monday, 1: tuesday, 2: wednesday, 3: thursday, 4: friday, 5: saturday, 6: sunday}
+    quarter: {1: q1|first quarter|1st quarter, 2: q2|second quarter|2nd quarter, 3: q3|third quarter|3rd quarter,
+              4: q4|fourth quarter|4th quarter}
+  count: "[0-9]{1,4}|[a-z]+(-[a-z]+)?"
+  one: an?
+  day: (the )?{day}(st|nd|rd|th)?
+  patterns:
+    - "{offset}"
+    - "{shift} {unit}"
+    - "{back} {count} {units}"
+    - "(?=past){back} {units}"
+    - "{count} {units} (?P<ago>ago)"
+    - "in {count} {units}"
+    - "(this )?{unit} (?P<to_date>to date)"
+    - "({shift} )?{weekday}"
+    - "{weekday} (of )?{shift} {unit}"
+    - "{shift} {unit} (on )?{weekday}"
+    - "{day}(st|nd|rd|th) of {shift} {unit}"
+    - "({day}(st|nd|rd|th)? (of )?)?{month},? (of )?{shift} {unit}"
+    - "{month}[.,]? (of )?{year}"
+    - "{year}-(?P<month>[01][0-9])"
+    - "(?P<month>[01]?[0-9])/{year}"
+    - "({shift} )?{full_month}"
+    - "{quarter}([ /](of )?({year}|{shift} {unit}))?"
+    - "((?<=in )|(?<=during )|(?<=since )|(?<=before )|(?<=after )|year ){year}"
+  not_time: ^may (i|we)|(i|we|you|it|they) may
+  first: (the )?(start|beginning) of (the )?
+  last: (the )?end of (the )?
+  ranges:
+    - [between, and, ""]
+    - [from, "to|until|till|through|[–-]", ""]
+    - ["", "to|until|till|through|[–-]", ""]
+  moves: move|postpone|reschedule|shift|delay|change|set|push|bring
