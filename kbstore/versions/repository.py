@@ -235,6 +235,3 @@ def _state(catalog: Catalog | None, ref: Ref, needs: Needs) -> object:
     if history is None or needs == "protections":
         return common
     return *common, history.target(), history.target(ref.tag or CURRENT), history.last_version
-
-
-Database = Repository

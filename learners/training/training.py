@@ -173,7 +173,3 @@ def _out_of_scope(recipe: Recipe, schema: Schema, context: Context) -> Table | N
     table = schema.align(source)
     erased = context.bans.banned(HashedRows(schema.replace(key=None), table, source))
     return table.take(np.flatnonzero(~erased))
-
-
-def schema_for(table: Table, roles: Roles) -> Schema:
-    return infer(table, roles).schema
