@@ -78,7 +78,9 @@ def describe(loaded: Loaded, depth: int | None) -> Description:
         corrections=[correction.as_dict() for correction in loaded.trained.corrections],
         threshold=classifier.calibration.threshold,
         threshold_measure=classifier.calibration.measure,
-        selection=classifier.selection,
+        selection=selection.as_dict(classifier.estimate)
+        if hasattr(selection := classifier.selection, "as_dict")
+        else selection,
         estimate=classifier.estimate.as_dict() if classifier.estimate else None,
         policy=classifier.policy.as_dict() if classifier.policy else None,
         importance=column_importance(classifier),

@@ -6,7 +6,9 @@ uncertain rows, and unlike the picks before it.
 """
 
 import heapq
+import math
 import zlib
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -129,7 +131,8 @@ def _similarities(classifier: Classifier, pool: list[_Candidate]) -> Floats:
     content /= np.maximum(np.linalg.norm(content, axis=1, keepdims=True), 1e-9)
     roots = np.sqrt([each.confidences for each in pool])
     vectors = np.hstack([content * CONTENT_WEIGHT**0.5, roots * (1 - CONTENT_WEIGHT) ** 0.5], dtype=np.float32)
-    similarities: Floats = np.maximum(vectors @ vectors.T, 0) ** SHARPNESS
+    similarities: Floats = (vectors @ vectors.T) ** SHARPNESS
+    np.fill_diagonal(similarities, 1)
     return similarities
 
 
@@ -146,10 +149,13 @@ def _content(classifier: Classifier, table: Table) -> Floats:
         bits = Cases.encode(features, schema.analyse(table)).bits
         for row, own in enumerate(terms):
             own.update(f"\0{bit}" for bit in bits.row(row).tolist() if bit < features.first_token)
-    present = np.zeros((table.rows, DIMENSIONS), np.float32)
+    counts = Counter(term for own in terms for term in own)
+    weighted = np.zeros((table.rows, DIMENSIONS), np.float32)
     for row, own in enumerate(terms):
-        present[row, [zlib.crc32(term.encode(errors="replace")) % DIMENSIONS for term in own]] = 1
-    weighted: Floats = present * np.log((1 + table.rows) / (1 + present.sum(axis=0)))
+        for term in sorted(own):
+            if counts[term] > 1:  # A ticket number must not make two copies of a text unlike.
+                place = zlib.crc32(term.encode(errors="replace")) % DIMENSIONS
+                weighted[row, place] = math.log((1 + table.rows) / counts[term])
     return weighted
 
 

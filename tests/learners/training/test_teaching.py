@@ -114,7 +114,7 @@ def test_versions_share_what_did_not_change(store, learner):
     size = Path("kb.fs").stat().st_size
     store.learn("m", [{"a": "new", "b": "b1", "class": "c1"}])
     store.train("m", rows, learner=learner)
-    assert Path("kb.fs").stat().st_size - size < size / 8
+    assert Path("kb.fs").stat().st_size - size < 40_000 < size / 4
 
 
 def test_an_ignored_column_is_never_stored(store):
