@@ -1,6 +1,7 @@
 """Following a name or a tag: noticing a commit, and loading the new version beside the answering."""
 
 import logging
+import math
 import threading
 from collections.abc import Callable
 from time import monotonic
@@ -40,7 +41,7 @@ class Follower(Generic[V]):
         self.loaded = loaded
         self._ref, self._stamp, self._load_next = ref, stamp, load_next
         self._lock = threading.Lock()
-        self._confirmed = -BUSY_SECONDS
+        self._confirmed = -math.inf
         """When a call last found `loaded` current."""
         self._loading_beside = False
         """Whether a load is under way that other threads need not wait for."""

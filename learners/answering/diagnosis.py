@@ -47,7 +47,7 @@ def weaknesses(data: Dataset, held: HeldOut, estimate: Estimate, costly: Collect
         yield (
             f"The model never answers {listing(classes[c] for c in overlooked)}, which "
             f"{counted(int(rows[overlooked].sum()), 'held-out row')} had. Add examples, "
-            f"or give it a cost with the policy option {_cost_option(data, overlooked[0])}."
+            f"or give it a cost with the policy option {_cost_option(data, int(overlooked[0]))}."
         )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from kbstore.checks import examples
-from kbstore.learners.answering.evaluation import wilson
+from kbstore.learners.answering.metrics import wilson
 from kbstore.reports.html import write_html
 
 metrics = pytest.importorskip("sklearn.metrics")
@@ -65,6 +65,27 @@ def test_figures_equal_those_of_scikit_learn(store, least):
     assert result.ece == pytest.approx(sum(map(abs, gaps.values())) / 300)
 
 
+@pytest.mark.parametrize("learner", ["c45", "svm-pro"])
+def test_ranking_figures_equal_those_of_scikit_learn(store, learner):
+    chance = random.Random(0)
+    rows = [row | {"class": chance.choice([row["class"]] * 3 + ["red"])} for row in examples(400, seed=5)]
+    store.train("m", rows[:100], learner=learner)
+    result, answers = store.model("m").evaluate(rows[100:]), store.model("m").classify_many(rows[100:])
+    truth = [[row["class"] == label for label in answers.classes] for row in rows[100:]]
+    assert result.auc == pytest.approx(metrics.roc_auc_score(truth, answers.confidences))
+    assert result.average_precision == pytest.approx(metrics.average_precision_score(truth, answers.confidences))
+    assert result.log_loss == pytest.approx(metrics.log_loss(truth, answers.confidences))
+    assert result.baseline == max(map(sum, zip(*truth, strict=True))) / 300
+
+
+def test_lift_is_that_of_the_rarer_of_two_classes(store):
+    rows = [{"x": n, "class": "rare" if n >= 80 else "usual"} for n in range(100)]
+    store.train("m", rows, learner="c45", numeric="x")
+    result = store.model("m").evaluate([*rows, {"x": 1, "class": ""}])
+    assert (result.lift, result.unlabelled, result.rows) == (pytest.approx(5), 1, 100)
+    assert store.model("m").evaluate(rows[:80]).auc is None
+
+
 @pytest.mark.parametrize(("right", "rows"), [(0, 5), (5, 5), (81, 263), (1, 1)])
 def test_the_interval_is_wilsons(right, rows):
     from scipy.stats import binomtest
@@ -76,7 +97,8 @@ def test_json_has_the_figures_and_the_wrong_rows(lights, kb):
     result = json.loads(kb("evaluate", "m", "test.csv", "--json").stdout)
     assert [result[key] for key in ("model", "rows", "accuracy", "abstained")] == ["m@1", 4, 0.5, 0.25]
     assert result["accuracy_when_answering"] == pytest.approx(2 / 3)
-    assert {"top3", "macro_f1", "ece"} <= result.keys()
+    assert {"top3", "macro_f1", "ece", "auc", "log_loss"} <= result.keys()
+    assert (result["coverage"], result["baseline"]) == (0.75, 0.75)
     assert {e["cells"]["text"]: e["answer"] for e in result["errors"]} == {"dark": "off", "zebra": None}
     assert len(json.loads(kb("evaluate", "m", "test.csv", "--json", "--limit", 1).stdout)["errors"]) == 1
 
@@ -107,12 +129,13 @@ def test_users_text_stays_text_in_the_page(store):
     store.train(
         "m", [{image: "a", "b": "c", "class": script}, {image: "b", "b": "d", "class": image}], learner="bin-pro"
     )
-    write_html(store.model("m").evaluate([{image: "a", "b": script, "class": image}]), "r.html")
+    rows = [{image: "a", "b": script, "class": image}, {image: "a", "b": "c", "class": script}]
+    write_html(store.model("m").evaluate(rows), "r.html")
     page = Page("r.html")
     assert not page.tags.keys() & {"script", "img", "link"}
     assert not page.attributes & {"src", "href"}
     assert {script, image, f"{image}=a, b={script}"} <= set(page.texts)
-    assert page.tags["svg"] == 2
+    assert page.tags["svg"] == 5
 
 
 def test_a_page_of_very_many_classes_shows_the_worst(store):
