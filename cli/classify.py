@@ -25,6 +25,7 @@ def classify(
     source: Annotated[
         str | None, typer.Option("--input", metavar="FILE|-", help="A file of cases, or - for standard input.")
     ] = None,
+    query: Annotated[str | None, typer.Option(metavar="SQL", help="Read the cases from --database.")] = None,
     top: Annotated[int, typer.Option(metavar="N", min=0, help="How many classes to list; 0 lists all.")] = 3,
     explain: Annotated[bool, typer.Option("--explain", help="Give the reason for each answer.")] = False,
     why: Annotated[str | None, typer.Option(metavar="LABEL", help="Explain this class, whatever the answer.")] = None,
@@ -46,10 +47,11 @@ def classify(
 
     Example: kb classify intents "turn the light off" --explain
     """
-    if source is not None and (texts or cells):
-        raise UsageError("Give either --input, or texts and --set, not both.")
-    if source is None and not texts and not cells and sys.stdin.isatty():
-        raise UsageError("Give a text, cells with --set COL=VALUE, or --input FILE.")
+    sources = [given for given in (source, query, texts or cells) if given is not None]
+    if len(sources) > 1:
+        raise UsageError("Give either --input, or --query, or texts and --set.")
+    if not sources and sys.stdin.isatty():
+        raise UsageError("Give a text, cells with --set COL=VALUE, --input FILE or --query SQL.")
     with kbstore.open(store) as opened:
         model = opened.model(ref, database=database)
         batches: Iterable[kbstore.Answers]
@@ -62,9 +64,13 @@ def classify(
                 )
             ]
         else:
-            reading = o.reading(header, encoding, input_format)
+            reading = o.reading(header, encoding, input_format) | {"query": query, "database": database}
             batches = model.classify_stream(
-                source or "-", min_confidence=min_confidence, keep=keep or (), probability=probability or (), **reading
+                source or ("-" if query is None else None),
+                min_confidence=min_confidence,
+                keep=keep or (),
+                probability=probability or (),
+                **reading,
             )
         printer = Printer(top or None, explain=explain, why=why, json=json)
         for answers in batches:

@@ -25,7 +25,10 @@ WIDEST_CELL = 100
 @app.command()
 def evaluate(
     ref: o.Ref,
-    data: Annotated[str, typer.Argument(metavar="DATA", help="A labelled file, or - for standard input.")],
+    data: Annotated[
+        str | None, typer.Argument(metavar="DATA", help="A labelled file, or - for standard input.")
+    ] = None,
+    query: o.Query = None,
     min_accuracy: Annotated[
         float | None, typer.Option(metavar="P", min=0, max=1, help="Exit with status 1 if the accuracy is lower.")
     ] = None,
@@ -57,20 +60,22 @@ def evaluate(
 
     Example: kb evaluate intents test.csv --min-accuracy 0.9
     """
+    if data is None and query is None:
+        raise UsageError("Give a labelled file, or --query SQL.")
     if commands and {html, min_precision, min_coverage, min_confidence} != {None}:
         raise UsageError("--commands does not go with --html, --min-precision, --min-coverage or --min-confidence.")
     if not commands and (now or time_zone):
         raise UsageError("--now and --time-zone are for --commands.")
+    reading = o.reading(header, encoding, input_format, database, query)
     page = None if html is None else page_path(html)
     with kbstore.open(store) as opened:
         model = opened.model(ref, database=database)
         if commands:
-            reading = o.reading(header, encoding, input_format)
             scored = model.evaluate_commands(data, now=now, time_zone=time_zone, **reading)
             show_command_evaluation(scored, (LINES if limit is None and not json else limit) or None, json=json)
             scored.require(min_accuracy=min_accuracy)
             return
-        result = model.evaluate(data, min_confidence=min_confidence, **o.reading(header, encoding, input_format))
+        result = model.evaluate(data, min_confidence=min_confidence, **reading)
     if page:
         write_html(result, page)
     if json:

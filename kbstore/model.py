@@ -46,7 +46,8 @@ class Model:
     - `min_confidence`: below it, the label is None.
     - `keep`: input columns to carry through to the answers. The model's key is carried wherever the input has it.
     - `probability`: classes whose confidence gets a column of its own.
-    - `reading`: `header`, `encoding` and `input_format`, for data in a file.
+    - `reading`: `header`, `encoding` and `input_format`, for data in a file; or, in place of `data`, a SQL `query`
+      and the URL of its `database`.
     """
 
     def __init__(self, source: "Repository | None", ref: Ref, loaded: "Loaded", lookups: "Lookups") -> None:
@@ -86,7 +87,7 @@ class Model:
 
     def classify_many(
         self,
-        data: Data,
+        data: Data = None,
         *,
         min_confidence: float | None = None,
         keep: OneOrMore = (),
@@ -96,14 +97,14 @@ class Model:
         """Return the answers to all rows of `data`, in order."""
         loaded, keep = self._now(), spell_all(keep)
         classifier = loaded.classifier
-        table = read(data, classifier.schema, **reading)
+        table = read(data, classifier.schema, keep=keep, **reading)
         kept = _kept_columns(classifier, table.columns, keep, table.source) if table.rows else {}
         extras = Extras({name: merged(table, given) for name, given in kept.items()}, _classes(classifier, probability))
         return classifier.answer(classifier.encode(table, self._names(loaded)), loaded.ref, min_confidence, extras)
 
     def classify_stream(
         self,
-        data: Data,
+        data: Data = None,
         *,
         min_confidence: float | None = None,
         keep: OneOrMore = (),
@@ -116,7 +117,7 @@ class Model:
         """
         model = self if isinstance(data, str) and data == "-" else self.pinned()
         keep, probability, seen = spell_all(keep), spell_all(probability), list[str]()
-        for table in stream(data, model.classifier.schema, **reading):
+        for table in stream(data, model.classifier.schema, keep=keep, **reading):
             if table.absent is not None:  # A batch of records may lack a kept column that earlier ones had.
                 lacking = [name for name in seen if not spellings(name, table.columns)]
                 table = table.having(table.columns | dict.fromkeys(lacking, Cells.filled("", table.rows)))
@@ -131,7 +132,9 @@ class Model:
         """
         return (case if isinstance(case, Answer) else self.classify(case)).explain(why=why, content=content)
 
-    def evaluate(self, data: Data, *, min_confidence: float | None = None, **reading: Unpack[Reading]) -> "Evaluation":
+    def evaluate(
+        self, data: Data = None, *, min_confidence: float | None = None, **reading: Unpack[Reading]
+    ) -> "Evaluation":
         """Return how well the labelled rows of `data` are answered, with the policy applied."""
         from .learners.answering.evaluation import evaluate
 
@@ -147,7 +150,7 @@ class Model:
         from .learners.answering.suggestions import suggest
 
         model = self.pinned()
-        tables = stream(data, model.classifier.schema, **reading)
+        tables = stream(data, model.classifier.schema, keep=None, **reading)
         return suggest(model.classifier, ((table, model.classify_many(table)) for table in tables), top)
 
     def audit(self, *, top: int | None = 50) -> "Audit":

@@ -8,7 +8,6 @@ from ..contract import Learner
 from ..encoding.cases import Cases, encode_case, encode_table
 from ..encoding.dataset import Dataset
 from ..encoding.features import Features
-from ..encoding.row_hashes import Keyer
 from ..encoding.schema import Schema
 from ..instances import InstanceBase
 from ..language.analyser import Names
@@ -19,9 +18,9 @@ from ..support.stored import Stored, expect, expect_array, migration
 from ..tables.table import Case, Table
 from .answers import NO_EXTRAS, Answers, Extras
 from .calibration import Calibration, fit_temperature
-from .decisions import Lesson
 from .estimate import Estimate
 from .held_out import HeldOut, held_out_everywhere
+from .lessons import LessonIndex
 from .policy import Policy
 from .scoring import MOST_SCORES_AT_ONCE as MOST_SCORES_AT_ONCE
 from .scoring import scores_of
@@ -95,6 +94,12 @@ class Classifier(Stored):
         """The rules of the policy, ready to run."""
         return DecisionList(self.policy.rules if self.policy else (), self.learner)
 
+    @derived
+    def lessons(self) -> LessonIndex | None:
+        """The taught examples, if there are any."""
+        rows = self.base.taught_rows()
+        return None if rows is None else LessonIndex(rows, self.schema, self.learner.features)
+
     def encode(self, table: Table, names: Names | None = None) -> Cases:
         """Encode the user's rows. `names` finds an interface's names. Raises `InputError` if they do not fit."""
         return encode_table(self.schema, self.learner.features, table, names)
@@ -108,13 +113,6 @@ class Classifier(Stored):
     ) -> Answers:
         """Answer encoded cases in the name of the version `model`, abstaining below `min_confidence`."""
         return Answers(self, cases, scores_of(self.learner, cases), min_confidence, model, extras)
-
-    def lessons_for(self, cases: Cases) -> dict[int, Lesson]:
-        """Return, for each row that is identical to a taught example, the latest such lesson."""
-        if self._lessons is None:
-            return {}
-        keyer, latest = self._lessons
-        return {row: latest[key] for row, key in enumerate(keyer(cases).tolist()) if key in latest}
 
     def cross_validated(self) -> tuple[HeldOut, Floats]:
         """Return the held-out predictions of every instance, and their confidences, rows by classes.
@@ -133,12 +131,3 @@ class Classifier(Stored):
         if self.schema.analyser:
             self.schema.analyser.load()
         self.answer(self.encode_one(case, names))
-
-    @derived
-    def _lessons(self) -> tuple[Keyer, dict[int, Lesson]] | None:
-        rows = self.base.taught_rows()
-        if rows is None:
-            return None
-        features = self.learner.features
-        lessons = map(Lesson, Dataset(self.schema, rows).classes_in(features).tolist(), rows.ids.tolist())
-        return Keyer(features), dict(zip(rows.keys.tolist(), lessons, strict=True))

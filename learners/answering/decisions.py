@@ -1,6 +1,6 @@
 """From scores to decisions: where a rule or a taught example decides, which class wins, and where to abstain."""
 
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -15,15 +15,9 @@ from ..support.errors import UsageError, suggest
 from ..tables.column import Cells
 from ..tables.values import MISSING, spell
 from .calibration import Calibration
+from .lessons import LessonIndex
 from .policy import Policy
 from .written_rules import NO_RULE, DecisionList
-
-
-class Lesson(NamedTuple):
-    """A taught example: the number of its class, and its instance id."""
-
-    winner: int
-    instance: int
 
 
 class Decider(Protocol):
@@ -38,8 +32,10 @@ class Decider(Protocol):
     @property
     def classes(self) -> list[str]: ...
     @property
-    def decision_list(self) -> DecisionList: ...
-    def lessons_for(self, cases: Cases) -> dict[int, Lesson]: ...
+    def decision_list(self) -> DecisionList:
+        ... @ property
+
+    def lessons(self) -> LessonIndex | None: ...
 
 
 def class_number(classes: list[str], label: object) -> int:
@@ -74,7 +70,7 @@ class Decisions:
         self.uninformed = self.abstained = uninformed(classifier.learner, cases, scores)
         if np.count_nonzero(self.uninformed):
             scores[self.uninformed] = calibration.scores_for(cases.features.class_counts)
-        self.taught = classifier.lessons_for(cases)
+        self.taught = classifier.lessons.find(cases) if classifier.lessons else {}
         """The rows that are identical to a taught example. A rule comes before it."""
         self.rule: Ints | None = classifier.decision_list.first_match(cases) if policy and policy.rules else None
         """If there are rules: the number of the one that decides each row, or `NO_RULE`."""

@@ -74,6 +74,8 @@ class CellTest:
         if column not in testable_columns(features):
             raise InputError(f"The model has no column {column!r}.{suggest(column, testable_columns(features))}")
         self.values = [] if relation == "is missing" else literal.value.split(OR)
+        if relation == "=" and (schema := learner.data.schema).kinds.get(column) == "nominal":
+            self.values = [schema.record({column: value})[column] for value in self.values]  # `true` may be `yes`.
         self.numbers: list[float] = []
         if column in features.numeric:
             if relation == "has":

@@ -1,6 +1,8 @@
 import csv
 import json
+import sqlite3
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -130,3 +132,21 @@ def test_after_a_pause_every_thread_gets_the_new_version(store, monkeypatch):
     for thread in threads:
         thread.join()
     assert seen == ["m@2"] * 6
+
+
+def test_a_query_is_classified_and_evaluated(model, kb):
+    with closing(sqlite3.connect("shop.db")) as database, database:
+        database.execute("CREATE TABLE things AS SELECT 'k9' AS id, 30 AS size, 'r' AS colour, 'big' AS class")
+    source = "--query", "SELECT * FROM things", "--database", "sqlite:///shop.db", "--json"
+    [answer] = json_lines(kb("classify", "m", *source))
+    assert (answer["label"], answer["kept"]) == ("big", {"id": "k9"})
+    assert json_lines(kb("evaluate", "m", *source))[0]["accuracy"] == 1
+    kb("classify", "m", "--input", "asked.csv", *source, status=2)
+
+
+def test_a_lesson_still_decides_after_the_model_gains_a_column(store, model):
+    store.learn("m", [{"size": 3, "colour": "r"}], label="big")
+    store.train("m", [row | {"shape": "xyz"[n % 3]} for n, row in enumerate(ROWS)], use="shape")
+    assert model.classify({"size": 3, "colour": "r", "shape": "y"}).label == "big"
+    store.learn("m", [{"size": 3, "colour": "r", "shape": "y"}], label="odd")
+    assert model.classify_many([{"size": 3, "colour": "r", "shape": shape} for shape in "xy"]).labels == ["big", "odd"]

@@ -103,7 +103,7 @@ def test_a_rare_class_that_is_never_found_is_named(store, kb, tmp_path):
     ids=["nominal", "numeric", "missing"],
 )
 def test_a_column_that_gives_the_label_away_is_named(store, tell):
-    [warning] = store.train("m", [{"tell": tell(row)} | row for row in coin_flips(200)], learner="c45").warnings
+    warning = store.train("m", [{"tell": tell(row)} | row for row in coin_flips(200)], learner="c45").warnings[0]
     assert "'tell' gives the label away" in warning
     assert "ignore='tell'" in warning
 

@@ -1,0 +1,53 @@
+"""Recognising the cases that are identical to a taught example."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from ..encoding.cases import Cases
+from ..encoding.dataset import Dataset, Rows
+from ..encoding.features import ABSENT, Features
+from ..encoding.row_hashes import Keyer
+from ..encoding.schema import Schema
+
+
+class Lesson(NamedTuple):
+    """A taught example: the number of its class, and its instance id."""
+
+    winner: int
+    instance: int
+
+
+class LessonIndex:
+    """The `taught` rows of a model, oldest first, by their hash.
+
+    A lesson is blank in the columns that the model gained after it was taught, so those are not compared.
+    """
+
+    def __init__(self, taught: Rows, schema: Schema, features: Features) -> None:
+        self._keyer = Keyer(features)
+        self._by_later_columns: dict[frozenset[str], dict[int, Lesson]] = {}
+        winners = Dataset(schema, taught).classes_in(features).tolist()
+        for key, winner, instance in zip(taught.keys.tolist(), winners, taught.ids.tolist(), strict=True):
+            later = frozenset(name for name, first_id in schema.since.items() if first_id > instance)
+            if not later.issuperset(schema.kinds):
+                self._by_later_columns.setdefault(later, {})[key] = Lesson(winner, instance)
+
+    def find(self, cases: Cases) -> dict[int, Lesson]:
+        """Return, for each row that is identical to a taught example, the latest such lesson."""
+        found: dict[int, Lesson] = {}
+        for later, lessons in self._by_later_columns.items():
+            keys = self._keyer(_blanked(cases, later) if later else cases).tolist()
+            found |= {row: lessons[key] for row, key in enumerate(keys) if key in lessons}
+        return found
+
+
+def _blanked(cases: Cases, columns: Collection[str]) -> Cases:
+    features = cases.features
+    codes = np.where([name in columns for name in features.nominal], np.int32(ABSENT), cases.codes)
+    numbers = np.where([name in columns for name in features.numeric], np.nan, cases.exact)
+    named_texts = zip(features.texts, cases.texts, strict=True)
+    texts = [[""] * len(cases) if name in columns else cells for name, cells in named_texts]
+    blanks = dict.fromkeys(columns, "")
+    return Cases(features, codes, numbers, cases.tokens, texts, lambda row: cases.record(row) | blanks)
