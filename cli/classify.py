@@ -25,7 +25,7 @@ def classify(
     source: Annotated[
         str | None, typer.Option("--input", metavar="FILE|-", help="A file of cases, or - for standard input.")
     ] = None,
-    query: Annotated[str | None, typer.Option(metavar="SQL", help="Read the cases from --database.")] = None,
+    query: o.Query = None,
     top: Annotated[int, typer.Option(metavar="N", min=0, help="How many classes to list; 0 lists all.")] = 3,
     explain: Annotated[bool, typer.Option("--explain", help="Give the reason for each answer.")] = False,
     why: Annotated[str | None, typer.Option(metavar="LABEL", help="Explain this class, whatever the answer.")] = None,
@@ -64,7 +64,7 @@ def classify(
                 )
             ]
         else:
-            reading = o.reading(header, encoding, input_format) | {"query": query, "database": database}
+            reading = o.reading(header, encoding, input_format, database, query)
             batches = model.classify_stream(
                 source or ("-" if query is None else None),
                 min_confidence=min_confidence,

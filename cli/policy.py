@@ -53,8 +53,7 @@ def policy(
             unset=unset or (),
             message=message,
             author=author,
-            database=database,
-            **o.reading(header, encoding, input_format),
+            **o.reading(header, encoding, input_format, database),
         )
     if json:
         show_json(report.as_dict())
