@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from functools import cache
 from typing import Any
 
 from kbstore import Answers
@@ -94,4 +93,5 @@ def _csv_cells(values: list[Any]) -> list[str]:
     """Write a column of confidences or of texts. Most texts are one of a few labels, so each is quoted once."""
     if values and isinstance(values[0], float):
         return [f"{value:.4f}" for value in values]
-    return list(map(cache(csv_cell), values))
+    quoted = {value: csv_cell(value) for value in set(values)}
+    return list(map(quoted.__getitem__, values))

@@ -32,9 +32,8 @@ class Decider(Protocol):
     @property
     def classes(self) -> list[str]: ...
     @property
-    def decision_list(self) -> DecisionList:
-        ... @ property
-
+    def decision_list(self) -> DecisionList: ...
+    @property
     def lessons(self) -> LessonIndex | None: ...
 
 
