@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import importlib
 import io
 import logging
 import os
@@ -15,28 +16,43 @@ from typer.core import TyperGroup
 from kbstore import KBError, UsageError
 from kbstore.learners.support.options import on_the_command_line
 
-from . import (
-    ask,
-    classify,
-    corrections,
-    diff,
-    evaluate,
-    inspect,
-    labelling,
-    maintenance,
-    policy,
-    serve,
-    train,
-    versions,
-)
 from .options import Store
 from .output import Notes, say
 
+MODULES = {
+    "train": ("train",),
+    "corrections": ("learn", "forget", "relabel", "erase"),
+    "policy": ("policy",),
+    "classify": ("classify",),
+    "evaluate": ("evaluate", "compare"),
+    "labelling": ("suggest", "audit"),
+    "ask": ("ask",),
+    "inspect": ("list", "log", "show", "query", "learners"),
+    "diff": ("diff",),
+    "versions": ("tag", "rollback", "delete", "export", "import"),
+    "maintenance": ("pack", "check", "warmup"),
+    "serve": ("serve", "token"),
+}
+"""The commands of each module, in the order of the help."""
+
 
 class Commands(TyperGroup):
-    """Refuses an option that takes one value and is given twice. The last would silently win."""
+    """Imports a command's module only when it is needed, since most of a short command's time is importing."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return [name for names in MODULES.values() for name in names]
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        # An unknown name loads them all, so that the error can suggest the nearest.
+        for module in [module for module, names in MODULES.items() if cmd_name in names] or MODULES:
+            if MODULES[module][0] not in self.commands:
+                group = typer.Typer(rich_markup_mode=None)
+                group.add_typer(importlib.import_module(f"{__package__}.{module}").app)
+                self.commands.update(typer.main.get_group(group).commands)
+        return self.commands.get(cmd_name)
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        """Also refuse an option that takes one value and is given twice. The last would silently win."""
         name, command, arguments = super().resolve_command(ctx, args)
         if command is not None:
             _, _, given = command.make_parser(typer.Context(command, ctx, name)).parse_args(list(arguments))
@@ -56,21 +72,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for group in (
-    train,
-    corrections,
-    policy,
-    classify,
-    evaluate,
-    labelling,
-    ask,
-    inspect,
-    diff,
-    versions,
-    maintenance,
-    serve,
-):
-    app.add_typer(group.app)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,19 +1,24 @@
 """kb: a persistent, versioned object database of classifiers that people can read."""
 
+import importlib
 import logging
+from typing import TYPE_CHECKING
 
-from .comparing import compare
-from .interface import Asked, Candidate
-from .learners.answering.answers import Answer, Answers, Ranked
-from .learners.contract import Explanation
-from .learners.support.errors import InputError, KBError, NotFoundError, StoreError, UsageError
-from .learners.training.registry import register
-from .model import Model
-from .policy import PolicyReport
-from .reports.html import write_html
-from .results import Change, Erased, Rollback, VersionInfo
-from .store import Store, open
-from .warming import warmup
+from .learners.support import forks, stored  # noqa: F401  They refuse Windows, and let pickle find stored classes.
+
+if TYPE_CHECKING:
+    from .comparing import compare
+    from .interface import Asked, Candidate
+    from .learners.answering.answers import Answer, Answers, Ranked
+    from .learners.contract import Explanation
+    from .learners.support.errors import InputError, KBError, NotFoundError, StoreError, UsageError
+    from .learners.training.registry import register
+    from .model import Model
+    from .policy import PolicyReport
+    from .reports.html import write_html
+    from .results import Change, Erased, Rollback, VersionInfo
+    from .store import Store, open
+    from .warming import warmup
 
 __all__ = [
     "Answer",
@@ -40,5 +45,34 @@ __all__ = [
     "warmup",
     "write_html",
 ]
+
+_MODULES = {
+    ".comparing": ("compare",),
+    ".interface": ("Asked", "Candidate"),
+    ".learners.answering.answers": ("Answer", "Answers", "Ranked"),
+    ".learners.contract": ("Explanation",),
+    ".learners.support.errors": ("InputError", "KBError", "NotFoundError", "StoreError", "UsageError"),
+    ".learners.training.registry": ("register",),
+    ".model": ("Model",),
+    ".policy": ("PolicyReport",),
+    ".reports.html": ("write_html",),
+    ".results": ("Change", "Erased", "Rollback", "VersionInfo"),
+    ".store": ("Store", "open"),
+    ".warming": ("warmup",),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Import each public name when it is first used, so that a process which only answers starts quickly."""
+        for module, names in _MODULES.items():
+            if name in names:
+                return globals().setdefault(name, getattr(importlib.import_module(module, __name__), name))
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())

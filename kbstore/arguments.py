@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 
-from .learners.encoding.inference import Roles
+from .learners.encoding.roles import Roles
 from .learners.support.errors import UsageError
 from .learners.support.options import option
 from .learners.tables.values import spell, spell_all
-from .learners.training.teaching import Targets
+from .learners.training.targets import Targets
 
 Columns = str | Iterable[str]
 Ids = int | str | Iterable[int | str]

@@ -1,8 +1,6 @@
 """The calls that make versions: each reads its input, has the learners build on the right version, and commits."""
 
-import getpass
 import logging
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -24,6 +22,7 @@ from .learners.training.erasing import without_banned
 from .learners.training.recipe import Options, Recipe
 from .learners.training.recipe_columns import check_named_columns, with_unnamed_ignored
 from .learners.training.side_effects import SideEffect, side_effects
+from .learners.training.targets import Targets
 from .learners.training.trained import Outcome, Trained
 from .readers import Data, Reading, read
 from .results import Change, Rollback, VersionInfo
@@ -35,17 +34,6 @@ from .versions.repository import Basis, Draft, Repository
 
 log = logging.getLogger("kbstore")
 Correct = Callable[[Trained, Basis, Signature], Outcome]
-
-
-def act(action: str, author: str | None, message: str = "") -> Act:
-    """Return who does what. The author is by default `KB_AUTHOR`, or else the system's name for the user."""
-    author = author or os.environ.get("KB_AUTHOR")
-    if not author:
-        try:
-            author = getpass.getuser()
-        except (KeyError, OSError):  # A container may run as a user who has no name.
-            author = f"uid {os.getuid()}"
-    return Act(action, str(author), str(message or ""))
 
 
 def train(
@@ -129,7 +117,7 @@ def learn(
     return replace(change, _side_effects=partial(_side_effects, repository, change))
 
 
-def forget(repository: Repository, ref: Ref, act: Act, targets: teaching.Targets, *, keep_out: bool) -> Change:
+def forget(repository: Repository, ref: Ref, act: Act, targets: Targets, *, keep_out: bool) -> Change:
     """Remove instances from the version of a name or tag, and find the other versions that still hold them."""
     before: list[Rows] = []
 
@@ -149,7 +137,7 @@ def forget(repository: Repository, ref: Ref, act: Act, targets: teaching.Targets
     return replace(change, still_in=still_in())
 
 
-def relabel(repository: Repository, ref: Ref, act: Act, moves: Mapping[str, teaching.Targets]) -> Change:
+def relabel(repository: Repository, ref: Ref, act: Act, moves: Mapping[str, Targets]) -> Change:
     """Move instances of the version of a name or tag to other classes."""
 
     def move(old: Trained, _: Basis, signature: Signature) -> Outcome:

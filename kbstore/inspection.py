@@ -14,7 +14,7 @@ from .learners.support.errors import NotFoundError, UsageError, guess, suggest
 from .learners.tables.phrases import Phrase
 from .learners.tables.values import loosely, spell
 from .learners.training.corrections import Signature
-from .learners.training.teaching import Targets
+from .learners.training.targets import Targets
 from .results import VersionInfo
 from .versions.repository import Loaded
 

@@ -28,7 +28,7 @@ from .learners.training.trained import Trained
 from .readers import read
 from .results import Change
 from .store import Store
-from .versions.history import now
+from .versions.history import Act, now
 from .versions.refs import Ref, check_name
 
 require("sklearn", "sklearn")
@@ -106,7 +106,7 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
     def save(self, store: Store, name: str, *, message: str = "") -> Change:
         """Commit the fitted model as the next version of `name`, with the current version's corrections applied."""
         check_is_fitted(self)
-        act = changes.act("train", None, message)
+        act = Act.by("train", None, message)
         return changes.add(store._db, check_name(name), act, self.trained_, keep_corrections=True)
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -128,7 +128,7 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         if hasattr(self, "trained_"):
             table, taught = _labelled(self._table(X), self.classifier_.schema.label, y)
             known = unique_labels(self.classes_, taught)
-            signature = Signature(changes.act("learn", None).author, now())
+            signature = Signature(Act.by("learn", None).author, now())
             self.trained_ = teaching.learn(self.trained_, table, signature, names=self._names()).trained
             self.classes_ = known
         else:

@@ -1,29 +1,33 @@
-"""The store: everything that the command line does, as methods."""
+"""The store: everything that the command line does, as methods.
+
+A method imports what only it needs, so that a process which only answers starts quickly.
+"""
 
 import os
 import pathlib
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from . import changes
 from .arguments import Columns, Ids, Settings, moves_from, roles_from, targets_from
-from .diff import Diff, changed_answers, compare_versions
 from .interface import Lookups, read_interface
 from .learners.support.errors import UsageError
 from .learners.tables.values import spell, spell_all
-from .learners.training import teaching
 from .learners.training.recipe import Options
 from .model import Model
-from .policy import Costs, PolicyOptions, PolicyReport, change_policy
 from .readers import Data, Reading, read
-from .readers.rules_file import Rules
 from .results import Change, Erased, LogEntry, Move, Rollback, VersionInfo
 from .storages import retrying
-from .tokens import Tokens
 from .versions import maintenance, salvage
+from .versions.history import Act
 from .versions.refs import Ref, check_name, check_tag, movable
 from .versions.repository import Repository
+
+if TYPE_CHECKING:
+    from .diff import Diff
+    from .policy import Costs, PolicyReport
+    from .readers.rules_file import Rules
+    from .tokens import Tokens
 
 Path = str | os.PathLike[str]
 
@@ -140,6 +144,8 @@ class Store:
         Raises:
             InputError: The data cannot be read, or lacks a column or most of the rows of the recipe.
         """
+        from . import changes
+
         roles = roles_from(label, text, nominal, numeric, ignore, date, key, group, time, monotone, clean)
         given = Options(
             learner=learner,
@@ -152,7 +158,7 @@ class Store:
             unset=spell_all(unset),
             force=force,
         )
-        act = changes.act("train", author, message)
+        act = Act.by("train", author, message)
         return changes.train(
             self._db,
             check_name(name),
@@ -185,8 +191,11 @@ class Store:
         Raises:
             InputError: An example is empty, does not fit the columns, or was erased.
         """
-        act = changes.act("learn", author, message)
-        lesson = teaching.Given(None if label is None else spell(label), spell(key) or None)
+        from . import changes
+        from .learners.training.teaching import Given
+
+        act = Act.by("learn", author, message)
+        lesson = Given(None if label is None else spell(label), spell(key) or None)
         return changes.learn(self._db, movable(name), act, data, lesson, Lookups(reading.get("database")), reading)
 
     def forget(
@@ -210,7 +219,9 @@ class Store:
         Raises:
             InputError: No instance would be left.
         """
-        act = changes.act("forget", author, message)
+        from . import changes
+
+        act = Act.by("forget", author, message)
         return changes.forget(self._db, movable(name), act, targets_from(ids, key, label), keep_out=keep_out)
 
     def policy(
@@ -219,13 +230,13 @@ class Store:
         *,
         precision: float | None = None,
         on: Data | None = None,
-        cost: Costs | None = None,
-        rules: Rules | None = None,
+        cost: "Costs | None" = None,
+        rules: "Rules | None" = None,
         unset: Columns = (),
         message: str = "",
         author: str | None = None,
         **reading: Unpack[Reading],
-    ) -> PolicyReport:
+    ) -> "PolicyReport":
         """Make a version of `name` that decides in another way, without training. With no options, report the policy.
 
         Args:
@@ -237,8 +248,10 @@ class Store:
 
         Raises `InputError` for a rule that does not suit the model, or a precision that cannot be promised.
         """
+        from .policy import PolicyOptions, change_policy
+
         options = PolicyOptions(precision, on, cost or {}, rules, spell_all(unset))
-        act = changes.act("policy", author, message)
+        act = Act.by("policy", author, message)
         return change_policy(self._db, check_name(name), act, options, Lookups(reading.get("database")), reading)
 
     def relabel(
@@ -262,7 +275,9 @@ class Store:
         Raises:
             InputError: They all have that class already.
         """
-        act = changes.act("relabel", author, message)
+        from . import changes
+
+        act = Act.by("relabel", author, message)
         return changes.relabel(self._db, movable(name), act, moves_from(ids, key, label, to))
 
     def erase(
@@ -291,7 +306,7 @@ class Store:
         from . import erasing
 
         request = erasing.request(self._db, spell_all(text), spell_all(key), model)
-        return erasing.erase(self._db, self._location, request, changes.act("erase", author), dry_run=dry_run)
+        return erasing.erase(self._db, self._location, request, Act.by("erase", author), dry_run=dry_run)
 
     @retrying
     def models(self) -> list[VersionInfo]:
@@ -331,14 +346,14 @@ class Store:
         check_tag(tag)
         with self._db.writing() as catalog:
             history, version = catalog.resolve(Ref.parse(ref))
-            return history.move(changes.act("tag", author), tag, version.number)
+            return history.move(Act.by("tag", author), tag, version.number)
 
     @retrying
     def untag(self, name: str, tag: str, *, author: str | None = None) -> Move:
         """Remove a tag."""
         with self._db.writing() as catalog:
             history, _ = catalog.resolve(Ref(Ref.parse(name).name, tag=check_tag(tag)))
-            return history.move(changes.act("untag", author), tag, None)
+            return history.move(Act.by("untag", author), tag, None)
 
     def rollback(
         self,
@@ -354,7 +369,9 @@ class Store:
         The result names the corrections that are left behind. With `keep_corrections`, they are applied to the
         earlier version instead, which makes a new one.
         """
-        act = changes.act("rollback", author)
+        from . import changes
+
+        act = Act.by("rollback", author)
         return changes.roll_back(
             self._db, Ref.parse(ref), act, to, Lookups(database), keep_corrections=keep_corrections
         )
@@ -372,11 +389,13 @@ class Store:
                 return [parsed.name]
             history = catalog.history(parsed.name)
             numbers = list(history.versions) if all_versions else [history.number(parsed)]
-            history.delete(numbers, changes.act("delete", author).author)
+            history.delete(numbers, Act.by("delete", author).author)
             return [f"{history.name}@{number}" for number in numbers]
 
-    def diff(self, old: str, new: str, *, on: Data | None = None, **reading: Unpack[Reading]) -> Diff:
+    def diff(self, old: str, new: str, *, on: Data | None = None, **reading: Unpack[Reading]) -> "Diff":
         """What changed from one version to another; with `on`, also the rows whose answer changed."""
+        from .diff import changed_answers, compare_versions
+
         sides = [self._db.load(Ref.parse(ref)) for ref in (old, new)]
         result = compare_versions((sides[0].ref, sides[1].ref), sides[0].trained, sides[1].trained)
         if on is None:
@@ -403,27 +422,30 @@ class Store:
 
         Raises `InputError` if the file is damaged, or the model stores a column that this one ignores.
         """
+        from . import changes
         from .versions import export_file
 
         manifest, trained = export_file.read(pathlib.Path(path))
         message = ": ".join(filter(None, [f"from {manifest['model']}", manifest["message"]]))
         name = check_name(manifest["name"] if name is None else name)
-        return changes.add(self._db, name, changes.act("import", author, message), trained, keep_corrections=False)
+        return changes.add(self._db, name, Act.by("import", author, message), trained, keep_corrections=False)
 
     def pack(self, *, keep: int | None = None) -> maintenance.Packed:
         """Remove what only deleted versions held.
 
         With `keep`, first delete all but each model's newest `keep` versions, unless they are tagged or current.
         """
-        return maintenance.pack(self._db, keep, changes.act("delete", None).author)
+        return maintenance.pack(self._db, keep, Act.by("delete", None).author)
 
     def check(self) -> maintenance.Checked:
         """Read every stored object. Damage is not raised: the result names it, and its `ok` is false."""
         return maintenance.check(self._db)
 
     @property
-    def tokens(self) -> Tokens:
+    def tokens(self) -> "Tokens":
         """The tokens of `kb serve`."""
+        from .tokens import Tokens
+
         return Tokens(self)
 
     @retrying

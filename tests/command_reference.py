@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-import typer
 from typer.testing import CliRunner
 
-from kbstore.cli.main import app
+from kbstore.cli.main import MODULES, app
 
 INTRODUCTION = """# Commands
 
@@ -20,8 +19,8 @@ a formula gets an apostrophe in front; JSON is verbatim.
 
 def reference():
     page = INTRODUCTION
-    for name in typer.main.get_command(app).commands:
-        shown = CliRunner().invoke(app, [name, "--help"], prog_name="kb", terminal_width=110).output
+    for name in [*(name for names in MODULES.values() for name in names), "token add", "token list", "token remove"]:
+        shown = CliRunner().invoke(app, [*name.split(), "--help"], prog_name="kb", terminal_width=110).output
         page += f"\n## kb {name}\n\n```text\n{shown}```\n"
     return page
 

@@ -1,5 +1,7 @@
 """The stored history of a model: its versions, where its name and tags point, and every move of those."""
 
+import getpass
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -32,6 +34,17 @@ class Act:
     action: str
     author: str
     message: str = ""
+
+    @classmethod
+    def by(cls, action: str, author: str | None, message: str = "") -> "Act":
+        """Make one whose author is by default `KB_AUTHOR`, or else the system's name for the user."""
+        author = author or os.environ.get("KB_AUTHOR")
+        if not author:
+            try:
+                author = getpass.getuser()
+            except (KeyError, OSError):  # A container may run as a user who has no name.
+                author = f"uid {os.getuid()}"
+        return cls(action, str(author), str(message or ""))
 
 
 class Numbered(IOBTree):

@@ -5,6 +5,7 @@ float, str, bytes, other stored objects, and tuples, lists and str-keyed dicts o
 attribute. Attributes that are `derived`, or whose name begins with `_v_`, are not stored.
 """
 
+import importlib
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -24,6 +25,11 @@ S = TypeVar("S", bound="Stored")
 CLASSES: dict[str, type["Stored"]] = {}
 """Every stored class, by its `stored_name`."""
 PLUGIN_PREFIX = "plugin."
+_DEFINING_MODULES = (
+    *(f"kbstore.learners.{family}" for family in ("prototypes", "trees", "rules", "boosting", "instance_based")),
+    "kbstore.changes",
+)
+"""They are imported in turn until a record's class is found. The last of them imports every class."""
 _ARRAYS, _FORMAT = "#arrays", "#format"
 
 
@@ -119,6 +125,10 @@ def publish(cls: type, module: str) -> None:
 
 def class_named(stored_name: str) -> type[Stored] | None:
     """Return the stored class with this name, or None. Format 1 stored a plug-in's classes without the prefix."""
+    for module in _DEFINING_MODULES:
+        if stored_name in CLASSES:
+            break
+        importlib.import_module(module)
     return CLASSES.get(stored_name) or CLASSES.get(PLUGIN_PREFIX + stored_name)
 
 
@@ -154,3 +164,12 @@ def expect_array(
 def _stored_names(stored_name: str, *names: str) -> list[str]:
     cls = CLASSES[stored_name]
     return [name for name in names if not name.startswith("_v_") and not isinstance(getattr(cls, name, None), derived)]
+
+
+def _for_pickle(name: str) -> type[Stored]:
+    if name.startswith("__") or (found := class_named(name)) is None:
+        raise AttributeError(name)
+    return found
+
+
+vars(sys.modules.setdefault(STORED_MODULE, ModuleType(STORED_MODULE)))["__getattr__"] = _for_pickle

@@ -15,7 +15,8 @@ from ..tables.values import number
 from .erasures import Bans
 from .fingerprints import HashedRows
 from .recipe import OutOfScope
-from .teaching import holding, refitted
+from .targets import holding
+from .teaching import refitted
 from .trained import Trained
 
 

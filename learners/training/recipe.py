@@ -11,7 +11,6 @@ from ..support.options import option
 from ..support.stored import Stored, expect
 from ..tables.column import Cells
 from ..tables.table import Table
-from .registry import learner_named
 
 CONTACTS = "contacts"
 COLUMN_LISTS = ("text", "nominal", "numeric", "ignore")
@@ -205,6 +204,8 @@ class Recipe(Stored):
         return recipe
 
     def _with_learner(self, given: Options) -> "Recipe":
+        from .registry import learner_named  # It imports every learner, which answering does not need.
+
         learner = (given.learner or self.learner).lower()
         params = dict(self.params) if learner == self.learner else {}
         params |= {name.replace("-", "_"): value for name, value in given.params.items()}

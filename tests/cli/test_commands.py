@@ -1,14 +1,19 @@
 import csv
+import importlib
 import io
 import json
 import os
+import pickle
 import pty
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import typer
 from support import EXAMPLES, KB, data_file, json_lines, run_kb
+
+from kbstore.cli.main import MODULES
 
 TENNIS, INTENTS = EXAMPLES / "tennis.csv", EXAMPLES / "intents.csv"
 HOSTILE = ["=1+1", "[bold]x", "\x1b[31mred", 'say "hi", <script>', "-1", "@sum"]
@@ -153,3 +158,16 @@ def test_the_main_job_on_real_data_from_separate_processes(train, test, learner,
     result = json.loads(run_kb("evaluate", "m", data_file(test), "--json").stdout)
     assert result["accuracy"] == pytest.approx(accuracy, abs=0.01)
     assert len(run_kb("classify", "m", "--input", data_file(test)).stdout.splitlines()) == result["rows"] + 1
+
+
+def test_every_command_of_every_module_is_listed():
+    for module, names in MODULES.items():
+        group = typer.main.get_group(importlib.import_module(f"kbstore.cli.{module}").app)
+        assert sorted(group.commands) == sorted(names)
+
+
+def test_a_stored_object_can_be_unpickled_in_a_new_process(store):
+    store.train("m", TENNIS, learner="apc")
+    script = "import pickle, sys; print(type(pickle.load(sys.stdin.buffer)).__name__)"
+    learner = pickle.dumps(store.model("m").classifier.learned)
+    assert subprocess.run([sys.executable, "-c", script], input=learner, capture_output=True).stdout == b"Apc\n"
