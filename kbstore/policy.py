@@ -19,13 +19,14 @@ from .learners.tables.values import number, spell, spell_all
 from .learners.training.policies import FittedPolicy, RuleReport, kept_rows, with_policy
 from .learners.training.trained import Outcome
 from .readers import Data, Reading, read
-from .readers.rules_file import Rules, read_rules
 from .results import VersionInfo
 from .versions.history import Act
 from .versions.refs import Ref
 from .versions.repository import Basis, Draft, Repository
 
 log = logging.getLogger("kbstore")
+Rules = str | os.PathLike[str] | Sequence[Mapping[str, Any]]
+"""The path of a rules file, or the list that such a file holds."""
 Costs = Mapping[Any, float] | str | Sequence[str]
 """A dict from labels to numbers, or `LABEL=TIMES` as on the command line."""
 UNSET: dict[str, dict[str, Any]] = {
@@ -113,6 +114,8 @@ def _asked(old: Classifier, options: PolicyOptions) -> Policy:
             )
         policy = policy.replace(on=_path_of(options.on))
     if options.rules is not None:
+        from .readers.rules_file import read_rules
+
         policy = policy.replace(rules=read_rules(options.rules, old.learner))
     costs = policy.costs | dict(_cost(label, times, old) for label, times in _pairs(options.cost).items())
     return policy.replace(costs={label: times for label, times in sorted(costs.items()) if times != 1})

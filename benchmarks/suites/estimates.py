@@ -36,9 +36,7 @@ def run(folder: Path) -> Iterator[Row]:
                 assert copied is not None
                 moves.append(100 * abs(copied["accuracy"] - estimate["accuracy"]))
     yield Row(f"Estimates of the {len(names)} that disagree with the test file", "", len(names) - agreeing, goal=2)
-    yield Row(
-        f"Largest move of an estimate with each row three times, {len(moves)} tables", "points", max(moves), goal=2
-    )
+    yield Row(f"Largest move of {len(moves)} estimates with each row three times", "points", max(moves), goal=2)
 
 
 def _text_frame(name: str) -> pd.DataFrame:

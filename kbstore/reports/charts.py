@@ -77,7 +77,8 @@ def precision_recall_plot(classes: Sequence[Separation]) -> str:
         starts = [0.0, *(point.recall for point in each.curve)]
         steps = zip(starts, each.curve, strict=False)
         lines.append([(x, point.precision) for start, point in steps for x in (start, point.recall)])
-    chance = [_line([(0, each.curve[-1].precision), (1, each.curve[-1].precision)], "ideal") for each in classes]
+    shares = [each.curve[-1].precision for each in classes]
+    chance = [_line([(0, share), (1, share)], f"ideal series{number}") for number, share in enumerate(shares)]
     return _unit_square("Precision-recall curve", "recall", "precision", [*chance, *_series(classes, lines)])
 
 

@@ -192,19 +192,8 @@ def evaluate(classifier: Classifier, table: Table, answer: Callable[[Table], Ans
     rows, label = labelled_rows(classifier, table), classifier.schema.label
     answers = answer(rows)
     _, truth = numbered(rows, label, answers.classes)
-    separations = [
-        Separation(answers.classes[c], int(each.hits[-1]), each.auc, each.average_precision, each.lift, each.points())
-        for c, each in curves(answers.confidences, truth).items()
-    ]
-    separations.sort(key=lambda each: (each.rows, -answers.classes.index(each.label)))
-    telling = separations[:1] if len(separations) == 2 else separations
     return replace(
-        measure(answers.model, rows, label, answers.classes, Graded.of(answers, truth)),
-        auc=mean([each.auc for each in separations]),
-        average_precision=mean([each.average_precision for each in telling]),
-        lift=mean([each.lift for each in telling]),
-        log_loss=log_loss(answers.confidences, truth),
-        separations=separations,
+        measure(answers.model, rows, label, answers.classes, Graded.of(answers, truth), answers.confidences),
         unlabelled=table.rows - rows.rows,
     )
 
@@ -217,12 +206,16 @@ def numbered(table: Table, label: str, known: list[str]) -> tuple[list[str], Int
     return classes, np.array([index.get(value, -1) for value in labels.values])[labels.codes]
 
 
-def measure(model: str, table: Table, label: str, known: list[str], graded: Graded) -> Evaluation:
-    """Sum up the `graded` answers to the rows of `table`. They index `known`, the classes of the model."""
+def measure(
+    model: str, table: Table, label: str, known: list[str], graded: Graded, confidences: Floats | None = None
+) -> Evaluation:
+    """Sum up the `graded` answers to the rows of `table`. They and `confidences` index `known`, the classes."""
     classes, truth = numbered(table, label, known)
     right, answered = graded.right(truth), ~graded.abstained
     wrong = np.flatnonzero(~right)
     scores = _class_scores(classes, truth, graded.best[answered], truth[right])
+    separations = [] if confidences is None else _separations(known, confidences, truth)
+    telling = separations[:1] if len(separations) == 2 else separations
     bins = _bins(graded.confidence, graded.best == truth)
     return Evaluation(
         model=model,
@@ -241,7 +234,20 @@ def measure(model: str, table: Table, label: str, known: list[str], graded: Grad
         calibration=bins,
         errors=Mistakes(table, label, classes, graded, wrong),
         baseline=float(np.bincount(truth).max() / table.rows),
+        auc=mean([each.auc for each in separations]),
+        average_precision=mean([each.average_precision for each in telling]),
+        lift=mean([each.lift for each in telling]),
+        log_loss=None if confidences is None else log_loss(confidences, truth),
+        separations=separations,
     )
+
+
+def _separations(classes: list[str], confidences: Floats, truth: Ints) -> list[Separation]:
+    found = [
+        Separation(classes[c], int(each.hits[-1]), each.auc, each.average_precision, each.lift, each.points())
+        for c, each in curves(confidences, truth).items()
+    ]
+    return sorted(reversed(found), key=lambda each: each.rows)
 
 
 def _class_scores(classes: list[str], truth: Ints, answers: Ints, hits: Ints) -> list[ClassScore]:
