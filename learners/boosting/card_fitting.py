@@ -26,7 +26,10 @@ def fit_card(problem: Problem, prior: Floats, pace: Pace, pairs: int, least_gain
 
     grids = [Grid.of_bins(place, axis.size) for place, axis in enumerate(problem.axes) if axis.size > 1]
     singles, scores = stage([problem.start] * len(problem.folds), grids, pace)
-    grids = promising_pairs(problem, np.mean(scores, axis=0), singles, pairs)
+    unflattered = np.mean(scores, axis=0)
+    for own, fold in zip(scores, problem.folds, strict=True):
+        unflattered[:, fold.test] = own[:, fold.test]
+    grids = promising_pairs(problem, unflattered, singles, pairs)
     doubles, scores = stage(scores, grids, pace._replace(attempts=PAIR_ATTEMPTS))
     base = prior + sum(map(mean_points, singles + doubles))
     terms = [term for term in map(_term, singles + doubles) if term.points.any()]

@@ -12,6 +12,7 @@ from .kernels.terms import CELLS, LANES, sweep
 
 FLOOR = 0.05
 """A row weighs at least this share of the mean curvature: a row that is sure may be so only through this term."""
+FIRST_BAR = 20.0
 _ONE_RANGE = np.zeros(1, np.uint8)
 
 
@@ -65,7 +66,11 @@ class Draft:
 
 
 class GridDescent(Descent):
-    """Each round takes one step on each term, for each output."""
+    """Each round takes one step on each term, for each output.
+
+    A step is the shorter the less it gains beside the best of the round before. So a column that matters is fitted
+    before one that does not has time to fit noise.
+    """
 
     def __init__(self, problem: Problem, number: int, start: Floats, grids: Sequence[Grid], cells: Ints, pace: Pace):
         super().__init__(problem, number, start)
@@ -80,6 +85,7 @@ class GridDescent(Descent):
         self.odds = np.exp(start, dtype=np.float64)
         self.points = np.zeros((len(start), len(grids), CELLS))
         self.best_points = self.points.copy()
+        self.gains = np.full((len(start), len(grids)), FIRST_BAR)
         sums, groups = np.empty((LANES, CELLS, 2)), np.empty((3, CELLS), np.int64)
         self.scratch: tuple[Any, ...] = sums, groups, np.empty((CELLS, 2)), np.empty((CELLS, 2))
 
@@ -92,9 +98,12 @@ class GridDescent(Descent):
         total = self.odds.sum(axis=0) + (1 if len(self.odds) == 1 else 0)
         for output, odds in enumerate(self.odds):
             rivals = np.maximum(total - odds, 1e-12 * total)
-            settings = self.directions[output], self.penalties, self.pace.rate, draws[output]
+            bar = float(self.gains[output].max()) + 1e-9
+            settings = self.directions[output], self.penalties, self.pace.rate, bar, draws[output]
             rows = self.targets[output], rivals + self.barred, odds
-            sweep(self.cells, terms, self.shapes, *settings, *rows, self.points[output], *self.scratch)
+            sweep(
+                self.cells, terms, self.shapes, *settings, *rows, self.points[output], self.gains[output], *self.scratch
+            )
             total = rivals + odds
 
     def mark_best(self) -> None:

@@ -7,12 +7,14 @@ import numpy as np
 
 from ..support.arrays import Floats, Ints
 from ..support.threads import parallel_map
-from .engine import Problem, derivatives
+from .engine import Problem, derivatives, total_loss
 from .grids import Draft, Grid
 
 SIDE = 16
 """Each side of a pair has at most so many ranges, so that a cell is one byte."""
 MOST_AXES = 64
+LUCK = 10.0
+"""About how much of the total log loss a lucky pair seems to save."""
 MOST_WORK, FEWEST_ROWS = 30_000_000, 2000
 """The search looks at a sample of the rows, so that rows times pairs times outputs stays below this."""
 
@@ -20,8 +22,8 @@ MOST_WORK, FEWEST_ROWS = 30_000_000, 2000
 def promising_pairs(problem: Problem, scores: Floats, singles: Sequence[Draft], most: int) -> list[Grid]:
     """Return at most `most` pairs in whose cells the residuals of `scores` are larger than chance would make them.
 
-    The search sees the held-out rows. So only a pair that stands out among all those tried is taken: a pair that was
-    merely lucky would flatter the held-out scores.
+    The search sees the held-out rows, so a pair that was merely lucky flatters their scores a little. Where the single
+    columns have gained no more than such luck, a pair must stand out among all that were tried.
     """
     spread = {draft.grid.axes[0]: float(draft.points.std()) for draft in singles}
     free = np.flatnonzero(~problem.directions.any(axis=0)).tolist()
@@ -29,6 +31,8 @@ def promising_pairs(problem: Problem, scores: Floats, singles: Sequence[Draft], 
     pairs = [(first, second) for place, first in enumerate(axes) for second in axes[place + 1 :]]
     if not pairs or not most:
         return []
+    gained = total_loss(problem.start, problem.targets) - total_loss(scores, problem.targets)
+    surprise = math.log(len(pairs)) * LUCK / max(gained, LUCK)
     ranges = {axis: _coarse_ranges(problem, axis) for axis in axes}
     sample = slice(max(MOST_WORK // (len(pairs) * len(scores)), FEWEST_ROWS))
     coarse = {axis: ranges[axis].take(problem.bins[axis, sample]) for axis in axes}
@@ -38,7 +42,7 @@ def promising_pairs(problem: Problem, scores: Floats, singles: Sequence[Draft], 
         down = SIDE * coarse[first].astype(np.intp)
         cells = (down + coarse[second] for second in axes if second > first)
         sums = np.array([[np.bincount(own, each, SIDE * SIDE) for each in gradient] for own in cells])
-        return list(_strength(sums.reshape(len(sums), 2, -1, SIDE, SIDE), len(pairs)))
+        return list(_strength(sums.reshape(len(sums), 2, -1, SIDE, SIDE), surprise))
 
     strength = np.concatenate(parallel_map(strengths, axes[:-1]))
     best = [pairs[place] for place in np.argsort(-strength, kind="stable")[:most].tolist() if strength[place] > 0]
@@ -58,12 +62,12 @@ def _coarse_ranges(problem: Problem, axis: int) -> Ints:
     return np.append(0, 1 + np.unique(groups, return_inverse=True)[1]).astype(np.uint8)
 
 
-def _strength(sums: Floats, tried: int) -> Floats:
-    """Return how far each pair's chi-square exceeds what chance gives the best of `tried`, on its best scale.
+def _strength(sums: Floats, surprise: float) -> Floats:
+    """Return how far each pair's chi-square exceeds what chance reaches once in exp(`surprise`) tries, on its best scale.
 
     `sums` is pairs, by residual and curvature, by outputs, by the two sides. The bound is Laurent and Massart's.
     """
-    surprise, strength = math.log(tried), np.full(len(sums), -np.inf)
+    strength = np.full(len(sums), -np.inf)
     while sums.shape[-1] > 1:
         residuals, curvatures = sums[:, 0], sums[:, 1]
         chi_square = (residuals**2 / (curvatures + 1)).sum(axis=(1, 2, 3))

@@ -27,15 +27,15 @@ from .sheet import Sheet, sheet_lines, term_sheet
 
 TERMS_A_LEVEL = 10
 MOST_ROUNDS, ROUNDS_WITHOUT_FOLDS = 1000, 30
-LEAST_GAIN = 0.2
+LEAST_GAIN = 0.02
 """A range or a term must lower the total log loss by this much."""
-LESSONS, LEAST_LESSON_GAIN = Pace(rounds=10, rate=0.3, attempts=10, l2=2.0, nominal_l2=2.0), 0.05
+LESSONS, LEAST_LESSON_GAIN = Pace(rounds=10, rate=0.6, attempts=10, l2=2.0, nominal_l2=2.0), 0.05
 
 
 @dataclass(frozen=True)
 class ScorecardParams(BoostingParams):
     pairs: int = parameter(10, "The most pairs of columns that get points of their own.", high=1000)
-    rate: float = parameter(0.15, "The share of each step that is taken.", low=0.001, high=1)
+    rate: float = parameter(0.3, "The share of each step that is taken.", low=0.001, high=1)
 
 
 class Scorecard(Booster[ScorecardParams, Card]):

@@ -28,12 +28,12 @@ def _draw_groups(size: int, ordered: bool, first: float, second: float, groups: 
 
 @kernel
 def _best_step(
-    sums: Floats, shape: Ints, direction: int, points: Floats, draws: Floats, l2: float, rate: float, groups: Ints,
-    blocks: Floats, step: Floats,
-) -> None:  # fmt: skip
-    """Find the Newton step on the best of a few random coarse grids, one for each row of `draws`.
+    sums: Floats, shape: Ints, direction: int, points: Floats, draws: Floats, l2: float, rate: float, bar: float,
+    groups: Ints, blocks: Floats, step: Floats,
+) -> float:  # fmt: skip
+    """Find the Newton step on the best of a few random coarse grids, one for each row of `draws`. Return its gain.
 
-    Each cell's row of `step` gets the step and its exponential.
+    Each cell's row of `step` gets the step and its exponential. A step that gains `bar` is halved.
     """
     height, width, best = shape[0], shape[1], 0.0
     for cell in range(height * width):
@@ -52,7 +52,9 @@ def _best_step(
         gain = 0.0
         for block in range(down * across):
             gain += blocks[block, 0] * blocks[block, 0] / blocks[block, 1]
-            blocks[block, 0] = rate * min(max(blocks[block, 0] / blocks[block, 1], -LONGEST_STEP), LONGEST_STEP)
+        share = rate * gain / (gain + bar)
+        for block in range(down * across):
+            blocks[block, 0] = share * min(max(blocks[block, 0] / blocks[block, 1], -LONGEST_STEP), LONGEST_STEP)
             blocks[block, 1] = math.exp(blocks[block, 0])
         for cell in range(2, height if direction else 0):
             rise = points[cell] - points[cell - 1] + (blocks[groups[2, cell], 0] - blocks[groups[2, cell - 1], 0])
@@ -62,13 +64,14 @@ def _best_step(
             best = gain
             for cell in range(height * width):
                 step[cell, 0], step[cell, 1] = blocks[groups[2, cell], 0], blocks[groups[2, cell], 1]
+    return best
 
 
 @kernel(work=lambda cells, *_: 3 * cells.size + 2 * CELLS * len(cells))
 def sweep(
-    cells: Ints, terms: Ints, shapes: Ints, directions: Ints, penalties: Floats, rate: float, draws: Floats,
-    targets: Floats, rivals: Floats, odds: Floats, points: Floats, sums: Floats, groups: Ints, blocks: Floats,
-    step: Floats,
+    cells: Ints, terms: Ints, shapes: Ints, directions: Ints, penalties: Floats, rate: float, bar: float, draws: Floats,
+    targets: Floats, rivals: Floats, odds: Floats, points: Floats, gains: Floats, sums: Floats, groups: Ints,
+    blocks: Floats, step: Floats,
 ) -> None:  # fmt: skip
     """Take a step on each of `terms` in turn, for one output. Add it to the term's `points`, and update the `odds`.
 
@@ -93,8 +96,8 @@ def sweep(
             for cell in range(size):
                 sums[0, cell, 0] += sums[lane, cell, 0]
                 sums[0, cell, 1] += sums[lane, cell, 1]
-        _best_step(
-            sums[0], shapes[term], directions[term], grid, draws[turn], penalties[term], rate, groups, blocks, step
+        gains[term] = _best_step(
+            sums[0], shapes[term], directions[term], grid, draws[turn], penalties[term], rate, bar, groups, blocks, step
         )
         for cell in range(size):
             grid[cell] += step[cell, 0]
