@@ -4,38 +4,38 @@ from typing import Any
 
 from kbstore.comparing import recipe_name
 from kbstore.learners.support.errors import counted
-from kbstore.reports.summaries import span
 
 from .output import show, show_table
 
 
-def estimate_lines(estimate: dict[str, Any] | None) -> list[str]:
-    if estimate is None:
+def readable_lines(selection: dict[str, Any] | None) -> list[str]:
+    """Return a line on what a model that a person can read would cost, if a less readable one was chosen."""
+    if not selection or not (readable := selection["readable"]):
         return []
-    basis = f"95% interval {span(estimate['interval'])}, from {counted(estimate['rows'], 'held-out row')}"
-    return [f"  estimated accuracy: {estimate['accuracy']:.1%} ({basis})"]
+    name = recipe_name(readable["learner"], readable["params"])
+    cost = f"accuracy {-100 * readable['accuracy']:+z.1f} points, log loss {readable['log_loss']:+z.3f}"
+    return [f"  a model that you can read in full would cost: {cost} ({name})"]
 
 
 def show_selection(selection: dict[str, Any]) -> None:
-    """Why `auto` chose as it did, and how the candidates fared."""
+    """Print why `auto` chose as it did, and how the candidates fared."""
     show(f"  chosen by auto on {counted(selection['instances'], 'instance')}: {selection['reason']}")
-    show(*estimate_lines(selection["estimate"]))
+    show(*readable_lines(selection))
     if skipped := selection["skipped"]:
         show(f"  not tried: {', '.join(f'{name} ({reason})' for name, reason in skipped.items())}")
     if len(selection["leaderboard"]) < 2:
         return
-    both_ways = bool(selection["undecided"])
-    rows = [
-        [
-            "*" * each["chosen"],
-            recipe_name(each["learner"], each["params"]),
-            *["numeric" if each["ordered"] else "nominal"] * both_ways,
-            each["round"],
-            f"{each['accuracy']:.1%}",
-            f"{each['trained_on']:,}",
-            f"{each['rows']:,}",
-        ]
-        for each in selection["leaderboard"]
-    ]
+    rows = [_row(each, both_ways=bool(selection["undecided"])) for each in selection["leaderboard"]]
     show("", "Leaderboard (* was chosen; compare within a round)")
-    show_table(["", "learner", *["small integers"] * both_ways, "round", "accuracy", "trained on", "tested on"], rows)
+    show_table(list(rows[0]), [list(row.values()) for row in rows])
+
+
+def _row(standing: dict[str, Any], *, both_ways: bool) -> dict[str, Any]:
+    row = {"": "*" if standing["chosen"] else "", "learner": recipe_name(standing["learner"], standing["params"])}
+    if both_ways:
+        row["small integers"] = "numeric" if standing["ordered"] else "nominal"
+    row["round"] = standing["round"]
+    if standing["log_loss"] is not None:
+        row["log loss"] = f"{standing['log_loss']:.4f}"
+    sizes = {"trained on": f"{standing['trained_on']:,}", "tested on": f"{standing['rows']:,}"}
+    return row | {"accuracy": f"{standing['accuracy']:.1%}"} | sizes

@@ -24,6 +24,7 @@ from .lessons import LessonIndex
 from .policy import Policy
 from .scoring import MOST_SCORES_AT_ONCE as MOST_SCORES_AT_ONCE
 from .scoring import scores_of
+from .selection import Selection
 from .written_rules import DecisionList
 
 
@@ -40,7 +41,7 @@ class Classifier(Stored):
         base: InstanceBase,
         learned: Learner[Any],
         calibration: Calibration,
-        selection: dict[str, Any] | None = None,
+        selection: Selection | None = None,
         estimate: Estimate | None = None,
         policy: Policy | None = None,
     ) -> None:
@@ -58,6 +59,7 @@ class Classifier(Stored):
         selection = state.setdefault("selection", None)
         old = selection["estimate"] if selection else None
         state["estimate"] = Estimate(old["accuracy"], tuple(old["interval"]), old["rows"]) if old else None
+        state["selection"] = Selection.from_format_1(selection) if selection else None
         state["policy"] = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -70,6 +72,7 @@ class Classifier(Stored):
         expect(isinstance(self.calibration, Calibration), "a calibration")
         expect(self.calibration.votes == self.learned.votes, "a calibration for the learner's kind of score")
         expect(isinstance(self.estimate, Estimate | None), "an estimate, or none")
+        expect(isinstance(self.selection, Selection | None), "a selection, or none")
         expect(isinstance(self.policy, Policy | None), "a policy, or none")
         expect(self.base.label == self.schema.label and len(self.base), "instances with the schema's label")
         if self.learned.lazy:

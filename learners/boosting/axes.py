@@ -15,7 +15,6 @@ from ..expression import All, AnyOf, Condition
 from ..phrasing import listed
 from ..support.arrays import Flags, Floats, Ints
 from ..support.stored import Stored, expect, expect_array
-from ..tables.values import spell
 from .kernels.bins import CUTS, fill_bins
 
 MOST_BINS = 256
@@ -91,14 +90,14 @@ class NumberAxis(Axis):
     def range_name(self, inside: Flags, features: Features) -> str:
         if not inside[1:].any():
             return "missing"
-        bounds = [f"{bound.relation} {spell(bound.value)}" for bound in self.tests(inside)]
+        bounds = [f"{bound.relation} {features.spell(self.column, bound.threshold)}" for bound in self.tests(inside)]
         name = " to ".join(bounds).removeprefix(">= ") if len(bounds) == 2 else "".join(bounds) or "known"
         return f"{name} or missing" if inside[0] else name
 
     def phrase(self, inside: Flags, features: Features) -> str:
         bounds = self.tests(inside)
         if len(bounds) == 2:
-            low, high = (spell(bound.value) for bound in bounds)
+            low, high = (features.spell(self.column, bound.threshold) for bound in bounds)
             return f"{low} <= {self.column} < {high}" + (" or missing" if inside[0] else "")
         return f"{self.column} {'' if bounds else 'is '}{self.range_name(inside, features)}"
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..encoding.dataset import Dataset
 from ..encoding.features import ABSENT
-from ..support.arrays import Flags, Floats, Ints
-from ..support.threads import parallel_map
+from ..support.arrays import Floats, Ints
+from ..tables.dates import DAY
 from .axes import MISSING_VALUE, MOST_BINS, Axis, Binner, NumberAxis, TokenAxis, ValueAxis
 
 QUANTILES, MOST_SPIKES = 200, 25
@@ -56,48 +56,36 @@ def binned(data: Dataset, *, numbers: tuple[Axis, ...] | None = None, values_of:
 
 
 def _number_axes(data: Dataset) -> list[Axis]:
-    sample = data.cases.numbers[data.order[:MOST_SAMPLED]]
-    axes = parallel_map(
-        lambda each: NumberAxis(each[0], cuts_of(each[1])), zip(data.features.numeric, sample.T, strict=True)
-    )
-    missing = np.isnan(sample)
-    informative: Flags = np.any(missing != missing[0], axis=0)
-    return [axis for axis, has_gaps in zip(axes, informative, strict=True) if len(axis.cuts) or has_gaps]
+    features, sample = data.features, data.cases.numbers[data.order[:: -(-len(data) // MOST_SAMPLED)]]
+    axes: list[Axis] = []
+    for name, column in zip(features.numeric, sample.T, strict=True):
+        missing = np.isnan(column)
+        lows, highs = _gaps(column[~missing], DAY if features.dates.get(name) == "date" else 1)
+        cuts = [features.round_between(name, *gap) for gap in zip(lows.tolist(), highs.tolist(), strict=True)]
+        if cuts or missing.any() != missing.all():
+            axes.append(NumberAxis(name, np.array(cuts, np.float64)))
+    return axes
 
 
-def cuts_of(column: Floats) -> Floats:
-    """Return round numbers that lie between neighbouring values, or between quantiles where there are many values.
+def _gaps(known: Floats, unit: int) -> tuple[Floats, Floats]:
+    """Return the spans that each get one cut: between neighbouring values, or quantiles where there are many values.
 
-    >>> cuts_of(np.array([1.0, 2.0, 3.12, 7.3, np.nan])).tolist()
-    [2.0, 2.6, 5.0]
+    Across a gap with no value in it, the span is the middle half, so that a new value goes with its nearer neighbour.
+    Where all values are whole `unit`s, so are the ends of the spans.
     """
-    values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
-    low, high = values[:-1], values[1:]
-    quantiles = min(QUANTILES, max(len(column) // ROWS_A_QUANTILE, LEVELS))
+    values, counts = np.unique(known, return_counts=True)
+    quantiles, edges = min(QUANTILES, max(len(known) // ROWS_A_QUANTILE, LEVELS)), np.arange(len(values))
     if len(values) > quantiles + 2 * MOST_SPIKES:
-        weights = np.minimum(counts, len(column) / quantiles)
-        edges = np.cumsum(weights).searchsorted(np.linspace(0, weights.sum(), quantiles + 1)[1:-1])
+        weights = np.minimum(counts, len(known) / quantiles)
+        inner = np.cumsum(weights).searchsorted(np.linspace(0, weights.sum(), quantiles + 1)[1:-1])
         spikes = np.argsort(-counts, kind="stable")[:MOST_SPIKES]
-        spikes = spikes[counts[spikes] > 2 * len(column) / quantiles]
-        edges = np.unique(
-            np.concatenate([[0, len(values) - 1], edges, spikes - 1, spikes + 1]).clip(0, len(values) - 1)
-        )
-        low, high, margin = values[edges[:-1]], values[edges[1:]], np.where(np.diff(edges) == 1, 0.25, 0)
-    else:
-        margin = np.full(len(low), 0.25)
-    # Across a gap with no value in it, the cut keeps to the middle, so that a new value goes with its nearer neighbour.
-    slack = np.where((high == low + 1) & (high == np.floor(high)), 0, margin * high - margin * low)
-    return _roundest(low + slack, high - slack, high)
-
-
-def _roundest(low: Floats, high: Floats, otherwise: Floats) -> Floats:
-    """Return, for each pair, a number with few digits that is above `low` and at most `high`."""
-    cuts, middle = otherwise.copy(), low / 2 + high / 2
-    with np.errstate(over="ignore", invalid="ignore"):
-        for digits in range(15, -16, -1):
-            for rounded in (high.round(digits), middle.round(digits)):
-                cuts = np.where((low < rounded) & (rounded <= high), rounded, cuts)
-    return cuts + 0.0  # Adding zero turns −0 into 0.
+        spikes = spikes[counts[spikes] > 2 * len(known) / quantiles]
+        edges = np.unique(np.concatenate([edges[[0, -1]], inner, spikes - 1, spikes + 1]).clip(0, len(values) - 1))
+    low, high = values[edges[:-1]], values[edges[1:]]
+    slack = np.where(np.diff(edges) == 1, high / 4 - low / 4, 0)
+    if not (values % unit).any():
+        slack -= slack % unit
+    return low + slack, high - slack
 
 
 def _target_axis(data: Dataset, name: str, values: list[str], codes: Ints) -> tuple[ValueAxis, Ints]:

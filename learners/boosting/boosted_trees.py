@@ -11,7 +11,7 @@ from ..parameters import parameter
 from ..support.arrays import Floats
 from ..support.errors import counted
 from ..trees.node import outline, picture
-from .booster import Booster, BoostingParams, boosting_cost
+from .booster import Booster, BoostingParams, boosting_cost, candidates_of
 from .engine import Problem
 from .forest import MOST_NODES, Forest
 from .growing import Growth, grow_trees
@@ -20,8 +20,6 @@ from .nodes import BoostedNode
 MOST_ROUNDS, ROUNDS_WITHOUT_FOLDS = 1500, 50
 LESSONS = Growth(rounds=10, rate=0.4, leaves=8, l2=1.0, least_rows=1, least_gain=0.2, row_share=1.0, column_share=1.0)
 SHOWN_TREES = 2
-FEWEST_ROWS = 150
-"""On fewer, `auto` has other learners that do as well."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ class BoostedTrees(Booster[BoostedTreesParams, Forest]):
 
     @classmethod
     def candidates(cls, data: Dataset) -> Iterable[Candidate]:
-        return [Candidate({}, complexity=45)] if len(data) >= FEWEST_ROWS else []
+        return candidates_of(data, complexity=45)
 
     @classmethod
     def cost(cls, data: Dataset) -> Cost:

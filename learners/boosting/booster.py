@@ -7,24 +7,30 @@ from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from ..contract import Cost, Explanation, Learner
+from ..contract import Candidate, Cost, Explanation, Learner
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset
 from ..encoding.folds import FOLDS, Fold
-from ..expression import Expression, Product, Shared, Sum
+from ..expression import Expression, InexpressibleError, Product, Shared, Sum
 from ..parameters import parameter
-from ..statistics import row_width
-from ..support.arrays import Floats, Ints
+from ..prototypes.svm.svm_pro import SvmPro
+from ..support.arrays import Flags, Floats, Ints
 from ..support.derived import derived
+from ..support.errors import listing
+from ..support.options import option
 from ..support.stored import expect
 from .additive import Additive
 from .axes import Axis, Binner, NumberAxis
-from .binning import binned
+from .binning import MOST_TOKENS, binned
 from .engine import Problem, probabilities
 from .outputs import AFFIRMATIVE, Outputs
 from .reasons import Contribution, explained
+from .text_score import TextScore
 
 FEWEST_TO_HOLD_OUT = 50
+FEWEST_FOR_AUTO = 150
+"""On fewer rows, other learners do as well, and need no kernel compiled."""
+BESIDE_TEXT = 60
 MOST_FOLDED_SCORES, FEWEST_FOLDS = 200_000, 2
 """Fewer folds get a model where rows times outputs times folds would pass this: a large table gains little by them."""
 ALWAYS_RETRAINED = 500
@@ -32,6 +38,7 @@ ALWAYS_RETRAINED = 500
 MOST_LESSONS = 0.1
 """A larger one is, once the lessons since its training pass this share of its rows."""
 IMPORTANCE_ROWS = 200
+DIRECTIONS = {"up": 1, "down": -1}
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,7 @@ class Booster(Learner[P], Generic[P, M]):
     """The last id of the rows that `trained` saw, their number, and a checksum of their content."""
     trained: M
     lessons: M | None
+    text: TextScore | None
     _v_out_of_fold: Floats | None
 
     @abstractmethod
@@ -79,11 +87,12 @@ class Booster(Learner[P], Generic[P, M]):
     def fit(self, previous: Self | None) -> None:
         if previous is not None and previous._can_continue_on(self.data):
             self.outputs, self.trained, self.table = previous.outputs, previous.trained, previous.table
+            self.text = previous.text and previous.text.taught(previous.data, self.data)
             self.lessons = self._fitted_lessons()
         else:
             self.outputs = Outputs.of(self.features, self.params.positive)
             self.table = _fingerprint(self.data, int(self.data.rows.ids.max()))
-            self.trained, self._v_out_of_fold = self._fitted_table()
+            self.trained, self.text, self._v_out_of_fold = self._fitted_table()
             self.lessons = None
 
     def validate(self) -> None:
@@ -96,6 +105,10 @@ class Booster(Learner[P], Generic[P, M]):
             for axis in model.axes:
                 axis.validate()
             Binner(model.axes, self.features)
+        if self.text:
+            self.text.validate()
+            expect(self.text.vocabulary.texts == self.features.texts, "a score for the text columns")
+            self.text.attached(self.data).validate()
 
     @derived
     def stages(self) -> list[Stage[M]]:
@@ -106,11 +119,19 @@ class Booster(Learner[P], Generic[P, M]):
         totals = model.scores(binner(cases))
         for model, binner in later:
             totals += model.scores(binner(cases))
+        if self.text:
+            amounts = self.text.amounts(self.data, cases)
+            totals += np.where(np.isnan(amounts) & ~cases.blank(), 0, amounts)  # With nothing to go by, it abstains.
         return self.by_class(totals)
+
+    def unknown_texts(self, cases: Cases) -> Flags:
+        if self.text is None:
+            return super().unknown_texts(cases)
+        return self.text.attached(self.data).unknown_texts(self.text.narrowed(cases))
 
     def out_of_fold(self) -> Floats | None:
         if "_v_out_of_fold" not in self.__dict__:
-            self._v_out_of_fold = self._fitted_table()[1]
+            self._v_out_of_fold = self._fitted_table()[2]
         return self._v_out_of_fold
 
     def by_class(self, outputs: Floats) -> Floats:
@@ -125,23 +146,28 @@ class Booster(Learner[P], Generic[P, M]):
             for axes, amounts, tests in model.shares(bins):
                 columns = tuple(model.axes[axis].column for axis in axes)
                 yield Contribution(columns, self.by_class(amounts[:, None])[0], tests)
+        if self.text:
+            amounts = np.nan_to_num(self.text.amounts(self.data, case))
+            yield Contribution(tuple(self.features.texts), self.by_class(amounts)[0])
 
     def explain(self, case: Cases, winner: int) -> Explanation:
         base = self.by_class(sum(model.base for model in self._models)[:, None])[0]  # type: ignore[index]
-        return explained(case, winner, base, self.contributions(case), self.scores(case)[0])
+        return explained(case, winner, base, self.contributions(case), np.nan_to_num(self.scores(case)[0]))
 
     def column_importances(self) -> Mapping[str, float]:
         """Return the mean size of each column's contributions. A pair's is shared between its columns."""
         importances: dict[str, float] = {}
-        rows = self.data.order[:IMPORTANCE_ROWS]
+        rows = self.data.order[:: -(-len(self.data) // IMPORTANCE_ROWS)]
         for case in map(self.data.cases.take, rows[:, None]):
             for columns, amounts, _ in self.contributions(case):
-                for column in columns:
+                for column in map(self.features.source, columns):
                     size = float(np.abs(amounts).mean()) / len(columns) / len(rows)
                     importances[column] = importances.get(column, 0) + size
         return importances
 
     def score_expressions(self) -> Sequence[Expression]:
+        if self.text:
+            raise InexpressibleError(f"This {self.name} model reads text, which SQL cannot score.")
         outputs = [
             Shared(Sum([model.expression(output, self.features) for model in self._models]))
             for output in range(self.outputs.count)
@@ -153,10 +179,13 @@ class Booster(Learner[P], Generic[P, M]):
 
     def advice(self) -> Iterator[str]:
         if self.data.schema.monotone and not self.params.positive and self.outputs.positive.lower() not in AFFIRMATIVE:
-            yield f"{' '.join(self.notes())} For another class, give {self.name} the parameter positive."
+            another = f"{option('learner', self.name)} with the parameter positive"
+            yield f"Monotone refers to the rarest class, {self.outputs.positive!r}. For another, use {another}."
 
     def notes(self) -> Iterator[str]:
-        """Yield what `describe` says of the monotone columns."""
+        """Yield what `describe` says of the text and of the monotone columns."""
+        if self.text:
+            yield f"The score of {listing(self.features.texts)} by svm-pro is added, times {self.text.weight:.3g}."
         for column, direction in sorted(self.data.schema.monotone.items()):
             never = "falls" if direction == "up" else "rises"
             yield f"As {column} rises, the chance of {self.outputs.positive} never {never}."
@@ -178,29 +207,33 @@ class Booster(Learner[P], Generic[P, M]):
             and _fingerprint(data, last_id) == self.table
         )
 
-    def _fitted_table(self) -> tuple[M, Floats | None]:
+    def _fitted_table(self) -> tuple[M, TextScore | None, Floats | None]:
+        """Train on all rows. The last result is `out_of_fold`."""
         data, count = self.data, len(self.data)
-        targets = self.outputs.targets(data)
-        splits = data.splits(every_period=True) if count >= FEWEST_TO_HOLD_OUT and not self.params.rounds else []
-        splits = splits[: fold_count(count, self.outputs.count)]
+        splits = data.splits(every_period=True) if count >= FEWEST_TO_HOLD_OUT else []
+        text, prior, offsets = None, self.outputs.prior(self.features), np.zeros((1, count))
+        if self.features.texts:
+            text, prior, offsets = TextScore.fitted(data, self.outputs, splits, prior)
+        splits = [] if self.params.rounds else splits[: fold_count(count, self.outputs.count)]
         folds = [Fold(np.sort(data.rank[split.train]), data.rank[split.test]) for split in splits]
-        prior = self.outputs.prior(self.features)
-        start = prior.astype(np.float32).repeat(count).reshape(-1, count)
-        model, held_out = self.fit_table(self._problem(*binned(data), targets, start, folds), prior)
+        start = (prior[:, None] + np.nan_to_num(offsets)).astype(np.float32)
+        model, held_out = self.fit_table(self._problem(*binned(data), self.outputs.targets(data), start, folds), prior)
         if not splits:
-            return model, None
+            return model, text, None
         out_of_fold = np.full((count, len(self.features.classes)), np.nan, np.float32)
         for split, scores in zip(splits, held_out, strict=True):
             out_of_fold[split.test] = self.by_class(scores)
-        return model, out_of_fold
+        return model, text, out_of_fold
 
     def _fitted_lessons(self) -> M | None:
         data, trained = self.data, self.trained
         taught = data.rows.ids > self.table[0]
         if not taught.any():
             return None
-        bins = Binner(trained.axes, self.features)(data.cases).take(data.order, axis=1)
-        start = np.ascontiguousarray(trained.scores(bins), np.float32)
+        scores = trained.scores(Binner(trained.axes, self.features)(data.cases))
+        if self.text:
+            scores += np.nan_to_num(self.text.amounts(data, data.cases))
+        start = scores.astype(np.float32).take(data.order, axis=1)
         targets = np.where(taught[data.order], self.outputs.targets(data), probabilities(start))
         numbers = tuple(axis for axis in trained.axes if isinstance(axis, NumberAxis))
         own = binned(data, numbers=numbers, values_of=np.flatnonzero(taught))
@@ -209,7 +242,8 @@ class Booster(Learner[P], Generic[P, M]):
     def _problem(
         self, axes: tuple[Axis, ...], bins: Ints, targets: Floats, start: Floats, folds: list[Fold]
     ) -> Problem:
-        rising = [{"up": 1, "down": -1, None: 0}[self.data.schema.monotone.get(axis.column)] for axis in axes]
+        monotone = self.data.schema.monotone
+        rising = [DIRECTIONS[monotone[axis.column]] if axis.column in monotone else 0 for axis in axes]
         directions = np.outer(self.outputs.favour, np.array(rising, np.int64))
         return Problem(axes, bins, targets, start, directions, folds or [Fold(np.arange(len(self.data)), np.arange(0))])
 
@@ -219,7 +253,16 @@ def boosting_cost(data: Dataset, *, a_cell: float, an_output: float) -> Cost:
     classes = len(data.features.classes)
     outputs = 1 if classes == 2 else classes
     folds = min(fold_count(len(data), outputs), FOLDS)
-    return Cost(a_cell * len(data) * row_width(data) * outputs * folds, an_output * outputs)
+    width = len(data.features.nominal) + len(data.features.numeric) + min(data.features.token_count, MOST_TOKENS)
+    text = SvmPro.cost(data) if data.features.texts else Cost()
+    return Cost(a_cell * len(data) * width * outputs * folds + 3 * text.training, an_output * outputs + text.answering)
+
+
+def candidates_of(data: Dataset, complexity: int) -> list[Candidate]:
+    """Return a learner's one candidate. With text, it is harder to read than the model of the text that is in it."""
+    if len(data) < FEWEST_FOR_AUTO and not data.schema.monotone:
+        return []
+    return [Candidate({}, complexity + (BESIDE_TEXT if data.features.texts else 0))]
 
 
 def fold_count(rows: int, outputs: int) -> int:

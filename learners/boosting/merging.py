@@ -9,7 +9,7 @@ from .engine import Problem, total_loss
 from .grids import Draft, Grid
 from .kernels.terms import merge_order
 
-READABLE = {1: 10, 2: 4}
+READABLE = {1: 10, 2: 6}
 """How many ranges a term of one axis, or each side of a pair, has before a further one must earn its place."""
 PRICES = (np.inf, 3e-4, 1e-4, 3e-5, 1e-5)
 """What such a range must earn, as a share of the whole loss. The highest price that costs no accuracy is taken."""

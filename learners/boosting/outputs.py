@@ -67,15 +67,16 @@ class Outputs(Stored):
 
     def targets(self, data: Dataset) -> Floats:
         """Return float32 outputs by the rows in `data.order`: 1 where the row is of the output's class."""
-        return np.equal.outer(self._numbers(data.features), data.y[data.order]).astype(np.float32)
+        return np.equal.outer(self.numbers(data.features), data.y[data.order]).astype(np.float32)
 
     def prior(self, features: Features) -> Floats:
         """Return the outputs that give the classes' shares."""
         logs = np.log(features.class_counts)
-        own = logs[self._numbers(features)]
+        own = logs[self.numbers(features)]
         prior: Floats = 2 * own - logs.sum() if len(self.labels) == 2 else own - logs.mean()
         return prior
 
-    def _numbers(self, features: Features) -> Ints:
+    def numbers(self, features: Features) -> Ints:
+        """Return the number in `features.classes` of the class that each output speaks for."""
         number = {label: place for place, label in enumerate(features.classes)}
         return np.array([number[label] for label in self.named])

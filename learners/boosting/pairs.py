@@ -34,7 +34,7 @@ def promising_pairs(problem: Problem, scores: Floats, singles: Sequence[Draft], 
     gained = total_loss(problem.start, problem.targets) - total_loss(scores, problem.targets)
     surprise = math.log(len(pairs)) * LUCK / max(gained, LUCK)
     ranges = {axis: _coarse_ranges(problem, axis) for axis in axes}
-    sample = slice(max(MOST_WORK // (len(pairs) * len(scores)), FEWEST_ROWS))
+    sample = slice(None, None, -(-scores.shape[1] // max(MOST_WORK // (len(pairs) * len(scores)), FEWEST_ROWS)))
     coarse = {axis: ranges[axis].take(problem.bins[axis, sample]) for axis in axes}
     gradient = np.concatenate(derivatives(scores[:, sample], problem.targets[:, sample]), dtype=np.float64)
 
@@ -63,9 +63,10 @@ def _coarse_ranges(problem: Problem, axis: int) -> Ints:
 
 
 def _strength(sums: Floats, surprise: float) -> Floats:
-    """Return how far each pair's chi-square exceeds what chance reaches once in exp(`surprise`) tries, on its best scale.
+    """Return how far each pair's chi-square exceeds what chance reaches once in exp(`surprise`) tries.
 
-    `sums` is pairs, by residual and curvature, by outputs, by the two sides. The bound is Laurent and Massart's.
+    `sums` is pairs, by residual and curvature, by outputs, by the two sides. Coarser grids are tried too.
+    The bound is Laurent and Massart's.
     """
     strength = np.full(len(sums), -np.inf)
     while sums.shape[-1] > 1:

@@ -28,14 +28,16 @@ def explained(
     case: Cases, winner: int, base: Floats, contributions: Iterable[Contribution], scores: Floats
 ) -> Explanation:
     """Return the reason for one class's score, with a line for each of the largest contributions."""
+    source = case.features.source
     amounts: dict[tuple[str, ...], float] = {}
-    tests: dict[tuple[str, ...], list[Statement]] = {}
+    tests: dict[tuple[str, ...], dict[str, list[Statement]]] = {}
     for columns, of_class, own in contributions:
-        key = tuple(dict.fromkeys(columns))
+        key = tuple(sorted(set(map(source, columns))))  # A date's weekday and month count with the date.
         amounts[key] = amounts.get(key, 0.0) + float(of_class[winner])
-        tests.setdefault(key, []).extend(own)
+        for column in dict.fromkeys([*key, *columns]):
+            tests.setdefault(key, {}).setdefault(column, []).extend(test for test in own if test.column == column)
     ranked = sorted(amounts, key=lambda key: (-abs(amounts[key]), key))
-    lines = [_line(case, key, amounts[key], tests[key]) for key in ranked[:MOST_LINES]]
+    lines = [_line(case, amounts[key], tests[key]) for key in ranked[:MOST_LINES]]
     if rest := ranked[MOST_LINES:]:
         lines.append(Line(f"{signed(sum(amounts[key] for key in rest))}  {counted(len(rest), 'smaller term')}"))
     lines.append(Line(f"{signed(base[winner])}  base"))
@@ -60,7 +62,7 @@ def _summary(classes: list[str], winner: int, scores: Floats) -> str:
     return f"{summary}. Its score is the sum of:"
 
 
-def _line(case: Cases, columns: tuple[str, ...], amount: float, tests: list[Statement]) -> Line:
-    parts = [column_line(case, column, [test for test in tests if test.column == column]) for column in columns]
+def _line(case: Cases, amount: float, tests: dict[str, list[Statement]]) -> Line:
+    parts = [column_line(case, column, own) for column, own in tests.items()]
     statements = [statement for part in parts for statement in part.statements]
     return Line(f"{signed(amount)}  {' with '.join(part.text for part in parts)}", statements)

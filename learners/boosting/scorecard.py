@@ -16,7 +16,7 @@ from ..encoding.dataset import Dataset
 from ..parameters import parameter
 from ..support.arrays import Floats
 from ..support.errors import counted
-from .booster import Booster, BoostingParams, boosting_cost
+from .booster import Booster, BoostingParams, boosting_cost, candidates_of
 from .card import Card
 from .card_fitting import fit_card
 from .changes import smallest_change
@@ -47,7 +47,12 @@ class Scorecard(Booster[ScorecardParams, Card]):
 
     @classmethod
     def candidates(cls, data: Dataset) -> Iterable[Candidate]:
-        return [Candidate({}, complexity=15)]
+        return candidates_of(data, complexity=15)
+
+    @classmethod
+    def small_data_candidates(cls) -> Iterable[Candidate]:
+        """It comes last, since it smooths over single examples. Only it can take monotone columns."""
+        return [Candidate({}, complexity=60)]
 
     @classmethod
     def cost(cls, data: Dataset) -> Cost:

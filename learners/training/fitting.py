@@ -27,7 +27,7 @@ from ..support.options import option
 from ..tables.table import Table
 from .policies import ENOUGH_FOR_A_PROMISE, counted_rules, with_policy
 from .registry import LEARNERS, learner_named
-from .selection.auto import choose
+from .selection.auto import Choice, choose
 
 log = logging.getLogger("kbstore.progress")
 CHEAP_SECONDS = 0.25
@@ -73,21 +73,22 @@ def fit(
     objects are shared. No later instance gets an id below `next_id`. Raises `InputError` if the policy cannot be
     kept, and `UsageError` if the learner does not suit the options.
     """
-    name, params, selection = method.learner, method.params, None
-    if name == "auto" and method.unlabelled is not None and schema.named("text"):
-        name = next(name for name, kind in LEARNERS.items() if kind.default_for_text)
-    elif name == "auto":
-        name, params, kinds, selection = choose(Dataset(schema, rows), undecided, params)
-        if kinds != schema.kinds:
-            schema = schema.replace(kinds=kinds)
-            rows = rows._replace(keys=Rows.of(schema, rows.table).keys)
-    learner = _trained(learner_named(name), params, Dataset(schema, rows), method, earlier)
+    data = Dataset(schema, rows)
+    if method.learner == "auto":
+        choice = choose(data, undecided, method.params, text_only=method.unlabelled is not None)
+    else:
+        choice = Choice(learner_named(method.learner), dict(method.params), data)
+    lacks_forms = schema.named("text") and (choice.kind.reads_forms or method.interface is not None)
+    if choice.fitted is None or lacks_forms or method.unlabelled is not None:
+        learner = _trained(choice.kind, choice.params, choice.data, method, earlier)
+        held = _held_out_if_worthwhile(learner, method)
+    else:
+        learner, held = choice.fitted, choice.held_out
     data = learner.data
-    held = _held_out_if_worthwhile(learner, method)
     calibration = _calibrated(learner, held, method)
-    estimate = None if held is None else Estimate.of(data, held, calibration)
+    estimate = None if held is None else Estimate.of(data, held, calibration, choice.optimism)
     base = InstanceBase(schema.label, next_id).added(data.rows, reuse=earlier.base.pages if earlier else ())
-    classifier = Classifier(base, learner, calibration, selection, estimate)
+    classifier = Classifier(base, learner, calibration, choice.selection, estimate)
     warnings = list(leaks(data))
     if held is not None and estimate is not None:
         warnings += weaknesses(data, held, estimate, method.policy.costs if method.policy else ())

@@ -1,146 +1,143 @@
-"""The choice that `--learner auto` makes. It sees the training data alone, and depends on no clock."""
+"""The choice that `auto` makes. It sees the training data alone, names no learner, and depends on no clock."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...answering.evaluation import wilson
+from ...answering.held_out import HeldOut
+from ...answering.scoring import scores_of
+from ...answering.selection import Sacrifice, Selection, Standing
+from ...contract import Learner
 from ...encoding.dataset import Dataset
 from ...support.errors import UsageError, listing
+from ...support.options import option
 from ...tables.table import Kind
 from ..registry import LEARNERS
-from .halving import Candidate, Race, Split, race
-from .work import analogy_seconds, width
+from .race import READABLE, Entrant, Race, race
+from .work import too_costly
 
-TREE = Candidate("tree", "c45", {})
-FULL_TREE = Candidate("tree", "c45", {"prune": False, "min_cases": 1})
-NEAREST = Candidate("neighbours", "ib1", {})
-CANDIDATES = [
-    TREE,
-    FULL_TREE,
-    Candidate("rules", "foil", {}),
-    Candidate("prototypes", "svm-pro", {"cost": 0.3}),
-    Candidate("prototypes", "svm-pro", {"cost": 3.0}),
-    NEAREST,
-    Candidate("neighbours", "ib1", {"k": 3, "metric": "mvdm", "weighting": "gr", "voting": "inverse"}),
-    Candidate("neighbours", "ib1", {"k": 5, "metric": "mvdm", "voting": "inverse"}),
-    Candidate("neighbours", "ib1", {"k": 11, "metric": "mvdm", "weighting": "gr", "voting": "linear"}),
-    Candidate("pairs", "svm-pro", {"pairs": True, "cost": 0.2}),
-    Candidate("pairs", "svm-pro", {"pairs": True, "cost": 1.5}),
-    Candidate("pairs", "svm-pro", {"pairs": True, "cost": 10.0}),
-    Candidate("analogy", "wapc", {}),
-]
-"""For tables, the most readable first."""
-BESIDE_TEXT = [Candidate("prototypes", "svm-pro", {}), Candidate("pairs", "svm-pro", {"pairs": True})]
-FAITHFUL = [TREE, FULL_TREE, Candidate("neighbours", "ib1-ig", {}), NEAREST]
 FEWEST_ROWS, FEWEST_A_CLASS = 30, 3
 """With fewer, held-out rows say nothing of which learner is better."""
-MOST_ROWS = {"rules": 100_000, "analogy": 500}
-MOST_SVM_CELLS = 12_000_000
-MOST_ANALOGY_SECONDS = 0.2
+MOST_REPRODUCED = 500
 
 
 class Choice(NamedTuple):
-    learner: str
+    """A learner and its parameters, and the table with the column kinds that it should read."""
+
+    kind: type[Learner[Any]]
     params: dict[str, Any]
-    kinds: dict[str, Kind]
-    selection: dict[str, Any]
-    """Why, with the leaderboard and the estimate of accuracy, as plain values."""
+    data: Dataset
+    selection: Selection | None = None
+    """None where the user named the learner."""
+    fitted: Learner[Any] | None = None
+    """The learner trained on `data`, if choosing has done that already."""
+    held_out: HeldOut | None = None
+    optimism: float = 0.0
+    """How much of the accuracy of `held_out` is owed to having been chosen on it."""
 
 
-def choose(data: Dataset, undecided: Sequence[str], params: Mapping[str, object]) -> Choice:
+def choose(data: Dataset, undecided: Sequence[str], params: Mapping[str, object], *, text_only: bool = False) -> Choice:
     """Choose a learner, its parameters, and the kinds of the `undecided` columns.
 
-    `params` are for `svm-pro`, which text goes to. With a table they are refused, since they name no learner.
+    `params` are for the learner of text, which is then taken with no comparison, as it is with `text_only`. Raises
+    `UsageError` for parameters with a table, since they name no learner.
     """
-    schema, skipped = data.schema, dict[str, str]()
-    ordered = schema.replace(kinds=schema.kinds | dict.fromkeys(undecided, "numeric"))
-    others = len(schema.named("nominal") + schema.named("numeric"))
-    few = len(data) < max(FEWEST_ROWS, FEWEST_A_CLASS * len(data.features.classes))
-    if schema.named("text") and (params or few or (others < 2 and not undecided)):
-        LEARNERS["svm-pro"](params)
-        return Choice("svm-pro", dict(params), schema.kinds, _selection("text goes straight to svm-pro", data))
+    features, monotone = data.features, data.schema.monotone
+    kinds = [kind for kind in LEARNERS.values() if kind.honours_monotone or not monotone]
+    few = len(data) < max(FEWEST_ROWS, FEWEST_A_CLASS * len(features.classes)) or len(features.classes) == 1
+    few = few or not data.splits()
+    for_text = next((kind for kind in kinds if kind.default_for_text), None)
+    if features.texts and for_text and (text_only or params or few or not (features.nominal or features.numeric)):
+        for_text(params)
+        return Choice(for_text, dict(params), data, Selection(f"text goes straight to {for_text.name}", len(data)))
     if params:
-        _refuse(params)
-    if few or len(data.features.classes) == 1:
-        reason = "too few examples to compare learners, so it is the most readable one that reproduces them"
-        candidates = [_faithful(data)]
-    else:
-        reason = "the most readable of those that tie for the best accuracy on held-out rows"
-        pool = BESIDE_TEXT if schema.named("text") else CANDIDATES
-        pool = [each for each in pool if each.family != "pairs" or others > 1]
-        if not schema.named("text"):
-            skipped = {each.learner: why for each in pool if (why := _too_costly(each, data))}
-        readings = (False, True) if undecided else (False,)
-        candidates = [each._replace(ordered=r) for each in pool if each.learner not in skipped for r in readings]
-    selection = _selection(reason, data) | {"undecided": sorted(undecided), "skipped": skipped}
-    winner = candidates[0]
-    if len(data) > 1:
-        result = race(data, ordered, candidates)
-        winner = result.winner.candidate
-        selection |= {"estimate": estimate(int(result.verdicts.sum()), len(result.verdicts))}
-        selection |= {"leaderboard": _leaderboard(result)}
-    return Choice(winner.learner, dict(winner.params), (ordered if winner.ordered else schema).kinds, selection)
-
-
-def estimate(right: int, rows: int) -> dict[str, Any] | None:
-    return {"accuracy": right / rows, "interval": list(wilson(right, rows)), "rows": rows} if rows else None
-
-
-def _selection(reason: str, data: Dataset) -> dict[str, Any]:
-    return {
-        "reason": reason,
-        "instances": len(data),
-        "estimate": None,
-        "leaderboard": [],
-        "undecided": [],
-        "skipped": {},
+        raise _misplaced(params)
+    skipped = {
+        kind.name: why for kind in kinds if not few and kind.candidates(data) and (why := too_costly(kind, data))
     }
+    entrants = [] if few else _entrants([kind for kind in kinds if kind.name not in skipped], data, undecided)
+    if not entrants:
+        return _simplest_that_reproduces(kinds, data, skipped)
+    result = race(entrants)
+    reason = "the most readable of those that tie for the lowest log loss on held-out rows"
+    selection = Selection(reason, len(data), _leaderboard(result, undecided), undecided, skipped, _sacrifice(result))
+    winner, entrant = result.winner, result.winner.entrant
+    return Choice(
+        entrant.kind, dict(entrant.params), entrant.data, selection, winner.learner, winner.held, result.optimism
+    )
 
 
-def _refuse(params: Mapping[str, object]) -> None:
-    if "semantic" in params:
-        raise UsageError("--semantic needs a text column, and the data has none. Name one with --text COL.")
-    names = {name.replace("-", "_") for name in params}
-    takers = [name for name, kind in LEARNERS.items() if names <= kind().settings.keys()]
-    advice = f"--learner {' or '.join(takers)}" if takers else "--learner NAME; `kb learners` lists what each takes"
-    raise UsageError(f"On a table, auto chooses the parameters itself. To set {listing(params)}, add {advice}.")
+def _entrants(kinds: Sequence[type[Learner[Any]]], data: Dataset, undecided: Sequence[str]) -> list[Entrant]:
+    """Return every candidate, the most readable first. With undecided columns, each is there twice."""
+    ordered = _read_as(data, undecided, "numeric")
+    entrants = [Entrant(kind, *candidate, ordered) for kind in kinds for candidate in kind.candidates(ordered)]
+    if free := [name for name in undecided if name not in data.schema.monotone]:
+        nominal = _read_as(data, free, "nominal")
+        entrants += [Entrant(each.kind, each.params, each.complexity, nominal, twin=each) for each in entrants]
+    return sorted(entrants, key=lambda each: each.complexity)
 
 
-def _too_costly(candidate: Candidate, data: Dataset) -> str | None:
-    """Why a candidate stays out: if it won, it would have to train on all of the data."""
-    if len(data) > MOST_ROWS.get(candidate.family, len(data)):
-        return f"over {MOST_ROWS[candidate.family]:,} rows"
-    if candidate.learner == "svm-pro" and len(data) * width(data) > MOST_SVM_CELLS:
-        return f"over {MOST_SVM_CELLS:,} cells"
-    if analogy_seconds(candidate.learner, data, len(data)) > MOST_ANALOGY_SECONDS:
-        return "its search is too slow on these columns"
-    return None
+def _read_as(data: Dataset, columns: Sequence[str], kind: Kind) -> Dataset:
+    kinds = data.schema.kinds | dict.fromkeys(columns, kind)
+    return data if kinds == data.schema.kinds else Dataset(data.schema.replace(kinds=kinds), data.rows)
 
 
-def _faithful(data: Dataset) -> Candidate:
-    """The first candidate that gives as many training rows their own label as any model could."""
-    sample = data.take(data.order[:500])
+def _simplest_that_reproduces(kinds: Sequence[type[Learner[Any]]], data: Dataset, skipped: dict[str, str]) -> Choice:
+    """Take the first candidate that gives as many training rows their label as any model could, or else the best."""
+    sample = data.take(data.order[:MOST_REPRODUCED])
     identities, first, counts = np.unique(sample.rows.identities(data.schema.label), True, return_counts=True)
     _, cases = np.unique(sample.rows.keys[first], return_inverse=True)
     commonest = np.zeros(len(identities), np.int64)
     np.maximum.at(commonest, cases, counts)
-    split = Split.of(data.schema, sample, sample)
-    return next((each for each in FAITHFUL[:-1] if split.right(each).sum() >= commonest.sum()), FAITHFUL[-1])
+    candidates = [(kind, candidate) for kind in kinds for candidate in kind.small_data_candidates()]
+    candidates.sort(key=lambda each: each[1].complexity)
+    right = []
+    for kind, (params, _) in candidates:
+        scores = scores_of(kind.fitted(sample, params), sample.cases)
+        right.append(int((~np.isnan(scores[:, 0]) & (scores.argmax(axis=1) == sample.y)).sum()))
+        if right[-1] >= commonest.sum():
+            break
+    kind, (params, _) = candidates[int(np.argmax(right))]
+    reason = "too few examples to compare learners, so it is the most readable one that reproduces them"
+    return Choice(kind, dict(params), data, Selection(reason, len(data), skipped=skipped))
 
 
-def _leaderboard(result: Race) -> list[dict[str, Any]]:
+def _misplaced(params: Mapping[str, object]) -> UsageError:
+    if "semantic" in params:
+        return UsageError(
+            f"{option('semantic')} needs a text column, and the data has none. Name one with {option('text')}."
+        )
+    names = {name.replace("-", "_") for name in params}
+    takers = [option("learner", name) for name, kind in LEARNERS.items() if names <= kind().settings.keys()]
+    advice = " or ".join(takers) or f"{option('learner')}; `kb learners` lists what each takes"
+    return UsageError(f"On a table, auto chooses the parameters itself. To set {listing(params)}, add {advice}.")
+
+
+def _leaderboard(result: Race, undecided: Sequence[str]) -> list[Standing]:
     return [
-        {
-            "learner": runner.candidate.learner,
-            "params": dict(runner.candidate.params),
-            "ordered": runner.candidate.ordered,
-            "accuracy": runner.accuracy,
-            "rows": len(runner.right),
-            "trained_on": runner.trained_on,
-            "round": runner.rounds,
-            "chosen": runner is result.winner,
-        }
-        for runner in result.runners
+        Standing(
+            learner=trial.entrant.kind.name,
+            params=dict(trial.entrant.params),
+            ordered=bool(undecided) and trial.entrant.twin is None,
+            accuracy=float(trial.right.mean()),
+            rows=len(trial.right),
+            trained_on=trial.trained_on,
+            round=trial.round,
+            chosen=trial is result.winner,
+            log_loss=float(trial.losses.mean()),
+        )
+        for trial in result.trials
     ]
+
+
+def _sacrifice(result: Race) -> Sacrifice | None:
+    winner = result.winner
+    readable = [
+        trial for trial in result.trials if trial.round == winner.round and trial.entrant.complexity <= READABLE
+    ]
+    if winner.entrant.complexity <= READABLE or not readable:
+        return None
+    best = readable[0]
+    accuracy, loss = float(winner.right.mean() - best.right.mean()), float(best.losses.mean() - winner.losses.mean())
+    return Sacrifice(best.entrant.kind.name, dict(best.entrant.params), accuracy, loss)

@@ -1,0 +1,86 @@
+"""What `auto` tried, and why it chose as it did."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, Self
+
+from ..support.stored import Stored, expect
+from .estimate import Estimate
+
+
+class Standing(NamedTuple):
+    """How one candidate did in the last round that it reached."""
+
+    learner: str
+    params: dict[str, Any]
+    ordered: bool
+    """Whether it read the undecided columns as numeric."""
+    accuracy: float
+    rows: int
+    """How many held-out rows it was tested on."""
+    trained_on: int
+    round: int
+    chosen: bool
+    log_loss: float | None = None
+    """None in a version of format 1, which was chosen by accuracy."""
+
+
+class Sacrifice(NamedTuple):
+    """What the best model that a person can read would cost, where a less readable one was chosen."""
+
+    learner: str
+    params: dict[str, Any]
+    accuracy: float
+    """How much lower its accuracy was, on the same held-out rows."""
+    log_loss: float
+    """How much higher its log loss was."""
+
+
+class Selection(Stored):
+    """The reason for a choice on so many `instances`, and the learners that were `skipped`, each with its reason."""
+
+    def __init__(
+        self,
+        reason: str,
+        instances: int,
+        leaderboard: Iterable[Standing] = (),
+        undecided: Iterable[str] = (),
+        skipped: Mapping[str, str] | None = None,
+        readable: Sacrifice | None = None,
+    ) -> None:
+        self.reason, self.instances, self.skipped = reason, instances, dict(skipped or {})
+        self.undecided = sorted(undecided)
+        """The columns of few whole numbers that were tried both as numeric and as nominal."""
+        self.standings = tuple(map(tuple, leaderboard))
+        self.sacrifice = readable and tuple(readable)
+
+    @classmethod
+    def from_format_1(cls, old: Mapping[str, Any]) -> Self:
+        """Return the selection that a version of format 1 stored as a dict."""
+        leaderboard = (Standing(**each) for each in old["leaderboard"])
+        return cls(old["reason"], old["instances"], leaderboard, old["undecided"], old["skipped"])
+
+    def validate(self) -> None:
+        expect(isinstance(self.reason, str) and isinstance(self.skipped, dict), "a reason, and the skipped learners")
+        expect(all(len(each) == len(Standing._fields) for each in self.standings), "whole rows of the leaderboard")
+        expect(self.sacrifice is None or len(self.sacrifice) == len(Sacrifice._fields), "a readable alternative")
+
+    @property
+    def leaderboard(self) -> list[Standing]:
+        """Those that lasted longest first, and then the best."""
+        return list(map(Standing._make, self.standings))
+
+    @property
+    def readable(self) -> Sacrifice | None:
+        return Sacrifice._make(self.sacrifice) if self.sacrifice else None
+
+    def as_dict(self, estimate: Estimate | None = None) -> dict[str, Any]:
+        """Return it as JSON values, with the `estimate` of the chosen model."""
+        return {
+            "reason": self.reason,
+            "instances": self.instances,
+            "estimate": estimate and estimate.as_dict(),
+            "leaderboard": [each._asdict() for each in self.leaderboard],
+            "undecided": list(self.undecided),
+            "skipped": dict(self.skipped),
+            "readable": self.readable._asdict() if self.readable else None,
+        }
