@@ -59,11 +59,11 @@ class BoostedTrees(Booster[BoostedTreesParams, Forest]):
             column_share=params.column_share,
         )
         trees, held_out = grow_trees(problem, growth)
-        return Forest(problem.axes, prior, trees), held_out
+        return Forest(problem.axes, prior, trees, rows), held_out
 
     def fit_lessons(self, problem: Problem) -> Forest | None:
         trees, _ = grow_trees(problem, LESSONS)
-        return Forest(problem.axes, np.zeros(self.outputs.count), trees) if trees else None
+        return Forest(problem.axes, np.zeros(self.outputs.count), trees, len(self.data)) if trees else None
 
     def roots(self) -> Iterator[BoostedNode]:
         """Yield the root of each tree."""
@@ -90,5 +90,4 @@ class BoostedTrees(Booster[BoostedTreesParams, Forest]):
 
     def draw(self, style: str, depth: int | None) -> Iterable[str]:
         """Draw the first tree, which takes the largest steps."""
-        root = next(self.roots(), None)
-        return super().draw(style, depth) if root is None else picture(root, style, depth)
+        return picture(next(self.roots()), style, depth)

@@ -211,7 +211,8 @@ class Booster(Learner[P], Generic[P, M]):
         """Train on all rows. The last result is `out_of_fold`."""
         data, count = self.data, len(self.data)
         splits = data.splits(every_period=True) if count >= FEWEST_TO_HOLD_OUT else []
-        text, prior, offsets = None, self.outputs.prior(self.features), np.zeros((1, count))
+        text, prior = None, self.outputs.prior(self.features)
+        offsets: Floats = np.zeros((1, count))
         if self.features.texts:
             text, prior, offsets = TextScore.fitted(data, self.outputs, splits, prior)
         splits = [] if self.params.rounds else splits[: fold_count(count, self.outputs.count)]

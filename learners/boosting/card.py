@@ -49,8 +49,9 @@ class Term(Stored):
 
     def cell_of(self, bins: Ints) -> tuple[Ints, Ints]:
         """Return the range down and the range across of each case."""
-        down = self.down[bins[self.axes[0]]]
-        return down, self.across[bins[self.axes[1]]] if len(self.axes) == 2 else np.zeros_like(down)
+        first = np.zeros(bins.shape[1:], np.uint8)
+        down, across, *_ = *(bins[axis] for axis in self.axes), first, first
+        return self.down[down], self.across[across]
 
     def cells(self) -> list[tuple[int, int]]:
         """Return the cells that have points or had rows. The ranges of bin 0, for what is unknown, come last."""
@@ -98,6 +99,12 @@ class Card(Additive):
         firsts, seconds = (np.array([term.axes[end] for term in self.terms], np.int64) for end in (0, -1))
         offsets = MOST_BINS * np.arange(len(self.terms))[:, None]
         return CardLayout(firsts, seconds, offsets, down.ravel(), across.ravel(), np.concatenate(points))
+
+    @property
+    def base_term(self) -> Term:
+        """The prior as a term of no axis, whose one cell holds every case."""
+        only = np.zeros(1, np.uint8)
+        return Term((), only, only, self.prior.reshape(1, 1, -1), np.ones((1, 1), np.int64))
 
     @property
     def base(self) -> Floats:

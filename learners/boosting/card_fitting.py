@@ -1,36 +1,45 @@
 """Fitting a card: single columns first, then pairs on what they leave. Each stage is boosted and then shortened."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ..support.arrays import Floats
 from .card import UNIT, Card, Term
-from .engine import Problem
-from .grids import Draft, Grid, Pace, boost_grids
+from .engine import Problem, total_loss
+from .grids import Draft, Grid, Pace, boost_grids, cross_validate_grids
 from .merging import mean_points, scores_with, shortened_drafts
 from .pairs import promising_pairs
 
 PAIR_ATTEMPTS = 3
+LARGE_LOSS = 5000
+"""Beside a total log loss of this size, what luck in the choice of ranges and pairs seems to save is negligible."""
 
 
 def fit_card(problem: Problem, prior: Floats, pace: Pace, pairs: int, least_gain: float) -> tuple[Card, list[Floats]]:
     """Return the mean of the folds' cards, and each fold's scores for its test rows.
 
-    A range or a term that lowers the total loss by less than `least_gain` is merged away.
+    A range or a term that lowers the total loss by less than `least_gain` is merged away. The card's ranges and pairs
+    are chosen on all rows, which flatters it on a small table. There, the test rows are scored by models whose ranges
+    are not merged, and whose pairs were chosen without them.
     """
 
-    def stage(starts: list[Floats], grids: Sequence[Grid], pace: Pace) -> tuple[list[Draft], list[Floats]]:
-        drafts = shortened_drafts(problem, starts, boost_grids(problem, starts, grids, pace), least_gain)
-        return drafts, [scores_with(drafts, fold, start, problem.bins) for fold, start in enumerate(starts)]
+    def scored(drafts: list[Draft], starts: list[Floats]) -> list[Floats]:
+        return [scores_with(drafts, fold, start, problem.bins) for fold, start in enumerate(starts)]
 
-    grids = [Grid.of_bins(place, axis.size) for place, axis in enumerate(problem.axes) if axis.size > 1]
-    singles, scores = stage([problem.start] * len(problem.folds), grids, pace)
-    unflattered = np.mean(scores, axis=0)
+    starts = [problem.start] * len(problem.folds)
+    unmerged = boost_grids(problem, starts, [Grid.of_bins(*each) for each in enumerate(problem.sizes.tolist())], pace)
+    singles = shortened_drafts(problem, starts, unmerged, least_gain)
+    scores = scored(singles, starts)
+    out_of_fold = np.mean(scores, axis=0)
     for own, fold in zip(scores, problem.folds, strict=True):
-        unflattered[:, fold.test] = own[:, fold.test]
-    grids = promising_pairs(problem, unflattered, singles, pairs)
-    doubles, scores = stage(scores, grids, pace._replace(attempts=PAIR_ATTEMPTS))
+        out_of_fold[:, fold.test] = own[:, fold.test]
+    is_small = problem.held_out > 0 and total_loss(out_of_fold, problem.targets) < LARGE_LOSS
+    grids, *by_fold = promising_pairs(problem, out_of_fold, singles, pairs, problem.folds if is_small else ())
+    pace, tested = pace._replace(attempts=PAIR_ATTEMPTS), scored(unmerged, starts) if is_small else None
+    if tested and grids:
+        rounds, tested = cross_validate_grids(problem, tested, by_fold, pace)
+        pace = pace._replace(rounds=rounds)
+    doubles = shortened_drafts(problem, scores, boost_grids(problem, scores, grids, pace), least_gain)
+    scores = tested or scored(doubles, scores)
     base = prior + sum(map(mean_points, singles + doubles))
     terms = [term for term in map(_term, singles + doubles) if term.points.any()]
     terms.sort(key=lambda term: (len(term.axes), -term.importance))

@@ -6,6 +6,7 @@ Two classes have one output, the log odds of the second. More classes have an ou
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import methodcaller
 
 import numpy as np
 
@@ -83,26 +84,27 @@ class Descent(ABC):
         return total_loss(self.scores().take(self.fold.test, axis=1), self.test_targets)
 
 
-def descend(descents: Sequence[Descent], most_rounds: int) -> None:
-    """Advance every fold until their held-out loss together stops falling.
+def descend(descents: Sequence[Descent], most_rounds: int) -> int:
+    """Advance every fold until their held-out loss together stops falling. Return the best number of rounds.
 
     All keep the same number of rounds. Stopping each at its own best would flatter the held-out scores.
     """
     held_out = descents[0].problem.held_out
     best = reference = sum(each.advance(0) for each in descents)
-    done = waited = 0
+    done = waited = best_rounds = 0
     while done < most_rounds and waited < PATIENCE:
         rounds = min(STRIDE, most_rounds - done)
-        loss = sum(parallel_map(lambda each, rounds=rounds: each.advance(rounds), descents))  # type: ignore[misc]
+        loss = sum(parallel_map(methodcaller("advance", rounds), descents))
         done += rounds
         if loss < best or not held_out:
-            best = loss
+            best, best_rounds = loss, done
             for each in descents:
                 each.mark_best()
         if loss < reference - max(LEAST_SHARE * reference, LEAST_GAIN * held_out):
             reference, waited = loss, 0
         elif held_out:
             waited += 1
+    return best_rounds
 
 
 def probabilities(scores: Floats) -> Floats:

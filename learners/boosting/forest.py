@@ -71,46 +71,49 @@ class Layout(NamedTuple):
 
 
 class Forest(Additive):
-    """`prior` plus the steps of some trees."""
+    """The sum of some trees. The last are single leaves, one for each output, which hold the `prior`."""
 
-    def __init__(self, axes: tuple[Axis, ...], prior: Floats, trees: Sequence[Tree]) -> None:
-        self.axes, self.prior, self.outputs = axes, prior, len(prior)
+    def __init__(self, axes: tuple[Axis, ...], prior: Floats, trees: Sequence[Tree], rows: int) -> None:
+        self.axes, self.outputs = axes, len(prior)
+        leaf, support = (np.zeros((1, 3), np.uint16), np.empty((0, 2), np.uint8)), np.array([rows], np.uint32)
+        trees = [*trees, *(Tree(n, *leaf, step, support) for n, step in enumerate(prior.astype(np.float32)[:, None]))]
         self.pages = tuple(TreePage(trees[start : start + PAGE_TREES]) for start in range(0, len(trees), PAGE_TREES))
 
     def validate(self) -> None:
-        expect_array(self.prior, np.float64, (self.outputs,), "the prior")
+        expect(self.pages and type(self.outputs) is int, "some trees and outputs")
         expect(all(isinstance(axis, Axis) for axis in self.axes), "axes")
         for page in self.pages:
             expect(isinstance(page, TreePage), "pages of trees")
             page.validate()
             expect_array(page.outputs, np.int64, (None,), "the outputs of the trees", (0, self.outputs))
-            expect_array(page.nodes[:, AXIS], np.uint16, (None,), "the axes of the nodes", (0, len(self.axes)))
+            axes = page.nodes[page.nodes[:, RUNS] > 0, AXIS]
+            expect_array(axes, np.uint16, (None,), "the axes of the splits", (0, len(self.axes)))
 
     @derived
     def layout(self) -> Layout:
-        sizes = np.concatenate([np.empty(0, np.int64), *(page.sizes for page in self.pages)])
-        outputs = np.concatenate([np.empty(0, np.int64), *(page.outputs for page in self.pages)])
-        nodes = np.concatenate([np.empty((0, 3), np.uint16), *(page.nodes for page in self.pages)])
+        sizes = np.concatenate([page.sizes for page in self.pages])
+        outputs = np.concatenate([page.outputs for page in self.pages])
+        nodes = np.concatenate([page.nodes for page in self.pages])
         return Layout(
             np.column_stack([np.cumsum(sizes) - sizes, np.cumsum(sizes), outputs]),
             nodes,
-            np.concatenate([np.empty((0, 2), np.uint8), *(page.runs for page in self.pages)]),
+            np.concatenate([page.runs for page in self.pages]),
             np.cumsum(nodes[:, RUNS], dtype=np.uint32) - nodes[:, RUNS],
-            np.concatenate([np.empty(0, np.float32), *(page.steps for page in self.pages)]),
+            np.concatenate([page.steps for page in self.pages]),
         )
 
     @derived
     def support(self) -> Ints:
-        return np.concatenate([np.empty(0, np.uint32), *(page.support for page in self.pages)])
+        return np.concatenate([page.support for page in self.pages])
 
     @derived
     def base(self) -> Floats:
         roots, _, outputs = self.layout.trees.T
-        return self.prior + np.bincount(outputs, self.layout.steps[roots], self.outputs)
+        return np.bincount(outputs, self.layout.steps[roots], self.outputs)
 
     def scores(self, bins: Ints) -> Floats:
         count = bins.shape[1]
-        scores = self.prior.repeat(count).reshape(self.outputs, count)
+        scores = np.zeros((self.outputs, count))
 
         def add(start: int, stop: int) -> None:
             add_forest(*self.layout, bins, start, np.empty(stop - start, np.uint8), scores)
@@ -148,4 +151,4 @@ class Forest(Additive):
             return Choice([(condition, subtree(root, root + child))], subtree(root, root + child + 1))
 
         roots = layout.trees[layout.trees[:, 2] == output, 0].tolist()
-        return Sum([float(self.prior[output]), *(subtree(root, root) for root in roots)])
+        return Sum([subtree(root, root) for root in roots])

@@ -111,6 +111,17 @@ class GridDescent(Descent):
         self.best_points = self.points.copy()
 
 
+def cross_validate_grids(
+    problem: Problem, starts: Sequence[Floats], grids: Sequence[Sequence[Grid]], pace: Pace
+) -> tuple[int, list[Floats]]:
+    """Fit each fold's own `grids` on its scores in `starts`. Return the best number of rounds, and the scores."""
+    descents = [
+        GridDescent(problem, number, start, own, np.stack([grid.cells(problem.bins) for grid in own]), pace)
+        for number, (start, own) in enumerate(zip(starts, grids, strict=True))
+    ]
+    return descend(descents, pace.rounds), [each.best_scores for each in descents]
+
+
 def boost_grids(problem: Problem, starts: Sequence[Floats], grids: Sequence[Grid], pace: Pace) -> list[Draft]:
     """Fit the points of `grids` for each fold, on top of that fold's scores in `starts`."""
     if not grids:

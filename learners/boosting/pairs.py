@@ -1,52 +1,57 @@
 """Finding the pairs of columns that explain most of what single columns leave (after Lou et al. 2013)."""
 
-import math
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 
+from ..encoding.folds import Fold
 from ..support.arrays import Floats, Ints
 from ..support.threads import parallel_map
-from .engine import Problem, derivatives, total_loss
+from .engine import Problem, derivatives
 from .grids import Draft, Grid
 
 SIDE = 16
 """Each side of a pair has at most so many ranges, so that a cell is one byte."""
 MOST_AXES = 64
-LUCK = 10.0
-"""About how much of the total log loss a lucky pair seems to save."""
 MOST_WORK, FEWEST_ROWS = 30_000_000, 2000
 """The search looks at a sample of the rows, so that rows times pairs times outputs stays below this."""
 
 
-def promising_pairs(problem: Problem, scores: Floats, singles: Sequence[Draft], most: int) -> list[Grid]:
+def promising_pairs(
+    problem: Problem, scores: Floats, singles: Sequence[Draft], most: int, folds: Sequence[Fold]
+) -> list[list[Grid]]:
     """Return at most `most` pairs in whose cells the residuals of `scores` are larger than chance would make them.
 
-    The search sees the held-out rows, so a pair that was merely lucky flatters their scores a little. Where the single
-    columns have gained no more than such luck, a pair must stand out among all that were tried.
+    After that list comes one for each of `folds`: as many pairs, chosen without its test rows.
     """
     spread = {draft.grid.axes[0]: float(draft.points.std()) for draft in singles}
     free = np.flatnonzero(~problem.directions.any(axis=0)).tolist()
     axes = sorted(sorted(free, key=lambda axis: -spread.get(axis, 0))[:MOST_AXES])
-    pairs = [(first, second) for place, first in enumerate(axes) for second in axes[place + 1 :]]
+    pairs = list(combinations(axes, 2))
     if not pairs or not most:
-        return []
-    gained = total_loss(problem.start, problem.targets) - total_loss(scores, problem.targets)
-    surprise = math.log(len(pairs)) * LUCK / max(gained, LUCK)
+        return [[]]
+    part = np.zeros(scores.shape[1], np.intp)
+    for number, fold in enumerate(folds, 1):
+        part[fold.test] = number
+    sample = slice(None, None, -(-len(part) // max(MOST_WORK // (len(pairs) * len(scores)), FEWEST_ROWS)))
     ranges = {axis: _coarse_ranges(problem, axis) for axis in axes}
-    sample = slice(None, None, -(-scores.shape[1] // max(MOST_WORK // (len(pairs) * len(scores)), FEWEST_ROWS)))
     coarse = {axis: ranges[axis].take(problem.bins[axis, sample]) for axis in axes}
     gradient = np.concatenate(derivatives(scores[:, sample], problem.targets[:, sample]), dtype=np.float64)
 
-    def strengths(first: int) -> list[float]:
-        down = SIDE * coarse[first].astype(np.intp)
+    def strengths(first: int) -> Floats:
+        down, parts = SIDE * (SIDE * part[sample] + coarse[first]), len(folds) + 1
         cells = (down + coarse[second] for second in axes if second > first)
-        sums = np.array([[np.bincount(own, each, SIDE * SIDE) for each in gradient] for own in cells])
-        return list(_strength(sums.reshape(len(sums), 2, -1, SIDE, SIDE), surprise))
+        sums = np.array(
+            [[np.bincount(own, each, parts * SIDE * SIDE) for each in gradient] for own in cells], np.float32
+        )
+        sums = sums.reshape(len(sums), 2, -1, parts, SIDE, SIDE)
+        whole = sums.sum(axis=3, keepdims=True)
+        return _strength(np.concatenate([whole, whole - sums[:, :, :, 1:]], axis=3))
 
     strength = np.concatenate(parallel_map(strengths, axes[:-1]))
-    best = [pairs[place] for place in np.argsort(-strength, kind="stable")[:most].tolist() if strength[place] > 0]
-    return [Grid(pair, ranges[pair[0]], ranges[pair[1]]) for pair in best]
+    ranked = np.argsort(-strength, axis=0, kind="stable")[: min(most, np.count_nonzero(strength[:, 0] > 0))]
+    return [[Grid(pairs[n], ranges[pairs[n][0]], ranges[pairs[n][1]]) for n in own] for own in ranked.T.tolist()]
 
 
 def _coarse_ranges(problem: Problem, axis: int) -> Ints:
@@ -62,18 +67,16 @@ def _coarse_ranges(problem: Problem, axis: int) -> Ints:
     return np.append(0, 1 + np.unique(groups, return_inverse=True)[1]).astype(np.uint8)
 
 
-def _strength(sums: Floats, surprise: float) -> Floats:
-    """Return how far each pair's chi-square exceeds what chance reaches once in exp(`surprise`) tries.
+def _strength(sums: Floats) -> Floats:
+    """Return how far each pair's chi-square exceeds its degrees of freedom, on its grid or on a coarser one.
 
-    `sums` is pairs, by residual and curvature, by outputs, by the two sides. Coarser grids are tried too.
-    The bound is Laurent and Massart's.
+    `sums` is pairs, by residual and curvature, by outputs, by sets of rows, by the two sides.
     """
-    strength = np.full(len(sums), -np.inf)
+    excesses = []
     while sums.shape[-1] > 1:
         residuals, curvatures = sums[:, 0], sums[:, 1]
-        chi_square = (residuals**2 / (curvatures + 1)).sum(axis=(1, 2, 3))
-        freedom = (curvatures / (curvatures + 1)).sum(axis=(1, 2, 3))
-        strength = np.maximum(strength, chi_square - freedom - 2 * np.sqrt(freedom * surprise) - 2 * surprise)
+        excesses.append(((residuals**2 - curvatures) / (curvatures + 1)).sum(axis=(1, 3, 4)))
         sums = sums[..., ::2, :] + sums[..., 1::2, :]
         sums = sums[..., ::2] + sums[..., 1::2]
+    strength: Floats = np.max(excesses, axis=0)
     return strength

@@ -19,7 +19,7 @@ from .reasons import signed
 class RangeRule(Rule):
     """One range of a column, or of each of two, with its `points`. Its `label` is the class that gains most by them.
 
-    A class's score is the card's base plus its points in every rule that the case meets.
+    A class's score is the sum of its points in every rule that the case meets. The base is a rule with no condition.
     """
 
     def __init__(self, owner: Booster[Any, Card], stage: int, term: Term, cell: tuple[int, int], counts: Ints) -> None:
@@ -71,7 +71,7 @@ def rules_of(learner: Booster[Any, Card]) -> Iterator[RangeRule]:
     data = learner.data
     for stage, (card, binner) in enumerate(learner.stages):
         bins = binner(data.cases)
-        for term in card.terms:
+        for term in (card.base_term, *card.terms):
             counts = np.zeros((*term.support.shape, len(data.features.classes)), np.int64)
             np.add.at(counts, (*term.cell_of(bins), data.y), 1)
             yield from (RangeRule(learner, stage, term, cell, counts[cell]) for cell in term.cells())

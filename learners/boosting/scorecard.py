@@ -72,7 +72,7 @@ class Scorecard(Booster[ScorecardParams, Card]):
         return rules_of(self) if kind == "rules" else iter(())
 
     def size(self) -> int:
-        return sum(len(term.cells()) for card, _ in self.stages for term in card.terms)
+        return sum(len(term.cells()) for card, _ in self.stages for term in (card.base_term, *card.terms))
 
     def explain(self, case: Cases, winner: int) -> Explanation:
         reason = super().explain(case, winner)

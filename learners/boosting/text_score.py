@@ -72,7 +72,7 @@ def _texts_of(data: Dataset, features: Features | None = None) -> Dataset:
 
 def _margins(scores: Floats, features: Features, outputs: Outputs) -> Floats:
     """Turn cases by classes into outputs by cases: how far each class is above the mean."""
-    centred = scores.astype(np.float64) - scores.mean(axis=1, keepdims=True, dtype=np.float64)
+    centred: Floats = scores.astype(np.float64) - scores.mean(axis=1, keepdims=True, dtype=np.float64)
     return centred.T.take(outputs.numbers(features), axis=0)
 
 

@@ -24,6 +24,8 @@ def _route(nodes: Ints, runs: Ints, bins: Ints, start: int, leaves: Ints) -> Non
         leaves[case] = 0
     run = 0
     for node in range(len(nodes)):
+        if nodes[node, RUNS] == 0:
+            continue
         column = bins[nodes[node, AXIS], start : start + len(leaves)]
         source, first, second = np.uint8(node), np.uint8(nodes[node, CHILD]), np.uint8(nodes[node, CHILD] + 1)
         for _ in range(nodes[node, RUNS]):

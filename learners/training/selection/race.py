@@ -131,7 +131,7 @@ def _eligible(trials: Sequence[Trial], baseline: float) -> list[Trial]:
     return [
         trial
         for trial in trials
-        if trial.entrant.twin not in losses or not ties(losses[trial.entrant.twin], trial.losses, baseline)  # type: ignore[index]
+        if trial.entrant.twin not in losses or not ties(losses[trial.entrant.twin], trial.losses, baseline)
     ]
 
 
