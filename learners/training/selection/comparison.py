@@ -14,7 +14,7 @@ from ...answering.evaluation import Evaluation, Graded, measure, numbered
 from ...encoding.dataset import Dataset, Rows
 from ...encoding.inference import Roles, infer
 from ...encoding.schema import Schema
-from ...support.arrays import Flags, Ints
+from ...support.arrays import Flags, Floats, Ints
 from ...support.errors import InputError, KBError, UsageError, counted, listing
 from ...support.threads import parallel_map
 from ...tables.table import Table
@@ -55,7 +55,10 @@ class Result:
         return self.p_value >= LEVEL
 
     def as_dict(self) -> dict[str, Any]:
-        figures = {name: getattr(self.evaluation, name) for name in ("accuracy", "interval", "top3", "macro_f1", "ece")}
+        figures = {
+            name: getattr(self.evaluation, name)
+            for name in ("accuracy", "interval", "top3", "macro_f1", "ece", "auc", "log_loss")
+        }
         own = {name: value for name, value in vars(self).items() if name != "evaluation"}
         return {"learner": self.learner, **figures, **own, "within_noise": self.within_noise}
 
@@ -82,6 +85,7 @@ class Comparison:
 
 class _Trial(NamedTuple):
     graded: Graded
+    confidences: Floats
     size: int
     size_unit: str
     train_seconds: float
@@ -139,7 +143,10 @@ def compare(
         if name not in skipped:
             own = [trial for split in range(len(splits)) if (trial := trials[name, split])]
             graded = Graded(*(np.concatenate(parts)[back] for parts in zip(*(t.graded for t in own), strict=True)))
-            evaluation = measure(name, test, schema.label, data.features.classes, graded)
+            confidences = np.concatenate([trial.confidences for trial in own])[back]
+            evaluation = measure(
+                name, test, schema.label, data.features.classes, graded, confidences[:, : len(data.features.classes)]
+            )
             scored.append((_result(evaluation, own), graded.right(truth)))
     if not scored:
         raise InputError("No learner could be compared. " + " ".join(f"{n}: {why}" for n, why in skipped.items()))
@@ -179,7 +186,11 @@ def _trial(
     local[overall] = np.arange(len(overall))
     graded = Graded.of(answers, local[truth])._replace(best=overall[answers.best])
     learner = classifier.learner
-    return _Trial(graded, learner.size(), learner.part_kind or "instances", trained - start, answered - trained)
+    confidences = np.zeros((len(answers), len(classes)))
+    confidences[:, overall] = answers.confidences
+    return _Trial(
+        graded, confidences, learner.size(), learner.part_kind or "instances", trained - start, answered - trained
+    )
 
 
 def _result(evaluation: Evaluation, trials: Sequence[_Trial]) -> Result:
