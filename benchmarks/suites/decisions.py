@@ -48,10 +48,12 @@ def _promises(store: kbstore.Store, name: str, test: Path) -> Iterator[Row]:
     yield Row(work, "", misses, goal=15)
     goal = -3 if name == "banking77" else None
     yield Row(f"Coverage at 95% precision on {name}", "%", coverage, "the naive threshold", naive_coverage, goal)
-    store.policy(name, precision=PRECISION)
-    result = store.model(name).evaluate(test)
-    work = f"Precision on {name} with the threshold from held-out rows, answering {result.coverage:.1%}"
-    yield Row(work, "%", 100 * (result.precision or 0), goal=100 * PRECISION)
+    sources = {"held-out rows": None} | {"the validation file": path for path in test.parent.glob(f"{name}.val.*")}
+    for source, path in sources.items():
+        store.policy(name, precision=PRECISION, on=path)
+        result = store.model(name).evaluate(test)
+        work = f"Precision on {name} with the threshold from {source}, answering {result.coverage:.1%}"
+        yield Row(work, "%", 100 * (result.precision or 0), goal=100 * PRECISION)
     store.policy(name, unset="precision")
 
 

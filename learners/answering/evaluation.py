@@ -247,7 +247,7 @@ def _separations(classes: list[str], confidences: Floats, truth: Ints) -> list[S
         Separation(classes[c], int(each.hits[-1]), each.auc, each.average_precision, each.lift, each.points())
         for c, each in curves(confidences, truth).items()
     ]
-    return sorted(reversed(found), key=lambda each: each.rows)
+    return sorted(found, key=lambda each: (each.rows, -classes.index(each.label)))
 
 
 def _class_scores(classes: list[str], truth: Ints, answers: Ints, hits: Ints) -> list[ClassScore]:

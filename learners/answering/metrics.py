@@ -15,9 +15,9 @@ CURVE_POINTS = 200
 Count = TypeVar("Count", float, Floats)
 
 
-def wilson_lower(right: Count, rows: Count) -> Count:
-    """Return the lower end of Wilson's 95% interval for a share, or for each of an array of them."""
-    lower: Count = (right + Z * Z / 2 - Z * (right * (rows - right) / rows + Z * Z / 4) ** 0.5) / (rows + Z * Z)
+def wilson_lower(right: Count, rows: Count, z: float = Z) -> Count:
+    """Return the lower end of Wilson's interval of `z` standard errors for a share, or for an array of them."""
+    lower: Count = (right + z * z / 2 - z * (right * (rows - right) / rows + z * z / 4) ** 0.5) / (rows + z * z)
     return lower
 
 

@@ -7,7 +7,13 @@ import numpy as np
 
 from ..support.arrays import Flags, Floats
 from ..support.errors import InputError, counted
-from .metrics import Z, wilson_lower
+from .metrics import wilson_lower
+
+Z = 1.2816 * math.sqrt(2)
+"""Nine times in ten, as many new rows reach the bound: they vary as much as the measured rows do, hence the √2.
+
+For the true precision, that is a one-sided confidence of 96.5%.
+"""
 
 
 class Cut(NamedTuple):
@@ -18,7 +24,7 @@ class Cut(NamedTuple):
 
 
 def promised_cut(confidence: Floats, right: Flags, precision: float, source: str) -> Cut:
-    """Return the lowest cut at which the lower end of the precision's 95% interval still reaches `precision`.
+    """Return the lowest cut at which a lower confidence bound on the precision still reaches `precision`.
 
     The measured precision alone would miss on new rows half of the time. Raises `InputError` if there is no such
     cut, saying how many rows would be needed; `source` names the rows in that message.
@@ -27,7 +33,7 @@ def promised_cut(confidence: Floats, right: Flags, precision: float, source: str
     levels = confidence[order]
     last_of_level = np.flatnonzero(np.diff(levels, append=-np.inf))
     answered, hits = last_of_level + 1.0, np.cumsum(right[order], dtype=np.float64)[last_of_level]
-    safe = last_of_level[wilson_lower(hits, answered) >= precision]
+    safe = last_of_level[wilson_lower(hits, answered, Z) >= precision]
     if not len(safe):
         raise InputError(_shortfall(hits, answered, precision, source))
     last = int(safe[-1])
@@ -54,7 +60,7 @@ def _shortfall(hits: Floats, answered: Floats, precision: float, source: str) ->
             f"{counted(rows, 'row')} of {source} are too few to promise {promise}. "
             f"About {math.ceil(fewest):,} are needed even if every answer is right."
         )
-    reachable = math.floor(100 * wilson_lower(hits, answered).max())
+    reachable = math.floor(100 * wilson_lower(hits, answered, Z).max())
     return (
         f"The model is not right often enough to promise {promise}, even where it is surest. "
         f"{counted(rows, 'row')} of {source} support at most {max(reachable, 0)}%. Ask for less, or improve the model."

@@ -54,13 +54,13 @@ def test_the_bound_seldom_misses_where_the_measured_precision_often_does():
         cut = promised_cut(confidence, chance.random(2000) < confidence, 0.9, "rows")
         misses += (cut.threshold + 1) / 2 < 0.9  # The true precision, since these confidences are calibrated.
         assert cut.answered == (confidence >= cut.threshold).sum()
-    assert misses <= 12
+    assert misses <= 14
 
 
 def test_too_few_rows_are_refused_with_the_number_needed():
-    with pytest.raises(InputError, match=r"20 rows of few\.csv are too few .* About 73 "):
+    with pytest.raises(InputError, match=r"20 rows of few\.csv are too few .* About 63 "):
         promised_cut(np.full(20, 0.9), np.ones(20, bool), 0.95, "few.csv")
-    assert promised_cut(np.full(73, 0.9), np.ones(73, bool), 0.95, "").threshold == 0
+    assert promised_cut(np.full(63, 0.9), np.ones(63, bool), 0.95, "").threshold == 0
     with pytest.raises(InputError, match="not right often enough"):
         promised_cut(np.full(1000, 0.9), np.arange(1000) % 2 == 0, 0.95, "")
 
