@@ -10,6 +10,7 @@ from kbstore.learners.support.errors import counted
 from kbstore.reports.summaries import estimate_lines
 
 from . import options as o
+from .leaderboard import readable_lines
 from .lines import column_lines, recipe_text, report
 
 app = typer.Typer()
@@ -117,4 +118,4 @@ def _lines(change: Change) -> list[str]:
     lines += [f"  left out: {column} ({reason})" for column, reason in change.ignored.items()]
     if any(change.reapplied.values()):
         lines.append("  reapplied: " + ", ".join(f"{count:,} {kind}" for kind, count in change.reapplied.items()))
-    return lines + estimate_lines(change.estimate)
+    return lines + estimate_lines(change.estimate) + readable_lines(change.selection)

@@ -79,7 +79,7 @@ def train(
         outcome.warnings.extend(unrunnable(outcome.trained.classifier, lookups))
         return [Draft(outcome, protections=outcome.trained.recipe.protections)]
 
-    return reported(repository.change(Ref(name), act, make, needs="protections" if fresh else "any"), estimate=True)
+    return reported(repository.change(Ref(name), act, make, needs="protections" if fresh else "any"), trained=True)
 
 
 def correct(repository: Repository, ref: Ref, act: Act, apply: Correct, lookups: Lookups) -> Change:
@@ -211,7 +211,7 @@ def roll_back(
     return Rollback(**vars(replace(move, version=number)), left_behind=[], kept=lacking)
 
 
-def reported(made: Sequence[tuple[VersionInfo, Outcome]], *, estimate: bool = False) -> Change:
+def reported(made: Sequence[tuple[VersionInfo, Outcome]], *, trained: bool = False) -> Change:
     """Log the warnings of committed versions, and return the first as a `Change`."""
     (info, outcome), *others = made
     classifier = outcome.trained.classifier
@@ -230,7 +230,8 @@ def reported(made: Sequence[tuple[VersionInfo, Outcome]], *, estimate: bool = Fa
         recipe=outcome.trained.recipe.as_dict(),
         repeats_recipe=outcome.repeats_recipe,
         reapplied=outcome.reapplied,
-        estimate=classifier.estimate.as_dict() if estimate and classifier.estimate else None,
+        estimate=classifier.estimate.as_dict() if trained and classifier.estimate else None,
+        selection=classifier.selection.as_dict(classifier.estimate) if trained and classifier.selection else None,
         learned=outcome.learned,
         forgotten=outcome.forgotten,
         relabelled=outcome.relabelled,

@@ -78,9 +78,7 @@ def describe(loaded: Loaded, depth: int | None) -> Description:
         corrections=[correction.as_dict() for correction in loaded.trained.corrections],
         threshold=classifier.calibration.threshold,
         threshold_measure=classifier.calibration.measure,
-        selection=selection.as_dict(classifier.estimate)
-        if hasattr(selection := classifier.selection, "as_dict")
-        else selection,
+        selection=classifier.selection.as_dict(classifier.estimate) if classifier.selection else None,
         estimate=classifier.estimate.as_dict() if classifier.estimate else None,
         policy=classifier.policy.as_dict() if classifier.policy else None,
         importance=column_importance(classifier),

@@ -99,6 +99,8 @@ class Change(VersionInfo):
     """How many rows training carried over as `taught`, left out as `forgotten` or `erased`, and `relabelled`."""
     estimate: dict[str, Any] | None = None
     """After a training: the `accuracy` to expect with its 95% `interval`, the `baseline` and the `auc`."""
+    selection: dict[str, Any] | None = None
+    """After a training by `auto`: why it chose this learner, and what a more readable one would cost."""
     learned: list[int] = field(default_factory=list)
     left_out: list[int] = field(default_factory=list)
     """The given examples, counted from 0, that were not taught: they had no label, or had been erased."""

@@ -95,11 +95,10 @@ def test_a_learner_that_refuses_is_named_with_its_reason(monkeypatch):
 
 
 def test_slow_learners_are_skipped_unless_they_are_asked_for(monkeypatch):
-    monkeypatch.setattr(work, "MOST_SEARCHED", 120 * 120 - 1)
-    monkeypatch.setattr(work, "MOST_ANALOGY_TEXTS", 119)
+    monkeypatch.setattr(work, "MOST_COMPARED_SECONDS", 0)
     comparison = compare(ROWS, folds=2)
-    assert list(comparison.skipped) == ["apc", "bin-cat", "ib1", "ib1-ig", "wapc"]
-    assert "120 instances" in comparison.skipped["ib1"]
+    assert comparison.skipped.keys() >= {"apc", "bin-cat", "ib1", "ib1-ig", "wapc"}
+    assert "to answer 120 rows" in comparison.skipped["ib1"]
     assert accuracies(comparison).keys() == LEARNERS.keys() - comparison.skipped.keys()
     assert not compare(ROWS, learners="ib1").skipped
 
