@@ -11,7 +11,7 @@ from ..support.errors import counted, shortened
 from .card import UNIT, Card, Term
 from .reasons import PAIR, signed
 
-LONGEST_NAME = 48
+LONGEST_NAME = 80
 MOST_CLASSES_ACROSS = 8
 
 
