@@ -14,8 +14,8 @@ ROLES = {"answer": "app", "review": "reviewer", "admin": "owner"}
 
 
 class Serving:
-    def __init__(self, store, process, tokens):
-        self.store, self.process, self.tokens = store, process, tokens
+    def __init__(self, store, location, process, tokens):
+        self.store, self.location, self.process, self.tokens = store, location, process, tokens
         self.url = re.search(r"http://\S+", process.stdout.readline())[0]
         # No connection is kept, so that requests spread over the workers.
         self.http = pytest.importorskip("httpx2").Client(
@@ -54,7 +54,7 @@ def serving(store, location, *options, tokens=True, **process_options):
     command = [KB, "serve", "--store", location, "--port", 0, *options]
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True, **process_options) as process:
         try:
-            server = Serving(store, process, made)
+            server = Serving(store, location, process, made)
             with server.http:
                 server.get("/health")
                 yield server
