@@ -69,7 +69,9 @@ def test_a_revoked_token_and_its_session_are_refused_at_once_by_every_worker(ser
 
 def test_the_cookie_is_not_the_token_and_is_secure_behind_a_proxy(server):
     link = f"/login?token={server.tokens['review']}"
-    cookie = server.request("GET", link, role=None, status=303, headers={"X-Forwarded-Proto": "https"}).headers["set-cookie"]
+    cookie = server.request("GET", link, role=None, status=303, headers={"X-Forwarded-Proto": "https"}).headers[
+        "set-cookie"
+    ]
     server.http.cookies.clear()
     assert all(part in cookie for part in ("HttpOnly", "Secure", "SameSite=lax"))
     assert server.tokens["review"] not in cookie

@@ -86,7 +86,9 @@ def test_a_deleted_model_stops_answering(server, intents):
     server.classify(intents, "lights")
     server.store.delete(intents, all_versions=True)
     headers, body = {"Authorization": f"Bearer {server.tokens['answer']}"}, {"model": intents, "cases": ["lights"]}
-    eventually(lambda: {server.http.post("/v1/classify", headers=headers, json=body).status_code for _ in range(9)} == {404})
+    eventually(
+        lambda: {server.http.post("/v1/classify", headers=headers, json=body).status_code for _ in range(9)} == {404}
+    )
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,9 @@ def test_a_first_start_makes_a_token_and_sigterm_finishes_the_request_under_way(
     with serving(store, "kb.fs", tokens=False) as server:
         assert server.url.startswith("http://127.0.0.1:")
         server.process.stdout.readline()
-        server.tokens["admin"] = re.fullmatch(rf"\s*{server.url}/login\?token=(\S+)\n", server.process.stdout.readline())[1]
+        server.tokens["admin"] = re.fullmatch(
+            rf"\s*{server.url}/login\?token=(\S+)\n", server.process.stdout.readline()
+        )[1]
         assert "id" not in server.classify("intents", "lights out")
         assert "--log" in server.get("/v1/drift", model="intents", status=404).json()["error"]
         server.request("POST", "/review/upload?model=intents&name=new.txt", content="at Quarry Lane\n")
