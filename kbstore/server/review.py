@@ -1,14 +1,16 @@
 """The review queues: which case a reviewer gets next. A case is held for one reviewer at a time."""
 
 import io
+import math
 import threading
 import time
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
 from ..answer_log import AnswerLog, LoggedAnswer
+from ..answer_log.log import Source
 from ..learners.instances import Instance
 from ..learners.support.errors import InputError, KBError, NotFoundError
 from ..model import Model
@@ -20,7 +22,7 @@ from .recorder import logged
 Queue = Literal["log", "upload", "suspect"]
 CANDIDATES, RANKED, SUSPECTS = 500, 50, 200
 """`suggest` ranks the least certain candidates, and only its best are offered before it is asked again."""
-RANKING_SECONDS = 5
+RANKING_SECONDS, AUDIT_SECONDS = 5, 300
 OPEN_SECONDS, SKIPPED_SECONDS, DECIDED_SECONDS = 600, 86_400, 365 * 86_400
 MOST_COUNTED = 1000
 MOST_UPLOADED_ROWS = 50_000
@@ -66,7 +68,7 @@ class Review:
     def __init__(self, models: LiveModels, log: AnswerLog) -> None:
         self._models, self.log = models, log
         self._rankings: dict[tuple[str, Queue], Ranking] = {}
-        self._ranking_suspects = threading.Lock()
+        self._locks = {queue: threading.Lock() for queue in get_args(Queue)}
 
     def take(self, ref: str, queue: Queue, session: str, count: int) -> list[ReviewCase]:
         """Hold and return the most useful cases that nobody holds."""
@@ -129,29 +131,50 @@ class Review:
         """The ranked candidates that nobody holds. They are ranked anew when the ranking is old or used up."""
         name = Ref.parse(ref).name
         model, held = self._models.get(name if queue == "suspect" else ref).model, self.log.held(name)
+        with self._locks[queue]:
+            ranking = self._rankings.get((ref, queue), Ranking(-math.inf, 0, []))
+            free = [each for each in ranking.candidates if each.item not in held]
+            age = time.monotonic() - ranking.made
+            if queue == "suspect":  # An audit trains the model five times, so it is repeated only when it must be.
+                outdated = ranking.version != model.info.version and age > AUDIT_SECONDS
+                if not outdated and (len(free) >= wanted or len(ranking.candidates) < SUSPECTS):
+                    return free
+                suspects = model.audit(top=SUSPECTS + len(held))
+                ranked = [Candidate(str(each.id), _item_of(each.id), each.suggested) for each in suspects]
+            elif len(free) >= wanted and age < RANKING_SECONDS:
+                return free
+            else:
+                ranked = self._suggested(model, queue)
+            free = [each for each in ranked if each.item not in held]
+            self._rankings[ref, queue] = Ranking(time.monotonic(), model.info.version, free)
+            return free
 
-        def free(ranking: Ranking | None) -> list[Candidate]:
-            return [each for each in ranking.candidates if each.item not in held] if ranking else []
-
-        ranking = self._rankings.get((ref, queue))
-        if queue == "suspect":  # An audit trains the model five times, so it is repeated only when it must be.
-            with self._ranking_suspects:
-                ranking = self._rankings.get((ref, queue))
-                if ranking is None or (wanted and not free(ranking) and ranking.version != model.info.version):
-                    suspects = model.audit(top=SUSPECTS + len(held))
-                    candidates = [Candidate(str(it.id), _item_of(it.id), it.suggested) for it in suspects]
-                    ranking = self._rankings[ref, queue] = Ranking(time.monotonic(), model.info.version, candidates)
-        elif ranking is None or len(free(ranking)) < wanted or time.monotonic() - ranking.made > RANKING_SECONDS:
-            candidates = _suggested(model, self.log.waiting(name, queue, CANDIDATES))
-            ranking = self._rankings[ref, queue] = Ranking(time.monotonic(), model.info.version, candidates)
-        return free(ranking)
-
-
-def _suggested(model: Model, waiting: list[LoggedAnswer]) -> list[Candidate]:
-    if not waiting:
+    def _suggested(self, model: Model, source: Source) -> list[Candidate]:
+        """Cases that `suggest` passes over, being empty or taught, are put aside, or they would block the queue."""
+        name = model.info.name
+        while waiting := self.log.waiting(name, source, CANDIDATES):
+            try:
+                chosen = _best(model, waiting)
+            except InputError:  # The model's columns have changed since some of them were logged.
+                chosen = _best(model, [answer for answer in waiting if _fits(model, answer)])
+            if len(chosen) < RANKED:
+                for item in {answer.item for answer in waiting} - {answer.item for answer in chosen}:
+                    self.log.hold(name, item, "nobody", SKIPPED_SECONDS)
+            if chosen:
+                return [Candidate(answer.id, answer.item) for answer in chosen]
         return []
-    chosen = (waiting[each.row - 1] for each in model.suggest([answer.cells for answer in waiting], top=RANKED))
-    return [Candidate(answer.id, answer.item) for answer in chosen]
+
+
+def _best(model: Model, answers: list[LoggedAnswer]) -> list[LoggedAnswer]:
+    return [answers[each.row - 1] for each in model.suggest([answer.cells for answer in answers], top=RANKED)]
+
+
+def _fits(model: Model, answer: LoggedAnswer) -> bool:
+    try:
+        model.classify(answer.cells)
+    except InputError:
+        return False
+    return True
 
 
 def _item_of(instance_id: int) -> str:

@@ -27,7 +27,7 @@ def test_answers_are_those_of_the_command_line(server, intents):
 
 
 def test_a_table_takes_objects_and_flags_unseen_values(server):
-    server.store.train("a/tennis", EXAMPLES / "tennis.csv", learner="id3")
+    server.store.train("a/tennis", EXAMPLES / "tennis.csv", learner="bs-tree")
     assert server.classify("a/tennis", TENNIS)["label"] == "no"
     assert server.classify("a/tennis", TENNIS | {"wind": "gale"})["unseen"] == {"wind": "gale"}
     assert "Give each by name" in server.post("/v1/classify", model="a/tennis", cases=["sunny"], status=400)["error"]

@@ -63,9 +63,7 @@ def overview(request: Request, model: str) -> Response:
 @router.post("/try")
 def try_case(request: Request, body: Trial) -> Response:
     """A trial is not traffic, so it is neither logged nor counted."""
-    model = _model(request, body.model)
-    reason = reason_for(model.classify(body.cells), model.classifier.schema.record(body.cells))
-    return render(request, "trial.html", reason=reason)
+    return render(request, "trial.html", reason=reason_for(_model(request, body.model), body.cells))
 
 
 @router.get("/history")

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ...learners.answering.answers import Answer, Ranked
+from ...learners.answering.answers import Ranked
 from ...learners.explanation import Explanation
+from ...model import Model
 
 MOST_BARS, MOST_MARKED, CHOICES = 8, 12, 5
 FAINTEST = 0.1
@@ -39,7 +40,8 @@ class Reason:
     explanation: Explanation
 
 
-def reason_for(answer: Answer, cells: dict[str, str]) -> Reason:
+def reason_for(model: Model, case: dict[str, str]) -> Reason:
+    answer, cells = model.classify(case), model.classifier.schema.record(case)
     explanation = answer.explain(content=True)
     weights = _telling_words(explanation)
     pieces = {column: marked(cell, weights.get(column, {})) for column, cell in cells.items()}

@@ -132,8 +132,7 @@ def _held(service: Service, body: AboutCase) -> ReviewCase:
 
 
 def _card(service: Service, case: ReviewCase) -> str:
-    answer = service.models.get(case.ref).model.classify(case.cells)
-    reason = reason_for(answer, case.cells)
+    reason = reason_for(service.models.get(case.ref).model, case.cells)
     choices: list[Ranked] | list[tuple[str, None]] = reason.choices
     if case.label is not None:  # The model has seen this instance, so its confidences would flatter the label.
         labels = [case.suggested, case.label, *(choice.label for choice in reason.choices)]
