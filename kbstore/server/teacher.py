@@ -13,6 +13,7 @@ from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 from ..learners.support.errors import InputError, StoreError, UsageError
+from ..learners.training.fitting import refit
 from ..results import Change, Move
 from ..store import Store
 from .background import end_with_parent
@@ -44,10 +45,13 @@ class Teacher:
         self._process: ProcessPoolExecutor | None = None
         self._waiting: dict[Course, list[Lesson]] = {}
         self._lock = threading.Lock()
+        self._prepared: set[str | None] = set()
 
     def prepare(self, ref: str | None = None) -> None:
-        """Begin to load what teaching needs, without waiting for it, so that the first lesson is quick too."""
-        self._thread.submit(self._call, partial(_prepare, ref=ref))
+        """Start the process and, given a model, load what teaching it needs, so that the first lesson is quick too."""
+        if ref not in self._prepared:
+            self._prepared.add(ref)
+            self._thread.submit(self._call, _prepare, ref)
 
     async def change(self, method: Callable[..., Change | Move], *args: Any, **kwargs: Any) -> dict[str, Any]:
         """Call a method of `Store` in its turn. Returns what `--json` prints."""
@@ -123,8 +127,10 @@ def _as_dict(store: Store, method: Callable[..., Change | Move], /, *args: Any, 
 
 
 def _prepare(store: Store, ref: str | None) -> None:
+    """Refit with one instance less, and throw the result away."""
     if ref is not None:
-        store.model(ref, follow=False)
+        classifier = store.model(ref, follow=False).classifier
+        refit(classifier, classifier.base.without(classifier.learner.data.rows.ids[-1:]))
 
 
 def _start_child() -> None:

@@ -5,7 +5,7 @@ import pytest
 from serving import eventually
 from support import EXAMPLES, json_lines, run_kb
 
-TENNIS = {"outlook": "sunny", "temperature": "hot", "humidity": "high", "wind": "weak"}
+TENNIS = {"sky": "sunny", "temperature": "hot", "humidity": "high", "wind": "weak"}
 
 
 def everywhere(server, model, case, label):

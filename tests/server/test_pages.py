@@ -1,12 +1,10 @@
 """The pages, in Chromium."""
 
-import csv
 from pathlib import Path
 
 import pytest
 from browser import chromium, visiting
 from serving import eventually
-from support import EXAMPLES
 
 expect = pytest.importorskip("playwright.sync_api").expect
 CASES = ["kill the lights", "is it going to pour", "wake me at dawn", "something jazzy", "too bright in here"]
@@ -153,21 +151,20 @@ def test_uploading_a_file_to_review(page, server, intents):
 
 
 def test_a_suspect_label_is_mended_and_the_mending_undone(page, server):
-    with (EXAMPLES / "intents.csv").open() as file:
-        rows = list(csv.DictReader(file))
-    text, column = "turn the light off right now please", list(rows[0])[-1]
-    server.store.train("noisy", [*rows, {"text": text, column: rows[-1][column]}])
+    rows = [{"text": f"{word} {case}", "class": word} for word in ("refund", "password") for case in CASES]
+    text = "a refund please"
+    server.store.train("noisy", [*rows, {"text": text, "class": "password"}])
 
     def label():
         return next(server.store.model("noisy").query("instances", feature=text)).label
 
     page.goto("/review?model=noisy&queue=suspect")
-    assert (shown(page), choice(page, 1)) == (text, "light_off")
+    assert (shown(page), choice(page, 1)) == (text, "refund")
     page.keyboard.press("Enter")
-    eventually(lambda: label() == "light_off")
+    eventually(lambda: label() == "refund")
     page.keyboard.press("ArrowLeft")
     expect(page.locator("#status")).to_have_text("Undone.")
-    assert label() == rows[-1][column]
+    assert label() == "password"
 
 
 def test_history_compares_releases_and_rolls_back_after_asking(page, browser, server, intents):
@@ -204,7 +201,7 @@ def test_searching_the_examples(page, server, intents):
 
 def test_every_page_keeps_text_as_text_names_its_controls_and_fits_a_phone(browser, server):
     rows = [{MARKUP: f"{MARKUP} {'long' * 40} {n}", "class": f"{MARKUP}{n % 2}"} for n in range(6)]
-    server.store.train("markup", rows, text=MARKUP, message=MARKUP)
+    server.store.train("markup", rows, text=MARKUP, clean="none", message=MARKUP)
     server.learn("markup", MARKUP, MARKUP)
     log_answers(server, "markup", [f"{MARKUP} again"])
     pages = ["", "docs", "absent", "diff?old=1&new=2&model=markup", f"examples?model=markup&label={MARKUP}x"]

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
+from ...learners.prototypes.prototype import Prototype
 from ...learners.support.errors import KBError
 from ...model import Model
 from ...versions.refs import Ref
@@ -84,9 +85,10 @@ def diff(request: Request, model: str, old: int, new: int) -> Response:
 def learned(request: Request, model: str, depth: Annotated[int, Query(ge=1, le=1000)] = 6) -> Response:
     learner = _model(request, model).classifier.learner
     scorecard = ""
-    lines = [] if scorecard else list(islice(learner.describe(depth), MOST_LINES + 1))
+    prototypes = [part for part in learner.parts("prototypes") if isinstance(part, Prototype)]
+    lines = [] if scorecard or prototypes else list(islice(learner.describe(depth), MOST_LINES + 1))
     facts = {"lines": lines[:MOST_LINES], "cut": len(lines) > MOST_LINES, "depth": depth}
-    return model_page(request, "learned.html", model, scorecard=scorecard, **facts)
+    return model_page(request, "learned.html", model, scorecard=scorecard, prototypes=prototypes, **facts)
 
 
 @router.get("/examples")

@@ -45,9 +45,8 @@ def reason_for(model: Model, case: dict[str, str]) -> Reason:
     explanation = answer.explain(content=True)
     weights = _telling_words(explanation)
     pieces = {column: marked(cell, weights.get(column, {})) for column, cell in cells.items()}
-    strongest = sorted(explanation.facts.get("contributions", {}).items(), key=lambda each: -abs(each[1]))[:MOST_BARS]
-    bars = [Bar(term, value, abs(value / strongest[0][1])) for term, value in strongest if value]
-    return Reason(answer.label, answer.model, answer.ranking[:CHOICES], pieces, answer.unseen, bars, explanation)
+    choices = answer.ranking[:CHOICES]
+    return Reason(answer.label, answer.model, choices, pieces, answer.unseen, _bars(explanation), explanation)
 
 
 def marked(text: str, weights: dict[str, float]) -> list[Piece]:
@@ -84,3 +83,13 @@ def _telling_words(explanation: Explanation) -> dict[str, dict[str, float]]:
             if statement.relation == "has":
                 weights.setdefault(statement.column, {})[str(statement.value)] = 1.0
     return weights
+
+
+def _bars(explanation: Explanation) -> list[Bar]:
+    """The largest contributions, and one bar for the rest, so that they add up to the score."""
+    if "contributions" not in explanation.facts:
+        return []
+    terms = sorted(explanation.facts["contributions"].items(), key=lambda each: -abs(each[1]))[:MOST_BARS]
+    terms.append(("base and the rest", explanation.facts["score"] - sum(value for _, value in terms)))
+    longest = max(abs(value) for _, value in terms)
+    return [Bar(term, value, abs(value) / longest) for term, value in terms if value]
