@@ -47,7 +47,8 @@ def test_the_explanation_names_the_triplet_and_the_columns_that_differ(store, me
     store.train("m", FARM, learner="apc", params={"k": 1, "search": method})
     explanation = store.model("m").explain(TOMCAT)
     assert explanation.facts["votes"] == {"Feline": 2}
-    assert explanation.lines[:-1] == [
+    assert explanation.lines[1:-1] == ["  in proportion: adult, male, suckles"]
+    assert store.model("m").classify(TOMCAT).explain(content=True).lines[:-1] == [
         "#1 (Ruminant) is to #2 (Ruminant) as #3 (Feline) is to this case (dissimilarity 0)",
         "  adult: 0 -> 1 as 0 -> 1",
         "  male: 0 -> 1 as 0 -> 1",

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from kbstore.learners.analogy import search
-from kbstore.learners.encoding.inference import Roles
+from kbstore.learners.encoding.dataset import Rows
+from kbstore.learners.encoding.inference import Roles, infer
 from kbstore.learners.tables.table import Table
-from kbstore.learners.training.teaching import forget
-from kbstore.learners.training.training import Recipe, train
+from kbstore.learners.training.fitting import Method, fit
 
 
 def problem(seed, most_rows=45):
@@ -36,11 +36,14 @@ def problem(seed, most_rows=45):
     rows = [row(missing) | {"class": f"k{chance.randrange(classes)}"} for _ in range(chance.randint(1, most_rows))]
     rows += [*chance.choices(rows, k=4), chance.choice(rows) | {"class": "k0"}]
     cases = [rows[0], row(0), row(0), row(0), row(0.2), row(0.1, unseen=1), row(1)]
-    return rows, cases, Roles("class", ["text"] * text, [f"c{n}" for n in range(len(values))], ["size"] * numeric, [])
+    nominal = [f"c{n}" for n in range(len(values))]
+    return rows, cases, Roles("class", ["text"] if text else [], nominal, ["size"] if numeric else [], [])
 
 
 def assert_cubic_votes(name, params, rows, cases, roles):
-    classifier = train(Table.of(rows), Recipe(name, params, roles)).classifier
+    inferred = infer(Table.of(rows), roles)
+    instances = Rows.of(inferred.schema, inferred.schema.align(inferred.table, labelled=True))
+    classifier = fit(inferred.schema, instances, Method(name, params)).classifier
     learner, encoded = classifier.learner, classifier.encode(Table.of(cases))
     objects = literal.dense(learner.data.cases)
     expected = literal.votes(objects, learner.data.y, literal.dense(encoded), params["k"], name == "wapc")
@@ -73,7 +76,9 @@ def test_an_index_of_many_objects_gives_the_cubic_votes(name, monkeypatch):
 
 @pytest.mark.parametrize("name", ["apc", "wapc"])
 @pytest.mark.parametrize("method", ["exact", "fadana"])
-def test_with_no_features_every_solvable_triplet_votes(name, method):
+def test_with_no_features_every_solvable_triplet_votes(store, name, method):
     rows = [{"a": "", "class": label} for label in "ppq"] + [{"a": "x", "class": "p"}]
-    classifier = forget(train(Table.of(rows), Recipe(name, {"search": method})).classifier, [4], []).classifier
+    store.train("m", rows, learner=name, params={"search": method})
+    store.forget("m", 4)
+    classifier = store.model("m").classifier
     assert classifier.learner.scores(classifier.encode_one({"a": "x"})).tolist() == [[2**3 + 2 * 2, 1 + 2 * 2**2]]

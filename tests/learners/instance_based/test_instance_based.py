@@ -95,8 +95,15 @@ def test_a_tie_that_widening_does_not_settle_goes_to_the_larger_class(store):
 
 def test_the_explanation_names_the_nearest_instance_in_the_users_terms(store):
     store.train("m", EXAMPLES / "tennis.csv", learner="ib1-ig")
-    reason = store.model("m").explain({"sky": "sunny", "temperature": "cool", "humidity": "high", "wind": "strong"})
-    assert reason.lines == ["at 0.02922: #2 is no, the same but for temperature = hot"]  # Quinlan's gain of 0.029
+    answer = store.model("m").classify({"sky": "sunny", "temperature": "cool", "humidity": "high", "wind": "strong"})
+    assert answer.explain().lines == ["at 0.02922: #2 is no, the same but for temperature"]  # Quinlan's gain of 0.029
+    assert "hot" not in str(answer.explain().as_dict())
+    assert answer.explain(content=True).lines == ["at 0.02922: #2 is no, the same but for temperature (hot)"]
+    assert answer.explain(why="yes").lines[:3] == [
+        "yes has 0 of the 1 nearest instance.",
+        "at 0.02922: #2 is no, the same but for temperature",
+        "at 0.1811: #11 is yes, the same but for temperature, humidity",
+    ]
 
 
 @pytest.mark.parametrize(

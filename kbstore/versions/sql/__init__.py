@@ -1,0 +1,1 @@
+"""Writing an expression over a model's columns in SQL."""

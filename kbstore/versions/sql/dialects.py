@@ -1,0 +1,130 @@
+"""What differs between the databases that an export is tested on."""
+
+import math
+from collections.abc import Collection, Sequence
+from decimal import Decimal
+from typing import ClassVar
+
+from ...learners.expression import InexpressibleError
+from ...learners.support.errors import UsageError, listing, suggest
+
+DOUBLE = "DOUBLE PRECISION"
+INFINITY = 1e308
+"""Stands for an infinite number, which the databases spell differently."""
+LONGEST_NAME = 63
+"""PostgreSQL reads only this many bytes of a name."""
+_ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
+
+
+def text(value: str) -> str:
+    """Return a string literal. Raises `InexpressibleError` for characters that SQL text cannot hold."""
+    return _quoted(value, "'")
+
+
+def ascii_lower(value: str) -> str:
+    """Return what SQLite's LOWER does."""
+    return value.translate(_ASCII_LOWER)
+
+
+class Dialect:
+    """SQL that SQLite and PostgreSQL both run, with equal results."""
+
+    name: ClassVar[str] = "standard"
+    name_quote: ClassVar[str] = '"'
+
+    def column(self, name: str) -> str:
+        """Return a column's name, quoted."""
+        return _quoted(name, self.name_quote)
+
+    def name_as_read(self, name: str) -> bytes:
+        """Return what the database keeps of a name. Two columns that agree in this are one to it."""
+        return ascii_lower(name).encode()[:LONGEST_NAME]
+
+    def check_names(self, names: Collection[str]) -> None:
+        """Raise `InexpressibleError` if the database cannot tell two of the columns apart."""
+        seen: dict[bytes, str] = {}
+        for name in names:
+            if (other := seen.setdefault(self.name_as_read(name), name)) != name:
+                raise InexpressibleError(
+                    f"In {self.name} SQL, the columns {listing([other, name])} have the same name. Rename one."
+                )
+
+    def threshold(self, value: float) -> str:
+        """Return a number that the database reads to the last bit.
+
+        SQLite rounds a decimal twice. That is harmless up to four places, since 5⁴ fits in the 11 spare bits of the
+        first rounding. A longer one is written as a whole number and powers of two, which are exact.
+        """
+        value = max(-INFINITY, min(value, INFINITY))
+        if abs(value) < 1e11 and Decimal(repr(value)) == round(Decimal(repr(value)), 4):
+            return repr(value)
+        fraction, exponent = math.frexp(value)
+        operator, doublings = ("/", 53 - exponent) if exponent < 53 else ("*", exponent - 53)
+        powers = [2**62] * (doublings // 62) + [2 ** (doublings % 62)]
+        scaled = "".join(f" {operator} {power}" for power in powers)
+        return f"CAST({int(fraction * 2**53)} AS {DOUBLE}){scaled} /* {value!r} */"
+
+    def number_in(self, cell: str, as_text: str) -> str:
+        """Return the number in a cell, given the cell itself and its text.
+
+        SQLite's text of a number drops digits. PostgreSQL's is exact, and better than widening a REAL. Only in
+        SQLite is REAL the same as DOUBLE PRECISION.
+        """
+        is_sqlite = f"CAST(0.1 AS REAL) = CAST(0.1 AS {DOUBLE})"
+        return f"CASE WHEN {is_sqlite} THEN CAST({cell} AS {DOUBLE}) ELSE CAST({as_text} AS {DOUBLE}) END"
+
+    def extreme(self, function: str, values: Sequence[str]) -> str:
+        """Return the `greatest` or the `least` of some numbers."""
+        rows = ", ".join(f"({value})" for value in values)
+        return f"(SELECT {'MAX' if function == 'greatest' else 'MIN'}(column1) FROM (VALUES {rows}) AS kb_values)"
+
+
+class SQLite(Dialect):
+    """SQLite takes a name in double quotes for a string if there is no such column, so this one uses backticks."""
+
+    name = "sqlite"
+    name_quote = "`"
+
+    def name_as_read(self, name: str) -> bytes:
+        return ascii_lower(name).encode()
+
+    def number_in(self, cell: str, as_text: str) -> str:
+        return f"CAST({cell} AS {DOUBLE})"
+
+
+class PostgreSQL(Dialect):
+    """PostgreSQL reads decimals exactly, and minds the case of a name."""
+
+    name = "postgresql"
+
+    def name_as_read(self, name: str) -> bytes:
+        return name.encode()[:LONGEST_NAME]
+
+    def threshold(self, value: float) -> str:
+        return repr(max(-INFINITY, min(value, INFINITY)))
+
+    def number_in(self, cell: str, as_text: str) -> str:
+        return f"CAST({as_text} AS {DOUBLE})"
+
+    def extreme(self, function: str, values: Sequence[str]) -> str:
+        return f"{function.upper()}({', '.join(values)})"
+
+
+DIALECTS = {dialect.name: dialect for dialect in (Dialect, SQLite, PostgreSQL)}
+
+
+def dialect_named(name: str | None) -> Dialect:
+    """Return a dialect; for None, the standard one. Raises `UsageError` for an unknown name."""
+    wanted = Dialect.name if name is None else name.lower()
+    wanted = {"postgres": PostgreSQL.name, "ansi": Dialect.name}.get(wanted, wanted)
+    if wanted not in DIALECTS:
+        raise UsageError(
+            f"There is no SQL dialect {name!r}. kb writes only what it is tested on.{suggest('', DIALECTS)}"
+        )
+    return DIALECTS[wanted]()
+
+
+def _quoted(value: str, quote: str) -> str:
+    if any(character == "\0" or "\ud800" <= character <= "\udfff" for character in value):
+        raise InexpressibleError(f"SQL cannot hold the characters of {value!r}.")
+    return quote + value.replace(quote, 2 * quote) + quote

@@ -1,0 +1,212 @@
+"""From an expression to its SQL text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from ...learners.encoding.features import Features
+from ...learners.encoding.schema import Schema
+from ...learners.explanation import COMPARISONS, Statement
+from ...learners.expression import (
+    All,
+    AnyOf,
+    Call,
+    Choice,
+    Comparison,
+    Condition,
+    Expression,
+    InexpressibleError,
+    Not,
+    Product,
+    Shared,
+    Sum,
+)
+from .cells import RowReader
+from .dialects import DOUBLE, Dialect, text
+from .steps import Steps
+
+# SQLite's parser has a stack of 100 entries, which the steps and the user's own query need too.
+CASE_DEPTH, BRACKET_DEPTH, CALL_DEPTH = 6, 3, 14
+DEEPEST_CASE, DEEPEST = 30, 42
+MOST_OPERANDS = 50
+"""A longer sum or conjunction is bracketed in groups, since SQLite nests operators no deeper than 1,000."""
+
+
+class Type(Enum):
+    OTHER = auto()
+    """A label, NULL or a condition."""
+    DECIMAL = auto()
+    """Numbers that were written out. PostgreSQL would compute with them in decimal, where kb rounds in binary."""
+    DOUBLE = auto()
+
+
+@dataclass(frozen=True)
+class Sql:
+    """A piece of SQL. It can stand as an operand, except that a condition may be a conjunction without brackets."""
+
+    text: str
+    type: Type = Type.OTHER
+    depth: int = 0
+    """About how many entries of a parser's stack it needs."""
+    step: int = 0
+    """The first step that has every name which it uses."""
+    branches: tuple[tuple["Sql", "Sql"], ...] = ()
+    """For a CASE, its conditions and values. The last condition is ALWAYS."""
+
+
+ALWAYS, NEVER = Sql("1 = 1"), Sql("1 = 0")
+
+
+class SqlWriter:
+    """Writes one expression over the columns of one model."""
+
+    def __init__(self, schema: Schema, features: Features, dialect: Dialect) -> None:
+        self.features, self.dialect, self.steps = features, dialect, Steps()
+        self.row = RowReader(schema, features, dialect, self.steps)
+        self._shared: dict[Shared, Sql] = {}
+
+    def write(self, expression: Expression) -> str:
+        """Return the SQL of an expression. Raises `InexpressibleError` if there is none that is exact."""
+        try:
+            result = self._value(expression)
+        except RecursionError:
+            raise InexpressibleError("This tree is too deep for one SQL expression. Try c45, which prunes.") from None
+        self.row.finish()
+        if self.row.unreadable:
+            result = _case([*((Sql(test), Sql("NULL")) for test in self.row.unreadable), (ALWAYS, result)])
+        return self.steps.select(result.text)
+
+    def _value(self, expression: Expression) -> Sql:
+        match expression:
+            case None:
+                return Sql("NULL")
+            case str():
+                return Sql(text(expression))
+            case Shared():
+                if expression not in self._shared:
+                    self._shared[expression] = self._named(self._value(expression.value))
+                return self._shared[expression]
+            case Choice():
+                branches = [(self._condition(test), self._value(value)) for test, value in expression.branches]
+                value = _case([*branches, (ALWAYS, self._value(expression.otherwise))])
+            case Sum():
+                value = self._arithmetic("+", expression.terms or [0.0])
+            case Product():
+                value = self._arithmetic("*", expression.factors or [1.0])
+            case Call():
+                value = self._call(expression)
+            case _:
+                return Sql(repr(float(expression)), Type.DECIMAL)
+        return self._named(value) if value.depth > DEEPEST else value
+
+    def _named(self, value: Sql) -> Sql:
+        """Compute a value in a step of its own."""
+        value = _as_double(value)
+        name = self.steps.add(value.text, step=value.step)
+        return Sql(name.sql, value.type, step=name.step + 1)
+
+    def _arithmetic(self, operator: str, operands: Sequence[Expression]) -> Sql:
+        return _bracketed(operator, [self._value(operand) for operand in operands])
+
+    def _call(self, call: Call) -> Sql:
+        if call.function == "divide":
+            return self._arithmetic("/", call.arguments)
+        arguments = [_as_double(self._value(argument)) for argument in call.arguments]
+        texts = [argument.text for argument in arguments]
+        if call.function in ("greatest", "least"):
+            return _from_parts(self.dialect.extreme(call.function, texts), arguments, CALL_DEPTH)
+        return _from_parts(f"{call.function.upper()}({', '.join(texts)})", arguments, CASE_DEPTH)
+
+    def _condition(self, condition: Condition) -> Sql:
+        """A comparison with a missing number is NULL. That acts as false in all but a negation."""
+        match condition:
+            case All():
+                return _conjunction([self._condition(each) for each in condition.conditions])
+            case AnyOf():
+                alternatives = [self._condition(each) for each in condition.conditions]
+                return _bracketed("OR", alternatives) if alternatives else NEVER
+            case Not():
+                return _negation(self._condition(condition.condition))
+            case Comparison():
+                left, right = self._value(condition.left), self._value(condition.right)
+                compared = _from_parts(f"{left.text} {condition.relation} {right.text}", [left, right], BRACKET_DEPTH)
+                return replace(compared, type=Type.OTHER)
+        return self._statement(condition)
+
+    def _statement(self, statement: Statement) -> Sql:
+        column, relation = statement.column, statement.relation
+        name = self.row.value(column)
+        if column in self.features.nominal:
+            test = self._nominal_test(statement)
+        elif relation in ("is missing", "is known"):
+            test = "IS NULL" if relation == "is missing" else "IS NOT NULL"
+        elif relation in COMPARISONS or relation == "=":
+            test = f"{relation} {self.dialect.threshold(statement.threshold)}"
+        else:
+            return _negation(self._statement(statement.negated()))
+        return Sql(f"{name} {test}", depth=BRACKET_DEPTH, step=name.step + 1)
+
+    def _nominal_test(self, statement: Statement) -> str:
+        if statement.relation in ("is missing", "is known"):
+            return "= ''" if statement.relation == "is missing" else "<> ''"
+        # No cell is left as a question mark, so that stands in for an empty list, which SQL does not allow.
+        values = [self.row.spelling(statement.column, value) for value in statement.values] or ["'?'"]
+        among = statement.relation in ("=", "in")
+        if len(values) == 1:
+            return f"{'=' if among else '<>'} {values[0]}"
+        return f"{'IN' if among else 'NOT IN'} ({', '.join(values)})"
+
+
+def _from_parts(sql: str, parts: Sequence[Sql], depth: int) -> Sql:
+    """Return the SQL that is made of `parts`. It is a double unless one of them is a decimal or none is a number."""
+    types = {part.type for part in parts}
+    kind = next((each for each in (Type.DECIMAL, Type.DOUBLE) if each in types), Type.OTHER)
+    return Sql(sql, kind, depth + max(part.depth for part in parts), max(part.step for part in parts))
+
+
+def _as_double(value: Sql) -> Sql:
+    if value.type != Type.DECIMAL:
+        return value
+    return Sql(f"CAST({value.text} AS {DOUBLE})", Type.DOUBLE, value.depth + BRACKET_DEPTH, value.step)
+
+
+def _bracketed(operator: str, operands: Sequence[Sql]) -> Sql:
+    """Join operands from the left. If they are numbers, the first is made a double, and so all are."""
+    while len(operands) > MOST_OPERANDS:
+        starts = range(0, len(operands), MOST_OPERANDS)
+        operands = [_bracketed(operator, operands[start : start + MOST_OPERANDS]) for start in starts]
+    if len(operands) == 1:
+        return operands[0]
+    operands = [_as_double(operands[0]), *operands[1:]]
+    joined = _from_parts(f"({f' {operator} '.join(each.text for each in operands)})", operands, BRACKET_DEPTH)
+    return replace(joined, type=operands[0].type)
+
+
+def _conjunction(conditions: Sequence[Sql]) -> Sql:
+    conditions = [condition for condition in conditions if condition is not ALWAYS]
+    if len(conditions) > MOST_OPERANDS:
+        return _bracketed("AND", conditions)
+    return _from_parts(" AND ".join(each.text for each in conditions), conditions, 0) if conditions else ALWAYS
+
+
+def _negation(condition: Sql) -> Sql:
+    return _from_parts(f"({condition.text}) IS NOT TRUE", [condition], BRACKET_DEPTH)
+
+
+def _case(branches: Sequence[tuple[Sql, Sql]]) -> Sql:
+    """Return a CASE. One within it that is its ELSE, or is too deep to nest, gives its branches to this one."""
+    flat: list[tuple[Sql, Sql]] = []
+    for condition, value in branches:
+        if value.branches and (condition is ALWAYS or value.depth + CASE_DEPTH > DEEPEST_CASE):
+            flat += [(_conjunction([condition, inner]), its_value) for inner, its_value in value.branches]
+        else:
+            flat.append((condition, value))
+        if condition is ALWAYS:
+            break
+    *tested, (_, otherwise) = flat
+    if not tested:
+        return otherwise
+    clauses = [f"WHEN {condition.text} THEN {value.text}" for condition, value in tested] + [f"ELSE {otherwise.text}"]
+    gap = " " if sum(map(len, clauses)) < 100 else "\n"
+    whole = _from_parts(gap.join(["CASE", *clauses, "END"]), [part for branch in flat for part in branch], CASE_DEPTH)
+    return replace(whole, branches=tuple(flat))

@@ -1,0 +1,193 @@
+"""An exported expression gives the model's own answers, on real SQLite and PostgreSQL."""
+
+import random
+import sqlite3
+from contextlib import closing
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+
+import pytest
+import servers
+from support import EXAMPLES
+
+import kbstore
+from kbstore.versions import sql_export
+
+LEARNERS = ["c45", "igtree", "bs-tree", "bd-tree", "foil", "bin-rules", "c45-rules", "se-tree"]
+LEARNERS += ["scorecard", "boosted-trees"]
+KIND, RATIO, COUNT, FLAG, DAY = 'it\'s "kind"; --', "select", "größe `%s` */", "kb_1", "opened on"
+TYPES = {KIND: "TEXT", RATIO: "DOUBLE PRECISION", COUNT: "INTEGER", FLAG: "BOOLEAN", DAY: "DATE"}
+KINDS = ["O'Brien", 'a "b"', "back\\slash", "100%", "München", "x'); DROP TABLE t; --", "a\nb", "上 🎉", "a", "A", "4"]
+LABELS = ["it's fine", "NULL", 'b"ad\\']
+
+
+def table(count, seed, missing=0.1):
+    chance, rows = random.Random(seed), []
+    for _ in range(count):
+        day = date(2020, 1, 1) + timedelta(days=chance.randrange(800))
+        row = {KIND: chance.choice(KINDS), RATIO: chance.random(), COUNT: chance.randrange(40)}
+        row |= {FLAG: chance.random() < 0.5, DAY: day}
+        points = [row[KIND] in KINDS[::2], row[RATIO] > 0.6, row[COUNT] > 30, row[FLAG], day.weekday() > 4]
+        label = LABELS[sum(points) // 2 if chance.random() < 0.85 else chance.randrange(3)]
+        rows.append({name: None if chance.random() < missing else cell for name, cell in row.items()} | {"y": label})
+    return rows
+
+
+TRAIN = table(400, seed=1)
+ODD = [{KIND: kind} for kind in ("new", "", "?", " o'brien\t", "MÜNCHEN", "Mu\u0308nchen", "4.0", "BACK\\SLASH")]
+ODD += [{RATIO: ratio} for ratio in (float("inf"), float("-inf"), float("nan"), -1e300, 5e-324)]
+ODD += [dict.fromkeys(TYPES), {DAY: date(1900, 2, 28)}, {COUNT: -5}]
+CASES = [*TRAIN, *table(150, seed=2, missing=0.25), *(row | odd for row in TRAIN[:6] for odd in ODD)]
+
+
+class Database:
+    def __init__(self, name, connection, marker):
+        self.name, self.cursor, self.marker = name, connection.cursor(), marker
+
+    def answers(self, sql, rows, types):
+        columns = ", ".join('"{}" {}'.format(name.replace('"', '""'), kind) for name, kind in types.items())
+        self.cursor.execute("DROP TABLE IF EXISTS cases")
+        self.cursor.execute(f"CREATE TABLE cases (number INTEGER, {columns})")
+        cells = [[str(row[name]) if isinstance(row[name], date) else row[name] for name in types] for row in rows]
+        insert = f"INSERT INTO cases VALUES ({', '.join([self.marker] * (len(types) + 1))})"
+        self.cursor.executemany(insert, [[number, *row] for number, row in enumerate(cells)])
+        self.cursor.execute(f"SELECT label FROM (SELECT number, {sql} AS label FROM cases) AS scored ORDER BY number")
+        return [label for (label,) in self.cursor.fetchall()]
+
+
+@pytest.fixture(scope="module")
+def databases():
+    psycopg2 = pytest.importorskip("psycopg2")
+    with (
+        servers.postgresql() as server,
+        closing(psycopg2.connect(server.url, options="-c jit=off -c timezone=Asia/Tokyo")) as postgresql,
+        closing(sqlite3.connect(":memory:")) as sqlite,
+    ):
+        postgresql.autocommit = True
+        yield Database("sqlite", sqlite, "?"), Database("postgresql", postgresql, "%s")
+
+
+def assert_same_answers(store, databases, rows=CASES, types=TYPES):
+    model = store.model("m")
+    expected = model.classify_many([{name: row[name] for name in types} for row in rows]).labels
+    assert len(set(expected)) > 1
+    for database in databases:
+        for dialect in (None, database.name):
+            assert database.answers(sql_export.expression(model.classifier, dialect), rows, types) == expected
+    return expected
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_the_answers_are_the_models_with_its_taught_examples(store, databases, learner):
+    store.train("m", TRAIN, learner=learner, label="y")
+    before = store.model("m").classify_many(CASES[395:410]).labels
+    lessons = [row | {"y": LABELS[LABELS.index(was) - 1]} for row, was in zip(CASES[395:410], before, strict=True)]
+    store.learn("m", lessons)
+    assert assert_same_answers(store, databases)[395:410] == [lesson["y"] for lesson in lessons]
+
+
+@pytest.mark.parametrize(
+    ("learner", "params"),
+    [
+        ("scorecard", {}),
+        ("foil", {}),
+        ("c45-rules", {"ordered": True}),
+        ("c45-rules", {}),
+        ("c45", {"approximate": False}),
+        ("igtree", {"approximate": False}),
+    ],
+)
+def test_the_policy_decides_in_sql_too(store, databases, learner, params):
+    store.train("m", TRAIN, learner=learner, params=params, label="y")
+    plain = assert_same_answers(store, databases)
+    Path("rules.yaml").write_text(
+        f"- {{when: {{{RATIO}: {{above: 0.95}}}}, then: review}}\n"
+        '- {when: {"it\'s \\"kind\\"; --": {in: [NEW, a]}}, then: review}\n'
+    )
+    store.policy("m", precision=0.72, cost={LABELS[2]: 1.5}, rules="rules.yaml")
+    decided = assert_same_answers(store, databases)
+    assert "review" in decided
+    assert any(now not in (was, "review") for was, now in zip(plain, decided, strict=True))
+
+
+def test_a_deep_tree_fits_sqlites_parser(store, databases):
+    chance = random.Random(0)
+    noise = [{f"c{n}": chance.choice("pq") for n in range(30)} | {"y": chance.choice("abc")} for _ in range(600)]
+    gaps = [{name: cell if chance.random() < 0.9 else None for name, cell in row.items()} for row in noise[:100]]
+    for learner, params in [("c45", {"prune": False, "min_cases": 1}), ("bd-tree", {}), ("igtree", {})]:
+        store.train("m", noise, learner=learner, params=params, fresh=True, force=True)
+        assert max(node.depth for node in store.model("m").query("nodes")) > 12
+        assert_same_answers(store, databases, noise[:100] + gaps, {f"c{n}": "TEXT" for n in range(30)})
+
+
+def test_a_threshold_is_read_to_the_last_bit(store, databases):
+    with closing(sqlite3.connect(":memory:")) as sqlite:
+        numbers = (round(random.Random(seed).random(), 9) for seed in range(50_000))
+        cut = next((x for x in numbers if sqlite.execute(f"SELECT {x!r}").fetchone()[0] < x), 0.123456789)
+    rows = [{"x": cut + step / 10, "y": "high" if step > 0 else "low"} for step in range(-4, 5)]
+    store.train("m", rows, learner="c45")
+    assert_same_answers(store, databases, rows, {"x": "DOUBLE PRECISION"})
+
+
+def test_columns_may_be_text_or_single_precision(store, databases):
+    rows = [{"x": n / 10, "y": "low" if n <= 3 else "high"} for n in range(1, 9)]
+    store.train("m", rows, learner="c45")
+    assert_same_answers(store, databases, rows, {"x": "REAL"})
+    texts = [{"x": cell} for cell in ("0.3", " .31 ", "1e-2", "-inf", "N/A", "-", "", None)]
+    assert_same_answers(store, databases, texts, {"x": "TEXT"})
+    for database in databases:
+        sql = sql_export.expression(store.model("m").classifier)
+        assert database.answers(sql, [{"x": "$0.35"}, {"x": "many"}], {"x": "TEXT"}) == [None, None]
+
+
+def test_timestamps_are_read_in_utc_with_their_parts(store, databases):
+    chance = random.Random(3)
+    moments = [datetime(1968, 1, 1) + timedelta(seconds=chance.randrange(2 * 10**9)) for _ in range(500)]
+    rows = [
+        {"at": at, "clock": str(at.time()), "y": "abc"[(at.month in (2, 3, 12)) + (at.hour > 15 or at.weekday() == 0)]}
+        for at in moments
+    ]
+    store.train("m", rows, learner="foil")
+    assert_same_answers(store, databases, rows, {"at": "TIMESTAMP", "clock": "TIME"})
+    zoned = [row | {"at": row["at"].replace(tzinfo=UTC, microsecond=999_999)} for row in rows]
+    assert_same_answers(store, databases, zoned, {"at": "TIMESTAMP WITH TIME ZONE", "clock": "TIME"})
+    written = ["2024-02-29T23:30-01:00", "2023-02-29", "2000-02-29 10:00:00Z", "2024-04-01 01:00:00+0530", "2024-01-01"]
+    texts = [{"at": at, "clock": clock} for at in written for clock in ("08:30", "17:00:01", "")]
+    assert_same_answers(store, databases, texts, {"at": "TEXT", "clock": "TEXT"})
+
+
+def test_a_lesson_ignores_the_columns_that_came_after_it(store, databases):
+    store.train("m", [{"a": a, "y": a} for a in "pq" * 5], learner="c45")
+    store.learn("m", [{"a": "p", "y": "taught"}])
+    rows = [{"a": a, "b": b, "y": a} for a in "pq" * 5 for b in "rs"]
+    store.train("m", rows, use=["b"])
+    assert assert_same_answers(store, databases, rows, {"a": "TEXT", "b": "TEXT"})[:2] == ["taught", "taught"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "learner", "dialect", "why"),
+    [
+        (EXAMPLES / "intents.csv", "c45", None, "words"),
+        (EXAMPLES / "tennis.csv", "ib1", None, "ib1 model cannot be written as SQL"),
+        (EXAMPLES / "tennis.csv", "c45", "oracle", "no SQL dialect 'oracle'.*sqlite"),
+        ([{"a": value, "y": value} for value in ["p\0q", "r"] * 3], "c45", None, "cannot hold"),
+        ([{"n" * 63 + "a": a, "n" * 63 + "b": b, "y": a + b} for a in "pqp" for b in "rsr"], "foil", None, "same name"),
+    ],
+)
+def test_what_cannot_be_exact_is_refused_and_no_file_is_written(store, rows, learner, dialect, why):
+    store.train("m", rows, learner=learner)
+    with pytest.raises(kbstore.UsageError, match=why):
+        store.export("m", "m.sql", dialect=dialect)
+    assert not Path("m.sql").exists()
+
+
+def test_an_export_replaces_an_earlier_one_and_no_other_file(kb):
+    kb("train", "m", EXAMPLES / "tennis.csv", "--learner", "c45")
+    for _ in range(2):
+        kb("export", "m", "m.sql", "--dialect", "sqlite")
+    with closing(sqlite3.connect(":memory:")) as sqlite:
+        sqlite.execute("CREATE TABLE days AS SELECT 'rain' AS sky, 'high' AS humidity, 'strong' AS wind")
+        assert sqlite.execute(f"SELECT {Path('m.sql').read_text()} FROM days").fetchall() == [("no",)]
+    Path("mine.sql").write_text("SELECT 1")
+    assert "not a kb export" in kb("export", "m", "mine.sql", status=1).stderr
+    assert Path("mine.sql").read_text() == "SELECT 1"
