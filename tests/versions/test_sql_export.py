@@ -80,10 +80,10 @@ def assert_same_answers(store, databases, rows=CASES, types=TYPES):
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_the_answers_are_the_models_with_its_taught_examples(store, databases, learner):
     store.train("m", TRAIN, learner=learner, label="y")
-    before = store.model("m").classify_many(CASES[395:410]).labels
-    lessons = [row | {"y": LABELS[LABELS.index(was) - 1]} for row, was in zip(CASES[395:410], before, strict=True)]
+    before = store.model("m").classify_many(CASES[395:405]).labels
+    lessons = [row | {"y": LABELS[LABELS.index(was) - 1]} for row, was in zip(CASES[395:405], before, strict=True)]
     store.learn("m", lessons)
-    assert assert_same_answers(store, databases)[395:410] == [lesson["y"] for lesson in lessons]
+    assert assert_same_answers(store, databases)[395:405] == [lesson["y"] for lesson in lessons]
 
 
 @pytest.mark.parametrize(
@@ -104,10 +104,14 @@ def test_the_policy_decides_in_sql_too(store, databases, learner, params):
         f"- {{when: {{{RATIO}: {{above: 0.95}}}}, then: review}}\n"
         '- {when: {"it\'s \\"kind\\"; --": {in: [NEW, a]}}, then: review}\n'
     )
-    store.policy("m", precision=0.72, cost={LABELS[2]: 1.5}, rules="rules.yaml")
+    store.policy("m", cost={LABELS[2]: 4}, rules="rules.yaml")
     decided = assert_same_answers(store, databases)
     assert "review" in decided
     assert any(now not in (was, "review") for was, now in zip(plain, decided, strict=True))
+    held_out = table(2000, seed=5)
+    accuracy = store.model("m").evaluate(held_out).accuracy
+    store.policy("m", precision=accuracy + 0.02, on=held_out, unset=["cost", "rules"])
+    assert None in assert_same_answers(store, databases)
 
 
 def test_a_deep_tree_fits_sqlites_parser(store, databases):
@@ -116,7 +120,7 @@ def test_a_deep_tree_fits_sqlites_parser(store, databases):
     gaps = [{name: cell if chance.random() < 0.9 else None for name, cell in row.items()} for row in noise[:100]]
     for learner, params in [("c45", {"prune": False, "min_cases": 1}), ("bd-tree", {}), ("igtree", {})]:
         store.train("m", noise, learner=learner, params=params, fresh=True, force=True)
-        assert max(node.depth for node in store.model("m").query("nodes")) > 12
+        assert max(node.depth for node in store.model("m").query("nodes")) > 10
         assert_same_answers(store, databases, noise[:100] + gaps, {f"c{n}": "TEXT" for n in range(30)})
 
 

@@ -76,7 +76,8 @@ class Dialect:
     def extreme(self, function: str, values: Sequence[str]) -> str:
         """Return the `greatest` or the `least` of some numbers."""
         rows = ", ".join(f"({value})" for value in values)
-        return f"(SELECT {'MAX' if function == 'greatest' else 'MIN'}(column1) FROM (VALUES {rows}) AS kb_values)"
+        aggregate = "MAX" if function == "greatest" else "MIN"
+        return f"(WITH kb_values(kb_value) AS (VALUES {rows}) SELECT {aggregate}(kb_value) FROM kb_values)"
 
 
 class SQLite(Dialect):

@@ -26,7 +26,7 @@ from .dialects import DOUBLE, Dialect, text
 from .steps import Steps
 
 # SQLite's parser has a stack of 100 entries, which the steps and the user's own query need too.
-CASE_DEPTH, BRACKET_DEPTH, CALL_DEPTH = 6, 3, 14
+CASE_DEPTH, BRACKET_DEPTH, CALL_DEPTH = 6, 3, 20
 DEEPEST_CASE, DEEPEST = 30, 42
 MOST_OPERANDS = 50
 """A longer sum or conjunction is bracketed in groups, since SQLite nests operators no deeper than 1,000."""
