@@ -100,10 +100,6 @@ def spaced_words(text: str, format: int) -> str:
     return "".join(filter(str.isprintable, fold(text))) if not spaced or spaced.isspace() else spaced
 
 
-def words_or_marks(text: str) -> list[str]:
-    return read_words(text, 1)
-
-
 def without_marks(text: str) -> str:
     """Return folded text without the accents, strokes, vowel points and elongation marks that writers may leave out.
 

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from ...encoding.cases import Cases
 from ...support.arrays import Floats
 from ...support.derived import derived
 from ...support.errors import KBError, NotFoundError, counted, require_installed
@@ -32,6 +33,10 @@ log = logging.getLogger("kbstore.progress")
 
 Texts = tuple[str, ...]
 """The text cells of one case."""
+
+
+def texts_of(cases: Cases) -> list[Texts]:
+    return list(zip(*cases.texts, strict=True))
 
 
 class Embedder(Stored):

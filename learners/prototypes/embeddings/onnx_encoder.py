@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,7 @@ class OnnxEncoder:
     least_agreement = 0.95  # Processors round eight-bit products differently.
 
     def __init__(self, name: str, revision: str | None, onnx_file: str) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Or the runtime reports to its makers as it starts.
         runtime, tokenizers = require("onnxruntime", "onnx"), require("tokenizers", "onnx")
         folder = _folder(name, revision, onnx_file)
         self.revision = None if Path(name).is_dir() else folder.name
@@ -49,7 +51,6 @@ class OnnxEncoder:
         options = runtime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 3
-        runtime.disable_telemetry_events()
         try:
             with (folder / onnx_file).open("rb") as file:
                 self.digest = hashlib.file_digest(file, "sha256").hexdigest()
@@ -90,7 +91,7 @@ def _folder(name: str, revision: str | None, onnx_file: str) -> Path:
     if isinstance(cached, str):  # A recorded commit that is in the cache needs no network.
         return Path(cached.removesuffix(onnx_file))
     try:
-        with hub.utils.disable_progress_bars():
+        with require("huggingface_hub.utils", "onnx").disable_progress_bars():
             return Path(
                 hub.snapshot_download(repository(name), revision=revision, allow_patterns=[*_SETTINGS, onnx_file])
             )

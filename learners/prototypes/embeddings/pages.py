@@ -30,18 +30,24 @@ class EmbeddingPage(Stored):
         expect(len(self.ids), "a page to have embeddings")
 
 
-def embedded(embedder: Embedder, cases: Sequence[Texts], known: Mapping[Texts, Floats]) -> Floats:
-    """Return the embedding of each case, of which there is at least one. Only those not `known` are computed."""
-    new = [texts for texts in dict.fromkeys(cases) if texts not in known]
-    found = dict(zip(new, embedder.embed(new), strict=True)) if new else {}
-    return np.array([found[texts] if texts in found else known[texts] for texts in cases])
+def embedded(
+    embedder: Embedder, texts: list[Texts], ids: Ints, known: Mapping[Texts, Floats], reuse: Iterable[EmbeddingPage]
+) -> tuple[EmbeddingPage, ...]:
+    """Return pages for the rows `ids`. Only the `texts` that are not `known` are embedded.
 
-
-def paged(ids: Ints, vectors: Floats, reuse: Iterable[EmbeddingPage]) -> tuple[EmbeddingPage, ...]:
-    """Return pages for the instances `ids`. A page that equals one of `reuse` is that page."""
+    A page that equals one of `reuse` is that page.
+    """
+    if new := [each for each in dict.fromkeys(texts) if each not in known]:
+        known = {**known, **dict(zip(new, embedder.embed(new), strict=True))}
+    vectors = np.array([known[each] for each in texts])
     old, order = {int(page.ids[0]): page for page in reuse}, np.argsort(ids)
     runs = np.split(order, np.flatnonzero(np.diff(ids[order] // PAGE_IDS)) + 1)
     return tuple(reused(old.get(int(ids[run[0]])), EmbeddingPage(ids[run], vectors[run])) for run in runs)
+
+
+def by_text(pages: Sequence[EmbeddingPage], texts: list[Texts], ids: Ints) -> dict[Texts, Floats]:
+    """Return the embeddings that `embedded` made for these texts and ids, by text."""
+    return dict(zip(texts, look_up(pages, ids), strict=True))
 
 
 def look_up(pages: Sequence[EmbeddingPage], ids: Ints) -> Floats:

@@ -41,6 +41,10 @@ def name_cases(features: Features, labels: list[str]) -> Cases:
     return Cases.encode(features, Table(dict.fromkeys(features.texts, cells), len(labels)))
 
 
+def name_texts(features: Features, labels: list[str]) -> list[tuple[str, ...]]:
+    return [(name_as_text(label),) * len(features.texts) for label in labels]
+
+
 def name_ids(labels: list[str]) -> Ints:
     """Return an id for each name's example. It is negative, unlike an instance's."""
     ids: Ints = -1 - (hashes(labels) >> np.uint64(34)).astype(np.int64)

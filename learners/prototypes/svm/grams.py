@@ -181,7 +181,7 @@ class Texts:
         return Terms(hashes, (len(words) + len(plain), len(places), len(left)), rows)
 
     def long_terms(self, unmarked: Letters, *, pairs: bool) -> Terms:
-        """Return words and any `pairs`, as written; and in the `unmarked` letters, stems and those of the opening words.
+        """Return words and any `pairs`, as written; and in the `unmarked` letters, stems and the opening stems.
 
         A script that has no spaces also gives its 1- and 2-grams, among the stems.
         """

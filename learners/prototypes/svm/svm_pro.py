@@ -1,7 +1,7 @@
 """SVM-PRO: one prototype a class, whose weights are those of a linear support vector machine."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -19,10 +19,10 @@ from ...support.derived import derived
 from ...support.errors import UsageError
 from ...support.options import option
 from ...support.stored import expect, migration
-from ..embeddings.embedder import Embedder, Texts
-from ..embeddings.pages import EmbeddingPage, Nearness, embedded, look_up, paged
+from ..embeddings.embedder import Embedder, Texts, texts_of
+from ..embeddings.pages import EmbeddingPage, Nearness, by_text, embedded, look_up
 from ..prototype import Prototype, similarity_summary
-from .class_names import FEW_EXAMPLES, classes_to_name, name_cases, name_ids
+from .class_names import FEW_EXAMPLES, classes_to_name, name_cases, name_ids, name_texts
 from .columns import NumberScales, choose_pairs, renumbered_pairs
 from .examples import Examples
 from .kernels.lanes import LANES
@@ -76,10 +76,11 @@ class SvmPro(Learner[SvmParams]):
     prototypes: list[SvmPrototype]
     embedder: Embedder | None = None
     embeddings: tuple[EmbeddingPage, ...] = ()
-    name_embeddings: tuple[EmbeddingPage, ...] = ()
+    """Of the instances, and of the names under the ids -1, -2 and so on."""
     drift = 0
     """How many instances have come or gone since the vocabulary was counted."""
-    _v_earlier: "SvmPro | None" = None
+    widening = 1.0
+    """How many times as far the best class leads for what unlabelled texts taught."""
 
     @migration(1)
     def _from_format_1(state: Any) -> None:
@@ -100,13 +101,13 @@ class SvmPro(Learner[SvmParams]):
         return Cost(training=a_row * len(data) * blocks, answering=a_row)
 
     def reuse(self, earlier: Self) -> None:
-        is_same = earlier.params.semantic == self.params.semantic and earlier.features.format == self.features.format
-        if is_same and earlier.embedder and earlier.embedder.is_available():
+        if earlier.params.semantic == self.params.semantic and earlier.features.format == self.features.format:
             self._v_earlier = earlier
 
     def fit(self, previous: Self | None) -> None:
+        earlier = self.__dict__.pop("_v_earlier", None)
         if previous is None or previous.settings != self.settings:
-            self._start(None)
+            self._start(earlier if earlier and earlier.embedder and earlier.embedder.is_available() else None)
             return
         has_prior = any(each.prior for each in previous.prototypes)
         lesson = Lesson(previous.data, self.data, previous.drift)
@@ -116,34 +117,31 @@ class SvmPro(Learner[SvmParams]):
             self._start(previous, warm=not lesson.is_small)
 
     def _start(self, previous: Self | None, *, warm: bool = False) -> None:
-        """Count the terms and solve every class: if `warm`, from the solution of `previous`."""
+        """Count the terms and solve every class. `previous` lends its embeddings, and if `warm`, its solution."""
         data, features = self.data, self.features
         columns = zip(features.texts, data.cases.texts, strict=True)
         self.styles = {name: style_for(texts) for name, texts in columns if features.format > 1}
         self.scales, self.named = NumberScales(features), classes_to_name(features)
         self.paired = choose_pairs(data, self.params.most_pairs) if self.params.pairs and features.first_token else []
-        self._embed(previous or self.__dict__.pop("_v_earlier", None))
+        self._embed(previous)
         batches = self._instances(np.arange(len(data)))
         self.vocabulary = self._with_names(Vocabulary.of((batch.keys for batch in batches), len(data)))
         self.vectors = numbered(batches, self.vocabulary)
         del batches
-        self.prototypes = self._examples().solved(
-            {each.label: each for each in previous.prototypes} if previous and warm else {}
-        )
+        self.prototypes = self._examples().solved(previous.prototypes if previous and warm else [])
 
     def _continue(self, previous: Self, lesson: Lesson) -> None:
         """Keep the terms of `previous` with their numbers and values, and solve only the classes that are affected."""
         features, old = self.features, {each.label: each for each in previous.prototypes}
-        self.styles, self.drift = previous.styles, lesson.drift
+        self.styles, self.drift, self.widening = previous.styles, lesson.drift, previous.widening
         self.scales = previous.scales or NumberScales(previous.features)
         self.paired = renumbered_pairs(previous.paired, previous.features, features)
         new_names = [label for label in classes_to_name(features) if label not in old]
         self.named = [label for label in previous.named if label in features.classes] + new_names
         self._embed(previous)
         batches = self._instances(lesson.added)
-        self.vocabulary = self._with_names(
-            previous.vocabulary.extended((each.keys for each in batches), len(self.data))
-        )
+        grown = previous.vocabulary.extended((each.keys for each in batches), len(self.data))
+        self.vocabulary = self._with_names(grown)
         new = [batch.vectors(self.vocabulary) for batch in batches]
         self.vectors = Vectors.stacked([previous.vectors.take(lesson.kept), *new])
         previous.__dict__.pop("vectors", None)  # A cache, which only the newest version is likely to need again.
@@ -160,21 +158,18 @@ class SvmPro(Learner[SvmParams]):
         if not self.features.texts:
             raise UsageError(f"{option('unlabelled')} needs a text column. Name one with {option('text')}.")
         cases = cases.take(np.unique(Keyer(self.features)(cases), return_index=True)[1])
-        batches = self.reader.batches(cases, self.embedder.embed(_texts(cases)) if self.embedder else None)
+        batches = self.reader.batches(cases, self._embeddings_of(cases))
         # A term of a single text could not help with another, and its hash would be a trace of that text.
-        self.vocabulary = self.vocabulary.extended(
-            (each.keys for each in batches), len(self.data) + len(cases), least=2
-        )
+        keys = (each.keys for each in batches)
+        self.vocabulary = self.vocabulary.extended(keys, len(self.data) + len(cases), least=2)
         vectors = numbered(batches, self.vocabulary)
         vectors.values[vectors.indices == UNKNOWN] = 0
-        self.prototypes = self._examples().self_trained(self.prototypes, vectors)
+        self.prototypes, self.widening = self._examples().self_trained(self.prototypes, vectors)
 
     def scores_without(self, rows: Ints) -> Floats:
-        """A warm restart. It leaves out what unlabelled texts taught too, since `rows` helped to label them."""
-        examples = self._examples()
-        order = examples.problem.order
-        problem = replace(examples.problem, order=order[~np.isin(order, rows)])
-        return problem.scores(problem.solve(examples.supports(self.prototypes)), rows)
+        # The prior is left out, since `rows` helped to guess its labels. So the scores are widened as it widens them.
+        scores: Floats = (self._examples().scores_without(self.prototypes, rows) + 1) * self.widening - 1
+        return scores
 
     def advice(self) -> Iterator[str]:
         features = self.features
@@ -192,20 +187,15 @@ class SvmPro(Learner[SvmParams]):
         if not self.features.texts:
             raise UsageError(f"Embeddings need a text column, and the data has none. Name one with {option('text')}.")
         self.embedder = source.embedder if source and source.embedder else Embedder(self.params.semantic)
-        known = source._known_embeddings() if source else {}
-        vectors = embedded(self.embedder, _texts(self.data.cases), known)
-        self.embeddings = paged(self.data.rows.ids, vectors, source.embeddings if source else ())
-        if self.named:
-            vectors = embedded(self.embedder, _texts(self._name_cases), known)
-            self.name_embeddings = paged(np.arange(len(vectors)), vectors, source.name_embeddings if source else ())
+        known = by_text(source.embeddings, *source._embedded_rows()) if source else {}
+        self.embeddings = embedded(self.embedder, *self._embedded_rows(), known, source.embeddings if source else ())
 
-    def _known_embeddings(self) -> dict[Texts, Floats]:
-        known = dict(zip(_texts(self.data.cases), look_up(self.embeddings, self.data.rows.ids), strict=True))
-        if self.named:
-            known.update(
-                zip(_texts(self._name_cases), look_up(self.name_embeddings, np.arange(len(self.named))), strict=True)
-            )
-        return known
+    def _embedded_rows(self) -> tuple[list[Texts], Ints]:
+        texts = texts_of(self.data.cases) + name_texts(self.features, self.named)
+        return texts, np.append(self.data.rows.ids, -1 - np.arange(len(self.named)))
+
+    def _embeddings_of(self, cases: Cases) -> Floats | None:
+        return self.embedder.embed(texts_of(cases)) if self.embedder and len(cases) else None
 
     @derived
     def reader(self) -> TermReader:
@@ -227,30 +217,22 @@ class SvmPro(Learner[SvmParams]):
         return self.reader.batches(cases, look_up(self.embeddings, self.data.rows.ids[rows]) if self.embedder else None)
 
     @derived
-    def _name_cases(self) -> Cases:
-        return name_cases(self.features, self.named)
-
-    @derived
     def _names(self) -> list[Batch]:
         if not self.named:
             return []
-        embeddings = look_up(self.name_embeddings, np.arange(len(self.named))) if self.embedder else None
-        return self.reader.batches(self._name_cases, embeddings)
+        embeddings = look_up(self.embeddings, -1 - np.arange(len(self.named))) if self.embedder else None
+        return self.reader.batches(name_cases(self.features, self.named), embeddings)
 
     def _with_names(self, vocabulary: Vocabulary) -> Vocabulary:
         return vocabulary.extended((each.keys for each in self._names), len(self.data))
 
-    def _class_costs(self) -> Floats:
-        """Long texts share so many words that a large class would swallow a small one, were its errors not dearer."""
-        counts, cost = self.features.class_counts, self.params.cost
-        return cost * np.sqrt(counts.mean() / counts) if self.reader.has_long_texts else np.full(len(counts), cost)
-
     def _examples(self) -> Examples:
         vectors = Vectors.stacked([self.vectors, *(each.vectors(self.vocabulary) for each in self._names)])
-        return Examples(self.data, self.named, vectors, len(self.vocabulary), self._class_costs())
+        width, balanced = len(self.vocabulary), self.reader.has_long_texts
+        return Examples(self.data, self.named, vectors, width, self.params.cost, balanced=balanced)
 
     def scores(self, cases: Cases) -> Floats:
-        embeddings = self.embedder.embed(_texts(cases)) if self.embedder and len(cases) else None
+        embeddings = self._embeddings_of(cases)
         scores = np.empty((len(cases), len(self.prototypes)), np.float32)
         gibberish: list[int] = []
         for start, stop in self.reader.bounds(cases):
@@ -282,8 +264,8 @@ class SvmPro(Learner[SvmParams]):
         return self.reader.unknown_texts(cases, self.vocabulary)
 
     def explain(self, case: Cases, winner: int) -> Explanation:
-        embedding = self.embedder.embed(_texts(case)) if self.embedder else None
-        vector, prototype = Batch(self.reader, case, embedding).vectors(self.vocabulary), self.prototypes[winner]
+        vector = Batch(self.reader, case, self._embeddings_of(case)).vectors(self.vocabulary)
+        prototype = self.prototypes[winner]
         products = np.zeros(len(self.vocabulary))
         products[vector.indices] = prototype.at(vector.indices) * vector.values
         leader = self.prototypes[int(self.weights.scores(vector).argmax())]
@@ -329,11 +311,6 @@ class SvmPro(Learner[SvmParams]):
         expect(all(len(each) == 2 and each[0] in columns for each in self.paired), "pairs of existing columns")
         if self.embedder:
             ids = np.concatenate([page.ids for page in self.embeddings])
-            expect(np.array_equal(ids, np.sort(self.data.rows.ids)), "an embedding for each instance")
-            expect(sum(len(page.ids) for page in self.name_embeddings) == len(self.named), "an embedding for each name")
-            sizes = {page.vectors.shape[1] for page in self.embeddings + self.name_embeddings}
+            expect(np.array_equal(ids, np.sort(self._embedded_rows()[1])), "an embedding for each instance and name")
+            sizes = {page.vectors.shape[1] for page in self.embeddings}
             expect(sizes == {len(self.reader.dimension_keys)}, "embeddings of the model's size")
-
-
-def _texts(cases: Cases) -> list[Texts]:
-    return list(zip(*cases.texts, strict=True))
