@@ -56,7 +56,7 @@ class Embedder(Stored):
         self.joins_columns = False
         self.sample = encoder.encode([_PROBE], self.prompt)[0]
         self.noise: Floats | None = encoder.encode(_gibberish(), self.prompt).astype(np.float16)
-        """The embeddings of some gibberish, which show how near to an instance a text comes by chance."""
+        """The embeddings of some gibberish, to tell other gibberish by."""
         _loaded[self._key] = encoder
 
     @migration(1)

@@ -11,7 +11,7 @@ from .embedder import Embedder, Texts
 
 PAGE_IDS = 64
 FORMAT_1_COSINE = 0.45
-NOISE_DEVIATIONS = 3.0
+"""A version of format 1 has no sample of gibberish, and takes this as the least cosine with an instance."""
 
 
 class EmbeddingPage(Stored):
@@ -56,32 +56,20 @@ def look_up(pages: Sequence[EmbeddingPage], ids: Ints) -> Floats:
     return np.concatenate([page.vectors for page in pages])[places]
 
 
-class Nearness:
-    """Tells texts that mean something like an instance from those that are as far from all as gibberish is."""
+def mean_nothing(embedder: Embedder, pages: Sequence[EmbeddingPage], embeddings: Floats) -> Flags:
+    """Return which cases have no text that is nearer to a text of an instance than to the model's sample of gibberish.
 
-    def __init__(self, embedder: Embedder, pages: Sequence[EmbeddingPage]) -> None:
-        self.pages, self.size = pages, len(embedder.sample)
-        self.least = FORMAT_1_COSINE
-        if embedder.noise is not None:  # Each model has a scale of its own: E5's cosines start at 0.7.
-            by_chance = self._closest(embedder.noise)
-            self.least = float(by_chance.mean() + NOISE_DEVIATIONS * by_chance.std())
+    A fixed cosine would not do, since each model has a scale of its own: those of E5 start at 0.7.
+    """
+    size = len(embedder.sample)
+    texts = _units(embeddings, size)
+    closest = np.max([(texts @ _units(page.singles, size).T).max(axis=1) for page in pages], axis=0)
+    least = FORMAT_1_COSINE if embedder.noise is None else (texts @ _units(embedder.noise, size).T).max(axis=1)
+    far: Flags = (closest <= least).reshape(len(embeddings), -1).all(axis=1)
+    return far
 
-    def is_far(self, embeddings: Floats) -> Flags:
-        """Return which cases have no text that is near to a text of an instance."""
-        closest = self._closest(embeddings.reshape(-1, self.size)).reshape(len(embeddings), -1)
-        far: Flags = closest.max(axis=1) < self.least
-        return far
 
-    def _closest(self, vectors: Floats) -> Floats:
-        best, units = np.full(len(vectors), -1, np.float32), self._units(vectors.astype(np.float32))
-        for page in self.pages:
-            np.maximum(best, (units @ self._units(page.singles).T).max(axis=1), out=best)
-        return best
-
-    def _units(self, vectors: Floats) -> Floats:
-        """Return each column's part of each embedding, as a unit vector."""
-        if vectors.shape[1] == self.size == self.pages[0].vectors.shape[1]:
-            return vectors
-        parts = vectors.reshape(-1, self.size)
-        units: Floats = parts / np.linalg.norm(parts, axis=1, keepdims=True).clip(1e-6)
-        return units
+def _units(embeddings: Floats, size: int) -> Floats:
+    """Return each text column's part of each embedding, as a float32 unit vector or zeros."""
+    parts = embeddings.astype(np.float32, copy=False).reshape(-1, size)
+    return parts if len(parts) == len(embeddings) else parts / np.linalg.norm(parts, axis=1, keepdims=True).clip(1e-6)

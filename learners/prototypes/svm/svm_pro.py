@@ -20,7 +20,7 @@ from ...support.errors import UsageError
 from ...support.options import option
 from ...support.stored import expect, migration
 from ..embeddings.embedder import Embedder, Texts, texts_of
-from ..embeddings.pages import EmbeddingPage, Nearness, by_text, embedded, look_up
+from ..embeddings.pages import EmbeddingPage, by_text, embedded, look_up, mean_nothing
 from ..prototype import Prototype, similarity_summary
 from .class_names import FEW_EXAMPLES, classes_to_name, name_cases, name_ids, name_texts
 from .columns import NumberScales, choose_pairs, renumbered_pairs
@@ -244,8 +244,8 @@ class SvmPro(Learner[SvmParams]):
         if gibberish:
             rows = np.array(gibberish)
             rows = rows[cases.blank()[rows]]
-            if embeddings is not None and len(rows):
-                rows = rows[self._nearness.is_far(embeddings[rows])]
+            if self.embedder and embeddings is not None and len(rows):
+                rows = rows[mean_nothing(self.embedder, self.embeddings, embeddings[rows])]
             scores[rows] = np.nan
         return scores
 
@@ -254,11 +254,6 @@ class SvmPro(Learner[SvmParams]):
         """For each class, the score that speaks clearly for it. Any text at all has an embedding that raises some."""
         biases: Floats = self.weights.dense[self.vocabulary.numbers(np.array([BIAS], np.uint64))[0]]
         return biases + (np.inf if self.embedder else LEAST_EVIDENCE)
-
-    @derived
-    def _nearness(self) -> Nearness:
-        assert self.embedder is not None
-        return Nearness(self.embedder, self.embeddings)
 
     def unknown_texts(self, cases: Cases) -> Flags:
         return self.reader.unknown_texts(cases, self.vocabulary)

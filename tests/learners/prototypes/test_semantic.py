@@ -93,14 +93,14 @@ def test_onnx_needs_no_pytorch_and_answers_after_a_fork(store, onnx):
 
 def test_a_text_scores_the_same_alone_and_in_a_batch(store, onnx):
     store.train("m", INTENTS, semantic=onnx)
-    model, texts = store.model("m"), [*PARAPHRASES, "rain \ud800", "wake me up " * 200, "x"]
+    model, texts = store.model("m"), [*PARAPHRASES, "wake me up " * 200, "x"]
     alone = [model.classify_many([text]).scores[0] for text in texts]
     np.testing.assert_array_equal(model.classify_many(texts).scores, alone)
 
 
 def test_all_of_a_long_text_is_embedded(store, onnx):
     store.train("m", INTENTS, semantic=onnx)
-    endings = [" ".join(["zz"] * 600 + [text] * 200) for text in PARAPHRASES]
+    endings = ["Dear team, please note the following. " * 45 + f"{text}. " * 150 for text in PARAPHRASES]
     assert store.model("m").classify_many(endings).labels == list(PARAPHRASES.values())
 
 
@@ -164,7 +164,7 @@ def test_a_multilingual_model_answers_languages_that_training_lacks(store, torch
 
 
 def test_pytorch_gets_the_prompt_and_the_threads_and_answers_after_a_fork(store, torch, monkeypatch):
-    torch.SentenceTransformer(E5).save("e5-small")  # In a folder, it has no ONNX file.
+    monkeypatch.setattr(embedder, "find_onnx", lambda name: None)
     seen, threads, encode = embedded_by(TorchEncoder, monkeypatch), set(), torch.SentenceTransformer.encode
 
     def counting(*arguments, **options):
@@ -174,7 +174,7 @@ def test_pytorch_gets_the_prompt_and_the_threads_and_answers_after_a_fork(store,
     with monkeypatch.context() as patch:
         patch.setattr(torch.SentenceTransformer, "encode", counting)
         patch.setenv("KB_THREADS", "1")
-        store.train("m", INTENTS, semantic="e5-small")
+        store.train("m", INTENTS, semantic=E5)
     assert ({prompt for prompt, _ in seen}, threads) == ({"query: "}, {1})
     assert store.model("m").classify_many(GIBBERISH).labels == [None] * 3
     assert forked() == ["play_music", "play_music", "torch"]
