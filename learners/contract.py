@@ -8,7 +8,7 @@ import numpy as np
 
 from .encoding.cases import Cases, encode_case
 from .encoding.dataset import Dataset
-from .encoding.features import UNSEEN, Feature, Features
+from .encoding.features import UNSEEN, Features
 from .encoding.schema import FORMS
 from .explanation import Explanation, Statement
 from .expression import Expression, InexpressibleError, best, single_precision
@@ -209,10 +209,6 @@ class Learner(Stored, Generic[P]):
         one_missing = np.isnan(this.numbers) != np.isnan(that.numbers)
         numeric = np.nansum(np.abs(this.numbers - that.numbers) / ranges) + one_missing.sum()
         return float(differing.sum() + numeric + len(np.setxor1d(this.tokens.indices, that.tokens.indices)))
-
-    def prototype_weights(self, label: str, top: int | None) -> list[tuple[Feature, float]]:
-        """For a learner with prototypes: return the `top` features that speak for a class, strongest first."""
-        return []
 
     def explain(self, case: Cases, winner: int) -> Explanation:
         """Return why one case scores as it does for the class numbered `winner`.

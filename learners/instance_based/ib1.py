@@ -23,6 +23,8 @@ VOTINGS = {"equal": EQUAL, "inverse": INVERSE, "linear": LINEAR, "exponential": 
 WEIGHTINGS = ("none", "ig", "gr", "chi2", "sv")
 WEIGHTING_HELP = "Column weights: information gain, gain ratio, chi-squared or shared variance."
 MOST_SHOWN = 5
+MOST_ROWS_FOR_AUTO, MANY_CLASSES = 5000, 10
+"""On more rows, boosting wins unless there are many classes."""
 
 
 @dataclass(frozen=True)
@@ -55,14 +57,13 @@ class IB1(Learner[IB1Params]):
 
     @classmethod
     def candidates(cls, data: Dataset) -> list[Candidate]:
-        if data.features.texts:
+        features = data.features
+        # Neighbours in time flatter it on held-out rows, and it then fails on later days.
+        if features.texts or features.dates:
             return []
-        return [
-            Candidate({}, complexity=50),
-            Candidate({"k": 3, "metric": "mvdm", "weighting": "gr", "voting": "inverse"}, complexity=51),
-            Candidate({"k": 5, "metric": "mvdm", "voting": "inverse"}, complexity=52),
-            Candidate({"k": 11, "metric": "mvdm", "weighting": "gr", "voting": "linear"}, complexity=53),
-        ]
+        if len(data) > MOST_ROWS_FOR_AUTO and len(features.classes) < MANY_CLASSES:
+            return []
+        return [Candidate({}, complexity=50), Candidate({"k": 5, "metric": "mvdm", "voting": "inverse"}, complexity=52)]
 
     @classmethod
     def small_data_candidates(cls) -> list[Candidate]:

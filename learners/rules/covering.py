@@ -21,7 +21,8 @@ from .literals import StoredLiteral, class_sets
 from .rule import Rule
 from .rule_set import RuleParams, RuleSet
 
-MOST_ROWS_FOR_AUTO = 100_000
+MOST_ROWS_FOR_AUTO = 5000
+"""On more rows, boosting wins."""
 COMMON = 1 / 64
 """The share of the instances from which a feature is cheaper to count in a bit set."""
 

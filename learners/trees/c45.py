@@ -19,6 +19,10 @@ from .kernels.shape import LEAF, Frontier, Inputs, Shape, by_class
 from .searching import TreeParams
 from .tree import Tree
 
+PRUNED = Candidate({}, complexity=10)
+UNPRUNED = Candidate({"prune": False, "min_cases": 1}, complexity=20)
+MOST_ROWS_UNPRUNED = 5000
+"""On more rows, boosting beats the unpruned tree, so `auto` does not try it."""
 MANY_VALUES = 0.3
 """A column with this many values for each row has a gain that says little, so it stays out of the average."""
 
@@ -43,11 +47,13 @@ class C45(Tree[C45Params]):
 
     @classmethod
     def candidates(cls, data: Dataset) -> list[Candidate]:
-        return [] if data.features.texts else cls.small_data_candidates()
+        if data.features.texts:
+            return []
+        return [PRUNED] if len(data) > MOST_ROWS_UNPRUNED else [PRUNED, UNPRUNED]
 
     @classmethod
     def small_data_candidates(cls) -> list[Candidate]:
-        return [Candidate({}, complexity=10), Candidate({"prune": False, "min_cases": 1}, complexity=20)]
+        return [PRUNED, UNPRUNED]
 
     def inputs(self, cases: Cases) -> Inputs:
         return _inputs(cases)

@@ -109,7 +109,7 @@ def test_the_policy_decides_in_sql_too(store, databases, learner, params):
     assert "review" in decided
     assert any(now not in (was, "review") for was, now in zip(plain, decided, strict=True))
     held_out = table(2000, seed=5)
-    accuracy = store.model("m").evaluate(held_out).accuracy
+    accuracy = store.model("m@1").evaluate(held_out).accuracy
     store.policy("m", precision=accuracy + 0.02, on=held_out, unset=["cost", "rules"])
     assert None in assert_same_answers(store, databases)
 
