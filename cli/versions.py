@@ -93,15 +93,18 @@ def delete(
 def export(
     ref: o.Ref,
     file: Annotated[str, typer.Argument(metavar="FILE", help="The file to write.")],
+    dialect: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For a .sql file: sqlite or postgresql. Default: SQL for both.")
+    ] = None,
     store: o.Store = None,
     json: o.Json = False,
 ) -> None:
-    """Write a version to a file that holds no pickle.
+    """Write a version to a file that holds no pickle, or to FILE.sql as one SQL expression.
 
     Example: kb export intents@prod intents.kb
     """
     with kbstore.open(store) as opened:
-        info = opened.export(ref, file)
+        info = opened.export(ref, file, dialect=dialect)
     show_json(info.as_dict() | {"file": file}) if json else show(f"Exported {info.model} to {file}")
 
 

@@ -407,14 +407,27 @@ class Store:
         )
         return replace(result, answers=changed_answers(was, now, table))
 
-    def export(self, ref: str, path: Path) -> VersionInfo:
-        """Write a version, with its instances, to a file that holds no pickle."""
+    def export(self, ref: str, path: Path, *, dialect: str | None = None) -> VersionInfo:
+        """Write a version, with its instances, to a file that holds no pickle; or to a `.sql` file, as one expression.
+
+        `dialect` is `sqlite` or `postgresql`. By default the SQL runs on both.
+        Raises `KBError` if the file cannot be written, or if SQL cannot give exactly the model's answers.
+        """
         from .versions import export_file
 
+        file = pathlib.Path(path)
+        as_sql = file.suffix.lower() == ".sql"
         if os.fspath(path) == "-":
             raise UsageError("An export cannot go to standard output. Name a file.")
-        loaded = self._db.load(Ref.parse(ref))
-        export_file.write(pathlib.Path(path), loaded.info, loaded.trained, self._db.storage.file_mode())
+        if dialect is not None and not as_sql:
+            raise UsageError(f"A dialect is for an export to SQL, whose name ends in .sql, and not for {file}.")
+        loaded, mode = self._db.load(Ref.parse(ref)), self._db.storage.file_mode()
+        if as_sql:
+            from .versions import sql_export
+
+            sql_export.write(file, loaded.info, loaded.classifier, dialect, mode)
+        else:
+            export_file.write(file, loaded.info, loaded.trained, mode)
         return loaded.info
 
     def import_(self, path: Path, *, name: str | None = None, author: str | None = None) -> Change:
