@@ -96,7 +96,8 @@ class Letters:
         return self.hashes(self.starts, self.stops)
 
     def stem_stops(self) -> Ints:
-        return np.minimum(self.stops, self.starts + _STEM)
+        stops: Ints = np.minimum(self.stops, self.starts + _STEM)
+        return stops
 
     def rows(self, places: Ints) -> Ints:
         """Return the text that each of some places is in. They ascend."""
@@ -130,6 +131,7 @@ class Texts:
     def __init__(self, texts: Sequence[str]) -> None:
         self.texts, self.joined = texts, _joined(texts)
         codes = _codes(self.joined)
+        scripts: Ints
         if codes.itemsize == 1:
             scripts = np.frombuffer(self.joined.encode().translate(_BYTE_SCRIPTS), np.uint8)
         else:

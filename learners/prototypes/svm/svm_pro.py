@@ -89,8 +89,10 @@ class SvmPro(Learner[SvmParams]):
     @classmethod
     def candidates(cls, data: Dataset) -> Iterator[Candidate]:
         features = data.features
+        if not (features.texts or features.sets) and len(data) > 5000 and len(features.classes) < 30:
+            return  # On a table of so many rows for each class, boosting wins.
         single: list[dict[str, object]] = [{}] if features.texts else [{"cost": 0.3}, {"cost": 3.0}]
-        paired: list[dict[str, object]] = [{}] if features.texts else [{"cost": 0.2}, {"cost": 1.5}, {"cost": 10.0}]
+        paired: list[dict[str, object]] = [{}] if features.texts else [{"cost": 1.5}, {"cost": 10.0}]
         yield from (Candidate(params, 40) for params in single)
         if len(features.nominal) + len(features.numeric) > 1:
             yield from (Candidate({"pairs": True, **params}, 70) for params in paired)

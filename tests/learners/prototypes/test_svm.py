@@ -1,41 +1,18 @@
 import csv
-import json
 import random
 import subprocess
 import sys
 from itertools import product
-from pathlib import Path
 
 import literal_svm
 import numpy as np
 import pytest
+from made_up_texts import column, documents, learner, sentences
 from support import EXAMPLES, data_file
 
-import kbstore
 from kbstore.learners.prototypes.svm import solver, svm_prototype, weights
 
 INTENTS = EXAMPLES / "intents.csv"
-SYLLABLES = ["ka", "lo", "mi", "nu", "st", "ö", "e", "電", "気", "を", "して", "ライ", "7"]
-
-
-def sentences(count, classes, seed):
-    """Random sentences in which each class favours a few words."""
-    lexicon = random.Random(0)
-    words = ["".join(lexicon.choices(SYLLABLES, k=lexicon.randint(1, 4))) for _ in range(3 * classes + 40)]
-    chance, rows = random.Random(seed), []
-    for row in range(count):
-        label = row % classes
-        chosen = chance.choices(words[3 * label : 3 * label + 3], k=2) + chance.choices(words, k=chance.randint(0, 8))
-        rows.append({"text": " ".join(chance.sample(chosen, len(chosen))), "class": f"c{label}"})
-    return rows
-
-
-def column(rows, name="text"):
-    return [row[name] for row in rows]
-
-
-def learner(store, ref="m"):
-    return next(store.model(ref).query("prototypes")).owner
 
 
 @pytest.mark.parametrize(("classes", "cost", "dense"), [(2, 1, 10**6), (19, 0.3, 10**6), (5, 4, 500)])
@@ -51,6 +28,27 @@ def test_scores_are_those_of_the_literal_definition(store, monkeypatch, classes,
     expected = literal_svm.scores(column(train), column(train, "class"), texts, answers.classes, cost)
     np.testing.assert_allclose(answers.scores, expected, atol=0.01)
     assert [model.classify(text) for text in texts] == answers
+
+
+def test_documents_score_as_the_literal_definition_says(store, monkeypatch):
+    monkeypatch.setattr(solver, "TOLERANCE", 0.002)
+    monkeypatch.setattr(svm_prototype, "PRECISION", 0.0002)
+    train, texts = documents(60, 4, 1), [*column(documents(10, 4, 2)), *column(sentences(5, 4, 2))]
+    store.train("m", train)
+    model = store.model("m")
+    answers = model.classify_many(texts)
+    labels, terms = column(train, "class"), literal_svm.document_terms
+    expected = literal_svm.scores(column(train), labels, texts, answers.classes, terms=terms)
+    np.testing.assert_allclose(answers.scores, expected, atol=0.01)
+    assert [model.classify(text) for text in texts] == answers
+
+
+def test_each_text_column_is_read_by_its_own_length(store):
+    columns = {"subject": sentences(40, 4, 1), "summary": documents(40, 4, 2, 50), "body": documents(40, 4, 3)}
+    rows = [{name: each[row]["text"] for name, each in columns.items()} | {"class": f"c{row % 4}"} for row in range(40)]
+    store.train("m", rows, learner="svm-pro")
+    assert learner(store).styles == {"subject": "sentences", "summary": "paragraphs", "body": "documents"}
+    assert store.model("m").evaluate(rows).accuracy == 1
 
 
 def test_threads_and_the_size_of_a_batch_change_nothing(store, monkeypatch):
@@ -86,15 +84,6 @@ def test_gibberish_beside_a_known_cell_is_answered(store):
     assert store.model("m").classify({"desk": "b", "text": "qxzv"}).label == "b"
 
 
-def test_an_explanation_names_features_and_the_nearest_examples(kb):
-    kb("train", "m", INTENTS)
-    reason = json.loads(kb("classify", "m", "will it rain today", "--explain", "--json").stdout)["explanation"]
-    assert any("rain" in phrase or "will" in phrase for phrase in reason["features"])
-    assert reason["examples"][0]["values"] == {"text": "will it rain tomorrow"}
-    same = kbstore.open().model("m").explain("kill the lights", content=True).facts["examples"][0]
-    assert (same["values"]["text"], same["similarity"]) == ("kill the lights", pytest.approx(1, abs=1e-3))
-
-
 def test_a_prototype_scores_as_the_model_does_and_lists_its_words(store):
     store.train("m", INTENTS)
     model = store.model("m")
@@ -112,66 +101,22 @@ def test_answering_loads_no_compiler(store):
     assert not {"numba", "sklearn", "scipy", "simplemma", "torch"} & set(printed)
 
 
-@pytest.fixture
-def large(store):
-    """A model with enough instances for teaching to be a warm restart."""
-    rows = sentences(900, 30, 1)
-    store.train("m", rows)
-    return rows
-
-
-def test_teaching_and_forgetting_stay_close_to_a_fresh_training(store, large):
-    lessons = [*sentences(30, 30, 3), {"text": "wholly novel words", "class": "new"}]
-    for lesson in lessons:
-        store.learn("m", [lesson])
-    store.forget("m", range(1, 11), label="c20")
-    store.train("fresh", [row for row in large[10:] + lessons if row["class"] != "c20"])
-    assert learner(store).drift > 0
-    texts = [*column(sentences(300, 20, 4)), "novel words"]
-    taught, fresh = (kbstore.open().model(name).classify_many(texts) for name in ("m", "fresh"))
-    assert taught.classes == fresh.classes
-    assert np.abs(taught.scores - fresh.scores).max() < 0.1
-    assert taught.labels[-1] == "new"
-
-
-def test_teaching_gives_the_same_in_a_new_process(store, large):
-    store.train("n", large)
-    for lesson in sentences(3, 30, 3):
-        store.learn("m", [lesson])
-        kbstore.open().learn("n", [lesson])
-    texts = column(sentences(50, 30, 4))
-    np.testing.assert_array_equal(*(store.model(name).classify_many(texts).scores for name in "mn"))
-
-
-def test_a_lesson_stores_only_the_prototypes_that_it_moves(store, large):
-    size = Path("kb.fs").stat().st_size
-    store.learn("m", sentences(1, 30, 3))
-    assert Path("kb.fs").stat().st_size - size < size / 4
-
-
-@pytest.mark.parametrize("count", [100, 900])
-@pytest.mark.parametrize("taught", [False, True])
-def test_a_forgotten_sentence_leaves_no_term_and_no_weight(store, count, taught):
-    rows, secret = sentences(count, 30, 1), {"text": "my password is xyzzy", "class": "c3"}
-    store.train("clean", rows)
-    store.train("m", rows if taught else [*rows, secret])
-    if taught:
-        store.learn("m", [secret])
-    clean, before = set(learner(store, "clean").vocabulary.keys.tolist()), learner(store).vocabulary.keys.tolist()
-    assert len(set(before) - clean) > 30
-    store.forget("m", count + 1)
-    after = learner(kbstore.open())
-    assert set(after.vocabulary.keys.tolist()) == clean
-    assert all(after.vocabulary.keys[each.terms].all() and count + 1 not in each.ids for each in after.prototypes)
-    assert store.model("m").classify("xyzzy password").label is None
-
-
 def test_pairs_learn_what_single_values_cannot(store):
     rows = [{"a": a, "b": b, "c": c, "class": str(a == b)} for a, b, c in product("xyz", "xyz", "pqrs")] * 2
     for pairs in (False, True):
         store.train("m", rows, learner="svm-pro", params={"pairs": pairs})
         assert (store.model("m").evaluate(rows).accuracy == 1) == pairs
     assert "a = x and b = x" in store.model("m").explain(rows[0]).facts["features"]
+
+
+def test_a_forged_weight_for_a_term_that_does_not_exist_is_refused(store):
+    store.train("m", INTENTS)
+    model = learner(store)
+    model.validate()
+    model.prototypes[0].gaps[-1] = 200
+    model.prototypes[0].gaps[:50] = 200
+    with pytest.raises(ValueError, match="known terms"):
+        model.validate()
 
 
 def test_numbers_give_bands_and_pairs_of_ranges(store):

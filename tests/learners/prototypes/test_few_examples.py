@@ -1,0 +1,60 @@
+"""Class names, unlabelled texts, and the advice to use embeddings."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from made_up_texts import column, learner, sentences
+from support import EXAMPLES, data_file
+
+import kbstore
+
+FRUIT = {"ripe_apples": "crisp and red", "SourLemons": "yellow with a thick peel", "c3": "a bunch from the vine"}
+
+
+def test_a_name_that_is_words_is_an_example_but_no_instance(store):
+    assert store.train("m", [{"text": text, "class": label} for label, text in FRUIT.items()]).instances == 3
+    store.learn("m", ["long and bent"], label="bananas")
+    answers = store.model("m").classify_many(["two apples", "lemon", "banana", "c3"])
+    assert answers.labels == ["ripe_apples", "SourLemons", "bananas", None]
+
+
+def test_train_recommends_embeddings_only_with_few_examples(kb):
+    assert "--semantic Xenova/all-MiniLM-L6-v2" in "".join(vars(kb("train", "m", EXAMPLES / "intents.csv")).values())
+    pd.DataFrame(sentences(120, 3, 1)).to_csv("many.csv", index=False)
+    assert "--semantic" not in "".join(vars(kb("train", "n", "many.csv")).values())
+
+
+def test_unlabelled_texts_teach_new_words_and_are_not_stored(store):
+    rows = [{"text": f"{word} {other}", "class": word[0]} for word in ("rain", "jazz") for other in ("now", "soon")]
+    pairs = [("rain", "drizzle"), ("jazz", "saxophone")]
+    lines = [f"{known} {new} {number}" for known, new in pairs for number in range(20)] + ["rain on Quillfeather Road"]
+    Path("more.txt").write_text("\n".join(lines))
+    store.train("plain", rows)
+    store.train("m", rows, unlabelled="more.txt")
+    texts = ["drizzle", "saxophone", "Quillfeather"]
+    assert store.model("plain").classify_many(texts).labels == [None] * 3
+    assert store.model("m").classify_many(texts).labels == ["r", "j", None]
+    assert b"drizzle" not in Path("kb.fs").read_bytes()
+
+    Path("more.txt").unlink()
+    store.learn("m", ["a storm"], label="r")
+    store.forget("m", 1)
+    assert kbstore.open().model("m").classify_many(texts).labels == ["r", "j", None]
+    learner(kbstore.open()).validate()
+
+
+def test_unlabelled_rows_need_a_text_column(store):
+    with pytest.raises(kbstore.UsageError, match="text column"):
+        store.train("m", EXAMPLES / "tennis.csv", learner="svm-pro", unlabelled=EXAMPLES / "tennis.csv")
+
+
+def test_unlabelled_texts_raise_the_accuracy_and_keep_the_confidences_true(store):
+    few, rest = data_file("intents/banking77_5shot.train.csv.gz"), pd.read_csv(data_file("intents/banking77.train.csv"))
+    rest = rest.sample(4000, random_state=0)
+    Path("more.txt").write_text("\n".join(column(rest[:3000].to_dict("records"))))
+    store.train("plain", few)
+    store.train("m", few, unlabelled="more.txt")
+    plain, helped = (store.model(name).evaluate(rest[3000:]) for name in ("plain", "m"))
+    assert helped.accuracy > plain.accuracy + 0.01
+    assert helped.ece < 0.1

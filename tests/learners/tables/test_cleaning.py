@@ -1,0 +1,99 @@
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import kbstore
+from kbstore.learners.tables.cleaning import STEPS, cleaner
+
+STYLE = "<style>" + ".c1{font-family:Arial;margin:0} " * 30 + "</style>"
+MAIL = {"c1": "my invoice is wrong", "c2": "I cannot log in"}
+
+
+@pytest.mark.parametrize(
+    ("cell", "visible"),
+    [
+        (f"<html><head>{STYLE}<title>x</title></head><body><p>Hello</p><script>a()</script></body></html>", "Hello"),
+        ("one<br>two &amp; th<b>ree</b><!-- no -->", "one\ntwo & three"),
+        ("<table><tr><td>a</td><td>b</td></tr></table>", "a\nb"),
+        ('<div style="display: none">preview</div><p hidden>x</p><p>shown<o:p></o:p></p>', "shown"),
+        ("<p>a List<String> from <bob@example.org></p>", "a List<String> from <bob@example.org>"),
+    ],
+)
+def test_html_is_reduced_to_its_visible_text(cell, visible):
+    assert cleaner(["html"], "text")(cell) == visible
+
+
+@pytest.mark.parametrize(
+    "cell", ["List<String> x", "a < b and c > d", "how do I centre a <div>?", "R&amp;D", "Map<A, B>"]
+)
+def test_plain_text_with_angle_brackets_stays(cell):
+    assert cleaner(["html"], "text")(cell) == cell
+
+
+@pytest.mark.parametrize(
+    ("cell", "own"),
+    [
+        ("New.\n\nOn Mon, 3 May 2024, Bob <b@example.org>\nwrote:\n> old", "New."),
+        ("On 3 May, Bob wrote:\n> old\n\nMy answer\nSent from my iPhone", "My answer"),
+        ("New\n\n-----Original Message-----\nFrom: a\nSent: b\n\nold", "New"),
+        ("New\nFrom: a\nSent: b\nSubject: c\n\nold\nolder", "New"),
+        ("Neu\n\nViele Grüße\nHans\n\nAm 3.5.2024 schrieb Bob:\n> alt", "Neu"),
+        ("Hi,\nThanks, but it still fails:\n- one\n- two\n-- \nAnn", "Hi,\nThanks, but it still fails:\n- one\n- two"),
+        ("<div>New</div><div class=gmail_quote>Bob:<blockquote>old</blockquote></div>", "New"),
+        ("> only\n> quoted", "> only\n> quoted"),
+    ],
+)
+def test_quoted_replies_and_signatures_are_dropped(cell, own):
+    assert cleaner(["html", "quotes"], "text")(cell) == own
+
+
+@pytest.mark.parametrize(
+    ("cell", "masked"),
+    [
+        ("write to o'neil+kb@mail.example.org.", "write to [email]."),
+        ("連絡先はann@example.jpです", "連絡先は[email]です"),
+        ("(555) 010-4567, 555.010.4567, 030/1234567 or +49 (0)30 123456", "[phone], [phone], [phone] or [phone]"),
+        ("DE89 3704 0044 0532 0130 00, gb29nwbk60161331926819", "[account], [account]"),
+        ("card 4111-1111-1111-1111, account 12345678", "card [account], account [account]"),
+        ("order 7001 of 12.05.2024 10:30 for 1,250,000.00", "order 7001 of 12.05.2024 10:30 for 1,250,000.00"),
+    ],
+)
+def test_contacts_are_replaced_by_their_kind(cell, masked):
+    assert cleaner(["contacts"], "text")(cell) == masked
+
+
+PIECES = ["<p>", "</p>", "&lt;b&gt;", "&lt;/b&gt;", "<br>", "\n", "> ", "-- \n", "Thanks,", "a@b.org", "555", " ", "x"]
+
+
+@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=12))
+def test_cleaning_twice_is_cleaning_once(pieces):
+    clean = cleaner(STEPS, "text")
+    once = clean("".join(pieces).strip())
+    assert clean(once) == once == once.strip()
+
+
+def test_the_visible_text_decides_unless_cleaning_is_off(store):
+    rows = [{"text": f"{STYLE}<p>{MAIL['c1']}</p>", "class": "c1"}, {"text": MAIL["c2"], "class": "c2"}]
+    store.train("m", rows)
+    store.train("raw", rows, clean="none")
+    case = f"{STYLE}<p>{MAIL['c2']}</p>"
+    assert store.model("m").classify(case).label == store.model("m").classify_many([case]).labels[0] == "c2"
+    assert store.model("raw").classify(case).label == "c1"
+
+
+def test_no_contact_is_stored_by_training_or_teaching(kb):
+    Path("mail.csv").write_text("text,class\ncall 030/1234567,c1\nwrite to ann@example.org,c2\n")
+    kb("train", "m", "mail.csv", "--clean", "contacts")
+    kb("learn", "m", "--as", "c2", "or bob@example.org")
+    kb("train", "m", "mail.csv")
+    assert not any(secret in Path("kb.fs").read_bytes() for secret in (b"1234567", b"example.org"))
+    assert json.loads(kb("classify", "m", "eve@elsewhere.net", "--json").stdout)["label"] == "c2"
+
+
+def test_an_unknown_step_is_refused(store):
+    with pytest.raises(kbstore.UsageError, match="Did you mean 'quotes'"):
+        store.train("m", [{"text": text, "class": label} for label, text in MAIL.items()], clean="quote")
