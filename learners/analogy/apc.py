@@ -23,7 +23,8 @@ from .reasons import explain
 from .search import Exact, Search
 from .weighting import WeightingMatrix
 
-MOST_ROWS_FOR_AUTO = 500
+ROWS_FOR_AUTO = range(128, 501)
+"""On more rows the search is slow. On fewer, compiling it would take far longer than all the rest of `auto`."""
 TRIAL_CASES = 7
 PATIENCE = 60
 """A case may take this many times `max_seconds`. Cases far from every instance take much longer than the rest."""
@@ -212,7 +213,10 @@ class Wapc(Apc):
 
     @classmethod
     def candidates(cls, data: Dataset) -> list[Candidate]:
-        return [] if data.features.texts or len(data) > MOST_ROWS_FOR_AUTO else [Candidate({}, complexity=90)]
+        """It wins on counting and parity concepts over nominal columns."""
+        features = data.features
+        suits = len(data) in ROWS_FOR_AUTO and not (features.numeric or features.texts or features.sets)
+        return [Candidate({}, complexity=90)] if suits else []
 
     def fit(self, previous: Self | None) -> None:
         super().fit(previous)
