@@ -1,11 +1,14 @@
-"""What pyproject.toml says of the source is true."""
+"""What pyproject.toml says of the source is true, and an installation that lacks something says so."""
 
 import doctest
 import importlib
+import shlex
+import subprocess
+import sys
 import tomllib
 
 import pytest
-from support import ROOT
+from support import EXAMPLES, ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
 SETUPTOOLS = PROJECT["tool"]["setuptools"]
@@ -26,3 +29,22 @@ def test_the_examples_in_docstrings_are_true(module):
     failed, attempted = doctest.testmod(importlib.import_module(module.removesuffix(".__init__")))
     assert attempted
     assert not failed
+
+
+def run_without(removal, *arguments):
+    script = f"import os, sys; {removal}; from kbstore.cli.main import main; main()"
+    return subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("arguments", [["list"], ["train", "m", EXAMPLES / "tennis.csv"], ["classify", "m", "hello"]])
+def test_windows_gets_one_line_that_names_wsl(arguments):
+    done = run_without("import subprocess; del os.register_at_fork, os.fork; sys.modules['fcntl'] = None", *arguments)
+    assert (done.returncode, done.stderr) == (1, "Error: kb needs Linux or macOS. On Windows, run it in WSL.\n")
+
+
+def test_a_missing_extra_is_said_with_a_command_that_installs_its_requirements():
+    done = run_without("sys.modules['ZEO'] = None", "train", "m", "absent.csv", "--store", "zeo://127.0.0.1:1")
+    assert done.returncode == 1
+    command = shlex.split(done.stderr.partition("Run: ")[2])
+    assert sys.executable in command and "install" in command
+    assert command[-1].startswith("ZEO") and "kbstore" not in command

@@ -4,6 +4,7 @@ import logging
 import re
 
 from ..learners.support.errors import UsageError, require
+from . import forks  # noqa: F401  Before any other module, it refuses a system that cannot fork.
 from .base import UNCHANGED, Damage, Interrupted, Storage, retrying
 
 __all__ = ["UNCHANGED", "Damage", "Interrupted", "Storage", "retrying", "storage_at"]

@@ -19,9 +19,9 @@ from ..learners.encoding.cases import Cases
 from ..learners.support.derived import derived
 from ..learners.support.errors import InputError, KBError
 from ..learners.support.files import write_file
-from ..learners.support.object_graph import Link, blank, flatten, rebuild
+from ..learners.support.object_graph import Link, flatten, reachable, rebuild
 from ..learners.support.store_format import FORMAT, READABLE_FORMATS
-from ..learners.support.stored import State, class_named
+from ..learners.support.stored import CLASSES, State, Stored, class_named
 from ..learners.training.trained import Trained
 from ..readers import limits
 from ..results import VersionInfo
@@ -59,8 +59,7 @@ def read(path: Path) -> tuple[dict[str, Any], Trained]:
                 raise InputError(f"{path} has the format {found}, and this kb reads format {FORMAT}. Upgrade kb.")
             arrays = archive.read(MEMBERS[2])
             records = json.loads(archive.read(MEMBERS[1]), object_hook=lambda value: _decoded(value, arrays))
-        _check(path, records)
-        root = rebuild(records)
+        root = _rebuilt(path, records)
         validate(root)
         if isinstance(root, Classifier):  # Format 1.
             root = Trained.from_format_1(root)
@@ -105,19 +104,22 @@ def _decoded(value: dict[str, Any], arrays: bytes) -> Any:
     return {"object": Link, "dict": dict, "tuple": tuple}[kind](content)
 
 
-def _check(path: Path, records: list[tuple[str, State]]) -> None:
+def _rebuilt(path: Path, records: list[tuple[str, State]]) -> Stored:
     """Refuse a class that is not kb's, and an attribute that would take the place of a method or a derived value."""
-    for stored_name, state in records:
+    for stored_name, _ in records:
         if class_named(stored_name) is None:
             raise InputError(f"Refused {path}: it names {stored_name!r}, which is not one of kb's classes.")
-        for name in (*state, *state.get("#arrays", ())):
-            if name.startswith(("__", "_v_", "_p_")) or name in _fixed_by_class(stored_name):
-                raise ValueError(f"{stored_name} stores no {name}")
+    root = rebuild(records)
+    for item in reachable(root):
+        for name in vars(item):
+            if name.startswith(("__", "_v_", "_p_")) or name in _fixed_by_class(item.stored_name):
+                raise ValueError(f"{item.stored_name} stores no {name}")
+    return root
 
 
 @cache
 def _fixed_by_class(stored_name: str) -> set[str]:
-    kind = type(blank(stored_name))
+    kind = CLASSES[stored_name]
     names = {name for name, value in inspect.getmembers_static(kind) if isinstance(value, _CODE) or callable(value)}
     for base in kind.__mro__:
         names.update(name for name, hint in inspect.get_annotations(base).items() if "ClassVar" in str(hint))

@@ -1,6 +1,5 @@
 """Writing a file whole or not at all."""
 
-import fcntl
 import os
 import signal
 import stat
@@ -76,6 +75,8 @@ def replacing(path: Path, mode: int = ANYONE, *, sync: bool = True) -> Iterator[
 
 def sync_to_disk(descriptor: int) -> None:
     """Return when the file's bytes would outlast a power cut. On macOS, `fsync` leaves them in the drive's cache."""
+    import fcntl  # Windows lacks it, and must get as far as the message that names WSL.
+
     if hasattr(fcntl, "F_FULLFSYNC"):
         with suppress(OSError):  # Network file systems refuse it.
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)

@@ -5,10 +5,12 @@ import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from .errors import KBError
+
 T = TypeVar("T")
 
 if not hasattr(os, "register_at_fork"):
-    raise ImportError("kb needs Linux or macOS. On Windows, run it in WSL.")
+    raise KBError("kb needs Linux or macOS. On Windows, run it in WSL.")
 
 _renewals: "weakref.WeakKeyDictionary[Any, Callable[[Any], object]]" = weakref.WeakKeyDictionary()
 

@@ -32,10 +32,12 @@ Work = Callable[..., float | np.number[Any]]
 
 STEP_SECONDS = 1e-6
 """About what one pass through an innermost loop takes, uncompiled."""
-LOADING_SECONDS = 0.1
+LOADING_SECONDS = 0.2
 """How long all kernels together may run uncompiled, in order to spare the process the import of numba."""
 COMPILING_SECONDS = 1.0
 """How long one kernel may run uncompiled, in order to spare its compilation."""
+SMALL_CALL_SECONDS = 0.1
+"""A longer call shows that the data is large, and that the kernel will have to be compiled sooner or later."""
 FEW_CALLS = 64
 """A kernel that is called more often is in a process that will stay, and is loaded early rather than late."""
 _CONSTANT = (int, float, str, tuple, np.generic, np.ndarray)
@@ -121,7 +123,7 @@ class Kernel:
         spares_import = "numba" not in sys.modules and Kernel.seconds_of_all + seconds < LOADING_SECONDS
         if spares_import and self.calls < FEW_CALLS:
             return True
-        return self.seconds + seconds < COMPILING_SECONDS and not self._is_cached
+        return seconds < SMALL_CALL_SECONDS and self.seconds < COMPILING_SECONDS and not self._is_cached
 
     @derived
     def _is_cached(self) -> bool:

@@ -2,10 +2,12 @@
 
 import copy
 import random
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
+from kbstore.learners import analogy
 from kbstore.learners.support.jit import Kernel
 from kbstore.learners.training.registry import LEARNERS
 from kbstore.warming import exercise
@@ -19,6 +21,17 @@ def arrays_in(value):
     return [] if value is None else [np.asarray(value)]
 
 
+def same(this, that):
+    return np.asarray((this == that) | ((this != this) & (that != that)))
+
+
+def uncompiled(kernel, arguments, filler):
+    """Every array after a run on copies. `filler` stands for `np.empty`, so two runs show what was never written."""
+    copies = copy.deepcopy(arguments)
+    with np.errstate(all="ignore"), patch.object(np, "empty", filler):
+        return arrays_in([kernel.uncompiled(*copies), copies])
+
+
 @pytest.fixture
 def differing(monkeypatch):
     """Runs a sample of the calls both ways on copies, and gathers the kernels whose results or arguments differ."""
@@ -28,12 +41,11 @@ def differing(monkeypatch):
         calls[kernel] = calls.get(kernel, 0) + 1
         if kernel.work is None or dice.randrange(calls[kernel]) > CALLS_A_KERNEL or kernel.work(*arguments) > 300_000:
             return kernel.compiled(*arguments)
-        copies = copy.deepcopy(arguments)
-        with np.errstate(all="ignore"):
-            plain = kernel.uncompiled(*copies)
+        zeros, ones = uncompiled(kernel, arguments, np.zeros), uncompiled(kernel, arguments, np.ones)
         result = kernel.compiled(*arguments)
-        for this, that in zip(arrays_in([plain, copies]), arrays_in([result, arguments]), strict=True):
-            if not np.array_equal(this, that, equal_nan=True):
+        for this, again, that in zip(zeros, ones, arrays_in([result, arguments]), strict=True):
+            written = same(this, again)
+            if this.shape != that.shape or not same(this, that)[written].all():
                 found.add(f"{kernel.__module__}.{kernel.__name__}")
         return result
 
@@ -42,7 +54,8 @@ def differing(monkeypatch):
     return found
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("learner", [name for name, kind in LEARNERS.items() if kind not in analogy.LEARNERS])
 def test_a_learners_kernels_agree(learner, differing):
+    """The analogy kernels are always compiled."""
     exercise([learner])
     assert not differing
