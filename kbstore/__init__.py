@@ -4,7 +4,7 @@ import importlib
 import logging
 from typing import TYPE_CHECKING
 
-from .learners.support import forks, stored  # noqa: F401  They refuse Windows, and let pickle find stored classes.
+from .learners.support import stored  # noqa: F401  It lets pickle find the stored classes.
 
 if TYPE_CHECKING:
     from .comparing import compare
