@@ -2,20 +2,21 @@
 
 import re
 from collections.abc import Mapping
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
+from ..learners.support.threads import parallel_map, thread_count
 from ..learners.tables.column import Cells, NumberCells
 from ..learners.tables.values import EXACT_INTEGERS
 from . import limits
 from .arrow import array_of, raw_cells
-from .sources import count_lines
 
 _WORDS = pa.dictionary(pa.int32(), pa.string())
+LEAST_BYTES_A_THREAD = 500_000
 
 
 def parse_csv(text: str, separator: str, width: int, marks: Mapping[int, str]) -> list[Cells] | None:
@@ -23,19 +24,35 @@ def parse_csv(text: str, separator: str, width: int, marks: Mapping[int, str]) -
 
     `marks` has the decimal mark of each column that is likely to hold distinct numbers, or "" for whole numbers.
     """
-    lines = count_lines(text)
-    quoted = '"' in text
+    data, quoted = text.encode(errors="replace"), '"' in text
     given = width if quoted else max(width, text.count(separator, 0, text.find("\n")) + 1)
-    if not 0 < lines * given <= len(text) or given > limits.MOST_COLUMNS:
+    # Only where no cell is quoted does every line end a row.
+    shares = 1 if quoted else max(min(thread_count(), len(data) // LEAST_BYTES_A_THREAD), 1)
+    ends = sorted({data.index(b"\n", len(data) * share // shares - 1) + 1 for share in range(1, shares + 1)})
+    parts = [memoryview(data)[start:end] for start, end in pairwise([0, *ends])]
+    parsed = parallel_map(lambda part: _parse(part, separator, given, marks, quoted=quoted), parts)
+    if None in parsed:
+        return None
+    by_column = list(zip(*filter(None, parsed), strict=True))
+    if any(len(set(map(type, cells))) > 1 for cells in by_column):  # Some part of a column is not numbers after all.
+        return parse_csv(text, separator, width, {})
+    columns = [cells[0] if len(cells) == 1 else Cells.joined(cells) for cells in by_column]
+    return None if any(value for cells in columns[width:] for value in cells.values) else columns[:width]
+
+
+def _parse(
+    data: memoryview, separator: str, width: int, marks: Mapping[int, str], *, quoted: bool
+) -> list[Cells] | None:
+    lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+    if not 0 < lines * width <= len(data) or width > limits.MOST_COLUMNS:
         return None
     # The line before keeps Arrow from dropping a byte order mark; the one after shows up a quote that is left open.
     # The bytes go into Arrow's own memory, since its threads may let go of them while Python is shutting down.
-    data = text.encode(errors="replace")
     buffer = pa.allocate_buffer(len(data) + 2)
     with pa.FixedSizeBufferWriter(buffer) as writer:
         for part in b"\n", data, b"\n":
             writer.write(part)
-    types = {str(at): pa.string() if at in marks else _WORDS for at in range(given)}
+    types = {str(at): pa.string() if at in marks else _WORDS for at in range(width)}
     try:
         table = csv.read_csv(
             pa.BufferReader(buffer),
@@ -56,8 +73,6 @@ def parse_csv(text: str, separator: str, width: int, marks: Mapping[int, str]) -
     padded = (cells.values for at, cells in raw.items() if cells.values != texts[at].values)
     # Arrow takes a quote that follows a space literally.
     if quoted and any(re.match(' +"', value) for value in chain.from_iterable(padded)):
-        return None
-    if any(value for at in range(width, given) for value in texts[at].values):
         return None
     return [numbers[at] if at in numbers else texts[at] for at in range(width)]
 

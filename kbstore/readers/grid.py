@@ -13,7 +13,7 @@ from ..learners.support.arrays import Flags
 from ..learners.support.errors import InputError, counted, guess, listing
 from ..learners.tables.column import Cells, NumberCells
 from ..learners.tables.table import Table, columns_of
-from ..learners.tables.values import MISSING, NO_NUMBER, fold, number
+from ..learners.tables.values import MISSING, NO_NUMBER, fold, number, numbers
 from . import limits
 from .request import Request
 
@@ -252,7 +252,8 @@ def _is_header(first: list[str], below: list[list[str]], source: str, request: R
 def _sign(cell: str, column: list[str], request: Request) -> Literal["data", "sentence", "name", "rare", "none"]:
     """What a cell of the first row looks like, given the cells below it."""
     values = set(column) - MISSING
-    numeric = bool(values) and all(number(value) is not None or value.lower() in NO_NUMBER for value in values)
+    parsed = zip(values, numbers(list(values)), strict=True)
+    numeric = bool(values) and all(each is not None or value.lower() in NO_NUMBER for value, each in parsed)
     if cell in values or ((numeric or not values) and number(cell) is not None):
         return "data"
     if fold(cell) in request.familiar and not _BY_POSITION.fullmatch(cell):

@@ -12,12 +12,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ..learners.support.errors import InputError, UsageError, guess
 from . import limits
 
 PIECE = 1 << 21
+HEAD_LINES = 200
 PACKERS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 NAMES_SUFFIXES = (".names", ".c45-names")
 
@@ -37,13 +36,6 @@ class Block(NamedTuple):
 
     def numbered(self) -> Iterator[tuple[int, str]]:
         return enumerate(self.lines(), self.line)
-
-
-def count_lines(text: str) -> int:
-    """Return the number of line ends. For a large text, numpy counts several times as fast as `str.count`."""
-    if len(text) < 10_000 or not text.isascii():
-        return text.count("\n")
-    return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
 
 
 class Source:
@@ -74,11 +66,12 @@ class Source:
 
     def head(self, lines: int = 1) -> list[str]:
         """The first lines, which stay unread: those that have arrived, and at least `lines` if there are so many."""
-        while count_lines(self._ahead) < lines and len(self._ahead) <= limits.MOST_LINE_CHARACTERS:
-            if not (piece := next(self._pieces, "")):
+        while True:
+            *whole, rest = self._ahead.split("\n", max(lines, HEAD_LINES))
+            enough = len(whole) >= lines or len(self._ahead) > limits.MOST_LINE_CHARACTERS
+            if enough or not (piece := next(self._pieces, "")):
                 break
             self._ahead += piece
-        *whole, rest = self._ahead.split("\n", max(lines, 200))
         return whole if len(whole) >= lines or not rest else [*whole, rest]
 
     def text(self) -> str:
@@ -87,11 +80,10 @@ class Source:
     def blocks(self) -> Iterator[Block]:
         line, rest = 1, ""
         for piece in chain([self._ahead], self._pieces):
-            whole, end, part = piece.rpartition("\n")
-            if end:
-                yield Block(text := rest + (whole + end if part else piece), line)
-                line, rest = line + count_lines(text), ""
-            rest += part
+            if end := piece.rfind("\n") + 1:
+                yield Block(text := rest + piece[:end], line)
+                line, rest = line + text.count("\n"), ""
+            rest += piece[end:]
             limits.check(len(rest), limits.MOST_LINE_CHARACTERS, "characters", self.at(line))
         if rest:
             yield Block(rest + "\n", line)

@@ -1,0 +1,128 @@
+"""What each column is taken for."""
+
+import random
+import uuid
+
+import pytest
+
+from kbstore import InputError, UsageError
+from kbstore.learners.encoding.inference import Roles, infer
+from kbstore.learners.encoding.schema import GROUP
+from kbstore.learners.tables.table import Table
+
+ROWS = 200
+rng = random.Random(0)
+NOISE = [round(rng.random(), 3) for _ in range(ROWS)]
+SHOPS = ["FUELSTOP", "STARBUCKS", "BAKEHOUSE", "STREAMBOX"]
+
+
+def inferred(name, cells, copies=1, **roles):
+    """The column beside a measurement, in a file that is sorted by class."""
+    rows = [{name: cell, "x": NOISE[n], "class": "ab"[2 * n // len(cells)]} for n, cell in enumerate(cells)]
+    return infer(Table.of(rows * copies), Roles(**roles))
+
+
+def taken_for(name, cells, **options):
+    return inferred(name, cells, **options).schema.settled[name]
+
+
+def each(make):
+    return [make(n) for n in range(ROWS)]
+
+
+COLUMNS = [
+    ("n", each(lambda n: n + 1), "id"),
+    ("id", each(lambda n: n or 1), "id"),
+    ("a", rng.sample(range(ROWS), ROWS), "id"),
+    ("Kundennummer", rng.sample(range(10**7), ROWS), "id"),
+    ("a", each(lambda n: uuid.UUID(int=rng.getrandbits(128))), "id"),
+    ("a", each(lambda n: f"INV-2024-{n:05}"), "id"),
+    ("a", each(lambda n: f"person{n}@{rng.choice(SHOPS)}.example"), "id"),
+    ("score", each(lambda n: n + 1), "numeric"),
+    ("a", rng.sample(range(100), 100) + rng.sample(range(100, 200), 100), "numeric"),
+    ("a", rng.sample(range(10**6), ROWS), "numeric"),
+    ("a", each(lambda n: n % 7), "numeric"),
+    ("a", each(lambda n: n % 50), "numeric"),
+    ("lines_of_code", each(lambda n: n * n % 1999 // 7), "numeric"),
+    ("a", each(lambda n: n / 3 if n % 9 else "inf"), "numeric"),
+    ("customer_id", each(lambda n: n // 4), "group"),
+    ("customerid", each(lambda n: f"C{n // 4}"), "group"),
+    ("patient", each(lambda n: n // 10), "group"),
+    ("a", each(lambda n: f"C{n // 4:05}"), "group"),
+    ("store_id", each(lambda n: n % 20), "nominal"),
+    ("zip", each(lambda n: 10115 + 37 * (n % 30)), "nominal"),
+    ("a", each(lambda n: f"Room_Type {n % 7}"), "nominal"),
+    ("a", each(lambda n: f"1.{n % 3}.{10 + n % 4}"), "nominal"),
+    ("a", each(lambda n: f"{rng.choice(SHOPS)} {rng.randrange(10**5)}"), "text"),
+    ("a", each(lambda n: f"{rng.choice(SHOPS)} #{rng.randrange(12)}"), "text"),
+    ("a", each(lambda n: f"https://shop.example/{rng.choice(SHOPS).lower()}/{n}"), "text"),
+    ("a", each(lambda n: f"{rng.choice(['ELE', 'TOY', 'GRD'])}-{n:04}"), "text"),
+    ("a", each(lambda n: f"{rng.choice(['AB', 'CD', 'XY'])}{1000 + n}"), "text"),
+    ("a", each(lambda n: f"2024-01-01 08:{n // 60:02}:{n % 60:02}"), "date"),
+    ("order_date", each(lambda n: 20240101 + n % 28), "date"),
+]
+
+
+@pytest.mark.parametrize(("name", "cells", "expected"), COLUMNS, ids=[f"{n} {c[1]}"[:30] for n, c, _ in COLUMNS])
+def test_a_column_is_recognised_also_where_every_row_is_copied(name, cells, expected):
+    assert taken_for(name, cells) == taken_for(name, cells, copies=3) == expected
+
+
+def test_every_column_has_a_note_that_says_how_to_overrule_it():
+    result = inferred("customer_id", each(lambda n: n // 4))
+    assert list(result.notes) == ["customer_id", "x", "class"]
+    assert "nominal='customer_id' keeps it" in result.notes["customer_id"]
+    assert result.notes["x"].startswith("numeric")
+    for roles in {"nominal": ["customer_id"]}, {"use": ["customer_id"]}:
+        schema = inferred("customer_id", each(lambda n: n // 4), **roles).schema
+        assert (schema.kinds["customer_id"], schema.group) == ("nominal", None)
+
+
+def test_a_group_is_carried_as_a_hash_alone():
+    result = inferred("who", each(lambda n: f"person{n // 4}@mail.example"))
+    groups = result.schema.align(result.table, labelled=True).columns[GROUP].tolist()
+    assert len(set(groups)) == ROWS // 4
+    assert groups[0] == groups[3] != groups[4]
+    assert "person" not in "".join(groups)
+
+
+def test_what_was_settled_holds_until_the_cells_no_longer_fit():
+    counts = each(lambda n: n % 5)
+    assert inferred("a", counts).undecided == ["a"]
+    kept = inferred("a", counts, settled={"a": "nominal"})
+    assert (kept.schema.kinds["a"], kept.undecided, kept.warnings) == ("nominal", [], [])
+    assert taken_for("a", counts, settled={"a": "nominal"}, numeric=["a"]) == "numeric"
+    assert taken_for("n", each(lambda n: n), settled={"n": "numeric"}) == "numeric"
+    assert taken_for("n", list(range(20)), settled={"n": "id"}) == "id"
+    changed = inferred("a", each(lambda n: SHOPS[n % 4]), settled={"a": "numeric"})
+    assert changed.schema.kinds["a"] == "nominal"
+    assert "no longer fit" in changed.warnings[0]
+
+
+def test_only_a_table_of_codes_keeps_few_whole_numbers_nominal():
+    rows = [{**{name: rng.randrange(1, 5) for name in "pqrs"}, "class": "a"} for _ in range(40)]
+    coded = infer(Table.of(rows), Roles())
+    assert (set(coded.schema.kinds.values()), coded.undecided) == ({"nominal"}, list("pqrs"))
+    assert set(infer(Table.of([{"t": 0.5, **row} for row in rows]), Roles()).schema.kinds.values()) == {"numeric"}
+
+
+def test_spellings_of_a_boolean_are_one_value_but_letters_may_be_codes():
+    result = inferred("vip", ["yes", "Yes", "yes", "TRUE", "no", "0", "no"])
+    assert result.schema.align(result.table).columns["vip"].tolist() == ["yes"] * 4 + ["no"] * 3
+    assert inferred("vip", ["Y", "N"]).schema.record({"vip": False})["vip"] == "N"
+    assert inferred("ring", ["t", "f", "n"]).schema.booleans == {}
+
+
+def test_rows_with_no_label_are_left_out_and_counted():
+    result = infer(Table.of([{"x": "word", "y": "?"}, {"x": 1.5, "y": "a"}, {"x": 2.5}]), Roles(label="y"))
+    assert (result.unlabelled, result.table.rows, result.schema.kinds) == (2, 1, {"x": "numeric"})
+    with pytest.raises(InputError, match="no label"):
+        infer(Table.of([{"x": 1, "y": ""}]), Roles())
+
+
+def test_monotone_needs_an_ordered_column():
+    schema = inferred("vip", ["yes", "no"], monotone={"VIP": "up", "x": "down"}).schema
+    assert (schema.monotone, schema.kinds["vip"]) == ({"vip": "up", "x": "down"}, "numeric")
+    for monotone, said in ({"a": "up"}, "numbers or dates"), ({"x": "sideways"}, "up or down"), ({"z": "up"}, "'z'"):
+        with pytest.raises(UsageError, match=said):
+            inferred("a", SHOPS, monotone=monotone)
