@@ -78,7 +78,7 @@ def test_labels_match_across_formats(door, classes):
     frame.replace("caf\u00e9", "cafe\u0301").to_parquet("t.parquet")
     door.train("t.csv")
     assert door.evaluate("t.parquet")["accuracy"] == 1
-    assert len(door.train("t.csv", "t.parquet").classes) == 2
+    assert read(["t.csv", "t.parquet"]).columns["y"].tolist() == 2 * list(map(str, classes))
 
 
 def test_a_pandas_index_is_a_column_only_if_it_is_named():
