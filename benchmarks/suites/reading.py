@@ -13,6 +13,7 @@ from scipy.io import arff
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 from sklearn.preprocessing import OneHotEncoder
 
+import kbstore
 from kbstore.learners.encoding.cases import Cases
 from kbstore.learners.encoding.features import Features
 from kbstore.learners.encoding.inference import Roles, infer
@@ -27,6 +28,7 @@ def run(folder: Path) -> Iterator[Row]:
     table = pd.read_csv(data_file("tables/connect-4.train"))
     with threads(1):
         yield from _large(folder, table)
+        yield from _fractions(folder)
         yield from _formats(folder, table)
         yield from _in_memory(table)
 
@@ -53,6 +55,19 @@ def _large(folder: Path, table: pd.DataFrame) -> Iterator[Row]:
     yield Row("Memory for ten times the rows", "×", peaks[1] / peaks[0], goal=10)
 
 
+def _fractions(folder: Path) -> Iterator[Row]:
+    numbers = np.random.default_rng(0).normal(size=(100_000, 10))
+    for name, decimals, goal in ("6 decimals", 6, 1), ("17 digits", 20, None):
+        path, store = folder / f"fractions-{decimals}.csv", folder / f"fractions-{decimals}.fs"
+        frame = pd.DataFrame(numbers.round(decimals)).add_prefix("x")
+        frame.assign(label=np.where(numbers[:, 0] > 0, "a", "b")).to_csv(path, index=False)
+        ours, theirs = seconds(partial(read, path), 9), seconds(partial(pd.read_csv, path), 9)
+        yield Row(f"Read a CSV of distinct fractions, {name}", "s", ours, "pandas", theirs, goal)
+        with kbstore.open(store, create=True) as opened:
+            opened.train("fractions", path, learner="c45")
+        yield Row(f"Store them, {name}", "bytes a cell", store.stat().st_size / numbers.size, goal=10)
+
+
 def _formats(folder: Path, table: pd.DataFrame) -> Iterator[Row]:
     def race(name: str, file: str, peer: str, theirs: Callable[[Path], object], **reading: bool) -> Row:
         path = folder / file
@@ -65,9 +80,6 @@ def _formats(folder: Path, table: pd.DataFrame) -> Iterator[Row]:
     yield race("CSV (adult)", "adult.csv", "pandas", pd.read_csv)
     texts.to_csv(folder / "texts.csv", index=False)
     yield race("CSV (CLINC150)", "texts.csv", "pandas", pd.read_csv)
-    measured = pd.DataFrame(np.random.default_rng(0).normal(size=(100_000, 10)).round(6)).add_prefix("x")
-    measured.assign(label="a").to_csv(folder / "measured.csv", index=False)
-    yield race("CSV (distinct fractions)", "measured.csv", "pandas", pd.read_csv)
     adult.to_json(folder / "adult.jsonl", orient="records", lines=True)
     yield race("JSON Lines", "adult.jsonl", "pandas", partial(pd.read_json, lines=True))
     adult.to_json(folder / "adult.json", orient="records")

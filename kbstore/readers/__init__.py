@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
 from ..learners.encoding.inference import infer
-from ..learners.encoding.roles import Roles, label_among
+from ..learners.encoding.labels import choose_label
+from ..learners.encoding.roles import Roles
 from ..learners.encoding.schema import Schema
 from ..learners.support.errors import InputError, UsageError
 from ..learners.support.options import option
@@ -147,7 +148,7 @@ def _checked(table: Table) -> Table:
 
 
 def _check_size(table: Table, roles: Roles) -> None:
-    label = label_among(table.columns, roles, table.label, table.unused)
+    label = choose_label(table, roles)
     if label is not None and len(table.columns[label].values) > limits.MOST_CLASSES:
         advice = f"Is {label!r} the label column? --label names another."
         limits.check(len(table.columns[label].counts()), limits.MOST_CLASSES, "classes", table.source, advice)

@@ -80,12 +80,11 @@ def _pandas_index(schema: Any) -> list[str]:
 
 
 def _cells(column: Any) -> Cells:
-    if isinstance(column, pa.ChunkedArray):
-        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    column = _unchunked(column)
     if isinstance(column.type, pa.BaseExtensionType):  # Such as UUID and JSON.
         return Cells.of(map(spell, column.to_pylist()))
     if pa.types.is_floating(column.type) or (pa.types.is_integer(column.type) and not column.null_count):
-        return NumberCells.of_array(array_of(column))
+        return NumberCells.of_array(_numpy(column))
     if pa.types.is_dictionary(column.type):
         column.validate(full=True)  # In a damaged file, an index may point outside the dictionary.
     cells = raw_cells(column)
@@ -95,17 +94,24 @@ def _cells(column: Any) -> Cells:
 
 def raw_cells(array: Any) -> Cells:
     """Return an array as a column whose values are still Python's objects, unspelled."""
+    array = _unchunked(array)
     if not pa.types.is_dictionary(array.type):
         array = array.dictionary_encode(null_encoding="encode")
     dictionary, indices = array.dictionary, array.indices
     values = dictionary.to_pylist()
     if pa.types.is_float32(dictionary.type):  # As a double, its 0.1 would be 0.10000000149.
         values = [None if value is None else np.float32(value) for value in values]
-    codes = array_of(indices, null=len(values)).astype(code_type(len(values) + 1))
+    codes = _numpy(indices, null=len(values)).astype(code_type(len(values) + 1))
     return Cells(codes, [*values, ""] if indices.null_count else values)
 
 
-def array_of(array: Any, null: float = np.nan) -> Ints | Floats:
+def _unchunked(array: Any) -> Any:
+    if not isinstance(array, pa.ChunkedArray):
+        return array
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+
+
+def _numpy(array: Any, null: float = np.nan) -> Ints | Floats:
     """Return an array of numbers in numpy, with `null` for each null."""
     validity, data = array.buffers()
     rows = slice(array.offset, array.offset + len(array))

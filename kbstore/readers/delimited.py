@@ -1,6 +1,6 @@
 """CSV with any usual separator, and columns with spaces between them.
 
-The `csv` module defines what a file means. Arrow reads the large blocks that it is sure to read in the same way.
+The `csv` module defines what a file means. Large blocks are read in bulk, where that is sure to give the same cells.
 """
 
 import csv
@@ -28,7 +28,7 @@ JUDGED_RECORDS = 50
 SAMPLE_ROWS, SAMPLE_CHARACTERS = 200, 50_000
 _BLANK_LINES = re.compile(r"(?:[ \t,;|]*+\n)*+")
 SMALL_BLOCK, SMALL_FILE = 20_000, 500_000
-"""Below these many characters, calling Arrow and importing it cost more than they save."""
+"""Below these many characters, calling Arrow, and importing it or numba, cost more than they save."""
 
 
 def read_csv(source: Source, request: Request) -> Iterator[Table]:
@@ -134,12 +134,12 @@ def _read(source: Source, request: Request, separator: str) -> Iterator[Table]:
 
 
 def table_in_bulk(block: Block, grid: Grid, separator: str, seen: int) -> Table | None:
-    """The block's rows by way of Arrow, where that is both right and quicker. `seen` characters have been read."""
+    """The block's rows in bulk, where that is both right and quicker. `seen` characters have been read."""
     if separator == SPACES or len(block.text) < SMALL_BLOCK or (seen < SMALL_FILE and "pyarrow" not in sys.modules):
         return None
     from .bulk_csv import parse_csv
 
-    columns = parse_csv(block.text, separator, grid.width, grid.number_columns)
+    columns = parse_csv(block.text, separator, grid.width, grid.number_columns if seen >= SMALL_FILE else {})
     return grid.of_columns(columns, range(block.line, block.line + len(columns[0]))) if columns else None
 
 

@@ -119,7 +119,7 @@ class Grid:
             if not isinstance(named[name], NumberCells) and not any(named[name].values):
                 del named[name]
         parsed = {at: mark for at, mark in self.number_columns.items() if isinstance(columns[at], NumberCells)}
-        marks = {self.names[at]: mark for at, mark in parsed.items() if mark and (mark, self.separator) != (".", ",")}
+        marks = {self.names[at]: mark for at, mark in parsed.items() if mark and self.separator != ","}
         table = replace(self._table(named, len(lines)), place=places(lines, self.unit), decimal_marks=marks)
         if self.keeps_blanks:
             return table
@@ -168,7 +168,9 @@ def _plain_mark(values: set[str], separator: str | None) -> str | None:
     joined = " ".join(values) + " "
     for mark, pattern in _PLAIN_NUMBERS.items():
         if pattern.fullmatch(joined) and joined.count(" ") == len(values):
-            return mark if not mark or (mark, separator) == (".", ",") or _NO_THOUSANDS.search(joined) else None
+            if separator == ",":
+                return None if mark == "," else "."
+            return mark if not mark or _NO_THOUSANDS.search(joined) else None
     return None
 
 

@@ -15,10 +15,9 @@ from ..tables.typed import read_column, read_date
 from ..tables.values import loosely
 from .date_parts import part_name, useful_parts
 from .kinds import Verdict, check_dates, check_stray_words, day_order, judge
-from .labels import check_labels, near_duplicates
+from .labels import check_labels, choose_label, near_duplicates
 from .profile import FEW_NUMBERS, FEWEST_ID_ROWS, Profile
 from .roles import Roles as Roles
-from .roles import label_among
 from .row_hashes import mix
 from .schema import Schema
 
@@ -56,7 +55,7 @@ def infer(table: Table, roles: Roles) -> Inferred:
     if BARE in table.columns:
         raise InputError(f"{table.source} holds texts with no labels. Give each row a text and a class column.")
     roles = roles.resolved(table)
-    label = label_among(table.columns, roles, table.label, table.unused)
+    label = choose_label(table, roles)
     assert label is not None
     for role, name in roles.mentions():
         if name == label and role not in ("label", "nominal"):
@@ -226,10 +225,10 @@ class _Inference:
         if name in self.left_out:
             notes.append(f"left out: {self.left_out[name]}")
         elif verdict := self.verdicts.get(name):
-            details = [verdict.evidence, *filter(None, [schema.day_orders.get(name)])]
+            details = list(filter(None, [verdict.evidence, schema.day_orders.get(name)]))
             if parts := schema.date_parts.get(name):
-                details.append(f"with {' and '.join(parts)}")
-            note = f"{verdict.kind} ({', '.join(details)})"
+                details.append(f"with {', '.join(parts)}")
+            note = f"{verdict.kind} ({', '.join(details)})" if details else verdict.kind
             if verdict.source != "user":
                 note += f"; {option(self._alternative(name, verdict), name)} overrules"
             notes.append(note)

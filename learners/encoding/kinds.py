@@ -19,7 +19,7 @@ class Verdict:
     """A column's kind, and the evidence for it, as a phrase."""
 
     kind: Kind
-    evidence: str
+    evidence: str = ""
     source: Literal["user", "file", "earlier", "cells"] = "cells"
     id_role: Literal["id", "group", None] = None
     """Set where the column should be left out. `kind` is then what it would be if it were kept."""
@@ -53,9 +53,9 @@ def _from_cells(column: Profile, labels: Cells) -> Verdict:
     if column.booleans:
         return Verdict("nominal", "a boolean")
     if column.holds_dates():
-        return Verdict("date", "dates")
+        return Verdict("date")
     if column.holds_times():
-        return Verdict("time", "times of day")
+        return Verdict("time", "of day")
     if column.numbers is not None and column.whole_numbers is None:
         return Verdict("numeric", "measurements")
     repeating = column.is_repeating_id()

@@ -1,4 +1,4 @@
-"""The label column: odd classes, and labels that another file format spells differently."""
+"""The label column: which it is, odd classes, and labels that another file format spells differently."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -7,10 +7,24 @@ from ..support.errors import InputError
 from ..support.options import option
 from ..tables.column import Cells
 from ..tables.table import Table
-from ..tables.values import composed, loosely, quantity
+from ..tables.values import composed, fold, loosely, quantity
+from .column_names import LABEL_NAMES
 from .profile import FEW_NUMBERS, Profile
+from .roles import Roles, label_among
 
 _LIST = re.compile(r"\[['\"].*['\"]\]")
+
+
+def choose_label(table: Table, roles: Roles) -> str | None:
+    """Return the label column by `label_among`, unless the table is a few classes followed by their texts."""
+    label = label_among(table.columns, roles, table.label, table.unused)
+    named = [name for name in table.columns if name not in table.unused]
+    by_position = not (roles.label or table.label or fold(label or "") in LABEL_NAMES or any(roles.mentions()))
+    if by_position and len(named) == 2 and label == named[1]:
+        first, last = (Profile(name, table.columns[name]) for name in named)
+        if 1 < first.distinct <= first.filled / 2 and first.distinct < last.distinct / 1.5 and last.holds_prose():
+            return first.name
+    return label
 
 
 def respell_labels(labels: Cells, classes: Collection[str]) -> Cells:

@@ -17,7 +17,7 @@ from kbstore import InputError
 from kbstore.learners.encoding.inference import Roles, infer
 from kbstore.learners.encoding.schema import Schema
 from kbstore.learners.tables.column import NumberCells
-from kbstore.readers import delimited, read, sources, stream
+from kbstore.readers import bulk_csv, delimited, read, sources, stream
 
 pd = pytest.importorskip("pandas")
 
@@ -116,6 +116,11 @@ def test_unnamed_columns_are_left_out_and_named(door):
     assert list(aligned(pd.read_csv("t.csv"))[0]) == ["v1"]
 
 
+def test_classes_may_come_before_their_texts(door):
+    rows = "v1,v2 / ham,see you at six / ham,running late / spam,claim your prize / spam,free tones for you"
+    assert door.train(write("t.csv", rows)).label == "v1"
+
+
 def test_half_a_sheet_of_labels_trains(door):
     assert door.train(write("t.csv", "x,y / p,a / q, / r,b / s,?")).instances == 2
     header = "@relation r / @attribute x {p,'?'} / @attribute y {a,b,'?'} / @data"
@@ -169,7 +174,7 @@ def test_kept_columns_stay_as_they_were_written():
 
 
 @pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", ","), ("\t", ".")])
-@pytest.mark.parametrize("odd", ["", "NA", "inf", "007", "9" * 17, " 5", "1e3"])
+@pytest.mark.parametrize("odd", ["", "NA", "inf", "007", "9" * 17, " 5", "1e3", '"7"', "-", "5x"])
 def test_numbers_in_bulk_are_those_of_the_slow_reader(separator, mark, odd, monkeypatch):
     rng = random.Random(0)
     rows = [[repr(rng.gauss(0, 9)).replace(".", mark), str(rng.randrange(10**6)), f"{n}.10"] for n in range(900)]
@@ -179,7 +184,20 @@ def test_numbers_in_bulk_are_those_of_the_slow_reader(separator, mark, odd, monk
     monkeypatch.setattr(delimited, "SMALL_BLOCK", 1 << 30)
     slowly = aligned("t.csv", use=["whole"])
     monkeypatch.setattr(delimited, "SMALL_BLOCK", 5000)
+    monkeypatch.setattr(delimited, "SMALL_FILE", 0)
     table = read("t.csv")
     assert isinstance(table.columns["fraction"], NumberCells)
     assert table.record(1)["class"] == "1.10"
     assert aligned("t.csv", use=["whole"]) == slowly
+
+
+def test_the_kernel_rounds_as_python_does():
+    rng = random.Random(0)
+    cells = ["4503599627370497.5", "4503599627370498.5", "-0.0", "5.", "0." + "0" * 30 + "1", "1." + "1" * 30]
+    for _ in range(30_000):
+        cells.append(repr(rng.gauss(0, 1) * 10.0 ** rng.randrange(-8, 15)))
+        cells.append(f"{rng.randrange(10 ** rng.randrange(1, 9))}.{rng.randrange(10**10):010}")
+    text = "".join(f'"a,""b",{cell},c"d\n' for cell in cells)
+    quoted, numbers, bare = bulk_csv.parse_csv(text, ",", 3, {1: "."})
+    assert numbers.per_row.tolist() == list(map(float, cells))
+    assert (quoted.values, bare.values) == (['a,"b'], ['c"d'])
