@@ -42,7 +42,7 @@ def join(batches: Iterable[Table], request: Request) -> Table:
     columns = {}
     for name in names:
         # Each batch gives its column up, so that no more than one column is held twice.
-        parts = [table.columns.pop(name, None) or Cells.filled(table.absent or "", table.rows) for table in tables]
+        parts = [t.columns.pop(name) if name in t.columns else Cells.filled(t.absent or "", t.rows) for t in tables]
         if name in numeric and any(isinstance(part, NumberCells) for part in parts):
             parts = list(map(as_number_cells, parts))
         if name == label:

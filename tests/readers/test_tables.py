@@ -206,9 +206,9 @@ def test_other_bytes_than_utf8_need_the_encoding(door, encoding):
         ("t.jsonl", '{"size": 1, "size": 2, "y": "a"}', "'size'"),
         ("t.csv", "a,b,y / p,q,r / s,t,u,v", "line 3"),
         ("t.csv", "a,b,y / p,q,r,s / t,u,v,w", "line 2"),
-        ("t.csv", 'a,b,y / "two / lines",q,r /  / s,t,', "line 5"),
+        ("t.csv", 'a,b,y / "two / lines",q,r /  / s,t', "line 5"),
         ("t.csv", "a,b,y / p,q,r / s,t", "line 3"),
-        ("t.jsonl", '{"a": "p", "y": "q"} /  / {"a": "r"}', "line 3"),
+        ("t.jsonl", '{"a": "p", "y": "q"} /  / {"a": ["r"]}', "line 3"),
         ("t.csv", 'text,y / "open,a / next,b', "line 2"),
         ("t.csv", 'text,y / "open,a / next,b / "other",c', "line 2"),
         ("t.csv", "", "no rows"),
@@ -307,4 +307,4 @@ def test_several_files_train_as_one(door):
     assert (trained.instances, list(trained.columns)) == (2, ["sky", "wind"])
     assert door.ask(sky="fog", wind="gale")["label"] == "stay"
     assert "c.csv lacks the column 'wind'" in door.refusal("train", "a.csv", write("c.csv", "sky,class / fog,go"))
-    assert "line 2 of c.csv" in door.refusal("train", "a.csv", write("c.csv", "sky,wind,class / fog,weak,"))
+    assert "line 2 of a.csv" in door.refusal("train", "a.csv", "b.jsonl", numeric=["sky"])
