@@ -45,8 +45,7 @@ def binned(data: Dataset, *, numbers: tuple[Axis, ...] | None = None, values_of:
             axis, out_of_fold[len(axes)] = _target_axis(data, name, values, codes)
             axes.append(axis)
         elif codes.min() < codes.max():
-            commonest = np.sort(np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), MOST_BINS - 1)])
-            chosen = [values[code] for code in commonest.tolist()]
+            chosen = [values[code] for code in _commonest(counts, MOST_BINS - 1)]
             axes.append(ValueAxis(name, chosen, np.arange(1, len(chosen) + 1), len(chosen) + 1))
     axes += _token_axes(data, values_of)
     bins = Binner(axes, features)(cases)
@@ -134,6 +133,10 @@ def _token_axes(data: Dataset, rows: Ints | None) -> list[Axis]:
     """Return an axis for each of the commonest tokens. The choice ignores the labels, so it flatters nothing."""
     features, tokens = data.features, data.cases.tokens
     counts = np.bincount((tokens if rows is None else tokens.take(rows)).indices, minlength=features.token_count)
-    commonest = np.sort(np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), MOST_TOKENS)])
-    named = (features.feature(features.first_token + token) for token in commonest.tolist())
-    return [TokenAxis(feature.column, feature.value) for feature in named]
+    named = (features.feature(features.first_token + token) for token in _commonest(counts, MOST_TOKENS))
+    return [TokenAxis(each.column, each.value) for each in named if each.column not in features.texts]
+
+
+def _commonest(counts: Ints, most: int) -> list[int]:
+    """Return the places of at most `most` of the highest counts that are not zero, in ascending order."""
+    return sorted(np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), most)].tolist())

@@ -18,13 +18,18 @@ from .growing import Growth, grow_trees
 from .nodes import BoostedNode
 
 MOST_ROUNDS, ROUNDS_WITHOUT_FOLDS = 1500, 50
-LESSONS = Growth(rounds=10, rate=0.4, leaves=8, l2=1.0, least_rows=1, least_gain=0.2, row_share=1.0, column_share=1.0)
+LESSONS = Growth(
+    rounds=10, rate=0.4, leaves=8, first_leaves=8, l2=1.0, least_rows=1, least_gain=0.2, row_share=1.0, column_share=1.0
+)
+MOST_LEAVES = 96
 SHOWN_TREES = 2
 
 
 @dataclass(frozen=True)
 class BoostedTreesParams(BoostingParams):
-    leaves: int = parameter(0, "The most leaves of a tree. 0 takes more for more rows.", high=(MOST_NODES + 1) // 2)
+    leaves: int = parameter(
+        0, "The most leaves of a tree. 0 takes more for more rows and in later rounds.", high=(MOST_NODES + 1) // 2
+    )
     rate: float = parameter(0.08, "The share of each tree's step that is taken.", low=0.001, high=1)
     l2: float = parameter(1.0, "The penalty on a leaf's step.", low=0.001)
     row_share: float = parameter(0.8, "The share of the rows that each tree is offered.", low=0.01, high=1)
@@ -51,7 +56,8 @@ class BoostedTrees(Booster[BoostedTreesParams, Forest]):
         growth = Growth(
             rounds=params.rounds or (MOST_ROUNDS if problem.held_out else ROUNDS_WITHOUT_FOLDS),
             rate=params.rate,
-            leaves=params.leaves or (12 if rows < 10_000 else 31),
+            leaves=params.leaves or MOST_LEAVES,
+            first_leaves=params.leaves or max(round(rows ** (1 / 3) * 0.7), 4),
             l2=params.l2,
             least_rows=min(max(rows // 100, 1), 10),
             least_gain=0.0,

@@ -217,7 +217,7 @@ class Booster(Learner[P], Generic[P, M]):
             text, prior, offsets = TextScore.fitted(data, self.outputs, splits, prior)
         splits = [] if self.params.rounds else splits[: fold_count(count, self.outputs.count)]
         folds = [Fold(np.sort(data.rank[split.train]), data.rank[split.test]) for split in splits]
-        start = (prior[:, None] + np.nan_to_num(offsets)).astype(np.float32)
+        start = (prior[:, None] + offsets).astype(np.float32)
         model, held_out = self.fit_table(self._problem(*binned(data), self.outputs.targets(data), start, folds), prior)
         if not splits:
             return model, text, None

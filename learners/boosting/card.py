@@ -82,7 +82,9 @@ class Card(Additive):
         expect_array(self.prior, np.int64, (self.outputs,), "the prior")
         expect(all(isinstance(axis, Axis) for axis in self.axes), "axes")
         for term in self.terms:
-            expect(isinstance(term, Term) and term.points.shape[2] == self.outputs, "terms with points for each output")
+            expect(isinstance(term, Term), "terms")
+            term.validate()
+            expect(term.points.shape[2] == self.outputs, "points for each output")
             expect(all(0 <= axis < len(self.axes) for axis in term.axes), "terms on the card's axes")
             sizes = [*(self.axes[axis].size for axis in term.axes), 1]
             expect([len(term.down), len(term.across)] == sizes[:2], "a range for each bin")

@@ -34,7 +34,10 @@ def fit_card(problem: Problem, prior: Floats, pace: Pace, pairs: int, least_gain
         out_of_fold[:, fold.test] = own[:, fold.test]
     is_small = problem.held_out > 0 and total_loss(out_of_fold, problem.targets) < LARGE_LOSS
     grids, *by_fold = promising_pairs(problem, out_of_fold, singles, pairs, problem.folds if is_small else ())
-    pace, tested = pace._replace(attempts=PAIR_ATTEMPTS), scored(unmerged, starts) if is_small else None
+    pace, tested = (
+        pace._replace(attempts=max(pace.attempts, PAIR_ATTEMPTS)),
+        scored(unmerged, starts) if is_small else None,
+    )
     if tested and grids:
         rounds, tested = cross_validate_grids(problem, tested, by_fold, pace)
         pace = pace._replace(rounds=rounds)

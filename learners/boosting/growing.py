@@ -15,6 +15,7 @@ FEWEST_COLUMNS, MOST_COLUMNS = 4, 128
 """Bounds on how many axes one tree is offered."""
 FULL_WEIGHT = 0.5
 """A row whose gradient is below this share of the mean is sampled less often."""
+ROUNDS_A_LEAF = 4
 PADDING = 8
 """It keeps the histograms of different axes from sharing the same few lines of the processor's cache."""
 
@@ -25,6 +26,8 @@ class Growth(NamedTuple):
     rounds: int
     rate: float
     leaves: int
+    first_leaves: int
+    """The first trees have so many leaves, and later ones more, up to `leaves`. A noisy table stops before that."""
     l2: float
     least_rows: float
     least_gain: float
@@ -39,7 +42,7 @@ class TreeDescent(Descent):
         super().__init__(problem, number, problem.start)
         self.growth, self.by_row = growth, by_row
         self.trees: list[Tree] = []
-        self.best_trees, self.totals = 0, problem.start.copy()
+        self.rounds, self.best_trees, self.totals = 0, 0, problem.start.copy()
         rows, axes = by_row.shape
         nodes = 2 * growth.leaves - 1
         self.offered = min(max(round(growth.column_share * axes), FEWEST_COLUMNS), MOST_COLUMNS, axes)
@@ -75,6 +78,9 @@ class TreeDescent(Descent):
     def step(self) -> None:
         residuals, curvatures = derivatives(self.totals, self.problem.targets)
         growth, (count, axes) = self.growth, self.by_row.shape
+        nodes, steps, runs = self.grown
+        nodes = nodes[: 2 * (growth.first_leaves + self.rounds // ROUNDS_A_LEAF) - 1]
+        self.rounds += 1
         masses = (np.abs(residuals).sum(axis=1) + curvatures.sum(axis=1)).tolist()
         offers = np.sort(self.random.random((len(masses), axes)).argsort(axis=1)[:, : self.offered]).astype(np.uint32)
         shifts = self.random.integers(count, size=len(masses)).tolist()
@@ -86,7 +92,7 @@ class TreeDescent(Descent):
             settings = np.array([scale, growth.l2, growth.least_rows, growth.least_gain, growth.rate])
             offer = offers[output], self.axes[output][offers[output]]
             sample = self.rows[:taken], self.packed
-            sizes = grow(self.by_row, self.problem.bins, *offer, *sample, settings, *self.scratch, *self.grown)
+            sizes = grow(self.by_row, self.problem.bins, *offer, *sample, settings, *self.scratch, nodes, steps, runs)
             self._add(output, *sizes)
 
     def _add(self, output: int, node_count: int, run_count: int) -> None:

@@ -13,6 +13,7 @@ READABLE = {1: 10, 2: 6}
 """How many ranges a term of one axis, or each side of a pair, has before a further one must earn its place."""
 PRICES = (np.inf, 3e-4, 1e-4, 3e-5, 1e-5)
 """What such a range must earn, as a share of the whole loss. The highest price that costs no accuracy is taken."""
+LEAST_PAIR_GAIN = 0.3
 TOLERANCE = 0.002
 """A rise of the held-out loss by this share is no loss of accuracy."""
 
@@ -21,7 +22,7 @@ def shortened_drafts(
     problem: Problem, starts: Sequence[Floats], drafts: Sequence[Draft], least_gain: float
 ) -> list[Draft]:
     """Return the drafts with their ranges merged, less those that lower the loss by under `least_gain`."""
-    drafts = [draft for draft in drafts if _gain(draft) > least_gain]
+    drafts = [draft for draft in drafts if _earns_a_place(draft, least_gain)]
     loss = _held_out_loss(problem, starts, drafts)
     prices = [share * loss * problem.bins.shape[1] / problem.held_out for share in PRICES] if loss else [np.inf]
     plans = [_plan(problem, draft, 0) for draft in drafts]
@@ -30,7 +31,7 @@ def shortened_drafts(
         merged = [
             _merged(problem, *each, max(price, least_gain), least_gain) for each in zip(drafts, plans, strict=True)
         ]
-        merged = [draft for draft in merged if _gain(draft) > least_gain]
+        merged = [draft for draft in merged if _earns_a_place(draft, least_gain)]
         trials.append((_held_out_loss(problem, starts, merged), merged))
         if trials[-1][0] <= loss * (1 + TOLERANCE):
             return merged
@@ -51,6 +52,14 @@ def mean_points(draft: Draft) -> Floats:
     """Return, for each output, the mean of the points over the folds and the training rows."""
     means: Floats = np.einsum("ijfo,ij->o", draft.points, draft.support) / draft.support.sum() / draft.points.shape[2]
     return means
+
+
+def _earns_a_place(draft: Draft, least_gain: float) -> bool:
+    """Return whether a term is worth reading. A pair must still tell cases apart by both of its columns."""
+    if len(draft.grid.axes) == 1:
+        return _gain(draft) > least_gain
+    sides = (np.count_nonzero(draft.support.sum(axis=side)) for side in (0, 1))
+    return min(sides) > 1 and _gain(draft) > LEAST_PAIR_GAIN
 
 
 def _gain(draft: Draft) -> float:

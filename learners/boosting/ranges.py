@@ -45,16 +45,20 @@ class RangeRule(Rule):
         cell = self.term.cell_of(self._learner.stages[self.stage].binner(self.owner.encode(case)))
         return [literal for literal, own, its in zip(self.literals, self.cell, cell, strict=False) if own != its[0]]
 
+    @property
+    def values(self) -> dict[str, list[str]]:
+        """For each of its columns, every nominal value of its range. Its text names only the first few."""
+        return {axis.column: axis.values_in(inside) for axis, inside in self._ranges}
+
     def mentions(self) -> Iterator[tuple[str, str]]:
-        for axis, inside in self._ranges:
-            yield from ((axis.column, value) for value in axis.values_in(inside) or [""])
+        return ((column, value) for column, values in self.values.items() for value in values or [""])
 
     def signature(self) -> object:
         values = frozenset(self.mentions())
         return self.conditions, values, frozenset(self.points.items())
 
     def as_dict(self) -> dict[str, Any]:
-        return super().as_dict() | {"points": self.points}
+        return super().as_dict() | {"points": self.points, "values": self.values}
 
     @property
     def _learner(self) -> Booster[Any, Card]:

@@ -5,6 +5,7 @@ score = base + Σ points(range of column) + Σ points(ranges of pair)
 After Lou, Caruana, Gehrke and Hooker, "Accurate Intelligible Models with Pairwise Interactions", KDD 2013.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -35,7 +36,7 @@ LESSONS, LEAST_LESSON_GAIN = Pace(rounds=10, rate=0.6, attempts=10, l2=2.0, nomi
 @dataclass(frozen=True)
 class ScorecardParams(BoostingParams):
     pairs: int = parameter(10, "The most pairs of columns that get points of their own.", high=1000)
-    rate: float = parameter(0.3, "The share of each step that is taken.", low=0.001, high=1)
+    rate: float = parameter(0.0, "The share of each step that is taken. 0 takes more for more rows.", high=1)
 
 
 class Scorecard(Booster[ScorecardParams, Card]):
@@ -61,7 +62,15 @@ class Scorecard(Booster[ScorecardParams, Card]):
     def fit_table(self, problem: Problem, prior: Floats) -> tuple[Card, list[Floats]]:
         params = self.params
         rounds = params.rounds or (MOST_ROUNDS if problem.held_out else ROUNDS_WITHOUT_FOLDS)
-        pace = Pace(rounds, params.rate, attempts=1, l2=1.0, nominal_l2=10.0 if problem.held_out else 2.0)
+        # More rows bear longer steps and a more careful choice of cuts, which a small table would overfit.
+        rate = params.rate or min(max(math.sqrt(len(self.data)) / 230, 0.3), 0.7)
+        pace = Pace(
+            rounds,
+            rate,
+            attempts=min(1 + len(self.data) // 5000, 6),
+            l2=1.0,
+            nominal_l2=10.0 if problem.held_out else 2.0,
+        )
         return fit_card(problem, prior, pace, params.pairs, LEAST_GAIN)
 
     def fit_lessons(self, problem: Problem) -> Card | None:

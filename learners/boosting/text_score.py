@@ -10,20 +10,24 @@ from ..encoding.features import Features
 from ..encoding.folds import Fold
 from ..prototypes.svm.svm_pro import SvmPro
 from ..support.arrays import Floats, Sparse
-from ..support.stored import Stored, expect
+from ..support.stored import Stored, expect, expect_array
 from .engine import derivatives
 from .outputs import Outputs
 
-NEWTON_STEPS = 30
+NEWTON_STEPS, PENALTY = 30, 0.1
 UNMEASURED_WEIGHT = 2.0
 """About what the weight comes to. It stands in on a table with too few rows to hold any out."""
 
 
 class TextScore(Stored):
-    """A model of the text columns alone, and the `weight` that turns its scores into log odds."""
+    """A model of the text columns alone, and the `weight` that turns its scores into log odds.
 
-    def __init__(self, model: SvmPro, outputs: Outputs, weight: float) -> None:
-        self.model, self.vocabulary, self.outputs, self.weight = model, model.features, outputs, weight
+    Scores count from their `mean` over the training rows, so that an average text adds nothing.
+    """
+
+    def __init__(self, model: SvmPro, outputs: Outputs, weight: float, mean: Floats) -> None:
+        self.model, self.vocabulary = model, model.features
+        self.outputs, self.weight, self.mean = outputs, weight, mean
 
     @classmethod
     def fitted(cls, data: Dataset, outputs: Outputs, splits: list[Fold], prior: Floats) -> tuple[Self, Floats, Floats]:
@@ -36,12 +40,16 @@ class TextScore(Stored):
         for split in splits:
             scores[split.test] = model.scores_without(split.test)
         margins = _margins(scores[data.order], model.features, outputs)
+        known = ~np.isnan(margins)
+        mean = np.nansum(margins, axis=1, keepdims=True) / np.maximum(known.sum(axis=1, keepdims=True), 1)
+        margins = np.where(known, margins - mean, 0)
         weight, prior = _weighed(margins, outputs.targets(data), prior) if splits else (UNMEASURED_WEIGHT, prior)
-        return cls(model, outputs, weight), prior, weight * margins
+        return cls(model, outputs, weight, mean), prior, weight * margins
 
     def taught(self, before: Dataset, data: Dataset) -> Self:
         """Return it with the lessons that `data` has and `before`, which it was fitted on, has not."""
-        return type(self)(SvmPro.fitted(_texts_of(data), None, self.attached(before)), self.outputs, self.weight)
+        model = SvmPro.fitted(_texts_of(data), None, self.attached(before))
+        return type(self)(model, self.outputs, self.weight, self.mean)
 
     def attached(self, data: Dataset) -> SvmPro:
         """Return the model, joined to the instances that it was fitted on."""
@@ -49,7 +57,8 @@ class TextScore(Stored):
 
     def amounts(self, data: Dataset, cases: Cases) -> Floats:
         """Return outputs by cases. A case whose text says nothing has NaN."""
-        return self.weight * _margins(self.attached(data).scores(self.narrowed(cases)), self.vocabulary, self.outputs)
+        scores = self.attached(data).scores(self.narrowed(cases))
+        return self.weight * (_margins(scores, self.vocabulary, self.outputs) - self.mean)
 
     def narrowed(self, cases: Cases) -> Cases:
         """Return the cases with their texts alone."""
@@ -62,6 +71,7 @@ class TextScore(Stored):
         expect(sorted(self.vocabulary.classes) == sorted(self.outputs.labels), "a text score for each class")
         expect(not (self.vocabulary.nominal or self.vocabulary.numeric or self.vocabulary.sets), "text columns alone")
         expect(isinstance(self.weight, float), "a weight")
+        expect_array(self.mean, np.float64, (self.outputs.count, 1), "the mean scores")
 
 
 def _texts_of(data: Dataset, features: Features | None = None) -> Dataset:
@@ -78,13 +88,11 @@ def _margins(scores: Floats, features: Features, outputs: Outputs) -> Floats:
 
 def _weighed(margins: Floats, targets: Floats, prior: Floats) -> tuple[float, Floats]:
     """Fit the weight and the prior by maximum likelihood, in alternate Newton steps. The weight is not negative."""
-    margins, weight = np.nan_to_num(margins), 0.0
-    mean = margins.mean(axis=1)
-    centred = margins - mean[:, None]
+    weight = 0.0
     for _ in range(NEWTON_STEPS):
-        residuals, curvatures = derivatives(prior[:, None] + weight * centred, targets)
-        step = ((residuals * centred).sum() - weight / 10) / ((curvatures * centred**2).sum() + 1 / 10)
+        residuals, curvatures = derivatives(prior[:, None] + weight * margins, targets)
+        step = ((residuals * margins).sum() - PENALTY * weight) / ((curvatures * margins**2).sum() + PENALTY)
         weight = max(weight + float(np.clip(step, -1, 1)), 0.0)
-        residuals, curvatures = derivatives(prior[:, None] + weight * centred, targets)
+        residuals, curvatures = derivatives(prior[:, None] + weight * margins, targets)
         prior = prior + np.clip(residuals.sum(axis=1) / (curvatures.sum(axis=1) + 1), -1, 1)
-    return weight, prior - weight * mean
+    return weight, prior

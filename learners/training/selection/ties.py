@@ -8,7 +8,9 @@ import numpy as np
 from ...support.arrays import Floats
 
 TIE_SHARE, TIE_FLOOR = 0.01, 0.003
-"""A gap in mean log loss of this share of the best, or of this much, is too small to matter."""
+"""A gap in log loss of this share of the best, or this share of the baseline, is too small to matter."""
+ROW_OR_TWO = 8.0
+"""The total log loss of one or two confident mistakes. Chance alone makes such a gap."""
 MOST_FORGONE = 0.1
 """However few the rows, a tie gives up at most this share of what the best gains over the class frequencies."""
 REACH = 0.15
@@ -23,7 +25,7 @@ def standard_error(losses: Floats, best: Floats) -> float:
 def ties(losses: Floats, best: Floats, baseline: float) -> bool:
     """Return whether `losses` are not clearly worse than `best`. `baseline` is the loss of the class frequencies."""
     least = float(best.mean())
-    margin = max(TIE_SHARE * least, standard_error(losses, best))
+    margin = max(TIE_SHARE * least, standard_error(losses, best), ROW_OR_TWO / len(best))
     return float(losses.mean()) - least <= max(min(margin, MOST_FORGONE * (baseline - least)), TIE_FLOOR * baseline)
 
 

@@ -4,12 +4,14 @@ import random
 
 import numpy as np
 import pytest
+from made_tables import applicants, chances, crossed, records, trained
 from support import EXAMPLES, data_file
 
 import kbstore
 from kbstore.checks import examples
-from kbstore.learners.training.selection import auto, work
-from kbstore.learners.training.selection.halving import pick
+from kbstore.learners.contract import Candidate, Cost, Learner
+from kbstore.learners.training.registry import LEARNERS
+from kbstore.learners.training.selection.ties import pick
 
 
 def table(count, seed, concept, values="abc", columns=6):
@@ -22,33 +24,74 @@ def noisy_vote(row, chance):
     return (row.count("a") > row.count("b")) != (chance.random() < 0.15)
 
 
-def trained(store, rows, **options):
-    store.train("m", rows, fresh=True, **options)
-    return store.model("m")
-
-
 def test_of_learners_that_are_all_right_it_takes_the_tree(store):
     shown = trained(store, table(600, 1, lambda row, _: row[0] == "a")).show()
     assert shown.learner == "c45"
     assert len({each["learner"] for each in shown.selection["leaderboard"] if each["accuracy"] == 1}) > 2
 
 
-def test_a_sum_of_many_columns_goes_to_prototypes(store):
-    def concept(row, _):
-        return row.count("a") > row.count("b")
-
-    model = trained(store, table(700, 1, concept, columns=14))
-    assert (model.info.learner, model.info.params["pairs"]) == ("svm-pro", False)
-    assert model.evaluate(table(500, 2, concept, columns=14)).accuracy > 0.97
+def test_one_threshold_gets_a_tree_although_others_lose_a_row_less(store):
+    income = np.random.default_rng(0).integers(10_000, 90_000, 200)
+    assert trained(store, records({"income": income, "class": income > 42_000})).info.learner == "c45"
 
 
-def test_a_sum_of_interactions_goes_to_pairs(store):
-    def concept(row, _):
-        return sum(row[n] == row[n + 1] for n in range(0, 10, 2)) >= 2
+def test_a_sum_of_columns_gets_a_scorecard(store):
+    shown = trained(store, applicants(4000, 1)[0]).show()
+    assert (shown.learner, shown.selection["readable"]) == ("scorecard", None)
 
-    model = trained(store, table(2000, 1, concept, columns=10))
-    assert (model.info.learner, model.info.params["pairs"]) == ("svm-pro", True)
-    assert model.evaluate(table(500, 2, concept, columns=10)).accuracy > 0.9
+
+def test_where_no_readable_model_ties_it_says_what_one_would_cost(store, kb):
+    def rows(count, seed):
+        x = np.random.default_rng(seed).normal(size=(5, count)).round(2)
+        labels = (x[0] * x[1] * x[2] + x[3] * x[4] / 2 + x[0] / 2 + x[1] * x[2] / 2) > 0
+        return records({f"x{n}": column for n, column in enumerate(x)} | {"class": labels})
+
+    model, test = trained(store, rows(6000, 1)), rows(3000, 2)
+    readable, accuracy = model.show().selection["readable"], model.evaluate(test).accuracy
+    assert model.info.learner == "boosted-trees"
+    assert f"would cost: accuracy {-100 * readable['accuracy']:.1f} points" in kb("show", "m").stdout
+    simpler = trained(store, rows(6000, 1), learner=readable["learner"], params=readable["params"])
+    assert accuracy - simpler.evaluate(test).accuracy == pytest.approx(readable["accuracy"], abs=0.025)
+
+
+@pytest.mark.parametrize("count", [20, 100, 1000])
+def test_with_a_monotone_column_only_learners_that_honour_it_enter(store, count):
+    model = trained(store, applicants(count, 1)[0], monotone={"income": "down"})
+    assert {each["learner"] for each in model.show().selection["leaderboard"]} <= {"scorecard", "boosted-trees"}
+    assert np.diff(chances(model, [{"income": income} for income in range(100)])).max() <= 0
+
+
+@pytest.fixture
+def parity(monkeypatch):
+    class Parity(Learner):
+        """Knows the rule of `crossed`."""
+
+        name = "parity"
+        votes = False
+        seconds = 0.0
+
+        @classmethod
+        def candidates(cls, data):
+            return [Candidate({}, complexity=5)]
+
+        @classmethod
+        def cost(cls, data):
+            return Cost(answering=cls.seconds)
+
+        def scores(self, cases):
+            odd = cases.numbers[:, :2].astype(int).sum(axis=1) % 2
+            return np.equal.outer(np.array(["p", "q"])[odd], self.features.classes).astype(float)
+
+    monkeypatch.setitem(LEARNERS, "parity", Parity)
+    return Parity
+
+
+def test_a_plug_in_can_win_unless_it_is_too_slow_to_answer(store, parity):
+    assert trained(store, crossed(300, 1)).info.learner == "parity"
+    parity.seconds = 0.1
+    shown = trained(store, crossed(300, 1)).show()
+    assert shown.learner != "parity"
+    assert shown.selection["skipped"] == {"parity": "an answer would take about 100 ms"}
 
 
 def test_monk_2_goes_to_analogy(store):
@@ -69,15 +112,15 @@ def test_small_integers_are_ordered_where_that_helps_and_nobody_said_otherwise(s
 
 
 def test_the_choice_depends_on_no_order_and_no_thread_count(store, monkeypatch):
-    monkeypatch.setattr(work, "FIRST_CELLS", 0)
     rows = table(2500, 4, noisy_vote)
     monkeypatch.setenv("KB_THREADS", "1")
     first = trained(store, rows).show().selection
     monkeypatch.setenv("KB_THREADS", "3")
     shuffled = [dict(reversed(row.items())) for row in random.Random(0).sample(rows, len(rows))]
     assert trained(store, shuffled).show().selection == first
-    stages = [(each["round"], each["trained_on"]) for each in first["leaderboard"]]
-    assert stages == [(3, 2000)] * 3 + [(2, 1500)] * 3 + [(1, 500)] * 6
+    rounds = [each["round"] for each in first["leaderboard"]]
+    assert rounds == sorted(rounds, reverse=True)
+    assert set(rounds) == {1, 2}
 
 
 def test_on_random_labels_the_estimate_does_not_share_the_winners_luck(store):
@@ -86,7 +129,7 @@ def test_on_random_labels_the_estimate_does_not_share_the_winners_luck(store):
         labels = itertools.cycle("xy")
         selection = trained(store, table(60, seed, lambda *_, labels=labels: next(labels))).show().selection
         estimates.append(selection["estimate"]["accuracy"])
-        winners.append(selection["leaderboard"][0]["accuracy"])
+        winners.append(max(each["accuracy"] for each in selection["leaderboard"]))
     assert np.mean(estimates) < 0.54 < np.mean(winners)
 
 
@@ -111,11 +154,19 @@ def test_confidences_are_calibrated(store, concept):
 
 
 @pytest.mark.parametrize(
-    ("wins", "losses", "chosen"), [(10, 10, 0), (10, 13, 0), (0, 3, 1), (100, 105, 0), (100, 106, 1), (5, 0, 0)]
+    ("rows", "gap", "spread", "baseline", "chosen"),
+    [
+        (10_000, 0.002, 0, 0.69, 0),  # Within a hundredth of the best.
+        (10_000, 0.004, 0, 0.69, 1),
+        (10_000, 0.004, 0.5, 0.69, 0),  # Within a standard error.
+        (10_000, 0.006, 0.5, 0.69, 1),
+        (10_000, 0.004, 0.5, 0.32, 1),  # It is a fifth of all that the best gains.
+        (200, 0.03, 0, 0.69, 0),  # A row or two.
+    ],
 )
-def test_a_tie_is_within_half_a_point_and_a_standard_error(wins, losses, chosen):
-    flags = np.repeat([[True, False, True], [False, True, True]], [wins, losses, 1000 - wins - losses], axis=1)
-    assert pick(flags) == chosen
+def test_the_first_that_ties_with_the_best_is_picked(rows, gap, spread, baseline, chosen):
+    best = np.full(rows, 0.3)
+    assert pick([best + gap + np.resize([spread, -spread], rows), best], baseline) == chosen
 
 
 @pytest.mark.parametrize(
@@ -151,9 +202,9 @@ def test_text_beside_columns_is_weighed_with_them(store):
 @pytest.mark.parametrize(
     ("options", "advice"),
     [
-        ({"params": {"min-cases": 3}}, "add --learner c45"),
+        ({"params": {"min-cases": 3}}, "add learner='c45'"),
         ({"params": {"q": 1}}, "kb learners"),
-        ({"semantic": "x"}, "--text"),
+        ({"semantic": "x"}, "text"),
     ],
 )
 def test_parameters_for_a_table_need_a_learner(store, options, advice):
@@ -162,14 +213,15 @@ def test_parameters_for_a_table_need_a_learner(store, options, advice):
 
 
 def test_show_prints_the_leaderboard_and_what_was_too_costly_and_learn_keeps_the_choice(store, kb, monkeypatch):
-    monkeypatch.setattr(auto, "MOST_SVM_CELLS", 1000)
+    monkeypatch.setattr(LEARNERS["svm-pro"], "cost", lambda data: Cost(training=1000))
     before = trained(store, table(600, 7, noisy_vote)).show()
     store.learn("m", table(300, 8, lambda row, _: row[0] == "a"))
     after = json.loads(kb("show", "m", "--json").stdout)
-    assert (after["learner"], after["params"], after["selection"]) == (before.learner, before.params, before.selection)
+    assert (after["learner"], after["params"]) == (before.learner, before.params)
+    assert after["selection"]["leaderboard"] == before.selection["leaderboard"]
     text = kb("show", "m").stdout
     assert f"estimated accuracy: {before.selection['estimate']['accuracy']:.1%}" in text
-    assert "svm-pro (over 1,000 cells)" in text
+    assert "svm-pro (training would take about 1,000 s)" in text
     assert [line.split()[1].partition(":")[0] for line in text.splitlines() if line.startswith("* ")] == [
         before.learner
     ]

@@ -1,0 +1,42 @@
+"""Seeded tables with a known rule behind them, for the tests of boosting and of `auto`."""
+
+import numpy as np
+
+
+def records(columns):
+    """Turn arrays by name into rows. NaN is a missing cell."""
+    cells = [["" if cell != cell else cell for cell in np.asarray(column).tolist()] for column in columns.values()]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True)]
+
+
+def drawn(log_odds, chance):
+    return np.where(chance.logistic(size=len(log_odds)) < log_odds, "yes", "no")
+
+
+def applicants(count, seed):
+    """Return rows whose log odds add up over the columns, and those log odds. `shoe` says nothing."""
+    chance = np.random.default_rng(seed)
+    income, age = chance.uniform(0, 100, count).round(1), chance.integers(18, 80, count).astype(float)
+    home = chance.choice(["own", "rent", "family"], count)
+    age[chance.random(count) < 0.1] = np.nan
+    log_odds = (50 - income) / 20 + np.where(np.isnan(age), 2, (age < 30) * 1.5) - (home == "own") - 0.5
+    columns = {"income": income, "age": age, "home": home, "shoe": chance.normal(40, 3, count).round(1)}
+    return records(columns | {"class": drawn(log_odds, chance)}), log_odds
+
+
+def crossed(count, seed, classes=2):
+    """Return rows whose class shows only in `a` and `b` together."""
+    chance = np.random.default_rng(seed)
+    a, b, c, d = chance.uniform(0, classes, (4, count)).round(2)
+    labels = np.array(list("pqrs"))[(a.astype(int) + b.astype(int)) % classes]
+    return records({"a": a, "b": b, "c": c, "d": d, "class": labels})
+
+
+def trained(store, rows, **options):
+    store.train("m", rows, fresh=True, **options)
+    return store.model("m")
+
+
+def chances(model, rows, label="yes"):
+    answers = model.classify_many(rows)
+    return answers.confidences[:, answers.classes.index(label)]
