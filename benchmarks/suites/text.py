@@ -7,6 +7,9 @@ from pathlib import Path
 
 import joblib
 import pandas as pd
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 import kbstore
@@ -41,6 +44,7 @@ def run(folder: Path) -> Iterator[Row]:
         yield Row(f"Accuracy on {name}", "%", 100 * result.accuracy, goal=goal)
         yield Row("Its expected calibration error", "", result.ece, goal=0.05)
     yield from out_of_scope(store, 92, 42)
+    yield from _real_traffic(store)
     yield from _taught(store)
     with threads(1), threadpool_limits(1):
         yield from _speed(folder)
@@ -52,6 +56,22 @@ def out_of_scope(store: kbstore.Store, kept: float | None, refused: float | None
     inside, outside = (store.model("guarded").evaluate(intents(f"clinc150.{part}")) for part in ("test", "oos-test"))
     yield Row("With a threshold: accuracy in scope on clinc150", "%", 100 * inside.accuracy, goal=kept)
     yield Row("With a threshold: out-of-scope recall", "%", 100 * outside.abstained, goal=refused)
+
+
+def _real_traffic(store: kbstore.Store) -> Iterator[Row]:
+    """The test file is what people typed to a live chatbot. More than half of it belongs to no trained class."""
+    train, test = intents("hint3_curekart.train"), intents("hint3_curekart.test")
+    inside = test[test["class"].isin(train["class"])]
+    store.train("hint3", train)
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+    characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
+    pipeline = make_pipeline(make_union(words, characters), LinearSVC()).fit(train["text"], train["class"])
+    ours, theirs = store.model("hint3").evaluate(inside).accuracy, pipeline.score(inside["text"], inside["class"])
+    yield Row("Accuracy on hint3_curekart, in scope", "%", 100 * ours, "The pipeline", 100 * theirs)
+    labels = store.model("hint3").classify_many(test["text"].tolist(), min_confidence=0.7).labels
+    wanted = test["class"].where(test["class"].isin(train["class"]), "")
+    right = statistics.mean((label or "") == truth for label, truth in zip(labels, wanted, strict=True))
+    yield Row("On all of its traffic, abstaining below 0.7: answered or refused rightly", "%", 100 * right)
 
 
 def _taught(store: kbstore.Store) -> Iterator[Row]:
