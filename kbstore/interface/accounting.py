@@ -12,16 +12,19 @@ from ..learners.language.analysis import Term
 from ..learners.language.grammar import FILLER, Sense
 from ..learners.language.sentences import SentenceReader
 from ..learners.support.errors import listing
-from .binding import COMPARISONS, CONSTANT, OPPOSITES, TIME_RELATIONS, UNITS, Binding
+from .binding import CONSTANT, Binding
+from .relations import COMPARISONS, DIRECTIONS, OPPOSITES, TIME_RELATIONS, UNITS
 from .specification import Command
 
-_OPERATORS = COMPARISONS | TIME_RELATIONS | {"not", "superlative", "between", "count", "average", "percent"}
-_OPERATORS |= {"recent", "early", "next"}
+_RANKS = frozenset({"superlative", "recent", "early", "next"})
+_OPERATORS = COMPARISONS | TIME_RELATIONS | _RANKS | {"not", "between", "count", "average", "percent"}
 """A sentence is like an example only if it has all of these that the example has."""
-_NEVER_NEEDED = frozenset(
-    {"show", "do", "how_much", "total", "who", "money", "piece", "or", "each", "to", "by", "from", "roughly"}
-)
+_WORDING = frozenset({"show", "do", "how_much", "who", "or", "each", "to_be_done", "total", "roughly"})
+_NEVER_NEEDED = _WORDING | {"money", "piece", "to", "by", "from"}
 """A sentence may leave these out, although they need explaining where it has them."""
+
+_Needs = frozenset[tuple[Sense, ...]]
+"""For each word of an example, the senses of which a sentence should have one."""
 
 
 @dataclass
@@ -36,7 +39,7 @@ class Objections:
 
 
 class Usage:
-    """How people ask for one command. `examples` are the terms of each of its example sentences."""
+    """How people ask for one command. `examples` are the terms of its sentences, and `types` the entity types."""
 
     def __init__(
         self, label: str, command: Command, examples: Sequence[list[Term]], reader: SentenceReader, types: Iterable[str]
@@ -44,116 +47,150 @@ class Usage:
         def meanings(names: Iterable[str]) -> Sense:
             return FILLER.union(*(reader.meanings(name, "en") for name in names)) - _OPERATORS
 
-        self._label, self._command, self._examples = label, command, examples
+        self._label, self._command, self._size = label, command, len(examples)
         self._slot_words = {slot: meanings([slot.type] if slot.is_entity else []) for slot in command.slots}
         statement = command.statement
         subject = meanings([*statement.tables[:1], *([] if command.writes else statement.criteria)])
         self._things = meanings([*types, *statement.tables]) | subject
         """What the command is about, rather than what it does with it."""
-        self._by_negations: dict[int, set[str]] = {}
+        self._by_negations: dict[int, Sense] = {}
         for terms in [*examples, reader.terms(label, "en")]:
-            said = self._by_negations.setdefault(_negations(terms), set())
-            said.update(meaning for term in terms for sense in term.senses for meaning in sense)
+            negations = _negations(terms)
+            self._by_negations[negations] = self._by_negations.get(negations, FILLER) | _meanings(terms)
+        self._counts = Counter(meaning for terms in examples for meaning in _meanings(terms))
         self._said = FILLER.union(*self._by_negations.values())
-        self._free = subject | self._harmless()
+        self._free = subject | _harmless(command, self._said)
+        self._needs = sorted(dict.fromkeys(map(self._needs_of, examples)), key=len)
 
     def objections(self, binding: Binding) -> Objections:
-        command = self._command
-        if command.writes and binding.analysis.is_question:
-            return Objections(problems=[f"The sentence is a question, and {self._label} would change the database."])
-        free = self._free.union(*(self._slot_words[slot] for slot in binding.filled.taken.values()))
-        known = free | self._said
-        senses = [[sense for sense in term.senses if sense <= known] for term in binding.terms]
-        if unknown := [term for term, its in zip(binding.terms, senses, strict=True) if not its]:
-            denies = command.writes and _negations(unknown)
-            return Objections(unknown, [self._denial()] if denies else [])
-        negations = _negations(binding.terms)
-        alike = free | self._things | _NEVER_NEEDED | self._by_negations.get(negations, set())
-        if reversed_ := [term for term in binding.terms if not any(sense <= alike for sense in term.senses)]:
-            if negations:
-                return Objections(reversed_, [self._denial()] if command.writes else [])
-            words = listing(binding.analysis.written(term) for term in reversed_)
-            return Objections(problems=[f"The examples of {self._label} have {words} only with a negation."])
-        said = FILLER.union(*(sense for its in senses for sense in its))
-        if lacking := self._lacking(said):
-            words = listing(sorted(meaning.removeprefix(CONSTANT) for meaning in lacking))
+        """What the sentence says and the command does not; or else what the command does and the sentence omits."""
+        if objections := self.unexplained(binding):
+            return objections
+        known = self._free_in(binding) | self._said
+        said = FILLER.union(*(sense for term in binding.terms for sense in term.senses if sense <= known))
+        if lacking := self._lacking(self._with_implied(said)):
+            words = listing(sorted(map(_spelled, lacking)))
             return Objections(problems=[f"The examples of {self._label} say more than this sentence does: {words}."])
         return Objections()
 
-    def _denial(self) -> str:
-        return f"The sentence seems to say not to, and {self._label} would change the database."
+    def unexplained(self, binding: Binding) -> Objections:
+        """What the sentence says and the command does not."""
+        label, writes = self._label, self._command.writes
+        if writes and binding.analysis.is_question:
+            return Objections(problems=[f"The sentence is a question, and {label} would change the database."])
+        free, negations = self._free_in(binding), _negations(binding.terms)
+        unknown = _outside(binding.terms, free | self._said)
+        # A word is known only with as many negations as an example has it with.
+        alike = free | self._things | _NEVER_NEEDED | self._by_negations.get(negations, FILLER)
+        reversed_ = _outside(binding.terms, alike)
+        if not unknown and reversed_ and not negations:
+            words = listing(map(binding.analysis.written, reversed_))
+            return Objections(problems=[f"The examples of {label} have {words} only with a negation."])
+        if writes and negations and reversed_:
+            denial = f"The sentence seems to say not to, and {label} would change the database."
+            return Objections(unknown or reversed_, [denial])
+        return Objections(unknown or reversed_)
 
-    def _harmless(self) -> set[str]:
-        """What the command explains although no example says it."""
-        command, said = self._command, self._said
-        harmless = {"do"} if command.writes else {"do", "show", "how_much"}
-        if command.statement.verb == "update":
-            harmless.add("change")
-        if "count" in said or "count" in command.statement.aggregates:
-            harmless |= {"count", "total", "piece"}
-        if "superlative" in said and "less" not in said:
-            harmless.add("more")
-        if "sum" in command.statement.aggregates:
-            harmless.add("total")
-        if "stock" in said and any(slot.is_entity for slot in command.slots):
-            harmless |= {"count", "piece"}
-        if not said.isdisjoint({"price", "money"}):
-            harmless |= {"price"} if "percent" in said else {"price", "money"}
-        elif said.isdisjoint(UNITS) and any(slot.is_number for slot in command.slots):
-            harmless |= {"money", "piece"}
-        if any(slot.type == "integer" for slot in command.slots) and "percent" not in said:
-            harmless.add("piece")
-        if any(slot.is_list for slot in command.slots):
-            harmless.add("or")
-        if not command.writes and (command.date_range or any(slot.is_period for slot in command.slots)):
-            harmless.add("since")
-        return harmless | self._uncontradicted_relations()
+    def _free_in(self, binding: Binding) -> Sense:
+        """The meanings that need no example."""
+        relations = filter(self._is_uncontradicted, _meanings(binding.terms))
+        return self._free.union(relations, *(self._slot_words[slot] for slot in binding.filled.taken.values()))
 
-    def _uncontradicted_relations(self) -> set[str]:
-        """`to Berlin` is harmless unless most examples say `from Berlin`."""
-        counts = Counter(meaning for terms in self._examples for meaning in {m for t in terms for m in t.senses[0]})
-        return {
-            f"{relation}:{slot.name}"
-            for slot in self._command.slots
-            for relation, opposite in OPPOSITES.items()
-            if 2 * counts[f"{opposite}:{slot.name}"] <= len(self._examples)
-        }
+    def _is_uncontradicted(self, meaning: str) -> bool:
+        """A relation that no example has, such as `from Berlin`, is harmless unless they have its opposite."""
+        relation, colon, rest = meaning.partition(":")
+        if not colon or relation not in OPPOSITES:
+            return False
+        count = self._counts[f"{OPPOSITES[relation]}:{rest}"]
+        if relation in DIRECTIONS and not self._command.writes:
+            return 2 * count < self._size  # German `von` is also `of`, so one example is not enough.
+        return not count
 
-    def _lacking(self, said: Sense) -> Sense:
-        """What the nearest example says and the sentence does not, if that is too much for them to mean the same."""
+    def _with_implied(self, said: Sense) -> Sense:
         if "count" in said and "count" in self._free:
             said |= {"stock"}
         if "superlative" in said and "less" not in said:
             said |= {"more"}
         if "money" in said:
             said |= {"price"}
-        gaps = [self._compare(terms, said) for terms in self._examples]
-        if not gaps:
-            return FILLER
-        if always := frozenset.intersection(*(lacking for lacking, _ in gaps)) - self._things:
-            return always
-        if any(is_alike for _, is_alike in gaps):
-            return FILLER
-        return min((lacking for lacking, _ in gaps), key=len)
+        return said
 
-    def _compare(self, example: list[Term], said: Sense) -> tuple[Sense, bool]:
-        """The meanings of an example that a sentence lacks, and whether the two are alike all the same."""
-        needed = FILLER.union(
-            *(min(map(_needed, term.senses), key=lambda s: (len(s - said), -len(s))) for term in example)
-        )
-        needed = needed.difference(*self._slot_words.values())
-        lacking = needed - said
-        if any(meaning in _OPERATORS or meaning.startswith(CONSTANT) for meaning in lacking):
-            return lacking, False
-        qualifiers = needed - self._things - _OPERATORS
-        if not qualifiers:
-            return lacking, not needed or bool(needed & said)
-        return lacking, 2 * len(qualifiers & said) > len(qualifiers)
+    def _needs_of(self, example: list[Term]) -> _Needs:
+        ignored = _NEVER_NEEDED.union(*self._slot_words.values())
+
+        def needed(sense: Sense) -> Sense:
+            return frozenset(each for each in sense - ignored if each.startswith(CONSTANT) or ":" not in each)
+
+        words = (tuple(map(needed, term.senses)) for term in example)
+        return frozenset(senses for senses in words if any(senses))
+
+    def _lacking(self, said: Sense) -> Sense:
+        """What the examples say and a sentence does not, if that is too much for it to mean the same.
+
+        The sentence must have whatever all the examples have, and be like at least one of them.
+        """
+        gaps: list[Sense] = []
+        always, has_like = None, False
+        for needs in self._needs:
+            needed = FILLER.union(*(min(senses, key=lambda s: (len(s - said), -len(s))) for senses in needs))
+            gaps.append(needed - said)
+            always = gaps[-1] & (gaps[-1] - self._things if always is None else always)
+            has_like = has_like or self._is_like(needed, said)
+            if has_like and not always:
+                return FILLER
+        return always or min(gaps, key=len, default=FILLER)
+
+    def _is_like(self, needed: Sense, said: Sense) -> bool:
+        """Whether a sentence has an example's operators, and most of what else it says about its things."""
+        if any(meaning in _OPERATORS or meaning.startswith(CONSTANT) for meaning in needed - said):
+            return False
+        if qualifiers := needed - self._things - _OPERATORS:
+            return 2 * len(qualifiers & said) > len(qualifiers)
+        return not needed or not needed.isdisjoint(said)
 
 
-def _needed(sense: Sense) -> Sense:
-    return frozenset(m for m in sense - _NEVER_NEEDED if m.startswith(CONSTANT) or ":" not in m)
+def _harmless(command: Command, said: Sense) -> set[str]:
+    """What a command explains although none of its examples, which have the meanings `said`, says it."""
+    slots, aggregates = command.slots, command.statement.aggregates
+    harmless = {"do", "to_be_done"} if command.writes else {"do", "show", "how_much"}
+    if command.statement.verb == "update":
+        harmless.add("change")
+    if "count" in said or "count" in aggregates:
+        harmless |= {"count", "total", "piece"}
+    if "sum" in aggregates:
+        harmless.add("total")
+    if "superlative" in said and "less" not in said:
+        harmless.add("more")
+    if "stock" in said and any(slot.is_entity for slot in slots):
+        harmless |= {"count", "piece"}
+    if not said.isdisjoint({"price", "money"}):
+        harmless |= {"price"} if "percent" in said else {"price", "money"}
+    elif said.isdisjoint(UNITS) and any(slot.is_number for slot in slots):
+        harmless |= {"money", "piece"}
+    if "percent" not in said and any(slot.type == "integer" for slot in slots):
+        harmless.add("piece")
+    if any(slot.is_time for slot in slots):
+        harmless.add("to_be_done")
+    if any(slot.is_list for slot in slots):
+        harmless.add("or")
+    if not command.writes and (command.date_range or any(slot.is_period for slot in slots)):
+        harmless.add("since")
+    return harmless
+
+
+def _meanings(terms: Iterable[Term]) -> Sense:
+    return FILLER.union(*(sense for term in terms for sense in term.senses))
+
+
+def _outside(terms: Iterable[Term], meanings: Sense) -> list[Term]:
+    return [term for term in terms if not any(sense <= meanings for sense in term.senses)]
 
 
 def _negations(terms: Iterable[Term]) -> int:
     return sum(all("not" in sense for sense in term.senses) for term in terms)
+
+
+def _spelled(meaning: str) -> str:
+    if meaning.startswith(CONSTANT) and ":" in meaning:
+        return "a certain time"
+    return meaning.removeprefix(CONSTANT).replace("_", " ")

@@ -1,6 +1,6 @@
 """From a sentence to a command and its values, or to the reasons why none may run. Nothing is run here."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -21,6 +21,8 @@ from .guesses import near_names, other_times
 from .specification import Specification, specification
 
 MOST_NEAREST = 3
+MOST_KNOWN_WORDS = 3
+"""How many words that the model knows are tried as names, where a name is missing."""
 LONGEST_SENTENCE = 2000
 """In characters."""
 
@@ -70,7 +72,7 @@ class Interpreter:
         """Each example from an instance id on that could not run even if the classifier chose its command."""
         for label in self.known.commands:
             for example in self._examples.since(first_id, label, self._context):
-                objections = self._examples.usage(label, self._context).objections(example.binding)
+                objections = self._examples.usage(label, self._context).unexplained(example.binding)
                 if problems := example.binding.filled.problems or _worded(objections, example.binding):
                     yield example, problems
 
@@ -94,9 +96,8 @@ class Interpreter:
         unknown = [term for term in analysis.terms if self._is_unknown(term, analysis) and term.value not in taken]
         yield list(near_names(analysis, unknown, names))
         if not unknown and first.binding and any(slot.is_entity for slot in first.binding.filled.missing):
-            # A name may be made of words that the model knows.
-            words = [term for term in analysis.terms if term.senses and all(term.senses) and not term.closed]
-            yield [given for term in words[:4] for given in near_names(analysis, [term], names)]
+            for term in [term for term in analysis.terms if _may_be_a_name(term, analysis)][:MOST_KNOWN_WORDS]:
+                yield list(near_names(analysis, [term], names))
 
     def _is_unknown(self, term: Term, analysis: Analysis) -> bool:
         if term.value:
@@ -119,6 +120,8 @@ class Interpreter:
         binding = bind(command, text, analysis, self._context, given)
         objections = self._examples.usage(label, self._context).objections(binding)
         doubts = self._doubts(best)
+        if doubts and not objections and not binding.filled.problems and not self.known.sets_margin:
+            doubts = self._doubts(best, lambda rival: self._could_run(rival, text, analysis, given))
         if (doubts or binding.filled.problems) and not objections.not_understood:
             objections = Objections()  # It would only say the same in other words.
         problems = doubts + _worded(objections, binding) + binding.filled.problems
@@ -147,11 +150,19 @@ class Interpreter:
         case = {column: text, column + FORMS: " ".join(analysis.features)}
         return classifier.answer(encode_case(classifier.schema, classifier.learner.features, case), self.model)[0]
 
-    def _doubts(self, best: Answer) -> list[str]:
+    def _could_run(self, label: str, text: str, analysis: Analysis, given: Sequence[Span]) -> bool:
+        if (command := self.known.commands.get(label)) is None:
+            return True  # It is the class for sentences that no command is for.
+        binding = bind(command, text, analysis, self._context, given)
+        return not binding.filled.problems and not self._examples.usage(label, self._context).objections(binding)
+
+    def _doubts(self, best: Answer, is_rival: Callable[[str], bool] = lambda _: True) -> list[str]:
         (label, confidence), *others = best.ranking
-        if others and confidence - others[0].confidence < self.known.margin:
-            rival = others[0]
-            return [f"The commands {label} ({confidence:.2f}) and {rival.label} ({rival.confidence:.2f}) are close."]
+        for other in others:
+            if confidence - other.confidence < self.known.margin and is_rival(other.label):
+                return [
+                    f"The commands {label} ({confidence:.2f}) and {other.label} ({other.confidence:.2f}) are close."
+                ]
         if confidence < self.known.confidence:
             return [f"The best command, {label}, has a confidence of only {confidence:.2f}."]
         return []
@@ -168,6 +179,14 @@ class Interpreter:
         labels = [label for label, _ in asked.answer.ranking if label in self.known.commands][:MOST_NEAREST]
         examples = {label: self._examples.of(label, self._context) for label in labels}
         return [Nearest(label, max(each, key=likeness).text) for label, each in examples.items() if each]
+
+
+def _may_be_a_name(term: Term, analysis: Analysis) -> bool:
+    """Any content word may be, and so may `April`, and `Will` with its capital."""
+    if term.value:
+        return term.value.span.assumed and term.value.surface.isalpha()
+    is_capitalised = analysis.language == "en" and term is not analysis.terms[0] and analysis.written(term).istitle()
+    return is_capitalised or (all(term.senses) and not term.closed)
 
 
 def _quoted(terms: Sequence[Term], analysis: Analysis) -> list[str]:

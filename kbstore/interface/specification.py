@@ -39,6 +39,10 @@ class Slot:
         return self.type == "period" and not self.is_entity
 
     @property
+    def is_time(self) -> bool:
+        return self.type == "date" or self.is_period
+
+    @property
     def parameters(self) -> tuple[str, ...]:
         """Its names in the SQL."""
         return (f"{self.name}_start", f"{self.name}_end") if self.is_period else (self.name,)
@@ -84,6 +88,8 @@ class Specification:
     """The least confidence at which a command runs."""
     margin: float
     """Its least lead over the next."""
+    sets_margin: bool
+    """Otherwise the margin is kept only to the commands that could run too."""
     time_zone: str | None
 
 
@@ -100,6 +106,7 @@ def specification(interface: str) -> Specification:
         frozenset(label for label, entry in classes.items() if entry.is_empty),
         given["confidence"].share() if "confidence" in given else LEAST_CONFIDENCE,
         given["margin"].share() if "margin" in given else LEAST_MARGIN,
+        "margin" in given,
         _time_zone(given["time_zone"]) if "time_zone" in given else None,
     )
 

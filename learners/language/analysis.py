@@ -58,7 +58,7 @@ class Analysis:
     terms: list[Term]
     """Words and values together, in order. A reader of format 1 finds none."""
 
-    @property
+    @derived
     def features(self) -> list[str]:
         """Each deep form; `<date>` for a first date, `<date>#2` for a second, and so on; and closed meanings."""
         counts = Counter(kind for value in self.unknown_values for kind in value.types)
@@ -75,7 +75,9 @@ class Analysis:
     @derived
     def is_question(self) -> bool:
         """Whether the sentence asks, by its question mark or its words. `Could you cancel it?` is a request."""
-        rules, words = grammar(self.language), [token.surface for token in self.deep_forms]
+        rules = grammar(self.language)
+        # A German noun may end as the verb that opens a question does.
+        words = ["n" if self.language == "de" and each.category == "noun" else each.surface for each in self.deep_forms]
         for value in reversed(self.unknown_values):
             words.insert(value.place, "_")
         text, requests = rules.request.subn("_", rules.space.join(words))

@@ -2,24 +2,28 @@
 meanings:
   filler: >
     der, die, das, den, dem, des, ein, eine, einen, einem, einer, eines, dieser, diese, dieses, diesen, diesem, alle,
-    allen, aller, alles, jeder, jede, jeden, jedes, sämtliche, sämtlichen, ganze, ganzen, beide, beiden, irgendwelche,
-    ich, mir, mich, mein, meine, meinen, meinem, meiner, du, dir, dich, er, ihn, ihm, sie, ihr, ihre, ihren, ihnen,
-    es, s, wir, uns, unser, unsere, unseren, unserer, unserem, unseres, sich, man, was, welche, welcher, welches,
-    welchen, welchem, deren, dessen, denen, etwas, jemand, wer ist, wer sind, wer war, wer waren, in, im, ins, an, am,
-    bei, beim, mit, für, fuer, zum, zur, über, hinzu, während, innerhalb, und, so, also, dann, als, auch, dass, sein,
-    bin, bist, ist, sind, war, waren, haben, habe, hab, hast, hat, habt, hatte, hatten, hätte, hätten, werden, wird,
-    wurde, wurden, worden, würde, würden, würdest, können, kann, kannst, könnt, könnte, könnten, könntest, sollen, soll,
-    sollte, müssen, muss, wollen, will, möchte, möchten, ich brauche, ich benötige, gibt, gibts, gab, da, hier, wie,
-    wie hoch, wie gross, jetzt, nun, ab sofort, ab jetzt, aktuell, derzeit, momentan, gerade,
-    zurzeit, noch, schon, bereits, bisher, wieder, genau, eigentlich, denn, doch, mal, einmal, kurz, schnell, bitte,
-    gern, gerne, danke, vielen dank, danke schön, hallo, hi, guten morgen, guten tag, guten abend, ok, herr, herrn,
-    frau, firma, dr, nummer, nr, id, namens
+    allen, aller, alles, jeder, jede, jeden, jedes, sämtliche, sämtlichen, ganze, ganzen, beide, beiden,
+    irgendwelche, ich, mir, mich, mein, meine, meinen, meinem, meiner, du, dir, dich, er, ihn, ihm, sie, ihr, ihre,
+    ihren, ihnen, es, s, wir, uns, unser, unsere, unseren, unserer, unserem, unseres, sich, man, was, welche,
+    welcher, welches, welchen, welchem, deren, dessen, denen, jemand, wer ist, wer sind, wer war, wer waren, in, im,
+    ins, an, am, bei, beim, mit, für, fuer, zum, zur, über, hinzu, während, innerhalb, und, so, also, dann, als,
+    auch, dass, sein, bin, bist, ist, sind, war, waren, haben, habe, hab, hast, hat, habt, hatte, hatten, werden,
+    wird, wurde, wurden, worden, würdest, kannst, könnt, könntest, sollen, soll, sollte, müssen, muss, wollen, will,
+    möchte, möchten, ich brauche, ich benötige, gibt, gibts, gab, da, hier, wie, wie hoch, wie gross, jetzt, nun,
+    ab sofort, ab jetzt, aktuell, derzeit, momentan, gerade, zurzeit, noch, schon, bereits, bisher, wieder, genau,
+    eigentlich, denn, doch, mal, einmal, kurz, schnell, bitte, gern, gerne, danke, vielen dank, danke schön, hallo,
+    hi, guten morgen, guten tag, guten abend, ok, herr, herrn, frau, firma, dr, nummer, nr, id, namens, können sie,
+    könnten sie, würden sie, hätte gern, hätte gerne, würde gern, würde gerne, so nett, so freundlich, so lieb, sei,
+    seien, wären sie, wärst du, entschuldigung, im voraus, sofort, gleich, eben, ja, so weit, bislang, im moment,
+    zur zeit, servus, moin
   how_much: wie viel, wieviel
   show: >
     zeigen, zeig, zeige, anzeigen, liste, listen, auflisten, geben, gib, ausgeben, sagen, sag, sage, nennen, nenn,
     nenne, finden, finde, suchen, such, suche, heraussuchen, sehen, ansehen, aussehen, schauen, schau, nachschauen,
     nachsehen, prüfen, prüfe, wissen, wüsste, aufrufen, holen, übersicht, überblick, name, namen, heissen, lauten,
-    betragen, eintrag, daten, info, infos, information, detail, details, existieren, vorhanden, datenbank, system, ob
+    betragen, eintrag, daten, info, infos, information, detail, details, existieren, vorhanden, datenbank, system,
+    ob, kann, können, könnte, könnten, würde, würden, hätte, hätten, etwas, vielleicht, interessieren, verraten,
+    mitteilen, ermitteln, abrufen, auflistung, aufstellung, erfahren
   do: machen, mach, mache, gehen, kommen, gehören, liegen, vorliegen, stehen, laufen, befinden, sitzen, aufgeben,
     tätigen, führen, anbieten, stammen
   details: detail, details, info, infos, information, einzelheit
@@ -82,6 +86,7 @@ meanings:
   lower: senken, senke, reduzieren, reduziere, verringern, verringere
 
 articles: der, die, das, den, dem, des, ein, eine, einen, einem, einer, unsere, unseren
+asks_for_subject: wer
 negative_prefixes: un
 superlative: (?<=...)ste[nmrs]?
 particles: an, auf, aus, ab, ein, zu, vor, nach, hinzu, zurück, heraus, um, fest
@@ -113,6 +118,8 @@ time:
     - "{offset}"
     - "{shift} {unit}"
     - "(?P<ago>vor){unit}"
+    - "((?P<first>anfang)|(?P<last>ende)) de[rs] {unit}"
+    - "{unit}n?((?P<first>anfang)|(?P<last>ende))"
     - "{back} {count} {units}"
     - "(?P<ago>vor) {count} {units}"
     - "in {count} {units}"

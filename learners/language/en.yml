@@ -1,24 +1,29 @@
 # The closed word classes of English. grammar.py describes the format.
 meanings:
   filler: >
-    a, an, the, this, that, these, those, some, any, all, every, both, one, ones, whole, entire, full, complete list,
-    i, me, my, mine, you, your, he, him, his, she, her, it, its, we, us, our, ours, they, them, their, what, which,
-    whatever, whose, something, anything, everything, someone, anyone, anybody, everyone, everybody,
-    who is, who are, who s, who was, who were, of, in, on, at, for, with, into, as, about, during, regarding, within,
-    and, so, then, than, also, too, just, be, am, is, are, was, were, been, being, have, has, had, do, does, did,
-    can, could, will, would, shall, should, must, ought, have to, has to, need to, needs to, s, d, ll, re, ve, m,
-    whats, there, here, how, now, right now, from now on, currently, current, at the moment, at present,
-    still, yet, already, again, so far, ever, exactly, actually, really, please, pls, plz, kindly, thanks, thank you,
-    many thanks, thx, cheers, hi, hello, hey, good morning, good afternoon, good evening, ok, okay, sorry, excuse me,
-    quick, quickly, quick question, go ahead, let, lets, i want, we want, want to, would like, d like, i need,
-    would you mind, help me, for me, if possible, if you can, mr, mrs, ms, miss, dr, number, nr, id, named, called
+    a, an, the, this, that, these, those, all, every, both, one, ones, whole, entire, complete list, i, me, my, mine,
+    you, your, he, him, his, she, her, it, its, we, us, our, ours, they, them, their, what, which, whatever, whose,
+    something, anything, everything, someone, anyone, anybody, everyone, everybody, who is, who are, who s, who was,
+    who were, of, in, on, at, for, with, into, as, about, during, regarding, within, and, so, then, than, also, too,
+    just, be, am, is, are, was, were, been, being, have, has, had, do, does, did, should, must, ought, have to,
+    has to, need to, needs to, s, d, ll, re, ve, m, whats, there, here, how, now, right now, from now on, currently,
+    current, at the moment, at present, still, yet, already, again, so far, ever, exactly, actually, really, please,
+    pls, plz, kindly, thanks, thank you, many thanks, thx, cheers, hi, hello, hey, good morning, good afternoon,
+    good evening, ok, okay, sorry, excuse me, quick, quickly, quick question, go ahead, let, lets, i want, we want,
+    want to, would like, d like, i need, would you mind, help me, for me, if possible, if you can, mr, mrs, ms, miss,
+    dr, number, nr, id, named, called, full list, can you, could you, would you, will you, i would, we would,
+    be so kind, be so kind as to, be able to, do you mind, do me a favour, do me a favor, when you get a chance,
+    thanks a lot, thank you very much, in advance, dear assistant, right away, asap, immediately, um, well, oh, yes
   how_much: how much
   show: >
-    show, list, display, give, tell, find, get, got, fetch, see, view, look, look up, look at, look for, search, check,
-    print, pull up, bring up, know, let me know, wonder, find out, report, overview, summary, name, item, entry, data,
-    info, information, detail, details, figure, exist, existing, database, system, on file, level, whether
+    show, list, display, give, tell, find, get, got, fetch, see, view, look, look up, look at, look for, search,
+    check, print, pull up, bring up, know, let me know, wonder, find out, report, overview, summary, name, item,
+    entry, data, info, information, detail, details, figure, exist, existing, database, system, on file, level,
+    whether, some, any, can, could, will, would, shall, may i, thing, stuff, retrieve, pull, send me, remind me,
+    curious, interested, interested in, looking for, happen to, out there, provide me, records, any idea
   do: make, put, place, go, going, come, belong, locate, base, stand, run, carry, offer
   details: detail, details, info, information
+  to_be_done: to be, have to be, has to be, need to be, needs to be, must be, should be, will be, can be
   consist: made of, made from, made with, consist
 
   not: >
@@ -63,7 +68,7 @@ meanings:
   to: to, onto, up to, down to, until
   by: by
   from: from, out of
-  origin: from
+  origin: from, out of
   destination: to
   money: euro, eur, dollar, usd, buck, yen, jpy, €, $, £, ¥
   piece: piece, unit, pcs
@@ -77,6 +82,8 @@ meanings:
   lower: lower, reduce, decrease
 
 articles: a, an, the, our, my
+asks_for_subject: who
+precedes_subject: do, does, did, has
 negative_prefixes: un
 superlative: (?<=..)est
 participle: \w+ed\b
@@ -108,6 +115,7 @@ time:
     - "(?=past){back} {units}"
     - "{count} {units} (?P<ago>ago)"
     - "in {count} {units}"
+    - "((?P<first>start|beginning)|(?P<last>end)) of (the )?{unit}"
     - "(this )?{unit} (?P<to_date>to date)"
     - "({shift} )?{weekday}"
     - "{weekday} (of )?{shift} {unit}"

@@ -29,6 +29,9 @@ class Grammar:
     articles: frozenset[str]
     particles: frozenset[str]
     """The prefixes that German moves from a verb to the end of the sentence."""
+    asks_for_subject: frozenset[str]
+    precedes_subject: frozenset[str]
+    """In a question, the name after one of these is the subject of the verb after it."""
     negative_prefixes: list[str]
     superlative: re.Pattern[str]
     """Its ending."""
@@ -62,6 +65,8 @@ def grammar(language: str) -> Grammar:
         "" if language == "ja" else " ",
         frozenset(_items(data.get("articles", ""))),
         frozenset(_items(data.get("particles", ""))),
+        frozenset(_items(data.get("asks_for_subject", ""))),
+        frozenset(_items(data.get("precedes_subject", ""))),
         _items(data.get("negative_prefixes", "")),
         pattern("superlative", "(?:{})$"),
         pattern("participle"),

@@ -17,7 +17,7 @@ LEAST_SCORE = 78
 """Out of 100."""
 _PARTIAL = 86
 """The score of a text whose words are all words of the name."""
-_MOST_POSTINGS, _MOST_COMPARED = 12_000, 24
+_MOST_POSTINGS, _MOST_COMPARED = 8_000, 12
 _KANJI, _KATAKANA = re.compile(f"[{KANJI}]"), re.compile("[ァ-ヺ]")
 _SPELLING = [
     (r"[^a-z0-9\n]+", " "),
@@ -51,7 +51,7 @@ class NearNames:
 
     def shortlist(self, text: str) -> list[int]:
         """The numbers of the names that share the most of the rarer triples with a text."""
-        triples = np.unique(_triples([text])[0])
+        triples = np.array(sorted(set(_triples([text])[0].tolist())), np.int64)
         starts, ends = self._postings.searchsorted([triples << 32, (triples + 1) << 32])
         rarest = np.argsort(ends - starts, kind="stable")
         affordable = np.count_nonzero(np.cumsum((ends - starts)[rarest]) <= _MOST_POSTINGS) + 1
@@ -59,7 +59,8 @@ class NearNames:
         if not lists:
             return []
         owners, counts = np.unique(np.concatenate(lists).astype(np.int32), return_counts=True)
-        numbers: list[int] = owners[np.argsort(-counts.astype(np.int16), kind="stable")[:_MOST_COMPARED]].tolist()
+        likely = np.flatnonzero(2 * counts > counts.max(initial=0))
+        numbers: list[int] = owners[likely[np.argsort(-counts[likely], kind="stable")[:_MOST_COMPARED]]].tolist()
         return numbers
 
     def alike(self, text: str, among: Sequence[int]) -> list[tuple[int, float]]:
@@ -78,7 +79,7 @@ def _score(typed: _Spelling, name: _Spelling) -> float:
     ]
     if not typed.folded.isascii() and len(typed.folded) > 1 and typed.folded in name.folded:
         scores.append(_PARTIAL)
-    elif len("".join(typed.words)) > 2:
+    elif len(typed.words) <= len(name.words) and len("".join(typed.words)) > 2:
         parts = [max((_word_score(word, other) for other in name.words), default=0) for word in typed.words]
         scores.append(_PARTIAL - (100 - min(parts)) / 3 if min(parts) >= LEAST_SCORE else 0)
     if typed.has_katakana != name.has_katakana and len(typed.sound) > 2:

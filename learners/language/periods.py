@@ -33,7 +33,7 @@ class When:
     shift: int | None = None
     """How many units from today. With no unit, its sign tells `last Friday` from `next Friday`."""
     extent: str = "whole"
-    """`whole`; `rolling` for `the last 7 days`; `point` for `2 weeks ago`; `so far`; `first` or `last` for one day."""
+    """`whole`; `rolling` for `the last 7 days`; `point` for `2 weeks ago`; `to_date`; `first` or `last` for one day."""
 
     @property
     def is_relative(self) -> bool:
@@ -50,7 +50,7 @@ class When:
 
     def __str__(self) -> str:
         shift = f"{self.shift:+}" if self.shift is not None else None
-        parts = self.unit, shift, self.quarter, self.month, self.day, self.weekday, self.extent.replace(" ", "_")
+        parts = self.unit, shift, self.quarter, self.month, self.day, self.weekday, self.extent
         return ":".join(str(part) for part in parts if part not in (None, "whole"))
 
     def completed_by(self, other: Self) -> Self:
@@ -74,7 +74,7 @@ class When:
             return Period(other + timedelta(1), today) if other <= today else Period(today, other - timedelta(1))
         whole = self._whole(today)
         first = whole.last if self.extent == "last" else whole.first
-        return Period(first, {"first": whole.first, "so far": today}.get(self.extent, whole.last))
+        return Period(first, {"first": whole.first, "to_date": today}.get(self.extent, whole.last))
 
     def _whole(self, today: date) -> Period:
         base = self.point(today) if self.unit else today

@@ -29,6 +29,8 @@ _BARE_YEAR = re.compile(r"(?<![\w.,/-])20[123][0-9](?![.,/-]?\w)", re.ASCII)
 """With no word to say so, only a year near ours may be one. It stays a number too."""
 _DASH = re.compile(r"(?<![\w./-])([0-9]{1,2}\.?)-(?=[0-9]{1,2}(?![0-9/-]))", re.ASCII)
 _NEVER = "(?!)"
+_EXTENTS = ("first", "last", "to_date")
+"""The groups of a pattern that pick a part of the present week, month or year."""
 
 
 @dataclass(frozen=True)
@@ -164,8 +166,8 @@ class _Rules:
             unit, shift = "day", numbers["offset"]
         elif "back" in numbers:
             shift, extent = numbers["back"] * count, "rolling"
-        elif "to_date" in given:
-            shift, extent = 0, "so far"
+        elif edges := given.keys() & _EXTENTS:
+            shift, extent = 0, edges.pop()
         elif unit and shift is None:
             shift = -count if "ago" in given else count
             extent = "point" if "count" in numbers and unit != "day" else "whole"
@@ -176,7 +178,7 @@ class _Rules:
         if name in self._words:
             key = next(key for key, words in self._words[name].items() if self._compiled(words).fullmatch(word))
             return key if key.isalpha() else int(key)
-        if name in ("ago", "to_date"):
+        if name == "ago" or name in _EXTENTS:
             return word
         if name == "count" and self._compiled(self._data.get("one", _NEVER)).fullmatch(word):
             return 1

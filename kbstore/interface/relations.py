@@ -1,0 +1,138 @@
+"""What words mean in their places: `by` before a date is `until`, and before a number it is a change.
+
+A meaning with a colon ties a word to its place. `less:limit` is that the slot `limit` is an upper bound.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..learners.language.analysis import Analysis, Term, Value
+from ..learners.language.grammar import FILLER, Sense, grammar
+from .specification import Slot
+
+TIME_RELATIONS = frozenset({"before", "after", "since", "until"})
+COMPARISONS = frozenset({"more", "less", "at_least", "at_most", "roughly"})
+DIRECTIONS = frozenset({"origin", "destination"})
+UNITS = frozenset({"money", "piece", "percent"})
+OPPOSITES = {"origin": "destination", "more": "less", "before": "after", "subject": "object"}
+OPPOSITES |= {second: first for first, second in OPPOSITES.items()}
+
+_CHANGES = frozenset({"to", "by", "from"})
+_PREPOSITIONS = _CHANGES | DIRECTIONS
+"""They mean something only beside a value."""
+_ACTIONS = frozenset({"add", "change", "delete", "cancel", "raise", "lower"})
+
+
+class Relations:
+    """The words of a sentence, read for a command that `writes`, or for a query."""
+
+    def __init__(self, analysis: Analysis, *, writes: bool) -> None:
+        self._analysis, self._writes, self._grammar = analysis, writes, grammar(analysis.language)
+        self._telling = [term for term in analysis.terms if term.value or not all(s <= UNITS for s in term.senses)]
+        """Every term but fillers and units."""
+        in_order = self._telling[::-1] if analysis.language == "ja" else self._telling
+        self._governors = {
+            term.value: word for word, term in zip(in_order, in_order[1:], strict=False) if term.value and word.senses
+        }
+        """The word before each value; in Japanese, after it."""
+
+    def of_times(self) -> dict[Value, str]:
+        """For a query: `before`, `after`, `since` or `until`, by the date or period that follows it."""
+        relations = {}
+        for value, governor in self._governors.items():
+            if not self._writes and "period" in value.readings and (senses := _having(governor, TIME_RELATIONS)):
+                relations[value] = min(senses[0] & TIME_RELATIONS)
+        return relations
+
+    def words(self, slots: Mapping[Value, Slot]) -> list[Term]:
+        """Each word with the senses that it can have once the values are in `slots`, and what their order implies."""
+        words = {term: self._alone(term) for term in self._analysis.terms if not term.value}
+        implied: list[Term] = []
+        for value, slot in slots.items():
+            if governor := self._governors.get(value):
+                words[governor] = self._governing(governor, slot) or words[governor]
+                implied += self._tied(governor, slot)
+            if self._writes and slot.is_number:
+                implied += self._of_change(value, slot)
+        if not self._writes:
+            words |= self._number_ranges([value for value, slot in slots.items() if slot.is_number])
+            implied += [*self._imperative(), *self._roles()]
+        return [*words.values(), *implied]
+
+    def _alone(self, word: Term) -> Term:
+        senses = tuple(dict.fromkeys(sense - _PREPOSITIONS for sense in word.senses))
+        if self._writes:  # One example with `list` in it must not explain `check` and `tell`.
+            own = frozenset([f"show:{self._surface(word)}"])
+            senses = tuple(own if "show" in sense else sense for sense in senses)
+        # `Out of stock` is a negation in a query, and none in a withdrawal.
+        chosen = tuple(sense for sense in senses if ("not" in sense) != self._writes)
+        return replace(word, senses=chosen or senses)
+
+    def _governing(self, word: Term, slot: Slot) -> Term | None:
+        """The word with only those senses that suit the slot's value, if it has any."""
+        suitable = FILLER
+        if slot.is_number:
+            suitable = _CHANGES if self._writes else COMPARISONS
+        elif slot.is_time and not self._writes:
+            suitable = TIME_RELATIONS
+        senses = _having(word, suitable)
+        return replace(word, senses=senses) if senses else None
+
+    def _tied(self, word: Term, slot: Slot) -> Iterator[Term]:
+        if governing := self._governing(word, slot):
+            relations = FILLER.union(*governing.senses) & OPPOSITES.keys()
+        else:
+            relations = FILLER.union(*word.senses) & (DIRECTIONS if slot.is_entity else FILLER)
+        if all("not" in sense for sense in word.senses):
+            relations |= {"not"}
+        for relation in sorted(relations):
+            yield _meaning(word, f"{relation}:{slot.name}")
+
+    def _of_change(self, value: Value, slot: Slot) -> Iterator[Term]:
+        """To lower a price 5 is to lower it by 5, and to add -5 is to take away."""
+        governor = self._governors.get(value)
+        if governor and frozenset(["to"]) in governor.senses:
+            return
+        yield from (_meaning(word, "by") for word in self._telling if _having(word, frozenset({"raise", "lower"})))
+        numbers: list[Any] = value.readings["number"]
+        if min(numbers) < 0:
+            yield _meaning(Term((), value=value), f"negative:{slot.name}")
+
+    def _number_ranges(self, numbers: list[Value]) -> dict[Term, Term]:
+        """`From 5 to 10` is `between 5 and 10`."""
+        changed: dict[Term, Term] = {}
+        for low, word, high in zip(self._telling, self._telling[1:], self._telling[2:], strict=False):
+            if low.value in numbers and high.value in numbers and _having(word, frozenset({"to", "until", "from"})):
+                for value, governor in self._governors.items():
+                    if value in (low.value, high.value) and _having(governor, _PREPOSITIONS):
+                        changed[governor] = replace(governor, senses=(FILLER,))
+                changed[word] = _meaning(word, "between")
+        return changed
+
+    def _imperative(self) -> Iterator[Term]:
+        """`Cancel the orders` is no request for the cancelled orders, though the two have one lemma."""
+        if self._telling and self._analysis.language != "ja":
+            first = self._telling[0]
+            if all(sense & _ACTIONS for sense in self._grammar.senses.get(self._surface(first), (FILLER,))):
+                yield _meaning(first, "imperative:")
+
+    def _roles(self) -> Iterator[Term]:
+        """A name is the object of the verb in `who reports to Ann`, and its subject in `who does Ann report to`."""
+        terms = self._analysis.terms
+        for word, second, third in zip(terms, terms[1:], terms[2:], strict=False):
+            if self._surface(word) in self._grammar.asks_for_subject and second.senses and all(second.senses):
+                yield _meaning(second, *(f"object:{meaning}" for meaning in second.senses[0]))
+            elif self._surface(word) in self._grammar.precedes_subject and second.value and third.senses:
+                yield _meaning(third, *(f"subject:{meaning}" for meaning in third.senses[0]))
+
+    def _surface(self, term: Term) -> str:
+        return self._analysis.deep_forms[term.tokens[0]].surface if term.tokens else ""
+
+
+def _having(term: Term, meanings: Sense) -> tuple[Sense, ...]:
+    return tuple(sense for sense in term.senses if sense & meanings)
+
+
+def _meaning(term: Term, *meanings: str) -> Term:
+    return replace(term, senses=(frozenset(meanings),))
