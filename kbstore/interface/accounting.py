@@ -5,7 +5,7 @@ Every word must have a sense that the examples have. And the sentence must not s
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ..learners.language.analysis import Term
@@ -38,12 +38,22 @@ class Objections:
         return bool(self.not_understood or self.problems)
 
 
-class Usage:
-    """How people ask for one command. `examples` are the terms of its sentences, and `types` the entity types."""
+@dataclass(frozen=True)
+class Domain:
+    """What all the commands of a model have in common."""
 
-    def __init__(
-        self, label: str, command: Command, examples: Sequence[list[Term]], reader: SentenceReader, types: Iterable[str]
-    ) -> None:
+    reader: SentenceReader
+    entity_types: Collection[str]
+    common: Sense
+    """The deep forms that the examples of several commands have."""
+
+
+class Usage:
+    """How people ask for one command. `examples` are the terms of each of its sentences."""
+
+    def __init__(self, label: str, command: Command, examples: Sequence[list[Term]], domain: Domain) -> None:
+        reader = domain.reader
+
         def meanings(names: Iterable[str]) -> Sense:
             return FILLER.union(*(reader.meanings(name, "en") for name in names)) - _OPERATORS
 
@@ -51,8 +61,9 @@ class Usage:
         self._slot_words = {slot: meanings([slot.type] if slot.is_entity else []) for slot in command.slots}
         statement = command.statement
         subject = meanings([*statement.tables[:1], *([] if command.writes else statement.criteria)])
-        self._things = meanings([*types, *statement.tables]) | subject
+        self._things = meanings([*domain.entity_types, *statement.tables]) | subject
         """What the command is about, rather than what it does with it."""
+        self._common = domain.common - meanings(statement.fixed_conditions)
         self._by_negations: dict[int, Sense] = {}
         for terms in [*examples, reader.terms(label, "en")]:
             negations = _negations(terms)
@@ -121,8 +132,10 @@ class Usage:
         def needed(sense: Sense) -> Sense:
             return frozenset(each for each in sense - ignored if each.startswith(CONSTANT) or ":" not in each)
 
-        words = (tuple(map(needed, term.senses)) for term in example)
-        return frozenset(senses for senses in words if any(senses))
+        needs = frozenset(senses for term in example if any(senses := tuple(map(needed, term.senses))))
+        if self._command.writes and not any(map(all, needs)):  # Its verb is a common one, as in `check in loan 7`.
+            return frozenset(term.senses for term in example if all(term.senses))
+        return needs
 
     def _lacking(self, said: Sense) -> Sense:
         """What the examples say and a sentence does not, if that is too much for it to mean the same.
@@ -141,12 +154,19 @@ class Usage:
         return always or min(gaps, key=len, default=FILLER)
 
     def _is_like(self, needed: Sense, said: Sense) -> bool:
-        """Whether a sentence has an example's operators, and most of what else it says about its things."""
+        """Whether a sentence has an example's operators, and enough of its other words.
+
+        One is enough for a plain query. Where the SQL filters or writes, the word that says so could be any of them.
+        """
         if any(meaning in _OPERATORS or meaning.startswith(CONSTANT) for meaning in needed - said):
             return False
-        if qualifiers := needed - self._things - _OPERATORS:
-            return 2 * len(qualifiers & said) > len(qualifiers)
-        return not needed or not needed.isdisjoint(said)
+        qualifiers = needed - self._things - _OPERATORS
+        statement = self._command.statement
+        lacks_bound = statement.has_one_bound and said.isdisjoint(COMPARISONS | TIME_RELATIONS)
+        if not qualifiers or (statement.is_plain and not lacks_bound and not self._command.writes):
+            return not needed or not needed.isdisjoint(said)
+        telling = [qualifiers] if self._command.writes else [qualifiers, qualifiers - self._common]
+        return any(2 * len(each & said) > len(each) for each in telling)
 
 
 def _harmless(command: Command, said: Sense) -> set[str]:

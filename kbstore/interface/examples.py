@@ -1,15 +1,18 @@
 """A model's example sentences, read for the commands that they are labelled with."""
 
 import weakref
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..learners.answering.classifier import Classifier
 from ..learners.encoding.schema import FORMS
 from ..learners.language.analysis import Term
-from .accounting import Usage
+from .accounting import Domain, Usage
 from .binding import Binding, Context, bind
 from .specification import Command, Specification
+
+_SEVERAL = 3
 
 
 @dataclass(frozen=True)
@@ -29,11 +32,13 @@ class Examples:
         column, self._known = schema.named("text")[0], known
         cells = (rows.table.columns[name].tolist() for name in (schema.label, column, column + FORMS))
         self._stored: dict[str, dict[str, tuple[int, str]]] = {}
-        self.vocabulary: set[str] = set()
-        """Every deep form of every example."""
+        forms_by_class: dict[str, set[str]] = {}
         for number, label, text, forms in zip(rows.ids.tolist(), *cells, strict=True):
             self._stored.setdefault(label, {})[text] = number, forms
-            self.vocabulary.update(forms.split())
+            forms_by_class.setdefault(label, set()).update(forms.split())
+        self.vocabulary = Counter(form for forms in forms_by_class.values() for form in forms)
+        """For each deep form, how many classes have an example with it."""
+        self._common = frozenset(form for form, classes in self.vocabulary.items() if classes >= _SEVERAL)
         self._read: dict[str, list[Example]] = {}
         self._usages: dict[str, Usage] = {}
 
@@ -51,7 +56,8 @@ class Examples:
     def usage(self, label: str, context: Context) -> Usage:
         if label not in self._usages:
             terms = [example.terms for example in self.of(label, context)]
-            self._usages[label] = Usage(label, self._known.commands[label], terms, context.reader, self._known.entities)
+            domain = Domain(context.reader, self._known.entities, self._common)
+            self._usages[label] = Usage(label, self._known.commands[label], terms, domain)
         return self._usages[label]
 
     def _analysed(self, label: str, context: Context) -> Iterator[Example]:

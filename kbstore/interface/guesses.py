@@ -12,6 +12,8 @@ from ..learners.language.spans import Readings, Span, apart
 _MOST_GUESSES, _MOST_PLACES, _MOST_WORDS = 4, 3, 8
 _REACH = 2
 """How many known words on each side may belong to a name."""
+_WORD_COST = 3
+"""By how much each of them must improve the score."""
 _CLOSE = 8
 """Names that score this much less than the best are offered too."""
 
@@ -44,25 +46,23 @@ def _best(analysis: Analysis, first: int, last: int, names: NameIndex) -> list[S
         return [start, *(place for place in others if 0 <= place < len(terms) and FILLER not in terms[place].senses)]
 
     starts = edges(first, range(first - 1, first - _REACH - 1, -1))
-    stretches = [(terms[a], terms[b]) for a, b in product(starts, edges(last, range(last + 1, last + _REACH + 1)))]
-    found = names.resembling([analysis.written(*stretch) for stretch in stretches])
-    found = [_unless_named(stretch, alike, terms) for stretch, alike in zip(stretches, found, strict=True)]
-    stretch, alike = max(
-        zip(stretches, found, strict=True), key=lambda pair: _merit(analysis.written(*pair[0]), pair[1])
-    )
+    stretches = [terms[a : b + 1] for a, b in product(starts, edges(last, range(last + 1, last + _REACH + 1)))]
+    found = names.resembling([analysis.written(stretch[0], stretch[-1]) for stretch in stretches])
+    options = [(stretch, _unless_named(stretch, alike)) for stretch, alike in zip(stretches, found, strict=True)]
+    stretch, alike = max(options, key=lambda option: _merit(*option))
     readings: Readings = {}
     for each in alike:
         if each.score >= alike[0].score - _CLOSE and each.name.key not in readings.setdefault(each.name.kind, []):
             readings[each.name.kind].append(each.name.key)
-    start, end = analysis.extent(stretch[0])[0], analysis.extent(stretch[1])[1]
+    start, end = analysis.extent(stretch[0])[0], analysis.extent(stretch[-1])[1]
     return [Span(start, end, [kind], {kind: keys}, near=True) for kind, keys in readings.items()]
 
 
-def _unless_named(stretch: tuple[Term, Term], alike: list[Resemblance], terms: list[Term]) -> list[Resemblance]:
+def _unless_named(stretch: list[Term], alike: list[Resemblance]) -> list[Resemblance]:
     """`Steel Bolt red` must not pass for a misspelt `Steel Bolt`, which would drop a word."""
-    values = [term.value for term in terms[terms.index(stretch[0]) : terms.index(stretch[1]) + 1] if term.value]
+    values = [term.value for term in stretch if term.value]
     return [each for each in alike if not any(each.name.key in v.readings.get(each.name.kind, ()) for v in values)]
 
 
-def _merit(text: str, alike: list[Resemblance]) -> tuple[float, int]:
-    return (alike[0].score if alike else 0), len(text)
+def _merit(stretch: list[Term], alike: list[Resemblance]) -> float:
+    return (alike[0].score if alike else 0) - _WORD_COST * len(stretch)

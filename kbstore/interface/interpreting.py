@@ -64,9 +64,13 @@ class Interpreter:
             raise InputError(f"A question may have {LONGEST_SENTENCE:,} characters, and this one has {len(text):,}.")
         first = self._attempt(text, [], choose)
         asked = first.asked if first.is_sound else self._with_guesses(text, first, choose)
-        if asked.problems:
-            return replace(asked, nearest=[] if asked.candidates else self._nearest(asked))
-        return replace(asked, status="needs-execute")
+        if not asked.problems:
+            return replace(asked, status="needs-execute")
+        if asked.candidates:
+            return asked
+        if first.binding and first.binding.filled.missing:
+            asked = self._as_for_the_runner_up(text, asked)
+        return replace(asked, nearest=self._nearest(asked))
 
     def unrunnable(self, first_id: int) -> Iterator[tuple[Example, list[str]]]:
         """Each example from an instance id on that could not run even if the classifier chose its command."""
@@ -122,7 +126,9 @@ class Interpreter:
         doubts = self._doubts(best)
         if doubts and not objections and not binding.filled.problems and not self.known.sets_margin:
             doubts = self._doubts(best, lambda rival: self._could_run(rival, text, analysis, given))
-        if (doubts or binding.filled.problems) and not objections.not_understood:
+        if objections.not_understood:
+            doubts = []  # They follow from those words.
+        elif doubts or binding.filled.problems:
             objections = Objections()  # It would only say the same in other words.
         problems = doubts + _worded(objections, binding) + binding.filled.problems
         settled = settle(binding.filled, self._context.names, choose)
@@ -167,6 +173,20 @@ class Interpreter:
             return [f"The best command, {label}, has a confidence of only {confidence:.2f}."]
         return []
 
+    def _as_for_the_runner_up(self, text: str, asked: Asked) -> Asked:
+        """Where the best command lacks a value that the second has, the words to quote are those against the second."""
+        for label in self._best_commands(asked)[1:2]:
+            binding = bind(self.known.commands[label], text, asked.analysis, self._context)
+            objections = self._examples.usage(label, self._context).unexplained(binding)
+            if binding.filled.taken and not binding.filled.problems and objections.not_understood:
+                words = _quoted(objections.not_understood, binding.analysis)
+                problem = f"Not understood by the next command, {label}: {listing(words)}."
+                return replace(asked, problems=[*asked.problems, problem], not_understood=words)
+        return asked
+
+    def _best_commands(self, asked: Asked) -> list[str]:
+        return [label for label, _ in asked.answer.ranking if label in self.known.commands][:MOST_NEAREST]
+
     def _nearest(self, asked: Asked) -> list[Nearest]:
         """The best commands, each with the example that has most in common with the sentence."""
         features = set(asked.analysis.features)
@@ -176,8 +196,7 @@ class Interpreter:
             shared = len(features.intersection(analysis.features)) / len(features.union(analysis.features, "."))
             return not example.binding.filled.problems, analysis.language == asked.analysis.language, shared
 
-        labels = [label for label, _ in asked.answer.ranking if label in self.known.commands][:MOST_NEAREST]
-        examples = {label: self._examples.of(label, self._context) for label in labels}
+        examples = {label: self._examples.of(label, self._context) for label in self._best_commands(asked)}
         return [Nearest(label, max(each, key=likeness).text) for label, each in examples.items() if each]
 
 

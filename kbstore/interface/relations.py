@@ -5,6 +5,7 @@ A meaning with a colon ties a word to its place. `less:limit` is that the slot `
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from ..learners.language.analysis import Analysis, Term, Value
@@ -21,6 +22,7 @@ OPPOSITES |= {second: first for first, second in OPPOSITES.items()}
 _CHANGES = frozenset({"to", "by", "from"})
 _PREPOSITIONS = _CHANGES | DIRECTIONS
 """They mean something only beside a value."""
+_DIFFERENCES = frozenset({"raise", "lower", "more", "less"})
 _ACTIONS = frozenset({"add", "change", "delete", "cancel", "raise", "lower"})
 
 
@@ -32,9 +34,7 @@ class Relations:
         self._telling = [term for term in analysis.terms if term.value or not all(s <= UNITS for s in term.senses)]
         """Every term but fillers and units."""
         in_order = self._telling[::-1] if analysis.language == "ja" else self._telling
-        self._governors = {
-            term.value: word for word, term in zip(in_order, in_order[1:], strict=False) if term.value and word.senses
-        }
+        self._governors = {term.value: word for word, term in pairwise(in_order) if term.value and word.senses}
         """The word before each value; in Japanese, after it."""
 
     def of_times(self) -> dict[Value, str]:
@@ -94,7 +94,9 @@ class Relations:
         governor = self._governors.get(value)
         if governor and frozenset(["to"]) in governor.senses:
             return
-        yield from (_meaning(word, "by") for word in self._telling if _having(word, frozenset({"raise", "lower"})))
+        for word in self._telling:
+            if word.senses and _having(word, _DIFFERENCES) == word.senses:
+                yield _meaning(word, "by")
         numbers: list[Any] = value.readings["number"]
         if min(numbers) < 0:
             yield _meaning(Term((), value=value), f"negative:{slot.name}")

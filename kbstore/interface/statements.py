@@ -11,7 +11,7 @@ _INERT = (
 )
 """Strings, quoted names and comments."""
 _PIECE = re.compile(rf"{_INERT}|(?<![:\w]):(?P<slot>\w+)(?P<cast>(?=::))?|(?P<end>;)", re.DOTALL)
-_SLOT = re.compile(r":\w+")
+_SLOT = re.compile(r"(?<![:\w]):\w+")
 _READS = re.compile(r"[\s(]*(select|with|values|table)\b", re.IGNORECASE)
 _WRITES = re.compile(r"\b(insert|update|delete|into)\b", re.IGNORECASE)
 _OWN_TRANSACTION = re.compile(r"\s*(begin|start|commit|end|rollback|set|pragma|attach|vacuum)\b", re.IGNORECASE)
@@ -23,6 +23,7 @@ _CRITERION = re.compile(
 _RANGE = re.compile(
     r"\bbetween\s+:(\w+)\s+and\s+:(\w+)|([\w.]+)\s*>=?\s*:(\w+)\s+and\s+\3\s*<=?\s*:(\w+)", re.IGNORECASE
 )
+_SUMMARISES = re.compile(r"\b(?:limit|fetch|group|except|(?:count|sum|avg|min|max)\s*\()", re.IGNORECASE)
 _ROW_COUNT = re.compile(r"\b(?:limit|fetch\s+(?:first|next))[\s(]+(?:coalesce\s*\(\s*)?:(\w+)", re.IGNORECASE)
 
 
@@ -68,6 +69,21 @@ class Statement:
         """`count` or `sum`, if the result is such a figure."""
         selected, *rest = re.split(r"\bfrom\b", self.code.lower(), maxsplit=1)
         return set() if re.search(r"\bgroup\b", "".join(rest)) else set(re.findall(r"\b(count|sum)\s*\(", selected))
+
+    @derived
+    def fixed_conditions(self) -> list[str]:
+        """The parts of the WHERE clause that hold no slot, such as `status = 'open'`."""
+        conditions = re.split(r"\b(?:where|and|or|having)\b", self.sql, flags=re.IGNORECASE)[1:]
+        return [condition for condition in conditions if not _SLOT.search(condition)]
+
+    @derived
+    def is_plain(self) -> bool:
+        """Whether it only lists the rows that its slots pick, with no filter, ranking or sum of its own."""
+        return not (self.writes or self.fixed_conditions or _SUMMARISES.search(self.code))
+
+    @derived
+    def has_one_bound(self) -> bool:
+        return not self.ranges and bool(re.search("[<>]|!=", self.code))
 
     def has_literal(self, text: str) -> bool:
         """Whether a value is written into the statement itself."""

@@ -43,7 +43,7 @@ class Term:
     is_known: bool = True
     """False for a word that neither the lexicon nor the closed word classes have."""
     closed: Sense = frozenset()
-    """Its first sense by the closed word classes."""
+    """What the closed word classes, or the word's parts, add to the features."""
 
 
 @dataclass(frozen=True)

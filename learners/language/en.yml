@@ -4,7 +4,7 @@ meanings:
     a, an, the, this, that, these, those, all, every, both, one, ones, whole, entire, complete list, i, me, my, mine,
     you, your, he, him, his, she, her, it, its, we, us, our, ours, they, them, their, what, which, whatever, whose,
     something, anything, everything, someone, anyone, anybody, everyone, everybody, who is, who are, who s, who was,
-    who were, of, in, on, at, for, with, into, as, about, during, regarding, within, and, so, then, than, also, too,
+    who were, of, in, on, at, for, with, into, as, during, regarding, within, and, so, then, than, also, too,
     just, be, am, is, are, was, were, been, being, have, has, had, do, does, did, should, must, ought, have to,
     has to, need to, needs to, s, d, ll, re, ve, m, whats, there, here, how, now, right now, from now on, currently,
     current, at the moment, at present, still, yet, already, again, so far, ever, exactly, actually, really, please,
@@ -16,14 +16,16 @@ meanings:
     thanks a lot, thank you very much, in advance, dear assistant, right away, asap, immediately, um, well, oh, yes
   how_much: how much
   show: >
+    what about, how about, tell me about, tell us about, know about, information about, details about, info about,
     show, list, display, give, tell, find, get, got, fetch, see, view, look, look up, look at, look for, search,
     check, print, pull up, bring up, know, let me know, wonder, find out, report, overview, summary, name, item,
     entry, data, info, information, detail, details, figure, exist, existing, database, system, on file, level,
     whether, some, any, can, could, will, would, shall, may i, thing, stuff, retrieve, pull, send me, remind me,
     curious, interested, interested in, looking for, happen to, out there, provide me, records, any idea
   do: make, put, place, go, going, come, belong, locate, base, stand, run, carry, offer
-  details: detail, details, info, information
+  details: detail, details, info, information, information about, details about, info about
   to_be_done: to be, have to be, has to be, need to be, needs to be, must be, should be, will be, can be
+  about: about
   consist: made of, made from, made with, consist
 
   not: >
@@ -44,8 +46,15 @@ meanings:
   number: number of, number
   who: who, whom
 
+  add: add, create, insert
+  change: change, set, update, modify, edit, adjust
+  delete: delete, remove, erase
+  cancel: cancel
+  raise: raise, increase
+  lower: lower, reduce, decrease
+
   more: more, over, above, greater, high, large, big, exceed, beyond, >
-  less: less, fewer, under, below, beneath, low, lower, small, little, few, <
+  less: less, fewer, under, below, beneath, low, lower, lower than, small, little, few, <
   at_least: at least, or more, and more, and up, and above, or above, or over, no less than, not less than, > =, ≥
   at_most: at most, up to, or less, or fewer, or under, or below, and under, no more than, not more than, < =, ≤
   roughly: about, around, roughly, approximately
@@ -74,13 +83,6 @@ meanings:
   piece: piece, unit, pcs
   percent: "%, percent, per cent"
 
-  add: add, create, insert
-  change: change, set, update, modify, edit, adjust
-  delete: delete, remove, erase
-  cancel: cancel
-  raise: raise, increase
-  lower: lower, reduce, decrease
-
 articles: a, an, the, our, my
 asks_for_subject: who
 precedes_subject: do, does, did, has
@@ -93,7 +95,10 @@ question:
   - \b(who|whom|whose|what|whats|which|when|where|why|how|whether)\b
   - \b(is|are|was|were|has|have|did|do|can|should|shall) (it|that|they|we|i|you)\b
 request: \b(can|could|would|will) you\b(?! have\b)
-no_number: (which|the|this|that|any|no|each|every|\w+est|expensive|new) one|one of|oh?
+noun: >-
+  ^(an?|the|with|without|on|in|by|per|no) (view|check|search|print|display|offer|place|run|stand|base|make|level)|
+  (view|check|print|display|offer|report|base|stand)s
+no_number: (which|the|this|that|any|no|each|every|\w+est|expensive|new) one|one of|oh?|\w+s
 
 time:
   words:

@@ -40,6 +40,8 @@ class Grammar:
     question: re.Pattern[str]
     request: re.Pattern[str]
     """What makes a polite request of a sentence that has the form of a question."""
+    noun: re.Pattern[str]
+    """Where a listed word is a noun of its own, in the word before it, a space and itself. A number is `0`."""
     no_number: re.Pattern[str]
     """Where a number word is an article or a pronoun."""
     time: dict[str, Any]
@@ -72,6 +74,7 @@ def grammar(language: str) -> Grammar:
         pattern("participle"),
         re.compile("|".join(data["question"])),
         pattern("request"),
+        pattern("noun", "(?:{})$"),
         pattern("no_number", r"\b(?:{})\b"),
         data["time"],
     )

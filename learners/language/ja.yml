@@ -78,6 +78,7 @@ meanings:
   lower: 下げる, 減らす
 
 negative_prefixes: 未, 不, 非
+noun: ^(?!0 ).* [個本台枚件冊点位]
 participle: .{1,5}?(済|され|した)
 question:
   - (か|かな|かしら|の|ね|でしょう|だろう|は)$

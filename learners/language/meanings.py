@@ -26,7 +26,8 @@ def terms_of(forms: Sequence[Token], values: Sequence[Value], language: str, lex
     terms: list[Term] = []
     edges = [0, *(value.place for value in values), len(forms)]
     for (start, end), value in zip(pairwise(edges), [*values, None], strict=True):
-        terms += _words(forms, start, end, language, lexicon)
+        follows_number = bool(terms and terms[-1].value and "number" in terms[-1].value.readings)
+        terms += _words(forms, start, end, language, lexicon, follows_number=follows_number)
         if value:
             terms.append(Term((), value=value))
     return terms
@@ -53,38 +54,37 @@ def join_particle(pieces: list[list[Token]], lexicon: Lexicon) -> None:
         return
 
 
-def _words(forms: Sequence[Token], start: int, end: int, language: str, lexicon: Lexicon) -> Iterator[Term]:
-    rules = grammar(language)
+def _words(
+    forms: Sequence[Token], start: int, end: int, language: str, lexicon: Lexicon, *, follows_number: bool = False
+) -> Iterator[Term]:
+    rules, first = grammar(language), start
     while start < end:
         term, phrase = _word(forms[start], start, language, lexicon), forms[start].surface
+        before = forms[start - 1].surface if start > first else "0" if follows_number else ""
+        if forms[start].deep not in lexicon.concepts and rules.noun.search(f"{before} {phrase}"):
+            term = Term((frozenset([forms[start].deep]),), term.tokens, is_known=False)
         for last in range(start + 1, end):
             if phrase not in rules.phrase_starts:
                 break
-            before, phrase = phrase + rules.space, phrase + rules.space + forms[last].surface
-            if senses := rules.senses.get(phrase) or rules.senses.get(before + forms[last].deep):
+            stem, phrase = phrase + rules.space, phrase + rules.space + forms[last].surface
+            if senses := rules.senses.get(phrase) or rules.senses.get(stem + forms[last].deep):
                 term = Term(senses, range(start, last + 1), closed=senses[0] - _NO_FEATURES)
         yield term
         start = term.tokens.stop
 
 
 def _word(form: Token, place: int, language: str, lexicon: Lexicon) -> Term:
-    rules, here = grammar(language), range(place, place + 1)
     concepts = form.deep.split() if lexicon.concepts.issuperset(form.deep.split()) else []
-    lemma = token(form.surface, language).deep if concepts and language != "ja" else form.deep
-    is_joined = language == "de" and not concepts and form.deep != token(form.surface, language).deep
-    listed = rules.senses.get(f"{form.surface}/{lemma}") or (None if is_joined else rules.senses.get(form.surface))
-    closed = listed or rules.senses.get(lemma, ())
+    own_lemma = form.deep if language == "ja" else token(form.surface, language).deep
+    lemma = own_lemma if concepts else form.deep
+    listed = _listed(form.surface, lemma, language) if lemma == own_lemma else ()  # Not a verb with its particle.
+    closed = listed or grammar(language).senses.get(lemma, ())
     if not closed and language == "ja" and form.category in _GRAMMATICAL:
         closed = (FILLER,)
-    senses = closed
-    if concepts:
-        meant = FILLER.union(*map(_concept, concepts))
-        # The lexicon may make a content word of a common one. Where it only translates, the word keeps its other uses.
-        translates = all(name.replace("_", " ") in grammar("en").senses for name in concepts)
-        senses = (meant, *(each for each in closed if each != meant and (translates or each - _NO_FEATURES)))
-    elif not closed and (opposite := _negated(form.surface, language, lexicon)):
-        senses = closed = (opposite,)
-    is_known_word = bool(senses)
+    if not closed and not concepts and (opposite := _negated(form.surface, language, lexicon)):
+        closed = (opposite,)
+
+    senses = _with_concepts(concepts, closed) if concepts else closed
     features = closed[0] - _NO_FEATURES if closed else FILLER
     if not senses:
         features = _by_parts(form.surface, language, lexicon)
@@ -92,7 +92,19 @@ def _word(form: Token, place: int, language: str, lexicon: Lexicon) -> Term:
     if not listed and _is_superlative(form.surface, lemma, language):
         features |= {"superlative"}
         senses = tuple(each | {"superlative"} for each in senses)
-    return Term(senses, here, is_known=is_known_word, closed=features)
+    return Term(senses, range(place, place + 1), is_known=bool(concepts or closed), closed=features)
+
+
+def _listed(word: str, lemma: str, language: str) -> tuple[Sense, ...]:
+    senses = grammar(language).senses
+    return senses.get(f"{word}/{lemma}") or senses.get(word, ())
+
+
+def _with_concepts(concepts: list[str], closed: tuple[Sense, ...]) -> tuple[Sense, ...]:
+    """A lexicon may make a content word of a filler. Where it only translates, the word keeps all its other uses."""
+    meant = FILLER.union(*map(_concept, concepts))
+    translates = all(name.replace("_", " ") in grammar("en").senses for name in concepts)
+    return (meant, *(each for each in closed if each != meant and (translates or each - _NO_FEATURES)))
 
 
 @lru_cache(4096)

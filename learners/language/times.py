@@ -81,6 +81,8 @@ def _span(found: _Found, today: date) -> Span:
         readings["date"] = [period.first for period in periods]
     elif when.extent == "point" and periods:
         readings["date"] = [when.point(today)]
+    elif when == When(year=when.year):
+        readings["integer"] = readings["number"] = [when.year]
     kind = "date" if when.is_one_day or when.extent == "point" else "period"
     return Span(found.start, found.end, [kind], readings, str(when) if when.is_relative else "", when.is_assumed)
 

@@ -14,29 +14,12 @@ from pathlib import Path
 
 import pytest
 from planning import INTERFACE, SENTENCES, Factory, rows_of, train_small
-from servers import postgresql
 
 import kbstore
 from kbstore import KBError, NotFoundError, UsageError
 
 pytest.importorskip("sqlalchemy")
 pytest.importorskip("sudachipy")
-
-
-@pytest.fixture(scope="module")
-def server():
-    with postgresql() as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def trained(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("trained")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        with kbstore.open(folder / "kb.fs", create=True) as store:
-            store.train("plan", SENTENCES, interface=INTERFACE, database=Factory().url)
-    return folder / "kb.fs"
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -130,6 +113,7 @@ def test_what_is_unclear_is_said_and_nothing_runs(model, factory):
         "move all orders, Lathe 1, Lathe 2": "source is ambiguous",
         "cancel 5 of order 7001": "no slot for '5'",
         "do not cancel order 7003": "not to",
+        "注文7003はキャンセルするな": "not to",
         'add supplier "Nordstahl"': "",
         "raise the purchase price of copper wire by 10 euro": "",
         "delete": "",

@@ -37,6 +37,9 @@ GOOD = "commands:\n  stock: SELECT 1\n  price: "
         (GOOD + "{sql: SELECT 1, slots: {a: number}}", "is not in the SQL"),
         (GOOD + "{sql: 'SELECT :a, :b', slots: {a: date, b: date}}", "marker"),
         (GOOD + "{sql: 'SELECT :a', slots: {a: {type: date, marker: to}}}", "no concept"),
+        (GOOD + "{sql: 'SELECT :a', slots: {a: period}}", "written :a_start and :a_end"),
+        (GOOD + "{sql: 'SELECT :a', slots: {a: {type: date, list: true, optional: true}}}", "cannot be optional"),
+        ("settings: {time_zone: Europe/Berln}", "Did you mean 'Europe/Berlin'"),
         (GOOD + "{slots: {}}", "has no `sql`"),
         (GOOD + "SELECT * FROM ordres", "commands.price cannot run.*no such table"),
     ],
@@ -65,6 +68,24 @@ def test_a_command_with_no_sentence_warns_and_can_be_taught(store, caplog):
     store.learn("small", [{"text": "come later", "class": "later"}, {"text": "dance", "class": "dance"}])
     assert model.ask("come later").rows == [(3,)]
     assert "no command for it" in model.ask("dance").problems[0]
+
+
+@pytest.mark.parametrize(("listed", "warns"), [("\n  chat:", False), ("", True)])
+def test_a_class_may_have_no_command(store, caplog, listed, warns):
+    model = train_small(store, GOOD + "SELECT 2" + listed, PAIR | {"good night": "chat"}, Factory().url)
+    assert ("'chat' has no command" in caplog.text) == warns
+    assert model.ask("good night").status == "unclear"
+
+
+def test_training_reports_the_sentences_that_cannot_run(store, caplog):
+    interface = "entities: {s: SELECT name FROM suppliers}\ncommands: {a: SELECT :s}"
+    sentences = dict.fromkeys(["rate Nordstahl", "rate Nobody Ltd", "rate Nordstahl 5"], "a")
+    train_small(store, interface, sentences, Factory().url)
+    assert [message for message in caplog.messages if "cannot run" in message] == [
+        "The example #2, 'rate Nobody Ltd', cannot run. The slot s is missing: the sentence gives it no s that is in "
+        "the database.",
+        "The example #3, 'rate Nordstahl 5', cannot run. The command has no slot for '5'.",
+    ]
 
 
 def test_a_rollback_restores_the_interface(store):

@@ -4,6 +4,7 @@ import csv
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
 
 import pytest
 from support import data_file
@@ -121,3 +122,19 @@ def test_japanese_without_its_extra_says_how_to_install_it(store, monkeypatch):
     morphology._japanese_dictionary.cache_clear()
     with pytest.raises(KBError, match=r"pip install '.\[ja\]'"):
         store.train("m", [{"text": "電気を消して", "class": "off"}], learner="bin-pro")
+
+
+def test_a_word_matches_without_its_accents_from_format_2_on():
+    analyser = Analyser(["the one"])
+    assert set(analyser.forms(["si"])[0]) < set(analyser.forms(["sí"])[0])
+    assert analyser.replace(format=1).forms(["sí -5"]) == [["sí", "5"]]
+
+
+def test_another_lemmatiser_than_that_of_the_training_is_reported_once(caplog):
+    analyser = Analyser(["the one"])
+    analyser.forms(["the mice"])
+    assert (analyser.lemmatisers, caplog.messages) == ({"en": f"simplemma {version('simplemma')}"}, [])
+    older = analyser.replace(lemmatisers={"en": "simplemma 0.1"})
+    older.forms(["the mice"])
+    older.forms(["the mice"])
+    assert ["trained with simplemma 0.1" in message for message in caplog.messages] == [True]
