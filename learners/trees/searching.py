@@ -15,7 +15,7 @@ from ..support.arrays import Floats, Ints
 from ..support.derived import derived
 from ..support.threads import in_blocks
 from .kernels.packed import NO_RANKS, End, NodeArrays, PackedTree
-from .kernels.search import search
+from .kernels.search import Workspace, search
 from .kernels.shape import Inputs, majorities
 from .node import Test
 
@@ -79,16 +79,20 @@ class SearchedTree(Learner[P]):
         scores = np.zeros((len(cases), len(self.features.classes)))
 
         def search_block(start: int, stop: int) -> None:
-            search(tree, inputs, 0, approximate, scores, start, stop)
+            search(tree, inputs, self._workspace(), 0, approximate, scores, start, stop)
 
         in_blocks(search_block, len(scores), CASES_A_TASK)
         return scores
 
     def search_one(self, case: Cases, top: int = 0) -> Searched:
         """Search for one case, from the node `top` down."""
-        scores = np.zeros((1, len(self.features.classes)))
-        ends, fractions = search(self.packed, self.inputs(case), top, self.params.approximate, scores, 0, 1)
-        return Searched(scores[0].astype(np.float32), sorted(map(End, *ends.T.tolist(), fractions.tolist())))
+        scores, space = np.zeros((1, len(self.features.classes))), self._workspace()
+        count = search(self.packed, self.inputs(case), space, top, self.params.approximate, scores, 0, 1)
+        ends = map(End, *space.ends[:count].T.tolist(), space.end_fractions[:count].tolist())
+        return Searched(scores[0].astype(np.float32), sorted(ends))
+
+    def _workspace(self) -> Workspace:
+        return Workspace.empty(len(self.packed.question), len(self.features.classes), self.features.token_count)
 
     def edge_tests(self, node: int) -> Sequence[Statement]:
         """Return the `branch_tests` of the edge that leads to a node."""

@@ -50,7 +50,7 @@ def outcomes(
     return holds
 
 
-@kernel(work=lambda holds, steps, depth, rules, approximate, best: holds.shape[1] * (2 * len(steps) + 50 * rules))
+@kernel(work=lambda holds, steps, depth, rules, approximate, best: 2 * holds.shape[1] * len(steps) + rules * len(best))
 def best_rules(holds: Words, steps: Ints, depth: int, rules: int, approximate: bool, best: Ints) -> None:
     """Raise `best[case, class]` to the priority of the class's best rule that the case meets. See `Matcher`."""
     blocks = holds.shape[1]

@@ -1,90 +1,142 @@
 """The kernel that takes cases down a tree. Classification, explanations and `Node.traverse` all use it."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 
-from ...support.arrays import Floats, Ints
+from ...support.arrays import Flags, Floats, Ints
 from ...support.jit import kernel
 from .dividing import branch_of
 from .packed import EXACT, SKIPPED, PackedTree
 from .shape import LEAF, UNKNOWN, Inputs
 
+NO_CHILD = -1
+unsigned = np.uint64
+"""An unsigned index spares the test for a negative one."""
 
-def _work(tree: PackedTree, inputs: Inputs, root: int, approximate: bool, scores: Floats, start: int, stop: int) -> int:
-    """A case visits about as many nodes as the square of its path's length, and every class."""
-    return (stop - start) * (4 * min(len(tree.question), 500) + 2 * int(scores.shape[1]))
+
+class Workspace(NamedTuple):
+    """The arrays of one thread's searches. A row of `waiting` or `ends` is the `node` and `wrong` of an `End`."""
+
+    waiting: Ints
+    waiting_fractions: Floats
+    ends: Ints
+    end_fractions: Floats
+    near: Floats
+    """For each class, its votes from ends behind a wrong edge."""
+    has_token: Flags
+
+    @classmethod
+    def empty(cls, nodes: int, classes: int, tokens: int) -> Self:
+        """A case comes to a node at most once. It can end there, and go on along a wrong edge to end there again."""
+        waiting, ends = np.empty((nodes, 2), np.int64), np.empty((2 * nodes, 2), np.int64)
+        return cls(waiting, np.empty(nodes), ends, np.empty(2 * nodes), np.zeros(classes), np.zeros(tokens, np.bool_))
 
 
-@kernel(work=_work)
+def _work(tree: PackedTree, inputs: Inputs, space: Workspace, root: int, approximate: bool, *rest: int) -> int:
+    """A case visits at most about as many nodes as the square of its path's length, and every class."""
+    start, stop = rest[-2:]
+    return (stop - start) * (4 * min(len(tree.question), 500) + 2 * len(space.near))
+
+
+@kernel(work=_work, _nrt=False)
 def search(
-    tree: PackedTree, inputs: Inputs, root: int, approximate: bool, scores: Floats, start: int, stop: int
-) -> tuple[Ints, Floats]:
-    """Add the votes for the cases `start:stop` to `scores`, and return where the search ended for the last of them.
-
-    An end is a row of: the node that answers, and EXACT or else the node that the one wrong edge led to. It comes with
-    the fraction of the case that got there. A wrong edge, like an unknown value, passes on the branch's share.
-    """
-    question, threshold, first, _, branch, support, tally_starts, classes, counts, ranks, floors = tree
-    codes, numbers, starts, indices = inputs
-    features = codes.shape[1] + numbers.shape[1]
-    # A case comes to a node at most once. It can end there, and go on along a wrong edge to end there again.
-    waiting, parts = np.empty((len(question), 2), np.int64), np.empty(len(question))
-    ends, fractions = np.empty((2 * len(question), 2), np.int64), np.empty(2 * len(question))
-    near, ended = np.zeros(scores.shape[1]), 0
+    tree: PackedTree,
+    inputs: Inputs,
+    space: Workspace,
+    root: int,
+    approximate: bool,
+    scores: Floats,
+    start: int,
+    stop: int,
+) -> int:
+    """Add the votes for the cases `start:stop` to `scores`. Returns how many `ends` the last of them left."""
+    ended = 0
     for row in range(start, stop):
-        waiting[0, 0], waiting[0, 1], parts[0], count, ended = root, EXACT, 1.0, 1, 0
-        while count:
-            count -= 1
-            node, wrong, fraction = waiting[count, 0], waiting[count, 1], parts[count]
-            while question[node] != LEAF:
-                if len(ranks):  # An IGTree leaves out the levels whose feature none of the node's instances has.
-                    strays = 0
-                    for at in range(starts[row], starts[row + 1]):
-                        strays += floors[node] <= ranks[features + indices[at]] < ranks[question[node]]
-                    if strays > (approximate and wrong == EXACT):
-                        break
-                    if strays:
-                        ends[ended, 0], ends[ended, 1], fractions[ended] = node, EXACT, fraction
-                        ended, wrong = ended + 1, SKIPPED - node
-                taken = branch_of(codes, numbers, starts, indices, row, question[node], threshold[node])
-                low, high = first[node], first[node + 1]
-                # A branch has its own place, unless some before it are empty.
-                match = min(low + max(taken, 0), high - 1)
-                while match > low and branch[match] > taken:
-                    match -= 1
-                if branch[match] != taken:
-                    match = -1
-                if taken == UNKNOWN or (approximate and wrong == EXACT):
-                    for child in range(low, high):
-                        if child != match:
-                            waiting[count, 0], waiting[count, 1] = child, wrong if taken == UNKNOWN else child
-                            parts[count] = fraction * support[child] / support[node]
-                            count += 1
-                if taken == UNKNOWN:
-                    node = -1
-                if match < 0:
-                    break
-                node = match
-            if node >= 0:
-                ends[ended, 0], ends[ended, 1], fractions[ended] = node, wrong, fraction
-                ended += 1
+        for at in range(inputs.starts[row], inputs.starts[row + 1]):
+            space.has_token[inputs.indices[at]] = True
+        ended = _find_ends(tree, inputs, space, root, approximate, row)
+        for at in range(inputs.starts[row], inputs.starts[row + 1]):
+            space.has_token[inputs.indices[at]] = False
+        _vote(tree, space, ended, approximate, scores[row])
+    return ended
 
-        one = 0.0  # The vote of one training instance.
-        for end in range(ended):
-            node, vote = ends[end, 0], fractions[end] / support[ends[end, 0]]
-            if ends[end, 1] == EXACT:
-                one += vote
-                for at in range(tally_starts[node], tally_starts[node + 1]):
-                    scores[row, classes[at]] += vote * counts[at]
+
+@kernel(_nrt=False)
+def _find_ends(tree: PackedTree, inputs: Inputs, space: Workspace, root: int, approximate: bool, row: int) -> int:
+    """Fill in the ends of one case, and return their number.
+
+    A wrong edge, like an unknown value, passes on its branch's share of the case.
+    """
+    question, threshold, first, _, branch, support, _, _, _, ranks, floors = tree
+    codes, numbers, starts, indices = inputs
+    waiting, waiting_fractions, ends, end_fractions, _, has_token = space
+    columns = codes.shape[1] + numbers.shape[1]
+    waiting[0, 0], waiting[0, 1], waiting_fractions[0] = root, EXACT, 1.0
+    count, ended = 1, 0
+    while count:
+        count -= 1
+        node, wrong, fraction = waiting[count, 0], waiting[count, 1], waiting_fractions[count]
+        while node != NO_CHILD and question[unsigned(node)] != LEAF:
+            asked, may_err = question[unsigned(node)], approximate and wrong == EXACT
+            if len(ranks):  # An IGTree leaves out the levels whose token none of the node's instances has.
+                skipped, floor, level = 0, floors[node], ranks[asked]
+                for at in range(starts[row], starts[row + 1]):
+                    rank = ranks[unsigned(columns + np.int64(indices[unsigned(at)]))]
+                    skipped += int((floor <= rank) & (rank < level))
+                if skipped > (1 if may_err else 0):
+                    break
+                if skipped:
+                    ends[ended, 0], ends[ended, 1], end_fractions[ended] = node, EXACT, fraction
+                    ended, wrong, may_err = ended + 1, SKIPPED - node, False
+            if asked >= columns:
+                taken = 0 if has_token[unsigned(asked - columns)] else 1
             else:
-                for at in range(tally_starts[node], tally_starts[node + 1]):
-                    near[classes[at]] += vote * counts[at]
-        if approximate:  # The classes with no exact vote share half a vote, so that they rank after all the others.
-            total = 0.0
-            for c in range(len(near)):
-                if scores[row, c]:
-                    one, near[c] = min(one, scores[row, c]), 0.0
-                total += near[c]
-            for c in range(len(near)):
-                if near[c]:
-                    scores[row, c], near[c] = one / 2 * near[c] / total, 0.0
-    return ends[:ended], fractions[:ended]
+                taken = branch_of(codes, numbers, starts, indices, row, asked, threshold[node])
+            low, high = first[unsigned(node)], first[unsigned(node + 1)]
+            # A branch has its own place, unless some before it are empty.
+            match = min(low + max(taken, 0), high - 1)
+            while match > low and branch[unsigned(match)] > taken:
+                match -= 1
+            if branch[unsigned(match)] != taken:
+                match = NO_CHILD
+            if taken == UNKNOWN or may_err:
+                for child in range(low, high):
+                    if child != match:
+                        waiting[count, 0], waiting[count, 1] = child, wrong if taken == UNKNOWN else child
+                        waiting_fractions[count] = fraction * support[child] / support[node]
+                        count += 1
+            if match == NO_CHILD and taken != UNKNOWN:
+                break
+            node = match
+        if node != NO_CHILD:
+            ends[ended, 0], ends[ended, 1], end_fractions[ended] = node, wrong, fraction
+            ended += 1
+    return ended
+
+
+@kernel(_nrt=False)
+def _vote(tree: PackedTree, space: Workspace, ended: int, approximate: bool, scores: Floats) -> None:
+    """Add the votes of one case's ends to its `scores`.
+
+    The classes with no exact vote share half the vote of one instance, so that they rank after all the others.
+    """
+    ends, near = space.ends, space.near
+    one_vote = 0.0
+    for end in range(ended):
+        node, is_exact = ends[end, 0], ends[end, 1] == EXACT
+        vote, votes = space.end_fractions[end] / tree.support[node], scores if is_exact else near
+        if is_exact:
+            one_vote += vote
+        for at in range(tree.starts[node], tree.starts[node + 1]):
+            votes[unsigned(tree.classes[unsigned(at)])] += vote * tree.counts[unsigned(at)]
+    if not approximate:
+        return
+    total = 0.0
+    for c in range(len(near)):
+        if scores[c]:
+            one_vote, near[c] = min(one_vote, scores[c]), 0.0
+        total += near[c]
+    for c in range(len(near)):
+        if near[c]:
+            scores[c], near[c] = one_vote / 2 * near[c] / total, 0.0
