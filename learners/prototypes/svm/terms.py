@@ -26,7 +26,7 @@ TOKEN_LENGTH = 1.5
 MEANING_LENGTH, BESIDE_MEANING = 1.1, 0.5
 """The length of an embedding, and what the lengths of a text's terms are then multiplied by."""
 BESIDE_LONG_TEXTS = 0.42
-"""What a table's columns are multiplied by where the case also has a long text."""
+"""What the lengths of other columns, short texts too, are multiplied by where a column has long texts."""
 
 # As arrays, these cost numpy half as much to use as numbers would.
 _ROW, _GROUP, _KEY = (np.array(n, np.uint64) for n in (KEY_BITS, HASH_BITS, (1 << KEY_BITS) - 1))
@@ -53,15 +53,15 @@ class TermReader:
             for number, name in enumerate(features.texts)
         ]
         self.has_long_texts = any(text.style.is_long for text in self.texts)
-        self.columns = None
-        if features.first_token:
-            self.columns = ColumnTerms(features, scales, paired, BESIDE_LONG_TEXTS if self.has_long_texts else 1.0)
+        short = BESIDE_LONG_TEXTS if self.has_long_texts else 1.0
+        self.columns = ColumnTerms(features, scales, paired, short) if features.first_token else None
         self.dimension_keys = hash_bits(mix(np.arange(1, dimensions + 1, dtype=np.uint64)))
         self.lengths = np.ones(1 << GROUP_BITS, np.float32)
         self.lengths[TOKEN_GROUP] = TOKEN_LENGTH
         self.is_long = np.zeros(1 << GROUP_BITS, bool)
         for text in self.texts:
-            self.lengths[text.groups], self.is_long[text.groups] = text.style.lengths, text.style.is_long
+            self.lengths[text.groups] = np.multiply(text.style.lengths, 1.0 if text.style.is_long else short)
+            self.is_long[text.groups] = text.style.is_long
         if dimensions:
             self.lengths[FIRST_TEXT_GROUP:] *= BESIDE_MEANING
 
