@@ -8,6 +8,7 @@ import kbstore
 from kbstore import UsageError, comparing
 from kbstore.learners.answering.evaluation import Evaluation
 from kbstore.learners.support.errors import counted, shortened
+from kbstore.learners.support.files import ANYONE
 from kbstore.reports import summaries
 from kbstore.reports.html import page_path, write_html
 
@@ -144,7 +145,7 @@ def compare(
         show_table(listing.header, listing.rows)
         show("", *summaries.reading_of(result))
     if page:
-        write_html(result, page)
+        write_html(result, page, mode=ANYONE)
 
 
 def _show_evaluation(result: Evaluation, limit: int | None) -> None:

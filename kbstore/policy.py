@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .changes import read_once
 from .interface import Lookups
@@ -24,9 +24,10 @@ from .versions.history import Act
 from .versions.refs import Ref
 from .versions.repository import Basis, Draft, Repository
 
+if TYPE_CHECKING:
+    from .readers.rules_file import Rules
+
 log = logging.getLogger("kbstore")
-Rules = str | os.PathLike[str] | Sequence[Mapping[str, Any]]
-"""The path of a rules file, or the list that such a file holds."""
 Costs = Mapping[Any, float] | str | Sequence[str]
 """A dict from labels to numbers, or `LABEL=TIMES` as on the command line."""
 UNSET: dict[str, dict[str, Any]] = {
@@ -45,7 +46,7 @@ class PolicyOptions:
     precision: float | None = None
     on: Data | None = None
     cost: Costs = field(default_factory=dict)
-    rules: Rules | None = None
+    rules: "Rules | None" = None
     unset: Sequence[str] = ()
 
     @property

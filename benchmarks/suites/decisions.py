@@ -48,8 +48,8 @@ def _promises(store: kbstore.Store, name: str, test: Path) -> Iterator[Row]:
     yield Row(work, "", misses, goal=15)
     goal = -3 if name == "banking77" else None
     yield Row(f"Coverage at 95% precision on {name}", "%", coverage, "the naive threshold", naive_coverage, goal)
-    sources = {"held-out rows": None} | {"the validation file": path for path in test.parent.glob(f"{name}.val.*")}
-    for source, path in sources.items():
+    for path in [None, *test.parent.glob(f"{name}.val.*")]:
+        source = "held-out rows" if path is None else "the validation file"
         store.policy(name, precision=PRECISION, on=path)
         result = store.model(name).evaluate(test)
         work = f"Precision on {name} with the threshold from {source}, answering {result.coverage:.1%}"

@@ -34,7 +34,7 @@ TESTS = {
 
 
 def read_rules(rules: Rules, learner: Learner[Any]) -> tuple[WrittenRule, ...]:
-    """Return the rules, checked against a model's columns. Raises `InputError`, naming the line."""
+    """Return the rules of a file or a list, checked against a model's columns. Raises `InputError`, naming the line."""
     if not isinstance(rules, str | os.PathLike):
         lines = (f"- {_as_yaml(rule)}\n" for rule in rules)
         return _RulesReader("The rules", "rule", learner).rules("".join(lines))

@@ -1,4 +1,4 @@
-"""An evaluation or a comparison as one HTML page, which has no script and loads nothing."""
+"""An evaluation, a comparison or a model as one HTML page, which has no script and loads nothing."""
 
 import os
 import re
@@ -6,24 +6,36 @@ from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from ..learners.answering.evaluation import Evaluation
+from ..learners.contract import Learner
 from ..learners.support.errors import UsageError, counted
+from ..learners.support.files import write_file
 from ..learners.training.selection.comparison import Comparison
 from . import charts, summaries
+from .scorecard import scorecard_html
 
 MOST_ROWS = 1000
 MOST_ROWS_A_LEARNER = 100
+OWNER_ONLY = 0o600
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
-def write_html(result: Evaluation | Comparison, path: str | os.PathLike[str]) -> None:
-    """Write the report on what `Model.evaluate` or `compare` returned. It quotes the wrong rows.
+def write_html(result: Evaluation | Comparison, path: str | os.PathLike[str], *, mode: int = OWNER_ONLY) -> None:
+    """Write the report on a `result` of `Model.evaluate` or `compare` to `path`.
 
-    Raises `UsageError` if `path` is in no folder, or would replace a file that is not a page.
+    It quotes the wrong rows, so it gets at most the permissions `mode`. Raises `UsageError` if `path` is in no folder
+    or would replace a file that is not a page, and `KBError` if it cannot be written.
     """
     page = _evaluation_page(result) if isinstance(result, Evaluation) else _comparison_page(result)
-    page_path(path).write_text(page, encoding="utf-8", errors="backslashreplace")
+    write_file(page_path(path), page, mode)
+
+
+def write_model_html(name: str, learner: Learner[Any], path: str | os.PathLike[str], *, mode: int = OWNER_ONLY) -> None:
+    """Write what the version `name` learned, as `write_html` would: a scorecard as charts, and others as lines."""
+    body = scorecard_html(learner) or "<pre>" + escape("\n".join(learner.describe(None))) + "</pre>"
+    write_file(page_path(path), _page(name, body), mode)
 
 
 def page_path(path: str | os.PathLike[str]) -> Path:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..learners.answering.evaluation import Evaluation
-from ..learners.answering.metrics import span as span
+from ..learners.answering.metrics import span
 from ..learners.support.errors import counted, listing
 from ..learners.training.selection.comparison import Comparison, Result
 from .charts import NO_ANSWER
@@ -124,6 +124,7 @@ def standings(comparison: Comparison) -> Listing:
             f"{each.accuracy:.1%}",
             span(each.evaluation.interval),
             _standing(each, best),
+            "" if each.evaluation.auc is None else f"{each.evaluation.auc:.1%}",
             f"{each.evaluation.top3:.1%}",
             f"{each.size:,.0f} {each.size_unit}",
             f"{each.train_seconds:,.3f}",
@@ -131,7 +132,7 @@ def standings(comparison: Comparison) -> Listing:
         )
         for each in comparison.results
     ]
-    header = "learner", "accuracy", "95% interval", "against the best", "top 3", "size", "train, s", "a row, µs"
+    header = "learner", "accuracy", "95% interval", "against the best", "AUC", "top 3", "size", "train, s", "a row, µs"
     return Listing("Learners", header, rows, len(rows))
 
 

@@ -22,7 +22,6 @@ from .estimate import Estimate
 from .held_out import HeldOut, held_out_everywhere
 from .lessons import LessonIndex
 from .policy import Policy
-from .scoring import MOST_SCORES_AT_ONCE as MOST_SCORES_AT_ONCE
 from .scoring import scores_of
 from .selection import Selection
 from .written_rules import DecisionList

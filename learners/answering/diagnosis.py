@@ -1,5 +1,6 @@
 """Warnings that a trained model is of less use than it seems. Each says what to do."""
 
+import shlex
 from collections.abc import Collection, Iterator
 
 import numpy as np
@@ -20,35 +21,40 @@ LEAK_CHANGES = 0.04
 """In the order of a column that gives the label away, the label changes at most this much as often as by chance."""
 
 
-def weaknesses(data: Dataset, held: HeldOut, estimate: Estimate, costly: Collection[str]) -> Iterator[str]:
-    """Yield a warning if the model is no better than the baseline, and one if it never answers some class.
+def weaknesses(data: Dataset, held: HeldOut, estimate: Estimate, model: str, costly: Collection[str]) -> Iterator[str]:
+    """Yield a warning if the model named `model` is no better than the baseline, or never answers some class.
 
     The classes in `costly` have a cost in the policy, which is the remedy for being overlooked.
     """
-    classes = data.features.classes
+    classes, counts = data.features.classes, data.features.class_counts
     if len(held) < FEWEST_ROWS or len(classes) < 2 or estimate.baseline is None:
         return
-    ranks_well = (estimate.auc or 0) >= USEFUL_AUC
-    if estimate.interval[0] <= estimate.baseline < 1 and not (costly and ranks_well):
-        advice = "Add columns that bear on the label, or more rows, and check the labels."
-        if ranks_well:
-            advice = (
-                f"Its confidences do rank the rows (AUC {estimate.auc:.1%}), so sort by them, "
-                f"or give the class that matters a cost with the policy option {_cost_option(data, len(classes) - 1)}."
-            )
-        yield (
-            f"The model is no better than the baseline: its estimated accuracy is {estimate.accuracy:.1%}, "
-            f"and always answering {classes[0]!r} gets {estimate.baseline:.1%}. {advice}"
-        )
     rows = np.bincount(held.truth, minlength=len(classes))
     answers = np.bincount(held.scores[held.answered].argmax(axis=1), minlength=len(classes))
-    overlooked = [c for c in np.flatnonzero((rows >= FEWEST_OF_A_CLASS) & (answers == 0)) if classes[c] not in costly]
-    if overlooked:
-        yield (
-            f"The model never answers {listing(classes[c] for c in overlooked)}, which "
-            f"{counted(int(rows[overlooked].sum()), 'held-out row')} had. Add examples, "
-            f"or give it a cost with the policy option {_cost_option(data, int(overlooked[0]))}."
+    never = np.flatnonzero((rows >= FEWEST_OF_A_CLASS) & (answers == 0)).tolist()
+    overlooked = [c for c in never if classes[c] not in costly]
+    ranks_well = (estimate.auc or 0) >= USEFUL_AUC
+    findings = []
+    if estimate.interval[0] <= estimate.baseline < 1 and not (costly and ranks_well):
+        findings.append(
+            f"The model is no better than the baseline: its estimated accuracy is {estimate.accuracy:.1%}, "
+            f"and always answering {classes[0]!r} gets {estimate.baseline:.1%}."
         )
+    if overlooked:
+        had = counted(int(rows[overlooked].sum()), "held-out row")
+        findings.append(f"The model never answers {listing(classes[c] for c in overlooked)}, which {had} had.")
+    if not findings:
+        return
+    if ranks_well:
+        findings.append(f"Its confidences do rank the rows (AUC {estimate.auc:.1%}), so you can sort by them.")
+    else:
+        findings.append("Add columns that bear on the label, or more examples, and check the labels.")
+    if overlooked or ranks_well:
+        # At this cost, the class weighs about as much as the commonest.
+        rare = overlooked[0] if overlooked else len(classes) - 1
+        cost = shlex.quote(f"{classes[rare]}={max(round(counts[0] / counts[rare]), 2)}")
+        findings.append(f"If missing {classes[rare]!r} is costly, run: kb policy {model} --cost {cost}")
+    yield " ".join(findings)
 
 
 def leaks(data: Dataset) -> Iterator[str]:
@@ -83,9 +89,3 @@ def _by_class(codes: Ints, y: Ints) -> Floats:
     value = np.where(counts[value] > 1, value, len(counts))
     mean_class: Floats = np.bincount(value, y)[value] / np.bincount(value)[value]
     return mean_class
-
-
-def _cost_option(data: Dataset, number: int) -> str:
-    """Return the option for the cost at which a class weighs about as much as the commonest."""
-    counts = data.features.class_counts
-    return option("cost", f"{data.features.classes[number]}={max(round(counts[0] / counts[number]), 2)}")

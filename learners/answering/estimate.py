@@ -63,13 +63,15 @@ class Estimate(Stored):
         if not len(held):
             return None
         confidences = calibration.of_held_out(held, data.features.class_counts)
-        accuracy = max(float(held.right.mean()) - optimism, 0.0)
+        measured, baseline = float(held.right.mean()), float((held.truth == 0).mean())
+        # Among learners that find nothing, the optimism is mostly noise, and no reason to expect less than a constant.
+        accuracy = max(measured - optimism, min(measured, baseline))
         independent = _independent_rows(data, held)
         return cls(
             accuracy=accuracy,
             interval=wilson(accuracy * independent, independent),
             rows=len(held),
-            baseline=float((held.truth == 0).mean()),
+            baseline=baseline,
             auc=mean([curve.auc for curve in curves(confidences, held.truth).values()]),
             rare=tuple((each.label, each.share, each.rows, each.recall) for each in _rare_classes(data, held)),
             group=data.schema.group,

@@ -14,8 +14,7 @@ from .answers import Answers
 from .classifier import Classifier
 from .grading import Graded as Graded
 from .grading import Mistake, Mistakes
-from .metrics import Point, curves, log_loss, mean, span
-from .metrics import wilson as wilson
+from .metrics import Point, curves, log_loss, mean, span, wilson
 from .notebook import html_table
 
 BINS = 10
@@ -90,14 +89,14 @@ class Evaluation:
     errors: Sequence[Mistake] = field(repr=False, compare=False)
     baseline: float
     """The share of the commonest class among the rows: the accuracy of the best constant answer."""
-    auc: float | None = None
+    auc: float | None
     """The mean over classes of one against the rest. None if the rows have only one of the model's classes."""
-    average_precision: float | None = None
+    average_precision: float | None
     """Of the rarer class where there are two, and otherwise the mean over classes."""
-    lift: float | None = None
+    lift: float | None
     """In the top tenth of the rows; of the same classes as `average_precision`."""
-    log_loss: float | None = None
-    separations: list[Separation] = field(default_factory=list, repr=False)
+    log_loss: float
+    separations: list[Separation] = field(repr=False)
     """The rarest class first."""
     unlabelled: int = 0
     """How many rows were left out for want of a label."""
@@ -164,8 +163,7 @@ class Evaluation:
             found["AUC"] = f"{self.auc:.1%}"
             found["average precision"] = f"{self.average_precision:.1%}"
             found["lift in the top tenth"] = f"{self.lift:.1f}"
-        if self.log_loss is not None:
-            found["log loss"] = f"{self.log_loss:.3f}"
+        found["log loss"] = f"{self.log_loss:.3f}"
         found["top 3"] = f"{self.top3:.1%}"
         found["macro F1"] = f"{self.macro_f1:.1%}"
         found["calibration error"] = f"{self.ece:.1%}"
@@ -206,15 +204,13 @@ def numbered(table: Table, label: str, known: list[str]) -> tuple[list[str], Int
     return classes, np.array([index.get(value, -1) for value in labels.values])[labels.codes]
 
 
-def measure(
-    model: str, table: Table, label: str, known: list[str], graded: Graded, confidences: Floats | None = None
-) -> Evaluation:
+def measure(model: str, table: Table, label: str, known: list[str], graded: Graded, confidences: Floats) -> Evaluation:
     """Sum up the `graded` answers to the rows of `table`. They and `confidences` index `known`, the classes."""
     classes, truth = numbered(table, label, known)
     right, answered = graded.right(truth), ~graded.abstained
     wrong = np.flatnonzero(~right)
     scores = _class_scores(classes, truth, graded.best[answered], truth[right])
-    separations = [] if confidences is None else _separations(known, confidences, truth)
+    separations = _separations(known, confidences, truth)
     telling = separations[:1] if len(separations) == 2 else separations
     bins = _bins(graded.confidence, graded.best == truth)
     return Evaluation(
@@ -237,7 +233,7 @@ def measure(
         auc=mean([each.auc for each in separations]),
         average_precision=mean([each.average_precision for each in telling]),
         lift=mean([each.lift for each in telling]),
-        log_loss=None if confidences is None else log_loss(confidences, truth),
+        log_loss=log_loss(confidences, truth),
         separations=separations,
     )
 

@@ -49,6 +49,8 @@ class Method:
     """The policy to keep. Its rules are counted and its threshold is fitted again."""
     policy_on: Table | None = None
     """The rows at the path `policy.on`, if it has one."""
+    model: str = "NAME"
+    """The model's name, for the commands that a warning suggests."""
 
 
 class Fitted(NamedTuple):
@@ -91,7 +93,7 @@ def fit(
     classifier = Classifier(base, learner, calibration, choice.selection, estimate)
     warnings = list(leaks(data))
     if held is not None and estimate is not None:
-        warnings += weaknesses(data, held, estimate, method.policy.costs if method.policy else ())
+        warnings += weaknesses(data, held, estimate, method.model, method.policy.costs if method.policy else ())
     warnings += learner.advice()
     if method.policy is None:
         return Fitted(classifier, warnings)

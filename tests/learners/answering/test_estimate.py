@@ -89,7 +89,7 @@ def test_a_rare_class_that_is_never_found_is_named(store, kb, tmp_path):
     assert "baseline: 97.5%" in done.stdout
     assert "recall of the rare class fraud: 0.0% of 20" in done.stdout
     assert "never answers 'fraud'" in done.stderr
-    assert "--cost fraud=39" in done.stderr
+    assert " --cost fraud=39" in done.stderr
     assert "baseline: 97.5%" in kb("show", "m").stdout
 
 

@@ -117,6 +117,12 @@ def test_min_accuracy_sets_the_status_and_still_reports(lights, kb):
     kb("evaluate", "m", "test.csv", "--min-accuracy", 90, status=2)
 
 
+def test_the_page_is_no_more_readable_than_a_private_store(lights, kb):
+    Path("kb.fs").chmod(0o600)
+    kb("evaluate", "m", "test.csv", "--html", "r.html")
+    assert Path("r.html").stat().st_mode & 0o777 == 0o600
+
+
 def test_the_page_never_replaces_data(lights, kb):
     before = Path("kb.fs").read_bytes()
     assert "would replace" in kb("evaluate", "m", "test.csv", "--html", "kb.fs", status=2).stderr
