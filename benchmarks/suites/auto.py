@@ -1,61 +1,61 @@
-"""`auto` beside a random forest for accuracy, and beside scikit-learn's grid search for time."""
+"""`auto` on the business tables beside CatBoost, and on the ten classic tables.
 
+CatBoost runs on a few of the business tables. With KB_BENCHMARK_ALL=1 it runs on all of them.
+"""
+
+import os
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from statistics import mean
 
 import pandas as pd
-from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.model_selection import GridSearchCV
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import MinMaxScaler, OneHotEncoder
-from sklearn.tree import DecisionTreeClassifier
+from catboost import CatBoostClassifier
 
 import kbstore
 
-from ..harness import KB, TABLES, Row, data_file, process, seconds, threads
-from ..peers import frames
+from ..business import kb_outcome, mean_outcome, peer_outcome, table_names
+from ..harness import TABLES, Row, data_file, threads
 
 CORES = 2
-TIMED = {"dimin": 5, "splice": 5, "connect-4": 60}
-"""The most seconds for the whole command. The first two tables have up to 3,000 rows."""
+READABLE = ("scorecard", "c45", "c45-rules", "foil")
+QUICK = ("california_housing", "jm1", "telco_churn", "steel_plates")
 
 
 def run(folder: Path) -> Iterator[Row]:
     with kbstore.open(folder / "kb.fs", create=True) as store, threads(CORES):
-        ours, theirs = [], []
+        yield from _business(store)
+        accuracies = []
         for table in TABLES:
-            train, test = frames(table)
             chosen = store.train(table, data_file(f"tables/{table}.train")).learner
-            ours.append(100 * store.model(table).evaluate(data_file(f"tables/{table}.test")).accuracy)
-            forest = _pipeline(RandomForestClassifier(random_state=0, n_jobs=CORES)).fit(*_split(train))
-            theirs.append(100 * forest.score(*_split(test)))
-            yield Row(f"auto on {table}, which chose {chosen}", "%", ours[-1], "random forest", theirs[-1])
-        yield Row("auto, mean of the ten tables", "%", mean(ours), "random forest", mean(theirs), goal=0)
-        yield Row("auto, mean of the ten tables", "%", mean(ours), goal=94.5)
-        for table, most in TIMED.items():
-            path, repeat = data_file(f"tables/{table}.train"), 1 if most > 5 else 3
-            command = process(KB, "train", table, path, "--fresh", "--store", folder / "kb.fs", repeat=repeat)
-            yield Row(f"`kb train` with auto on {table}, as a process", "s", command.seconds, goal=most)
-            own = seconds(partial(store.train, table, path, fresh=True), repeat)
-            peer = seconds(partial(_search, frames(table)[0]), repeat)
-            yield Row(f"auto on {table}, in a warm process", "s", own, "five-fold search", peer, goal=2)
+            accuracies.append(100 * store.model(table).evaluate(data_file(f"tables/{table}.test")).accuracy)
+            yield Row(f"Accuracy on {table}, where auto chose {chosen}", "%", accuracies[-1])
+        yield Row("Accuracy, mean of the ten tables", "%", mean(accuracies), goal=94.9)
 
 
-def _search(train: pd.DataFrame) -> None:
-    """The smallest search there is: a tree, nearest neighbours and a forest, each with its defaults."""
-    models = [DecisionTreeClassifier(random_state=0), KNeighborsClassifier(), RandomForestClassifier(random_state=0)]
-    GridSearchCV(_pipeline(models[0]), {"model": models}, cv=5, n_jobs=CORES).fit(*_split(train))
+def _business(store: kbstore.Store) -> Iterator[Row]:
+    names = table_names()
+    compared = names if os.environ.get("KB_BENCHMARK_ALL") else QUICK
+    kb_outcome(store, "sick", "auto")  # It loads the kernels.
+    ours, theirs = {}, {}
+    for name in names:
+        ours[name] = kb_outcome(store, name, "auto")
+        work = f"AUC on {name}, where auto chose {store.model(name).info.learner}"
+        if name in compared:
+            theirs[name] = peer_outcome(name, _catboost)
+            yield Row(work, "%", ours[name].auc, "CatBoost", theirs[name].auc, goal=-1)
+        else:
+            yield Row(work, "%", ours[name].auc)
+    whole, count = mean_outcome(list(ours.values())), len(names)
+    yield Row(f"AUC, mean of the {count}", "%", whole.auc, goal=92.7)
+    yield Row(f"Accuracy, mean of the {count}", "%", whole.accuracy, goal=89.8)
+    unreadable = sum(store.model(name).info.learner not in READABLE for name in names)
+    yield Row(f"Tables of the {count} whose model is too large to read", "", unreadable, goal=count - 7)
+    own, peer = mean_outcome([ours[name] for name in compared]), mean_outcome(list(theirs.values()))
+    yield Row(f"AUC, mean of {len(compared)}", "%", own.auc, "CatBoost", peer.auc, goal=0)
+    yield Row(f"Accuracy, mean of {len(compared)}", "%", own.accuracy, "CatBoost", peer.accuracy)
+    yield Row(f"Read, train and commit, mean of {len(compared)}", "s", own.seconds, "CatBoost", peer.seconds, goal=2)
 
 
-def _pipeline(model: object) -> Pipeline:
-    values = OneHotEncoder(handle_unknown="ignore", sparse_output=False, dtype="float32")
-    columns = make_column_transformer((MinMaxScaler(), make_column_selector(dtype_include="number")), remainder=values)
-    return Pipeline([("columns", columns), ("model", model)])
-
-
-def _split(frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
-    return frame.drop(columns="class"), frame["class"]
+def _catboost(inputs: pd.DataFrame) -> CatBoostClassifier:
+    categories = list(inputs.select_dtypes("category"))
+    return CatBoostClassifier(thread_count=CORES, cat_features=categories, verbose=False, allow_writing_files=False)

@@ -33,7 +33,7 @@ class BoostedTreesParams(BoostingParams):
     rate: float = parameter(0.08, "The share of each tree's step that is taken.", low=0.001, high=1)
     l2: float = parameter(1.0, "The penalty on a leaf's step.", low=0.001)
     row_share: float = parameter(0.8, "The share of the rows that each tree is offered.", low=0.01, high=1)
-    column_share: float = parameter(0.5, "The share of the columns that each tree is offered.", low=0.01, high=1)
+    column_share: float = parameter(0.65, "The share of the columns that each tree is offered.", low=0.01, high=1)
 
 
 class BoostedTrees(Booster[BoostedTreesParams, Forest]):
