@@ -1,5 +1,9 @@
-"""Every learner through the API on made-up data of growing size, beside scikit-learn's learner of the same family."""
+"""Every learner through the API on made-up data of growing size, beside scikit-learn's learner of the same family.
 
+Then `auto` on half a million rows of real numbers, as a command.
+"""
+
+import sys
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
@@ -7,6 +11,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow
+import pyarrow.csv
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -19,18 +26,26 @@ from threadpoolctl import threadpool_limits
 import kbstore
 from kbstore.learners.training.registry import LEARNERS
 
-from ..harness import Row, seconds, threads
+from ..harness import KB, Row, process, seconds, threads
 
 PEERS: dict[str, Callable[[], Any]] = {
     "neighbours": lambda: KNeighborsClassifier(1),
     "naive Bayes": MultinomialNB,
     "linear SVM": LinearSVC,
+    "boosting": HistGradientBoostingClassifier,
     "tree": lambda: DecisionTreeClassifier(random_state=0),
 }
 FAMILIES = dict.fromkeys(["ib1", "ib1-ig", "bin-cat", "apc", "wapc"], "neighbours")
-FAMILIES |= {"bin-pro": "naive Bayes", "svm-pro": "linear SVM"}
+FAMILIES |= {"bin-pro": "naive Bayes", "svm-pro": "linear SVM", "scorecard": "boosting", "boosted-trees": "boosting"}
 AT_A_MILLION = ["ib1", "ib1-ig", "bin-pro", "svm-pro", "c45"]
-TESTED = 1000
+TESTED, LARGE = 1000, 500_000
+LOADING = """
+import sys, time
+from kbstore import open
+start = time.perf_counter()
+open(sys.argv[1]).model(sys.argv[2]).classify({"x0": 1})
+print(time.perf_counter() - start)
+"""
 
 
 def table(count: int, seed: int) -> pd.DataFrame:
@@ -52,10 +67,37 @@ def texts(count: int, seed: int) -> pd.DataFrame:
     return pd.DataFrame({"text": list(map(" ".join, vocabulary[ranks % 5000])), "class": [f"k{c}" for c in labels]})
 
 
+def measurements(count: int, seed: int) -> pd.DataFrame:
+    """Thirty real numbers. The class depends on ten of them, through curves, a sum and a product, and on chance."""
+    chance = np.random.default_rng(seed)
+    x = chance.normal(size=(30, count))
+    log_odds = 2 * np.sin(2 * x[0]) + x[1] ** 2 - 1 + x[2:7].sum(axis=0) / 2 + 2 * x[7] * x[8] * (x[9] > 0)
+    labels = np.where(chance.logistic(size=count) < log_odds, "yes", "no")
+    return pd.DataFrame({f"x{n}": column.round(6) for n, column in enumerate(x)} | {"class": labels})
+
+
 def run(folder: Path) -> Iterator[Row]:
+    with threads(2):
+        yield from large_table(folder)
     with threads(1), threadpool_limits(1):
         for make, count in [(table, 100), (table, 10_000), (texts, 10_000), (table, 1_000_000)]:
             yield from _learners(folder, make, count)
+
+
+def large_table(folder: Path) -> Iterator[Row]:
+    path, work = folder / "large.fs", f"`auto`, {LARGE:,} rows of 30 real numbers"
+    for count in (10_000, LARGE):  # The first loads the kernels.
+        pyarrow.csv.write_csv(pyarrow.table(measurements(count, 1)), folder / "large.csv")
+        training = process(KB, "train", f"rows-{count}", folder / "large.csv", "--store", path)
+    yield Row(f"{work}: `kb train`", "s", training.seconds, goal=60)
+    yield Row(f"{work}: its memory", "MB", training.megabytes, goal=2000)
+    loading = process(sys.executable, "-c", LOADING, path, f"rows-{LARGE}", repeat=3)
+    yield Row(f"{work}: open, load and answer once", "s", float(loading.output), goal=0.5)
+    with kbstore.open(path) as store:
+        model, test = store.model(f"rows-{LARGE}"), measurements(10 * TESTED, 2)
+        case, accuracy = test.iloc[0].drop("class").to_dict(), model.evaluate(test).accuracy
+        yield Row(f"{work}: one answer", "s", seconds(lambda: model.classify(case).label, 300), goal=0.0003)
+        yield Row(f"{work}: accuracy of {model.info.learner}", "%", 100 * accuracy)
 
 
 def _learners(folder: Path, make: Callable[[int, int], pd.DataFrame], count: int) -> Iterator[Row]:
@@ -72,6 +114,8 @@ def _learners(folder: Path, make: Callable[[int, int], pd.DataFrame], count: int
 
     for learner in LEARNERS if count < 10**6 else AT_A_MILLION:
         if learner.endswith("apc") and count > 100:  # The analogy suite has their large sizes.
+            continue
+        if FAMILIES.get(learner) == "boosting" and make is texts:  # The peer takes no sparse rows.
             continue
         family, store = FAMILIES.get(learner, "tree"), kbstore.open(folder / f"{learner}.fs", create=True)
         work = f"`{learner}`, {count:,} {'texts' if make is texts else 'rows'}"

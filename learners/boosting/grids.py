@@ -46,10 +46,10 @@ class Grid:
         return int(self.down.max()) + 1, int(self.across.max()) + 1
 
     def cells(self, bins: Ints) -> Ints:
-        """Return the cell of each row, as a uint8."""
-        cells: Ints = self.down.take(bins[self.axes[0]])
+        """Return the cell of each row, as a uint16."""
+        cells: Ints = self.down.astype(np.uint16).take(bins[self.axes[0]])
         if len(self.axes) == 2:
-            cells = cells * np.uint8(self.shape[1]) + self.across.take(bins[self.axes[1]])
+            cells = cells * np.uint16(self.shape[1]) + self.across.take(bins[self.axes[1]])
         return cells
 
 
@@ -83,7 +83,7 @@ class GridDescent(Descent):
         self.barred[self.fold.train] = 0
         self.targets = np.where(self.barred, 0, problem.targets.astype(np.float64))
         self.odds = np.exp(start, dtype=np.float64)
-        self.points = np.zeros((len(start), len(grids), CELLS))
+        self.points = np.zeros((len(start), len(grids), self.shapes[:, :2].prod(axis=1).max()))
         self.best_points = self.points.copy()
         self.gains = np.full((len(start), len(grids)), FIRST_BAR)
         sums, groups = np.empty((LANES, CELLS, 2)), np.empty((3, CELLS), np.int64)

@@ -11,8 +11,8 @@ from ..support.threads import parallel_map
 from .engine import Problem, derivatives
 from .grids import Draft, Grid
 
-SIDE = 16
-"""Each side of a pair has at most so many ranges, so that a cell is one byte."""
+SIDE, FITTED_SIDE = 16, 32
+"""Each side of a pair has at most so many ranges in the search, and so many when it is fitted."""
 MOST_AXES = 64
 MOST_WORK, FEWEST_ROWS = 30_000_000, 2000
 """The search looks at a sample of the rows, so that rows times pairs times outputs stays below this."""
@@ -35,8 +35,7 @@ def promising_pairs(
     for number, fold in enumerate(folds, 1):
         part[fold.test] = number
     sample = slice(None, None, -(-len(part) // max(MOST_WORK // (len(pairs) * len(scores)), FEWEST_ROWS)))
-    ranges = {axis: _coarse_ranges(problem, axis) for axis in axes}
-    coarse = {axis: ranges[axis].take(problem.bins[axis, sample]) for axis in axes}
+    coarse = {axis: _coarse_ranges(problem, axis, SIDE).take(problem.bins[axis, sample]) for axis in axes}
     gradient = np.concatenate(derivatives(scores[:, sample], problem.targets[:, sample]), dtype=np.float64)
 
     def strengths(first: int) -> Floats:
@@ -51,19 +50,20 @@ def promising_pairs(
 
     strength = np.concatenate(parallel_map(strengths, axes[:-1]))
     ranked = np.argsort(-strength, axis=0, kind="stable")[: min(most, np.count_nonzero(strength[:, 0] > 0))]
+    ranges = {axis: _coarse_ranges(problem, axis, FITTED_SIDE) for n in np.unique(ranked) for axis in pairs[n]}
     return [[Grid(pairs[n], ranges[pairs[n][0]], ranges[pairs[n][1]]) for n in own] for own in ranked.T.tolist()]
 
 
-def _coarse_ranges(problem: Problem, axis: int) -> Ints:
+def _coarse_ranges(problem: Problem, axis: int, side: int) -> Ints:
     """Return the range of each bin: quantiles if they are ordered, and otherwise the commonest values and the rest."""
     counts = np.bincount(problem.bins[axis], minlength=problem.sizes[axis])[1:]
-    if len(counts) < SIDE:
+    if len(counts) < side:
         groups = np.arange(len(counts))
     elif problem.ordered[axis]:
-        weights = np.minimum(counts, counts.sum() / SIDE) + 1e-6
-        groups = ((np.cumsum(weights) - weights / 2) / weights.sum() * (SIDE - 1)).astype(np.int64)
+        weights = np.minimum(counts, counts.sum() / side) + 1e-6
+        groups = ((np.cumsum(weights) - weights / 2) / weights.sum() * (side - 1)).astype(np.int64)
     else:
-        groups = np.minimum(np.argsort(-counts, kind="stable").argsort(), SIDE - 2)
+        groups = np.minimum(np.argsort(-counts, kind="stable").argsort(), side - 2)
     return np.append(0, 1 + np.unique(groups, return_inverse=True)[1]).astype(np.uint8)
 
 

@@ -1,6 +1,6 @@
 """The terms of a scorecard. A term is a grid of points: the bins of one axis down, and of a second or of none across.
 
-A row's cell in a grid is one byte, counted row by row. A row of `shapes` is a grid's height and width, whether its
+A row's cell in a grid is a uint16, counted row by row. A row of `shapes` is a grid's height and width, whether its
 rows are ordered, and whether its columns are.
 """
 
@@ -11,7 +11,7 @@ import numpy as np
 from ...support.arrays import Floats, Ints
 from ...support.jit import kernel
 
-CELLS = 256
+CELLS = 1024
 LANES = 4
 """Neighbouring rows add to different copies of a histogram, so that none waits for the sum before it."""
 LONGEST_STEP = 2.0
@@ -67,7 +67,7 @@ def _best_step(
     return best
 
 
-@kernel(work=lambda cells, *_: 3 * cells.size + 2 * CELLS * len(cells))
+@kernel(work=lambda cells, *_: 3 * cells.size + 500 * len(cells))
 def sweep(
     cells: Ints, terms: Ints, shapes: Ints, directions: Ints, penalties: Floats, rate: float, bar: float, draws: Floats,
     targets: Floats, rivals: Floats, odds: Floats, points: Floats, gains: Floats, sums: Floats, groups: Ints,

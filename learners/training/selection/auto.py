@@ -53,10 +53,7 @@ def choose(data: Dataset, undecided: Sequence[str], params: Mapping[str, object]
         return Choice(for_text, dict(params), data, Selection(f"text goes straight to {for_text.name}", len(data)))
     if params:
         raise _misplaced(params)
-    skipped = {
-        kind.name: why for kind in kinds if not few and kind.candidates(data) and (why := too_costly(kind, data))
-    }
-    entrants = [] if few else _entrants([kind for kind in kinds if kind.name not in skipped], data, undecided)
+    entrants, skipped = ([], {}) if few else _entrants(kinds, data, undecided)
     if not entrants:
         return _simplest_that_reproduces(kinds, data, skipped)
     result = race(entrants)
@@ -68,14 +65,24 @@ def choose(data: Dataset, undecided: Sequence[str], params: Mapping[str, object]
     )
 
 
-def _entrants(kinds: Sequence[type[Learner[Any]]], data: Dataset, undecided: Sequence[str]) -> list[Entrant]:
-    """Return every candidate, the most readable first. With undecided columns, each is there twice."""
-    ordered = _read_as(data, undecided, "numeric")
-    entrants = [Entrant(kind, *candidate, ordered) for kind in kinds for candidate in kind.candidates(ordered)]
+def _entrants(
+    kinds: Sequence[type[Learner[Any]]], data: Dataset, undecided: Sequence[str]
+) -> tuple[list[Entrant], dict[str, str]]:
+    """Return the candidates of each reading of the columns, the most readable first, and why some were left out."""
+    readings = {True: _read_as(data, undecided, "numeric")}
     if free := [name for name in undecided if name not in data.schema.monotone]:
-        nominal = _read_as(data, free, "nominal")
-        entrants += [Entrant(each.kind, each.params, each.complexity, nominal, twin=each) for each in entrants]
-    return sorted(entrants, key=lambda each: each.complexity)
+        readings[False] = _read_as(readings[True], free, "nominal")
+    entrants, skipped = [], {}
+    for kind in kinds:
+        for ordered, reading in readings.items():
+            candidates = list(kind.candidates(reading))
+            if candidates and (reason := too_costly(kind, reading)):
+                skipped[kind.name] = reason
+            else:
+                entrants += [Entrant(kind, *candidate, reading, ordered) for candidate in candidates]
+    entered = {each.kind.name for each in entrants}
+    entrants.sort(key=lambda each: each.complexity)
+    return entrants, {name: reason for name, reason in skipped.items() if name not in entered}
 
 
 def _read_as(data: Dataset, columns: Sequence[str], kind: Kind) -> Dataset:
@@ -119,7 +126,7 @@ def _leaderboard(result: Race, undecided: Sequence[str]) -> list[Standing]:
         Standing(
             learner=trial.entrant.kind.name,
             params=dict(trial.entrant.params),
-            ordered=bool(undecided) and trial.entrant.twin is None,
+            ordered=bool(undecided) and trial.entrant.ordered,
             accuracy=float(trial.right.mean()),
             rows=len(trial.right),
             trained_on=trial.trained_on,

@@ -35,8 +35,8 @@ class Entrant:
     params: Mapping[str, object]
     complexity: int
     data: Dataset
-    twin: "Entrant | None" = None
-    """If it reads the undecided columns as nominal: the entrant that reads them as numbers, which it must beat."""
+    ordered: bool
+    """Whether `data` has the undecided columns as numbers, and not as nominal."""
 
 
 class Trial(NamedTuple):
@@ -126,13 +126,13 @@ def _trial(entrant: Entrant, number: int, trained_on: int, held: HeldOut, learne
 
 
 def _eligible(trials: Sequence[Trial], baseline: float) -> list[Trial]:
-    """Leave out each nominal reading that is not clearly better than its ordered twin."""
-    losses = {trial.entrant: trial.losses for trial in trials}
-    return [
-        trial
-        for trial in trials
-        if trial.entrant.twin not in losses or not ties(losses[trial.entrant.twin], trial.losses, baseline)
-    ]
+    """Leave out each nominal reading that is not clearly better than the same candidate's ordered reading."""
+
+    def is_matched(trial: Trial, other: Trial) -> bool:
+        same = (other.entrant.kind, other.entrant.params) == (trial.entrant.kind, trial.entrant.params)
+        return same and other.entrant.ordered and ties(other.losses, trial.losses, baseline)
+
+    return [each for each in trials if each.entrant.ordered or not any(is_matched(each, other) for other in trials)]
 
 
 def _finalists(heats: Sequence[Trial], baseline: float) -> list[Entrant]:

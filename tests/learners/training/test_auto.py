@@ -46,11 +46,11 @@ def test_where_no_readable_model_ties_it_says_what_one_would_cost(store, kb):
         labels = (x[0] * x[1] * x[2] + x[3] * x[4] / 2 + x[0] / 2 + x[1] * x[2] / 2) > 0
         return records({f"x{n}": column for n, column in enumerate(x)} | {"class": labels})
 
-    model, test = trained(store, rows(6000, 1)), rows(3000, 2)
+    model, test = trained(store, rows(3000, 1)), rows(3000, 2)
     readable, accuracy = model.show().selection["readable"], model.evaluate(test).accuracy
     assert model.info.learner == "boosted-trees"
     assert f"would cost: accuracy {-100 * readable['accuracy']:.1f} points" in kb("show", "m").stdout
-    simpler = trained(store, rows(6000, 1), learner=readable["learner"], params=readable["params"])
+    simpler = trained(store, rows(3000, 1), learner=readable["learner"], params=readable["params"])
     assert accuracy - simpler.evaluate(test).accuracy == pytest.approx(readable["accuracy"], abs=0.025)
 
 
@@ -108,7 +108,8 @@ def test_small_integers_are_ordered_where_that_helps_and_nobody_said_otherwise(s
     assert trained(store, ordered).show().columns["c0"] == "numeric"
     columns = trained(store, ordered, nominal="c3").show().columns
     assert (columns["c0"], columns["c3"]) == ("numeric", "nominal")
-    assert trained(store, rows(lambda row, _: row[0] in (1, 4, 6, 9, 11))).show().columns["c0"] == "nominal"
+    codes = rows(lambda row, _: (row[0] % 2 == 0) != (row[1] % 2 == 0))
+    assert trained(store, codes).show().columns["c0"] == "nominal"
 
 
 def test_the_choice_depends_on_no_order_and_no_thread_count(store, monkeypatch):
