@@ -64,6 +64,9 @@ def show_model(
     ref: o.Ref,
     depth: Annotated[int, typer.Option(metavar="N", min=0, help="How deep to print a tree; 0 prints everything.")] = 6,
     style: Annotated[str, typer.Option("--format", metavar="FORMAT", help="text, dot or mermaid.")] = "text",
+    html: Annotated[
+        str | None, typer.Option("--html", metavar="FILE", help="Also write a page, which draws a scorecard.")
+    ] = None,
     store: o.Store = None,
     json: o.Json = False,
 ) -> None:
@@ -73,6 +76,8 @@ def show_model(
     """
     with kbstore.open(store) as opened:
         model = opened.model(ref, follow=False)
+        if html is not None:
+            opened.write_html(model.info.model, html)
     if style != "text":
         graph = model.draw(style, depth=depth or None)
         show_json({"model": model.info.model, style: graph}) if json else show(*graph.split("\n"))

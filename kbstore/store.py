@@ -421,7 +421,7 @@ class Store:
             raise UsageError("An export cannot go to standard output. Name a file.")
         if dialect is not None and not as_sql:
             raise UsageError(f"A dialect is for an export to SQL, whose name ends in .sql, and not for {file}.")
-        loaded, mode = self._db.load(Ref.parse(ref)), self._db.storage.file_mode()
+        loaded, mode = self._db.load(Ref.parse(ref)), self.file_mode
         if as_sql:
             from .versions import sql_export
 
@@ -429,6 +429,13 @@ class Store:
         else:
             export_file.write(file, loaded.info, loaded.trained, mode)
         return loaded.info
+
+    def write_html(self, ref: str, path: Path) -> None:
+        """Write what a version learned as a page. Each term of a scorecard is drawn as a chart."""
+        from .reports.html import write_model_html
+
+        loaded = self._db.load(Ref.parse(ref))
+        write_model_html(loaded.ref, loaded.classifier.learner, path, mode=self.file_mode)
 
     def import_(self, path: Path, *, name: str | None = None, author: str | None = None) -> Change:
         """Check an export, and add it as the next version of its model, or of `name`.
@@ -453,6 +460,11 @@ class Store:
     def check(self) -> maintenance.Checked:
         """Read every stored object. Damage is not raised: the result names it, and its `ok` is false."""
         return maintenance.check(self._db)
+
+    @property
+    def file_mode(self) -> int:
+        """The permissions of the store's file, which exports and reports of its data must not exceed."""
+        return self._db.storage.file_mode()
 
     @property
     def tokens(self) -> "Tokens":

@@ -7,10 +7,10 @@ import numpy as np
 from ..encoding.dataset import Rows
 from ..language.analyser import Names
 from ..support.errors import InputError, listing
-from .corrections import Correction
+from .corrections import FORGOTTEN_IN_FORMAT_1, Correction, Corrections
 from .fingerprints import HashedRows
 from .fitting import refit
-from .reapplying import corrected, recast
+from .reapplying import corrected, recast, with_forgotten_rows_found
 from .teaching import refitted, vocabulary_of, with_labels
 from .trained import Outcome, Trained
 
@@ -22,6 +22,10 @@ def carried(corrections: Sequence[Correction], source: Trained, target: Trained,
     """
     classifier, schema = target.classifier, target.classifier.schema
     rows = classifier.learner.data.rows
+    if FORGOTTEN_IN_FORMAT_1 in corrections:
+        old = Corrections(forgotten_rows=source.corrections.forgotten_rows_missing_from(target.corrections))
+        found = with_forgotten_rows_found(old, HashedRows(schema, rows.table, rows.table))
+        corrections = [*found, *(each for each in corrections if each != FORGOTTEN_IN_FORMAT_1)]
     lesson_ids = np.where(rows.taught, rows.ids, 0)
     labels, forgotten, relabelled = corrected(HashedRows(schema, rows.table), corrections, lesson_ids)
     lessons, new_ids, lost = _lessons(corrections, source, target, names)

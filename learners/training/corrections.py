@@ -68,6 +68,10 @@ class Correction(NamedTuple):
         return what if self.time is None else f"{what} ({self.author}, {self.time}, version {self.version})"
 
 
+FORGOTTEN_IN_FORMAT_1 = Correction("forget", None, None, None)
+"""Stands for one of `Corrections.forgotten_rows`."""
+
+
 def class_hashes(labels: Iterable[str]) -> tuple[int, ...]:
     """Return the distinct hashes of some labels, as a `Correction` holds them."""
     return tuple(sorted(set(hashes(labels).tolist())))
@@ -133,7 +137,17 @@ class Corrections(Stored):
     def missing_from(self, other: "Corrections") -> list[Correction]:
         """Return the corrections that `other` lacks."""
         theirs = {correction.identity for correction in other}
-        return [correction for correction in self if correction.identity not in theirs]
+        missing = [correction for correction in self if correction.identity not in theirs]
+        rows = self.forgotten_rows_missing_from(other)
+        return [*(FORGOTTEN_IN_FORMAT_1 for _ in (rows.identities if rows else ())), *missing]
+
+    def forgotten_rows_missing_from(self, other: "Corrections") -> ForgottenRows | None:
+        """Return the rows that were forgotten in format 1, as far as `other` has not forgotten them too."""
+        ours = self.forgotten_rows
+        if ours is None or other.forgotten_rows is None:
+            return ours
+        missing = np.setdiff1d(ours.identities, other.forgotten_rows.identities)
+        return ForgottenRows(ours.schema, missing) if len(missing) else None
 
     def lessons(self) -> dict[int, Signature]:
         """Return who taught each example, and when, by its id."""

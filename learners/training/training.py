@@ -76,7 +76,15 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
     read = context.read
     traffic = kept_rows(context.policy, lambda path: read(path, schema)) if read else None
     method = Method(
-        recipe.learner, recipe.settings, outside, unlabelled, recipe.interface, names, context.policy, traffic
+        learner=recipe.learner,
+        params=recipe.settings,
+        out_of_scope=outside,
+        unlabelled=unlabelled,
+        interface=recipe.interface,
+        names=names,
+        policy=context.policy,
+        policy_on=traffic,
+        model=context.name,
     )
     classifier, fit_warnings = fit(
         schema,

@@ -53,6 +53,12 @@ def test_an_old_store_keeps_its_history_and_corrections(old, expected):
             assert old.learn(info.name, expected["cases"][1:2]).instances == info.instances + 1
 
 
+def test_a_rollback_names_and_keeps_what_an_old_version_forgot(old, expected):
+    move = old.rollback("ib1", to=1, keep_corrections=True)
+    assert sorted(each.action for each in move.kept) == ["forget", "learn"]
+    assert old.train("ib1", expected["rows"]).reapplied == {"taught": 1, "forgotten": 1}
+
+
 def test_an_old_export_gives_the_same_answers(store, fixture, expected):
     store.import_(fixture.with_suffix(".kb"))
     assert_answers(store.model("c45"), expected["cases"], expected["answers"]["c45"])

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...answering.classifier import Classifier
-from ...answering.evaluation import Evaluation, Graded, measure, numbered
+from ...answering.evaluation import Evaluation, measure, numbered
+from ...answering.grading import Graded
 from ...encoding.dataset import Dataset, Rows
 from ...encoding.inference import Roles, infer
 from ...encoding.schema import Schema
