@@ -64,9 +64,11 @@ class Rule(Part):
     @property
     def premises(self) -> list[str]:
         """Its tests, as a person reads them."""
-        if "_v_owner" not in self.__dict__:  # Only its model knows which thresholds are dates.
-            return list(map(str, self.literals))
-        return [phrase(self.owner.features, literal.statement) for literal in self.literals]
+        dates = self.owner.features.dates if "_v_owner" in self.__dict__ else ()  # Only its model knows which they are.
+        return [
+            phrase(self.owner.features, literal.statement) if literal.column in dates else str(literal)
+            for literal in self.literals
+        ]
 
     @property
     def record(self) -> str:

@@ -160,9 +160,13 @@ class SeTree(BinRules):
         return len(self._drafts())
 
     def describe(self, depth: int | None) -> Iterator[str]:
-        merged_tests = sum(len(branch.literals) for branch in self.branches())
+        merged_tests = sum(len(branch.literals) for branch in self.branches_below(self.top))
         listed_tests = sum(len(rule.conditions) for rule in self.all_rules)
-        amounts = counted(self.size(), "node"), counted(len(self.all_rules), "rule"), counted(merged_tests, "test")
+        amounts = (
+            counted(1 + self.top.descendants(), "node"),
+            counted(len(self.all_rules), "rule"),
+            counted(merged_tests, "test"),
+        )
         yield f"{', '.join(amounts)} in place of {listed_tests:,}. A case enters every branch that it satisfies."
         yield from outline(self.top.owned_by(self), depth)
 

@@ -91,13 +91,13 @@ def _shares(tree: SearchedTree[Any], node: int) -> dict[int, float]:
 
 
 def _passes(tree: SearchedTree[Any], node: int) -> Condition:
-    tests = tree.edge_tests(node)
+    tests = tree.edge(node).tests
     return All([with_median(tree.features, test) for test in tests] if tree.takes_medians else tests)
 
 
 def _is_unknown(tree: SearchedTree[Any], child: int) -> Condition:
     """Return the condition that a case cannot answer the question above a node."""
-    features, column = tree.features, tree.edge_tests(child)[0].column
+    features, column = tree.features, tree.edge(child).shown.column
     if column in features.numeric:
         return Statement(column, "is missing")
     return Statement(column, "not in", tuple(features.values[features.nominal.index(column)]))

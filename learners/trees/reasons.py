@@ -66,7 +66,7 @@ class Path:
         self.unknown: list[str] = []
         """The columns at which the case went down every branch."""
         for node, branch in zip(nodes, taken, strict=True):
-            tests = tree.edge_tests(node)
+            tests = tree.edge(node).tests
             if branch == packed.branch[node]:
                 self.passed += tests
             elif branch == UNKNOWN and tests[0].column not in self.unknown:
@@ -86,7 +86,7 @@ class Path:
         elif self.tree.packed.children(self.end.node):
             word = self._unmatched_word()
             tests += word
-            column = (word or self.tree.edge_tests(self.tree.packed.children(self.end.node)[0]))[0].column
+            column = (word or self.tree.edge(self.tree.packed.children(self.end.node)[0]).tests)[0].column
             remarks.append(Remark(column, f"; no branch for {_word_or_value(word)}"))
         return tests, remarks
 
@@ -95,7 +95,7 @@ class Path:
         tree, node = self.tree, self.end.node
         if skipped := _skipped_word(tree, self.case, node):
             return skipped
-        return instead_of(tree.edge_tests(tree.packed.children(node)[0]))
+        return instead_of(tree.edge(tree.packed.children(node)[0]).tests)
 
 
 def failed_tests(tree: SearchedTree[Any], case: Cases, end: End) -> Sequence[Statement]:
@@ -104,11 +104,11 @@ def failed_tests(tree: SearchedTree[Any], case: Cases, end: End) -> Sequence[Sta
         return []
     if end.wrong <= SKIPPED:
         return [test.negated() for test in _skipped_word(tree, case, SKIPPED - end.wrong)]
-    return tree.edge_tests(end.wrong)
+    return tree.edge(end.wrong).tests
 
 
 def _failed_phrase(tree: SearchedTree[Any], end: End, failed: Sequence[Statement]) -> str:
-    return phrase(tree.features, failed[0]) if end.wrong <= SKIPPED else tree.edge(end.wrong).phrase
+    return phrase(tree.features, failed[0]) if end.wrong <= SKIPPED else tree.edge(end.wrong).shown.phrase
 
 
 def _skipped_word(tree: SearchedTree[Any], case: Cases, node: int) -> list[Statement]:

@@ -3,12 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from ..contract import Learner, Statement
 from ..encoding.cases import Cases
+from ..encoding.features import Features
+from ..explanation import COMPARISONS
 from ..parameters import parameter
 from ..phrasing import phrase, spelled
 from ..support.arrays import Floats, Ints
@@ -28,6 +30,21 @@ class TreeParams:
 
 
 P = TypeVar("P", bound=TreeParams)
+
+
+class Edge(NamedTuple):
+    """What a case must satisfy to take a branch, and how that reads."""
+
+    tests: Sequence[Statement]
+    shown: Test
+
+    @classmethod
+    def of(cls, features: Features, tests: Sequence[Statement]) -> Self:
+        """Return the edge with one test, or with the two bounds of an interval."""
+        first, last = tests[0], tests[-1]
+        value = spelled(features, first) if first.relation in COMPARISONS else str(first.value)
+        written = phrase(features, first) if first is last else f"{value} <= {phrase(features, last)}"
+        return cls(tests, Test(written, first.column, value))
 
 
 class Searched(NamedTuple):
@@ -94,16 +111,15 @@ class SearchedTree(Learner[P]):
     def _workspace(self) -> Workspace:
         return Workspace.empty(len(self.packed.question), len(self.features.classes), self.features.token_count)
 
-    def edge_tests(self, node: int) -> Sequence[Statement]:
-        """Return the `branch_tests` of the edge that leads to a node."""
+    def edge(self, node: int) -> Edge:
+        """Return the edge that leads to a node. Many nodes of a large tree have the same."""
         tree = self.packed
         parent = tree.parent.item(node)
-        return self.branch_tests(tree.question.item(parent), tree.threshold.item(parent), tree.branch.item(node))
+        key = tree.question.item(parent), tree.threshold.item(parent), tree.branch.item(node)
+        if (edge := self._edges.get(key)) is None:
+            edge = self._edges[key] = Edge.of(self.features, self.branch_tests(*key))
+        return edge
 
-    def edge(self, node: int) -> Test:
-        """Return the test of the edge that leads to a node, as a person reads it."""
-        features, (first, *others) = self.features, self.edge_tests(node)
-        value = spelled(features, first) if isinstance(first.value, float) else str(first.value)
-        if others:
-            return Test(f"{value} <= {phrase(features, others[0])}", first.column, value)
-        return Test(phrase(features, first), first.column, value)
+    @derived
+    def _edges(self) -> dict[tuple[int, float, int], Edge]:
+        return {}

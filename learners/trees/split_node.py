@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..contract import Part
+from ..support.derived import derived
 from ..support.stored import expect
 from ..tables.table import Case
 from .kernels.shape import LEAF, TALLY
@@ -107,15 +108,15 @@ class SplitNode(Node):
     def errors(self) -> float:
         return self.support - max(self.tree.packed.tally(self._v_number).values())
 
-    @property
-    def test(self) -> Test | None:
-        return self.tree.edge(self._v_number) if self._v_number else None
+    @derived
+    def test(self) -> Test | None:  # type: ignore[override]
+        return self.tree.edge(self._v_number).shown if self._v_number else None
 
     @property
     def asks(self) -> str | None:
         """The column that its question is about. A leaf has none."""
         children = self.tree.packed.children(self._v_number)
-        return self.tree.edge(children[0]).column if children else None
+        return self.tree.edge(children[0]).shown.column if children else None
 
     def traverse(self, case: "Case | Part") -> Self:
         """Return the node at or below this one that answers for a case, exactly as classification finds it.

@@ -1,0 +1,56 @@
+"""The shared lines of explanations."""
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import kbstore
+from kbstore.checks import LOANS
+from kbstore.learners.explanation import COMPARISONS, Statement
+from kbstore.learners.phrasing import column_lines, needs, rounded
+
+NUMBERS = st.floats(allow_nan=False, allow_infinity=False) | st.floats(-2, 2)
+
+
+def encoder():
+    with kbstore.open("kb.fs", create=True) as store:
+        store.train("m", LOANS, learner="c45")
+        return store.model("m").classifier.encode_one
+
+
+def test_a_rounded_threshold_is_short_near_and_still_true_of_the_case():
+    encode = encoder()
+
+    @settings(derandomize=True, deadline=None, max_examples=300, database=None)
+    @given(NUMBERS, st.sampled_from([0, 1e-12, -1e-12, 1e-4, -1e-4]), st.sampled_from(list(COMPARISONS)))
+    def check(threshold, gap, relation):
+        value, satisfies = threshold + gap, COMPARISONS[relation]
+        shown = rounded(encode({"ratio": value}), Statement("ratio", relation, threshold)).threshold
+        assert satisfies(value, shown) or not satisfies(value, threshold)
+        assert abs(shown - threshold) <= 0.0101 * abs(threshold) + 5e-324
+        assert not 0.01 < abs(threshold) < 100 or len(str(abs(shown))) <= 6
+
+    check()
+
+
+def test_each_column_has_one_line_with_its_tests_merged():
+    case = encoder()({"ratio": 0.479878698, "home": "Own", "opened": "2021-03-12 08:30", "text": "old car"})
+    tests = [
+        Statement("ratio", ">", 0.1),
+        Statement("home", "!=", "rent"),
+        Statement("ratio", ">=", 0.479878698),
+        Statement("opened", "<", 1_620_000_123.0),
+        Statement("text", "has", "car"),
+        Statement("ratio", "<", 0.912345),
+        Statement("income", "is missing"),
+        Statement("opened (weekday)", "=", "Friday"),
+        Statement("home", "!=", "share"),
+        Statement("text", "lacks", "boat"),
+    ]
+    assert [line.text for line in column_lines(case, tests)] == [
+        "ratio = 0.479878698 (>= 0.479 and < 0.912)",
+        "home = Own (not rent, share)",
+        "opened = 2021-03-12 08:30:00 (< 2021-05-03); opened (weekday) = Friday",
+        "text has car and lacks boat",
+        "income is missing",
+    ]
+    assert needs(case, [Statement("ratio", "<", 0.4798)]) == "below 0.479"
