@@ -26,11 +26,11 @@ def read_libsvm(source: Source, request: Request) -> Iterator[Table]:
     # Training sees the whole file at once, since its last line may hold the first value that is not 0 or 1.
     blocks = source.blocks()
     for some in ([block] for block in blocks) if request.schema else [blocks]:
-        if (rows := _Rows(source, iter(some))).lines:
+        if (rows := _SparseLines(source, iter(some))).lines:
             yield rows.table(request)
 
 
-class _Rows:
+class _SparseLines:
     """The lines of a file. Each distinct `index:value` is parsed once."""
 
     def __init__(self, source: Source, blocks: Iterator[Block]) -> None:

@@ -36,9 +36,10 @@ class Cases:
         """int32, rows by nominal columns: an index into `features.values`, or ABSENT, or UNSEEN."""
         self.exact = numbers
         """float64, rows by numeric columns; NaN where missing."""
-        infinite = np.isinf(numbers)
-        self.numbers = np.where(infinite, numbers.clip(*features.limits.T), numbers) if infinite.any() else numbers
+        self.numbers = numbers
         """As `exact`, but an infinity is a finite number beyond all of training's, so that arithmetic is safe."""
+        if numbers.size and np.count_nonzero(infinite := np.isinf(numbers)):
+            self.numbers = np.where(infinite, numbers.clip(*features.limits.T), numbers)
         self.tokens = tokens
         """Each row's known tokens, ascending, from 0 to `features.token_count`."""
         self.texts = texts

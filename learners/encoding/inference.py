@@ -83,12 +83,14 @@ class _Inference:
             raise InputError(f"{table.source} has no column to learn from besides the label {label!r}.")
         self.undecided = [name for name, verdict in self.verdicts.items() if self._could_be_codes(name, verdict)]
         if self._is_table_of_codes():
+            self.undecided = [name for name, verdict in self.verdicts.items() if verdict.source == "cells"]
             self.verdicts |= dict.fromkeys(self.undecided, Verdict("nominal", "codes, as in every column"))
 
     def result(self, unlabelled: int) -> Inferred:
         schema = self._schema()
+        settled = schema.settled
         for name, verdict in self.verdicts.items():
-            self.warnings += self._warnings(self.columns[name], verdict, schema)
+            self.warnings += self._warnings(self.columns[name], verdict, settled[name])
         if "contacts" in schema.clean:
             self.warnings = list(map(without_contacts, self.warnings))
         notes = {name: self._note(name, schema) for name in self.table.columns}
@@ -103,7 +105,7 @@ class _Inference:
         wanted = verdict.source == "user" or name in roles.use
         if name in (roles.key, roles.group) and not wanted:
             return
-        if name in table.unused and not wanted:
+        if name in table.unused and not wanted and verdict.source != "earlier":
             self.left_out[name] = f"{table.unused[name]}; {option(_option_for(verdict.kind), name)} keeps it"
             return
         if not column.filled:
@@ -138,10 +140,7 @@ class _Inference:
         """Whether every input numbers a few categories from 1, as coded questionnaires and benchmark tables do."""
         numbers = [self.columns[name].whole_numbers for name in self.verdicts]
         coded = all(each is not None and each[0] == 1 and each[-1] <= FEW_NUMBERS for each in numbers)
-        if coded and len(numbers) >= FEWEST_CODED_COLUMNS:
-            self.undecided = [name for name, verdict in self.verdicts.items() if verdict.source == "cells"]
-            return True
-        return False
+        return coded and len(numbers) >= FEWEST_CODED_COLUMNS
 
     def _schema(self) -> Schema:
         roles, table = self.roles, self.table
@@ -206,14 +205,16 @@ class _Inference:
         parts = useful_parts(seconds_of(cells.values, "date")[cells.codes])
         return tuple(part for part in parts if part_name(name, part) not in self.table.columns)
 
-    def _warnings(self, column: Profile, verdict: Verdict, schema: Schema) -> list[str]:
+    def _warnings(self, column: Profile, verdict: Verdict, now: str) -> list[str]:
+        """Return the warnings about an input column, which `Schema.settled` takes for `now`."""
         name, warnings = column.name, []
-        before, now = self.roles.settled.get(name), schema.settled[name]
-        if before not in (None, now) and verdict.source != "user" and name not in self.roles.use:
+        before = self.roles.settled.get(name)
+        asked = verdict.source == "user" or name in self.roles.use
+        if before not in (None, now, verdict.kind) and column.filled and not asked:
             warnings.append(f"The column {name!r} was read as {before}, but its cells no longer fit: it is now {now}.")
         if verdict.kind == "time":
             warnings += check_dates(column, self.evidence, "time")
-        if verdict.kind == "nominal" and name not in schema.booleans:
+        if verdict.kind == "nominal" and now != "boolean":
             warnings += near_duplicates(name, column.counts)
         return warnings
 

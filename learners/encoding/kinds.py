@@ -26,7 +26,7 @@ class Verdict:
 
 
 def judge(column: Profile, table: Table, roles: Roles, labels: Cells) -> Verdict:
-    """Return the verdict on a column of `table` that holds some value. `roles` must be resolved."""
+    """Return the verdict on a column of `table`. `roles` must be resolved."""
     name = column.name
     told: dict[Kind, bool] = {
         "text": name in roles.text,
@@ -78,8 +78,14 @@ def _as_before(column: Profile, found: Verdict, settled: str | None) -> Verdict:
     """Return what the last training took the column for, if its cells still fit that; otherwise `found`."""
     if settled == "group" or (settled == "id" and 2 * column.distinct > column.filled and found.kind != "text"):
         return replace(found, source="earlier", id_role="group" if settled == "group" else "id")
-    kind = "date" if settled in DAY_ORDERS else settled
-    if kind == "numeric":
+    if settled in (None, "id"):
+        return found
+    kind = "date" if settled in DAY_ORDERS else "nominal" if settled == "boolean" else settled
+    if not column.filled:
+        fits = True
+    elif settled == "boolean":
+        fits = column.booleans is not None
+    elif kind == "numeric":
         fits = column.numbers is not None or column.booleans is not None
     elif kind == "nominal":
         measured = column.numbers is not None and column.whole_numbers is None

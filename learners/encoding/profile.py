@@ -12,7 +12,7 @@ from ..tables.booleans import MOST_SPELLINGS, boolean_spellings
 from ..tables.column import Cells, NumberCells
 from ..tables.dates import date_readings, time_reading
 from ..tables.typed import plain_numbers
-from ..tables.values import MISSING, NO_NUMBER, fold
+from ..tables.values import MISSING, NO_NUMBER, fold, number
 
 FEW_NUMBERS = 12
 """So few whole numbers may as well be codes for categories."""
@@ -48,7 +48,7 @@ _MEASURE_WORDS = {
     *("percentage", "pct", "percentile", "temperature", "temp", "dose", "punkte", "alter", "jahr", "betrag", "preis"),
     *("menge", "anzahl", "gewicht", "点数", "得点", "年齢", "金額", "価格", "数量"),
 }
-_DATE_WORDS = {"date", "datum", "day", "dt", "yyyymmdd", "日付", "年月日"}
+_DATE_WORDS = {"date", "datum", "datetime", "timestamp", "yyyymmdd", "日付", "日時", "年月日"}
 _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-zß-ÿ]+|[^\W\dA-Za-z_]+")
 _JOINED_ENDING = re.compile(
     rf"({'|'.join(sorted(_PERSON_WORDS | _CATEGORY_WORDS))})(id|nr|no|番号)|(.+)(nummer|datum|コード)"
@@ -117,10 +117,11 @@ class Profile:
         return sum(bool(test(value)) for value in self.sample) / max(len(self.sample), 1)
 
     def holds_dates(self) -> bool:
-        """Whether nine values in ten are dates. `20210312` is one only in a column that is named like a date."""
-        if self.numbers is not None and (self.whole_numbers is None or _DATE_WORDS.isdisjoint(self.name_words)):
-            return False
-        return self._nearly_all(date_readings)
+        """Whether nine values in ten are dates. A number such as `20210312` is one only if the name says so."""
+        named = not _DATE_WORDS.isdisjoint(self.name_words) and "to" not in self.name_words  # Not `sales to date`.
+        if named:
+            return self._nearly_all(date_readings)
+        return self.numbers is None and self._nearly_all(lambda value: number(value) is None and date_readings(value))
 
     def holds_times(self) -> bool:
         return self.numbers is None and self._nearly_all(time_reading)

@@ -68,7 +68,8 @@ class Roles:
         dates = {named(name): order for name, order in self.dates.items()}
         monotone = {named(name): direction for name, direction in self.monotone.items()}
         use = [match for name in self.use for match in spellings(name, table.columns)]
-        settled = {match: kind for name, kind in self.settled.items() for match in spellings(name, table.columns)}
+        loose = {fold(name): kind for name, kind in self.settled.items()}
+        settled = {name: kind for name in table.columns if (kind := self.settled.get(name) or loose.get(fold(name)))}
         roles = Roles(
             label, text, nominal, numeric, ignore, dates, key, group, time, monotone, self.clean, use, settled
         )

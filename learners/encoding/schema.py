@@ -105,7 +105,8 @@ class Schema(Stored):
         """What each column was taken for, as `Roles.settled` passes it to the next training."""
         if self.format == 1:
             return {}
-        return {**self.ids, **self.kinds, **self.day_orders}
+        booleans = {name: "boolean" for name in self.booleans if self.kinds.get(name) == "nominal"}
+        return {**self.ids, **self.kinds, **booleans, **self.day_orders}
 
     def named(self, kind: Kind) -> list[str]:
         """Return the columns of one kind. They are sorted, so that their order in a file changes nothing."""
@@ -141,7 +142,8 @@ class Schema(Stored):
     def record(self, case: Case) -> dict[str, str]:
         """Return the input cells of one row, as `align` would. Raises `InputError` as that does."""
         record = self._cells_of(case)
-        for name, read in self._readers.items():
+        readers = self._ascii_readers if "".join(record.values()).isascii() else self._readers
+        for name, read in readers.items():
             try:
                 record[name] = read(record[name])
             except CellError as error:
@@ -210,6 +212,11 @@ class Schema(Stored):
     @derived
     def _readers(self) -> dict[str, Callable[[str], str]]:
         return {name: read for name, kind in self.kinds.items() if (read := self._reader(name, kind))}
+
+    @derived
+    def _ascii_readers(self) -> dict[str, Callable[[str], str]]:
+        """Most records need no composing, and a call for each column would be much of the time of an answer."""
+        return {name: read for name, read in self._readers.items() if read is not composed}
 
     def _reader(self, name: str, kind: Kind) -> Callable[[str], str] | None:
         """Return the function that gives a cell of this column its stored form, or None if it has that already."""

@@ -35,6 +35,12 @@ _LONGEST = 64
 _EPOCH = datetime(1970, 1, 1)
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?", re.ASCII)
+_COUNTED = [
+    (re.compile(r"[2-6]\d{4}(?:\.\d+)?", re.ASCII), datetime(1899, 12, 30), DAY),
+    (re.compile(r"[12]\d{9}(?:\.\d+)?", re.ASCII), _EPOCH, 1),
+    (re.compile(r"[12]\d{12}", re.ASCII), _EPOCH, 0.001),
+]
+"""Recent dates as numbers: a spreadsheet's days, and Unix time in seconds and in milliseconds."""
 _WEEKDAY = re.compile(
     r"^(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?|(?:mon|diens|donners|frei|sams|sonn)tag"
     r"|mittwoch|mo|di|mi|do|fr|sa|so)\b[.,]* ?(?:den |the )?| ?\([月火水木金土日]\)| ?[月火水木金土日]曜日?"
@@ -86,6 +92,9 @@ def date_readings(text: str) -> dict[str, str] | None:
             return {ANY_ORDER: _iso(datetime.fromisoformat(text))}
     if len(text) > _LONGEST:
         return None
+    for pattern, start, seconds_a_unit in _COUNTED:
+        if pattern.fullmatch(text):
+            return {ANY_ORDER: _iso(start + timedelta(seconds=round(float(text) * seconds_a_unit)))}
     text = _WEEKDAY.sub("", " ".join(fold(text).split()))
     since_midnight: int | None = 0
     if clock := _CLOCK.search(text):

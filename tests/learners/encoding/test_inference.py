@@ -59,6 +59,9 @@ COLUMNS = [
     ("a", each(lambda n: f"{rng.choice(['ELE', 'TOY', 'GRD'])}-{n:04}"), "text"),
     ("a", each(lambda n: f"{rng.choice(['AB', 'CD', 'XY'])}{1000 + n}"), "text"),
     ("a", each(lambda n: f"2024-01-01 08:{n // 60:02}:{n % 60:02}"), "date"),
+    ("a", each(lambda n: 44000 + 9 * n), "numeric"),
+    ("a", each(lambda n: f"{31000 + n % 15 if n else 1067:05}"), "nominal"),
+    ("due date", each(lambda n: 44000 + 9 * n), "date"),
     ("order_date", each(lambda n: 20240101 + n % 28), "date"),
 ]
 
@@ -94,6 +97,8 @@ def test_what_was_settled_holds_until_the_cells_no_longer_fit():
     assert taken_for("a", counts, settled={"a": "nominal"}, numeric=["a"]) == "numeric"
     assert taken_for("n", each(lambda n: n), settled={"n": "numeric"}) == "numeric"
     assert taken_for("n", list(range(20)), settled={"n": "id"}) == "id"
+    assert taken_for("a", counts, settled={"a": "boolean"}) == "numeric"
+    assert taken_for("a", [""] * ROWS, settled={"a": "day-first"}) == "day-first"
     changed = inferred("a", each(lambda n: SHOPS[n % 4]), settled={"a": "numeric"})
     assert changed.schema.kinds["a"] == "nominal"
     assert "no longer fit" in changed.warnings[0]
