@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,10 @@ from .learners.support.threads import parallel_map
 from .learners.training.registry import FAMILIES, learner_named
 from .store import Store, open
 
-progress = logging.getLogger("kbstore.progress")
+log = logging.getLogger("kbstore")
+SMALL, LARGE = 60, 400
+"""Rows to train on. Some learners change their method between the two."""
+_NARROW_TABLES = (("shape", "side", "class"), ("text", "class"))
 
 
 @dataclass(frozen=True)
@@ -42,16 +46,16 @@ def warmup() -> Warmed:
     # numba fixes its processor as it is imported, and compiles one kernel at a time. So each family gets a process.
     settings = {"NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": "", "KB_KERNELS": "compiled", "KB_THREADS": "1"}
 
-    def compile_family(names: list[str]) -> None:
-        progress.info("Compiling %s", ", ".join(names))
-        command = [sys.executable, "-P", "-c", f"from {__name__} import exercise; exercise({names!r})"]
+    def run(call: str) -> None:
+        command = [sys.executable, "-P", "-c", f"import {__name__}; {__name__}.{call}"]
         done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True, check=False)
         if done.returncode:
-            reason = done.stderr.strip().rpartition("\n")[2] or f"its process ended with status {done.returncode}"
-            raise KBError(f"Cannot compile the kernels of {', '.join(names)}: {reason}")
+            reason = done.stderr.strip().rpartition("\n")[2] or f"a process ended with status {done.returncode}"
+            raise KBError(f"Cannot compile the kernels: {reason}")
 
+    log.info("Compiling kernels. This takes a minute or so.")
     families = [[learner.name for learner in family.LEARNERS] for family in FAMILIES]
-    parallel_map(compile_family, families)
+    parallel_map(run, [*(f"exercise({names!r})" for names in families), "exercise_readers()"])
     return Warmed([name for names in families for name in names], processor)
 
 
@@ -59,17 +63,20 @@ def exercise(learners: list[str]) -> None:
     """Use some learners in every way that calls a kernel, with each of their choices, on a table and on texts."""
     from .checks import examples
 
-    table = examples(200, seed=1)
-    nominal, texts = ([{name: row[name] for name in names} for row in table] for names in _NARROW_TABLES)
+    table = examples(LARGE, seed=1)
+    small = [[{name: row[name] for name in names} for row in table[:SMALL]] for names in (table[0], *_NARROW_TABLES)]
     with tempfile.TemporaryDirectory() as folder, open(Path(folder) / "kb.fs", create=True) as store:
         for learner in learners:
-            for rows in (table, nominal, texts):
-                for params in _settings(learner):
-                    with suppress(UsageError):  # Not every choice suits every kind of column.
-                        _use(store, learner, params, rows)
+            for params, rows in [({}, table), *product(_settings(learner), small)]:
+                with suppress(UsageError):  # Not every choice suits every kind of column.
+                    _use(store, learner, params, rows)
 
 
-_NARROW_TABLES = (("shape", "side", "class"), ("text", "class"))
+def exercise_readers() -> None:
+    """Read numbers as they are read from a large CSV file."""
+    from .readers.bulk_csv import parse_csv
+
+    parse_csv("1.5\n", ",", 1, {0: "."})
 
 
 def _settings(learner: str) -> Iterator[Mapping[str, object]]:
@@ -83,7 +90,7 @@ def _use(store: Store, learner: str, params: Mapping[str, object], rows: list[di
     store.train("m", rows[1:], learner=learner, params=params, label="class", fresh=True)
     store.learn("m", rows[:1])
     model = store.model("m")
-    model.classify_many(rows[:20])
+    model.classify_many(rows[:5])
     model.classify(rows[0]).explain()
     model.show()
     first, second, *_ = model.query("instances")
