@@ -12,17 +12,17 @@ from ..support.stored import Stored
 from .axes import Axis
 
 
-class Share(NamedTuple):
-    """What one or two axes add to each output for one case."""
+class Contribution(NamedTuple):
+    """What one or two columns add to each output for one case."""
 
-    axes: tuple[int, ...]
-    amounts: Floats
+    columns: tuple[str, ...]
+    amounts: list[float]
     tests: Sequence[Statement] = ()
-    """What the case satisfies that makes it so."""
+    """The ranges that the case falls in."""
 
 
 class Additive(Stored):
-    """A sum of small functions of the bins. Its scores are `base` plus its shares."""
+    """A sum of small functions of the bins. Its scores are `base` plus its contributions."""
 
     axes: tuple[Axis, ...]
     outputs: int
@@ -37,8 +37,8 @@ class Additive(Stored):
         """Return float64 outputs by cases."""
 
     @abstractmethod
-    def shares(self, bins: Ints) -> Iterable[Share]:
-        """Return the shares for one case."""
+    def contributions(self, bins: Ints) -> Iterable[Contribution]:
+        """Return the contributions for one case."""
 
     @abstractmethod
     def expression(self, output: int, features: Features) -> Expression:

@@ -10,8 +10,8 @@ from ..support.arrays import Floats, Ints
 from ..tables.dates import DAY
 from .axes import MISSING_VALUE, MOST_BINS, Axis, Binner, NumberAxis, TokenAxis, ValueAxis
 
-QUANTILES, MOST_SPIKES = 200, 25
-"""A numeric column is cut at so many quantiles, and on both sides of so many very common values."""
+QUANTILES, MOST_SPIKES = 250, 25
+"""A numeric column has at most so many cuts: on both sides of a few very common values, and at quantiles."""
 ROWS_A_QUANTILE = 4
 MOST_SAMPLED = 100_000
 """Quantiles are taken from so many rows."""
@@ -74,11 +74,12 @@ def _gaps(known: Floats, unit: int) -> tuple[Floats, Floats]:
     """
     values, counts = np.unique(known, return_counts=True)
     quantiles, edges = min(QUANTILES, max(len(known) // ROWS_A_QUANTILE, LEVELS)), np.arange(len(values))
-    if len(values) > quantiles + 2 * MOST_SPIKES:
-        weights = np.minimum(counts, len(known) / quantiles)
-        inner = np.cumsum(weights).searchsorted(np.linspace(0, weights.sum(), quantiles + 1)[1:-1])
+    if len(values) > min(2 * quantiles, QUANTILES):
         spikes = np.argsort(-counts, kind="stable")[:MOST_SPIKES]
         spikes = spikes[counts[spikes] > 2 * len(known) / quantiles]
+        weights = np.minimum(counts, len(known) / quantiles)
+        shares = np.linspace(0, weights.sum(), min(quantiles, QUANTILES - 2 * len(spikes)) + 1)
+        inner = np.cumsum(weights).searchsorted(shares[1:-1])
         edges = np.unique(np.concatenate([edges[[0, -1]], inner, spikes - 1, spikes + 1]).clip(0, len(values) - 1))
     low, high = values[edges[:-1]], values[edges[1:]]
     slack = np.where(np.diff(edges) == 1, high / 4 - low / 4, 0)

@@ -19,12 +19,12 @@ from ..support.derived import derived
 from ..support.errors import listing
 from ..support.options import option
 from ..support.stored import expect
-from .additive import Additive
+from .additive import Additive, Contribution
 from .axes import Axis, Binner, NumberAxis
 from .binning import MOST_TOKENS, binned
 from .engine import Problem, probabilities
 from .outputs import AFFIRMATIVE, Outputs
-from .reasons import Contribution, explained
+from .reasons import explained
 from .text_score import TextScore
 
 FEWEST_TO_HOLD_OUT = 50
@@ -140,19 +140,20 @@ class Booster(Learner[P], Generic[P, M]):
         return outputs.T.take(places, axis=1) * signs
 
     def contributions(self, case: Cases) -> Iterator[Contribution]:
-        """Yield what each term or column adds to each class's score for one case."""
+        """Yield what each term or column adds to each output for one case."""
         for model, binner in self.stages:
-            bins = binner(case)
-            for axes, amounts, tests in model.shares(bins):
-                columns = tuple(model.axes[axis].column for axis in axes)
-                yield Contribution(columns, self.by_class(amounts[:, None])[0], tests)
+            yield from model.contributions(binner(case))
         if self.text:
             amounts = np.nan_to_num(self.text.amounts(self.data, case))
-            yield Contribution(tuple(self.features.texts), self.by_class(amounts)[0])
+            yield Contribution(tuple(self.features.texts), amounts[:, 0].tolist())
 
     def explain(self, case: Cases, winner: int) -> Explanation:
-        base = self.by_class(sum(model.base for model in self._models)[:, None])[0]  # type: ignore[index]
-        return explained(case, winner, base, self.contributions(case), np.nan_to_num(self.scores(case)[0]))
+        contributions = list(self.contributions(case))
+        base = sum((model.base for model in self._models), np.zeros(1))
+        totals = base + [sum(each.amounts[n] for each in contributions) for n in range(len(base))]
+        output, sign = (each[winner].item() for each in self._of_class)
+        terms = [(each, sign * each.amounts[output]) for each in contributions]
+        return explained(case, winner, sign * float(base[output]), terms, self.by_class(totals[:, None])[0].tolist())
 
     def column_importances(self) -> Mapping[str, float]:
         """Return the mean size of each column's contributions. A pair's is shared between its columns."""
@@ -161,7 +162,7 @@ class Booster(Learner[P], Generic[P, M]):
         for case in map(self.data.cases.take, rows[:, None]):
             for columns, amounts, _ in self.contributions(case):
                 for column in map(self.features.source, columns):
-                    size = float(np.abs(amounts).mean()) / len(columns) / len(rows)
+                    size = sum(map(abs, amounts)) / len(columns) / len(rows)
                     importances[column] = importances.get(column, 0) + size
         return importances
 

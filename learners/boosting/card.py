@@ -10,7 +10,7 @@ from ..expression import Call, Choice, Expression, Sum
 from ..support.arrays import Flags, Floats, Ints
 from ..support.derived import derived
 from ..support.stored import Stored, expect, expect_array
-from .additive import Additive, Share
+from .additive import Additive, Contribution
 from .axes import MOST_BINS, Axis
 
 UNIT = 100
@@ -119,12 +119,11 @@ class Card(Additive):
             self._points(bins[:, start : start + block]).sum(axis=0, out=totals[start : start + block])
         return ((totals + self.prior) / UNIT).T
 
-    def shares(self, bins: Ints) -> Iterator[Share]:
-        for term, amounts in zip(self.terms, self._points(bins)[:, 0] / UNIT, strict=True):
-            insides = zip(term.axes, term.insides(term.cell_of(bins[:, 0])), strict=True)
-            yield Share(
-                term.axes, amounts, [test for axis, inside in insides for test in self.axes[axis].tests(inside)]
-            )
+    def contributions(self, bins: Ints) -> Iterator[Contribution]:
+        for term, amounts in zip(self.terms, (self._points(bins)[:, 0] / UNIT).tolist(), strict=True):
+            axes, insides = [self.axes[axis] for axis in term.axes], term.insides(term.cell_of(bins[:, 0]))
+            tests = [test for axis, inside in zip(axes, insides, strict=True) for test in axis.tests(inside)]
+            yield Contribution(tuple(axis.column for axis in axes), amounts, tests)
 
     def expression(self, output: int, features: Features) -> Expression:
         def points(axes: Sequence[int], ranges: Sequence[Ints], grid: Ints) -> Expression:

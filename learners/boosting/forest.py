@@ -11,7 +11,7 @@ from ..support.arrays import Flags, Floats, Ints
 from ..support.derived import derived
 from ..support.stored import Stored, expect, expect_array
 from ..support.threads import in_blocks
-from .additive import Additive, Share
+from .additive import Additive, Contribution
 from .axes import Axis
 from .kernels.routing import AXIS, CHILD, RUNS, add_forest, walk_forest
 
@@ -124,11 +124,12 @@ class Forest(Additive):
             in_blocks(add, count, BLOCK)
         return scores
 
-    def shares(self, bins: Ints) -> Iterator[Share]:
+    def contributions(self, bins: Ints) -> Iterator[Contribution]:
         """Credit each split on the case's path with the change that it makes to the mean step (Saabas's method)."""
         shares = np.zeros((self.outputs, len(self.axes)))
         walk_forest(*self.layout, bins, np.zeros((self.outputs, 1)), shares)
-        return (Share((axis,), shares[:, axis]) for axis in np.flatnonzero(shares.any(axis=0)).tolist())
+        pairs = zip(self.axes, shares.T.tolist(), strict=True)
+        return (Contribution((axis.column,), amounts) for axis, amounts in pairs if any(amounts))
 
     def axis_of(self, node: int) -> Axis:
         return self.axes[int(self.layout.nodes[node, AXIS])]

@@ -16,6 +16,8 @@ TRAINING_SECONDS, SECONDS_A_CELL = 30.0, 3e-6
 QUICK_ANSWER, SLOWEST_ANSWER = 1e-4, 5e-3
 HANDICAP = 0.02
 """For each factor of ten that an answer is slower than `QUICK_ANSWER`, its log loss counts this share more."""
+TEXT_HANDICAP = 0.08
+"""Beside text, any learner but the one for text is several times slower to teach, which counts this much."""
 MOST_COMPARED_SECONDS = 60
 
 
@@ -26,8 +28,9 @@ def sample_rows(data: Dataset) -> int:
 
 
 def answering_handicap(kind: type[Learner[Any]], data: Dataset) -> float:
-    """Return the factor on a learner's log loss by which `auto` counts its time to answer."""
-    return 1 + HANDICAP * math.log10(max(kind.cost(data).answering / QUICK_ANSWER, 1))
+    """Return the factor on a learner's log loss by which `auto` counts its time to answer and to learn."""
+    beside_text = TEXT_HANDICAP if data.features.texts and not kind.default_for_text else 0
+    return 1 + beside_text + HANDICAP * math.log10(max(kind.cost(data).answering / QUICK_ANSWER, 1))
 
 
 def too_costly(kind: type[Learner[Any]], data: Dataset) -> str | None:
