@@ -68,8 +68,8 @@ class Interpreter:
             return replace(asked, status="needs-execute")
         if asked.candidates:
             return asked
-        if first.binding and first.binding.filled.missing:
-            asked = self._as_for_the_runner_up(text, asked)
+        if first.binding and (first.binding.filled.missing or asked.unused):
+            asked = self._with_runner_up(text, asked, lacks_a_value=bool(first.binding.filled.missing))
         return replace(asked, nearest=self._nearest(asked))
 
     def unrunnable(self, first_id: int) -> Iterator[tuple[Example, list[str]]]:
@@ -173,13 +173,14 @@ class Interpreter:
             return [f"The best command, {label}, has a confidence of only {confidence:.2f}."]
         return []
 
-    def _as_for_the_runner_up(self, text: str, asked: Asked) -> Asked:
-        """Where the best command lacks a value that the second has, the words to quote are those against the second."""
+    def _with_runner_up(self, text: str, asked: Asked, *, lacks_a_value: bool) -> Asked:
+        """Where the second command comes nearer than the best, the words to quote are those that it leaves over."""
         for label in self._best_commands(asked)[1:2]:
             binding = bind(self.known.commands[label], text, asked.analysis, self._context)
             objections = self._examples.usage(label, self._context).unexplained(binding)
-            if binding.filled.taken and not binding.filled.problems and objections.not_understood:
-                words = _quoted(objections.not_understood, binding.analysis)
+            words = _quoted(objections.not_understood, binding.analysis)
+            is_nearer = lacks_a_value or len("".join(words)) < len("".join(asked.not_understood))
+            if words and is_nearer and binding.filled.taken and not binding.filled.problems:
                 problem = f"Not understood by the next command, {label}: {listing(words)}."
                 return replace(asked, problems=[*asked.problems, problem], not_understood=words)
         return asked
