@@ -1,10 +1,11 @@
-"""Language detection, the papers' learners on lemmas, and the cost of a question to the planning example."""
+"""Language detection, the papers' learners on lemmas, and how well and how fast `ask` answers."""
 
 import csv
 import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import simplemma
@@ -15,15 +16,23 @@ from kbstore.learners.tables.words import words
 
 from ..harness import KB, Row, data_file, process, seconds
 
-PLANNING = Path(__file__).parents[2] / "examples" / "planning"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 MANY_NAMES = 100_000
+MOST_SECONDS = 0.003
+QUESTIONS = {
+    "that runs": "who supplies copper wire",
+    "with a period": "orders due between 1 and 15 March",
+    "that is refused": "materials not supplied by Alpine Rubber",
+    "with a misspelt name": "who supplies coper wire",
+}
 
 
 def run(folder: Path) -> Iterator[Row]:
     yield from _detection()
     with kbstore.open(folder / "kb.fs", create=True) as store:
         yield from _lemmas(store)
-        yield from _questions(store, folder)
+        yield from _hotel(store, folder)
+        yield from _planning(store, folder)
 
 
 def _detection() -> Iterator[Row]:
@@ -49,22 +58,50 @@ def _lemmas(store: kbstore.Store) -> Iterator[Row]:
             yield Row(f"`{learner}` on lemmas, {data}", "%", 100 * accuracy)
 
 
-def _questions(store: kbstore.Store, folder: Path) -> Iterator[Row]:
-    database = folder / "planning.db"
-    url = f"sqlite:///{database}"
-    _change(database, (PLANNING / "database.sql").read_text(encoding="utf-8"))
-    store.train("planning", PLANNING / "sentences.csv", interface=PLANNING / "interface.yml", database=url)
-    questions = {"en": "who supplies copper wire", "de": "Wer liefert Kupferdraht?", "ja": "銅線の仕入先はどこですか"}
-    for language, text in questions.items():
-        command = KB, "ask", "planning", text, "--database", url, "--store", folder / "kb.fs"
+def _trained(store: kbstore.Store, name: str, database: Path) -> kbstore.Model:
+    example = EXAMPLES / name
+    _change(database, (example / "database.sql").read_text(encoding="utf-8"))
+    store.train(name, example / "sentences.csv", interface=example / "interface.yml", database=str(database))
+    return store.model(name, database=str(database))
+
+
+def _hotel(store: kbstore.Store, folder: Path) -> Iterator[Row]:
+    model = _trained(store, "hotel", folder / "hotel.db")
+    with (EXAMPLES / "hotel" / "questions.csv").open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    for part in ("development", "held-out"):
+        some = [row for row in rows if row["part"] == part]
+        counts = model.evaluate_commands(some, now="2027-03-17").counts
+        answerable = sum(row["class"] != "other" for row in some)
+        work = f"Hotel, {len(some)} {part} questions"
+        answered = 100 * (counts["right"] + counts["offered"]) / answerable
+        yield Row(f"{work}: answered or offered the name, of {answerable}", "%", answered, goal=90)
+        yield Row(f"{work}: wrong queries", "", counts["wrong query"], goal=len(some) // 50)
+        yield Row(f"{work}: wrong writes", "", counts["wrong write"], goal=0)
+
+
+def _planning(store: kbstore.Store, folder: Path) -> Iterator[Row]:
+    database, questions = folder / "planning.db", EXAMPLES / "planning" / "questions.csv"
+    model = _trained(store, "planning", database)
+    cautious, alone = model.evaluate_commands(questions).accuracy, model.evaluate(questions).accuracy
+    yield Row("Planning questions answered", "%", 100 * cautious, "its classifier alone", 100 * alone, goal=-5)
+    texts = {"en": "who supplies copper wire", "de": "Wer liefert Kupferdraht?", "ja": "銅線の仕入先はどこですか"}
+    for language, text in texts.items():
+        command = KB, "ask", "planning", text, "--database", database, "--store", folder / "kb.fs"
         yield Row(f"`kb ask`, start to finish, {language}", "s", process(*command, repeat=3).seconds)
 
-    model = store.model("planning", database=url)
-    yield Row("One question to a loaded model", "s", seconds(lambda: model.ask(questions["en"]), 50))
+    yield from _timed(model, "")
     numbers = f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {MANY_NAMES})"
     _change(database, f"{numbers} INSERT INTO customers SELECT 'Dealer ' || i FROM n")
-    yield Row(f"The first after {MANY_NAMES:,} new names", "s", seconds(lambda: model.ask(questions["en"]), 1))
-    yield Row(f"One question with {MANY_NAMES:,} names", "s", seconds(lambda: model.ask(questions["en"]), 50))
+    for kind in ("that runs", "with a misspelt name"):
+        first = seconds(partial(model.ask, QUESTIONS[kind]), 1)
+        yield Row(f"The first question {kind} after {MANY_NAMES:,} new names", "s", first)
+    yield from _timed(model, f", {MANY_NAMES:,} names")
+
+
+def _timed(model: kbstore.Model, condition: str) -> Iterator[Row]:
+    for kind, text in QUESTIONS.items():
+        yield Row(f"A question {kind}{condition}", "s", seconds(partial(model.ask, text), 50), goal=MOST_SECONDS)
 
 
 def _change(database: Path, script: str) -> None:

@@ -12,7 +12,7 @@ from ..learners.support.errors import KBError, UsageError, require
 from ..learners.support.forks import after_fork
 from ..learners.support.options import option
 from .engines import engines_for, parse_url
-from .statements import Statement, fault_of
+from .statements import SqlTemplate, fault_of
 
 if TYPE_CHECKING:
     import sqlalchemy as sa
@@ -55,7 +55,7 @@ class Application:
 
     def run(
         self,
-        statement: Statement,
+        statement: SqlTemplate,
         parameters: Mapping[str, object],
         *,
         write: bool = False,
@@ -95,7 +95,7 @@ class Application:
             while found := cursor.fetchmany(rows):
                 yield Fetched(columns, list(map(tuple, found)))
 
-    def check(self, statement: Statement, parameters: Mapping[str, object]) -> None:
+    def check(self, statement: SqlTemplate, parameters: Mapping[str, object]) -> None:
         """Have the database compile a statement, without running it."""
         with self._connection() as connection:
             try:

@@ -18,7 +18,7 @@ CONSTANT = "="
 
 
 @dataclass(frozen=True)
-class Context:
+class ReadingContext:
     """Everything but the sentence that reading it depends on."""
 
     reader: SentenceReader
@@ -37,7 +37,9 @@ class Binding:
     """What the command must explain: the words, and the values that no slot took."""
 
 
-def bind(command: Command, text: str, analysis: Analysis, context: Context, given: Sequence[Span] = ()) -> Binding:
+def bind(
+    command: Command, text: str, analysis: Analysis, context: ReadingContext, given: Sequence[Span] = ()
+) -> Binding:
     """Read `text`, which was analysed with the `given` values, as a request for `command`."""
     present = {kind for value in analysis.unknown_values for kind in value.readings}
     wanted = {slot.type for slot in command.slots if slot.is_entity and (slot.is_list or slot.type not in present)}
@@ -49,7 +51,7 @@ def bind(command: Command, text: str, analysis: Analysis, context: Context, give
     return Binding(analysis, filled, relations.words(filled.taken) + unused)
 
 
-def ordinary_names(analysis: Analysis, context: Context) -> Iterator[Span]:
+def ordinary_names(analysis: Analysis, context: ReadingContext) -> Iterator[Span]:
     """The words that are also names in the database, such as the status `open`, or that translate one."""
     if context.names is None:
         return
@@ -67,7 +69,7 @@ def ordinary_names(analysis: Analysis, context: Context) -> Iterator[Span]:
             yield Span(*analysis.extent(term), sorted(readings), readings)
 
 
-def _constant(term: Term, analysis: Analysis, context: Context) -> Term:
+def _constant(term: Term, analysis: Analysis, context: ReadingContext) -> Term:
     """A value that no slot took. A name means what its words do, since `shipped` may be a status and a word."""
     value = term.value
     assert value is not None

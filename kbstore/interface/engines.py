@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..learners.support.errors import NotFoundError, UsageError, require
-from .statements import Statement
+from .statements import SqlTemplate
 
 if TYPE_CHECKING:
     import sqlalchemy as sa
@@ -41,7 +41,7 @@ class Engines(ABC):
         """Whether a driver's error is the time-out that `begin` set."""
 
     @abstractmethod
-    def is_fault_of(self, statement: Statement, error: BaseException | None) -> bool:
+    def is_fault_of(self, statement: SqlTemplate, error: BaseException | None) -> bool:
         """Whether a driver's error for EXPLAIN shows that the statement is wrong, whatever its slots hold."""
 
     @abstractmethod
@@ -53,7 +53,7 @@ class Engines(ABC):
         return template
 
 
-class SQLite(Engines):
+class SQLiteEngines(Engines):
     """A file, which is never created. Connections are cheap, so none is kept to be shared by threads or forks."""
 
     def __init__(self, url: "sa.URL", folder: Path) -> None:
@@ -73,7 +73,7 @@ class SQLite(Engines):
     def timed_out(self, error: BaseException | None) -> bool:
         return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT
 
-    def is_fault_of(self, statement: Statement, error: BaseException | None) -> bool:
+    def is_fault_of(self, statement: SqlTemplate, error: BaseException | None) -> bool:
         return True
 
     def data_version(self) -> Hashable:
@@ -84,7 +84,7 @@ class SQLite(Engines):
         return object()
 
 
-class PostgreSQL(Engines):
+class PostgreSQLEngines(Engines):
     """A server, through psycopg2 or psycopg 3."""
 
     _FAULTS = ("42601", "42P01", "42703", "42883")
@@ -117,7 +117,7 @@ class PostgreSQL(Engines):
     def timed_out(self, error: BaseException | None) -> bool:
         return _sql_state(error) == self._CANCELLED
 
-    def is_fault_of(self, statement: Statement, error: BaseException | None) -> bool:
+    def is_fault_of(self, statement: SqlTemplate, error: BaseException | None) -> bool:
         can_be_explained = statement.verb in ("select", "with", "insert", "update", "delete", "merge")
         return can_be_explained and _sql_state(error) in self._FAULTS
 
@@ -148,9 +148,9 @@ def engines_for(url: "sa.URL", folder: Path) -> Engines:
     """Raises `UsageError` for any database on which kb cannot be sure that a query only reads."""
     backend = url.get_backend_name()
     if backend == "sqlite":
-        return SQLite(url, folder)
+        return SQLiteEngines(url, folder)
     if backend in ("postgres", "postgresql"):
-        return PostgreSQL(url)
+        return PostgreSQLEngines(url)
     raise UsageError(
         f"The database {backend} is not supported, because kb cannot keep its queries read-only. "
         "Use SQLite or PostgreSQL."

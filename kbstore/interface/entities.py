@@ -8,7 +8,7 @@ from typing import Any
 from ..learners.language.names import NameIndex
 from ..learners.tables.values import spell
 from .application import Application, DatabaseError
-from .statements import Statement
+from .statements import SqlTemplate
 
 MAX_AGE_SECONDS = 60
 """A view over the clock or over another server changes while the database does not."""
@@ -18,7 +18,7 @@ _Rows = list[tuple[Any, ...]]
 
 @dataclass(frozen=True)
 class _Known:
-    queries: dict[str, Statement]
+    queries: dict[str, SqlTemplate]
     version: Hashable
     time: float
     rows: dict[str, _Rows]
@@ -32,7 +32,7 @@ class Entities:
         self._application = application
         self._known: _Known | None = None
 
-    def names(self, queries: dict[str, Statement]) -> NameIndex:
+    def names(self, queries: dict[str, SqlTemplate]) -> NameIndex:
         # The version is taken first, so that a change made while the names are read shows in the next one.
         known, version, now = self._known, self._application.data_version(), time.monotonic()
         if known and (known.queries, known.version) == (queries, version) and now - known.time < MAX_AGE_SECONDS:
@@ -43,7 +43,7 @@ class Entities:
         self._known = _Known(queries, version, now, rows, index)
         return index
 
-    def _rows(self, kind: str, query: Statement) -> _Rows:
+    def _rows(self, kind: str, query: SqlTemplate) -> _Rows:
         try:
             return self._application.run(query, {}).rows
         except DatabaseError as error:

@@ -9,14 +9,14 @@ from ..learners.answering.classifier import Classifier
 from ..learners.encoding.schema import FORMS
 from ..learners.language.analysis import Term
 from .accounting import Domain, Usage
-from .binding import Binding, Context, bind
+from .binding import Binding, ReadingContext, bind
 from .specification import Command, Specification
 
 _SEVERAL = 3
 
 
 @dataclass(frozen=True)
-class Example:
+class ExampleSentence:
     id: int
     text: str
     binding: Binding
@@ -24,7 +24,7 @@ class Example:
     """Those of its terms that it teaches."""
 
 
-class Examples:
+class ExampleSentences:
     """Each command's examples are analysed when they are first needed."""
 
     def __init__(self, classifier: Classifier, known: Specification) -> None:
@@ -39,42 +39,42 @@ class Examples:
         self.vocabulary = Counter(form for forms in forms_by_class.values() for form in forms)
         """For each deep form, how many classes have an example with it."""
         self._common = frozenset(form for form, classes in self.vocabulary.items() if classes >= _SEVERAL)
-        self._read: dict[str, list[Example]] = {}
+        self._read: dict[str, list[ExampleSentence]] = {}
         self._usages: dict[str, Usage] = {}
 
-    def of(self, label: str, context: Context) -> list[Example]:
+    def of(self, label: str, context: ReadingContext) -> list[ExampleSentence]:
         if label not in self._read:
             self._read[label] = list(self._analysed(label, context))
         return self._read[label]
 
-    def since(self, first_id: int, label: str, context: Context) -> list[Example]:
+    def since(self, first_id: int, label: str, context: ReadingContext) -> list[ExampleSentence]:
         """Those from an instance id on. Nothing is analysed if there are none."""
         if all(number < first_id for number, _ in self._stored.get(label, {}).values()):
             return []
         return [example for example in self.of(label, context) if example.id >= first_id]
 
-    def usage(self, label: str, context: Context) -> Usage:
+    def usage(self, label: str, context: ReadingContext) -> Usage:
         if label not in self._usages:
             terms = [example.terms for example in self.of(label, context)]
             domain = Domain(context.reader, self._known.entities, self._common)
             self._usages[label] = Usage(label, self._known.commands[label], terms, domain)
         return self._usages[label]
 
-    def _analysed(self, label: str, context: Context) -> Iterator[Example]:
+    def _analysed(self, label: str, context: ReadingContext) -> Iterator[ExampleSentence]:
         command = self._known.commands[label]
         for text, (number, forms) in self._stored.get(label, {}).items():
             binding, stored = bind(command, text, context.analyse(text), context), set(forms.split())
             terms = [term for term in binding.terms if _is_taught(term, binding, stored, command)]
-            yield Example(number, text, binding, terms)
+            yield ExampleSentence(number, text, binding, terms)
 
 
-_EXAMPLES: "weakref.WeakKeyDictionary[Classifier, Examples]" = weakref.WeakKeyDictionary()
+_EXAMPLES: "weakref.WeakKeyDictionary[Classifier, ExampleSentences]" = weakref.WeakKeyDictionary()
 
 
-def examples_of(classifier: Classifier, known: Specification) -> Examples:
+def examples_of(classifier: Classifier, known: Specification) -> ExampleSentences:
     """A version's examples. They are kept for as long as it is loaded."""
     if classifier not in _EXAMPLES:
-        _EXAMPLES[classifier] = Examples(classifier, known)
+        _EXAMPLES[classifier] = ExampleSentences(classifier, known)
     return _EXAMPLES[classifier]
 
 

@@ -14,9 +14,9 @@ from ..learners.language.spans import Span
 from ..learners.support.errors import InputError, UsageError, listing
 from .accounting import Objections
 from .asked import Asked, Nearest
-from .binding import Binding, Context, bind, ordinary_names
+from .binding import Binding, ReadingContext, bind, ordinary_names
 from .candidates import settle
-from .examples import Example, examples_of
+from .examples import ExampleSentence, examples_of
 from .guesses import near_names, other_times
 from .specification import Specification, specification
 
@@ -53,8 +53,13 @@ class Interpreter:
         assert classifier.schema.analyser is not None
         self._analyser = classifier.schema.analyser
         self._analyser.warn_of_other_lemmatisers()
-        self._context = Context(self._analyser.newest_reader, names, today)
+        self._context = ReadingContext(self._analyser.newest_reader, names, today)
         self._examples = examples_of(classifier, self.known)
+
+    @property
+    def classes(self) -> set[str]:
+        """Those of the model, and of its interface."""
+        return {*self._classifier.learner.features.classes, *self.known.commands, *self.known.declined}
 
     def interpret(self, text: str, choose: Mapping[str, object]) -> Asked:
         """The status is `unclear`, or else `needs-execute`, also for a command that only reads."""
@@ -72,7 +77,7 @@ class Interpreter:
             asked = self._with_runner_up(text, asked, lacks_a_value=bool(first.binding.filled.missing))
         return replace(asked, nearest=self._nearest(asked))
 
-    def unrunnable(self, first_id: int) -> Iterator[tuple[Example, list[str]]]:
+    def unrunnable(self, first_id: int) -> Iterator[tuple[ExampleSentence, list[str]]]:
         """Each example from an instance id on that could not run even if the classifier chose its command."""
         for label in self.known.commands:
             for example in self._examples.since(first_id, label, self._context):
@@ -192,7 +197,7 @@ class Interpreter:
         """The best commands, each with the example that has most in common with the sentence."""
         features = set(asked.analysis.features)
 
-        def likeness(example: Example) -> tuple[bool, bool, float]:
+        def likeness(example: ExampleSentence) -> tuple[bool, bool, float]:
             analysis = example.binding.analysis
             shared = len(features.intersection(analysis.features)) / len(features.union(analysis.features, "."))
             return not example.binding.filled.problems, analysis.language == asked.analysis.language, shared

@@ -15,6 +15,8 @@ from .specification import Command
 
 Verdict = Literal["right", "offered", "declined", "unclear", "wrong query", "wrong write"]
 VERDICTS: tuple[Verdict, ...] = ("right", "offered", "declined", "unclear", "wrong query", "wrong write")
+_NOTHING = ("", "none")
+"""The classes by which any file can say that nothing should run."""
 _GOOD = ("right", "offered", "declined")
 
 
@@ -86,8 +88,10 @@ def score(interpreter: Interpreter, schema: Schema, table: Table) -> CommandEval
         raise InputError(f"{table.source} has no rows.")
     slots = next((table.columns[name].tolist() for name in spellings("slots", table.columns)), [""] * table.rows)
     texts = schema.align(table).columns[schema.named("text")[0]].tolist()
-    scored = []
+    classes, scored = {*interpreter.classes, *_NOTHING}, []
     for row, (text, label) in enumerate(zip(texts, table.columns[label_columns[0]].tolist(), strict=True)):
+        if label not in classes:
+            raise InputError(f"{table.where(row)}: the model has no class {label!r}.{suggest(label, sorted(classes))}")
         command = interpreter.known.commands.get(label)
         expected = _expected(slots[row], command, table.where(row)) if command else None
         asked = interpreter.interpret(text, {})

@@ -12,7 +12,7 @@ from ..learners.language.lexicon import concept_name
 from ..learners.language.sentences import SentenceReader
 from ..learners.support.derived import derived
 from ..learners.support.errors import guess, listing, suggest
-from .statements import Statement, statement
+from .statements import SqlTemplate, statement
 
 LEAST_CONFIDENCE, LEAST_MARGIN = 0.3, 0.2
 _RESERVED = ("number", "integer", "date", "string", "identifier")
@@ -59,7 +59,7 @@ class Slot:
 
 @dataclass(frozen=True)
 class Command:
-    statement: Statement
+    statement: SqlTemplate
     slots: list[Slot]
     writes: bool
     ordered: bool
@@ -80,7 +80,7 @@ class Command:
 
 @dataclass(frozen=True)
 class Specification:
-    entities: dict[str, Statement]
+    entities: dict[str, SqlTemplate]
     commands: dict[str, Command]
     declined: frozenset[str]
     """The classes that are listed with no SQL, for sentences that no command is for."""
@@ -118,7 +118,7 @@ def _time_zone(entry: Entry) -> str:
     return name
 
 
-def _entity(name: str, entry: Entry) -> Statement:
+def _entity(name: str, entry: Entry) -> SqlTemplate:
     if name in _RESERVED or not name.isidentifier():
         entry.refuse(f"needs another name: one word, and none of {listing(_RESERVED)}.")
     query = statement(entry)

@@ -28,7 +28,7 @@ _ROW_COUNT = re.compile(r"\b(?:limit|fetch\s+(?:first|next))[\s(]+(?:coalesce\s*
 
 
 @dataclass(frozen=True)
-class Statement:
+class SqlTemplate:
     sql: str
     """As the interface file has it."""
     template: str
@@ -90,13 +90,13 @@ class Statement:
         return bool(re.search(rf"(?<!\w){re.escape(text)}(?!\w)", self.sql, re.IGNORECASE))
 
 
-def statement(entry: Entry) -> Statement:
+def statement(entry: Entry) -> SqlTemplate:
     """The one SQL statement at a place in the interface file."""
     sql = entry.text()
     if fault := fault_of(sql):
         entry.refuse(fault)
     slots = frozenset(found["slot"] for found in _PIECE.finditer(sql) if found["slot"])
-    return Statement(sql, _PIECE.sub(_escaped, sql), _code(sql), slots)
+    return SqlTemplate(sql, _PIECE.sub(_escaped, sql), _code(sql), slots)
 
 
 def fault_of(sql: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Which of English, German and Japanese a sentence is in. The cheapest evidence that decides is the last one used."""
+"""Which of English, German and Japanese a sentence is in. Dictionaries are loaded only if cheaper tests fail."""
 
 import re
 from collections import Counter
@@ -30,7 +30,7 @@ def evident(words: list[str], among: Collection[str], terms: Mapping[str, Collec
     lead = sum(word in CATEGORIES["en"] for word in words)
     lead -= sum(word in CATEGORIES["de"] or bool(_UMLAUT.search(word)) for word in words)
     if terms:
-        lead += sum((word in terms["en"]) - (word in terms["de"]) for word in words)
+        lead += sum(word in terms["en"] for word in words) - sum(word in terms["de"] for word in words)
     return "en" if lead > 0 else "de" if lead < 0 else None
 
 
@@ -46,7 +46,7 @@ def _has_japanese(text: str) -> bool:
 
 
 def _by_vocabulary(words: list[str]) -> str:
-    lead = sum(is_known(word, "en") - is_known(word, "de") for word in words)
+    lead = sum(is_known(word, "en") for word in words) - sum(is_known(word, "de") for word in words)
     if not lead:  # Each dictionary holds many loan words and names from the other.
         text = " ".join(words)
         lead = len(_ENGLISH_SPELLING.findall(text)) - len(_GERMAN_SPELLING.findall(text))

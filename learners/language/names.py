@@ -20,7 +20,7 @@ _ATOM = re.compile(rf"[{JAPANESE}]|(?:[^\W_{JAPANESE}]|[\u0300-\u036f])+|[+#\u26
 _ONE_SCRIPT = re.compile(f"[{KANJI}]{{2}}|[ァ-ヺー]{{2}}|[ぁ-ゖ]{{2}}")
 
 
-class Name(NamedTuple):
+class EntityName(NamedTuple):
     kind: str
     """Its entity type."""
     text: str
@@ -30,7 +30,7 @@ class Name(NamedTuple):
 
 @dataclass(frozen=True)
 class Resemblance:
-    name: Name
+    name: EntityName
     score: float
     """Out of 100."""
 
@@ -39,8 +39,8 @@ class NameIndex:
     """The names of each entity type at one moment, as pairs of a name and the key that SQL is given for it."""
 
     def __init__(self, entities: Mapping[str, Iterable[tuple[str, Hashable]]]) -> None:
-        self._entries: dict[str, list[Name]] = {}
-        self._all = [Name(kind, text, key) for kind, pairs in entities.items() for text, key in pairs]
+        self._entries: dict[str, list[EntityName]] = {}
+        self._all = [EntityName(kind, text, key) for kind, pairs in entities.items() for text, key in pairs]
         for name in self._all:
             self._entries.setdefault(_key(name.text), []).append(name)
         self._entries.pop("", None)
@@ -77,7 +77,7 @@ class NameIndex:
                 start, end = atoms[first].start(), atoms[last].end()
                 written = text[start:end]
                 if is_ordinary(fold(written)) or (first == last and is_ordinary(key)):
-                    spelled = any(name == written for _, name, _ in self._entries[key])
+                    spelled = any(name.text == written for name in self._entries[key])
                     if not (spelled and first and written != written.lower()):
                         continue
                 inner = [place for place in (start, end) if place and _ONE_SCRIPT.match(text, place - 1)]
@@ -112,7 +112,7 @@ class NameIndex:
         return found
 
     @derived
-    def _worded(self) -> list[Name]:
+    def _worded(self) -> list[EntityName]:
         """A number that is nearly an id is no sign that the id was meant."""
         return [name for name in self._all if not name.text.isdigit()]
 
@@ -127,10 +127,10 @@ class NameIndex:
         """Among names that differ only in case or punctuation, the one that is written exactly is meant."""
         entries = self._entries.get(key, [])
         readings: Readings = {}
-        for kind in {kind for kind, _, _ in entries}:
-            found = [(name, key) for its, name, key in entries if its == kind]
-            exact = {key for name, key in found if name == written}
-            readings[kind] = sorted(exact or {key for _, key in found}, key=str)
+        for kind in {name.kind for name in entries}:
+            found = [name for name in entries if name.kind == kind]
+            exact = [name for name in found if name.text == written]
+            readings[kind] = sorted({name.key for name in exact or found}, key=str)
         return readings
 
 

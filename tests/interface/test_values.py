@@ -214,3 +214,5 @@ def test_evaluate_scores_commands_with_their_values_and_runs_none(kb, own_copy):
     assert Path("hotel.db").read_bytes() == before
     Path("test.csv").write_text("text,class,slots\nrooms under 5,rooms_cheaper_than,numbr=5\n")
     assert "Did you mean 'number'" in kb(*command, status=1).stderr
+    Path("test.csv").write_text("text,class\nrooms over 5,none\nrooms,list_room\n")
+    assert "Did you mean 'list_rooms'" in kb(*command, status=1).stderr
