@@ -41,7 +41,7 @@ class Instance(Part):
 
     @classmethod
     def at(cls, learner: Learner[Any], row: int) -> "Instance":
-        """The instance in a row of a learner's training data."""
+        """Return the instance in a `row` of the training data of `learner`."""
         instance = cls(learner.data.rows, row, learner.data.schema.label)
         instance._v_owner = learner
         return instance
@@ -57,11 +57,11 @@ class Instance(Part):
         return {name: cell for name, cell in self.cells.items() if not is_internal(name)}
 
     def distance(self, other: "Instance | Case") -> float:
-        """The distance to another instance or case: by the model's own metric for `ib1`, otherwise by overlap."""
+        """Return the distance to an `other` instance or case: by its metric for `ib1`, otherwise by overlap."""
         return float(self.owner.distance(self.owner.encode(other), self.owner.encode(self)))
 
     def dissimilarity(self, b: "Instance | Case", c: "Instance | Case", d: "Instance | Case") -> int:
-        """The analogical dissimilarity of `self : b :: c : d`, unweighted. It is 0 where the proportion holds."""
+        """Return the unweighted analogical dissimilarity of `self : b :: c : d`, 0 where the proportion holds."""
         features = [self.owner.encode(each).bits.row(0) for each in (self, b, c, d)]
         signs = np.repeat([1, -1, -1, 1], list(map(len, features)))
         return int(np.abs(np.bincount(np.concatenate(features), signs)).sum())
@@ -142,6 +142,7 @@ class Page(Stored):
 
     @derived
     def rows(self) -> Rows:
+        """The instances, decoded."""
         texts = map(Cells, self.codes, self.values)
         columns = {
             name: NumberCells(unpack_numbers(self.numbers[name])) if name in self.numbers else next(texts)
@@ -178,17 +179,18 @@ class InstanceBase(Stored):
         return True
 
     def rows(self) -> Rows:
+        """Return all the instances, in order."""
         return Rows.concat(self._runs())
 
     def taught_rows(self) -> Rows | None:
-        """The taught instances, oldest first. No other page is decoded."""
+        """Return the taught instances, oldest first, or None. No other page is decoded."""
         runs = [page.rows for page in self.taught_pages if page.taught.any()]
         if any(instance.taught for instance in self.tail):
             runs.append(self._tail_rows)
         return Rows.concat([run.take(np.flatnonzero(run.taught)) for run in runs]) if runs else None
 
     def added(self, rows: Rows, reuse: Iterable[Page] = ()) -> "InstanceBase":
-        """This base with more rows. A new page that equals one of `reuse` is that page."""
+        """Return this base with more `rows`. A new page that equals one of `reuse` is that page."""
         next_id = max(self.next_id, int(rows.ids.max(initial=0)) + 1)
         pages, tail = list(self.pages), list(self.tail)
         if tail and len(tail) + len(rows.ids) >= TAIL_ROWS:
@@ -205,6 +207,7 @@ class InstanceBase(Stored):
         return InstanceBase(self.label, next_id, pages, tail)
 
     def without(self, ids: Ints) -> "InstanceBase":
+        """Return this base without the instances that have these ids."""
         pages = []
         for page in self.pages:
             keep: Flags = ~np.isin(page.ids, ids)

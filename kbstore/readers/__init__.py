@@ -20,7 +20,7 @@ from .joining import join
 from .numerals import Numerals
 from .objects import read_cases, read_frame
 from .query import read_query
-from .request import Request
+from .request import ReadRequest
 
 Data = str | os.PathLike[str] | Table | Iterable[Any] | None
 """A path, `"-"` for standard input, an open file, a list of paths, a data frame, or an iterable of dicts or strings.
@@ -69,17 +69,17 @@ def stream(
     return _batches(data, _request(expect, keep, reading), reading, whole=False)
 
 
-def _request(expect: Schema | Roles | None, keep: Sequence[str] | None, reading: Reading) -> Request:
+def _request(expect: Schema | Roles | None, keep: Sequence[str] | None, reading: Reading) -> ReadRequest:
     if unknown := sorted(reading.keys() - Reading.__annotations__.keys()):
         raise UsageError(
             f"There is no option {unknown[0]!r}. Those for reading are {', '.join(Reading.__annotations__)}."
         )
     if isinstance(expect, Schema):
-        return Request(expect, Roles(), reading.get("header"), keep)
-    return Request(None, expect or Roles(), reading.get("header"), keep)
+        return ReadRequest(expect, Roles(), reading.get("header"), keep)
+    return ReadRequest(None, expect or Roles(), reading.get("header"), keep)
 
 
-def _batches(data: Any, request: Request, reading: Reading, *, whole: bool) -> Iterator[Table]:
+def _batches(data: Any, request: ReadRequest, reading: Reading, *, whole: bool) -> Iterator[Table]:
     if (query := reading.get("query")) is not None:
         if data is not None and not (isinstance(data, list | tuple) and not data):
             raise UsageError(f"Give either data or {option('query')}, not both.")
@@ -106,7 +106,7 @@ def _batches(data: Any, request: Request, reading: Reading, *, whole: bool) -> I
     return _typed(read_cases([data] if isinstance(data, Mapping) else data, request), request)
 
 
-def _files(files: Iterable[Any], request: Request, reading: Reading, *, whole: bool) -> Iterator[Table]:
+def _files(files: Iterable[Any], request: ReadRequest, reading: Reading, *, whole: bool) -> Iterator[Table]:
     from .formats import batches
     from .sources import opened, without_names_files
 
@@ -121,7 +121,7 @@ def _files(files: Iterable[Any], request: Request, reading: Reading, *, whole: b
                 raise InputError(f"{source.name} has no rows: it is empty, or holds a header alone.")
 
 
-def _typed(batches: Iterator[Table], request: Request) -> Iterator[Table]:
+def _typed(batches: Iterator[Table], request: ReadRequest) -> Iterator[Table]:
     """The step that every reader's batches go through."""
     numerals = Numerals(request)
     for table in map(_checked, batches):

@@ -15,7 +15,7 @@ from ..learners.tables.table import Kind, Table, columns_of
 from ..learners.tables.values import fold, number
 from . import limits
 from .grid import check_names, places
-from .request import Request
+from .request import ReadRequest
 from .sources import Block, Source
 from .sparse import first_repeat, spread
 
@@ -30,6 +30,8 @@ _MEKA_LABELS = re.compile(r":.{0,200}?-C (-?\d{1,9})")
 
 
 class Attribute(NamedTuple):
+    """One `@attribute` line."""
+
     name: str
     type: str
     values: dict[str, None]
@@ -43,7 +45,8 @@ class Attribute(NamedTuple):
         return "0" if self.type == "numeric" else next(iter(self.values), "")
 
 
-def read_arff(source: Source, request: Request) -> Iterator[Table]:
+def read_arff(source: Source, request: ReadRequest) -> Iterator[Table]:
+    """Yield the rows in batches, with the kinds that the header declares."""
     blocks = source.blocks()
     relation, attributes, rest = _header(blocks, source)
     check_names([each.name for each in attributes], source.name)
@@ -93,7 +96,7 @@ def _value(token: str) -> str:
     return QUESTION_MARK if value == "?" != token else value
 
 
-def _with_question_marks(table: Table, request: Request) -> Table:
+def _with_question_marks(table: Table, request: ReadRequest) -> Table:
     """Return the table with a quoted `?` as the class `?` in the label column. Format 1 read it as missing anywhere."""
     quoted = [name for name, cells in table.columns.items() if cells.may_hold(QUESTION_MARK)]
     columns = dict(table.columns)
@@ -143,7 +146,7 @@ def _attribute(tokens: list[str], where: str) -> Attribute:
     raise InputError(f"{where} must give a name and then numeric, string, date or {{a,b}}; kb reads no other type.")
 
 
-def _label(relation: str, attributes: list[Attribute], source: Source, request: Request) -> str | None:
+def _label(relation: str, attributes: list[Attribute], source: Source, request: ReadRequest) -> str | None:
     """The label, when the user names none. MEKA counts its labels in the relation's name, and Mulan in an XML file."""
     meka = int(found[1]) if (found := _MEKA_LABELS.search(relation[:10_000])) else 0
     flags = [each for each in attributes if list(each.values) == ["0", "1"]]

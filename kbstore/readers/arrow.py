@@ -16,13 +16,14 @@ from ..learners.tables.table import Table
 from ..learners.tables.values import ONE_VALUE, fold, spell
 from . import limits
 from .grid import check_names, places
-from .request import Request
+from .request import ReadRequest
 from .sources import Source
 
 BATCH_CELLS = 4_000_000
 
 
-def read_parquet(source: Source, request: Request) -> Iterator[Table]:
+def read_parquet(source: Source, request: ReadRequest) -> Iterator[Table]:
+    """Yield the rows of a Parquet file in batches."""
     from pyarrow import parquet
 
     file = source.binary()
@@ -42,7 +43,7 @@ def read_parquet(source: Source, request: Request) -> Iterator[Table]:
         raise InputError(f"{source.name} is not a sound Parquet file: {str(error).strip()}") from None
 
 
-def read_arrow(data: Any, request: Request, *, whole: bool) -> Iterator[Table]:
+def read_arrow(data: Any, request: ReadRequest, *, whole: bool) -> Iterator[Table]:
     """Anything that offers Arrow's stream interface, such as a polars frame or a reader of record batches."""
     first = 1
     for batch in [pa.table(data)] if whole else pa.RecordBatchReader.from_stream(data):
@@ -52,7 +53,7 @@ def read_arrow(data: Any, request: Request, *, whole: bool) -> Iterator[Table]:
         first += batch.num_rows
 
 
-def _table(batch: Any, source: str, request: Request, first: int) -> Table:
+def _table(batch: Any, source: str, request: ReadRequest, first: int) -> Table:
     names = [name.strip() for name in batch.schema.names]
     check_names(names, source)
     columns, index = {}, _pandas_index(batch.schema)

@@ -13,8 +13,8 @@ from ..learners.encoding.column_names import LABEL_NAMES
 from ..learners.support.errors import InputError, suggest
 from ..learners.tables.table import Kind, Table
 from .delimited import table_in_bulk
-from .grid import Grid, check_names
-from .request import Request
+from .grid import CellGrid, check_names
+from .request import ReadRequest
 from .sources import NAMES_SUFFIXES, PACKERS, Block, Source, opened
 
 log = logging.getLogger("kbstore")
@@ -54,7 +54,8 @@ def has_names(source: Source) -> bool:
         return False
 
 
-def read_c45(source: Source, request: Request) -> Iterator[Table]:
+def read_c45(source: Source, request: ReadRequest) -> Iterator[Table]:
+    """Yield the rows of a data file, given either it or its names file."""
     if source.path and source.suffix in NAMES_SUFFIXES:
         names = _parse_names(source)
         with opened(
@@ -157,10 +158,10 @@ def _declare(names: NamesFile, name: str, values: list[str]) -> None:
             names.values[name] = set(values)
 
 
-def _read_data(source: Source, names: NamesFile | None, request: Request) -> Iterator[Table]:
+def _read_data(source: Source, names: NamesFile | None, request: ReadRequest) -> Iterator[Table]:
     grid, seen = None, 0
     if names:
-        grid = Grid([names.columns], source.name, Request(None, request.roles, header=True), ",")
+        grid = CellGrid([names.columns], source.name, ReadRequest(None, request.roles, header=True), ",")
         grid.headed = False
     for text, line in source.blocks():
         seen += len(text)
@@ -169,7 +170,7 @@ def _read_data(source: Source, names: NamesFile | None, request: Request) -> Ite
         block = Block(_FINAL_PERIOD.sub("\n", text), line)
         if grid is None and block.text.isspace():
             continue
-        grid = grid or Grid(
+        grid = grid or CellGrid(
             _split(block.text.lstrip().split("\n", 200)[:-1]), source.name, replace(request, header=False), ","
         )
         table = None if '"' in text else table_in_bulk(block, grid, ",", seen)

@@ -17,8 +17,9 @@ from ..learners.support.errors import InputError
 from ..learners.tables.table import Table
 from ..learners.tables.values import fold
 from . import limits
-from .grid import MOST_TITLE_ROWS, Grid, may_start_with_data
-from .request import Request
+from .grid import CellGrid
+from .header import MOST_TITLE_ROWS, may_start_with_data
+from .request import ReadRequest
 from .sources import Block, Source
 
 SEPARATORS = "\t;,|"
@@ -31,21 +32,23 @@ SMALL_BLOCK, SMALL_FILE = 20_000, 500_000
 """Below these many characters, calling Arrow, and importing it or numba, cost more than they save."""
 
 
-def read_csv(source: Source, request: Request) -> Iterator[Table]:
+def read_csv(source: Source, request: ReadRequest) -> Iterator[Table]:
+    """Yield the rows of a file whose separator is judged from its first records."""
     return _read(source, request, separator_of(source, request))
 
 
-def read_tsv(source: Source, request: Request) -> Iterator[Table]:
+def read_tsv(source: Source, request: ReadRequest) -> Iterator[Table]:
+    """Yield the rows of a file with tabs between its cells."""
     return _read(source, request, "\t")
 
 
-def read_columns(source: Source, request: Request) -> Iterator[Table]:
-    """TiMBL's column format, which has no header and no quoting."""
+def read_columns(source: Source, request: ReadRequest) -> Iterator[Table]:
+    """Yield the rows of TiMBL's column format, which has no header and no quoting."""
     return _read(source, replace(request, header=bool(request.header)), SPACES)
 
 
 def split(line: str, separator: str) -> list[str]:
-    """The cells of a single line."""
+    """Return the cells of a single line."""
     if separator == SPACES:
         return line.split()
     try:
@@ -54,8 +57,8 @@ def split(line: str, separator: str) -> list[str]:
         return [line]
 
 
-def separator_of(source: Source, request: Request) -> str:
-    """The separator that brings out familiar column names, or else gives the most records one width."""
+def separator_of(source: Source, request: ReadRequest) -> str:
+    """Return the separator that brings out familiar column names, or else gives the most records one width."""
     lines = source.head()
     while not request.sole and len(lines) < MOST_TITLE_ROWS and not _reach_table(lines, request):
         if len(more := source.head(len(lines) + 1)) == len(lines):
@@ -98,13 +101,13 @@ def _records(lines: list[str], separator: str) -> list[list[str]]:
     return records
 
 
-def _reach_table(lines: list[str], request: Request) -> bool:
+def _reach_table(lines: list[str], request: ReadRequest) -> bool:
     """Whether the lines that have arrived go beyond any title."""
     separators = SEPARATORS + SPACES if may_start_with_data(request) else SEPARATORS
     return any(sum(map(bool, split(line, each))) > 1 for line in lines for each in separators)
 
 
-def _read(source: Source, request: Request, separator: str) -> Iterator[Table]:
+def _read(source: Source, request: ReadRequest, separator: str) -> Iterator[Table]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.MOST_CELL_CHARACTERS))
     grid, seen = None, 0
     rest = Block("", 1)  # A quoted cell that the last block left open.
@@ -122,7 +125,7 @@ def _read(source: Source, request: Request, separator: str) -> Iterator[Table]:
             if not any(map(str.strip, chain.from_iterable(sample))):
                 rest = block if rest.text else rest
                 continue
-            grid = Grid(sample, source.name, request, separator)
+            grid = CellGrid(sample, source.name, request, separator)
             block = block.after([*lines, rest.line][grid.start])
         table, rest = table_in_bulk(block, grid, separator, seen), Block("", 0)
         if table is None:
@@ -133,8 +136,8 @@ def _read(source: Source, request: Request, separator: str) -> Iterator[Table]:
         raise InputError(f"{source.at(rest.line)} opens a quote that is never closed.")
 
 
-def table_in_bulk(block: Block, grid: Grid, separator: str, seen: int) -> Table | None:
-    """The block's rows in bulk, where that is both right and quicker. `seen` characters have been read."""
+def table_in_bulk(block: Block, grid: CellGrid, separator: str, seen: int) -> Table | None:
+    """Return the block's rows, where bulk reading is both right and quicker. `seen` characters have been read."""
     if separator == SPACES or len(block.text) < SMALL_BLOCK or (seen < SMALL_FILE and "pyarrow" not in sys.modules):
         return None
     from .bulk_csv import parse_csv

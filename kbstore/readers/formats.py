@@ -10,7 +10,7 @@ from ..learners.support.errors import InputError, UsageError, suggest
 from ..learners.tables.table import Table
 from ..learners.tables.values import fold
 from .delimited import SEPARATORS, split
-from .request import Request
+from .request import ReadRequest
 from .sources import NAMES_SUFFIXES, Source
 from .texts import FASTTEXT_LABEL
 
@@ -46,7 +46,7 @@ _JSON = re.compile(r'\{\s*(?:"|\}|$)|\[\s*(?:\{|\]$|$|".*[",\]]$)')
 _LIBSVM = re.compile(r"(?:[^\s:]+\s+)?(?:qid:\d+\s+)?(?:\d+:[\d.eE+-]+(?:\s+|$))++(?:#.*)?")
 
 
-def batches(source: Source, request: Request, name: str | None) -> Iterator[Table]:
+def batches(source: Source, request: ReadRequest, name: str | None) -> Iterator[Table]:
     """The rows of a source, in the format that the user named, or else in that which its name or start shows."""
     name = _OTHER_NAMES.get(name.lower(), name.lower()) if name else _format_of(source, request)
     if name not in FORMATS:
@@ -56,7 +56,7 @@ def batches(source: Source, request: Request, name: str | None) -> Iterator[Tabl
     return tables
 
 
-def _format_of(source: Source, request: Request) -> str:
+def _format_of(source: Source, request: ReadRequest) -> str:
     if source.magic() == b"\xd0\xcf\x11\xe0" or source.suffix in (".ods", ".xlsb", ".numbers", ".zip"):
         raise InputError(f"{source.name} is an archive, or a workbook that kb does not read. Save it as xlsx or CSV.")
     if source.magic() in _MAGIC:
@@ -72,7 +72,7 @@ def _format_of(source: Source, request: Request) -> str:
     return _by_content([line.strip()[:10_000] for line in source.head()], request)
 
 
-def _by_content(lines: list[str], request: Request) -> str:
+def _by_content(lines: list[str], request: ReadRequest) -> str:
     filled = [line for line in lines if line]
     first = filled[0] if filled else ""
     plain = [line for line in filled if not line.startswith(("%", "#"))][:20]
@@ -102,7 +102,7 @@ def _by_content(lines: list[str], request: Request) -> str:
     return "csv"
 
 
-def _is_header(line: str, request: Request) -> bool:
+def _is_header(line: str, request: ReadRequest) -> bool:
     """Whether a first line is the header of a table rather than a sentence, such as `help, text`."""
     for separator in SEPARATORS:
         cells = [fold(cell.strip()) for cell in split(line, separator)]

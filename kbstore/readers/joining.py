@@ -16,13 +16,13 @@ from ..learners.tables.table import BARE, Table
 from ..learners.tables.values import fold
 from . import limits
 from .numerals import as_number_cells
-from .request import Request
+from .request import ReadRequest
 
 _DECLARATIONS = ("kinds", "unused", "day_orders", "decimal_marks")
 """The fields of a `Table` that say something of each column."""
 
 
-def join(batches: Iterable[Table], request: Request) -> Table:
+def join(batches: Iterable[Table], request: ReadRequest) -> Table:
     """One table of all the rows. Columns match by name, and files must agree on those that matter."""
     tables = list(batches)
     if len(tables) < 2:
@@ -80,7 +80,7 @@ def _one_spelling(labels: list[Cells], sources: list[str]) -> list[Cells]:
     return files
 
 
-def _renamed(table: Table, names: dict[str, None], first: Table, request: Request) -> Table:
+def _renamed(table: Table, names: dict[str, None], first: Table, request: ReadRequest) -> Table:
     """The table with its columns spelled as earlier ones spell them."""
     spare = {fold(name): name for name in names if name not in table.columns}
     new = {name: name if name in names else spare.pop(fold(name), name) for name in table.columns}
@@ -98,7 +98,7 @@ def _renamed(table: Table, names: dict[str, None], first: Table, request: Reques
     return replace(table, columns=columns, **declared)
 
 
-def _check_agreement(tables: list[Table], request: Request) -> None:
+def _check_agreement(tables: list[Table], request: ReadRequest) -> None:
     files: dict[str, set[str]] = {}
     for table in tables:
         files.setdefault(table.source, set()).update(table.columns)

@@ -15,14 +15,15 @@ from ..learners.tables.table import Kind, Table
 from ..learners.tables.values import number, spell
 from . import limits
 from .grid import places
-from .request import Request
+from .request import ReadRequest
 from .sources import Block, Source
 from .sparse import first_repeat, spread
 
 SET, LABEL = "features", "class"
 
 
-def read_libsvm(source: Source, request: Request) -> Iterator[Table]:
+def read_libsvm(source: Source, request: ReadRequest) -> Iterator[Table]:
+    """Yield the rows: in batches for a model, and as one table for training."""
     # Training sees the whole file at once, since its last line may hold the first value that is not 0 or 1.
     blocks = source.blocks()
     for some in ([block] for block in blocks) if request.schema else [blocks]:
@@ -71,7 +72,7 @@ class _SparseLines:
     def _where(self, pair: str) -> str:
         return self.source.at(self.lines[np.searchsorted(np.cumsum(self.sizes), self.pairs.first(pair), "right")])
 
-    def table(self, request: Request) -> Table:
+    def table(self, request: ReadRequest) -> Table:
         schema = request.schema
         real = next((at for at, value in enumerate(self.values) if number(value) not in (0, 1)), None)
         kind: Kind
@@ -93,7 +94,7 @@ class _SparseLines:
         listed = Cells(self.pairs.codes, names).tolist()
         return Cells.of("".join(listed[start:end]).strip() for start, end in pairwise(np.cumsum([0, *self.sizes])))
 
-    def _numbers(self, request: Request) -> dict[str, Cells]:
+    def _numbers(self, request: ReadRequest) -> dict[str, Cells]:
         held, columns = np.unique(self.indices, return_inverse=True)
         limits.check_implied(len(self.lines), len(held), self.source.name)
         cells = spread(self.sizes, columns, Cells(self.pairs.codes, self.values), ["0"] * len(held))

@@ -17,12 +17,13 @@ MOST_UNPACKED_RATIO = 200
 
 
 def check(amount: int, most: int, things: str, where: str, advice: str = "") -> None:
-    """Refuse an amount that is past its limit."""
+    """Raise `InputError` if the input at `where` has an `amount` of `things` above `most`."""
     if amount > most:
         raise InputError(f"{where} has more than {most:,} {things}, which is kb's limit. {advice}".rstrip())
 
 
 def check_columns(columns: int, where: str) -> None:
+    """Refuse too many columns."""
     check(columns, MOST_COLUMNS, "columns", where)
 
 
@@ -33,6 +34,7 @@ def check_implied(rows: int, columns: int, where: str) -> None:
 
 
 def check_nesting(depth: int, where: str) -> None:
+    """Refuse too many levels of nesting."""
     check(depth, MOST_NESTING, "levels of nesting", where)
 
 

@@ -11,7 +11,7 @@ from ..learners.tables.formatted_numbers import readings
 from ..learners.tables.table import Table
 from ..learners.tables.typed import plain_numbers
 from ..learners.tables.values import INFINITIES, NO_NUMBER, fold, quantity
-from .request import Request
+from .request import ReadRequest
 
 MANY_VALUES = 1000
 """A column of more numbers than this is not kept as text."""
@@ -30,7 +30,7 @@ class Numerals:
     `1,234` and `1.234` are settled by the other numbers in the column, then by those in the input, then by its format.
     """
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: ReadRequest) -> None:
         self.request = request
         self.marks: set[str] = set()
         """The decimal marks that the input has shown beyond doubt."""

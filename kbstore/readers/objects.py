@@ -13,21 +13,22 @@ from ..learners.tables.table import BARE, Table, as_record, columns_of
 from ..learners.tables.values import fold, spell
 from . import limits
 from .grid import check_names, places
-from .request import Request
+from .request import ReadRequest
 
 BATCH_ROWS = 16_384
 SOURCE = "the data"
 _FLOAT_OR_NONE = {float, type(None)}
 
 
-def read_cases(cases: Iterable[Any], request: Request) -> Iterator[Table]:
+def read_cases(cases: Iterable[Any], request: ReadRequest) -> Iterator[Table]:
+    """Yield dicts or strings in batches."""
     each, first = iter(cases), 1
     while batch := list(islice(each, BATCH_ROWS)):
         yield records_table(batch, SOURCE, places(range(first, first + len(batch)), "row"), request)
         first += len(batch)
 
 
-def records_table(cases: list[Any], source: str, place: Callable[[int], str], request: Request) -> Table:
+def records_table(cases: list[Any], source: str, place: Callable[[int], str], request: ReadRequest) -> Table:
     """Dicts, whose absent keys are missing values, or bare strings."""
     types = set(map(type, cases))
     if types == {str}:
@@ -44,7 +45,7 @@ def records_table(cases: list[Any], source: str, place: Callable[[int], str], re
     return Table(columns, len(cases), source, place, absent="")
 
 
-def _alike(records: list[dict[Any, Any]], request: Request) -> dict[str, Cells]:
+def _alike(records: list[dict[Any, Any]], request: ReadRequest) -> dict[str, Cells]:
     """The columns of records that all have the same keys; otherwise none."""
     names = {spell(key): key for key in records[0]}
     if set(map(len, records)) != {len(names)} or len(names) < 2:
@@ -61,12 +62,12 @@ def _alike(records: list[dict[Any, Any]], request: Request) -> dict[str, Cells]:
     return {name: columns.get(name) or _unneeded(records, key, request) for name, key in names.items()}
 
 
-def _unneeded(records: list[dict[Any, Any]], key: Any, request: Request) -> Cells:
+def _unneeded(records: list[dict[Any, Any]], key: Any, request: ReadRequest) -> Cells:
     return request.unneeded(lambda: (record.get(key) for record in records), len(records))
 
 
 def _unlike(
-    records: list[dict[Any, Any]], source: str, place: Callable[[int], str], request: Request
+    records: list[dict[Any, Any]], source: str, place: Callable[[int], str], request: ReadRequest
 ) -> dict[str, Cells]:
     keys = dict.fromkeys(chain.from_iterable(records))
     limits.check_implied(len(records), len(keys), source)
@@ -114,7 +115,7 @@ def column_of(values: Sequence[Any]) -> Cells:
 
 
 def _check_keys(
-    records: list[dict[Any, Any]], names: Iterable[Any], source: str, place: Callable[[int], str], request: Request
+    records: list[dict[Any, Any]], names: Iterable[Any], source: str, place: Callable[[int], str], request: ReadRequest
 ) -> None:
     """A record with a mistyped key is refused in a batch just as it is alone."""
     if request.schema is None:
@@ -130,7 +131,7 @@ def _check_keys(
                 raise InputError(str(error).replace("The row", f"{source}, {place(row)}", 1)) from None
 
 
-def _blame(cases: list[Any], source: str, place: Callable[[int], str], request: Request) -> None:
+def _blame(cases: list[Any], source: str, place: Callable[[int], str], request: ReadRequest) -> None:
     """Name the row and column of a value that is no cell."""
     for row, case in enumerate(cases):
         column = ""
@@ -144,7 +145,7 @@ def _blame(cases: list[Any], source: str, place: Callable[[int], str], request: 
             raise InputError(f"{source}, {place(row)}{column}: {error}{advice}") from None
 
 
-def read_frame(frame: Any, request: Request, *, whole: bool) -> Iterator[Table]:
+def read_frame(frame: Any, request: ReadRequest, *, whole: bool) -> Iterator[Table]:
     """Yield a pandas frame in batches. Its index is not a column, unless the model or the user names it."""
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     if wanted := [name for name in levels if fold(spell(name)) in request.named]:

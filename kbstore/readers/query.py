@@ -10,12 +10,12 @@ from ..learners.tables.column import Cells
 from ..learners.tables.table import Table
 from .grid import check_names, places
 from .objects import BATCH_ROWS, column_of
-from .request import Request
+from .request import ReadRequest
 
 SOURCE = "the query"
 
 
-def read_query(sql: str, database: str | None, request: Request, *, whole: bool) -> Iterator[Table]:
+def read_query(sql: str, database: str | None, request: ReadRequest, *, whole: bool) -> Iterator[Table]:
     """Yield the rows that `sql` selects from `database`, or else from the one that `KB_DATABASE` names."""
     from ..interface.application import Application
 

@@ -10,7 +10,7 @@ import yaml
 from ..learners.support.errors import InputError
 from ..learners.tables.table import Table
 from . import limits
-from .request import Request
+from .request import ReadRequest
 from .sources import Source
 from .texts import labelled_texts
 
@@ -30,6 +30,7 @@ class YamlValue:
     """Roughly its bytes, with each alias written out."""
 
     def get(self, key: str, source: Source) -> "YamlValue | None":
+        """Return a mapping's value for `key`, or None. Raises `InputError` if the key repeats."""
         pairs = zip(self.items[::2], self.items[1::2], strict=True) if self.kind == "mapping" else ()
         found = [value for name, value in pairs if name.text == key]
         if len(found) > 1:
@@ -37,7 +38,8 @@ class YamlValue:
         return found[0] if found else None
 
 
-def read_rasa(source: Source, request: Request) -> Iterator[Table]:
+def read_rasa(source: Source, request: ReadRequest) -> Iterator[Table]:
+    """Yield the examples of every intent, as one table."""
     texts, labels, lines = [], [], []
     sections = [nlu for document in _documents(source) if (nlu := document.get("nlu", source))]
     if not sections:

@@ -9,7 +9,7 @@ from ..learners.tables.table import Table
 from . import limits
 from .grid import places
 from .objects import BATCH_ROWS, records_table
-from .request import Request
+from .request import ReadRequest
 from .sources import Source
 
 
@@ -29,7 +29,7 @@ _DECODER = json.JSONDecoder(
 )
 
 
-def read_json(source: Source, request: Request) -> Iterator[Table]:
+def read_json(source: Source, request: ReadRequest) -> Iterator[Table]:
     """Either layout, whatever the file is called: a value on each line, or an array of them."""
     lines = source.head()
     while not any(map(str.strip, lines)) and len(more := source.head(len(lines) + 1)) > len(lines) < 100:
@@ -39,7 +39,7 @@ def read_json(source: Source, request: Request) -> Iterator[Table]:
     return _lines(source, request) if by_line else _document(source, request)
 
 
-def _lines(source: Source, request: Request) -> Iterator[Table]:
+def _lines(source: Source, request: ReadRequest) -> Iterator[Table]:
     for block in source.blocks():
         numbered = [(number, line) for number, line in block.numbered() if line and not line.isspace()]
         cases = [_decoded(line, source, number) for number, line in numbered]
@@ -49,7 +49,7 @@ def _lines(source: Source, request: Request) -> Iterator[Table]:
             yield records_table(cases, source.name, places([number for number, _ in numbered]), request)
 
 
-def _document(source: Source, request: Request) -> Iterator[Table]:
+def _document(source: Source, request: ReadRequest) -> Iterator[Table]:
     text, at, cases = source.text(), 0, []
     while (at := json.decoder.WHITESPACE.match(text, at).end()) < len(text):  # type: ignore[attr-defined]
         value, at = _parsed(text, at, source, 1)
@@ -57,13 +57,13 @@ def _document(source: Source, request: Request) -> Iterator[Table]:
     return _batches(cases, source, request)
 
 
-def _batches(cases: list[Any], source: Source, request: Request) -> Iterator[Table]:
+def _batches(cases: list[Any], source: Source, request: ReadRequest) -> Iterator[Table]:
     for start in range(0, len(cases), BATCH_ROWS):
         batch = cases[start : start + BATCH_ROWS]
         yield records_table(batch, source.name, places(range(start + 1, start + 1 + len(batch)), "record"), request)
 
 
-def _wrapped(value: Any, request: Request) -> list[Any] | None:
+def _wrapped(value: Any, request: ReadRequest) -> list[Any] | None:
     """The records in `{"data": [{...}, {...}]}`, unless that is itself a row."""
     if not isinstance(value, dict) or request.familiar.intersection(value):
         return None

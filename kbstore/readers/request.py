@@ -16,7 +16,7 @@ from ..learners.tables.values import fold, spell
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadRequest:
     """`schema` is that of the model that the data is for. With none, it is for training, as `roles` say."""
 
     schema: Schema | None

@@ -28,6 +28,7 @@ class Block(NamedTuple):
     line: int
 
     def lines(self) -> list[str]:
+        """Return the lines, without their ends."""
         return self.text.split("\n")[:-1]
 
     def after(self, line: int) -> "Block":
@@ -35,6 +36,7 @@ class Block(NamedTuple):
         return Block(self.text.split("\n", line - self.line)[-1], line)
 
     def numbered(self) -> Iterator[tuple[int, str]]:
+        """Yield each line with its number."""
         return enumerate(self.lines(), self.line)
 
 
@@ -51,6 +53,7 @@ class Source:
         self._pieces = self._decoded() if self._live else _ended(self._decoded())
 
     def at(self, line: int) -> str:
+        """Return the name of a line, for a message."""
         return f"{self.name}, line {line}"
 
     def magic(self) -> bytes:
@@ -75,9 +78,11 @@ class Source:
         return whole if len(whole) >= lines or not rest else [*whole, rest]
 
     def text(self) -> str:
+        """Return all the text."""
         return "".join(chain([self._ahead], self._pieces))
 
     def blocks(self) -> Iterator[Block]:
+        """Yield the text in blocks. Raises `InputError` for a line past the limit."""
         line, rest = 1, ""
         for piece in chain([self._ahead], self._pieces):
             if end := piece.rfind("\n") + 1:

@@ -14,8 +14,9 @@ from ..learners.tables.table import Table, columns_of
 from ..learners.tables.values import fold, spell
 from . import limits
 from .delimited import SAMPLE_ROWS
-from .grid import MOST_TITLE_ROWS, Grid
-from .request import Request
+from .grid import CellGrid
+from .header import MOST_TITLE_ROWS
+from .request import ReadRequest
 from .sources import PIECE, Source
 
 log = logging.getLogger("kbstore")
@@ -25,7 +26,8 @@ _LONG_TEXT = 1000
 _BYTES_A_CELL = 32
 
 
-def read_xlsx(source: Source, request: Request) -> Iterator[Table]:
+def read_xlsx(source: Source, request: ReadRequest) -> Iterator[Table]:
+    """Yield the table on one sheet of a workbook."""
     file = source.binary()
     try:
         _check_size(file, source.name)
@@ -35,7 +37,7 @@ def read_xlsx(source: Source, request: Request) -> Iterator[Table]:
         if isinstance(error, InputError):
             raise
         raise InputError(f"{source.name} is not a sound xlsx workbook: {error}.") from None
-    grid = Grid([list(map(spell, row)) for row in rows[:SAMPLE_ROWS]], source.name, request, None)
+    grid = CellGrid([list(map(spell, row)) for row in rows[:SAMPLE_ROWS]], source.name, request, None)
     margin = len(rows[0]) - grid.width
     body, numbers = rows[grid.start :], range(grid.start + 1, len(rows) + 1)
     if margin:
@@ -45,7 +47,7 @@ def read_xlsx(source: Source, request: Request) -> Iterator[Table]:
     yield table
 
 
-def _chosen_sheet(book: Any, source: Source, request: Request) -> list[list[Any]]:
+def _chosen_sheet(book: Any, source: Source, request: ReadRequest) -> list[list[Any]]:
     """The first visible sheet whose columns are familiar, or else the first that holds a table."""
     sheets = {}
     for each in book.sheets_metadata:

@@ -49,7 +49,7 @@ class Cases:
 
     @classmethod
     def encode(cls, features: Features, table: Table) -> Self:
-        """Encode an aligned table."""
+        """Encode an aligned table. Raises `InputError` for a cell of a numeric column that is no number."""
         aligned, table = table, features.expanded(table)
         codes = np.empty((table.rows, len(features.nominal)), np.int32)
         columns = [table.columns[name] for name in features.nominal]
@@ -94,6 +94,7 @@ class Cases:
         return len(self.codes)
 
     def take(self, rows: Ints) -> "Cases":
+        """Return the chosen rows."""
         chosen = rows.tolist()
         texts = [[column[row] for row in chosen] for column in self.texts]
         parts = self.codes[rows], self.exact[rows], self.tokens.take(rows)
@@ -108,7 +109,7 @@ class Cases:
         return {name: record[name] for name in names if record[name] and name not in features.parts}
 
     def blank(self) -> Flags:
-        """Which rows hold nothing that the model knows."""
+        """Return which rows hold nothing that the model knows."""
         known: Flags = (self.tokens.sizes > 0) | (self.codes >= 0).any(axis=1) | ~np.isnan(self.numbers).all(axis=1)
         return ~known
 

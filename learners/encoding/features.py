@@ -37,7 +37,7 @@ class Feature(NamedTuple):
     value: str
 
     def phrase(self, holds: bool = True) -> str:
-        """The test as a person reads it: `sky = sunny`, `age < 30`, `text lacks light`."""
+        """Return the test, or unless `holds` its opposite, for a person: `age < 30`, `text lacks light`."""
         opposite = {"=": "!=", ">=": "<", "is missing": "is known", "has": "lacks"}
         return f"{self.column} {self.relation if holds else opposite[self.relation]} {self.value}".rstrip()
 
@@ -58,6 +58,7 @@ class Coder(dict[str, int]):
 
     @derived
     def loose(self) -> dict[str, int]:
+        """The code for each value's loose spelling; UNSEEN where two values share one."""
         codes: dict[str, int] = {}
         for code, key in enumerate(map(loosely, self.spelled)):
             codes[key] = UNSEEN if key in codes else code
@@ -181,6 +182,7 @@ class Features(Stored):
 
     @derived
     def coders(self) -> list[Coder]:
+        """A coder for each of `nominal`."""
         return [Coder(values) for values in self.values]
 
     @derived
@@ -207,10 +209,11 @@ class Features(Stored):
 
     @derived
     def token_count(self) -> int:
+        """How many tokens all the set columns have."""
         return self.count - self.first_token
 
     def feature(self, bit: int) -> Feature:
-        """Name a binary feature."""
+        """Return what the binary feature `bit` tests. A threshold is a plain number; `shown` spells it for a person."""
         column = bisect_right(self.starts, bit) - 1
         within = bit - int(self.starts[column])
         if column < len(self.nominal):

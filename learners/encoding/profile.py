@@ -26,6 +26,7 @@ MEASURE = re.compile(r"[<>~]? ?[+-]?\d+(?:[.,]\d+)? ?(?:[^\d\s]{1,3})")
 _ADDRESS = re.compile(r"[^\s@]+@[^\s@]+\.\w+")
 _SERIAL = re.compile(r"\d{3}|^[0-9a-f-]{8,}$")
 _CODED = re.compile(r"\d|\w[/._]\w")
+_NUMBERED_NAME = re.compile(r"[^\W\d_]{3}\W{0,3}(?:#\d|\d{3})")
 _HEXADECIMAL = re.compile(r"\b(?![a-f]+\d*\b)[0-9a-f]+\b")
 _STEM = re.compile(r"^[^\W\d_]+|[^\W\d_]{2,}")
 
@@ -84,6 +85,7 @@ class Profile:
 
     @derived
     def distinct(self) -> int:
+        """How many values there are. Do not ask it of measurements, each of which it would spell."""
         return len(self.counts) if self.whole_numbers is None else len(self.whole_numbers)
 
     @derived
@@ -135,7 +137,8 @@ class Profile:
     def holds_coded_strings(self) -> bool:
         """Whether new values will keep coming, and share parts with known ones, as `FUELSTOP 8463` and URLs do."""
         once = sum(rows == 1 for rows in self.counts.values())
-        if self.distinct <= FEW_NUMBERS or (10 * self.distinct < self.filled and 20 * once < self.filled):
+        varied = self.distinct > FEW_NUMBERS and (10 * self.distinct >= self.filled or 20 * once >= self.filled)
+        if not varied and self.share(_NUMBERED_NAME.search) < 0.5:
             return False
         if self.share(_CODED.search) < 0.5 or self.share(_ADDRESS.fullmatch) > 0.5:
             return False

@@ -18,6 +18,7 @@ from .schema import FORMS
 
 
 def hashes(texts: Iterable[str]) -> Words:
+    """Return a 64-bit hash of each text."""
     digests = b"".join([blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest() for text in texts])
     return np.frombuffer(digests, "<u8").copy()
 

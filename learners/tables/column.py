@@ -13,12 +13,12 @@ from .values import EXACT_INTEGERS, numbers, spell
 
 
 def numbering() -> dict[Any, int]:
-    """A dict that gives each new key the next number, with no call into Python."""
+    """Return a dict that gives each new key the next number, with no call into Python."""
     return defaultdict(count().__next__)
 
 
 def code_type(values: int) -> type[np.integer[Any]]:
-    """The narrowest type that can number so many values."""
+    """Return the narrowest type that can number so many values."""
     return np.uint8 if values <= 1 << 8 else np.uint16 if values <= 1 << 16 else np.int32
 
 
@@ -41,12 +41,14 @@ class Cells:
 
     @classmethod
     def of(cls, cells: Iterable[str]) -> Self:
+        """Return a column of these texts."""
         index = numbering()
         codes = np.fromiter(map(index.__getitem__, cells), np.int32)
         return cls(codes, list(index))
 
     @classmethod
     def filled(cls, value: str, rows: int) -> Self:
+        """Return a column of `rows` times the same value."""
         return cls(np.zeros(rows, np.uint8), [value])
 
     @classmethod
@@ -81,17 +83,20 @@ class Cells:
         return self.values[self.codes.item(row)]
 
     def tolist(self) -> list[str]:
+        """Return each row's text."""
         return list(map(self.values.__getitem__, self.codes.tolist()))
 
     def take(self, rows: Ints | slice) -> "Cells":
+        """Return the chosen rows."""
         taken = Cells(self.codes[rows], self.values, [self])
         return taken.compact() if len(self.values) > 4 * len(taken) else taken
 
     def map(self, change: Callable[[str], str]) -> "Cells":
+        """Return the column with `change` applied to each value."""
         return Cells(self.codes, list(map(change, self.values)))
 
     def counts(self) -> dict[str, int]:
-        """How many rows hold each value that occurs."""
+        """Return how many rows hold each value that occurs."""
         totals: dict[str, int] = {}
         for value, rows in zip(self.values, np.bincount(self.codes).tolist(), strict=False):
             if rows:
@@ -106,7 +111,7 @@ class Cells:
         return set(self.counts())
 
     def compact(self) -> "Cells":
-        """The same column with each value once, in order, and none that no row uses."""
+        """Return the same column with each value once, in order, and none that no row uses."""
         few = len(self.values) <= 4 * len(self)
         used = np.flatnonzero(np.bincount(self.codes)) if few else np.unique(self.codes)
         spelled = [self.values[code] for code in used.tolist()]
@@ -120,7 +125,7 @@ class Cells:
         return np.fromiter(map(numbering().__getitem__, self.values), np.int32, len(self.values))[self.codes]
 
     def holds(self, value: str) -> Flags:
-        """Which rows hold `value`."""
+        """Return which rows hold `value`."""
         return np.array([each == value for each in self.values], np.bool_).take(self.codes)
 
     def may_hold(self, value: str) -> bool:
@@ -128,7 +133,7 @@ class Cells:
         return value in self.values
 
     def first(self, value: str) -> int:
-        """The first row that holds `value`, for an error to name."""
+        """Return the first row that holds `value`, for an error to name."""
         return int(np.flatnonzero(self.holds(value))[0])
 
     @derived
@@ -140,7 +145,7 @@ class Cells:
 
     @derived
     def bags(self) -> Bags:
-        """Read each value as a set of tokens with spaces between them."""
+        """Each value as a set of tokens, which have spaces between them."""
         if len(self._parts) == 1:
             return self._parts[0].bags
         index = numbering()

@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-_DRESS = re.compile(
+_FORMATTED = re.compile(
     r"(\()?([+−-]?)[$€£¥]?\s?([+−-]?)([0-9.,'’\s]{0,40}[0-9](?:[eE][+-]?[0-9]{1,3})?)(-?)\s?([$€£¥%]?)(?(1)\))"
 )
 _BODIES = {
@@ -13,11 +13,11 @@ _BODIES = {
 
 
 def readings(text: str) -> dict[str, str]:
-    """The plain number that `text` is, for each decimal mark with which it is one."""
-    dress = _DRESS.fullmatch(text)
-    if dress is None:
+    """Return the plain number that `text` is, for each decimal mark with which it is one."""
+    parts = _FORMATTED.fullmatch(text)
+    if parts is None:
         return {}
-    bracket, before, after, body, last, unit = dress.groups()
+    bracket, before, after, body, last, unit = parts.groups()
     sign = "-" if bracket or (before + after + last).strip("+") else ""
     found = {}
     for mark, pattern in _BODIES.items():

@@ -30,6 +30,8 @@ def _row_number(row: int) -> str:
 
 @dataclass(frozen=True)
 class Table:
+    """Named columns of equal length, with what their source says about them."""
+
     columns: dict[str, Cells]
     rows: int
     source: str = "the data"
@@ -55,7 +57,7 @@ class Table:
 
     @classmethod
     def of(cls, cases: Iterable[Case], source: str = "the data") -> Self:
-        """From dicts, whose absent keys are missing values, or from bare strings."""
+        """Make a table from dicts, whose absent keys are missing values, or from bare strings."""
         records = [as_record(case) for case in cases]
         names = list(dict.fromkeys(chain.from_iterable(records)))
         columns = columns_of([list(map(record.get, names)) for record in records], len(names))
@@ -63,7 +65,7 @@ class Table:
 
     @classmethod
     def concat(cls, tables: Sequence["Table"]) -> "Table":
-        """The rows of tables that have the same columns, end to end."""
+        """Return the rows of tables that have the same columns, end to end."""
         if len(tables) == 1:
             return tables[0]
         columns = {name: Cells.concat([table.columns[name] for table in tables]) for name in tables[0].columns}
@@ -73,23 +75,27 @@ class Table:
         return self.rows
 
     def where(self, row: int) -> str:
+        """Return a row's source and place, for a message."""
         return f"{self.source}, {self.place(row)}"
 
     def record(self, row: int) -> dict[str, str]:
+        """Return the text of a row's cells, by column."""
         return {name: cells[row] for name, cells in self.columns.items()}
 
     def take(self, rows: Ints | slice) -> Self:
+        """Return the chosen rows, which keep their places in the source."""
         chosen = range(self.rows)[rows] if isinstance(rows, slice) else rows
         columns = {name: cells.take(rows) for name, cells in self.columns.items()}
         place = self.place
         return replace(self, columns=columns, rows=len(chosen), place=lambda row: place(int(chosen[row])))
 
     def having(self, columns: dict[str, Cells]) -> Self:
-        """The same rows with other columns."""
+        """Return the same rows with other columns."""
         return replace(self, columns=columns)
 
 
 def as_record(case: Any) -> Mapping[str, Any]:
+    """Return a case as a mapping of columns. Raises `InputError` if it is neither a string nor a record."""
     if isinstance(case, str):
         return {BARE: case}
     if isinstance(case, Mapping):
@@ -129,7 +135,7 @@ def columns_of(rows: Sequence[Any], width: int, cells: Callable[[Any], Iterable[
 
 
 def used(codes: Ints, values: Sequence[str]) -> Cells:
-    """A column that keeps only those of the shared `values` that its rows hold."""
+    """Return a column that keeps only those of the shared `values` that its rows hold."""
     if len(values) > 8 * len(codes):
         held, renamed = np.unique(codes, return_inverse=True)
         renamed = renamed.astype(code_type(len(held)))

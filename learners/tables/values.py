@@ -32,7 +32,7 @@ _STRAIGHT = str.maketrans("‘’“”–", "''\"\"-", "\u200b\ufeff")
 
 
 def spell(value: object) -> str:
-    """The text of a Python value.
+    """Return the text of a Python value. Raises `InputError` for a list, a dict or another collection.
 
     >>> [spell(value) for value in (4, 4.0, " 4 ", None, float("nan"), True)]
     ['4', '4', '4', '', '', 'true']
@@ -58,13 +58,13 @@ def spell(value: object) -> str:
 
 
 def spell_all(given: Any) -> list[str]:
-    """One name or several, as text: a data frame's columns and a model's labels may be numbers."""
+    """Return one name or several as texts: a data frame's columns and a model's labels may be numbers."""
     several = isinstance(given, Iterable) and not isinstance(given, str)
     return [] if given is None else list(map(spell, given if several else [given]))
 
 
 def number(text: str) -> float | None:
-    """The finite number that `text` spells, or None. A comma is a decimal mark unless it could mark thousands.
+    """Return the finite number that `text` spells, or None. A comma is a decimal mark unless it may mark thousands.
 
     >>> [number(text) for text in ("1e3", "1,5", "1,500", "inf")]
     [1000.0, 1.5, None, None]
@@ -78,7 +78,7 @@ def number(text: str) -> float | None:
 
 
 def numbers(texts: Sequence[str]) -> list[float | None]:
-    """`number` of each text, where None may also come as NaN or infinity. It is quick for plain numerals."""
+    """Return `number` of each text, where None may also come as NaN or infinity. It is quick for plain numerals."""
     if _NUMERALS.fullmatch("".join(texts)):  # Of these characters, `float` reads just what `number` does.
         with suppress(ValueError):
             return list(map(float, map(_AS_NAN.get, texts, texts)))
@@ -105,13 +105,13 @@ def composed(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """Take away case and the differences between Unicode's ways to write one character."""
+    """Return the text without case, and without the differences between Unicode's ways to write a character."""
     if text.isascii():
         return text.lower()
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
 
 
 def loosely(text: str) -> str:
-    """What two spellings of one value have in common: `Sunny` and `sunny`, `4.0` and `4`, but not `007` and `7`."""
+    """Return what spellings of one value share: `Sunny` and `sunny`, `4.0` and `4`, but not `007` and `7`."""
     value = quantity(text)
     return " ".join(fold(text).translate(_STRAIGHT).split()) if value is None else spell(value)

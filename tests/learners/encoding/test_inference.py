@@ -54,7 +54,7 @@ COLUMNS = [
     ("a", each(lambda n: f"Room_Type {n % 7}"), "nominal"),
     ("a", each(lambda n: f"1.{n % 3}.{10 + n % 4}"), "nominal"),
     ("a", each(lambda n: f"{rng.choice(SHOPS)} {rng.randrange(10**5)}"), "text"),
-    ("a", each(lambda n: f"{rng.choice(SHOPS)} #{rng.randrange(12)}"), "text"),
+    ("a", each(lambda n: f"{rng.choice(SHOPS)} #{rng.randrange(3)}"), "text"),
     ("a", each(lambda n: f"https://shop.example/{rng.choice(SHOPS).lower()}/{n}"), "text"),
     ("a", each(lambda n: f"{rng.choice(['ELE', 'TOY', 'GRD'])}-{n:04}"), "text"),
     ("a", each(lambda n: f"{rng.choice(['AB', 'CD', 'XY'])}{1000 + n}"), "text"),
