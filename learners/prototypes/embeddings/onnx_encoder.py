@@ -86,10 +86,13 @@ def _folder(name: str, revision: str | None, onnx_file: str) -> Path:
     """Return the folder with a model's settings, and with `onnx_file` if it has that."""
     if Path(name).is_dir():
         return Path(name)
+    if revision:
+        # A recorded commit that is in the cache needs no network, nor the hub's client, which is slow to import.
+        cache = Path(require("huggingface_hub.constants", "onnx").HF_HUB_CACHE)
+        snapshot = cache / f"models--{repository(name).replace('/', '--')}" / "snapshots" / revision
+        if (snapshot / onnx_file).is_file() and (snapshot / "tokenizer.json").is_file():
+            return snapshot
     hub = require("huggingface_hub", "onnx")
-    cached = revision and hub.try_to_load_from_cache(repository(name), onnx_file, revision=revision)
-    if isinstance(cached, str):  # A recorded commit that is in the cache needs no network.
-        return Path(cached.removesuffix(onnx_file))
     try:
         with require("huggingface_hub.utils", "onnx").disable_progress_bars():
             return Path(
