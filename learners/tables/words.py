@@ -63,7 +63,7 @@ _ASCII_SIGN = re.compile(_SIGN.pattern.encode(), re.VERBOSE)
 
 
 def words(text: str) -> list[str]:
-    """The normalised, case-folded words of a text. Unsegmented Japanese stays in runs.
+    """Return the normalised, case-folded words of a text, without any punctuation. Japanese stays in runs.
 
     >>> words("Licht, an! ＴＶ🎉")
     ['licht', 'an', 'tv', '🎉']

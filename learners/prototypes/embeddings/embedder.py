@@ -148,14 +148,18 @@ class Embedder(Stored):
         return bool(encoder.encode([_PROBE], self.prompt)[0] @ self.sample >= encoder.least_agreement)
 
 
+def require_a_runtime() -> None:
+    """Raise `KBError`, without importing anything, unless some extra that runs embedding models is installed."""
+    if not find_spec("sentence_transformers"):
+        require_installed("onnx", "onnxruntime", "tokenizers")
+
+
 def _best_encoder(name: str) -> Encoder:
     """Load a model on ONNX Runtime where that is installed and the model has a file for it; otherwise on PyTorch."""
     _check_folder(name)
-    if find_spec("onnxruntime") and find_spec("tokenizers"):
-        if found := find_onnx(name):
-            return OnnxEncoder(name, found[0].name, found[1])
-    elif not find_spec("sentence_transformers"):
-        require_installed("onnx", "onnxruntime", "tokenizers")
+    require_a_runtime()
+    if find_spec("onnxruntime") and find_spec("tokenizers") and (found := find_onnx(name)):
+        return OnnxEncoder(name, found[0].name, found[1])
     return TorchEncoder(name, None)
 
 

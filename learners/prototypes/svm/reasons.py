@@ -11,7 +11,7 @@ from ...contract import Explanation, Statement
 from ...encoding.cases import Cases
 from ...instances import Instance
 from ...phrasing import Line, column_line, explanation
-from ...support.arrays import Floats, Ints
+from ...support.arrays import Floats
 from ...support.errors import shortened
 from .grams import Texts
 from .keys import BIAS
@@ -57,12 +57,12 @@ class Reasons:
     def explanation(self, summary: str, nearest: list[tuple[Instance, float]]) -> Explanation:
         """Return the explanation, which ends with the `nearest` instances of the class and their similarities."""
         base, score = self._sum([BIAS]), float(self.products.sum())
-        words = _telling([*self._tokens(), *(word for text in self.reader.texts for word in self._words(text))])
+        texts = zip(self.reader.texts, self.case.texts, strict=True)
+        words = _telling([*self._tokens(), *(word for text, cells in texts for word in self._words(text, cells))])
         summands = [*map(self._word_summand, words), *self._columns()]
         if len(self.reader.dimension_keys):
-            summands.append(
-                Summand(MEANING, Line("its meaning, by the embedding"), self._sum(self.reader.dimension_keys))
-            )
+            amount = self._sum(self.reader.dimension_keys)
+            summands.append(Summand(MEANING, Line("its meaning, by the embedding"), amount))
         summands.sort(key=lambda each: -abs(each.amount))
         shown = summands[:MOST_LINES]
         if self.reader.texts or self.case.features.sets:
@@ -96,12 +96,10 @@ class Reasons:
 
     def _word_summand(self, word: Word) -> Summand:
         features = self.case.features
-        is_alone = (
-            len({*map(features.source, features.nominal + features.numeric + features.sets + features.texts)}) == 1
-        )
+        columns = {*map(features.source, features.nominal + features.numeric + features.sets + features.texts)}
         statements = [Statement(word.column, "has", part) for part in word.word.split()]
         line = Line(f"{word.column} has {word.word}", statements)
-        return Summand(word.word if is_alone else f"{word.column}: {word.word}", line, word.contribution)
+        return Summand(word.word if len(columns) == 1 else f"{word.column}: {word.word}", line, word.contribution)
 
     def _columns(self) -> Iterator[Summand]:
         """Yield a summand for each nominal or numeric column, and for each pair of them that is weighed."""
@@ -125,12 +123,12 @@ class Reasons:
             feature = features.feature(features.first_token + token)
             yield Word(feature.column, feature.value, self._sum([self.reader.token_keys[token]]))
 
-    def _words(self, text: TextTerms) -> Iterator[Word]:
+    def _words(self, text: TextTerms, cells: list[str]) -> Iterator[Word]:
         """Yield the words and pairs of words of a text column.
 
         A term is credited to the words that would have it on their own, or failing those, to the pairs that would.
         """
-        whole = text.split(self.case.texts[self.reader.texts.index(text)])
+        whole = text.split(cells)
         spans = text.spans(whole)
         spelled = {unit: place for place, unit in enumerate(whole.spelled(spans.starts, spans.stops)) if unit}
         units, places = list(spelled), np.array(list(spelled.values()), int)
@@ -142,17 +140,12 @@ class Reasons:
         is_pair = places >= len(whole.written.starts)
         credited = ~(is_pair[rows] & np.isin(terms, terms[~is_pair[rows]]))
         rows, terms = rows[credited], terms[credited]
-        amounts = np.bincount(rows, self.products[terms] / _repeats(terms), len(units))
+        amounts = np.bincount(rows, self.products[terms] / np.bincount(terms)[terms], len(units))
         instances = int(self.case.features.class_counts.sum())
         are_common = self.vocabulary.shares(self.vocabulary.numbers(spans.keys[places]), instances) > COMMON
         common = {unit for unit, is_common in zip(units, are_common.tolist(), strict=True) if is_common}
         for unit, amount in zip(units, amounts.tolist(), strict=True):
             yield Word(text.name, unit, amount, common.issuperset(unit.split()))
-
-
-def _repeats(terms: Ints) -> Ints:
-    _, places, counts = np.unique(terms, return_inverse=True, return_counts=True)
-    return counts[places]
 
 
 def _telling(words: list[Word]) -> list[Word]:
