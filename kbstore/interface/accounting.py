@@ -5,7 +5,7 @@ Every word must have a sense that the examples have. And the sentence must not s
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ..learners.language.analysis import Term
@@ -19,8 +19,8 @@ from .specification import Command
 _RANKS = frozenset({"superlative", "recent", "early", "next"})
 _OPERATORS = COMPARISONS | TIME_RELATIONS | _RANKS | {"not", "between", "count", "average", "percent"}
 """A sentence is like an example only if it has all of these that the example has."""
-_WORDING = frozenset({"show", "do", "how_much", "who", "or", "each", "to_be_done", "total", "roughly"})
-_NEVER_NEEDED = _WORDING | {"money", "piece", "to", "by", "from"}
+_HINTS = frozenset({"how_much", "who", "each", "to_be_done", "now", "total"})
+_NEVER_NEEDED = _HINTS | {"show", "do", "or", "roughly", "money", "piece", "to", "by", "from"}
 """A sentence may leave these out, although they need explaining where it has them."""
 
 _Needs = frozenset[tuple[Sense, ...]]
@@ -60,6 +60,7 @@ class Usage:
         self._label, self._command, self._size = label, command, len(examples)
         self._slot_words = {slot: meanings([slot.type] if slot.is_entity else []) for slot in command.slots}
         statement = command.statement
+        self._is_plain = statement.is_plain and not command.writes
         subject = meanings([*statement.tables[:1], *([] if command.writes else statement.criteria)])
         self._things = meanings([*domain.entity_types, *statement.tables]) | subject
         """What the command is about, rather than what it does with it."""
@@ -124,18 +125,27 @@ class Usage:
             said |= {"more"}
         if "money" in said:
             said |= {"price"}
+        if "total" in said:
+            said |= {"how_much"}
         return said
 
     def _needs_of(self, example: list[Term]) -> _Needs:
-        ignored = _NEVER_NEEDED.union(*self._slot_words.values())
+        """Words that are never needed are needed after all, where nothing else says what the SQL does.
 
-        def needed(sense: Sense) -> Sense:
-            return frozenset(each for each in sense - ignored if each.startswith(CONSTANT) or ":" not in each)
+        `Current orders` is more than `orders`, and `check in loan 7` is more than `loan 7`.
+        """
+        slot_words = FILLER.union(*self._slot_words.values())
 
-        needs = frozenset(senses for term in example if any(senses := tuple(map(needed, term.senses))))
-        if self._command.writes and not any(map(all, needs)):  # Its verb is a common one, as in `check in loan 7`.
-            return frozenset(term.senses for term in example if all(term.senses))
-        return needs
+        def needs(ignored: Sense, is_kept: Callable[[str], bool]) -> _Needs:
+            words = (tuple(frozenset(filter(is_kept, sense - ignored)) for sense in term.senses) for term in example)
+            return frozenset(senses for senses in words if any(senses))
+
+        usual = needs(_NEVER_NEEDED | slot_words, _stands_alone)
+        if self._is_plain or any(all(sense - self._things for sense in senses) for senses in usual):
+            return usual
+        if self._command.writes:
+            return needs(slot_words, lambda meaning: _stands_alone(meaning) or meaning.startswith("show:"))
+        return needs((_NEVER_NEEDED - _HINTS) | slot_words, _stands_alone)
 
     def _lacking(self, said: Sense) -> Sense:
         """What the examples say and a sentence does not, if that is too much for it to mean the same.
@@ -161,9 +171,8 @@ class Usage:
         if any(meaning in _OPERATORS or meaning.startswith(CONSTANT) for meaning in needed - said):
             return False
         qualifiers = needed - self._things - _OPERATORS
-        statement = self._command.statement
-        lacks_bound = statement.has_one_bound and said.isdisjoint(COMPARISONS | TIME_RELATIONS)
-        if not qualifiers or (statement.is_plain and not lacks_bound and not self._command.writes):
+        lacks_bound = self._command.statement.has_one_bound and said.isdisjoint(COMPARISONS | TIME_RELATIONS)
+        if not qualifiers or (self._is_plain and not lacks_bound):
             return not needed or not needed.isdisjoint(said)
         telling = [qualifiers] if self._command.writes else [qualifiers, qualifiers - self._common]
         return any(2 * len(each & said) > len(each) for each in telling)
@@ -172,7 +181,7 @@ class Usage:
 def _harmless(command: Command, said: Sense) -> set[str]:
     """What a command explains although none of its examples, which have the meanings `said`, says it."""
     slots, aggregates = command.slots, command.statement.aggregates
-    harmless = {"do", "to_be_done"} if command.writes else {"do", "show", "how_much"}
+    harmless = {"do", "now"} if command.writes else {"do", "now", "show", "how_much"}
     if command.statement.verb == "update":
         harmless.add("change")
     if "count" in said or "count" in aggregates:
@@ -196,6 +205,10 @@ def _harmless(command: Command, said: Sense) -> set[str]:
     if not command.writes and (command.date_range or any(slot.is_period for slot in slots)):
         harmless.add("since")
     return harmless
+
+
+def _stands_alone(meaning: str) -> bool:
+    return meaning.startswith(CONSTANT) or ":" not in meaning
 
 
 def _meanings(terms: Iterable[Term]) -> Sense:

@@ -49,7 +49,15 @@ def _best(analysis: Analysis, first: int, last: int, names: NameIndex) -> list[S
     stretches = [terms[a : b + 1] for a, b in product(starts, edges(last, range(last + 1, last + _REACH + 1)))]
     found = names.resembling([analysis.written(stretch[0], stretch[-1]) for stretch in stretches])
     options = [(stretch, _unless_named(stretch, alike)) for stretch, alike in zip(stretches, found, strict=True)]
-    stretch, alike = max(options, key=lambda option: _merit(*option))
+    best, *others = sorted(options, key=lambda option: -_merit(*option))
+    # A number beside a name may be a part of it, though the name is more alike without.
+    longer = [
+        option for option in others if {*option[0]} > {*best[0]} and all(t.value for t in {*option[0]} - {*best[0]})
+    ]
+    return [span for stretch, alike in [best, *longer[:1]] for span in _spans(analysis, stretch, alike)]
+
+
+def _spans(analysis: Analysis, stretch: list[Term], alike: list[Resemblance]) -> list[Span]:
     readings: Readings = {}
     for each in alike:
         if each.score >= alike[0].score - _CLOSE and each.name.key not in readings.setdefault(each.name.kind, []):

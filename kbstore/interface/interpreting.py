@@ -74,7 +74,7 @@ class Interpreter:
         if asked.candidates:
             return asked
         if first.binding and (first.binding.filled.missing or asked.unused):
-            asked = self._with_runner_up(text, asked, lacks_a_value=bool(first.binding.filled.missing))
+            asked = self._with_runner_up(text, asked)
         return replace(asked, nearest=self._nearest(asked))
 
     def unrunnable(self, first_id: int) -> Iterator[tuple[ExampleSentence, list[str]]]:
@@ -178,16 +178,17 @@ class Interpreter:
             return [f"The best command, {label}, has a confidence of only {confidence:.2f}."]
         return []
 
-    def _with_runner_up(self, text: str, asked: Asked, *, lacks_a_value: bool) -> Asked:
-        """Where the second command comes nearer than the best, the words to quote are those that it leaves over."""
+    def _with_runner_up(self, text: str, asked: Asked) -> Asked:
+        """Where the values do not fit the best command, also quote the words that the second leaves over."""
         for label in self._best_commands(asked)[1:2]:
             binding = bind(self.known.commands[label], text, asked.analysis, self._context)
             objections = self._examples.usage(label, self._context).unexplained(binding)
             words = _quoted(objections.not_understood, binding.analysis)
-            is_nearer = lacks_a_value or len("".join(words)) < len("".join(asked.not_understood))
-            if words and is_nearer and binding.filled.taken and not binding.filled.problems:
-                problem = f"Not understood by the next command, {label}: {listing(words)}."
-                return replace(asked, problems=[*asked.problems, problem], not_understood=words)
+            if words not in ([], asked.not_understood) and binding.filled.taken and not binding.filled.problems:
+                problems = [*asked.problems, f"Not understood by the next command, {label}: {listing(words)}."]
+                return replace(
+                    asked, problems=problems, not_understood=list(dict.fromkeys(asked.not_understood + words))
+                )
         return asked
 
     def _best_commands(self, asked: Asked) -> list[str]:

@@ -23,6 +23,8 @@ _CHANGES = frozenset({"to", "by", "from"})
 _PREPOSITIONS = _CHANGES | DIRECTIONS
 """They mean something only beside a value."""
 _DIFFERENCES = frozenset({"raise", "lower", "more", "less"})
+_LOOSE = frozenset({"show", "to_be_done"})
+"""The words that have one of these are alike to a query, but not to a write."""
 _ACTIONS = frozenset({"add", "change", "delete", "cancel", "raise", "lower"})
 
 
@@ -64,7 +66,7 @@ class Relations:
         senses = tuple(dict.fromkeys(sense - _PREPOSITIONS for sense in word.senses))
         if self._writes:  # One example with `list` in it must not explain `check` and `tell`.
             own = frozenset([f"show:{self._surface(word)}"])
-            senses = tuple(own if "show" in sense else sense for sense in senses)
+            senses = tuple(own if sense & _LOOSE else sense for sense in senses)
         # `Out of stock` is a negation in a query, and none in a withdrawal.
         chosen = tuple(sense for sense in senses if ("not" in sense) != self._writes)
         return replace(word, senses=chosen or senses)
@@ -74,8 +76,8 @@ class Relations:
         suitable = FILLER
         if slot.is_number:
             suitable = _CHANGES if self._writes else COMPARISONS
-        elif slot.is_time and not self._writes:
-            suitable = TIME_RELATIONS
+        elif slot.is_time:
+            suitable = frozenset({"from"}) if self._writes else TIME_RELATIONS
         senses = _having(word, suitable)
         return replace(word, senses=senses) if senses else None
 
@@ -84,7 +86,10 @@ class Relations:
             relations = FILLER.union(*governing.senses) & OPPOSITES.keys()
         else:
             relations = FILLER.union(*word.senses) & (DIRECTIONS if slot.is_entity else FILLER)
-        if all("not" in sense for sense in word.senses):
+        is_auxiliary = (
+            self._surface(word) in self._grammar.precedes_subject
+        )  # In `hasn't Ann paid`, it denies the verb.
+        if not is_auxiliary and all("not" in sense for sense in word.senses):
             relations |= {"not"}
         for relation in sorted(relations):
             yield _meaning(word, f"{relation}:{slot.name}")

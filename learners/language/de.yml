@@ -9,13 +9,13 @@ meanings:
     ins, an, am, bei, beim, mit, für, fuer, zum, zur, über, hinzu, während, innerhalb, und, so, also, dann, als,
     auch, dass, sein, bin, bist, ist, sind, war, waren, haben, habe, hab, hast, hat, habt, hatte, hatten, werden,
     wird, wurde, wurden, worden, würdest, kannst, könnt, könntest, sollen, soll, sollte, müssen, muss, wollen, will,
-    möchte, möchten, ich brauche, ich benötige, gibt, gibts, gab, da, hier, wie, wie hoch, wie gross, jetzt, nun,
-    ab sofort, ab jetzt, aktuell, derzeit, momentan, gerade, zurzeit, noch, schon, bereits, bisher, wieder, genau,
-    eigentlich, denn, doch, mal, einmal, kurz, schnell, bitte, gern, gerne, danke, vielen dank, danke schön, hallo,
-    hi, guten morgen, guten tag, guten abend, ok, herr, herrn, frau, firma, dr, nummer, nr, id, namens, können sie,
-    könnten sie, würden sie, hätte gern, hätte gerne, würde gern, würde gerne, so nett, so freundlich, so lieb, sei,
-    seien, wären sie, wärst du, entschuldigung, im voraus, sofort, gleich, eben, ja, so weit, bislang, im moment,
-    zur zeit, servus, moin
+    möchte, möchten, ich brauche, ich benötige, gibt, gibts, gab, da, hier, wie, wie hoch, wie gross, nun, ab sofort,
+    ab jetzt, schon, bereits, bisher, wieder, genau, eigentlich, denn, doch, mal, einmal, kurz, schnell, bitte, gern,
+    gerne, danke, vielen dank, danke schön, hallo, hi, guten morgen, guten tag, guten abend, ok, herr, herrn, frau,
+    firma, dr, nummer, nr, id, namens, können sie, könnten sie, würden sie, hätte gern, hätte gerne, würde gern,
+    würde gerne, so nett, so freundlich, so lieb, sei, seien, wären sie, wärst du, entschuldigung, im voraus, sofort,
+    gleich, eben, ja, so weit, bislang, servus, moin
+  now: jetzt, aktuell, derzeit, momentan, gerade, zurzeit, noch, im moment, zur zeit
   how_much: wie viel, wieviel
   show: >
     zeigen, zeig, zeige, anzeigen, liste, listen, auflisten, geben, gib, ausgeben, sagen, sag, sage, nennen, nenn,

@@ -4,16 +4,17 @@ meanings:
     a, an, the, this, that, these, those, all, every, both, one, ones, whole, entire, complete list, i, me, my, mine,
     you, your, he, him, his, she, her, it, its, we, us, our, ours, they, them, their, what, which, whatever, whose,
     something, anything, everything, someone, anyone, anybody, everyone, everybody, who is, who are, who s, who was,
-    who were, of, in, on, at, for, with, into, as, during, regarding, within, and, so, then, than, also, too,
-    just, be, am, is, are, was, were, been, being, have, has, had, do, does, did, should, must, ought, have to,
-    has to, need to, needs to, s, d, ll, re, ve, m, whats, there, here, how, now, right now, from now on, currently,
-    current, at the moment, at present, still, yet, already, again, so far, ever, exactly, actually, really, please,
-    pls, plz, kindly, thanks, thank you, many thanks, thx, cheers, hi, hello, hey, good morning, good afternoon,
-    good evening, ok, okay, sorry, excuse me, quick, quickly, quick question, go ahead, let, lets, i want, we want,
-    want to, would like, d like, i need, would you mind, help me, for me, if possible, if you can, mr, mrs, ms, miss,
-    dr, number, nr, id, named, called, full list, can you, could you, would you, will you, i would, we would,
-    be so kind, be so kind as to, be able to, do you mind, do me a favour, do me a favor, when you get a chance,
-    thanks a lot, thank you very much, in advance, dear assistant, right away, asap, immediately, um, well, oh, yes
+    who were, of, in, on, at, for, with, into, as, during, regarding, within, and, so, then, than, also, too, just,
+    be, am, is, are, was, were, been, being, have, has, had, do, does, did, should, must, ought, have to, has to,
+    need to, needs to, s, d, ll, re, ve, m, whats, there, here, how, from now on, already, again, so far, ever,
+    exactly, actually, really, please, pls, plz, kindly, thanks, thank you, many thanks, thx, cheers, hi, hello, hey,
+    good morning, good afternoon, good evening, ok, okay, sorry, excuse me, quick, quickly, quick question, go ahead,
+    let, lets, i want, we want, want to, would like, d like, i need, would you mind, help me, for me, if possible,
+    if you can, mr, mrs, ms, miss, dr, number, nr, id, named, called, full list, can you, could you, would you,
+    will you, i would, we would, be so kind, be so kind as to, be able to, do you mind, do me a favour,
+    do me a favor, when you get a chance, thanks a lot, thank you very much, in advance, dear assistant, right away,
+    asap, immediately, um, well, oh, yes
+  now: now, right now, currently, current, at the moment, at present, still, yet
   how_much: how much
   show: >
     what about, how about, tell me about, tell us about, know about, information about, details about, info about,
@@ -85,7 +86,7 @@ meanings:
 
 articles: a, an, the, our, my
 asks_for_subject: who
-precedes_subject: do, does, did, has
+precedes_subject: do, does, did, has, doesn, didn, hasn, haven
 negative_prefixes: un
 superlative: (?<=..)est
 participle: \w+ed\b

@@ -16,7 +16,7 @@ from .morphology import Token, is_known, token, tokens
 
 _GRAMMATICAL = ("particle", "auxiliary", "interjection")
 """Japanese parts of speech."""
-_NO_FEATURES = frozenset({"show", "do", "to", "from", "origin", "destination", "roughly", "number", "details"})
+_NO_FEATURES = frozenset({"show", "do", "now", "to", "from", "origin", "destination", "roughly", "number", "details"})
 _SHORTEST_PART, _LONGEST_COMPOUND = 4, 40
 _NO_LEXICON = Lexicon(Entry(None))
 
@@ -78,6 +78,9 @@ def _word(form: Token, place: int, language: str, lexicon: Lexicon) -> Term:
     own_lemma = form.deep if language == "ja" else token(form.surface, language).deep
     lemma = own_lemma if concepts else form.deep
     listed = _listed(form.surface, lemma, language) if lemma == own_lemma else ()  # Not a verb with its particle.
+    if concepts and listed and form.surface not in lexicon.words[language] and language != "ja":
+        # Only its lemma is in the lexicon. `Does` is not the term `done`, and `cheapest` is not `cheaper`.
+        concepts = [] if any(not sense or "superlative" in sense for sense in listed) else concepts
     closed = listed or grammar(language).senses.get(lemma, ())
     if not closed and language == "ja" and form.category in _GRAMMATICAL:
         closed = (FILLER,)
@@ -131,11 +134,9 @@ def _by_parts(word: str, language: str, lexicon: Lexicon) -> Sense:
     def meaning(part: str) -> Sense:
         return _meaning(list(lexicon.apply([token(part, language)], language)), language, lexicon)
 
-    if language == "en" and (ending := re.search(r"(?<=\w{3})(ing|ed)$", word)):
+    if language == "en" and (ending := re.search(r"(?<=\w{3})(ing|ed|s)$", word)):
         stem = word[: ending.start()]
-        stems = [
-            each for each in (stem, stem + "e", re.sub(r"(.)\1$", r"\1", stem)) if not each.endswith(("ing", "ed"))
-        ]
+        stems = [each for each in (stem, stem + "e", re.sub(r"(.)\1$", r"\1", stem)) if each != word]
         known = [*filter(is_listed, stems), *(each for each in stems if is_known(each, "en"))]
         return meaning(known[0]) if known else FILLER
     for cut in range(_SHORTEST_PART, len(word[:_LONGEST_COMPOUND]) - _SHORTEST_PART + 1) if language == "de" else ():

@@ -24,6 +24,7 @@ pytest.importorskip("sudachipy")
         ("orders of Velo City due before 3 May 2027", "Velo City"),
         ("list the suppliers in Spain", "Spain"),
         ("list the suppliers with an offer", "offer"),
+        ("the 5 cheapest materials", "cheapest"),
         ("delete all customers", "delete"),
         ("change the weight of copper wire to 5", "weight"),
         ("materials over 5 pieces", "pieces"),
@@ -35,7 +36,8 @@ pytest.importorskip("sudachipy")
 )
 def test_what_the_command_would_drop_is_quoted_and_nothing_runs(planning, text, quoted):
     asked = planning.ask(text)
-    assert (asked.status, asked.not_understood) == ("unclear", [quoted])
+    assert asked.status == "unclear"
+    assert quoted in asked.not_understood
     assert repr(quoted) in asked.message
     with (FOLDER / "sentences.csv").open(encoding="utf-8", newline="") as file:
         examples = {(row["class"], row["text"]) for row in csv.DictReader(file)}
@@ -140,10 +142,22 @@ def test_a_polite_request_is_no_question(planning, text):
             "UPDATE orders SET machine = NULL WHERE number = :order",
             ["check in order 7001", "order 7002 has arrived"],
             ["check in 7003"],
-            ["order 7003", "show order 7003", "order 7003 has not arrived"],
+            ["order 7003", "show order 7003", "order 7003 has not arrived", "order 7003 will be arriving"],
+        ),
+        (
+            "SELECT * FROM orders WHERE machine IS NULL",
+            ["current orders", "what has to be ordered"],
+            ["show the current orders"],
+            ["orders"],
+        ),
+        (
+            "UPDATE orders SET due = :date WHERE number = :order",
+            ["move order 7001 to 3 May 2027", "order 7002 is moved to 4 May 2027"],
+            ["move 7003 to 5 May 2027"],
+            ["move order 7003 from 5 May 2027", "move order 7003 to after 5 May 2027"],
         ),
     ],
-    ids=["bound", "rank", "degree", "time", "negation", "imperative", "direction", "subject", "change", "verb"],
+    ids=lambda value: value[0] if isinstance(value, list) else "",
 )
 def test_a_command_for_one_of_a_pair_does_not_run_for_the_other(store, sql, examples, same, others):
     """The model has one command, so it is always certain."""
