@@ -1,5 +1,6 @@
 """A model in use: it answers from memory, and follows its name or tag."""
 
+import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import date, datetime
 from functools import partial
@@ -99,7 +100,8 @@ class Model:
         classifier = loaded.classifier
         table = read(data, classifier.schema, keep=keep, **reading)
         kept = _kept_columns(classifier, table.columns, keep, table.source) if table.rows else {}
-        extras = Extras({name: merged(table, given) for name, given in kept.items()}, _classes(classifier, probability))
+        cells = {name: merged(table, given) for name, given in kept.items()}
+        extras = Extras(cells, _classes(classifier, probability), _pandas_index(data))
         return classifier.answer(classifier.encode(table, self._names(loaded)), loaded.ref, min_confidence, extras)
 
     def classify_stream(
@@ -288,3 +290,9 @@ def _kept_columns(classifier: Classifier, given: Collection[str], keep: OneOrMor
 
 def _classes(classifier: Classifier, labels: OneOrMore) -> list[str]:
     return [classifier.classes[class_number(classifier.classes, label)] for label in spell_all(labels)]
+
+
+def _pandas_index(data: Any) -> Any:
+    """Return the index of a pandas frame or series, so that its answers can be joined to it; otherwise None."""
+    pandas = sys.modules.get("pandas")
+    return data.index if pandas and isinstance(data, pandas.DataFrame | pandas.Series) else None

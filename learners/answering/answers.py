@@ -29,6 +29,8 @@ class Extras(NamedTuple):
 
     kept: Mapping[str, Cells] = MappingProxyType({})
     probability: Sequence[str] = ()
+    index: Any = None
+    """The index of the rows, if they came from pandas."""
 
 
 NO_EXTRAS = Extras()
@@ -96,8 +98,8 @@ class Answers(Decisions, Sequence["Answer"]):
         return kept | own
 
     def to_pandas(self, top: int | None = 1) -> Any:
-        """Return `columns(top)` as a pandas frame, a row for each answer in order. Raises `KBError` without pandas."""
-        return _library("pandas").DataFrame(self.columns(top))
+        """Return `columns(top)` as a pandas frame, indexed as a pandas input was. Raises `KBError` without pandas."""
+        return _library("pandas").DataFrame(self.columns(top), index=self.extras.index)
 
     def to_polars(self, top: int | None = 1) -> Any:
         """Return `columns(top)` as a polars frame, a row for each answer in order. Raises `KBError` without polars."""

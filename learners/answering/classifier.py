@@ -74,10 +74,14 @@ class Classifier(Stored):
         expect(isinstance(self.selection, Selection | None), "a selection, or none")
         expect(isinstance(self.policy, Policy | None), "a policy, or none")
         expect(self.base.label == self.schema.label and len(self.base), "instances with the schema's label")
-        if self.learned.lazy:
-            expect(self.vocabulary is None, "no stored vocabulary for a learner that derives its own")
-        else:
-            expect(isinstance(self.vocabulary, Features), "a vocabulary")
+        expect(self.vocabulary is None if self.learned.lazy else isinstance(self.vocabulary, Features), "a vocabulary")
+        data, features = self.learner.data, self.learner.features
+        columns = {
+            features.source(name) for name in features.nominal + features.numeric + features.texts + features.sets
+        }
+        expect(columns == self.schema.kinds.keys(), "the vocabulary to have the schema's columns")
+        expect(data.y.min() >= 0, "the vocabulary to have every instance's class")
+        expect(np.array_equal(np.bincount(data.y), features.class_counts), "the instances' class counts")
         expect_array(self.forgotten, np.uint64, (None,), "the forgotten instances")
 
     @derived

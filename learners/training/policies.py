@@ -91,14 +91,13 @@ def counted_rules(policy: Policy, learner: Learner[Any]) -> tuple[Policy, list[R
     """Return the policy with each rule's support and errors counted on the learner's instances, and their reports."""
     if not policy.rules:
         return policy, []
-    data, classes = learner.data, learner.features.classes
+    data = learner.data
+    labels = data.rows.table.columns[data.schema.label]
     first = DecisionList(policy.rules, learner).first_match(data.cases)
     rules, reports = list[WrittenRule](), []
     for number, rule in enumerate(policy.rules):
         covered = first == number
-        # No instance can have a class that only the rule gives, so none speaks against it.
-        against = data.rows.ids[covered & (data.y != classes.index(rule.label))] if rule.label in classes else []
-        support, ids = int(covered.sum()), sorted(map(int, against))
+        support, ids = int(covered.sum()), sorted(data.rows.ids[covered & ~labels.holds(rule.label)].tolist())
         rules.append(reused(rule, WrittenRule(rule.label, rule.conditions, support, len(ids))))
         reports.append(RuleReport(number + 1, rule.label, rule.premises, support, ids))
     return policy.replace(rules=tuple(rules)), reports

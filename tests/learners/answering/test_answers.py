@@ -62,6 +62,11 @@ def test_answers_become_a_frame(model, library):
     assert list(result["probability_big"]) == [answer.probability("big") for answer in answers]
 
 
+def test_answers_join_a_filtered_pandas_frame(model):
+    frame = pytest.importorskip("pandas").DataFrame(ROWS).iloc[[35, 2]]
+    assert frame.join(model.classify_many(frame).to_pandas()["label"])["label"].tolist() == ["big", "small"]
+
+
 def test_a_notebook_shows_users_text_as_text(model):
     assert "<td>colour=&lt;b&gt;</td>" in model.classify_many(ASKED)._repr_html_()
     assert "<td>baseline</td><td>52.5%</td>" in model.evaluate(ROWS)._repr_html_()

@@ -116,6 +116,15 @@ def test_a_class_that_a_fold_lacks_is_wrong_there(store):
     assert not held.right[~held.learnable].any()
 
 
+def test_a_vocabulary_that_does_not_fit_the_instances_is_unsound(store):
+    store.train("m", noisy(50), learner="c45")
+    sound = store.model("m").classifier
+    sound.validate()
+    for change in ({"classes": ["high", "other"]}, {"numeric": ["noise", "y"]}):
+        with pytest.raises(ValueError, match="the vocabulary"):
+            sound.replace(learned=sound.learned.replace(), vocabulary=sound.vocabulary.replace(**change)).validate()
+
+
 def test_a_lesson_keeps_the_estimate_and_a_relabelling_measures_again(store):
     before = store.train("m", noisy(100), learner="c45").estimate
     store.learn("m", noisy(1, seed=2))
