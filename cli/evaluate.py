@@ -77,8 +77,8 @@ def evaluate(
             scored.require(min_accuracy=min_accuracy)
             return
         result = model.evaluate(data, min_confidence=min_confidence, **reading)
-    if page:
-        write_html(result, page)
+        if page:
+            write_html(result, page, mode=opened.file_mode)
     if json:
         show_json(result.as_dict(limit or None))
     else:

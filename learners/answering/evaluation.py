@@ -12,8 +12,7 @@ from ..support.errors import InputError, KBError
 from ..tables.table import Table
 from .answers import Answers
 from .classifier import Classifier
-from .grading import Graded as Graded
-from .grading import Mistake, Mistakes
+from .grading import Graded, Mistake, Mistakes
 from .metrics import Point, curves, log_loss, mean, span, wilson
 from .notebook import html_table
 

@@ -80,12 +80,12 @@ def fit(
         choice = choose(data, undecided, method.params, text_only=method.unlabelled is not None)
     else:
         choice = Choice(learner_named(method.learner), dict(method.params), data)
-    lacks_forms = schema.named("text") and (choice.kind.reads_forms or method.interface is not None)
-    if choice.fitted is None or lacks_forms or method.unlabelled is not None:
-        learner = _trained(choice.kind, choice.params, choice.data, method, earlier)
-        held = _held_out_if_worthwhile(learner, method)
+    if choice.fitted is None or _needs_forms(choice.kind, schema, method) or method.unlabelled is not None:
+        learner, held = _trained(choice.kind, choice.params, choice.data, method, earlier), None
     else:
         learner, held = choice.fitted, choice.held_out
+    if held is None:
+        held = _held_out_if_worthwhile(learner, method)
     data = learner.data
     calibration = _calibrated(learner, held, method)
     estimate = None if held is None else Estimate.of(data, held, calibration, choice.optimism)
@@ -109,7 +109,8 @@ def fit(
 def refit(old: Classifier, base: InstanceBase, *, afresh: bool = False) -> Classifier:
     """Fit the learner of `old` on slightly different instances. The thresholds and the policy stay.
 
-    With `afresh`, no weight, count or measurement from the old instances is kept, as an erasure requires.
+    With `afresh`, the learner, the estimate and the rules' counts owe nothing to the old instances, as an erasure
+    requires. Nor does the temperature, unless a promised precision rests on it.
     """
     previous = None if afresh else old.learner
     learner = old.learner.fitted(Dataset(old.schema, base.rows), old.learner.settings, previous, earlier=old.learner)
@@ -131,6 +132,11 @@ def refit(old: Classifier, base: InstanceBase, *, afresh: bool = False) -> Class
     return Classifier(base, learner, calibration, old.selection, estimate, policy)
 
 
+def _needs_forms(kind: type[Learner[Any]], schema: Schema, method: Method) -> bool:
+    """Return whether texts must be analysed into deep forms, for the learner or for an interface."""
+    return bool(schema.named("text")) and (kind.reads_forms or method.interface is not None)
+
+
 def _trained(
     kind: type[Learner[Any]], params: Mapping[str, object], data: Dataset, method: Method, earlier: Classifier | None
 ) -> Learner[Any]:
@@ -139,8 +145,8 @@ def _trained(
         able = " or ".join(option("learner", name) for name, each in LEARNERS.items() if each.honours_monotone)
         raise UsageError(f"{kind.name} cannot keep to {option('monotone')}. Use {able}, or let auto choose.")
     log.info("Training %s on %s", kind.name, counted(len(data), "row"))
-    if (texts := schema.named("text")) and (kind.reads_forms or method.interface is not None):
-        sample = [text for column in texts for text in data.rows.table.columns[column].counts()]
+    if _needs_forms(kind, schema, method):
+        sample = [text for column in schema.named("text") for text in data.rows.table.columns[column].counts()]
         schema = schema.replace(analyser=Analyser(sample, method.interface))
         data = Dataset(schema, data.rows._replace(table=schema.analyse(data.rows.table, method.names)))
     unlabelled = None if method.unlabelled is None else _encoded(method.unlabelled, "unlabelled", data, method.names)
