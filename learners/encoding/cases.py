@@ -1,6 +1,7 @@
 """Rows as numbers, in the vocabulary of one model. This is what a learner sees."""
 
 from collections.abc import Callable
+from functools import cache
 from operator import getitem
 from typing import Self
 
@@ -98,7 +99,12 @@ class Cases:
         chosen = rows.tolist()
         texts = [[column[row] for row in chosen] for column in self.texts]
         parts = self.codes[rows], self.exact[rows], self.tokens.take(rows)
-        return Cases(self.features, *parts, texts, lambda row: self.record(chosen[row]))
+
+        def record(row: int) -> dict[str, str]:
+            return self.record(chosen[row])
+
+        # An explanation takes one row, and asks for its record in every line.
+        return Cases(self.features, *parts, texts, cache(record) if len(chosen) == 1 else record)
 
     def unseen(self, row: int) -> dict[str, str]:
         """Return the nominal cells of a row that training did not hold, and its dates that the calendar lacks."""

@@ -39,6 +39,8 @@ def spell(value: object) -> str:
     """
     if isinstance(value, str):
         return str(value.strip())
+    if type(value) is float:  # Tests against the abstract types below are slow.
+        return _spell_real(value, value)
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return ""
     if type(value).__name__ == "bool":  # numpy's as well as Python's
@@ -46,15 +48,18 @@ def spell(value: object) -> str:
     if isinstance(value, Integral):
         return str(value)
     if isinstance(value, Real):
-        number = float(value)
-        if math.isnan(number):
-            return ""
-        return str(int(number)) if number.is_integer() and abs(number) < EXACT_INTEGERS else str(value)
+        return _spell_real(value, float(value))
     if isinstance(value, Collection) and getattr(value, "ndim", None) != 0:
         raise InputError(f"A cell holds a value of the type {type(value).__name__}, but {ONE_VALUE}.")
     if isinstance(value, datetime):  # A spreadsheet or a data frame holds a date as its midnight.
         return str(value).removesuffix(" 00:00:00")
     return str(value).strip()
+
+
+def _spell_real(value: object, number: float) -> str:
+    if math.isnan(number):
+        return ""
+    return str(int(number)) if number.is_integer() and abs(number) < EXACT_INTEGERS else str(value)
 
 
 def spell_all(given: Any) -> list[str]:
