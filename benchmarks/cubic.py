@@ -12,9 +12,10 @@ import numpy as np
 
 from kbstore.learners.analogy.apc import Apc
 from kbstore.learners.encoding.cases import Cases
-from kbstore.learners.support.jit import popcount
+from kbstore.learners.support import jit
 
 TOLERANCE = 1e-9
+popcount = jit.popcount.callee
 u = np.uint64
 
 

@@ -1,6 +1,7 @@
 """The measurements that the tree and rule suites share."""
 
-import time
+import os
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,16 +12,16 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 import kbstore
-from kbstore.learners.training import training
-from kbstore.readers import read
 
 from .harness import KB, Row, data_file, process, seconds
 
+EVERYTHING = bool(os.environ.get("KB_BENCHMARK_ALL"))
+"""Also run the comparisons that take minutes."""
 SKLEARN = "scikit-learn encoder and tree"
 
 
 def accuracy_on(store: kbstore.Store, table: str, learner: str) -> float:
-    store.train("m", data_file(f"tables/{table}.train"), learner=learner, fresh=True)
+    store.train("m", data_file(f"tables/{table}.train"), learner=learner, fresh=True, force=True)
     return 100 * store.model("m").evaluate(data_file(f"tables/{table}.test")).accuracy
 
 
@@ -37,15 +38,29 @@ def answering_speed(model: kbstore.Model, test: pd.DataFrame, records: list[dict
     return len(test) / batch, seconds(lambda: [model.classify(record).label for record in records]) / len(records)
 
 
-def building_rows(
-    store: kbstore.Store, table: str, learner: str, data: object, source: str, peer: tuple[float, str]
-) -> Iterator[Row]:
-    recipe = training.Recipe(learner)
-    building = seconds(lambda: training.train(read(data, recipe.roles), recipe))
-    yield Row(f"Building `{learner}` on {table}, from {source}", "s", building, peer[1], peer[0], 2)
-    start = time.perf_counter()
-    store.train("m", data, learner=learner, fresh=True)
-    yield Row(f"Committing `{learner}` on {table}", "s", max(time.perf_counter() - start - building, 0))
+def training_row(folder: Path, table: str, learner: str, data: object, source: str, peer: tuple[float, str]) -> Row:
+    """Each training is the first in a new store, so that it shares no records and commits everything."""
+
+    def train() -> None:
+        with tempfile.TemporaryDirectory(dir=folder) as new, kbstore.open(Path(new) / "kb.fs", create=True) as store:
+            store.train("m", data, learner=learner)
+
+    return Row(
+        f"Training and committing `{learner}` on {table}, from {source}", "s", seconds(train), peer[1], peer[0], 2
+    )
+
+
+def reading_rows(folder: Path, learners: list[str]) -> Iterator[Row]:
+    """`kb show` and `kb diff` of a large model, before and after one lesson."""
+    where = "--store", folder / "reading.fs"
+    with kbstore.open(where[1], create=True) as store:
+        for learner in learners:
+            store.train(learner, data_file("intents/clinc150.train"), learner=learner)
+            store.learn(learner, [{"text": "what is the weather for my card", "class": "balance"}])
+    for learner in learners:
+        yield Row(f"`kb show` of `{learner}` on CLINC150", "s", process(KB, "show", learner, *where, repeat=2).seconds)
+        compared = process(KB, "diff", f"{learner}@1", f"{learner}@2", *where, repeat=2)
+        yield Row(f"`kb diff` of `{learner}` on CLINC150, after a lesson", "s", compared.seconds)
 
 
 def large_data_rows(folder: Path, learners: list[str]) -> Iterator[Row]:

@@ -44,14 +44,35 @@ def timbl(folder: Path, table: str, *options: str) -> Timbl:
 
 class Weka(NamedTuple):
     accuracy: float
-    training_seconds: float
-    """By Weka's own clock, which leaves out starting and reading."""
     size: float
     """Nodes or rules."""
 
 
 def weka(folder: Path, table: str, classifier: str) -> Weka:
-    """`classifier` is, for example, `trees.J48` or `rules.PART`."""
+    """Train and test a `classifier`, such as `trees.J48` or `rules.PART`."""
+    train, test = _arff_files(folder, table)
+    output = process("java", "-cp", WEKA_JAR, f"weka.classifiers.{classifier}", "-t", train, "-T", test).output
+    return Weka(
+        _found(r"Correctly Classified Instances\s+\d+\s+([\d.]+)", output),
+        _found(r"(?:Size of the tree|Number of Rules)\s*:\s*(\d+)", output),
+    )
+
+
+def weka_seconds(folder: Path, table: str, classifier: str) -> float:
+    """The quickest of three trainings in one JVM, so that its compiler is warm. Starting and reading are left out.
+
+    Weka's experimenter must test on something, so each training has all but a thousandth of the rows.
+    """
+    results = folder / "runs.csv"
+    experiment = "weka.experiment.Experiment", "-r", "-L", 1, "-U", 3, "-T", _arff_files(folder, table)[0]
+    listener = "-D", f"weka.experiment.CSVResultListener -O {results}"
+    split = "-P", "weka.experiment.RandomSplitResultProducer", "--", "-P", 99.9
+    learner = "-W", "weka.experiment.ClassifierSplitEvaluator", "--", "-W", f"weka.classifiers.{classifier}"
+    process("java", "-cp", WEKA_JAR, *experiment, *listener, *split, *learner)
+    return float(pd.read_csv(results, quotechar="'")["Elapsed_Time_training"].min())
+
+
+def _arff_files(folder: Path, table: str) -> tuple[Path, Path]:
     train, test = frames(table)
     header = "@relation r\n"
     for number, (_, column) in enumerate(pd.concat([train, test]).items()):
@@ -60,13 +81,7 @@ def weka(folder: Path, table: str, classifier: str) -> Weka:
     for name, frame in {"train.arff": train, "test.arff": test}.items():
         rows = frame.to_csv(header=False, index=False, quoting=csv.QUOTE_NONNUMERIC).replace('"?"', "?")
         (folder / name).write_text(header + "@data\n" + rows)
-    files = "-t", folder / "train.arff", "-T", folder / "test.arff"
-    output = process("java", "-cp", WEKA_JAR, f"weka.classifiers.{classifier}", *files).output
-    return Weka(
-        _found(r"Correctly Classified Instances\s+\d+\s+([\d.]+)", output),
-        _found(r"Time taken to build model: ([\d.]+)", output),
-        _found(r"(?:Size of the tree|Number of Rules)\s*:\s*(\d+)", output),
-    )
+    return folder / "train.arff", folder / "test.arff"
 
 
 def _found(pattern: str, output: str) -> float:

@@ -17,10 +17,11 @@ from typing import TypeVar
 import numpy as np
 
 from kbstore.learners.answering.classifier import Classifier
-from kbstore.learners.encoding.inference import Roles
+from kbstore.learners.encoding.dataset import Rows
+from kbstore.learners.encoding.inference import Roles, infer
 from kbstore.learners.tables.table import Table
+from kbstore.learners.training.fitting import Method, fit
 from kbstore.learners.training.registry import LEARNERS
-from kbstore.learners.training.training import Recipe, train
 
 from .harness import DATA, data_file
 
@@ -76,7 +77,8 @@ def splits(name: str, count: int = SPLITS) -> list[tuple[Table, Table]]:
 
 def trained(learner: str, table: Table, **params: object) -> Classifier:
     nominal = [name for name in table.columns if name != "class"]
-    return train(table, Recipe(learner, params, Roles("class", nominal=nominal))).classifier
+    schema = infer(table, Roles("class", nominal=nominal)).schema
+    return fit(schema, Rows.of(schema, schema.align(table, labelled=True)), Method(learner, params)).classifier
 
 
 def percent_right(classifier: Classifier, test: Table) -> float:

@@ -141,6 +141,7 @@ class Learner(Stored, Generic[P]):
 
     @derived
     def params(self) -> P:
+        """The checked parameters."""
         params: P = self.Params(**self.settings)
         return params
 
@@ -151,6 +152,7 @@ class Learner(Stored, Generic[P]):
 
     @derived
     def features(self) -> Features:
+        """The vocabulary in which cases are encoded."""
         return self.data.features
 
     def fit(self, previous: Self | None) -> None:
@@ -171,7 +173,7 @@ class Learner(Stored, Generic[P]):
         return ()
 
     def scores(self, cases: Cases) -> Floats:
-        """Cases by `features.classes`; higher is better, and votes are not negative. A row of NaN abstains."""
+        """Return cases by `features.classes`. Higher is better, votes are not negative, and a row of NaN abstains."""
         raise KBError(f"{self.name} does not define scores.")
 
     def scores_without(self, rows: Ints) -> Floats | None:
@@ -219,9 +221,8 @@ class Learner(Stored, Generic[P]):
         leader = int(scores.argmax())
         if leader == winner:
             return Explanation(f"{classes[winner]} has the best score.")
-        return Explanation(
-            f"{classes[winner]} scores {scores[winner]:.3g}, and {classes[leader]} {scores[leader]:.3g}."
-        )
+        own, highest = scores[winner], scores[leader]
+        return Explanation(f"{classes[winner]} scores {own:.3g}, and {classes[leader]} scores {highest:.3g}.")
 
     def column_importances(self) -> Mapping[str, float] | None:
         """Return how much each column matters, in any unit that is not negative. A column left out counts as 0.
@@ -235,7 +236,7 @@ class Learner(Stored, Generic[P]):
 
         Raises `InexpressibleError` where there is none.
         """
-        raise InexpressibleError(f"A {self.name} model cannot be written as SQL. A scorecard, trees and rules can.")
+        raise InexpressibleError(f"A model of {self.name} cannot be written as SQL. A scorecard, trees and rules can.")
 
     def label_expression(self) -> Expression:
         """Return an expression for the label with the best score. Define it where that is shorter than all scores.
@@ -245,19 +246,19 @@ class Learner(Stored, Generic[P]):
         return best([single_precision(score) for score in self.score_expressions()], self.features.classes)
 
     def describe(self, depth: int | None) -> Iterable[str]:
-        """What was learned, as lines for `kb show`. `depth` limits how much; None shows all."""
+        """Return what was learned, as lines for `kb show`. `depth` limits how much; None shows all."""
         return ()
 
     def draw(self, style: str, depth: int | None) -> Iterable[str]:
-        """What was learned, as the lines of a `dot` or `mermaid` graph."""
+        """Return the lines of a graph in the `style` `dot` or `mermaid`. Raises `UsageError` if there is none."""
         raise UsageError(f"{self.name} has nothing to draw. Trees and rules can be drawn.")
 
     def parts(self, kind: str) -> Iterable["Part"]:
-        """The prototypes, nodes or rules, each owned by this learner; none of a kind that it does not have."""
+        """Return the parts of one of `part_kinds()`, each `owned_by` this learner."""
         return ()
 
     def size(self) -> int:
-        """How many parts, or else instances, a person would have to read."""
+        """Return how many parts, or else instances, a person would have to read."""
         return sum(1 for _ in self.parts(self.part_kind)) if self.part_kind else len(self.data)
 
     def encode(self, case: "Case | Part") -> Cases:
@@ -283,7 +284,7 @@ class Part(Stored):
         return cast(T, self.owner)
 
     def owned_by(self, owner: Learner[Any]) -> Self:
-        """A view of this part for one learner. Versions share parts, so the part itself cannot name its owner."""
+        """Return a view of this part for one learner. Versions share parts, so a part cannot name its own owner."""
         view: Self = type(self).__new__(type(self))
         view.__dict__.update(self.__dict__, _v_owner=owner)
         return view
@@ -302,13 +303,13 @@ class Part(Stored):
         return str(self)
 
     def mentions(self) -> Iterable[tuple[str, str]]:
-        """The (column, value) pairs that it tests or holds, for `kb query --feature`."""
+        """Return the (column, value) pairs that it tests or holds, for `kb query --feature`."""
         return ()
 
     def signature(self) -> object:
-        """What `kb diff` compares: equal for two parts that decide alike, even if their support differs."""
+        """Return what `kb diff` compares: equal for two parts that decide alike, even if their support differs."""
         return str(self)
 
     def as_dict(self) -> dict[str, Any]:
-        """Its row in `kb query`, as JSON values."""
+        """Return its row in `kb query`, as JSON values."""
         return {"label": self.label, "support": self.support}

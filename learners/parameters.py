@@ -8,6 +8,7 @@ from .support.errors import UsageError, suggest
 from .tables.values import number, spell
 
 T = TypeVar("T")
+UNLIMITED = 10**9
 _TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
 
@@ -19,18 +20,20 @@ class Parameter(NamedTuple):
     help: str
     choices: tuple[str, ...] = ()
     low: float = 0
-    high: float = 10**9
+    high: float = UNLIMITED
 
     @property
     def takes(self) -> str:
+        """The values that it accepts, in words."""
         if isinstance(self.default, bool):
             return "true or false"
         if isinstance(self.default, str):
             return ", ".join(self.choices) or "text"
         noun = "a whole number" if isinstance(self.default, int) else "a number"
-        return f"{noun} from {spell(self.low)}" + (f" to {spell(self.high)}" if self.high < 10**9 else "")
+        return f"{noun} from {spell(self.low)}" + (f" to {spell(self.high)}" if self.high < UNLIMITED else "")
 
     def parse(self, given: object) -> Any:
+        """Return a given value, which may be text, in the parameter's type. Raises `UsageError` if it is invalid."""
         text, kind = spell(given), type(self.default)
         if kind is bool and text.lower() in _TRUTHS:
             return _TRUTHS[text.lower()]
@@ -43,16 +46,17 @@ class Parameter(NamedTuple):
 
 
 def parameter(default: T, help: str, **limits: Any) -> T:
-    """Declare a field, with `choices`, or with `low` and `high`."""
+    """Return a dataclass field with a `default` and a line of `help`. `limits` are `choices`, or `low` and `high`."""
     return dataclasses.field(default=default, metadata={"help": help, **limits})
 
 
 def declared(params: type) -> list[Parameter]:
+    """Return the parameters of a dataclass whose fields were made with `parameter`."""
     return [Parameter(field.name, field.default, **field.metadata) for field in dataclasses.fields(params)]
 
 
 def checked_settings(params: type, given: Mapping[str, object], learner: str) -> dict[str, Any]:
-    """Check the given values, which may be text, and fill in the defaults."""
+    """Return the `given` values, parsed, with the defaults of the rest. Raises `UsageError`, naming the `learner`."""
     known = {each.name: each for each in declared(params)}
     settings = {name: each.default for name, each in known.items()}
     for typed, value in given.items():

@@ -44,25 +44,28 @@ def _pair_counts(rows: Ints, columns: Ints, height: int, width: int) -> Ints:
 
 
 def class_shares(counts: Ints) -> Floats:
-    """p(f,C): the share of the instances with feature f that are in class C."""
+    """Return p(f,C): the share of the instances with feature f that are in class C."""
     shares: Floats = counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1)
     return shares
 
 
 def feature_weights(shares: Floats) -> Floats:
-    """w_f = (1/c) Σ_C [1 − 4·p(f,C)·(1 − p(f,C))]"""
+    """Return w_f = (1/c) Σ_C [1 − 4·p(f,C)·(1 − p(f,C))], from the `class_shares`."""
     return weights_from_impurity((shares * (1 - shares)).sum(axis=-1), shares.shape[-1])
 
 
 def sparse_strengths(features: Ints, counts: Ints, width: int, classes: int) -> tuple[Floats, Floats]:
-    """From the feature and count of each (f, C) that occurs: w_f for every feature, and p(f,C)·w_f for each pair."""
+    """Return w_f for each of `width` features, and p(f,C)·w_f for each pair (f, C) that occurs.
+
+    `features` and `counts` have an entry for each such pair.
+    """
     shares = counts / np.bincount(features, counts, width)[features]
     weights = weights_from_impurity(np.bincount(features, shares * (1 - shares), width).astype(float), classes)
     return weights, shares * weights[features]
 
 
 def weights_from_impurity(impurity: Floats, classes: int) -> Floats:
-    """w_f from Σ_C p(f,C)·(1 − p(f,C)), to which a class that lacks the feature adds nothing."""
+    """Return w_f from Σ_C p(f,C)·(1 − p(f,C)), to which a class that lacks the feature adds nothing."""
     weights: Floats = 1 - 4 * impurity / classes
     return weights
 
@@ -73,7 +76,7 @@ def contingency(codes: Ints, y: Ints, classes: int) -> Ints:
 
 
 def entropy(counts: Ints | Floats) -> Floats:
-    """The entropy in bits of the counts along the last axis."""
+    """Return the entropy in bits of the counts along the last axis."""
     totals = counts.sum(axis=-1)
     bits: Floats = (_n_log_n(totals) - _n_log_n(counts).sum(axis=-1)) / np.maximum(totals, 1e-300)
     return bits
@@ -88,7 +91,7 @@ def _n_log_n(counts: Ints | Floats) -> Floats:
 
 
 def column_weight(table: Ints, weighting: str) -> Floats:
-    """TiMBL's weight of a column from its values-by-classes `table`, or of each in a stack of such tables.
+    """Return TiMBL's weight of a column from its values-by-classes `table`, or of each in a stack of such tables.
 
     `ig` is information gain, `gr` gain ratio, `chi2` chi-squared and `sv` shared variance.
     """
@@ -109,7 +112,7 @@ def column_weight(table: Ints, weighting: str) -> Floats:
 
 
 def column_weights(tables: Sequence[Ints], weighting: str) -> Floats:
-    """`column_weight` of each table. Those of one shape are weighed together, which saves most calls."""
+    """Return the `column_weight` of each table. Those of one shape are weighed together, which saves most calls."""
     weights, heights = np.empty(len(tables)), np.array([len(table) for table in tables])
     for height in np.unique(heights):
         alike = np.flatnonzero(heights == height)

@@ -13,6 +13,7 @@ from kbstore.learners.tables.table import Table
 
 from .. import cubic
 from ..harness import KB, Row, process, seconds, threads
+from ..models import EVERYTHING
 from ..table3 import FIXED, SETS, Records, accuracy, percent_right, records, shuffled, splits, trained
 
 REFERENCE = {
@@ -34,8 +35,9 @@ def run(folder: Path) -> Iterator[Row]:
     large = {
         "mushroom": (mushrooms[:6500], mushrooms[6500:], 5),
         "nursery": (records("tables/nursery.train"), records("tables/nursery.test"), 30),
-        "connect-4": (records("tables/connect-4.train"), records("tables/connect-4.test")[:500], 500 * 0.1),
     }
+    if EVERYTHING:
+        large["connect-4"] = records("tables/connect-4.train"), records("tables/connect-4.test")[:500], 500 * 0.1
     with threads(1):
         for learner in REFERENCE:
             yield from _against_cubic(learner, "SPECT", *splits("SPECT")[0], goal=100)
@@ -43,7 +45,8 @@ def run(folder: Path) -> Iterator[Row]:
             for name, (training, test, _) in large.items():
                 tables = Table.of(training[:CUBIC_ROWS]), Table.of(test[:2])
                 yield from _against_cubic(learner, f"{CUBIC_ROWS} rows of {name}", *tables)
-        yield from _growth(*large["connect-4"][:2])
+        if EVERYTHING:
+            yield from _growth(*large["connect-4"][:2])
     with threads(2):
         for name, (training, test, goal) in large.items():
             yield from _whole(folder, name, training, test, goal)
@@ -53,7 +56,8 @@ def _against_cubic(name: str, work: str, training: Table, test: Table, goal: flo
     classifier = trained(name, training)
     learner, cases = classifier.learner, classifier.encode(test)
     ours = seconds(lambda: learner.scores(cases), repeat=10) / test.rows
-    loops = [("cubic loop", cubic.by_feature, goal)] * bool(goal) + [("cubic loop on packed bits", cubic.by_word, None)]
+    loops = [("cubic loop", cubic.by_feature, goal)] if goal else []
+    loops.append(("cubic loop on packed bits", cubic.by_word, None))
     for peer, prepare, wanted in loops:
         loop = prepare(learner, cases)
         np.testing.assert_array_equal(loop(), learner.scores(cases))
@@ -88,7 +92,7 @@ def _whole(folder: Path, name: str, training: Records, test: Records, goal: floa
         csv.writer(file).writerows([test[0], *(row.values() for row in test)])
     for learner in REFERENCE:
         with kbstore.open(folder / "kb.fs", create=True) as store:
-            store.train(learner, training, learner=learner, label="class", fresh=True)
+            store.train(learner, training, learner=learner, label="class", fresh=True, force=True)
             store.model(learner).classify(test[0])
         done = process(KB, "evaluate", learner, path, "--json", "--store", folder / "kb.fs")
         result, _ = json.JSONDecoder().raw_decode(done.output)

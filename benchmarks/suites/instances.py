@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 import kbstore
 
 from ..harness import KB, Row, data_file, process, seconds, threads
+from ..models import EVERYTHING
 from ..peers import frames, timbl
 
 SETTINGS = {
@@ -30,14 +31,15 @@ def run(folder: Path) -> Iterator[Row]:
         yield from _beside_timbl(store, folder)
         yield from _beside_faiss(store)
         yield from _beside_sklearn(store)
-    yield from _a_million_rows(folder)
+    if EVERYTHING:
+        yield from _a_million_rows(folder)
 
 
 def _beside_timbl(store: kbstore.Store, folder: Path) -> Iterator[Row]:
     for name, (options, params) in SETTINGS.items():
         gaps = []
-        for table in ("dimin", "nursery", "splice", "kr-vs-kp", "connect-4"):
-            store.train(table, data_file(f"tables/{table}.train"), learner="ib1", params=params)
+        for table in ["dimin", "nursery", "splice", "kr-vs-kp", *(["connect-4"] if EVERYTHING else [])]:
+            store.train(table, data_file(f"tables/{table}.train"), learner="ib1", params=params, fresh=True)
             model, test, peer = store.model(table), data_file(f"tables/{table}.test"), timbl(folder, table, *options)
             result = model.evaluate(test)
             gaps.append((100 * result.accuracy - peer.accuracy, table, peer.accuracy))
@@ -45,7 +47,9 @@ def _beside_timbl(store: kbstore.Store, folder: Path) -> Iterator[Row]:
                 rate = result.rows / seconds(lambda model=model, test=test: model.classify_many(test).labels)
                 yield Row(f"`{name}` on {table}, file to labels", "cases/s", rate, "TiMBL", peer.cases_a_second, goal)
         gap, table, theirs = min(gaps)
-        yield Row(f"`{name}` accuracy, the worst of five tables ({table})", "%", theirs + gap, "TiMBL", theirs, -0.5)
+        yield Row(
+            f"`{name}` accuracy, the worst of {len(gaps)} tables ({table})", "%", theirs + gap, "TiMBL", theirs, -0.5
+        )
 
 
 def _beside_faiss(store: kbstore.Store) -> Iterator[Row]:

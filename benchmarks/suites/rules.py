@@ -8,8 +8,17 @@ from statistics import mean
 import kbstore
 
 from ..harness import TABLES, Row, data_file, seconds, threads
-from ..models import SKLEARN, accuracy_on, answering_speed, building_rows, large_data_rows, tree_pipeline
-from ..peers import frames, timbl, weka
+from ..models import (
+    EVERYTHING,
+    SKLEARN,
+    accuracy_on,
+    answering_speed,
+    large_data_rows,
+    reading_rows,
+    training_row,
+    tree_pipeline,
+)
+from ..peers import frames, timbl, weka, weka_seconds
 
 RULES = ["foil", "bin-rules", "c45-rules", "se-tree"]
 LITERAL = {
@@ -17,24 +26,27 @@ LITERAL = {
     "bin-rules": {"dimin": 93.1, "kr-vs-kp": 97.0, "car": 96.8},
 }
 """The accuracy of a literal program with the exact test."""
-BUILDERS = {"nursery": ["PART", "JRip"], "letter": ["PART"]}
-"""On letter, JRip takes several times as long as PART, and would be a large part of this suite."""
 
 
 def run(folder: Path) -> Iterator[Row]:
     with threads(1), kbstore.open(folder / "rules.fs", create=True) as store:
         yield from _accuracy(store)
-        yield from _beside_c45(store)
-        yield from _beside_weka(store, folder)
-        for table in ("connect-4", "adult"):
-            yield from _speed(store, folder, table)
-    yield from large_data_rows(folder, RULES)
+        yield from _beside_weka(store, folder, "nursery")
+        yield from _speed(store, folder, "adult")
+        if EVERYTHING:
+            yield from _beside_c45(store)
+            yield from _beside_weka(store, folder, "letter")
+            yield from _speed(store, folder, "connect-4")
+    yield from reading_rows(folder, ["foil", "se-tree"])
+    if EVERYTHING:
+        yield from large_data_rows(folder, RULES)
 
 
 def _accuracy(store: kbstore.Store) -> Iterator[Row]:
     for learner, figures in LITERAL.items():
         for table, figure in figures.items():
-            store.train("m", data_file(f"tables/{table}.train"), learner=learner, params={"approximate": False})
+            train, params = data_file(f"tables/{table}.train"), {"approximate": False}
+            store.train("m", train, learner=learner, params=params, fresh=True, force=True)
             accuracy = store.model("m").evaluate(data_file(f"tables/{table}.test")).accuracy
             yield Row(f"`{learner}`, exact, accuracy on {table}", "%", 100 * accuracy, goal=figure - 1)
 
@@ -53,16 +65,13 @@ def _beside_c45(store: kbstore.Store) -> Iterator[Row]:
             yield Row(f"`c45-rules`, rules on {table}, where they are no fewer", "", count, "leaves of `c45`", most)
 
 
-def _beside_weka(store: kbstore.Store, folder: Path) -> Iterator[Row]:
-    for table, names in BUILDERS.items():
-        peers = {f"Weka {name}": weka(folder, table, f"rules.{name}") for name in names}
-        faster = min(peers, key=lambda name: peers[name].training_seconds)
-        peer, train = peers[faster], frames(table)[0]
-        for learner in RULES[:3]:
-            yield from building_rows(store, table, learner, train, "a data frame", (peer.training_seconds, faster))
-            yield Row(
-                f"`{learner}`, accuracy on {table}", "%", accuracy_on(store, table, learner), faster, peer.accuracy
-            )
+def _beside_weka(store: kbstore.Store, folder: Path, table: str) -> Iterator[Row]:
+    """PART is Weka's quicker rule learner: JRip takes several times as long."""
+    peer = weka_seconds(folder, table, "rules.PART"), "Weka PART, warm"
+    theirs, train = weka(folder, table, "rules.PART").accuracy, frames(table)[0]
+    for learner in RULES[:3]:
+        yield training_row(folder, table, learner, train, "a data frame", peer)
+        yield Row(f"`{learner}`, accuracy on {table}", "%", accuracy_on(store, table, learner), "Weka PART", theirs)
 
 
 def _speed(store: kbstore.Store, folder: Path, table: str) -> Iterator[Row]:
@@ -76,7 +85,7 @@ def _speed(store: kbstore.Store, folder: Path, table: str) -> Iterator[Row]:
     faster, first = max(rates, key=rates.__getitem__), test[:1]
     alone = seconds(lambda: pipeline.predict(first), 20)
     for learner, exact in product(RULES, (True, False) if table == "connect-4" else (True,)):
-        store.train("m", train, learner=learner, params={"approximate": not exact})
+        store.train("m", train, learner=learner, params={"approximate": not exact}, fresh=True, force=True)
         batch, each = answering_speed(store.model("m"), test, test[:1000].to_dict("records"))
         work = f"`{learner}` on {table}, {'exact' if exact else 'approximate'}"
         yield Row(f"{work}: a batch", "rows/s", batch, faster, rates[faster], 2 if exact else None)

@@ -9,8 +9,17 @@ import pandas as pd
 import kbstore
 
 from ..harness import TABLES, Row, data_file, seconds, threads
-from ..models import SKLEARN, accuracy_on, answering_speed, building_rows, large_data_rows, tree_pipeline
-from ..peers import Timbl, Weka, frames, timbl, weka
+from ..models import (
+    EVERYTHING,
+    SKLEARN,
+    accuracy_on,
+    answering_speed,
+    large_data_rows,
+    reading_rows,
+    training_row,
+    tree_pipeline,
+)
+from ..peers import Timbl, frames, timbl, weka, weka_seconds
 
 TREES = ["bs-tree", "bd-tree", "igtree", "c45"]
 PAPER = {"bs-tree": (92.7, 96.2, 92.8), "bd-tree": (89.2, 98.9, 95.4)}
@@ -19,16 +28,19 @@ PAPER = {"bs-tree": (92.7, 96.2, 92.8), "bd-tree": (89.2, 98.9, 95.4)}
 
 def run(folder: Path) -> Iterator[Row]:
     with threads(1), kbstore.open(folder / "trees.fs", create=True) as store:
-        j48 = {table: weka(folder, table, "trees.J48") for table in TABLES}
-        tables = ("dimin", "nursery", "splice", "kr-vs-kp", "adult", "connect-4")
-        igtree = {table: timbl(folder, table, "-a1", "-w2") for table in tables}
-        yield from _accuracy(store, j48, igtree)
         for table in ("connect-4", "adult"):
-            yield from _speed(store, table, j48[table], igtree[table])
-    yield from large_data_rows(folder, TREES)
+            yield from _speed(store, folder, table, timbl(folder, table, "-a1", "-w2"))
+        if EVERYTHING:
+            yield from _accuracy(store, folder)
+    yield from reading_rows(folder, ["c45", "bd-tree"])
+    if EVERYTHING:
+        yield from large_data_rows(folder, TREES)
 
 
-def _accuracy(store: kbstore.Store, j48: dict[str, Weka], igtree: dict[str, Timbl]) -> Iterator[Row]:
+def _accuracy(store: kbstore.Store, folder: Path) -> Iterator[Row]:
+    j48 = {table: weka(folder, table, "trees.J48") for table in TABLES}
+    tables = ("dimin", "nursery", "splice", "kr-vs-kp", "adult", "connect-4")
+    igtree = {table: timbl(folder, table, "-a1", "-w2") for table in tables}
     accuracies, sizes = [], []
     for table in TABLES:
         accuracies.append(accuracy_on(store, table, "c45"))
@@ -53,17 +65,18 @@ def _size_as_j48_counts(model: kbstore.Model, train: pd.DataFrame) -> int:
     return 1 + sum(branches.get(node.as_dict()["asks"], 0) for node in model.query("nodes"))
 
 
-def _speed(store: kbstore.Store, table: str, j48: Weka, igtree: Timbl) -> Iterator[Row]:
+def _speed(store: kbstore.Store, folder: Path, table: str, igtree: Timbl) -> Iterator[Row]:
     train, test = frames(table)
     inputs, test = train.drop(columns="class"), test.drop(columns="class")
     pipeline = tree_pipeline(inputs)
-    fitting = min(
-        (seconds(lambda: pipeline.fit(inputs, train["class"]), 2), SKLEARN), (j48.training_seconds, "Weka J48")
-    )
-    yield from building_rows(store, table, "c45", train, "a data frame", fitting)
+    fitting = [
+        (seconds(lambda: pipeline.fit(inputs, train["class"]), 2), SKLEARN),
+        (weka_seconds(folder, table, "trees.J48"), "Weka J48, warm"),
+    ]
+    yield training_row(folder, table, "c45", train, "a data frame", min(fitting))
     if table == "connect-4":  # TiMBL's time includes reading its file, so kb reads one too.
         file = data_file(f"tables/{table}.train")
-        yield from building_rows(store, table, "igtree", file, "its file", (igtree.training_seconds, "TiMBL IGTree"))
+        yield training_row(folder, table, "igtree", file, "its file", (igtree.training_seconds, "TiMBL IGTree"))
 
     rate, peer = max(
         (len(test) / seconds(lambda: pipeline.predict(test), 5), SKLEARN), (igtree.cases_a_second, "TiMBL IGTree")
@@ -72,7 +85,7 @@ def _speed(store: kbstore.Store, table: str, j48: Weka, igtree: Timbl) -> Iterat
     alone = seconds(lambda: pipeline.predict(one), 20)
     for learner in TREES:
         for approximate in (False, True):
-            store.train("m", train, learner=learner, params={"approximate": approximate}, fresh=True)
+            store.train("m", train, learner=learner, params={"approximate": approximate}, fresh=True, force=True)
             batch, each = answering_speed(store.model("m"), test, records)
             work = f"`{learner}` on {table}, {'approximate' if approximate else 'exact'}"
             yield Row(f"{work}: a batch", "rows/s", batch, peer, rate, None if approximate else 2)

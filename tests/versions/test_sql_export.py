@@ -108,9 +108,13 @@ def test_the_policy_decides_in_sql_too(store, databases, learner, params):
     decided = assert_same_answers(store, databases)
     assert "review" in decided
     assert any(now not in (was, "review") for was, now in zip(plain, decided, strict=True))
-    held_out = table(2000, seed=5)
-    accuracy = store.model("m@1").evaluate(held_out).accuracy
-    store.policy("m", precision=accuracy + 0.02, on=held_out, unset=["cost", "rules"])
+
+
+@pytest.mark.parametrize(("learner", "params"), [("scorecard", {}), ("foil", {}), ("c45", {"approximate": False})])
+def test_a_row_below_the_policys_precision_gets_null(store, databases, learner, params):
+    store.train("m", TRAIN, learner=learner, params=params, label="y")
+    held_out = table(6000, seed=5)
+    store.policy("m", precision=store.model("m").evaluate(held_out).accuracy + 0.02, on=held_out)
     assert None in assert_same_answers(store, databases)
 
 
@@ -172,14 +176,17 @@ def test_a_lesson_ignores_the_columns_that_came_after_it(store, databases):
     ("rows", "learner", "dialect", "why"),
     [
         (EXAMPLES / "intents.csv", "c45", None, "words"),
-        (EXAMPLES / "tennis.csv", "ib1", None, "ib1 model cannot be written as SQL"),
+        (EXAMPLES / "tennis.csv", "ib1", None, "ib1 cannot be written as SQL"),
         (EXAMPLES / "tennis.csv", "c45", "oracle", "no SQL dialect 'oracle'.*sqlite"),
+        (TRAIN, "c45", None, "approximate=false"),
         ([{"a": value, "y": value} for value in ["p\0q", "r"] * 3], "c45", None, "cannot hold"),
         ([{"n" * 63 + "a": a, "n" * 63 + "b": b, "y": a + b} for a in "pqp" for b in "rsr"], "foil", None, "same name"),
     ],
 )
 def test_what_cannot_be_exact_is_refused_and_no_file_is_written(store, rows, learner, dialect, why):
     store.train("m", rows, learner=learner)
+    if rows is TRAIN:
+        store.policy("m", cost={LABELS[2]: 4})
     with pytest.raises(kbstore.UsageError, match=why):
         store.export("m", "m.sql", dialect=dialect)
     assert not Path("m.sql").exists()
