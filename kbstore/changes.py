@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from .interface import Lookups, unrunnable
+from .learners.encoding.column_names import spellings
 from .learners.encoding.dataset import Rows
-from .learners.encoding.inference import Roles
-from .learners.encoding.schema import Schema, spellings
+from .learners.encoding.roles import Roles
+from .learners.encoding.schema import Schema
 from .learners.support.errors import InputError, NotFoundError, StoreError, UsageError, counted
 from .learners.support.options import option
 from .learners.tables.table import Table

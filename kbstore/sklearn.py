@@ -13,7 +13,7 @@ from .interface import Lookups
 from .learners.answering.answers import Answers
 from .learners.answering.classifier import Classifier
 from .learners.contract import Explanation
-from .learners.encoding.inference import Roles
+from .learners.encoding.roles import Roles
 from .learners.language.analyser import Names
 from .learners.support.arrays import Floats, Ints
 from .learners.support.errors import InputError, listing, require

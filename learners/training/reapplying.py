@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..answering.classifier import Classifier
+from ..encoding.column_names import spellings
 from ..encoding.dataset import Rows
 from ..encoding.features import Features
 from ..encoding.row_hashes import hashes, mix
-from ..encoding.schema import KEY, Schema, spellings
+from ..encoding.schema import KEY, Schema
 from ..support.arrays import Flags, Ints, Words
 from ..support.errors import InputError
 from ..tables.column import Cells

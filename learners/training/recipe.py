@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..encoding.inference import Roles
-from ..encoding.schema import spellings
+from ..encoding.column_names import spellings
+from ..encoding.roles import Roles
 from ..support.errors import UsageError, suggest
 from ..support.options import option
 from ..support.stored import Stored, expect
@@ -204,6 +204,7 @@ class Recipe(Stored):
         return recipe
 
     def _with_learner(self, given: Options) -> "Recipe":
+        from ..prototypes.embeddings.embedder import require_a_runtime
         from .registry import learner_named  # It imports every learner, which answering does not need.
 
         learner = (given.learner or self.learner).lower()
@@ -211,6 +212,8 @@ class Recipe(Stored):
         params |= {name.replace("-", "_"): value for name, value in given.params.items()}
         semantic = params.pop("semantic", self.semantic)
         semantic = str(given.semantic or semantic or "") or None
+        if semantic:
+            require_a_runtime()
         if learner == "auto":
             params = {name: value if isinstance(value, str | bool) else str(value) for name, value in params.items()}
         else:

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from ..encoding.inference import Roles
-from ..encoding.schema import spellings
+from ..encoding.column_names import spellings
+from ..encoding.roles import Roles
 from ..support.errors import InputError, UsageError, counted, guess, listing, suggest
 from ..support.options import option
 from ..tables.table import Table

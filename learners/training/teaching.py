@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..answering.classifier import Classifier
+from ..encoding.column_names import spellings
 from ..encoding.dataset import Rows
 from ..encoding.features import Features
-from ..encoding.schema import Schema, spellings, unlabelled
+from ..encoding.schema import Schema, unlabelled
 from ..instances import InstanceBase
 from ..language.analyser import Names
 from ..support.errors import InputError, UsageError, counted, guess, listing

@@ -7,10 +7,12 @@ import numpy as np
 
 from ..answering.classifier import Classifier
 from ..answering.policy import Policy
+from ..encoding.column_names import spellings
 from ..encoding.dataset import Rows
 from ..encoding.features import Features
-from ..encoding.inference import Roles, infer
-from ..encoding.schema import Schema, spellings
+from ..encoding.inference import infer
+from ..encoding.roles import Roles
+from ..encoding.schema import Schema
 from ..language.analyser import Names
 from ..support.errors import InputError, counted, listing
 from ..support.options import option
