@@ -34,7 +34,7 @@ def column_importance(classifier: Classifier) -> dict[str, float]:
 def _by_permutation(classifier: Classifier, columns: list[str]) -> dict[str, float] | None:
     learner = classifier.learner
     data, copies = learner.data, len(columns) + 1
-    affordable = min(MOST_CELLS / copies**2, MOST_SECONDS / copies / max(learner.cost(data).answering, 1e-9))
+    affordable = min(MOST_CELLS / copies**2, MOST_SECONDS / copies / max(type(learner).cost(data).answering, 1e-9))
     if affordable < min(FEWEST_ROWS, len(data)):
         return None
     count = min(int(affordable), MOST_TEXTS if data.features.texts else MOST_ROWS, len(data))

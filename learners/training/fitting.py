@@ -161,7 +161,7 @@ def _keeps_plain_shares(learner: Learner[Any], method: Method) -> bool:
 def _held_out_if_worthwhile(learner: Learner[Any], method: Method) -> HeldOut | None:
     """Cross-validate on every fold if that is cheap, and on a few if that is cheap or they are needed."""
     data = learner.data
-    cost, fold_rows = learner.cost(data), max(len(data) / FOLDS, 1)
+    cost, fold_rows = type(learner).cost(data), max(len(data) / FOLDS, 1)
     a_fold = cost.training * (1 - 1 / FOLDS) + cost.answering * fold_rows
     if 0 < FOLDS * a_fold <= CHEAP_SECONDS and not data.features.texts:
         return held_out(learner, ENOUGH_FOR_A_PROMISE)
