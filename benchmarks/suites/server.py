@@ -1,4 +1,4 @@
-"""`kb serve` beside FastAPI and MLflow around the scikit-learn pipeline, on Banking77. `KB_SLOW=1` adds MLflow."""
+"""`kb serve` beside FastAPI around the scikit-learn pipeline, on Banking77. `KB_BENCHMARK_ALL=1` adds MLflow."""
 
 import asyncio
 import os
@@ -83,7 +83,7 @@ def _peers(folder: Path, train: pd.DataFrame, texts: list[str]) -> Iterator[tupl
     (folder / "peer.py").write_text(PEER)
     with running([sys.executable, "-m", "uvicorn", "peer:app", "--no-access-log"], cwd=folder) as server:
         yield "FastAPI and the pipeline", _speed(server, "/classify", lambda n: {"cases": [texts[n]]}, 2000)
-    if os.environ.get("KB_SLOW"):
+    if os.environ.get("KB_BENCHMARK_ALL"):
         os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
         import mlflow.sklearn
 

@@ -4,10 +4,13 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from fastapi import Response
+from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
 
 from ..learners.answering.answers import Answer
 from ..model import Model
+from ..tokens import TokenInfo
 from .bodies import Classify
 from .recorder import logged
 from .service import Service
@@ -16,20 +19,21 @@ QUICK_SECONDS = 0.005
 SHORT_CHARACTERS = 5000
 
 
-async def answer(service: Service, asked: Classify, *, content: bool) -> list[dict[str, Any]]:
-    """The answers as `kb classify --json` gives them. Explanations quote stored examples only with `content`.
+async def answer(service: Service, asked: Classify, token: TokenInfo) -> Response:
+    """The answers as `kb classify --json` gives them. Explanations quote stored examples only to reviewers.
 
     One short case is answered on the event loop, since handing it to a thread would cost more than answering it.
     """
     served = service.models.loaded(asked.model) or await run_in_threadpool(service.models.get, asked.model)
     single = len(asked.cases) == 1 and len(str(asked.cases[0])) <= SHORT_CHARACTERS
 
-    def work() -> list[dict[str, Any]]:
-        started = time.perf_counter()
-        replies = _replies(service, served.model, asked, single=single, content=content)
+    def work() -> Response:
+        started = time.thread_time()
+        replies = _replies(service, served.model, asked, single=single, content=token.may("review"))
         if single and not asked.explain:
-            served.quick = time.perf_counter() - started < QUICK_SECONDS
-        return replies
+            asks_a_database = served.model.classifier.schema.interface is not None
+            served.quick = time.thread_time() - started < QUICK_SECONDS and not asks_a_database
+        return Response(to_json({"answers": replies}), media_type="application/json")
 
     if single and served.quick and not asked.explain and asked.why is None:
         return work()
@@ -37,13 +41,17 @@ async def answer(service: Service, asked: Classify, *, content: bool) -> list[di
 
 
 def _replies(service: Service, model: Model, asked: Classify, *, single: bool, content: bool) -> list[dict[str, Any]]:
-    options: dict[str, Any] = {"keep": tuple(asked.keep), "probability": tuple(asked.probability)}
+    options: dict[str, Any] = {
+        "keep": asked.keep,
+        "probability": asked.probability,
+        "min_confidence": asked.min_confidence,
+    }
     answers: Sequence[Answer]
     if single:
-        answers = [model.classify(asked.cases[0], min_confidence=asked.min_confidence, **options)]
+        answers = [model.classify(asked.cases[0], **options)]
         replies = [answers[0].as_dict(asked.top or None)]
     else:
-        answers = batch = model.classify_many(asked.cases, min_confidence=asked.min_confidence, **options)
+        answers = batch = model.classify_many(asked.cases, **options)
         replies = batch.as_dicts(asked.top or None)
     if asked.explain or asked.why is not None:
         for reply, each in zip(replies, answers, strict=True):
@@ -53,7 +61,7 @@ def _replies(service: Service, model: Model, asked: Classify, *, single: bool, c
             if service.recorder.add(entry := logged(model, asked.model, case, each)):
                 reply["id"] = entry.id
     name = model.info.name
-    service.metrics.answers.labels(name).inc(len(replies))
+    service.metrics.answers(name).inc(len(replies))
     if abstained := sum(reply["label"] is None for reply in replies):
-        service.metrics.abstentions.labels(name).inc(abstained)
+        service.metrics.abstentions(name).inc(abstained)
     return replies

@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query, Request, Response
-from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.concurrency import run_in_threadpool
 
@@ -26,17 +25,16 @@ Json = dict[str, Any]
 
 
 @router.post("/v1/classify", tags=["answer"])
-async def classify(request: Request, body: bodies.Classify) -> JSONResponse:
+async def classify(request: Request, body: bodies.Classify) -> Response:
     """Rank the classes for each case. The reply has `answers`, each as `kb classify --json` gives it.
 
     With an answer log, each has an `id`. Explanations quote stored examples only to the roles `review` and `admin`.
     """
-    answers = await answer(service_of(request), body, content=request.state.token.may("review"))
-    return JSONResponse({"answers": answers})
+    return await answer(service_of(request), body, request.state.token)
 
 
 @router.post("/v1/explain", tags=["answer"])
-async def explain(request: Request, body: bodies.Classify) -> JSONResponse:
+async def explain(request: Request, body: bodies.Classify) -> Response:
     """Classify, and give each answer its `explanation`."""
     return await classify(request, body.model_copy(update={"explain": True}))
 
@@ -55,7 +53,7 @@ async def learn(request: Request, body: bodies.Learn, token: Reviewer) -> Json:
     Lessons of one author that arrive together may share a version.
     """
     examples = [(each.case, each.label) for each in body.examples]
-    return await service_of(request).learn(Course(body.model, token.name, body.message), examples)
+    return await service_of(request).learn(Course(body.model, token.name, body.message, body.changed_answers), examples)
 
 
 @router.post("/v1/relabel", tags=["review"])

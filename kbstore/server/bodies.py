@@ -1,17 +1,19 @@
 """The bodies of the API's requests."""
 
 from collections.abc import Callable, Coroutine
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from fastapi import HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema
 from pydantic_core import from_json
 
 from ..learners.support.errors import InputError
 from ..learners.tables.values import MISSING, spell
 
 MOST_CASES = 1000
+B = TypeVar("B", bound=BaseModel)
 
 
 class JsonRoute(APIRoute):
@@ -29,10 +31,22 @@ class JsonRoute(APIRoute):
 
 class _JsonRequest(Request):
     async def json(self) -> Any:
-        try:
-            return from_json(await self.body())
-        except ValueError as error:
-            raise HTTPException(400, f"The body is not JSON: {error}.") from None
+        return _parsed(await self.body())
+
+
+def validated(kind: type[B], body: bytes) -> B:
+    """Read a body with the errors that a `JsonRoute` gives."""
+    try:
+        return kind.model_validate(_parsed(body))
+    except ValidationError as error:
+        raise RequestValidationError([{**each, "loc": ("body", *each["loc"])} for each in error.errors()]) from None
+
+
+def _parsed(body: bytes) -> Any:
+    try:
+        return from_json(body)
+    except ValueError as error:
+        raise HTTPException(400, f"The body is not JSON: {error}.") from None
 
 
 def _case(value: Any) -> Any:
@@ -67,8 +81,8 @@ class Classify(Body):
     explain: bool = Field(False, description="Give the reason for each answer.")
     top: int = Field(3, ge=0, description="How many classes to list; 0 lists all.")
     min_confidence: float | None = Field(None, ge=0, le=1, description="Abstain below this confidence.")
-    keep: list[str] = Field([], max_length=100, description="Columns of the case to return as `kept`.")
-    probability: list[Value] = Field([], max_length=100, description="Classes to give `probabilities` for.")
+    keep: tuple[str, ...] = Field((), max_length=100, description="Columns of the case to return as `kept`.")
+    probability: tuple[Value, ...] = Field((), max_length=100, description="Classes to give `probabilities` for.")
     why: str | None = Field(None, description="Explain this class, in place of the answer.")
 
 
@@ -81,6 +95,7 @@ class Learn(Body):
     model: Pointer
     examples: list[Example] = Field(min_length=1, max_length=MOST_CASES, description="Each a `case` and a `label`.")
     message: Message = ""
+    changed_answers: bool = Field(True, description="List the stored examples whose answer changed. It takes longer.")
 
 
 class Correct(Body):

@@ -2,9 +2,11 @@
 
 import time
 
-from fastapi import HTTPException, Request
+from fastapi import HTTPException, Request, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from .answering import answer
+from .bodies import Classify, validated
 from .errors import error_response
 from .service import Service
 
@@ -37,6 +39,7 @@ class Guard:
         started, status = time.perf_counter(), 0
         path = scope["path"].removeprefix(scope.get("root_path", ""))
         public = path in ("/health", "/login") or path.startswith("/static/")
+        shortcut = path == "/v1/classify" and scope["method"] == "POST"
         request = Request(scope)
         request.state.path = path
         self._service.start()
@@ -53,14 +56,20 @@ class Guard:
             if not public:
                 request.state.token = await self._service.access.identify(request)
                 most = MOST_UPLOAD_BYTES if path == "/review/upload" else MOST_BODY_BYTES
-            await self._app(scope, _limited(receive, most), send_with_headers)
+            receive = _limited(receive, most)
+            app = await self._classified(Request(scope, receive)) if shortcut else self._app
+            await app(scope, receive, send_with_headers)
         except Exception as error:
             if status:
                 raise
             await error_response(request, error)(scope, receive, send_with_headers)
         finally:
-            route = getattr(scope.get("route"), "path", "other")
+            route = path if shortcut else getattr(scope.get("route"), "path", "other")
             self._service.metrics.count_request(route, status, time.perf_counter() - started)
+
+    async def _classified(self, request: Request) -> Response:
+        """What the route would reply. FastAPI's routing and dependencies cost as much as answering a sentence."""
+        return await answer(self._service, validated(Classify, await request.body()), request.state.token)
 
 
 def _limited(receive: Receive, most: int) -> Receive:

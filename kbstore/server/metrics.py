@@ -1,7 +1,8 @@
 """Prometheus metrics. Workers that share `PROMETHEUS_MULTIPROC_DIR` count in it, so any of them reports the sum."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest, multiprocess
 from prometheus_client.metrics_core import GaugeMetricFamily, Metric
@@ -22,16 +23,21 @@ class Metrics:
         if SHARED_FOLDER in os.environ:
             multiprocess.MultiProcessCollector(self._registry)  # type: ignore[no-untyped-call]
             own = None
-        self._requests = Counter("kb_requests", "HTTP requests.", ["route", "status"], registry=own)
-        self._seconds = Histogram("kb_request_seconds", "Time to reply.", ["route"], registry=own, buckets=_BUCKETS)
-        self.answers = Counter("kb_answers", "Cases classified.", ["model"], registry=own)
-        self.abstentions = Counter("kb_abstentions", "Cases given no label.", ["model"], registry=own)
-        self.lessons = Counter("kb_lessons", "Examples taught.", ["model"], registry=own)
+
+        def counter(name: str, meaning: str, *labels: str) -> Callable[..., Counter]:
+            return cache(Counter(name, meaning, labels, registry=own).labels)
+
+        seconds = Histogram("kb_request_seconds", "Time to reply.", ["route"], registry=own, buckets=_BUCKETS)
+        self._seconds = cache(seconds.labels)
+        self._requests = counter("kb_requests", "HTTP requests.", "route", "status")
+        self.answers = counter("kb_answers", "Cases classified.", "model")
+        self.abstentions = counter("kb_abstentions", "Cases given no label.", "model")
+        self.lessons = counter("kb_lessons", "Examples taught.", "model")
         self.unlogged = Counter("kb_log_dropped", "Answers that could not be logged.", registry=own)
 
     def count_request(self, route: str, status: int, seconds: float) -> None:
-        self._requests.labels(route, status).inc()
-        self._seconds.labels(route).observe(seconds)
+        self._requests(route, status).inc()
+        self._seconds(route).observe(seconds)
 
     def answers_of(self, name: str) -> int:
         """How many cases a model has classified since the server started."""

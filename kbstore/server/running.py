@@ -117,6 +117,7 @@ def _announce(store: Store, host: str, port: int) -> None:
 def _worker(settings: Settings) -> FastAPI:
     end_with_parent(signal.SIGTERM)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    os.environ.setdefault("KB_KERNELS", "compiled")  # Otherwise some later request would wait for numba to load.
     sys.setswitchinterval(0.001)  # So long, at most, does a reload keep the event loop waiting at a time.
     try:
         return application(settings)

@@ -99,7 +99,7 @@ class Service:
             for case, label in examples
         ]
         change = await self._once_live(self.teacher.learn(course, rows))
-        self.metrics.lessons.labels(change["name"]).inc(len(rows))
+        self.metrics.lessons(change["name"]).inc(len(rows))
         return change
 
     async def correct(self, case: ReviewCase, label: object, author: str, message: str = "") -> dict[str, Any]:

@@ -28,6 +28,7 @@ class Course(NamedTuple):
     ref: str
     author: str
     message: str
+    changed_answers: bool = False
 
 
 @dataclass
@@ -81,7 +82,7 @@ class Teacher:
     def _teach(self, course: Course, lessons: list[Lesson]) -> None:
         rows = [row for lesson in lessons for row in lesson.rows]
         try:
-            change = self._call(_as_dict, Store.learn, course.ref, rows, author=course.author, message=course.message)
+            change = self._call(_learn, course, rows)
         except Exception as error:
             for lesson in lessons:
                 if len(lessons) > 1 and isinstance(error, InputError | UsageError):
@@ -124,6 +125,11 @@ class Teacher:
 
 def _as_dict(store: Store, method: Callable[..., Change | Move], /, *args: Any, **kwargs: Any) -> dict[str, Any]:
     return method(store, *args, **kwargs).as_dict()
+
+
+def _learn(store: Store, course: Course, rows: Rows) -> dict[str, Any]:
+    change = store.learn(course.ref, rows, author=course.author, message=course.message)
+    return change.as_dict(changed_answers=course.changed_answers)
 
 
 def _prepare(store: Store, ref: str | None) -> None:

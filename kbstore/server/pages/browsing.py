@@ -10,6 +10,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from ...learners.prototypes.prototype import Prototype
 from ...learners.support.errors import KBError
 from ...model import Model
+from ...reports.scorecard import scorecard_html
 from ...versions.refs import Ref
 from ..access import needs
 from ..bodies import Body, JsonRoute
@@ -84,7 +85,7 @@ def diff(request: Request, model: str, old: int, new: int) -> Response:
 @router.get("/learned")
 def learned(request: Request, model: str, depth: Annotated[int, Query(ge=1, le=1000)] = 6) -> Response:
     learner = _model(request, model).classifier.learner
-    scorecard = ""
+    scorecard = scorecard_html(learner)
     prototypes = [part for part in learner.parts("prototypes") if isinstance(part, Prototype)]
     lines = [] if scorecard or prototypes else list(islice(learner.describe(depth), MOST_LINES + 1))
     facts = {"lines": lines[:MOST_LINES], "cut": len(lines) > MOST_LINES, "depth": depth}
