@@ -1,8 +1,7 @@
 """Whether a model's recent traffic is unlike what it was trained on.
 
-The latest answers are compared with two references. Training is there from the start, but its held-out rows were
-answered by models that saw less data, so it only shows a large change. The first logged answers after that training
-have no such bias, and show a small one.
+The latest answers are compared with two references. Training is there from the start, but its held-out rows are few
+and were answered by models that saw less data. The first logged answers after that training show a smaller change.
 """
 
 import math
@@ -23,8 +22,11 @@ from .models import LiveModels
 
 RECENT, EARLIEST, FEWEST = 1000, 5000, 200
 """How many answers are judged, how many they are judged against, and how many it takes to judge."""
-LOW_PERCENTILE = 10
-STANDARD_ERRORS = 2.5
+LOW_PERCENTILE = 15
+MANY_CLASSES, FULL_TRAINING_GAIN = 10, 0.9
+"""Held-out rows were answered by models that saw four fifths of the data. For text with many classes, where every
+example still counts, the whole data leaves about so many of their unsure answers."""
+STANDARD_ERRORS = 2.6
 LEAST_RISE = 0.02
 LEAST_SHIFT_FROM_TRAINING, LEAST_SHIFT_FROM_EARLIER = 0.25, 0.1
 """The share of answers that must have moved to other classes. Training data is often balanced on purpose."""
@@ -105,12 +107,14 @@ def judge(model: str, classifier: Classifier, recent: Sequence[Outcome], earlier
     """Compare recent answers with the classifier's training, and with earlier answers."""
     if len(earlier) < FEWEST:
         earlier = []
-    estimate, policy = classifier.estimate, classifier.policy
+    estimate, policy, features = classifier.estimate, classifier.policy, classifier.learner.features
     abstained = None if policy is None or policy.coverage is None else Share(1 - policy.coverage, policy.rows)
     low = mean = unsure = None
     if estimate is not None and len(quantiles := estimate.confidence_quantiles):
         low, mean = float(quantiles[LOW_PERCENTILE]), float(np.trapezoid(quantiles, dx=0.01))
-        unsure = Share(min(np.count_nonzero(quantiles < low) + 0.5, LOW_PERCENTILE) / 100, estimate.rows)
+        percent = min(np.count_nonzero(quantiles < low) + 0.5, LOW_PERCENTILE)  # Less where confidences tie.
+        gain = FULL_TRAINING_GAIN if features.texts and len(features.classes) >= MANY_CLASSES else 1
+        unsure = Share(float(percent) / 100 * gain, estimate.rows)
     elif earlier:
         low = float(np.percentile([each.confidence for each in earlier], LOW_PERCENTILE))
 
@@ -119,7 +123,6 @@ def judge(model: str, classifier: Classifier, recent: Sequence[Outcome], earlier
         was_trained, was, has_become = (None if share is None else share.value for share in (training, before, now))
         return Signal(name, was_trained, was, has_become, alert=_rose(training, now) or _rose(before, now))
 
-    features = classifier.learner.features
     trained = Counter(dict(zip(features.classes, features.class_counts.tolist(), strict=True)))
     before, now = (Counter(each.best for each in rows) for rows in (earlier, recent))
     signals = [
@@ -153,9 +156,11 @@ def _rose(before: Share | None, now: Share | None) -> bool:
     return now.value - before.value > max(STANDARD_ERRORS * error, LEAST_RISE)
 
 
-def _expected_unseen(classifier: Classifier) -> Share:
+def _expected_unseen(classifier: Classifier) -> Share | None:
     """Good and Turing's estimate: new rows hold an unseen value as often as training rows hold a unique one."""
-    codes = classifier.learner.data.cases.codes if classifier.learner.features.nominal else np.empty((1, 0), int)
+    if classifier.learner.features.texts:  # A text counts as unseen by its words, which that does not cover.
+        return None
+    codes = classifier.learner.data.cases.codes
     unique = np.zeros(len(codes), bool)
     for column in codes.T:
         _, which, counts = np.unique(column, return_inverse=True, return_counts=True)

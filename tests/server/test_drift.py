@@ -1,0 +1,63 @@
+import random
+
+import pytest
+from serving import eventually
+
+from kbstore.answer_log.log import Outcome
+
+
+def rows(count, seed, *, near_the_boundary=0.0, region="north"):
+    """Sizes above 50 are mostly `big`. Those near 50 are hard to tell."""
+    chance = random.Random(seed)
+    sizes = [
+        chance.uniform(47, 53) if chance.random() < near_the_boundary else chance.uniform(0, 100) for _ in range(count)
+    ]
+    return [
+        {
+            "size": size,
+            "region": chance.choice([region, "south"]),
+            "class": "big" if chance.gauss(size, 8) > 50 else "small",
+        }
+        for size in sizes
+    ]
+
+
+def alerts(model, recent, earlier=()):
+    from kbstore.server.drift import judge
+
+    def outcomes(cases):
+        answers = model.classify_many(list(cases))
+        return [Outcome(0, it.label, True, bool(it.unseen), it.confidence, "m", 1) for it in answers]
+
+    drift = judge("m", model.classifier, outcomes(recent), outcomes(earlier))
+    return {signal.name for signal in drift.signals if signal.alert}
+
+
+def test_each_kind_of_drift_raises_its_own_signal_and_usual_traffic_none(store):
+    store.train("m", rows(2000, 0), learner="scorecard")
+    model = store.model("m")
+    assert [alerts(model, rows(1000, seed), rows(2000, seed + 10)) for seed in (1, 2, 3)] == [set()] * 3
+    assert alerts(model, rows(1000, 1, near_the_boundary=0.15)) == {"low_confidence"}
+    assert alerts(model, rows(1000, 1, region="west")) == {"unseen_values"}
+    assert alerts(model, [row for row in rows(1000, 1) if row["size"] > 50]) == {"class_mix"}
+    assert alerts(model, rows(150, 1, near_the_boundary=1, region="west")) == set()
+
+
+def test_a_smaller_shift_in_the_class_mix_shows_against_earlier_traffic(store):
+    store.train("m", rows(2000, 0), learner="scorecard")
+    shifted = [row for number, row in enumerate(rows(1500, 1)) if row["size"] > 50 or number % 2]
+    assert alerts(store.model("m"), shifted) == set()
+    assert alerts(store.model("m"), shifted, rows(2000, 2)) == {"class_mix"}
+
+
+def test_the_alert_is_a_metric_and_a_new_training_clears_it(server):
+    server.store.train("sizes", rows(2000, 0), learner="scorecard")
+    for seed, region, alert in [(1, "north", 0), (2, "north", 0), (3, "west", 1)]:
+        answers = server.post("/v1/classify", model="sizes", cases=rows(1000, seed, region=region))["answers"]
+        server.get(f"/v1/answers/{answers[-1]['id']}")
+        assert server.metric('kb_drift_alert{model="sizes"}') == alert
+    unseen = next(it for it in server.get("/v1/drift", model="sizes").json()["signals"] if it["alert"])
+    assert (unseen["name"], unseen["earlier"], unseen["recent"]) == ("unseen_values", 0, pytest.approx(0.5, abs=0.05))
+    assert "Traffic has drifted" in server.get("/drift", model="sizes").text
+    server.store.train("sizes", rows(2000, 4, region="west"))
+    eventually(lambda: server.metric('kb_drift_alert{model="sizes"}') == 0)
