@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 import kbstore
-from kbstore.answer_log.log import Outcome
+from kbstore.answer_log import LoggedAnswer
 from kbstore.server.drift import FEWEST, RECENT, judge
+from kbstore.server.recorder import logged
 
 from ..harness import Row, data_file
 
-MODELS, RUNS = 8, 25
-"""Each model lacks other classes. Traffic is drawn from the test file, and judged after every hundred answers."""
+MODELS, RUNS = 12, 5
+"""Each model lacks other classes. Traffic is drawn from the test file, and judged after every 200 answers."""
 NEW_CLASSES, NEW_SHARE, USUAL_ANSWERS = 6, 0.08, 3000
 
 
@@ -27,10 +28,8 @@ def run(folder: Path) -> Iterator[Row]:
         with kbstore.open(folder / f"{seed}.fs", create=True) as store:
             store.train("m", train[~train["class"].isin(new)])
             model = store.model("m", follow=False)
-        outcomes = [
-            Outcome(0, each.ranking[0].label, each.label is not None, bool(each.unseen), each.confidence, "m", 1)
-            for each in model.classify_many(test)
-        ]
+        answers = zip(test["text"], model.classify_many(test), strict=True)
+        outcomes = [logged(model, "m", text, answer) for text, answer in answers]
         is_new = test["class"].isin(new).to_numpy()
         for usual in (USUAL_ANSWERS, 0):
             for share in [NEW_SHARE, 0] * RUNS:
@@ -47,8 +46,8 @@ def _drawn(random: np.random.Generator, is_new: np.ndarray, share: float, count:
     return random.choice(len(is_new), count, p=chances).tolist()
 
 
-def _is_flagged(model: kbstore.Model, traffic: list[Outcome], usual: int) -> bool:
-    for end in range(max(usual + 100, FEWEST), len(traffic) + 1, 100):
+def _is_flagged(model: kbstore.Model, traffic: list[LoggedAnswer], usual: int) -> bool:
+    for end in range(usual + FEWEST, len(traffic) + 1, FEWEST):
         start = max(end - RECENT, 0)
         if judge("m", model.classifier, traffic[start:end], traffic[:start]).alert:
             return True

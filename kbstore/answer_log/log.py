@@ -82,14 +82,13 @@ class LoggedAnswer:
 
 
 class Outcome(NamedTuple):
-    """What monitoring needs of a logged answer."""
+    """A logged answer without its case."""
 
     time: float
     best: str
     answered: bool
     unseen: bool
     confidence: float
-    ref: str
     version: int
 
 
@@ -134,10 +133,14 @@ class AnswerLog:
         found = {answer.id: answer for answer in map(LoggedAnswer.from_row, rows)}
         return [found[each] for each in ids if each in found]
 
-    def outcomes(self, name: str, most: int, *, since: float = 0, newest: bool) -> list[Outcome]:
-        """A model's newest answers, newest first, or else its oldest, oldest first."""
-        order = "time DESC" if newest else "time"
-        sql = f"SELECT {', '.join(Outcome._fields)} FROM kb_answers WHERE {_SERVED_SINCE} ORDER BY {order} LIMIT ?"
+    def newest(self, name: str, most: int) -> list[LoggedAnswer]:
+        """A model's newest answers, newest first."""
+        sql = f"SELECT {_COLUMNS} FROM kb_answers WHERE {_SERVED_SINCE} ORDER BY time DESC LIMIT ?"
+        return list(map(LoggedAnswer.from_row, self._execute(sql, (name, 0, most))))
+
+    def oldest(self, name: str, since: float, most: int) -> list[Outcome]:
+        """The outcomes of a model's first answers after a time."""
+        sql = f"SELECT {', '.join(Outcome._fields)} FROM kb_answers WHERE {_SERVED_SINCE} ORDER BY time LIMIT ?"
         rows = self._execute(sql, (name, since, most))
         classes = {best: json.loads(best) for best in {row[1] for row in rows}}
         return [Outcome(when, classes[best], *rest) for when, best, *rest in rows]

@@ -9,25 +9,29 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..answer_log.log import AnswerLog, Outcome
+from ..answer_log.log import AnswerLog, LoggedAnswer, Outcome
 from ..learners.answering.classifier import Classifier
 from ..learners.support.errors import NotFoundError
 from ..results import VersionInfo
 from ..store import Store
 from .models import LiveModels
+from .topics import Topic, new_topics, terms_of, text_of
 
+Judged = LoggedAnswer | Outcome
 RECENT, EARLIEST, FEWEST = 1000, 5000, 200
 """How many answers are judged, how many they are judged against, and how many it takes to judge."""
 LOW_PERCENTILE = 15
 MANY_CLASSES, FULL_TRAINING_GAIN = 10, 0.9
 """Held-out rows were answered by models that saw four fifths of the data. For text with many classes, where every
 example still counts, the whole data leaves about so many of their unsure answers."""
-STANDARD_ERRORS = 2.6
+STANDARD_ERRORS = 2.75
 LEAST_RISE = 0.02
+MOST_TOPICS = 20
 LEAST_SHIFT_FROM_TRAINING, LEAST_SHIFT_FROM_EARLIER = 0.25, 0.1
 """The share of answers that must have moved to other classes. Training data is often balanced on purpose."""
 
@@ -66,6 +70,7 @@ class Drift:
     training_confidence: float | None
     """The mean confidence of the held-out rows."""
     signals: list[Signal]
+    topics: list[Topic]
     classes: list[ClassShare]
     """Those whose share changed most come first."""
 
@@ -87,7 +92,7 @@ class Drift:
 
 def drift_of(name: str, store: Store, models: LiveModels, log: AnswerLog) -> Drift:
     """Judge the answers that were given since the last training of the version that traffic goes to."""
-    latest = log.outcomes(name, RECENT, newest=True)
+    latest = log.newest(name, RECENT)
     try:
         model = models.get(latest[0].ref if latest else name).model
     except NotFoundError:
@@ -98,12 +103,12 @@ def drift_of(name: str, store: Store, models: LiveModels, log: AnswerLog) -> Dri
     recent = [each for each in latest if trainings.get(each.version) == training.version]
     earlier = []
     if len(latest) == RECENT:
-        first = log.outcomes(name, EARLIEST, since=datetime.fromisoformat(training.created).timestamp(), newest=False)
+        first = log.oldest(name, datetime.fromisoformat(training.created).timestamp(), EARLIEST)
         earlier = [it for it in first if it.time < latest[-1].time and trainings.get(it.version) == training.version]
     return judge(model.info.model, model.classifier, recent, earlier)
 
 
-def judge(model: str, classifier: Classifier, recent: Sequence[Outcome], earlier: Sequence[Outcome]) -> Drift:
+def judge(model: str, classifier: Classifier, recent: Sequence[LoggedAnswer], earlier: Sequence[Judged]) -> Drift:
     """Compare recent answers with the classifier's training, and with earlier answers."""
     if len(earlier) < FEWEST:
         earlier = []
@@ -118,20 +123,31 @@ def judge(model: str, classifier: Classifier, recent: Sequence[Outcome], earlier
     elif earlier:
         low = float(np.percentile([each.confidence for each in earlier], LOW_PERCENTILE))
 
-    def signal(name: str, training: Share | None, counts: Callable[[Outcome], bool]) -> Signal:
+    def signal(name: str, training: Share | None, counts: Callable[[Judged], bool]) -> Signal:
         before, now = _share(earlier, counts), _share(recent, counts)
         was_trained, was, has_become = (None if share is None else share.value for share in (training, before, now))
         return Signal(name, was_trained, was, has_become, alert=_rose(training, now) or _rose(before, now))
 
     trained = Counter(dict(zip(features.classes, features.class_counts.tolist(), strict=True)))
     before, now = (Counter(each.best for each in rows) for rows in (earlier, recent))
+
+    def is_unsure(answer: Judged) -> bool:
+        return low is not None and answer.confidence < low - 1e-6
+
     signals = [
         signal("abstentions", abstained, lambda each: not each.answered),
-        signal("low_confidence", unsure, lambda each: low is not None and each.confidence < low - 1e-6),
+        signal("low_confidence", unsure, is_unsure),
         signal("unseen_values", _expected_unseen(classifier), lambda each: each.unseen),
         _class_mix(trained, before, now),
     ]
-    return Drift(model, len(recent), low, mean, signals, _class_shares(trained, before, now))
+    topics = []
+    if features.texts and len(recent) >= FEWEST:
+        texts = [text_of(classifier, each.cells) for each in recent]
+        topics = new_topics(classifier, texts, compress(texts, map(is_unsure, recent)))
+        terms = {topic.term for topic in topics}
+        share = sum(not terms.isdisjoint(terms_of(text)) for text in texts) / len(texts) if topics else 0.0
+        signals.append(Signal("new_topics", None, None, share, alert=bool(topics)))
+    return Drift(model, len(recent), low, mean, signals, topics[:MOST_TOPICS], _class_shares(trained, before, now))
 
 
 def _trainings(versions: Mapping[int, VersionInfo]) -> dict[int, int]:
@@ -143,7 +159,7 @@ def _trainings(versions: Mapping[int, VersionInfo]) -> dict[int, int]:
     return trainings
 
 
-def _share(outcomes: Sequence[Outcome], counts: Callable[[Outcome], bool]) -> Share | None:
+def _share(outcomes: Sequence[Judged], counts: Callable[[Judged], bool]) -> Share | None:
     return Share(sum(map(counts, outcomes)) / len(outcomes), len(outcomes)) if outcomes else None
 
 

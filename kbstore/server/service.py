@@ -83,7 +83,7 @@ class Service:
         drifts = {}
         for name in names:
             with suppress(KBError):
-                if self.recorder.log.outcomes(name, 1, newest=True):
+                if self.recorder.log.newest(name, 1):
                     drifts[name] = self.drift(name)
         return drifts
 

@@ -3,8 +3,6 @@ import random
 import pytest
 from serving import eventually
 
-from kbstore.answer_log.log import Outcome
-
 
 def rows(count, seed, *, near_the_boundary=0.0, region="north"):
     """Sizes above 50 are mostly `big`. Those near 50 are hard to tell."""
@@ -24,10 +22,10 @@ def rows(count, seed, *, near_the_boundary=0.0, region="north"):
 
 def alerts(model, recent, earlier=()):
     from kbstore.server.drift import judge
+    from kbstore.server.recorder import logged
 
     def outcomes(cases):
-        answers = model.classify_many(list(cases))
-        return [Outcome(0, it.label, True, bool(it.unseen), it.confidence, "m", 1) for it in answers]
+        return [logged(model, "m", *pair) for pair in zip(cases, model.classify_many(list(cases)), strict=True)]
 
     drift = judge("m", model.classifier, outcomes(recent), outcomes(earlier))
     return {signal.name for signal in drift.signals if signal.alert}
@@ -48,6 +46,20 @@ def test_a_smaller_shift_in_the_class_mix_shows_against_earlier_traffic(store):
     shifted = [row for number, row in enumerate(rows(1500, 1)) if row["size"] > 50 or number % 2]
     assert alerts(store.model("m"), shifted) == set()
     assert alerts(store.model("m"), shifted, rows(2000, 2)) == {"class_mix"}
+
+
+def test_a_new_topic_is_found_by_its_words_and_one_repeated_text_is_no_topic(store):
+    def texts(count, seed):
+        chance = random.Random(seed)
+        labels = chance.choices(["refund", "login", "parcel"], k=count)
+        return [
+            {"text": f"w{chance.randrange(40)} {label} w{chance.randrange(40)}", "class": label} for label in labels
+        ]
+
+    store.train("m", texts(1000, 0), text="text")
+    usual, model = texts(985, 1), store.model("m")
+    assert "new_topics" in alerts(model, usual + [{"text": f"w{n} voucher"} for n in range(15)])
+    assert "new_topics" not in alerts(model, usual + [{"text": "w1 voucher"}] * 15)
 
 
 def test_the_alert_is_a_metric_and_a_new_training_clears_it(server):

@@ -1,0 +1,78 @@
+"""New topics in traffic: words and pairs of words that the model is unsure of, and that training rarely had.
+
+A new class barely moves the mean confidence, but its few cases share words that the training texts lack.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from ..learners.answering.classifier import Classifier
+from ..learners.tables.words import words
+
+FIRST_CHARACTERS, MOST_TRAINING_ROWS = 500, 10_000
+FEWEST_UNSURE, LEAST_UNSURE_SHARE = 3, 0.4
+LEAST_RATIO = 5
+"""How many times as common as in training a term must be. A mere change in the class mix stays below it."""
+BY_CHANCE = 0.2
+"""How many of all the terms may pass the test of frequency by chance. Few of those pass the other tests too."""
+
+
+@dataclass(frozen=True)
+class Topic:
+    term: str
+    recent: int
+    """How many distinct recent texts have it."""
+    training: int
+    """How many of the compared training texts do."""
+
+
+def text_of(classifier: Classifier, cells: dict[str, str]) -> str:
+    """The part of a case that topics are sought in."""
+    return "\n".join(cells.get(column, "")[:FIRST_CHARACTERS] for column in classifier.schema.named("text"))
+
+
+def terms_of(text: str) -> set[str]:
+    found = words(text)
+    return {*found, *map(" ".join, pairwise(found))}
+
+
+def new_topics(classifier: Classifier, texts: Iterable[str], unsure: Iterable[str]) -> list[Topic]:
+    """The new topics among recent `texts`, of which some were `unsure`; the commonest first. Repeats count once."""
+    terms = {text: terms_of(text) for text in set(texts)}
+    recent = Counter(term for some in terms.values() for term in some)
+    doubts = Counter(term for text in set(unsure) for term in terms[text])
+    doubtful = {term for term, n in doubts.items() if n >= max(FEWEST_UNSURE, LEAST_UNSURE_SHARE * recent[term])}
+    if not doubtful:
+        return []
+    trained = _training_texts(classifier)
+    training = Counter(term for text in trained for term in doubtful & terms_of(text))
+    share = len(terms) / (len(terms) + len(trained))
+    topics = [
+        Topic(term, recent[term], training[term])
+        for term in doubtful
+        if recent[term] / len(terms) >= LEAST_RATIO * training[term] / len(trained)
+        and _at_least(recent[term], recent[term] + training[term], share) < BY_CHANCE / len(recent)
+    ]
+    return sorted(topics, key=lambda topic: (-topic.recent, topic.term))
+
+
+def _training_texts(classifier: Classifier) -> Sequence[str]:
+    table, columns = classifier.learner.data.rows.table, classifier.schema.named("text")
+    step = math.ceil(table.rows / MOST_TRAINING_ROWS)
+    rows = zip(*(table.columns[column].tolist()[::step] for column in columns), strict=True)
+    return [text_of(classifier, dict(zip(columns, row, strict=True))) for row in rows]
+
+
+def _at_least(successes: int, trials: int, chance: float) -> float:
+    """The upper tail of the binomial distribution.
+
+    >>> round(_at_least(2, 3, 0.5), 9)
+    0.5
+    """
+    return sum(
+        math.exp(math.log(math.comb(trials, k)) + k * math.log(chance) + (trials - k) * math.log1p(-chance))
+        for k in range(successes, trials + 1)
+    )
