@@ -4,7 +4,7 @@
     uvicorn examples.service:app --workers 2
     curl '127.0.0.1:8000/classify?text=lights+out'
 
-It has no login, so keep it on loopback, which is uvicorn's default.
+It has no login, so keep it on loopback, which is uvicorn's default. `kb serve` has tokens, teaching and review pages.
 """
 
 import os

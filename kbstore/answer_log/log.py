@@ -81,7 +81,7 @@ class LoggedAnswer:
         return cls(answer_id, when, source, ref, version, key, cells, *outcome)
 
 
-class Outcome(NamedTuple):
+class LoggedOutcome(NamedTuple):
     """A logged answer without its case."""
 
     time: float
@@ -92,7 +92,7 @@ class Outcome(NamedTuple):
     version: int
 
 
-class Period(NamedTuple):
+class TrafficPeriod(NamedTuple):
     """The answers of an hour or a day: their number, and the means of what was logged."""
 
     start: float
@@ -138,21 +138,23 @@ class AnswerLog:
         sql = f"SELECT {_COLUMNS} FROM kb_answers WHERE {_SERVED_SINCE} ORDER BY time DESC LIMIT ?"
         return list(map(LoggedAnswer.from_row, self._execute(sql, (name, 0, most))))
 
-    def oldest(self, name: str, since: float, most: int) -> list[Outcome]:
+    def oldest(self, name: str, since: float, most: int) -> list[LoggedOutcome]:
         """The outcomes of a model's first answers after a time."""
-        sql = f"SELECT {', '.join(Outcome._fields)} FROM kb_answers WHERE {_SERVED_SINCE} ORDER BY time LIMIT ?"
+        sql = f"SELECT {', '.join(LoggedOutcome._fields)} FROM kb_answers WHERE {_SERVED_SINCE} ORDER BY time LIMIT ?"
         rows = self._execute(sql, (name, since, most))
         classes = {best: json.loads(best) for best in {row[1] for row in rows}}
-        return [Outcome(when, classes[best], *rest) for when, best, *rest in rows]
+        return [LoggedOutcome(when, classes[best], *rest) for when, best, *rest in rows]
 
-    def periods(self, name: str, seconds: int, count: int) -> list[Period]:
+    def periods(self, name: str, seconds: int, count: int) -> list[TrafficPeriod]:
         """A model's answers in the last `count` periods, oldest first. Periods with no answer are left out."""
         since = (time.time() // seconds - count + 1) * seconds
         # PostgreSQL rounds where SQLite truncates, so the time is rounded first.
         number = f"CAST(ROUND(time - 0.5) AS BIGINT) / {seconds:d}"
         means = "AVG(answered), AVG(unseen), AVG(confidence)"
         sql = f"SELECT {number}, COUNT(*), {means} FROM kb_answers WHERE {_SERVED_SINCE} GROUP BY 1 ORDER BY 1"
-        return [Period(n * seconds, size, *map(float, rest)) for n, size, *rest in self._execute(sql, (name, since))]
+        return [
+            TrafficPeriod(n * seconds, size, *map(float, rest)) for n, size, *rest in self._execute(sql, (name, since))
+        ]
 
     def waiting(self, name: str, source: Source, most: int) -> list[LoggedAnswer]:
         """The least certain cases that nobody holds, each once."""

@@ -11,7 +11,7 @@ from starlette.concurrency import run_in_threadpool
 from ..learners.answering.answers import Answer
 from ..model import Model
 from ..tokens import TokenInfo
-from .bodies import Classify
+from .bodies import ClassifyBody
 from .recorder import logged
 from .service import Service
 
@@ -19,7 +19,7 @@ QUICK_SECONDS = 0.005
 SHORT_CHARACTERS = 5000
 
 
-async def answer(service: Service, asked: Classify, token: TokenInfo) -> Response:
+async def answer(service: Service, asked: ClassifyBody, token: TokenInfo) -> Response:
     """The answers as `kb classify --json` gives them. Explanations quote stored examples only to reviewers.
 
     One short case is answered on the event loop, since handing it to a thread would cost more than answering it.
@@ -40,7 +40,9 @@ async def answer(service: Service, asked: Classify, token: TokenInfo) -> Respons
     return await run_in_threadpool(work)
 
 
-def _replies(service: Service, model: Model, asked: Classify, *, single: bool, content: bool) -> list[dict[str, Any]]:
+def _replies(
+    service: Service, model: Model, asked: ClassifyBody, *, single: bool, content: bool
+) -> list[dict[str, Any]]:
     options: dict[str, Any] = {
         "keep": asked.keep,
         "probability": asked.probability,

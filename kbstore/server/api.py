@@ -25,7 +25,7 @@ Json = dict[str, Any]
 
 
 @router.post("/v1/classify", tags=["answer"])
-async def classify(request: Request, body: bodies.Classify) -> Response:
+async def classify(request: Request, body: bodies.ClassifyBody) -> Response:
     """Rank the classes for each case. The reply has `answers`, each as `kb classify --json` gives it.
 
     With an answer log, each has an `id`. Explanations quote stored examples only to the roles `review` and `admin`.
@@ -34,7 +34,7 @@ async def classify(request: Request, body: bodies.Classify) -> Response:
 
 
 @router.post("/v1/explain", tags=["answer"])
-async def explain(request: Request, body: bodies.Classify) -> Response:
+async def explain(request: Request, body: bodies.ClassifyBody) -> Response:
     """Classify, and give each answer its `explanation`."""
     return await classify(request, body.model_copy(update={"explain": True}))
 
@@ -47,7 +47,7 @@ def models(request: Request) -> Json:
 
 
 @router.post("/v1/learn", tags=["review"])
-async def learn(request: Request, body: bodies.Learn, token: Reviewer) -> Json:
+async def learn(request: Request, body: bodies.LearnBody, token: Reviewer) -> Json:
     """Teach examples. The reply is that of `kb learn --json`, and comes once they are committed.
 
     Lessons of one author that arrive together may share a version.
@@ -57,14 +57,14 @@ async def learn(request: Request, body: bodies.Learn, token: Reviewer) -> Json:
 
 
 @router.post("/v1/relabel", tags=["review"])
-async def relabel(request: Request, body: bodies.Relabel, token: Reviewer) -> Json:
+async def relabel(request: Request, body: bodies.RelabelBody, token: Reviewer) -> Json:
     """Give stored instances, or a whole class, another label."""
     options = body.model_dump(exclude={"model"})
     return await service_of(request).change(Store.relabel, body.model, author=token.name, **options)
 
 
 @router.post("/v1/forget", tags=["review"])
-async def forget(request: Request, body: bodies.Forget, token: Reviewer) -> Json:
+async def forget(request: Request, body: bodies.ForgetBody, token: Reviewer) -> Json:
     """Remove stored instances. Later trainings leave them out too."""
     return await service_of(request).change(Store.forget, body.model, body.ids, message=body.message, author=token.name)
 
@@ -89,7 +89,7 @@ def logged_answer(request: Request, id: AnswerId, _: Reviewer) -> Json:
 
 
 @router.post("/v1/answers/{id}/correct", tags=["review"])
-async def correct(request: Request, id: AnswerId, body: bodies.Correct, token: Reviewer) -> Json:
+async def correct(request: Request, id: AnswerId, body: bodies.CorrectBody, token: Reviewer) -> Json:
     """Teach a logged answer's case its right label, under the name or tag that was asked."""
     service = service_of(request)
     case = ReviewCase.of_answer(await run_in_threadpool(service.recorder.find, id))
@@ -106,13 +106,13 @@ def drift(request: Request, model: Name, _: Reviewer) -> Json:
 
 
 @router.post("/v1/tag", tags=["admin"])
-async def tag(request: Request, body: bodies.Tag, token: Admin) -> Json:
+async def tag(request: Request, body: bodies.TagBody, token: Admin) -> Json:
     """Point a tag at a version."""
     return await service_of(request).change(Store.tag, body.model, body.tag, author=token.name)
 
 
 @router.post("/v1/rollback", tags=["admin"])
-async def rollback(request: Request, body: bodies.Rollback, token: Admin) -> Json:
+async def rollback(request: Request, body: bodies.RollbackBody, token: Admin) -> Json:
     """Return a name or tag to where it was before. Nothing is destroyed."""
     options = body.model_dump(exclude={"model"})
     return await service_of(request).change(Store.rollback, body.model, author=token.name, **options)

@@ -17,7 +17,7 @@ from . import api, errors
 from .guard import Guard
 from .pages import browsing, login, reference, reviewing
 from .service import Service
-from .settings import LOG_DAYS, Settings
+from .settings import LOG_DAYS, ServerSettings
 
 
 def create_app(
@@ -38,12 +38,14 @@ def create_app(
     Raises:
         NotFoundError: There is no store.
     """
-    app = application(Settings(location_of(store), None if log is None else os.fspath(log), log_days, (*allow_hosts,)))
+    app = application(
+        ServerSettings(location_of(store), None if log is None else os.fspath(log), log_days, (*allow_hosts,))
+    )
     atexit.register(app.state.service.close)  # A mounted application is not told of its host's shutdown.
     return app
 
 
-def application(settings: Settings) -> FastAPI:
+def application(settings: ServerSettings) -> FastAPI:
     service = Service(settings)
 
     @asynccontextmanager

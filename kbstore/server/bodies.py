@@ -75,7 +75,7 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class Classify(Body):
+class ClassifyBody(Body):
     model: Ref
     cases: list[Case] = Field(max_length=MOST_CASES, description=f"Up to {MOST_CASES:,} strings or objects.")
     explain: bool = Field(False, description="Give the reason for each answer.")
@@ -91,19 +91,19 @@ class Example(Body):
     label: Value
 
 
-class Learn(Body):
+class LearnBody(Body):
     model: Pointer
     examples: list[Example] = Field(min_length=1, max_length=MOST_CASES, description="Each a `case` and a `label`.")
     message: Message = ""
     changed_answers: bool = Field(True, description="List the stored examples whose answer changed. It takes longer.")
 
 
-class Correct(Body):
+class CorrectBody(Body):
     label: Value = Field(description="The right class.")
     message: Message = ""
 
 
-class Relabel(Body):
+class RelabelBody(Body):
     model: Pointer
     to: Value = Field(description="The new class.")
     ids: Ids = []
@@ -112,18 +112,18 @@ class Relabel(Body):
     message: Message = ""
 
 
-class Forget(Body):
+class ForgetBody(Body):
     model: Pointer
     ids: Ids
     message: Message = ""
 
 
-class Tag(Body):
+class TagBody(Body):
     model: Ref
     tag: str = Field(description="The tag to point at that version.")
 
 
-class Rollback(Body):
+class RollbackBody(Body):
     model: Pointer
     to: int | None = Field(None, ge=1, description="Go to this version, in place of the one before.")
     keep_corrections: bool = Field(False, description="Apply the corrections that would be left behind.")

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..answer_log.log import AnswerLog, LoggedAnswer, Outcome
+from ..answer_log.log import AnswerLog, LoggedAnswer, LoggedOutcome
 from ..learners.answering.classifier import Classifier
 from ..learners.support.errors import NotFoundError
 from ..results import VersionInfo
@@ -22,7 +22,7 @@ from ..store import Store
 from .models import LiveModels
 from .topics import Topic, new_topics, terms_of, text_of
 
-Judged = LoggedAnswer | Outcome
+Judged = LoggedAnswer | LoggedOutcome
 RECENT, EARLIEST, FEWEST = 1000, 5000, 200
 """How many answers are judged, how many they are judged against, and how many it takes to judge."""
 LOW_PERCENTILE = 15

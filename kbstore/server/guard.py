@@ -6,7 +6,7 @@ from fastapi import HTTPException, Request, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from .answering import answer
-from .bodies import Classify, validated
+from .bodies import ClassifyBody, validated
 from .errors import error_response
 from .service import Service
 
@@ -69,7 +69,7 @@ class Guard:
 
     async def _classified(self, request: Request) -> Response:
         """What the route would reply. FastAPI's routing and dependencies cost as much as answering a sentence."""
-        return await answer(self._service, validated(Classify, await request.body()), request.state.token)
+        return await answer(self._service, validated(ClassifyBody, await request.body()), request.state.token)
 
 
 def _limited(receive: Receive, most: int) -> Receive:

@@ -48,7 +48,7 @@ class ReviewCase:
         return cls(answer.id, answer.item, ref, answer.cells, answer.key)
 
 
-class Candidate(NamedTuple):
+class QueuePlace(NamedTuple):
     """A place in a ranking. It holds no content, so that nothing erased lives on here."""
 
     id: str
@@ -59,7 +59,7 @@ class Candidate(NamedTuple):
 class Ranking(NamedTuple):
     made: float
     version: int
-    candidates: list[Candidate]
+    candidates: list[QueuePlace]
 
 
 class Review:
@@ -127,7 +127,7 @@ class Review:
         self._rankings.pop((ref, "upload"), None)
         return len(rows)
 
-    def _free(self, ref: str, queue: Queue, wanted: int) -> list[Candidate]:
+    def _free(self, ref: str, queue: Queue, wanted: int) -> list[QueuePlace]:
         """The ranked candidates that nobody holds. They are ranked anew when the ranking is old or used up."""
         name = Ref.parse(ref).name
         model, held = self._models.get(name if queue == "suspect" else ref).model, self.log.held(name)
@@ -140,7 +140,7 @@ class Review:
                 if not outdated and (len(free) >= wanted or len(ranking.candidates) < SUSPECTS):
                     return free
                 suspects = model.audit(top=SUSPECTS + len(held))
-                ranked = [Candidate(str(each.id), _item_of(each.id), each.suggested) for each in suspects]
+                ranked = [QueuePlace(str(each.id), _item_of(each.id), each.suggested) for each in suspects]
             elif len(free) >= wanted and age < RANKING_SECONDS:
                 return free
             else:
@@ -149,7 +149,7 @@ class Review:
             self._rankings[ref, queue] = Ranking(time.monotonic(), model.info.version, free)
             return free
 
-    def _suggested(self, model: Model, source: Source) -> list[Candidate]:
+    def _suggested(self, model: Model, source: Source) -> list[QueuePlace]:
         """Cases that `suggest` passes over, being empty or taught, are put aside, or they would block the queue."""
         name = model.info.name
         while waiting := self.log.waiting(name, source, CANDIDATES):
@@ -161,7 +161,7 @@ class Review:
                 for item in {answer.item for answer in waiting} - {answer.item for answer in chosen}:
                     self.log.hold(name, item, "nobody", SKIPPED_SECONDS)
             if chosen:
-                return [Candidate(answer.id, answer.item) for answer in chosen]
+                return [QueuePlace(answer.id, answer.item) for answer in chosen]
         return []
 
 

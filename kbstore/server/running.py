@@ -22,7 +22,7 @@ from .app import application
 from .background import end_with_parent
 from .metrics import SHARED_FOLDER
 from .service import scratch_folder
-from .settings import LOG_DAYS, Settings
+from .settings import LOG_DAYS, ServerSettings
 
 logger = logging.getLogger("kbstore")
 SHUTDOWN_SECONDS = 60
@@ -62,7 +62,7 @@ def serve(
     location, shown_host = location_of(store), f"[{host}]" if ":" in host else host
     with Store(location) as opened, _listen(host, port) as listener, scratch_folder(opened) as scratch:
         log = None if log is None else os.fspath(log)
-        settings = Settings(location, log, log_days, (*allow_hosts, shown_host), scratch)
+        settings = ServerSettings(location, log, log_days, (*allow_hosts, shown_host), scratch)
         if log is not None:
             _check_log(log)
         _announce(opened, shown_host, listener.getsockname()[1])
@@ -114,7 +114,7 @@ def _announce(store: Store, host: str, port: int) -> None:
     print(*lines, sep="\n", flush=True)
 
 
-def _worker(settings: Settings) -> FastAPI:
+def _worker(settings: ServerSettings) -> FastAPI:
     end_with_parent(signal.SIGTERM)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     os.environ.setdefault("KB_KERNELS", "compiled")  # Otherwise some later request would wait for numba to load.

@@ -23,7 +23,7 @@ from .metrics import Metrics
 from .models import LiveModels
 from .recorder import Recorder
 from .review import Review, ReviewCase
-from .settings import Settings
+from .settings import ServerSettings
 from .teacher import Course, Teacher
 
 QUEUE_FILE = "review.db"
@@ -32,7 +32,7 @@ QUEUE_FILE = "review.db"
 class Service:
     """The store, with the parts that answer from it, change it, and keep the log."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: ServerSettings) -> None:
         self._cleanup = ExitStack()
         self.store = store = self._cleanup.enter_context(Store(settings.store))
         self.access = Access(store, settings.allow_hosts, remote="://" in settings.store)

@@ -9,7 +9,7 @@ LOG_DAYS = 30.0
 
 
 @dataclass(frozen=True)
-class Settings:
+class ServerSettings:
     """Plain values, so that they can be sent to a worker."""
 
     store: str

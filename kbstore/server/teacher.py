@@ -32,7 +32,7 @@ class Course(NamedTuple):
 
 
 @dataclass
-class Lesson:
+class PendingLesson:
     rows: Rows
     reply: "Future[dict[str, Any]]" = field(default_factory=Future)
 
@@ -44,7 +44,7 @@ class Teacher:
         self._store, self._location, self._own_process = store, location, own_process
         self._thread = ThreadPoolExecutor(1)
         self._process: ProcessPoolExecutor | None = None
-        self._waiting: dict[Course, list[Lesson]] = {}
+        self._waiting: dict[Course, list[PendingLesson]] = {}
         self._lock = threading.Lock()
         self._prepared: set[str | None] = set()
 
@@ -60,7 +60,7 @@ class Teacher:
 
     async def learn(self, course: Course, rows: Rows) -> dict[str, Any]:
         """Teach labelled rows, with any others that are waiting. Returns what `kb learn --json` prints."""
-        lesson = Lesson(rows)
+        lesson = PendingLesson(rows)
         lesson.reply.set_running_or_notify_cancel()  # It is taught even if its sender stops waiting.
         with self._lock:
             self._waiting.setdefault(course, []).append(lesson)
@@ -79,7 +79,7 @@ class Teacher:
         if lessons:
             self._teach(course, lessons)
 
-    def _teach(self, course: Course, lessons: list[Lesson]) -> None:
+    def _teach(self, course: Course, lessons: list[PendingLesson]) -> None:
         rows = [row for lesson in lessons for row in lesson.rows]
         try:
             change = self._call(_learn, course, rows)

@@ -26,7 +26,7 @@ MOST_LISTED_VALUES = 100
 Start = Annotated[int, Query(ge=0, le=10**9)]
 
 
-class Trial(Body):
+class TrialBody(Body):
     model: str
     cells: dict[str, str]
 
@@ -63,7 +63,7 @@ def overview(request: Request, model: str) -> Response:
 
 
 @router.post("/try")
-def try_case(request: Request, body: Trial) -> Response:
+def try_case(request: Request, body: TrialBody) -> Response:
     """A trial is not traffic, so it is neither logged nor counted."""
     return render(request, "trial.html", reason=reason_for(_model(request, body.model), body.cells))
 

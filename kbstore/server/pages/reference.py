@@ -10,7 +10,7 @@ from .rendering import render
 router = APIRouter()
 
 
-class Parameter(NamedTuple):
+class ApiParameter(NamedTuple):
     name: str
     kind: str
     default: str | None
@@ -22,7 +22,7 @@ class Operation(NamedTuple):
     path: str
     role: str
     description: str
-    parameters: list[Parameter]
+    parameters: list[ApiParameter]
 
 
 @router.get("/docs")
@@ -36,7 +36,7 @@ def docs(request: Request) -> Response:
     return render(request, "docs.html", about=schema["info"], operations=operations, base=request.base_url)
 
 
-def _parameters(operation: dict[str, Any], schema: dict[str, Any]) -> list[Parameter]:
+def _parameters(operation: dict[str, Any], schema: dict[str, Any]) -> list[ApiParameter]:
     fields = {each["name"]: each["schema"] for each in operation.get("parameters", [])}
     required = [each["name"] for each in operation.get("parameters", []) if each["required"]]
     if "requestBody" in operation:
@@ -44,7 +44,7 @@ def _parameters(operation: dict[str, Any], schema: dict[str, Any]) -> list[Param
         body = schema["components"]["schemas"][name]
         fields, required = fields | body["properties"], required + body["required"]
     return [
-        Parameter(
+        ApiParameter(
             name, _kind(it), None if name in required else json.dumps(it.get("default")), it.get("description", "")
         )
         for name, it in fields.items()

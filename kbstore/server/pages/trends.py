@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from ...answer_log.log import AnswerLog, Period
+from ...answer_log.log import AnswerLog, TrafficPeriod
 
 
-class Span(NamedTuple):
+class TrafficSpan(NamedTuple):
     title: str
     seconds: int
     periods: int
@@ -17,13 +17,13 @@ class Span(NamedTuple):
 
 
 SPANS = {
-    "hour": Span("Last hour", 120, 30, "%H:%M"),
-    "day": Span("Last 24 hours", 3600, 24, "%H:%M"),
-    "month": Span("Last 30 days", 86_400, 30, "%d %b"),
+    "hour": TrafficSpan("Last hour", 120, 30, "%H:%M"),
+    "day": TrafficSpan("Last 24 hours", 3600, 24, "%H:%M"),
+    "month": TrafficSpan("Last 30 days", 86_400, 30, "%d %b"),
 }
 
 
-class Point(NamedTuple):
+class ChartPoint(NamedTuple):
     """`x` and `y` are from 0 to 1."""
 
     x: float
@@ -34,7 +34,7 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True)
 class Chart:
-    points: list[Point]
+    points: list[ChartPoint]
     bottom: float
     top: float
     reference: float | None
@@ -47,7 +47,7 @@ class Chart:
 class Traffic:
     """A model's logged answers in a span that ends now."""
 
-    def __init__(self, log: AnswerLog, name: str, span: Span) -> None:
+    def __init__(self, log: AnswerLog, name: str, span: TrafficSpan) -> None:
         self.span = span
         self.periods = log.periods(name, span.seconds, span.periods)
         self.answers = sum(period.answers for period in self.periods)
@@ -62,18 +62,20 @@ class Traffic:
         top = max((period.answers for period in self.periods), default=1)
         return self._chart(lambda period: period.answers, 0, top, None)
 
-    def shares(self, value: Callable[[Period], float], reference: float | None) -> Chart:
+    def shares(self, value: Callable[[TrafficPeriod], float], reference: float | None) -> Chart:
         """The axis covers the values and the reference, in steps of a tenth."""
         values = [*map(value, self.periods), *([] if reference is None else [reference])] or [0.0]
         bottom = max(int(min(values) * 10 - 0.1), 0)
         top = min(int(max(values) * 10 + 1.1), 10)
         return self._chart(value, bottom / 10, top / 10, reference)
 
-    def _chart(self, value: Callable[[Period], float], bottom: float, top: float, reference: float | None) -> Chart:
+    def _chart(
+        self, value: Callable[[TrafficPeriod], float], bottom: float, top: float, reference: float | None
+    ) -> Chart:
         chart = Chart([], bottom, top, reference)
         for period in self.periods:
             x = ((period.start - self._start) / self.span.seconds + 0.5) / self.span.periods
-            chart.points.append(Point(x, chart.height(value(period)), self._when(period.start), value(period)))
+            chart.points.append(ChartPoint(x, chart.height(value(period)), self._when(period.start), value(period)))
         return chart
 
     def _when(self, start: float) -> str:
