@@ -22,7 +22,7 @@ from .specification import Specification, specification
 
 MOST_NEAREST = 3
 MOST_KNOWN_WORDS = 3
-"""How many words that the model knows are tried as names, where a name is missing."""
+"""How many words that the model knows are tried as names."""
 LONGEST_SENTENCE = 2000
 """In characters."""
 
@@ -91,8 +91,11 @@ class Interpreter:
             attempts = [self._attempt(text, given, choose) for given in guesses]
             if sound := [attempt.asked for attempt in attempts if attempt.is_sound]:
                 best = min(sound, key=lambda asked: len(asked.problems))
-                offers = dict.fromkeys(candidate for asked in [best, *sound] for candidate in asked.candidates)
-                return replace(best, candidates=list(offers)) if best.problems else best
+                offers = list(best.candidates)
+                for other in (candidate for asked in sound for candidate in asked.candidates):
+                    if not any((each.slot, each.value) == (other.slot, other.value) for each in offers):
+                        offers.append(other)
+                return replace(best, candidates=offers) if best.problems else best
         return first.asked
 
     def _guesses(self, first: _Attempt) -> Iterator[list[list[Span]]]:
@@ -100,7 +103,7 @@ class Interpreter:
         yield list(other_times(analysis))
         if names is None:
             return
-        yield [[span] for span in ordinary_names(analysis, self._context)][:2]
+        yield [[span] for span in ordinary_names(analysis, self._context)][:MOST_KNOWN_WORDS]
         taken = first.binding.filled.taken if first.binding else {}
         unknown = [term for term in analysis.terms if self._is_unknown(term, analysis) and term.value not in taken]
         yield list(near_names(analysis, unknown, names))
@@ -200,7 +203,7 @@ class Interpreter:
 
         def likeness(example: ExampleSentence) -> tuple[bool, bool, float]:
             analysis = example.binding.analysis
-            shared = len(features.intersection(analysis.features)) / len(features.union(analysis.features, "."))
+            shared = len(features.intersection(analysis.features)) / (len(features.union(analysis.features)) or 1)
             return not example.binding.filled.problems, analysis.language == asked.analysis.language, shared
 
         examples = {label: self._examples.of(label, self._context) for label in self._best_commands(asked)}
