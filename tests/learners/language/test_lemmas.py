@@ -120,7 +120,7 @@ def test_japanese_without_its_extra_says_how_to_install_it(store, monkeypatch):
     monkeypatch.setitem(sys.modules, "sudachipy", None)
     monkeypatch.delattr(morphology._THREAD, "segmenter", raising=False)
     morphology._japanese_dictionary.cache_clear()
-    with pytest.raises(KBError, match=r"pip install '.\[ja\]'"):
+    with pytest.raises(KBError, match=r"'ja' extra.*pip.* install"):
         store.train("m", [{"text": "電気を消して", "class": "off"}], learner="bin-pro")
 
 
