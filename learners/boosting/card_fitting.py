@@ -1,5 +1,7 @@
 """Fitting a card: single columns first, then pairs on what they leave. Each stage is boosted and then shortened."""
 
+import math
+
 import numpy as np
 
 from ..support.arrays import Floats
@@ -25,23 +27,22 @@ def fit_card(problem: Problem, prior: Floats, pace: Pace, pairs: int, least_gain
     def scored(drafts: list[Draft], starts: list[Floats]) -> list[Floats]:
         return [scores_with(drafts, fold, start, problem.bins) for fold, start in enumerate(starts)]
 
+    def loss_of(scores: list[Floats]) -> float:
+        return total_loss(problem.out_of_fold(scores), problem.targets) if problem.held_out else math.inf
+
     starts = [problem.start] * len(problem.folds)
-    unmerged = boost_grids(problem, starts, [Grid.of_bins(*each) for each in enumerate(problem.sizes.tolist())], pace)
-    singles = shortened_drafts(problem, starts, unmerged, least_gain)
-    scores = scored(singles, starts)
-    out_of_fold = np.mean(scores, axis=0)
-    for own, fold in zip(scores, problem.folds, strict=True):
-        out_of_fold[:, fold.test] = own[:, fold.test]
-    is_small = problem.held_out > 0 and total_loss(out_of_fold, problem.targets) < LARGE_LOSS
-    grids, *by_fold = promising_pairs(problem, out_of_fold, singles, pairs, problem.folds if is_small else ())
-    pace, tested = (
-        pace._replace(attempts=max(pace.attempts, PAIR_ATTEMPTS)),
-        scored(unmerged, starts) if is_small else None,
-    )
+    singles = boost_grids(problem, starts, [Grid.of_bins(*each) for each in enumerate(problem.sizes.tolist())], pace)
+    unmerged = scored(singles, starts)
+    loss = loss_of(unmerged)
+    singles = shortened_drafts(problem, singles, loss, least_gain)
+    scores, tested = scored(singles, starts), unmerged if loss < LARGE_LOSS else None
+    folds = problem.folds if tested else ()
+    grids, *by_fold = promising_pairs(problem, problem.out_of_fold(scores), singles, pairs, folds)
+    pace = pace._replace(attempts=max(pace.attempts, PAIR_ATTEMPTS))
     if tested and grids:
         rounds, tested = cross_validate_grids(problem, tested, by_fold, pace)
         pace = pace._replace(rounds=rounds)
-    doubles = shortened_drafts(problem, scores, boost_grids(problem, scores, grids, pace), least_gain)
+    doubles = shortened_drafts(problem, boost_grids(problem, scores, grids, pace), loss, least_gain)
     scores = tested or scored(doubles, scores)
     base = prior + sum(map(mean_points, singles + doubles))
     terms = [term for term in map(_term, singles + doubles) if term.points.any()]

@@ -54,6 +54,13 @@ class Problem:
         """How many rows the folds hold out."""
         return sum(len(fold.test) for fold in self.folds)
 
+    def out_of_fold(self, scores: Sequence[Floats]) -> Floats:
+        """Join the folds' scores: each row's from the fold that held it out or, if none did, their mean."""
+        joined: Floats = np.mean(scores, axis=0)
+        for own, fold in zip(scores, self.folds, strict=True):
+            joined[:, fold.test] = own[:, fold.test]
+        return joined
+
 
 class Descent(ABC):
     """One fold's model in the making."""

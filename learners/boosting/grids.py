@@ -130,7 +130,9 @@ def boost_grids(problem: Problem, starts: Sequence[Floats], grids: Sequence[Grid
     descents = [GridDescent(problem, number, start, grids, cells, pace) for number, start in enumerate(starts)]
     descend(descents, pace.rounds)
     points = np.stack([each.best_points for each in descents])
-    _, curvatures = derivatives(np.mean([each.best_scores for each in descents], axis=0), problem.targets)
+    # Pairs refine what is nearly right, so without one the scores are about where they began.
+    scores = starts if len(grids[0].axes) == 2 else [each.best_scores for each in descents]
+    _, curvatures = derivatives(problem.out_of_fold(scores), problem.targets)
     weights = curvatures + FLOOR * curvatures.mean(axis=1, keepdims=True, dtype=np.float64)
     drafts = []
     for number, (grid, own) in enumerate(zip(grids, cells, strict=True)):

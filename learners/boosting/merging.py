@@ -5,38 +5,31 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..support.arrays import Floats, Ints
-from .engine import Problem, total_loss
+from .engine import Problem
 from .grids import Draft, Grid
 from .kernels.terms import merge_order
 
-READABLE = {1: 10, 2: 6}
+READABLE = {1: 10, 2: 8}
 """How many ranges a term of one axis, or each side of a pair, has before a further one must earn its place."""
 PRICES = (np.inf, 3e-4, 1e-4, 3e-5, 1e-5)
 """What such a range must earn, as a share of the whole loss. The highest price that costs no accuracy is taken."""
-LEAST_PAIR_GAIN = 0.3
-TOLERANCE = 0.002
-"""A rise of the held-out loss by this share is no loss of accuracy."""
+TOLERANCE = 0.01
+"""A rise of the loss by this share is no loss of accuracy."""
 
 
-def shortened_drafts(
-    problem: Problem, starts: Sequence[Floats], drafts: Sequence[Draft], least_gain: float
-) -> list[Draft]:
-    """Return the drafts with their ranges merged, less those that lower the loss by under `least_gain`."""
+def shortened_drafts(problem: Problem, drafts: Sequence[Draft], loss: float, least_gain: float) -> list[Draft]:
+    """Return the drafts with their ranges merged, less those that lower the loss by under `least_gain`.
+
+    `loss` is the total held-out loss with the drafts as they are, or infinite if it is not known.
+    """
     drafts = [draft for draft in drafts if _earns_a_place(draft, least_gain)]
-    loss = _held_out_loss(problem, starts, drafts)
-    prices = [share * loss * problem.bins.shape[1] / problem.held_out for share in PRICES] if loss else [np.inf]
-    plans = [_plan(problem, draft, 0) for draft in drafts]
-    trials = []
-    for price in prices:
-        merged = [
-            _merged(problem, *each, max(price, least_gain), least_gain) for each in zip(drafts, plans, strict=True)
-        ]
-        merged = [draft for draft in merged if _earns_a_place(draft, least_gain)]
-        trials.append((_held_out_loss(problem, starts, merged), merged))
-        if trials[-1][0] <= loss * (1 + TOLERANCE):
-            return merged
-    least = min(loss for loss, _ in trials)
-    return next(merged for loss, merged in trials if loss <= least * (1 + TOLERANCE))
+    plans, needed = [_plan(problem, draft, 0) for draft in drafts], sum(map(_gain, drafts)) - TOLERANCE * loss
+    for share in PRICES:
+        price = max(share * loss, least_gain)
+        merged = [_merged(problem, *each, price, least_gain) for each in zip(drafts, plans, strict=True)]
+        if sum(map(_gain, merged)) >= needed:
+            break
+    return [draft for draft in merged if _earns_a_place(draft, least_gain)]
 
 
 def scores_with(drafts: Sequence[Draft], fold: int, start: Floats, bins: Ints) -> Floats:
@@ -55,25 +48,15 @@ def mean_points(draft: Draft) -> Floats:
 
 
 def _earns_a_place(draft: Draft, least_gain: float) -> bool:
-    """Return whether a term is worth reading. A pair must still tell cases apart by both of its columns."""
-    if len(draft.grid.axes) == 1:
-        return _gain(draft) > least_gain
-    sides = (np.count_nonzero(draft.support.sum(axis=side)) for side in (0, 1))
-    return min(sides) > 1 and _gain(draft) > LEAST_PAIR_GAIN
+    """Return whether a term is worth reading. It must still tell cases apart by each of its columns."""
+    sides = [np.count_nonzero(draft.support.sum(axis=side)) for side in (1, 0)][: len(draft.grid.axes)]
+    return min(sides) > 1 and _gain(draft) > least_gain * len(sides) ** 2
 
 
 def _gain(draft: Draft) -> float:
     """Return how much the loss would rise, to second order, if the term gave every case the same points."""
     points = draft.points.mean(axis=2)
     return float((draft.weights * (points - np.average(points, (0, 1), draft.weights)) ** 2).sum() / 2)
-
-
-def _held_out_loss(problem: Problem, starts: Sequence[Floats], drafts: Sequence[Draft]) -> float:
-    loss = 0.0
-    for number, (fold, start) in enumerate(zip(problem.folds, starts, strict=True)):
-        scores = scores_with(drafts, number, start.take(fold.test, axis=1), problem.bins.take(fold.test, axis=1))
-        loss += total_loss(scores, problem.targets.take(fold.test, axis=1))
-    return loss
 
 
 def _plan(problem: Problem, draft: Draft, side: int) -> tuple[Ints, Floats]:
