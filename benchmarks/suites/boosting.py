@@ -50,10 +50,10 @@ def _ebm(inputs: pd.DataFrame) -> ExplainableBoostingClassifier:
 
 
 def _trees(store: kbstore.Store, name: str) -> Iterator[Row]:
-    """Both get the same data frames, and offer every tree all rows and columns."""
+    """Both get the same data frames, and offer every tree all rows, columns and cuts."""
     train, test = peer_frames(name)
     inputs, asked = train.drop(columns="class"), test.drop(columns="class")
-    params = {"rounds": TREES, "leaves": LEAVES, "rate": 0.1, "row_share": 1, "column_share": 1}
+    params = {"rounds": TREES, "leaves": LEAVES, "rate": 0.1, "row_share": 1, "column_share": 1, "cuts": 255}
     peer = LGBMClassifier(n_estimators=TREES, num_leaves=LEAVES, n_jobs=1, verbose=-1)
     work = f"`boosted-trees`, {TREES} trees of {LEAVES} leaves on {name}"
     own = seconds(lambda: store.train("trees", train, learner="boosted-trees", params=params, fresh=True), 2)

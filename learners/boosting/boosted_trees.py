@@ -19,7 +19,16 @@ from .nodes import BoostedNode
 
 MOST_ROUNDS, ROUNDS_WITHOUT_FOLDS = 1500, 50
 LESSONS = Growth(
-    rounds=10, rate=0.4, leaves=8, first_leaves=8, l2=1.0, least_rows=1, least_gain=0.2, row_share=1.0, column_share=1.0
+    rounds=10,
+    rate=0.4,
+    leaves=8,
+    first_leaves=8,
+    l2=1.0,
+    least_rows=1,
+    least_gain=0.2,
+    row_share=1.0,
+    column_share=1.0,
+    cuts=255,
 )
 MOST_LEAVES = 96
 SHOWN_TREES = 2
@@ -32,6 +41,7 @@ class BoostedTreesParams(BoostingParams):
     )
     rate: float = parameter(0.08, "The share of each tree's step that is taken.", low=0.001, high=1)
     l2: float = parameter(1.0, "The penalty on a leaf's step.", low=0.001)
+    cuts: int = parameter(0, "How many thresholds of a column each split tries. 0 takes more for more rows.", high=255)
     row_share: float = parameter(0.8, "The share of the rows that each tree is offered.", low=0.01, high=1)
     column_share: float = parameter(0.65, "The share of the columns that each tree is offered.", low=0.01, high=1)
 
@@ -63,6 +73,7 @@ class BoostedTrees(Booster[BoostedTreesParams, Forest]):
             least_gain=0.0,
             row_share=params.row_share,
             column_share=params.column_share,
+            cuts=params.cuts or max(rows // 1000, 8),
         )
         trees, held_out = grow_trees(problem, growth)
         return Forest(problem.axes, prior, trees, rows), held_out

@@ -33,6 +33,8 @@ class Growth(NamedTuple):
     least_gain: float
     row_share: float
     column_share: float
+    cuts: int
+    """About how many cuts of an ordered axis each node tries. A random few make a smoother model than all would."""
 
 
 class TreeDescent(Descent):
@@ -89,7 +91,7 @@ class TreeDescent(Descent):
             scale = 2.0**30 / (mass + 1e-6)  # A sample's mass is at most 1.5 times `mass`, so its sums fit 31 bits.
             sampling = self.noise[shifts[output] :], growth.row_share, full, scale
             taken = sample_rows(self.train, residuals[output], curvatures[output], *sampling, self.rows, self.packed)
-            settings = np.array([scale, growth.l2, growth.least_rows, growth.least_gain, growth.rate])
+            settings = np.array([scale, growth.l2, growth.least_rows, growth.least_gain, growth.rate, growth.cuts])
             offer = offers[output], self.axes[output][offers[output]]
             sample = self.rows[:taken], self.packed
             sizes = grow(self.by_row, self.problem.bins, *offer, *sample, settings, *self.scratch, nodes, steps, runs)

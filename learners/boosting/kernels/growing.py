@@ -69,7 +69,7 @@ def _arrange(sums: Ints, size: int, ordered: bool, total: int, smoothing: float,
 @kernel
 def _find_split(
     histogram: Ints, axes: Ints, whole: Ints, real: Floats, left: Flags, l2: float, least_rows: float, scale: float,
-    order: Ints, keys: Floats,
+    cuts: int, order: Ints, keys: Floats,
 ) -> None:  # fmt: skip
     """Find one node's best split, and flag the bins that go `left`. Empty bins go with the heavier side."""
     total = whole[TOTAL]
@@ -81,9 +81,13 @@ def _find_split(
         sums, ordered, direction = histogram[place], axes[place, 2] != 0, axes[place, 3]
         count = _arrange(sums, axes[place, 1], ordered, total, SMOOTHING * scale, order, keys)
         for turn in range(2 if ordered and sums[0] != 0 else 1):  # On the second turn, missing numbers go right.
-            running = 0
+            stride = max(count // cuts, 1) if ordered else 1
+            running, due = 0, turn + (sums[order[0]] & LOW_HALF) % stride  # Any arbitrary offset will do.
             for end in range(turn, count - 1):
                 running += sums[order[end]]
+                if end < due:
+                    continue
+                due += stride
                 r1, c1 = np.float64(running >> HALF), np.float64(running & LOW_HALF) + l2
                 r2, c2 = residual - r1, curvature + 2 * l2 - c1
                 both = r1 * r1 * c2 + r2 * r2 * c1
@@ -145,7 +149,8 @@ def grow(
     """Grow a tree on `rows` and on the axes `columns`, into `nodes`, `steps` and `runs`. Return the sizes used.
 
     A row of `axes` describes the axis beside it in `columns`: its number, size, whether it is ordered, its direction.
-    `settings` are the scale of `packed`, the L2 penalty, the fewest rows of a leaf, the least gain and the rate.
+    `settings` are the scale of `packed`, the L2 penalty, the fewest rows of a leaf, the least gain, the rate, and
+    how many cuts of an ordered axis to try.
     The arguments from `histograms` to `keys` are scratch space. `routing` describes the result.
     """
     scale, l2, least_rows, least_gain = settings[0], settings[1] * settings[0], settings[2], settings[3]
@@ -161,7 +166,19 @@ def grow(
             steps[node] = settings[4] * _step(whole[node, TOTAL], l2, real[node, LOWEST], real[node, HIGHEST])
             if count < len(nodes) and whole[node, STOP] - whole[node, START] >= 2 * least_rows:
                 histogram = histograms[whole[node, SLOT]]
-                _find_split(histogram, axes, whole[node], real[node], left[node], l2, least_rows, scale, order, keys)
+                _find_split(
+                    histogram,
+                    axes,
+                    whole[node],
+                    real[node],
+                    left[node],
+                    l2,
+                    least_rows,
+                    scale,
+                    np.int64(settings[5]),
+                    order,
+                    keys,
+                )
         examined, parent = count, 0
         for node in range(count):
             if real[node, GAIN] > real[parent, GAIN]:

@@ -1,6 +1,7 @@
 """The race of `auto`. Every candidate is tried on a sample, and the few that come close on the whole table."""
 
 import logging
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -126,13 +127,22 @@ def _trial(entrant: Entrant, number: int, trained_on: int, held: HeldOut, learne
 
 
 def _eligible(trials: Sequence[Trial], baseline: float) -> list[Trial]:
-    """Leave out each nominal reading that is not clearly better than the same candidate's ordered reading."""
+    """Leave out each nominal reading that is not clearly better than the same candidate's ordered reading.
+
+    Leave out too, unless that is all of them, those that are clearly less accurate than the commonest class. Such a
+    model has memorised noise, and calibration hides that from the log loss.
+    """
 
     def is_matched(trial: Trial, other: Trial) -> bool:
         same = (other.entrant.kind, other.entrant.params) == (trial.entrant.kind, trial.entrant.params)
         return same and other.entrant.ordered and ties(other.losses, trial.losses, baseline)
 
-    return [each for each in trials if each.entrant.ordered or not any(is_matched(each, other) for other in trials)]
+    def is_misled(trial: Trial) -> bool:
+        constant = float((trial.held.truth == 0).mean())
+        return bool(trial.right.mean() < constant - math.sqrt(constant * (1 - constant) / len(trial.right)))
+
+    kept = [each for each in trials if each.entrant.ordered or not any(is_matched(each, other) for other in trials)]
+    return [each for each in kept if not is_misled(each)] or kept
 
 
 def _finalists(heats: Sequence[Trial], baseline: float) -> list[Entrant]:

@@ -107,7 +107,7 @@ def test_a_split_is_the_one_with_the_highest_gain(store):
     x = chance.integers(20, size=(3, 400))
     y = chance.random(400) < (x[1] + x[2] / 2) / 30
     rows = records({"a": x[0], "b": x[1], "c": x[2], "class": np.where(y, "yes", "no")})
-    params = {"rounds": 1, "leaves": 2, "rate": 1, "row_share": 1, "column_share": 1}
+    params = {"rounds": 1, "leaves": 2, "rate": 1, "row_share": 1, "column_share": 1, "cuts": 255}
     root = next(iter(trained(store, rows, learner="boosted-trees", params=params).query("nodes")))
     residuals, curvature = y - y.mean(), y.mean() * (1 - y.mean())
 
