@@ -22,6 +22,7 @@ import numpy as np
 
 import kbstore
 from kbstore.checks import TEST, TRAIN
+from kbstore.learners.support.object_graph import reachable
 from kbstore.learners.training.registry import LEARNERS
 
 SECONDS, BYTES = 60, 6 << 30
@@ -29,9 +30,10 @@ ODD_VALUES = [0, 1, -1, -2, 255, 2**31 - 1, -(2**31), 2**62, 0.5, float("nan"), 
 
 
 class Export:
-    """The members of an export, to edit."""
+    """The members of an export, to edit. `learned` names the classes that its learner reaches."""
 
-    def __init__(self, path):
+    def __init__(self, path, learned):
+        self.learned = learned
         with zipfile.ZipFile(path) as archive:
             self.manifest, self.objects = archive.read("manifest.json"), json.loads(archive.read("objects.json"))
             self.arrays = bytearray(archive.read("arrays.bin"))
@@ -43,8 +45,9 @@ class Export:
             archive.writestr("arrays.bin", bytes(self.arrays))
 
     def forge(self, dice):
-        """Change one thing, and say what. Every class is as likely, however many objects it has."""
-        kind = dice.choice(sorted({kind for kind, state in self.objects if state["dict"]}))
+        """Change one thing, and say what. It is mostly in what the learner holds, since kernels read that."""
+        kinds = {kind for kind, state in self.objects if state["dict"]}
+        kind = dice.choice(sorted(kinds & self.learned if dice.random() < 0.7 else kinds))
         attributes = dice.choice([state["dict"] for name, state in self.objects if name == kind and state["dict"]])
         arrays = dict(attributes).get("#arrays", {"dict": []})["dict"]
         if arrays and dice.random() < 0.6:
@@ -151,9 +154,10 @@ def fuzz(learner, cases, seed, strict):
         store.learn("m", TEST[:1])
         store.export("m", path := Path(name) / "m.kb")
         use(path, Path(name))  # The children inherit the loaded kernels.
+        learned = {item.stored_name for item in reachable(store.model("m").classifier.learned)} | {"Features"}
         tally = {"accepted": 0, "refused": 0}
         for case in range(cases):
-            export = Export(path)
+            export = Export(path, learned)
             change = export.forge(random.Random(f"{learner} {seed} {case}"))
             if (result := outcome(export, strict)) in tally:
                 tally[result] += 1

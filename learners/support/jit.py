@@ -35,8 +35,8 @@ STEP_SECONDS = 1e-6
 LOADING_SECONDS = 0.2
 """How long all kernels together may run uncompiled, in order to spare the process the import of numba."""
 COMPILING_SECONDS = 1.0
-"""How long one kernel may run uncompiled, in order to spare its compilation."""
-SMALL_CALL_SECONDS = 0.1
+"""How long one kernel may run uncompiled, in order to spare its compilation, while no other has needed numba."""
+SMALL_CALL_SECONDS = 0.25
 """A longer call shows that the data is large, and that the kernel will have to be compiled sooner or later."""
 FEW_CALLS = 64
 """A kernel that is called more often is in a process that will stay, and is loaded early rather than late."""
@@ -123,7 +123,8 @@ class Kernel:
         spares_import = "numba" not in sys.modules and Kernel.seconds_of_all + seconds < LOADING_SECONDS
         if spares_import and self.calls < FEW_CALLS:
             return True
-        return seconds < SMALL_CALL_SECONDS and self.seconds < COMPILING_SECONDS and not self._is_cached
+        allowed = SMALL_CALL_SECONDS if "numba" in sys.modules else COMPILING_SECONDS
+        return seconds < SMALL_CALL_SECONDS and self.seconds < allowed and not self._is_cached
 
     @derived
     def _is_cached(self) -> bool:
