@@ -12,8 +12,9 @@ from ..parameters import parameter
 from ..phrasing import feature_statement
 from ..support.arrays import Floats, Ints
 from .builder import grow
+from .kernels.cuts import CutSpace
 from .kernels.dividing import subtree_sums
-from .kernels.gain import best_ratios
+from .kernels.gain import GainTables, best_ratios
 from .kernels.pruning import prune
 from .kernels.shape import LEAF, Frontier, Inputs, Shape, by_class
 from .searching import TreeParams
@@ -86,15 +87,15 @@ def unpruned(data: Dataset, min_cases: int) -> Shape:
     """Return the whole tree, without the subtrees that make as many errors on the training data as a leaf would."""
     inputs, y = _instances(data)
     arities, nominal, classes = _arities(data.features), len(data.features.nominal), len(data.features.classes)
-    cells = np.append(0, np.cumsum(arities[:nominal] + 1))
     distinct, ranks = _ranked(inputs.numbers)
     few_values = (arities < MANY_VALUES * len(data)) | (np.arange(len(arities)) >= nominal)
-    averaged = (few_values if few_values.any() else ~few_values).astype(np.int64)
-    whole = np.arange(len(data) + 2.0)
-    logs = whole * np.log2(np.maximum(whole, 1))
+    tables = GainTables.of(arities[:nominal], ranks, (few_values if few_values.any() else ~few_values).astype(np.int64))
+    space = CutSpace.empty(len(data), classes)
 
     def choose(frontier: Frontier) -> tuple[Ints, Floats]:
-        return best_ratios(frontier, inputs, cells, ranks, averaged, logs, classes, float(min_cases))
+        questions, thresholds = np.full(len(frontier.spans), LEAF), np.zeros(len(frontier.spans))
+        best_ratios(frontier, inputs, tables, space, float(min_cases), questions, thresholds)
+        return questions, thresholds
 
     shape = grow(inputs, y, arities, choose)
     for question, values in enumerate(distinct, nominal):  # A threshold is a value that occurs in the data.

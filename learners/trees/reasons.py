@@ -60,12 +60,13 @@ class Path:
         packed = tree.packed
         nodes = packed.path(end.node)
         above = packed.parent[nodes]
-        taken = branches_taken(tree.inputs(case), packed.question[above], packed.threshold[above]).tolist()
+        taken = np.empty(len(nodes), np.int64)
+        branches_taken(tree.inputs(case), packed.question[above], packed.threshold[above], taken)
         self.failed = failed_tests(tree, case, end)
         self.passed: list[Statement] = []
         self.unknown: list[str] = []
         """The columns at which the case went down every branch."""
-        for node, branch in zip(nodes, taken, strict=True):
+        for node, branch in zip(nodes, taken.tolist(), strict=True):
             tests = tree.edge(node).tests
             if branch == packed.branch[node]:
                 self.passed += tests

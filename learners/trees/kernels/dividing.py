@@ -1,9 +1,7 @@
-"""The kernels that send instances down branches.
-
-The instances of a node are `rows[low:high]`, each with its entry of `weights`. Both arrays are free from `top` on.
-"""
+"""The kernels that send instances down branches. They allocate nothing, which shortens the time to compile them."""
 
 import math
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -11,134 +9,150 @@ from ...support.arrays import Floats, Ints
 from ...support.jit import kernel
 from .shape import LEAF, UNKNOWN, Inputs, spanned
 
+FULL = -1
+"""What a kernel returns when its arrays are too short. The caller runs it again with longer ones."""
 
-@kernel
+
+class Pool(NamedTuple):
+    """The instances of many nodes. A node has `rows[low:high]`, each with its entry of `weights`.
+
+    Both arrays are free from some `top` on. The others are working space for `spread`.
+    """
+
+    rows: Ints
+    weights: Floats
+    places: Ints
+    bounds: Ints
+    ends: Ints
+    known: Floats
+
+    @classmethod
+    def of(cls, rows: Ints, arities: Ints, room: int) -> Self:
+        """Return a pool that begins with `rows`, at weight 1, and has `room` times their length."""
+        widest = int(arities.max(initial=0)) + 1
+        by_branch = np.empty(widest, np.int64), np.empty(widest, np.int64), np.empty(widest)
+        return cls(np.tile(rows, room), np.ones(room * len(rows)), np.empty(len(rows), np.uint32), *by_branch)
+
+    def doubled(self) -> Self:
+        """Return the same instances with twice the room."""
+        return self._replace(rows=np.tile(self.rows, 2), weights=np.tile(self.weights, 2))
+
+
+@kernel(_nrt=False)
 def branch_of(
     codes: Ints, numbers: Floats, starts: Ints, indices: Ints, row: int, question: int, threshold: float
 ) -> int:
-    """The branch that a case takes, as `Inputs` defines it."""
+    """Return the branch that a case takes, as `Inputs` defines it."""
     column = question - codes.shape[1]
-    feature = column - numbers.shape[1]
+    token = column - numbers.shape[1]
     if column < 0:
         branch = int(codes[row, question] + 1 != threshold) if threshold else max(codes[row, question], UNKNOWN)
-    elif feature < 0:
+    elif token < 0:
         branch = UNKNOWN if math.isnan(numbers[row, column]) else int(numbers[row, column] > threshold)
-    else:
+    else:  # A binary search among the case's tokens.
         at, left = starts[row], starts[row + 1] - starts[row]
         while left > 1:
-            at += left >> 1 if indices[at + (left >> 1)] <= feature else 0
+            at += left >> 1 if indices[at + (left >> 1)] <= token else 0
             left -= left >> 1
-        branch = 0 if left and indices[at] == feature else 1
+        branch = 0 if left and indices[at] == token else 1
     return branch
 
 
-@kernel(work=lambda inputs, questions, thresholds: 3 * len(questions))
-def branches_taken(inputs: Inputs, questions: Ints, thresholds: Floats) -> Ints:
-    """Return the branch that the first case takes at each of some splits."""
+@kernel(work=lambda inputs, questions, thresholds, branches: 3 * len(questions), _nrt=False)
+def branches_taken(inputs: Inputs, questions: Ints, thresholds: Floats, branches: Ints) -> None:
+    """Fill in the branch that the first case takes at each of some splits."""
     codes, numbers, starts, indices = inputs
-    branches = np.empty(len(questions), np.int64)
     for split in range(len(questions)):
         branches[split] = branch_of(codes, numbers, starts, indices, 0, questions[split], thresholds[split])
-    return branches
 
 
-@kernel
+@kernel(_nrt=False)
 def spread(
-    inputs: Inputs,
-    question: int,
-    threshold: float,
-    arity: int,
-    rows: Ints,
-    weights: Floats,
-    low: int,
-    high: int,
-    top: int,
-) -> tuple[Ints, Floats, Ints]:
-    """Group a node's instances by branch, keeping their order; branch `b` gets `bounds[b]:bounds[b + 1]`.
+    inputs: Inputs, pool: Pool, question: int, threshold: float, arity: int, low: int, high: int, top: int
+) -> int:
+    """Group a node's instances by branch, keeping their order; branch `b` gets `pool.bounds[b]:pool.bounds[b + 1]`.
 
     An instance whose value is unknown goes down every branch, in proportion to the known weight there. Then the groups
-    are put at `top`, and otherwise in the node's own place. The two arrays are returned, because they may have grown.
+    are put at `top`, and otherwise in the node's own place. Returns the new top, or FULL.
     """
     codes, numbers, starts, indices = inputs
-    its_rows, its_weights = rows[low:high], weights[low:high]
+    rows, weights, places, bounds, ends, known = pool
+    first, count = np.uint64(low), np.uint64(high - low)
     # These count the unknown values in place 0, and branch b in place b + 1.
-    places, bounds, known = np.empty(high - low, np.uint32), np.zeros(arity + 1, np.int64), np.zeros(arity + 1)
-    for i in range(len(its_rows)):
-        places[i] = branch_of(codes, numbers, starts, indices, its_rows[i], question, threshold) - UNKNOWN
-    for i in range(len(its_rows)):
+    for place in range(arity + 1):
+        bounds[place], known[place] = 0, 0.0
+    for i in range(count):
+        places[i] = branch_of(codes, numbers, starts, indices, rows[first + i], question, threshold) - UNKNOWN
+    for i in range(count):
         bounds[places[i]] += 1
-        known[places[i]] += its_weights[i]
-    ends, unknown, total = np.empty(arity + 1, np.uint32), bounds[0], 0.0
+        known[places[i]] += weights[first + i]
+    unknown, total = bounds[0], 0.0
     bounds[0] = top
     for place in range(1, arity + 1):
         ends[place], total = bounds[place - 1], total + known[place]
         bounds[place] += bounds[place - 1] + (unknown if known[place] else 0)
     if bounds[arity] > len(rows):
-        more_rows, more_weights = np.empty(2 * bounds[arity], np.uint32), np.empty(2 * bounds[arity])
-        copy(rows[:top], weights[:top], more_rows, more_weights)
-        rows, weights = more_rows, more_weights
-    for i in range(len(its_rows)):
+        return FULL
+    for i in range(count):
+        row, weight = rows[first + i], weights[first + i]
         if places[i]:
-            end = ends[places[i]]
-            rows[end], weights[end], ends[places[i]] = its_rows[i], its_weights[i], end + 1
+            end = np.uint64(ends[places[i]])
+            rows[end], weights[end] = row, weight
+            ends[places[i]] += 1
             continue
         for place in range(1, arity + 1):
             if known[place]:
-                end = ends[place]
-                rows[end], weights[end], ends[place] = its_rows[i], its_weights[i] * (known[place] / total), end + 1
-    if not unknown:
-        copy(rows[top:], weights[top:], rows[low:high], weights[low:high])
-        for place in range(arity + 1):
-            bounds[place] += low - top
-    return rows, weights, bounds
+                rows[ends[place]], weights[ends[place]] = row, weight * (known[place] / total)
+                ends[place] += 1
+    if unknown:
+        return int(bounds[arity])
+    for i in range(count):
+        rows[first + i], weights[first + i] = rows[np.uint64(top) + i], weights[np.uint64(top) + i]
+    for place in range(arity + 1):
+        bounds[place] += low - top
+    return top
 
 
-@kernel
-def copy(rows: Ints, weights: Floats, to_rows: Ints, to_weights: Floats) -> None:
-    """As many as both sides hold. An assignment to a slice would take seconds to compile."""
-    for i in range(min(len(rows), len(to_rows))):
-        to_rows[i], to_weights[i] = rows[i], weights[i]
-
-
-@kernel(work=lambda inputs, arities, questions, thresholds, rows, weights, spans, top: 6 * spanned(spans))
+@kernel(work=lambda inputs, pool, arities, questions, thresholds, spans, *_: 6 * spanned(spans), _nrt=False)
 def divide(
     inputs: Inputs,
+    pool: Pool,
     arities: Ints,
     questions: Ints,
     thresholds: Floats,
-    rows: Ints,
-    weights: Floats,
     spans: Ints,
     top: int,
-) -> tuple[Ints, Floats, Ints, int]:
-    """Spread each node that has a question. A child is a row of: its parent's place, its branch, low, high."""
-    room = count = 0
+    children: Ints,
+) -> tuple[int, int]:
+    """Spread each node that has a question. Returns the new top, or FULL, and the number of `children`.
+
+    A child is a row of: its parent's place, its branch, low, high.
+    """
+    count = 0
     for node in range(len(spans)):
-        if questions[node] != LEAF:
-            room += min(arities[questions[node]], spans[node, 1] - spans[node, 0])
-    children = np.empty((room, 4), np.int64)
-    for node in range(len(spans)):
-        question, low, high = questions[node], spans[node, 0], spans[node, 1]
+        question = questions[node]
         if question == LEAF:
             continue
-        arity = arities[question]
-        rows, weights, bounds = spread(inputs, question, thresholds[node], arity, rows, weights, low, high, top)
-        top = max(top, bounds[arity])
-        for branch in range(arity):
-            if bounds[branch] < bounds[branch + 1]:
+        top = spread(inputs, pool, question, thresholds[node], arities[question], spans[node, 0], spans[node, 1], top)
+        if top == FULL:
+            break
+        for branch in range(arities[question]):
+            if pool.bounds[branch] < pool.bounds[branch + 1]:
                 children[count, 0], children[count, 1] = node, branch
-                children[count, 2], children[count, 3] = bounds[branch], bounds[branch + 1]
+                children[count, 2], children[count, 3] = pool.bounds[branch], pool.bounds[branch + 1]
                 count += 1
-    return rows, weights, children[:count], top
+    return top, count
 
 
-@kernel(work=lambda y, rows, weights, spans, room: spanned(spans))
-def tally(y: Ints, rows: Ints, weights: Floats, spans: Ints, room: int) -> tuple[Ints, Ints, Floats]:
-    """How many classes each node has, and all those classes with their weights. Instances are in order of class."""
-    sizes, classes, counts = np.zeros(len(spans), np.int64), np.empty(room, np.int64), np.empty(room)
+@kernel(work=lambda y, rows, weights, spans, *_: spanned(spans), _nrt=False)
+def tally(y: Ints, rows: Ints, weights: Floats, spans: Ints, sizes: Ints, classes: Ints, counts: Floats) -> int:
+    """Fill in how many classes each node has, and all those classes with their weights. Returns how many they are.
+
+    A node's instances are in order of class.
+    """
     at = -1
     for node in range(len(spans)):
-        current = -1
+        current, sizes[node] = -1, 0
         for i in range(spans[node, 0], spans[node, 1]):
             if y[rows[i]] != current:
                 current = y[rows[i]]
@@ -146,13 +160,17 @@ def tally(y: Ints, rows: Ints, weights: Floats, spans: Ints, room: int) -> tuple
                 sizes[node] += 1
                 classes[at], counts[at] = current, 0.0
             counts[at] += weights[i]
-    return sizes, classes[: at + 1], counts[: at + 1]
+    return at + 1
 
 
-@kernel(work=lambda parent, values: len(parent))
 def subtree_sums(parent: Ints, values: Floats) -> Floats:
-    """For each node, the sum of `values` over it and all below it."""
+    """Return, for each node, the sum of `values` over it and all below it."""
     sums = values.copy()
+    _add_to_parents(parent, sums)
+    return sums
+
+
+@kernel(work=lambda parent, sums: len(parent), _nrt=False)
+def _add_to_parents(parent: Ints, sums: Floats) -> None:
     for node in range(len(parent) - 1, 0, -1):
         sums[parent[node]] += sums[node]
-    return sums

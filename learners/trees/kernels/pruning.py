@@ -2,27 +2,32 @@
 
 import math
 from statistics import NormalDist
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...support.arrays import Floats, Ints, Sparse
 from ...support.jit import kernel
-from .dividing import spread
+from .dividing import FULL, Pool, spread
 from .shape import LEAF, NO_PARENT, Inputs, Shape, by_class, tallied
 
 SLACK = 0.1
 """The simpler tree is kept unless it is estimated to make this many errors more."""
+ROOM_WITH_UNKNOWNS = 8
+"""Instances with missing values are copied to every branch, so the pool starts at this many times their number."""
 ENTERING = -1
+NODE, LOW, HIGH, TOP, LARGEST, LARGEST_LOW, LARGEST_HIGH = range(7)
+"""A visit: a slot, its instances, the top of the pool, and ENTERING or else its largest branch with its instances."""
 
 
 def deviate(confidence: float) -> float:
-    """The z that a normal variable exceeds with probability `confidence`."""
+    """Return the z that a normal variable exceeds with probability `confidence`."""
     return NormalDist().inv_cdf(1 - confidence)
 
 
-@kernel
+@kernel(_nrt=False)
 def pessimistic_errors(total: float, errors: float, confidence: float, z: float) -> float:
-    """The upper confidence limit of the errors among `total` cases, where `z` is `deviate(confidence)`.
+    """Return the upper confidence limit of the errors among `total` cases, where `z` is `deviate(confidence)`.
 
     It is exact for no errors, Wilson's limit with a continuity correction from one error, and linear in between.
     """
@@ -40,148 +45,175 @@ def pessimistic_errors(total: float, errors: float, confidence: float, z: float)
     return errors + flawless + errors * (limit - 1 - flawless)
 
 
+class Slots(NamedTuple):
+    """A tree while it is pruned. Raising can fill a branch that was empty, so every branch has a slot."""
+
+    question: Ints
+    threshold: Floats
+    first: Ints
+    """The slot of branch 0."""
+    place: Ints
+    """Its row of `counts`. Empty slots share row 0."""
+    counts: Floats
+    """Rows of weights by class. Row 1 is working space."""
+    estimates: Floats
+    """The pessimistic errors of its subtree."""
+    visits: Ints
+    """A stack, with room for each slot twice."""
+
+
+class Problem(NamedTuple):
+    """What stays the same while a tree is pruned."""
+
+    inputs: Inputs
+    y: Ints
+    arities: Ints
+    has_unknowns: bool
+    confidence: float
+    z: float
+
+
 def prune(shape: Shape, inputs: Inputs, y: Ints, arities: Ints, confidence: float) -> Shape:
     """From the leaves up, replace a subtree by a leaf or by its largest branch, where that is estimated no worse."""
-    # Raising can fill a branch that was empty, so here every branch has a slot: `first[slot] + branch`.
+    problem = Problem(inputs, y, arities, inputs.has_unknowns(), confidence, deviate(confidence))
+    room = ROOM_WITH_UNKNOWNS if problem.has_unknowns else 2
+    while True:
+        slots = _slots(shape, arities, rows=room * len(shape.parent) + 2, classes=int(y.max()) + 1)
+        if _prune(slots, problem, Pool.of(by_class(y), arities, room)) != FULL:
+            return _shape(slots, arities)
+        room *= 2
+
+
+def _slots(shape: Shape, arities: Ints, rows: int, classes: int) -> Slots:
     widths = np.where(shape.question == LEAF, 0, arities[shape.question])
     firsts = 1 + np.cumsum(widths) - widths
-    slots = firsts[shape.parent] + shape.branch
-    slots[0], size = 0, 1 + int(widths.sum())
+    of_node, size = np.append(0, firsts[shape.parent[1:]] + shape.branch[1:]), 1 + int(widths.sum())
     question, threshold, first = np.full(size, LEAF), np.zeros(size), np.zeros(size, np.int64)
-    question[slots], threshold[slots], first[slots] = shape.question, shape.threshold, firsts
-    place, counts = np.zeros(size, np.int64), np.zeros((len(slots) + 1, y.max() + 1))
-    tree = question, threshold, first, place
-    counts = _prune(
-        tree, counts, inputs, arities, y, by_class(y), inputs.has_unknowns(), confidence, deviate(confidence)
-    )
-    kept, parent, branch = _reachable(question, first, place, arities)
-    nodes, classes = np.nonzero(counts := counts[place[kept]])
-    starts = Sparse.sized(np.bincount(nodes), classes).starts
-    return Shape(parent, branch, question[kept], threshold[kept], starts, tallied(classes, counts[nodes, classes]))
+    question[of_node], threshold[of_node], first[of_node] = shape.question, shape.threshold, firsts
+    counts, visits = np.zeros((min(rows, size + 2), classes)), np.empty((2 * size, 7), np.int64)
+    return Slots(question, threshold, first, np.zeros(size, np.int64), counts, np.zeros(size), visits)
 
 
-Slots = tuple[Ints, Floats, Ints, Ints]
-"""For each slot: its question, threshold, first child, and row of class counts. Empty slots share row 0."""
+def _shape(slots: Slots, arities: Ints) -> Shape:
+    """Return the slots that the root reaches and that hold instances."""
+    kept, parents, branches = [0], [NO_PARENT], [0]
+    for number, slot in enumerate(kept):
+        if (question := slots.question.item(slot)) != LEAF:
+            first = slots.first.item(slot)
+            filled = slots.place[first : first + arities.item(question)].nonzero()[0].tolist()
+            kept += [first + branch for branch in filled]
+            parents += [number] * len(filled)
+            branches += filled
+    counts = slots.counts[slots.place[kept]]
+    nodes, classes = np.nonzero(counts)
+    starts, tallies = Sparse.sized(np.bincount(nodes), classes).starts, tallied(classes, counts[nodes, classes])
+    return Shape(np.array(parents), np.array(branches), slots.question[kept], slots.threshold[kept], starts, tallies)
 
 
-@kernel
-def _as_leaf(counts: Floats, y: Ints, rows: Ints, weights: Floats, low: int, high: int) -> tuple[float, float]:
-    """Add instances to `counts`, and give its total and its errors."""
-    its_weights = weights[low:high]
-    for i, row in enumerate(rows[low:high]):
-        counts[np.uint32(y[row])] += its_weights[i]
-    total = most = 0.0
-    for count in counts:
-        total, most = total + count, max(most, count)
-    return total, total - most
-
-
-@kernel(work=lambda tree, counts, inputs, arities, y, *_: 12 * len(y) * math.log2(len(counts)))
-def _prune(
-    tree: Slots, counts: Floats, inputs: Inputs, arities: Ints, y: Ints, rows: Ints,
-    fractions: bool, confidence: float, z: float,
-) -> Floats:  # fmt: skip
-    """Prune the slots in place, and return their class counts."""
-    question, threshold, first, place = tree
-    weights: Floats = np.ones(len(rows))
-    estimates, used = np.zeros(len(question)), 1
-    # A visit is: the node, its span, the top of the rows, and when it is left, its largest branch with its span.
-    visits = [(0, 0, len(rows), len(rows), ENTERING, 0, 0)]
-    while visits:
-        node, low, high, top, largest, its_low, its_high = visits.pop()
+@kernel(work=lambda slots, problem, pool: 12 * len(problem.y) * math.log2(len(slots.counts)), _nrt=False)
+def _prune(slots: Slots, problem: Problem, pool: Pool) -> int:
+    """Prune the slots in place, depth first. Returns FULL if the pool or the counts are too short."""
+    question, threshold, first, place, counts, estimates, visits = slots
+    used, instances = 2, len(problem.y)
+    zero: Any = np.int64(0)  # A literal would have each callee compiled a second time.
+    waiting = _push(visits, zero, zero, zero, instances, instances)
+    while waiting:
+        waiting -= 1
+        node, low, high, top = visits[waiting, NODE], visits[waiting, LOW], visits[waiting, HIGH], visits[waiting, TOP]
+        largest = visits[waiting, LARGEST]
         if largest == ENTERING:
             if not place[node]:
-                counts = counts if used < len(counts) else _enlarged(counts)
+                if used == len(counts):
+                    return FULL
                 place[node], used = used, used + 1
-            for c in range(counts.shape[1]):
-                counts[place[node], c] = 0.0
-            total, errors = _as_leaf(counts[place[node]], y, rows, weights, low, high)
-            estimates[node] = pessimistic_errors(total, errors, confidence, z)
+            estimates[node] = _as_leaf(counts, place[node], zero, problem, pool, low, high)
             if question[node] == LEAF:
                 continue
-            arity = arities[question[node]]
-            rows, weights, bounds = spread(
-                inputs, question[node], threshold[node], arity, rows, weights, low, high, top
-            )
-            top, leaving, heaviest = max(top, bounds[arity]), len(visits), -1.0
-            visits.append((node, low, high, top, ENTERING, 0, 0))
+            arity = problem.arities[question[node]]
+            top = spread(problem.inputs, pool, question[node], threshold[node], arity, low, high, top)
+            if top == FULL:
+                return FULL
+            leaving, heaviest = waiting, -1.0
+            waiting = _push(visits, waiting, node, low, high, top)
             for branch in range(arity):
-                start, stop, weight = bounds[branch], bounds[branch + 1], 0.0
+                start, stop, weight = pool.bounds[branch], pool.bounds[branch + 1], 0.0
                 for i in range(start, stop):
-                    weight += weights[i]
+                    weight += pool.weights[i]
                 if start < stop:
-                    visits.append((first[node] + branch, start, stop, top, ENTERING, 0, 0))
+                    waiting = _push(visits, waiting, first[node] + branch, start, stop, top)
                 if weight > heaviest + 1e-6:
-                    visits[leaving], heaviest = (node, low, high, top, first[node] + branch, start, stop), weight
+                    visits[leaving, LARGEST], heaviest = first[node] + branch, weight
+                    visits[leaving, LARGEST_LOW], visits[leaving, LARGEST_HIGH] = start, stop
             continue
         as_leaf = raised = estimates[node]
         as_tree = 0.0
-        for branch in range(arities[question[node]]):
+        for branch in range(problem.arities[question[node]]):
             as_tree += estimates[first[node] + branch]
         if question[largest] != LEAF:
-            end = high
-            if not fractions:  # The branch's own instances stay where they are, so only the others need to go down.
-                for i in range(high - its_high):
-                    rows[its_low + i], rows[its_high + i] = rows[its_high + i], rows[its_low + i]
-                end -= its_high - its_low
-            span = largest, low, end, top
-            rows, weights, change = _lowered(
-                tree, counts, inputs, arities, y, rows, weights, span, estimates, fractions, confidence, z
-            )
-            raised = estimates[largest] + change
+            raised = estimates[largest] + _change_if_raised(slots, problem, pool, waiting)
+            if math.isnan(raised):
+                return FULL
         if as_leaf <= min(as_tree, raised) + SLACK:
             question[node] = LEAF
         elif raised <= as_tree + SLACK:
             question[node], threshold[node], first[node] = question[largest], threshold[largest], first[largest]
-            visits.append((node, low, high, top, ENTERING, 0, 0))
+            waiting = _push(visits, waiting, node, low, high, top)
         else:
             estimates[node] = as_tree
-    return counts
+    return used
 
 
-@kernel
-def _enlarged(counts: Floats) -> Floats:
-    more = np.zeros((len(counts) * 3 // 2, counts.shape[1]))
-    for row in range(len(counts)):
-        for c in range(counts.shape[1]):
-            more[row, c] = counts[row, c]
-    return more
+@kernel(_nrt=False)
+def _change_if_raised(slots: Slots, problem: Problem, pool: Pool, visit: int) -> float:
+    """Return how the estimate of a visit's largest branch changes if it gets all of the visit's instances.
 
-
-@kernel
-def _lowered(
-    tree: Slots, counts: Floats, inputs: Inputs, arities: Ints, y: Ints, rows: Ints, weights: Floats,
-    span: tuple[int, int, int, int], estimates: Floats, afresh: bool, confidence: float, z: float,
-) -> tuple[Ints, Floats, float]:  # fmt: skip
-    """How a subtree's estimate changes if instances join those at its leaves, or with `afresh`, replace them."""
-    question, threshold, first, place = tree
-    visits, joined, change = [span], np.empty(counts.shape[1]), 0.0
-    while visits:
-        node, low, high, top = visits.pop()
+    It is NaN if the pool is full. The stack is free from that visit on.
+    """
+    question, threshold, first, place, counts, estimates, visits = slots
+    rows, low, high = pool.rows, visits[visit, LOW], visits[visit, HIGH]
+    if not problem.has_unknowns:  # The branch's own instances stay where they are, so only the others need to go down.
+        its_low, its_high = visits[visit, LARGEST_LOW], visits[visit, LARGEST_HIGH]
+        for i in range(high - its_high):
+            rows[its_low + i], rows[its_high + i] = rows[its_high + i], rows[its_low + i]
+        high -= its_high - its_low
+    waiting, change = _push(visits, visit, visits[visit, LARGEST], low, high, visits[visit, TOP]), 0.0
+    while waiting > visit:
+        waiting -= 1
+        node, low, high, top = visits[waiting, NODE], visits[waiting, LOW], visits[waiting, HIGH], visits[waiting, TOP]
         if question[node] == LEAF:
-            for c in range(len(joined)):
-                joined[c] = 0.0 if afresh else counts[place[node], c]
-            total, errors = _as_leaf(joined, y, rows, weights, low, high)
-            change += pessimistic_errors(total, errors, confidence, z) - estimates[node]
+            before = 0 if problem.has_unknowns else place[node]
+            change += _as_leaf(counts, np.int64(1), before, problem, pool, low, high) - estimates[node]
             continue
-        arity = arities[question[node]]
-        rows, weights, bounds = spread(inputs, question[node], threshold[node], arity, rows, weights, low, high, top)
+        arity = problem.arities[question[node]]
+        top = spread(problem.inputs, pool, question[node], threshold[node], arity, low, high, top)
+        if top == FULL:
+            return math.nan
         for branch in range(arity):
-            if bounds[branch] < bounds[branch + 1]:
-                visits.append((first[node] + branch, bounds[branch], bounds[branch + 1], max(top, bounds[arity])))
-    return rows, weights, change
+            if pool.bounds[branch] < pool.bounds[branch + 1]:
+                waiting = _push(
+                    visits, waiting, first[node] + branch, pool.bounds[branch], pool.bounds[branch + 1], top
+                )
+    return change
 
 
-@kernel(work=lambda question, *_: len(question))
-def _reachable(question: Ints, first: Ints, place: Ints, arities: Ints) -> tuple[Ints, Ints, Ints]:
-    """The slots that the root reaches and that hold instances, with each one's parent among them and its branch."""
-    found = np.zeros((3, len(question)), np.int64)
-    found[1, 0], count, at = NO_PARENT, 1, 0
-    while at < count:
-        slot = found[0, at]
-        for branch in range(0 if question[slot] == LEAF else arities[question[slot]]):
-            if place[first[slot] + branch]:
-                found[0, count], found[1, count], found[2, count] = first[slot] + branch, at, branch
-                count += 1
-        at += 1
-    return found[0, :count], found[1, :count], found[2, :count]
+@kernel(_nrt=False)
+def _push(visits: Ints, waiting: int, node: int, low: int, high: int, top: int) -> int:
+    """Put the entering of a slot on the stack, and return the stack's new height."""
+    visits[waiting, NODE], visits[waiting, LOW], visits[waiting, HIGH] = node, low, high
+    visits[waiting, TOP], visits[waiting, LARGEST] = top, ENTERING
+    return waiting + 1
+
+
+@kernel(_nrt=False)
+def _as_leaf(
+    counts: Floats, row: int | np.int64, before: int, problem: Problem, pool: Pool, low: int, high: int
+) -> float:
+    """Fill a row of `counts` with the row `before` plus some instances, and return its pessimistic errors."""
+    for c in range(counts.shape[1]):
+        counts[row, c] = counts[before, c]
+    for i in range(np.uint64(low), np.uint64(high)):
+        counts[np.uint64(row), np.uint32(problem.y[pool.rows[i]])] += pool.weights[i]
+    total = most = 0.0
+    for c in range(counts.shape[1]):
+        total, most = total + counts[row, c], max(most, counts[row, c])
+    return pessimistic_errors(total, total - most, problem.confidence, problem.z)

@@ -92,6 +92,14 @@ def test_growing_a_level_in_parts_gives_the_same_tree(store, monkeypatch, learne
     assert store.model("parts").show().learned == store.model("whole").show().learned
 
 
+def test_pruning_starts_again_with_more_room_and_gives_the_same_tree(store, monkeypatch):
+    records = [typed(record) | {"class": label} for record, label, _ in made_up(1, 300, 0.2)]
+    store.train("roomy", records, learner="c45")
+    monkeypatch.setattr("kbstore.learners.trees.kernels.pruning.ROOM_WITH_UNKNOWNS", 1)
+    store.train("tight", records, learner="c45")
+    assert store.model("tight").show().learned == store.model("roomy").show().learned
+
+
 def trained_on(store, table, learner):
     store.train("m", next(data_file("tables").glob(f"{table}.train.*")), learner=learner)
     return store.model("m"), store.model("m").evaluate(next(data_file("tables").glob(f"{table}.test.*")))
