@@ -109,7 +109,7 @@ class SplitNode(Node):
         return self.support - max(self.tree.packed.tally(self._v_number).values())
 
     @derived
-    def test(self) -> Test | None:  # type: ignore[override]
+    def test(self) -> Test | None:
         return self.tree.edge(self._v_number).shown if self._v_number else None
 
     @property
