@@ -65,7 +65,9 @@ class Correction(NamedTuple):
             "relabel": f"relabelled the id {instances} as {self.label!r}",
             "rename class": f"renamed the class {self.old_label!r} to {self.label!r}",
         }[self.action]
-        return what if self.time is None else f"{what} ({self.author}, {self.time}, version {self.version})"
+        if self.time is None:
+            return what
+        return f"{what} ({self.author}, {self.time[:19].replace('T', ' ')}Z, version {self.version})"
 
 
 FORGOTTEN_IN_FORMAT_1 = Correction("forget", None, None, None)
