@@ -33,16 +33,20 @@ class _Session(Session):
         super().__init__()
         self.dsn = dsn = _on_one_host(dsn)
         self._last: object = None
+        self._is_locked = False
         self._watch = psycopg2.connect(dsn, async_=True)  # Only so can a client stop waiting for a silent server.
         self._wait(int(parse_dsn(dsn)["connect_timeout"]) or None)
 
     def last_commit(self) -> object:
+        """While a pack rewrites the table, this waits a second once, and then gives the last answer until it ends."""
         try:
-            (self._last,) = self.ask(f"LOCK object_state IN ACCESS SHARE MODE NOWAIT; {_LAST_COMMIT}")
+            (self._last,) = self.ask(f"SET LOCAL lock_timeout = {1 if self._is_locked else 1000}; {_LAST_COMMIT}")
         except UndefinedTable:
             self._last = None
-        except LockNotAvailable:  # A pack is rewriting the table, so nobody commits. Loaded models need not wait.
+        except LockNotAvailable:
+            self._is_locked = True
             return self._last or "unknown"
+        self._is_locked = False
         return self._last
 
     def ask(self, query: str) -> tuple[Any, ...]:
