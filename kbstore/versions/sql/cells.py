@@ -13,7 +13,6 @@ from .dates import Moment, is_iso
 from .dialects import DOUBLE, Dialect, ascii_lower, text
 from .steps import Name, Steps
 
-SPACES = " \t\n\r\u00a0\u3000"
 BOOLEAN_WORDS = ("0", "1", "0.0", "1.0", "false", "true", "f", "t", "no", "yes", "n", "y", "nein", "ja")
 
 
@@ -71,7 +70,7 @@ class RowReader:
         return self.steps.add("", self._text(column))
 
     def _text(self, column: str) -> Name:
-        trimmed = f"TRIM(CAST({self.dialect.column(column)} AS TEXT), {text(SPACES)})"
+        trimmed = f"TRIM(CAST({self.dialect.column(column)} AS TEXT), {self.dialect.spaces})"
         self.texts[column] = self.steps.add(f"COALESCE({trimmed}, '')")
         return self.texts[column]
 

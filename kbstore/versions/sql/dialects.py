@@ -31,6 +31,8 @@ class Dialect:
 
     name: ClassVar[str] = "standard"
     name_quote: ClassVar[str] = '"'
+    spaces: ClassVar[str] = "' \t\n\r\u00a0\u3000'"
+    """The characters that are trimmed from a cell."""
 
     def column(self, name: str) -> str:
         """Return a column's name, quoted."""
@@ -85,6 +87,7 @@ class SQLite(Dialect):
 
     name = "sqlite"
     name_quote = "`"
+    spaces = "CHAR(32, 9, 10, 13, 160, 12288)"
 
     def name_as_read(self, name: str) -> bytes:
         return ascii_lower(name).encode()
@@ -97,6 +100,7 @@ class PostgreSQL(Dialect):
     """PostgreSQL reads decimals exactly, and minds the case of a name."""
 
     name = "postgresql"
+    spaces = r"E' \t\n\r\u00a0\u3000'"
 
     def name_as_read(self, name: str) -> bytes:
         return name.encode()[:LONGEST_NAME]
