@@ -1,12 +1,14 @@
 """Proving a version sound before it is trusted. Kernels do not check their indices, so a bad one could crash them."""
 
 from graphlib import TopologicalSorter
+from typing import Any
 from weakref import WeakSet
 
 import numpy as np
 
 from ..learners.answering.classifier import Classifier
 from ..learners.contract import Learner
+from ..learners.parameters import checked_settings
 from ..learners.support.object_graph import Link, relinked, walk, without_gc
 from ..learners.support.stored import Stored, expect
 from ..learners.training.trained import Trained
@@ -45,7 +47,13 @@ def _validate(item: Stored) -> None:
         with np.errstate(all="ignore"):
             if isinstance(item, Classifier):
                 expect(isinstance(item.learned, Learner), "a learner")
-                item.learner.validate()
+                _validate_learner(item.learner)
             item.validate()
     except Exception as error:  # A missing attribute, or one of the wrong type, can raise anything.
         raise ValueError(f"{type(item).__name__}: {error}") from error
+
+
+def _validate_learner(learner: Learner[Any]) -> None:
+    checked = checked_settings(learner.Params, learner.settings, learner.name)
+    expect(checked | learner.settings == checked, "parameters of the declared types")
+    learner.validate()
