@@ -46,7 +46,9 @@ def test_the_commands_and_code_on_a_page_run(page):
             steps = (step.split("\n", 1) for step in re.split(r"^\$ ", code, flags=re.MULTILINE)[1:])
             program += "".join(f"console({command!r}, {shown!r})\n" for command, shown in steps)
         else:
-            program += code if language == "python" else f"sh({NOT_RUN.sub('', code).replace('uv run --no-dev ', '')!r})\n"
+            program += (
+                code if language == "python" else f"sh({NOT_RUN.sub('', code).replace('uv run --no-dev ', '')!r})\n"
+            )
     shutil.copytree(EXAMPLES, "examples")
     environment = os.environ | {"PATH": f"{Path(KB).parent}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True, check=False)
