@@ -1,7 +1,6 @@
 """The race of `auto`. Every candidate is tried on a sample, and the few that come close on the whole table."""
 
 import logging
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -16,7 +15,7 @@ from ...encoding.folds import FOLDS, Fold
 from ...support.arrays import Flags, Floats, Ints
 from ...support.errors import counted
 from ...support.threads import parallel_map
-from .ties import pick, ties, within_reach
+from .ties import beats_baseline, pick, ties, within_reach
 from .work import answering_handicap, sample_rows
 
 log = logging.getLogger("kbstore.progress")
@@ -47,9 +46,11 @@ class Trial(NamedTuple):
     round: int
     trained_on: int
     held: HeldOut
+    truth: Ints
+    """The class of each held-out row that counts. Copies of a record count once."""
     right: Flags
     losses: Floats
-    """The calibrated log loss of each of the held-out rows that count, as `right` has them."""
+    """Their log losses, after calibration."""
     learner: Learner[Any] | None
     """In the final, the entrant trained on all rows."""
 
@@ -58,8 +59,14 @@ class Trial(NamedTuple):
         """The losses by which it is judged: higher if it is slow to answer."""
         return self.losses * answering_handicap(self.entrant.kind, self.entrant.data)
 
+    @property
+    def baseline(self) -> float:
+        """The mean log loss of answering with the class frequencies."""
+        shares = np.unique(self.truth, return_counts=True)[1] / len(self.truth)
+        return -float(shares @ np.log(shares))
+
     def cut(self, rows: int) -> "Trial":
-        return self._replace(right=self.right[:rows], losses=self.losses[:rows])
+        return self._replace(truth=self.truth[:rows], right=self.right[:rows], losses=self.losses[:rows])
 
 
 class Race(NamedTuple):
@@ -73,17 +80,20 @@ class Race(NamedTuple):
 def race(entrants: Sequence[Entrant]) -> Race:
     """Choose among `entrants`, which come most readable first. Their table must have a split to test on."""
     data = entrants[0].data
-    shares = data.features.class_counts / len(data)
-    baseline, heats = -float(shares @ np.log(shares)), []
+    heats = []
     if len(entrants) > 1 and len(data) > sample_rows(data) / 2:
         heats = _heats(entrants)
-        entrants = _finalists(heats, baseline)
+        entrants = _finalists(heats, heats[0].baseline)
     log.info("Choosing a learner: %s on %s", counted(len(entrants), "candidate"), counted(len(data), "row"))
     # The learners of a large table use every core themselves.
     trials = [_final(each, 2) for each in entrants] if heats else parallel_map(lambda each: _final(each, 1), entrants)
     shared = min(len(trial.losses) for trial in trials)
     trials = [trial.cut(shared) for trial in trials]
+    baseline = trials[0].baseline
     eligible = _eligible(trials, baseline)
+    if not any(beats_baseline(trial.losses, baseline) for trial in eligible):
+        # All tie, since calibration flattens their confidences. The smallest model has memorised the least noise.
+        eligible.sort(key=lambda trial: trial.learner.size() if trial.learner else 0)
     winner = eligible[pick([trial.handicapped for trial in eligible], baseline)]
     trials += [trial for trial in heats if trial.entrant not in entrants]
     trials.sort(key=lambda trial: (-trial.round, trial.losses.mean()))
@@ -123,26 +133,18 @@ def _trial(entrant: Entrant, number: int, trained_on: int, held: HeldOut, learne
     confidences = calibration.of_held_out(distinct, data.features.class_counts)
     losses = -np.log(np.maximum(confidences[np.arange(len(distinct)), distinct.truth], LEAST_CONFIDENCE))
     # No candidate can know a class that it was not trained on, so such a row favours none.
-    return Trial(entrant, number, trained_on, held, distinct.right, np.where(distinct.learnable, losses, 0), learner)
+    losses[~distinct.learnable] = 0
+    return Trial(entrant, number, trained_on, held, distinct.truth, distinct.right, losses, learner)
 
 
 def _eligible(trials: Sequence[Trial], baseline: float) -> list[Trial]:
-    """Leave out each nominal reading that is not clearly better than the same candidate's ordered reading.
-
-    Leave out too, unless that is all of them, those that are clearly less accurate than the commonest class. Such a
-    model has memorised noise, and calibration hides that from the log loss.
-    """
+    """Leave out each nominal reading that is not clearly better than the same candidate's ordered reading."""
 
     def is_matched(trial: Trial, other: Trial) -> bool:
         same = (other.entrant.kind, other.entrant.params) == (trial.entrant.kind, trial.entrant.params)
         return same and other.entrant.ordered and ties(other.losses, trial.losses, baseline)
 
-    def is_misled(trial: Trial) -> bool:
-        constant = float((trial.held.truth == 0).mean())
-        return bool(trial.right.mean() < constant - math.sqrt(constant * (1 - constant) / len(trial.right)))
-
-    kept = [each for each in trials if each.entrant.ordered or not any(is_matched(each, other) for other in trials)]
-    return [each for each in kept if not is_misled(each)] or kept
+    return [each for each in trials if each.entrant.ordered or not any(is_matched(each, other) for other in trials)]
 
 
 def _finalists(heats: Sequence[Trial], baseline: float) -> list[Entrant]:

@@ -7,12 +7,12 @@ import numpy as np
 
 from ...support.arrays import Floats
 
-TIE_SHARE, TIE_FLOOR = 0.01, 0.003
-"""A gap in log loss of this share of the best, or this share of the baseline, is too small to matter."""
-ROW_OR_TWO = 8.0
-"""The total log loss of one or two confident mistakes. Chance alone makes such a gap."""
-MOST_FORGONE = 0.1
-"""However few the rows, a tie gives up at most this share of what the best gains over the class frequencies."""
+SHARE_OF_LOSS, SHARE_OF_GAIN = 0.02, 0.01
+"""A gap is too small to matter below this share of the best loss, or this share of its gain over the baseline."""
+MOST_FORGONE = 0.05
+"""A tie gives up at most this share of that gain. Where the signal is weak, it is about half a point of AUC."""
+ONE_MISTAKE = 4.0
+"""The log loss of one confident mistake. Chance alone makes such a gap, on top of any other."""
 REACH = 0.15
 """A candidate that is behind by this share on a sample may still catch up on the whole table."""
 
@@ -25,15 +25,21 @@ def standard_error(losses: Floats, best: Floats) -> float:
 def ties(losses: Floats, best: Floats, baseline: float) -> bool:
     """Return whether `losses` are not clearly worse than `best`. `baseline` is the loss of the class frequencies."""
     least = float(best.mean())
-    margin = max(TIE_SHARE * least, standard_error(losses, best), ROW_OR_TWO / len(best))
-    return float(losses.mean()) - least <= max(min(margin, MOST_FORGONE * (baseline - least)), TIE_FLOOR * baseline)
+    gain = max(baseline - least, 0)
+    margin = max(SHARE_OF_LOSS * least, SHARE_OF_GAIN * gain, standard_error(losses, best))
+    return float(losses.mean()) - least <= min(margin, MOST_FORGONE * gain) + ONE_MISTAKE / len(best)
+
+
+def beats_baseline(losses: Floats, baseline: float) -> bool:
+    """Return whether a candidate has learned more than chance would let it seem to."""
+    return float(losses.mean()) + ONE_MISTAKE / len(losses) < baseline
 
 
 def within_reach(losses: Floats, best: Floats, baseline: float) -> bool:
     """Return whether a candidate could yet tie with the best, given more rows to train and to test on."""
     least = float(best.mean())
     margin = REACH * max(min(least, baseline - least), 0) + standard_error(losses, best)
-    return float(losses.mean()) - least <= max(margin, TIE_FLOOR * baseline)
+    return float(losses.mean()) - least <= margin or ties(losses, best, baseline)
 
 
 def pick(losses: Sequence[Floats], baseline: float) -> int:

@@ -157,12 +157,13 @@ def test_confidences_are_calibrated(store, concept):
 @pytest.mark.parametrize(
     ("rows", "gap", "spread", "baseline", "chosen"),
     [
-        (10_000, 0.002, 0, 0.69, 0),  # Within a hundredth of the best.
-        (10_000, 0.004, 0, 0.69, 1),
-        (10_000, 0.004, 0.5, 0.69, 0),  # Within a standard error.
-        (10_000, 0.006, 0.5, 0.69, 1),
-        (10_000, 0.004, 0.5, 0.32, 1),  # It is a fifth of all that the best gains.
-        (200, 0.03, 0, 0.69, 0),  # A row or two.
+        (10_000, 0.006, 0, 0.69, 0),  # Within a fiftieth of the best.
+        (10_000, 0.007, 0, 0.69, 1),
+        (10_000, 0.007, 0, 1.5, 0),  # Within a hundredth of what the best gains.
+        (10_000, 0.01, 1, 0.69, 0),  # Within a standard error.
+        (10_000, 0.011, 1, 0.69, 1),
+        (10_000, 0.004, 1, 0.32, 1),  # It is a fifth of all that the best gains.
+        (200, 0.025, 0, 0.69, 0),  # One mistake.
     ],
 )
 def test_the_first_that_ties_with_the_best_is_picked(rows, gap, spread, baseline, chosen):
