@@ -70,11 +70,15 @@ class Storage(ABC):
         """Open a connection that sees every commit so far, and no later one."""
 
     @abstractmethod
-    def turn(self) -> AbstractContextManager[object]:
+    def write_lock(self) -> AbstractContextManager[object]:
         """Wait for the write lock, and hold it. Readers go on.
 
         Where the storage has no such lock, the commit of a writer that is overtaken raises `Interrupted`.
         """
+
+    def turn(self) -> AbstractContextManager[object]:
+        """The earlier name of `write_lock`."""
+        return self.write_lock()
 
     @abstractmethod
     def writing(self) -> AbstractContextManager[Any]:

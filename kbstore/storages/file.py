@@ -90,7 +90,7 @@ class File(Storage):
             yield each
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
+    def write_lock(self) -> Iterator[None]:
         """Lock the store, or if there is none yet, its draft. The lock stays with the draft as it becomes the store."""
         while True:
             with ExitStack() as stack:

@@ -101,7 +101,7 @@ class PostgreSQL(Server):
             raise StoreError(f"Cannot write to {self.location}: this user needs the TEMP privilege on the database.")
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
+    def write_lock(self) -> Iterator[None]:
         """The lock ends with its transaction, so a process that dies releases it, also behind a pooler."""
         with self._writer, self._cursor() as cursor, not_inherited(cursor.connection.fileno()):
             cursor.execute(f"BEGIN ISOLATION LEVEL READ COMMITTED; {_WRITE_LOCK}")

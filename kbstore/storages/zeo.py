@@ -91,7 +91,7 @@ class Zeo(Server):
         self.location = f"zeo://{parts.netloc}" if self._name == "1" else f"zeo://{parts.netloc}?storage={self._name}"
         self._tls = _context(**options) if options else None
 
-    def turn(self) -> AbstractContextManager[object]:
+    def write_lock(self) -> AbstractContextManager[object]:
         """ZEO has no lock to offer, so this keeps out only the other threads. It refuses a commit that is overtaken."""
         return self._writer
 

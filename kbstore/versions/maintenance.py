@@ -62,7 +62,7 @@ def pack(repository: "Repository", keep: int | None = None, author: str = "") ->
     before = storage.size()
     deleted = _delete_older(repository, keep, author)
     try:
-        with storage.turn():
+        with storage.write_lock():
             storage.pack()
     except StoreError as error:
         if deleted:

@@ -31,11 +31,12 @@ class Sparse(NamedTuple):
 
     @classmethod
     def of(cls, rows: Sequence[Sequence[int]]) -> Self:
+        """Build it from the columns of each row."""
         return cls.sized([len(row) for row in rows], np.fromiter(chain.from_iterable(rows), np.int32))
 
     @classmethod
     def pairs(cls, rows: Ints, columns: Ints, height: int) -> Self:
-        """From (row, column) pairs in any order. Each row comes out sorted."""
+        """Build it from (row, column) pairs in any order. Each row comes out sorted."""
         merged = np.sort(rows.astype(np.int64) << 32 | columns)
         return cls.sized(np.bincount(rows, minlength=height), merged & 0xFFFFFFFF)
 
@@ -51,20 +52,21 @@ class Sparse(NamedTuple):
         return self.indices[self.starts[row] : self.starts[row + 1]]
 
     def owners(self) -> Ints:
-        """The row of each entry of `indices`."""
+        """Return the row of each entry of `indices`."""
         return np.repeat(np.arange(self.height), self.sizes)
 
     def take(self, rows: Ints) -> Self:
+        """Return these rows, in this order."""
         sizes = self.sizes[rows]
         shifts = self.starts[rows] - (np.cumsum(sizes) - sizes)
         return self.sized(sizes, self.indices[np.arange(sizes.sum()) + np.repeat(shifts, sizes)])
 
     def transposed(self, width: int) -> Self:
-        """The inverted index: for each of `width` columns, the rows that have it."""
+        """Return the inverted index: for each of `width` columns, the rows that have it."""
         return self.pairs(self.indices, self.owners(), width)
 
     def packed(self, width: int) -> Words:
-        """Each row as a bit set: column `c` is bit `c % 64` of word `c // 64`."""
+        """Return each row as a bit set: column `c` is bit `c % 64` of word `c // 64`."""
         words = np.zeros((self.height, (width + 63) // 64), np.uint64)
         bits = np.uint64(1) << (self.indices & 63).astype(np.uint64)
         # A row names each column once, so adding is the same as or-ing, and numpy has a fast path for it.

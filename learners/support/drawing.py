@@ -29,7 +29,7 @@ class Arrow(NamedTuple):
 
 
 def graph(style: str, items: Iterable[Box | Arrow]) -> Iterator[str]:
-    """The lines of a `dot` or `mermaid` graph."""
+    """Return the lines of a `dot` or `mermaid` graph."""
     return _dot(items) if style == "dot" else _mermaid(items)
 
 

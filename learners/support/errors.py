@@ -40,23 +40,23 @@ def listing(items: Iterable[object], most: int = 8) -> str:
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
-    """A number with its noun: `1 row`, `1,200 rows`."""
+    """Return a number with its noun: `1 row`, `1,200 rows`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def shortened(text: str, most: int) -> str:
-    """At most `most` characters, of which the last is an ellipsis if any were cut."""
+    """Return at most `most` characters, of which the last is an ellipsis if any were cut."""
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def guess(name: str, known: Iterable[str], ask: str = "Did you mean") -> str:
-    """A question to end a message with, naming the nearest of the known names; nothing if none is near."""
+    """Return a question that names the nearest of the known names, to end a message with; "" if none is near."""
     near = difflib.get_close_matches(name, list(known), n=3)
     return f" {ask} {' or '.join(map(repr, near))}?" if near else ""
 
 
 def suggest(name: str, known: Iterable[str], ask: str = "Did you mean", offer: str = "Choose from") -> str:
-    """A sentence to end an error with: the nearest of the known names, or else a list of them."""
+    """Return a sentence to end an error with: the nearest of the known names, or else a list of them."""
     names = list(known)
     return guess(name, names, ask) or (f" {offer} {listing(names, most=20)}." if names else "")
 

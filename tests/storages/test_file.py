@@ -207,7 +207,7 @@ def test_a_relative_path_stays_put_when_the_folder_changes(monkeypatch, tmp_path
 
 
 def test_readers_and_writers_do_not_wait_for_each_other(indexed):
-    with indexed._db.storage.turn():
+    with indexed._db.storage.write_lock():
         assert in_child(versions, STORE) == [1, 2, 3, 4, 5, 6]
     with indexed._db.reading() as catalog:
         in_child(lambda: (teach(indexed, "fog").version, indexed.pack(keep=1).deleted))
@@ -218,7 +218,7 @@ def test_a_child_forked_during_a_commit_does_not_keep_the_lock_of_a_killed_paren
     store, ready = filled(STORE), FORK.SimpleQueue()
 
     def fork_while_locked():
-        with store._db.storage.turn():
+        with store._db.storage.write_lock():
             if os.fork() == 0:
                 ready.put(os.getpid())
             threading.Event().wait()
