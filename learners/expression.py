@@ -8,7 +8,7 @@ unknown. Its leaves are `Statement`s about a column, read as the model reads it:
 - A numeric column is compared with a float, and a nominal one with values as `Features.values` spells them.
 
 >>> cold = Statement("degrees", "<", 5.0)
->>> answer = Choice([(All([cold, Not(Statement("sky", "=", "sunny"))]), "stay in")], otherwise="go out")
+>>> answer = Conditional([(All([cold, Not(Statement("sky", "=", "sunny"))]), "stay in")], otherwise="go out")
 """
 
 from collections.abc import Sequence
@@ -19,8 +19,8 @@ from .encoding.features import Features
 from .explanation import COMPARISONS, Statement
 from .support.errors import UsageError
 
-Condition: TypeAlias = "Statement | All | AnyOf | Not | Comparison"
-Expression: TypeAlias = "float | str | Choice | Sum | Product | Call | Shared | None"
+Condition: TypeAlias = "Statement | All | AnyOf | Not | Compare"
+Expression: TypeAlias = "float | str | Conditional | Sum | Product | Call | Shared | None"
 
 
 class InexpressibleError(UsageError):
@@ -49,7 +49,7 @@ class Not:
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Compare:
     """A comparison of two numbers or, with `=`, of two labels. Neither side may be None."""
 
     left: Expression
@@ -58,8 +58,8 @@ class Comparison:
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
-    """The value of the first branch whose condition is true, or else `otherwise`. Choices may nest to any depth."""
+class Conditional:
+    """The value of the first branch whose condition is true, or else `otherwise`. They may nest to any depth."""
 
     branches: Sequence[tuple[Condition, Expression]]
     otherwise: Expression
@@ -122,8 +122,11 @@ def difference(left: Expression, right: Expression) -> Sum:
     return Sum([left, Product([-1.0, right])])
 
 
-def best(scores: Sequence[Shared], outcomes: Sequence[Expression]) -> Choice:
+def best(scores: Sequence[Shared], outcomes: Sequence[Expression]) -> Conditional:
     """Return the outcome that stands beside the highest score. Of equal scores, the first wins."""
     highest = Shared(Call("greatest", scores))
-    branches = [(Comparison(score, ">=", highest), outcome) for score, outcome in zip(scores, outcomes, strict=True)]
-    return Choice(branches[:-1], outcomes[-1])
+    branches = [(Compare(score, ">=", highest), outcome) for score, outcome in zip(scores, outcomes, strict=True)]
+    return Conditional(branches[:-1], outcomes[-1])
+
+
+Choice, Comparison = Conditional, Compare

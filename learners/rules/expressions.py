@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..encoding.features import Features
-from ..expression import All, AnyOf, Choice, Comparison, Condition, Expression, Not, Shared, Sum
+from ..expression import All, AnyOf, Compare, Condition, Conditional, Expression, Not, Shared, Sum
 from .rule import DefaultRule, Rule
 
 NEAR, SATISFIED = 1, 2
@@ -36,7 +36,7 @@ class RuleExpressions:
         if self.default is None:
             offers = offers + self._best_first(self._near())
         otherwise = self.features.classes[0] if self.default is None else self.default.label
-        return Choice([(offer.condition, offer.label) for offer in offers], otherwise)
+        return Conditional([(offer.condition, offer.label) for offer in offers], otherwise)
 
     def scores(self) -> list[Expression]:
         """Return the score of each class."""
@@ -48,15 +48,17 @@ class RuleExpressions:
         counts, winner = self.features.class_counts, Shared(self.label())
         scores: list[Expression] = []
         for label, frequency in zip(self.features.classes, (counts / counts.sum()).tolist(), strict=True):
-            score = Choice([(offer.condition, offer.score) for offer in offers if offer.label == label], frequency)
-            scores.append(Sum([score, Choice([(Comparison(winner, "=", label), 1.0)], 0.0)]) if self.ordered else score)
+            score = Conditional([(offer.condition, offer.score) for offer in offers if offer.label == label], frequency)
+            scores.append(
+                Sum([score, Conditional([(Compare(winner, "=", label), 1.0)], 0.0)]) if self.ordered else score
+            )
         return scores
 
     def _near(self) -> list[Offer]:
         offers = []
         for rule in self.rules if self.approximate else ():
-            failures = Sum([Choice([(test, 0.0)], 1.0) for test in self._tests(rule)])
-            offers.append(Offer(Comparison(failures, "<=", 1.0), rule.label, NEAR + rule.accuracy))
+            failures = Sum([Conditional([(test, 0.0)], 1.0) for test in self._tests(rule)])
+            offers.append(Offer(Compare(failures, "<=", 1.0), rule.label, NEAR + rule.accuracy))
         return offers
 
     def _tests(self, rule: Rule) -> list[Condition]:

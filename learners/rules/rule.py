@@ -1,6 +1,6 @@
 """The base of every rule."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..contract import Part
@@ -98,8 +98,7 @@ class DefaultRule(Rule):
         return f"otherwise {self.conclusion}"
 
 
-def expect_literals(literals: object) -> None:
-    """For `validate`: raise `ValueError` unless this is a sequence of stored literals."""
-    expect(isinstance(literals, tuple | list), "a sequence of literals")
-    for literal in literals:  # type: ignore[attr-defined]
+def expect_literals(literals: Iterable[object]) -> None:
+    """For `validate`: raise `ValueError` unless these are stored literals."""
+    for literal in literals:
         expect(type(literal) is tuple and tuple(map(type, literal)) == (str, str, str, bool), "well-formed literals")

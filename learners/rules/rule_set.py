@@ -83,6 +83,7 @@ class RuleSet(Learner[P]):
         expect(all(type(rule) in (Rule, DefaultRule) for rule in self.rules), "rules")
         for rule in self.rules:
             expect_literals(rule.conditions)
+            expect(type(rule.covered) is type(rule.errors) is int, "whole counts")
         classes = set(self.features.classes)
         for rule in self.all_rules:
             expect(rule.label in classes and 0 <= rule.errors <= rule.covered, "each rule to fit the instances")

@@ -30,6 +30,7 @@ class PrefixNode(Node):
     """
 
     endings: tuple[Rule, ...] = ()
+    covered = wrong = 0
 
     def __init__(self, run: Rule, endings: tuple[Rule, ...], links: tuple[Self, ...]) -> None:
         """`run` has the node's own literals, and its class and counts."""
@@ -38,6 +39,7 @@ class PrefixNode(Node):
 
     def validate(self) -> None:
         expect_literals(self.conditions)
+        expect(type(self.label) is str and type(self.covered) is type(self.wrong) is int, "a class and whole counts")
         expect(all(type(child) is PrefixNode and child.conditions for child in self.links), "children with literals")
 
     @property

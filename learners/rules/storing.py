@@ -9,8 +9,8 @@ from ..support.arrays import Sparse
 from ..support.stored import Stored, expect, expect_array, reused
 from .rule import Rule, expect_literals
 
-MOST_RULE_RECORDS = 64
-"""More rules are stored in pages. Reading a record takes as long as making ten rules from a page."""
+MOST_RULE_RECORDS = 32
+"""More rules are stored in pages. Beyond this, reading their records would be most of loading the model."""
 PAGE_RULES = 1024
 
 

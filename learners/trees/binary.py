@@ -15,7 +15,7 @@ from .builder import grow
 from .kernels.choosing import best_dividers
 from .kernels.shape import LEAF, Frontier, Inputs, Shape
 from .searching import TreeParams
-from .tree import Tree
+from .tree import DecisionTree
 
 
 class Splits(NamedTuple):
@@ -28,7 +28,7 @@ class Splits(NamedTuple):
     thresholds: Floats
 
 
-class BinaryTree(Tree[TreeParams]):
+class BinaryTree(DecisionTree[TreeParams]):
     """w_f = (1/c) Σ_C [1 − 4·p(f,C)·(1 − p(f,C))]. Of equal weights the larger D_f wins, and then the first name."""
 
     Params = TreeParams

@@ -18,7 +18,7 @@ from .kernels.gain import GainTables, best_ratios
 from .kernels.pruning import prune
 from .kernels.shape import LEAF, Frontier, Inputs, Shape, by_class
 from .searching import TreeParams
-from .tree import Tree
+from .tree import DecisionTree
 
 PRUNED = Candidate({}, complexity=10)
 UNPRUNED = Candidate({"prune": False, "min_cases": 1}, complexity=20)
@@ -35,7 +35,7 @@ class C45Params(TreeParams):
     prune: bool = parameter(True, "Prune the tree.")
 
 
-class C45(Tree[C45Params]):
+class C45(DecisionTree[C45Params]):
     """A pruned decision tree with numeric thresholds, split by gain ratio.
 
     gain = known share · (entropy before − entropy after), less log2(candidate cuts)/N for a numeric column

@@ -7,8 +7,8 @@ import numpy as np
 from ..contract import Statement
 from ..expression import (
     All,
-    Choice,
     Condition,
+    Conditional,
     Expression,
     InexpressibleError,
     Not,
@@ -37,7 +37,7 @@ def label_expression(tree: SearchedTree[Any]) -> Expression:
         if by_votes and children:
             branches.append((_is_unknown(tree, children[0]), by_votes))
         branches = [(condition, answer) for condition, answer in branches if answer != label]
-        answers[node] = Choice(branches, label) if branches else label
+        answers[node] = Conditional(branches, label) if branches else label
     return answers[0]
 
 
@@ -64,7 +64,7 @@ def _exact_scores(tree: SearchedTree[Any]) -> list[Expression]:
             scores[node] = _divided(tree, node, below)
         else:
             scores[node] = {
-                label: Choice([(_passes(tree, child), below[child].get(label, 0.0)) for child in children], share)
+                label: Conditional([(_passes(tree, child), below[child].get(label, 0.0)) for child in children], share)
                 for label, share in shares.items()
             }
     return [scores[0].get(label, 0.0) for label in range(len(tree.features.classes))]
@@ -75,13 +75,13 @@ def _divided(tree: SearchedTree[Any], node: int, below: dict[int, dict[int, Expr
     support, unknown = tree.packed.support, _is_unknown(tree, next(iter(below)))
     terms: dict[int, list[Expression]] = {}
     for child, scores in below.items():
-        fraction = Choice([(_passes(tree, child), 1.0), (unknown, support.item(child) / support.item(node))], 0.0)
+        fraction = Conditional([(_passes(tree, child), 1.0), (unknown, support.item(child) / support.item(node))], 0.0)
         for label, score in scores.items():
             terms.setdefault(label, []).append(fraction if score == 1.0 else Product([fraction, score]))
     if len(below) < tree.arities()[tree.packed.question[node]]:  # For a value with no branch, the node answers.
         stops = All([Not(unknown), *(Not(_passes(tree, child)) for child in below)])
         for label, share in _shares(tree, node).items():
-            terms.setdefault(label, []).append(Choice([(stops, share)], 0.0))
+            terms.setdefault(label, []).append(Conditional([(stops, share)], 0.0))
     return {label: Sum(own) for label, own in terms.items()}
 
 

@@ -19,7 +19,7 @@ from .kernels.choosing import next_levels
 from .kernels.dividing import subtree_sums
 from .kernels.shape import LEAF, NO_NUMBERS, Frontier, Inputs, Shape
 from .searching import TreeParams
-from .tree import Tree
+from .tree import DecisionTree
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class IgTreeParams(TreeParams):
     weighting: str = parameter("ig", "Rank the columns by information gain or by gain ratio.", choices=("ig", "gr"))
 
 
-class IgTree(Tree[IgTreeParams]):
+class IgTree(DecisionTree[IgTreeParams]):
     """A tree with a level for each column, in order of information gain, and a branch for each value.
 
     A missing value is a value of its own, and a number's value is its interval between the column's thresholds.

@@ -24,7 +24,7 @@ def explain(tree: SearchedTree[Any], case: Cases, wanted: int) -> Explanation:
     classes, ranking = tree.features.classes, np.argsort(-scores, kind="stable").tolist()
     end = tree.packed.strongest(ends, wanted) or tree.packed.strongest(ends, ranking[0])
     assert end is not None
-    path = Path(tree, case, end)
+    path = Descent(tree, case, end)
     node = SplitNode.root_of(tree).descendant(end.node)
     tests, remarks = path.tests_and_remarks()
 
@@ -52,7 +52,7 @@ def explain(tree: SearchedTree[Any], case: Cases, wanted: int) -> Explanation:
     return explanation(_summary(path, node, classes[wanted], float(scores[wanted] / scores.sum())), lines, facts)
 
 
-class Path:
+class Descent:
     """The way of one case from the root to an end of its search."""
 
     def __init__(self, tree: SearchedTree[Any], case: Cases, end: End) -> None:
@@ -129,7 +129,7 @@ def _word_or_value(word: list[Statement]) -> str:
     return str(word[0].value) if word[0].relation == "has" else f"a case without {word[0].value}"
 
 
-def _summary(path: Path, node: SplitNode, label: str, share: float) -> str:
+def _summary(path: Descent, node: SplitNode, label: str, share: float) -> str:
     count = node.counts.get(label, 0)
     if path.unknown and not path.failed:
         return f"Of the paths that are open, {label} has {share:.0%} of the votes."

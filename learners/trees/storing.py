@@ -11,8 +11,8 @@ from .kernels.packed import NodeArrays
 from .kernels.shape import LEAF, TALLY, majorities, tallied
 from .split_node import SplitNode
 
-MOST_NODE_RECORDS = 64
-"""A tree with more nodes is stored in pages. Reading a record takes as long as reading a thousand nodes of a page."""
+MOST_NODE_RECORDS = 32
+"""A tree with more nodes is stored in pages. Beyond this, reading its records would be most of loading the model."""
 PAGE_NODES = 8192
 
 

@@ -23,7 +23,7 @@ from .split_node import SplitNode
 from .storing import MOST_NODE_RECORDS, NodePage, expect_tree, from_pages, from_records, to_pages, to_records
 
 
-class Tree(SearchedTree[P]):
+class DecisionTree(SearchedTree[P]):
     """A subclass says how the tree is grown. A small tree is stored under `root`, and a large one in `pages`."""
 
     part_kind = "nodes"

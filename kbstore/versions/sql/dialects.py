@@ -82,7 +82,7 @@ class Dialect:
         return f"(WITH kb_values(kb_value) AS (VALUES {rows}) SELECT {aggregate}(kb_value) FROM kb_values)"
 
 
-class SQLite(Dialect):
+class SQLiteDialect(Dialect):
     """SQLite takes a name in double quotes for a string if there is no such column, so this one uses backticks."""
 
     name = "sqlite"
@@ -96,7 +96,7 @@ class SQLite(Dialect):
         return f"CAST({cell} AS {DOUBLE})"
 
 
-class PostgreSQL(Dialect):
+class PostgreSQLDialect(Dialect):
     """PostgreSQL reads decimals exactly, and minds the case of a name."""
 
     name = "postgresql"
@@ -115,13 +115,13 @@ class PostgreSQL(Dialect):
         return f"{function.upper()}({', '.join(values)})"
 
 
-DIALECTS = {dialect.name: dialect for dialect in (Dialect, SQLite, PostgreSQL)}
+DIALECTS = {dialect.name: dialect for dialect in (Dialect, SQLiteDialect, PostgreSQLDialect)}
 
 
 def dialect_named(name: str | None) -> Dialect:
     """Return a dialect; for None, the standard one. Raises `UsageError` for an unknown name."""
     wanted = Dialect.name if name is None else name.lower()
-    wanted = {"postgres": PostgreSQL.name, "ansi": Dialect.name}.get(wanted, wanted)
+    wanted = {"postgres": PostgreSQLDialect.name, "ansi": Dialect.name}.get(wanted, wanted)
     if wanted not in DIALECTS:
         raise UsageError(
             f"There is no SQL dialect {name!r}. kb writes only what it is tested on.{suggest('', DIALECTS)}"

@@ -11,9 +11,9 @@ from ...learners.expression import (
     All,
     AnyOf,
     Call,
-    Choice,
-    Comparison,
+    Compare,
     Condition,
+    Conditional,
     Expression,
     InexpressibleError,
     Not,
@@ -86,7 +86,7 @@ class SqlWriter:
                 if expression not in self._shared:
                     self._shared[expression] = self._named(self._value(expression.value))
                 return self._shared[expression]
-            case Choice():
+            case Conditional():
                 branches = [(self._condition(test), self._value(value)) for test, value in expression.branches]
                 value = _case([*branches, (ALWAYS, self._value(expression.otherwise))])
             case Sum():
@@ -127,7 +127,7 @@ class SqlWriter:
                 return _bracketed("OR", alternatives) if alternatives else NEVER
             case Not():
                 return _negation(self._condition(condition.condition))
-            case Comparison():
+            case Compare():
                 left, right = self._value(condition.left), self._value(condition.right)
                 compared = _from_parts(f"{left.text} {condition.relation} {right.text}", [left, right], BRACKET_DEPTH)
                 return replace(compared, type=Type.OTHER)

@@ -62,7 +62,7 @@ class Slots(NamedTuple):
     """A stack, with room for each slot twice."""
 
 
-class Problem(NamedTuple):
+class PruningTask(NamedTuple):
     """What stays the same while a tree is pruned."""
 
     inputs: Inputs
@@ -75,11 +75,11 @@ class Problem(NamedTuple):
 
 def prune(shape: Shape, inputs: Inputs, y: Ints, arities: Ints, confidence: float) -> Shape:
     """From the leaves up, replace a subtree by a leaf or by its largest branch, where that is estimated no worse."""
-    problem = Problem(inputs, y, arities, inputs.has_unknowns(), confidence, deviate(confidence))
-    room = ROOM_WITH_UNKNOWNS if problem.has_unknowns else 2
+    task = PruningTask(inputs, y, arities, inputs.has_unknowns(), confidence, deviate(confidence))
+    room = ROOM_WITH_UNKNOWNS if task.has_unknowns else 2
     while True:
         slots = _slots(shape, arities, rows=room * len(shape.parent) + 2, classes=int(y.max()) + 1)
-        if _prune(slots, problem, Pool.of(by_class(y), arities, room)) != FULL:
+        if _prune(slots, task, Pool.of(by_class(y), arities, room)) != FULL:
             return _shape(slots, arities)
         room *= 2
 
@@ -110,11 +110,11 @@ def _shape(slots: Slots, arities: Ints) -> Shape:
     return Shape(np.array(parents), np.array(branches), slots.question[kept], slots.threshold[kept], starts, tallies)
 
 
-@kernel(work=lambda slots, problem, pool: 12 * len(problem.y) * math.log2(len(slots.counts)), _nrt=False)
-def _prune(slots: Slots, problem: Problem, pool: Pool) -> int:
+@kernel(work=lambda slots, task, pool: 12 * len(task.y) * math.log2(len(slots.counts)), _nrt=False)
+def _prune(slots: Slots, task: PruningTask, pool: Pool) -> int:
     """Prune the slots in place, depth first. Returns FULL if the pool or the counts are too short."""
     question, threshold, first, place, counts, estimates, visits = slots
-    used, instances = 2, len(problem.y)
+    used, instances = 2, len(task.y)
     zero: Any = np.int64(0)  # A literal would have each callee compiled a second time.
     waiting = _push(visits, zero, zero, zero, instances, instances)
     while waiting:
@@ -126,11 +126,11 @@ def _prune(slots: Slots, problem: Problem, pool: Pool) -> int:
                 if used == len(counts):
                     return FULL
                 place[node], used = used, used + 1
-            estimates[node] = _as_leaf(counts, place[node], zero, problem, pool, low, high)
+            estimates[node] = _as_leaf(counts, place[node], zero, task, pool, low, high)
             if question[node] == LEAF:
                 continue
-            arity = problem.arities[question[node]]
-            top = spread(problem.inputs, pool, question[node], threshold[node], arity, low, high, top)
+            arity = task.arities[question[node]]
+            top = spread(task.inputs, pool, question[node], threshold[node], arity, low, high, top)
             if top == FULL:
                 return FULL
             leaving, heaviest = waiting, -1.0
@@ -147,10 +147,10 @@ def _prune(slots: Slots, problem: Problem, pool: Pool) -> int:
             continue
         as_leaf = raised = estimates[node]
         as_tree = 0.0
-        for branch in range(problem.arities[question[node]]):
+        for branch in range(task.arities[question[node]]):
             as_tree += estimates[first[node] + branch]
         if question[largest] != LEAF:
-            raised = estimates[largest] + _change_if_raised(slots, problem, pool, waiting)
+            raised = estimates[largest] + _change_if_raised(slots, task, pool, waiting)
             if math.isnan(raised):
                 return FULL
         if as_leaf <= min(as_tree, raised) + SLACK:
@@ -164,14 +164,14 @@ def _prune(slots: Slots, problem: Problem, pool: Pool) -> int:
 
 
 @kernel(_nrt=False)
-def _change_if_raised(slots: Slots, problem: Problem, pool: Pool, visit: int) -> float:
+def _change_if_raised(slots: Slots, task: PruningTask, pool: Pool, visit: int) -> float:
     """Return how the estimate of a visit's largest branch changes if it gets all of the visit's instances.
 
     It is NaN if the pool is full. The stack is free from that visit on.
     """
     question, threshold, first, place, counts, estimates, visits = slots
     rows, low, high = pool.rows, visits[visit, LOW], visits[visit, HIGH]
-    if not problem.has_unknowns:  # The branch's own instances stay where they are, so only the others need to go down.
+    if not task.has_unknowns:  # The branch's own instances stay where they are, so only the others need to go down.
         its_low, its_high = visits[visit, LARGEST_LOW], visits[visit, LARGEST_HIGH]
         for i in range(high - its_high):
             rows[its_low + i], rows[its_high + i] = rows[its_high + i], rows[its_low + i]
@@ -181,11 +181,11 @@ def _change_if_raised(slots: Slots, problem: Problem, pool: Pool, visit: int) ->
         waiting -= 1
         node, low, high, top = visits[waiting, NODE], visits[waiting, LOW], visits[waiting, HIGH], visits[waiting, TOP]
         if question[node] == LEAF:
-            before = 0 if problem.has_unknowns else place[node]
-            change += _as_leaf(counts, np.int64(1), before, problem, pool, low, high) - estimates[node]
+            before = 0 if task.has_unknowns else place[node]
+            change += _as_leaf(counts, np.int64(1), before, task, pool, low, high) - estimates[node]
             continue
-        arity = problem.arities[question[node]]
-        top = spread(problem.inputs, pool, question[node], threshold[node], arity, low, high, top)
+        arity = task.arities[question[node]]
+        top = spread(task.inputs, pool, question[node], threshold[node], arity, low, high, top)
         if top == FULL:
             return math.nan
         for branch in range(arity):
@@ -206,14 +206,14 @@ def _push(visits: Ints, waiting: int, node: int, low: int, high: int, top: int) 
 
 @kernel(_nrt=False)
 def _as_leaf(
-    counts: Floats, row: int | np.int64, before: int, problem: Problem, pool: Pool, low: int, high: int
+    counts: Floats, row: int | np.int64, before: int, task: PruningTask, pool: Pool, low: int, high: int
 ) -> float:
     """Fill a row of `counts` with the row `before` plus some instances, and return its pessimistic errors."""
     for c in range(counts.shape[1]):
         counts[row, c] = counts[before, c]
     for i in range(np.uint64(low), np.uint64(high)):
-        counts[np.uint64(row), np.uint32(problem.y[pool.rows[i]])] += pool.weights[i]
+        counts[np.uint64(row), np.uint32(task.y[pool.rows[i]])] += pool.weights[i]
     total = most = 0.0
     for c in range(counts.shape[1]):
         total, most = total + counts[row, c], max(most, counts[row, c])
-    return pessimistic_errors(total, total - most, problem.confidence, problem.z)
+    return pessimistic_errors(total, total - most, task.confidence, task.z)
