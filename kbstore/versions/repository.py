@@ -111,7 +111,7 @@ class Repository:
     def transaction(self) -> Iterator[Transaction]:
         """Change an existing store in one transaction, under the write lock."""
         self.storage.require()
-        with self.storage.turn(), self.storage.writing() as connection:
+        with self.storage.write_lock(), self.storage.writing() as connection:
             transaction = self._begin(Catalog(connection, self.storage.location))
             yield transaction
             transaction.commit()
@@ -162,7 +162,7 @@ class Repository:
         def attempt() -> list[tuple[VersionInfo, Outcome]]:
             with ExitStack() as stack:
                 if locked := bool(made):
-                    stack.enter_context(self.storage.turn())
+                    stack.enter_context(self.storage.write_lock())
                 state, basis = self._basis(ref, needs)
                 if state not in made:
                     if locked:
@@ -170,7 +170,7 @@ class Repository:
                     made.clear()
                     made[state] = make(basis)
                 if not locked:
-                    stack.enter_context(self.storage.turn())
+                    stack.enter_context(self.storage.write_lock())
                 catalog = Catalog(stack.enter_context(self.storage.writing()), self.storage.location)
                 if _state(catalog, ref, needs) != state:
                     raise Interrupted(f"Other writers kept changing {ref.name}. Nothing was stored; try again.")
