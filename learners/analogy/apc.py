@@ -82,6 +82,10 @@ class Apc(Learner[Params]):
         if self._sampling and not (previous and previous._sampling):
             log.warning("%s", self._sampling)
 
+    def validate(self) -> None:
+        super().validate()
+        expect(type(self.estimated_at) is int, "a number of instances")
+
     @derived
     def sample(self) -> Ints:
         """The rows that are searched. Taught ones come first, or teaching would have no effect on similar cases."""
