@@ -118,4 +118,5 @@ def _lines(change: Change) -> list[str]:
     lines += [f"  left out: {column} ({reason})" for column, reason in change.ignored.items()]
     if any(change.reapplied.values()):
         lines.append("  reapplied: " + ", ".join(f"{count:,} {kind}" for kind, count in change.reapplied.items()))
-    return lines + estimate_lines(change.estimate) + readable_lines(change.selection)
+    lines += estimate_lines(change.estimate) + readable_lines(change.selection)
+    return lines + [f"  advice: {each}" for each in change.advice]

@@ -233,6 +233,7 @@ def reported(made: Sequence[tuple[VersionInfo, Outcome]], *, trained: bool = Fal
         reapplied=outcome.reapplied,
         estimate=classifier.estimate.as_dict() if trained and classifier.estimate else None,
         selection=classifier.selection.as_dict(classifier.estimate) if trained and classifier.selection else None,
+        advice=list(classifier.learner.advice()) if trained else [],
         learned=outcome.learned,
         forgotten=outcome.forgotten,
         relabelled=outcome.relabelled,

@@ -101,6 +101,8 @@ class Change(VersionInfo):
     """After a training: the `accuracy` to expect with its 95% `interval`, the `baseline` and the `auc`."""
     selection: dict[str, Any] | None = None
     """After a training by `auto`: why it chose this learner, and what a more readable one would cost."""
+    advice: list[str] = field(default_factory=list)
+    """Ways to a better model. Unlike a warning, advice does not mean that anything is wrong."""
     learned: list[int] = field(default_factory=list)
     left_out: list[int] = field(default_factory=list)
     """The given examples, counted from 0, that were not taught: they had no label, or had been erased."""
