@@ -76,10 +76,6 @@ class Storage(ABC):
         Where the storage has no such lock, the commit of a writer that is overtaken raises `Interrupted`.
         """
 
-    def turn(self) -> AbstractContextManager[object]:
-        """The earlier name of `write_lock`."""
-        return self.write_lock()
-
     @abstractmethod
     def writing(self) -> AbstractContextManager[Any]:
         """Open a connection on which the caller, who holds the write lock, commits. The rest is dropped.
