@@ -28,7 +28,7 @@ def run(folder: Path) -> Iterator[Row]:
         with kbstore.open(folder / f"{seed}.fs", create=True) as store:
             store.train("m", train[~train["class"].isin(new)])
             model = store.model("m", follow=False)
-        answers = zip(test["text"], model.classify_many(test), strict=True)
+        answers = zip(test["text"], model.classify_many(test).as_dicts(2), strict=True)
         outcomes = [logged(model, "m", text, answer) for text, answer in answers]
         is_new = test["class"].isin(new).to_numpy()
         for usual in (USUAL_ANSWERS, 0):

@@ -132,7 +132,7 @@ async def _reviewing(server: Running, token: str) -> list[Row]:
 
     async with Connection(server.port, token) as reviewer:
         for _ in range(15):
-            start, before = time.perf_counter(), await version()
+            before, start = await version(), time.perf_counter()
             [case] = (await reviewer.post("/review/next", sitting | {"count": 1}))["cases"]
             fetching.append(time.perf_counter() - start)
             start = time.perf_counter()

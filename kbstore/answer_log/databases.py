@@ -119,7 +119,10 @@ class SQLiteLog(LogDatabase):
             with suppress(FileExistsError):  # It holds users' text. SQLite gives the journal the same permissions.
                 os.close(os.open(self._path, os.O_CREAT | os.O_EXCL, 0o600))
         uri = f"{self._path.as_uri()}?mode=rw"
-        connection = sqlite3.connect(uri, WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+        # Each size of batch is another statement, and a large one, so few are cached.
+        connection = sqlite3.connect(
+            uri, WAIT_SECONDS, isolation_level=None, check_same_thread=False, cached_statements=8, uri=True
+        )
         for setting in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON"):
             connection.execute(f"PRAGMA {setting}")
         connection.executescript(";".join(_TABLES))

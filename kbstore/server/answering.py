@@ -1,5 +1,6 @@
-"""Answering a request for classification."""
+"""Answering requests for classification."""
 
+import asyncio
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -9,61 +10,92 @@ from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
 
 from ..learners.answering.answers import Answer
-from ..model import Model
+from ..learners.tables.table import Case
 from ..tokens import TokenInfo
 from .bodies import ClassifyBody
+from .models import Served
 from .recorder import logged
 from .service import Service
 
 QUICK_SECONDS = 0.005
 SHORT_CHARACTERS = 5000
+Reply = dict[str, Any]
+Waiting = list[tuple[Case, "asyncio.Future[Reply]"]]
 
 
-async def answer(service: Service, asked: ClassifyBody, token: TokenInfo) -> Response:
-    """The answers as `kb classify --json` gives them. Explanations quote stored examples only to reviewers.
+class Answerer:
+    """One short case is answered on the event loop, since handing it to a thread would cost more than answering it.
 
-    One short case is answered on the event loop, since handing it to a thread would cost more than answering it.
+    Sentences that arrive in the same turn of the loop are answered as a batch, which costs a third as much for each.
     """
-    served = service.models.loaded(asked.model) or await run_in_threadpool(service.models.get, asked.model)
-    single = len(asked.cases) == 1 and len(str(asked.cases[0])) <= SHORT_CHARACTERS
 
-    def work() -> Response:
-        started = time.thread_time()
-        replies = _replies(service, served.model, asked, single=single, content=token.may("review"))
-        if single and not asked.explain:
-            asks_a_database = served.model.classifier.schema.interface is not None
-            served.quick = time.thread_time() - started < QUICK_SECONDS and not asks_a_database
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._waiting: dict[object, Waiting] = {}
+
+    async def answer(self, asked: ClassifyBody, token: TokenInfo) -> Response:
+        """The answers as `kb classify --json` gives them. Explanations quote stored examples only to reviewers."""
+        models, cases = self._service.models, asked.cases
+        served = models.loaded(asked.model) or await run_in_threadpool(models.get, asked.model)
+        if asked.explained or not served.quick or not _is_one_short_case(cases):
+            replies = await run_in_threadpool(self._replies, served, asked, cases, content=token.may("review"))
+        elif isinstance(cases[0], str) and served.takes_any_text:
+            replies = [await self._batched(served, asked)]
+        else:
+            replies = self._replies(served, asked, cases)
         return Response(to_json({"answers": replies}), media_type="application/json")
 
-    if single and served.quick and not asked.explain and asked.why is None:
-        return work()
-    return await run_in_threadpool(work)
+    def _batched(self, served: Served, asked: ClassifyBody) -> "asyncio.Future[Reply]":
+        loop, options = (
+            asyncio.get_running_loop(),
+            (asked.model, asked.top, asked.min_confidence, asked.keep, asked.probability),
+        )
+        if options not in self._waiting:
+            self._waiting[options] = []
+            loop.call_soon(self._answer_waiting, served, asked, options)
+        future: asyncio.Future[Reply] = loop.create_future()
+        self._waiting[options].append((asked.cases[0], future))
+        return future
 
+    def _answer_waiting(self, served: Served, asked: ClassifyBody, options: object) -> None:
+        waiting = [(case, future) for case, future in self._waiting.pop(options) if not future.cancelled()]
+        try:
+            replies = self._replies(served, asked, [case for case, _ in waiting])
+        except Exception as error:  # No text is to blame, and they share their options.
+            for _, future in waiting:
+                future.set_exception(error)
+        else:
+            for (_, future), reply in zip(waiting, replies, strict=True):
+                future.set_result(reply)
 
-def _replies(
-    service: Service, model: Model, asked: ClassifyBody, *, single: bool, content: bool
-) -> list[dict[str, Any]]:
-    options: dict[str, Any] = {
-        "keep": asked.keep,
-        "probability": asked.probability,
-        "min_confidence": asked.min_confidence,
-    }
-    answers: Sequence[Answer]
-    if single:
-        answers = [model.classify(asked.cases[0], **options)]
-        replies = [answers[0].as_dict(asked.top or None)]
-    else:
-        answers = batch = model.classify_many(asked.cases, **options)
-        replies = batch.as_dicts(asked.top or None)
-    if asked.explain or asked.why is not None:
-        for reply, each in zip(replies, answers, strict=True):
-            reply["explanation"] = each.explain(content=content, why=asked.why).as_dict()
-    if service.logging:
-        for reply, case, each in zip(replies, asked.cases, answers, strict=True):
-            if service.recorder.add(entry := logged(model, asked.model, case, each)):
+    def _replies(self, served: Served, asked: ClassifyBody, cases: list[Case], *, content: bool = False) -> list[Reply]:
+        model, service = served.model, self._service
+        options: dict[str, Any] = {"keep": asked.keep, "probability": asked.probability}
+        top = max(asked.top, 2) if asked.top else None  # The log needs the second class.
+        answers: Sequence[Answer]
+        if _is_one_short_case(cases):
+            started = time.thread_time()
+            answers = [model.classify(cases[0], min_confidence=asked.min_confidence, **options)]
+            replies = [answers[0].as_dict(top)]
+            asks_a_database = model.classifier.schema.interface is not None
+            served.quick = time.thread_time() - started < QUICK_SECONDS and not asks_a_database
+        else:
+            answers = batch = model.classify_many(cases, min_confidence=asked.min_confidence, **options)
+            replies = batch.as_dicts(top)
+        if asked.explained:
+            for reply, answer in zip(replies, answers, strict=True):
+                reply["explanation"] = answer.explain(content=content, why=asked.why).as_dict()
+        for reply, case in zip(replies, cases, strict=True):
+            if service.logging and service.recorder.add(entry := logged(model, asked.model, case, reply)):
                 reply["id"] = entry.id
-    name = model.info.name
-    service.metrics.answers(name).inc(len(replies))
-    if abstained := sum(reply["label"] is None for reply in replies):
-        service.metrics.abstentions(name).inc(abstained)
-    return replies
+            if asked.top == 1:
+                del reply["ranking"][1:]
+        name = model.info.name
+        service.metrics.answers(name).inc(len(replies))
+        if abstained := sum(reply["label"] is None for reply in replies):
+            service.metrics.abstentions(name).inc(abstained)
+        return replies
+
+
+def _is_one_short_case(cases: list[Case]) -> bool:
+    return len(cases) == 1 and len(str(cases[0])) <= SHORT_CHARACTERS

@@ -13,7 +13,7 @@ from ..learners.support.errors import KBError
 from ..store import Store
 from . import bodies
 from .access import Admin, Reviewer
-from .answering import answer
+from .answering import Answerer
 from .review import ReviewCase
 from .service import service_of
 from .teacher import Course
@@ -30,7 +30,8 @@ async def classify(request: Request, body: bodies.ClassifyBody) -> Response:
 
     With an answer log, each has an `id`. Explanations quote stored examples only to the roles `review` and `admin`.
     """
-    return await answer(service_of(request), body, request.state.token)
+    answerer: Answerer = request.app.state.answerer
+    return await answerer.answer(body, request.state.token)
 
 
 @router.post("/v1/explain", tags=["answer"])

@@ -14,6 +14,7 @@ from starlette.staticfiles import StaticFiles
 
 from ..store import location_of
 from . import api, errors
+from .answering import Answerer
 from .guard import Guard
 from .pages import browsing, login, reference, reviewing
 from .service import Service
@@ -66,8 +67,8 @@ def application(settings: ServerSettings) -> FastAPI:
         exception_handlers=handlers,
         lifespan=lifespan,
     )
-    app.state.service = service
-    app.add_middleware(Guard, service=service)
+    app.state.service, app.state.answerer = service, Answerer(service)
+    app.add_middleware(Guard, service=service, answerer=app.state.answerer)
     app.include_router(api.router)
     for pages in (login, browsing, reviewing, reference):
         app.include_router(pages.router, include_in_schema=False)

@@ -85,6 +85,10 @@ class ClassifyBody(Body):
     probability: tuple[Value, ...] = Field((), max_length=100, description="Classes to give `probabilities` for.")
     why: str | None = Field(None, description="Explain this class, in place of the answer.")
 
+    @property
+    def explained(self) -> bool:
+        return self.explain or self.why is not None
+
 
 class Example(Body):
     case: Case

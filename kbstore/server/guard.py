@@ -5,7 +5,7 @@ import time
 from fastapi import HTTPException, Request, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from .answering import answer
+from .answering import Answerer
 from .bodies import ClassifyBody, validated
 from .errors import error_response
 from .service import Service
@@ -29,8 +29,8 @@ _HEADERS = [
 class Guard:
     """ASGI middleware. It refuses a request before its body is read, and whether or not its route exists."""
 
-    def __init__(self, app: ASGIApp, service: Service) -> None:
-        self._app, self._service = app, service
+    def __init__(self, app: ASGIApp, service: Service, answerer: Answerer) -> None:
+        self._app, self._service, self._answerer = app, service, answerer
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -69,7 +69,7 @@ class Guard:
 
     async def _classified(self, request: Request) -> Response:
         """What the route would reply. FastAPI's routing and dependencies cost as much as answering a sentence."""
-        return await answer(self._service, validated(ClassifyBody, await request.body()), request.state.token)
+        return await self._answerer.answer(validated(ClassifyBody, await request.body()), request.state.token)
 
 
 def _limited(receive: Receive, most: int) -> Receive:

@@ -26,6 +26,11 @@ class Served:
     quick: bool = False
     """Whether its last answer was quick enough to give on the event loop."""
 
+    @property
+    def takes_any_text(self) -> bool:
+        """Whether every string is a valid case, so that none could fail a batch of others."""
+        return [*self.model.classifier.schema.kinds.values()] == ["text"]
+
 
 class LiveModels:
     """Models by reference. Those in memory go on answering while the store is unreachable."""

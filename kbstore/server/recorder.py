@@ -3,10 +3,10 @@
 import threading
 import time
 from collections.abc import Callable
+from typing import Any
 
 from ..answer_log import AnswerLog, LoggedAnswer
 from ..answer_log.log import Source
-from ..learners.answering.answers import Answer
 from ..learners.support.errors import NotFoundError
 from ..learners.tables.table import Case
 from ..model import Model
@@ -20,22 +20,21 @@ ROW_CHARACTERS = 1000
 YOUNG_SECONDS = 2
 
 
-def logged(model: Model, ref: str, case: Case, answer: Answer, source: Source = "log") -> LoggedAnswer:
-    """An answer as the log keeps it. Of the case, that is its key and the model's own columns, cleaned."""
+def logged(model: Model, ref: str, case: Case, answer: dict[str, Any], source: Source = "log") -> LoggedAnswer:
+    """An answer's JSON as the log keeps it. Of the case, that is its key and the model's own columns, cleaned."""
     schema = model.classifier.schema
-    facts = answer.as_dict(top=2)
-    first, *second = facts["ranking"]
+    first, *second = answer["ranking"][:2]
     return LoggedAnswer(
         id=LoggedAnswer.new_id(),
         time=time.time(),
         source=source,
         ref=ref,
         version=model.info.version,
-        key=answer.kept.get(schema.key or "") or None,
+        key=answer.get("kept", {}).get(schema.key) or None,
         cells=schema.record(case),
         best=first["label"],
-        answered=facts["label"] is not None,
-        unseen="unseen" in facts,
+        answered=answer["label"] is not None,
+        unseen="unseen" in answer,
         confidence=first["confidence"],
         margin=abs(first["confidence"] - sum(each["confidence"] for each in second)),
     )

@@ -120,7 +120,7 @@ class Review:
         table = read(file, model.classifier.schema)
         if table.rows > MOST_UPLOADED_ROWS:
             raise InputError(f"{file_name} has {table.rows:,} rows. Upload at most {MOST_UPLOADED_ROWS:,} at a time.")
-        answers = enumerate(model.classify_many(table))
+        answers = enumerate(model.classify_many(table).as_dicts(2))
         rows = [logged(model, ref, table.record(row), answer, "upload") for row, answer in answers]
         rows = [each for each in rows if any(each.cells.values())]
         self.log.add(rows)

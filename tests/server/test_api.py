@@ -26,6 +26,16 @@ def test_answers_are_those_of_the_command_line(server, intents):
     assert server.post("/v1/classify", model=intents, cases=[]) == {"answers": []}
 
 
+def test_sentences_that_arrive_together_each_get_their_own_answer(server, intents):
+    texts = [f"{text} {n}" for n in range(10) for text in ("lights off", "lights on", "play some jazz")]
+    model = server.store.model(intents)
+    with ThreadPoolExecutor(15) as pool:
+        answers = list(pool.map(lambda n: server.classify(intents, texts[n], top=1 + n % 2), range(len(texts))))
+    for n, answer in enumerate(answers):
+        assert server.get(f"/v1/answers/{answer.pop('id')}").json()["case"] == {"text": texts[n]}
+        assert answer == model.classify(texts[n]).as_dict(1 + n % 2)
+
+
 def test_a_table_takes_objects_and_flags_unseen_values(server):
     server.store.train("a/tennis", EXAMPLES / "tennis.csv", learner="bs-tree")
     assert server.classify("a/tennis", TENNIS)["label"] == "no"

@@ -25,7 +25,9 @@ def alerts(model, recent, earlier=()):
     from kbstore.server.recorder import logged
 
     def outcomes(cases):
-        return [logged(model, "m", *pair) for pair in zip(cases, model.classify_many(list(cases)), strict=True)]
+        return [
+            logged(model, "m", *pair) for pair in zip(cases, model.classify_many(list(cases)).as_dicts(2), strict=True)
+        ]
 
     drift = judge("m", model.classifier, outcomes(recent), outcomes(earlier))
     return {signal.name for signal in drift.signals if signal.alert}
