@@ -16,8 +16,8 @@ from ..tokens import TokenInfo, Tokens, digest, session_key
 COOKIE = "kb_session"
 SESSION_SECONDS = 12 * 3600
 LOOPBACK = frozenset({"127.0.0.1", "localhost", "::1"})
-PATIENCE_SECONDS = 0.5
-"""How long a request waits for a silent store before it goes by the tokens last read."""
+PATIENCE_SECONDS = 2
+"""How long a request waits for a silent database server before it goes by the tokens last read."""
 
 
 class Access:
@@ -45,9 +45,11 @@ class Access:
 
     async def token_of(self, key: str) -> TokenInfo:
         """The token with this session key."""
-        if self._remote or self._file_changed():
+        if self._remote:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._read_soon(), PATIENCE_SECONDS)
+        elif self._file_changed():
+            await self._read_soon()
         if (token := self._tokens.get(digest(key))) is None:
             raise _unauthorized("The token is unknown, or was revoked.")
         return token

@@ -78,15 +78,24 @@ def log(request: Request, model: Name, _: Reviewer) -> Json:
 
 @router.get("/v1/answers/{id}", tags=["review"])
 def logged_answer(request: Request, id: AnswerId, _: Reviewer) -> Json:
-    """Look up a logged answer, with its `case` and the `explanation` of the version that gave it."""
+    """Look up a logged answer, with its `case` and the `explanation` of the version that gave it.
+
+    If that version has been deleted, the current one explains its own answer. `explained_by` names it.
+    """
     service = service_of(request)
     entry = service.recorder.find(id)
-    again = service.models.get(entry.model).model.classify(entry.cells)
-    time = datetime.fromtimestamp(entry.time, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-    given = {"id": id, "time": time, "key": entry.key, "case": entry.cells}
-    if not entry.answered:  # Perhaps for the request's `min_confidence`.
-        given["label"] = None
-    return again.as_dict(3) | given | {"explanation": again.explain(content=True).as_dict()}
+    again = service.models.get_or_current(entry.model).classify(entry.cells)
+    return {
+        "id": id,
+        "time": datetime.fromtimestamp(entry.time, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        "key": entry.key,
+        "case": entry.cells,
+        "label": entry.best if entry.answered else None,
+        "confidence": entry.confidence,
+        "model": entry.model,
+        "explanation": again.explain(content=True).as_dict(),
+        "explained_by": again.model,
+    }
 
 
 @router.post("/v1/answers/{id}/correct", tags=["review"])

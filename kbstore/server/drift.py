@@ -16,7 +16,6 @@ import numpy as np
 
 from ..answer_log.log import AnswerLog, LoggedAnswer, LoggedOutcome
 from ..learners.answering.classifier import Classifier
-from ..learners.support.errors import NotFoundError
 from ..results import VersionInfo
 from ..store import Store
 from .models import LiveModels
@@ -93,11 +92,8 @@ class Drift:
 def drift_of(name: str, store: Store, models: LiveModels, log: AnswerLog) -> Drift:
     """Judge the answers that were given since the last training of the version that traffic goes to."""
     latest = log.newest(name, RECENT)
-    try:
-        model = models.get(latest[0].ref if latest else name).model
-    except NotFoundError:
-        model = models.get(name).model
-    versions = {entry.version: entry for entry in store.log(name)}
+    model = models.get_or_current(latest[0].ref if latest else name)
+    versions = {info.version: info for info in [model.info, *store.log(name)]}
     trainings = _trainings(versions)
     training = versions[trainings[model.info.version]]
     recent = [each for each in latest if trainings.get(each.version) == training.version]

@@ -41,7 +41,7 @@ class LiveModels:
         """Replaced whole, so that requests read it with no lock."""
         self._stamp: object = None
         self._retry_at: float | None = None
-        self._lock = threading.Lock()
+        self._lock, self._loading = threading.Lock(), threading.Lock()
         self.watcher = Repeater(self.refresh, POLL_SECONDS)
 
     def loaded(self, ref: str) -> Served | None:
@@ -50,17 +50,17 @@ class LiveModels:
 
     def get(self, ref: str) -> Served:
         """The model, which is loaded if need be."""
-        if (served := self._served.get(ref)) is not None:
-            return served
-        stamp = self._store.stamp()
-        served = Served(self._load(ref))
-        with self._lock:
-            numbered = [each for each in self._served if Ref.parse(each).number is not None]
-            dropped = numbered[:-MOST_NUMBERED]
-            self._served = {each: it for each, it in self._served.items() if each not in dropped} | {ref: served}
-            if stamp != self._stamp:  # A refresh may have passed this reference by while it was loading.
-                self._stamp = None
+        if (served := self._served.get(ref)) is None:
+            with self._loading:  # So that the first requests for a model do not each load it.
+                served = self._served.get(ref) or self._add(ref)
         return served
+
+    def get_or_current(self, ref: str) -> Model:
+        """The model, or its current version if that version or tag is gone."""
+        try:
+            return self.get(ref).model
+        except NotFoundError:
+            return self.get(Ref.parse(ref).name).model
 
     def refresh(self) -> None:
         """Follow the store, if it has changed. Numbered versions are read again too, as erasing changes them."""
@@ -79,6 +79,17 @@ class LiveModels:
                     self._retry_at = time.monotonic() + RETRY_SECONDS
                     if not retrying:
                         log.error("%s could not be reloaded, so %s answers on: %s", ref, served.model.info.model, error)
+
+    def _add(self, ref: str) -> Served:
+        stamp = self._store.stamp()
+        served = Served(self._load(ref))
+        with self._lock:
+            numbered = [each for each in self._served if Ref.parse(each).number is not None]
+            dropped = numbered[:-MOST_NUMBERED]
+            self._served = {each: it for each, it in self._served.items() if each not in dropped} | {ref: served}
+            if stamp != self._stamp:  # A refresh may have passed this reference by while it was loading.
+                self._stamp = None
+        return served
 
     def _load(self, ref: str, old: Model | None = None) -> Model:
         model = self._store.model(ref, follow=False)

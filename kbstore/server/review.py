@@ -113,11 +113,11 @@ class Review:
         seconds = SKIPPED_SECONDS if skipped else DECIDED_SECONDS
         self.log.hold(Ref.parse(case.ref).name, case.item, f"{session} done", seconds, replacing=session)
 
-    def upload(self, ref: str, file_name: str, content: bytes) -> int:
+    def upload(self, ref: str, file_name: str, content: bytes, encoding: str | None) -> int:
         """Add a file's rows to the upload queue, and return their number. Its name only tells its format."""
         model, file = self._models.get(ref).model, io.BytesIO(content)
         file.name = file_name
-        table = read(file, model.classifier.schema)
+        table = read(file, model.classifier.schema, encoding=encoding)
         if table.rows > MOST_UPLOADED_ROWS:
             raise InputError(f"{file_name} has {table.rows:,} rows. Upload at most {MOST_UPLOADED_ROWS:,} at a time.")
         answers = enumerate(model.classify_many(table).as_dicts(2))

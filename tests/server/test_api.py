@@ -143,7 +143,10 @@ def test_a_logged_answer_is_explained_by_its_version_and_corrected_under_its_tag
     everywhere(server, f"{intents}@prod", "kill the lights", "drama")
     later = server.get(path).json()
     assert later["case"] == {"text": "kill the lights"}
-    assert {name: later[name] for name in given} == given
+    assert all(later[name] == given[name] for name in ("id", "label", "confidence", "model", "explanation"))
+    server.store.delete(f"{intents}@1")
+    eventually(lambda: server.get(path).json()["explained_by"] == f"{intents}@2")
+    assert server.get(path).json()["label"] == given["label"]
     server.get(f"/v1/answers/{'0' * 32}", status=404)
 
 

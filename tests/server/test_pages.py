@@ -133,12 +133,35 @@ def test_a_decision_that_cannot_be_saved_comes_up_again(page, server, intents):
     assert list(eventually(lambda: taught(server, intents))) == CASES[:1]
 
 
+def test_a_case_that_is_erased_while_it_is_shown_is_not_taught(page, server, intents):
+    log_answers(server, intents, ["lights at Mill Race"])
+    page.goto(f"/review?model={intents}")
+    shown(page)
+    server.store.erase("Mill Race")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("no longer there")
+    expect(page.locator("#work")).to_be_hidden()
+    assert taught(server, intents) == {}
+
+
+def test_the_queue_passes_over_cases_that_are_empty_taught_or_no_longer_fit(page, server):
+    server.store.train("changed", [{"size": word, "class": word} for word in ("small", "big")], learner="ib1")
+    log_answers(server, "changed", ["", "huge", "7", "8"])
+    rows = [{"size": n + 0.5, "class": "big" if n > 5 else "small"} for n in range(12)]
+    server.store.train("changed", rows, learner="ib1", fresh=True)
+    server.learn("changed", "8", "big")
+    page.goto("/review?model=changed")
+    assert shown(page) == "7"
+    expect(page.locator("#progress")).to_have_text("0 done, 1 waiting")
+
+
 def test_uploading_a_file_to_review(page, server, intents):
     Path("wrong.csv").write_text("size,weight\n1,2\n")
-    Path("new.csv").write_text("text,customer\nkill the lights,Zebedee\nsomething jazzy,Zebedee\n")
+    Path("new.csv").write_text("text,customer\nkill the lights,Zebedee\ncafé jazz,Zebedee\n", "cp1252")
     page.goto(f"/review?model={intents}&queue=upload")
     page.get_by_label("Add cases").set_input_files("wrong.csv")
     expect(page.get_by_role("alert")).to_contain_text("wrong.csv")
+    page.get_by_label("encoding").select_option("cp1252")
     page.get_by_label("Add cases").set_input_files("new.csv")
     expect(page.locator("#progress")).to_contain_text("2 waiting")
     text = shown(page)

@@ -1,6 +1,6 @@
 """The review page, and the requests that its script makes."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import Field
@@ -20,6 +20,7 @@ from .rendering import templates
 
 router = APIRouter(dependencies=[Depends(needs("review"))], route_class=JsonRoute)
 Json = dict[str, Any]
+Encoding = Literal["", "cp1252", "cp932", "utf-16"]
 
 
 class Sitting(Body):
@@ -113,10 +114,12 @@ def leave(request: Request, body: Sitting) -> Json:
 
 
 @router.post("/review/upload")
-async def upload(request: Request, model: str, name: Annotated[str, Query(max_length=255)]) -> Json:
+async def upload(
+    request: Request, model: str, name: Annotated[str, Query(max_length=255)], encoding: Encoding = ""
+) -> Json:
     service, content = service_of(request), await request.body()
     await run_in_threadpool(note_log, service.store, service.review.log.place)
-    return {"rows": await run_in_threadpool(service.review.upload, model, name, content)}
+    return {"rows": await run_in_threadpool(service.review.upload, model, name, content, encoding or None)}
 
 
 @router.post("/review/discard")

@@ -15,7 +15,7 @@ export async function post(path, body, options = {}) {
   if (response.ok) return response;
   if (response.status === 401) throw new Error("You are logged out. Reload the page to log in again.");
   const reply = await response.json().catch(() => ({ error: `The server replied with ${response.status}.` }));
-  throw new Error(reply.error);
+  throw Object.assign(new Error(reply.error), { status: response.status });
 }
 
 /** Show a message in a notice, or with none, hide the notice. */

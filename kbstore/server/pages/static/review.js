@@ -60,6 +60,7 @@ function finish(action, body, outcome) {
   if (!shown) return;
   const step = { item: cases.shift() };
   unsaved += 1;
+  notify(part("error"));
   part("status").textContent = "Saving…";
   step.saved = ask(action, { id: step.item.id, ...body })
     .then((reply) => {
@@ -68,9 +69,10 @@ function finish(action, body, outcome) {
     })
     .catch((error) => {
       if (done.includes(step)) done.splice(done.indexOf(step), 1);
-      cases.splice(1, 0, step.item);
+      const gone = [404, 409].includes(error.status); // It was erased, or another reviewer has it.
+      if (!gone) cases.splice(1, 0, step.item);
       part("status").textContent = "";
-      notify(part("error"), `A decision was not saved, so its case comes up again. ${error.message}`);
+      notify(part("error"), `A decision was not saved${gone ? "" : ", so its case comes up again"}. ${error.message}`);
       draw();
       return null;
     })
@@ -121,7 +123,8 @@ async function upload(input) {
   const [file] = input.files;
   part("status").textContent = `Reading ${file.name}…`;
   try {
-    const response = await post(`review/upload?${new URLSearchParams({ model, name: file.name })}`, file);
+    const query = new URLSearchParams({ model, name: file.name, encoding: part("encoding").value });
+    const response = await post(`review/upload?${query}`, file);
     return `Added ${(await response.json()).rows.toLocaleString("en")} from ${file.name}.`;
   } finally {
     input.value = "";
@@ -137,7 +140,7 @@ async function discard() {
 }
 
 document.addEventListener("keydown", (event) => {
-  if (event.target.matches("input") || event.altKey || event.ctrlKey || event.metaKey) return;
+  if (event.target.matches("input, select") || event.altKey || event.ctrlKey || event.metaKey) return;
   const choices = part("card").querySelectorAll("[data-label]");
   const activates = ["Enter", " "].includes(event.key) && event.target.matches("a, button, summary");
   const choice = event.key === "Enter" ? choices[0] : /^[1-9]$/.test(event.key) && choices[event.key - 1];
@@ -162,7 +165,6 @@ for (const [id, action] of Object.entries({ skip, undo })) {
   });
 }
 part("again").addEventListener("click", () => changeQueue(async () => ""));
-part("error").addEventListener("click", () => notify(part("error")));
 part("file")?.addEventListener("change", (event) => changeQueue(() => upload(event.target)));
 part("discard")?.addEventListener("click", () => {
   if (confirm("Discard every uploaded case that still waits?")) changeQueue(discard);
