@@ -4,11 +4,11 @@ import importlib
 import io
 import pickle
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ZODB.serialize import referencesf
-from ZODB.utils import z64
+from ZODB.utils import get_pickle_metadata, z64
 
 from ..learners.support.errors import StoreError
 from ..learners.support.store_format import HISTORY_MODULE, PLUGIN_MODULE, STORED_MODULE
@@ -16,6 +16,8 @@ from ..learners.support.stored import PLUGIN_PREFIX, class_named
 from .base import Damage
 
 RECORDS_AT_ONCE = 256
+LONGEST_HISTORY_RECORD = 1 << 14
+_HISTORY_CLASSES = ("History", "Numbered", "IOBucket")
 _CONTAINERS = {
     ("persistent.mapping", "PersistentMapping"),
     ("BTrees.OOBTree", "OOBTree"),
@@ -80,7 +82,7 @@ def sealed(oid: bytes, pickles: bytes) -> bytes:
 
 def verified(oid: bytes, record: bytes) -> bytes:
     """Return the record, or raise `Damage`. One that ends as a pickle does is another ZODB tool's, with no checksum."""
-    if record.endswith(pickle.STOP) or record.endswith(_checksum(oid, memoryview(record)[:-5])):
+    if record.endswith(pickle.STOP) or _has_checksum(oid, record):
         return record
     raise Damage(f"The stored object {int.from_bytes(oid)} is damaged: its checksum is wrong. Run `kb check`.")
 
@@ -98,10 +100,36 @@ def reachable(load: Callable[[list[bytes]], Iterable[tuple[bytes, bytes]]]) -> s
         for oid in oids:
             if oid not in records:
                 raise Damage(f"The stored object {int.from_bytes(oid)} is missing. Run `kb check`.")
-            fresh = set(referencesf(verified(oid, records[oid]))) - seen
+            fresh = set(_links(oid, records[oid])) - seen
             seen |= fresh
             waiting += fresh
     return seen
+
+
+def _links(oid: bytes, record: bytes) -> list[bytes]:
+    """Return the ids that a record refers to.
+
+    One flipped bit in a model's history must not stop the packing of other models, nor cost this one its versions. The
+    checksum tells which bit it was.
+    """
+    try:
+        return list(referencesf(verified(oid, record)))
+    except Damage:
+        if len(record) <= LONGEST_HISTORY_RECORD:
+            for written in _with_one_bit_flipped(record):
+                if _has_checksum(oid, written) and get_pickle_metadata(written)[1] in _HISTORY_CLASSES:
+                    return list(referencesf(written))
+        raise
+
+
+def _with_one_bit_flipped(record: bytes) -> Iterator[bytes]:
+    for at, byte in enumerate(record):
+        for bit in range(8):
+            yield record[:at] + bytes([byte ^ 1 << bit]) + record[at + 1 :]
+
+
+def _has_checksum(oid: bytes, record: bytes) -> bool:
+    return record.endswith(_checksum(oid, memoryview(record)[:-5]))
 
 
 def _checksum(oid: bytes, pickles: bytes | memoryview) -> bytes:

@@ -1,13 +1,14 @@
 """Looking after a store: giving back the space of deleted versions, and finding damage."""
 
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..learners.support.errors import StoreError, UsageError, listing
 from ..storages import UNCHANGED, retrying
-
-if TYPE_CHECKING:
-    from .repository import Repository
+from .checking import Inspection
+from .history import History
+from .repository import Repository
+from .salvage import of_sound_models
 
 
 @dataclass(frozen=True)
@@ -43,16 +44,14 @@ class Checked:
         return {"ok": self.ok, **asdict(self)}
 
 
-def check(repository: "Repository") -> Checked:
+def check(repository: Repository) -> Checked:
     """Read and validate every stored object. See `Store.check`."""
-    from .checking import Inspection
-
     repository.storage.require()
     found = retrying(lambda: Inspection(repository))()
     return Checked(found.models, len(found.versions), found.objects, found.problems, found.damaged)
 
 
-def pack(repository: "Repository", keep: int | None = None, author: str = "") -> Packed:
+def pack(repository: Repository, keep: int | None = None, author: str = "") -> Packed:
     """Drop what no version needs, after deleting all but the newest `keep`. See `Store.pack`."""
     if keep is not None and (not isinstance(keep, int) or keep < 1):
         raise UsageError(f"The number of versions to keep must be 1 or more, not {keep!r}.")
@@ -73,15 +72,18 @@ def pack(repository: "Repository", keep: int | None = None, author: str = "") ->
 
 
 @retrying
-def _delete_older(repository: "Repository", keep: int | None, author: str) -> list[str]:
+def _delete_older(repository: Repository, keep: int | None, author: str) -> list[str]:
     if keep is None:
         with repository.reading():  # Opening the catalog refuses a store that is foreign, or too new to pack.
             return []
-    deleted = []
     with repository.writing() as catalog:
-        for history in catalog.histories():
-            spared = {history.target(), *history.tags()}
-            older = [number for number in list(history.versions)[:-keep] if number not in spared]
+        deleted = []
+        for history, older in of_sound_models(catalog, lambda history: (history, _older(history, keep))):
             history.delete(older, author)
             deleted += [f"{history.name}@{number}" for number in older]
     return deleted
+
+
+def _older(history: History, keep: int) -> list[int]:
+    spared = {history.target(), *history.tags()}
+    return [number for number in list(history.versions)[:-keep] if number not in spared]

@@ -133,6 +133,9 @@ def test_the_advice_for_a_damaged_version_or_history_works_and_other_models_go_o
     with kbstore.open(location) as store:
         assert store.check().damaged == [named]
         assert teach(store, "fog", "other").version == 2
+        if named == "m":
+            assert store.pack(keep=1).deleted == ["other@1"]
+            assert store.check().damaged == ["m"]
     commands = [line.split()[1:] for line in kb("check", *at, status=1).stderr.splitlines() if line.startswith("  kb ")]
     assert len(commands) == 2
     for command in commands:
@@ -140,6 +143,18 @@ def test_the_advice_for_a_damaged_version_or_history_works_and_other_models_go_o
     with kbstore.open(location) as store:
         assert store.check().ok
         assert [info.model for info in store.models()] == left
+
+
+def test_a_pack_drops_nothing_of_a_model_whose_history_has_a_flipped_bit():
+    store = filled(STORE, lessons=2)
+    store.pack()
+    with store._db.reading() as catalog:
+        record = catalog.connection.records.load(catalog.history("m")._p_oid)[0]
+    sound = STORE.read_bytes()
+    for at in range(sound.index(record), sound.index(record) + len(record), 7):
+        STORE.write_bytes(content := damaged(sound, at, 1 << at % 8))
+        kbstore.open(STORE).pack()
+        assert STORE.read_bytes() == content
 
 
 def test_check_finds_an_array_of_the_wrong_shape_under_a_right_checksum(location):
