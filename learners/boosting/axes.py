@@ -59,8 +59,10 @@ class NumberAxis(Axis):
 
     ordered = True
 
-    def __init__(self, column: str, cuts: Floats) -> None:
+    def __init__(self, column: str, cuts: Floats, *, whole: bool) -> None:
         self.column, self.cuts = column, cuts
+        self.whole = whole
+        """Whether training had only whole numbers, so that a range reads as its first and its last."""
 
     @property
     def size(self) -> int:
@@ -90,8 +92,14 @@ class NumberAxis(Axis):
     def range_name(self, inside: Flags, features: Features) -> str:
         if not inside[1:].any():
             return "missing"
-        bounds = [f"{bound.relation} {features.spell(self.column, bound.threshold)}" for bound in self.tests(inside)]
-        name = " to ".join(bounds).removeprefix(">= ") if len(bounds) == 2 else "".join(bounds) or "known"
+        bounds = self.tests(inside)
+        ends = [features.spell(self.column, bound.threshold) for bound in bounds]
+        if len(bounds) < 2:
+            name = f"{bounds[0].relation} {ends[0]}" if bounds else "known"
+        elif self.whole:
+            name = " to ".join(dict.fromkeys([ends[0], features.spell(self.column, bounds[1].threshold - 1)]))
+        else:
+            name = f"{ends[0]} to < {ends[1]}"
         return f"{name} or missing" if inside[0] else name
 
     def phrase(self, inside: Flags, features: Features) -> str:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..encoding.dataset import Dataset
+from ..encoding.date_parts import PARTS
 from ..encoding.features import ABSENT
 from ..support.arrays import Floats, Ints
 from ..tables.dates import DAY
@@ -46,6 +47,8 @@ def binned(data: Dataset, *, numbers: tuple[Axis, ...] | None = None, values_of:
             axes.append(axis)
         elif codes.min() < codes.max():
             chosen = [values[code] for code in _commonest(counts, MOST_BINS - 1)]
+            if name in features.parts:  # Weekdays and months read in the order of the calendar.
+                chosen.sort(key=[*PARTS[features.parts[name][1]].names, MISSING_VALUE].index)
             axes.append(ValueAxis(name, chosen, np.arange(1, len(chosen) + 1), len(chosen) + 1))
     axes += _token_axes(data, values_of)
     bins = Binner(axes, features)(cases)
@@ -62,7 +65,8 @@ def _number_axes(data: Dataset) -> list[Axis]:
         lows, highs = _gaps(column[~missing], DAY if features.dates.get(name) == "date" else 1)
         cuts = [features.round_between(name, *gap) for gap in zip(lows.tolist(), highs.tolist(), strict=True)]
         if cuts or missing.any() != missing.all():
-            axes.append(NumberAxis(name, np.array(cuts, np.float64)))
+            whole = name not in features.dates and not (column[~missing] % 1).any() and all(map(float.is_integer, cuts))
+            axes.append(NumberAxis(name, np.array(cuts, np.float64), whole=whole))
     return axes
 
 

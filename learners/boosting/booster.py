@@ -247,7 +247,8 @@ class Booster(Learner[P], Generic[P, M]):
         monotone = self.data.schema.monotone
         rising = [DIRECTIONS[monotone[axis.column]] if axis.column in monotone else 0 for axis in axes]
         directions = np.outer(self.outputs.favour, np.array(rising, np.int64))
-        return Problem(axes, bins, targets, start, directions, folds or [Fold(np.arange(len(self.data)), np.arange(0))])
+        folds = folds or [Fold(np.arange(len(self.data)), np.arange(0))]
+        return Problem(axes, bins, targets, start, directions, folds, self.features.parts)
 
 
 def boosting_cost(data: Dataset, *, a_cell: float, an_output: float) -> Cost:

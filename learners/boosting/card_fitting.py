@@ -7,8 +7,9 @@ import numpy as np
 from ..support.arrays import Floats
 from .card import UNIT, Card, Term
 from .engine import Problem, total_loss
-from .grids import Draft, Grid, Pace, boost_grids, cross_validate_grids
-from .merging import mean_points, scores_with, shortened_drafts
+from .evidence import is_clearly_better, proven
+from .grids import Draft, Grid, Pace, boost_grids, cross_validate_grids, mean_points, scores_with
+from .merging import shortened_drafts
 from .pairs import promising_pairs
 
 PAIR_ATTEMPTS = 3
@@ -27,22 +28,24 @@ def fit_card(problem: Problem, prior: Floats, pace: Pace, pairs: int, least_gain
     def scored(drafts: list[Draft], starts: list[Floats]) -> list[Floats]:
         return [scores_with(drafts, fold, start, problem.bins) for fold, start in enumerate(starts)]
 
-    def loss_of(scores: list[Floats]) -> float:
-        return total_loss(problem.out_of_fold(scores), problem.targets) if problem.held_out else math.inf
-
     starts = [problem.start] * len(problem.folds)
     singles = boost_grids(problem, starts, [Grid.of_bins(*each) for each in enumerate(problem.sizes.tolist())], pace)
     unmerged = scored(singles, starts)
-    loss = loss_of(unmerged)
-    singles = shortened_drafts(problem, singles, loss, least_gain)
+    loss = total_loss(problem.out_of_fold(unmerged), problem.targets) if problem.held_out else math.inf
+    singles = shortened_drafts(problem, proven(problem, singles, unmerged), loss, least_gain)
     scores, tested = scored(singles, starts), unmerged if loss < LARGE_LOSS else None
-    folds = problem.folds if tested else ()
-    grids, *by_fold = promising_pairs(problem, problem.out_of_fold(scores), singles, pairs, folds)
+    grids, *by_fold = promising_pairs(
+        problem, problem.out_of_fold(scores), singles, pairs, problem.folds if tested else ()
+    )
     pace = pace._replace(attempts=max(pace.attempts, PAIR_ATTEMPTS))
     if tested and grids:
-        rounds, tested = cross_validate_grids(problem, tested, by_fold, pace)
-        pace = pace._replace(rounds=rounds)
-    doubles = shortened_drafts(problem, boost_grids(problem, scores, grids, pace), loss, least_gain)
+        rounds, paired = cross_validate_grids(problem, tested, by_fold, pace)
+        if is_clearly_better(problem, paired, tested):
+            pace, tested = pace._replace(rounds=rounds), paired
+        else:
+            grids = []
+    doubles = boost_grids(problem, scores, grids, pace)
+    doubles = shortened_drafts(problem, proven(problem, doubles, scored(doubles, scores)), loss, least_gain)
     scores = tested or scored(doubles, scores)
     base = prior + sum(map(mean_points, singles + doubles))
     terms = [term for term in map(_term, singles + doubles) if term.points.any()]

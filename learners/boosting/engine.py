@@ -4,7 +4,7 @@ Two classes have one output, the log odds of the second. More classes have an ou
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from operator import methodcaller
 
@@ -40,6 +40,8 @@ class Problem:
     """int64, outputs by axes: 1 where the output may only rise along the axis, -1 where it may only fall, or 0."""
     folds: Sequence[Fold]
     """One model is fitted for each. With no test rows, nothing stops them early."""
+    date_parts: Collection[str]
+    """The columns that are derived from a date."""
 
     @derived
     def sizes(self) -> Ints:
@@ -135,9 +137,16 @@ def derivatives(scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
     return np.subtract(targets, predicted, out=predicted), curvatures
 
 
-def total_loss(scores: Floats, targets: Floats) -> float:
-    """Return the log loss, summed over rows whose targets are 0 or 1."""
+def losses(scores: Floats, targets: Floats) -> Floats:
+    """Return the log loss of each row. The targets are 0 or 1."""
     if len(scores) == 1:
-        scores = np.where(targets > 0, scores, -scores)
-        return -float(np.log(probabilities(scores)).sum(dtype=np.float64))
-    return -float(np.log((probabilities(scores) * targets).sum(axis=0)).sum(dtype=np.float64))
+        chances = probabilities(np.where(targets > 0, scores, -scores))[0]
+    else:
+        chances = (probabilities(scores) * targets).sum(axis=0)
+    each: Floats = -np.log(chances)
+    return each
+
+
+def total_loss(scores: Floats, targets: Floats) -> float:
+    """Return the log loss, summed over the rows."""
+    return float(losses(scores, targets).sum(dtype=np.float64))

@@ -109,7 +109,7 @@ class Forest(Additive):
     @derived
     def base(self) -> Floats:
         roots, _, outputs = self.layout.trees.T
-        return np.bincount(outputs, self.layout.steps[roots], self.outputs)
+        return np.bincount(outputs, self.layout.steps[roots], self.outputs).astype(np.float64)
 
     def scores(self, bins: Ints) -> Floats:
         count = bins.shape[1]

@@ -65,6 +65,21 @@ class Draft:
     support: Ints
 
 
+def scores_with(drafts: Sequence[Draft], fold: int, start: Floats, bins: Ints) -> Floats:
+    """Return the scores `start` plus the points that one fold's model gives the same rows."""
+    scores = start.copy()
+    for draft in drafts:
+        points = draft.points[:, :, fold].reshape(-1, len(start)).T.astype(np.float32)
+        scores += points.take(draft.grid.cells(bins), axis=1)
+    return scores
+
+
+def mean_points(draft: Draft) -> Floats:
+    """Return, for each output, the mean of the points over the folds and the training rows."""
+    means: Floats = np.einsum("ijfo,ij->o", draft.points, draft.support) / draft.support.sum() / draft.points.shape[2]
+    return means
+
+
 class GridDescent(Descent):
     """Each round takes one step on each term, for each output.
 

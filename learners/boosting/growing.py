@@ -80,8 +80,8 @@ class TreeDescent(Descent):
     def step(self) -> None:
         residuals, curvatures = derivatives(self.totals, self.problem.targets)
         growth, (count, axes) = self.growth, self.by_row.shape
-        nodes, steps, runs = self.grown
-        nodes = nodes[: 2 * (growth.first_leaves + self.rounds // ROUNDS_A_LEAF) - 1]
+        leaves = growth.first_leaves + self.rounds // ROUNDS_A_LEAF
+        arrays = *self.scratch, self.grown[0][: 2 * leaves - 1], *self.grown[1:]
         self.rounds += 1
         masses = (np.abs(residuals).sum(axis=1) + curvatures.sum(axis=1)).tolist()
         offers = np.sort(self.random.random((len(masses), axes)).argsort(axis=1)[:, : self.offered]).astype(np.uint32)
@@ -94,7 +94,7 @@ class TreeDescent(Descent):
             settings = np.array([scale, growth.l2, growth.least_rows, growth.least_gain, growth.rate, growth.cuts])
             offer = offers[output], self.axes[output][offers[output]]
             sample = self.rows[:taken], self.packed
-            sizes = grow(self.by_row, self.problem.bins, *offer, *sample, settings, *self.scratch, nodes, steps, runs)
+            sizes = grow(self.by_row, self.problem.bins, *offer, *sample, settings, *arrays)
             self._add(output, *sizes)
 
     def _add(self, output: int, node_count: int, run_count: int) -> None:

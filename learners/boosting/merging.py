@@ -32,25 +32,10 @@ def shortened_drafts(problem: Problem, drafts: Sequence[Draft], loss: float, lea
     return [draft for draft in merged if _earns_a_place(draft, least_gain)]
 
 
-def scores_with(drafts: Sequence[Draft], fold: int, start: Floats, bins: Ints) -> Floats:
-    """Return the scores `start` plus the points that one fold's model gives the same rows."""
-    scores = start.copy()
-    for draft in drafts:
-        points = draft.points[:, :, fold].reshape(-1, len(start)).T.astype(np.float32)
-        scores += points.take(draft.grid.cells(bins), axis=1)
-    return scores
-
-
-def mean_points(draft: Draft) -> Floats:
-    """Return, for each output, the mean of the points over the folds and the training rows."""
-    means: Floats = np.einsum("ijfo,ij->o", draft.points, draft.support) / draft.support.sum() / draft.points.shape[2]
-    return means
-
-
 def _earns_a_place(draft: Draft, least_gain: float) -> bool:
     """Return whether a term is worth reading. It must still tell cases apart by each of its columns."""
     sides = [np.count_nonzero(draft.support.sum(axis=side)) for side in (1, 0)][: len(draft.grid.axes)]
-    return min(sides) > 1 and _gain(draft) > least_gain * len(sides) ** 2
+    return bool(min(sides) > 1) and _gain(draft) > least_gain * len(sides) ** 2
 
 
 def _gain(draft: Draft) -> float:

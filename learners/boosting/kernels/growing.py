@@ -175,7 +175,7 @@ def grow(
                     l2,
                     least_rows,
                     scale,
-                    np.int64(settings[5]),
+                    int(settings[5]),
                     order,
                     keys,
                 )
