@@ -1,16 +1,19 @@
 """A tree as an expression, for the SQL export. Nodes are visited from the last, so children come before parents."""
 
-from typing import Any
+from collections import defaultdict
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..contract import Statement
 from ..expression import (
     All,
+    AnyOf,
+    Call,
+    Compare,
     Condition,
     Conditional,
     Expression,
-    InexpressibleError,
     Not,
     Product,
     Shared,
@@ -21,18 +24,28 @@ from ..expression import (
 )
 from .searching import SearchedTree
 
+ONE_INSTANCE = -1
+"""Beside the classes, the vote of a single training instance is summed under this key."""
+
+
+class Votes(NamedTuple):
+    """What a subtree gives each class, for a case that comes to its top."""
+
+    exact: dict[int, Expression]
+    near: dict[int, Expression]
+    """By the paths that have one wrong edge."""
+
 
 def label_expression(tree: SearchedTree[Any]) -> Expression:
-    """Return the tree as nested choices. Approximate search plays no part, since it never changes the best class."""
-    by_votes = None
+    """Return the tree as nested conditionals. Approximate search plays no part: it never changes the best class."""
+    classes, by_votes = tree.features.classes, None
     if tree.splits_unknowns:
-        votes = [single_precision(score) for score in _exact_scores(tree)]
-        by_votes = Shared(best(votes, tree.features.classes))
+        exact = _votes(tree).exact
+        by_votes = Shared(best([single_precision(exact.get(label, 0.0)) for label in range(len(classes))], classes))
     answers: dict[int, Expression] = {}
     for node in reversed(range(tree.size())):
-        shares = _shares(tree, node)
-        label = tree.features.classes[max(shares, key=lambda label: np.float32(shares[label]))]
-        children = tree.packed.children(node)
+        shares, children = _shares(tree, node), tree.packed.children(node)
+        label = classes[max(shares, key=lambda label: np.float32(shares[label]))]
         branches = [(_passes(tree, child), answers.pop(child)) for child in children]
         if by_votes and children:
             branches.append((_is_unknown(tree, children[0]), by_votes))
@@ -42,46 +55,54 @@ def label_expression(tree: SearchedTree[Any]) -> Expression:
 
 
 def score_expressions(tree: SearchedTree[Any]) -> list[Expression]:
-    """Return each class's votes. Raises `InexpressibleError` if the tree searches approximately."""
-    if tree.params.approximate:
-        raise InexpressibleError(
-            "This model's answers depend on its confidences, and those of a tree with approximate search cannot be "
-            "written as SQL. Train it with the parameter approximate=false."
-        )
-    return _exact_scores(tree)
+    """Return each class's votes, as the search kernel counts them."""
+    votes, labels = _votes(tree), range(len(tree.features.classes))
+    if not tree.params.approximate:
+        return [votes.exact.get(label, 0.0) for label in labels]
+    exact = [Shared(votes.exact.get(label, 0.0)) for label in labels]
+    one_vote = Shared(votes.exact[ONE_INSTANCE])
+    weakest = Shared(Call("least", [one_vote, *(_if_positive(own, own, one_vote) for own in exact)]))
+    near = [Shared(_if_positive(exact[label], 0.0, votes.near.get(label, 0.0))) for label in labels]
+    total = Shared(Sum(near))
+    return [
+        _if_positive(near[label], Call("divide", [Product([weakest, 0.5, near[label]]), total]), exact[label])
+        for label in labels
+    ]
 
 
-def _exact_scores(tree: SearchedTree[Any]) -> list[Expression]:
-    """Return each class's share of the votes of exact search."""
-    packed = tree.packed
-    scores: dict[int, dict[int, Expression]] = {}
+def _if_positive(number: Shared, then: Expression, otherwise: Expression) -> Conditional:
+    return Conditional([(Compare(number, ">", 0.0), then)], otherwise)
+
+
+def _votes(tree: SearchedTree[Any]) -> Votes:
+    """Return the root's votes. A node's are its children's, each weighted by the fraction of the case that it gets."""
+    support, arities = tree.packed.support, tree.arities()
+    votes: dict[int, Votes] = {}
     for node in reversed(range(tree.size())):
-        shares, children = _shares(tree, node), packed.children(node)
-        below = {child: scores.pop(child) for child in children}
+        own, children = _shares(tree, node) | {ONE_INSTANCE: 1 / support.item(node)}, tree.packed.children(node)
         if not children:
-            scores[node] = dict(shares)
-        elif tree.splits_unknowns:
-            scores[node] = _divided(tree, node, below)
-        else:
-            scores[node] = {
-                label: Conditional([(_passes(tree, child), below[child].get(label, 0.0)) for child in children], share)
-                for label, share in shares.items()
-            }
-    return [scores[0].get(label, 0.0) for label in range(len(tree.features.classes))]
+            votes[node] = Votes(dict(own), {})
+            continue
+        exact, near = defaultdict[int, list[Expression]](list), defaultdict[int, list[Expression]](list)
+        unknown = _is_unknown(tree, children[0])
+        for child in children:
+            below, passes, share = votes.pop(child), _passes(tree, child), support.item(child) / support.item(node)
+            rightly = Conditional([(passes, 1.0), (unknown, share)], 0.0)
+            wrongly = Conditional([(AnyOf([passes, unknown]), 0.0)], share)
+            for label, vote in below.exact.items():
+                exact[label].append(rightly if vote == 1.0 else Product([rightly, vote]))
+                near[label].append(wrongly if vote == 1.0 else Product([wrongly, vote]))
+            for label, vote in below.near.items():
+                near[label].append(Product([rightly, vote]))
+        if len(children) < arities[tree.packed.question[node]]:  # For a value with no branch, the node answers.
+            stops = Not(AnyOf([unknown, *(_passes(tree, child) for child in children)]))
+            for label, vote in own.items():
+                exact[label].append(Conditional([(stops, vote)], 0.0))
+        votes[node] = Votes(_summed(exact), _summed(near))
+    return votes[0]
 
 
-def _divided(tree: SearchedTree[Any], node: int, below: dict[int, dict[int, Expression]]) -> dict[int, Expression]:
-    """Return a node's scores as a sum over its children, each weighted by the fraction of the case that goes there."""
-    support, unknown = tree.packed.support, _is_unknown(tree, next(iter(below)))
-    terms: dict[int, list[Expression]] = {}
-    for child, scores in below.items():
-        fraction = Conditional([(_passes(tree, child), 1.0), (unknown, support.item(child) / support.item(node))], 0.0)
-        for label, score in scores.items():
-            terms.setdefault(label, []).append(fraction if score == 1.0 else Product([fraction, score]))
-    if len(below) < tree.arities()[tree.packed.question[node]]:  # For a value with no branch, the node answers.
-        stops = All([Not(unknown), *(Not(_passes(tree, child)) for child in below)])
-        for label, share in _shares(tree, node).items():
-            terms.setdefault(label, []).append(Conditional([(stops, share)], 0.0))
+def _summed(terms: dict[int, list[Expression]]) -> dict[int, Expression]:
     return {label: Sum(own) for label, own in terms.items()}
 
 
@@ -96,7 +117,9 @@ def _passes(tree: SearchedTree[Any], node: int) -> Condition:
 
 
 def _is_unknown(tree: SearchedTree[Any], child: int) -> Condition:
-    """Return the condition that a case cannot answer the question above a node."""
+    """Return the condition that a case cannot answer the question above a node, and so goes down every branch."""
+    if not tree.splits_unknowns:
+        return AnyOf([])
     features, column = tree.features, tree.edge(child).shown.column
     if column in features.numeric:
         return Statement(column, "is missing")

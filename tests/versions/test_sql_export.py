@@ -12,6 +12,8 @@ from support import EXAMPLES
 
 import kbstore
 from kbstore.versions import sql_export
+from kbstore.versions.sql.dialects import Dialect
+from kbstore.versions.sql.writer import SqlWriter
 
 LEARNERS = ["c45", "igtree", "bs-tree", "bd-tree", "foil", "bin-rules", "c45-rules", "se-tree"]
 LEARNERS += ["scorecard", "boosted-trees"]
@@ -94,7 +96,8 @@ def test_the_answers_are_the_models_with_its_taught_examples(store, databases, l
         ("c45-rules", {"ordered": True}),
         ("c45-rules", {}),
         ("c45", {"approximate": False}),
-        ("igtree", {"approximate": False}),
+        ("c45", {}),
+        ("igtree", {}),
     ],
 )
 def test_the_policy_decides_in_sql_too(store, databases, learner, params):
@@ -110,12 +113,22 @@ def test_the_policy_decides_in_sql_too(store, databases, learner, params):
     assert any(now not in (was, "review") for was, now in zip(plain, decided, strict=True))
 
 
-@pytest.mark.parametrize(("learner", "params"), [("scorecard", {}), ("foil", {}), ("c45", {"approximate": False})])
+@pytest.mark.parametrize(("learner", "params"), [("scorecard", {}), ("foil", {}), ("c45", {})])
 def test_a_row_below_the_policys_precision_gets_null(store, databases, learner, params):
     store.train("m", TRAIN, learner=learner, params=params, label="y")
     held_out = table(6000, seed=5)
     store.policy("m", precision=store.model("m").evaluate(held_out).accuracy + 0.02, on=held_out)
     assert None in assert_same_answers(store, databases)
+
+
+@pytest.mark.parametrize("learner", LEARNERS[:-1])
+def test_each_class_scores_in_sql_as_in_the_model(store, databases, learner):
+    store.train("m", TRAIN[:120], learner=learner, label="y")
+    answers = store.model("m").classify_many(CASES[350:])
+    model = answers.classifier
+    for label, score in enumerate(model.learner.score_expressions()):
+        sql = SqlWriter(model.schema, model.learner.features, Dialect()).write(score)
+        assert databases[0].answers(sql, CASES[350:], TYPES) == pytest.approx(answers.scores[:, label], abs=1e-5)
 
 
 def test_a_deep_tree_fits_sqlites_parser(store, databases):
@@ -178,15 +191,12 @@ def test_a_lesson_ignores_the_columns_that_came_after_it(store, databases):
         (EXAMPLES / "intents.csv", "c45", None, "words"),
         (EXAMPLES / "tennis.csv", "ib1", None, "ib1 cannot be written as SQL"),
         (EXAMPLES / "tennis.csv", "c45", "oracle", "no SQL dialect 'oracle'.*sqlite"),
-        (TRAIN, "c45", None, "approximate=false"),
         ([{"a": value, "y": value} for value in ["p\0q", "r"] * 3], "c45", None, "cannot hold"),
         ([{"n" * 63 + "a": a, "n" * 63 + "b": b, "y": a + b} for a in "pqp" for b in "rsr"], "foil", None, "same name"),
     ],
 )
 def test_what_cannot_be_exact_is_refused_and_no_file_is_written(store, rows, learner, dialect, why):
     store.train("m", rows, learner=learner)
-    if rows is TRAIN:
-        store.policy("m", cost={LABELS[2]: 4})
     with pytest.raises(kbstore.UsageError, match=why):
         store.export("m", "m.sql", dialect=dialect)
     assert not Path("m.sql").exists()

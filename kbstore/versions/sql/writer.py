@@ -63,7 +63,7 @@ class SqlWriter:
     def __init__(self, schema: Schema, features: Features, dialect: Dialect) -> None:
         self.features, self.dialect, self.steps = features, dialect, Steps()
         self.row = RowReader(schema, features, dialect, self.steps)
-        self._shared: dict[Shared, Sql] = {}
+        self._written: dict[Expression, Sql] = {}
 
     def write(self, expression: Expression) -> str:
         """Return the SQL of an expression. Raises `InexpressibleError` if there is none that is exact."""
@@ -77,27 +77,30 @@ class SqlWriter:
         return self.steps.select(result.text)
 
     def _value(self, expression: Expression) -> Sql:
+        if expression is None:
+            return Sql("NULL")
+        if isinstance(expression, str):
+            return Sql(text(expression))
+        if not isinstance(expression, Conditional | Sum | Product | Call | Shared):
+            return Sql(repr(float(expression)), Type.DECIMAL)
+        if expression not in self._written:
+            value = self._compound(expression)
+            needs_name = isinstance(expression, Shared) or value.depth > DEEPEST
+            self._written[expression] = self._named(value) if needs_name else value
+        return self._written[expression]
+
+    def _compound(self, expression: Conditional | Sum | Product | Call | Shared) -> Sql:
         match expression:
-            case None:
-                return Sql("NULL")
-            case str():
-                return Sql(text(expression))
-            case Shared():
-                if expression not in self._shared:
-                    self._shared[expression] = self._named(self._value(expression.value))
-                return self._shared[expression]
             case Conditional():
                 branches = [(self._condition(test), self._value(value)) for test, value in expression.branches]
-                value = _case([*branches, (ALWAYS, self._value(expression.otherwise))])
+                return _case([*branches, (ALWAYS, self._value(expression.otherwise))])
             case Sum():
-                value = self._arithmetic("+", expression.terms or [0.0])
+                return self._arithmetic("+", expression.terms or [0.0])
             case Product():
-                value = self._arithmetic("*", expression.factors or [1.0])
+                return self._arithmetic("*", expression.factors or [1.0])
             case Call():
-                value = self._call(expression)
-            case _:
-                return Sql(repr(float(expression)), Type.DECIMAL)
-        return self._named(value) if value.depth > DEEPEST else value
+                return self._call(expression)
+        return self._value(expression.value)
 
     def _named(self, value: Sql) -> Sql:
         """Compute a value in a step of its own."""
@@ -124,6 +127,7 @@ class SqlWriter:
                 return _conjunction([self._condition(each) for each in condition.conditions])
             case AnyOf():
                 alternatives = [self._condition(each) for each in condition.conditions]
+                alternatives = [each for each in alternatives if each is not NEVER]
                 return _bracketed("OR", alternatives) if alternatives else NEVER
             case Not():
                 return _negation(self._condition(condition.condition))
@@ -197,6 +201,8 @@ def _case(branches: Sequence[tuple[Sql, Sql]]) -> Sql:
     """Return a CASE. One within it that is its ELSE, or is too deep to nest, gives its branches to this one."""
     flat: list[tuple[Sql, Sql]] = []
     for condition, value in branches:
+        if condition is NEVER:
+            continue
         if value.branches and (condition is ALWAYS or value.depth + CASE_DEPTH > DEEPEST_CASE):
             flat += [(_conjunction([condition, inner]), its_value) for inner, its_value in value.branches]
         else:
