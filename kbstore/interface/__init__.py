@@ -8,10 +8,21 @@ from pathlib import Path
 
 from ..learners.answering.classifier import Classifier
 from ..learners.support.errors import InputError
-from .asked import MAX_ROWS, TIMEOUT_SECONDS, Asked, Candidate
+from .asked import MAX_ROWS, TIMEOUT_SECONDS, Asked, NameCandidate
 from .lookups import Lookups
 
-__all__ = ["MAX_ROWS", "TIMEOUT_SECONDS", "Asked", "Candidate", "Lookups", "read_interface", "unrunnable"]
+__all__ = [
+    "MAX_ROWS",
+    "TIMEOUT_SECONDS",
+    "Asked",
+    "Candidate",
+    "Lookups",
+    "NameCandidate",
+    "read_interface",
+    "unrunnable",
+]
+
+Candidate = NameCandidate
 
 
 def read_interface(path: str | os.PathLike[str]) -> str:

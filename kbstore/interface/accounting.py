@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from ..learners.language.analysis import Term
+from ..learners.language.analysis import SentenceTerm
 from ..learners.language.grammar import FILLER, Sense
 from ..learners.language.sentences import SentenceReader
 from ..learners.support.errors import listing
@@ -31,7 +31,7 @@ _Needs = frozenset[tuple[Sense, ...]]
 class Objections:
     """Why a command may not be what a sentence asks for. It is false if there is no reason."""
 
-    not_understood: list[Term] = field(default_factory=list)
+    not_understood: list[SentenceTerm] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
     def __bool__(self) -> bool:
@@ -51,7 +51,7 @@ class Domain:
 class Usage:
     """How people ask for one command. `examples` are the terms of each of its sentences."""
 
-    def __init__(self, label: str, command: Command, examples: Sequence[list[Term]], domain: Domain) -> None:
+    def __init__(self, label: str, command: Command, examples: Sequence[list[SentenceTerm]], domain: Domain) -> None:
         reader = domain.reader
 
         def meanings(names: Iterable[str]) -> Sense:
@@ -129,7 +129,7 @@ class Usage:
             said |= {"how_much"}
         return said
 
-    def _needs_of(self, example: list[Term]) -> _Needs:
+    def _needs_of(self, example: list[SentenceTerm]) -> _Needs:
         """Words that are never needed are needed after all, where nothing else says what the SQL does.
 
         `Current orders` is more than `orders`, and `check in loan 7` is more than `loan 7`.
@@ -211,15 +211,15 @@ def _stands_alone(meaning: str) -> bool:
     return meaning.startswith(CONSTANT) or ":" not in meaning
 
 
-def _meanings(terms: Iterable[Term]) -> Sense:
+def _meanings(terms: Iterable[SentenceTerm]) -> Sense:
     return FILLER.union(*(sense for term in terms for sense in term.senses))
 
 
-def _outside(terms: Iterable[Term], meanings: Sense) -> list[Term]:
+def _outside(terms: Iterable[SentenceTerm], meanings: Sense) -> list[SentenceTerm]:
     return [term for term in terms if not any(sense <= meanings for sense in term.senses)]
 
 
-def _negations(terms: Iterable[Term]) -> int:
+def _negations(terms: Iterable[SentenceTerm]) -> int:
     return sum(all("not" in sense for sense in term.senses) for term in terms)
 
 

@@ -16,7 +16,7 @@ MAX_ROWS, TIMEOUT_SECONDS = 1000, 10.0
 
 
 @dataclass(frozen=True)
-class Candidate:
+class NameCandidate:
     """An entity that a name in the sentence may stand for. To choose it, ask with `choose={slot: value}`."""
 
     slot: str
@@ -62,7 +62,7 @@ class Asked:
     """Whether the result had more rows than the limit."""
     not_understood: list[str] = field(default_factory=list)
     """The words and values that the command does not account for, as they were typed."""
-    candidates: list[Candidate] = field(default_factory=list)
+    candidates: list[NameCandidate] = field(default_factory=list)
     """Where only a name is in doubt: what it may stand for, the likeliest first."""
     nearest: list[Nearest] = field(default_factory=list)
     """Where the sentence is unclear in another way: the best commands."""

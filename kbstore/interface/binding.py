@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
-from ..learners.language.analysis import Analysis, Term
+from ..learners.language.analysis import Analysis, SentenceTerm
 from ..learners.language.grammar import FILLER, grammar
 from ..learners.language.names import NameIndex
 from ..learners.language.sentences import SentenceReader
@@ -33,7 +33,7 @@ class ReadingContext:
 class Binding:
     analysis: Analysis
     filled: Filled
-    terms: list[Term]
+    terms: list[SentenceTerm]
     """What the command must explain: the words, and the values that no slot took."""
 
 
@@ -69,7 +69,7 @@ def ordinary_names(analysis: Analysis, context: ReadingContext) -> Iterator[Span
             yield Span(*analysis.extent(term), sorted(readings), readings)
 
 
-def _constant(term: Term, analysis: Analysis, context: ReadingContext) -> Term:
+def _constant(term: SentenceTerm, analysis: Analysis, context: ReadingContext) -> SentenceTerm:
     """A value that no slot took. A name means what its words do, since `shipped` may be a status and a word."""
     value = term.value
     assert value is not None

@@ -8,7 +8,7 @@ from typing import Any
 from ..learners.language.analysis import Value
 from ..learners.language.names import NameIndex
 from ..learners.tables.values import fold, spell
-from .asked import Candidate
+from .asked import NameCandidate
 from .slots import Filled
 from .specification import Slot
 
@@ -18,7 +18,7 @@ MOST_CANDIDATES = 10
 @dataclass(frozen=True)
 class Settled:
     parameters: dict[str, Any]
-    candidates: list[Candidate]
+    candidates: list[NameCandidate]
     problems: list[str]
 
 
@@ -45,15 +45,15 @@ def settle(filled: Filled, names: NameIndex | None, choose: Mapping[str, object]
     return settled
 
 
-def _candidate(slot: Slot, value: Value, key: Any, names: NameIndex) -> Candidate:
+def _candidate(slot: Slot, value: Value, key: Any, names: NameIndex) -> NameCandidate:
     known = list(dict.fromkeys(names.names_of(slot.type, key)))
     name, *others = [each for each in known if each != spell(key)] or known
     if isinstance(key, str) and key in known and not any(map(str.isdigit, key)):
         name, others = key, [each for each in known if each != key]  # The key is a name, and no code.
-    return Candidate(slot.name, value.surface, name, key, tuple(others))
+    return NameCandidate(slot.name, value.surface, name, key, tuple(others))
 
 
-def _chosen(offers: list[Candidate], choices: object) -> Candidate | None:
+def _chosen(offers: list[NameCandidate], choices: object) -> NameCandidate | None:
     """The one offer that is chosen by its value, or else by a name."""
     wanted = {fold(spell(each)) for each in (choices if isinstance(choices, list | tuple | set) else [choices])}
     by_value = [offer for offer in offers if fold(spell(offer.value)) in wanted]

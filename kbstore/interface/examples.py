@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..learners.answering.classifier import Classifier
 from ..learners.encoding.schema import FORMS
-from ..learners.language.analysis import Term
+from ..learners.language.analysis import SentenceTerm
 from .accounting import Domain, Usage
 from .binding import Binding, ReadingContext, bind
 from .specification import Command, Specification
@@ -20,7 +20,7 @@ class ExampleSentence:
     id: int
     text: str
     binding: Binding
-    terms: list[Term]
+    terms: list[SentenceTerm]
     """Those of its terms that it teaches."""
 
 
@@ -78,7 +78,7 @@ def examples_of(classifier: Classifier, known: Specification) -> ExampleSentence
     return _EXAMPLES[classifier]
 
 
-def _is_taught(term: Term, binding: Binding, stored: set[str], command: Command) -> bool:
+def _is_taught(term: SentenceTerm, binding: Binding, stored: set[str], command: Command) -> bool:
     """Not a name that has left the database since, and not a value that the command would simply drop."""
     if value := term.value:
         if value in binding.filled.taken or value.span.relative or value.surface.islower():

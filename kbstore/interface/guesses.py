@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, islice, product
 
-from ..learners.language.analysis import Analysis, Term
+from ..learners.language.analysis import Analysis, SentenceTerm
 from ..learners.language.grammar import FILLER
 from ..learners.language.names import NameIndex, Resemblance
 from ..learners.language.spans import Readings, Span, apart
@@ -25,7 +25,7 @@ def other_times(analysis: Analysis) -> Iterator[list[Span]]:
         yield [replace(times[0], types=["period" if times[0].types == ["date"] else "date"])]
 
 
-def near_names(analysis: Analysis, suspects: Sequence[Term], names: NameIndex) -> Iterator[list[Span]]:
+def near_names(analysis: Analysis, suspects: Sequence[SentenceTerm], names: NameIndex) -> Iterator[list[Span]]:
     """Ways to read the `suspects` as names, the likeliest first. In each, every name has one entity type."""
     places = range(len(analysis.terms))
     runs = [list(run) for wanted, run in groupby(places, lambda place: analysis.terms[place] in suspects) if wanted]
@@ -57,7 +57,7 @@ def _best(analysis: Analysis, first: int, last: int, names: NameIndex) -> list[S
     return [span for stretch, alike in [best, *longer[:1]] for span in _spans(analysis, stretch, alike)]
 
 
-def _spans(analysis: Analysis, stretch: list[Term], alike: list[Resemblance]) -> list[Span]:
+def _spans(analysis: Analysis, stretch: list[SentenceTerm], alike: list[Resemblance]) -> list[Span]:
     readings: Readings = {}
     for each in alike:
         if each.score >= alike[0].score - _CLOSE and each.name.key not in readings.setdefault(each.name.kind, []):
@@ -66,11 +66,11 @@ def _spans(analysis: Analysis, stretch: list[Term], alike: list[Resemblance]) ->
     return [Span(start, end, [kind], {kind: keys}, near=True) for kind, keys in readings.items()]
 
 
-def _unless_named(stretch: list[Term], alike: list[Resemblance]) -> list[Resemblance]:
+def _unless_named(stretch: list[SentenceTerm], alike: list[Resemblance]) -> list[Resemblance]:
     """`Steel Bolt red` must not pass for a misspelt `Steel Bolt`, which would drop a word."""
     values = [term.value for term in stretch if term.value]
     return [each for each in alike if not any(each.name.key in v.readings.get(each.name.kind, ()) for v in values)]
 
 
-def _merit(stretch: list[Term], alike: list[Resemblance]) -> float:
+def _merit(stretch: list[SentenceTerm], alike: list[Resemblance]) -> float:
     return (alike[0].score if alike else 0) - _WORD_COST * len(stretch)

@@ -8,7 +8,7 @@ from ..learners.answering.answers import Answer
 from ..learners.answering.classifier import Classifier
 from ..learners.encoding.cases import encode_case
 from ..learners.encoding.schema import FORMS
-from ..learners.language.analysis import Analysis, Term, Value
+from ..learners.language.analysis import Analysis, SentenceTerm, Value
 from ..learners.language.names import NameIndex
 from ..learners.language.spans import Span
 from ..learners.support.errors import InputError, UsageError, listing
@@ -111,7 +111,7 @@ class Interpreter:
             for term in [term for term in analysis.terms if _may_be_a_name(term, analysis)][:MOST_KNOWN_WORDS]:
                 yield list(near_names(analysis, [term], names))
 
-    def _is_unknown(self, term: Term, analysis: Analysis) -> bool:
+    def _is_unknown(self, term: SentenceTerm, analysis: Analysis) -> bool:
         if term.value:
             return term.value.types[0] in ("string", "identifier")
         return not term.is_known and analysis.deep_forms[term.tokens[0]].deep not in self._examples.vocabulary
@@ -210,7 +210,7 @@ class Interpreter:
         return [Nearest(label, max(each, key=likeness).text) for label, each in examples.items() if each]
 
 
-def _may_be_a_name(term: Term, analysis: Analysis) -> bool:
+def _may_be_a_name(term: SentenceTerm, analysis: Analysis) -> bool:
     """Any content word may be, and so may `April`, and `Will` with its capital."""
     if term.value:
         return term.value.span.assumed and term.value.surface.isalpha()
@@ -218,7 +218,7 @@ def _may_be_a_name(term: Term, analysis: Analysis) -> bool:
     return is_capitalised or (all(term.senses) and not term.closed)
 
 
-def _quoted(terms: Sequence[Term], analysis: Analysis) -> list[str]:
+def _quoted(terms: Sequence[SentenceTerm], analysis: Analysis) -> list[str]:
     """The terms as they were typed, in order. Words that stand together are quoted together."""
     extents: list[list[int]] = []
     for start, end in sorted(set(map(analysis.extent, terms))):

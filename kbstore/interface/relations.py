@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from ..learners.language.analysis import Analysis, Term, Value
+from ..learners.language.analysis import Analysis, SentenceTerm, Value
 from ..learners.language.grammar import FILLER, Sense, grammar
 from .specification import Slot
 
@@ -47,10 +47,10 @@ class Relations:
                 relations[value] = min(senses[0] & TIME_RELATIONS)
         return relations
 
-    def words(self, slots: Mapping[Value, Slot]) -> list[Term]:
+    def words(self, slots: Mapping[Value, Slot]) -> list[SentenceTerm]:
         """Each word with the senses that it can have once the values are in `slots`, and what their order implies."""
         words = {term: self._alone(term) for term in self._analysis.terms if not term.value}
-        implied: list[Term] = []
+        implied: list[SentenceTerm] = []
         for value, slot in slots.items():
             if governor := self._governors.get(value):
                 words[governor] = self._governing(governor, slot) or words[governor]
@@ -62,7 +62,7 @@ class Relations:
             implied += [*self._imperative(), *self._roles()]
         return [*words.values(), *implied]
 
-    def _alone(self, word: Term) -> Term:
+    def _alone(self, word: SentenceTerm) -> SentenceTerm:
         senses = tuple(dict.fromkeys(sense - _PREPOSITIONS for sense in word.senses))
         if self._writes:  # One example with `list` in it must not explain `check` and `tell`.
             own = frozenset([f"show:{self._surface(word)}"])
@@ -71,7 +71,7 @@ class Relations:
         chosen = tuple(sense for sense in senses if ("not" in sense) != self._writes)
         return replace(word, senses=chosen or senses)
 
-    def _governing(self, word: Term, slot: Slot) -> Term | None:
+    def _governing(self, word: SentenceTerm, slot: Slot) -> SentenceTerm | None:
         """The word with only those senses that suit the slot's value, if it has any."""
         suitable = FILLER
         if slot.is_number:
@@ -81,7 +81,7 @@ class Relations:
         senses = _having(word, suitable)
         return replace(word, senses=senses) if senses else None
 
-    def _tied(self, word: Term, slot: Slot) -> Iterator[Term]:
+    def _tied(self, word: SentenceTerm, slot: Slot) -> Iterator[SentenceTerm]:
         if governing := self._governing(word, slot):
             relations = FILLER.union(*governing.senses) & OPPOSITES.keys()
         else:
@@ -94,7 +94,7 @@ class Relations:
         for relation in sorted(relations):
             yield _meaning(word, f"{relation}:{slot.name}")
 
-    def _of_change(self, value: Value, slot: Slot) -> Iterator[Term]:
+    def _of_change(self, value: Value, slot: Slot) -> Iterator[SentenceTerm]:
         """To lower a price 5 is to lower it by 5, and to add -5 is to take away."""
         governor = self._governors.get(value)
         if governor and frozenset(["to"]) in governor.senses:
@@ -104,11 +104,11 @@ class Relations:
                 yield _meaning(word, "by")
         numbers: list[Any] = value.readings["number"]
         if min(numbers) < 0:
-            yield _meaning(Term((), value=value), f"negative:{slot.name}")
+            yield _meaning(SentenceTerm((), value=value), f"negative:{slot.name}")
 
-    def _number_ranges(self, numbers: list[Value]) -> dict[Term, Term]:
+    def _number_ranges(self, numbers: list[Value]) -> dict[SentenceTerm, SentenceTerm]:
         """`From 5 to 10` is `between 5 and 10`."""
-        changed: dict[Term, Term] = {}
+        changed: dict[SentenceTerm, SentenceTerm] = {}
         for low, word, high in zip(self._telling, self._telling[1:], self._telling[2:], strict=False):
             if low.value in numbers and high.value in numbers and _having(word, frozenset({"to", "until", "from"})):
                 for value, governor in self._governors.items():
@@ -117,14 +117,14 @@ class Relations:
                 changed[word] = _meaning(word, "between")
         return changed
 
-    def _imperative(self) -> Iterator[Term]:
+    def _imperative(self) -> Iterator[SentenceTerm]:
         """`Cancel the orders` is no request for the cancelled orders, though the two have one lemma."""
         if self._telling and self._analysis.language != "ja":
             first = self._telling[0]
             if all(sense & _ACTIONS for sense in self._grammar.senses.get(self._surface(first), (FILLER,))):
                 yield _meaning(first, "imperative:")
 
-    def _roles(self) -> Iterator[Term]:
+    def _roles(self) -> Iterator[SentenceTerm]:
         """A name is the object of the verb in `who reports to Ann`, and its subject in `who does Ann report to`."""
         terms = self._analysis.terms
         for word, second, third in zip(terms, terms[1:], terms[2:], strict=False):
@@ -133,13 +133,13 @@ class Relations:
             elif self._surface(word) in self._grammar.precedes_subject and second.value and third.senses:
                 yield _meaning(third, *(f"subject:{meaning}" for meaning in third.senses[0]))
 
-    def _surface(self, term: Term) -> str:
+    def _surface(self, term: SentenceTerm) -> str:
         return self._analysis.deep_forms[term.tokens[0]].surface if term.tokens else ""
 
 
-def _having(term: Term, meanings: Sense) -> tuple[Sense, ...]:
+def _having(term: SentenceTerm, meanings: Sense) -> tuple[Sense, ...]:
     return tuple(sense for sense in term.senses if sense & meanings)
 
 
-def _meaning(term: Term, *meanings: str) -> Term:
+def _meaning(term: SentenceTerm, *meanings: str) -> SentenceTerm:
     return replace(term, senses=(frozenset(meanings),))

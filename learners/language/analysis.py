@@ -32,7 +32,7 @@ class Value:
 
 
 @dataclass(frozen=True, eq=False)
-class Term:
+class SentenceTerm:
     """A word, a phrase or a value, with what it may mean in any language."""
 
     senses: tuple[Sense, ...]
@@ -55,7 +55,7 @@ class Analysis:
     language: str
     deep_forms: list[Token]
     unknown_values: list[Value]
-    terms: list[Term]
+    terms: list[SentenceTerm]
     """Words and values together, in order. A reader of format 1 finds none."""
 
     @derived
@@ -84,13 +84,13 @@ class Analysis:
         marks = self.text.count("?") - sum(value.surface.count("?") for value in self.unknown_values)
         return bool(rules.question.search(text) or (marks and not requests))
 
-    def extent(self, term: Term) -> tuple[int, int]:
+    def extent(self, term: SentenceTerm) -> tuple[int, int]:
         """Where a term begins and ends in `text`."""
         if term.value:
             return term.value.span.start, term.value.span.end
         return self._token_extents[term.tokens[0]][0], self._token_extents[term.tokens[-1]][1]
 
-    def written(self, first: Term, last: Term | None = None) -> str:
+    def written(self, first: SentenceTerm, last: SentenceTerm | None = None) -> str:
         """A term, or everything from one to another, as it was typed."""
         return self.text[self.extent(first)[0] : self.extent(last or first)[1]]
 

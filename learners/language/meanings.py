@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
-from .analysis import Term, Value
+from .analysis import SentenceTerm, Value
 from .document import Entry
 from .grammar import FILLER, Sense, grammar
 from .lexicon import Lexicon
@@ -21,15 +21,15 @@ _SHORTEST_PART, _LONGEST_COMPOUND = 4, 40
 _NO_LEXICON = Lexicon(Entry(None))
 
 
-def terms_of(forms: Sequence[Token], values: Sequence[Value], language: str, lexicon: Lexicon) -> list[Term]:
+def terms_of(forms: Sequence[Token], values: Sequence[Value], language: str, lexicon: Lexicon) -> list[SentenceTerm]:
     """The words and values of a sentence, in order. `forms` have been through the lexicon."""
-    terms: list[Term] = []
+    terms: list[SentenceTerm] = []
     edges = [0, *(value.place for value in values), len(forms)]
     for (start, end), value in zip(pairwise(edges), [*values, None], strict=True):
         follows_number = bool(terms and terms[-1].value and "number" in terms[-1].value.readings)
         terms += _words(forms, start, end, language, lexicon, follows_number=follows_number)
         if value:
-            terms.append(Term((), value=value))
+            terms.append(SentenceTerm((), value=value))
     return terms
 
 
@@ -56,24 +56,24 @@ def join_particle(pieces: list[list[Token]], lexicon: Lexicon) -> None:
 
 def _words(
     forms: Sequence[Token], start: int, end: int, language: str, lexicon: Lexicon, *, follows_number: bool = False
-) -> Iterator[Term]:
+) -> Iterator[SentenceTerm]:
     rules, first = grammar(language), start
     while start < end:
         term, phrase = _word(forms[start], start, language, lexicon), forms[start].surface
         before = forms[start - 1].surface if start > first else "0" if follows_number else ""
         if forms[start].deep not in lexicon.concepts and rules.noun.search(f"{before} {phrase}"):
-            term = Term((frozenset([forms[start].deep]),), term.tokens, is_known=False)
+            term = SentenceTerm((frozenset([forms[start].deep]),), term.tokens, is_known=False)
         for last in range(start + 1, end):
             if phrase not in rules.phrase_starts:
                 break
             stem, phrase = phrase + rules.space, phrase + rules.space + forms[last].surface
             if senses := rules.senses.get(phrase) or rules.senses.get(stem + forms[last].deep):
-                term = Term(senses, range(start, last + 1), closed=senses[0] - _NO_FEATURES)
+                term = SentenceTerm(senses, range(start, last + 1), closed=senses[0] - _NO_FEATURES)
         yield term
         start = term.tokens.stop
 
 
-def _word(form: Token, place: int, language: str, lexicon: Lexicon) -> Term:
+def _word(form: Token, place: int, language: str, lexicon: Lexicon) -> SentenceTerm:
     concepts = form.deep.split() if lexicon.concepts.issuperset(form.deep.split()) else []
     own_lemma = form.deep if language == "ja" else token(form.surface, language).deep
     lemma = own_lemma if concepts else form.deep
@@ -95,7 +95,7 @@ def _word(form: Token, place: int, language: str, lexicon: Lexicon) -> Term:
     if not listed and _is_superlative(form.surface, lemma, language):
         features |= {"superlative"}
         senses = tuple(each | {"superlative"} for each in senses)
-    return Term(senses, range(place, place + 1), is_known=bool(concepts or closed), closed=features)
+    return SentenceTerm(senses, range(place, place + 1), is_known=bool(concepts or closed), closed=features)
 
 
 def _listed(word: str, lemma: str, language: str) -> tuple[Sense, ...]:

@@ -6,7 +6,7 @@ from datetime import date
 
 from ..support.store_format import FORMAT
 from ..tables.dates import DAY_ORDERS
-from .analysis import Analysis, Term, Value
+from .analysis import Analysis, SentenceTerm, Value
 from .closed_words import CATEGORIES
 from .detection import detect, evident
 from .document import sections, settings
@@ -76,7 +76,7 @@ class SentenceReader:
         terms = terms_of(forms, values, language, self.lexicon) if self._format > 1 else []
         return Analysis(text, language, forms, values, terms)
 
-    def terms(self, text: str, language: str) -> list[Term]:
+    def terms(self, text: str, language: str) -> list[SentenceTerm]:
         """The terms of a few words, of which none is taken for a value."""
         forms = list(self.lexicon.apply(tokens(words_and_signs(text), language), language))
         return terms_of(forms, [], language, self.lexicon)
