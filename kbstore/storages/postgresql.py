@@ -3,6 +3,7 @@
 import logging
 import re
 import selectors
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
@@ -22,7 +23,11 @@ from .server import CONNECT_SECONDS, REPLY_SECONDS, Server, Session
 
 log = logging.getLogger("kbstore")
 # 27490 is "kb". RelStorage's locks have one number, and so are others.
-_WRITE_LOCK = "SET LOCAL idle_in_transaction_session_timeout = 0; SELECT pg_advisory_xact_lock(27490, 1)"
+_TRY_WRITE_LOCK = (
+    "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 0; "
+    "SELECT pg_try_advisory_xact_lock(27490, 1)"
+)
+RETRY_SECONDS = 0.01
 _LAST_COMMIT = "SELECT max(tid) FROM object_state"
 # As VACUUM FULL, which cannot be given a time-out for one transaction.
 _REWRITE = "SET LOCAL lock_timeout = '5s'; CLUSTER object_state USING object_state_pkey; ANALYZE object_state"
@@ -102,9 +107,17 @@ class PostgreSQL(Server):
 
     @contextmanager
     def write_lock(self) -> Iterator[None]:
-        """The lock ends with its transaction, so a process that dies releases it, also behind a pooler."""
+        """The lock ends with its transaction, so a process that dies releases it, also behind a pooler.
+
+        A writer that waited in the server would hold one of a pooler's connections, which the lock's holder may need,
+        and a snapshot, which keeps the rows that a pack deletes. So it tries again instead.
+        """
         with self._writer, self._cursor() as cursor, not_inherited(cursor.connection.fileno()):
-            cursor.execute(f"BEGIN ISOLATION LEVEL READ COMMITTED; {_WRITE_LOCK}")
+            cursor.execute(_TRY_WRITE_LOCK)
+            while not cursor.fetchone()[0]:
+                cursor.execute("ROLLBACK")
+                time.sleep(RETRY_SECONDS)
+                cursor.execute(_TRY_WRITE_LOCK)
             try:
                 yield
             finally:
@@ -116,7 +129,8 @@ class PostgreSQL(Server):
         with self._using(writing=True) as (session, last):
             if last is None:
                 create_tables(session.dsn)
-                with self._cursor() as cursor:  # The planner would otherwise keep samples of the records.
+                # The planner would otherwise keep samples of the records.
+                with self._cursor() as cursor, suppress(InsufficientPrivilege):
                     cursor.execute("ALTER TABLE object_state ALTER state SET STATISTICS 0")
         with super().writing() as connection:
             yield connection

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 import traceback
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from urllib.parse import quote
 
@@ -217,6 +218,17 @@ def test_a_pack_leaves_deleted_data_in_none_of_postgresqls_tables(postgresql):
         assert holding_the_secret(folder)
     postgresql.execute("CHECKPOINT")
     assert holding_the_secret(folder) == set()
+
+
+def test_a_writer_that_waits_for_the_lock_holds_no_snapshot_that_would_keep_deleted_rows(postgresql):
+    url = postgresql.new_database()
+    snapshots = "SELECT FROM pg_stat_activity WHERE application_name = 'kb' AND backend_xmin IS NOT NULL"
+    with filled(url) as store, kbstore.open(url) as rival, ThreadPoolExecutor(1) as pool:
+        with store._db.storage.write_lock():
+            tagging = pool.submit(rival.tag, "m", "prod")
+            assert not wait([tagging], 1).done
+            eventually(lambda: not postgresql.execute(snapshots))
+        assert tagging.result().version == 1
 
 
 def test_a_zeo_client_does_not_use_the_resolver_in_its_own_thread(zeo, monkeypatch):
