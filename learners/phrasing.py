@@ -69,10 +69,10 @@ def column_lines(case: Cases, tests: Iterable[Statement], remarks: Iterable[Rema
     lines = {column: column_line(case, column, own) for column, own in by_column(tests).items()}
     for column, text in remarks:
         lines[column] = (lines.get(column) or column_line(case, column)).followed_by(text)
-    return joined(case.features, lines)
+    return _joined(case.features, lines)
 
 
-def joined(features: Features, lines: Mapping[str, Line]) -> list[Line]:
+def _joined(features: Features, lines: Mapping[str, Line]) -> list[Line]:
     """Return the line of each column, with those of a date and of its parts joined into one."""
     by_source: dict[str, list[Line]] = {}
     for column, line in lines.items():
@@ -100,9 +100,11 @@ def column_line(case: Cases, column: str, tests: Sequence[Statement] = ()) -> Li
     features = case.features
     if column not in features.nominal and column not in features.numeric:
         return _words_line(column, tests)
-    if is_missing(case, column):
-        return Line(f"{column} is missing", [Statement(column, "is missing")])
     cell = case.record(0)[column]
+    if is_missing(case, column):
+        is_no_date = cell and column in features.dates
+        text = f"{column} = {cell}, which is not in the calendar" if is_no_date else f"{column} is missing"
+        return Line(text, [Statement(column, "is missing")])
     if column in features.numeric:
         bounds = [rounded(case, bound) for bound in tightest(tests)]
         remark = " and ".join(f"{bound.relation} {spelled(features, bound)}" for bound in bounds)

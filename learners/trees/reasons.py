@@ -136,7 +136,7 @@ def _summary(path: Descent, node: SplitNode, label: str, share: float) -> str:
     if path.failed:
         summary = f"But for one test, the path would lead to {node.verdict}"
     elif node.width:
-        summary = f"The path ends where most are {node.verdict}"
+        summary = f"The path ends before a leaf, at {node.verdict}"
     else:
         summary = f"The path leads to {node.verdict}" if node.number else f"The tree is one leaf: {node.verdict}"
     if node.label != label:

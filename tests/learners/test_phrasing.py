@@ -54,3 +54,8 @@ def test_each_column_has_one_line_with_its_tests_merged():
         "income is missing",
     ]
     assert needs(case, [Statement("ratio", "<", 0.4798)]) == "below 0.479"
+
+
+def test_a_day_that_the_calendar_lacks_is_not_called_missing():
+    [line] = column_lines(encoder()({"opened": "2021-02-30"}), [Statement("opened", "is missing")])
+    assert line.text == "opened = 2021-02-30, which is not in the calendar"
