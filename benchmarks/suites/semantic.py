@@ -1,6 +1,6 @@
 """`svm-pro` with few examples and with sentence embeddings. It needs the `onnx` extra.
 
-With KB_SLOW=1 it also needs the `semantic` extra, and times PyTorch and tries a multilingual model on it.
+With KB_BENCHMARK_ALL=1 it also needs the `semantic` extra, and times PyTorch and tries a multilingual model on it.
 """
 
 import os
@@ -36,11 +36,11 @@ def run(folder: Path) -> Iterator[Row]:
     store.train("clinc150", intents("clinc150.train"), semantic=ONNX)
     accuracy = store.model("clinc150").evaluate(intents("clinc150.test")).accuracy
     yield Row("Accuracy on clinc150 with ONNX MiniLM", "%", 100 * accuracy, goal=96.0)
-    is_slow = bool(os.environ.get("KB_SLOW"))
+    everything = bool(os.environ.get("KB_BENCHMARK_ALL"))
     with threads(1):
         ours = _speed(folder / "onnx.fs", ONNX)
         with patch.object(embedder, "find_onnx", lambda name: None):
-            theirs = _speed(folder / "torch.fs", ON_PYTORCH) if is_slow else None
+            theirs = _speed(folder / "torch.fs", ON_PYTORCH) if everything else None
     works = [
         ("Start and answer once", "s", 10),
         ("Its memory", "MB", 4),
@@ -51,7 +51,7 @@ def run(folder: Path) -> Iterator[Row]:
         yield (
             Row(work, unit, ours[place], "On PyTorch", theirs[place], goal) if theirs else Row(work, unit, ours[place])
         )
-    if is_slow:
+    if everything:
         yield from out_of_scope(store, None, None, ONNX)
         store.train("massive", intents("massive-en.train"), semantic=MULTILINGUAL)
         for tested, least in {"massive-en": None, "massive-de": 63.0, "massive-ja": 70.0}.items():

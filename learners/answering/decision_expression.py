@@ -7,9 +7,9 @@ from ..expression import (
     All,
     AnyOf,
     Call,
-    Choice,
-    Comparison,
+    Compare,
     Condition,
+    Conditional,
     Expression,
     InexpressibleError,
     Not,
@@ -39,7 +39,7 @@ def decision_expression(classifier: Classifier, taught: Sequence[tuple[Condition
     ruled = zip(classifier.decision_list.tests, policy.rules, strict=True)
     branches = [*((All([_condition(test) for test in tests]), rule.label) for tests, rule in ruled), *taught]
     learned = _learners_decision(classifier, policy)
-    return Choice(branches, learned) if branches else learned
+    return Conditional(branches, learned) if branches else learned
 
 
 def _learners_decision(classifier: Classifier, policy: Policy) -> Expression:
@@ -52,7 +52,7 @@ def _learners_decision(classifier: Classifier, policy: Policy) -> Expression:
     outcomes: list[Expression] = list(classes)
     if policy.threshold:
         outcomes = [
-            Choice([(Comparison(confidence, "<", policy.threshold), None)], label)
+            Conditional([(Compare(confidence, "<", policy.threshold), None)], label)
             for confidence, label in zip(confidences, classes, strict=True)
         ]
     ranked_by = scores
@@ -62,7 +62,7 @@ def _learners_decision(classifier: Classifier, policy: Policy) -> Expression:
     decision = best(ranked_by, outcomes)
     if calibration.threshold is None:
         return decision
-    return Choice([(Comparison(_measure(scores, calibration), "<", calibration.threshold), None)], decision)
+    return Conditional([(Compare(_measure(scores, calibration), "<", calibration.threshold), None)], decision)
 
 
 def _confidences(scores: list[Shared], calibration: Calibration) -> list[Shared]:

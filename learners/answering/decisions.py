@@ -136,12 +136,13 @@ class Decisions:
     def unseen(self) -> dict[int, dict[str, str]]:
         """For each row that has any: its cells whose value training did not hold."""
         cases, features = self.cases, self.cases.features
-        suspect = (cases.codes == UNSEEN).any(axis=1)
+        suspects = set((cases.codes == UNSEEN).nonzero()[0].tolist()) if features.nominal else set()
         for name in features.dates:
-            suspect |= np.isnan(cases.numbers[:, features.numeric.index(name)])
-        unseen = {row: cells for row in np.flatnonzero(suspect).tolist() if (cells := cases.unseen(row))}
+            suspects.update(np.isnan(cases.numbers[:, features.numeric.index(name)]).nonzero()[0].tolist())
+        unseen = {row: cells for row in suspects if (cells := cases.unseen(row))}
         if features.texts:
-            for row, column in np.argwhere(self.classifier.learner.unknown_texts(cases)).tolist():
+            rows, columns = self.classifier.learner.unknown_texts(cases).nonzero()
+            for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
                 unseen.setdefault(row, {})[features.texts[column]] = cases.texts[column][row]
         return unseen
 
@@ -149,7 +150,7 @@ class Decisions:
         """Return the first `top` classes of some `rows`: the best, and then the others by their scores."""
         keys = self._padded(-self.scores[rows], np.inf)
         keys[np.arange(len(keys)), self.best[rows]] = -np.inf
-        return np.argsort(keys, axis=1, kind="stable")[:, :top]
+        return keys.argsort(axis=1, kind="stable")[:, :top]
 
     def _padded(self, values: Floats, filler: float) -> Floats:
         """Return rows by the learner's classes, with a column added for each class that only a rule gives."""

@@ -9,6 +9,7 @@ from ..encoding.dataset import Dataset
 from ..support.arrays import Floats, Ints
 from ..support.errors import counted, listing
 from ..support.options import option
+from ..tables.values import MISSING
 from .estimate import Estimate
 from .held_out import HeldOut
 
@@ -17,6 +18,8 @@ FEWEST_ROWS = 30
 FEWEST_OF_A_CLASS = 5
 USEFUL_AUC = 0.7
 LEAK_SAMPLE = 4000
+FEWEST_CHANGES = 15
+"""A label that changes less often than this from row to row, as with under eight rare rows, cannot show a leak."""
 LEAK_CHANGES = 0.04
 """In the order of a column that gives the label away, the label changes at most this much as often as by chance."""
 
@@ -58,21 +61,24 @@ def weaknesses(data: Dataset, held: HeldOut, estimate: Estimate, model: str, cos
 
 
 def leaks(data: Dataset) -> Iterator[str]:
-    """Yield a warning if, among several columns, a nominal or numeric one gives the label away by itself."""
+    """Yield a warning if, among several columns, one gives the label away: by its value, or a text by being there."""
     features = data.features
     rows = data.order[data.counted[data.order]]
     # Equal rows are neighbours in `order`, which would pass for a pattern.
-    rows = np.random.default_rng(0).permutation(rows)[:LEAK_SAMPLE]
+    rows = np.random.default_rng(0).permutation(rows)
+    enough_rare = np.cumsum(data.y[rows] > 0).searchsorted(FEWEST_ROWS)
+    rows = rows[: max(LEAK_SAMPLE, int(enough_rare))]
     y = data.y[rows]
     counts = np.bincount(y)
     by_chance = len(y) - (counts**2).sum() / len(y)
-    if len(data.schema.kinds) < 2 or by_chance < FEWEST_ROWS:
+    if len(data.schema.kinds) < 2 or by_chance < FEWEST_CHANGES:
         return
     columns = [*(_by_class(codes, y) for codes in data.cases.codes[rows].T), *data.cases.numbers[rows].T]
+    columns += [np.array([cells[row] in MISSING for row in rows.tolist()]) for cells in data.cases.texts]
     allowed = np.count_nonzero(counts) - 1 + LEAK_CHANGES * by_chance
     leaking = [
         features.source(name)
-        for name, values in zip(features.nominal + features.numeric, columns, strict=True)
+        for name, values in zip(features.nominal + features.numeric + features.texts, columns, strict=True)
         if np.count_nonzero(np.diff(y[np.argsort(values, kind="stable")])) <= min(allowed, by_chance / 4)
     ]
     if leaking:

@@ -9,13 +9,15 @@ import numpy as np
 from ..contract import Learner, Part
 from ..encoding.cases import Cases
 from ..encoding.features import ABSENT, UNSEEN, Features
-from ..encoding.schema import is_internal
+from ..encoding.schema import Schema, is_internal
 from ..explanation import COMPARISONS
 from ..rules.literals import Literal
 from ..rules.rule import Rule
 from ..support.arrays import Flags, Ints
 from ..support.errors import InputError, suggest
+from ..support.options import option
 from ..support.stored import expect
+from ..tables.cleaning import cleaner
 from ..tables.phrases import Phrase
 from ..tables.table import Case
 from ..tables.values import MISSING, loosely, number
@@ -74,7 +76,10 @@ class CellTest:
         if column not in testable_columns(features):
             raise InputError(f"The model has no column {column!r}.{suggest(column, testable_columns(features))}")
         self.values = [] if relation == "is missing" else literal.value.split(OR)
-        if relation == "=" and (schema := learner.data.schema).kinds.get(column) == "nominal":
+        schema = learner.data.schema
+        if relation in ("=", "has"):
+            _check_not_cleaned_away(column, self.values, schema)
+        if relation == "=" and schema.kinds.get(column) == "nominal":
             self.values = [schema.record({column: value})[column] for value in self.values]  # `true` may be `yes`.
         self.numbers: list[float] = []
         if column in features.numeric:
@@ -136,6 +141,16 @@ class CellTest:
         if relation == "=":
             return loosely(cell) in self._spellings
         return (value := number(cell)) is not None and COMPARISONS[relation](value, self.numbers[0])
+
+
+def _check_not_cleaned_away(column: str, values: list[str], schema: Schema) -> None:
+    """Refuse a contact that cleaning replaces by its kind: it would match no case, or every contact of that kind."""
+    clean = cleaner({"contacts"} & set(schema.clean), schema.kinds.get(column, ""))
+    for value in values:
+        if clean and clean(value) != value:
+            raise InputError(
+                f"With {option('clean', 'contacts')}, rules see {value!r} as {clean(value)!r}. Test something else."
+            )
 
 
 def _number_in(column: str, value: str, learner: Learner[Any]) -> float:

@@ -140,7 +140,7 @@ class Dataset:
 
     @derived
     def _recurring(self) -> Flags:
-        return recurring(self.cases, self.rows.keys, self._identities)
+        return recurring(self.cases, self.rows.keys, self._identities, self.y)
 
     @derived
     def units(self) -> Words:

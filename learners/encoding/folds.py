@@ -11,6 +11,8 @@ from .row_hashes import mix
 FOLDS = 5
 COMMON_ROWS, COMMON_SHARE = 10, 0.005
 """A case with this many rows, and this share of all, is a common case and not a copied record."""
+FEWEST_CASES = 5
+"""It takes so many distinct cases of a class to show that the class was copied."""
 SATURATED = 0.9
 """A table that holds this share of all combinations of its values repeats them by chance."""
 LARGEST_UNIT = 0.2
@@ -24,7 +26,7 @@ class Fold(NamedTuple):
     test: Ints
 
 
-def recurring(cases: Cases, keys: Words, identities: Words) -> Flags:
+def recurring(cases: Cases, keys: Words, identities: Words, y: Ints) -> Flags:
     """Return which rows hold a case that new data will bring again. Other equal rows are copies of one record.
 
     That is a very common case, or any case of a table with so few combinations of values that it holds nearly all.
@@ -33,8 +35,27 @@ def recurring(cases: Cases, keys: Words, identities: Words) -> Flags:
     distinct, case, counts = np.unique(keys, return_inverse=True, return_counts=True)
     if len(distinct) < len(keys) and _repeats_by_chance(cases, len(distinct), identities):
         return np.ones(len(keys), np.bool_)
-    common: Flags = counts >= max(COMMON_ROWS, COMMON_SHARE * len(keys))
-    return common[case]
+    common = counts >= max(COMMON_ROWS, COMMON_SHARE * len(keys))
+    if common.any():
+        copies = np.ones(len(counts))
+        np.maximum.at(copies, case, _copies_made(identities, y)[y])
+        common &= counts >= COMMON_ROWS * copies
+    is_common: Flags = common[case]
+    return is_common
+
+
+def _copies_made(identities: Words, y: Ints) -> Floats:
+    """Return how many times over each class seems to have been copied, as a faulty join or oversampling does.
+
+    The signs are that all its cases occur a multiple of some number of times, or that they repeat where most do not.
+    """
+    _, first, counts = np.unique(identities, return_index=True, return_counts=True)
+    classes, most_are_single = y[first], np.median(counts) == 1
+    copies = np.ones(y.max() + 1)
+    for c in np.flatnonzero(np.bincount(classes) >= FEWEST_CASES):
+        own = counts[classes == c]
+        copies[c] = np.median(own) if most_are_single else np.gcd.reduce(own)
+    return copies
 
 
 def _repeats_by_chance(cases: Cases, distinct: int, identities: Words) -> bool:

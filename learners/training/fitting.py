@@ -94,7 +94,6 @@ def fit(
     warnings = list(leaks(data))
     if held is not None and estimate is not None:
         warnings += weaknesses(data, held, estimate, method.model, method.policy.costs if method.policy else ())
-    warnings += learner.advice()
     if method.policy is None:
         return Fitted(classifier, warnings)
     try:

@@ -19,6 +19,7 @@ from ...support.derived import derived
 from ...support.errors import UsageError
 from ...support.options import option
 from ...support.stored import expect, migration
+from ..embeddings.advice import embeddings_advice
 from ..embeddings.embedder import Embedder, Texts, texts_of
 from ..embeddings.pages import EmbeddingPage, by_text, embedded, look_up, mean_nothing
 from ..prototype import Prototype, similarity_summary
@@ -41,7 +42,6 @@ SECONDS_A_CELL = 5e-7
 """The nominal work of training `LANES` classes on one cell, token or pair of letters."""
 LEAST_EVIDENCE = 0.5
 """A strange text gets no answer, unless it raises some class's score by this much."""
-SUGGESTED_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
 @dataclass(frozen=True)
@@ -177,10 +177,7 @@ class SvmPro(Learner[SvmParams]):
         features = self.features
         has_few = len(features.classes) > 1 and np.median(features.class_counts) <= FEW_EXAMPLES
         if has_few and features.texts and not features.sets and not self.embedder:
-            yield (
-                "With so few examples a class, embeddings are likely to help: install kb's 'onnx' extra, and add "
-                f"{option('semantic', SUGGESTED_MODEL)}, which is for English."
-            )
+            yield embeddings_advice(text for cells in self.data.cases.texts for text in cells)
 
     def _embed(self, source: "SvmPro | None") -> None:
         """Embed the instances and the names, but for the texts that `source` has embedded."""
@@ -303,6 +300,7 @@ class SvmPro(Learner[SvmParams]):
         expect(all(layer.terms.max(initial=0) < width for layer in layers), "weights for known terms only")
         expect({*self.styles.values()} <= {*STYLES}, "known styles of text")
         expect({*self.named} <= {*features.classes}, "names of classes")
+        expect(isinstance(self.drift, int) and isinstance(self.widening, int | float), "numbers for drift and widening")
         expect(self.scales is None or len(self.scales.medians) == len(features.numeric), "a scale for each number")
         columns = range(len(features.nominal) + len(features.numeric))
         expect(all(len(each) == 2 and each[0] in columns for each in self.paired), "pairs of existing columns")

@@ -89,7 +89,8 @@ class TermReader:
         unknown, instances = np.zeros((len(cases), len(self.texts)), bool), int(self.features.class_counts.sum())
         for start, stop in self.bounds(cases):
             for column, (text, cells) in enumerate(zip(self.texts, cases.texts, strict=True)):
-                unknown[start:stop, column] = text.unknown(cells[start:stop], vocabulary, instances)
+                for place in text.unknown(cells[start:stop], vocabulary, instances):
+                    unknown[start + place, column] = True
         return unknown
 
 

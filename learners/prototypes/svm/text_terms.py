@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...encoding.row_hashes import hashes
-from ...support.arrays import Flags, Ints, Words
+from ...support.arrays import Ints, Words
 from ...tables.words import spaced_words
 from .grams import Letters, Texts
 from .keys import FIRST_TEXT_GROUP, GROUP_BITS, group_bits, hash_bits
@@ -16,6 +16,8 @@ WORDS, PIECES, CONTEXT = KINDS = range(3)
 """Words, with any pairs; n-grams, or in a long text stems; and pairs of stems, or in a long text its opening."""
 BOILERPLATE = 0.75
 """A word that this share of the instances have says nothing of a text."""
+GLANCE = 12
+"""So many words at the start of a text are compared with the telling ones, which spares most texts a second reading."""
 FORMAT_1_CHARACTERS = 100_000
 """A model of format 1 reads no further."""
 _SLOTS = ((1 << GROUP_BITS) - FIRST_TEXT_GROUP) // len(KINDS)
@@ -60,6 +62,7 @@ class TextTerms:
         self.name, self.format, self.style = name, format, style
         self.groups = FIRST_TEXT_GROUP + number % _SLOTS * len(KINDS) + np.array(KINDS)
         self._group_bits, self._salt = group_bits(self.groups), np.array(hashes([name])[0] | np.uint64(1))
+        self._telling: set[str] = set()  # A cache of the words of the vocabulary that `unknown` has found to count.
 
     def split(self, cells: Sequence[str]) -> Texts:
         """Cut cells into words."""
@@ -83,21 +86,26 @@ class TextTerms:
         starts, stops = texts.word_spans(pairs=self.style.has_pairs)
         return Spans(starts, stops, self._as_words(texts.written.hashes(starts, stops)))
 
-    def unknown(self, cells: Sequence[str], vocabulary: Vocabulary, instances: int) -> Flags:
-        """Return which cells have an unknown word, and no known one but numbers and boilerplate."""
-        texts = self.split(cells)
+    def unknown(self, cells: Sequence[str], vocabulary: Vocabulary, instances: int) -> list[int]:
+        """Return the places of the cells that have an unknown word, and no known one but numbers and boilerplate."""
+        places = [place for place, cell in enumerate(cells) if self._telling.isdisjoint(cell.split(None, GLANCE))]
+        if not places:
+            return []
+        texts = self.split([cells[place] for place in places])
+        letters = texts.written
         written, plain = (
-            vocabulary.numbers(self._as_words(letters.word_hashes()))
-            for letters in (texts.written, self._unmarked(texts))
+            vocabulary.numbers(self._as_words(each.word_hashes())) for each in (letters, self._unmarked(texts))
         )
         terms = np.where(written == UNKNOWN, plain, written)
-        rows, initials = texts.written.rows(texts.written.starts), texts.written.codes[texts.written.starts]
+        rows, initials = letters.rows(letters.starts), letters.codes[letters.starts]
         is_word = (initials < ord("0")) | (initials > ord("9"))
         telling = is_word & (terms != UNKNOWN) & (vocabulary.shares(terms, instances) < BOILERPLATE)
-        unknown = np.zeros(len(cells), bool)
+        kept = telling & (written != UNKNOWN)
+        self._telling.update(filter(str.isalpha, texts.spelled(letters.starts[kept], letters.stops[kept])))
+        unknown = np.zeros(len(places), bool)
         unknown[rows[is_word & (terms == UNKNOWN)]] = True
         unknown[rows[telling]] = False
-        return unknown
+        return [places[row] for row in unknown.nonzero()[0].tolist()]
 
     def _unmarked(self, texts: Texts) -> Letters:
         return texts.written if self.format == 1 else texts.unmarked(shortened=not self.style.is_long)

@@ -35,6 +35,22 @@ def test_copies_do_not_flatter_the_estimate(store):
     assert any("no better than the baseline" in warning for warning in thrice.warnings)
 
 
+def test_many_copies_do_not_pass_for_common_cases(store):
+    assert store.train("m", coin_flips(80) * 12, learner="ib1").estimate["accuracy"] < 0.7
+
+
+def test_an_oversampled_class_does_not_flatter_the_estimate(store):
+    common, rare = ([row | {"class": label} for row in coin_flips(n, n)] for label, n in (("ok", 400), ("fraud", 16)))
+    rows = common + random.Random(0).choices(rare, k=400)
+    assert store.train("m", rows, learner="ib1").estimate["accuracy"] < 0.6
+
+
+def test_a_common_case_among_single_ones_is_not_hidden(store):
+    rows = coin_flips(100) + [{"a": 0.5, "b": 0.5, "class": "yes"}] * 50
+    data = instances(store, rows)
+    assert len(set(data.folds()[data.cases.numbers[:, 0] == 0.5])) == 5
+
+
 def test_cases_that_recur_by_nature_are_not_hidden(store):
     chance = random.Random(0)
     labels = {(a, b): chance.choice("pq") for a in "abcd" for b in "vwxyz"}
@@ -99,13 +115,20 @@ def test_a_rare_class_that_is_never_found_is_named(store, kb, tmp_path):
         lambda row: f"reason {int(row['b'] * 3)}" if row["class"] == "yes" else "",
         lambda row: 1 + row["b"] if row["class"] == "yes" else 0,
         lambda row: row["b"] if row["class"] == "yes" else None,
+        lambda row: f"left us after {row['b']} years, by letter" if row["class"] == "yes" else "",
     ],
-    ids=["nominal", "numeric", "missing"],
+    ids=["nominal", "numeric", "missing", "text"],
 )
 def test_a_column_that_gives_the_label_away_is_named(store, tell):
     warning = store.train("m", [{"tell": tell(row)} | row for row in coin_flips(200)], learner="c45").warnings[0]
     assert "'tell' gives the label away" in warning
     assert "ignore='tell'" in warning
+
+
+@pytest.mark.parametrize(("count", "rare"), [(400, 10), (20_000, 12)])
+def test_a_column_that_gives_a_very_rare_class_away_is_named(store, count, rare):
+    rows = [row | {"tell": place < rare, "class": place < rare} for place, row in enumerate(coin_flips(count))]
+    assert "'tell' gives the label away" in store.train("m", rows, label="class", learner="c45").warnings[0]
 
 
 def test_a_class_that_a_fold_lacks_is_wrong_there(store):

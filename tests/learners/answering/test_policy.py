@@ -207,3 +207,11 @@ def test_rules_may_be_python_values_and_test_dates_and_booleans(store):
     store.policy("m", rules=[{"when": {"day": {"at_least": "2024-06-01"}, "vip": True}, "then": "late"}])
     cases = [{"day": day, "vip": vip} for day in ("2024-05-31", "2024-06-01") for vip in (0, 1)]
     assert store.model("m").classify_many(cases).labels == ["a", "b", "a", "late"]
+
+
+@pytest.mark.parametrize("when", [{"sender": "boss@example.org"}, {"text": {"has": "030/1234567"}}])
+def test_a_rule_on_a_contact_that_cleaning_replaces_is_refused(store, when):
+    rows = [{"sender": f"{name}@example.org", "text": f"a note of {name}", "class": name} for name in ("ann", "bob")]
+    store.train("m", rows, clean="contacts", nominal="sender", learner="svm-pro")
+    with pytest.raises(InputError, match="rules see .* as '\\[(email|phone)]'"):
+        store.policy("m", rules=[{"when": when, "then": "urgent"}])

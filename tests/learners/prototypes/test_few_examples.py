@@ -25,6 +25,13 @@ def test_train_recommends_embeddings_only_with_few_examples(kb):
     assert "--semantic" not in "".join(vars(kb("train", "n", "many.csv")).values())
 
 
+def test_the_advice_is_no_warning_and_suits_the_language(store):
+    texts = {"an": "mach das Licht an", "aus": "bitte das Licht aus"}
+    change = store.train("m", [{"text": f"{text} {n}", "class": c} for c, text in texts.items() for n in range(3)])
+    assert change.warnings == []
+    assert "multilingual" in change.advice[0]
+
+
 def test_unlabelled_texts_teach_new_words_and_are_not_stored(store):
     rows = [{"text": f"{word} {other}", "class": word[0]} for word in ("rain", "jazz") for other in ("now", "soon")]
     pairs = [("rain", "drizzle"), ("jazz", "saxophone")]

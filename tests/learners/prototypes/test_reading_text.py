@@ -19,7 +19,8 @@ def trained(store, examples, **options):
         ["to 5", "to -5", "to +5", "to .5", "to 5%", "to $5"],
         ["7 - 2", "7 + 2", "7 * 2", "7 / 2", "7 2"],
         ["a = b", "a != b", "a < b", "a <= b"],
-        ["grade A", "grade A-", "grade A+"],
+        ["grade A", "grade A-", "grade A+", "blood AB", "blood AB-"],
+        ["ok bye", "ok:)bye"],
         ["温度を5に", "温度を-5に"],
     ],
 )

@@ -59,10 +59,28 @@ def test_quoted_replies_and_signatures_are_dropped(cell, own):
         ("DE89 3704 0044 0532 0130 00, gb29nwbk60161331926819", "[account], [account]"),
         ("card 4111-1111-1111-1111, account 12345678", "card [account], account [account]"),
         ("order 7001 of 12.05.2024 10:30 for 1,250,000.00", "order 7001 of 12.05.2024 10:30 for 1,250,000.00"),
+        ("415  555  0171, 415 – 555 – 0171, 090ー1234ー5678, (0-612) 34567", "[phone], [phone], [phone], [phone]"),
+        ("es91 2100 0418 4502 0005 1332 from gb29 nwbk 6016 1331 9268 19", "[account] from [account]"),
+        ("太郎@example.jp, ann (at) example.org, ?to=ann%40example.org", "[email], [email], ?to=[email]"),
+        ("my order: 415-555-0171, to order 0800 123456", "my order: [phone], to order [phone]"),
+        ("invoice 4111111111111111 of 50 € 4155550171", "invoice [account] of 50 € [account]"),
     ],
 )
 def test_contacts_are_replaced_by_their_kind(cell, masked):
     assert cleaner(["contacts"], "text")(cell) == masked
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "03/05/24 14:30, 2024-05-03T14:30:15.123456Z, 09.00-17.00",
+        "1.250.000 €, 1 250 000,50, ¥1250000, 1250000円, EUR 1500000, 12345678.90, 1000-2000, 48.137154",
+        "order #1234567, Order no. 112-3456789-1234567, ORD-2024-001234, Bestellnummer 4500012345, 注文番号は12345678",
+        "version 10.0.19045.3803 of pkg@1.2.3",
+    ],
+)
+def test_dates_amounts_and_order_numbers_are_no_contacts(cell):
+    assert cleaner(["contacts"], "text")(cell) == cell
 
 
 PIECES = ["<p>", "</p>", "&lt;b&gt;", "&lt;/b&gt;", "<br>", "\n", "> ", "-- \n", "Thanks,", "a@b.org", "555", " ", "x"]
