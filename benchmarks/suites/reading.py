@@ -16,7 +16,8 @@ from sklearn.preprocessing import OneHotEncoder
 import kbstore
 from kbstore.learners.encoding.cases import Cases
 from kbstore.learners.encoding.features import Features
-from kbstore.learners.encoding.inference import Roles, infer
+from kbstore.learners.encoding.inference import infer
+from kbstore.learners.encoding.roles import Roles
 from kbstore.readers import read
 
 from ..harness import Row, data_file, process, seconds, threads

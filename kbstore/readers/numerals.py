@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..learners.encoding.column_names import WRITTEN
 from ..learners.support.errors import InputError
 from ..learners.tables.column import Cells, NumberCells
-from ..learners.tables.formatted_numbers import readings
+from ..learners.tables.formatted_numbers import currency, readings
 from ..learners.tables.table import Table
 from ..learners.tables.typed import plain_numbers
 from ..learners.tables.values import INFINITIES, NO_NUMBER, fold, quantity
@@ -19,9 +20,9 @@ MANY_VALUES = 1000
 Readings = dict[str, dict[str, str]]
 """For each value of a column, the plain number that it is under each decimal mark."""
 
-_FORMAT_SIGNS = [*" ,'’\xa0\u202f\u2009$€£¥%(", "-\0"]
+_FORMAT_SIGNS = [*" ,'$%(", "-\0", "EUR", "USD"]
 _AMBIGUOUS_POINTS = re.compile(r"[^.]*+(?:\.\d{3}(?!\d)[^.]*+)++")
-_POINT_CURRENCIES = re.compile("[$£¥]")
+_POINT_CURRENCIES = ("$", "£", "¥", "₹")
 
 
 class Numerals:
@@ -43,8 +44,9 @@ class Numerals:
         """Return a batch with its numbers plain, or as `NumberCells`. Raises `InputError` if one is unclear."""
         if table.separator is not None:
             self.marks.update(filter(None, table.decimal_marks.values()))
+        written = {name + WRITTEN: table.columns[name] for name in self.request.kept_numbers(table)}
         table = self._plain(table)
-        columns = dict(table.columns)
+        columns = table.columns | written
         for name in self.request.as_numbers(table):
             if not isinstance(cells := columns[name], NumberCells) and len(cells.values) > MANY_VALUES:
                 columns[name] = as_number_cells(cells)
@@ -70,8 +72,8 @@ class Numerals:
                 plain = self._settled(table, name, values, mark)
                 columns[name] = Cells(columns[name].codes, [plain.get(value, value) for value in columns[name].values])
                 if any(value != new for value, new in plain.items()):
-                    written = "".join(values)
-                    marks[name] = (mark or self._usual_mark(table, name, written) or "") if "," in written else ""
+                    with_comma = next((value for value in values if "," in value), None)
+                    marks[name] = (mark or self._usual_mark(table, name, with_comma) or "") if with_comma else ""
         return replace(table, columns=columns, decimal_marks=marks)
 
     def _check_assumption(self) -> None:
@@ -86,9 +88,11 @@ class Numerals:
                 found[value] = ways
             elif training and value.lower() not in (*NO_NUMBER, *INFINITIES) and quantity(value) is None:
                 return {}
-        currencies = set("$€£¥").intersection("".join(found))
+        if not training:
+            return found
+        currencies = set(map(currency, found)) - {""}
         grades = all(len(value) < 3 for value in found) and any(value.endswith("-") for value in found)
-        return {} if training and (len(currencies) > 1 or grades) else found
+        return {} if len(currencies) > 1 or grades else found
 
     def _settled(self, table: Table, name: str, values: Readings, mark: str | None) -> dict[str, str]:
         """Return the plain number for each value, where the column's or the input's clues show this `mark`."""
@@ -116,7 +120,7 @@ class Numerals:
             return "."
         if self.request.format_1:
             return "," if table.separator == ";" else None
-        if _POINT_CURRENCIES.search(value):
+        if currency(value) in _POINT_CURRENCIES:
             return "."
         trained = self.trained.get(fold(name))
         if table.separator is None:
@@ -125,6 +129,11 @@ class Numerals:
 
     def _mark_of_lone_point(self, table: Table, name: str, value: str, ways: dict[str, str]) -> str:
         """Return the decimal mark for `1.234` where no other number shows it, or "" if that would be a guess."""
+        if not self.request.format_1 and quantity(value) is None:  # Text such as `1.200 €`, which no program wrote.
+            if trained := self.trained.get(fold(name)):
+                return trained
+            if currency(value) == "€" and value[0].isdigit():
+                return ""
         if table.separator == ";":
             return ""
         if table.separator not in (",", None):
@@ -140,7 +149,7 @@ def as_number_cells(cells: Cells) -> Cells:
 
 def _seems_formatted(values: str) -> bool:
     """A quick look through values with zero bytes between them, for a sign or for two points in one number."""
-    signed = values.endswith("-") or any(sign in values for sign in _FORMAT_SIGNS)
+    signed = values.endswith("-") or not values.isascii() or any(sign in values for sign in _FORMAT_SIGNS)
     return signed or b".." in values.encode(errors="replace").translate(None, b"0123456789")
 
 

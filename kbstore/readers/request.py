@@ -75,8 +75,15 @@ class ReadRequest:
         """Return those of the `numeric` columns whose text nobody wants."""
         if self.keep is None:
             return []
-        kept = _folded([*self.keep, (self.schema and self.schema.key) or ""])
-        return [name for name in self.numeric(table) if fold(name) not in kept]
+        return [name for name in self.numeric(table) if fold(name) not in self._kept]
+
+    def kept_numbers(self, table: Table) -> list[str]:
+        """Return those of the `numeric` columns that the caller also wants, by name, as they were written."""
+        return [name for name in self.numeric(table) if fold(name) in self._kept] if self.keep else []
+
+    @derived
+    def _kept(self) -> set[str]:
+        return _folded([*(self.keep or ()), (self.schema and self.schema.key) or ""])
 
     @property
     def _numeric_time(self) -> list[str]:

@@ -10,6 +10,8 @@ from ..tables.values import fold
 
 LABEL_NAMES = ("class", "label", "intent", "target")
 TEXT_NAMES = ("text", "sentence", "utterance")
+WRITTEN = "\0written"
+"""Added to the name of a numeric column that is to be kept, it names the copy in which `$1,200` is still that."""
 
 
 def spellings(name: str, among: Collection[str]) -> list[str]:
@@ -38,7 +40,7 @@ def match_names(
         matches += unknown.pop(fold(name), [])
     absent = [name for name, matches in found.items() if not matches]
     if absent and not partial:
-        hint = suggest(absent[0], given, ask="Is it", offer="It has")
+        hint = suggest(absent[0], [name for name in given if not name.endswith(WRITTEN)], ask="Is it", offer="It has")
         raise InputError(f"{source} lacks the trained column {listing(absent)}.{hint}")
     if given and len(absent) == len(found):
         raise InputError(f"{source} has none of the model's columns.{suggest(next(iter(given)), inputs)}")
@@ -55,6 +57,11 @@ def merged(table: Table, names: list[str]) -> Cells:
         return table.columns[names[0]]
     rows = zip(*(table.columns[name].tolist() for name in names), strict=True)
     return Cells.of(next(filter(None, cells), "") for cells in rows)
+
+
+def as_written(table: Table, names: list[str]) -> Cells:
+    """Like `merged`, but with the numbers of a kept column as the input wrote them."""
+    return merged(table, [name + WRITTEN if name + WRITTEN in table.columns else name for name in names])
 
 
 def _without_digits(name: str) -> str:

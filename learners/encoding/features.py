@@ -110,7 +110,7 @@ class Features(Stored):
         state.update(format=1, dates={}, parts={})
 
     def validate(self) -> None:
-        expect_array(self.class_counts, np.int64, (len(self.classes),), "the class counts")
+        expect_array(self.class_counts, np.int64, (len(self.classes),), "the class counts", within=(0, 2**62))
         expect(self.classes and len(self.values) == len(self.nominal), "classes, and values for each nominal column")
         expect(len(self.tokens) == len(self.sets), "tokens for each set column")
         for names in (self.classes, *self.values, *self.tokens):

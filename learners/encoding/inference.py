@@ -1,6 +1,6 @@
 """Making a model's schema from its training data."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from .date_parts import part_name, useful_parts
 from .kinds import Verdict, check_dates, check_stray_words, day_order, judge
 from .labels import check_labels, choose_label, near_duplicates
 from .profile import FEW_NUMBERS, FEWEST_ID_ROWS, Profile
-from .roles import Roles as Roles
+from .roles import Roles
 from .row_hashes import mix
 from .schema import Schema
 
@@ -78,6 +78,7 @@ class _Inference:
         self.verdicts: dict[str, Verdict] = {}
         for column in self.columns.values():
             self._judge(column)
+        self._find_unnamed_group()
         self.ids = self._leave_out_ids()
         if not self.verdicts:
             raise InputError(f"{table.source} has no column to learn from besides the label {label!r}.")
@@ -116,6 +117,24 @@ class _Inference:
         if verdict.source == "cells" and verdict.kind == "nominal":
             self.warnings += check_stray_words(column, table)
         self.verdicts[name] = verdict
+
+    def _find_unnamed_group(self) -> None:
+        """Where no column is known to be the group, mark the one that acts most like a repeating id, if any does.
+
+        Only one is marked, since whatever else is constant for a customer acts like the customer's id.
+        """
+        roles, labels = self.roles, self.evidence.columns[self.label]
+        if roles.group or self._repeating_key() or any(each.id_role == "group" for each in self.verdicts.values()):
+            return
+        wanted = {*roles.use, roles.time, *self.table.decimal_marks}
+        strengths = {
+            name: self.columns[name].clustering(labels)
+            for name, verdict in self.verdicts.items()
+            if verdict.source == "cells" and verdict.kind in ("numeric", "nominal") and name not in wanted
+        }
+        if any(strengths.values()):
+            name = max(sorted(strengths), key=lambda name: (strengths[name], self.columns[name].density))
+            self.verdicts[name] = replace(self.verdicts[name], id_role="group")
 
     def _leave_out_ids(self) -> dict[str, str]:
         """Take the ids out of `verdicts`, unless they are all that there is to learn from. One may be the group."""
@@ -177,6 +196,9 @@ class _Inference:
         for name, role in self.ids.items():
             if role == "group":
                 return name
+        return self._repeating_key()
+
+    def _repeating_key(self) -> str | None:
         key = self.columns.get(self.roles.key or "")
         return key.name if key and FEW_NUMBERS < key.distinct < 0.95 * key.filled else None
 
@@ -200,7 +222,7 @@ class _Inference:
         return plain if verdict.source != "file" and plain in (("0", "1"), ("false", "true")) else pair
 
     def _date_parts(self, name: str, order: str) -> tuple[str, ...]:
-        self.warnings += check_dates(self.columns[name], self.evidence, "date")
+        self.warnings += check_dates(self.columns[name], self.evidence, "date", order)
         cells = read_column(self.evidence, name, "date", lambda cell: read_date(cell, order))
         parts = useful_parts(seconds_of(cells.values, "date")[cells.codes])
         return tuple(part for part in parts if part_name(name, part) not in self.table.columns)

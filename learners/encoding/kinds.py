@@ -1,12 +1,24 @@
 """Deciding what one column is: by the user's word, the file's, the last training's, or else its cells."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal, cast
 
 from ..support.errors import InputError
 from ..support.options import option
 from ..tables.column import Cells
-from ..tables.dates import ANY_ORDER, DAY_FIRST, DAY_ORDERS, MONTH_FIRST, date_readings, orders_shown, time_reading
+from ..tables.dates import (
+    ANY_ORDER,
+    DATE_ORDERS,
+    DAY_FIRST,
+    DAY_ORDERS,
+    MONTH_FIRST,
+    YEAR_FIRST,
+    date_readings,
+    may_be_year_first,
+    orders_shown,
+    time_reading,
+)
 from ..tables.table import Kind, Table
 from ..tables.values import INFINITIES, NO_NUMBER, fold, number, quantity
 from .column_names import TEXT_NAMES
@@ -56,13 +68,13 @@ def _from_cells(column: Profile, labels: Cells) -> Verdict:
         return Verdict("date")
     if column.holds_times():
         return Verdict("time", "of day")
-    if column.numbers is not None and column.whole_numbers is None:
+    if column.holds_fractions:
         return Verdict("numeric", "measurements")
     repeating = column.is_repeating_id()
     if column.numbers is None:
         if not (repeating and column.is_named_code()) and column.holds_prose():
             return Verdict("text", "varied phrases")
-        if not column.is_named_id() and column.holds_coded_strings():
+        if not column.hints.id and column.holds_coded_strings():
             return Verdict("text", "short strings that share parts")
         verdict = Verdict("nominal", "categories")
     elif column.is_named_code():
@@ -80,7 +92,7 @@ def _as_before(column: Profile, found: Verdict, settled: str | None) -> Verdict:
         return replace(found, source="earlier", id_role="group" if settled == "group" else "id")
     if settled in (None, "id"):
         return found
-    kind = "date" if settled in DAY_ORDERS else "nominal" if settled == "boolean" else settled
+    kind = "date" if settled in DATE_ORDERS else "nominal" if settled == "boolean" else settled
     if not column.filled:
         fits = True
     elif settled == "boolean":
@@ -88,9 +100,8 @@ def _as_before(column: Profile, found: Verdict, settled: str | None) -> Verdict:
     elif kind == "numeric":
         fits = column.numbers is not None or column.booleans is not None
     elif kind == "nominal":
-        measured = column.numbers is not None and column.whole_numbers is None
         outgrown = found.kind != "nominal" or found.id_role == "id"
-        fits = not (outgrown and (measured or column.distinct > max(FEW_NUMBERS, column.filled / 4)))
+        fits = not (outgrown and (column.holds_fractions or column.distinct > max(FEW_NUMBERS, column.filled / 4)))
     else:
         fits = kind in ("text", "set") or kind == found.kind
     if not fits:
@@ -103,6 +114,14 @@ def day_order(column: Profile, table: Table, roles: Roles) -> str:
     name = column.name
     if told := roles.dates.get(name) or table.day_orders.get(name):
         return told
+    settled = roles.settled.get(name)
+    if settled == YEAR_FIRST:
+        return YEAR_FIRST
+    if settled not in DAY_ORDERS and may_be_year_first(column.counts):
+        raise InputError(
+            f"{_found(column, table, max(column.sample))}, whose dates may begin with the year. "
+            f"Pass {_date_option(name, YEAR_FIRST)}, or else {DAY_FIRST} or {MONTH_FIRST}."
+        )
     readings = {value: date_readings(value) or {} for value in column.counts}
     shown = orders_shown(readings.values())
     if len(shown) == 1:
@@ -113,7 +132,7 @@ def day_order(column: Profile, table: Table, roles: Roles) -> str:
             f"{table.where(column.cells.first(day))} has {day!r} in the column {name!r}, with the day first, but "
             f"{table.place(column.cells.first(month))} has {month!r}. Write all its dates one way."
         )
-    if (settled := roles.settled.get(name)) in DAY_ORDERS:
+    if settled in DAY_ORDERS:
         return str(settled)
     if doubtful := [value for value, ways in readings.items() if len(set(ways.values())) > 1]:
         value = min(doubtful)
@@ -130,9 +149,9 @@ def _date_option(name: str, order: str) -> str:
     return flag if flag.startswith("--") else option("date", {name: order})
 
 
-def check_dates(column: Profile, table: Table, kind: Kind) -> list[str]:
+def check_dates(column: Profile, table: Table, kind: Kind, order: str = ANY_ORDER) -> list[str]:
     """Return a warning of days that the calendar lacks. Raises `InputError` for a cell that is no date or time."""
-    read = date_readings if kind == "date" else time_reading
+    read = partial(date_readings, order=order) if kind == "date" else time_reading
     odd = {value: ways for value in column.counts if value.lower() not in NO_NUMBER and not (ways := read(value))}
     if words := [value for value, ways in odd.items() if ways is None]:
         advice = f"Write a {kind}, leave it empty, or pass {option('nominal', column.name)}."

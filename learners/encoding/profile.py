@@ -13,6 +13,8 @@ from ..tables.column import Cells, NumberCells
 from ..tables.dates import date_readings, time_reading
 from ..tables.typed import plain_numbers
 from ..tables.values import MISSING, NO_NUMBER, fold, number
+from .agreement import clustering, sorts_the_classes
+from .name_hints import NameHints
 
 FEW_NUMBERS = 12
 """So few whole numbers may as well be codes for categories."""
@@ -25,51 +27,20 @@ MEASURE = re.compile(r"[<>~]? ?[+-]?\d+(?:[.,]\d+)? ?(?:[^\d\s]{1,3})")
 """A number with a unit."""
 _ADDRESS = re.compile(r"[^\s@]+@[^\s@]+\.\w+")
 _SERIAL = re.compile(r"\d{3}|^[0-9a-f-]{8,}$")
-_CODED = re.compile(r"\d|\w[/._]\w")
+_UUID = re.compile(r"\{?[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\}?", re.IGNORECASE)
+_VERSION = re.compile(r"[1-9]\d?\.\d\.\d\d|\d\.\d\d\.\d\d")
+_DIGIT = re.compile(r"\d")
+_CODED = re.compile(r"\d|\w[/._]\w|\w ?\* ?\w|[A-Z]-[A-Z]{2}")
 _NUMBERED_NAME = re.compile(r"[^\W\d_]{3}\W{0,3}(?:#\d|\d{3})")
 _HEXADECIMAL = re.compile(r"\b(?![a-f]+\d*\b)[0-9a-f]+\b")
 _STEM = re.compile(r"^[^\W\d_]+|[^\W\d_]{2,}")
-
-_ID_WORDS = {"id", "uuid", "guid", "key"}
-_NUMBER_WORDS = {"no", "nr", "num", "number", "nummer", "ref"}
-_ROW_WORDS = {"index", "idx", "row", "line", "seq", "serial", "record", "code"}
-_CODE_WORDS = {"code", "zip", "zipcode", "postcode", "plz", "postleitzahl", "コード", "郵便番号"}
-_PERSON_WORDS = {
-    *("customer", "cust", "client", "user", "patient", "member", "subject", "account", "employee", "student"),
-    *("person", "household", "device", "session", "kunde", "kunden", "konto", "顧客", "患者", "会員"),
-}
-_CATEGORY_WORDS = {
-    *("product", "item", "sku", "article", "category", "type", "store", "shop", "branch", "region", "merchant"),
-    *("produkt", "artikel", "filiale", "商品", "店舗"),
-}
-_MEASURE_WORDS = {
-    *("score", "points", "rank", "rating", "grade", "mark", "marks", "level", "age", "year", "years", "days", "hours"),
-    *("minutes", "seconds", "months", "amount", "price", "cost", "income", "salary", "value", "total", "count"),
-    *("quantity", "qty", "size", "length", "width", "height", "weight", "distance", "speed", "duration", "percent"),
-    *("percentage", "pct", "percentile", "temperature", "temp", "dose", "punkte", "alter", "jahr", "betrag", "preis"),
-    *("menge", "anzahl", "gewicht", "点数", "得点", "年齢", "金額", "価格", "数量"),
-}
-_DATE_WORDS = {"date", "datum", "datetime", "timestamp", "yyyymmdd", "日付", "日時", "年月日"}
-_NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-zß-ÿ]+|[^\W\dA-Za-z_]+")
-_JOINED_ENDING = re.compile(
-    rf"({'|'.join(sorted(_PERSON_WORDS | _CATEGORY_WORDS))})(id|nr|no|番号)|(.+)(nummer|datum|コード)"
-)
 
 
 class Profile:
     """The evidence on one column's kind. Each piece is worked out on first use."""
 
     def __init__(self, name: str, cells: Cells) -> None:
-        self.name, self.cells = name, cells
-
-    @derived
-    def name_words(self) -> list[str]:
-        """The words of the name, from `customerID`, `customer_id` and `customerid` alike."""
-        words: list[str] = []
-        for word in map(fold, _NAME_WORD.findall(self.name)):
-            joined = _JOINED_ENDING.fullmatch(word)
-            words += filter(None, joined.groups()) if joined else [word]
-        return ["no" if word == "番号" else word for word in words]
+        self.name, self.cells, self.hints = name, cells, NameHints(name)
 
     @derived
     def counts(self) -> dict[str, int]:
@@ -101,10 +72,20 @@ class Profile:
             return None
         return np.unique(self.numbers[~np.isnan(self.numbers)])
 
+    @property
+    def holds_fractions(self) -> bool:
+        """Whether the column holds numbers and nothing else, and not all of them are whole."""
+        return self.numbers is not None and self.whole_numbers is None
+
+    @property
+    def density(self) -> float:
+        """From 0 to 1: how much of their range whole numbers fill. Codes with letters count as 1."""
+        return 1.0 if self.whole_numbers is None else self.distinct / (float(np.ptp(self.whole_numbers)) + 1)
+
     @derived
     def booleans(self) -> tuple[str, str] | None:
         """The spellings of false and true, if the column holds both and nothing else."""
-        if self.numbers is not None and (self.whole_numbers is None or self.distinct > MOST_SPELLINGS):
+        if self.holds_fractions or self.distinct > MOST_SPELLINGS:
             return None
         return boolean_spellings(self.counts)
 
@@ -119,11 +100,17 @@ class Profile:
         return sum(bool(test(value)) for value in self.sample) / max(len(self.sample), 1)
 
     def holds_dates(self) -> bool:
-        """Whether nine values in ten are dates. A number such as `20210312` is one only if the name says so."""
-        named = not _DATE_WORDS.isdisjoint(self.name_words) and "to" not in self.name_words  # Not `sales to date`.
-        if named:
+        """Whether nine values in ten are dates. A number that could be a quantity needs a name that says so."""
+        if self.hints.date:
             return self._nearly_all(date_readings)
-        return self.numbers is None and self._nearly_all(lambda value: number(value) is None and date_readings(value))
+        if self.numbers is None:
+            dated = self._nearly_all(lambda value: number(value) is None and date_readings(value))
+            return dated and not self._holds_versions()
+        low, high = np.nanmin(self.numbers), np.nanmax(self.numbers)
+        unix_time = self.hints.moment and low >= 1e9
+        # Of other numbers with eight or fourteen digits, hardly any is a day of the calendar.
+        compact = any(19 * unit <= low and high < 21 * unit for unit in (1e6, 1e12)) and self.distinct > FEW_NUMBERS
+        return bool(unix_time or compact) and self._nearly_all(date_readings)
 
     def holds_times(self) -> bool:
         return self.numbers is None and self._nearly_all(time_reading)
@@ -151,55 +138,72 @@ class Profile:
         return bool(rarer) and 2 * sum(not shared.isdisjoint(each) for each in stems) >= len(stems)
 
     def is_id(self, labels: Cells) -> bool:
-        """Whether nearly every row has a code or a running number of its own."""
-        if self.numbers is not None and self.whole_numbers is None:
-            return False
-        if self.filled < FEWEST_ID_ROWS or self.distinct < 0.95 * self.filled:
+        """Whether nearly every row has a code or a serial number of its own."""
+        if self.holds_fractions or self.filled < FEWEST_ID_ROWS or self.distinct < 0.95 * self.filled:
             return False
         if self.numbers is None or self.whole_numbers is None:
             return self.share(MEASURE.fullmatch) < 0.5
-        last = self.name_words[-1] if self.name_words else "no"
-        if self.is_named_id() or last in _NUMBER_WORDS | _ROW_WORDS:
-            return True
-        if not _MEASURE_WORDS.isdisjoint(self.name_words) or np.ptp(self.whole_numbers) >= 1.5 * self.filled:
-            return False
+        if self.hints.row_number or self.hints.measure:
+            return self.hints.row_number
+        low, high = self.whole_numbers[[0, -1]]
+        running = high - low < 1.5 * self.filled
         # A number that follows the file's order counts its rows, and tells the class only if the file is sorted by it.
         steps = np.diff(self.numbers[~np.isnan(self.numbers)])
-        in_file_order = max(np.mean(steps > 0), np.mean(steps < 0)) > 0.9
-        return bool(in_file_order) or not _sorts_the_classes(self.numbers, labels)
+        if max(np.mean(steps > 0), np.mean(steps < 0)) > 0.9 and (running or high - low < low):
+            return True
+        long_codes = low >= 1e7 and len(f"{low:.0f}") == len(f"{high:.0f}")
+        return bool(running or long_codes) and not sorts_the_classes(self.numbers, labels.distinct_codes())
 
     def is_repeating_id(self) -> bool:
-        """Whether the values stand for customers, patients or the like, each with a few rows."""
-        if self.numbers is not None and self.whole_numbers is None:
+        """Whether the name or the form of the values says that they stand for customers, patients or the like."""
+        if not self._may_repeat_ids():
             return False
-        if self.filled < FEWEST_ID_ROWS or self.distinct <= FEW_NUMBERS or self.distinct == self.filled:
-            return False
-        if not _CATEGORY_WORDS.isdisjoint(self.name_words) or not _CODE_WORDS.isdisjoint(self.name_words):
-            return False
-        rows_each = self.filled / self.distinct
-        if self.is_named_id():
-            return rows_each <= 20 or not _PERSON_WORDS.isdisjoint(self.name_words)
-        if self.numbers is not None or rows_each > 10 or self.distinct < 30 or self.share(MEASURE.fullmatch) >= 0.5:
+        if self.hints.id or (self.numbers is None and self._nearly_all(_UUID.fullmatch)):
+            return self.filled <= 20 * self.distinct or self.hints.person
+        if self.numbers is not None or not self._has_few_rows_a_value():
             return False
         return self._nearly_all(
             lambda value: _ADDRESS.fullmatch(value) or (_SERIAL.search(value) and value[0].isalnum())
         )
 
+    def clustering(self, labels: Cells) -> float:
+        """Return how strongly whole numbers or codes act as a repeating id, from 0 to 1, whatever their name."""
+        if self.hints.measure or not self._may_repeat_ids() or not self._has_few_rows_a_value():
+            return 0.0
+        if self.numbers is not None:
+            known = ~np.isnan(self.numbers)
+            ranks = np.unique(self.numbers[known], return_inverse=True)[1]
+        elif self.share(_DIGIT.search) >= 0.9:
+            cells = self.cells.compact()
+            known = ~(cells.holds("") | cells.holds("?"))
+            ranks = cells.codes[known].astype(np.int64)
+        else:
+            return 0.0
+        rows = np.bincount(ranks)
+        if 5 * np.sum(rows == 1) > len(ranks) or 10 * rows.max() > len(ranks):  # Amounts are often single, or often 0.
+            return 0.0
+        return clustering(ranks, labels.distinct_codes()[known])
+
     def is_named_code(self) -> bool:
         """Whether the name says that the column's numbers are no quantities, as `store_id` and `zip` do."""
-        if self.is_named_id():
-            return True
+        if not self.hints.code:
+            return self.hints.id
         # Codes are few or of one length, unlike the counts in `lines_of_code`.
-        alike = self.distinct <= FEW_NUMBERS or len(set(map(len, self.sample))) <= 2
-        return not _CODE_WORDS.isdisjoint(self.name_words[-1:]) and alike
+        return self.hints.id or self.distinct <= FEW_NUMBERS or len(set(map(len, self.sample))) <= 2
 
-    def is_named_id(self) -> bool:
-        """Whether the name is like `order_id`, `customer` or `Kundennummer`."""
-        words = self.name_words
-        if words and (words[-1] in _ID_WORDS or words[0] == "id"):
-            return True
-        owner = words[:-1] if len(words) == 2 and words[-1] in _NUMBER_WORDS else words
-        return len(owner) == 1 and owner[0] in _PERSON_WORDS
+    def _may_repeat_ids(self) -> bool:
+        if self.holds_fractions or self.hints.category:
+            return False
+        return self.filled >= FEWEST_ID_ROWS and FEW_NUMBERS < self.distinct < self.filled
+
+    def _has_few_rows_a_value(self) -> bool:
+        if self.distinct < 30 or self.filled > 10 * self.distinct:
+            return False
+        return self.numbers is not None or self.share(MEASURE.fullmatch) < 0.5
+
+    def _holds_versions(self) -> bool:
+        """Whether values such as `1.2.10` begin with too few numbers to be days."""
+        return self.share(_VERSION.fullmatch) > 0.5 and len({value.split(".")[0] for value in self.sample}) < 10
 
     def _nearly_all(self, test: Callable[[str], object]) -> bool:
         allowed = len(self.sample) // 10
@@ -209,11 +213,3 @@ class Profile:
                 if allowed < 0:
                     return False
         return bool(self.sample)
-
-
-def _sorts_the_classes(numbers: Floats, labels: Cells) -> bool:
-    """Whether neighbours in the order of `numbers` share a class more often than by chance: a runs test."""
-    classes = labels.distinct_codes()[np.argsort(numbers, kind="stable")]
-    chance = float(np.square(np.bincount(classes) / len(classes)).sum())
-    alike = float(np.mean(classes[1:] == classes[:-1]))
-    return bool(alike - chance > 3 * np.sqrt(chance * (1 - chance) / len(classes)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ..support.errors import UsageError, suggest
 from ..support.options import option
-from ..tables.dates import ANY_ORDER, DAY_ORDERS
+from ..tables.dates import ANY_ORDER, DATE_ORDERS
 from ..tables.table import Table
 from ..tables.values import fold, spell, spell_all
 from .column_names import LABEL_NAMES, spellings
@@ -24,7 +24,7 @@ class Roles:
     numeric: Sequence[str] = ()
     ignore: Sequence[str] = ()
     dates: Mapping[str, str] = field(default_factory=dict)
-    """Date columns, each with `day-first`, `month-first`, or "" where the column shows its order."""
+    """Date columns, each with `day-first`, `month-first`, `year-first`, or "" where the column shows its order."""
     key: str | None = None
     group: str | None = None
     time: str | None = None
@@ -77,7 +77,7 @@ class Roles:
         return roles
 
     def _check(self) -> None:
-        for role, given, allowed in ("date", self.dates, DAY_ORDERS), ("monotone", self.monotone, DIRECTIONS):
+        for role, given, allowed in ("date", self.dates, DATE_ORDERS), ("monotone", self.monotone, DIRECTIONS):
             for name, value in given.items():
                 if value not in allowed and (role, value) != ("date", ANY_ORDER):
                     raise UsageError(f"{option(role)} takes {' or '.join(allowed)} for {name!r}, not {value!r}.")

@@ -30,7 +30,7 @@ def mix(keys: Words) -> Words:
     return keys ^ keys >> np.uint64(31)
 
 
-class Keyer:
+class RowHasher:
     """Computes the keys of cases in one vocabulary."""
 
     def __init__(self, features: Features) -> None:
@@ -63,6 +63,9 @@ class Keyer:
             if not name.endswith(FORMS):
                 keys += hashes(" ".join([name, *sorted({*cases.record(r)[name].split()})]) for r in range(len(cases)))
         return keys
+
+
+Keyer = RowHasher
 
 
 def _hashed(numbers: Floats, column: Words) -> Words:

@@ -21,10 +21,8 @@ from ..tables.column import Cells, NumberCells
 from ..tables.dates import ANY_ORDER, seconds_of
 from ..tables.table import Case, Kind, Table, as_record
 from ..tables.typed import CellError, day_order_of, read_column, read_date, read_number, read_numbers, read_time
-from ..tables.values import composed, fold, spell
-from .column_names import LABEL_NAMES as LABEL_NAMES
-from .column_names import match_names, merged
-from .column_names import spellings as spellings
+from ..tables.values import NO_NUMBER, composed, fold, spell
+from .column_names import LABEL_NAMES, match_names, merged, spellings
 from .date_parts import PARTS
 
 FORMS = "\0forms"
@@ -64,7 +62,7 @@ class Schema(Stored):
     monotone: dict[str, str] = field(default_factory=dict)
     """For some columns, whether the score may only go `up` or `down` as the value rises."""
     day_orders: dict[str, str] = field(default_factory=dict)
-    """For the date columns where it is known, `day-first` or `month-first`."""
+    """For the date columns where it is known, `day-first`, `month-first` or `year-first`."""
     date_parts: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """For each date column, which of `weekday`, `month` and `hour` are features too."""
     booleans: dict[str, tuple[str, str]] = field(default_factory=dict)
@@ -86,10 +84,15 @@ class Schema(Stored):
         state.update(monotone={}, day_orders={}, date_parts={}, booleans={}, decimal_marks={}, ids={}, since={})
 
     def validate(self) -> None:
-        expect(self.kinds and all(type(name) is str for name in [*self.kinds, self.label]), "named columns")
+        for mapping in self.kinds, self.monotone, self.day_orders, self.decimal_marks, self.ids:
+            expect(type(mapping) is dict and _are_texts([*mapping, *mapping.values()]), "a text for each column")
+        expect(type(self.since) is dict and all(type(first) is int for first in self.since.values()), "instance ids")
+        expect(_are_texts([*self.layout, *self.carried.values()]), "names for the layout, key, group and time")
+        expect(type(self.format) is int, "a format number")
+        expect(self.kinds and type(self.label) is str, "named columns")
         expect({*self.kinds.values(), self.time_kind} <= set(get_args(Kind)), "known kinds of column")
         expect(self.analyser is None or isinstance(self.analyser, Analyser), "an analyser")
-        expect(all(len(pair) == 2 for pair in self.booleans.values()), "two spellings for a boolean")
+        expect(all(len(pair) == 2 and _are_texts(pair) for pair in self.booleans.values()), "two spellings a boolean")
         expect(self.date_parts.keys() <= set(self.named("date")), "parts of date columns alone")
         expect(all(set(parts) <= PARTS.keys() for parts in self.date_parts.values()), "known parts of a date")
         expect(set(self.clean) <= set(STEPS), "known cleaning steps")
@@ -274,9 +277,15 @@ def unlabelled(table: Table, label: str) -> Flags:
     return np.array([value in table.no_label for value in cells.values], np.bool_)[cells.codes]
 
 
+def _are_texts(values: Iterable[object]) -> bool:
+    return all(type(value) is str for value in values)
+
+
 def _respell_boolean(pair: tuple[str, str], otherwise: Callable[[str], str], cell: str) -> str:
     if cell in pair:
         return cell
+    if pair == ("0", "1") and cell.lower() in NO_NUMBER:  # As among any numbers.
+        return ""
     said = truth(cell)
     return otherwise(cell) if said is None else pair[said]
 

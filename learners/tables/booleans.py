@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from .values import loosely
+from .values import NO_NUMBER, loosely
 
 _WORD_PAIRS = [("0", "1"), ("false", "true"), ("no", "yes"), ("nein", "ja"), ("falsch", "wahr"), ("いいえ", "はい")]
-_LETTER_PAIRS = [("f", "t"), ("n", "y"), ("n", "j")]
+_LETTER_PAIRS = [("f", "t"), ("n", "y"), ("n", "j"), ("×", "○"), ("無", "有")]
 _WORDS = {word: bool(truth) for pair in _WORD_PAIRS for truth, word in enumerate(pair)}
 _TRUTHS = _WORDS | {letter: bool(truth) for pair in _LETTER_PAIRS for truth, letter in enumerate(pair)}
 MOST_SPELLINGS = 12
@@ -21,15 +21,16 @@ def truth(cell: str, *, letters: bool = True) -> bool | None:
 
 
 def boolean_spellings(counts: Mapping[str, int]) -> tuple[str, str] | None:
-    """Return a column's commonest spelling of false and of true, or None unless it holds both and nothing else.
+    """Return a column's commonest spelling of false and of true, or None unless it holds both and no other value.
 
-    Single letters count only as a pair, since `f` beside `n` is more likely a code than two ways to say no.
+    `NA` and the like may be among them. Single letters count only as a pair, since `f` beside `n` is more likely a
+    code than two ways to say no.
     """
     if len(counts) > MOST_SPELLINGS:
         return None
-    spelled = set(map(loosely, counts))
+    spelled = set(map(loosely, counts)) - NO_NUMBER
     if not (spelled <= _WORDS.keys() or spelled in map(set, _LETTER_PAIRS)):
         return None
     commonest_last = sorted(counts, key=lambda value: (counts[value], value))
     chosen = {truth(value): value for value in commonest_last}
-    return (chosen[False], chosen[True]) if len(chosen) == 2 else None
+    return (chosen[False], chosen[True]) if False in chosen and True in chosen else None

@@ -20,7 +20,7 @@ def canonical(cell: str, day_order: str = ANY_ORDER) -> str:
         return loosely(cell)
     if (said := truth(cell, letters=False)) is not None:
         return "1" if said else "0"
-    dates = date_readings(cell) or {}
+    dates = date_readings(cell, day_order) or {}
     if day_order in dates:
         return dates[day_order]
     ways = {*dates.values()} or {*readings(cell).values()}

@@ -15,6 +15,8 @@ from ..support.arrays import Floats
 from .values import fold
 
 DAY_FIRST, MONTH_FIRST = DAY_ORDERS = "day-first", "month-first"
+YEAR_FIRST = "year-first"
+DATE_ORDERS = (*DAY_ORDERS, YEAR_FIRST)
 ANY_ORDER = ""
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 
@@ -25,16 +27,32 @@ _MONTH_NAMES = (
 MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES.split(), 1) for name in names.split(",")}
 """The number of each month, by its lower-case names in English and German."""
 
-_ERAS = {"令和": 2018, "r": 2018, "平成": 1988, "h": 1988, "昭和": 1925, "s": 1925}
-"""The year before the first of each Japanese era."""
+_ERAS = {"令": 2018, "r": 2018, "平": 1988, "h": 1988, "昭": 1925, "s": 1925, "大": 1911, "t": 1911}
+"""The year before the first of each Japanese era, by its initial."""
 _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "mez": 1, "cest": 2, "mesz": 2, "jst": 9}
 _ZONE_HOURS |= {"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
 _FIRST_YEAR_OF_LAST_CENTURY = 69
 """As in POSIX, a two-digit year is from 1969 to 2068."""
-_LONGEST = 64
+_LONGEST = 80
 _EPOCH = datetime(1970, 1, 1)
 
-_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?", re.ASCII)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?|\d{8}T\d{4}.*|\d{4}-W\d\d(?:-\d)?", re.ASCII)
+_RESPELLINGS = [
+    (re.compile(pattern, re.ASCII), usual)
+    for pattern, usual in (
+        ("[‐–−]", "-"),
+        (r"(:\d\d(?:\.\d+)? ?(?:gmt)?[+-]\d\d:?\d\d)(?: ?\(.*\)|\[.*\]| [a-z]{3,4})$", r"\1"),  # The zone's name too
+        (r"^((?:19|20)\d{6})[ _-]?(\d\d)(\d\d)(\d\d)$", r"\1 \2:\3:\4"),
+        (r"(?<=[-/.\d]\d\d)[ -](\d\d?)\.(\d\d)\.(\d\d)(?=\.\d|$| [ap]m)", r" \1:\2:\3"),  # Oracle and Db2
+        (r"(:\d\d:\d\d):\d{3}", r"\1"),  # SQL Server
+        (r"(\d) uhr (\d\d)$", r"\1:\2"),
+        ("時半", "時30分"),
+        (r"(\d\d?:[\d:]+) ?(午前|午後)", r"\2\1"),
+        (r" '(\d\d)\b", r" \1"),
+    )
+]
+"""Rarer spellings, each with the usual one that the patterns below read."""
+_SHORT_DATE = re.compile(r"(?P<y>\d\d)([-/.])(\d\d?)\2(?P<d>\d\d?)(?!\d)", re.ASCII)
 _COUNTED = [
     (re.compile(r"[2-6]\d{4}(?:\.\d+)?", re.ASCII), datetime(1899, 12, 30), DAY),
     (re.compile(r"[12]\d{9}(?:\.\d+)?", re.ASCII), _EPOCH, 1),
@@ -61,26 +79,27 @@ _DATES = [
     for pattern in (
         rf"{_YEAR}(?P<mark>[-/.]){_MONTH}(?P=mark){_DAY}",
         rf"{_DAY}(?P<either>[-/]){_MONTH}(?P=either){_ANY_YEAR}",
-        rf"{_DAY}\. ?{_MONTH}\. ?{_YEAR}",
-        r"(?P<d>\d\d)\.(?P<m>\d\d)\.(?P<y>\d\d)",  # Unpadded, it is more likely a version number.
+        rf"{_DAY}\. ?{_MONTH}\. ?{_ANY_YEAR}",
         rf"{_DAY}(?:st|nd|rd|th|\.)?[ /-]?(?:of )?{_NAME},?[ /-]?{_ANY_YEAR}",
         rf"{_NAME}[ /-]?{_DAY}(?:st|nd|rd|th)?(?:, ?|[ /-]){_ANY_YEAR}",
         rf"{_YEAR}[ /-]{_NAME}[ /-]{_DAY}",
-        rf"{_YEAR} ?年 ?{_MONTH} ?月(?: ?{_DAY} ?日)?",
-        rf"(?P<era>令和|平成|昭和) ?(?P<y>\d\d?|元) ?年 ?{_MONTH} ?月(?: ?{_DAY} ?日)?",
-        rf"(?P<era>[rhs])(?P<y>\d\d?)(?P<mark>[./]){_MONTH}(?P=mark){_DAY}",
+        rf"{_ANY_YEAR} ?年 ?{_MONTH} ?月(?: ?{_DAY} ?日)?",
+        rf"(?P<era>令和?|平成?|昭和?|大正?|[rhst]) ?(?P<y>\d\d?|元) ?年 ?{_MONTH} ?月(?: ?{_DAY} ?日)?",
+        rf"(?P<era>[rhs令平昭])(?P<y>\d\d?)(?P<mark>[./]){_MONTH}(?P=mark){_DAY}",
         rf"{_RECENT_YEAR}(?P<m>\d\d)(?P<d>\d\d)",
         rf"{_NAME},?[ /-]{_YEAR}",
+        rf"{_NAME}-(?P<y>\d\d)",
         rf"{_RECENT_YEAR}[-/](?P<m>\d\d)",
         rf"{_MONTH}/{_RECENT_YEAR}",
     )
 ]
 
 
-def date_readings(text: str) -> dict[str, str] | None:
+def date_readings(text: str, order: str = ANY_ORDER) -> dict[str, str] | None:
     """Return the ISO form of a date under each order of day and month that makes it one.
 
     The result is None for what is not written like a date, and empty for a day that the calendar lacks.
+    `21/03/25` begins with its year only if `order` is `YEAR_FIRST`.
 
     >>> date_readings("12. März 2021, 8:30 Uhr"), date_readings("令和3年3月12日"), date_readings("2021-02-30")
     ({'': '2021-03-12 08:30:00'}, {'': '2021-03-12'}, {})
@@ -95,7 +114,9 @@ def date_readings(text: str) -> dict[str, str] | None:
     for pattern, start, seconds_a_unit in _COUNTED:
         if pattern.fullmatch(text):
             return {ANY_ORDER: _iso(start + timedelta(seconds=round(float(text) * seconds_a_unit)))}
-    text = _WEEKDAY.sub("", " ".join(fold(text).split()))
+    text = _WEEKDAY.sub("", _usual_spelling(text))
+    if order == YEAR_FIRST and (short := _SHORT_DATE.match(text)):
+        text = f"{_year(short.groupdict())}{text[2:]}"
     since_midnight: int | None = 0
     if clock := _CLOCK.search(text):
         text, since_midnight = text[: clock.start()] + text[clock.end() :], _clock_seconds(clock)
@@ -106,9 +127,9 @@ def date_readings(text: str) -> dict[str, str] | None:
     day, month = int(parts.get("d") or 1), MONTHS.get(parts["m"]) or int(parts["m"])
     orders = {DAY_FIRST: (month, day), MONTH_FIRST: (day, month)} if "either" in parts else {ANY_ORDER: (month, day)}
     readings = {}
-    for order, (month, day) in orders.items():
+    for each, (month, day) in orders.items():
         with suppress(ValueError, OverflowError):
-            readings[order] = _iso(datetime(_year(parts), month, day) + timedelta(seconds=since_midnight))
+            readings[each] = _iso(datetime(_year(parts), month, day) + timedelta(seconds=since_midnight))
     return readings
 
 
@@ -118,7 +139,7 @@ def time_reading(text: str) -> str | None:
     >>> time_reading("8:30 PM"), time_reading("午前9時5分"), time_reading("25:00")
     ('20:30:00', '09:05:00', None)
     """
-    clock = _CLOCK.fullmatch(" ".join(fold(text[:_LONGEST]).split()))
+    clock = _CLOCK.fullmatch(_usual_spelling(text[:_LONGEST]))
     seconds = _clock_seconds(clock) if clock else None
     return None if seconds is None else spell_time(seconds % DAY)
 
@@ -126,6 +147,13 @@ def time_reading(text: str) -> str | None:
 def orders_shown(readings: Iterable[dict[str, str] | None]) -> set[str]:
     """Return the orders that some date proves, by being a date in that order alone."""
     return {order for each in readings if each and len(each) == 1 for order in each} - {ANY_ORDER}
+
+
+def may_be_year_first(dates: Iterable[str]) -> bool:
+    """Return whether dates such as `21/03/25` vary at their end as days do, and at their start as years do."""
+    short = [found for date in dates if (found := _SHORT_DATE.match(fold(date)))]
+    years, days = ({found[part] for found in short} for part in "yd")
+    return len(days) > max(2 * len(years), 6) and all(date_readings(found[0], YEAR_FIRST) for found in short)
 
 
 def seconds_of(texts: Sequence[str], kind: str) -> Floats:
@@ -152,6 +180,14 @@ def spell_time(seconds: float) -> str:
     return time(*divmod(minutes, 60), second).isoformat()
 
 
+def _usual_spelling(text: str) -> str:
+    text = " ".join(fold(text).split())
+    for pattern, usual in _RESPELLINGS:
+        if pattern.search(text):
+            text = pattern.sub(usual, text)
+    return text
+
+
 def _iso(moment: datetime) -> str:
     if moment.tzinfo is not None:
         moment = moment.astimezone(UTC).replace(tzinfo=None)
@@ -161,7 +197,7 @@ def _iso(moment: datetime) -> str:
 def _year(parts: dict[str, str]) -> int:
     year = 1 if parts["y"] == "元" else int(parts["y"])
     if "era" in parts:
-        return _ERAS[parts["era"]] + year
+        return _ERAS[parts["era"][0]] + year
     if len(parts["y"]) == 2:
         return year + (1900 if year >= _FIRST_YEAR_OF_LAST_CENTURY else 2000)
     return year

@@ -49,7 +49,7 @@ def read_date(cell: str, day_order: str = ANY_ORDER) -> str:
     """
     if cell.lower() in NO_NUMBER:
         return ""
-    found = date_readings(cell)
+    found = date_readings(cell, day_order)
     if found is None:
         raise CellError("Write a date, such as 2024-03-31, or leave it empty.")
     if not found:

@@ -12,9 +12,10 @@ from typing import Any
 from ..support.errors import InputError
 
 MISSING = frozenset({"", "?"})
-_SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
-NO_NUMBER = frozenset({"", "?", "na", "n/a", "nan", "nat", "null", "none", "-", "–", "—", *_SHEET_ERRORS})
-"""What people and spreadsheets write for a missing number. Outside numeric columns these are ordinary values."""
+_SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!")
+_NULLS = ("na", "<na>", "nan", "nat", "null", "none", "\\n", "0000-00-00", "0000-00-00 00:00:00")
+NO_NUMBER = frozenset({*MISSING, "n/a", "n.a.", "k.a.", "k. a.", "-", "–", "—", "－", *_NULLS, *_SHEET_ERRORS})
+"""What people, databases and spreadsheets write for a missing number or date. Elsewhere these are values."""
 
 INFINITIES = {sign + name: float(sign + "inf") for sign in ("", "+", "-") for name in ("inf", "infinity", "∞")}
 EXACT_INTEGERS = 2**53

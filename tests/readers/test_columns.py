@@ -14,7 +14,9 @@ from doors import columns, labels, write
 from pyarrow import parquet
 
 from kbstore import InputError
-from kbstore.learners.encoding.inference import Roles, infer
+from kbstore.learners.encoding.column_names import as_written
+from kbstore.learners.encoding.inference import infer
+from kbstore.learners.encoding.roles import Roles
 from kbstore.learners.encoding.schema import Schema
 from kbstore.learners.tables.column import NumberCells
 from kbstore.readers import bulk_csv, delimited, read, sources, stream
@@ -25,6 +27,37 @@ pd = pytest.importorskip("pandas")
 def aligned(data, **roles):
     inferred = infer(read(data, Roles(**roles)), Roles(**roles))
     return inferred.schema.kinds, columns(inferred.schema.align(inferred.table))
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        ["1.200,00 EUR", "-35,50 EUR"],
+        ["1.200,- €", "-35,50 Euro"],
+        ["CHF 1'200", "CHF -35.50"],
+        ["1,200円", "▲35.5円"],
+        ["￥１，２００", "－￥３５．５"],
+        ["US$1,200", "$(35.50)"],
+    ],
+)
+def test_money_is_a_number_in_any_currency(written):
+    rows = [{"sum": cell, "class": "a"} for cell in [*written, "\\N", "k.A."]]
+    assert aligned(rows) == ({"sum": "numeric"}, {"sum": ["1200", "-35.5", "", ""]})
+
+
+def test_euros_with_a_lone_point_follow_the_training_or_are_refused():
+    with pytest.raises(InputError, match="could be 1200 or 1.2"):
+        aligned([{"sum": "1.200 €", "class": "a"}, {"sum": "950 €", "class": "b"}])
+    schema = infer(read([{"sum": "2.500,50 €", "class": "a"}], Roles()), Roles()).schema
+    case = {"sum": "1.200 €"}
+    assert columns(schema.align(read([case], schema)))["sum"] == [schema.record(case)["sum"]] == ["1200"]
+
+
+def test_a_kept_number_stays_as_it_was_written():
+    schema = Schema({"sum": "numeric"}, "class")
+    table = read([{"Sum": "$1,200.50"}, {"Sum": "3.10"}], schema, keep=["sum"])
+    assert as_written(table, ["Sum"]).tolist() == ["$1,200.50", "3.10"]
+    assert columns(schema.align(table)) == {"sum": ["1200.5", "3.1"]}
 
 
 def test_no_format_changes_what_is_trained_on():

@@ -15,7 +15,8 @@ from doors import columns, write
 from pyarrow import parquet
 
 from kbstore import KBError
-from kbstore.learners.encoding.inference import Roles, infer
+from kbstore.learners.encoding.inference import infer
+from kbstore.learners.encoding.roles import Roles
 from kbstore.learners.encoding.schema import Schema
 from kbstore.readers import delimited, read, sources, stream
 

@@ -5,7 +5,8 @@ import servers
 from doors import columns
 
 from kbstore import KBError
-from kbstore.learners.encoding.inference import Roles, infer
+from kbstore.learners.encoding.inference import infer
+from kbstore.learners.encoding.roles import Roles
 from kbstore.learners.encoding.schema import Schema
 from kbstore.readers import query, read, stream
 

@@ -9,7 +9,8 @@ import pytest
 from kbstore import InputError
 from kbstore.learners.encoding.cases import encode_case, encode_table
 from kbstore.learners.encoding.features import Features
-from kbstore.learners.encoding.inference import Roles, infer
+from kbstore.learners.encoding.inference import infer
+from kbstore.learners.encoding.roles import Roles
 from kbstore.learners.encoding.schema import times
 from kbstore.learners.tables.dates import date_readings, time_reading
 from kbstore.learners.tables.table import Table
@@ -29,6 +30,7 @@ def trained(days, **roles):
     "written",
     [
         *("2021-03-25", "2021/3/25", "2021.03.25", "20210325", "2021-Mar-25", "2021-03-25 00:00:00.000"),
+        *("2021‐03‐25", "2021-W12-4", "Mar 25, '21", "21年3月25日", "R3年3月25日", "令3.3.25", "25.3.21"),
         *("44280", "1616630400", "1616630400000"),
         *("25/03/2021", "3/25/21", "25-03-2021", "25-Mar-21", "25MAR2021", "25th of March 2021", "Mar. 25, 2021"),
         *("Thursday, March 25th, 2021", "25.03.2021", "25.3.2021", "25.03.21", "Do., 25. März 2021", "25. Mrz 2021"),
@@ -46,13 +48,17 @@ def test_a_day_is_read_however_it_is_written(written):
         *("2021-03-25 14:30:00 UTC", "3/25/2021 2:30 PM", "March 25, 2021 at 2:30pm", "25/Mar/2021:15:30:00 +0100"),
         *("Thu, 25 Mar 2021 09:30:00 -0500", "Thu Mar 25 14:30:00 2021", "Thu Mar 25 15:30:00 CET 2021"),
         *("25.03.2021 14:30", "25. März 2021 um 14.30 Uhr", "2021年3月25日14時30分", "2021/03/25 午後2:30"),
+        *("Thu Mar 25 2021 15:30:00 GMT+0100 (Central European Standard Time)", "2021-03-25 15:30:00 +0100 CET"),
+        *("2021-03-25T15:30:00+01:00[Europe/Berlin]", "25-MAR-21 02.30.00.000000 PM", "2021-03-25-14.30.00"),
+        *("Mar 25 2021 2:30:00:000PM", "20210325T143000Z", "20210325143000", "25.03.2021, 14 Uhr 30"),
+        *("2021/3/25 14時半", "2021/03/25 2:30:00 午後"),
     ],
 )
 def test_an_instant_has_one_spelling(written):
     assert set(date_readings(written).values()) == {"2021-03-25 14:30:00"}
 
 
-@pytest.mark.parametrize("written", ["1.2.10", "10-12", "555-12-3456", "May", "12:30", "192.168.1.1", "3/4", "2021"])
+@pytest.mark.parametrize("written", ["1.2.3", "10-12", "555-12-3456", "May", "12:30", "192.168.1.1", "3/4", "2021"])
 def test_other_things_are_no_dates(written):
     assert not date_readings(written)
 

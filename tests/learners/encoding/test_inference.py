@@ -6,7 +6,8 @@ import uuid
 import pytest
 
 from kbstore import InputError, UsageError
-from kbstore.learners.encoding.inference import Roles, infer
+from kbstore.learners.encoding.inference import infer
+from kbstore.learners.encoding.roles import Roles
 from kbstore.learners.encoding.schema import GROUP
 from kbstore.learners.tables.table import Table
 
@@ -59,16 +60,60 @@ COLUMNS = [
     ("a", each(lambda n: f"{rng.choice(['ELE', 'TOY', 'GRD'])}-{n:04}"), "text"),
     ("a", each(lambda n: f"{rng.choice(['AB', 'CD', 'XY'])}{1000 + n}"), "text"),
     ("a", each(lambda n: f"2024-01-01 08:{n // 60:02}:{n % 60:02}"), "date"),
-    ("a", each(lambda n: 44000 + 9 * n), "numeric"),
+    ("a", each(lambda n: 44000 + 9 * (n * 77 % ROWS)), "numeric"),
     ("a", each(lambda n: f"{31000 + n % 15 if n else 1067:05}"), "nominal"),
     ("due date", each(lambda n: 44000 + 9 * n), "date"),
     ("order_date", each(lambda n: 20240101 + n % 28), "date"),
+    ("a", each(lambda n: 20240101 + n % 28), "date"),
+    ("a", each(lambda n: 20_000_000 + 1000 * (n % 50)), "numeric"),
+    ("created_at", each(lambda n: 1_700_000_000 + 9000 * n), "date"),
+    ("time", each(lambda n: 44000 + n % 50), "numeric"),
+    ("a", each(lambda n: f"{1 + n % 28}.{1 + n % 9}.24"), "date"),
+    ("a", each(lambda n: f"{1 + n % 2}.{1 + n % 3}.{10 + n % 5}"), "nominal"),
+    ("a", each(lambda n: 5000 + 7 * n + n % 3), "id"),
+    ("a", rng.sample(range(10**9, 10**10), ROWS), "id"),
+    ("a", each(lambda n: uuid.UUID(int=n % 14 * 3**77)), "group"),
+    ("a", each(lambda n: f"{rng.choice(SHOPS)}*{''.join(rng.choices('KLMNPQ', k=5))}"), "text"),
+    ("a", each(lambda n: f"{rng.choice(['ELE', 'TOY'])}-{''.join(rng.choices('KLMNPQ', k=5))}"), "text"),
+    ("a", each(lambda n: ["1", "0", "NA"][n % 3]), "boolean"),
 ]
 
 
 @pytest.mark.parametrize(("name", "cells", "expected"), COLUMNS, ids=[f"{n} {c[1]}"[:30] for n, c, _ in COLUMNS])
 def test_a_column_is_recognised_also_where_every_row_is_copied(name, cells, expected):
     assert taken_for(name, cells) == taken_for(name, cells, copies=3) == expected
+
+
+def customers(name_of, label_of, **roles):
+    """Infer 80 customers with four rows each, in no order. Each has an `x` of its own that is no id."""
+    rng = random.Random(1)
+    own = rng.sample(range(20_000, 90_000), 80)
+    rows = [{"who": name_of(n), "x": own[n], "z": rng.random(), "class": label_of(n)} for n in list(range(80)) * 4]
+    return infer(Table.of(rng.sample(rows, len(rows))), Roles(**roles)).schema
+
+
+COINS = random.Random(2).choices("ab", k=80)
+
+
+@pytest.mark.parametrize("name_of", [int, lambda n: 70_001 + 3 * n, lambda n: f"K{n}"])
+def test_a_repeating_id_is_found_by_its_rows_sharing_a_class(name_of):
+    schema = customers(name_of, COINS.__getitem__)
+    assert (schema.group, list(schema.kinds)) == ("who", ["x", "z"])
+
+
+def test_a_repeating_number_that_orders_the_classes_or_says_nothing_stays_an_input():
+    assert "who" in customers(int, lambda n: "ab"[n > 30]).kinds
+    assert customers(int, lambda n: rng.choice("ab")).group is None
+    assert "who" in customers(int, COINS.__getitem__, use=["who"]).kinds
+
+
+def test_dates_that_may_begin_with_the_year_are_not_guessed():
+    cells = each(lambda n: f"{21 + n % 3}/{1 + n % 12:02}/{1 + n % 28:02}")
+    with pytest.raises(InputError, match="year-first"):
+        inferred("a", cells)
+    for roles in {"dates": {"a": "year-first"}}, {"settled": {"a": "year-first"}}:
+        assert inferred("a", cells, **roles).schema.record({"a": "22/3/25 8:00"})["a"] == "2022-03-25 08:00:00"
+    assert taken_for("a", ["/".join(cell.split("/")[::-1]) for cell in cells]) == "day-first"
 
 
 def test_every_column_has_a_note_that_says_how_to_overrule_it():

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from kbstore.learners.encoding.dataset import Rows
-from kbstore.learners.encoding.inference import Roles, infer
+from kbstore.learners.encoding.inference import infer
+from kbstore.learners.encoding.roles import Roles
 from kbstore.learners.instances import InstanceBase, Page
 from kbstore.learners.tables.canonical import canonical
 from kbstore.learners.tables.column import Cells, NumberCells
