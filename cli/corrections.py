@@ -15,7 +15,7 @@ from kbstore.reports.charts import NO_ANSWER
 
 from . import options as o
 from .lines import report
-from .output import say, show, show_json
+from .output import cell, say, show, show_json
 
 app = typer.Typer()
 MOST_LISTED = 10
@@ -92,7 +92,7 @@ def forget(
     Example: kb forget intents --id 12
     """
     with kbstore.open(store) as opened:
-        chosen = [*(ids or ()), *(_listed(source, "id") if source else ())]
+        chosen = [*(ids or ()), *(_listed(opened, name, source, "id") if source else ())]
         change = opened.forget(
             name, chosen, key=keys or (), label=labels or (), keep_out=keep_out, message=message, author=author
         )
@@ -126,7 +126,7 @@ def relabel(
     with kbstore.open(store) as opened:
         change = opened.relabel(
             name,
-            _listed(source, "suggested") if source else ids or (),
+            _listed(opened, name, source, "suggested") if source else ids or (),
             key=keys or (),
             label=labels or (),
             to=to,
@@ -170,13 +170,21 @@ def erase(
         show(*_erasure_lines(result))
 
 
-def _listed(source: str, column: str) -> dict[int, str]:
-    """The cell in `column` of each instance in a file, by its id."""
+def _listed(store: kbstore.Store, name: str, source: str, column: str) -> dict[int, str]:
+    """The cell in `column` of each instance in a file, by its id. A file from before the ids changed is refused."""
     table = read(source, header=True)
     if absent := sorted({"id", column} - table.columns.keys()):
         raise InputError(f"{table.source} has no column {listing(absent)}. Give it what `kb audit` prints.")
-    ids = targets_from(table.columns["id"].tolist(), (), ()).ids
-    return dict(zip(ids, table.columns[column].tolist(), strict=True))
+    instances = {each.id: each for each in store.model(name, follow=False).query("instances")}
+    listed = {}
+    for row, id_ in enumerate(targets_from(table.columns["id"].tolist(), (), ()).ids):
+        # An apostrophe may have kept a spreadsheet from running a cell as a formula.
+        cells = {key: text[1:] if cell(text[1:]) == text else text for key, text in table.record(row).items()}
+        stored = {"label": instances[id_].label, "key": instances[id_].key or ""} if id_ in instances else {}
+        if any(cells.get(key, value) != value for key, value in stored.items()):
+            raise InputError(f"{table.where(row)} does not describe #{id_} as it is now. Run `kb audit` again.")
+        listed[id_] = cells[column]
+    return listed
 
 
 def _changed_answers(change: Change) -> list[str]:
@@ -208,4 +216,4 @@ def _erasure_lines(result: Erased) -> list[str]:
         lines.append(f"  logged answers {done}: {result.logged_answers:,}")
     for pointer, version in result.rebuilt.items():
         lines.append(f"  {pointer} is now {version}" if version else f"  {pointer} had no other instance")
-    return lines
+    return [*lines, *result.warnings] if result.dry_run else lines

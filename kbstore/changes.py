@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .interface import Lookups, unrunnable
+from .learners.answering.policy import Policy
 from .learners.encoding.column_names import spellings
 from .learners.encoding.dataset import Rows
 from .learners.encoding.roles import Roles
@@ -20,7 +21,8 @@ from .learners.training import teaching, training
 from .learners.training.carrying import carried
 from .learners.training.corrections import Signature
 from .learners.training.erasing import without_banned
-from .learners.training.recipe import Options, Recipe
+from .learners.training.policies import kept_rows, with_policy
+from .learners.training.recipe import Options, Protections, Recipe
 from .learners.training.recipe_columns import check_named_columns, with_unnamed_ignored
 from .learners.training.side_effects import SideEffect, side_effects
 from .learners.training.targets import Targets
@@ -94,7 +96,11 @@ def correct(repository: Repository, ref: Ref, act: Act, apply: Correct, lookups:
         live = apply(basis.tagged, basis, signature)
         corrections = live.trained.corrections.missing_from(basis.tagged.corrections)
         names = lookups.names(basis.current.classifier.schema.interface) if live.learned else None
-        return [Draft(live, [ref.tag]), Draft(carried(corrections, live.trained, basis.current, names))]
+        try:
+            return [Draft(live, [ref.tag]), Draft(carried(corrections, live.trained, basis.current, names))]
+        except InputError as error:
+            live.warnings.append(f"Only {ref} was corrected, since this does not fit the current version. {error}")
+            return [Draft(live, [ref.tag])]
 
     return reported(repository.change(ref, act, make, needs="current"))
 
@@ -109,7 +115,14 @@ def learn(
         schema = old.classifier.schema
         names = lookups.names(schema.interface)
         outcome = teaching.learn(
-            old, examples(schema), signature, given=given, names=names, next_id=basis.next_id, bans=basis.bans
+            old,
+            examples(schema),
+            signature,
+            given=given,
+            names=names,
+            next_id=basis.next_id,
+            bans=basis.bans,
+            protections=basis.protections,
         )
         outcome.warnings.extend(unrunnable(outcome.trained.classifier, lookups, basis.next_id))
         return outcome
@@ -132,7 +145,7 @@ def forget(repository: Repository, ref: Ref, act: Act, targets: Targets, *, keep
     @retrying
     def still_in() -> list[int]:
         with repository.reading() as catalog:
-            found = holders(catalog.history(ref.name), lambda rows: np.isin(rows.keys, row_hashes))
+            found = holders(catalog.history(ref.name), lambda _, rows: np.isin(rows.keys, row_hashes))
             return [version.number for version, runs in found if runs and version.number < change.version]
 
     return replace(change, still_in=still_in())
@@ -147,14 +160,20 @@ def relabel(repository: Repository, ref: Ref, act: Act, moves: Mapping[str, Targ
     return correct(repository, ref, act, move, Lookups(None))
 
 
-def add(repository: Repository, name: str, act: Act, trained: Trained, *, keep_corrections: bool) -> Change:
+def add(
+    repository: Repository, name: str, act: Act, trained: Trained, *, keep_corrections: bool, origin: str = ""
+) -> Change:
     """Commit a classifier from elsewhere, without whatever this store has erased.
 
-    The current version's corrections are applied to it with `keep_corrections`, and otherwise counted in a warning.
+    With `keep_corrections` it gets the current version's corrections and policy. Otherwise a warning names their loss.
+    `origin` is the name that it had, under which keys may have been erased.
     """
 
     def make(basis: Basis) -> list[Draft]:
+        _check_protected(name, trained, basis.protections)
         new = without_banned(trained, basis.bans)
+        if new is not None and origin not in ("", name):
+            new = without_banned(new, replace(basis.bans, model=origin))
         if new is None:
             raise InputError("Every instance of that model was erased from this store.")
         outcome, message = Outcome(new), None
@@ -169,14 +188,34 @@ def add(repository: Repository, name: str, act: Act, trained: Trained, *, keep_c
         if new is not trained:
             outcome.warnings.append("It held data that was erased from this store, and was fitted again without that.")
             message = ""  # It may speak of that data.
-        if exposed := [name for name in new.classifier.schema.kinds if spellings(name, basis.protections.ignore)]:
-            raise InputError(
-                f"That model stores the column {exposed[0]!r}, which {name} ignores. Give it another name, or first "
-                f"train {name} with {option('use', exposed[0])}."
-            )
+        if basis.current and (policy := basis.current.classifier.policy) and not new.classifier.policy:
+            if keep_corrections:
+                outcome = _with_policy(outcome, policy)
+            else:
+                outcome.warnings.append("This version lacks the policy of the one before. `kb policy` sets one.")
         return [Draft(outcome, protections=basis.protections.union(new.recipe.protections), message=message)]
 
     return reported(repository.change(Ref(name), act, make, needs="any"))
+
+
+def _check_protected(name: str, trained: Trained, protections: Protections) -> None:
+    schema, own = trained.classifier.schema, trained.recipe.protections
+    carried_columns = [column for column in (schema.key, schema.time) if column and not spellings(column, own.ignore)]
+    if exposed := [column for column in [*schema.kinds, *carried_columns] if spellings(column, protections.ignore)]:
+        fault, remedy = f"stores the column {exposed[0]!r}, which {name} ignores", option("use", exposed[0])
+    elif protections.contacts and not own.contacts:
+        fault, remedy = f"may store contact details, which {name} redacts", option("unset", "clean")
+    else:
+        return
+    raise InputError(f"That model {fault}. Give it another name, or first train {name} with {remedy}.")
+
+
+def _with_policy(outcome: Outcome, policy: Policy) -> Outcome:
+    classifier = outcome.trained.classifier
+    traffic = kept_rows(policy, lambda path: read(path, classifier.schema))
+    kept = with_policy(classifier, policy, traffic, Lookups(None).names(classifier.schema.interface))
+    trained = outcome.trained.replace(classifier=kept.classifier)
+    return replace(outcome, trained=trained, warnings=outcome.warnings + kept.warnings)
 
 
 @retrying

@@ -35,13 +35,14 @@ def erase(repository: Repository, location: str, request: Request, act: Act, *, 
     # The logs are counted first, so that one which cannot be reached stops the erasure before it begins.
     logged = erase_logged(places, matches, dry_run=True, store_url=location)
     if dry_run:
-        return replace(erasure.find(repository, request), logged_answers=logged)
-    repository.storage.require_packable()
-    result = erasure.erase(repository, request, act.author)
-    logged = erase_logged(places, matches, store_url=location)
-    maintenance.pack(repository)
-    for warning in result.warnings:
-        logging.getLogger("kbstore").warning("%s", warning)
+        result = erasure.find(repository, request)
+    else:
+        repository.storage.require_packable()
+        result = erasure.erase(repository, request, act.author)
+        logged = erase_logged(places, matches, store_url=location)
+        maintenance.pack(repository)
+        for warning in result.warnings:
+            logging.getLogger("kbstore").warning("%s", warning)
     return replace(result, logged_answers=logged)
 
 

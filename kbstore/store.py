@@ -13,7 +13,7 @@ from .arguments import Columns, Ids, Settings, moves_from, roles_from, targets_f
 from .interface import Lookups, read_interface
 from .learners.support.errors import UsageError
 from .learners.tables.values import spell, spell_all
-from .learners.training.recipe import Options
+from .learners.training.recipe import Options, Protections
 from .model import Model
 from .readers import Data, Reading, read
 from .results import Change, Erased, LogEntry, Move, Rollback, VersionInfo
@@ -390,6 +390,8 @@ class Store:
             history = catalog.history(parsed.name)
             numbers = list(history.versions) if all_versions else [history.number(parsed)]
             history.delete(numbers, Act.by("delete", author).author)
+            if all_versions:
+                history.protect(Protections())
             return [f"{history.name}@{number}" for number in numbers]
 
     def diff(self, old: str, new: str, *, on: Data | None = None, **reading: Unpack[Reading]) -> "Diff":
@@ -448,7 +450,9 @@ class Store:
         manifest, trained = export_file.read(pathlib.Path(path))
         message = ": ".join(filter(None, [f"from {manifest['model']}", manifest["message"]]))
         name = check_name(manifest["name"] if name is None else name)
-        return changes.add(self._db, name, Act.by("import", author, message), trained, keep_corrections=False)
+        return changes.add(
+            self._db, name, Act.by("import", author, message), trained, keep_corrections=False, origin=manifest["name"]
+        )
 
     def pack(self, *, keep: int | None = None) -> maintenance.Packed:
         """Remove what only deleted versions held.

@@ -9,6 +9,7 @@ from ..learners.support.errors import NotFoundError, StoreError, suggest
 from ..learners.support.object_graph import relinked
 from ..learners.support.store_format import FORMAT, READABLE_FORMATS
 from ..learners.training.erasures import Erasures
+from ..learners.training.recipe import Protections
 from .history import History, Version
 from .refs import Ref
 
@@ -37,6 +38,11 @@ class Catalog:
         """Return the history of a model, or None if it has no version."""
         history: History | None = self._root.get("models", {}).get(name)
         return history if history is not None and history.pointers else None
+
+    def protections(self, name: str) -> Protections:
+        """Return what protects people in a model, even if an erasure has left it no version."""
+        history: History | None = self._root.get("models", {}).get(name)
+        return Protections() if history is None else history.protections
 
     def history(self, name: str) -> History:
         """Return the history of a model. Raises `NotFoundError` if it has no version."""

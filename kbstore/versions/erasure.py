@@ -1,21 +1,25 @@
 """Erasing instances from every version of every model, in one transaction."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..learners.encoding.dataset import Rows
 from ..learners.encoding.schema import KEY, Schema, is_internal
+from ..learners.support.arrays import Flags
 from ..learners.support.errors import UsageError, listing
 from ..learners.support.object_graph import flatten
+from ..learners.support.options import option
 from ..learners.tables.table import Table
 from ..learners.training.erasing import Request, without
 from ..learners.training.erasures import Erasures
 from ..learners.training.fingerprints import HashedRows
 from ..results import Erased, Found
 from ..storages import retrying
+from .catalog import Catalog
 from .detached import Copies
 from .history import CURRENT, Act, History, Version
 from .holders import holders
@@ -56,7 +60,9 @@ def find(repository: Repository, request: Request) -> Erased:
     """Return what `erase` would find and delete. Nothing is changed."""
     repository.storage.require()
     with repository.reading() as catalog:
-        return _summary([_search(history, request) for history in catalog.histories()], dry_run=True)
+        request = _with_keyed(catalog, request)
+        findings = [_search(history, request) for history in catalog.histories()]
+        return _summary(findings, _key_warnings(catalog, request), dry_run=True)
 
 
 @retrying
@@ -67,44 +73,92 @@ def erase(repository: Repository, request: Request, author: str) -> Erased:
     """
     with repository.transaction() as transaction:
         catalog = transaction.catalog
+        request = _with_keyed(catalog, request)
         findings = [_search(history, request) for history in catalog.histories()]
-        result = _summary(findings, dry_run=False)
+        result = _summary(findings, _key_warnings(catalog, request), dry_run=False)
         erasures = repository.bans(catalog, "").erasures or Erasures()
-        if request.model is not None:
-            erasures = erasures.with_keys(request.model, request.keys)
         for each in findings:
             erasures = _ban(each, request, erasures)
             result.rebuilt.update(_rebuild(repository, transaction, each, request, Act("erase", author), result))
             for version in each.messages:
                 version.erase_message()
             each.history.delete(each.holders, author)
-        if result.found or request.keys:
+        if result.found:
             catalog.record_erasures(erasures)
     return result
+
+
+def _with_keyed(catalog: Catalog, request: Request) -> Request:
+    """Add the instances that have the request's keys."""
+    if request.model is None:
+        return request
+    copies, keyed, by_key = Copies(), dict[int, HashedRows](), replace(request, phrases=())
+    for version, runs in holders(catalog.history(request.model), partial(_matching, by_key, request.model)):
+        for run in runs:
+            keyed.setdefault(id(run), HashedRows(copies.read(version.classifier.schema), run.table, ids=run.ids))
+    return replace(request, keyed=list(keyed.values()))
+
+
+def _key_warnings(catalog: Catalog, request: Request) -> list[str]:
+    """Say where the keys' instances may be, beyond what is erased."""
+    if request.model is None:
+        return []
+    warnings = []
+    found = {key for rows in request.keyed for key in rows.table.columns[KEY].tolist()}
+    if absent := [key for key in request.keys if key not in found]:
+        versions = catalog.history(request.model).versions.values()
+        keyless = " Its versions without keys can be searched only by a phrase."
+        advice = "" if all(version.classifier.schema.key for version in versions) else keyless
+        warnings.append(f"No instance of {request.model} has the key {listing(absent)}.{advice}")
+    for history in catalog.histories():
+        if history.name != request.model and request.keyed:
+            there = partial(_matching, replace(request, phrases=(), model=history.name), history.name)
+            if any(runs for _, runs in holders(history, there)):
+                warnings.append(
+                    f"The model {history.name} has the same key or the same instance, and keeps it. "
+                    f"Erase it there with {option('model', history.name)}, or by a phrase."
+                )
+    return warnings
+
+
+def _matching(request: Request, model: str, schema: Schema, rows: Rows) -> Flags:
+    return request.matching(model, HashedRows(schema, rows.table, ids=rows.ids))
 
 
 def _search(history: History, request: Request) -> _Findings:
     findings, copies = _Findings(history), Copies()
     outside: dict[bytes, Table] = {}
-    for version, runs in holders(history, lambda rows: request.matching(history.name, rows.table)):
+    checked: dict[bytes, bool] = {}
+    for version, runs in holders(history, partial(_matching, request, history.name)):
         label = version.classifier.base.label
         here = [each for run in runs for each in _instances(history.name, run, label)]
         if version.recipe is not None and (stored := version.recipe.out_of_scope) is not None:
             if stored._p_oid not in outside:
-                table = copies.read(stored).table()
-                outside[stored._p_oid] = table.take(np.flatnonzero(request.matching("", table)))
+                table, schema = copies.read(stored).table(), copies.read(version.classifier.schema)
+                examples = HashedRows(schema.replace(key=None), table)
+                outside[stored._p_oid] = table.take(np.flatnonzero(request.matching("", examples)))
             table = outside[stored._p_oid]
             here += [Found(history.name, None, None, None, table.record(row), []) for row in range(table.rows)]
         known = len(findings.found)
         for each in here:
             findings.found.setdefault((each.id, *each.values.items()), each).versions.append(version.number)
-        if here:
+        if here or _names_a_class(version, request, checked):
             findings.holders.append(version.number)
         elif version.message and request.mentioned_in(version.message):
             findings.messages.append(version)
         if len(findings.found) > known:
             findings.sources.append(version)
     return findings
+
+
+def _names_a_class(version: Version, request: Request, checked: dict[bytes, bool]) -> bool:
+    """Whether a correction of the version has a phrase in a class's name. `checked` remembers that by record."""
+    corrections = version.corrections
+    if corrections is None or not request.phrases:
+        return False
+    if corrections._p_oid not in checked:
+        checked[corrections._p_oid] = any(map(request.named_by, corrections))
+    return checked[corrections._p_oid]
 
 
 def _instances(model: str, rows: Rows, label: str) -> Iterator[Found]:
@@ -114,7 +168,7 @@ def _instances(model: str, rows: Rows, label: str) -> Iterator[Found]:
         yield Found(model, id_, cells.get(KEY) or None, cells[label], values, [])
 
 
-def _summary(findings: list[_Findings], *, dry_run: bool) -> Erased:
+def _summary(findings: list[_Findings], warnings: list[str], *, dry_run: bool) -> Erased:
     merged: dict[object, Found] = {}
     for each in findings:
         for identity, found in each.found.items():  # One id under other columns is still one instance.
@@ -124,6 +178,7 @@ def _summary(findings: list[_Findings], *, dry_run: bool) -> Erased:
         found=list(merged.values()),
         deleted=[f"{each.history.name}@{number}" for each in findings for number in each.holders],
         messages=[f"{each.history.name}@{version.number}" for each in findings for version in each.messages],
+        warnings=warnings,
         dry_run=dry_run,
     )
 
@@ -133,15 +188,16 @@ def _ban(findings: _Findings, request: Request, bans: Erasures) -> Erasures:
     history, copies = findings.history, Copies()
     for version in findings.sources:
         schema: Schema = copies.read(version.classifier.schema)
-        tables = [(schema, copies.read(version.classifier.base).rows().table)]
+        instances = copies.read(version.classifier.base).rows()
+        stored = [HashedRows(schema, instances.table, ids=instances.ids)]
         outside = version.recipe and version.recipe.out_of_scope
         if outside is not None and len(outside):
-            tables.append((schema.replace(key=None), outside.table()))
-        for its_schema, table in tables:
-            erased = request.matching(history.name, table)
+            stored.append(HashedRows(schema.replace(key=None), outside.table()))
+        for rows in stored:
+            erased = request.matching(history.name, rows)
             if erased.any():
-                bans = bans.added(history.name, HashedRows(its_schema, table), erased, request.mentioned_in)
-                _drop_fingerprints(history, HashedRows(its_schema, table.take(np.flatnonzero(erased))))
+                bans = bans.added(history.name, rows, erased, request.mentioned_in)
+                _drop_fingerprints(history, HashedRows(rows.schema, rows.table.take(np.flatnonzero(erased))))
     return bans
 
 
@@ -167,7 +223,10 @@ def _rebuild(
         trained = None
         if number in findings.holders:
             old = repository.read(transaction.catalog, history.versions[number])
-            trained = without(old, lambda rows: request.matching(history.name, rows.table))
+            trained = without(old, partial(request.matching, history.name))
+            if trained is not None and any(map(request.named_by, trained.corrections)):
+                kept = (each for each in trained.corrections if not request.named_by(each))
+                trained = trained.replace(corrections=trained.corrections.rewritten(kept))
             if trained is None:
                 for tag in filter(None, names):
                     history.move(act, tag, None)
@@ -180,8 +239,8 @@ def _rebuild(
             trained = repository.read(transaction.catalog, history.versions[number])
         if trained is not None and any(_mentions(state, request) for _, state in flatten(trained)):
             result.warnings.append(
-                f"{history.name}@{number} still has the phrase outside its instances: in a column's name, a "
-                "correction's class, the interface or the policy. Change that, and delete the version."
+                f"{history.name}@{number} still has the phrase outside its instances: in a column's name, "
+                "an author's, the interface or the policy. Change that, and delete the version."
             )
     return moved
 

@@ -213,8 +213,6 @@ class History(Stored):
         if self.target() in numbers:
             newest = self.versions.maxKey() if self.versions else None
             self.move(Act("delete", author), CURRENT, *(self._before(CURRENT) or (newest, 0)))
-        if not self.pointers:
-            self.protect(Protections())
 
     def _step(self, number: int) -> Step:
         return Step(*self.moves[number])

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from ..learners.encoding.dataset import Rows
+from ..learners.encoding.schema import Schema
 from ..learners.instances import InstanceBase
 from ..learners.support.arrays import Flags
 from .detached import Copies
 from .history import History, Version
 
 
-def holders(history: History, wanted: Callable[[Rows], Flags]) -> Iterator[tuple[Version, list[Rows]]]:
+def holders(history: History, wanted: Callable[[Schema, Rows], Flags]) -> Iterator[tuple[Version, list[Rows]]]:
     """Yield each version, oldest first, with those of its instances that are `wanted`, in runs.
 
     Versions share most of their pages and newest instances, so each of those is read and tested once.
@@ -20,17 +21,17 @@ def holders(history: History, wanted: Callable[[Rows], Flags]) -> Iterator[tuple
     tested: dict[bytes, Rows | None] = {}
     copies = Copies()
 
-    def hits(base: InstanceBase, stored: Any, *, is_page: bool) -> Rows | None:
+    def hits(version: Version, stored: Any, *, is_page: bool) -> Rows | None:
         if stored._p_oid not in tested:
-            part = [copies.read(stored)]
-            alone = InstanceBase(base.label, 0, pages=part) if is_page else InstanceBase(base.label, 0, tail=part)
+            part, schema = [copies.read(stored)], copies.read(version.classifier.schema)
+            alone = InstanceBase(schema.label, 0, pages=part) if is_page else InstanceBase(schema.label, 0, tail=part)
             rows = alone.rows()
-            chosen = np.flatnonzero(wanted(rows))
+            chosen = np.flatnonzero(wanted(schema, rows))
             tested[stored._p_oid] = rows.take(chosen) if len(chosen) else None
         return tested[stored._p_oid]
 
     for version in history.versions.values():
         base = version.classifier.base
-        runs = [hits(base, page, is_page=True) for page in base.pages]
-        runs += [hits(base, instance, is_page=False) for instance in base.tail]
+        runs = [hits(version, page, is_page=True) for page in base.pages]
+        runs += [hits(version, instance, is_page=False) for instance in base.tail]
         yield version, [run for run in runs if run is not None]

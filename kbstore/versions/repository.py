@@ -200,7 +200,7 @@ class Repository:
         with self.reading() as catalog:
             state, bans = _state(catalog, ref, needs), self.bans(catalog, ref.name)
             if needs != "current" and catalog.find(ref.name) is None:
-                return state, Basis(bans=bans)
+                return state, Basis(protections=catalog.protections(ref.name), bans=bans)
             history = catalog.history(ref.name)
             try:
                 current = self.read(catalog, history.resolve(Ref(ref.name)))
@@ -231,7 +231,7 @@ class Repository:
 def _state(catalog: Catalog | None, ref: Ref, needs: Needs) -> object:
     """What must still be so when a change commits."""
     history = catalog.find(ref.name) if catalog else None
-    common = catalog and catalog.erasure_mark, history.protections if history else Protections()
+    common = catalog and catalog.erasure_mark, catalog.protections(ref.name) if catalog else Protections()
     if history is None or needs == "protections":
         return common
     return *common, history.target(), history.target(ref.tag or CURRENT), history.last_version

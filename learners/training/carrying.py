@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..encoding.column_names import spellings
 from ..encoding.dataset import Rows
 from ..language.analyser import Names
 from ..support.errors import InputError, listing
@@ -21,13 +22,16 @@ def carried(corrections: Sequence[Correction], source: Trained, target: Trained,
     Raises `InputError` if a lesson does not fit the columns of `target`, or if no instance would be left.
     """
     classifier, schema = target.classifier, target.classifier.schema
-    rows = classifier.learner.data.rows
+    rows, theirs = classifier.learner.data.rows, source.classifier
+    other_classes = set(theirs.learner.features.classes).isdisjoint(classifier.learner.features.classes)
+    if other_classes and not spellings(theirs.schema.label, [schema.label]):
+        raise InputError(f"The corrections are about the label {theirs.schema.label!r}, and not {schema.label!r}.")
     if FORGOTTEN_IN_FORMAT_1 in corrections:
         old = Corrections(forgotten_rows=source.corrections.forgotten_rows_missing_from(target.corrections))
         found = with_forgotten_rows_found(old, HashedRows(schema, rows.table, rows.table))
         corrections = [*found, *(each for each in corrections if each != FORGOTTEN_IN_FORMAT_1)]
     lesson_ids = np.where(rows.taught, rows.ids, 0)
-    labels, forgotten, relabelled = corrected(HashedRows(schema, rows.table), corrections, lesson_ids)
+    labels, forgotten, relabelled, _ = corrected(HashedRows(schema, rows.table), corrections, lesson_ids)
     lessons, new_ids, lost = _lessons(corrections, source, target, names)
     if forgotten.all() and lessons is None:
         raise InputError("With those corrections the model would have no instances.")

@@ -6,8 +6,11 @@ from collections import Counter
 import numpy as np
 
 from ..encoding.dataset import Rows
+from ..support.arrays import Flags
 from ..support.errors import counted, listing
 from ..support.options import option
+from ..tables.column import Cells
+from ..tables.table import Table
 
 MOST_LISTED = 5
 
@@ -51,6 +54,16 @@ def about_lessons(model: str, label: str, trained: Rows, taught: Rows, kept: Row
     if len(overruled) > MOST_LISTED:
         warnings.append(f"{len(overruled) - MOST_LISTED:,} more taught examples overrule rows of the data.")
     return warnings
+
+
+def about_relabelled(model: str, table: Table, label: str, corrected: Cells, overruled: Flags) -> list[str]:
+    """Return warnings where the data has given a relabelled row yet another class."""
+    given = table.columns[label]
+    return [
+        f"{table.where(row)} now has the class {given[row]!r}, but was relabelled {corrected[row]!r}, which holds. "
+        f"If the data is right, relabel it again: kb relabel {model} --id N --as {shlex.quote(given[row])}"
+        for row in np.flatnonzero(overruled)[:MOST_LISTED].tolist()
+    ]
 
 
 def about_classes(rows: Rows, label: str) -> list[str]:

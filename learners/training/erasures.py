@@ -13,6 +13,8 @@ from ..tables.cleaning import cleaner
 from ..tables.values import fold
 from .fingerprints import EMPTY, HashedRows, cell_hashes
 
+MOSTLY_DISTINCT, FEWEST_DISTINCT = 0.95, 20
+
 
 @dataclass(eq=False)
 class Erasures(Stored):
@@ -20,6 +22,8 @@ class Erasures(Stored):
 
     keys: tuple[int, ...] = ()
     """Each is hashed with its model's name, since two models may give one key to different things."""
+    key_columns: tuple[str, ...] = ()
+    """The columns that those came from. A later training may not have them as its key."""
     texts: tuple[int, ...] = ()
     """They are banned from every text column."""
     text_columns: tuple[str, ...] = ()
@@ -28,16 +32,26 @@ class Erasures(Stored):
     """The steps that those had been cleaned by. Another model may clean the same text differently."""
     cells: dict[str, tuple[int, ...]] = field(default_factory=dict)
     """For columns joined by NUL: the hashes of an instance's cells in all of them together."""
+    common_cells: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    """The same, where only a key told the instance from other people's. They ban no row that has a key of its own."""
+    unnamed_cells: tuple[int, ...] = ()
+    """The hashes in `cells` again, without the columns' names."""
     phrase_cells: dict[str, dict[str, tuple[int, ...]]] = field(default_factory=dict)
     """For the same: by column, the cells that held the phrase. They decide where data lacks some of the columns."""
 
     def banned(self, model: str, rows: HashedRows) -> Flags:
         """Return which rows of the data for a model were erased."""
         found = np.zeros(rows.table.rows, bool)
-        if self.keys and rows.schema.key:
-            found |= _among(_salted(model, rows.column(KEY)), self.keys)
+        if self.keys:
+            for keys in (rows.column(KEY), *map(rows.as_keys, filter(rows.has, self.key_columns))):
+                found |= _among(_salted(model, keys), self.keys)
         if self.texts:
             found |= self._banned_texts(rows)
+        if self.unnamed_cells:
+            found |= _among(rows.whatever_the_names(), self.unnamed_cells)
+        for joined, banned in self.common_cells.items():
+            if rows.has(*joined.split("\0")):
+                found |= _among(rows.over(joined.split("\0")), banned) & (rows.column(KEY) == EMPTY)
         for joined, banned in self.cells.items():
             if rows.has(*joined.split("\0")):
                 found |= _among(rows.over(joined.split("\0")), banned)
@@ -51,13 +65,17 @@ class Erasures(Stored):
         """Return these bans and those of the `erased` rows. What a remaining row has too is not banned."""
         keys = _salted(model, rows.column(KEY)[erased][rows.only_among(erased, [KEY])])
         joined = "\0".join(rows.inputs)
-        whole_rows = rows.over(rows.inputs)[erased][rows.only_among(erased, rows.inputs)]
+        whole_rows, only_theirs = rows.over(rows.inputs), rows.only_among(erased, rows.inputs)
+        # Where hardly any rows are equal, nobody else will come with the same cells.
+        distinct = len(np.unique(whole_rows)) >= max(MOSTLY_DISTINCT * len(whole_rows), FEWEST_DISTINCT)
+        personal = only_theirs & distinct
         texts, phrase_cells = set(self.texts), dict(self.phrase_cells.get(joined, {}))
         text_names = rows.schema.named("text")
         unshared = {name: rows.only_among(erased, [fold(name)]) for name in text_names}
         for place, row in enumerate(np.flatnonzero(erased).tolist()):
             record = rows.table.record(row)
             holders = [name for name in rows.schema.kinds if holds_phrase(record[name])]
+            personal[place] |= bool(holders)
             longest = sorted(text_names, key=lambda name: -len(record[name]))[:1]
             for name in {*holders, *longest}:
                 hashed = int(rows.column(fold(name))[row])
@@ -65,18 +83,18 @@ class Erasures(Stored):
                     phrase_cells[fold(name)] = _union(phrase_cells.get(fold(name), ()), [hashed])
                 elif unshared[name][place]:
                     texts.add(hashed)
+        common = whole_rows[erased][only_theirs & ~personal]
         return self.replace(
             keys=_union(self.keys, keys.tolist()),
+            key_columns=tuple(sorted({*self.key_columns, *filter(None, [fold(rows.schema.key or "")])})),
             texts=_union(texts, ()),
             text_columns=tuple(sorted({*self.text_columns, *rows.texts})),
             cleanings=tuple(sorted({*self.cleanings, rows.schema.clean})),
-            cells=self.cells | {joined: _union(self.cells.get(joined, ()), whole_rows.tolist())},
+            cells=self.cells | {joined: _union(self.cells.get(joined, ()), whole_rows[erased][personal].tolist())},
+            common_cells=self.common_cells | {joined: _union(self.common_cells.get(joined, ()), common.tolist())},
+            unnamed_cells=_union(self.unnamed_cells, rows.whatever_the_names()[erased][personal].tolist()),
             phrase_cells=self.phrase_cells | {joined: phrase_cells},
         )
-
-    def with_keys(self, model: str, keys: Iterable[str]) -> "Erasures":
-        """Return these bans and those of some keys of a model, whether or not an instance has them now."""
-        return self.replace(keys=_union(self.keys, _salted(model, hashes(keys)).tolist()))
 
     def _banned_texts(self, rows: HashedRows) -> Flags:
         names = {*rows.texts, *filter(rows.has, self.text_columns)}

@@ -3,6 +3,7 @@
 The hashes are stored, so how they are computed is part of the store format.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -19,13 +20,14 @@ from ..tables.values import MISSING, fold, quantity
 
 EMPTY = 0
 """The hash of a missing cell."""
+_SENTENCE_MARKS = re.compile(r"[.,;:!?]+(?=\s|$)|[。、]")
 
 
 def cell_hashes(cells: Cells) -> Words:
-    """Return a hash of each row's cell. Case, spacing and the way that a number is written make no difference."""
+    """Return a hash of each row's cell. Case, spacing, sentence punctuation and a number's spelling do not count."""
     if isinstance(cells, NumberCells):
         return _number_hashes(cells.per_row)
-    texts = list(map(canonical, cells.values))
+    texts = [_SENTENCE_MARKS.sub("", text) or text for text in map(canonical, cells.values)]
     numbers = np.array([quantity(text) for text in texts], np.float64)
     is_text = np.isnan(numbers) & np.array(list(map(bool, texts)), bool)
     hashed: Words = np.where(is_text, hashes(texts), _number_hashes(numbers))
@@ -52,9 +54,12 @@ def combined(names: Sequence[str], columns: Sequence[Words]) -> Words:
 class HashedRows:
     """The hashes of an aligned table, made as they are needed. Columns go by their folded names."""
 
-    def __init__(self, schema: Schema, table: Table, source: Table | None = None) -> None:
-        """`source` holds the same rows as they were read. It adds the columns that the model does not use."""
-        self.schema, self.table, self.source = schema, table, source
+    def __init__(self, schema: Schema, table: Table, source: Table | None = None, ids: Ints | None = None) -> None:
+        """`source` holds the same rows as they were read. It adds the columns that the model does not use.
+
+        `ids` are given where the rows are stored instances.
+        """
+        self.schema, self.table, self.source, self.ids = schema, table, source, ids
         self.inputs = sorted(map(fold, schema.kinds))
         self.texts = sorted(map(fold, schema.named("text")))
         unused = source.columns.items() if source else ()
@@ -79,9 +84,17 @@ class HashedRows:
                 self._hashes[name] = np.full(self.table.rows, EMPTY, np.uint64)
         return self._hashes[name]
 
+    def as_keys(self, name: str) -> Words:
+        """Return the hashes that a column's cells would have as keys."""
+        return key_hashes(self._cells[name])
+
     def over(self, names: Sequence[str]) -> Words:
         """Return one hash for each row, of its cells in these columns."""
         return combined(names, [self.column(name) for name in names])
+
+    def whatever_the_names(self) -> Words:
+        """Return one hash for each row of its input cells, which renaming a column does not change."""
+        return mix(np.sum([mix(self.column(name)) for name in self.inputs], axis=0, dtype=np.uint64))
 
     def find(self, names: Sequence[str], cells: Sequence[np.uint64]) -> Ints:
         """Return the rows whose cells in these columns have these hashes, in order."""

@@ -1,6 +1,7 @@
 """Applying corrections to other rows than those they were made on, so that a nightly training undoes none of them."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,8 @@ class Corrected(NamedTuple):
     labels: Cells
     forgotten: Flags
     relabelled: Flags
+    overruled: Flags
+    """The relabelled rows that had neither the class which was corrected nor the new one."""
 
 
 def corrected(rows: HashedRows, corrections: Iterable[Correction], lesson_ids: Ints | None = None) -> Corrected:
@@ -38,6 +41,7 @@ def corrected(rows: HashedRows, corrections: Iterable[Correction], lesson_ids: I
     numbers, name_hashes = {name: number for number, name in enumerate(names)}, hashes(names)
     before = np.array([numbers[name] for name in given.values], np.int32)[given.codes]
     labels, forgotten = before.copy(), np.zeros(len(before), bool)
+    overruled = np.zeros(len(before), bool)
     for position, correction in enumerate(log):
         if correction.action == "rename class" and correction.old_label in numbers:
             labels[labels == numbers[correction.old_label]] = numbers[correction.label or ""]
@@ -47,17 +51,26 @@ def corrected(rows: HashedRows, corrections: Iterable[Correction], lesson_ids: I
         elif correction.action in ("forget", "relabel"):
             chosen = np.zeros(len(labels), bool) if lesson_ids is None else np.isin(lesson_ids, correction.ids)
             for match in correction.fingerprints.matches(rows) if correction.fingerprints else ():
-                chosen[_chosen(match, name_hashes[labels[match.rows]], chosen, forgotten)] = True
+                if lesson_ids is not None:
+                    match = replace(match, rows=match.rows[lesson_ids[match.rows] == 0])
+                found = _chosen(match, name_hashes[labels[match.rows]], chosen, forgotten)
+                chosen[found] = True
+                if correction.label is not None:
+                    expected = np.array([match.label, *correction.classes], np.uint64)
+                    overruled[found] = ~np.isin(name_hashes[labels[found]], expected)
             if correction.label is None:
                 forgotten |= chosen
             else:
                 labels[chosen] = numbers[correction.label]
-    return Corrected(Cells(labels, names), forgotten, (labels != before) & ~forgotten)
+    relabelled = (labels != before) & ~forgotten
+    return Corrected(Cells(labels, names), forgotten, relabelled, overruled & relabelled)
 
 
 def _taught_classes(corrections: Sequence[Correction]) -> set[int]:
-    """Teaching a class lifts an earlier ban on it."""
-    return {hashed for each in corrections if each.action in ("learn", "relabel") for hashed in each.classes}
+    """Teaching a class lifts an earlier ban on it, unless those examples were forgotten again."""
+    forgotten = {id_ for each in corrections if each.action == "forget" for id_ in each.ids}
+    standing = (each for each in corrections if each.action in ("learn", "relabel") and not forgotten >= set(each.ids))
+    return {hashed for each in standing for hashed in each.classes}
 
 
 def _chosen(match: Match, labels: Words, chosen: Flags, forgotten: Flags) -> Ints:
@@ -135,7 +148,11 @@ def recast(lessons: Rows, old: Schema, new: Schema, vocabulary: Features) -> Row
     Raises `InputError` where a cell does not fit its column's new kind.
     """
     columns = {name: lessons.table.columns[name] for name in old.kinds if spellings(name, new.kinds)}
-    columns |= {name: lessons.table.columns[name] for name in old.carried if name in new.carried}
+    columns |= {
+        name: lessons.table.columns[name]
+        for name, given in old.carried.items()
+        if spellings(given, [new.carried.get(name, "")])
+    }
     if new.key and not old.key and (was_input := spellings(new.key, old.kinds)):
         columns[KEY] = lessons.table.columns[was_input[0]]
     blank = Cells.filled("", lessons.table.rows)

@@ -9,11 +9,12 @@ from ..answering.classifier import Classifier
 from ..encoding.column_names import spellings
 from ..encoding.dataset import Rows
 from ..encoding.features import Features
-from ..encoding.schema import Schema, unlabelled
+from ..encoding.schema import KEY, Schema, unlabelled
 from ..instances import InstanceBase
 from ..language.analyser import Names
 from ..support.errors import InputError, UsageError, counted, guess, listing
 from ..support.options import option
+from ..tables.cleaning import cleaner
 from ..tables.column import Cells
 from ..tables.table import BARE, Table
 from ..tables.values import fold
@@ -21,7 +22,8 @@ from .corrections import Correction, Signature, class_hashes
 from .erasures import Bans
 from .fingerprints import Fingerprints, HashedRows
 from .fitting import refit
-from .targets import Targets
+from .recipe import CONTACTS, Protections
+from .targets import Targets, holding
 from .trained import Outcome, Trained
 
 MOST_WARNINGS = 5
@@ -55,6 +57,7 @@ def learn(
     names: Names | None = None,
     next_id: int = 1,
     bans: Bans | None = None,
+    protections: Protections | None = None,
 ) -> Outcome:
     """Add examples, with ids from `next_id` at least. A case identical to one of them gets its latest taught label.
 
@@ -71,6 +74,8 @@ def learn(
     if source.rows < table.rows:
         warnings.append(f"Left out {counted(table.rows - source.rows, 'row')} with no label.")
     table = vocabulary.respell(schema.align(source, labelled=True), label=schema.label)
+    if protections:
+        table = _protected(table, schema, protections, warnings)
     if (empty := np.all([table.columns[name].holds("") for name in schema.kinds], axis=0)).any():
         raise InputError(f"{table.where(int(empty.argmax()))} is empty, so there is nothing to learn from it.")
     if bans and (erased := bans.banned(HashedRows(schema, table, source))).any():
@@ -81,6 +86,8 @@ def learn(
     rows = Rows.of(schema, schema.analyse(table, names), max(next_id, classifier.base.next_id), taught=True)
     labels = list(table.columns[schema.label].counts())
     warnings += _contradictions(rows, known, schema.label) + _new_classes(labels, vocabulary.classes)
+    if schema.key not in (None, schema.group):
+        warnings += _reused_keys(rows, known)
     correction = Correction("learn", *signature, ids=tuple(rows.ids.tolist()), classes=class_hashes(labels))
     new = Trained(refit(classifier, classifier.base.added(rows)), old.recipe, old.corrections.added([correction]))
     return Outcome(new, warnings, learned=list(correction.ids), left_out=np.flatnonzero(~kept).tolist())
@@ -160,6 +167,33 @@ def vocabulary_of(classifier: Classifier) -> Features:
     """Return the classes and values of a classifier, without analysing the texts of one that stores no vocabulary."""
     schema = classifier.schema
     return classifier.vocabulary or Features(schema.replace(analyser=None), classifier.learner.data.rows.table)
+
+
+def _protected(table: Table, schema: Schema, protections: Protections, warnings: list[str]) -> Table:
+    """Take out of lessons what the model has come to protect since this version was trained, and warn of that."""
+    columns = dict(table.columns)
+    for name, kind in schema.kinds.items():
+        if spellings(name, protections.ignore):
+            columns[name] = Cells.filled("", table.rows)
+        elif protections.contacts and CONTACTS not in schema.clean and (redact := cleaner([CONTACTS], kind)):
+            columns[name] = columns[name].map(redact)
+    replaced = {name: cells for name, cells in columns.items() if cells is not table.columns[name]}
+    if changed := [name for name, cells in replaced.items() if cells.tolist() != table.columns[name].tolist()]:
+        warnings.append(
+            f"This version is from before {listing(changed)} was ignored or redacted. The lesson is stored without "
+            "that data, so here it may not decide an identical case. Release a newer version."
+        )
+    return table.having(columns)
+
+
+def _reused_keys(new: Rows, known: Rows) -> list[str]:
+    keys = known.table.columns[KEY]
+    rows = np.flatnonzero(
+        holding(keys, list(filter(None, new.table.columns[KEY].tolist()))) & ~np.isin(known.keys, new.keys)
+    )
+    if not len(rows):
+        return []
+    return [f"Instance #{known.ids[rows[0]]} has the key {keys[rows[0]]!r} too. Forget it if it is outdated."]
 
 
 def _contradictions(new: Rows, known: Rows, label: str) -> list[str]:

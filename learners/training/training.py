@@ -62,8 +62,8 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
     if not context.force:
         check_rows(source, recipe)
     names = context.names(roles)
-    rows, corrections, reapplied = _corrected_rows(source, schema, context)
     warnings = list(inferred.warnings)
+    rows, corrections, reapplied = _corrected_rows(source, schema, context, warnings)
     if earlier:
         schema = schema.replace(since=columns_since(earlier.classifier.schema, schema, context.next_id))
         rows = rows._replace(ids=kept_ids(rows, schema, earlier.classifier, context.next_id))
@@ -118,7 +118,9 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
     )
 
 
-def _corrected_rows(source: Table, schema: Schema, context: Context) -> tuple[Rows, Corrections, dict[str, int]]:
+def _corrected_rows(
+    source: Table, schema: Schema, context: Context, warnings: list[str]
+) -> tuple[Rows, Corrections, dict[str, int]]:
     """The rows without those that were erased or forgotten, and relabelled; the corrections; and how many applied."""
     table = schema.align(source, labelled=True)
     hashed, corrections = HashedRows(schema, table, source), Corrections()
@@ -127,7 +129,8 @@ def _corrected_rows(source: Table, schema: Schema, context: Context) -> tuple[Ro
     if context.earlier:
         _check_label(context.earlier, schema, source)
         corrections = with_forgotten_rows_found(context.earlier.corrections, hashed)
-        labels, forgotten, relabelled = corrected(hashed, corrections)
+        labels, forgotten, relabelled, overruled = corrected(hashed, corrections)
+        warnings += cautions.about_relabelled(context.name, table, schema.label, labels, overruled & ~dropped)
         counts |= {"forgotten": int((forgotten & ~dropped).sum()), "relabelled": int((relabelled & ~dropped).sum())}
         table, dropped = table.having({**table.columns, schema.label: labels}), dropped | forgotten
     kept = np.flatnonzero(~dropped)

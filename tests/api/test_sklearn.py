@@ -139,6 +139,8 @@ def test_saving_keeps_the_corrections_of_the_version_before(store):
     store.train("m", TRAIN[:40], learner="ib1")
     store.learn("m", [TEST[0]], label="taught")
     store.forget("m", 1)
+    store.policy("m", cost={"red": 3})
     assert KBClassifier("c45").fit(*split(TRAIN)).save(store, "m").instances == len(TRAIN)
     assert store.model("m").classify(TEST[0]).label == "taught"
+    assert store.model("m").classifier.policy.costs == {"red": 3}
     assert store.train("m", TRAIN).reapplied == {"taught": 1, "forgotten": 1}

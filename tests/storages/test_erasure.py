@@ -147,3 +147,65 @@ def test_a_model_that_holds_nothing_else_goes_with_its_tags(store):
     assert store.erase("elm terrace").rebuilt == {"m": None, "m@prod": None}
     assert store.models() == []
     assert not in_files("terrace")
+
+
+@pytest.mark.parametrize("first", [{"ignore": "id"}, {"nominal": "id"}])
+def test_a_key_is_erased_from_versions_that_had_no_keys(store, first):
+    rows = [{"id": f"T{n}"} | row for n, row in enumerate([*TEXTS, SECRET])]
+    store.train("m", rows, **first)
+    store.tag("m", "prod")
+    store.train("m", rows, key="id")
+    assert store.erase(key="T140").deleted == ["m@1", "m@2"]
+    assert (store.info("m@prod").instances, store.info("m").instances) == (140, 140)
+    assert not in_files("terrace")
+
+
+def test_new_people_with_the_cells_of_an_erased_key_are_stored(store):
+    rows = [{"id": f"C{n}", "plan": "gold" if n == 0 else "ab"[n % 2], "y": n % 2} for n in range(30)]
+    store.train("m", rows, key="id", learner="ib1")
+    store.erase(key="C0")
+    assert store.train("m", [*rows, rows[0] | {"id": "N1"}, rows[0] | {"id": "N2"}]).instances == 31
+
+
+def test_other_punctuation_or_another_column_name_does_not_bring_it_back(store):
+    store.train("m", [*TEXTS, SECRET])
+    rows = [{"amount": 1000.5 + 7 * n, "plan": "ab"[n % 2], "y": n % 3} for n in range(10)]
+    store.train("table", rows, learner="ib1")
+    store.erase(["elm terrace", "1007.5"])
+    with pytest.raises(kbstore.InputError, match="was erased"):
+        store.learn("m", ["Deliver to 14 Elm Terrace, please!"], label="parcel")
+    renamed = [{"total": row["amount"], "plan": row["plan"], "y": row["y"]} for row in rows]
+    assert store.train("table", renamed, ignore="amount", use="total").instances == 9
+
+
+def test_an_emptied_model_still_ignores_its_columns(store):
+    store.train("m", [SECRET | {"email": "private"}], ignore="email")
+    store.erase("elm terrace")
+    assert list(store.train("m", [row | {"email": "private"} for row in TEXTS]).columns) == ["text"]
+
+
+@pytest.mark.parametrize("phrase", ["1037.50", "1,037.50", "0170 1234507"])
+def test_a_number_is_found_however_it_is_written(store, phrase):
+    rows = [{"amount": 1000.5 + n, "phone": 1701234470 + n, "y": n % 2} for n in range(40)]
+    store.train("m", rows, learner="ib1", numeric=["amount", "phone"])
+    assert [each.id for each in store.erase(phrase).found] == [38]
+
+
+def test_a_key_stays_banned_in_a_copy_and_where_it_is_not_the_key(store):
+    rows = [{"id": f"C{n}", "plan": "ab"[n % 2], "y": n % 2} for n in range(10)]
+    store.train("m", rows, key="id", learner="ib1")
+    store.export("m", "m.kb")
+    store.import_("m.kb", name="copy")
+    assert "The model copy has the same key" in store.erase(key="C5", model="m").warnings[0]
+    assert "No instance of m has the key 'C77'" in store.erase(key="C77", model="m").warnings[0]
+    assert store.import_("m.kb", name="later").instances == 9
+    assert store.train("m", rows, fresh=True).instances == 9
+
+
+def test_the_name_of_a_class_is_erased_from_the_corrections(store):
+    store.train("m", TEXTS)
+    store.relabel("m", 1, to="Elm Terrace")
+    store.relabel("m", 1, to="invoice")
+    assert store.erase("elm terrace").warnings == []
+    assert store.info("m").instances == 140
+    assert not in_files("terrace")

@@ -66,6 +66,8 @@ def test_an_audit_finds_planted_labels_and_its_output_relabels_them(store, kb):
     kb("relabel", "m", "--input", "suspects.csv")
     assert [each.label for each in store.model("m").query("instances")] == [row["queue"] for row in rows]
     assert list(store.model("m").audit()) == []
+    assert "Run `kb audit` again" in kb("forget", "m", "--input", "suspects.csv", status=1).stderr
+    store.rollback("m")
     assert json_lines(kb("forget", "m", "--input", "suspects.csv", "--json"))[0]["forgotten"] == [10, 50, 99]
 
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from support import EXAMPLES, json_lines
 
@@ -151,3 +153,64 @@ def test_query_finds_a_phrase(store, phrase):
     others = [{"text": "114 Elm Terraces, jo.ann@example.org", "class": "login"}]
     store.train("m", [*TEXTS, {"text": "Send it to 14 Elm Terrace (Ann@example.org).", "class": "parcel"}, *others])
     assert [each.id for each in store.model("m").query("instances", feature=phrase)] == [31]
+
+
+def test_a_lesson_to_an_older_version_stores_nothing_that_is_now_protected(store):
+    rows = [row | {"email": f"user{n % 2}"} for n, row in enumerate(TEXTS)]
+    store.train("m", rows)
+    store.tag("m", "prod")
+    store.train("m", rows, ignore="email", clean="contacts")
+    change = store.learn("m@prod", [{"text": "write to bob@secret.org", "email": "private", "class": "login"}])
+    assert "ignored or redacted" in change.warnings[0]
+    stored = Path("kb.fs").read_bytes()
+    assert (b"secret" in stored, b"private" in stored) == (False, False)
+
+
+def test_a_relabelling_that_overrules_a_later_class_and_a_reused_key_are_reported(store):
+    rows = [{"id": f"T{n}"} | row for n, row in enumerate(TEXTS)]
+    store.train("m", rows, key="id")
+    store.relabel("m", key="T0", to="invoice")
+    assert not any("relabelled" in each for each in store.train("m", rows).warnings)
+    warnings = store.train("m", [rows[0] | {"class": "login"}, *rows[1:]]).warnings
+    assert any("row 1 now has the class 'login', but was relabelled 'invoice'" in each for each in warnings)
+    assert "#2 has the key 'T1' too" in store.learn("m", ["other words"], label="login", key="T1").warnings[0]
+
+
+def test_a_class_that_was_guarded_for_spreadsheets_comes_back_as_it_was(store, kb):
+    store.train("m", TEXTS)
+    Path("suspects.csv").write_text("id,suggested\n1,'=odd\n2,'quoted\n")
+    kb("relabel", "m", "--input", "suspects.csv")
+    assert {"=odd", "'quoted"} < store.model("m").show().classes.keys()
+
+
+def test_a_tag_is_corrected_alone_where_the_current_version_has_another_label(store):
+    rows = [row | {"urgent": "ny"[n % 2]} for n, row in enumerate(TEXTS)]
+    store.train("m", rows, ignore="urgent")
+    store.tag("m", "prod")
+    store.train("m", rows, label="urgent", ignore="class")
+    change = store.learn("m@prod", ["send it back"], label="parcel")
+    assert (change.also, store.info("m").version) == (None, 2)
+    assert "Only m@prod was corrected" in change.warnings[0]
+
+
+def test_forgetting_on_a_tag_spares_a_lesson_of_the_current_version(store):
+    store.train("m", TEXTS)
+    store.tag("m", "prod")
+    store.learn("m", [TEXTS[0]["text"]], label="login")
+    store.forget("m@prod", 1)
+    assert (store.info("m").instances, labels(store)[TEXTS[0]["text"]]) == (30, "login")
+
+
+def test_a_lesson_that_is_taken_back_lifts_no_ban_on_its_class(store):
+    store.train("m", TEXTS)
+    store.forget("m", label="login")
+    store.forget("m", store.learn("m", ["a slip"], label="login").learned, keep_out=False)
+    assert store.train("m", TEXTS).instances == 20
+
+
+def test_an_import_that_does_not_redact_is_refused_where_the_name_does(store):
+    store.train("plain", TEXTS)
+    store.export("plain", "plain.kb")
+    store.train("m", TEXTS, clean="contacts")
+    with pytest.raises(kbstore.InputError, match="which m redacts"):
+        store.import_("plain.kb", name="m")
