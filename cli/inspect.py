@@ -92,7 +92,9 @@ def show_model(
         "classes": ", ".join(classes[:20]) + (f" and {len(classes) - 20:,} more" if len(classes) > 20 else ""),
         "recipe": recipe_text(shown.recipe),
         "corrections": f"{len(shown.corrections):,}" if shown.corrections else "",
-        "parameters": " ".join(f"{key}={spell(value)}" for key, value in shown.params.items() if value != ""),
+        "parameters": " ".join(
+            f"{key}={spell(value)}" for key, value in shown.params.items() if value or value is False
+        ),
         f"out of scope below the {shown.threshold_measure}": ""
         if shown.threshold is None
         else f"{shown.threshold:.3f}",

@@ -8,7 +8,7 @@ from .learners.support import stored  # noqa: F401  It lets pickle find the stor
 
 if TYPE_CHECKING:
     from .comparing import compare
-    from .interface import Asked, Candidate
+    from .interface import Asked, NameCandidate
     from .learners.answering.answers import Answer, Answers, Ranked
     from .learners.contract import Explanation
     from .learners.support.errors import InputError, KBError, NotFoundError, StoreError, UsageError
@@ -24,13 +24,13 @@ __all__ = [
     "Answer",
     "Answers",
     "Asked",
-    "Candidate",
     "Change",
     "Erased",
     "Explanation",
     "InputError",
     "KBError",
     "Model",
+    "NameCandidate",
     "NotFoundError",
     "PolicyReport",
     "Ranked",
@@ -48,7 +48,7 @@ __all__ = [
 
 _MODULES = {
     ".comparing": ("compare",),
-    ".interface": ("Asked", "Candidate"),
+    ".interface": ("Asked", "NameCandidate"),
     ".learners.answering.answers": ("Answer", "Answers", "Ranked"),
     ".learners.contract": ("Explanation",),
     ".learners.support.errors": ("InputError", "KBError", "NotFoundError", "StoreError", "UsageError"),
