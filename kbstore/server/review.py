@@ -59,7 +59,9 @@ class QueuePlace(NamedTuple):
 class Ranking(NamedTuple):
     made: float
     version: int
-    candidates: list[QueuePlace]
+    places: list[QueuePlace]
+    complete: bool = False
+    """Whether ranking again would find no more."""
 
 
 class Review:
@@ -73,9 +75,9 @@ class Review:
     def take(self, ref: str, queue: Queue, session: str, count: int) -> list[ReviewCase]:
         """Hold and return the most useful cases that nobody holds."""
         name, cases = Ref.parse(ref).name, []
-        for candidate in self._free(ref, queue, count):
+        for place in self._free(ref, queue, count):
             try:
-                case = self.case(ref, queue, candidate.id, candidate.suggested)
+                case = self.case(ref, queue, place.id, place.suggested)
             except NotFoundError:
                 continue
             if self.log.hold(name, case.item, session, OPEN_SECONDS):
@@ -128,26 +130,26 @@ class Review:
         return len(rows)
 
     def _free(self, ref: str, queue: Queue, wanted: int) -> list[QueuePlace]:
-        """The ranked candidates that nobody holds. They are ranked anew when the ranking is old or used up."""
+        """The ranked cases that nobody holds. They are ranked anew when the ranking is old or used up."""
         name = Ref.parse(ref).name
         model, held = self._models.get(name if queue == "suspect" else ref).model, self.log.held(name)
         with self._locks[queue]:
             ranking = self._rankings.get((ref, queue), Ranking(-math.inf, 0, []))
-            free = [each for each in ranking.candidates if each.item not in held]
+            free = [each for each in ranking.places if each.item not in held]
             age = time.monotonic() - ranking.made
             if queue == "suspect":  # An audit trains the model five times, so it is repeated only when it must be.
                 outdated = ranking.version != model.info.version and age > AUDIT_SECONDS
-                if not outdated and (len(free) >= wanted or len(ranking.candidates) < SUSPECTS):
+                if not outdated and (len(free) >= wanted or ranking.complete):
                     return free
                 suspects = model.audit(top=SUSPECTS + len(held))
                 ranked = [QueuePlace(str(each.id), _item_of(each.id), each.suggested) for each in suspects]
+                complete = len(ranked) < SUSPECTS + len(held)
             elif len(free) >= wanted and age < RANKING_SECONDS:
                 return free
             else:
-                ranked = self._suggested(model, queue)
-            free = [each for each in ranked if each.item not in held]
-            self._rankings[ref, queue] = Ranking(time.monotonic(), model.info.version, free)
-            return free
+                ranked, complete = self._suggested(model, queue), False
+            self._rankings[ref, queue] = Ranking(time.monotonic(), model.info.version, ranked, complete)
+            return [each for each in ranked if each.item not in held]
 
     def _suggested(self, model: Model, source: Source) -> list[QueuePlace]:
         """Cases that `suggest` passes over, being empty or taught, are put aside, or they would block the queue."""

@@ -43,7 +43,8 @@ class Service:
             scratch = settings.scratch or self._cleanup.enter_context(scratch_folder(store))
             log = AnswerLog(str(scratch / QUEUE_FILE))
         else:
-            log = open_log(store, settings.log)
+            log = AnswerLog(settings.log)
+            note_log(store, log.place)  # Before anything is written to it, so that erasing reaches it.
             self._recorder = Recorder(log, settings.log_days, self.metrics.unlogged.inc)
         self._cleanup.callback(log.close)
         self.review = Review(self.models, log)
@@ -119,13 +120,6 @@ class Service:
 def service_of(request: Request) -> Service:
     service: Service = request.app.state.service
     return service
-
-
-def open_log(store: Store, location: str) -> AnswerLog:
-    """Note a log in the store before anything is written to it, so that erasing reaches it."""
-    log = AnswerLog(location)
-    note_log(store, log.place)
-    return log
 
 
 @contextmanager
