@@ -46,7 +46,7 @@ def test_money_is_a_number_in_any_currency(written):
 
 
 def test_euros_with_a_lone_point_follow_the_training_or_are_refused():
-    with pytest.raises(InputError, match="could be 1200 or 1.2"):
+    with pytest.raises(InputError, match=r"could be 1200 or 1\.2"):
         aligned([{"sum": "1.200 €", "class": "a"}, {"sum": "950 €", "class": "b"}])
     schema = infer(read([{"sum": "2.500,50 €", "class": "a"}], Roles()), Roles()).schema
     case = {"sum": "1.200 €"}
