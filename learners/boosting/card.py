@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..encoding.features import Features
-from ..expression import Call, Choice, Expression, Sum
+from ..expression import Call, Conditional, Expression, Sum
 from ..support.arrays import Flags, Floats, Ints
 from ..support.derived import derived
 from ..support.stored import Stored, expect, expect_array
@@ -131,7 +131,9 @@ class Card(Additive):
                 return float(grid.flat[0])
             condition = self.axes[axes[0]].condition
             values = [points(axes[1:], ranges[1:], line) for line in grid]
-            return Choice([(condition(ranges[0] == each), values[each]) for each in range(1, len(grid))], values[0])
+            return Conditional(
+                [(condition(ranges[0] == each), values[each]) for each in range(1, len(grid))], values[0]
+            )
 
         terms = (points(term.axes, (term.down, term.across), term.points[..., output]) for term in self.terms)
         return Call("divide", [Sum([float(self.prior[output]), *terms]), float(UNIT)])

@@ -19,7 +19,7 @@ from .axes import Axis
 STRIDE = 10
 """The held-out loss is measured after every so many rounds."""
 PATIENCE = 3
-LEAST_SHARE, LEAST_GAIN = 0.0006, 0.00005
+LEAST_SHARE, LEAST_GAIN = 0.0006, 0.0001
 """A stride is progress if it lowers the mean loss by this share of it, and by this much."""
 WIDEST_SCORE = 30.0
 """Beyond this, single precision would underflow."""

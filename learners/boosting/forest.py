@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..encoding.features import Features
-from ..expression import Choice, Expression, Sum
+from ..expression import Conditional, Expression, Sum
 from ..support.arrays import Flags, Floats, Ints
 from ..support.derived import derived
 from ..support.stored import Stored, expect, expect_array
@@ -149,7 +149,7 @@ class Forest(Additive):
             if not (child := int(layout.nodes[node, CHILD])):
                 return float(layout.steps[node])
             condition = self.axis_of(node).condition(self.first_bins(node))
-            return Choice([(condition, subtree(root, root + child))], subtree(root, root + child + 1))
+            return Conditional([(condition, subtree(root, root + child))], subtree(root, root + child + 1))
 
         roots = layout.trees[layout.trees[:, 2] == output, 0].tolist()
         return Sum([subtree(root, root) for root in roots])

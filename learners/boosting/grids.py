@@ -10,7 +10,7 @@ from ..support.arrays import Floats, Ints
 from .engine import Descent, Problem, derivatives, descend
 from .kernels.terms import CELLS, LANES, sweep
 
-FLOOR = 0.05
+FLOOR = 0.1
 """A row weighs at least this share of the mean curvature: a row that is sure may be so only through this term."""
 FIRST_BAR = 20.0
 _ONE_RANGE = np.zeros(1, np.uint8)

@@ -11,7 +11,7 @@ from ..support.threads import parallel_map
 from .engine import Problem, derivatives
 from .grids import Draft, Grid
 
-SIDE, FITTED_SIDE = 16, 32
+SIDE, FITTED_SIDE = 8, 32
 """Each side of a pair has at most so many ranges in the search, and so many when it is fitted."""
 MOST_AXES = 64
 MOST_WORK, FEWEST_ROWS = 30_000_000, 2000

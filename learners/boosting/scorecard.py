@@ -5,7 +5,6 @@ score = base + Σ points(range of column) + Σ points(ranges of pair)
 After Lou, Caruana, Gehrke and Hooker, "Accurate Intelligible Models with Pairwise Interactions", KDD 2013.
 """
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -27,7 +26,7 @@ from .ranges import RangeRule, rules_of
 from .sheet import Sheet, sheet_lines, term_sheet
 
 TERMS_A_LEVEL = 10
-MOST_ROUNDS, ROUNDS_WITHOUT_FOLDS = 1000, 30
+MOST_ROUNDS, ROUNDS_WITHOUT_FOLDS = 1000, 60
 LEAST_GAIN = 0.02
 """A range or a term must lower the total log loss by this much."""
 LESSONS, LEAST_LESSON_GAIN = Pace(rounds=10, rate=0.6, attempts=10, l2=2.0, nominal_l2=2.0), 0.05
@@ -63,13 +62,13 @@ class Scorecard(Booster[ScorecardParams, Card]):
         params = self.params
         rounds = params.rounds or (MOST_ROUNDS if problem.held_out else ROUNDS_WITHOUT_FOLDS)
         # More rows bear longer steps and a more careful choice of cuts, which a small table would overfit.
-        rate = params.rate or min(max(math.sqrt(len(self.data)) / 230, 0.3), 0.7)
+        rate = params.rate or min(max(len(self.data) / 35_000, 0.15), 0.7)
         pace = Pace(
             rounds,
             rate,
             attempts=min(1 + len(self.data) // 5000, 6),
             l2=1.0,
-            nominal_l2=10.0 if problem.held_out else 2.0,
+            nominal_l2=20.0 if problem.held_out else 2.0,
         )
         return fit_card(problem, prior, pace, params.pairs, LEAST_GAIN)
 
