@@ -15,6 +15,7 @@ from ..learners.support.errors import listing
 from .binding import CONSTANT, Binding
 from .relations import COMPARISONS, DIRECTIONS, OPPOSITES, TIME_RELATIONS, UNITS
 from .specification import Command
+from .writes import WriteForms
 
 _RANKS = frozenset({"superlative", "recent", "early", "next"})
 _OPERATORS = COMPARISONS | TIME_RELATIONS | _RANKS | {"not", "between", "count", "average", "percent"}
@@ -49,10 +50,10 @@ class Domain:
 
 
 class Usage:
-    """How people ask for one command. `examples` are the terms of each of its sentences."""
+    """How people ask for one command. `bindings` are its example sentences."""
 
-    def __init__(self, label: str, command: Command, examples: Sequence[list[SentenceTerm]], domain: Domain) -> None:
-        reader = domain.reader
+    def __init__(self, label: str, command: Command, bindings: Sequence[Binding], domain: Domain) -> None:
+        reader, examples = domain.reader, [binding.terms for binding in bindings]
 
         def meanings(names: Iterable[str]) -> Sense:
             return FILLER.union(*(reader.meanings(name, "en") for name in names)) - _OPERATORS
@@ -73,6 +74,11 @@ class Usage:
         self._said = FILLER.union(*self._by_negations.values())
         self._free = subject | _harmless(command, self._said)
         self._needs = sorted(dict.fromkeys(map(self._needs_of, examples)), key=len)
+        self._forms = None
+        if command.writes:
+            owned = {meaning.split(":")[1] for meaning in self._said if meaning.startswith("owner:")}
+            optional = self._things | (_NEVER_NEEDED - {"now"})
+            self._forms = WriteForms(label, bindings, self._things | owned, optional)
 
     def objections(self, binding: Binding) -> Objections:
         """What the sentence says and the command does not; or else what the command does and the sentence omits."""
@@ -83,7 +89,7 @@ class Usage:
         if lacking := self._lacking(self._with_implied(said)):
             words = listing(sorted(map(_spelled, lacking)))
             return Objections(problems=[f"The examples of {self._label} say more than this sentence does: {words}."])
-        return Objections()
+        return Objections(problems=self._forms.problems(binding) if self._forms else [])
 
     def unexplained(self, binding: Binding) -> Objections:
         """What the sentence says and the command does not."""

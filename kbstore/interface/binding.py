@@ -7,6 +7,7 @@ from datetime import date
 from ..learners.language.analysis import Analysis, SentenceTerm
 from ..learners.language.grammar import FILLER, grammar
 from ..learners.language.names import NameIndex
+from ..learners.language.outline import Outline
 from ..learners.language.sentences import SentenceReader
 from ..learners.language.spans import Span
 from .relations import Relations
@@ -32,6 +33,7 @@ class ReadingContext:
 @dataclass(frozen=True)
 class Binding:
     analysis: Analysis
+    outline: Outline
     filled: Filled
     terms: list[SentenceTerm]
     """What the command must explain: the words, and the values that no slot took."""
@@ -48,7 +50,7 @@ def bind(
     relations = Relations(analysis, writes=command.writes)
     filled = fill(command, analysis, relations.of_times(), context.today)
     unused = [_constant(term, analysis, context) for term in analysis.terms if term.value not in (None, *filled.taken)]
-    return Binding(analysis, filled, relations.words(filled.taken) + unused)
+    return Binding(analysis, relations.outline, filled, relations.words(filled.taken) + unused)
 
 
 def ordinary_names(analysis: Analysis, context: ReadingContext) -> Iterator[Span]:

@@ -3,7 +3,7 @@
 import weakref
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..learners.answering.classifier import Classifier
 from ..learners.encoding.schema import FORMS
@@ -20,8 +20,8 @@ class ExampleSentence:
     id: int
     text: str
     binding: Binding
-    terms: list[SentenceTerm]
-    """Those of its terms that it teaches."""
+    taught: Binding
+    """With only those terms that it teaches."""
 
 
 class ExampleSentences:
@@ -55,9 +55,9 @@ class ExampleSentences:
 
     def usage(self, label: str, context: ReadingContext) -> Usage:
         if label not in self._usages:
-            terms = [example.terms for example in self.of(label, context)]
+            bindings = [example.taught for example in self.of(label, context)]
             domain = Domain(context.reader, self._known.entities, self._common)
-            self._usages[label] = Usage(label, self._known.commands[label], terms, domain)
+            self._usages[label] = Usage(label, self._known.commands[label], bindings, domain)
         return self._usages[label]
 
     def _analysed(self, label: str, context: ReadingContext) -> Iterator[ExampleSentence]:
@@ -65,7 +65,7 @@ class ExampleSentences:
         for text, (number, forms) in self._stored.get(label, {}).items():
             binding, stored = bind(command, text, context.analyse(text), context), set(forms.split())
             terms = [term for term in binding.terms if _is_taught(term, binding, stored, command)]
-            yield ExampleSentence(number, text, binding, terms)
+            yield ExampleSentence(number, text, binding, replace(binding, terms=terms))
 
 
 _EXAMPLES: "weakref.WeakKeyDictionary[Classifier, ExampleSentences]" = weakref.WeakKeyDictionary()

@@ -10,13 +10,14 @@ from typing import Any
 
 from ..learners.language.analysis import Analysis, SentenceTerm, Value
 from ..learners.language.grammar import FILLER, Sense, grammar
+from ..learners.language.outline import Outline, Role
 from .specification import Slot
 
 TIME_RELATIONS = frozenset({"before", "after", "since", "until"})
 COMPARISONS = frozenset({"more", "less", "at_least", "at_most", "roughly"})
 DIRECTIONS = frozenset({"origin", "destination"})
 UNITS = frozenset({"money", "piece", "percent"})
-OPPOSITES = {"origin": "destination", "more": "less", "before": "after", "subject": "object"}
+OPPOSITES = {"origin": "destination", "more": "less", "before": "after", "subject": "object", "owner": "instance"}
 OPPOSITES |= {second: first for first, second in OPPOSITES.items()}
 
 _CHANGES = frozenset({"to", "by", "from"})
@@ -33,6 +34,7 @@ class Relations:
 
     def __init__(self, analysis: Analysis, *, writes: bool) -> None:
         self._analysis, self._writes, self._grammar = analysis, writes, grammar(analysis.language)
+        self.outline = Outline(analysis)
         self._telling = [term for term in analysis.terms if term.value or not all(s <= UNITS for s in term.senses)]
         """Every term but fillers and units."""
         in_order = self._telling[::-1] if analysis.language == "ja" else self._telling
@@ -59,8 +61,8 @@ class Relations:
                 implied += self._of_change(value, slot)
         if not self._writes:
             words |= self._number_ranges([value for value, slot in slots.items() if slot.is_number])
-            implied += [*self._imperative(), *self._roles()]
-        return [*words.values(), *implied]
+            implied += self._imperative()
+        return [*words.values(), *implied, *self._roles(slots)]
 
     def _alone(self, word: SentenceTerm) -> SentenceTerm:
         senses = tuple(dict.fromkeys(sense - _PREPOSITIONS for sense in word.senses))
@@ -86,10 +88,8 @@ class Relations:
             relations = FILLER.union(*governing.senses) & OPPOSITES.keys()
         else:
             relations = FILLER.union(*word.senses) & (DIRECTIONS if slot.is_entity else FILLER)
-        is_auxiliary = (
-            self._surface(word) in self._grammar.precedes_subject
-        )  # In `hasn't Ann paid`, it denies the verb.
-        if not is_auxiliary and all("not" in sense for sense in word.senses):
+        # In `hasn't Ann paid`, the negation is the verb's.
+        if self._surface(word) not in self._grammar.auxiliaries and all("not" in sense for sense in word.senses):
             relations |= {"not"}
         for relation in sorted(relations):
             yield _meaning(word, f"{relation}:{slot.name}")
@@ -124,17 +124,31 @@ class Relations:
             if all(sense & _ACTIONS for sense in self._grammar.senses.get(self._surface(first), (FILLER,))):
                 yield _meaning(first, "imperative:")
 
-    def _roles(self) -> Iterator[SentenceTerm]:
-        """A name is the object of the verb in `who reports to Ann`, and its subject in `who does Ann report to`."""
-        terms = self._analysis.terms
-        for word, second, third in zip(terms, terms[1:], terms[2:], strict=False):
-            if self._surface(word) in self._grammar.asks_for_subject and second.senses and all(second.senses):
-                yield _meaning(second, *(f"object:{meaning}" for meaning in second.senses[0]))
-            elif self._surface(word) in self._grammar.precedes_subject and second.value and third.senses:
-                yield _meaning(third, *(f"subject:{meaning}" for meaning in third.senses[0]))
+    def _roles(self, slots: Mapping[Value, Slot]) -> Iterator[SentenceTerm]:
+        """Ann is the owner of the manager in `who is Ann's manager`, and an instance in `whose manager is Ann`."""
+        roles = list(self.outline.roles())
+        for value in interchangeable(slots):
+            word = self._governors.get(value)
+            if word and word.tokens.stop == value.place:  # Assign manager Ann to Bob.
+                roles.append(Role("instance", word, value))
+        for role in roles:
+            if slot := slots.get(role.value):
+                yield _meaning(role.word, *(f"{role.name}:{meaning}:{slot.name}" for meaning in role.word.senses[0]))
 
     def _surface(self, term: SentenceTerm) -> str:
         return self._analysis.deep_forms[term.tokens[0]].surface if term.tokens else ""
+
+
+def interchangeable(slots: Mapping[Value, Slot]) -> list[Value]:
+    """The values that could change slots with another. Not times, whose order is checked."""
+    return [
+        value
+        for value, slot in slots.items()
+        if not slot.is_time
+        and any(
+            its != slot and its.type in value.readings and slot.type in other.readings for other, its in slots.items()
+        )
+    ]
 
 
 def _having(term: SentenceTerm, meanings: Sense) -> tuple[Sense, ...]:

@@ -9,13 +9,13 @@ meanings:
     ins, an, am, bei, beim, mit, für, fuer, zum, zur, über, hinzu, während, innerhalb, und, so, also, dann, als,
     auch, dass, sein, bin, bist, ist, sind, war, waren, haben, habe, hab, hast, hat, habt, hatte, hatten, werden,
     wird, wurde, wurden, worden, würdest, kannst, könnt, könntest, sollen, soll, sollte, müssen, muss, wollen, will,
-    möchte, möchten, ich brauche, ich benötige, gibt, gibts, gab, da, hier, wie, wie hoch, wie gross, nun, ab sofort,
-    ab jetzt, schon, bereits, bisher, wieder, genau, eigentlich, denn, doch, mal, einmal, kurz, schnell, bitte, gern,
+    möchte, möchten, ich brauche, ich benötige, gibt, gibts, gab, da, hier, wie, wie hoch, wie gross,
+    schon, bereits, bisher, wieder, genau, eigentlich, denn, doch, mal, einmal, kurz, schnell, bitte, gern,
     gerne, danke, vielen dank, danke schön, hallo, hi, guten morgen, guten tag, guten abend, ok, herr, herrn, frau,
     firma, dr, nummer, nr, id, namens, können sie, könnten sie, würden sie, hätte gern, hätte gerne, würde gern,
     würde gerne, so nett, so freundlich, so lieb, sei, seien, wären sie, wärst du, entschuldigung, im voraus, sofort,
     gleich, eben, ja, so weit, bislang, servus, moin
-  now: jetzt, aktuell, derzeit, momentan, gerade, zurzeit, noch, im moment, zur zeit
+  now: jetzt, nun, ab sofort, ab jetzt, aktuell, derzeit, momentan, gerade, zurzeit, noch, im moment, zur zeit
   how_much: wie viel, wieviel
   show: >
     zeigen, zeig, zeige, anzeigen, liste, listen, auflisten, geben, gib, ausgeben, sagen, sag, sage, nennen, nenn,
@@ -86,7 +86,6 @@ meanings:
   lower: senken, senke, reduzieren, reduziere, verringern, verringere
 
 articles: der, die, das, den, dem, des, ein, eine, einen, einem, einer, unsere, unseren
-asks_for_subject: wer
 negative_prefixes: un
 superlative: (?<=...)ste[nmrs]?
 particles: an, auf, aus, ab, ein, zu, vor, nach, hinzu, zurück, heraus, um, fest
@@ -98,6 +97,45 @@ question:
   - \b(wer|wen|wem|wessen|was|welche[nmrs]?|wann|wo|warum|wieso|weshalb|wie|wieviele?|ob)\b
 request: \b((kannst|könntest|würdest) du|(können|könnten|würden) sie|(könnt|könntet|würdet) ihr)\b
 no_number: eine?[nmrs]?(?! (stück|euro|prozent))
+
+classes:
+  opener: >
+    [Bb]itte, [Hh]allo, [Hh]i, [Oo]k, und, also, dann, jetzt, nun, [Jj]a, [Dd]anke, [Ee]ntschuldigung, guten \w+,
+    ab sofort, [Ss]ervus, [Mm]oin
+  asking: >
+    (kannst|könntest|würdest) du, ([Kk]önnen|könnten|[Ww]ürden) sie, (könnt|könntet|würdet) ihr, lass uns,
+    (ich|wir) (möchten?|will|wollen|muss|müssen|(würden?|hätten?) gerne?), (sei|seien sie) so
+  obliged: '[Ss]oll, [Ss]ollen, [Mm]uss, müssen'
+  modal: >
+    [Ww]ürden?, hätten?, wären?, könnten?, kann, [Kk]önnen, sollten?, [Ss]oll, [Ss]ollen, [Ww]ill, [Ww]ollen, wollten?,
+    möchten?, werde, wird, [Ww]erden, wenn, falls
+  past: war, waren, wurden?, worden, hat, [Hh]aben?, hab, hast, hatten?
+  present: ist, sind, bin
+  subject: '[Ii]ch, [Ww]ir, [Ee]r, man, jemand'
+  determiner: d(er|ie|as|en|em|es), eine?[nmrs]?, unsere?[nmrs]?, diese[nmrs]?, alle
+  preposition: von, vom, für, in, im, an, am, bei, mit, auf, zu, zum, zur, nach, aus, um, ab, sie, es, neue[nmrs]?
+moods:
+  - request: ^((<opener>|,) )*<asking>(?!.*(<past>|<present>|<modal>))
+  - request: ^(?!.*(<subject>|<past>)).*<obliged>.* ([Ww]erden|sein|[a-z]+n)$
+  - supposition: <modal>
+  - report: <past>|<present>.* \w*ge\w+en[*]?$
+  - statement: <present>|<subject>|^sie\b
+  - request: ^((<opener>|,) )*+\w+n[*]? sie\b
+  - request: (^|, )((<opener>|,) )*+(?!<determiner>|<preposition>|\w*ge\w+en\b|\w+(t|en)\b)[a-zäöü]+[*]? .
+  - report: \b(\w*ge\w+(t|en)|\w+iert|(be|ver|er|ent)\w+(t|en))[*]$
+  - request: \b\w+(en|ern|eln)( (,|<opener>|vielen [Dd]ank))*$
+roles:
+  - object: \bwer[*]? (?P<word>)[^_]*_
+  - subject: \bwe[nm][*]? (?P<word>)\S+ _
+  - owner: (?P<word>\b\w+)[*]? (von|vom|des|der)[*]? (\w+ )?_
+  - instance: \bwessen[*]? (?P<word>)\S+ (ist|war)[*]? _
+  - instance: _ ((ist|als|zum|zur)[*]? (<determiner> )?|d(er|ie)[*]? (?=\S+ von))(?P<word>)
+  - instance: \bwem[*]? ist[*]? _ (?P<word>)
+cases:
+  - of from: \bvo[nm][*]? (<determiner> )?([A-Z]\w+[*]? )?@
+  - of: \b(für|des)[*]? (<determiner> )?([A-Z]\w+[*]? )?@
+  - to: \b(auf|zu[mr]?|nach|an|ins?)[*]? (<determiner> )?([A-Z]\w+[*]? )?@
+  - from: \baus (<determiner> )?([A-Z]\w+[*]? )?@
 
 time:
   words:

@@ -6,7 +6,7 @@ meanings:
     something, anything, everything, someone, anyone, anybody, everyone, everybody, who is, who are, who s, who was,
     who were, of, in, on, at, for, with, into, as, during, regarding, within, and, so, then, than, also, too, just,
     be, am, is, are, was, were, been, being, have, has, had, do, does, did, should, must, ought, have to, has to,
-    need to, needs to, s, d, ll, re, ve, m, whats, there, here, how, from now on, already, again, so far, ever,
+    need to, needs to, s, d, ll, re, ve, m, whats, there, here, how, already, again, so far, ever,
     exactly, actually, really, please, pls, plz, kindly, thanks, thank you, many thanks, thx, cheers, hi, hello, hey,
     good morning, good afternoon, good evening, ok, okay, sorry, excuse me, quick, quickly, quick question, go ahead,
     let, lets, i want, we want, want to, would like, d like, i need, would you mind, help me, for me, if possible,
@@ -14,7 +14,7 @@ meanings:
     will you, i would, we would, be so kind, be so kind as to, be able to, do you mind, do me a favour,
     do me a favor, when you get a chance, thanks a lot, thank you very much, in advance, dear assistant, right away,
     asap, immediately, um, well, oh, yes
-  now: now, right now, currently, current, at the moment, at present, still, yet
+  now: now, from now on, right now, currently, current, at the moment, at present, still, yet
   how_much: how much
   show: >
     what about, how about, tell me about, tell us about, know about, information about, details about, info about,
@@ -85,8 +85,7 @@ meanings:
   percent: "%, percent, per cent"
 
 articles: a, an, the, our, my
-asks_for_subject: who
-precedes_subject: do, does, did, has, doesn, didn, hasn, haven
+auxiliaries: do, does, did, has, doesn, didn, hasn, haven
 negative_prefixes: un
 superlative: (?<=..)est
 participle: \w+ed\b
@@ -100,6 +99,50 @@ noun: >-
   ^(an?|the|with|without|on|in|by|per|no) (view|check|search|print|display|offer|place|run|stand|base|make|level)|
   (view|check|print|display|offer|report|base|stand)s
 no_number: (which|the|this|that|any|no|each|every|\w+est|expensive|new) one|one of|oh?|\w+s
+
+classes:
+  opener: >
+    please, pls, plz, kindly, hi, hello, hey, ok, okay, so, and, then, now, just, also, well, oh, yes, sorry, thanks,
+    quickly, immediately, good \w+, excuse me, dear assistant, go ahead, from now on, if possible, if you can,
+    when you get a chance, do me a favou?r
+  asking: >
+    (can|could|would|will) you, (would|do) you mind, let s, lets, let us, help me, be so kind,
+    (i|we) (just |really |also )?(want|need|(would|d) like|have to|must)
+  obliged: (should|must|needs? to|ha(s|ve) to|is to|ought to) be
+  modal: would, d, will, ll, might, may, could, can, should, shall, going to, wants?, wanted, if(?!\Wpossible|\Wyou\Wcan)
+  past: was, were, been, had, did, has, have, ve
+  present: is, are, am, re, m, does, being, it s, that s
+  subject: i, we, you, he, she, they, someone, somebody
+  determiner: the, an?, this, that, these, those, our, my, their, his, her, its, all, every
+  preposition: of, for, in, on, at, with, from, to, by, as, into
+  verb: >
+    add, create, insert, change, set, update, modify, edit, adjust, delete, remove, erase, cancel, raise, increase,
+    lower, reduce, decrease, make, put, mark, flag, record, move, get
+  participle: >
+    \w+[^e\W]ed, sent, paid, sold, bought, made, took, taken, gave, given, went, gone, came, got, rose, risen, fell,
+    brought, withdrew, withdrawn, lent, kept, wrote, written, done
+  filling: <determiner>, new, current
+moods:
+  - request: ^((<opener>|,) )*<asking>(?!.*(<past>|<present>|<modal>(?<!if you can)))
+  - request: ^(?!.*(<subject>|<past>|<present>).*<obliged>).*<obliged>
+  - supposition: <modal>(?<!if you can)
+  - report: <past>
+  - statement: <present>|<subject>(?<!thank you)(?<!if you)
+  - request: (^|, |please )(<opener> )*<verb>(?<![*])(?![*]| (of|<participle> (to|by))\b)
+  - report: (?<!\bas )(?<!\bto )(?<!\bthe )(?!named|called)<participle>
+  - request: (^|please )((<opener>|,) )*+(?!<determiner>|<preposition>|new\b)(?P<verb>[a-z]+) (?!of\b)
+roles:
+  - object: \bwho (?P<word>)[^_]*_
+  - subject: \b(do|does|did|has|doesn|didn|hasn|haven)[*]? (t )?_ (?P<word>)
+  - owner: (?P<word>\b\w+)[*]? of (<determiner> )?([a-z]+ )?_
+  - owner: _ s[*]? (<filling> )?(?P<word>)
+  - instance: \bwhose[*]? (?P<word>)\S+ (is|was)[*]? _(?! s\b)
+  - instance: _ ((is|was|as)[*]? (<filling> )*|(<filling> )+(?=\S+ of\b))(?P<word>)
+  - instance: \bwith (?P<word>)\S+ _
+cases:
+  - of: '@ s\b|\b(of|for) (<determiner> )?([a-z]+ )?@'
+  - to: \b(to|into|onto) (<determiner> )?([a-z]+ )?@
+  - from: \bfrom (<determiner> )?([a-z]+ )?@
 
 time:
   words:

@@ -14,6 +14,9 @@ from typing import Any
 Sense = frozenset[str]
 """The meanings that a word has together: `cheaper` is `less` and `price`. A filler has none."""
 
+Patterns = list[tuple[str, re.Pattern[str]]]
+"""Named patterns, in order. In the file, `<name>` stands for an entry of `classes`."""
+
 FILLER: Sense = frozenset()
 _NEVER = "(?!)"
 
@@ -29,9 +32,8 @@ class Grammar:
     articles: frozenset[str]
     particles: frozenset[str]
     """The prefixes that German moves from a verb to the end of the sentence."""
-    asks_for_subject: frozenset[str]
-    precedes_subject: frozenset[str]
-    """In a question, the name after one of these is the subject of the verb after it."""
+    auxiliaries: frozenset[str]
+    """Those that may stand between a negation and the subject of a question."""
     negative_prefixes: list[str]
     superlative: re.Pattern[str]
     """Its ending."""
@@ -44,6 +46,12 @@ class Grammar:
     """Where a listed word is a noun of its own, in the word before it, a space and itself. A number is `0`."""
     no_number: re.Pattern[str]
     """Where a number word is an article or a pronoun."""
+    moods: Patterns
+    """For `outline.py`, as are the next two. The group `verb` is a word that might also be a noun."""
+    roles: Patterns
+    """Each is the role that the first name of a match has for the group `word`."""
+    cases: Patterns
+    """The value in question is `@`."""
     time: dict[str, Any]
     """For `times.py`, which describes it."""
 
@@ -61,14 +69,23 @@ def grammar(language: str) -> Grammar:
     def pattern(name: str, form: str = "{}") -> re.Pattern[str]:
         return re.compile(form.format(data.get(name, _NEVER)), re.IGNORECASE)
 
+    def expanded(text: str) -> str:
+        def any_of(name: re.Match[str]) -> str:
+            listed = "|".join(map(expanded, _items(data["classes"][name[1]])))
+            return f"(?:{listed})" if language == "ja" else rf"(?:\b(?:{listed.replace(' ', '[*]? ')})\b[*]?)"
+
+        return re.sub(r"(?<!\?P)<(\w+)>", any_of, text)
+
+    def patterns(name: str) -> Patterns:
+        return [(key, re.compile(expanded(text))) for entry in data[name] for key, text in entry.items()]
+
     return Grammar(
         senses,
         frozenset(phrase[:end] for phrase in senses for end in range(1, len(phrase))),
         "" if language == "ja" else " ",
         frozenset(_items(data.get("articles", ""))),
         frozenset(_items(data.get("particles", ""))),
-        frozenset(_items(data.get("asks_for_subject", ""))),
-        frozenset(_items(data.get("precedes_subject", ""))),
+        frozenset(_items(data.get("auxiliaries", ""))),
         _items(data.get("negative_prefixes", "")),
         pattern("superlative", "(?:{})$"),
         pattern("participle"),
@@ -76,6 +93,9 @@ def grammar(language: str) -> Grammar:
         pattern("request"),
         pattern("noun", "(?:{})$"),
         pattern("no_number", r"\b(?:{})\b"),
+        patterns("moods"),
+        patterns("roles"),
+        patterns("cases"),
         data["time"],
     )
 
