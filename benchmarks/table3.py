@@ -18,7 +18,8 @@ import numpy as np
 
 from kbstore.learners.answering.classifier import Classifier
 from kbstore.learners.encoding.dataset import Rows
-from kbstore.learners.encoding.inference import Roles, infer
+from kbstore.learners.encoding.inference import infer
+from kbstore.learners.encoding.roles import Roles
 from kbstore.learners.tables.table import Table
 from kbstore.learners.training.fitting import Method, fit
 from kbstore.learners.training.registry import LEARNERS

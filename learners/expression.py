@@ -127,6 +127,3 @@ def best(scores: Sequence[Shared], outcomes: Sequence[Expression]) -> Conditiona
     highest = Shared(Call("greatest", scores))
     branches = [(Compare(score, ">=", highest), outcome) for score, outcome in zip(scores, outcomes, strict=True)]
     return Conditional(branches[:-1], outcomes[-1])
-
-
-Choice, Comparison = Conditional, Compare

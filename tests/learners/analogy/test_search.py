@@ -8,7 +8,8 @@ import pytest
 
 from kbstore.learners.analogy import search
 from kbstore.learners.encoding.dataset import Rows
-from kbstore.learners.encoding.inference import Roles, infer
+from kbstore.learners.encoding.inference import infer
+from kbstore.learners.encoding.roles import Roles
 from kbstore.learners.tables.table import Table
 from kbstore.learners.training.fitting import Method, fit
 
