@@ -66,10 +66,11 @@ class Numerals:
         self._check_assumption()
         columns, marks = dict(table.columns), dict(table.decimal_marks)
         for name, values in read.items():
-            clues = shown[name] or self.marks
+            trained = self.trained.get(fold(name)) if table.separator is None else None  # As for a single case.
+            clues = shown[name] or ({trained} if trained else self.marks)
             mark = next(iter(clues)) if len(clues) == 1 else None
             if values and (name in formatted or mark != "."):
-                plain = self._settled(table, name, values, mark)
+                plain = self._plain_values(table, name, values, mark)
                 columns[name] = Cells(columns[name].codes, [plain.get(value, value) for value in columns[name].values])
                 if any(value != new for value, new in plain.items()):
                     with_comma = next((value for value in values if "," in value), None)
@@ -94,7 +95,7 @@ class Numerals:
         grades = all(len(value) < 3 for value in found) and any(value.endswith("-") for value in found)
         return {} if len(currencies) > 1 or grades else found
 
-    def _settled(self, table: Table, name: str, values: Readings, mark: str | None) -> dict[str, str]:
+    def _plain_values(self, table: Table, name: str, values: Readings, mark: str | None) -> dict[str, str]:
         """Return the plain number for each value, where the column's or the input's clues show this `mark`."""
         # A format with numbers of its own writes them with a point, even beside text with a decimal comma.
         grouped = any("." in value and "," in value for value in values) and not self.request.format_1

@@ -16,7 +16,10 @@ WRITTEN = "\0written"
 
 def spellings(name: str, among: Collection[str]) -> list[str]:
     """Return the names that stand for `name`: itself, or else those that differ from it only in case and spacing."""
-    return [name] if name in among else [other for other in among if fold(other) == fold(name.strip())]
+    if name in among:
+        return [name]
+    folded = fold(name.strip())
+    return [other for other in among if fold(other) == folded]
 
 
 def match_names(

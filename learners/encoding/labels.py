@@ -1,10 +1,12 @@
 """The label column: which it is, odd classes, and labels that another file format spells differently."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from itertools import chain
 
 from ..support.errors import InputError
 from ..support.options import option
+from ..tables.booleans import truth
 from ..tables.column import Cells
 from ..tables.table import Table
 from ..tables.values import composed, fold, loosely, quantity
@@ -12,6 +14,7 @@ from .column_names import LABEL_NAMES
 from .profile import FEW_NUMBERS, Profile
 from .roles import Roles, label_among
 
+_WRITTEN_BOOLEANS = {"true", "false", "1", "0", "t", "f", "wahr", "falsch"}
 _LIST = re.compile(r"\[['\"].*['\"]\]")
 
 
@@ -30,21 +33,28 @@ def choose_label(table: Table, roles: Roles) -> str | None:
 def respell_labels(labels: Cells, classes: Collection[str]) -> Cells:
     """Return `labels` with each one spelled as the class that another file format would have made of it.
 
-    `True` is `true`, and `1.0` is `1`, unless either side holds both spellings and so means two classes.
+    `True` is `true`, and `1.0` is `1`, unless either side holds both spellings and so means two classes. Where
+    both sides hold nothing but booleans, `true` is also `1`, `t` and `WAHR`, as databases and spreadsheets write it.
     """
-    theirs, ours = _by_meaning(classes), _by_meaning(labels.occurring)
+    booleans = all(loosely(label) in _WRITTEN_BOOLEANS for label in chain(classes, labels.occurring))
+    meaning = truth if booleans else _meaning
+    theirs, ours = _grouped(classes, meaning), _grouped(labels.occurring, meaning)
     renamed = {own[0]: theirs[key][0] for key, own in ours.items() if len(own) == 1 == len(theirs.get(key, ()))}
     return labels.map(lambda label: renamed.get(label, label))
 
 
-def _by_meaning(labels: Iterable[str]) -> dict[str, list[str]]:
-    spelled: dict[str, list[str]] = {}
+def _meaning(label: str) -> str:
+    """Formats differ in writing `1.0` or `1`, but none turns `1.1` into `1.10`."""
+    value = quantity(label)
+    by_format = label.lower() in ("true", "false") or (value is not None and value.is_integer())
+    return loosely(label) if by_format else composed(label)
+
+
+def _grouped(labels: Iterable[str], key: Callable[[str], object]) -> dict[object, list[str]]:
+    groups: dict[object, list[str]] = {}
     for label in labels:
-        # Formats differ in writing `1.0` or `1`, but none turns `1.1` into `1.10`.
-        value = quantity(label)
-        by_format = label.lower() in ("true", "false") or (value is not None and value.is_integer())
-        spelled.setdefault(loosely(label) if by_format else composed(label), []).append(label)
-    return spelled
+        groups.setdefault(key(label), []).append(label)
+    return groups
 
 
 def near_duplicates(name: str, values: Iterable[str]) -> list[str]:

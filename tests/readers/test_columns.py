@@ -16,9 +16,10 @@ from pyarrow import parquet
 from kbstore import InputError
 from kbstore.learners.encoding.column_names import as_written
 from kbstore.learners.encoding.inference import infer
+from kbstore.learners.encoding.labels import respell_labels
 from kbstore.learners.encoding.roles import Roles
 from kbstore.learners.encoding.schema import Schema
-from kbstore.learners.tables.column import NumberCells
+from kbstore.learners.tables.column import Cells, NumberCells
 from kbstore.readers import bulk_csv, delimited, read, sources, stream
 
 pd = pytest.importorskip("pandas")
@@ -51,6 +52,18 @@ def test_euros_with_a_lone_point_follow_the_training_or_are_refused():
     schema = infer(read([{"sum": "2.500,50 €", "class": "a"}], Roles()), Roles()).schema
     case = {"sum": "1.200 €"}
     assert columns(schema.align(read([case], schema)))["sum"] == [schema.record(case)["sum"]] == ["1200"]
+
+
+def test_a_record_follows_the_trained_decimal_mark_whatever_its_other_columns_show():
+    schema = Schema({"sum": "numeric", "share": "numeric"}, "class", decimal_marks={"sum": ","})
+    case = {"sum": "1,200", "share": "12.5%"}
+    assert columns(schema.align(read([case], schema)))["sum"] == [schema.record(case)["sum"]] == ["1.2"]
+
+
+@pytest.mark.parametrize("written", [["1", "0"], ["t", "f"], ["WAHR", "FALSCH"], ["1.0", "0.0"]])
+def test_boolean_labels_match_as_any_program_writes_them(written):
+    assert respell_labels(Cells.of(written), ["False", "True"]).tolist() == ["True", "False"]
+    assert respell_labels(Cells.of([*written, "2"]), ["False", "True"]).tolist() == [*written, "2"]
 
 
 def test_a_kept_number_stays_as_it_was_written():
