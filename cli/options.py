@@ -45,7 +45,8 @@ Nominal = Annotated[list[str] | None, typer.Option("--nominal", metavar="COL", h
 Numeric = Annotated[list[str] | None, typer.Option("--numeric", metavar="COL", help="Read it as numbers.")]
 Ignore = Annotated[list[str] | None, typer.Option("--ignore", metavar="COL", help="Leave it out; it is not stored.")]
 Date = Annotated[
-    list[str] | None, typer.Option("--date", metavar="COL[=day-first|month-first]", help="Read it as dates.")
+    list[str] | None,
+    typer.Option("--date", metavar="COL[=ORDER]", help="Read it as dates: day-first, month-first or year-first."),
 ]
 Key = Annotated[str | None, typer.Option("--key", metavar="COL", help="Your own row ids: kept, and not an input.")]
 Group = Annotated[

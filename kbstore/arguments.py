@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from .learners.encoding.roles import Roles
 from .learners.support.errors import UsageError
 from .learners.support.options import option
+from .learners.tables.dates import DATE_ORDERS
 from .learners.tables.values import spell, spell_all
 from .learners.training.targets import Targets
 
@@ -34,7 +35,7 @@ def roles_from(
         nominal=spell_all(nominal),
         numeric=spell_all(numeric),
         ignore=spell_all(ignore),
-        dates=_settings("date", date, ("day-first", "month-first", "")),
+        dates=_settings("date", date, (*DATE_ORDERS, "")),
         key=spell(key) or None,
         group=spell(group) or None,
         time=spell(time) or None,

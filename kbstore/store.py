@@ -128,7 +128,7 @@ class Store:
             group: A column whose equal values, such as one customer's rows, are held out together.
             time: A column by which the latest rows are held out.
             text, nominal, numeric: Columns to read as that kind.
-            date: Columns of dates: names, `"COL=day-first"`, `"COL=month-first"`, or a dict of those orders.
+            date: Columns of dates: names, `"COL=ORDER"` or a dict, with day-first, month-first or year-first.
             ignore: Columns that are never stored, also after `fresh` or a rollback.
             use: Columns to add that the recipe ignores or does not know.
             monotone: `"COL=up"`, `"COL=down"`, or a dict of those directions.
