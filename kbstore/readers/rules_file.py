@@ -10,8 +10,10 @@ import yaml
 from ..learners.answering.written_rules import OR, CellTest, WrittenRule, testable_columns
 from ..learners.contract import Learner
 from ..learners.encoding.column_names import spellings
+from ..learners.encoding.labels import respell_labels
 from ..learners.rules.literals import Literal
 from ..learners.support.errors import InputError, suggest
+from ..learners.tables.column import Cells
 from ..learners.tables.values import MISSING, composed, spell
 
 Rules = str | os.PathLike[str] | Sequence[Mapping[str, Any]]
@@ -78,7 +80,8 @@ class _RulesReader:
             for column, tests in self._entries(parts["when"], "`when`")
             for literal in self._conditions(column, tests)
         ]
-        return WrittenRule(composed(self._text(parts["then"])), tuple(conditions), 0, 0)
+        label = respell_labels(Cells.filled(composed(self._text(parts["then"])), 1), self.learner.features.classes)[0]
+        return WrittenRule(label, tuple(conditions), 0, 0)
 
     def _conditions(self, name: yaml.Node, tests: yaml.Node) -> Iterator[Literal]:
         column = (spellings(name.value, testable_columns(self.learner.features)) or [name.value])[0]

@@ -84,6 +84,8 @@ def caveats(result: Evaluation) -> list[str]:
     notes = []
     if result.unknown_classes:
         notes.append(f"The model has no class {listing(result.unknown_classes)}, so those rows count as wrong.")
+    if result.trained_on:
+        notes.append(f"The model was trained on {result.trained_on:,} of these rows, so new rows may do worse.")
     if result.unlabelled:
         notes.append(f"Left out {counted(result.unlabelled, 'row')} with no label.")
     if len(result.separations) == 2:

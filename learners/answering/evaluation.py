@@ -99,6 +99,8 @@ class Evaluation:
     """The rarest class first."""
     unlabelled: int = 0
     """How many rows were left out for want of a label."""
+    trained_on: int = 0
+    """How many of the measured rows are copies of the model's instances, which flatters it."""
 
     @property
     def coverage(self) -> float:
@@ -192,6 +194,7 @@ def evaluate(classifier: Classifier, table: Table, answer: Callable[[Table], Ans
     return replace(
         measure(answers.model, rows, label, answers.classes, Graded.of(answers, truth), answers.confidences),
         unlabelled=table.rows - rows.rows,
+        trained_on=int(classifier.learner.data.holds_copy(answers.cases).sum()),
     )
 
 

@@ -6,8 +6,13 @@ from .values import fold
 
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\uf900-\ufaff"
 """The scripts that are written without spaces, in which a word may begin anywhere."""
-_LETTER = rf"[^\W{_UNSPACED}]"
-_PIECE = re.compile(rf"[\d{_UNSPACED}]|[^\W\d{_UNSPACED}]+|\S")
+_MARKS = "\u0300-\u036f\u0900-\u0963\u0970-\u0dff"
+"""Combining accents, and the South Asian scripts, whose vowel signs are no letters to `re`."""
+_ALPHABETIC = rf"(?:[^\W\d{_UNSPACED}]|[{_MARKS}])"
+_LETTER = rf"(?:[^\W{_UNSPACED}]|[{_MARKS}])"
+_GAP = rf"[^\w{_MARKS}]"
+_PIECE = re.compile(rf"[\d{_UNSPACED}]|{_ALPHABETIC}+(?:[#+]+(?!\w))?|\S")
+_BETWEEN_WORDS = re.compile(rf"(?<={_ALPHABETIC}) (?={_ALPHABETIC})")
 _SENTENCE_MARKS = " .,;:!?'\"()、。「」"
 
 
@@ -18,18 +23,20 @@ class Phrase:
     [True, False]
     >>> [Phrase("ann@example.org").found_in(text) for text in ("<Ann@example.org>", "jo.ann@example.org")]
     [True, False]
+    >>> [Phrase("no table").found_in(text) for text in ("No-table", "notable")]
+    [True, False]
+    >>> Phrase("कर").found_in("करें"), Phrase("काम").found_in("कम"), Phrase("C# code").found_in("C code")
+    (False, False, False)
     """
 
     def __init__(self, text: str) -> None:
         folded = " ".join(fold(text).split())
-        pieces = _PIECE.findall(folded.strip(_SENTENCE_MARKS) or folded)
+        phrase = folded.strip(_SENTENCE_MARKS) or folded
+        pieces = _PIECE.findall(phrase)
         if not pieces:
             self._pattern = re.compile("(?!)")
             return
-        # Punctuation within the phrase is optional. At its ends, as in "C#", it is part of what is looked for.
-        last = len(pieces) - 1
-        required = [piece for place, piece in enumerate(pieces) if re.match(r"\w", piece) or place in (0, last)]
-        pattern = r"\W*".join(map(re.escape, required))
+        pattern = f"{_GAP}+".join(map(_pattern_of, _BETWEEN_WORDS.split(phrase)))
         if re.match(_LETTER, pieces[0]):
             pattern = rf"(?<!{_LETTER}){pattern}"
         if re.match(_LETTER, pieces[-1]):
@@ -41,3 +48,10 @@ class Phrase:
     def found_in(self, text: str) -> bool:
         """Return whether `text` holds the phrase."""
         return self._pattern.search(fold(text)) is not None
+
+
+def _pattern_of(part: str) -> str:
+    """Punctuation within a part of a phrase is optional. At its ends, as in "C#", it is part of what is looked for."""
+    pieces = _PIECE.findall(part)
+    required = [piece for place, piece in enumerate(pieces) if re.match(r"\w", piece) or place in (0, len(pieces) - 1)]
+    return f"{_GAP}*".join(map(re.escape, required))

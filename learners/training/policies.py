@@ -119,6 +119,8 @@ def _on_traffic(
     table = labelled_rows(classifier, traffic)
     new = np.flatnonzero(~classifier.learner.data.holds_copy(classifier.encode(table, names)))
     if len(new) < table.rows:
+        if not len(new):
+            raise InputError(f"The model was trained on every row of {table.source}. Give rows that it has not seen.")
         warnings.append(
             f"Left out {counted(table.rows - len(new), 'row')} of {table.source} that the model was trained on, "
             "since they would flatter it."

@@ -213,5 +213,17 @@ def test_rules_may_be_python_values_and_test_dates_and_booleans(store):
 def test_a_rule_on_a_contact_that_cleaning_replaces_is_refused(store, when):
     rows = [{"sender": f"{name}@example.org", "text": f"a note of {name}", "class": name} for name in ("ann", "bob")]
     store.train("m", rows, clean="contacts", nominal="sender", learner="svm-pro")
-    with pytest.raises(InputError, match="rules see .* as '\\[(email|phone)]'"):
+    with pytest.raises(InputError, match=r"rules see .* as '\[(email|phone)]'"):
         store.policy("m", rules=[{"when": when, "then": "urgent"}])
+
+
+def test_a_rule_names_a_class_as_another_format_spells_it(store):
+    store.train("m", [row | {"class": str(row["class"] == "ok")} for row in payments(60)], learner="c45")
+    store.policy("m", rules=[{"when": {"country": "DE"}, "then": "false"}])
+    assert store.model("m").classify({"amount": 1, "country": "DE"}).label == "False"
+
+
+def test_the_training_rows_cannot_serve_as_traffic_and_evaluate_counts_them(store, model):
+    with pytest.raises(InputError, match="trained on every row"):
+        store.policy("m", precision=0.9, on=payments(100))
+    assert model.evaluate(payments(30) + payments(50, seed=1)).trained_on == 30
