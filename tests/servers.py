@@ -53,6 +53,10 @@ class Server:
             self.process.wait(60)
             self.process = None
 
+    def discard(self):
+        """Stop for good."""
+        self.stop()
+
 
 class PostgreSQL(Server):
     """`url` names the database `postgres`, with the user `kb` and a password that the server demands."""
@@ -142,6 +146,12 @@ class ZEO(Server):
         (folder / "zeo.conf").write_text(f"<zeo>\naddress {HOST}:{self.port}\n{ssl}</zeo>\n{storages}")
         self.command = [sys.executable, "-m", "ZEO.runzeo", "-C", "zeo.conf"]
 
+    def discard(self):
+        """A clean stop would first write the index of every storage."""
+        if self.process is not None:
+            self.process.kill()
+            self.process.wait()
+
     def new_database(self):
         """The URL of a storage that nobody has used."""
         return f"{self.url}{'&' if '?' in self.url else '?'}storage={next(self._numbers)}"
@@ -165,7 +175,7 @@ def _running(kind, *options):
             server.start()
             yield server
         finally:
-            server.stop()
+            server.discard()
 
 
 def postgresql():
