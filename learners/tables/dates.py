@@ -45,6 +45,7 @@ _RESPELLINGS = [
         (r"^((?:19|20)\d{6})[ _-]?(\d\d)(\d\d)(\d\d)$", r"\1 \2:\3:\4"),
         (r"(?<=[-/.\d]\d\d)[ -](\d\d?)\.(\d\d)\.(\d\d)(?=\.\d|$| [ap]m)", r" \1:\2:\3"),  # Oracle and Db2
         (r"(:\d\d:\d\d):\d{3}", r"\1"),  # SQL Server
+        (r"(\.\d{4},? \d\d?)\.(\d\d)$", r"\1:\2"),
         (r"(\d) uhr (\d\d)$", r"\1:\2"),
         ("時半", "時30分"),
         (r"(\d\d?:[\d:]+) ?(午前|午後)", r"\2\1"),
@@ -119,7 +120,7 @@ def date_readings(text: str, order: str = ANY_ORDER) -> dict[str, str] | None:
         text = f"{_year(short.groupdict())}{text[2:]}"
     since_midnight: int | None = 0
     if clock := _CLOCK.search(text):
-        text, since_midnight = text[: clock.start()] + text[clock.end() :], _clock_seconds(clock)
+        text, since_midnight = (text[: clock.start()] + text[clock.end() :]).strip(), _clock_seconds(clock)
     found = next(filter(None, (pattern.fullmatch(text) for pattern in _DATES)), None)
     if found is None or since_midnight is None:
         return None
