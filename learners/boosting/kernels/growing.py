@@ -8,6 +8,7 @@ import numpy as np
 
 from ...support.arrays import Flags, Floats, Ints
 from ...support.jit import kernel
+from . import CALLS
 
 HALF = 32
 LOW_HALF = (1 << HALF) - 1
@@ -20,7 +21,7 @@ GAIN, LOWEST, HIGHEST = range(3)
 """A node's floats: the gain of its best split, and the bounds that monotone axes put on its step."""
 
 
-@kernel(work=lambda train, *_: 2 * len(train))
+@kernel(work=lambda train, *_: CALLS * 2 * len(train))
 def sample_rows(
     train: Ints, residuals: Floats, curvatures: Floats, noise: Floats, share: float, full: float, scale: float,
     rows: Ints, packed: Ints,
@@ -140,7 +141,7 @@ def _divide(bins: Ints, left: Flags, rows: Ints, spare: Ints) -> int:
     return np.int64(lefts)  # type: ignore[return-value]
 
 
-@kernel(work=lambda by_row, by_axis, columns, axes, rows, *_: 10 * len(rows) * len(columns))
+@kernel(work=lambda by_row, by_axis, columns, axes, rows, *_: CALLS * 10 * len(rows) * len(columns))
 def grow(
     by_row: Ints, by_axis: Ints, columns: Ints, axes: Ints, rows: Ints, packed: Ints, settings: Floats,
     histograms: Ints, whole: Ints, real: Floats, left: Flags, spare: Ints, order: Ints, keys: Floats,

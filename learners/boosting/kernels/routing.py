@@ -9,6 +9,7 @@ import numpy as np
 
 from ...support.arrays import Floats, Ints
 from ...support.jit import kernel
+from . import CALLS
 
 AXIS, CHILD, RUNS = range(3)
 
@@ -36,7 +37,7 @@ def _route(nodes: Ints, runs: Ints, bins: Ints, start: int, leaves: Ints) -> Non
             source, run = second, run + 1
 
 
-@kernel(work=lambda nodes, runs, steps, bins, *_: (len(runs) + 2) * bins.shape[1])
+@kernel(work=lambda nodes, runs, steps, bins, *_: CALLS * (len(runs) + 2) * bins.shape[1])
 def add_tree(nodes: Ints, runs: Ints, steps: Floats, bins: Ints, leaves: Ints, scores: Floats, support: Ints) -> None:
     """Add one tree's steps to the `scores` of all training rows, and count the rows at each node into `support`.
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...support.arrays import Floats, Ints
 from ...support.jit import kernel
+from . import CALLS
 
 CELLS = 1024
 LANES = 4
@@ -67,7 +68,7 @@ def _best_step(
     return best
 
 
-@kernel(work=lambda cells, *_: 3 * cells.size + 500 * len(cells))
+@kernel(work=lambda cells, *_: CALLS * 3 * cells.size)
 def sweep(
     cells: Ints, terms: Ints, shapes: Ints, directions: Ints, penalties: Floats, rate: float, bar: float, draws: Floats,
     targets: Floats, rivals: Floats, odds: Floats, points: Floats, gains: Floats, sums: Floats, groups: Ints,
@@ -115,7 +116,7 @@ def _merging_cost(points: Floats, weights: Floats, one: int, two: int) -> float:
     return cost / 2
 
 
-@kernel(work=lambda points, *_: 3 * len(points) * points.size)
+@kernel(work=lambda points, *_: CALLS * len(points) * points.size)
 def merge_order(
     points: Floats, weights: Floats, ordered: bool, costs: Floats, alive: Ints, merges: Ints, prices: Floats
 ) -> None:
