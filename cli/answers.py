@@ -12,7 +12,8 @@ from kbstore.reports.charts import NO_ANSWER
 
 from .output import WIDEST_CASE, as_json, csv_cell, csv_line, show, show_table
 
-ROWS_AT_ONCE = 4096
+ROWS_AT_ONCE = 128
+"""JSON records are made and written so many at a time, which is faster than one by one or all together."""
 
 
 class Printer:
@@ -28,7 +29,7 @@ class Printer:
         if self.why is not None:
             class_number(answers.classes, self.why)  # A mistyped class is refused before a header is printed.
         if self.json:
-            sys.stdout.writelines(self._json_lines(answers))
+            sys.stdout.writelines(self._json_blocks(answers))
         elif sys.stdout.isatty():
             self._show(answers)
         else:
@@ -39,12 +40,13 @@ class Printer:
     def _reason(self, answers: Answers, row: int) -> Explanation:
         return answers[row].explain(why=self.why, content=True)
 
-    def _json_lines(self, answers: Answers) -> Iterator[str]:
+    def _json_blocks(self, answers: Answers) -> Iterator[str]:
         for start in range(0, len(answers), ROWS_AT_ONCE):
-            for row, record in enumerate(answers.as_dicts(self.top, slice(start, start + ROWS_AT_ONCE)), start):
-                if self.explain:
+            records = answers.as_dicts(self.top, slice(start, start + ROWS_AT_ONCE))
+            if self.explain:
+                for row, record in enumerate(records, start):
                     record["explanation"] = self._reason(answers, row).as_dict()
-                yield as_json(record) + "\n"
+            yield "\n".join(map(as_json, records)) + "\n"
 
     def _csv_lines(self, answers: Answers) -> Iterator[str]:
         columns = answers.columns(self.top)

@@ -12,7 +12,8 @@ from .learners.answering.answers import NO_EXTRAS, Answer, Answers, Extras
 from .learners.answering.classifier import Classifier
 from .learners.answering.decisions import class_number
 from .learners.contract import Explanation
-from .learners.encoding.column_names import merged, spellings
+from .learners.encoding.column_names import as_written, spellings
+from .learners.encoding.schema import is_internal
 from .learners.language.analyser import Names
 from .learners.support.errors import InputError, UsageError, suggest
 from .learners.tables.column import Cells
@@ -100,7 +101,7 @@ class Model:
         classifier = loaded.classifier
         table = read(data, classifier.schema, keep=keep, **reading)
         kept = _kept_columns(classifier, table.columns, keep, table.source) if table.rows else {}
-        cells = {name: merged(table, given) for name, given in kept.items()}
+        cells = {name: as_written(table, given) for name, given in kept.items()}
         extras = Extras(cells, _classes(classifier, probability), _pandas_index(data))
         return classifier.answer(classifier.encode(table, self._names(loaded)), loaded.ref, min_confidence, extras)
 
@@ -281,7 +282,7 @@ def _kept_columns(classifier: Classifier, given: Collection[str], keep: OneOrMor
         if BARE in given and spellings(name, inputs):  # Bare strings are the cells of the only input column.
             names = [BARE, *names]
         if not names:
-            known = [each for each in given if each != BARE]
+            known = [each for each in given if each != BARE and not is_internal(each)]
             raise InputError(f"{source} has no column {name!r} to keep.{suggest(name, known)}")
         if names not in kept.values():
             kept[name] = names

@@ -60,10 +60,13 @@ class Answers(Decisions, Sequence["Answer"]):
         asked = {label: classes.index(label) for label in self.extras.probability}
         records = []
         for row, numbers, shares in zip(range(len(self))[rows], ranks.tolist(), confidences, strict=True):
-            ranking = [{"label": classes[c], "confidence": share} for c, share in zip(numbers, shares, strict=True)]
-            confidence = self.confidences.item(row, self.best.item(row))
-            record: dict[str, Any] = {"label": self.labels[row], "confidence": confidence, "ranking": ranking}
-            record["model"] = self.model
+            best = self.best.item(row)
+            record: dict[str, Any] = {
+                "label": None if self.abstained.item(row) else classes[best],
+                "confidence": self.confidences.item(row, best),
+                "ranking": [{"label": classes[c], "confidence": p} for c, p in zip(numbers, shares, strict=True)],
+                "model": self.model,
+            }
             if row in unseen:
                 record["unseen"] = dict(unseen[row])
             if self.extras.kept:

@@ -19,6 +19,9 @@ from .lessons import LessonIndex
 from .policy import Policy
 from .written_rules import NO_RULE, DecisionList
 
+FEW_RANKS = 5
+"""Up to so many classes are picked one by one, which in bulk is much quicker than sorting all."""
+
 
 class Decider(Protocol):
     """What decisions need of a `Classifier`."""
@@ -150,6 +153,8 @@ class Decisions:
         """Return the first `top` classes of some `rows`: the best, and then the others by their scores."""
         keys = self._padded(-self.scores[rows], np.inf)
         keys[np.arange(len(keys)), self.best[rows]] = -np.inf
+        if top is not None and top <= FEW_RANKS < min(keys.shape):
+            return _least(keys, top)
         return keys.argsort(axis=1, kind="stable")[:, :top]
 
     def _padded(self, values: Floats, filler: float) -> Floats:
@@ -157,3 +162,13 @@ class Decisions:
         if extra := len(self.classes) - values.shape[1]:
             return np.hstack([values, np.full((len(values), extra), filler, values.dtype)])
         return values
+
+
+def _least(keys: Floats, count: int) -> Ints:
+    """Return the places of each row's `count` least keys, as a stable sort would. It overwrites `keys`."""
+    np.minimum(keys, np.finfo(keys.dtype).max, out=keys)
+    places = np.empty((len(keys), count), np.int64)
+    for rank in range(count):
+        places[:, rank] = keys.argmin(axis=1)
+        keys[np.arange(len(keys)), places[:, rank]] = np.inf
+    return places

@@ -8,7 +8,7 @@ import numpy as np
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset, Rows
 from ..encoding.features import ABSENT, Features
-from ..encoding.row_hashes import Keyer
+from ..encoding.row_hashes import RowHasher
 from ..encoding.schema import Schema
 
 
@@ -26,7 +26,7 @@ class LessonIndex:
     """
 
     def __init__(self, taught: Rows, schema: Schema, features: Features) -> None:
-        self._keyer = Keyer(features)
+        self._hasher = RowHasher(features)
         self._by_later_columns: dict[frozenset[str], dict[int, Lesson]] = {}
         winners = Dataset(schema, taught).classes_in(features).tolist()
         for key, winner, instance in zip(taught.keys.tolist(), winners, taught.ids.tolist(), strict=True):
@@ -38,7 +38,7 @@ class LessonIndex:
         """Return, for each row that is identical to a taught example, the latest such lesson."""
         found: dict[int, Lesson] = {}
         for later, lessons in self._by_later_columns.items():
-            keys = self._keyer(_blanked(cases, later) if later else cases).tolist()
+            keys = self._hasher(_blanked(cases, later) if later else cases).tolist()
             found |= {row: lessons[key] for row, key in enumerate(keys) if key in lessons}
         return found
 

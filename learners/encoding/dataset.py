@@ -12,7 +12,7 @@ from ..tables.values import MISSING
 from .cases import Cases
 from .features import Features
 from .folds import FOLDS, Fold, by_time, joined, occurrence, recurring, stratified
-from .row_hashes import Keyer, hashes, mix
+from .row_hashes import RowHasher, hashes, mix
 from .schema import GROUP, Schema, times
 
 
@@ -28,7 +28,7 @@ class Rows(NamedTuple):
     def of(cls, schema: Schema, table: Table, first_id: int = 1, *, taught: bool = False) -> "Rows":
         """Number and key the rows of an aligned table."""
         features = Features(schema.replace(analyser=None), table)
-        keys = Keyer(features)(Cases.encode(features, table))
+        keys = RowHasher(features)(Cases.encode(features, table))
         return cls(table, np.arange(first_id, first_id + table.rows), keys, np.full(table.rows, taught))
 
     @classmethod
@@ -124,7 +124,7 @@ class Dataset:
 
     def holds_copy(self, cases: Cases) -> Flags:
         """Return which cases are copies of one of these rows, and so no fair test of a model trained on them."""
-        return np.isin(Keyer(cases.features)(cases), self.rows.keys[~self._recurring])
+        return np.isin(RowHasher(cases.features)(cases), self.rows.keys[~self._recurring])
 
     @derived
     def _dealt(self) -> dict[tuple[int, int], Ints]:

@@ -7,7 +7,6 @@ from functools import cache
 from ..support.errors import UsageError, suggest
 from ..support.options import option
 from .column import Cells
-from .contacts import without_contacts
 from .markup import visible_text
 
 STEPS = ("html", "quotes", "contacts")
@@ -43,6 +42,8 @@ def cleaner(steps: Collection[str], kind: str) -> Callable[[str], str] | None:
     if kind == "text" and "quotes" in steps:
         chosen.append(without_quotes)
     if kind in ("text", "nominal", "set") and "contacts" in steps:
+        from .contacts import without_contacts  # Its patterns take long to compile.
+
         chosen.append(without_contacts)
 
     def clean(cell: str) -> str:

@@ -11,8 +11,8 @@ _MARKS = "\u0300-\u036f\u0900-\u0963\u0970-\u0dff"
 _ALPHABETIC = rf"(?:[^\W\d{_UNSPACED}]|[{_MARKS}])"
 _LETTER = rf"(?:[^\W{_UNSPACED}]|[{_MARKS}])"
 _GAP = rf"[^\w{_MARKS}]"
-_PIECE = re.compile(rf"[\d{_UNSPACED}]|{_ALPHABETIC}+(?:[#+]+(?!\w))?|\S")
-_BETWEEN_WORDS = re.compile(rf"(?<={_ALPHABETIC}) (?={_ALPHABETIC})")
+_PIECE = rf"[\d{_UNSPACED}]|{_ALPHABETIC}+(?:[#+]+(?!\w))?|\S"  # Compiled on first use, since that is slow.
+_BETWEEN_WORDS = rf"(?<={_ALPHABETIC}) (?={_ALPHABETIC})"
 _SENTENCE_MARKS = " .,;:!?'\"()、。「」"
 
 
@@ -32,11 +32,11 @@ class Phrase:
     def __init__(self, text: str) -> None:
         folded = " ".join(fold(text).split())
         phrase = folded.strip(_SENTENCE_MARKS) or folded
-        pieces = _PIECE.findall(phrase)
+        pieces = re.findall(_PIECE, phrase)
         if not pieces:
             self._pattern = re.compile("(?!)")
             return
-        pattern = f"{_GAP}+".join(map(_pattern_of, _BETWEEN_WORDS.split(phrase)))
+        pattern = f"{_GAP}+".join(map(_pattern_of, re.split(_BETWEEN_WORDS, phrase)))
         if re.match(_LETTER, pieces[0]):
             pattern = rf"(?<!{_LETTER}){pattern}"
         if re.match(_LETTER, pieces[-1]):
@@ -52,6 +52,6 @@ class Phrase:
 
 def _pattern_of(part: str) -> str:
     """Punctuation within a part of a phrase is optional. At its ends, as in "C#", it is part of what is looked for."""
-    pieces = _PIECE.findall(part)
+    pieces = re.findall(_PIECE, part)
     required = [piece for place, piece in enumerate(pieces) if re.match(r"\w", piece) or place in (0, len(pieces) - 1)]
     return f"{_GAP}*".join(map(re.escape, required))

@@ -10,7 +10,7 @@ from ...contract import Candidate, Cost, Explanation, Learner
 from ...encoding.cases import Cases
 from ...encoding.dataset import Dataset
 from ...encoding.features import Feature
-from ...encoding.row_hashes import Keyer
+from ...encoding.row_hashes import RowHasher
 from ...instances import Instance
 from ...parameters import parameter
 from ...statistics import row_width
@@ -159,7 +159,7 @@ class SvmPro(Learner[SvmParams]):
     def fit_unlabelled(self, cases: Cases) -> None:
         if not self.features.texts:
             raise UsageError(f"{option('unlabelled')} needs a text column. Name one with {option('text')}.")
-        cases = cases.take(np.unique(Keyer(self.features)(cases), return_index=True)[1])
+        cases = cases.take(np.unique(RowHasher(self.features)(cases), return_index=True)[1])
         batches = self.reader.batches(cases, self._embeddings_of(cases))
         # A term of a single text could not help with another, and its hash would be a trace of that text.
         keys = (each.keys for each in batches)

@@ -69,7 +69,7 @@ class TextTerms:
         if self.format == 1:
             cells = [cell[:FORMAT_1_CHARACTERS] for cell in cells]
         spaced = [spaced_words(cell, self.format) for cell in cells]
-        return Texts([" ".join(text.split()) for text in spaced] if self.style.has_pairs else spaced)
+        return Texts(list(map(_single_spaced, spaced)) if self.style.has_pairs else spaced)
 
     def keys(self, texts: Texts) -> tuple[Ints | None, Words]:
         """Return the row of each term, or None if there is one text, and its key. Terms may repeat."""
@@ -113,3 +113,10 @@ class TextTerms:
     def _as_words(self, hashed: Words) -> Words:
         keys: Words = hash_bits(hashed * self._salt) | self._group_bits[WORDS]
         return keys
+
+
+def _single_spaced(text: str) -> str:
+    """Return words with one space between them. This is faster than splitting and joining."""
+    while "  " in text:
+        text = text.replace("  ", " ")
+    return text.strip()

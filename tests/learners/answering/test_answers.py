@@ -155,3 +155,17 @@ def test_a_lesson_still_decides_after_the_model_gains_a_column(store, model):
     assert model.classify({"size": 3, "colour": "r", "shape": "y"}).label == "big"
     store.learn("m", [{"size": 3, "colour": "r", "shape": "y"}], label="odd")
     assert model.classify_many([{"size": 3, "colour": "r", "shape": shape} for shape in "xy"]).labels == ["big", "odd"]
+
+
+def test_the_first_few_classes_are_those_of_the_whole_ranking(store):
+    rows = [{"a": place % 4, "class": f"c{place % 8}"} for place in range(32)]
+    store.train("m", rows, learner="c45")  # Most of its votes tie, at 0 or at a half.
+    store.policy("m", rules=[{"when": {"a": 3}, "then": "ruled"}])
+    answers = store.model("m").classify_many(rows)
+    assert [each["ranking"] for each in answers.as_dicts(4)] == [each["ranking"][:4] for each in answers.as_dicts()]
+
+
+def test_an_unknown_text_is_flagged_whatever_was_answered_before(store):
+    store.train("m", [{"text": f"paid {word} 12", "class": word} for word in ("rent", "fuel", "food")])
+    model, texts = store.model("m"), ["paid rent 12", "paid zork 12", "zork rent", "paid zork 12"]
+    assert [bool(model.classify(text).unseen) for text in texts] == [False, True, False, True]
