@@ -13,6 +13,15 @@ STEPS = ("html", "quotes", "contacts")
 MAIL_LANGUAGES = ["en", "de", "fr", "es", "it", "nl", "ja"]
 LONGEST_HEADER = 200
 _SHORT_LINE = re.compile(r"[^,.!]{1,45}[,.!]?")
+_ROUTE = re.compile(r"\w+: [^@\d\n]+\n\w+: [^@\d\n]+(?:\n.*)?")
+"""A `From:` and a `To:` with no address or date are the writer's own, as of a journey."""
+_CLOSING = re.compile(
+    r"(?:cheers|(?:warm(?:est)? |with )?regards|(?:yours )?(?:sincerely|faithfully|truly)(?: yours)?|best wishes|"
+    r"(?:viele|liebe|beste|schöne) grü(?:ß|ss)e|gruß|(?:un )?saludos?|atentamente|"
+    r"(?:以上、?|どうぞ|何卒)*(?:よろ|宜)しくお願い(?:いたし|致し|し|申し上げ)ます)[,.!。]?|_{10,}",
+    re.IGNORECASE,
+)
+"""Lines that end a mail, beyond those that the library knows."""
 
 
 def cleaning_steps(asked: Iterable[str]) -> tuple[str, ...]:
@@ -73,14 +82,16 @@ def without_quotes(mail: str) -> str:
         return mail
     headers, signatures = _mail_patterns()
     lines = [line.strip() for line in mail.splitlines()]
-    if header := _lines_matching(headers, lines, lambda line: len(line) <= LONGEST_HEADER):
+    header = _lines_matching(headers, lines, lambda line: len(line) <= LONGEST_HEADER)
+    if header and not _ROUTE.fullmatch("\n".join(filter(None, lines[header.start : header.stop]))):
         rest = lines[header.stop :]
         is_marked = any(line.startswith(">") for line in [lines[header.stop - 1], *rest[:3]])
         lines = lines[: header.start] + (rest if is_marked else [])  # An answer may follow lines marked with ">".
     lines = [line for line in lines if not line.startswith(">")]
     if signature := _lines_matching(signatures, lines, _SHORT_LINE.fullmatch):
         lines = lines[: signature.start]
-    return "\n".join(lines).strip() or mail
+    closing = next((place for place, line in enumerate(lines) if place and _CLOSING.fullmatch(line)), None)
+    return "\n".join(lines[:closing]).strip() or mail
 
 
 def _lines_matching(pattern: re.Pattern[str], lines: list[str], eligible: Callable[[str], object]) -> range:

@@ -1,6 +1,8 @@
 """Reducing HTML to the text that a reader sees."""
 
 import re
+from collections.abc import Iterator
+from typing import Any
 
 _BLOCKS = (
     "address|article|aside|blockquote|br|caption|center|dd|details|div|dl|dt|fieldset|figcaption|figure|footer|form|"
@@ -11,10 +13,18 @@ _ELEMENTS = (
     r"label|link|mark|meta|noscript|picture|s|script|select|small|source|span|strike|strong|style|sub|sup|svg|tbody|"
     r"template|tfoot|thead|time|title|tt|u|wbr|xml|[a-z]\d?:\w+"
 )
-_IS_HTML = re.compile(rf"<(?:/(?:{_ELEMENTS})\s*>|br\s*/?>|!doctype html|html[\s>])|\A<(?:p|div|body)[\s>]", re.I)
-_NOT_A_TAG = re.compile(rf"<(?!/?(?:{_ELEMENTS})[\s/>]|[!?])", re.I)
+_IS_HTML = re.compile(
+    rf"<(?:/(?:{_ELEMENTS})\s*>|br\s*/?>|!doctype html|html[\s>])|\A<(?:(?:p|div|body)[\s>]|(?:{_ELEMENTS})\s+\w+=)",
+    re.I,
+)
+_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.S)
+_OPENING = re.compile(r"<(?![!?])/?([\w:-]*)(\s+[\w:-]+=[\"'])?")
+_ELEMENT, _CLOSING = re.compile(_ELEMENTS, re.I), re.compile(r"</([\w:-]+)\s*>")
 _NEVER_SHOWN = ["head", "script", "style", "template", "title", "svg", "xml"]
-_HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
+_ZERO = r"\s*:\s*0(?:px)?\s*(?:[;!]|$)"
+_HIDING = re.compile(rf"display\s*:\s*none|visibility\s*:\s*hidden|opacity{_ZERO}|max-height{_ZERO}", re.I)
+_NO_SIZE = re.compile(f"font-size{_ZERO}", re.I)
+_CLASS_OR_ID = re.compile(r"(?:[a-z]+)?[.#][a-z][\w-]*", re.I | re.A)
 _QUOTED = "blockquote, .gmail_quote, .gmail_signature, .moz-signature, .yahoo_quoted"
 _LINE_BREAK = "\N{LINE SEPARATOR}"
 
@@ -27,14 +37,15 @@ def visible_text(cell: str, *, quotes: bool = True) -> str:
     >>> visible_text("<style>p{color:red}</style><p>A <b>List</b><String></p>R&amp;D"), visible_text("List<String>")
     ('A List<String>\nR&D', 'List<String>')
     """
-    if "<" not in cell or not _IS_HTML.search(cell):
+    if "<" not in cell or not _IS_HTML.search(_CODE.sub("", cell)):
         return cell
     from selectolax.lexbor import LexborHTMLParser
 
-    page = LexborHTMLParser(_NOT_A_TAG.sub("&lt;", cell))
+    page = LexborHTMLParser(_with_tags_only(cell))
+    hidden = ["[hidden]", *(selector for sheet in page.css("style") for selector in _hidden_by(sheet.text()))]
     page.strip_tags(_NEVER_SHOWN)
-    dropped = [node for node in page.css("body [style]") if _HIDDEN_STYLE.search(node.attributes["style"] or "")]
-    for node in dropped + page.css("body [hidden]" if quotes else f"body :is([hidden], {_QUOTED})"):
+    dropped = [node for node in page.css("body [style]") if _is_hidden(node)]
+    for node in dropped + page.css(f"body :is({', '.join(hidden if quotes else [*hidden, _QUOTED])})"):
         node.decompose(recursive=False)
     for node in page.css(_BLOCKS.replace("|", ",")):
         node.insert_before(_LINE_BREAK)
@@ -42,3 +53,30 @@ def visible_text(cell: str, *, quotes: bool = True) -> str:
     lines = (" ".join(line.split()) for line in page.text().split(_LINE_BREAK))
     text = "\n".join(filter(None, lines))
     return text if text or quotes else visible_text(cell)
+
+
+def _with_tags_only(html: str) -> str:
+    """Escape each `<` that begins no tag. A tag has a known name, or attributes, or is closed somewhere."""
+    closed = set(_CLOSING.findall(html))
+
+    def escaped(found: re.Match[str]) -> str:
+        name, has_attributes = found[1], found[1][:1].isalpha() and found[2]
+        is_known = _ELEMENT.fullmatch(name) or name in closed
+        ends_there = html[found.end(1) : found.end(1) + 1].strip() in ("", "/", ">")
+        return found[0] if has_attributes or (is_known and ends_there) else f"&lt;{found[0][1:]}"
+
+    return _OPENING.sub(escaped, html)
+
+
+def _is_hidden(node: Any) -> bool:
+    """A size of zero hides only an element's own text: layouts set it on a container, and undo it inside."""
+    style = node.attributes["style"] or ""
+    return bool(_HIDING.search(style) or (_NO_SIZE.search(style) and next(node.iter(), None) is None))
+
+
+def _hidden_by(sheet: str) -> Iterator[str]:
+    """Yield the classes and ids that a style sheet hides, before any rule that depends on the screen."""
+    for rule in sheet.partition("@media")[0].split("}"):
+        selectors, _, style = rule.partition("{")
+        if _HIDING.search(style):
+            yield from filter(_CLASS_OR_ID.fullmatch, map(str.strip, selectors.split(",")))

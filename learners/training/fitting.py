@@ -94,6 +94,8 @@ def fit(
     warnings = list(leaks(data))
     if held is not None and estimate is not None:
         warnings += weaknesses(data, held, estimate, method.model, method.policy.costs if method.policy else ())
+    if schema.group and not data.splits():
+        warnings.append(f"There is no estimate: by {schema.group!r} the rows are one group, so none is held out.")
     if method.policy is None:
         return Fitted(classifier, warnings)
     try:

@@ -15,7 +15,7 @@ MOST_DRIFT, FREE_DRIFT = 0.1, 25
 """The share of the instances, or else their number, that may come or go before the terms are counted again."""
 
 
-class Lesson:
+class Revision:
     """The change from the instances `before` to those `after`. `drift` counts the changes before this one."""
 
     def __init__(self, before: Dataset, after: Dataset, drift: int) -> None:

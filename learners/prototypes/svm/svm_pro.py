@@ -28,7 +28,7 @@ from .columns import NumberScales, choose_pairs, renumbered_pairs
 from .examples import Examples
 from .kernels.lanes import LANES
 from .keys import BIAS
-from .lessons import Lesson
+from .lessons import Revision
 from .naming import strongest
 from .reasons import Reasons
 from .svm_prototype import SvmPrototype
@@ -112,11 +112,11 @@ class SvmPro(Learner[SvmParams]):
             self._start(earlier if earlier and earlier.embedder and earlier.embedder.is_available() else None)
             return
         has_prior = any(each.prior for each in previous.prototypes)
-        lesson = Lesson(previous.data, self.data, previous.drift)
-        if lesson.can_continue(must=has_prior):
-            self._continue(previous, lesson)
+        revision = Revision(previous.data, self.data, previous.drift)
+        if revision.can_continue(must=has_prior):
+            self._continue(previous, revision)
         else:
-            self._start(previous, warm=not lesson.is_small)
+            self._start(previous, warm=not revision.is_small)
 
     def _start(self, previous: Self | None, *, warm: bool = False) -> None:
         """Count the terms and solve every class. `previous` lends its embeddings, and if `warm`, its solution."""
@@ -132,24 +132,24 @@ class SvmPro(Learner[SvmParams]):
         del batches
         self.prototypes = self._examples().solved(previous.prototypes if previous and warm else [])
 
-    def _continue(self, previous: Self, lesson: Lesson) -> None:
+    def _continue(self, previous: Self, revision: Revision) -> None:
         """Keep the terms of `previous` with their numbers and values, and solve only the classes that are affected."""
         features, old = self.features, {each.label: each for each in previous.prototypes}
-        self.styles, self.drift, self.widening = previous.styles, lesson.drift, previous.widening
+        self.styles, self.drift, self.widening = previous.styles, revision.drift, previous.widening
         self.scales = previous.scales or NumberScales(previous.features)
         self.paired = renumbered_pairs(previous.paired, previous.features, features)
         new_names = [label for label in classes_to_name(features) if label not in old]
         self.named = [label for label in previous.named if label in features.classes] + new_names
         self._embed(previous)
-        batches = self._instances(lesson.added)
+        batches = self._instances(revision.added)
         grown = previous.vocabulary.extended((each.keys for each in batches), len(self.data))
         self.vocabulary = self._with_names(grown)
         new = [batch.vectors(self.vocabulary) for batch in batches]
-        self.vectors = Vectors.stacked([previous.vectors.take(lesson.kept), *new])
+        self.vectors = Vectors.stacked([previous.vectors.take(revision.kept), *new])
         previous.__dict__.pop("vectors", None)  # A cache, which only the newest version is likely to need again.
-        gone = np.append(lesson.gone, name_ids([label for label in previous.named if label not in self.named]))
+        gone = np.append(revision.gone, name_ids([label for label in previous.named if label not in self.named]))
         rewritten = {label for label, each in old.items() if each.ever_rested_on(gone)}
-        unsettled = range(len(features.classes)) if new_names else lesson.unsettled(old, new, rewritten)
+        unsettled = range(len(features.classes)) if new_names else revision.unsettled(old, new, rewritten)
         examples = self._examples()
         self.prototypes = examples.continued(old, unsettled, rewritten)
         if len(gone):

@@ -164,3 +164,9 @@ def test_columns_are_ranked_by_how_much_they_matter(store, kb, learner):
     assert importance.get("same", 0) == 0
     assert sum(importance.values()) == pytest.approx(1)
     assert "columns by importance: x " in kb("show", "m").stdout
+
+
+def test_a_single_group_says_why_there_is_no_estimate(store):
+    change = store.train("m", [{"shop": "one"} | row for row in noisy(40)], learner="c45", group="shop")
+    assert change.estimate is None
+    assert "the rows are one group" in change.warnings[0]

@@ -115,3 +115,28 @@ def test_no_contact_is_stored_by_training_or_teaching(kb):
 def test_an_unknown_step_is_refused(store):
     with pytest.raises(kbstore.UsageError, match="Did you mean 'quotes'"):
         store.train("m", [{"text": text, "class": label} for label, text in MAIL.items()], clean="quote")
+
+
+@pytest.mark.parametrize(
+    ("cell", "shown"),
+    [
+        ('<div style="max-height:0;overflow:hidden">teaser</div><p style="opacity:0.9">body</p>', "body"),
+        ('<span style="font-size:0">teaser</span><div style="font-size:0px"><p>body</p></div>', "body"),
+        ("<style>.a,#b{display:none}@media print{.c{display:none}}</style><p class=a>x</p><p class=c>body</p>", "body"),
+        ('<p>a <my-tag x="1">b</my-tag> <area href="u"> Set<T> <b@x.org></p>', "a b Set<T> <b@x.org>"),
+        ('<font color="red">body', "body"),
+        ("Why does `<script>run()</script>` fail?", "Why does `<script>run()</script>` fail?"),
+    ],
+)
+def test_only_what_a_reader_sees_of_html_is_kept(cell, shown):
+    assert cleaner(["html"], "text")(cell) == shown
+
+
+@pytest.mark.parametrize("closing", ["Cheers,", "Regards", "Yours sincerely,", "Viele Grüße", "よろしくお願いします。"])
+def test_a_signature_follows_any_common_closing(closing):
+    assert cleaner(["quotes"], "text")(f"It is broken.\n\n{closing}\nAnn\nBilling") == "It is broken."
+
+
+def test_a_journey_is_no_header_of_a_mail():
+    mail = "Hello\nFrom: Berlin\nTo: Paris\nPlease cancel this flight"
+    assert cleaner(["quotes"], "text")(mail) == mail
