@@ -109,6 +109,10 @@ class _Inference:
         if name in table.unused and not wanted and verdict.source != "earlier":
             self.left_out[name] = f"{table.unused[name]}; {option(_option_for(verdict.kind), name)} keeps it"
             return
+        bare_numbers = verdict.kind == "numeric" and not verdict.id_role and name not in table.decimal_marks
+        if bare_numbers and not wanted and "contacts" in cleaning_steps(roles.clean) and column.may_hold_contacts():
+            self.left_out[name] = f"it may hold phone or account numbers; {option('numeric', name)} keeps it"
+            return
         if not column.filled:
             self.warnings.append(f"The column {name!r} is empty throughout.")
             if verdict.source == "cells" or verdict.id_role:

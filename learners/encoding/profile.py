@@ -20,6 +20,8 @@ FEW_NUMBERS = 12
 """So few whole numbers may as well be codes for categories."""
 FEWEST_ID_ROWS = 50
 SAMPLE = 2000
+LONG_NUMBER = 10**7
+"""Whole numbers of eight digits or more are often codes rather than quantities."""
 
 # A word and then another, or a script that is written without spaces: kana, Han and Thai.
 _SEVERAL_WORDS = re.compile(r"[^\W\d_][^\w\s]{0,3}\s+(?:[\d\W]{1,20}\s)?[^\w\s]?[^\W\d_]|[ぁ-ヿ㐀-鿿ｦ-ﾟก-๛]")
@@ -137,6 +139,12 @@ class Profile:
         rarer = {stem for stem in shared if counts[stem] < 0.9 * len(stems)}
         return bool(rarer) and 2 * sum(not shared.isdisjoint(each) for each in stems) >= len(stems)
 
+    def may_hold_contacts(self) -> bool:
+        """Whether the column holds whole numbers as long as phone or account numbers, and is not named as amounts."""
+        if self.whole_numbers is None or self.hints.measure:
+            return False
+        return bool(np.median(self.whole_numbers) >= LONG_NUMBER)
+
     def is_id(self, labels: Cells) -> bool:
         """Whether nearly every row has a code or a serial number of its own."""
         if self.holds_fractions or self.filled < FEWEST_ID_ROWS or self.distinct < 0.95 * self.filled:
@@ -151,7 +159,7 @@ class Profile:
         steps = np.diff(self.numbers[~np.isnan(self.numbers)])
         if max(np.mean(steps > 0), np.mean(steps < 0)) > 0.9 and (running or high - low < low):
             return True
-        long_codes = low >= 1e7 and len(f"{low:.0f}") == len(f"{high:.0f}")
+        long_codes = low >= LONG_NUMBER and len(f"{low:.0f}") == len(f"{high:.0f}")
         return bool(running or long_codes) and not sorts_the_classes(self.numbers, labels.distinct_codes())
 
     def is_repeating_id(self) -> bool:

@@ -65,8 +65,5 @@ class RowHasher:
         return keys
 
 
-Keyer = RowHasher
-
-
 def _hashed(numbers: Floats, column: Words) -> Words:
     return np.where(np.isnan(numbers), np.uint64(0), mix(mix(numbers.view(np.uint64)) ^ column))

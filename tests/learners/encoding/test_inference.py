@@ -116,6 +116,14 @@ def test_dates_that_may_begin_with_the_year_are_not_guessed():
     assert taken_for("a", ["/".join(cell.split("/")[::-1]) for cell in cells]) == "day-first"
 
 
+def test_cleaning_contacts_leaves_out_bare_phone_numbers():
+    phones = each(lambda n: 4155550000 + 7 * (n % 10))
+    assert "a" in inferred("a", phones).schema.kinds
+    assert "phone or account" in inferred("a", phones, clean=["contacts"]).ignored["a"]
+    assert "a" in inferred("a", phones, clean=["contacts"], numeric=["a"]).schema.kinds
+    assert "price" in inferred("price", phones, clean=["contacts"]).schema.kinds
+
+
 def test_every_column_has_a_note_that_says_how_to_overrule_it():
     result = inferred("customer_id", each(lambda n: n // 4))
     assert list(result.notes) == ["customer_id", "x", "class"]
