@@ -17,7 +17,7 @@ from .forest import MOST_NODES, Forest
 from .growing import Growth, grow_trees
 from .nodes import BoostedNode
 
-MOST_ROUNDS, ROUNDS_WITHOUT_FOLDS = 1500, 50
+MOST_ROUNDS = 1500
 LESSONS = Growth(
     rounds=10,
     rate=0.4,
@@ -39,7 +39,7 @@ class BoostedTreesParams(BoostingParams):
     leaves: int = parameter(
         0, "The most leaves of a tree. 0 takes more for more rows and in later rounds.", high=(MOST_NODES + 1) // 2
     )
-    rate: float = parameter(0.08, "The share of each tree's step that is taken.", low=0.001, high=1)
+    rate: float = parameter(0.0, "The share of each tree's step that is taken. 0 takes more for more rows.", high=1)
     l2: float = parameter(1.0, "The penalty on a leaf's step.", low=0.001)
     cuts: int = parameter(0, "How many thresholds of a column each split tries. 0 takes more for more rows.", high=255)
     row_share: float = parameter(0.8, "The share of the rows that each tree is offered.", low=0.01, high=1)
@@ -64,8 +64,8 @@ class BoostedTrees(Booster[BoostedTreesParams, Forest]):
     def fit_table(self, problem: Problem, prior: Floats) -> tuple[Forest, list[Floats]]:
         params, rows = self.params, len(self.data)
         growth = Growth(
-            rounds=params.rounds or (MOST_ROUNDS if problem.held_out else ROUNDS_WITHOUT_FOLDS),
-            rate=params.rate,
+            rounds=self.most_rounds(problem, MOST_ROUNDS),
+            rate=params.rate or min(max((rows / 10**8) ** (1 / 3), 0.08), 0.2),
             leaves=params.leaves or MOST_LEAVES,
             first_leaves=params.leaves or max(round(rows ** (1 / 3) * 0.7), 4),
             l2=params.l2,

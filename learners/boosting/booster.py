@@ -27,7 +27,8 @@ from .outputs import AFFIRMATIVE, Outputs
 from .reasons import explained
 from .text_score import TextScore
 
-FEWEST_TO_HOLD_OUT = 50
+FEWEST_TO_HOLD_OUT, ROUNDS_WITHOUT_FOLDS = 50, 60
+LARGE_TABLE = 150_000
 FEWEST_FOR_AUTO = 150
 """On fewer rows, other learners do as well, and need no kernel compiled."""
 BESIDE_TEXT = 60
@@ -83,6 +84,12 @@ class Booster(Learner[P], Generic[P, M]):
     @abstractmethod
     def fit_lessons(self, problem: Problem) -> M | None:
         """Return a small model to add to `problem.start`, or None if it would add nothing."""
+
+    def most_rounds(self, problem: Problem, usual: int) -> int:
+        """Return the limit on the rounds: the user's, or else the `usual`, which a very large table gets less of."""
+        if self.params.rounds or not problem.held_out:
+            return self.params.rounds or ROUNDS_WITHOUT_FOLDS
+        return round(usual * min(max(LARGE_TABLE / len(self.data), 0.2), 1))
 
     def fit(self, previous: Self | None) -> None:
         if previous is not None and previous._can_continue_on(self.data):

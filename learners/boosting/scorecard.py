@@ -26,7 +26,7 @@ from .ranges import RangeRule, rules_of
 from .sheet import Sheet, sheet_lines, term_sheet
 
 TERMS_A_LEVEL = 10
-MOST_ROUNDS, ROUNDS_WITHOUT_FOLDS = 1000, 60
+MOST_ROUNDS = 800
 LEAST_GAIN = 0.02
 """A range or a term must lower the total log loss by this much."""
 LESSONS, LEAST_LESSON_GAIN = Pace(rounds=10, rate=0.6, attempts=10, l2=2.0, nominal_l2=2.0), 0.05
@@ -60,7 +60,7 @@ class Scorecard(Booster[ScorecardParams, Card]):
 
     def fit_table(self, problem: Problem, prior: Floats) -> tuple[Card, list[Floats]]:
         params = self.params
-        rounds = params.rounds or (MOST_ROUNDS if problem.held_out else ROUNDS_WITHOUT_FOLDS)
+        rounds = self.most_rounds(problem, MOST_ROUNDS)
         # More rows bear longer steps and a more careful choice of cuts, which a small table would overfit.
         rate = params.rate or min(max(len(self.data) / 35_000, 0.15), 0.7)
         pace = Pace(

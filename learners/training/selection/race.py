@@ -148,7 +148,7 @@ def _eligible(trials: Sequence[Trial], baseline: float) -> list[Trial]:
 
 
 def _finalists(heats: Sequence[Trial], baseline: float) -> list[Entrant]:
-    """Return the best setting of each learner that is within reach, and always the best that a person can read."""
+    """Return the best setting of each learner within reach: always two, and the best that a person can read."""
     eligible = _eligible(heats, baseline)
     champions = []
     for kind in dict.fromkeys(trial.entrant.kind for trial in eligible):
@@ -158,7 +158,7 @@ def _finalists(heats: Sequence[Trial], baseline: float) -> list[Entrant]:
     close = [trial for trial in ranked if within_reach(trial.handicapped, ranked[0].handicapped, baseline)]
     readable = [trial for trial in ranked if trial.entrant.complexity <= READABLE]
     chosen = champions[pick([trial.handicapped for trial in champions], baseline)]
-    kept = list(dict.fromkeys(trial.entrant for trial in (ranked[0], chosen, *readable[:1], *close)))[:MOST_FINALISTS]
+    kept = list(dict.fromkeys(trial.entrant for trial in (*ranked[:2], chosen, *readable[:1], *close)))[:MOST_FINALISTS]
     return [trial.entrant for trial in heats if trial.entrant in kept]
 
 
