@@ -66,7 +66,7 @@ class Estimate(Stored):
         measured, baseline = float(held.right.mean()), float((held.truth == 0).mean())
         # Among learners that find nothing, the optimism is mostly noise, and no reason to expect less than a constant.
         accuracy = max(measured - optimism, min(measured, baseline))
-        independent = _independent_rows(data, held)
+        independent = len(held) / held.design_effect(data)
         return cls(
             accuracy=accuracy,
             interval=wilson(accuracy * independent, independent),
@@ -106,16 +106,6 @@ class Estimate(Stored):
         expect(all(isinstance(each, int | float) and 0 <= each <= 1 for each in shares), "shares from 0 to 1")
         for quantiles in (self.confidence_quantiles, self.score_quantiles):
             expect_array(quantiles, np.floating, (None,), "the quantiles")
-
-
-def _independent_rows(data: Dataset, held: HeldOut) -> float:
-    """Return how many independent rows would measure as precisely. Copies and groups fail together."""
-    residuals = held.right - held.right.mean()
-    of_group = np.bincount(np.unique(data.units[held.rows], return_inverse=True)[1], residuals)
-    if not residuals.any():
-        return len(of_group)
-    design_effect = float((of_group**2).sum() / (residuals**2).sum())
-    return len(held) / max(design_effect, 1.0)
 
 
 def _rare_classes(data: Dataset, held: HeldOut) -> list[RareClass]:

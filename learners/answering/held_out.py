@@ -56,6 +56,16 @@ class HeldOut:
         """Return the predictions with one row for each copied record, as a standard error or a bound needs."""
         return self.take(data.counted[self.rows])
 
+    def design_effect(self, data: Dataset) -> float:
+        """Return how many of these rows are worth one independent row, since copies and groups fail together."""
+        if not len(self):
+            return 1.0
+        residuals = self.right - self.right.mean()
+        of_unit = np.bincount(np.unique(data.units[self.rows], return_inverse=True)[1], residuals)
+        if not residuals.any():
+            return len(self) / len(of_unit)
+        return max(float((of_unit**2).sum() / (residuals**2).sum()), 1.0)
+
     @property
     def answered(self) -> Flags:
         """Which rows the learner did not abstain on."""

@@ -45,6 +45,15 @@ class FittedPolicy(NamedTuple):
     warnings: list[str]
 
 
+class _Trial(NamedTuple):
+    """The decisions for the labelled rows of `source`, and which of the rows have their own class first."""
+
+    source: str
+    decisions: Decisions
+    right: Flags
+    design_effect: float = 1.0
+
+
 def with_policy(classifier: Classifier, asked: Policy, traffic: Table | None, names: Names | None) -> FittedPolicy:
     """Return the classifier with the policy `asked`, whose rules are counted and whose threshold is fitted anew.
 
@@ -58,15 +67,14 @@ def with_policy(classifier: Classifier, asked: Policy, traffic: Table | None, na
     policy = policy.replace(threshold=None, coverage=None, rows=0)
     warnings = list(_oddities(policy, reports, classifier.learner.features.classes))
     if policy.precision is not None:
-        trial = classifier.replace(policy=policy)
-        if traffic is None:
-            source, (decisions, right) = "held-out data", _on_held_out(trial)
-        else:
-            source, (decisions, right) = traffic.source, _on_traffic(trial, traffic, names, warnings)
+        unfitted = classifier.replace(policy=policy)
+        trial = _on_held_out(unfitted) if traffic is None else _on_traffic(unfitted, traffic, names, warnings)
+        decisions = trial.decisions
         learners_own = decisions.overruled < 0
         open_rows = learners_own & ~decisions.abstained
+        confidence, right = decisions.best_confidence[open_rows], trial.right[open_rows]
         try:
-            cut = promised_cut(decisions.best_confidence[open_rows], right[open_rows], policy.precision, source)
+            cut = promised_cut(confidence, right, policy.precision, trial.source, trial.design_effect)
         except InputError as error:
             if policy.costs:
                 raise InputError(f"{error} Costs lower the precision, since they prefer less likely classes.") from None
@@ -103,19 +111,16 @@ def counted_rules(policy: Policy, learner: Learner[Any]) -> tuple[Policy, list[R
     return policy.replace(rules=tuple(rules)), reports
 
 
-def _on_held_out(classifier: Classifier) -> tuple[Decisions, Flags]:
-    """Return the decisions for the held-out rows, and which have their own class first."""
+def _on_held_out(classifier: Classifier) -> _Trial:
     learner = classifier.learner
     held = held_out(learner, ENOUGH_FOR_A_PROMISE).distinct(learner.data)
     held = held.take(~learner.data.rows.taught[held.rows])
     decisions = Decisions(classifier, learner.data.cases.take(held.rows), held.scores.copy())
-    return decisions, decisions.best == held.truth
+    return _Trial("held-out data", decisions, decisions.best == held.truth, held.design_effect(learner.data))
 
 
-def _on_traffic(
-    classifier: Classifier, traffic: Table, names: Names | None, warnings: list[str]
-) -> tuple[Decisions, Flags]:
-    """Return the decisions for labelled rows, and which have their own class first. It may add a warning."""
+def _on_traffic(classifier: Classifier, traffic: Table, names: Names | None, warnings: list[str]) -> _Trial:
+    """Try the labelled rows that are no copies of instances. It may add a warning."""
     table = labelled_rows(classifier, traffic)
     new = np.flatnonzero(~classifier.learner.data.holds_copy(classifier.encode(table, names)))
     if len(new) < table.rows:
@@ -128,7 +133,7 @@ def _on_traffic(
         table = table.take(new)
     answers = classifier.answer(classifier.encode(table, names))
     _, truth = numbered(table, classifier.schema.label, answers.classes)
-    return answers, answers.best == truth
+    return _Trial(traffic.source, answers, answers.best == truth)
 
 
 def _oddities(policy: Policy, reports: list[RuleReport], classes: list[str]) -> Iterator[str]:

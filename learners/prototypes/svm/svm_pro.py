@@ -234,17 +234,11 @@ class SvmPro(Learner[SvmParams]):
         embeddings = self._embeddings_of(cases)
         scores = np.empty((len(cases), len(self.prototypes)), np.float32)
         gibberish: list[int] = []
-        has_only_text = cases.blank() if cases.texts and (self.reader.columns or self.features.sets) else None
         for start, stop in self.reader.bounds(cases):
             batch = self.reader.batch(cases, embeddings, start, stop)
-            some = self.weights.scores(batch.vectors(self.vocabulary))
-            scores[start:stop] = some
-            if cases.texts:
-                clear = np.logical_or.reduce(some >= self._clear, 1)
-                if has_only_text is not None:
-                    clear |= ~has_only_text[start:stop]
-                if False in clear.tolist():
-                    gibberish += (start + np.flatnonzero(~clear & batch.strange(self.vocabulary))).tolist()
+            scores[start:stop] = some = self.weights.scores(batch.vectors(self.vocabulary))
+            if cases.texts and False in (clear := np.logical_or.reduce(some >= self._clear, 1)).tolist():
+                gibberish += (start + np.flatnonzero(batch.gibberish(~clear, self.vocabulary))).tolist()
         if gibberish:
             rows = np.array(gibberish)
             if self.embedder and embeddings is not None:

@@ -98,7 +98,7 @@ class Batch:
     """The terms of a few cases, before a vocabulary numbers them."""
 
     def __init__(self, reader: TermReader, cases: Cases, embeddings: Floats | None) -> None:
-        self.reader, self.count = reader, len(cases)
+        self.reader, self.cases, self.count = reader, cases, len(cases)
         # With the row in front of the key, one sort groups the terms by row and brings repeats together.
         found: list[Words] = [_BIASES[: self.count]]
         if reader.features.sets:
@@ -140,7 +140,12 @@ class Batch:
         order = np.argsort(rows, kind="stable")
         return Vectors(*Sparse.sized(np.bincount(rows), numbers[order]), values[order])
 
-    def strange(self, vocabulary: Vocabulary) -> Flags:
+    def gibberish(self, suspects: Flags, vocabulary: Vocabulary) -> Flags:
+        """Return which of the `suspects` have strange texts, and no known cell in another column."""
+        suspects = suspects & self.cases.blank()
+        return suspects & self._strange(vocabulary) if suspects.any() else suspects
+
+    def _strange(self, vocabulary: Vocabulary) -> Flags:
         """Return which texts have hardly a known word, and more new n-grams or stems than real ones would.
 
         By Heaps' law, the share that is new in real text falls as a power of the number of rows seen.

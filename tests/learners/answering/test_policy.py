@@ -227,3 +227,11 @@ def test_the_training_rows_cannot_serve_as_traffic_and_evaluate_counts_them(stor
     with pytest.raises(InputError, match="trained on every row"):
         store.policy("m", precision=0.9, on=payments(100))
     assert model.evaluate(payments(30) + payments(50, seed=1)).trained_on == 30
+
+
+def test_the_rows_of_a_group_prove_no_more_than_one_row_would(store):
+    customers = [{"x": n % 2 + n / 1000, "class": "ab"[n % 2], "customer": n} for n in range(30)]
+    rows = [row | {"x": row["x"] + visit / 1e5} for row in customers for visit in range(10)]
+    store.train("m", rows, learner="c45", label="class", group="customer")
+    with pytest.raises(InputError, match="300 rows of held-out data are too few"):
+        store.policy("m", precision=0.95)
