@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 
 from ..learners.answering.classifier import Classifier
-from ..learners.support.errors import InputError
+from ..learners.support.errors import InputError, require_installed
 from .asked import MAX_ROWS, TIMEOUT_SECONDS, Asked, NameCandidate
 from .lookups import Lookups
 
@@ -15,24 +15,26 @@ __all__ = [
     "MAX_ROWS",
     "TIMEOUT_SECONDS",
     "Asked",
-    "Candidate",
     "Lookups",
     "NameCandidate",
     "read_interface",
     "unrunnable",
 ]
 
-Candidate = NameCandidate
-
 
 def read_interface(path: str | os.PathLike[str]) -> str:
-    """The text of an interface file. Raises `InputError` if it cannot be read."""
+    """The text of an interface file. Raises `InputError` if it cannot be read, and `KBError` for a missing extra."""
+    from ..learners.language.document import sections
+
     try:
-        return Path(path).read_text(encoding="utf-8-sig")
+        text = Path(path).read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(f"The interface file {path} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError(f"The interface file {path} is not UTF-8. Save it in that encoding.") from None
+    if sections(text)["entities"].mapping():
+        require_installed("sql", "sqlalchemy", "rapidfuzz", "anyascii")
+    return text
 
 
 def unrunnable(classifier: Classifier, lookups: Lookups, first_id: int = 0) -> list[str]:

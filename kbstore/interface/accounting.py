@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from ..learners.language.analysis import SentenceTerm
 from ..learners.language.grammar import FILLER, Sense
+from ..learners.language.outline import REQUEST
 from ..learners.language.sentences import SentenceReader
 from ..learners.support.errors import listing
 from .binding import CONSTANT, Binding
@@ -73,12 +74,13 @@ class Usage:
         self._counts = Counter(meaning for terms in examples for meaning in _meanings(terms))
         self._said = FILLER.union(*self._by_negations.values())
         self._free = subject | _harmless(command, self._said)
-        self._needs = sorted(dict.fromkeys(map(self._needs_of, examples)), key=len)
         self._forms = None
         if command.writes:
-            owned = {meaning.split(":")[1] for meaning in self._said if meaning.startswith("owner:")}
-            optional = self._things | (_NEVER_NEEDED - {"now"})
-            self._forms = WriteForms(label, bindings, self._things | owned, optional)
+            self._forms = WriteForms(label, bindings, self._things, meanings(statement.tables), _NEVER_NEEDED - {"now"})
+        self._needs = sorted(
+            dict.fromkeys((self._needs_of(each.terms), self._mood(each)) for each in bindings),
+            key=lambda pair: len(pair[0]),
+        )
 
     def objections(self, binding: Binding) -> Objections:
         """What the sentence says and the command does not; or else what the command does and the sentence omits."""
@@ -86,10 +88,12 @@ class Usage:
             return objections
         known = self._free_in(binding) | self._said
         said = FILLER.union(*(sense for term in binding.terms for sense in term.senses if sense <= known))
-        if lacking := self._lacking(self._with_implied(said)):
+        if self._forms and (problems := self._forms.problems(binding)):
+            return Objections(problems=problems)
+        if lacking := self._lacking(self._with_implied(said), self._mood(binding)):
             words = listing(sorted(map(_spelled, lacking)))
             return Objections(problems=[f"The examples of {self._label} say more than this sentence does: {words}."])
-        return Objections(problems=self._forms.problems(binding) if self._forms else [])
+        return Objections()
 
     def unexplained(self, binding: Binding) -> Objections:
         """What the sentence says and the command does not."""
@@ -108,6 +112,10 @@ class Usage:
             denial = f"The sentence seems to say not to, and {label} would change the database."
             return Objections(unknown or reversed_, [denial])
         return Objections(unknown or reversed_)
+
+    def _mood(self, binding: Binding) -> str:
+        """To a query, all sentences are requests."""
+        return self._forms.mood(binding) if self._forms else REQUEST
 
     def _free_in(self, binding: Binding) -> Sense:
         """The meanings that need no example."""
@@ -153,18 +161,21 @@ class Usage:
             return needs(slot_words, lambda meaning: _stands_alone(meaning) or meaning.startswith("show:"))
         return needs((_NEVER_NEEDED - _HINTS) | slot_words, _stands_alone)
 
-    def _lacking(self, said: Sense) -> Sense:
+    def _lacking(self, said: Sense, mood: str) -> Sense:
         """What the examples say and a sentence does not, if that is too much for it to mean the same.
 
-        The sentence must have whatever all the examples have, and be like at least one of them.
+        The sentence must have whatever all the examples have, and be like at least one of them in its
+        own mood: `invoice 7 is paid` does not teach `pay invoice 7`.
         """
         gaps: list[Sense] = []
         always, has_like = None, False
-        for needs in self._needs:
+        has_mood = any(its == mood for _, its in self._needs)
+        for needs, its in self._needs:
             needed = FILLER.union(*(min(senses, key=lambda s: (len(s - said), -len(s))) for senses in needs))
-            gaps.append(needed - said)
-            always = gaps[-1] & (gaps[-1] - self._things if always is None else always)
-            has_like = has_like or self._is_like(needed, said)
+            always = (needed - said) & (needed - self._things if always is None else always)
+            if its == mood or not has_mood:
+                gaps.append(needed - said)
+                has_like = has_like or self._is_like(needed, said)
             if has_like and not always:
                 return FILLER
         return always or min(gaps, key=len, default=FILLER)

@@ -49,7 +49,7 @@ class Application:
         self.name = "The database's driver"
         with self._reporting():
             self._engines = engines_for(url, folder)
-        self.name = self._engines.name
+        self.name, self.is_version_shared = self._engines.name, self._engines.is_version_shared
         after_fork(self, Application._leave_connections_to_the_parent)
         weakref.finalize(self, self._engines.reader.dispose)
 

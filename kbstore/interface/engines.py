@@ -31,6 +31,8 @@ class Engines(ABC):
     """For messages. It holds no password."""
     reader: "sa.Engine"
     writer: "sa.Engine"
+    is_version_shared = False
+    """Whether `data_version` changes with a write to any database of a server."""
 
     @abstractmethod
     def begin(self, connection: "sa.Connection", *, write: bool, timeout: float | None) -> None:
@@ -87,6 +89,7 @@ class SQLiteEngines(Engines):
 class PostgreSQLEngines(Engines):
     """A server, through psycopg2 or psycopg 3."""
 
+    is_version_shared = True
     _FAULTS = ("42601", "42P01", "42703", "42883")
     """Bad syntax, and an unknown table, column or function. Other errors may be due to the slots' null values."""
     _CANCELLED = "57014"

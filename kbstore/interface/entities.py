@@ -12,6 +12,8 @@ from .statements import SqlTemplate
 
 MAX_AGE_SECONDS = 60
 """A view over the clock or over another server changes while the database does not."""
+MANY_ROWS, RECENT_SECONDS = 2000, 2
+"""Fewer rows are read in about the time that a question takes."""
 
 _Rows = list[tuple[Any, ...]]
 
@@ -42,6 +44,14 @@ class Entities:
         index = known.names if known and same else NameIndex({kind: _pairs(each) for kind, each in rows.items()})
         self._known = _Known(queries, version, now, rows, index)
         return index
+
+    def recent_names(self, queries: dict[str, SqlTemplate]) -> NameIndex | None:
+        """Names that were read a moment ago, if there are many and a busy server could have them read every time."""
+        known = self._known
+        if known is None or known.queries != queries or not self._application.is_version_shared:
+            return None
+        is_recent = time.monotonic() - known.time < RECENT_SECONDS
+        return known.names if is_recent and sum(map(len, known.rows.values())) > MANY_ROWS else None
 
     def _rows(self, kind: str, query: SqlTemplate) -> _Rows:
         try:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ..learners.language.names import NameIndex
     from .application import Application
     from .entities import Entities
+    from .specification import Specification
 
 
 class Lookups:
@@ -54,6 +55,10 @@ class Lookups:
 
         queries = specification(interface).entities
         return self._entities.names(queries) if queries else None
+
+    def recent_names(self, known: "Specification") -> "NameIndex | None":
+        """Names that may be a moment old, where `names` might take long. Otherwise None."""
+        return self._entities.recent_names(known.entities) if known.entities else None
 
     def check(self, interface: str | None, table: Table, roles: Roles) -> "NameIndex | None":
         """Return `names`. Raises `InputError` if the interface does not fit the training data or the database."""

@@ -3,6 +3,7 @@
 A meaning with a colon ties a word to its place. `less:limit` is that the slot `limit` is an upper bound.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
@@ -27,6 +28,7 @@ _DIFFERENCES = frozenset({"raise", "lower", "more", "less"})
 _LOOSE = frozenset({"show", "to_be_done"})
 """The words that have one of these are alike to a query, but not to a write."""
 _ACTIONS = frozenset({"add", "change", "delete", "cancel", "raise", "lower"})
+_NUMBERED = re.compile(r"\.\s*\S*\d")
 
 
 class Relations:
@@ -35,7 +37,8 @@ class Relations:
     def __init__(self, analysis: Analysis, *, writes: bool) -> None:
         self._analysis, self._writes, self._grammar = analysis, writes, grammar(analysis.language)
         self.outline = Outline(analysis)
-        self._telling = [term for term in analysis.terms if term.value or not all(s <= UNITS for s in term.senses)]
+        self._words = [term for term in analysis.terms if not term.value and not self._is_abbreviation(term)]
+        self._telling = [term for term in analysis.terms if term.value or self._is_telling(term)]
         """Every term but fillers and units."""
         in_order = self._telling[::-1] if analysis.language == "ja" else self._telling
         self._governors = {term.value: word for word, term in pairwise(in_order) if term.value and word.senses}
@@ -51,7 +54,7 @@ class Relations:
 
     def words(self, slots: Mapping[Value, Slot]) -> list[SentenceTerm]:
         """Each word with the senses that it can have once the values are in `slots`, and what their order implies."""
-        words = {term: self._alone(term) for term in self._analysis.terms if not term.value}
+        words = {term: self._alone(term) for term in self._words}
         implied: list[SentenceTerm] = []
         for value, slot in slots.items():
             if governor := self._governors.get(value):
@@ -59,15 +62,24 @@ class Relations:
                 implied += self._tied(governor, slot)
             if self._writes and slot.is_number:
                 implied += self._of_change(value, slot)
-        if not self._writes:
+        if self._writes:
+            implied += self._undoing()
+        else:
             words |= self._number_ranges([value for value, slot in slots.items() if slot.is_number])
             implied += self._imperative()
         return [*words.values(), *implied, *self._roles(slots)]
 
+    def _is_abbreviation(self, word: SentenceTerm) -> bool:
+        is_listed = self._surface(word) in self._grammar.abbreviations
+        return is_listed and bool(_NUMBERED.match(self._analysis.text, self._analysis.extent(word)[1]))
+
+    def _is_telling(self, word: SentenceTerm) -> bool:
+        return not all(sense <= UNITS for sense in word.senses) and not self._is_abbreviation(word)
+
     def _alone(self, word: SentenceTerm) -> SentenceTerm:
         senses = tuple(dict.fromkeys(sense - _PREPOSITIONS for sense in word.senses))
         if self._writes:  # One example with `list` in it must not explain `check` and `tell`.
-            own = frozenset([f"show:{self._surface(word)}"])
+            own = frozenset([f"show:{self._analysis.written(word).lower()}"])
             senses = tuple(own if sense & _LOOSE else sense for sense in senses)
         # `Out of stock` is a negation in a query, and none in a withdrawal.
         chosen = tuple(sense for sense in senses if ("not" in sense) != self._writes)
@@ -87,7 +99,7 @@ class Relations:
         if governing := self._governing(word, slot):
             relations = FILLER.union(*governing.senses) & OPPOSITES.keys()
         else:
-            relations = FILLER.union(*word.senses) & (DIRECTIONS if slot.is_entity else FILLER)
+            relations = FILLER.union(*word.senses) & (FILLER if slot.is_number or slot.is_time else DIRECTIONS)
         # In `hasn't Ann paid`, the negation is the verb's.
         if self._surface(word) not in self._grammar.auxiliaries and all("not" in sense for sense in word.senses):
             relations |= {"not"}
@@ -116,6 +128,12 @@ class Relations:
                         changed[governor] = replace(governor, senses=(FILLER,))
                 changed[word] = _meaning(word, "between")
         return changed
+
+    def _undoing(self) -> Iterator[SentenceTerm]:
+        """To cancel a cancellation is not to cancel."""
+        for action in ("cancel", "delete"):
+            for word in [each for each in self._words if action in each.senses[0]][1:]:
+                yield _meaning(word, f"twice:{action}")
 
     def _imperative(self) -> Iterator[SentenceTerm]:
         """`Cancel the orders` is no request for the cancelled orders, though the two have one lemma."""

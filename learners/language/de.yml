@@ -23,7 +23,7 @@ meanings:
     nachsehen, prüfen, prüfe, wissen, wüsste, aufrufen, holen, übersicht, überblick, name, namen, heissen, lauten,
     betragen, eintrag, daten, info, infos, information, detail, details, existieren, vorhanden, datenbank, system,
     ob, kann, können, könnte, könnten, würde, würden, hätte, hätten, etwas, vielleicht, interessieren, verraten,
-    mitteilen, ermitteln, abrufen, auflistung, aufstellung, erfahren
+    mitteilen, ermitteln, abrufen, auflistung, aufstellung, erfahren, gib mir, gib uns
   do: machen, mach, mache, gehen, kommen, gehören, liegen, vorliegen, stehen, laufen, befinden, sitzen, aufgeben,
     tätigen, führen, anbieten, stammen
   details: detail, details, info, infos, information, einzelheit
@@ -79,7 +79,7 @@ meanings:
   percent: "%, prozent"
 
   add: anlegen, hinzufügen, erstellen, erstelle
-  change: ändern, ändere, setzen, setze, setz, aktualisieren, aktualisiere, anpassen
+  change: ändern, ändere, setzen, setze, setz, aktualisieren, aktualisiere, anpassen, markieren
   delete: löschen, lösche, lösch, entfernen, entferne
   cancel: stornieren, storniere
   raise: erhöhen, erhöhe, anheben
@@ -88,7 +88,7 @@ meanings:
 articles: der, die, das, den, dem, des, ein, eine, einen, einem, einer, unsere, unseren
 negative_prefixes: un
 superlative: (?<=...)ste[nmrs]?
-particles: an, auf, aus, ab, ein, zu, vor, nach, hinzu, zurück, heraus, um, fest
+particles: an, auf, aus, ab, ein, zu, vor, nach, hinzu, zurück, heraus, um, fest, frei, teil
 participle: \w+t(e[nmrs]?)?\b
 question:
   - ^((bitte|und|aber|also|hallo|ok) )*(ist|sind|war|waren|hat|habe|haben|hast|habt|hatten?|wird|werden|wurden?)\b
@@ -105,10 +105,9 @@ classes:
   asking: >
     (kannst|könntest|würdest) du, ([Kk]önnen|könnten|[Ww]ürden) sie, (könnt|könntet|würdet) ihr, lass uns,
     (ich|wir) (möchten?|will|wollen|muss|müssen|(würden?|hätten?) gerne?), (sei|seien sie) so
-  obliged: '[Ss]oll, [Ss]ollen, [Mm]uss, müssen'
   modal: >
-    [Ww]ürden?, hätten?, wären?, könnten?, kann, [Kk]önnen, sollten?, [Ss]oll, [Ss]ollen, [Ww]ill, [Ww]ollen, wollten?,
-    möchten?, werde, wird, [Ww]erden, wenn, falls
+    [Ww]ürden?, hätten?, wären?, könnten?, kann, [Kk]önnen, sollten?, [Ss]oll, [Ss]ollen, [Mm]uss, müssen, wollten?,
+    werde, wird, [Ww]erden, wenn, falls
   past: war, waren, wurden?, worden, hat, [Hh]aben?, hab, hast, hatten?
   present: ist, sind, bin
   subject: '[Ii]ch, [Ww]ir, [Ee]r, man, jemand'
@@ -116,16 +115,21 @@ classes:
   preposition: von, vom, für, in, im, an, am, bei, mit, auf, zu, zum, zur, nach, aus, um, ab, sie, es, neue[nmrs]?
 moods:
   - request: ^((<opener>|,) )*<asking>(?!.*(<past>|<present>|<modal>))
-  - request: ^(?!.*(<subject>|<past>)).*<obliged>.* ([Ww]erden|sein|[a-z]+n)$
+  - request: ^(?!.*(<subject>|<past>)).*\b[Ss]oll(en)?\b.* \w+n$
   - supposition: <modal>
+  - wish: \b([Ww]ill|[Ww]ollen|möchten?)\b
   - report: <past>|<present>.* \w*ge\w+en[*]?$
   - statement: <present>|<subject>|^sie\b
   - request: ^((<opener>|,) )*+\w+n[*]? sie\b
-  - request: (^|, )((<opener>|,) )*+(?!<determiner>|<preposition>|\w*ge\w+en\b|\w+(t|en)\b)[a-zäöü]+[*]? .
+  - request: (^|, )((<opener>|,) )*+(?!<determiner>|<preposition>|\w*ge\w+en\b|\w+(t|en)\b|\w+te[*])[a-zäöü]+[*]? .
   - report: \b(\w*ge\w+(t|en)|\w+iert|(be|ver|er|ent)\w+(t|en))[*]$
   - request: \b\w+(en|ern|eln)( (,|<opener>|vielen [Dd]ank))*$
 roles:
   - object: \bwer[*]? (?P<word>)[^_]*_
+  - object: \bwer[*]? <past> _ (?P<word>)
+  - object: \bvon wem[*]? (<past>|wird[*]?) _ (?P<word>)
+  - subject: \bwe[nm][*]? <past> _ (?P<word>)
+  - subject: \bvon _ (?P<word>)[a-zäöü]+[*]$
   - subject: \bwe[nm][*]? (?P<word>)\S+ _
   - owner: (?P<word>\b\w+)[*]? (von|vom|des|der)[*]? (\w+ )?_
   - instance: \bwessen[*]? (?P<word>)\S+ (ist|war)[*]? _
@@ -134,7 +138,9 @@ roles:
 cases:
   - of from: \bvo[nm][*]? (<determiner> )?([A-Z]\w+[*]? )?@
   - of: \b(für|des)[*]? (<determiner> )?([A-Z]\w+[*]? )?@
+  - until: \bbis (zu[mr]?[*]? )?([A-Z]\w+[*]? )?@
   - to: \b(auf|zu[mr]?|nach|an|ins?)[*]? (<determiner> )?([A-Z]\w+[*]? )?@
+  - with: \b(mit|durch|gegen) (<determiner> )?([A-Z]\w+[*]? )?@
   - from: \baus (<determiner> )?([A-Z]\w+[*]? )?@
 
 time:

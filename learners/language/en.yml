@@ -22,6 +22,7 @@ meanings:
     check, print, pull up, bring up, know, let me know, wonder, find out, report, overview, summary, name, item,
     entry, data, info, information, detail, details, figure, exist, existing, database, system, on file, level,
     whether, some, any, can, could, will, would, shall, may i, thing, stuff, retrieve, pull, send me, remind me,
+    give me, give us,
     curious, interested, interested in, looking for, happen to, out there, provide me, records, any idea
   do: make, put, place, go, going, come, belong, locate, base, stand, run, carry, offer
   details: detail, details, info, information, information about, details about, info about
@@ -48,7 +49,7 @@ meanings:
   who: who, whom
 
   add: add, create, insert
-  change: change, set, update, modify, edit, adjust
+  change: change, set, update, modify, edit, adjust, mark
   delete: delete, remove, erase
   cancel: cancel
   raise: raise, increase
@@ -85,7 +86,9 @@ meanings:
   percent: "%, percent, per cent"
 
 articles: a, an, the, our, my
+abbreviations: no
 auxiliaries: do, does, did, has, doesn, didn, hasn, haven
+particles: up, down, in, out, on, off, back, over
 negative_prefixes: un
 superlative: (?<=..)est
 participle: \w+ed\b
@@ -108,11 +111,10 @@ classes:
   asking: >
     (can|could|would|will) you, (would|do) you mind, let s, lets, let us, help me, be so kind,
     (i|we) (just |really |also )?(want|need|(would|d) like|have to|must)
-  obliged: (should|must|needs? to|ha(s|ve) to|is to|ought to) be
-  modal: would, d, will, ll, might, may, could, can, should, shall, going to, wants?, wanted, if(?!\Wpossible|\Wyou\Wcan)
+  modal: would, d, will, ll, might, may, could, can, should, shall, going to, wanted, if(?!\Wpossible|\Wyou\Wcan)
   past: was, were, been, had, did, has, have, ve
   present: is, are, am, re, m, does, being, it s, that s
-  subject: i, we, you, he, she, they, someone, somebody
+  subject: i, we, (?<!thank\W)(?<!if\W)you, he, she, they, someone, somebody
   determiner: the, an?, this, that, these, those, our, my, their, his, her, its, all, every
   preposition: of, for, in, on, at, with, from, to, by, as, into
   verb: >
@@ -121,28 +123,35 @@ classes:
   participle: >
     \w+[^e\W]ed, sent, paid, sold, bought, made, took, taken, gave, given, went, gone, came, got, rose, risen, fell,
     brought, withdrew, withdrawn, lent, kept, wrote, written, done
+  noun: (?!(?:of|for|to|from|with|by|in|on|at)\b)[a-z]+
   filling: <determiner>, new, current
 moods:
   - request: ^((<opener>|,) )*<asking>(?!.*(<past>|<present>|<modal>(?<!if you can)))
-  - request: ^(?!.*(<subject>|<past>|<present>).*<obliged>).*<obliged>
   - supposition: <modal>(?<!if you can)
+  - wish: \bwants?\b
   - report: <past>
-  - statement: <present>|<subject>(?<!thank you)(?<!if you)
-  - request: (^|, |please )(<opener> )*<verb>(?<![*])(?![*]| (of|<participle> (to|by))\b)
-  - report: (?<!\bas )(?<!\bto )(?<!\bthe )(?!named|called)<participle>
+  - statement: <present>
+  - request: ^(?!.*<subject>)(.*(, |please ))?(<opener> )*<verb>(?<![*])(?![*]| (of|<participle> (to|by))\b)
+  - report: (?<!\bas )(?<!\bto )(?<!\bthe )(?!named|called)<participle>|<subject> (just )?(set|put|cut|let)\b
+  - statement: <subject>
   - request: (^|please )((<opener>|,) )*+(?!<determiner>|<preposition>|new\b)(?P<verb>[a-z]+) (?!of\b)
 roles:
   - object: \bwho (?P<word>)[^_]*_
   - subject: \b(do|does|did|has|doesn|didn|hasn|haven)[*]? (t )?_ (?P<word>)
+  - subject: (?P<word>)<participle> by _
+  - object: _ (?P<word>)<participle> by$
   - owner: (?P<word>\b\w+)[*]? of (<determiner> )?([a-z]+ )?_
   - owner: _ s[*]? (<filling> )?(?P<word>)
   - instance: \bwhose[*]? (?P<word>)\S+ (is|was)[*]? _(?! s\b)
   - instance: _ ((is|was|as)[*]? (<filling> )*|(<filling> )+(?=\S+ of\b))(?P<word>)
   - instance: \bwith (?P<word>)\S+ _
 cases:
-  - of: '@ s\b|\b(of|for) (<determiner> )?([a-z]+ )?@'
-  - to: \b(to|into|onto) (<determiner> )?([a-z]+ )?@
-  - from: \bfrom (<determiner> )?([a-z]+ )?@
+  - of: '@ s\b|\b(of|for)(?<!out of) (<determiner> )?(<noun> )?@'
+  - until: \b(up to|until|till) (<determiner> )?(<noun> )?@
+  - to: \b(to|into|onto) (<determiner> )?(<noun> )?@
+  - from: \b(from|out of) (<determiner> )?(<noun> )?@
+  - with: \b(with|by) (<determiner> )?(<noun> )?@
+  - in: \b(in|on|at) (<determiner> )?(<noun> )?@
 
 time:
   words:

@@ -31,7 +31,9 @@ class Grammar:
     """What stands between words."""
     articles: frozenset[str]
     particles: frozenset[str]
-    """The prefixes that German moves from a verb to the end of the sentence."""
+    """The parts of a verb that may stand apart from it, such as `up` and `an`."""
+    abbreviations: frozenset[str]
+    """Words that are fillers with a full stop after them: `order no. 7`."""
     auxiliaries: frozenset[str]
     """Those that may stand between a negation and the subject of a question."""
     negative_prefixes: list[str]
@@ -85,6 +87,7 @@ def grammar(language: str) -> Grammar:
         "" if language == "ja" else " ",
         frozenset(_items(data.get("articles", ""))),
         frozenset(_items(data.get("particles", ""))),
+        frozenset(_items(data.get("abbreviations", ""))),
         frozenset(_items(data.get("auxiliaries", ""))),
         _items(data.get("negative_prefixes", "")),
         pattern("superlative", "(?:{})$"),

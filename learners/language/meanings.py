@@ -33,7 +33,18 @@ def terms_of(forms: Sequence[Token], values: Sequence[Value], language: str, lex
     return terms
 
 
-def join_particle(pieces: list[list[Token]], lexicon: Lexicon) -> None:
+def join_english_particle(pieces: list[list[Token]], lexicon: Lexicon) -> None:
+    """Join a verb of the lexicon that a value divides: `sign Ann up` is `sign up Ann`."""
+    for piece, following in pairwise(pieces):
+        if not following or following[0].surface not in grammar("en").particles:
+            continue
+        for place, verb in enumerate(piece):
+            if len(list(lexicon.apply([verb, following[0]], "en"))) == 1:
+                piece[place] = Token(verb.surface, "verb", f"{verb.deep} {following.pop(0).deep}")
+                return
+
+
+def join_german_particle(pieces: list[list[Token]], lexicon: Lexicon) -> None:
     """Give a German verb back the prefix that ends its sentence: `lege … an` is `anlegen`."""
     rules, ending = grammar("de"), pieces[-1]
     last = len(ending) - (2 if ending and ending[-1].surface in ("bitte", "danke") else 1)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from ..support.derived import derived
 from .analysis import Analysis, SentenceTerm, Value
-from .grammar import grammar
+from .grammar import FILLER, Sense, grammar
 from .morphology import token
 
 REQUEST, STATEMENT = "request", "statement"
@@ -22,7 +22,7 @@ _NOT_NAMES = frozenset({"number", "integer", "date", "period"})
 @dataclass(frozen=True)
 class Mood:
     name: str
-    """`request`, `supposition`, `report` or `statement`."""
+    """`request`, `supposition`, `wish`, `report` or `statement`."""
     verb: SentenceTerm | None = None
     """The first word of a request, if only its place says that it is a verb."""
 
@@ -66,12 +66,31 @@ class Outline:
                     yield Role(name, word, named.value)
 
     def cases(self, value: Value) -> frozenset[str]:
-        """What the preposition or particle of a value may make of it: `of`, `to` or `from`; or else `plain`."""
-        place = next(place for place, term in self._terms.items() if term.value is value)
+        """What the preposition or particle of a value may make of it: such as `of` or `to`; or else `plain`."""
+        place = self._place(value)
         marked = f"{self.text[:place]}@{self.text[place + 1 :]}"
-        return frozenset(
-            next((names for names, pattern in self._grammar.cases if pattern.search(marked)), "plain").split()
-        )
+        found = (names for names, pattern in self._grammar.cases if pattern.search(marked))
+        return frozenset(next(found, "plain").split())
+
+    def before(self, value: Value) -> Sense:
+        """The meanings of the word right before a value in its clause, such as `order` in `order 7`."""
+        place = self._place(value)
+        return self._touching(place, max((each for each in self._terms if each < place), default=place))
+
+    def after(self, value: Value) -> Sense:
+        """Those of the word right after it, such as its unit."""
+        place = self._place(value)
+        return self._touching(place, min((each for each in self._terms if each > place), default=place))
+
+    def beside(self, value: Value) -> Sense:
+        return self.before(value) | self.after(value)
+
+    def _touching(self, place: int, other: int) -> Sense:
+        senses = self._terms[other].senses
+        return senses[0] if senses and "," not in self.text[min(place, other) : max(place, other)] else FILLER
+
+    def _place(self, value: Value) -> int:
+        return next(place for place, term in self._terms.items() if term.value is value)
 
     def _spelled(self, term: SentenceTerm) -> str:
         if term.value:
@@ -86,4 +105,5 @@ class Outline:
 def _marked(word: str, language: str) -> str:
     found = token(word, language)
     spelled = word.capitalize() if found.category == "noun" else word
-    return spelled if found.deep == word else spelled + "*"
+    is_base = found.deep == word or (language == "de" and found.deep == word + "n")  # Or an imperative.
+    return spelled if is_base else spelled + "*"

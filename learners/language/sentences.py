@@ -13,7 +13,7 @@ from .document import sections, settings
 from .grammar import FILLER, Sense
 from .lexicon import Lexicon, words_and_signs
 from .literals import literals, quotations, written_dates
-from .meanings import join_particle, terms_of
+from .meanings import join_english_particle, join_german_particle, terms_of
 from .morphology import Token, tokens
 from .number_words import number_words
 from .spans import Names, Span, apart
@@ -65,7 +65,8 @@ class SentenceReader:
             pieces = _between(text, spans)
         language = detect(rest, self.languages) if settled == _EITHER else settled[0]
         lemmas = [tokens(piece, language) for piece in pieces]
-        if language == "de" and self._format > 1:
+        if language != "ja" and self._format > 1:
+            join_particle = join_german_particle if language == "de" else join_english_particle
             join_particle(lemmas, self.lexicon)
         forms: list[Token] = []
         values = []

@@ -187,6 +187,20 @@ def test_names_follow_the_database(model, factory):
     assert not model.ask(text).ran
 
 
+def test_many_names_on_a_busy_server_are_read_again_only_for_a_write_or_an_unknown_name(trained, server, monkeypatch):
+    monkeypatch.setattr("kbstore.interface.entities.RECENT_SECONDS", 3600)
+    factory = Factory(server)
+    factory.sql("INSERT INTO suppliers SELECT 'Dealer ' || generate_series(1, 3000)")
+    model = kbstore.open(trained).model("plan", database=factory.url)
+    assert model.ask("what does Dealer 7 supply").ran
+    factory.sql("INSERT INTO suppliers VALUES ('Titan Works')")
+    assert model.ask("what does Titan Works supply").ran
+    factory.sql("DELETE FROM suppliers WHERE name = 'Titan Works'")
+    assert model.ask("what does Titan Works supply").ran
+    assert model.ask("delete the supplier Titan Works").status == "unclear"
+    assert not model.ask("what does Titan Works supply").ran
+
+
 def test_a_model_serves_threads_forks_and_pickles(model, monkeypatch, tmp_path):
     def supplier(some=model):
         return some.ask("who supplies copper wire").rows[0][1]
