@@ -28,6 +28,8 @@ HOST = "127.0.0.1"
 class Server:
     """A process that can be stopped, and started again on the same port and data."""
 
+    STOP_SIGNAL = signal.SIGINT
+
     def __init__(self, folder):
         self.folder, self.log = folder, folder / "log"
         with socket.create_server((HOST, 0)) as probe:
@@ -49,13 +51,9 @@ class Server:
     def stop(self):
         """Shut down without waiting for clients to leave."""
         if self.process is not None:
-            self.process.send_signal(signal.SIGINT)
+            self.process.send_signal(self.STOP_SIGNAL)
             self.process.wait(60)
             self.process = None
-
-    def discard(self):
-        """Stop for good."""
-        self.stop()
 
 
 class PostgreSQL(Server):
@@ -130,6 +128,7 @@ class ZEO(Server):
     """`url` names the first of its storages. With `tls`, each side must show the other its certificate."""
 
     STORAGES = 40
+    STOP_SIGNAL = signal.SIGKILL  # A clean stop first writes the index of every storage.
 
     def __init__(self, folder, tls, keep_old):
         super().__init__(folder)
@@ -145,12 +144,6 @@ class ZEO(Server):
         )
         (folder / "zeo.conf").write_text(f"<zeo>\naddress {HOST}:{self.port}\n{ssl}</zeo>\n{storages}")
         self.command = [sys.executable, "-m", "ZEO.runzeo", "-C", "zeo.conf"]
-
-    def discard(self):
-        """A clean stop would first write the index of every storage."""
-        if self.process is not None:
-            self.process.kill()
-            self.process.wait()
 
     def new_database(self):
         """The URL of a storage that nobody has used."""
@@ -175,7 +168,7 @@ def _running(kind, *options):
             server.start()
             yield server
         finally:
-            server.discard()
+            server.stop()
 
 
 def postgresql():
