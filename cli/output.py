@@ -11,6 +11,7 @@ from typing import Any
 from kbstore.learners.support.printable import CONTROL, printable
 from kbstore.learners.tables.values import number
 
+_JSON = json.JSONEncoder(ensure_ascii=False, check_circular=False)
 _NEEDS_QUOTES = re.compile('[,;"\t\r\n]')
 QUIET_SECONDS = 1.0
 WIDEST_CASE = 48
@@ -58,7 +59,8 @@ def say(message: str) -> None:
 
 def as_json(value: Any) -> str:
     """Return one line of JSON, with no character that could steer a terminal."""
-    return CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
+    text = _JSON.encode(value)
+    return text if text.isprintable() else CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def show_json(*values: Any) -> None:

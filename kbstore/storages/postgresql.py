@@ -33,7 +33,7 @@ _LAST_COMMIT = "SELECT max(tid) FROM object_state"
 _REWRITE = "SET LOCAL lock_timeout = '5s'; CLUSTER object_state USING object_state_pkey; ANALYZE object_state"
 
 
-class _Session(Session):
+class _PostgreSQLSession(Session):
     def __init__(self, dsn: str) -> None:
         super().__init__()
         self.dsn = dsn = _on_one_host(dsn)
@@ -141,7 +141,7 @@ class PostgreSQL(Server):
             return int(cursor.fetchone()[0])
 
     def _connect(self) -> Session:
-        return _Session(self._dsn)
+        return _PostgreSQLSession(self._dsn)
 
     def _pack(self) -> None:
         """RelStorage's own pack keeps a lock and tables in its session, which a pooler does not preserve."""

@@ -35,7 +35,7 @@ class _Client(ClientStorage):
         self._server_addr = str(address)
 
 
-class _Session(Session):
+class _ZeoSession(Session):
     def __init__(self, address: tuple[str, int], host: str, name: str, tls: ssl.SSLContext | None) -> None:
         super().__init__()
         with ExitStack() as stack:
@@ -119,7 +119,7 @@ class Zeo(Server):
             raise ClientDisconnected("no reply. If the server uses TLS, give ca=, cert= and key=") from error
         except OSError as error:
             raise ClientDisconnected(error.strerror or str(error)) from error
-        return _Session(address, self._address[0], self._name, self._tls)
+        return _ZeoSession(address, self._address[0], self._name, self._tls)
 
     def _greet(self) -> tuple[str, int]:
         """Return the server's numeric address. Raises what is wrong, where ZEO's client would retry in silence."""
