@@ -77,10 +77,7 @@ class Usage:
         self._forms = None
         if command.writes:
             self._forms = WriteForms(label, bindings, self._things, meanings(statement.tables), _NEVER_NEEDED - {"now"})
-        self._needs = sorted(
-            dict.fromkeys((self._needs_of(each.terms), self._mood(each)) for each in bindings),
-            key=lambda pair: len(pair[0]),
-        )
+        self._needs = list(dict.fromkeys((self._needs_of(each.terms), self._mood(each)) for each in bindings))
 
     def objections(self, binding: Binding) -> Objections:
         """What the sentence says and the command does not; or else what the command does and the sentence omits."""

@@ -37,8 +37,9 @@ def ask(
     if timeout is not None and not timeout >= 0:
         raise UsageError(f"{option('timeout')} takes seconds, or 0 for no limit, not {timeout!r}.")
     known, application = commands_of(classifier, model), lookups.application
-    today, asked = _today(now, time_zone or known.time_zone), None
+    asked = None
     if (recent := lookups.recent_names(known)) is not None:
+        today = _today(now, time_zone or known.time_zone)
         asked = Interpreter(classifier, model, recent, today).interpret(text, choose or {})
     if asked is None or asked.problems or asked.writes:  # Only a query that runs may go by older names.
         asked = _interpreter(classifier, model, lookups, now, time_zone).interpret(text, choose or {})

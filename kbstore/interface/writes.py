@@ -1,10 +1,12 @@
 """What a sentence needs, beyond known words, to change the database: the form of a request, and clear roles."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import or_
 
 from ..learners.language.analysis import Value
 from ..learners.language.grammar import FILLER, Sense
-from ..learners.language.outline import REQUEST, STATEMENT, Outline
+from ..learners.language.outline import REQUEST, STATEMENT, Surroundings
 from ..learners.support.errors import listing
 from .binding import Binding
 from .relations import interchangeable
@@ -27,10 +29,7 @@ class WriteForms:
         verbs = (verb.senses[0] for example in examples if (verb := example.outline.mood.verb))
         self._nouns = (things | owned).difference(*verbs)
         self._unowned, self._tables = things - owned, tables
-        self._cases = [_by_slot(example, Outline.cases) for example in examples if not example.filled.problems]
-        self._before = [_by_slot(example, Outline.before) for example in examples]
-        self._after = [_by_slot(example, Outline.after) for example in examples]
-        self._beside = [_by_slot(example, Outline.beside) for example in examples]
+        self._surroundings = [_surroundings(example) for example in examples if not example.filled.problems]
 
     def problems(self, binding: Binding) -> list[str]:
         """Why a sentence is not evidently a request for this write."""
@@ -40,7 +39,8 @@ class WriteForms:
             return [f"The sentence reads as a {mood}, and {label} would change the database. Word it as a request."]
         if other := min(self._other_things(binding), default=None):
             return [f"The sentence is about the {other} of something, and no example of {label} is."]
-        if values := self._in_strange_cases(binding) or self._counts(binding) or self._maybe_swapped(binding):
+        misplaced = [value for value in binding.filled.taken if self._is_misplaced(value, binding)]
+        if values := misplaced or self._maybe_swapped(binding):
             return [f"No example of {label} shows what {listing(value.surface for value in values)} would be for."]
         return []
 
@@ -52,38 +52,32 @@ class WriteForms:
             kind = taken[value].type if value in taken else None
             yield from (meaning for meaning in meanings & self._unowned if meaning == kind or meaning not in own)
 
-    def _in_strange_cases(self, binding: Binding) -> list[Value]:
-        """The values that are `from` or `until` in the sentence, and in no example."""
-        return [
-            value
-            for value, slot in binding.filled.taken.items()
-            if not (slot.is_number or slot.is_time or slot.markers)
-            and (cases := binding.outline.cases(value)) <= _TELLING_CASES
-            and cases.isdisjoint(_together(self._cases, slot))
-        ]
-
-    def _counts(self, binding: Binding) -> list[Value]:
-        """The numbers that count what they identify in the examples: `ship 20 orders` is not `ship order 20`."""
-        found = []
-        for value, slot in binding.filled.taken.items():
-            identified = _together(self._before, slot) & self._tables
-            counted = binding.outline.after(value) - _together(self._after, slot)
-            if "number" in value.readings and identified and counted & (identified | {"piece"}):
-                found.append(value)
-        return found
+    def _is_misplaced(self, value: Value, binding: Binding) -> bool:
+        """`Ship 20 orders` is not `ship order 20`, and `delete everyone up to Ann` is not `delete Ann`."""
+        slot, around = binding.filled.taken[value], binding.outline.surroundings(value)
+        usual = self._usual(slot)
+        identified = usual.before & self._tables
+        if "number" in value.readings and identified and (around.after - usual.after) & (identified | {"piece"}):
+            return True
+        return not (slot.is_number or slot.is_time or slot.markers) and around.cases <= _TELLING_CASES - usual.cases
 
     def _maybe_swapped(self, binding: Binding) -> list[Value]:
         """The values that only their order tells apart, unless they have the cases and the units of an example."""
-        values = interchangeable(binding.filled.taken)
+        values, around = interchangeable(binding.filled.taken), _surroundings(binding)
         slots = [binding.filled.taken[value] for value in values]
         if all(slot.markers for slot in slots):
             return []
-        beside, cases = _by_slot(binding, Outline.beside), _by_slot(binding, Outline.cases)
-        units = {slot: _together(self._beside, slot) for slot in slots if slot.is_number}
-        if any((beside[slot] - units[slot]) & units[other] for slot in units for other in units):
+        units = {slot: self._usual(slot).beside for slot in slots if slot.is_number}
+        if any((around[slot].beside - units[slot]) & units[other] for slot in units for other in units):
             return values
-        is_known = any(all(cases[slot] & example.get(slot, FILLER) for slot in slots) for example in self._cases)
-        return [] if is_known else values
+        for example in self._surroundings:
+            if all(slot in example and around[slot].cases & example[slot].cases for slot in slots):
+                return []
+        return values
+
+    def _usual(self, slot: Slot) -> Surroundings:
+        """Whatever any example has around a slot's value."""
+        return reduce(or_, (example[slot] for example in self._surroundings if slot in example), Surroundings())
 
     def mood(self, binding: Binding) -> str:
         """`Order 7 ships` only looks like a request."""
@@ -106,9 +100,5 @@ def _owned(binding: Binding) -> list[tuple[Value, Sense]]:
     return [(role.value, role.word.senses[0]) for role in binding.outline.roles() if role.name == "owner"]
 
 
-def _by_slot(binding: Binding, read: Callable[[Outline, Value], Sense]) -> dict[Slot, Sense]:
-    return {slot: read(binding.outline, value) for value, slot in binding.filled.taken.items()}
-
-
-def _together(examples: Sequence[dict[Slot, Sense]], slot: Slot) -> Sense:
-    return FILLER.union(*(example.get(slot, FILLER) for example in examples))
+def _surroundings(binding: Binding) -> dict[Slot, Surroundings]:
+    return {slot: binding.outline.surroundings(value) for value, slot in binding.filled.taken.items()}

@@ -10,7 +10,7 @@ meanings:
     exactly, actually, really, please, pls, plz, kindly, thanks, thank you, many thanks, thx, cheers, hi, hello, hey,
     good morning, good afternoon, good evening, ok, okay, sorry, excuse me, quick, quickly, quick question, go ahead,
     let, lets, i want, we want, want to, would like, d like, i need, would you mind, help me, for me, if possible,
-    if you can, mr, mrs, ms, miss, dr, number, nr, id, named, called, full list, can you, could you, would you,
+    if you can, you can, mr, mrs, ms, miss, dr, number, nr, id, named, called, full list, can you, could you, would you,
     will you, i would, we would, be so kind, be so kind as to, be able to, do you mind, do me a favour,
     do me a favor, when you get a chance, thanks a lot, thank you very much, in advance, dear assistant, right away,
     asap, immediately, um, well, oh, yes
@@ -109,7 +109,7 @@ classes:
     quickly, immediately, good \w+, excuse me, dear assistant, go ahead, from now on, if possible, if you can,
     when you get a chance, do me a favou?r
   asking: >
-    (can|could|would|will) you, (would|do) you mind, let s, lets, let us, help me, be so kind,
+    (can|could|would|will) you, you can, (would|do) you mind, let s, lets, let us, help me, be so kind,
     (i|we) (just |really |also )?(want|need|(would|d) like|have to|must)
   modal: would, d, will, ll, might, may, could, can, should, shall, going to, wanted, if(?!\Wpossible|\Wyou\Wcan)
   past: was, were, been, had, did, has, have, ve
@@ -124,6 +124,7 @@ classes:
     \w+[^e\W]ed, sent, paid, sold, bought, made, took, taken, gave, given, went, gone, came, got, rose, risen, fell,
     brought, withdrew, withdrawn, lent, kept, wrote, written, done
   noun: (?!(?:of|for|to|from|with|by|in|on|at)\b)[a-z]+
+  topic: (for|on|in) (<determiner> )?(<noun> )?[_0]
   filling: <determiner>, new, current
 moods:
   - request: ^((<opener>|,) )*<asking>(?!.*(<past>|<present>|<modal>(?<!if you can)))
@@ -131,10 +132,10 @@ moods:
   - wish: \bwants?\b
   - report: <past>
   - statement: <present>
-  - request: ^(?!.*<subject>)(.*(, |please ))?(<opener> )*<verb>(?<![*])(?![*]| (of|<participle> (to|by))\b)
+  - request: ^(?!.*<subject>)(.*(, |please ))?((<opener>|<topic>) )*<verb>(?<![*])(?![*]| (of|<participle> (to|by))\b)
   - report: (?<!\bas )(?<!\bto )(?<!\bthe )(?!named|called)<participle>|<subject> (just )?(set|put|cut|let)\b
   - statement: <subject>
-  - request: (^|please )((<opener>|,) )*+(?!<determiner>|<preposition>|new\b)(?P<verb>[a-z]+) (?!of\b)
+  - request: (^|please )((<opener>|<topic>|,) )*+(?!<determiner>|<preposition>|new\b)(?P<verb>[a-z]+) (?!of\b)
 roles:
   - object: \bwho (?P<word>)[^_]*_
   - subject: \b(do|does|did|has|doesn|didn|hasn|haven)[*]? (t )?_ (?P<word>)

@@ -36,7 +36,27 @@ class Role:
     value: Value
 
 
+@dataclass(frozen=True)
+class Surroundings:
+    """What stands around a value."""
+
+    cases: frozenset[str] = frozenset()
+    """What its preposition or particle may make of it, such as `of` or `to`; or else `plain`."""
+    before: Sense = FILLER
+    after: Sense = FILLER
+    """The meanings of the words that touch it in its clause: `order 7`, `7 boxes`."""
+
+    @property
+    def beside(self) -> Sense:
+        return self.before | self.after
+
+    def __or__(self, other: "Surroundings") -> "Surroundings":
+        return Surroundings(self.cases | other.cases, self.before | other.before, self.after | other.after)
+
+
 class Outline:
+    """`text` is the outline of a sentence."""
+
     def __init__(self, analysis: Analysis) -> None:
         self._analysis, self._grammar = analysis, grammar(analysis.language)
         self._terms: dict[int, SentenceTerm] = {}
@@ -65,32 +85,19 @@ class Outline:
                 if word and word.senses and all(word.senses) and named and named.value:
                     yield Role(name, word, named.value)
 
-    def cases(self, value: Value) -> frozenset[str]:
-        """What the preposition or particle of a value may make of it: such as `of` or `to`; or else `plain`."""
-        place = self._place(value)
+    def surroundings(self, value: Value) -> Surroundings:
+        starts = list(self._terms)
+        number = next(number for number, term in enumerate(self._terms.values()) if term.value is value)
+        place = starts[number]
+
+        def touching(other: int) -> Sense:
+            senses = self._terms[other].senses
+            return senses[0] if senses and "," not in self.text[min(place, other) : max(place, other)] else FILLER
+
         marked = f"{self.text[:place]}@{self.text[place + 1 :]}"
-        found = (names for names, pattern in self._grammar.cases if pattern.search(marked))
-        return frozenset(next(found, "plain").split())
-
-    def before(self, value: Value) -> Sense:
-        """The meanings of the word right before a value in its clause, such as `order` in `order 7`."""
-        place = self._place(value)
-        return self._touching(place, max((each for each in self._terms if each < place), default=place))
-
-    def after(self, value: Value) -> Sense:
-        """Those of the word right after it, such as its unit."""
-        place = self._place(value)
-        return self._touching(place, min((each for each in self._terms if each > place), default=place))
-
-    def beside(self, value: Value) -> Sense:
-        return self.before(value) | self.after(value)
-
-    def _touching(self, place: int, other: int) -> Sense:
-        senses = self._terms[other].senses
-        return senses[0] if senses and "," not in self.text[min(place, other) : max(place, other)] else FILLER
-
-    def _place(self, value: Value) -> int:
-        return next(place for place, term in self._terms.items() if term.value is value)
+        cases = next((names for names, pattern in self._grammar.cases if pattern.search(marked)), "plain")
+        before, after = starts[max(number - 1, 0)], starts[min(number + 1, len(starts) - 1)]
+        return Surroundings(frozenset(cases.split()), touching(before), touching(after))
 
     def _spelled(self, term: SentenceTerm) -> str:
         if term.value:

@@ -26,7 +26,13 @@ OF_CUSTOMER = "SELECT * FROM customers WHERE name = :customer"
             CANCEL,
             ["cancel order 7001", "void the order 7002"],
             ["Hi, please void order no. 7003", "order 7003: cancel it", "I'd like to cancel 7003"],
-            ["order 7003 was cancelled", "I cancelled 7003", "order 7003 voided", "they want to cancel 7003"],
+            [
+                "order 7003 was cancelled",
+                "I cancelled 7003",
+                "order 7003 voided",
+                "they want to cancel 7003",
+                "void 7003 orders",
+            ],
         ),
         (
             CANCEL,
