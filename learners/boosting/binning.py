@@ -40,6 +40,8 @@ def binned(data: Dataset, *, numbers: tuple[Axis, ...] | None = None, values_of:
     rows = slice(None) if values_of is None else values_of
     out_of_fold = {}
     for column, name in enumerate(features.nominal):
+        if _is_part_of_monotone_date(data, name):
+            continue
         codes, values = cases.codes[:, column] - ABSENT, [MISSING_VALUE, *features.values[column]]
         counts = np.bincount(codes[rows], minlength=len(values))
         if values_of is None and np.count_nonzero(counts) > MOST_PLAIN_VALUES:
@@ -57,10 +59,17 @@ def binned(data: Dataset, *, numbers: tuple[Axis, ...] | None = None, values_of:
     return Binned(tuple(axes), bins.take(data.order, axis=1))
 
 
+def _is_part_of_monotone_date(data: Dataset, name: str) -> bool:
+    """Return whether a column is the weekday, month or hour of a monotone date: those go round as the date rises."""
+    return name in data.features.parts and data.features.source(name) in data.schema.monotone
+
+
 def _number_axes(data: Dataset) -> list[Axis]:
     features, sample = data.features, data.cases.numbers[data.order[:: -(-len(data) // MOST_SAMPLED)]]
     axes: list[Axis] = []
     for name, column in zip(features.numeric, sample.T, strict=True):
+        if _is_part_of_monotone_date(data, name):
+            continue
         missing = np.isnan(column)
         lows, highs = _gaps(column[~missing], DAY if features.dates.get(name) == "date" else 1)
         cuts = [features.round_between(name, *gap) for gap in zip(lows.tolist(), highs.tolist(), strict=True)]

@@ -12,7 +12,7 @@ from ..support.arrays import Floats
 from ..support.errors import counted
 from ..trees.node import outline, picture
 from .booster import Booster, BoostingParams, boosting_cost, candidates_of
-from .engine import Problem
+from .engine import Objective
 from .forest import MOST_NODES, Forest
 from .growing import Growth, grow_trees
 from .nodes import BoostedNode
@@ -61,10 +61,10 @@ class BoostedTrees(Booster[BoostedTreesParams, Forest]):
     def cost(cls, data: Dataset) -> Cost:
         return boosting_cost(data, a_cell=3e-7, an_output=2e-5)
 
-    def fit_table(self, problem: Problem, prior: Floats) -> tuple[Forest, list[Floats]]:
+    def fit_table(self, objective: Objective, prior: Floats) -> tuple[Forest, list[Floats]]:
         params, rows = self.params, len(self.data)
         growth = Growth(
-            rounds=self.most_rounds(problem, MOST_ROUNDS),
+            rounds=self.most_rounds(objective, MOST_ROUNDS),
             rate=params.rate or min(max((rows / 10**8) ** (1 / 3), 0.08), 0.2),
             leaves=params.leaves or MOST_LEAVES,
             first_leaves=params.leaves or max(round(rows ** (1 / 3) * 0.7), 4),
@@ -75,12 +75,12 @@ class BoostedTrees(Booster[BoostedTreesParams, Forest]):
             column_share=params.column_share,
             cuts=params.cuts or max(rows // 1000, 8),
         )
-        trees, held_out = grow_trees(problem, growth)
-        return Forest(problem.axes, prior, trees, rows), held_out
+        trees, held_out = grow_trees(objective, growth)
+        return Forest(objective.axes, prior, trees, rows), held_out
 
-    def fit_lessons(self, problem: Problem) -> Forest | None:
-        trees, _ = grow_trees(problem, LESSONS)
-        return Forest(problem.axes, np.zeros(self.outputs.count), trees, len(self.data)) if trees else None
+    def fit_lessons(self, objective: Objective) -> Forest | None:
+        trees, _ = grow_trees(objective, LESSONS)
+        return Forest(objective.axes, np.zeros(self.outputs.count), trees, len(self.data)) if trees else None
 
     def roots(self) -> Iterator[BoostedNode]:
         """Yield the root of each tree."""

@@ -22,7 +22,7 @@ from ..support.stored import expect
 from .additive import Additive, Contribution
 from .axes import Axis, Binner, NumberAxis
 from .binning import MOST_TOKENS, binned
-from .engine import Problem, probabilities
+from .engine import Objective, probabilities
 from .outputs import AFFIRMATIVE, Outputs
 from .reasons import explained
 from .text_score import TextScore
@@ -78,16 +78,16 @@ class Booster(Learner[P], Generic[P, M]):
     _v_out_of_fold: Floats | None
 
     @abstractmethod
-    def fit_table(self, problem: Problem, prior: Floats) -> tuple[M, list[Floats]]:
+    def fit_table(self, objective: Objective, prior: Floats) -> tuple[M, list[Floats]]:
         """Return the mean of the folds' models, with `prior` in it, and each fold's scores for its test rows."""
 
     @abstractmethod
-    def fit_lessons(self, problem: Problem) -> M | None:
-        """Return a small model to add to `problem.start`, or None if it would add nothing."""
+    def fit_lessons(self, objective: Objective) -> M | None:
+        """Return a small model to add to `objective.start`, or None if it would add nothing."""
 
-    def most_rounds(self, problem: Problem, usual: int) -> int:
+    def most_rounds(self, objective: Objective, usual: int) -> int:
         """Return the limit on the rounds: the user's, or else the `usual`, which a very large table gets less of."""
-        if self.params.rounds or not problem.held_out:
+        if self.params.rounds or not objective.held_out:
             return self.params.rounds or ROUNDS_WITHOUT_FOLDS
         return round(usual * min(max(LARGE_TABLE / len(self.data), 0.2), 1))
 
@@ -250,12 +250,12 @@ class Booster(Learner[P], Generic[P, M]):
 
     def _problem(
         self, axes: tuple[Axis, ...], bins: Ints, targets: Floats, start: Floats, folds: list[Fold]
-    ) -> Problem:
+    ) -> Objective:
         monotone = self.data.schema.monotone
         rising = [DIRECTIONS[monotone[axis.column]] if axis.column in monotone else 0 for axis in axes]
         directions = np.outer(self.outputs.favour, np.array(rising, np.int64))
         folds = folds or [Fold(np.arange(len(self.data)), np.arange(0))]
-        return Problem(axes, bins, targets, start, directions, folds, self.features.parts)
+        return Objective(axes, bins, targets, start, directions, folds, self.features.parts)
 
 
 def boosting_cost(data: Dataset, *, a_cell: float, an_output: float) -> Cost:

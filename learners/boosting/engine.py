@@ -26,7 +26,7 @@ WIDEST_SCORE = 30.0
 
 
 @dataclass(frozen=True)
-class Problem:
+class Objective:
     """What to fit. Every matrix has a column for each row of the table."""
 
     axes: tuple[Axis, ...]
@@ -64,14 +64,14 @@ class Problem:
         return joined
 
 
-class Descent(ABC):
+class FoldFit(ABC):
     """One fold's model in the making."""
 
-    def __init__(self, problem: Problem, number: int, start: Floats) -> None:
-        self.problem, self.fold = problem, problem.folds[number]
+    def __init__(self, objective: Objective, number: int, start: Floats) -> None:
+        self.objective, self.fold = objective, objective.folds[number]
         self.random = np.random.default_rng(number)
         self.best_scores = start
-        self.test_targets = problem.targets.take(self.fold.test, axis=1)
+        self.test_targets = objective.targets.take(self.fold.test, axis=1)
 
     @abstractmethod
     def step(self) -> None:
@@ -93,21 +93,21 @@ class Descent(ABC):
         return total_loss(self.scores().take(self.fold.test, axis=1), self.test_targets)
 
 
-def descend(descents: Sequence[Descent], most_rounds: int) -> int:
+def descend(fits: Sequence[FoldFit], most_rounds: int) -> int:
     """Advance every fold until their held-out loss together stops falling. Return the best number of rounds.
 
     All keep the same number of rounds. Stopping each at its own best would flatter the held-out scores.
     """
-    held_out = descents[0].problem.held_out
-    best = reference = sum(each.advance(0) for each in descents)
+    held_out = fits[0].objective.held_out
+    best = reference = sum(each.advance(0) for each in fits)
     done = waited = best_rounds = 0
     while done < most_rounds and waited < PATIENCE:
         rounds = min(STRIDE, most_rounds - done)
-        loss = sum(parallel_map(methodcaller("advance", rounds), descents))
+        loss = sum(parallel_map(methodcaller("advance", rounds), fits))
         done += rounds
         if loss < best or not held_out:
             best, best_rounds = loss, done
-            for each in descents:
+            for each in fits:
                 each.mark_best()
         if loss < reference - max(LEAST_SHARE * reference, LEAST_GAIN * held_out):
             reference, waited = loss, 0

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..support.arrays import Floats, Ints
-from .engine import Descent, Problem, derivatives, descend
+from .engine import FoldFit, Objective, derivatives, descend
 from .kernels.terms import CELLS, LANES, sweep
 
 FLOOR = 0.1
@@ -54,7 +54,7 @@ class Grid:
 
 
 @dataclass(frozen=True)
-class Draft:
+class TermDraft:
     """A term with each fold's points, before they are averaged and rounded."""
 
     grid: Grid
@@ -65,7 +65,7 @@ class Draft:
     support: Ints
 
 
-def scores_with(drafts: Sequence[Draft], fold: int, start: Floats, bins: Ints) -> Floats:
+def scores_with(drafts: Sequence[TermDraft], fold: int, start: Floats, bins: Ints) -> Floats:
     """Return the scores `start` plus the points that one fold's model gives the same rows."""
     scores = start.copy()
     for draft in drafts:
@@ -74,29 +74,31 @@ def scores_with(drafts: Sequence[Draft], fold: int, start: Floats, bins: Ints) -
     return scores
 
 
-def mean_points(draft: Draft) -> Floats:
+def mean_points(draft: TermDraft) -> Floats:
     """Return, for each output, the mean of the points over the folds and the training rows."""
     means: Floats = np.einsum("ijfo,ij->o", draft.points, draft.support) / draft.support.sum() / draft.points.shape[2]
     return means
 
 
-class GridDescent(Descent):
+class GridFit(FoldFit):
     """Each round takes one step on each term, for each output.
 
     A step is the shorter the less it gains beside the best of the round before. So a column that matters is fitted
     before one that does not has time to fit noise.
     """
 
-    def __init__(self, problem: Problem, number: int, start: Floats, grids: Sequence[Grid], cells: Ints, pace: Pace):
-        super().__init__(problem, number, start)
+    def __init__(
+        self, objective: Objective, number: int, start: Floats, grids: Sequence[Grid], cells: Ints, pace: Pace
+    ):
+        super().__init__(objective, number, start)
         self.cells, self.pace = cells, pace
         ends = np.array([(grid.axes[0], grid.axes[-1]) for grid in grids])
-        self.shapes = np.column_stack([[grid.shape for grid in grids], problem.ordered[ends]])
-        self.directions = problem.directions.take(ends[:, 0], axis=1)
-        self.penalties = np.where(problem.ordered[ends].all(axis=1), pace.l2, pace.nominal_l2)
+        self.shapes = np.column_stack([[grid.shape for grid in grids], objective.ordered[ends]])
+        self.directions = objective.directions.take(ends[:, 0], axis=1)
+        self.penalties = np.where(objective.ordered[ends].all(axis=1), pace.l2, pace.nominal_l2)
         self.barred = np.full(start.shape[1], np.inf)
         self.barred[self.fold.train] = 0
-        self.targets = np.where(self.barred, 0, problem.targets.astype(np.float64))
+        self.targets = np.where(self.barred, 0, objective.targets.astype(np.float64))
         self.odds = np.exp(start, dtype=np.float64)
         self.points = np.zeros((len(start), len(grids), self.shapes[:, :2].prod(axis=1).max()))
         self.best_points = self.points.copy()
@@ -127,32 +129,32 @@ class GridDescent(Descent):
 
 
 def cross_validate_grids(
-    problem: Problem, starts: Sequence[Floats], grids: Sequence[Sequence[Grid]], pace: Pace
+    objective: Objective, starts: Sequence[Floats], grids: Sequence[Sequence[Grid]], pace: Pace
 ) -> tuple[int, list[Floats]]:
     """Fit each fold's own `grids` on its scores in `starts`. Return the best number of rounds, and the scores."""
-    descents = [
-        GridDescent(problem, number, start, own, np.stack([grid.cells(problem.bins) for grid in own]), pace)
+    fits = [
+        GridFit(objective, number, start, own, np.stack([grid.cells(objective.bins) for grid in own]), pace)
         for number, (start, own) in enumerate(zip(starts, grids, strict=True))
     ]
-    return descend(descents, pace.rounds), [each.best_scores for each in descents]
+    return descend(fits, pace.rounds), [each.best_scores for each in fits]
 
 
-def boost_grids(problem: Problem, starts: Sequence[Floats], grids: Sequence[Grid], pace: Pace) -> list[Draft]:
+def boost_grids(objective: Objective, starts: Sequence[Floats], grids: Sequence[Grid], pace: Pace) -> list[TermDraft]:
     """Fit the points of `grids` for each fold, on top of that fold's scores in `starts`."""
     if not grids:
         return []
-    cells = np.stack([grid.cells(problem.bins) for grid in grids])
-    descents = [GridDescent(problem, number, start, grids, cells, pace) for number, start in enumerate(starts)]
-    descend(descents, pace.rounds)
-    points = np.stack([each.best_points for each in descents])
+    cells = np.stack([grid.cells(objective.bins) for grid in grids])
+    fits = [GridFit(objective, number, start, grids, cells, pace) for number, start in enumerate(starts)]
+    descend(fits, pace.rounds)
+    points = np.stack([each.best_points for each in fits])
     # Pairs refine what is nearly right, so without one the scores are about where they began.
-    scores = starts if len(grids[0].axes) == 2 else [each.best_scores for each in descents]
-    _, curvatures = derivatives(problem.out_of_fold(scores), problem.targets)
+    scores = starts if len(grids[0].axes) == 2 else [each.best_scores for each in fits]
+    _, curvatures = derivatives(objective.out_of_fold(scores), objective.targets)
     weights = curvatures + FLOOR * curvatures.mean(axis=1, keepdims=True, dtype=np.float64)
     drafts = []
     for number, (grid, own) in enumerate(zip(grids, cells, strict=True)):
         shape, size, own = grid.shape, grid.shape[0] * grid.shape[1], own.astype(np.intp)
         sums = np.column_stack([np.bincount(own, each, size) for each in weights]).reshape(*shape, -1)
         grid_points = points[:, :, number, :size].transpose(2, 0, 1).reshape(*shape, *points.shape[:2])
-        drafts.append(Draft(grid, grid_points, sums + 1e-9, np.bincount(own, minlength=size).reshape(shape)))
+        drafts.append(TermDraft(grid, grid_points, sums + 1e-9, np.bincount(own, minlength=size).reshape(shape)))
     return drafts

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..support.arrays import Floats, Ints
 from .axes import MOST_BINS
-from .engine import Descent, Problem, derivatives, descend
+from .engine import FoldFit, Objective, derivatives, descend
 from .forest import Tree
 from .kernels.growing import grow, sample_rows
 from .kernels.routing import add_tree
@@ -37,20 +37,20 @@ class Growth(NamedTuple):
     """About how many cuts of an ordered axis each node tries. A random few make a smoother model than all would."""
 
 
-class TreeDescent(Descent):
+class TreeFit(FoldFit):
     """Each round adds one tree for each output."""
 
-    def __init__(self, problem: Problem, number: int, growth: Growth, by_row: Ints) -> None:
-        super().__init__(problem, number, problem.start)
+    def __init__(self, objective: Objective, number: int, growth: Growth, by_row: Ints) -> None:
+        super().__init__(objective, number, objective.start)
         self.growth, self.by_row = growth, by_row
         self.trees: list[Tree] = []
-        self.rounds, self.best_trees, self.totals = 0, 0, problem.start.copy()
+        self.rounds, self.best_trees, self.totals = 0, 0, objective.start.copy()
         rows, axes = by_row.shape
         nodes = 2 * growth.leaves - 1
         self.offered = min(max(round(growth.column_share * axes), FEWEST_COLUMNS), MOST_COLUMNS, axes)
         self.axes = [
-            np.column_stack([np.arange(axes), problem.sizes, problem.ordered, directions])
-            for directions in problem.directions
+            np.column_stack([np.arange(axes), objective.sizes, objective.ordered, directions])
+            for directions in objective.directions
         ]
         self.train = self.fold.train.astype(np.uint32)
         self.noise = self.random.random(2 * rows, np.float32)
@@ -78,7 +78,7 @@ class TreeDescent(Descent):
         return self.totals.copy()
 
     def step(self) -> None:
-        residuals, curvatures = derivatives(self.totals, self.problem.targets)
+        residuals, curvatures = derivatives(self.totals, self.objective.targets)
         growth, (count, axes) = self.growth, self.by_row.shape
         leaves = growth.first_leaves + self.rounds // ROUNDS_A_LEAF
         arrays = *self.scratch, self.grown[0][: 2 * leaves - 1], *self.grown[1:]
@@ -94,7 +94,7 @@ class TreeDescent(Descent):
             settings = np.array([scale, growth.l2, growth.least_rows, growth.least_gain, growth.rate, growth.cuts])
             offer = offers[output], self.axes[output][offers[output]]
             sample = self.rows[:taken], self.packed
-            sizes = grow(self.by_row, self.problem.bins, *offer, *sample, settings, *arrays)
+            sizes = grow(self.by_row, self.objective.bins, *offer, *sample, settings, *arrays)
             self._add(output, *sizes)
 
     def _add(self, output: int, node_count: int, run_count: int) -> None:
@@ -103,7 +103,7 @@ class TreeDescent(Descent):
         nodes, steps, runs = self.grown
         support = np.zeros(node_count, np.uint32)
         tree = Tree(output, nodes[:node_count].copy(), runs[:run_count].copy(), steps[:node_count].copy(), support)
-        add_tree(tree.nodes, tree.runs, tree.steps, self.problem.bins, self.leaves, self.totals[output], support)
+        add_tree(tree.nodes, tree.runs, tree.steps, self.objective.bins, self.leaves, self.totals[output], support)
         self.trees.append(tree)
 
     def mark_best(self) -> None:
@@ -111,12 +111,12 @@ class TreeDescent(Descent):
         self.best_trees = len(self.trees)
 
 
-def grow_trees(problem: Problem, growth: Growth) -> tuple[list[Tree], list[Floats]]:
+def grow_trees(objective: Objective, growth: Growth) -> tuple[list[Tree], list[Floats]]:
     """Return the trees of the mean of the folds' models, and each fold's scores for its test rows."""
-    by_row = np.ascontiguousarray(problem.bins.T)
-    descents = [TreeDescent(problem, number, growth, by_row) for number in range(len(problem.folds))]
-    descend(descents, growth.rounds if problem.axes else 0)
-    trees = [tree for each in descents for tree in each.trees[: each.best_trees]]
+    by_row = np.ascontiguousarray(objective.bins.T)
+    fits = [TreeFit(objective, number, growth, by_row) for number in range(len(objective.folds))]
+    descend(fits, growth.rounds if objective.axes else 0)
+    trees = [tree for each in fits for tree in each.trees[: each.best_trees]]
     for tree in trees:
-        np.divide(tree.steps, len(descents), out=tree.steps)
-    return trees, [each.best_scores.take(each.fold.test, axis=1) for each in descents]
+        np.divide(tree.steps, len(fits), out=tree.steps)
+    return trees, [each.best_scores.take(each.fold.test, axis=1) for each in fits]

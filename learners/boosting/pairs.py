@@ -8,8 +8,8 @@ import numpy as np
 from ..encoding.folds import Fold
 from ..support.arrays import Floats, Ints
 from ..support.threads import parallel_map
-from .engine import Problem, derivatives
-from .grids import Draft, Grid
+from .engine import Objective, derivatives
+from .grids import Grid, TermDraft
 
 SIDE, FITTED_SIDE = 8, 32
 """Each side of a pair has at most so many ranges in the search, and so many when it is fitted."""
@@ -19,14 +19,14 @@ MOST_WORK, FEWEST_ROWS = 30_000_000, 2000
 
 
 def promising_pairs(
-    problem: Problem, scores: Floats, singles: Sequence[Draft], most: int, folds: Sequence[Fold]
+    objective: Objective, scores: Floats, singles: Sequence[TermDraft], most: int, folds: Sequence[Fold]
 ) -> list[list[Grid]]:
     """Return at most `most` pairs in whose cells the residuals of `scores` are larger than chance would make them.
 
     After that list comes one for each of `folds`: as many pairs, chosen without its test rows.
     """
     spread = {draft.grid.axes[0]: float(draft.points.std()) for draft in singles}
-    free = np.flatnonzero(~problem.directions.any(axis=0)).tolist()
+    free = np.flatnonzero(~objective.directions.any(axis=0)).tolist()
     axes = sorted(sorted(free, key=lambda axis: -spread.get(axis, 0))[:MOST_AXES])
     pairs = list(combinations(axes, 2))
     if not pairs or not most:
@@ -35,8 +35,8 @@ def promising_pairs(
     for number, fold in enumerate(folds, 1):
         part[fold.test] = number
     sample = slice(None, None, -(-len(part) // max(MOST_WORK // (len(pairs) * len(scores)), FEWEST_ROWS)))
-    coarse = {axis: _coarse_ranges(problem, axis, SIDE).take(problem.bins[axis, sample]) for axis in axes}
-    gradient = np.concatenate(derivatives(scores[:, sample], problem.targets[:, sample]), dtype=np.float64)
+    coarse = {axis: _coarse_ranges(objective, axis, SIDE).take(objective.bins[axis, sample]) for axis in axes}
+    gradient = np.concatenate(derivatives(scores[:, sample], objective.targets[:, sample]), dtype=np.float64)
 
     def strengths(first: int) -> Floats:
         down, parts = SIDE * (SIDE * part[sample] + coarse[first]), len(folds) + 1
@@ -50,16 +50,16 @@ def promising_pairs(
 
     strength = np.concatenate(parallel_map(strengths, axes[:-1]))
     ranked = np.argsort(-strength, axis=0, kind="stable")[: min(most, np.count_nonzero(strength[:, 0] > 0))]
-    ranges = {axis: _coarse_ranges(problem, axis, FITTED_SIDE) for n in np.unique(ranked) for axis in pairs[n]}
+    ranges = {axis: _coarse_ranges(objective, axis, FITTED_SIDE) for n in np.unique(ranked) for axis in pairs[n]}
     return [[Grid(pairs[n], ranges[pairs[n][0]], ranges[pairs[n][1]]) for n in own] for own in ranked.T.tolist()]
 
 
-def _coarse_ranges(problem: Problem, axis: int, side: int) -> Ints:
+def _coarse_ranges(objective: Objective, axis: int, side: int) -> Ints:
     """Return the range of each bin: quantiles if they are ordered, and otherwise the commonest values and the rest."""
-    counts = np.bincount(problem.bins[axis], minlength=problem.sizes[axis])[1:]
+    counts = np.bincount(objective.bins[axis], minlength=objective.sizes[axis])[1:]
     if len(counts) < side:
         groups = np.arange(len(counts))
-    elif problem.ordered[axis]:
+    elif objective.ordered[axis]:
         weights = np.minimum(counts, counts.sum() / side) + 1e-6
         groups = ((np.cumsum(weights) - weights / 2) / weights.sum() * (side - 1)).astype(np.int64)
     else:

@@ -20,7 +20,7 @@ from .booster import Booster, BoostingParams, boosting_cost, candidates_of
 from .card import Card
 from .card_fitting import fit_card
 from .changes import smallest_change
-from .engine import Problem
+from .engine import Objective
 from .grids import Pace
 from .ranges import RangeRule, rules_of
 from .sheet import Sheet, sheet_lines, term_sheet
@@ -58,9 +58,9 @@ class Scorecard(Booster[ScorecardParams, Card]):
     def cost(cls, data: Dataset) -> Cost:
         return boosting_cost(data, a_cell=3e-7, an_output=1e-6)
 
-    def fit_table(self, problem: Problem, prior: Floats) -> tuple[Card, list[Floats]]:
+    def fit_table(self, objective: Objective, prior: Floats) -> tuple[Card, list[Floats]]:
         params = self.params
-        rounds = self.most_rounds(problem, MOST_ROUNDS)
+        rounds = self.most_rounds(objective, MOST_ROUNDS)
         # More rows bear longer steps and a more careful choice of cuts, which a small table would overfit.
         rate = params.rate or min(max(len(self.data) / 35_000, 0.15), 0.7)
         pace = Pace(
@@ -68,12 +68,12 @@ class Scorecard(Booster[ScorecardParams, Card]):
             rate,
             attempts=min(1 + len(self.data) // 5000, 6),
             l2=1.0,
-            nominal_l2=20.0 if problem.held_out else 2.0,
+            nominal_l2=20.0 if objective.held_out else 2.0,
         )
-        return fit_card(problem, prior, pace, params.pairs, LEAST_GAIN)
+        return fit_card(objective, prior, pace, params.pairs, LEAST_GAIN)
 
-    def fit_lessons(self, problem: Problem) -> Card | None:
-        card, _ = fit_card(problem, np.zeros(self.outputs.count), LESSONS, 0, LEAST_LESSON_GAIN)
+    def fit_lessons(self, objective: Objective) -> Card | None:
+        card, _ = fit_card(objective, np.zeros(self.outputs.count), LESSONS, 0, LEAST_LESSON_GAIN)
         return card if card.terms else None
 
     def parts(self, kind: str) -> Iterator[RangeRule]:

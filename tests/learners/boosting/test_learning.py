@@ -67,6 +67,8 @@ def test_a_weekday_is_learned_from_dates_and_explained_as_the_date(store, learne
     assert list(explanation.facts["contributions"]) == ["day"]
     assert "2024-06-02" in explanation.lines[0]
     assert "Sunday" in explanation.lines[0]
+    model = trained(store, rows[:700], learner=learner, monotone={"day": "up"})
+    assert np.diff(chances(model, rows, "shut")).min() >= 0
 
 
 def test_an_infinity_is_beyond_every_threshold(store, learner):
