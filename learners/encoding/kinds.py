@@ -72,7 +72,7 @@ def _from_cells(column: Profile, labels: Cells) -> Verdict:
         return Verdict("numeric", "measurements")
     repeating = column.is_repeating_id()
     if column.numbers is None:
-        if not (repeating and column.is_named_code()) and column.holds_prose():
+        if column.holds_prose() and not (repeating and column.is_named_code() and column.holds_names()):
             return Verdict("text", "varied phrases")
         if not column.hints.id and column.holds_coded_strings():
             return Verdict("text", "short strings that share parts")

@@ -123,6 +123,10 @@ class Profile:
             return self.distinct > 1 and 3 * self.share(_SEVERAL_WORDS.search) >= 1
         return sum(value.count(" ") >= 3 for value in self.counts) > max(self.distinct / 2, FEWEST_ID_ROWS)
 
+    def holds_names(self) -> bool:
+        """Whether values of several words name people or firms, and are no sentences and no subjects of mail."""
+        return fold(self.name) != "subject" and self.share(_is_a_name) >= 0.5
+
     def holds_coded_strings(self) -> bool:
         """Whether new values will keep coming, and share parts with known ones, as `FUELSTOP 8463` and URLs do."""
         once = sum(rows == 1 for rows in self.counts.values())
@@ -221,3 +225,10 @@ class Profile:
                 if allowed < 0:
                     return False
         return bool(self.sample)
+
+
+def _is_a_name(value: str) -> bool:
+    """A name is short. Either its first and last words are not in lower case, or it has only two."""
+    words = value.split()
+    is_capitalised = not (words[0].islower() or words[-1].islower())
+    return len(words) <= 2 or (len(words) <= 5 and is_capitalised)

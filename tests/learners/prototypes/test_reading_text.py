@@ -94,3 +94,13 @@ def test_a_text_of_which_only_boilerplate_is_known_is_flagged(store):
 def test_a_model_of_documents_abstains_on_gibberish(store):
     store.train("m", documents(60, 4, 1))
     assert store.model("m").classify_many(["qxzv vrrp glorb", ""]).labels == [None, None]
+
+
+@pytest.mark.parametrize("heading", ["subject", "user"])
+def test_a_heading_that_may_mean_a_person_does_not_make_an_id_of_sentences(store, heading):
+    topics = ["my bill is wrong", "the login fails", "where is the parcel"]
+    rows = [
+        {heading: f"{topics[n % 3]} since day {n % 90} now", "body": f"please help with case {n}", "class": f"c{n % 3}"}
+        for n in range(120)
+    ]
+    assert store.train("m", rows, learner="svm-pro").columns == {heading: "text", "body": "text"}
