@@ -128,7 +128,7 @@ class ZEO(Server):
     """`url` names the first of its storages. With `tls`, each side must show the other its certificate."""
 
     STORAGES = 40
-    STOP_SIGNAL = signal.SIGKILL  # A clean stop first writes the index of every storage.
+    STOP_SIGNAL = signal.SIGKILL  # After SIGINT, runzeo is slow to end and sometimes never does.
 
     def __init__(self, folder, tls, keep_old):
         super().__init__(folder)
