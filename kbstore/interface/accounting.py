@@ -76,7 +76,8 @@ class Usage:
         self._free = subject | _harmless(command, self._said)
         self._forms = None
         if command.writes:
-            self._forms = WriteForms(label, bindings, self._things, meanings(statement.tables), _NEVER_NEEDED - {"now"})
+            optional = _NEVER_NEEDED.union(*self._slot_words.values()) - {"now"}
+            self._forms = WriteForms(label, bindings, self._things, meanings(statement.tables), optional)
         self._needs = list(dict.fromkeys((self._needs_of(each.terms), self._mood(each)) for each in bindings))
 
     def objections(self, binding: Binding) -> Objections:
@@ -134,6 +135,8 @@ class Usage:
             said |= {"stock"}
         if "superlative" in said and "less" not in said:
             said |= {"more"}
+        if "do" in said and self._command.statement.verb == "update":
+            said |= {"change"}
         if "money" in said:
             said |= {"price"}
         if "total" in said:

@@ -24,12 +24,12 @@ class WriteForms:
     """
 
     def __init__(self, label: str, examples: Sequence[Binding], things: Sense, tables: Sense, optional: Sense) -> None:
-        self._label, self._examples, self._optional = label, examples, things | optional
+        self._label, self._examples, self._optional = label, examples, tables | optional
         owned = FILLER.union(*(meanings for example in examples for _, meanings in _owned(example)))
-        verbs = (verb.senses[0] for example in examples if (verb := example.outline.mood.verb))
-        self._nouns = (things | owned).difference(*verbs)
+        verbs = FILLER.union(*(verb.senses[0] for example in examples if (verb := example.outline.mood.verb)))
+        self._nouns = (things | owned) - verbs
         self._unowned, self._tables = things - owned, tables
-        self._surroundings = [_surroundings(example) for example in examples if not example.filled.problems]
+        self._surroundings = [(each, _surroundings(each)) for each in examples if not each.filled.problems]
 
     def problems(self, binding: Binding) -> list[str]:
         """Why a sentence is not evidently a request for this write."""
@@ -56,10 +56,16 @@ class WriteForms:
         """`Ship 20 orders` is not `ship order 20`, and `delete everyone up to Ann` is not `delete Ann`."""
         slot, around = binding.filled.taken[value], binding.outline.surroundings(value)
         usual = self._usual(slot)
-        identified = usual.before & self._tables
+        identified = usual.before & self._tables & self._nouns
         if "number" in value.readings and identified and (around.after - usual.after) & (identified | {"piece"}):
             return True
-        return not (slot.is_number or slot.is_time or slot.markers) and around.cases <= _TELLING_CASES - usual.cases
+        if slot.is_number or slot.is_time or slot.markers:
+            return False
+        if "from" in around.cases and "to" in usual.cases and "of" not in around.cases & usual.cases:
+            # `Buy it from Ann` does not teach `change the supplier from Ann`.
+            sources = (each for each, its in self._surroundings if slot in its and "from" in its[slot].cases)
+            return not any(self._repeats(binding, example) for example in sources)
+        return around.cases <= _TELLING_CASES - usual.cases
 
     def _maybe_swapped(self, binding: Binding) -> list[Value]:
         """The values that only their order tells apart, unless they have the cases and the units of an example."""
@@ -70,14 +76,14 @@ class WriteForms:
         units = {slot: self._usual(slot).beside for slot in slots if slot.is_number}
         if any((around[slot].beside - units[slot]) & units[other] for slot in units for other in units):
             return values
-        for example in self._surroundings:
+        for _, example in self._surroundings:
             if all(slot in example and around[slot].cases & example[slot].cases for slot in slots):
                 return []
         return values
 
     def _usual(self, slot: Slot) -> Surroundings:
         """Whatever any example has around a slot's value."""
-        return reduce(or_, (example[slot] for example in self._surroundings if slot in example), Surroundings())
+        return reduce(or_, (example[slot] for _, example in self._surroundings if slot in example), Surroundings())
 
     def mood(self, binding: Binding) -> str:
         """`Order 7 ships` only looks like a request."""

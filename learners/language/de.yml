@@ -93,7 +93,7 @@ participle: \w+t(e[nmrs]?)?\b
 question:
   - ^((bitte|und|aber|also|hallo|ok) )*(ist|sind|war|waren|hat|habe|haben|hast|habt|hatten?|wird|werden|wurden?)\b
   - ^((bitte|und|aber|also|hallo|ok) )*(kann|können|könnte|soll|sollen|sollten?|muss|müssen|darf|dürfen|will)\b
-  - ^(?!bitte)\w{3,}(t|ierte) (der|die|das|er|sie|es|jemand)( |$)
+  - ^(?!bitte)\w{3,}(t|ierte) (der|die|das|er|sie|es|jemand|_(?!.*\w\w(en|ern|eln)( bitte)?$))( |$)
   - \b(wer|wen|wem|wessen|was|welche[nmrs]?|wann|wo|warum|wieso|weshalb|wie|wieviele?|ob)\b
 request: \b((kannst|könntest|würdest) du|(können|könnten|würden) sie|(könnt|könntet|würdet) ihr)\b
 no_number: eine?[nmrs]?(?! (stück|euro|prozent))

@@ -11,7 +11,8 @@ meanings:
     good morning, good afternoon, good evening, ok, okay, sorry, excuse me, quick, quickly, quick question, go ahead,
     let, lets, i want, we want, want to, would like, d like, i need, would you mind, help me, for me, if possible,
     if you can, you can, mr, mrs, ms, miss, dr, number, nr, id, named, called, full list, can you, could you, would you,
-    will you, i would, we would, be so kind, be so kind as to, be able to, do you mind, do me a favour,
+    will you, i would, we would, i would like, we would like,
+    be so kind, be so kind as to, be able to, do you mind, do me a favour,
     do me a favor, when you get a chance, thanks a lot, thank you very much, in advance, dear assistant, right away,
     asap, immediately, um, well, oh, yes
   now: now, from now on, right now, currently, current, at the moment, at present, still, yet
@@ -132,10 +133,11 @@ moods:
   - wish: \bwants?\b
   - report: <past>
   - statement: <present>
-  - request: ^(?!.*<subject>)(.*(, |please ))?((<opener>|<topic>) )*<verb>(?<![*])(?![*]| (of|<participle> (to|by))\b)
+  - request: ^(?!.*<subject>)(.*(, |please ))?((<opener>|<topic>) )*(?P<verb><verb>)(?<![*])(?![*]| (of|<participle> (to|by))\b)
   - report: (?<!\bas )(?<!\bto )(?<!\bthe )(?!named|called)<participle>|<subject> (just )?(set|put|cut|let)\b
   - statement: <subject>
   - request: (^|please )((<opener>|<topic>|,) )*+(?!<determiner>|<preposition>|new\b)(?P<verb>[a-z]+) (?!of\b)
+  - request: \bplease\b
 roles:
   - object: \bwho (?P<word>)[^_]*_
   - subject: \b(do|does|did|has|doesn|didn|hasn|haven)[*]? (t )?_ (?P<word>)

@@ -24,7 +24,7 @@ class Mood:
     name: str
     """`request`, `supposition`, `wish`, `report` or `statement`."""
     verb: SentenceTerm | None = None
-    """The first word of a request, if only its place says that it is a verb."""
+    """The word that an English request begins with. It may be a noun after all."""
 
 
 @dataclass(frozen=True)

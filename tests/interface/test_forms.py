@@ -49,8 +49,13 @@ OF_CUSTOMER = "SELECT * FROM customers WHERE name = :customer"
         (
             CANCEL,
             ["cancel 7001", "the customer has cancelled order 7002"],
-            ["we cancelled order 7003"],
-            ["I would cancel 7003", "cancel the customer of order 7003", "cancel orders up to 7003"],
+            ["the customer cancelled 7003"],
+            [
+                "I would cancel 7003",
+                "I cancelled 7003",
+                "cancel the customer of order 7003",
+                "cancel orders up to 7003",
+            ],
         ),
         (
             "UPDATE materials SET price = :number",
@@ -81,6 +86,12 @@ OF_CUSTOMER = "SELECT * FROM customers WHERE name = :customer"
             ["record 5 boxes, 3 euros"],
             ["record 7 boxes, 2 euros"],
             ["record 2 euros, 7 boxes"],
+        ),
+        (
+            "UPDATE orders SET customer = :customer",
+            ["change the buyer to Velo City", "take the money from Velo City"],
+            ["I would like to make Radhaus Grün the buyer", "take the money from Radhaus Grün"],
+            ["change the buyer from Radhaus Grün"],
         ),
         (
             OF_CUSTOMER,
