@@ -70,7 +70,7 @@ class Cases:
         for name, known in zip(features.sets, features.token_numbers, strict=True):
             listed, of_value = table.columns[name].bags
             bags = of_value.take(table.columns[name].codes)
-            tokens = np.array([known.get(token, UNSEEN) for token in listed], np.int32)[bags.indices]
+            tokens = np.array([known[token] for token in listed], np.int32)[bags.indices]
             rows.append(bags.owners()[tokens >= 0])
             found.append(tokens[tokens >= 0])
         texts = [table.columns[name].tolist() for name in features.texts]
@@ -87,7 +87,7 @@ class Cases:
             numbers = np.array([[_number(features, name, record[name]) for name in features.numeric]])
         if features.sets:
             columns = zip(features.sets, features.token_numbers, strict=True)
-            found = {known[token] for name, known in columns for token in record[name].split() if token in known}
+            found = {known[token] for name, known in columns for token in record[name].split()} - {UNSEEN}
             tokens = Sparse(np.array([0, len(found)]), np.array(sorted(found), np.int32))
         return cls(features, codes, numbers, tokens, [[record[name]] for name in features.texts], lambda _: record)
 

@@ -19,6 +19,7 @@ from ..tables.dates import DAY, HOUR, MINUTE, seconds_of, spell_date, spell_time
 from ..tables.table import Table
 from ..tables.typed import read_numbers
 from ..tables.values import MISSING, loosely, spell
+from ..tables.words import without_marks
 from .date_parts import PARTS, part_name
 from .labels import respell_labels
 from .schema import FORMS, Schema
@@ -63,6 +64,28 @@ class Coder(dict[str, int]):
         for code, key in enumerate(map(loosely, self.spelled)):
             codes[key] = UNSEEN if key in codes else code
         return codes
+
+
+class TokenCoder(dict[str, int]):
+    """The number of each token of one column, or `UNSEEN`.
+
+    With `words`, an unknown one finds the trained word that differs only by accents, unless that would be a guess.
+    """
+
+    def __init__(self, tokens: list[str], first: int, *, words: bool) -> None:
+        super().__init__(zip(tokens, range(first, first + len(tokens)), strict=True))
+        self._words = words
+
+    def __missing__(self, token: str) -> int:
+        return self._unmarked.get(without_marks(token), UNSEEN) if self._words else UNSEEN
+
+    @derived
+    def _unmarked(self) -> dict[str, int]:
+        numbers: dict[str, int] = {}
+        for token, number in self.items():
+            bare = without_marks(token)
+            numbers[bare] = UNSEEN if bare in numbers else number
+        return numbers
 
 
 class Features(Stored):
@@ -186,10 +209,13 @@ class Features(Stored):
         return [Coder(values) for values in self.values]
 
     @derived
-    def token_numbers(self) -> list[dict[str, int]]:
+    def token_numbers(self) -> list[TokenCoder]:
         """For each of `sets`, the number of each of its tokens among all tokens."""
         firsts = np.cumsum([0, *map(len, self.tokens)]).tolist()
-        return [{t: n for n, t in enumerate(tokens, first)} for tokens, first in zip(self.tokens, firsts, strict=False)]
+        return [
+            TokenCoder(tokens, first, words=self.format > 1 and name.endswith(FORMS))
+            for name, tokens, first in zip(self.sets, self.tokens, firsts, strict=False)
+        ]
 
     @derived
     def starts(self) -> Ints:

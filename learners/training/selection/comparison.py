@@ -87,6 +87,8 @@ class Comparison:
 
 class _Trial(NamedTuple):
     graded: Graded
+    trained_on: int
+    """How many of the answered rows are copies of training rows."""
     confidences: Floats
     size: int
     size_unit: str
@@ -149,6 +151,7 @@ def compare(
             evaluation = measure(
                 name, test, schema.label, data.features.classes, graded, confidences[:, : len(data.features.classes)]
             )
+            evaluation = replace(evaluation, trained_on=sum(trial.trained_on for trial in own))
             scored.append((_result(evaluation, own), graded.right(truth)))
     if not scored:
         raise InputError("No learner could be compared. " + " ".join(f"{n}: {why}" for n, why in skipped.items()))
@@ -188,10 +191,17 @@ def _trial(
     local[overall] = np.arange(len(overall))
     graded = Graded.of(answers, local[truth])._replace(best=overall[answers.best])
     learner = classifier.learner
+    copies = int(learner.data.holds_copy(answers.cases).sum())
     confidences = np.zeros((len(answers), len(classes)))
     confidences[:, overall] = answers.confidences
     return _Trial(
-        graded, confidences, learner.size(), learner.part_kind or "instances", trained - start, answered - trained
+        graded,
+        copies,
+        confidences,
+        learner.size(),
+        learner.part_kind or "instances",
+        trained - start,
+        answered - trained,
     )
 
 
