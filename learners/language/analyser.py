@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ..support.derived import derived
 from ..support.store_format import FORMAT
 from ..support.stored import State, Stored, expect, migration
-from ..tables.words import read_words, without_marks, words
+from ..tables.words import read_words, words
 from .detection import LANGUAGES, detect, languages_of
 from .morphology import lemmatiser_version, tokens
 from .spans import Names
@@ -81,12 +81,7 @@ class Analyser(Stored):
 
     def _lemmas(self, text: str) -> list[str]:
         found = read_words(text, self.format)
-        lemmas = [token.deep for token in tokens(found, detect(found, self.languages))]
-        if self.format == 1 or text.isascii():
-            return lemmas
-        # With both spellings a word matches without its accents, which still tell two trained words apart.
-        unmarked = [bare for word in found if (bare := without_marks(word)) not in (word, "")]
-        return lemmas + [token.deep for token in tokens(unmarked, detect(found, self.languages))]
+        return [token.deep for token in tokens(found, detect(found, self.languages))]
 
     def _reader(self, format: int) -> "SentenceReader":
         from .sentences import SentenceReader

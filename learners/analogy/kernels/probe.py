@@ -21,7 +21,7 @@ GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 ONE = np.uint64(1)
 
 
-class Surroundings(NamedTuple):
+class Neighbourhood(NamedTuple):
     """The objects around one case, nearest first."""
 
     order: Ints
@@ -39,7 +39,7 @@ class BlockTables(NamedTuple):
 
     blocks: Words
     keys: Words
-    """Objects, in the order of `Surroundings`, by blocks."""
+    """Objects, in the order of `Neighbourhood`, by blocks."""
     shift: np.uint64
     slots: Ints
     """Blocks by slots: where the slot's objects begin in `members` and `marks`."""
@@ -53,7 +53,7 @@ class BlockTables(NamedTuple):
 
 
 @kernel
-def arrange(objects: Objects, x: Words, lead: Words) -> Surroundings:
+def arrange(objects: Objects, x: Words, lead: Words) -> Neighbourhood:
     """Sort the objects around a case, by counting. `lead` is `CaseUnits.lead`."""
     bits, count, words = objects.bits, len(objects.bits), len(x)
     away, farthest = np.zeros(count, np.int64), 0
@@ -77,7 +77,7 @@ def arrange(objects: Objects, x: Words, lead: Words) -> Surroundings:
             while left:
                 differ[word * 64 + lowest_bit(left), place >> 6] |= ONE << np.uint64(place & 63)
                 left &= left - ONE
-    return Surroundings(order, leads, distances, starts, differ)
+    return Neighbourhood(order, leads, distances, starts, differ)
 
 
 @lean_inlined
@@ -160,7 +160,7 @@ def probe(
     objects: Objects,
     tally: Tally,
     x: Words,
-    around: Surroundings,
+    around: Neighbourhood,
     index: BlockTables,
     start: int,
     stride: int,

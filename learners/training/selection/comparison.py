@@ -85,7 +85,7 @@ class Comparison:
         return vars(self) | {"results": [each.as_dict() for each in self.results]}
 
 
-class _Trial(NamedTuple):
+class _FoldResult(NamedTuple):
     graded: Graded
     trained_on: int
     """How many of the answered rows are copies of training rows."""
@@ -119,7 +119,7 @@ def compare(
     skipped = {} if asked else {name: why for name in LEARNERS if (why := too_slow(name, data, test.rows))}
     recipes = asked or {name: Recipe(name) for name in LEARNERS if name not in skipped}
 
-    def attempt(name: str, taught: Ints, tested: Ints, clock: Callable[[], float]) -> _Trial | None:
+    def attempt(name: str, taught: Ints, tested: Ints, clock: Callable[[], float]) -> _FoldResult | None:
         assert test is not None
         train = partial(fit, recipes[name], schema, data.rows.take(taught), inferred.undecided)
         try:
@@ -128,7 +128,7 @@ def compare(
             skipped.setdefault(name, str(error))
             return None
 
-    def run(job: tuple[str, int]) -> _Trial | None:
+    def run(job: tuple[str, int]) -> _FoldResult | None:
         log.info("Comparing %s, split %d of %d", job[0], job[1] + 1, len(splits))
         # Jobs that share the process each keep to their own thread. A lone job uses all cores.
         return attempt(job[0], *splits[job[1]], time.thread_time if len(jobs) > 1 else time.process_time)
@@ -178,7 +178,7 @@ def _folds(data: Dataset, count: int, seed: int) -> list[tuple[Ints, Ints]]:
 
 def _trial(
     train: Callable[[], Classifier], test: Table, classes: list[str], truth: Ints, clock: Callable[[], float]
-) -> _Trial:
+) -> _FoldResult:
     start = clock()
     classifier = train()
     classifier.rehearse()
@@ -194,7 +194,7 @@ def _trial(
     copies = int(learner.data.holds_copy(answers.cases).sum())
     confidences = np.zeros((len(answers), len(classes)))
     confidences[:, overall] = answers.confidences
-    return _Trial(
+    return _FoldResult(
         graded,
         copies,
         confidences,
@@ -205,7 +205,7 @@ def _trial(
     )
 
 
-def _result(evaluation: Evaluation, trials: Sequence[_Trial]) -> Result:
+def _result(evaluation: Evaluation, trials: Sequence[_FoldResult]) -> Result:
     alike = [each.size for each in trials if each.size_unit == trials[0].size_unit]  # `auto` may choose anew each time.
     return Result(
         evaluation.model,

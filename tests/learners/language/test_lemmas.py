@@ -124,9 +124,9 @@ def test_japanese_without_its_extra_says_how_to_install_it(store, monkeypatch):
         store.train("m", [{"text": "電気を消して", "class": "off"}], learner="bin-pro")
 
 
-def test_a_word_matches_without_its_accents_from_format_2_on():
+def test_a_sign_counts_from_format_2_on():
     analyser = Analyser(["the one"])
-    assert set(analyser.forms(["si"])[0]) < set(analyser.forms(["sí"])[0])
+    assert analyser.forms(["-5"]) != analyser.forms(["5"])
     assert analyser.replace(format=1).forms(["sí -5"]) == [["sí", "5"]]
 
 
