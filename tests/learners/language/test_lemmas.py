@@ -27,7 +27,7 @@ def forms(text):
     ("text", "lemmas"),
     [
         ("The mice were running", ["the", "mouse", "be", "run"]),
-        ("Die Häuser sind groß", ["der", "haus", "sein", "gross", "hauser"]),
+        ("Die Häuser sind groß", ["der", "haus", "sein", "gross"]),
         ("die Straßen", ["der", "strasse"]),
         ("本を読んだ", ["本", "を", "読む", "た"]),
     ],
