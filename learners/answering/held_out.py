@@ -10,9 +10,11 @@ from ..contract import Learner
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset
 from ..encoding.folds import Fold
+from ..encoding.schema import times
 from ..support.arrays import Flags, Floats, Ints
 from .scoring import scores_of
 
+PERIODS = 10
 ENOUGH_ROWS = 500
 """Where each fold costs a training, no more folds are tried once this many rows have been held out."""
 
@@ -57,14 +59,21 @@ class HeldOut:
         return self.take(data.counted[self.rows])
 
     def design_effect(self, data: Dataset) -> float:
-        """Return how many of these rows are worth one independent row, since copies and groups fail together."""
+        """Return how many of these rows are worth one independent row, since copies and groups fail together.
+
+        So do rows that are near in time: with a time column, the errors are also summed over a few periods.
+        """
         if not len(self):
             return 1.0
         residuals = self.right - self.right.mean()
         of_unit = np.bincount(np.unique(data.units[self.rows], return_inverse=True)[1], residuals)
         if not residuals.any():
             return len(self) / len(of_unit)
-        return max(float((of_unit**2).sum() / (residuals**2).sum()), 1.0)
+        variance = (of_unit**2).sum()
+        if data.schema.time:
+            in_order = residuals[np.argsort(times(data.rows.table)[self.rows], kind="stable")]
+            variance = max(variance, sum(period.sum() ** 2 for period in np.array_split(in_order, PERIODS)))
+        return max(float(variance / (residuals**2).sum()), 1.0)
 
     @property
     def answered(self) -> Flags:

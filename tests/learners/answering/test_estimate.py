@@ -170,3 +170,12 @@ def test_a_single_group_says_why_there_is_no_estimate(store):
     change = store.train("m", [{"shop": "one"} | row for row in noisy(40)], learner="c45", group="shop")
     assert change.estimate is None
     assert "the rows are one group" in change.warnings[0]
+
+
+def test_errors_that_come_in_one_run_widen_the_interval_of_an_estimate_by_time(store):
+    def width(name, wrong):
+        rows = [{"day": n, "x": n % 2, "class": "ab"[(n + (n in wrong)) % 2]} for n in range(1000)]
+        low, high = store.train(name, rows, time="day", learner="c45").estimate["interval"]
+        return high - low
+
+    assert width("run", range(900, 920)) > 2 * width("spread", range(805, 1000, 10))
