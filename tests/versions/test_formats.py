@@ -10,7 +10,12 @@ import kbstore
 from kbstore.learners.support.store_format import FORMAT
 from kbstore.learners.training.registry import LEARNERS
 
-pytestmark = pytest.mark.parametrize("number", [1])
+since_format_2 = pytest.mark.parametrize("number", range(2, FORMAT + 1))
+
+
+@pytest.fixture(params=range(1, FORMAT + 1))
+def number(request):
+    return request.param
 
 
 @pytest.fixture
@@ -39,6 +44,8 @@ def test_every_model_of_an_old_store_gives_the_same_answers(old, expected, numbe
     for ref, answers in expected["answers"].items():
         model = old.model(ref)
         cases = expected["texts" if list(model.show().columns) == ["text"] else "cases"]
+        if ref.startswith("loans"):
+            cases = expected["loans"][: len(answers)]
         assert_answers(model, cases, answers)
         assert model.explain(cases[1]).summary
     if number == FORMAT:
@@ -62,3 +69,23 @@ def test_a_rollback_names_and_keeps_what_an_old_version_forgot(old, expected):
 def test_an_old_export_gives_the_same_answers(store, fixture, expected):
     store.import_(fixture.with_suffix(".kb"))
     assert_answers(store.model("c45"), expected["cases"], expected["answers"]["c45"])
+
+
+@since_format_2
+def test_an_old_store_keeps_its_recipe_erasures_policy_and_tokens(old, expected):
+    rows = expected["loans"]
+    old.train("loans", rows[10:])
+    model = old.model("loans")
+    instances = {each.key: each for each in model.query("instances")}
+    assert set(instances) == {row["id"] for row in [rows[0], *rows[12:]]}
+    assert {each.label for each in instances.values()} == {"risky", "sound"}
+    assert "note" not in instances[rows[0]["id"]].values
+    assert model.classify(rows[1] | {"income": 100}).label == "refer"
+    assert [(token.name, token.role) for token in old.tokens.list()] == [("support", "review")]
+
+
+@since_format_2
+def test_an_old_export_keeps_its_policy(store, fixture, expected):
+    store.import_(fixture.with_suffix(".loans.kb"))
+    assert_answers(store.model("loans"), expected["loans"][:10], expected["answers"]["loans@prod"])
+    assert store.policy("loans").policy["costs"] == {"risky": 2}
