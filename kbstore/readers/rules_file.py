@@ -11,6 +11,7 @@ from ..learners.answering.written_rules import OR, CellTest, WrittenRule, testab
 from ..learners.contract import Learner
 from ..learners.encoding.column_names import spellings
 from ..learners.encoding.labels import respell_labels
+from ..learners.explanation import COMPARISONS
 from ..learners.rules.literals import Literal
 from ..learners.support.errors import InputError, suggest
 from ..learners.tables.column import Cells
@@ -56,6 +57,15 @@ def _as_yaml(value: Any) -> str:
     return yaml.safe_dump(spell(value), default_style='"', width=float("inf")).strip()
 
 
+def _is_empty_range(bounds: Mapping[str, float]) -> bool:
+    """Whether some lower bound and some upper bound, each under its relation, exclude each other."""
+    return any(
+        not (COMPARISONS[lower](bounds[upper], bounds[lower]) and COMPARISONS[upper](bounds[lower], bounds[upper]))
+        for lower in bounds.keys() & {">", ">="}
+        for upper in bounds.keys() & {"<", "<="}
+    )
+
+
 class _RulesReader:
     def __init__(self, source: str, unit: str, learner: Learner[Any]) -> None:
         self.source, self.unit, self.learner = source, unit, learner
@@ -90,6 +100,7 @@ class _RulesReader:
             keyed = [(key.value, value) for key, value in self._entries(tests, "a condition", TESTS)]
         else:
             keyed = [("is", tests)]
+        bounds: dict[str, float] = {}
         for key, node in keyed:
             relation, holds = TESTS[key]
             if key == "missing":
@@ -100,12 +111,16 @@ class _RulesReader:
                 several = isinstance(node, yaml.SequenceNode) and node.value and relation in ("=", "has")
                 values = [" ".join(self._text(each).split()) for each in (node.value if several else [node])]
                 literal = Literal(column, relation, OR.join(values), holds)
-            self._check(literal, node)
+            test = self._check(literal, node)
+            if relation in COMPARISONS:
+                bounds[relation] = test.numbers[0]
             yield literal
+        if _is_empty_range(bounds):
+            raise self._error(tests, f"No value of {column!r} is in this range. For either side, write two rules.")
 
-    def _check(self, literal: Literal, node: yaml.Node) -> None:
+    def _check(self, literal: Literal, node: yaml.Node) -> CellTest:
         try:
-            CellTest(literal, self.learner)
+            return CellTest(literal, self.learner)
         except InputError as error:
             raise self._error(node, str(error)) from None
 

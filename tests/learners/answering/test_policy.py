@@ -188,6 +188,8 @@ def test_saving_rules_reports_their_support_and_the_rows_against_them(store, rul
         ("{when: {amount: {above: lots}}, then: ok}", "cannot be compared with 'lots'"),
         ("{when: {amount: {has: 1}}, then: ok}", "holds numbers"),
         ("{when: {country: {above: 1}}, then: ok}", "must be numbers"),
+        ("{when: {amount: {above: 9, below: 2}}, then: ok}", "No value of 'amount'"),
+        ("{when: {amount: {at_least: 2, below: 2}}, then: ok}", "No value of 'amount'"),
         ("{when: {amount: 1, amount: 2}, then: ok}", "twice"),
         ("{when: {country: {in: []}}, then: ok}", "belongs here"),
         ("{when: {}, then: ok}", "at least one key"),
