@@ -27,7 +27,7 @@ WITHIN_FIVE_TIMES = 0.2
 
 def run(folder: Path) -> Iterator[Row]:
     table = pd.read_csv(data_file("tables/connect-4.train"))
-    with threads(1):
+    with threads(1), pd.option_context("mode.max_threads", 1):
         yield from _large(folder, table)
         yield from _fractions(folder)
         yield from _formats(folder, table)
@@ -64,6 +64,9 @@ def _fractions(folder: Path) -> Iterator[Row]:
         frame.assign(label=np.where(numbers[:, 0] > 0, "a", "b")).to_csv(path, index=False)
         ours, theirs = seconds(partial(read, path), 9), seconds(partial(pd.read_csv, path), 9)
         yield Row(f"Read a CSV of distinct fractions, {name}", "s", ours, "pandas", theirs, goal)
+        with pd.option_context("mode.max_threads", 2):
+            theirs = seconds(partial(pd.read_csv, path), 9)
+        yield Row(f"Read a CSV of distinct fractions, {name}", "s", ours, "pandas on two threads", theirs)
         with kbstore.open(store, create=True) as opened:
             opened.train("fractions", path, learner="c45")
         yield Row(f"Store them, {name}", "bytes a cell", store.stat().st_size / numbers.size, goal=10)

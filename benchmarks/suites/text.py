@@ -88,7 +88,10 @@ def _speed(folder: Path) -> Iterator[Row]:
     ours = min(process(KB, "train", "m", train, "--store", each).seconds for each in (folder / "warm.fs", path))
     theirs = process(sys.executable, "-c", TRAIN_PIPELINE, train, saved).seconds
     yield Row("`kb train` on clinc150, calibration included", "s", ours, peer, theirs, 2)
-    yield Row("Its size, instances included", "MB", path.stat().st_size / 1e6, peer, saved.stat().st_size / 1e6, 5)
+    size, compressed = path.stat().st_size / 1e6, folder / "joblib.gz"
+    joblib.dump(joblib.load(saved), compressed, compress=3)
+    yield Row("Its size, instances included", "MB", size, peer, saved.stat().st_size / 1e6, 5)
+    yield Row("Its size, instances included", "MB", size, f"{peer}, compressed", compressed.stat().st_size / 1e6)
 
     test = intents("clinc150.test")
     texts, store, pipeline = test["text"].tolist(), kbstore.open(path), joblib.load(saved)
