@@ -85,6 +85,9 @@ class CorrectionPage(Stored):
 
     entries: tuple[tuple[Any, ...], ...]
 
+    def validate(self) -> None:
+        _validate_entries(self.entries)
+
 
 @dataclass(eq=False)
 class CorrectionArchive(Stored):
@@ -99,6 +102,9 @@ class CorrectionArchive(Stored):
             pages, entries = pages[:-1], pages[-1].entries + entries
         starts = range(0, len(entries), PAGE_CORRECTIONS)
         return CorrectionArchive((*pages, *(CorrectionPage(entries[s : s + PAGE_CORRECTIONS]) for s in starts)))
+
+    def validate(self) -> None:
+        expect(all(isinstance(page, CorrectionPage) for page in self.pages), "pages of corrections")
 
 
 @dataclass(eq=False)
@@ -158,11 +164,17 @@ class Corrections(Stored):
 
     def validate(self) -> None:
         expect(isinstance(self.forgotten_rows, ForgottenRows | None), "forgotten rows")
-        for each in self:
-            expect(each.action in get_args(Action), "a known kind of correction")
-            expect(all(type(number) is int for number in (*each.ids, *each.classes)), "whole numbers in a correction")
-            texts = each.author, each.time, each.old_label, each.label
-            expect(all(isinstance(text, str | None) for text in texts), "texts in a correction")
-            expect(isinstance(each.version, int | None), "the version of a correction")
-            expect(isinstance(each.fingerprints, Fingerprints | None), "the fingerprints of a correction")
-            expect(each.label or each.action not in ("relabel", "rename class"), "the class of a relabelling")
+        expect(isinstance(self.archive, CorrectionArchive | None), "an archive of corrections")
+        _validate_entries(self.recent)
+
+
+def _validate_entries(entries: tuple[tuple[Any, ...], ...]) -> None:
+    expect(isinstance(entries, tuple), "a run of corrections")
+    for each in itertools.starmap(Correction, entries):
+        expect(each.action in get_args(Action), "a known kind of correction")
+        expect(all(type(number) is int for number in (*each.ids, *each.classes)), "whole numbers in a correction")
+        texts = each.author, each.time, each.old_label, each.label
+        expect(all(isinstance(text, str | None) for text in texts), "texts in a correction")
+        expect(isinstance(each.version, int | None), "the version of a correction")
+        expect(isinstance(each.fingerprints, Fingerprints | None), "the fingerprints of a correction")
+        expect(each.label or each.action not in ("relabel", "rename class"), "the class of a relabelling")
