@@ -9,13 +9,14 @@ import kbstore
 from kbstore import Change, Erased, InputError, KBError, UsageError
 from kbstore.arguments import targets_from
 from kbstore.learners.support.errors import counted, listing, shortened
+from kbstore.learners.tables.formulas import unguarded
 from kbstore.learners.tables.table import Case
 from kbstore.readers import read
 from kbstore.reports.charts import NO_ANSWER
 
 from . import options as o
 from .lines import report
-from .output import cell, say, show, show_json
+from .output import say, show, show_json
 
 app = typer.Typer()
 MOST_LISTED = 10
@@ -178,8 +179,7 @@ def _listed(store: kbstore.Store, name: str, source: str, column: str) -> dict[i
     instances = {each.id: each for each in store.model(name, follow=False).query("instances")}
     listed = {}
     for row, id_ in enumerate(targets_from(table.columns["id"].tolist(), (), ()).ids):
-        # An apostrophe may have kept a spreadsheet from running a cell as a formula.
-        cells = {key: text[1:] if cell(text[1:]) == text else text for key, text in table.record(row).items()}
+        cells = {key: unguarded(text) for key, text in table.record(row).items()}
         stored = {"label": instances[id_].label, "key": instances[id_].key or ""} if id_ in instances else {}
         if any(cells.get(key, value) != value for key, value in stored.items()):
             raise InputError(f"{table.where(row)} does not describe #{id_} as it is now. Run `kb audit` again.")

@@ -9,7 +9,7 @@ import kbstore
 from kbstore.learners.answering.audit import Audit
 from kbstore.learners.answering.suggestions import Suggestion
 from kbstore.learners.support.errors import counted, listing, shortened
-from kbstore.learners.tables.values import fold
+from kbstore.readers.label_sheet import guess_column
 
 from . import options as o
 from .output import WIDEST_CASE, csv_line, say, show, show_json, show_rows, show_table
@@ -74,10 +74,7 @@ def audit(ref: o.Ref, top: Top = 50, store: o.Store = None, json: o.Json = False
 def _write_sheet(suggestions: list[Suggestion], label: str) -> None:
     """The user's columns, the model's guess, and the label column, empty."""
     names = list(dict.fromkeys(name for each in suggestions for name in each.values))
-    guess = "guess"
-    while fold(guess) in map(fold, [*names, label]):
-        guess = f"kb_{guess}"
-    sys.stdout.write(csv_line([*names, guess, label]))
+    sys.stdout.write(csv_line([*names, guess_column([*names, label]), label]))
     for each in suggestions:
         sys.stdout.write(csv_line([*map(each.values.get, names), each.label, ""], line_breaks=True))
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from kbstore.learners.support.printable import CONTROL, printable
-from kbstore.learners.tables.values import number
+from kbstore.learners.tables.formulas import guarded
 
 _JSON = json.JSONEncoder(ensure_ascii=False, check_circular=False)
 _NEEDS_QUOTES = re.compile('[,;"\t\r\n]')
@@ -27,8 +27,7 @@ def cell(value: object, *, line_breaks: bool = False) -> str:
         text = CONTROL.sub(lambda found: found[0] if found[0] in "\t\r\n" else printable(found[0]), text)
     else:
         text = printable(text)
-    start = text.lstrip()
-    return f"'{text}" if start.startswith(("=", "+", "-", "@")) and len(start) > 1 and number(start) is None else text
+    return guarded(text)
 
 
 def csv_cell(value: object, *, line_breaks: bool = False) -> str:

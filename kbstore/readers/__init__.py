@@ -17,6 +17,7 @@ from ..learners.tables.table import BARE, Table
 from . import limits
 from .grid import UNNAMED, is_pandas_unnamed
 from .joining import join
+from .label_sheet import without_guards
 from .numerals import Numerals
 from .objects import read_cases, read_frame
 from .query import read_query
@@ -124,7 +125,7 @@ def _files(files: Iterable[Any], request: ReadRequest, reading: Reading, *, whol
 def _typed(batches: Iterator[Table], request: ReadRequest) -> Iterator[Table]:
     """The step that every reader's batches go through."""
     numerals = Numerals(request)
-    for table in map(_checked, batches):
+    for table in map(without_guards, map(_checked, batches)):
         unnamed = dict.fromkeys(filter(is_pandas_unnamed, table.columns), UNNAMED)
         yield numerals.typed(replace(table, unused={**table.unused, **unnamed}) if unnamed else table)
 

@@ -54,6 +54,21 @@ def test_the_sheet_can_be_filled_in_and_taught(store, model, kb):
     assert [line["row"] for line in json_lines(kb("suggest", "m", "inbox.csv", "--json"))] == [2]
 
 
+def test_cells_that_the_sheet_guards_are_taught_as_they_were(store, kb):
+    rows = [
+        {"sender": ["@ann", "@bob"][n % 2], "grade": ["+A", "-B", "C"][n % 3], "class": "ab"[n % 2]} for n in range(30)
+    ]
+    store.train("grades", rows, learner="c45", nominal=["sender", "grade"])
+    Path("inbox.csv").write_text("sender,grade\n@cy,+A\n")
+    sheet = kb("suggest", "grades", "inbox.csv").stdout
+    assert "'@cy,'+A" in sheet
+    Path("filled.csv").write_text(f"{sheet.rstrip()}new\n")
+    kb("learn", "grades", "filled.csv")
+    [taught] = store.model("grades").query("instances", taught=True)
+    assert taught.values == {"sender": "@cy", "grade": "+A"}
+    assert store.model("grades").classify({"sender": "@cy", "grade": "+A"}).label == "new"
+
+
 def test_an_audit_finds_planted_labels_and_its_output_relabels_them(store, kb):
     rows = tickets(150, 4)
     planted = {10: "login", 50: "parcel", 99: "invoice"}

@@ -1,0 +1,31 @@
+"""The sheet that `kb suggest` writes for labelling. It is known by its column of guesses, and reads back as it was."""
+
+import re
+from collections.abc import Iterable
+
+from ..learners.tables.column import NumberCells
+from ..learners.tables.formulas import unguarded
+from ..learners.tables.table import Table
+from ..learners.tables.values import fold
+
+_GUESS = re.compile("(kb_)*guess")
+
+
+def guess_column(others: Iterable[str]) -> str:
+    """Return a name for the column of guesses that none of the `others` has."""
+    name, taken = "guess", set(map(fold, others))
+    while fold(name) in taken:
+        name = f"kb_{name}"
+    return name
+
+
+def without_guards(table: Table) -> Table:
+    """Return a sheet without the apostrophes that were put before its formulas, and any other table as it is."""
+    if not any(map(_GUESS.fullmatch, table.columns)):
+        return table
+    return table.having(
+        {
+            name: cells if isinstance(cells, NumberCells) else cells.map(unguarded)
+            for name, cells in table.columns.items()
+        }
+    )
