@@ -80,7 +80,7 @@ _DATES = [
     for pattern in (
         rf"{_YEAR}(?P<mark>[-/.]){_MONTH}(?P=mark){_DAY}",
         rf"{_DAY}(?P<either>[-/]){_MONTH}(?P=either){_ANY_YEAR}",
-        rf"{_DAY}\. ?{_MONTH}\. ?{_ANY_YEAR}",
+        rf"{_DAY}(?P<either>\.) ?{_MONTH}\. ?{_ANY_YEAR}",
         rf"{_DAY}(?:st|nd|rd|th|\.)?[ /-]?(?:of )?{_NAME},?[ /-]?{_ANY_YEAR}",
         rf"{_NAME}[ /-]?{_DAY}(?:st|nd|rd|th)?(?:, ?|[ /-]){_ANY_YEAR}",
         rf"{_YEAR}[ /-]{_NAME}[ /-]{_DAY}",
@@ -100,7 +100,8 @@ def date_readings(text: str, order: str = ANY_ORDER) -> dict[str, str] | None:
     """Return the ISO form of a date under each order of day and month that makes it one.
 
     The result is None for what is not written like a date, and empty for a day that the calendar lacks.
-    `21/03/25` begins with its year only if `order` is `YEAR_FIRST`.
+    `21/03/25` begins with its year only if `order` is `YEAR_FIRST`, and `3.4.2021` with its month only if it is
+    `MONTH_FIRST`.
 
     >>> date_readings("12. März 2021, 8:30 Uhr"), date_readings("令和3年3月12日"), date_readings("2021-02-30")
     ({'': '2021-03-12 08:30:00'}, {'': '2021-03-12'}, {})
@@ -131,6 +132,8 @@ def date_readings(text: str, order: str = ANY_ORDER) -> dict[str, str] | None:
     for each, (month, day) in orders.items():
         with suppress(ValueError, OverflowError):
             readings[each] = _iso(datetime(_year(parts), month, day) + timedelta(seconds=since_midnight))
+    if parts.get("either") == "." and len(readings) == 2 and order != MONTH_FIRST:
+        return {ANY_ORDER: readings[DAY_FIRST]}
     return readings
 
 

@@ -132,3 +132,18 @@ def test_a_threshold_is_as_round_as_its_gap_allows():
     assert features.spell("day", features.round_between("day", low, high)) == "2021-03-02"
     gaps = [(0.4798, 0.4812), (-3.5, 7), (1040, 1290), (-0.3, -0.25), (0.1, 0.1 + 2e-17)]
     assert [features.round_between("day (hour)", *gap) for gap in gaps] == [0.48, 0, 1200, -0.25, 0.1 + 2e-17]
+
+
+@pytest.mark.parametrize(
+    ("other", "told", "read"),
+    [
+        ("05.06.2021", {}, "2021-04-03"),
+        ("25.06.2021", {}, "2021-04-03"),
+        ("06.25.2021", {}, "2021-03-04"),
+        ("05.06.2021", {"day": "month-first"}, "2021-03-04"),
+    ],
+)
+def test_dates_with_dots_are_day_first_unless_proved_or_told(store, other, told, read):
+    store.train("m", [{"day": "03.04.2021", "class": "a"}, {"day": other, "class": "b"}], learner="ib1", date=told)
+    assert next(store.model("m").query("instances")).values["day"] == read
+    assert store.model("m").classify({"day": "03.04.2021"}).label == "a"

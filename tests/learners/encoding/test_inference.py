@@ -68,7 +68,7 @@ COLUMNS = [
     ("a", each(lambda n: 20_000_000 + 1000 * (n % 50)), "numeric"),
     ("created_at", each(lambda n: 1_700_000_000 + 9000 * n), "date"),
     ("time", each(lambda n: 44000 + n % 50), "numeric"),
-    ("a", each(lambda n: f"{1 + n % 28}.{1 + n % 9}.24"), "date"),
+    ("a", each(lambda n: f"{1 + n % 28}.{1 + n % 9}.24"), "day-first"),
     ("a", each(lambda n: f"{1 + n % 2}.{1 + n % 3}.{10 + n % 5}"), "nominal"),
     ("a", each(lambda n: 5000 + 7 * n + n % 3), "id"),
     ("a", rng.sample(range(10**9, 10**10), ROWS), "id"),
