@@ -2,6 +2,7 @@
 
 import socket
 import ssl
+import time
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -58,12 +59,20 @@ class _ZeoSession(Session):
         # A client that reconnects by itself keeps its cache, which is wrong if the server came back from a backup.
         if not self.client.is_connected() or self.client._connection_generation != self._generation:
             raise ClientDisconnected
+        deadline = time.monotonic() + REPLY_SECONDS
+        committed = self._ask("lastTransaction", deadline)
+        # The reply may overtake the news of that commit, and until that arrives this client reads the state before.
+        while (last := self.client.lastTransaction()) < committed:
+            self._ask("ping", deadline)
+        return last if last != z64 else None
+
+    def _ask(self, method: str, deadline: float) -> Any:
         try:
-            # News of every earlier commit arrives before the reply.
-            self.client._call("ping", wait=False).result(REPLY_SECONDS)
+            if (seconds := deadline - time.monotonic()) <= 0:
+                raise TimeoutError
+            return self.client._call(method, wait=False).result(seconds)
         except Exception as error:
             raise ClientDisconnected(f"no reply in {REPLY_SECONDS} seconds") from error
-        return last if (last := self.client.lastTransaction()) != z64 else None
 
     def storage(self) -> Any:
         return self.client

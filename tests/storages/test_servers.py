@@ -126,6 +126,21 @@ def test_a_password_is_in_no_log_or_message(postgresql, caplog):
     assert "hunter" not in "".join(said) + caplog.text
 
 
+def test_a_commit_on_zeo_is_seen_even_if_the_news_of_it_comes_late(zeo, monkeypatch):
+    from ZEO.asyncio.client import ClientIO
+
+    location, deliver = zeo.new_database(), ClientIO.invalidateTransaction
+
+    def deliver_late(client, *news):
+        client.loop.call_later(0.3, deliver, client, *news)
+
+    with filled(location) as writer, kbstore.open(location) as reader:
+        model = reader.model("m")
+        monkeypatch.setattr(ClientIO, "invalidateTransaction", deliver_late)
+        teach(writer, "late")
+        assert model.classify({"sky": "sunny"}).model == "m@2"
+
+
 def test_a_zeo_url_with_a_user_is_refused_since_zeo_would_ignore_it(zeo):
     with pytest.raises(kbstore.UsageError, match="ignore a user name or password"):
         kbstore.open(zeo.url.replace("//", "//ann@"), create=True)
