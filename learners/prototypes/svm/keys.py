@@ -19,7 +19,3 @@ def hash_bits(hashed: Words) -> Words:
 
 def group_bits(groups: Ints | int) -> Words:
     return np.asarray(groups, np.uint64) << np.uint64(HASH_BITS)
-
-
-def groups_of(keys: Words) -> Ints:
-    return (keys >> np.uint64(HASH_BITS)).view(np.int64)
