@@ -2,7 +2,12 @@
 
 import importlib
 import logging
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+# An installation has `learners` and `cli` inside this package. A clone has them beside it.
+if not Path(__file__).with_name("learners").is_dir():
+    __path__.append(str(Path(__file__).parent.parent))
 
 from .learners.support import stored  # noqa: F401  It lets pickle find the stored classes.
 

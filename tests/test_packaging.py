@@ -19,8 +19,10 @@ SOURCES = {
 }
 
 
-def test_the_wheel_lists_every_folder_of_source():
-    assert set(SETUPTOOLS["packages"]) == {module.rpartition(".")[0] for module in SOURCES}
+def test_a_clone_imports_without_the_mapping_that_an_installation_adds():
+    script = f"import sys; sys.path += {sys.path!r}; import kbstore.cli.main as cli; print(cli.__file__)"
+    done = subprocess.run([sys.executable, "-S", "-c", script], cwd=ROOT, capture_output=True, text=True)
+    assert done.stdout.strip() == str(ROOT / "cli" / "main.py"), done.stderr
 
 
 @pytest.mark.parametrize("module", [name for name, path in SOURCES.items() if ">>>" in path.read_text("utf-8")])
