@@ -7,7 +7,7 @@ Class and attribute names are part of the format. To change a stored attribute, 
 3. At the release, run `tests/make_fixture.py`. The fixtures of earlier formats are never written again.
 """
 
-FORMAT = 2
+FORMAT = 3
 READABLE_FORMATS = range(1, FORMAT + 1)
 
 # Records name their classes under these modules, wherever the classes are defined. No file has these paths.

@@ -7,13 +7,13 @@ import pytest
 from support import ROOT
 
 import kbstore
-from kbstore.learners.support.store_format import FORMAT
 from kbstore.learners.training.registry import LEARNERS
 
-since_format_2 = pytest.mark.parametrize("number", range(2, FORMAT + 1))
+LAST_FROZEN = 2
+since_format_2 = pytest.mark.parametrize("number", range(2, LAST_FROZEN + 1))
 
 
-@pytest.fixture(params=range(1, FORMAT + 1))
+@pytest.fixture(params=range(1, LAST_FROZEN + 1))
 def number(request):
     return request.param
 
@@ -48,7 +48,7 @@ def test_every_model_of_an_old_store_gives_the_same_answers(old, expected, numbe
             cases = expected["loans"][: len(answers)]
         assert_answers(model, cases, answers)
         assert model.explain(cases[1]).summary
-    if number == FORMAT:
+    if number == LAST_FROZEN:
         assert {each.learner for each in old.models()} == set(LEARNERS)
 
 
