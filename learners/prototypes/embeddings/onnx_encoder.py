@@ -56,7 +56,9 @@ class OnnxEncoder:
                 self.digest = hashlib.file_digest(file, "sha256").hexdigest()
             cut = {"max_length": self.most_tokens, "stride": 0, "strategy": "LongestFirst", "direction": "Right"}
             tokenising = _settings(folder, "tokenizer.json") | {"padding": None, "truncation": cut}
-            self._tokenizer = tokenizers.Tokenizer.from_str(json.dumps(tokenising))
+            tokenizer = tokenizers.Tokenizer.from_str(json.dumps(tokenising))
+            # From tokenizers 1.0 on, only a compiled tokenizer encodes. sentence-transformers needs an older release.
+            self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
             self._session = runtime.InferenceSession(folder / onnx_file, options, ["CPUExecutionProvider"])
         except Exception as error:
             raise unloadable(name, error) from error
