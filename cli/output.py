@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from kbstore.learners.support.printable import CONTROL, printable
+from kbstore.learners.support.text_table import TextTable
 from kbstore.learners.tables.formulas import guarded
 
 _JSON = json.JSONEncoder(ensure_ascii=False, check_circular=False)
@@ -79,16 +80,7 @@ def show_rows(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, with_header: bool = True) -> None:
     """Print aligned columns, with those that hold numbers flush right."""
-    from rich.cells import cell_len
-
-    body = [["" if value is None else printable(value) for value in row] for row in rows]
-    lines = [list(map(printable, header)), *body] if with_header else body
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    numeric = [all(re.fullmatch(r"[-+]?[\d.,]*%?", row[c]) for row in body) for c in range(len(widths))]
-    for line in lines:
-        gaps = (" " * (width - cell_len(text)) for text, width in zip(line, widths, strict=True))
-        cells = (gap + text if right else text + gap for text, gap, right in zip(line, gaps, numeric, strict=True))
-        print("  ".join(cells).rstrip())
+    show(*TextTable(header, list(rows)).lines(with_header=with_header))
 
 
 class Notes(logging.Handler):

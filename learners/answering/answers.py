@@ -11,9 +11,9 @@ from ..encoding.cases import Cases
 from ..explanation import Explanation
 from ..support.arrays import Floats
 from ..support.errors import KBError
+from ..support.text_table import TextTable
 from ..tables.column import Cells
 from .decisions import Decider, Decisions, class_number
-from .notebook import html_table
 from .reasons import explain
 
 SHOWN_ROWS = 20
@@ -128,8 +128,13 @@ class Answers(Decisions, Sequence["Answer"]):
 
     def _repr_html_(self) -> str:
         """Return the first rows as a table, for a notebook."""
-        caption = f"{min(SHOWN_ROWS, len(self))} of {len(self):,} answers"
-        return html_table(self.columns(3, slice(SHOWN_ROWS)), caption)
+        columns = self.columns(3, slice(SHOWN_ROWS))
+        rows = [
+            [f"{cell:.3f}" if isinstance(cell, float) else cell for cell in row]
+            for row in zip(*columns.values(), strict=True)
+        ]
+        title = f"{len(rows)} of {len(self):,} answers"
+        return TextTable(list(columns), rows, title).html(with_caption=True)
 
 
 class Answer:

@@ -9,12 +9,12 @@ import numpy as np
 from ..encoding.labels import respell_labels
 from ..support.arrays import Flags, Floats, Ints
 from ..support.errors import InputError, KBError
+from ..support.text_table import TextTable
 from ..tables.table import Table
 from .answers import Answers
 from .classifier import Classifier
 from .grading import Graded, Mistake, Mistakes
 from .metrics import Point, curves, log_loss, mean, span, wilson
-from .notebook import html_table
 
 BINS = 10
 
@@ -153,8 +153,8 @@ class Evaluation:
 
     def _repr_html_(self) -> str:
         """Return the main figures as a table, for a notebook."""
-        figures = self.figures()
-        return html_table({"figure": list(figures), "value": list(figures.values())}, f"{self.model} on {self.source}")
+        table = TextTable(["figure", "value"], list(self.figures().items()), f"{self.model} on {self.source}")
+        return table.html(with_caption=True)
 
     def figures(self) -> dict[str, str]:
         """Return the main figures as a person reads them, by name."""

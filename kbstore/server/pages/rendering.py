@@ -1,4 +1,4 @@
-"""Templates. Every value is escaped, so that users' text stays text."""
+"""Rendering the review pages from their templates."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -6,29 +6,17 @@ from urllib.parse import urlencode
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ...learners.support.errors import counted, shortened
+from ...learners.support.templating import templates_of
 from ..access import COOKIE, csrf_token
-
-
-def _percent(share: float | None, digits: int = 0) -> str:
-    return "–" if share is None else f"{share:.{digits}%}"
 
 
 def _when(time: str) -> str:
     return f"{datetime.fromisoformat(time).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 
-templates = Environment(
-    loader=PackageLoader(__package__),
-    autoescape=True,
-    undefined=StrictUndefined,
-    auto_reload=False,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-templates.filters.update(percent=_percent, when=_when, counted=counted, shortened=shortened, number="{:,}".format)
+templates = templates_of(__package__)
+templates.filters["when"] = _when
 
 
 def link(request: Request, page: str = "", **query: object) -> str:

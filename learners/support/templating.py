@@ -1,0 +1,30 @@
+"""Jinja, which writes all of kb's HTML. It escapes every value, so that users' text stays text."""
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+from .errors import counted, shortened
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+
+@cache
+def templates_of(package: str) -> "Environment":
+    """Return the templates in the `templates` folder of a package. Jinja is imported here, to keep start-up quick."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader(package),
+        autoescape=True,
+        undefined=StrictUndefined,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(percent=_percent, counted=counted, shortened=shortened, number="{:,}".format)
+    return environment
+
+
+def _percent(share: float | None, digits: int = 0) -> str:
+    return "–" if share is None else f"{share:.{digits}%}"
