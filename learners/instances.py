@@ -10,7 +10,7 @@ from .encoding.dataset import Rows
 from .encoding.schema import CARRIED, FORMS, KEY, is_internal
 from .support.arrays import Flags, Ints
 from .support.derived import derived
-from .support.stored import Stored, expect, expect_array, migration, reused
+from .support.stored import Stored, expect, expect_array, reused
 from .tables.column import Cells, NumberCells
 from .tables.packed_numbers import DTYPES, MOST_DECIMALS, pack_numbers, unpack_numbers
 from .tables.table import Case, Table
@@ -28,10 +28,6 @@ class Instance(Part):
         self.cells = rows.table.record(row)
         self.label = self.cells.pop(label)
         self.id, self.row_hash, self.taught = int(rows.ids[row]), int(rows.keys[row]), bool(rows.taught[row])
-
-    @migration(1)
-    def _from_format_1(state: Any) -> None:
-        state["row_hash"] = state.pop("key")
 
     def validate(self) -> None:
         expect(all(type(each) is str for each in (self.label, *self.cells, *self.cells.values())), "cells of text")
@@ -77,7 +73,7 @@ class Instance(Part):
             kind = schema.kinds.get(name, "set")
             values = cell.split() if kind == "set" else [cell]
             if kind == "text":
-                values += read_words(cell, schema.format)
+                values += read_words(cell, signs_are_words=schema.reading.signs_are_words)
             yield from ((name.removesuffix(FORMS), value) for value in values)
 
     def as_dict(self) -> dict[str, Any]:
@@ -108,12 +104,6 @@ class Page(Stored):
         self.first_id = int(rows.ids[0])
         self.id_steps = pack_numbers(np.diff(rows.ids).astype(np.float64))
         self.taught_bits = np.packbits(rows.taught)
-
-    @migration(1)
-    def _from_format_1(state: Any) -> None:
-        ids, taught = state.pop("ids"), state.pop("taught")
-        state.update(numbers={}, first_id=int(ids[0]), taught_bits=np.packbits(taught))
-        state["id_steps"] = pack_numbers(np.diff(ids).astype(np.float64))
 
     def validate(self) -> None:
         expect_array(self.keys, np.uint64, (None,), "the row hashes")
@@ -158,10 +148,6 @@ class InstanceBase(Stored):
         self.label, self.next_id, self.pages, self.tail = label, next_id, tuple(pages), tuple(tail)
         self.taught_pages = tuple(page for page in self.pages if page.taught.any())
         """The pages that may hold a taught instance, so that loading a model reads no other."""
-
-    @migration(1)
-    def _from_format_1(state: Any) -> None:
-        state["taught_pages"] = state["pages"]
 
     def validate(self) -> None:
         expect(all(isinstance(page, Page) for page in (*self.pages, *self.taught_pages)), "pages")

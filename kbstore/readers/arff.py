@@ -97,10 +97,10 @@ def _value(token: str) -> str:
 
 
 def _with_question_marks(table: Table, request: ReadRequest) -> Table:
-    """Return the table with a quoted `?` as the class `?` in the label column. Format 1 read it as missing anywhere."""
+    """Return the table with a quoted `?` as the class `?` in the label column."""
     quoted = [name for name, cells in table.columns.items() if cells.may_hold(QUESTION_MARK)]
     columns = dict(table.columns)
-    if request.format_1:
+    if not request.reading.question_mark_can_be_class:
         return table.having(columns | {name: _replaced(columns[name], {QUESTION_MARK: "?"}) for name in quoted})
     label = request.label(columns, table.label)
     if label not in columns:

@@ -98,7 +98,8 @@ class Numerals:
     def _plain_values(self, table: Table, name: str, values: Readings, mark: str | None) -> dict[str, str]:
         """Return the plain number for each value, where the column's or the input's clues show this `mark`."""
         # A format with numbers of its own writes them with a point, even beside text with a decimal comma.
-        grouped = any("." in value and "," in value for value in values) and not self.request.format_1
+        infers_marks = self.request.reading.infers_decimal_marks
+        grouped = infers_marks and any("." in value and "," in value for value in values)
         own_numbers = table.separator is None and not grouped
         plain = {}
         for value, ways in values.items():
@@ -106,7 +107,7 @@ class Numerals:
                 chosen = next(iter(ways))
             elif "," in value:
                 chosen = mark or self._usual_mark(table, name, value) or ""
-            elif own_numbers and (quantity(value) is not None or self.request.format_1):
+            elif own_numbers and (quantity(value) is not None or not infers_marks):
                 chosen = "."
             else:
                 chosen = mark or self._mark_of_lone_point(table, name, value, ways)
@@ -119,7 +120,7 @@ class Numerals:
         """Return the decimal mark for `1,234` where no other number shows it, or None if that would be a guess."""
         if table.separator == ",":
             return "."
-        if self.request.format_1:
+        if not self.request.reading.infers_decimal_marks:
             return "," if table.separator == ";" else None
         if currency(value) in _POINT_CURRENCIES:
             return "."
@@ -130,7 +131,8 @@ class Numerals:
 
     def _mark_of_lone_point(self, table: Table, name: str, value: str, ways: dict[str, str]) -> str:
         """Return the decimal mark for `1.234` where no other number shows it, or "" if that would be a guess."""
-        if not self.request.format_1 and quantity(value) is None:  # Text such as `1.200 €`, which no program wrote.
+        # Text such as `1.200 €`, which no program wrote.
+        if self.request.reading.infers_decimal_marks and quantity(value) is None:
             if trained := self.trained.get(fold(name)):
                 return trained
             if currency(value) == "€" and value[0].isdigit():

@@ -11,6 +11,7 @@ from ..learners.encoding.schema import Schema
 from ..learners.support.derived import derived
 from ..learners.support.errors import InputError
 from ..learners.tables.column import Cells
+from ..learners.tables.reading_settings import ReadingSettings
 from ..learners.tables.table import Table
 from ..learners.tables.values import fold, spell
 
@@ -43,9 +44,9 @@ class ReadRequest:
         return next(iter(self.schema.kinds)) if self.schema and len(self.schema.kinds) == 1 else None
 
     @property
-    def format_1(self) -> bool:
-        """Whether the data is for a version whose cells must be read as they were in store format 1."""
-        return self.schema is not None and self.schema.format == 1
+    def reading(self) -> ReadingSettings:
+        """The rules of the version that the data is for, or else those of a new training."""
+        return self.schema.reading if self.schema else ReadingSettings()
 
     def needs(self, name: str) -> bool:
         """Whether the cells of a column matter. Those that do not may hold anything, such as nested JSON."""

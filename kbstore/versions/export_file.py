@@ -61,8 +61,11 @@ def read(path: Path) -> tuple[dict[str, Any], Trained]:
             records = json.loads(archive.read(MEMBERS[1]), object_hook=lambda value: _decoded(value, arrays))
         root = _rebuilt(path, records)
         validate(root)
-        if isinstance(root, Classifier):  # Format 1.
-            root = Trained.from_format_1(root)
+        if isinstance(root, Classifier):
+            from ..learners.older_formats.format_1 import with_recipe_and_corrections
+
+            root = with_recipe_and_corrections(root)
+            validate(root)
         if not isinstance(root, Trained):
             raise TypeError("it holds no classifier")
         _try_out(root.classifier)

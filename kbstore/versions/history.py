@@ -11,7 +11,7 @@ from BTrees.IOBTree import IOBTree
 
 from ..learners.support.errors import KBError, NotFoundError, listing, suggest
 from ..learners.support.store_format import HISTORY_MODULE
-from ..learners.support.stored import Stored, migration, publish
+from ..learners.support.stored import Stored, publish
 from ..learners.training.corrections import Corrections
 from ..learners.training.recipe import Protections, Recipe
 from ..learners.training.trained import Trained
@@ -75,11 +75,7 @@ class Version(Stored):
         self.classifier = content.classifier
         self.recipe: Recipe | None = content.recipe
         self.corrections: Corrections | None = content.corrections
-        """With the recipe, None in format 1: `Trained.from_format_1` works both out."""
-
-    @migration(1)
-    def _from_format_1(state: Any) -> None:
-        state.update(author=None, recipe=None, corrections=None)
+        """This and the recipe are None if they were not stored. `Repository.read` then works them out."""
 
     def erase_message(self) -> None:
         """Remove the message. Nothing else in a version ever changes."""
@@ -112,10 +108,6 @@ class History(Stored):
         self.next_id = 1
         """Beyond every instance id so far, so that none is given again after a rollback."""
         self.protected: tuple[Any, ...] = tuple(Protections())
-
-    @migration(1)
-    def _from_format_1(state: Any) -> None:
-        state["protected"] = tuple(Protections())
 
     @property
     def protections(self) -> Protections:

@@ -132,7 +132,9 @@ class Repository:
         copies = self._copies_for(catalog)
         classifier = copies.read(version.classifier)
         if version.recipe is None or version.corrections is None:
-            return Trained.from_format_1(classifier)
+            from ..learners.older_formats.format_1 import with_recipe_and_corrections
+
+            return with_recipe_and_corrections(classifier)
         return Trained(classifier, copies.read(version.recipe), copies.read(version.corrections))
 
     def corrections(self, catalog: Catalog, version: Version) -> Corrections:

@@ -3,13 +3,12 @@
 import logging
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ..support.arrays import Flags, Floats, Ints
 from ..support.errors import InputError
-from ..support.stored import Stored, expect, migration
+from ..support.stored import Stored, expect
 from .held_out import ENOUGH_ROWS, HeldOut
 
 MOST_ROWS, MOST_SCORES = 10_000, 150_000
@@ -39,10 +38,6 @@ class Calibration(Stored):
     """A case whose `measure` is lower is out of scope."""
     measure: str = "score"
     """The best `score`, or its `lead` over the second. Neither moves when the temperature is fitted again."""
-
-    @migration(1)
-    def _from_format_1(state: Any) -> None:
-        state.pop("held_out", None)
 
     def validate(self) -> None:
         numbers = [self.floor, self.rows, self.power, self.temperature or 0, self.threshold or 0]

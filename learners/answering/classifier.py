@@ -11,10 +11,10 @@ from ..encoding.features import Features
 from ..encoding.schema import Schema
 from ..instances import InstanceBase
 from ..language.analyser import Names
-from ..support.arrays import Floats, Words
+from ..support.arrays import Floats
 from ..support.derived import derived
 from ..support.object_graph import flatten, rebuild
-from ..support.stored import Stored, expect, expect_array, migration
+from ..support.stored import Stored, expect
 from ..tables.table import Case, Table
 from .answers import NO_EXTRAS, Answers, Extras
 from .calibration import Calibration, fit_temperature
@@ -29,11 +29,6 @@ from .written_rules import DecisionList
 
 class Classifier(Stored):
     """Everything that one version needs to answer. `training.fitting` makes these."""
-
-    forgotten: Words = np.empty(0, np.uint64)
-    """In a version from format 1: the identities of the forgotten instances."""
-    forgotten_classes: tuple[int, ...] = ()
-    """In a version from format 1: the hashes of the forgotten labels."""
 
     def __init__(
         self,
@@ -52,14 +47,6 @@ class Classifier(Stored):
         self.estimate = estimate
         """What to expect on new data, as of the last training. None where measuring it would have been costly."""
         self.policy = policy
-
-    @migration(1)
-    def _from_format_1(state: Any) -> None:
-        selection = state.setdefault("selection", None)
-        old = selection["estimate"] if selection else None
-        state["estimate"] = Estimate(old["accuracy"], tuple(old["interval"]), old["rows"]) if old else None
-        state["selection"] = Selection.from_format_1(selection) if selection else None
-        state["policy"] = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the objects side by side: following a deep tree's links would overflow the stack."""
@@ -82,7 +69,6 @@ class Classifier(Stored):
         expect(columns == self.schema.kinds.keys(), "the vocabulary to have the schema's columns")
         expect(data.y.min() >= 0, "the vocabulary to have every instance's class")
         expect(np.array_equal(np.bincount(data.y), features.class_counts), "the instances' class counts")
-        expect_array(self.forgotten, np.uint64, (None,), "the forgotten instances")
 
     @derived
     def learner(self) -> Learner[Any]:

@@ -1,7 +1,7 @@
 """What `auto` tried, and why it chose as it did."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from ..support.stored import Stored, expect
 from .estimate import Estimate
@@ -21,7 +21,7 @@ class Standing(NamedTuple):
     round: int
     chosen: bool
     log_loss: float | None = None
-    """None in a version of format 1, which was chosen by accuracy."""
+    """None where the learners were compared by accuracy alone."""
 
 
 class Sacrifice(NamedTuple):
@@ -52,12 +52,6 @@ class Selection(Stored):
         """The columns of few whole numbers that were tried both as numeric and as nominal."""
         self.standings = tuple(map(tuple, leaderboard))
         self.sacrifice = readable and tuple(readable)
-
-    @classmethod
-    def from_format_1(cls, old: Mapping[str, Any]) -> Self:
-        """Return the selection that a version of format 1 stored as a dict."""
-        leaderboard = (Standing(**each) for each in old["leaderboard"])
-        return cls(old["reason"], old["instances"], leaderboard, old["undecided"], old["skipped"])
 
     def validate(self) -> None:
         expect(isinstance(self.reason, str) and isinstance(self.skipped, dict), "a reason, and the skipped learners")

@@ -7,15 +7,16 @@ import math
 import sys
 from bisect import bisect_right
 from decimal import ROUND_FLOOR, Decimal
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..support.arrays import Floats, Ints
 from ..support.derived import derived
-from ..support.stored import Stored, expect, expect_array, migration
+from ..support.stored import Stored, expect, expect_array
 from ..tables.column import Cells, NumberCells
 from ..tables.dates import DAY, HOUR, MINUTE, seconds_of, spell_date, spell_time
+from ..tables.reading_settings import ReadingSettings, are_reading_settings
 from ..tables.table import Table
 from ..tables.typed import read_numbers
 from ..tables.values import MISSING, loosely, spell
@@ -96,7 +97,7 @@ class Features(Stored):
     """
 
     def __init__(self, schema: Schema, table: Table) -> None:
-        self.format = schema.format
+        self.reading_settings = schema.reading_settings
         counts = table.columns[schema.label].counts()
         self.classes = sorted(counts, key=lambda label: (-counts[label], label))
         """The labels in the order of the tie rule: of equal scores, the first wins."""
@@ -128,11 +129,13 @@ class Features(Stored):
             limits = _limits(self.medians[-1], self.ranges[-1])
             self.thresholds.append(_thresholds(known.clip(*limits) if len(known) else finite))
 
-    @migration(1)
-    def _from_format_1(state: Any) -> None:
-        state.update(format=1, dates={}, parts={})
+    @derived
+    def reading(self) -> ReadingSettings:
+        """The rules by which cells and words are read."""
+        return ReadingSettings(**self.reading_settings)
 
     def validate(self) -> None:
+        expect(are_reading_settings(self.reading_settings), "the reading settings")
         expect_array(self.class_counts, np.int64, (len(self.classes),), "the class counts", within=(0, 2**62))
         expect(self.classes and len(self.values) == len(self.nominal), "classes, and values for each nominal column")
         expect(len(self.tokens) == len(self.sets), "tokens for each set column")
@@ -213,7 +216,7 @@ class Features(Stored):
         """For each of `sets`, the number of each of its tokens among all tokens."""
         firsts = np.cumsum([0, *map(len, self.tokens)]).tolist()
         return [
-            TokenCoder(tokens, first, words=self.format > 1 and name.endswith(FORMS))
+            TokenCoder(tokens, first, words=self.reading.ignores_accents and name.endswith(FORMS))
             for name, tokens, first in zip(self.sets, self.tokens, firsts, strict=False)
         ]
 

@@ -5,6 +5,7 @@ nominal and in a numeric column. Keys are stored, so these functions are part of
 """
 
 from collections.abc import Iterable
+from functools import partial
 from hashlib import blake2b
 
 import numpy as np
@@ -58,7 +59,8 @@ class RowHasher:
             if self.features.numeric:
                 keys[block] += _hashed(cases.exact[block], self.of_column)[:, self.numeric].sum(axis=1)
         for name, texts in zip(self.features.texts, cases.texts, strict=True):
-            keys += hashes(f"{name}\0{' '.join(read_words(text, self.features.format))}" for text in texts)
+            read = partial(read_words, signs_are_words=self.features.reading.signs_are_words)
+            keys += hashes(f"{name}\0{' '.join(read(text))}" for text in texts)
         for name in self.features.sets:
             if not name.endswith(FORMS):
                 keys += hashes(" ".join([name, *sorted({*cases.record(r)[name].split()})]) for r in range(len(cases)))

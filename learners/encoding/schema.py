@@ -12,13 +12,13 @@ from ..language.analyser import Analyser, Names
 from ..support.arrays import Flags, Floats
 from ..support.derived import derived
 from ..support.errors import InputError, listing, suggest
-from ..support.store_format import FORMAT
-from ..support.stored import Stored, expect, migration
+from ..support.stored import Stored, expect
 from ..tables.booleans import truth
 from ..tables.canonical import canonical
 from ..tables.cleaning import STEPS, cleaner
 from ..tables.column import Cells, NumberCells
 from ..tables.dates import ANY_ORDER, seconds_of
+from ..tables.reading_settings import ReadingSettings, are_reading_settings, default_reading_settings
 from ..tables.table import Case, Kind, Table, as_record
 from ..tables.typed import CellError, day_order_of, read_column, read_date, read_number, read_numbers, read_time
 from ..tables.values import NO_NUMBER, composed, fold, spell
@@ -75,20 +75,15 @@ class Schema(Stored):
     """For a column that a later training added, the lowest instance id that can have been taught with it."""
     clean: tuple[str, ...] = ()
     """The steps by which cells are cleaned."""
-    format: int = FORMAT
-    """The store format that the model was trained in. Cells and words are read by the rules of that format."""
-
-    @migration(1)
-    def _from_format_1(state: Any) -> None:
-        state.update(key=None, group=None, time=None, time_kind="numeric", clean=(), format=1)
-        state.update(monotone={}, day_orders={}, date_parts={}, booleans={}, decimal_marks={}, ids={}, since={})
+    reading_settings: dict[str, Any] = field(default_factory=default_reading_settings)
+    """`reading`, as it is stored."""
 
     def validate(self) -> None:
         for mapping in self.kinds, self.monotone, self.day_orders, self.decimal_marks, self.ids:
             expect(type(mapping) is dict and _are_texts([*mapping, *mapping.values()]), "a text for each column")
         expect(type(self.since) is dict and all(type(first) is int for first in self.since.values()), "instance ids")
         expect(_are_texts([*self.layout, *self.carried.values()]), "names for the layout, key, group and time")
-        expect(type(self.format) is int, "a format number")
+        expect(are_reading_settings(self.reading_settings), "the reading settings")
         expect(self.kinds and type(self.label) is str, "named columns")
         expect({*self.kinds.values(), self.time_kind} <= set(get_args(Kind)), "known kinds of column")
         expect(self.analyser is None or isinstance(self.analyser, Analyser), "an analyser")
@@ -96,6 +91,11 @@ class Schema(Stored):
         expect(self.date_parts.keys() <= set(self.named("date")), "parts of date columns alone")
         expect(all(set(parts) <= PARTS.keys() for parts in self.date_parts.values()), "known parts of a date")
         expect(set(self.clean) <= set(STEPS), "known cleaning steps")
+
+    @derived
+    def reading(self) -> ReadingSettings:
+        """The rules by which cells and words are read."""
+        return ReadingSettings(**self.reading_settings)
 
     @property
     def carried(self) -> dict[str, str]:
@@ -106,7 +106,7 @@ class Schema(Stored):
     @property
     def settled(self) -> dict[str, str]:
         """What each column was taken for, as `Roles.settled` passes it to the next training."""
-        if self.format == 1:
+        if not self.reading.keeps_column_kinds:
             return {}
         booleans = {name: "boolean" for name in self.booleans if self.kinds.get(name) == "nominal"}
         return {**self.ids, **self.kinds, **booleans, **self.day_orders}
@@ -232,7 +232,7 @@ class Schema(Stored):
             return partial(_respell_boolean, self.booleans[name], clean or str)
         if kind == "numeric" and name in self.decimal_marks:
             return lambda cell: spell(read_number(cell, self.decimal_marks[name]))
-        if kind == "nominal" and self.format > 1:
+        if kind == "nominal" and self.reading.composes_accents:
             return (lambda cell: clean(composed(cell))) if clean else composed
         return clean
 
@@ -268,7 +268,7 @@ class Schema(Stored):
         name = self._label_column(table)
         if (lacking := unlabelled(table, name)).any():
             raise InputError(f"{table.where(int(lacking.argmax()))} has no label in the column {name!r}.")
-        return table.columns[name].map(composed if self.format > 1 else str)
+        return table.columns[name].map(composed if self.reading.composes_accents else str)
 
 
 def unlabelled(table: Table, label: str) -> Flags:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ..support.derived import derived
-from ..support.store_format import FORMAT
-from ..support.stored import State, Stored, expect, migration
+from ..support.stored import Stored, expect
 from ..tables.words import read_words, words
 from .detection import LANGUAGES, detect, languages_of
 from .morphology import lemmatiser_version, tokens
@@ -27,13 +26,11 @@ class Analyser(Stored):
         self.languages = sorted(languages_of(map(words, texts)))
         """Those of the training data. Together with the lexicon's, they are the only ones that are ever loaded."""
         self.lemmatisers = {language: lemmatiser_version(language) for language in self.languages}
-        """The libraries that made the stored deep forms. Format 1 did not record them."""
-        self.format = FORMAT
-        """The store format by whose rules words are read."""
-
-    @migration(1)
-    def _from_format_1(state: State) -> None:
-        state.update(lemmatisers={}, format=1)
+        """The libraries that made the stored deep forms. It is empty if they were not recorded."""
+        self.signs_are_words = True
+        """Whether signs, operators and emoticons count as words, where there is no interface."""
+        self.reads_meanings = True
+        """Whether relative dates, periods, number words and meanings give features, where there is an interface."""
 
     def validate(self) -> None:
         expect(self.interface is None or isinstance(self.interface, str), "an interface to be text")
@@ -41,17 +38,17 @@ class Analyser(Stored):
         expect(
             isinstance(self.lemmatisers, dict) and set(self.lemmatisers) <= set(LANGUAGES), "lemmatisers by language"
         )
-        expect(self.format in range(1, FORMAT + 1), "a known format")
+        expect(type(self.signs_are_words) is type(self.reads_meanings) is bool, "settings that are true or false")
 
     @derived
     def reader(self) -> "SentenceReader":
         """For a model with an interface: the reader that gives its features."""
-        return self._reader(self.format)
+        return self._reader(reads_meanings=self.reads_meanings)
 
     @derived
     def newest_reader(self) -> "SentenceReader":
-        """The reader that finds values and meanings for `ask`, whatever the format of the model."""
-        return self.reader if self.format == FORMAT else self._reader(FORMAT)
+        """The reader that finds values and meanings for `ask`, even if the model's features have none."""
+        return self.reader if self.reads_meanings else self._reader(reads_meanings=True)
 
     def load(self) -> None:
         """Load the libraries of the training data's languages now. Raises `KBError` if an extra is missing."""
@@ -80,10 +77,10 @@ class Analyser(Stored):
         }
 
     def _lemmas(self, text: str) -> list[str]:
-        found = read_words(text, self.format)
+        found = read_words(text, signs_are_words=self.signs_are_words)
         return [token.deep for token in tokens(found, detect(found, self.languages))]
 
-    def _reader(self, format: int) -> "SentenceReader":
+    def _reader(self, *, reads_meanings: bool) -> "SentenceReader":
         from .sentences import SentenceReader
 
-        return SentenceReader(self.interface or "", self.languages, format)
+        return SentenceReader(self.interface or "", self.languages, reads_meanings=reads_meanings)

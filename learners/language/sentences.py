@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import date
 
-from ..support.store_format import FORMAT
 from ..tables.dates import DAY_ORDERS
 from .analysis import Analysis, SentenceTerm, Value
 from .closed_words import CATEGORIES
@@ -24,19 +23,19 @@ _EITHER = ["en", "de"]
 
 
 class SentenceReader:
-    """Analyses sentences in `languages` and those of the lexicon, by the rules of a store format.
+    """Analyses sentences in `languages` and those of the lexicon.
 
-    Format 1 has no relative dates, periods, number words or meanings. Its features must never change.
+    Without `reads_meanings`, it finds no relative dates, periods, number words or meanings.
     """
 
-    def __init__(self, interface: str, languages: Collection[str], format: int = FORMAT) -> None:
+    def __init__(self, interface: str, languages: Collection[str], *, reads_meanings: bool = True) -> None:
         self.lexicon = Lexicon(sections(interface)["lexicon"])
         self.languages = {*languages, *self.lexicon.languages}
         if self.lexicon.concepts:
             self.languages.add("en")
         dates = settings(interface).get("dates")
         self._day_order = dates.text(DAY_ORDERS) if dates else None
-        self._format = format
+        self._reads_meanings = reads_meanings
 
     def analyse(
         self, text: str, names: Names | None = None, today: date | None = None, given: Sequence[Span] = ()
@@ -57,7 +56,7 @@ class SentenceReader:
         # A name says nothing about the language of the sentence around it.
         rest = [word for piece in pieces for word in piece]
         sure = evident(rest, self.languages, self.lexicon.words)
-        if not sure and self._format > 1 and any("period" in span.readings for span in spans):
+        if not sure and self._reads_meanings and any("period" in span.readings for span in spans):
             sure = possible[0] if len(possible) == 1 else None  # The words of a date do.
         settled = [sure] if sure else possible if possible == ["ja"] else _EITHER
         if settled != possible:
@@ -65,7 +64,7 @@ class SentenceReader:
             pieces = _between(text, spans)
         language = detect(rest, self.languages) if settled == _EITHER else settled[0]
         lemmas = [tokens(piece, language) for piece in pieces]
-        if language != "ja" and self._format > 1:
+        if language != "ja" and self._reads_meanings:
             join_particle = join_german_particle if language == "de" else join_english_particle
             join_particle(lemmas, self.lexicon)
         forms: list[Token] = []
@@ -74,7 +73,7 @@ class SentenceReader:
             forms += self.lexicon.apply(piece, language)
             if span:
                 values.append(Value(text[span.start : span.end], span, len(forms)))
-        terms = terms_of(forms, values, language, self.lexicon) if self._format > 1 else []
+        terms = terms_of(forms, values, language, self.lexicon) if self._reads_meanings else []
         return Analysis(text, language, forms, values, terms)
 
     def terms(self, text: str, language: str) -> list[SentenceTerm]:
@@ -94,7 +93,7 @@ class SentenceReader:
 
     def _literals(self, text: str, languages: list[str], today: date) -> list[Span]:
         """Dates, numbers and identifiers. Of equal spans, the first is meant."""
-        if self._format == 1:
+        if not self._reads_meanings:
             dates = [Span(each.start, each.end, ["date"], {}) for each in written_dates(text, languages, None)]
             return [*dates, *literals(text, languages)]
         plain = list(literals(text, languages))

@@ -3,7 +3,7 @@
 Class and attribute names are part of the format. To change a stored attribute, or what it means:
 
 1. Raise `FORMAT`, unless it has been raised since the last release.
-2. Give the class a `migration` from the last released format. It fills in what keeps old versions' answers the same.
+2. In `older_formats/`, add a conversion from the last released format, which keeps old versions' answers the same.
 3. At the release, run `tests/make_fixture.py`. The fixtures of earlier formats are never written again.
 """
 

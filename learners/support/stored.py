@@ -1,4 +1,4 @@
-"""The base of every persistent object, the classes that a store may name, and their migrations.
+"""The base of every persistent object, and the classes that a store may name.
 
 A stored object is complete when it is constructed, and does not change afterwards. Its attributes are None, bool, int,
 float, str, bytes, other stored objects, and tuples, lists and str-keyed dicts of those; a numpy array may be a direct
@@ -7,7 +7,6 @@ attribute. Attributes that are `derived`, or whose name begins with `_v_`, are n
 
 import importlib
 import sys
-from collections.abc import Callable
 from functools import cache
 from types import ModuleType
 from typing import Any, ClassVar, Self, TypeVar
@@ -16,10 +15,9 @@ import numpy as np
 from persistent import Persistent
 
 from .derived import derived
-from .store_format import PLUGIN_MODULE, STORED_MODULE
+from .store_format import FORMAT, PLUGIN_MODULE, STORED_MODULE
 
 State = dict[str, Any]
-Migration = Callable[[State], None]
 S = TypeVar("S", bound="Stored")
 
 CLASSES: dict[str, type["Stored"]] = {}
@@ -30,7 +28,9 @@ _DEFINING_MODULES = (
     "kbstore.changes",
 )
 """They are imported in turn until a record's class is found. The last of them imports every class."""
-_ARRAYS, _FORMAT = "#arrays", "#format"
+FORMAT_KEY = "#format"
+"""Under this key, a record holds the number of the format that it was written in."""
+_ARRAYS = "#arrays"
 
 
 class Stored(Persistent):
@@ -41,7 +41,6 @@ class Stored(Persistent):
 
     stored_name: ClassVar[str]
     _defined_in: ClassVar[str]
-    _migrations: ClassVar[tuple[tuple[int, Migration], ...]] = ()
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -54,7 +53,6 @@ class Stored(Persistent):
                 raise TypeError(f"{earlier._defined_in} already has a stored class {cls.__name__}. Rename one.")
             _stored_names.cache_clear()
         CLASSES[cls.stored_name] = cls
-        cls._migrations = tuple(sorted([*cls._migrations, *_declared_migrations(cls)], key=lambda step: step[0]))
         publish(cls, STORED_MODULE if built_in else PLUGIN_MODULE)
 
     def __getstate__(self) -> State:
@@ -63,8 +61,7 @@ class Stored(Persistent):
         if np.ndarray in map(type, state.values()):
             arrays = {name: state.pop(name) for name, value in list(state.items()) if type(value) is np.ndarray}
             state[_ARRAYS] = {name: (array.dtype.str, array.shape, array.tobytes()) for name, array in arrays.items()}
-        if self._migrations:
-            state[_FORMAT] = self._migrations[-1][0] + 1
+        state[FORMAT_KEY] = FORMAT
         return state
 
     def __setstate__(self, state: State) -> None:
@@ -73,10 +70,9 @@ class Stored(Persistent):
         for name, (dtype, shape, data) in attributes.pop(_ARRAYS, {}).items():
             # Copied, because numba would compile each kernel a second time for read-only arrays.
             attributes[name] = np.frombuffer(data, dtype).reshape(shape).copy()
-        written_in = attributes.pop(_FORMAT, 1)
-        for source_format, migrate in self._migrations:
-            if source_format >= written_in:
-                migrate(attributes)
+        written_in = attributes.pop(FORMAT_KEY, 1)
+        if written_in < FORMAT:
+            _older_formats().convert(self.stored_name, attributes, written_in)
 
     def replace(self, **changes: Any) -> Self:
         """Return a new object with this one's stored attributes, except for `changes`."""
@@ -94,29 +90,6 @@ class Stored(Persistent):
         """
 
 
-class migration:
-    """In a class body, marks a function that edits a state of the format `source_format` into one of the next.
-
-    It runs whenever an older record is read, from a store or an export, and nothing is written back. The objects
-    that the state links to may not be loaded yet, so it must not look into them.
-
-        @migration(1)
-        def _add_unit(state: State) -> None:
-            state["unit"] = "metres"
-    """
-
-    def __init__(self, source_format: int) -> None:
-        self.source_format = source_format
-
-    def __call__(self, migrate: Callable[[Any], None]) -> Self:
-        self.migrate: Migration = migrate
-        return self
-
-
-def _declared_migrations(cls: type) -> list[tuple[int, Migration]]:
-    return [(step.source_format, step.migrate) for step in vars(cls).values() if isinstance(step, migration)]
-
-
 def publish(cls: type, module: str) -> None:
     """Make pickle write and find a class under `module`, one of the names that the store format fixes."""
     cls.__module__, cls.__qualname__ = module, cls.__name__
@@ -124,12 +97,18 @@ def publish(cls: type, module: str) -> None:
 
 
 def class_named(stored_name: str) -> type[Stored] | None:
-    """Return the stored class with this name, or None. Format 1 stored a plug-in's classes without the prefix."""
+    """Return the stored class with this name, or that had it in an older format, or None."""
     for module in _DEFINING_MODULES:
         if stored_name in CLASSES:
-            break
+            return CLASSES[stored_name]
         importlib.import_module(module)
-    return CLASSES.get(stored_name) or CLASSES.get(PLUGIN_PREFIX + stored_name)
+    return CLASSES.get(stored_name) or CLASSES.get(_older_formats().current_class_name(stored_name))
+
+
+@cache
+def _older_formats() -> ModuleType:
+    """Import the conversions. That is done by name, since they know of every class and so lie above this module."""
+    return importlib.import_module("kbstore.learners.older_formats")
 
 
 def reused(old: S | None, new: S) -> S:

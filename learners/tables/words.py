@@ -72,21 +72,21 @@ def words(text: str) -> list[str]:
     return _folded(text).translate(_SPACING).split()
 
 
-def read_words(text: str, format: int) -> list[str]:
-    """Return the words that a model of a store format reads in a text.
+def read_words(text: str, *, signs_are_words: bool = True) -> list[str]:
+    """Return the words that a model reads in a text.
 
-    From format 2 on, signs, operators and emoticons are words too. A text with no word is read as its punctuation.
+    With `signs_are_words`, that includes operators and emoticons. A text with no word is read as its punctuation.
 
-    >>> read_words("C#, at -5 :(", 2), read_words("C#, at -5 :(", 1), read_words("?!", 2)
+    >>> read_words("C#, at -5 :("), read_words("C#, at -5 :(", signs_are_words=False), read_words("?!")
     (['c', '#', 'at', '-', '5', ':('], ['c', 'at', '5'], ['?!'])
     """
-    return spaced_words(text, format).split()
+    return spaced_words(text, signs_are_words=signs_are_words).split()
 
 
-def spaced_words(text: str, format: int) -> str:
+def spaced_words(text: str, *, signs_are_words: bool = True) -> str:
     """Return what `read_words` does as one string, with one or more spaces between the words."""
     folded = _folded(text)
-    if format == 1:
+    if not signs_are_words:
         spaced = folded.translate(_SPACING)
     elif folded.isascii():  # Bytes are translated ten times as fast.
         pieces = _ASCII_SIGN.split(folded.encode())

@@ -20,6 +20,7 @@ from kbstore.learners.encoding.labels import respell_labels
 from kbstore.learners.encoding.roles import Roles
 from kbstore.learners.encoding.schema import Schema
 from kbstore.learners.tables.column import Cells, NumberCells
+from kbstore.learners.tables.reading_settings import ReadingSettings
 from kbstore.readers import bulk_csv, delimited, read, sources, stream
 
 pd = pytest.importorskip("pandas")
@@ -110,11 +111,12 @@ def test_a_record_is_read_by_the_decimal_mark_of_training():
         assert schema.record({"n": "2,500"}) == batch.record(0) == {"n": meant}
 
 
-def test_a_comma_that_nothing_explains_is_refused_except_for_format_1():
+def test_a_comma_that_nothing_explains_is_refused_where_marks_are_inferred():
     write("t.csv", "n;y / 1,250;a / 900;b / 950;b")
     with pytest.raises(InputError, match="whether the comma marks thousands or decimals"):
         read("t.csv")
-    assert read("t.csv", Schema({"n": "numeric"}, "y", format=1)).record(0)["n"] == "1.250"
+    settings = ReadingSettings(infers_decimal_marks=False)._asdict()
+    assert read("t.csv", Schema({"n": "numeric"}, "y", reading_settings=settings)).record(0)["n"] == "1.250"
 
 
 @pytest.mark.parametrize("classes", [[True, False], [1.0, 2.0], ["caf\u00e9", "tea"]])

@@ -9,7 +9,6 @@ import string
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from ...encoding.cases import Cases
 from ...support.arrays import Floats
 from ...support.derived import derived
 from ...support.errors import KBError, NotFoundError, counted, require_installed
-from ...support.stored import Stored, expect, expect_array, migration
+from ...support.stored import Stored, expect, expect_array
 from .encoder import Encoder
 from .onnx_encoder import OnnxEncoder, find_onnx
 from .torch_encoder import TorchEncoder
@@ -52,16 +51,12 @@ class Embedder(Stored):
         self.revision, self.onnx_file, self.digest = encoder.revision, encoder.onnx_file, encoder.digest
         self.prompt: str | None = encoder.prompt
         self.piece_bytes: int | None = encoder.most_tokens * BYTES_A_TOKEN
-        """A longer text is embedded in pieces. None, in format 1, cuts it short."""
+        """A longer text is embedded in pieces. If this is None, it is cut short."""
         self.joins_columns = False
         self.sample = encoder.encode([_PROBE], self.prompt)[0]
         self.noise: Floats | None = encoder.encode(_gibberish(), self.prompt).astype(np.float16)
         """The embeddings of some gibberish, to tell other gibberish by."""
         _loaded[self._key] = encoder
-
-    @migration(1)
-    def _from_format_1(state: Any) -> None:
-        state.update(onnx_file=None, prompt=None, piece_bytes=None, joins_columns=True, noise=None)
 
     def __str__(self) -> str:
         place = self.name + (f" at {self.revision}" if self.revision else "")

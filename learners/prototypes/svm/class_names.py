@@ -30,7 +30,9 @@ def name_as_text(label: str) -> str:
 
 def classes_to_name(features: Features) -> list[str]:
     """Return the classes whose names serve as examples. A name has no cell for a column that is not text."""
-    if features.format == 1 or not features.texts or features.nominal or features.numeric or features.sets:
+    if not features.reading.learns_from_class_names:
+        return []
+    if not features.texts or features.nominal or features.numeric or features.sets:
         return []
     counts = zip(features.classes, features.class_counts.tolist(), strict=True)
     return sorted(label for label, count in counts if count <= FEW_EXAMPLES and name_as_text(label))

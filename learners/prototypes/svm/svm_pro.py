@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from ...support.arrays import Flags, Floats, Ints
 from ...support.derived import derived
 from ...support.errors import UsageError
 from ...support.options import option
-from ...support.stored import expect, migration
+from ...support.stored import expect
 from ..embeddings.advice import embeddings_advice
 from ..embeddings.embedder import Embedder, Texts, texts_of
 from ..embeddings.pages import EmbeddingPage, by_text, embedded, look_up, mean_nothing
@@ -66,9 +66,9 @@ class SvmPro(Learner[SvmParams]):
     part_kind = "prototypes"
 
     styles: dict[str, str]
-    """How each text column is read. In format 1 it is empty, and all are read as sentences."""
+    """How each text column is read. One that is not listed is read as sentences."""
     scales: NumberScales | None
-    """None in format 1, where they are those of `features`."""
+    """If None, they are those of `features`."""
     paired: list[list[int]]
     named: list[str]
     """The classes whose names are examples too."""
@@ -81,10 +81,6 @@ class SvmPro(Learner[SvmParams]):
     """How many instances have come or gone since the vocabulary was counted."""
     widening = 1.0
     """How many times as far the best class leads for what unlabelled texts taught."""
-
-    @migration(1)
-    def _from_format_1(state: Any) -> None:
-        state.update(styles={}, scales=None, named=[])
 
     @classmethod
     def candidates(cls, data: Dataset) -> Iterator[Candidate]:
@@ -103,7 +99,7 @@ class SvmPro(Learner[SvmParams]):
         return Cost(training=a_row * len(data) * blocks, answering=a_row)
 
     def reuse(self, earlier: Self) -> None:
-        if earlier.params.semantic == self.params.semantic and earlier.features.format == self.features.format:
+        if earlier.params.semantic == self.params.semantic and earlier.features.reading == self.features.reading:
             self._v_earlier = earlier
 
     def fit(self, previous: Self | None) -> None:
@@ -122,7 +118,7 @@ class SvmPro(Learner[SvmParams]):
         """Count the terms and solve every class. `previous` lends its embeddings, and if `warm`, its solution."""
         data, features = self.data, self.features
         columns = zip(features.texts, data.cases.texts, strict=True)
-        self.styles = {name: style_for(texts) for name, texts in columns if features.format > 1}
+        self.styles = {name: style_for(texts) for name, texts in columns if features.reading.adapts_to_text_length}
         self.scales, self.named = NumberScales(features), classes_to_name(features)
         self.paired = choose_pairs(data, self.params.most_pairs) if self.params.pairs and features.first_token else []
         self._embed(previous)

@@ -1,11 +1,9 @@
 """The stored prototypes of `svm-pro`. After a lesson, one holds only its difference from the prototype before."""
 
-from typing import Any
-
 import numpy as np
 
 from ...support.arrays import Floats, Ints
-from ...support.stored import expect, expect_array, migration
+from ...support.stored import expect, expect_array
 from ..prototype import Prototype
 
 PRECISION = 0.002
@@ -37,10 +35,6 @@ class SvmPrototype(Prototype):
         self.ids, self.duals = _narrow(ids), duals
         self.gaps, self.strengths = _narrow(np.diff(terms, prepend=0)), weights[terms].astype(np.float16)
         self.earlier, self.prior = earlier, prior
-
-    @migration(1)
-    def _from_format_1(state: Any) -> None:
-        state.update(earlier=(), prior=None)
 
     @property
     def terms(self) -> Ints:

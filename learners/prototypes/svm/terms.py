@@ -49,7 +49,7 @@ class TermReader:
         self.features = features
         self.token_keys = hash_bits(hashes(features.names[features.first_token :])) | group_bits(TOKEN_GROUP)
         self.texts = [
-            TextTerms(name, number, features.format, STYLES[styles.get(name, SENTENCES)])
+            TextTerms(name, number, features.reading, STYLES[styles.get(name, SENTENCES)])
             for number, name in enumerate(features.texts)
         ]
         self.has_long_texts = any(text.style.is_long for text in self.texts)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...encoding.row_hashes import hashes
 from ...support.arrays import Ints, Words
+from ...tables.reading_settings import ReadingSettings
 from ...tables.words import spaced_words
 from .grams import Letters, Texts
 from .keys import FIRST_TEXT_GROUP, GROUP_BITS, group_bits, hash_bits
@@ -18,8 +19,6 @@ BOILERPLATE = 0.75
 """A word that this share of the instances have says nothing of a text."""
 GLANCE = 12
 """So many words at the start of a text are compared with the telling ones, which spares most texts a second reading."""
-FORMAT_1_CHARACTERS = 100_000
-"""A model of format 1 reads no further."""
 _SLOTS = ((1 << GROUP_BITS) - FIRST_TEXT_GROUP) // len(KINDS)
 
 
@@ -58,17 +57,16 @@ def style_for(texts: Sequence[str]) -> str:
 class TextTerms:
     """The terms of the text column `name`, which is the `number`-th. It has a group for each kind of term."""
 
-    def __init__(self, name: str, number: int, format: int, style: Style) -> None:
-        self.name, self.format, self.style = name, format, style
+    def __init__(self, name: str, number: int, reading: ReadingSettings, style: Style) -> None:
+        self.name, self.reading, self.style = name, reading, style
         self.groups = FIRST_TEXT_GROUP + number % _SLOTS * len(KINDS) + np.array(KINDS)
         self._group_bits, self._salt = group_bits(self.groups), np.array(hashes([name])[0] | np.uint64(1))
         self._telling: set[str] = set()  # A cache of the words of the vocabulary that `unknown` has found to count.
 
     def split(self, cells: Sequence[str]) -> Texts:
         """Cut cells into words."""
-        if self.format == 1:
-            cells = [cell[:FORMAT_1_CHARACTERS] for cell in cells]
-        spaced = [spaced_words(cell, self.format) for cell in cells]
+        limit, signs_are_words = self.reading.max_characters, self.reading.signs_are_words
+        spaced = [spaced_words(cell[:limit], signs_are_words=signs_are_words) for cell in cells]
         return Texts(list(map(_single_spaced, spaced)) if self.style.has_pairs else spaced)
 
     def keys(self, texts: Texts) -> tuple[Ints | None, Words]:
@@ -108,7 +106,7 @@ class TextTerms:
         return [places[row] for row in unknown.nonzero()[0].tolist()]
 
     def _unmarked(self, texts: Texts) -> Letters:
-        return texts.written if self.format == 1 else texts.unmarked(shortened=not self.style.is_long)
+        return texts.unmarked(shortened=not self.style.is_long) if self.reading.ignores_accents else texts.written
 
     def _as_words(self, hashed: Words) -> Words:
         keys: Words = hash_bits(hashed * self._salt) | self._group_bits[WORDS]

@@ -127,7 +127,7 @@ def test_japanese_without_its_extra_says_how_to_install_it(store, monkeypatch):
 def test_a_sign_counts_from_format_2_on():
     analyser = Analyser(["the one"])
     assert analyser.forms(["-5"]) != analyser.forms(["5"])
-    assert analyser.replace(format=1).forms(["sí -5"]) == [["sí", "5"]]
+    assert analyser.replace(signs_are_words=False).forms(["sí -5"]) == [["sí", "5"]]
 
 
 def test_another_lemmatiser_than_that_of_the_training_is_reported_once(caplog):

@@ -87,6 +87,7 @@ def test_numbers_in_words(text, numbers):
     assert list(map(float, readings(text, "number"))) == numbers
 
 
-def test_format_1_reads_none_of_these():
-    features = SentenceReader("", ["en"], format=1).analyse("not fifty or 1k before last month or May 3").features
+def test_a_reader_without_meanings_reads_none_of_these():
+    reader = SentenceReader("", ["en"], reads_meanings=False)
+    features = reader.analyse("not fifty or 1k before last month or May 3").features
     assert features == ["not", "fifty", "or", "before", "last", "month", "or", "<identifier>", "<date>"]

@@ -31,7 +31,7 @@ def test_signs_operators_and_emoticons_tell_texts_apart(store, texts):
 
 @pytest.mark.parametrize("text", ["Lights on, now!", "(lights) on: now...", "lights - on; now?", "“lights-on” now."])
 def test_sentence_punctuation_does_not_count(text):
-    assert read_words(text, 2) == ["lights", "on", "now"]
+    assert read_words(text) == ["lights", "on", "now"]
 
 
 def test_a_lesson_with_a_sign_does_not_decide_the_text_without_it(store):

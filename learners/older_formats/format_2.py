@@ -1,0 +1,39 @@
+"""From format 2 to format 3.
+
+A class that was renamed is listed in `RENAMED_CLASSES`. One that was removed with no successor is defined here, as a
+subclass of `Stored`, so that its records still load.
+"""
+
+from ..support.stored import State
+from .conversions import converts
+
+RENAMED_CLASSES: dict[str, str] = {}
+"""Today's name for each class that formats 1 and 2 stored under another."""
+
+# Until format 3, a version stored the number of the format that it was trained in, and that chose how input was read.
+_READING_SETTINGS = (
+    "signs_are_words",
+    "ignores_accents",
+    "composes_accents",
+    "adapts_to_text_length",
+    "learns_from_class_names",
+    "infers_decimal_marks",
+    "question_mark_can_be_class",
+    "keeps_column_kinds",
+)
+
+
+@converts("Schema", from_format=2)
+@converts("Features", from_format=2)
+def _name_the_reading_settings(state: State) -> None:
+    trained_in = state.pop("format")
+    state["reading_settings"] = {
+        **dict.fromkeys(_READING_SETTINGS, trained_in > 1),
+        "max_characters": None if trained_in > 1 else 100_000,
+    }
+
+
+@converts("Analyser", from_format=2)
+def _name_the_analyser_settings(state: State) -> None:
+    trained_in = state.pop("format")
+    state.update(signs_are_words=trained_in > 1, reads_meanings=trained_in > 1)
