@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..learners.boosting.reasons import signed
 from ..learners.boosting.scorecard import Scorecard
 from ..learners.boosting.sheet import Sheet, TermSheet
 from ..learners.contract import Learner
+from ..learners.explaining.additive import signed
 from ..learners.support.arrays import Floats
 
 RAISES, LOWERS = "#3b82d6", "#e2502d"

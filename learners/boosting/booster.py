@@ -11,6 +11,7 @@ from ..contract import Candidate, Cost, Explanation, Learner
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset
 from ..encoding.folds import FOLDS, Fold
+from ..explaining.additive import ColumnEffect, additive_explanation, column_contributions, signed
 from ..expression import Expression, InexpressibleError, Product, Shared, Sum
 from ..parameters import parameter
 from ..prototypes.svm.svm_pro import SvmPro
@@ -24,7 +25,6 @@ from .axes import Axis, Binner, NumberAxis
 from .binning import MOST_TOKENS, binned
 from .engine import Objective, probabilities
 from .outputs import AFFIRMATIVE, Outputs
-from .reasons import explained
 from .text_score import TextScore
 
 FEWEST_TO_HOLD_OUT, ROUNDS_WITHOUT_FOLDS = 50, 60
@@ -159,8 +159,14 @@ class Booster(Learner[P], Generic[P, M]):
         base = sum((model.base for model in self._models), np.zeros(1))
         totals = base + [sum(each.amounts[n] for each in contributions) for n in range(len(base))]
         output, sign = (each[winner].item() for each in self._of_class)
-        terms = [(each, sign * each.amounts[output]) for each in contributions]
-        return explained(case, winner, sign * float(base[output]), terms, self.by_class(totals[:, None])[0].tolist())
+        effects = [ColumnEffect(each.columns, sign * each.amounts[output], each.tests) for each in contributions]
+        scores = self.by_class(totals[:, None])[0].tolist()
+        return additive_explanation(
+            _summary(self.features.classes, winner, scores),
+            base=sign * float(base[output]),
+            contributions=column_contributions(case, effects),
+            score=scores[winner],
+        )
 
     def column_importances(self) -> Mapping[str, float]:
         """Return the mean size of each column's contributions. A pair's is shared between its columns."""
@@ -283,3 +289,11 @@ def fold_count(rows: int, outputs: int) -> int:
 def _fingerprint(data: Dataset, last_id: int) -> tuple[int, int, int]:
     identities = data.rows.identities(data.schema.label)[data.rows.ids <= last_id]
     return last_id, len(identities), int(identities.sum())
+
+
+def _summary(classes: list[str], winner: int, scores: list[float]) -> str:
+    summary = f"{classes[winner]} scores {signed(scores[winner])}"
+    if len(classes) > 1:
+        rival = max((each for each in range(len(classes)) if each != winner), key=scores.__getitem__)
+        summary += f", against {signed(scores[rival])} for {classes[rival]}"
+    return f"{summary}."

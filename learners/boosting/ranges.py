@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..contract import Part
+from ..explaining.additive import signed
 from ..rules.literals import Literal
 from ..rules.rule import Rule
 from ..support.arrays import Flags, Ints
@@ -13,7 +14,6 @@ from ..tables.table import Case
 from .axes import Axis
 from .booster import Booster
 from .card import UNIT, Card, Term
-from .reasons import signed
 
 
 class RangeRule(Rule):

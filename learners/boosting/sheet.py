@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..encoding.features import Features
+from ..explaining.additive import PAIR, signed
 from ..support.arrays import Floats, Ints
 from ..support.errors import counted, shortened
 from .card import UNIT, Card, Term
-from .reasons import PAIR, signed
 
 LONGEST_NAME = 80
 MOST_CLASSES_ACROSS = 8

@@ -1,4 +1,4 @@
-"""Why `svm-pro` gives a case its score for a class: a base, and a contribution for each word and each column."""
+"""Dividing the score that `svm-pro` gives a case among the case's words and columns."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,8 +9,15 @@ from numpy.typing import ArrayLike
 
 from ...contract import Explanation, Statement
 from ...encoding.cases import Cases
+from ...explaining.additive import (
+    ColumnEffect,
+    Contribution,
+    additive_explanation,
+    column_contributions,
+    shown_contributions,
+)
 from ...instances import Instance
-from ...phrasing import Line, column_line, explanation
+from ...phrasing import Line
 from ...support.arrays import Floats
 from ...support.errors import shortened
 from .grams import Texts
@@ -19,7 +26,7 @@ from .terms import TermReader
 from .text_terms import TextTerms
 from .vocabulary import Vocabulary
 
-MOST_WORDS, MOST_LINES = 6, 8
+MOST_WORDS = 6
 LEAST_SHARE, LEAST_COMMON_SHARE = 0.1, 0.6
 """To be shown, a word needs this share of the strongest one's contribution; a common word needs the second."""
 LEAST_CONTRIBUTION = 0.01
@@ -31,21 +38,12 @@ OTHER_WORDS, MEANING = "(other words)", "(meaning)"
 
 @dataclass(frozen=True)
 class Word:
-    """A word or a phrase of a case, or a thing in one of its sets, with what it adds to the score."""
+    """A word or a phrase of a case, or a token in one of its sets, with what it adds to the score."""
 
     column: str
     word: str
     contribution: float
     is_common: bool = False
-
-
-@dataclass(frozen=True)
-class Summand:
-    """One term of an explanation's sum."""
-
-    name: str
-    line: Line
-    amount: float
 
 
 class Reasons:
@@ -57,65 +55,58 @@ class Reasons:
     def explanation(self, summary: str, nearest: list[tuple[Instance, float]]) -> Explanation:
         """Return the explanation, which ends with the `nearest` instances of the class and their similarities."""
         base, score = self._sum([BIAS]), float(self.products.sum())
-        texts = zip(self.reader.texts, self.case.texts, strict=True)
-        words = _telling([*self._tokens(), *(word for text, cells in texts for word in self._words(text, cells))])
-        summands = [*map(self._word_summand, words), *self._columns()]
+        words = list(self._tokens())
+        for text, cells in zip(self.reader.texts, self.case.texts, strict=True):
+            words += self._words(text, cells)
+        words = _strongest(words)
+        contributions = [self._word_contribution(word) for word in words]
+        contributions += column_contributions(self.case, self._column_effects())
         if len(self.reader.dimension_keys):
             amount = self._sum(self.reader.dimension_keys)
-            summands.append(Summand(MEANING, Line("its meaning, by the embedding"), amount))
-        summands.sort(key=lambda each: -abs(each.amount))
-        shown = summands[:MOST_LINES]
+            contributions.append(Contribution(MEANING, amount, Line("its meaning, by the embedding")))
         if self.reader.texts or self.case.features.sets:
-            rest = score - base - sum(each.amount for each in summands)
-            summands.append(Summand(OTHER_WORDS, Line(""), rest))
-        lines = [each.line.followed_by(f" ({each.amount:+.2f})") for each in shown]
-        rest = score - base - sum(each.amount for each in shown)
-        others = f", everything else {rest:+.2f}" if len(shown) < len(summands) else ""
-        lines.append(Line(f"base {base:+.2f}{others}, score {score:+.2f}"))
-        facts = {
-            "base": base,
-            "contributions": {each.name: each.amount for each in summands},
-            "score": score,
-            "features": {each.line.text: round(each.amount, 4) for each in shown if each.amount > 0},
+            rest = score - base - sum(each.amount for each in contributions)
+            contributions.append(Contribution(OTHER_WORDS, rest, line=None))
+        reason = additive_explanation(summary, base=base, contributions=contributions, score=score)
+        shown = shown_contributions(contributions)
+        facts = reason.facts | {
+            "features": {line.text: round(amount, 4) for line, amount in shown if amount > 0},
             "words": [{"column": each.column, "word": each.word, "contribution": each.contribution} for each in words],
         }
 
-        def citing(*, quoted: bool) -> Explanation:
-            cited, examples = [], []
+        def with_examples(quoted: bool) -> Explanation:
+            lines, examples = [], []
             for instance, similarity in nearest:
                 name = shortened(str(instance), LONGEST_QUOTE) if quoted else f"example #{instance.id}"
-                cited.append(Line(f"like {name} (similarity {similarity:.2f})"))
+                lines.append(f"like {name} (similarity {similarity:.2f})")
                 about = instance.as_dict() if quoted else {"id": instance.id, "label": instance.label}
                 examples.append(about | {"similarity": round(similarity, 4)})
-            return explanation(summary, lines + cited, facts | {"examples": examples})
+            return replace(reason, lines=reason.lines + lines, facts=facts | {"examples": examples})
 
-        return replace(citing(quoted=False), quoting=citing(quoted=True))
+        return Explanation.citing(with_examples)
 
     def _sum(self, keys: ArrayLike) -> float:
         return float(self.products[self.vocabulary.numbers(np.asarray(keys, np.uint64))].sum())
 
-    def _word_summand(self, word: Word) -> Summand:
+    def _word_contribution(self, word: Word) -> Contribution:
         features = self.case.features
         columns = {*map(features.source, features.nominal + features.numeric + features.sets + features.texts)}
         statements = [Statement(word.column, "has", part) for part in word.word.split()]
         line = Line(f"{word.column} has {word.word}", statements)
-        return Summand(word.word if len(columns) == 1 else f"{word.column}: {word.word}", line, word.contribution)
+        name = word.word if len(columns) == 1 else f"{word.column}: {word.word}"
+        return Contribution(name, word.contribution, line)
 
-    def _columns(self) -> Iterator[Summand]:
-        """Yield a summand for each nominal or numeric column, and for each pair of them that is weighed."""
+    def _column_effects(self) -> Iterator[ColumnEffect]:
+        """Yield the effect of each term of the nominal and numeric columns, and of their pairs."""
         if self.reader.columns is None:
             return
         features = self.case.features
-        keys, named = zip(*self.reader.columns.names(self.case), strict=True)
+        for column in features.nominal:  # A column is listed even where its value has no term.
+            yield ColumnEffect((features.source(column),), 0.0)
+        keys, members_of_terms = zip(*self.reader.columns.names(self.case), strict=True)
         products = self.products[self.vocabulary.numbers(np.array(keys, np.uint64))].tolist()
-        amounts: dict[tuple[str, ...], float] = {(features.source(name),): 0.0 for name in features.nominal}
-        for members, product in zip(named, products, strict=True):
-            columns = tuple(dict.fromkeys(features.source(member.column) for member in members))
-            amounts[columns] = amounts.get(columns, 0.0) + product
-        for columns, amount in amounts.items():
-            lines = [column_line(self.case, column) for column in columns]
-            both = Line(" and ".join(line.text for line in lines), [each for line in lines for each in line.statements])
-            yield Summand(" & ".join(columns), both, amount)
+        for members, product in zip(members_of_terms, products, strict=True):
+            yield ColumnEffect(tuple(features.source(member.column) for member in members), product)
 
     def _tokens(self) -> Iterator[Word]:
         features = self.case.features
@@ -148,7 +139,7 @@ class Reasons:
             yield Word(text.name, unit, amount, common.issuperset(unit.split()))
 
 
-def _telling(words: list[Word]) -> list[Word]:
+def _strongest(words: list[Word]) -> list[Word]:
     """Return the few words that weigh most, for the class or against it. A word that is also a token counts once."""
     totals: dict[tuple[str, str], float] = defaultdict(float)
     for word in words:
@@ -156,9 +147,9 @@ def _telling(words: list[Word]) -> list[Word]:
     merged = {(word.column, word.word): replace(word, contribution=totals[word.column, word.word]) for word in words}
     ranked = sorted(merged.values(), key=lambda word: -abs(word.contribution))
     strongest = abs(ranked[0].contribution) if ranked else 0.0
-    telling = []
+    shown = []
     for word in ranked:
         share = LEAST_COMMON_SHARE if word.is_common else LEAST_SHARE
         if abs(word.contribution) > max(share * strongest, LEAST_CONTRIBUTION):
-            telling.append(word)
-    return telling[:MOST_WORDS]
+            shown.append(word)
+    return shown[:MOST_WORDS]

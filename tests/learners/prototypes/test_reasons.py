@@ -31,7 +31,7 @@ def test_base_and_contributions_add_up_to_the_score_of_any_class(store, pairs):
         assert facts["base"] + sum(facts["contributions"].values()) == pytest.approx(facts["score"])
         assert facts["score"] == pytest.approx(score, abs=1e-5)
         assert {"plan", "age", "(other words)"} <= facts["contributions"].keys()
-        assert ("plan & age" in facts["contributions"]) == pairs
+        assert ("age × plan" in facts["contributions"]) == pairs
 
 
 def test_it_shows_the_telling_words_of_a_long_text(store):

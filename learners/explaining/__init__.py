@@ -1,0 +1,1 @@
+"""Explanations that several families of learners share."""

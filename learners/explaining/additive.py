@@ -1,0 +1,92 @@
+"""The explanation of a score that is a sum: a base, plus a contribution for each column, pair of columns or word.
+
+`scorecard`, `boosted-trees` and `svm-pro` each work out their own amounts. This module names, ranks and phrases them.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ..encoding.cases import Cases
+from ..explanation import Explanation, Statement
+from ..phrasing import Line, column_line, explanation
+
+MOST_LINES = 8
+PAIR = " × "
+"""What joins the names of two columns, wherever a pair is named."""
+
+
+class Contribution(NamedTuple):
+    """One part of a class's score."""
+
+    name: str
+    """Its key in the explanation's `contributions`."""
+    amount: float
+    line: Line | None
+    """What it says of the case. A remainder has no line, and is counted under "everything else"."""
+
+
+class ColumnEffect(NamedTuple):
+    """What one part of a model, which reads one column or a pair, adds to a class's score."""
+
+    columns: tuple[str, ...]
+    amount: float
+    conditions: Sequence[Statement] = ()
+    """The ranges that the case falls in, where the model has ranges."""
+
+
+def column_contributions(case: Cases, effects: Iterable[ColumnEffect]) -> list[Contribution]:
+    """Add up the effects into one contribution for each of the user's columns, and one for each pair of them.
+
+    A derived column, such as a date's weekday, counts with the column that it is derived from.
+    """
+    groups: dict[tuple[str, ...], list[ColumnEffect]] = {}
+    for effect in effects:
+        sources = {case.features.source(column) for column in effect.columns}
+        groups.setdefault(tuple(sorted(sources)), []).append(effect)
+    return [
+        Contribution(PAIR.join(columns), sum(effect.amount for effect in group), _line(case, columns, group))
+        for columns, group in groups.items()
+    ]
+
+
+def additive_explanation(
+    summary: str, *, base: float, contributions: Sequence[Contribution], score: float
+) -> Explanation:
+    """Return a line for each of the largest contributions, and a last line that completes the sum.
+
+    The facts have every contribution, the largest first. With `base`, they must add up to `score`.
+    """
+    shown = shown_contributions(contributions)
+    lines = [line.followed_by(f" ({signed(amount)})") for line, amount in shown]
+    totals = [f"base {signed(base)}"]
+    if len(shown) < len(contributions):
+        rest = score - base - sum(amount for _, amount in shown)
+        totals.append(f"everything else {signed(rest)}")
+    totals.append(f"score {signed(score)}")
+    amounts = {each.name: each.amount for each in _largest_first(contributions)}
+    facts = {"base": base, "contributions": amounts, "score": score}
+    return explanation(summary, [*lines, Line(", ".join(totals))], facts)
+
+
+def shown_contributions(contributions: Sequence[Contribution]) -> list[tuple[Line, float]]:
+    """Return the line and the amount of each contribution that an explanation prints, the largest first."""
+    return [(each.line, each.amount) for each in _largest_first(contributions) if each.line is not None][:MOST_LINES]
+
+
+def signed(amount: float) -> str:
+    """Return an amount with its sign and two decimals."""
+    return f"{amount:+z.2f}"
+
+
+def _largest_first(contributions: Sequence[Contribution]) -> list[Contribution]:
+    return sorted(contributions, key=lambda each: -abs(each.amount))
+
+
+def _line(case: Cases, sources: tuple[str, ...], effects: list[ColumnEffect]) -> Line:
+    """Return the case's value and range in each of the columns `sources`, and in the derived ones that count."""
+    conditions: dict[str, list[Statement]] = {column: [] for column in sources}
+    for effect in effects:
+        for column in effect.columns:
+            conditions.setdefault(column, []).extend(each for each in effect.conditions if each.column == column)
+    parts = [column_line(case, column, own) for column, own in conditions.items()]
+    return Line(" and ".join(part.text for part in parts), [each for part in parts for each in part.statements])
