@@ -19,9 +19,9 @@ def main() -> None:
     for code, language in LANGUAGES.items():
         train, test = (data_file(f"intents/massive-{code}.{part}") for part in ("train", "test"))
         comparison = comparing.compare(train, test=test, learners=LEARNERS, ignore=["lang", "annotated"])
-        standings = summaries.standings(comparison)
+        table = summaries.comparison_table(comparison)
         print(f"\n### {language}\n")
-        for row in [standings.header, ["---"] + ["--:"] * (len(standings.header) - 1), *standings.rows]:
+        for row in [table.header, ["---"] + ["--:"] * (len(table.header) - 1), *table.rows]:
             print(f"| {' | '.join(row)} |")
         for name, reason in comparison.skipped.items():
             print(f"\nSkipped {name}: {reason}")

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from kbstore import Answers
+from kbstore.learners.answering.answers import NO_ANSWER
 from kbstore.learners.answering.decisions import class_number
 from kbstore.learners.explanation import Explanation
 from kbstore.learners.support.errors import shortened
-from kbstore.reports.charts import NO_ANSWER
 
 from .output import WIDEST_CASE, as_json, csv_cell, csv_line, show, show_table
 

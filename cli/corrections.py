@@ -8,11 +8,11 @@ import typer
 import kbstore
 from kbstore import Change, Erased, InputError, KBError, UsageError
 from kbstore.arguments import targets_from
+from kbstore.learners.answering.answers import NO_ANSWER
 from kbstore.learners.support.errors import counted, listing, shortened
 from kbstore.learners.tables.formulas import unguarded
 from kbstore.learners.tables.table import Case
 from kbstore.readers import read
-from kbstore.reports.charts import NO_ANSWER
 
 from . import options as o
 from .lines import report

@@ -6,8 +6,8 @@ import typer
 
 import kbstore
 from kbstore.diff import ChangedAnswer, Diff
+from kbstore.learners.answering.answers import NO_ANSWER
 from kbstore.learners.support.errors import counted, shortened
-from kbstore.reports.charts import NO_ANSWER
 
 from . import options as o
 from .lines import as_text

@@ -1,5 +1,6 @@
 """The commands that measure: evaluate and compare."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -15,7 +16,7 @@ from kbstore.reports.html import page_path, write_html
 from . import options as o
 from .ask import Now, TimeZone, show_command_evaluation
 from .lines import column_lines
-from .output import show, show_json, show_table
+from .output import show, show_json
 
 app = typer.Typer()
 Html = Annotated[str | None, typer.Option("--html", metavar="FILE", help="Also write a self-contained report.")]
@@ -139,11 +140,10 @@ def compare(
     if json:
         show_json(result.as_dict())
     else:
-        listing = summaries.standings(result)
         show(f"{result.source}: {counted(result.rows, 'row')} answered, {result.method}")
         show(*column_lines(result.label, result.columns), "")
-        show_table(listing.header, listing.rows)
-        show("", *summaries.reading_of(result))
+        show(*summaries.comparison_table(result).lines())
+        show("", *summaries.conclusions(result))
     if page:
         write_html(result, page, mode=ANYONE)
 
@@ -151,8 +151,9 @@ def compare(
 def _show_evaluation(result: Evaluation, limit: int | None) -> None:
     show(f"{result.model} on {counted(result.rows, 'row')} of {result.source}")
     show(*(f"  {name}: {value}" for name, value in result.figures().items()), *summaries.caveats(result))
-    for make in (summaries.class_scores, summaries.confused_pairs, summaries.wrong_rows):
-        if (listing := make(result, limit)).rows:
-            show("", listing.heading)
-            cut = ([shortened(cell, WIDEST_CELL) for cell in row] for row in listing.rows)
-            show_table(listing.header, listing.rows if limit is None else cut)
+    for make_table in (summaries.class_table, summaries.confusion_table, summaries.error_table):
+        table = make_table(result, limit)
+        if limit is not None:
+            table = replace(table, rows=[[shortened(str(cell), WIDEST_CELL) for cell in row] for row in table.rows])
+        if table.rows:
+            show("", table.heading, *table.lines())

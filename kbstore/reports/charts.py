@@ -1,159 +1,176 @@
-"""The pictures of the HTML reports, as inline SVG. `page.css` colours them."""
+"""The charts of the HTML reports, as points and cells. `templates/charts.html` draws them as SVG."""
 
 import math
-import unicodedata
 from collections.abc import Sequence
-from html import escape
+from typing import NamedTuple
 
+from ..learners.answering.answers import NO_ANSWER
 from ..learners.answering.evaluation import Bin, Confusion, Evaluation, Separation
 from ..learners.support.errors import shortened
+from ..learners.support.text_table import display_width
 
-MOST_CLASSES = 200
-MOST_CURVES = 6
-SIDE = 300
-LONGEST_LABEL = 28
-NO_ANSWER = "(no answer)"
-
-
-def confusion_matrix(result: Evaluation) -> str:
-    """Draw true classes down and answers across. Of very many classes, it shows those with the most wrong rows."""
-    scores = sorted(result.classes, key=lambda each: (2 * each.right - each.rows - each.answers, each.label))
-    shown = {each.label: each for each in scores[:MOST_CLASSES]}
-    labels = _confused_together(sorted(shown), result.confusions)
-    columns: list[str | None] = [*labels, None] if result.abstained else [*labels]
-    place = {label: number for number, label in enumerate(columns)}
-    side = max(min(720 // len(columns), 72), 10)
-    font = min(side - 1, 14)
-    upright = max(_width(label or NO_ANSWER, font) for label in columns) < side - 4
-    left = max(_width(label, font) for label in labels) + 34
-    top = 34 + (font if upright else max(_width(label or NO_ANSWER, font) for label in columns))
-    width, height = side * len(columns), side * len(labels)
-    parts = [
-        _text(width / 2, 14 - top, "answer", "middle axis"),
-        _text(14 - left, height / 2, "true class", "middle axis", turned=True),
-        f'<path class="grid" d="{_grid(width, height, side)}"/>',
-    ]
-    for number, label in enumerate(columns):
-        middle, name = (number + 0.5) * side, _short(label or NO_ANSWER)
-        parts.append(_text(middle, -12, name, "middle") if upright else _text(middle, -6, name, turned=True))
-        if label is not None:
-            parts.append(_text(-6, middle, name, "end"))
-    diagonal = [Confusion(each.label, each.label, each.right) for each in shown.values() if each.right]
-    for label, answer, rows in diagonal + result.confusions:
-        if label in place and answer in place:
-            x, y, share = place[answer] * side, place[label] * side, rows / shown[label].rows
-            tip = escape(f"{label} → {answer or NO_ANSWER}: {rows:,} of {shown[label].rows:,}")
-            # The square root keeps one wrong row in a hundred visible.
-            box = f'x="{x}" y="{y}" width="{side}" height="{side}" fill-opacity="{0.15 + 0.6 * share**0.5:.2f}"'
-            parts.append(f'<g><title>{tip}</title><rect class="{"right" if label == answer else "wrong"}" {box}/>')
-            if _width(str(rows), font) <= side:
-                parts.append(_text(x + side / 2, y + side / 2, str(rows), "middle"))
-            parts.append("</g>")
-    return _svg("Confusion matrix", (-left, -top, left + width + 2, top + height + 2), parts, font)
+MAX_CLASSES = 200
+MAX_CURVES = 6
+MAX_LABEL_LENGTH = 28
+AXIS_TITLE_PIXELS = 34
 
 
-def calibration_plot(bins: Sequence[Bin]) -> str:
-    """Draw accuracy against confidence. A dot's area grows with its rows."""
-    most = max(each.rows for each in bins)
-    parts = [_line([(0, 0), (1, 1)], "ideal")]
+class Line(NamedTuple):
+    """A line through some (x, y) points. `style` names its CSS classes."""
+
+    points: Sequence[tuple[float, float]]
+    style: str
+    tooltip: str = ""
+
+
+class Dot(NamedTuple):
+    x: float
+    y: float
+    radius: float
+    tooltip: str
+
+
+class Plot(NamedTuple):
+    """A chart whose two axes run from 0 to 1."""
+
+    name: str
+    x_title: str
+    y_title: str
+    lines: Sequence[Line]
+    dots: Sequence[Dot] = ()
+
+
+class MatrixCell(NamedTuple):
+    """A cell of a confusion matrix. `text` is its count, or empty where that does not fit."""
+
+    row: int
+    column: int
+    opacity: float
+    text: str
+    tooltip: str
+
+
+class ConfusionMatrix(NamedTuple):
+    """True classes down, and answers across. Sizes are in pixels."""
+
+    classes: list[str]
+    answers: list[str]
+    cells: list[MatrixCell]
+    cell_size: int
+    font_size: int
+    left_margin: int
+    top_margin: int
+    rotate_answers: bool
+
+
+DIAGONAL = Line([(0, 0), (1, 1)], "ideal")
+
+
+def calibration_plot(bins: Sequence[Bin]) -> Plot:
+    """Plot accuracy against confidence. A dot's area grows with its rows."""
+    most_rows = max(each.rows for each in bins)
+    dots = []
     for rows, confidence, accuracy in bins:
-        dot = f'cx="{SIDE * confidence:.1f}" cy="{SIDE * (1 - accuracy):.1f}" r="{3 + 8 * math.sqrt(rows / most):.1f}"'
-        tip = f"{rows:,} at {confidence:.1%} confidence: {accuracy:.1%} right"
-        parts.append(f'<circle class="right" fill-opacity="0.7" {dot}><title>{tip}</title></circle>')
-    return _unit_square("Calibration plot", "confidence", "accuracy", parts)
+        tooltip = f"{rows:,} at {confidence:.1%} confidence: {accuracy:.1%} right"
+        dots.append(Dot(confidence, accuracy, radius=3 + 8 * math.sqrt(rows / most_rows), tooltip=tooltip))
+    return Plot("Calibration plot", "confidence", "accuracy", [DIAGONAL], dots)
 
 
-def roc_plot(classes: Sequence[Separation]) -> str:
-    """Draw each class's recall against its false alarms."""
-    lines = [[(0.0, 0.0), *((point.false_alarms, point.recall) for point in each.curve)] for each in classes]
-    parts = [_line([(0, 0), (1, 1)], "ideal"), *_series(classes, lines)]
-    return _unit_square("ROC curve", "false positive rate", "recall", parts)
+def classes_to_plot(evaluation: Evaluation) -> list[Separation]:
+    """Return the classes that get a curve: the rarer of two, or else those with the lowest average precision."""
+    if len(evaluation.separations) <= 2:
+        return evaluation.separations[:1]
+    return sorted(evaluation.separations, key=lambda each: (each.average_precision, each.label))[:MAX_CURVES]
 
 
-def precision_recall_plot(classes: Sequence[Separation]) -> str:
-    """Draw each class's precision against its recall, in steps, so that the area is the average precision."""
+def roc_plot(classes: Sequence[Separation]) -> Plot:
+    """Plot each class's recall against its false positive rate."""
+    lines = [DIAGONAL]
+    for number, each in enumerate(classes):
+        points = [(point.false_alarms, point.recall) for point in each.curve]
+        lines.append(Line([(0, 0), *points], f"curve series{number}", each.label))
+    return Plot("ROC curve", "false positive rate", "recall", lines)
+
+
+def precision_recall_plot(classes: Sequence[Separation]) -> Plot:
+    """Plot each class's precision against its recall, in steps, so that the area is the average precision."""
     lines = []
-    for each in classes:
-        starts = [0.0, *(point.recall for point in each.curve)]
-        steps = zip(starts, each.curve, strict=False)
-        lines.append([(x, point.precision) for start, point in steps for x in (start, point.recall)])
-    shares = [each.curve[-1].precision for each in classes]
-    chance = [_line([(0, share), (1, share)], f"ideal series{number}") for number, share in enumerate(shares)]
-    return _unit_square("Precision-recall curve", "recall", "precision", [*chance, *_series(classes, lines)])
+    for number, each in enumerate(classes):
+        prevalence = each.curve[-1].precision
+        lines.append(Line([(0, prevalence), (1, prevalence)], f"ideal series{number}"))
+        steps, previous_recall = [], 0.0
+        for point in each.curve:
+            steps += [(previous_recall, point.precision), (point.recall, point.precision)]
+            previous_recall = point.recall
+        lines.append(Line(steps, f"curve series{number}", each.label))
+    return Plot("Precision-recall curve", "recall", "precision", lines)
 
 
-def gains_plot(classes: Sequence[Separation]) -> str:
-    """Draw the share of each class that is found against the share of all rows that is looked at."""
-    lines = [[(0.0, 0.0), *((point.flagged, point.recall) for point in each.curve)] for each in classes]
-    parts = [_line([(0, 0), (1, 1)], "ideal"), *_series(classes, lines)]
-    return _unit_square("Gains chart", "share of rows taken", "share of the class found", parts)
+def gains_plot(classes: Sequence[Separation]) -> Plot:
+    """Plot the share of each class that is found against the share of all rows that is looked at."""
+    lines = [DIAGONAL]
+    for number, each in enumerate(classes):
+        points = [(point.flagged, point.recall) for point in each.curve]
+        lines.append(Line([(0, 0), *points], f"curve series{number}", each.label))
+    return Plot("Gains chart", "share of rows taken", "share of the class found", lines)
 
 
-def interval_bar(accuracy: float, interval: tuple[float, float], scale: tuple[float, float]) -> str:
-    """Draw an accuracy and its interval, on a scale that the rows of a table share."""
-    low, middle, high = (160 * (x - scale[0]) / (scale[1] - scale[0]) for x in (interval[0], accuracy, interval[1]))
-    parts = [f'<path class="range" d="M{low:.1f} 0H{high:.1f}"/><circle class="right" cx="{middle:.1f}" r="4"/>']
-    return _svg("95% interval", (-5, -6, 170, 12), parts, 12)
+def confusion_matrix(evaluation: Evaluation) -> ConfusionMatrix:
+    """Lay out the confusion matrix. Of very many classes, it has those that are part of the most errors."""
+    by_errors = sorted(evaluation.classes, key=lambda each: (2 * each.right - each.rows - each.answers, each.label))
+    scores = {each.label: each for each in by_errors[:MAX_CLASSES]}
+    classes = _confused_side_by_side(sorted(scores), evaluation.confusions)
+    answers: list[str | None] = [*classes, None] if evaluation.abstained else [*classes]
+    position = {label: number for number, label in enumerate(answers)}
+    cell_size = max(min(720 // len(answers), 72), 10)
+    font_size = min(cell_size - 1, 14)
+
+    cells = []
+    diagonal = [Confusion(each.label, each.label, each.right) for each in scores.values() if each.right]
+    for label, answer, rows in diagonal + evaluation.confusions:
+        if label in position and answer in position:
+            class_rows = scores[label].rows
+            # The square root keeps one wrong row in a hundred visible.
+            opacity = 0.15 + 0.6 * math.sqrt(rows / class_rows)
+            text = str(rows) if _text_pixels(str(rows), font_size) <= cell_size else ""
+            tooltip = f"{label} → {answer or NO_ANSWER}: {rows:,} of {class_rows:,}"
+            cells.append(MatrixCell(position[label], position[answer], opacity, text, tooltip))
+
+    answer_names = [shortened(label or NO_ANSWER, MAX_LABEL_LENGTH) for label in answers]
+    class_names = answer_names[: len(classes)]
+    widest_answer = max(_text_pixels(name, font_size) for name in answer_names)
+    rotate_answers = widest_answer >= cell_size - 4
+    return ConfusionMatrix(
+        classes=class_names,
+        answers=answer_names,
+        cells=cells,
+        cell_size=cell_size,
+        font_size=font_size,
+        left_margin=AXIS_TITLE_PIXELS + max(_text_pixels(name, font_size) for name in class_names),
+        top_margin=AXIS_TITLE_PIXELS + (widest_answer if rotate_answers else font_size),
+        rotate_answers=rotate_answers,
+    )
 
 
-def _unit_square(name: str, across: str, up: str, content: list[str]) -> str:
-    """Return a chart whose two axes run from 0 to 100%."""
-    parts = [
-        f'<path class="grid" d="{_grid(SIDE, SIDE, SIDE // 5)}"/>',
-        _text(SIDE / 2, SIDE + 40, across, "middle axis"),
-        _text(-52, SIDE / 2, up, "middle axis", turned=True),
-    ]
-    for step in range(6):
-        parts.append(_text(SIDE * step / 5, SIDE + 18, f"{step / 5:.0%}", "middle"))
-        parts.append(_text(-10, SIDE - SIDE * step / 5, f"{step / 5:.0%}", "end"))
-    return _svg(name, (-64, -16, SIDE + 86, SIDE + 68), parts + content, 13)
-
-
-def _series(classes: Sequence[Separation], lines: Sequence[Sequence[tuple[float, float]]]) -> list[str]:
-    return [
-        f"<g><title>{escape(each.label)}</title>{_line(line, f'curve series{number}')}</g>"
-        for number, (each, line) in enumerate(zip(classes, lines, strict=True))
-    ]
-
-
-def _line(points: Sequence[tuple[float, float]], style: str) -> str:
-    path = "L".join(f"{SIDE * x:.1f} {SIDE * (1 - y):.1f}" for x, y in points)
-    return f'<path class="{style}" d="M{path}"/>'
-
-
-def _confused_together(labels: list[str], confusions: Sequence[Confusion]) -> list[str]:
+def _confused_side_by_side(labels: list[str], confusions: Sequence[Confusion]) -> list[str]:
     """Order many classes so that those which are confused lie side by side. A few stay in their order."""
     if len(labels) <= 12:
         return labels
-    groups = {label: [label] for label in labels}
+    group_of = {label: [label] for label in labels}
     for label, answer, _ in confusions:
-        if label in groups and answer in groups and groups[label] is not groups[answer]:
-            joined = groups[label] + groups[answer]
-            groups.update(dict.fromkeys(joined, joined))
-    leaders = [group for label, group in groups.items() if group[0] == label]
-    return [label for group in sorted(leaders, key=len, reverse=True) for label in group]
+        if label in group_of and answer in group_of and group_of[label] is not group_of[answer]:
+            joined = group_of[label] + group_of[answer]
+            group_of.update(dict.fromkeys(joined, joined))
+    groups = [group for label, group in group_of.items() if group[0] == label]
+    return [label for group in sorted(groups, key=len, reverse=True) for label in group]
 
 
-def _short(label: str) -> str:
-    return shortened(label, LONGEST_LABEL)
-
-
-def _width(label: str, font: int) -> int:
-    """Return about how many pixels a label takes."""
-    ems = (1.0 if unicodedata.east_asian_width(c) in "WF" else 0.8 if c.isupper() else 0.62 for c in _short(label))
-    return math.ceil(font * sum(ems))
-
-
-def _grid(width: int, height: int, step: int) -> str:
-    across = (f"M0 {y}H{width}" for y in range(0, height + 1, step))
-    return "".join([*across, *(f"M{x} 0V{height}" for x in range(0, width + 1, step))])
-
-
-def _text(x: float, y: float, text: str, style: str = "", *, turned: bool = False) -> str:
-    place = f"translate({x:g} {y:g})" + (" rotate(-90)" if turned else "")
-    return f'<text class="{style}" transform="{place}">{escape(text)}</text>'
-
-
-def _svg(name: str, box: tuple[int, int, int, int], parts: list[str], font: int) -> str:
-    size = f'viewBox="{" ".join(map(str, box))}" width="{box[2]}" height="{box[3]}" font-size="{font}"'
-    return f'<svg role="img" aria-label="{name}" {size}>{"".join(parts)}</svg>'
+def _text_pixels(text: str, font_size: int) -> int:
+    """Estimate the width of a text, since the browser's font is not known."""
+    ems = 0.0
+    for character in text:
+        if display_width(character) == 2:
+            ems += 1.0
+        else:
+            ems += 0.8 if character.isupper() else 0.62
+    return math.ceil(font_size * ems)

@@ -1,26 +1,14 @@
 """Estimates, policies, evaluations and comparisons as lines and tables of text, for the terminal and for pages."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
+from ..learners.answering.answers import NO_ANSWER
 from ..learners.answering.evaluation import Evaluation
 from ..learners.answering.metrics import span
 from ..learners.support.errors import counted, listing
+from ..learners.support.text_table import TextTable
 from ..learners.training.selection.comparison import Comparison, Result
-from .charts import NO_ANSWER
-
-
-class Listing(NamedTuple):
-    """The first `rows` of `total`."""
-
-    title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    total: int
-
-    @property
-    def heading(self) -> str:
-        return f"{self.title} ({len(self.rows):,} of {self.total:,})" if len(self.rows) < self.total else self.title
 
 
 def estimate_lines(estimate: Mapping[str, Any] | None) -> list[str]:
@@ -93,39 +81,43 @@ def caveats(result: Evaluation) -> list[str]:
     return notes
 
 
-def class_scores(result: Evaluation, limit: int | None) -> Listing:
+def class_table(evaluation: Evaluation, limit: int | None) -> TextTable:
     rows = [
         (
-            c.label,
-            f"{c.rows:,}",
-            f"{c.precision:.1%}" if c.answers else "",
-            f"{c.recall:.1%}" if c.rows else "",
-            f"{c.f1:.1%}",
+            score.label,
+            f"{score.rows:,}",
+            f"{score.precision:.1%}" if score.answers else "",
+            f"{score.recall:.1%}" if score.rows else "",
+            f"{score.f1:.1%}",
         )
-        for c in result.classes[:limit]
+        for score in evaluation.classes[:limit]
     ]
-    return Listing("Classes, weakest first", ("class", "rows", "precision", "recall", "F1"), rows, len(result.classes))
+    header = "class", "rows", "precision", "recall", "F1"
+    return TextTable(header, rows, title="Classes, weakest first", total=len(evaluation.classes))
 
 
-def confused_pairs(result: Evaluation, limit: int | None) -> Listing:
-    rows = [(label, answer or NO_ANSWER, f"{count:,}") for label, answer, count in result.confusions[:limit]]
-    return Listing("Most confused", ("class", "answer", "rows"), rows, len(result.confusions))
+def confusion_table(evaluation: Evaluation, limit: int | None) -> TextTable:
+    rows = [(label, answer or NO_ANSWER, f"{count:,}") for label, answer, count in evaluation.confusions[:limit]]
+    return TextTable(("class", "answer", "rows"), rows, title="Most confused", total=len(evaluation.confusions))
 
 
-def wrong_rows(result: Evaluation, limit: int | None) -> Listing:
-    rows = [(e.place, e.label, e.answer or NO_ANSWER, f"{e.confidence:.1%}", e.case) for e in result.errors[:limit]]
+def error_table(evaluation: Evaluation, limit: int | None) -> TextTable:
+    rows = [
+        (error.place, error.label, error.answer or NO_ANSWER, f"{error.confidence:.1%}", error.case)
+        for error in evaluation.errors[:limit]
+    ]
     header = "where", "class", "answer", "confidence", "case"
-    return Listing("Wrong rows, most confident first", header, rows, len(result.errors))
+    return TextTable(header, rows, title="Wrong rows, most confident first", total=len(evaluation.errors))
 
 
-def standings(comparison: Comparison) -> Listing:
+def comparison_table(comparison: Comparison) -> TextTable:
     best = comparison.results[0]
     rows = [
         (
             each.learner,
             f"{each.accuracy:.1%}",
             span(each.evaluation.interval),
-            _standing(each, best),
+            _gap_to_best(each, best),
             "" if each.evaluation.auc is None else f"{each.evaluation.auc:.1%}",
             f"{each.evaluation.top3:.1%}",
             f"{each.size:,.0f} {each.size_unit}",
@@ -135,20 +127,20 @@ def standings(comparison: Comparison) -> Listing:
         for each in comparison.results
     ]
     header = "learner", "accuracy", "95% interval", "against the best", "AUC", "top 3", "size", "train, s", "a row, µs"
-    return Listing("Learners", header, rows, len(rows))
+    return TextTable(header, rows)
 
 
-def reading_of(comparison: Comparison) -> list[str]:
-    """Return what to conclude from the standings, and who is missing from them."""
+def conclusions(comparison: Comparison) -> list[str]:
+    """Return what to conclude from a comparison, and which learners it skipped."""
     best, *rest = comparison.results
-    level = [each.learner for each in rest if each.within_noise]
+    tied = [each.learner for each in rest if each.within_noise]
     notes = [f"Always answering the commonest class gets {comparison.baseline:.1%}."]
     if rest:
-        lead = f"over {', '.join(level)} may be noise" if level else "over every other learner is more than noise"
+        lead = f"over {', '.join(tied)} may be noise" if tied else "over every other learner is more than noise"
         notes.insert(0, f"The lead of {best.learner} {lead} (McNemar's test at 5%, with Holm's correction).")
     return notes + [f"Skipped {name}: {reason}" for name, reason in comparison.skipped.items()]
 
 
-def _standing(result: Result, best: Result) -> str:
+def _gap_to_best(result: Result, best: Result) -> str:
     gap = f"{100 * (result.accuracy - best.accuracy):+.1f}"
     return "best" if result is best else f"{gap}, {'noise' if result.within_noise else 'worse'}"

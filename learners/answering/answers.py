@@ -17,6 +17,8 @@ from .decisions import Decider, Decisions, class_number
 from .reasons import explain
 
 SHOWN_ROWS = 20
+NO_ANSWER = "(no answer)"
+"""How an abstention is written for people."""
 
 
 class Ranked(NamedTuple):

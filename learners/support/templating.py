@@ -1,5 +1,6 @@
 """Jinja, which writes all of kb's HTML. It escapes every value, so that users' text stays text."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,12 @@ def templates_of(package: str) -> "Environment":
     )
     environment.filters.update(percent=_percent, counted=counted, shortened=shortened, number="{:,}".format)
     return environment
+
+
+def macro(package: str, template: str, name: str) -> Callable[..., str]:
+    """Return a template's macro as a function. It returns HTML, which another template does not escape again."""
+    function: Callable[..., str] = getattr(templates_of(package).get_template(template).module, name)
+    return function
 
 
 def _percent(share: float | None, digits: int = 0) -> str:
