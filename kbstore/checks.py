@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from .learners.answering.answers import Answer
+from .learners.conditions import Condition
 from .learners.encoding.date_parts import MONTH_NAMES, WEEKDAYS, part_name
-from .learners.explanation import COMPARISONS, Explanation, Statement
+from .learners.explanation import Explanation
 from .learners.support.object_graph import reachable
 from .learners.training.registry import learner_named
 from .store import Store, open
@@ -90,20 +91,10 @@ APPLICANTS = [
 ]
 
 
-def holds(statement: Statement, row: Record) -> bool:
+def holds(statement: Condition, row: Record) -> bool:
     """Return whether a statement is true of a row of `loans`, without the help of any model."""
-    column, relation, value = statement
-    cell = _cells(row).get(column)
-    if cell is None:
-        return False
-    if relation in ("is missing", "is known"):
-        return (cell == "") == (relation == "is missing")
-    if relation in ("has", "lacks"):
-        return (value in str(cell).split()) == (relation == "has")
-    if relation in COMPARISONS:
-        return isinstance(cell, float) and COMPARISONS[relation](cell, statement.threshold)
-    among = cell in statement.values if isinstance(cell, str) else cell in map(float, statement.values)
-    return among == (relation in ("=", "in"))
+    cell = _cells(row).get(statement.column)
+    return cell is not None and statement.passes(cell)
 
 
 def _cells(row: Record) -> dict[str, str | float]:

@@ -1,25 +1,20 @@
 """A model's answer as an expression over the columns of one case. The SQL export writes it in a dialect.
 
-A value is a number, a label, None for no answer, or one of the classes here. A condition is true or false, never
-unknown. Its leaves are `Statement`s about a column, read as the model reads it:
+A value is a number, a label, None for no answer, or one of the classes here. A predicate is true or false, never
+unknown. Its leaves are `Condition`s on numeric or nominal columns.
 
-- A missing cell satisfies `is missing`, `!=` and `not in`, and nothing else.
-- A nominal value that training did not hold satisfies `is known`, `!=` and `not in`.
-- A numeric column is compared with a float, and a nominal one with values as `Features.values` spells them.
-
->>> cold = Statement("degrees", "<", 5.0)
->>> answer = Conditional([(All([cold, Not(Statement("sky", "=", "sunny"))]), "stay in")], otherwise="go out")
+>>> cold = Condition("degrees", "<", 5.0)
+>>> answer = Conditional([(All([cold, Not(Condition("sky", "=", "sunny"))]), "stay in")], otherwise="go out")
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from .encoding.features import Features
-from .explanation import COMPARISONS, Statement
+from .conditions import Condition
 from .support.errors import UsageError
 
-Condition: TypeAlias = "Statement | All | AnyOf | Not | Compare"
+Predicate: TypeAlias = "Condition | All | AnyOf | Not | Compare"
 Expression: TypeAlias = "float | str | Conditional | Sum | Product | Call | Shared | None"
 
 
@@ -31,21 +26,21 @@ class InexpressibleError(UsageError):
 class All:
     """True if every condition is, and so true if there are none."""
 
-    conditions: Sequence[Condition]
+    conditions: Sequence[Predicate]
 
 
 @dataclass(frozen=True, eq=False)
 class AnyOf:
     """True if at least one condition is."""
 
-    conditions: Sequence[Condition]
+    conditions: Sequence[Predicate]
 
 
 @dataclass(frozen=True, eq=False)
 class Not:
     """True if the condition is false."""
 
-    condition: Condition
+    condition: Predicate
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +56,7 @@ class Compare:
 class Conditional:
     """The value of the first branch whose condition is true, or else `otherwise`. They may nest to any depth."""
 
-    branches: Sequence[tuple[Condition, Expression]]
+    branches: Sequence[tuple[Predicate, Expression]]
     otherwise: Expression
 
 
@@ -95,16 +90,6 @@ class Shared:
     """A value that is written and computed once, however often this object is used."""
 
     value: Expression
-
-
-def with_median(features: Features, test: Statement) -> Condition:
-    """Return a test as a binary feature makes it: a missing number is compared as its column's median."""
-    if test.relation not in COMPARISONS:
-        return test
-    median = features.medians[features.numeric.index(test.column)]
-    if COMPARISONS[test.relation](median, test.threshold):
-        return AnyOf([test, Statement(test.column, "is missing")])
-    return test
 
 
 def single_precision(number: Expression) -> Shared:

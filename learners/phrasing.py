@@ -8,14 +8,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 from typing import Any, NamedTuple
 
+from .conditions import COMPARISONS, Condition, listed
 from .encoding.cases import Cases
 from .encoding.features import ABSENT, Feature, Features
-from .explanation import COMPARISONS, Explanation, Relation, Statement
+from .explanation import Explanation
 from .tables.dates import DAY, HOUR, MINUTE
 
 SIGNIFICANT_DIGITS = 3
-MOST_LISTED = 6
-_FEATURE_RELATIONS: dict[str, Relation] = {"=": "=", ">=": ">=", "is missing": "is missing", "has": "has"}
 _IN_WORDS = {"<": "below", "<=": "at most", ">": "above", ">=": "at least"}
 _IN_WORDS_OF_TIME = {"<": "before", "<=": "no later than", ">": "after", ">=": "no earlier than"}
 
@@ -24,7 +23,7 @@ class Line(NamedTuple):
     """A line of an explanation, and what it says of the case."""
 
     text: str
-    statements: Sequence[Statement] = ()
+    statements: Sequence[Condition] = ()
 
     def followed_by(self, text: str) -> "Line":
         """Return the line with more text, which must claim nothing further of the case."""
@@ -45,26 +44,17 @@ def explanation(summary: str, lines: Iterable[Line], facts: dict[str, Any]) -> E
     return Explanation(summary, [line.text for line in lines], facts, statements)
 
 
-def feature_statement(feature: Feature, *, holds: bool = True) -> Statement:
-    """Return the statement that a case has a binary feature, or that it does not."""
-    relation = _FEATURE_RELATIONS[feature.relation]
-    statement = Statement(feature.column, relation, float(feature.value) if relation == ">=" else feature.value)
-    return statement if holds else statement.negated()
+def feature_statement(feature: Feature, *, holds: bool = True) -> Condition:
+    """Return the condition that a case has a binary feature, or that it does not."""
+    return Condition(*feature, holds=holds).statement
 
 
-def phrase(features: Features, test: Statement) -> str:
+def phrase(features: Features, test: Condition) -> str:
     """Return a test as the model holds it, with nothing rounded: `age <= 30.25`, `sky = rain`, `age is missing`."""
-    if test.relation in COMPARISONS:
-        return f"{test.column} {test.relation} {spelled(features, test)}"
-    return f"{test.column} {test.relation} {', '.join(test.values)}".rstrip()
+    return test.spelled(features).phrase
 
 
-def spelled(features: Features, bound: Statement) -> str:
-    """Return the threshold of a bound, as its column writes values."""
-    return features.spell(bound.column, bound.threshold)
-
-
-def column_lines(case: Cases, tests: Iterable[Statement], remarks: Iterable[Remark] = ()) -> list[Line]:
+def column_lines(case: Cases, tests: Iterable[Condition], remarks: Iterable[Remark] = ()) -> list[Line]:
     """Return a `column_line` for each column that the tests or the remarks name, in the order of first mention."""
     lines = {column: column_line(case, column, own) for column, own in by_column(tests).items()}
     for column, text in remarks:
@@ -83,62 +73,64 @@ def _joined(features: Features, lines: Mapping[str, Line]) -> list[Line]:
     ]
 
 
-def by_column(tests: Iterable[Statement]) -> dict[str, list[Statement]]:
+def by_column(tests: Iterable[Condition]) -> dict[str, list[Condition]]:
     """Group tests by their column, in the order of each column's first test."""
-    groups: dict[str, list[Statement]] = {}
+    groups: dict[str, list[Condition]] = {}
     for test in tests:
         groups.setdefault(test.column, []).append(test)
     return groups
 
 
-def column_line(case: Cases, column: str, tests: Sequence[Statement] = ()) -> Line:
+def column_line(case: Cases, column: str, tests: Sequence[Condition] = ()) -> Line:
     """Return one case's value in a column, with the `tests` of that column, which the case must pass, merged.
 
     For example `age = 41 (> 30 and <= 45)`, `sky = rain (not sunny)`, `text has lamp and lacks off`. Where the cell
     is missing, the line is `age is missing`, whatever the tests.
     """
     features = case.features
+    tests = [bound for test in tests for bound in test.statement.bounds]
     if column not in features.nominal and column not in features.numeric:
         return _words_line(column, tests)
     cell = case.record(0)[column]
     if is_missing(case, column):
         is_no_date = cell and column in features.dates
         text = f"{column} = {cell}, which is not in the calendar" if is_no_date else f"{column} is missing"
-        return Line(text, [Statement(column, "is missing")])
+        return Line(text, [Condition(column, "is missing")])
     if column in features.numeric:
         bounds = [rounded(case, bound) for bound in tightest(tests)]
-        remark = " and ".join(f"{bound.relation} {spelled(features, bound)}" for bound in bounds)
-        statements = [Statement(column, "=", number_in(case, column)), *bounds]
+        remark = " and ".join(f"{bound.relation} {features.spell(column, bound.threshold)}" for bound in bounds)
+        statements = [Condition(column, "=", number_in(case, column)), *bounds]
     else:
-        remark, statements = _values_remark(tests), [Statement(column, "=", cell), *tests]
+        remark, statements = _values_remark(tests), [Condition(column, "=", cell), *tests]
     return Line(f"{column} = {cell} ({remark})" if remark else f"{column} = {cell}", statements)
 
 
-def needs(case: Cases, failed: Sequence[Statement]) -> str:
+def needs(case: Cases, failed: Sequence[Condition]) -> str:
     """Return what some tests of one column, which a case fails, ask for: `at most 30`, `sunny`, `no lamp`.
 
-    It is in words, so that nobody reads it as a claim about the case.
+    It is in words, so that nobody reads it as a claim about the case. The thresholds are exact: a rounded one would
+    ask for too much or for too little.
     """
     wanted = [_needed(test) for test in failed if test.relation not in COMPARISONS]
     for bound in tightest(failed):
         words = _IN_WORDS_OF_TIME if bound.column in case.features.dates else _IN_WORDS
-        wanted.append(f"{words[bound.relation]} {spelled(case.features, rounded(case, bound.negated()))}")
+        wanted.append(f"{words[bound.relation]} {case.features.spell(bound.column, bound.threshold)}")
     return " and ".join(wanted)
 
 
-def instead_of(failed: Iterable[Statement]) -> list[Statement]:
+def instead_of(failed: Iterable[Condition]) -> list[Condition]:
     """Return the tests that say what a case has, where it fails these. Only words need them: a value speaks itself."""
     return [test.negated() for test in failed if test.relation in ("has", "lacks")]
 
 
-def median_remarks(case: Cases, tests: Iterable[Statement]) -> list[Remark]:
+def median_remarks(case: Cases, tests: Iterable[Condition]) -> list[Remark]:
     """Return a remark on each missing number that the tests compare, for a learner that takes the median instead."""
     features = case.features
     remarks = []
     for column in by_column(test for test in tests if test.relation in COMPARISONS):
         if is_missing(case, column):
-            median = Statement(column, "=", features.medians[features.numeric.index(column)])
-            remarks.append(Remark(column, f", so it counts as its median, {spelled(features, median)}"))
+            median = features.spell(column, features.medians[features.numeric.index(column)])
+            remarks.append(Remark(column, f", so it counts as its median, {median}"))
     return remarks
 
 
@@ -154,7 +146,7 @@ def number_in(case: Cases, column: str) -> float:
     return float(case.exact[0, case.features.numeric.index(column)])
 
 
-def tightest(tests: Iterable[Statement]) -> list[Statement]:
+def tightest(tests: Iterable[Condition]) -> list[Condition]:
     """Return the highest lower bound and the lowest upper bound among tests of one column, where it has them."""
     bounds = [test for test in tests if test.relation in COMPARISONS]
     lower = [test for test in bounds if test.relation in (">", ">=")]
@@ -164,12 +156,15 @@ def tightest(tests: Iterable[Statement]) -> list[Statement]:
     return lower[:1] + upper[:1]
 
 
-def rounded(case: Cases, bound: Statement) -> Statement:
+def rounded(case: Cases, bound: Condition) -> Condition:
     """Return a bound with a threshold of few digits. If one case satisfies the bound, it satisfies the result too."""
     threshold = bound.threshold
     if not threshold or not abs(threshold) < 2**53:
         return bound
     step = _rounding_step(case.features, bound)
+    is_date = bound.column in case.features.dates
+    if not is_date and Decimal(repr(threshold)).normalize().as_tuple().exponent == step.adjusted() - 1:
+        return bound  # Saving one digit is not worth showing a split at 500.5 as 500 or 501.
 
     def in_steps(direction: str) -> float:
         return float((Decimal(repr(threshold)) / step).to_integral_value(direction) * step) + 0.0
@@ -177,10 +172,10 @@ def rounded(case: Cases, bound: Statement) -> Statement:
     shorter, value, satisfies = in_steps(ROUND_HALF_EVEN), number_in(case, bound.column), COMPARISONS[bound.relation]
     if satisfies(value, threshold) and not satisfies(value, shorter):
         shorter = in_steps(ROUND_FLOOR if bound.relation in (">", ">=") else ROUND_CEILING)
-    return bound._replace(value=shorter)
+    return Condition(bound.column, bound.relation, shorter)
 
 
-def _rounding_step(features: Features, bound: Statement) -> Decimal:
+def _rounding_step(features: Features, bound: Condition) -> Decimal:
     """Keep the whole part and three significant digits, and show differences of a hundredth of the column's range."""
     span = features.ranges[features.numeric.index(bound.column)] or math.inf
     if bound.column in features.dates:
@@ -189,13 +184,7 @@ def _rounding_step(features: Features, bound: Statement) -> Decimal:
     return Decimal(1).scaleb(min(magnitude - SIGNIFICANT_DIGITS + 1, 0))
 
 
-def listed(values: Sequence[str]) -> str:
-    """Join the first few values with commas, and count the rest."""
-    shown = ", ".join(values[:MOST_LISTED])
-    return f"{shown} and {len(values) - MOST_LISTED:,} more" if len(values) > MOST_LISTED else shown
-
-
-def _words_line(column: str, tests: Sequence[Statement]) -> Line:
+def _words_line(column: str, tests: Sequence[Condition]) -> Line:
     clauses = []
     for relation in ("has", "lacks"):
         if words := list(dict.fromkeys(str(test.value) for test in tests if test.relation == relation)):
@@ -203,7 +192,7 @@ def _words_line(column: str, tests: Sequence[Statement]) -> Line:
     return Line(f"{column} {' and '.join(clauses)}".rstrip(), list(tests))
 
 
-def _values_remark(tests: Sequence[Statement]) -> str:
+def _values_remark(tests: Sequence[Condition]) -> str:
     """Return what the tests of a nominal column add to its value."""
     if any(test.relation == "=" for test in tests):
         return ""
@@ -214,7 +203,7 @@ def _values_remark(tests: Sequence[Statement]) -> str:
     return f"not {listed(list(dict.fromkeys(excluded)))}" if excluded else ""
 
 
-def _needed(test: Statement) -> str:
+def _needed(test: Condition) -> str:
     if test.relation in ("is missing", "is known"):
         return "no value" if test.relation == "is missing" else "a value"
     if test.relation in ("!=", "not in"):

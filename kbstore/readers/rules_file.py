@@ -7,12 +7,12 @@ from typing import Any
 
 import yaml
 
-from ..learners.answering.written_rules import OR, CellTest, WrittenRule, testable_columns
+from ..learners.answering.written_rules import OR, WrittenRule, read_by, testable_columns, written_condition
+from ..learners.conditions import COMPARISONS, Condition
 from ..learners.contract import Learner
 from ..learners.encoding.column_names import spellings
 from ..learners.encoding.labels import respell_labels
-from ..learners.explanation import COMPARISONS
-from ..learners.rules.literals import Literal
+from ..learners.rules.literals import StoredLiteral
 from ..learners.support.errors import InputError, suggest
 from ..learners.tables.column import Cells
 from ..learners.tables.values import MISSING, composed, spell
@@ -86,16 +86,16 @@ class _RulesReader:
         if len(parts) < 2:
             raise self._error(node, "A rule needs both `when` and `then`.")
         conditions = [
-            (literal.column, literal.relation, literal.value, literal.holds)
+            literal
             for column, tests in self._entries(parts["when"], "`when`")
             for literal in self._conditions(column, tests)
         ]
         label = respell_labels(Cells.filled(composed(self._text(parts["then"])), 1), self.learner.features.classes)[0]
         return WrittenRule(label, tuple(conditions), 0, 0)
 
-    def _conditions(self, name: yaml.Node, tests: yaml.Node) -> Iterator[Literal]:
+    def _conditions(self, name: yaml.Node, tests: yaml.Node) -> Iterator[StoredLiteral]:
         column = (spellings(name.value, testable_columns(self.learner.features)) or [name.value])[0]
-        self._check(Literal(column, "is missing", ""), name)
+        self._check((column, "is missing", "", True), name)
         if isinstance(tests, yaml.MappingNode):
             keyed = [(key.value, value) for key, value in self._entries(tests, "a condition", TESTS)]
         else:
@@ -106,21 +106,21 @@ class _RulesReader:
             if key == "missing":
                 if (said := self._text(node).lower()) not in ("true", "false"):
                     raise self._error(node, "`missing` takes true or false.")
-                literal = Literal(column, relation, "", said == "true")
+                literal = (column, relation, "", said == "true")
             else:
                 several = isinstance(node, yaml.SequenceNode) and node.value and relation in ("=", "has")
                 values = [" ".join(self._text(each).split()) for each in (node.value if several else [node])]
-                literal = Literal(column, relation, OR.join(values), holds)
+                literal = (column, relation, OR.join(values), holds)
             test = self._check(literal, node)
             if relation in COMPARISONS:
-                bounds[relation] = test.numbers[0]
+                bounds[relation] = test.threshold
             yield literal
         if _is_empty_range(bounds):
             raise self._error(tests, f"No value of {column!r} is in this range. For either side, write two rules.")
 
-    def _check(self, literal: Literal, node: yaml.Node) -> CellTest:
+    def _check(self, literal: StoredLiteral, node: yaml.Node) -> Condition:
         try:
-            return CellTest(literal, self.learner)
+            return read_by(self.learner, written_condition(literal))
         except InputError as error:
             raise self._error(node, str(error)) from None
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from ..learners.answering.classifier import Classifier
 from ..learners.answering.decision_expression import decision_expression
+from ..learners.conditions import Condition
 from ..learners.encoding.cases import Cases
 from ..learners.encoding.features import ABSENT
-from ..learners.explanation import Statement
-from ..learners.expression import All, Condition, InexpressibleError
+from ..learners.expression import All, InexpressibleError, Predicate
 from ..learners.support.errors import KBError, listing
 from ..learners.support.files import ANYONE, write_file
 from ..results import VersionInfo
@@ -47,7 +47,7 @@ def expression(classifier: Classifier, dialect: str | None = None) -> str:
     return writer.write(decision_expression(classifier, list(_lessons(classifier))))
 
 
-def _lessons(classifier: Classifier) -> Iterator[tuple[Condition, str]]:
+def _lessons(classifier: Classifier) -> Iterator[tuple[Predicate, str]]:
     """Yield the condition of being identical to each taught example, and its label, the latest first."""
     schema, features, taught = classifier.schema, classifier.learner.features, classifier.base.taught_rows()
     if taught is None:
@@ -56,9 +56,9 @@ def _lessons(classifier: Classifier) -> Iterator[tuple[Condition, str]]:
     for row in reversed(range(len(cases))):
         tests = []
         for column, values, code in zip(features.nominal, features.values, cases.codes[row].tolist(), strict=True):
-            tests.append(Statement(column, "is missing") if code == ABSENT else Statement(column, "=", values[code]))
+            tests.append(Condition(column, "is missing") if code == ABSENT else Condition(column, "=", values[code]))
         for column, number in zip(features.numeric, cases.exact[row].tolist(), strict=True):
-            tests.append(Statement(column, "is missing") if math.isnan(number) else Statement(column, "=", number))
+            tests.append(Condition(column, "is missing") if math.isnan(number) else Condition(column, "=", number))
         # A date's parts follow from the date. Columns that were added after the lesson are not compared.
         skipped = {*features.parts, *(name for name, first_id in schema.since.items() if first_id > taught.ids[row])}
         if tests := [test for test in tests if test.column not in skipped]:

@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 
-from ..explanation import Relation, Statement
+from ..conditions import Condition
+from ..encoding.features import Features
 from ..expression import (
     All,
-    AnyOf,
     Call,
     Compare,
-    Condition,
     Conditional,
     Expression,
     InexpressibleError,
-    Not,
+    Predicate,
     Product,
     Shared,
     Sum,
@@ -23,21 +22,23 @@ from ..expression import (
 from .calibration import Calibration
 from .classifier import Classifier
 from .policy import Policy
-from .written_rules import CellTest, premise
 
 LEAST_EXPONENT = -500.0
 """A database raises an error where `exp` underflows."""
-_RELATIONS: dict[str, Relation] = {"=": "=", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
 
 
-def decision_expression(classifier: Classifier, taught: Sequence[tuple[Condition, str]]) -> Expression:
+def decision_expression(classifier: Classifier, taught: Sequence[tuple[Predicate, str]]) -> Expression:
     """Return an expression for a classifier's label, which is None where it abstains.
 
     `taught` has a condition and a label for each taught example. Raises `InexpressibleError` if none is exact.
     """
     policy = classifier.policy or Policy()
     ruled = zip(classifier.decision_list.tests, policy.rules, strict=True)
-    branches = [*((All([_condition(test) for test in tests]), rule.label) for tests, rule in ruled), *taught]
+    features = classifier.learner.features
+    branches = [
+        *((All([_expressible(test, features) for test in tests]), rule.label) for tests, rule in ruled),
+        *taught,
+    ]
     learned = _learners_decision(classifier, policy)
     return Conditional(branches, learned) if branches else learned
 
@@ -96,18 +97,14 @@ def _measure(scores: list[Shared], calibration: Calibration) -> Expression:
     return Call("divide", [lead, Sum(scores)]) if calibration.votes else lead
 
 
-def _condition(test: CellTest) -> Condition:
-    literal, features = test.literal, test.features
-    condition: Condition
-    if literal.relation == "is missing":
-        condition = Statement(literal.column, "is missing")
-    elif literal.column in features.numeric:
-        condition = AnyOf([Statement(literal.column, _RELATIONS[literal.relation], bound) for bound in test.numbers])
-    elif literal.relation == "=" and literal.column in features.nominal:
-        coder = features.coders[features.nominal.index(literal.column)]
-        condition = Statement(literal.column, "in", tuple(dict.fromkeys(map(coder.as_trained, test.values))))
-    else:
+def _expressible(written: Condition, features: Features) -> Condition:
+    """Return a written rule's condition with its nominal values as training spelled them, if SQL can test it."""
+    if written.relation == "is missing" or written.column in features.numeric:
+        return written
+    if written.relation not in ("=", "in") or written.column not in features.nominal:
         raise InexpressibleError(
-            f"The rule's condition '{premise(literal)}' cannot be written as SQL. List the values with `in`."
+            f"The rule's condition '{written}' cannot be written as SQL. List the values with `in`."
         )
-    return condition if literal.holds else Not(condition)
+    coder = features.coders[features.nominal.index(written.column)]
+    values = dict.fromkeys(map(coder.as_trained, written.statement.values))
+    return Condition(written.column, "in", tuple(values), written.holds)

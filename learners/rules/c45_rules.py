@@ -23,7 +23,7 @@ from ..trees.kernels.pruning import deviate
 from ..trees.kernels.shape import LEAF, Shape
 from .kernels.generalising import generalise
 from .kernels.sifting import climb
-from .literals import CompiledTests, Literal, StoredLiteral, class_sets, sizes
+from .literals import CompiledTests, StoredLiteral, class_sets, sizes, stored_literal
 from .rule import DefaultRule, Rule
 from .rule_set import RuleParams, RuleSet
 
@@ -154,7 +154,7 @@ def _edges(features: Features, shape: Shape) -> dict[int, StoredLiteral]:
 
     @cache
     def literal(question: int, threshold: float, branch: int) -> StoredLiteral:
-        return (*Literal.of(branch_test(features, question, threshold, branch)),)
+        return stored_literal(branch_test(features, question, threshold, branch))
 
     above = shape.parent[1:]
     asked = shape.question[above].tolist(), shape.threshold[above].tolist(), shape.branch[1:].tolist()

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..encoding.features import Features
-from ..expression import All, AnyOf, Compare, Condition, Conditional, Expression, Not, Shared, Sum
+from ..expression import All, AnyOf, Compare, Conditional, Expression, Not, Predicate, Shared, Sum
+from .literals import as_tested
 from .rule import DefaultRule, Rule
 
 NEAR, SATISFIED = 1, 2
@@ -16,7 +17,7 @@ NEAR, SATISFIED = 1, 2
 class Offer(NamedTuple):
     """A score that a class gets if a condition holds."""
 
-    condition: Condition
+    condition: Predicate
     label: str
     score: float
 
@@ -61,8 +62,8 @@ class RuleExpressions:
             offers.append(Offer(Compare(failures, "<=", 1.0), rule.label, NEAR + rule.accuracy))
         return offers
 
-    def _tests(self, rule: Rule) -> list[Condition]:
-        return [literal.condition(self.features) for literal in rule.literals]
+    def _tests(self, rule: Rule) -> list[Predicate]:
+        return [as_tested(literal, self.features) for literal in rule.literals]
 
     def _best_first(self, offers: Iterable[Offer]) -> list[Offer]:
         """Sort as a classifier ranks: by score in single precision, and then by the order of the classes."""

@@ -2,62 +2,40 @@
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..contract import Statement
+from ..conditions import Condition
 from ..encoding.cases import Cases
-from ..encoding.features import Feature, Features
+from ..encoding.features import Features
 from ..encoding.schema import FORMS
-from ..explanation import COMPARISONS
-from ..expression import Condition, with_median
-from ..phrasing import feature_statement
 from ..support.arrays import Ints, Sparse, Words
-from ..tables.values import spell
 from .kernels.matching import outcomes
 
 StoredLiteral = tuple[str, str, str, bool]
-"""The fields of a `Literal`. A store holds plain tuples only."""
+"""The column, relation, value and sign of a `Condition`. A store holds plain tuples only."""
 _NEGATIVE = ("!=", "<", "is known", "lacks")
 
 
-class Literal(NamedTuple):
-    """A feature test with its sign, in the user's terms, so that it means the same in every version.
+def stored_literal(test: Condition) -> StoredLiteral:
+    """Return a test with one value in the form in which a rule stores it."""
+    test = test.statement
+    if test.relation in _NEGATIVE:
+        return test.column, test.negated().relation, test.values[0], False
+    return test.column, test.relation, test.values[0], True
 
-    Beside the relations of `Feature` there are C4.5's `<=` and `>`, which a missing number fails.
+
+def takes_median(literal: Condition) -> bool:
+    """Return whether a learned literal compares a missing number as its column's median.
+
+    A binary feature `x >= t` does. C4.5's `<=` and `>` do not, and a missing number fails both.
     """
+    return literal.relation == ">="
 
-    column: str
-    relation: str
-    value: str
-    holds: bool = True
 
-    @classmethod
-    def of(cls, test: Statement) -> Self:
-        """Return the literal that makes a test."""
-        holds = test.relation not in _NEGATIVE
-        column, relation, value = test if holds else test.negated()
-        return cls(column, relation, spell(value) if relation in COMPARISONS else str(value), holds)
-
-    @property
-    def statement(self) -> Statement:
-        """The test that it makes."""
-        if self.relation in ("<=", ">"):
-            return Statement(self.column, "<=" if self.relation == "<=" else ">", float(self.value))
-        return feature_statement(Feature(self.column, self.relation, self.value), holds=self.holds)
-
-    @property
-    def takes_median(self) -> bool:
-        """Whether it compares a missing number as its column's median."""
-        return self.relation == ">="
-
-    def condition(self, features: Features) -> Condition:
-        """Return the condition under which a case satisfies it, missing values included."""
-        return with_median(features, self.statement) if self.takes_median else self.statement
-
-    def __str__(self) -> str:
-        return Feature(self.column, self.relation, self.value).phrase(self.holds)
+def as_tested(literal: Condition, features: Features) -> Condition:
+    """Return a learned literal with the outcome that classification gives it for a missing number."""
+    return literal.with_median(features) if takes_median(literal) else literal
 
 
 class CompiledTests:
@@ -132,3 +110,6 @@ def _interval(relation: str, value: str, median: float) -> tuple[float, float, b
     if relation == ">=":
         return cut, math.inf, median >= cut
     return (-math.inf, cut, False) if relation == "<=" else (math.nextafter(cut, math.inf), math.inf, False)
+
+
+Literal = Condition

@@ -3,7 +3,7 @@
 from ..contract import Explanation
 from ..encoding.cases import Cases
 from ..phrasing import Remark, by_column, column_lines, explanation, instead_of, median_remarks, needs, phrase
-from .literals import CompiledTests
+from .literals import CompiledTests, takes_median
 from .rule import DefaultRule, Rule
 
 
@@ -12,7 +12,7 @@ def explain(rule: Rule, case: Cases, tests: CompiledTests, winner: str) -> Expla
     outcomes = list(zip(rule.literals, tests.satisfied(rule.conditions, case), strict=True))
     passed = [literal.statement for literal, holds in outcomes if holds]
     failed = [literal.statement for literal, holds in outcomes if not holds]
-    remarks = median_remarks(case, [literal.statement for literal in rule.literals if literal.takes_median])
+    remarks = median_remarks(case, [literal.statement for literal in rule.literals if takes_median(literal)])
     for column, own in by_column(failed).items():
         remarks.append(Remark(column, f", but the rule needs {needs(case, own)}"))
     facts = {"rule": rule.as_dict(), "approximate": len(failed) == 1, "failed": None}

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ..conditions import Condition
 from ..contract import Part
-from ..phrasing import phrase
 from ..support.errors import counted
 from ..support.stored import expect
 from ..tables.table import Case
-from .literals import CompiledTests, Literal, StoredLiteral
+from .literals import StoredLiteral, as_tested
 
 
 class Rule(Part):
@@ -22,9 +22,9 @@ class Rule(Part):
         self.label, self.conditions, self.covered, self.errors = label, conditions, covered, errors
 
     @property
-    def literals(self) -> list[Literal]:
+    def literals(self) -> list[Condition]:
         """Its tests."""
-        return [Literal(*each) for each in self.conditions]
+        return [Condition(*each) for each in self.conditions]
 
     @property
     def support(self) -> float:
@@ -35,14 +35,13 @@ class Rule(Part):
         """The Laplace accuracy: (covered − errors + 1) / (covered + 2)."""
         return (self.covered - self.errors + 1) / (self.covered + 2)
 
-    def divergent(self, case: "Case | Part") -> list[Literal]:
+    def divergent(self, case: "Case | Part") -> list[Condition]:
         """Return the literals that a case does not satisfy, exactly as classification tests them.
 
         `case` is a text, a dict of columns or an instance. Raises `InputError` if it does not fit the model's columns.
         """
-        tests = CompiledTests(self.owner.features, self.conditions)
-        satisfied = tests.satisfied(self.conditions, self.owner.encode(case))
-        return [literal for literal, holds in zip(self.literals, satisfied, strict=True) if not holds]
+        encoded, features = self.owner.encode(case), self.owner.features
+        return [literal for literal in self.literals if not as_tested(literal, features).test(encoded)[0]]
 
     def differ(self, case: "Case | Part") -> int:
         """Return how many literals diverge from a case: 0 where the rule is satisfied."""
@@ -53,7 +52,7 @@ class Rule(Part):
         return self.differ(case) <= (1 if approximate else 0)
 
     def mentions(self) -> Iterator[tuple[str, str]]:
-        return ((literal.column, literal.value) for literal in self.literals)
+        return ((literal.column, value) for literal in self.literals for value in literal.values)
 
     def signature(self) -> object:
         return self.label, frozenset(self.conditions)
@@ -66,7 +65,7 @@ class Rule(Part):
         """Its tests, as a person reads them."""
         dates = self.owner.features.dates if "_v_owner" in self.__dict__ else ()  # Only its model knows which they are.
         return [
-            phrase(self.owner.features, literal.statement) if literal.column in dates else str(literal)
+            literal.spelled(self.owner.features).phrase if literal.column in dates else literal.phrase
             for literal in self.literals
         ]
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..conditions import Condition
 from ..contract import Part
 from ..support.arrays import Words
 from ..support.derived import derived
@@ -15,7 +16,7 @@ from ..support.errors import counted
 from ..support.object_graph import without_gc
 from ..support.stored import expect
 from ..tables.table import Case
-from ..trees.node import Node, Test, outline, picture
+from ..trees.node import Node, outline, picture
 from .covering import BinRules
 from .literals import StoredLiteral, class_sets, sizes
 from .matcher import Branch, merged
@@ -48,11 +49,13 @@ class PrefixNode(Node):
         return [rule.owned_by(self.owner) for rule in self.endings]
 
     @property
-    def test(self) -> Test | None:
-        if not self.conditions:
-            return None
-        run = self._run()
-        return Test(" and ".join(run.premises), *next(run.mentions()))
+    def test(self) -> Condition | None:
+        """The first of its literals, which no sibling begins with."""
+        return self._run().literals[0].spelled(self.owner.features) if self.conditions else None
+
+    @property
+    def phrase(self) -> str | None:
+        return " and ".join(self._run().premises) or None
 
     @property
     def support(self) -> float:

@@ -4,7 +4,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from ..contract import Statement
+from ..conditions import Condition
 from ..encoding.cases import Cases
 from ..phrasing import feature_statement
 from ..statistics import class_shares, feature_counts, feature_weights
@@ -77,9 +77,9 @@ class BinaryTree(DecisionTree[TreeParams]):
 
         return grow(self.inputs(cases), self.data.y, self.arities(), choose)
 
-    def branch_tests(self, question: int, threshold: float, branch: int) -> list[Statement]:
+    def branch_test(self, question: int, threshold: float, branch: int) -> Condition:
         feature = self.features.feature(self.feature_of_split[question, threshold])
-        return [feature_statement(feature, holds=branch == 0)]
+        return feature_statement(feature, holds=branch == 0)
 
     def validate(self) -> None:
         super().validate()

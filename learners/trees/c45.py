@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..contract import Candidate, Statement
+from ..conditions import Condition
+from ..contract import Candidate
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset
 from ..encoding.features import Features
@@ -68,18 +69,18 @@ class C45(DecisionTree[C45Params]):
             return shape
         return prune(shape, *_instances(self.data), self.arities(), self.params.confidence)
 
-    def branch_tests(self, question: int, threshold: float, branch: int) -> list[Statement]:
-        return [branch_test(self.features, question, threshold, branch)]
+    def branch_test(self, question: int, threshold: float, branch: int) -> Condition:
+        return branch_test(self.features, question, threshold, branch)
 
 
-def branch_test(features: Features, question: int, threshold: float, branch: int) -> Statement:
+def branch_test(features: Features, question: int, threshold: float, branch: int) -> Condition:
     """Return what a case must satisfy to take a branch of a C4.5 split."""
     column = question - len(features.nominal)
     token = column - len(features.numeric)
     if column < 0:
-        return Statement(features.nominal[question], "=", features.values[question][branch])
+        return Condition(features.nominal[question], "=", features.values[question][branch])
     if token < 0:
-        return Statement(features.numeric[column], ">" if branch else "<=", threshold)
+        return Condition(features.numeric[column], ">" if branch else "<=", threshold)
     return feature_statement(features.feature(features.first_token + token), holds=branch == 0)
 
 

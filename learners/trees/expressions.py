@@ -5,22 +5,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..contract import Statement
+from ..conditions import Condition
 from ..expression import (
-    All,
     AnyOf,
     Call,
     Compare,
-    Condition,
     Conditional,
     Expression,
     Not,
+    Predicate,
     Product,
     Shared,
     Sum,
     best,
     single_precision,
-    with_median,
 )
 from .searching import SearchedTree
 
@@ -111,16 +109,16 @@ def _shares(tree: SearchedTree[Any], node: int) -> dict[int, float]:
     return {label: vote * count for label, count in tree.packed.tally(node).items()}
 
 
-def _passes(tree: SearchedTree[Any], node: int) -> Condition:
-    tests = tree.edge(node).tests
-    return All([with_median(tree.features, test) for test in tests] if tree.takes_medians else tests)
+def _passes(tree: SearchedTree[Any], node: int) -> Predicate:
+    test = tree.edge(node)
+    return test.with_median(tree.features) if tree.takes_medians else test
 
 
-def _is_unknown(tree: SearchedTree[Any], child: int) -> Condition:
+def _is_unknown(tree: SearchedTree[Any], child: int) -> Predicate:
     """Return the condition that a case cannot answer the question above a node, and so goes down every branch."""
     if not tree.splits_unknowns:
         return AnyOf([])
-    features, column = tree.features, tree.edge(child).shown.column
+    features, column = tree.features, tree.edge(child).column
     if column in features.numeric:
-        return Statement(column, "is missing")
-    return Statement(column, "not in", tuple(features.values[features.nominal.index(column)]))
+        return Condition(column, "is missing")
+    return Condition(column, "not in", tuple(features.values[features.nominal.index(column)]))

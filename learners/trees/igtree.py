@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ..contract import Statement
+from ..conditions import Condition
 from ..encoding.cases import Cases
 from ..encoding.features import ABSENT, MOST_THRESHOLDS, UNSEEN
 from ..parameters import parameter
@@ -87,23 +87,25 @@ class IgTree(DecisionTree[IgTreeParams]):
         of_columns = [column_weight(contingency(codes, data.y, classes), weighting) for codes in columns]
         return np.concatenate([of_columns, *(column_weight(tables, weighting) for tables in token_tables(data))])
 
-    def branch_tests(self, question: int, threshold: float, branch: int) -> list[Statement]:
+    def branch_test(self, question: int, threshold: float, branch: int) -> Condition:
         features, code = self.features, branch + UNSEEN
         column = question - len(features.nominal)
         token = column - len(features.numeric)
         if token >= 0:
-            return [feature_statement(features.feature(features.first_token + token), holds=branch == 0)]
+            return feature_statement(features.feature(features.first_token + token), holds=branch == 0)
         name = features.nominal[question] if column < 0 else features.numeric[column]
         if code < 0:
-            return [Statement(name, "is missing")]
+            return Condition(name, "is missing")
         if column < 0:
-            return [Statement(name, "=", features.values[question][code])]
-        cuts, bounds = features.thresholds[column], []
-        if code > 0:
-            bounds.append(Statement(name, ">=", cuts[code - 1]))
-        if code < len(cuts):
-            bounds.append(Statement(name, "<", cuts[code]))
-        return bounds or [Statement(name, "is known")]
+            return Condition(name, "=", features.values[question][code])
+        cuts = features.thresholds[column]
+        if not cuts:
+            return Condition(name, "is known")
+        if code == 0:
+            return Condition(name, "<", cuts[0])
+        if code == len(cuts):
+            return Condition(name, ">=", cuts[-1])
+        return Condition(name, "between", (cuts[code - 1], cuts[code]))
 
     def validate(self) -> None:
         questions = len(self.arities())

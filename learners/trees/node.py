@@ -2,8 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
+from ..conditions import Condition
 from ..contract import Part
 from ..support.derived import derived
 from ..support.drawing import Arrow, Box, graph
@@ -13,12 +14,12 @@ DEEPEST_INDENT = 24
 MOST_PATH_TESTS = 8
 
 
-class Test(NamedTuple):
-    """The condition on an edge: as a person reads it, and its column and value for `kb query --feature`."""
+class Test(Condition):
+    """A condition with a ready phrase."""
 
-    phrase: str
-    column: str
-    value: str
+    def __init__(self, phrase: str, column: str, value: str) -> None:
+        super().__init__(column, "=", value)
+        self.__dict__["phrase"] = phrase
 
 
 class Node(Part):
@@ -34,7 +35,7 @@ class Node(Part):
 
     @property
     @abstractmethod
-    def test(self) -> Test | None:
+    def test(self) -> Condition | None:
         """What a case must satisfy to come here from the parent. The root has none."""
 
     @property
@@ -45,6 +46,11 @@ class Node(Part):
     @abstractmethod
     def traverse(self, case: "Case | Part") -> "Node | None":
         """Return the node at or below this one that answers for a case: a text, a dict of columns or an instance."""
+
+    @property
+    def phrase(self) -> str | None:
+        """How the edge from the parent reads. The root has none."""
+        return test.phrase if (test := self.test) else None
 
     @property
     def parent(self) -> Self | None:
@@ -80,8 +86,8 @@ class Node(Part):
     def _last_tests(self, most: int) -> list[str]:
         phrases: list[str] = []
         node = self
-        while len(phrases) < most and node.parent is not None and (test := node.test):
-            phrases.append(test.phrase)
+        while len(phrases) < most and node.parent is not None and (phrase := node.phrase):
+            phrases.append(phrase)
             node = node.parent
         return phrases[::-1]
 
@@ -94,7 +100,7 @@ class Node(Part):
             node = node.parent
         hashed: int = node.__dict__.get("path_hash", 0)
         for node in reversed(unhashed):
-            hashed = node.__dict__["path_hash"] = hash((hashed, node.test))
+            hashed = node.__dict__["path_hash"] = hash((hashed, node.phrase, node.test))
         return hashed
 
     def in_context(self) -> str:
@@ -126,7 +132,7 @@ class Node(Part):
 
     def mentions(self) -> Iterator[tuple[str, str]]:
         if test := self.test:
-            yield test.column, test.value
+            yield from ((test.column, value) for value in test.values)
 
     def signature(self) -> object:
         return self.path_hash, self.label
@@ -134,7 +140,7 @@ class Node(Part):
     def as_dict(self) -> dict[str, Any]:
         return {
             "depth": self.depth,
-            "test": test.phrase if (test := self.test) else None,
+            "test": self.phrase,
             "leaf": not self.width,
             "label": self.label,
             "support": rounded(self.support),
@@ -142,7 +148,7 @@ class Node(Part):
         }
 
     def __str__(self) -> str:
-        return f"{test.phrase if (test := self.test) else 'all'}: {self.verdict}"
+        return f"{self.phrase or 'all'}: {self.verdict}"
 
     def __repr__(self) -> str:
         return f"<Node {self if '_v_owner' in self.__dict__ else self.label}>"
@@ -175,8 +181,8 @@ def picture(root: Node, style: str, depth: int | None) -> Iterator[str]:
         for number, node in enumerate(root.walk(depth)):
             latest[node.depth] = number
             yield Box(number, [node.verdict, *_hidden(node, depth)], answers=not node.width)
-            if number and (test := node.test):
-                yield Arrow(latest[node.depth - 1], number, test.phrase)
+            if number and (phrase := node.phrase):
+                yield Arrow(latest[node.depth - 1], number, phrase)
 
     return graph(style, items())
 

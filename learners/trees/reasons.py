@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..contract import Explanation, Statement
+from ..conditions import Condition
+from ..contract import Explanation
 from ..encoding.cases import Cases
-from ..phrasing import Line, Remark, column_lines, explanation, instead_of, is_missing, median_remarks, needs, phrase
+from ..phrasing import Line, Remark, column_lines, explanation, instead_of, is_missing, median_remarks, needs
 from .kernels.dividing import branches_taken
 from .kernels.packed import EXACT, SKIPPED, End
 from .kernels.shape import UNKNOWN
@@ -63,17 +64,17 @@ class Descent:
         taken = np.empty(len(nodes), np.int64)
         branches_taken(tree.inputs(case), packed.question[above], packed.threshold[above], taken)
         self.failed = failed_tests(tree, case, end)
-        self.passed: list[Statement] = []
+        self.passed: list[Condition] = []
         self.unknown: list[str] = []
         """The columns at which the case went down every branch."""
         for node, branch in zip(nodes, taken.tolist(), strict=True):
-            tests = tree.edge(node).tests
+            tests = tree.edge(node).statement.bounds
             if branch == packed.branch[node]:
                 self.passed += tests
             elif branch == UNKNOWN and tests[0].column not in self.unknown:
                 self.unknown.append(tests[0].column)
 
-    def tests_and_remarks(self) -> tuple[list[Statement], list[Remark]]:
+    def tests_and_remarks(self) -> tuple[list[Condition], list[Remark]]:
         """Return what is true of the case on this path, and what to add about its columns."""
         tests = self.passed + instead_of(self.failed)
         remarks = []
@@ -87,32 +88,32 @@ class Descent:
         elif self.tree.packed.children(self.end.node):
             word = self._unmatched_word()
             tests += word
-            column = (word or self.tree.edge(self.tree.packed.children(self.end.node)[0]).tests)[0].column
+            column = (word or self.tree.edge(self.tree.packed.children(self.end.node)[0]).statement.bounds)[0].column
             remarks.append(Remark(column, f"; no branch for {_word_or_value(word)}"))
         return tests, remarks
 
-    def _unmatched_word(self) -> list[Statement]:
+    def _unmatched_word(self) -> list[Condition]:
         """Where the search stopped at an inner node for a word that the case has or lacks, return that test."""
         tree, node = self.tree, self.end.node
         if skipped := _skipped_word(tree, self.case, node):
             return skipped
-        return instead_of(tree.edge(tree.packed.children(node)[0]).tests)
+        return instead_of(tree.edge(tree.packed.children(node)[0]).statement.bounds)
 
 
-def failed_tests(tree: SearchedTree[Any], case: Cases, end: End) -> Sequence[Statement]:
+def failed_tests(tree: SearchedTree[Any], case: Cases, end: End) -> Sequence[Condition]:
     """Return the tests of the one wrong edge on the way to an end; none if the end is exact."""
     if end.wrong == EXACT:
         return []
     if end.wrong <= SKIPPED:
         return [test.negated() for test in _skipped_word(tree, case, SKIPPED - end.wrong)]
-    return tree.edge(end.wrong).tests
+    return tree.edge(end.wrong).statement.bounds
 
 
-def _failed_phrase(tree: SearchedTree[Any], end: End, failed: Sequence[Statement]) -> str:
-    return phrase(tree.features, failed[0]) if end.wrong <= SKIPPED else tree.edge(end.wrong).shown.phrase
+def _failed_phrase(tree: SearchedTree[Any], end: End, failed: Sequence[Condition]) -> str:
+    return failed[0].phrase if end.wrong <= SKIPPED else tree.edge(end.wrong).phrase
 
 
-def _skipped_word(tree: SearchedTree[Any], case: Cases, node: int) -> list[Statement]:
+def _skipped_word(tree: SearchedTree[Any], case: Cases, node: int) -> list[Condition]:
     """Return the test for the case's first token among the levels that an IGTree leaves out above a node, if any."""
     packed = tree.packed
     if not len(packed.ranks):
@@ -120,10 +121,10 @@ def _skipped_word(tree: SearchedTree[Any], case: Cases, node: int) -> list[State
     first_token = len(packed.ranks) - tree.features.token_count
     levels = range(packed.floors[node], packed.ranks[packed.question[node]])
     skipped = [each for each in (case.tokens.indices + first_token).tolist() if packed.ranks.item(each) in levels]
-    return list(tree.branch_tests(min(skipped, key=packed.ranks.item), 0.0, 0)) if skipped else []
+    return [tree.branch_test(min(skipped, key=packed.ranks.item), 0.0, 0)] if skipped else []
 
 
-def _word_or_value(word: list[Statement]) -> str:
+def _word_or_value(word: list[Condition]) -> str:
     if not word:
         return "that"
     return str(word[0].value) if word[0].relation == "has" else f"a case without {word[0].value}"

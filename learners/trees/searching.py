@@ -1,25 +1,21 @@
 """A tree as the learner that searches it. Nodes, explanations and expressions all read it through this class."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Self, TypeVar
+from typing import ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
-from ..contract import Learner, Statement
+from ..conditions import Condition
+from ..contract import Learner
 from ..encoding.cases import Cases
-from ..encoding.features import Features
-from ..explanation import COMPARISONS
 from ..parameters import parameter
-from ..phrasing import phrase, spelled
 from ..support.arrays import Floats, Ints
 from ..support.derived import derived
 from ..support.threads import in_blocks
 from .kernels.packed import NO_RANKS, End, NodeArrays, PackedTree
 from .kernels.search import Workspace, search
 from .kernels.shape import Inputs, majorities
-from .node import Test
 
 CASES_A_TASK = 8192
 
@@ -30,21 +26,6 @@ class TreeParams:
 
 
 P = TypeVar("P", bound=TreeParams)
-
-
-class Edge(NamedTuple):
-    """What a case must satisfy to take a branch, and how that reads."""
-
-    tests: Sequence[Statement]
-    shown: Test
-
-    @classmethod
-    def of(cls, features: Features, tests: Sequence[Statement]) -> Self:
-        """Return the edge with one test, or with the two bounds of an interval."""
-        first, last = tests[0], tests[-1]
-        value = spelled(features, first) if first.relation in COMPARISONS else str(first.value)
-        written = phrase(features, first) if first is last else f"{value} <= {phrase(features, last)}"
-        return cls(tests, Test(written, first.column, value))
 
 
 class Searched(NamedTuple):
@@ -74,8 +55,8 @@ class SearchedTree(Learner[P]):
         """Return the number of branches of each question."""
 
     @abstractmethod
-    def branch_tests(self, question: int, threshold: float, branch: int) -> Sequence[Statement]:
-        """Return what a case must satisfy to take a branch: one test, or the two bounds of an interval."""
+    def branch_test(self, question: int, threshold: float, branch: int) -> Condition:
+        """Return what a case must satisfy to take a branch."""
 
     @abstractmethod
     def node_arrays(self) -> NodeArrays:
@@ -111,15 +92,15 @@ class SearchedTree(Learner[P]):
     def _workspace(self) -> Workspace:
         return Workspace.empty(len(self.packed.question), len(self.features.classes), self.features.token_count)
 
-    def edge(self, node: int) -> Edge:
-        """Return the edge that leads to a node. Many nodes of a large tree have the same."""
+    def edge(self, node: int) -> Condition:
+        """Return the test on the edge that leads to a node. Many nodes of a large tree have the same."""
         tree = self.packed
         parent = tree.parent.item(node)
         key = tree.question.item(parent), tree.threshold.item(parent), tree.branch.item(node)
         if (edge := self._edges.get(key)) is None:
-            edge = self._edges[key] = Edge.of(self.features, self.branch_tests(*key))
+            edge = self._edges[key] = self.branch_test(*key).spelled(self.features)
         return edge
 
     @derived
-    def _edges(self) -> dict[tuple[int, float, int], Edge]:
+    def _edges(self) -> dict[tuple[int, float, int], Condition]:
         return {}

@@ -5,12 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..conditions import Condition
 from ..contract import Part
 from ..support.derived import derived
 from ..support.stored import expect
 from ..tables.table import Case
 from .kernels.shape import LEAF, TALLY
-from .node import Node, Test
+from .node import Node
 from .searching import SearchedTree
 
 
@@ -109,14 +110,14 @@ class SplitNode(Node):
         return self.support - max(self.tree.packed.tally(self._v_number).values())
 
     @derived
-    def test(self) -> Test | None:
-        return self.tree.edge(self._v_number).shown if self._v_number else None
+    def test(self) -> Condition | None:
+        return self.tree.edge(self._v_number) if self._v_number else None
 
     @property
     def asks(self) -> str | None:
         """The column that its question is about. A leaf has none."""
         children = self.tree.packed.children(self._v_number)
-        return self.tree.edge(children[0]).shown.column if children else None
+        return self.tree.edge(children[0]).column if children else None
 
     def traverse(self, case: "Case | Part") -> Self:
         """Return the node at or below this one that answers for a case, exactly as classification finds it.

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from kbstore import checks
-from kbstore.learners.contract import Explanation, Learner, Statement
+from kbstore.learners.conditions import Condition
+from kbstore.learners.contract import Explanation, Learner
 from kbstore.learners.statistics import feature_counts
 from kbstore.learners.training.registry import LEARNERS
 
@@ -36,7 +37,7 @@ def test_the_lines_of_a_reason_are_true_and_quote_no_instance(learner, store):
                     value, bounds = re.match(rf"{name} = ([^ ,;:]+)(?: \(([<>].*?)\))?", line).groups("")
                     assert float(value) == float(row[name])
                     for relation, threshold in re.findall(r"([<>]=?) ([-\d.]+)", bounds):
-                        assert checks.holds(Statement(name, relation, float(threshold)), row)
+                        assert checks.holds(Condition(name, relation, float(threshold)), row)
                         assert len(threshold) <= 7
 
 
@@ -105,7 +106,7 @@ class DeclaresRules(Sound):
 
 class CallsEveryIncomeHigh(Sound):
     def explain(self, case, winner):
-        return Explanation("income is high", statements=[Statement("income", ">=", 100.0)])
+        return Explanation("income is high", statements=[Condition("income", ">=", 100.0)])
 
 
 class LeavesOutATerm(Sound):

@@ -3,20 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import partial
 
+from ...learners.conditions import Condition
 from ...learners.encoding.features import Features
 from ...learners.encoding.schema import Schema
-from ...learners.explanation import COMPARISONS, Statement
 from ...learners.expression import (
     All,
     AnyOf,
     Call,
     Compare,
-    Condition,
     Conditional,
     Expression,
     InexpressibleError,
     Not,
+    Predicate,
     Product,
     Shared,
     Sum,
@@ -120,7 +121,7 @@ class SqlWriter:
             return _from_parts(self.dialect.extreme(call.function, texts), arguments, CALL_DEPTH)
         return _from_parts(f"{call.function.upper()}({', '.join(texts)})", arguments, CASE_DEPTH)
 
-    def _condition(self, condition: Condition) -> Sql:
+    def _condition(self, condition: Predicate) -> Sql:
         """A comparison with a missing number is NULL. That acts as false in all but a negation."""
         match condition:
             case All():
@@ -135,30 +136,15 @@ class SqlWriter:
                 left, right = self._value(condition.left), self._value(condition.right)
                 compared = _from_parts(f"{left.text} {condition.relation} {right.text}", [left, right], BRACKET_DEPTH)
                 return replace(compared, type=Type.OTHER)
-        return self._statement(condition)
+        return self._column_test(condition)
 
-    def _statement(self, statement: Statement) -> Sql:
-        column, relation = statement.column, statement.relation
-        name = self.row.value(column)
-        if column in self.features.nominal:
-            test = self._nominal_test(statement)
-        elif relation in ("is missing", "is known"):
-            test = "IS NULL" if relation == "is missing" else "IS NOT NULL"
-        elif relation in COMPARISONS or relation == "=":
-            test = f"{relation} {self.dialect.threshold(statement.threshold)}"
+    def _column_test(self, condition: Condition) -> Sql:
+        name = self.row.value(condition.column)
+        if condition.column in self.features.nominal:
+            sql = condition.nominal_sql(str(name), partial(self.row.spelling, condition.column))
         else:
-            return _negation(self._statement(statement.negated()))
-        return Sql(f"{name} {test}", depth=BRACKET_DEPTH, step=name.step + 1)
-
-    def _nominal_test(self, statement: Statement) -> str:
-        if statement.relation in ("is missing", "is known"):
-            return "= ''" if statement.relation == "is missing" else "<> ''"
-        # No cell is left as a question mark, so that stands in for an empty list, which SQL does not allow.
-        values = [self.row.spelling(statement.column, value) for value in statement.values] or ["'?'"]
-        among = statement.relation in ("=", "in")
-        if len(values) == 1:
-            return f"{'=' if among else '<>'} {values[0]}"
-        return f"{'IN' if among else 'NOT IN'} ({', '.join(values)})"
+            sql = condition.numeric_sql(str(name), self.dialect.threshold)
+        return Sql(sql, depth=2 * BRACKET_DEPTH if sql.startswith("(") else BRACKET_DEPTH, step=name.step + 1)
 
 
 def _from_parts(sql: str, parts: Sequence[Sql], depth: int) -> Sql:

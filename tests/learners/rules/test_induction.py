@@ -48,7 +48,7 @@ def medians_of(rows):
 
 
 def rules_of(model):
-    return [(rule.label, tuple(rule.literals), rule.support, rule.errors) for rule in model.query("rules")]
+    return [(rule.label, rule.conditions, rule.support, rule.errors) for rule in model.query("rules")]
 
 
 def assert_scores(model, cases, *definition):
@@ -111,9 +111,10 @@ def test_a_rule_tests_a_case_as_its_literals_read(store, learner):
     model, medians, seen = trained(store, learner, rows), medians_of(rows), set()
     for rule in model.query("rules"):
         for case in records(6, 8, values="pqs"):
-            misses = literal.divergent(case, rule.literals, medians)
+            misses = literal.divergent(case, rule.conditions, medians)
             seen.add(len(misses))
-            assert (rule.divergent(case), rule.differ(case)) == (misses, len(misses))
+            found = [(each.column, each.relation, each.value, each.holds) for each in rule.divergent(case)]
+            assert (found, rule.differ(case)) == (misses, len(misses))
             assert (rule.test(case), rule.test(case, approximate=True)) == (not misses, len(misses) < 2)
     assert seen >= {0, 1, 2}
 
