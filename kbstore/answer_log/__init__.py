@@ -1,9 +1,10 @@
 """The answer log: what a server answered, and who is reviewing what.
 
 It is a SQL table and not part of the store, because every commit to the store wakes every reader.
+`AnswerLog` is in the module `log`, which is not imported here because it loads SQLAlchemy.
 """
 
-from .log import AnswerLog, LoggedAnswer
-from .places import SECTION, erase_logged, forget_log, note_log
+from .records import LoggedAnswer
+from .registry import SECTION, erase_logged, forget_log, register_log
 
-__all__ = ["SECTION", "AnswerLog", "LoggedAnswer", "erase_logged", "forget_log", "note_log"]
+__all__ = ["SECTION", "LoggedAnswer", "erase_logged", "forget_log", "register_log"]

@@ -1,213 +1,178 @@
-"""Logged answers: writing them, finding them, and holding them for one reviewer."""
+"""Writing answers to the log, finding them, and holding them for one reviewer."""
 
-import hashlib
 import json
-import os
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Self
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
-from .databases import database_at
+import sqlalchemy as sa
 
-Source = Literal["log", "upload"]
-"""A row is an answer that was served, or a row of a file that was uploaded for review."""
-Matches = Callable[[str, str | None, dict[str, str]], bool]
-"""Given a logged answer's model name, key and cells, whether it is meant."""
+from ..databases.connections import Database, DatabaseError, PostgreSQL, SQLite
+from ..databases.urls import PostgreSQLURL
+from ..learners.support.errors import StoreError, UsageError
+from .records import AnswerSummary, LoggedAnswer, Matches, Source, TrafficPeriod
+from .tables import ANSWERS, HOLDS, TABLES
 
-ID_PATTERN = "^[0-9a-f]{32}$"
-ROWS_A_STATEMENT = 500
-_COLUMNS = "id, time, source, name, ref, version, item, content, best, answered, unseen, confidence, margin"
-_SERVED_SINCE = "name = ? AND source = 'log' AND time >= ?"
-_WAITING = "name = ? AND source = ? AND item NOT IN (SELECT item FROM kb_holds WHERE name = ? AND until > ?)"
-
-
-@dataclass(frozen=True, slots=True)
-class LoggedAnswer:
-    """One answer, with the case as the model read it: its input columns alone, cleaned as the recipe says."""
-
-    id: str
-    time: float
-    source: Source
-    ref: str
-    """What was asked for: a name, a tag or a version."""
-    version: int
-    key: str | None
-    cells: dict[str, str]
-    best: str
-    """The first class, even where the model abstained."""
-    answered: bool
-    unseen: bool
-    confidence: float
-    margin: float
-    """By how much the first class's confidence leads the second's."""
-
-    @staticmethod
-    def new_id() -> str:
-        """An id that cannot be guessed. It begins with the time, so that the table's index grows at one end."""
-        return f"{time.time_ns() // 1_000_000:012x}{os.urandom(10).hex()}"
-
-    @staticmethod
-    def time_of(answer_id: str) -> float:
-        """When an id was made. `answer_id` must match `ID_PATTERN`."""
-        return int(answer_id[:12], 16) / 1000
-
-    @property
-    def name(self) -> str:
-        return self.ref.partition("@")[0]
-
-    @property
-    def model(self) -> str:
-        """The version that answered, as `intents@3`."""
-        return f"{self.name}@{self.version}"
-
-    @property
-    def item(self) -> str:
-        """What a reviewer holds. Equal cases share it, so that a case is reviewed once however often it was asked."""
-        return hashlib.blake2b(json.dumps(self.cells, sort_keys=True).encode(), digest_size=12).hexdigest()
-
-    def as_row(self) -> tuple[object, ...]:
-        """Users' text is written as JSON, since PostgreSQL's text cannot hold a zero byte."""
-        content = json.dumps([self.key, self.cells], ensure_ascii=False)
-        where = self.id, self.time, self.source, self.name, self.ref, self.version
-        outcome = int(self.answered), int(self.unseen), self.confidence, self.margin
-        return *where, self.item, content, json.dumps(self.best), *outcome
-
-    @classmethod
-    def from_row(cls, row: Sequence[Any]) -> Self:
-        answer_id, when, source, _, ref, version, _, content, best, answered, unseen, confidence, margin = row
-        key, cells = json.loads(content)
-        outcome = json.loads(best), bool(answered), bool(unseen), confidence, margin
-        return cls(answer_id, when, source, ref, version, key, cells, *outcome)
-
-
-class LoggedOutcome(NamedTuple):
-    """A logged answer without its case."""
-
-    time: float
-    best: str
-    answered: bool
-    unseen: bool
-    confidence: float
-    version: int
-
-
-class TrafficPeriod(NamedTuple):
-    """The answers of an hour or a day: their number, and the means of what was logged."""
-
-    start: float
-    answers: int
-    coverage: float
-    unseen: float
-    confidence: float
+ERASE_BATCH_ROWS = 500
 
 
 class AnswerLog:
-    """The log at a path or a PostgreSQL URL. Every method raises `StoreError` if it cannot be reached."""
+    """The log at a path or a PostgreSQL URL. Every method raises `StoreError` if it is unreachable, full or damaged.
+
+    A missing file is made only if `create`. A URL with no password borrows that of one of `other_urls` which has the
+    same account.
+    """
 
     def __init__(self, location: str, *, create: bool = True, other_urls: Sequence[str] = ()) -> None:
-        self._database = database_at(location, create=create, other_urls=other_urls)
-        self._execute = self._database.execute
-        self.place = self._database.place
-        """Where it is, with no password."""
+        self._database = _database_at(location, create=create, other_urls=other_urls)
+        self.location = self._database.location
+        """The absolute path, or the URL without its password."""
 
     def close(self) -> None:
         self._database.close()
 
     def check(self) -> None:
         """Connect, creating the tables if need be."""
-        self._execute("SELECT 1 FROM kb_answers LIMIT 1")
+        self._read(sa.select(ANSWERS.c.id).limit(1))
 
     def add(self, answers: Sequence[LoggedAnswer]) -> None:
-        for start in range(0, len(answers), ROWS_A_STATEMENT):
-            rows = [answer.as_row() for answer in answers[start : start + ROWS_A_STATEMENT]]
-            places = ", ".join([_placeholders(rows[0])] * len(rows))
-            values = [value for row in rows for value in row]
-            self._execute(f"INSERT INTO kb_answers ({_COLUMNS}) VALUES {places} ON CONFLICT DO NOTHING", values)
+        with _as_store_error():
+            self._database.insert_many(ANSWERS, [answer.as_row() for answer in answers])
 
     def find(self, ids: Sequence[str]) -> list[LoggedAnswer]:
-        """Those of the answers that the log holds, in the order of `ids`."""
+        """The answers with these ids, in that order. An id that the log lacks is left out."""
         if not ids:
             return []
-        rows = self._execute(f"SELECT {_COLUMNS} FROM kb_answers WHERE id IN {_placeholders(ids)}", ids)
-        found = {answer.id: answer for answer in map(LoggedAnswer.from_row, rows)}
-        return [found[each] for each in ids if each in found]
+        found = {answer.id: answer for answer in self._answers(ANSWERS.select().where(ANSWERS.c.id.in_(ids)))}
+        return [found[answer_id] for answer_id in ids if answer_id in found]
 
-    def newest(self, name: str, most: int) -> list[LoggedAnswer]:
+    def newest(self, name: str, limit: int) -> list[LoggedAnswer]:
         """A model's newest answers, newest first."""
-        sql = f"SELECT {_COLUMNS} FROM kb_answers WHERE {_SERVED_SINCE} ORDER BY time DESC LIMIT ?"
-        return list(map(LoggedAnswer.from_row, self._execute(sql, (name, 0, most))))
+        return self._answers(ANSWERS.select().where(_served(name)).order_by(ANSWERS.c.time.desc()).limit(limit))
 
-    def oldest(self, name: str, since: float, most: int) -> list[LoggedOutcome]:
-        """The outcomes of a model's first answers after a time."""
-        sql = f"SELECT {', '.join(LoggedOutcome._fields)} FROM kb_answers WHERE {_SERVED_SINCE} ORDER BY time LIMIT ?"
-        rows = self._execute(sql, (name, since, most))
-        classes = {best: json.loads(best) for best in {row[1] for row in rows}}
-        return [LoggedOutcome(when, classes[best], *rest) for when, best, *rest in rows]
+    def oldest(self, name: str, since: float, limit: int) -> list[AnswerSummary]:
+        """A model's first answers after a time, without their cases."""
+        columns = [ANSWERS.c[field] for field in AnswerSummary._fields]
+        rows = self._read(sa.select(*columns).where(_served(name, since)).order_by(ANSWERS.c.time).limit(limit))
+        classes = {best: json.loads(best) for best in {row.best for row in rows}}
+        return [AnswerSummary(when, classes[best], *rest) for when, best, *rest in rows]
 
     def periods(self, name: str, seconds: int, count: int) -> list[TrafficPeriod]:
         """A model's answers in the last `count` periods, oldest first. Periods with no answer are left out."""
         since = (time.time() // seconds - count + 1) * seconds
-        # PostgreSQL rounds where SQLite truncates, so the time is rounded first.
-        number = f"CAST(ROUND(time - 0.5) AS BIGINT) / {seconds:d}"
-        means = "AVG(answered), AVG(unseen), AVG(confidence)"
-        sql = f"SELECT {number}, COUNT(*), {means} FROM kb_answers WHERE {_SERVED_SINCE} GROUP BY 1 ORDER BY 1"
-        return [
-            TrafficPeriod(n * seconds, size, *map(float, rest)) for n, size, *rest in self._execute(sql, (name, since))
-        ]
+        # A cast rounds on PostgreSQL and truncates on SQLite, so the time is rounded down first.
+        whole_seconds = sa.cast(sa.func.round(ANSWERS.c.time - 0.5), sa.BigInteger)
+        period = (whole_seconds // seconds).label("period")
+        means = [sa.func.avg(ANSWERS.c[column]) for column in ("answered", "unseen", "confidence")]
+        query = sa.select(period, sa.func.count(), *means).where(_served(name, since))
+        rows = self._read(query.group_by("period").order_by("period"))
+        return [TrafficPeriod(number * seconds, answers, *map(float, rest)) for number, answers, *rest in rows]
 
-    def waiting(self, name: str, source: Source, most: int) -> list[LoggedAnswer]:
+    def waiting(self, name: str, source: Source, limit: int) -> list[LoggedAnswer]:
         """The least certain cases that nobody holds, each once."""
-        sql = f"SELECT {_COLUMNS} FROM kb_answers WHERE {_WAITING} ORDER BY margin LIMIT ?"
-        answers = map(LoggedAnswer.from_row, self._execute(sql, (name, source, name, time.time(), most)))
+        answers = self._answers(ANSWERS.select().where(_waiting(name, source)).order_by(ANSWERS.c.margin).limit(limit))
         return list({answer.item: answer for answer in answers}.values())
 
-    def count_waiting(self, name: str, source: Source, most: int) -> int:
-        """How many cases nobody holds, counting no further than `most`."""
-        sql = f"SELECT COUNT(*) FROM (SELECT DISTINCT item FROM kb_answers WHERE {_WAITING} LIMIT ?) AS items"
-        return int(self._execute(sql, (name, source, name, time.time(), most))[0][0])
+    def count_waiting(self, name: str, source: Source, limit: int) -> int:
+        """How many cases nobody holds, counting no further than `limit`."""
+        items = sa.select(ANSWERS.c.item).distinct().where(_waiting(name, source)).limit(limit)
+        [(count,)] = self._read(sa.select(sa.func.count()).select_from(items.subquery()))
+        return int(count)
 
     def held(self, name: str) -> set[str]:
         """The items that are being reviewed, or were lately skipped or decided."""
-        rows = self._execute("SELECT item FROM kb_holds WHERE name = ? AND until > ?", (name, time.time()))
-        return {item for (item,) in rows}
+        return {row.item for row in self._read(_held_items(name))}
 
     def hold(self, name: str, item: str, holder: str, seconds: float, *, replacing: str | None = None) -> bool:
-        """Keep an item from other reviewers, unless another holds it than `holder` or `replacing`. Says if it did."""
+        """Keep an item from other reviewers. Return False if someone besides `holder` and `replacing` holds it."""
+        upsert = sa.text(
+            """INSERT INTO kb_holds VALUES (:name, :item, :holder, :until)
+            ON CONFLICT (name, item) DO UPDATE SET holder = excluded.holder, until = excluded.until
+            WHERE kb_holds.until <= :now OR kb_holds.holder IN (:holder, :replacing)"""
+        )
         now = time.time()
-        sql = """INSERT INTO kb_holds VALUES (?, ?, ?, ?) ON CONFLICT (name, item)
-            DO UPDATE SET holder = excluded.holder, until = excluded.until
-            WHERE kb_holds.until <= ? OR kb_holds.holder IN (?, ?) RETURNING item"""
-        return bool(self._execute(sql, (name, item, holder, now + seconds, now, holder, replacing)))
+        values = upsert.bindparams(name=name, item=item, holder=holder, until=now + seconds, now=now)
+        return self._write(values.bindparams(replacing=replacing)) > 0
 
     def release(self, name: str, holder: str) -> None:
         """Free all that `holder` holds."""
-        self._execute("DELETE FROM kb_holds WHERE name = ? AND holder = ?", (name, holder))
+        self._write(HOLDS.delete().where(HOLDS.c.name == name, HOLDS.c.holder == holder))
 
     def discard_uploads(self, name: str) -> None:
-        self._execute("DELETE FROM kb_answers WHERE name = ? AND source = 'upload'", (name,))
+        self._write(ANSWERS.delete().where(ANSWERS.c.name == name, ANSWERS.c.source == "upload"))
 
     def expire(self, days: float) -> None:
-        """Delete what is older than `days`."""
-        self._execute("DELETE FROM kb_answers WHERE time < ?", (time.time() - days * 86_400,))
-        self._execute("DELETE FROM kb_holds WHERE until < ?", (time.time(),))
+        """Delete the answers that are older than `days`, and the holds that have run out."""
+        now = time.time()
+        self._write(
+            ANSWERS.delete().where(ANSWERS.c.time < now - days * 86_400), HOLDS.delete().where(HOLDS.c.until < now)
+        )
 
     def erase(self, matches: Matches, *, dry_run: bool = False) -> int:
         """Remove the matching rows, leaving none of their bytes, and return their number. `dry_run` only counts."""
-        count, last = 0, ""
-        page = "SELECT id, name, item, content FROM kb_answers WHERE id > ? ORDER BY id LIMIT ?"
-        while rows := self._execute(page, (last, ROWS_A_STATEMENT)):
-            last = rows[-1][0]
-            found = {each: item for each, name, item, content in rows if matches(name, *json.loads(content))}
+        count, last_id = 0, ""
+        batch = sa.select(ANSWERS.c["id", "name", "item", "content"]).order_by(ANSWERS.c.id).limit(ERASE_BATCH_ROWS)
+        while rows := self._read(batch.where(ANSWERS.c.id > last_id)):
+            last_id = rows[-1].id
+            found = [row for row in rows if matches(row.name, *json.loads(row.content))]
             count += len(found)
             if found and not dry_run:
-                places = _placeholders(list(found))
-                self._execute(f"DELETE FROM kb_holds WHERE item IN {places}", list(found.values()))
-                self._execute(f"DELETE FROM kb_answers WHERE id IN {places}", list(found))
-        if not dry_run:  # Also with no match: expired rows, or an erasure that failed, may have left bytes.
-            self._database.scrub()
+                self._write(
+                    HOLDS.delete().where(HOLDS.c.item.in_([row.item for row in found])),
+                    ANSWERS.delete().where(ANSWERS.c.id.in_([row.id for row in found])),
+                )
+        if not dry_run:  # Even with no match: expired rows, or an erasure that failed, may have left bytes.
+            with _as_store_error():
+                self._database.vacuum()
         return count
 
+    def _answers(self, query: sa.Executable) -> list[LoggedAnswer]:
+        return [LoggedAnswer.from_row(row) for row in self._read(query)]
 
-def _placeholders(values: Sequence[object]) -> str:
-    return f"({', '.join('?' * len(values))})"
+    def _read(self, query: sa.Executable) -> Sequence[Any]:
+        with _as_store_error(), self._database.transaction() as connection:
+            return connection.execute(query).all()
+
+    def _write(self, *statements: sa.Executable) -> int:
+        """Run the statements in one transaction, and return how many rows they changed."""
+        with _as_store_error(), self._database.transaction(write=True) as connection:
+            return sum(connection.execute(statement).rowcount for statement in statements)
+
+
+def _served(name: str, since: float = 0) -> sa.ColumnElement[bool]:
+    return sa.and_(ANSWERS.c.name == name, ANSWERS.c.source == "log", ANSWERS.c.time >= since)
+
+
+def _waiting(name: str, source: Source) -> sa.ColumnElement[bool]:
+    return sa.and_(ANSWERS.c.name == name, ANSWERS.c.source == source, ANSWERS.c.item.not_in(_held_items(name)))
+
+
+def _held_items(name: str) -> sa.Select[Any]:
+    return sa.select(HOLDS.c.item).where(HOLDS.c.name == name, HOLDS.c.until > time.time())
+
+
+@contextmanager
+def _as_store_error() -> Iterator[None]:
+    try:
+        yield
+    except DatabaseError as error:
+        raise StoreError(str(error)) from error
+
+
+def _database_at(location: str, *, create: bool, other_urls: Sequence[str]) -> Database:
+    if "://" not in location and "password=" not in location:
+        path = Path(location).resolve()
+        return SQLite(path, f"The answer log {path}", tables=TABLES, create=create)
+    url = PostgreSQLURL.parse(location)
+    if url is None:
+        raise UsageError(
+            "The answer log is a file's path, or a URL of the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE. "
+            "Write any @ / ? & % or space within a part as %XX."
+        )
+    for other in map(PostgreSQLURL.parse, other_urls):
+        if other is not None and other.account == url.account and "password" in other.settings:
+            url = replace(url, settings={"password": other.settings["password"]} | url.settings)
+    return PostgreSQL(url, f"The answer log {url.without_secrets}", tables=TABLES)

@@ -33,7 +33,7 @@ def read_interface(path: str | os.PathLike[str]) -> str:
     except UnicodeDecodeError:
         raise InputError(f"The interface file {path} is not UTF-8. Save it in that encoding.") from None
     if sections(text)["entities"].mapping():
-        require_installed("sql", "sqlalchemy", "rapidfuzz", "anyascii")
+        require_installed("sql", "rapidfuzz", "anyascii")
     return text
 
 

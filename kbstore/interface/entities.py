@@ -5,9 +5,10 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from ..databases.connections import DatabaseError
 from ..learners.language.names import NameIndex
 from ..learners.tables.values import spell
-from .application import Application, DatabaseError
+from .application import Application
 from .statements import SqlTemplate
 
 MAX_AGE_SECONDS = 60
@@ -36,7 +37,7 @@ class Entities:
 
     def names(self, queries: dict[str, SqlTemplate]) -> NameIndex:
         # The version is taken first, so that a change made while the names are read shows in the next one.
-        known, version, now = self._known, self._application.data_version(), time.monotonic()
+        known, version, now = self._known, self._application.database.data_version(), time.monotonic()
         if known and (known.queries, known.version) == (queries, version) and now - known.time < MAX_AGE_SECONDS:
             return known.names
         rows = {kind: self._rows(kind, query) for kind, query in queries.items()}
@@ -48,7 +49,7 @@ class Entities:
     def recent_names(self, queries: dict[str, SqlTemplate]) -> NameIndex | None:
         """Names that were read a moment ago, if there are many and a busy server could have them read every time."""
         known = self._known
-        if known is None or known.queries != queries or not self._application.is_version_shared:
+        if known is None or known.queries != queries or not self._application.database.data_version_covers_server:
             return None
         is_recent = time.monotonic() - known.time < RECENT_SECONDS
         return known.names if is_recent and sum(map(len, known.rows.values())) > MANY_ROWS else None

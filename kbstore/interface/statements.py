@@ -3,18 +3,13 @@
 import re
 from dataclasses import dataclass
 
+from ..databases import sql_text
 from ..learners.language.document import Entry
 from ..learners.support.derived import derived
 
-_INERT = (
-    r"""(?<!\w)[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|`[^`]*`|--[^\r\n]*|/\*.*?\*/|(?<![\w$])\$(\w*)\$.*?\$\1\$"""
-)
-"""Strings, quoted names and comments."""
-_PIECE = re.compile(rf"{_INERT}|(?<![:\w]):(?P<slot>\w+)(?P<cast>(?=::))?|(?P<end>;)", re.DOTALL)
 _SLOT = re.compile(r"(?<![:\w]):\w+")
 _READS = re.compile(r"[\s(]*(select|with|values|table)\b", re.IGNORECASE)
 _WRITES = re.compile(r"\b(insert|update|delete|into)\b", re.IGNORECASE)
-_OWN_TRANSACTION = re.compile(r"\s*(begin|start|commit|end|rollback|set|pragma|attach|vacuum)\b", re.IGNORECASE)
 _TABLE = re.compile(r"\b(?:from|join|update|into)\s+(?:\w+\.)?(\w+)", re.IGNORECASE)
 _CRITERION = re.compile(
     r"(\w+)\s*(?:[<>]=?|=|\bbetween\b|\bin\b|\bi?like\b)[\s(]*:\w|\border\s+by\s+(?:\w+\.)?(\w+)(?=[^;]*\blimit\b)",
@@ -93,27 +88,11 @@ class SqlTemplate:
 def statement(entry: Entry) -> SqlTemplate:
     """The one SQL statement at a place in the interface file."""
     sql = entry.text()
-    if fault := fault_of(sql):
-        entry.refuse(fault)
-    slots = frozenset(found["slot"] for found in _PIECE.finditer(sql) if found["slot"])
-    return SqlTemplate(sql, _PIECE.sub(_escaped, sql), _code(sql), slots)
-
-
-def fault_of(sql: str) -> str | None:
-    """Why some SQL could leave the transaction that kb runs it in, as the end of a sentence; or None."""
-    code = _code(sql)
-    if ";" in code or not code.strip():
-        return "must be exactly one SQL statement."
-    if _OWN_TRANSACTION.match(code):
-        return "must be a query or a change of data. kb begins and ends the transaction."
-    return None
-
-
-def _code(sql: str) -> str:
-    return _PIECE.sub(lambda found: found[0] if found["end"] or found["slot"] else " ", sql).strip().removesuffix(";")
-
-
-def _escaped(found: re.Match[str]) -> str:
-    if found["slot"]:
-        return found[0] if found["cast"] is None else f"({found[0]})"
-    return "" if found["end"] else found[0].replace(":", r"\:")
+    if problem := sql_text.why_not_runnable(sql):
+        entry.refuse(problem)
+    return SqlTemplate(
+        sql=sql,
+        template=sql_text.escaped_for_sqlalchemy(sql),
+        code=sql_text.without_strings_and_comments(sql),
+        slots=sql_text.parameter_names(sql),
+    )

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..databases.sql_text import why_not_runnable
 from ..learners.support.errors import InputError, UsageError
 from ..learners.support.options import option
 from ..learners.tables.column import Cells
@@ -17,22 +18,26 @@ SOURCE = "the query"
 
 def read_query(sql: str, database: str | None, request: ReadRequest, *, whole: bool) -> Iterator[Table]:
     """Yield the rows that `sql` selects from `database`, or else from the one that `KB_DATABASE` names."""
-    from ..interface.application import Application
+    from ..databases.connections import users_database
 
     if not (location := database or os.environ.get("KB_DATABASE")):
         raise UsageError(f"A query needs a database. Name it with {option('database')}, or in KB_DATABASE.")
+    source = users_database(os.fspath(location), Path.cwd())
+    if problem := why_not_runnable(sql):
+        raise UsageError(f"The query {problem}")
     first = 1
-    for batch in Application(os.fspath(location), Path.cwd()).batches(sql, BATCH_ROWS):
-        names, rows = [name.strip() for name in batch.columns], len(batch.rows)
+    with source.transaction() as connection:
+        cursor = connection.exec_driver_sql(sql, execution_options={"stream_results": True, "no_parameters": True})
+        names = [name.strip() for name in cursor.keys()]  # noqa: SIM118 - Iterating a cursor gives its rows.
         check_names(names, SOURCE, " AS gives a column another name.")
-        if not rows:
-            break
-        columns = {
-            name: _column(name, values) if request.needs(name) else request.unneeded(values.__iter__, rows)
-            for name, values in zip(names, zip(*batch.rows, strict=True), strict=True)
-        }
-        yield Table(columns, rows, SOURCE, places(range(first, first + rows), "row"))
-        first += rows
+        for batch in cursor.partitions(BATCH_ROWS):
+            rows = len(batch)
+            columns = {
+                name: _column(name, values) if request.needs(name) else request.unneeded(values.__iter__, rows)
+                for name, values in zip(names, zip(*batch, strict=True), strict=True)
+            }
+            yield Table(columns, rows, SOURCE, places(range(first, first + rows), "row"))
+            first += rows
     if first == 1 and whole and request.schema is None:
         raise InputError("The query gives no rows to train on.")
 

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.concurrency import run_in_threadpool
 
-from ..answer_log.log import ID_PATTERN
+from ..answer_log.records import ID_PATTERN
 from ..learners.support.errors import KBError
 from ..store import Store
 from . import bodies

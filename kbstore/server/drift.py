@@ -14,14 +14,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..answer_log.log import AnswerLog, LoggedAnswer, LoggedOutcome
+from ..answer_log import LoggedAnswer
+from ..answer_log.log import AnswerLog
+from ..answer_log.records import AnswerSummary
 from ..learners.answering.classifier import Classifier
 from ..results import VersionInfo
 from ..store import Store
 from .models import LiveModels
 from .topics import Topic, new_topics, terms_of, text_of
 
-Judged = LoggedAnswer | LoggedOutcome
+Judged = LoggedAnswer | AnswerSummary
 RECENT, EARLIEST, FEWEST = 1000, 5000, 200
 """How many answers are judged, how many they are judged against, and how many it takes to judge."""
 LOW_PERCENTILE = 15

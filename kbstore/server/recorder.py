@@ -5,8 +5,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ..answer_log import AnswerLog, LoggedAnswer
-from ..answer_log.log import Source
+from ..answer_log import LoggedAnswer
+from ..answer_log.log import AnswerLog
+from ..answer_log.records import Source
 from ..learners.support.errors import NotFoundError
 from ..learners.tables.table import Case
 from ..model import Model

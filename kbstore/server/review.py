@@ -9,8 +9,9 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from ..answer_log import AnswerLog, LoggedAnswer
-from ..answer_log.log import Source
+from ..answer_log import LoggedAnswer
+from ..answer_log.log import AnswerLog
+from ..answer_log.records import Source
 from ..learners.instances import Instance
 from ..learners.support.errors import InputError, KBError, NotFoundError
 from ..model import Model

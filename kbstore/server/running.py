@@ -14,7 +14,7 @@ from fastapi import FastAPI
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
-from ..answer_log import AnswerLog
+from ..answer_log.log import AnswerLog
 from ..learners.support.errors import KBError, StoreError, UsageError
 from ..store import Store, location_of
 from .access import LOOPBACK

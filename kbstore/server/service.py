@@ -11,7 +11,8 @@ from typing import Any
 from fastapi import Request
 from starlette.concurrency import run_in_threadpool
 
-from ..answer_log import AnswerLog, forget_log, note_log
+from ..answer_log import forget_log, register_log
+from ..answer_log.log import AnswerLog
 from ..learners.support.errors import KBError, NotFoundError
 from ..learners.tables.table import Case
 from ..results import Change, Move
@@ -44,7 +45,7 @@ class Service:
             log = AnswerLog(str(scratch / QUEUE_FILE))
         else:
             log = AnswerLog(settings.log)
-            note_log(store, log.place)  # Before anything is written to it, so that erasing reaches it.
+            register_log(store, log.location)  # Before anything is written to it, so that erasing reaches it.
             self._recorder = Recorder(log, settings.log_days, self.metrics.unlogged.inc)
         self._cleanup.callback(log.close)
         self.review = Review(self.models, log)

@@ -1,5 +1,8 @@
+import multiprocessing
+import sqlite3
 import stat
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -7,7 +10,8 @@ import pytest
 from servers import postgresql
 
 from kbstore import StoreError, UsageError
-from kbstore.answer_log import AnswerLog, LoggedAnswer, erase_logged
+from kbstore.answer_log import LoggedAnswer, erase_logged
+from kbstore.answer_log.log import AnswerLog
 
 
 def logged(text, *, ref="m", key=None, source="log", age=0.0, margin=0.5, answered=True):
@@ -81,7 +85,7 @@ def test_erasing_leaves_no_bytes_in_a_file_that_a_server_has_open():
         files = list(Path().glob("answers.db*"))
         assert any(b"Elm Terrace" in file.read_bytes() for file in files)
         assert {stat.S_IMODE(file.stat().st_mode) for file in files} == {0o600}
-        assert erase_logged([served.place], mentions_elm) == 40
+        assert erase_logged([served.location], mentions_elm) == 40
         assert not any(b"Elm Terrace" in file.read_bytes() for file in Path().glob("answers.db*"))
         served.add([logged("it goes on")])
 
@@ -97,13 +101,13 @@ def test_a_place_has_no_password_and_erasing_borrows_one(database, monkeypatch):
     with closing(AnswerLog(url)) as log:
         log.add([logged("Elm Terrace")])
     in_query = url.replace(f":{database.password}", "") + f"?password={database.password}"
-    assert database.password not in log.place
-    assert AnswerLog(in_query).place == log.place
+    assert database.password not in log.location
+    assert AnswerLog(in_query).location == log.location
     with pytest.raises(StoreError, match="KB_LOG"):
-        erase_logged([log.place], mentions_elm)
-    assert erase_logged([log.place], mentions_elm, dry_run=True, store_url=database.url) == 1
+        erase_logged([log.location], mentions_elm)
+    assert erase_logged([log.location], mentions_elm, dry_run=True, store_url=database.url) == 1
     monkeypatch.setenv("KB_LOG", url)
-    assert erase_logged([log.place], mentions_elm) == 1
+    assert erase_logged([log.location], mentions_elm) == 1
 
 
 def test_a_log_outlives_a_restart_of_postgresql(database):
@@ -126,3 +130,51 @@ def test_another_file_is_refused_and_untouched():
     with pytest.raises(StoreError, match="not a database"):
         AnswerLog("data.csv").check()
     assert Path("data.csv").read_text() == "text,class\n" * 100
+
+
+def test_a_log_that_lacks_a_table_gets_it_and_keeps_its_answers():
+    answer_id = LoggedAnswer.new_id()
+    with closing(sqlite3.connect("answers.db")) as connection:
+        connection.executescript(f"""
+            CREATE TABLE kb_answers (
+                id TEXT PRIMARY KEY, time DOUBLE PRECISION NOT NULL, source TEXT NOT NULL, name TEXT NOT NULL,
+                ref TEXT NOT NULL, version INTEGER NOT NULL, item TEXT NOT NULL, content TEXT NOT NULL,
+                best TEXT NOT NULL, answered INTEGER NOT NULL, unseen INTEGER NOT NULL,
+                confidence DOUBLE PRECISION NOT NULL, margin DOUBLE PRECISION NOT NULL);
+            CREATE INDEX kb_answers_by_time ON kb_answers (name, source, time);
+            INSERT INTO kb_answers
+            VALUES ('{answer_id}', 7.5, 'log', 'm', 'm@prod', 3, 'x', '["k", {{"text": "hi"}}]', '"a"', 1, 0, 0.75, 0.5)
+        """)
+    with closing(AnswerLog("answers.db")) as log:
+        expected = LoggedAnswer(answer_id, 7.5, "log", "m@prod", 3, "k", {"text": "hi"}, "a", True, False, 0.75, 0.5)
+        assert log.newest("m", 5) == [expected]
+        assert log.hold("m", "x", "reviewer", 60)
+
+
+def test_threads_may_create_the_tables_at_once(log):
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda n: log.add([logged(f"case {n}")]), range(4)))
+    assert log.count_waiting("m", "log", 10) == 4
+
+
+def test_a_forked_child_and_its_parent_both_go_on_writing(log):
+    def write_and_close():
+        log.add([logged("child")])
+        log.close()
+
+    log.add([logged("before")])
+    child = multiprocessing.get_context("fork").Process(target=write_and_close)
+    child.start()
+    child.join()
+    log.add([logged("after")])
+    assert [answer.cells["text"] for answer in log.newest("m", 5)] == ["after", "child", "before"]
+
+
+def test_a_removed_file_is_made_again():
+    with closing(AnswerLog("answers.db")) as log:
+        log.add([logged("before")])
+        for file in Path().glob("answers.db*"):
+            file.unlink()
+        log.add([answer := logged("after")])
+    with closing(AnswerLog("answers.db", create=False)) as log:
+        assert log.newest("m", 5) == [answer]

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from ...answer_log import note_log
+from ...answer_log import register_log
 from ...learners.answering.answers import Ranked
 from ...store import Store
 from ...versions.refs import Ref
@@ -118,7 +118,7 @@ async def upload(
     request: Request, model: str, name: Annotated[str, Query(max_length=255)], encoding: Encoding = ""
 ) -> Json:
     service, content = service_of(request), await request.body()
-    await run_in_threadpool(note_log, service.store, service.review.log.place)
+    await run_in_threadpool(register_log, service.store, service.review.log.location)
     return {"rows": await run_in_threadpool(service.review.upload, model, name, content, encoding or None)}
 
 

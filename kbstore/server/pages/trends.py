@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from ...answer_log.log import AnswerLog, TrafficPeriod
+from ...answer_log.log import AnswerLog
+from ...answer_log.records import TrafficPeriod
 
 
 class TrafficSpan(NamedTuple):

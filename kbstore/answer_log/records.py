@@ -1,0 +1,106 @@
+"""What the answer log holds. Making these needs no database library."""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Self
+
+Source = Literal["log", "upload"]
+"""A row is an answer that was served, or a row of a file that was uploaded for review."""
+Matches = Callable[[str, str | None, dict[str, str]], bool]
+"""A filter on logged answers. It is given the model's name, the key and the cells."""
+
+ID_PATTERN = "^[0-9a-f]{32}$"
+
+
+@dataclass(frozen=True, slots=True)
+class LoggedAnswer:
+    """One answer, with the case as the model read it: its input columns alone, cleaned as the recipe says."""
+
+    id: str
+    time: float
+    source: Source
+    ref: str
+    """What was asked for: a name, a tag or a version."""
+    version: int
+    key: str | None
+    cells: dict[str, str]
+    best: str
+    """The top-ranked class, even where the model abstained."""
+    answered: bool
+    unseen: bool
+    confidence: float
+    margin: float
+    """The confidence of the top-ranked class, minus that of the second."""
+
+    @staticmethod
+    def new_id() -> str:
+        """An id that cannot be guessed. It begins with the time, so that the table's index grows at one end."""
+        return f"{time.time_ns() // 1_000_000:012x}{os.urandom(10).hex()}"
+
+    @staticmethod
+    def time_of(answer_id: str) -> float:
+        """When an id was made. `answer_id` must match `ID_PATTERN`."""
+        return int(answer_id[:12], 16) / 1000
+
+    @property
+    def name(self) -> str:
+        return self.ref.partition("@")[0]
+
+    @property
+    def model(self) -> str:
+        """The version that answered, as `intents@3`."""
+        return f"{self.name}@{self.version}"
+
+    @property
+    def item(self) -> str:
+        """What a reviewer holds. Equal cases share it, so that a case is reviewed once however often it was asked."""
+        return hashlib.blake2b(json.dumps(self.cells, sort_keys=True).encode(), digest_size=12).hexdigest()
+
+    def as_row(self) -> tuple[object, ...]:
+        """The values of the table's columns. Users' text is JSON, since PostgreSQL's text cannot hold a zero byte."""
+        content = json.dumps([self.key, self.cells], ensure_ascii=False)
+        request = self.id, self.time, self.source, self.name, self.ref, self.version, self.item, content
+        return *request, json.dumps(self.best), int(self.answered), int(self.unseen), self.confidence, self.margin
+
+    @classmethod
+    def from_row(cls, row: Any) -> Self:
+        key, cells = json.loads(row.content)
+        return cls(
+            id=row.id,
+            time=row.time,
+            source=row.source,
+            ref=row.ref,
+            version=row.version,
+            key=key,
+            cells=cells,
+            best=json.loads(row.best),
+            answered=bool(row.answered),
+            unseen=bool(row.unseen),
+            confidence=row.confidence,
+            margin=row.margin,
+        )
+
+
+class AnswerSummary(NamedTuple):
+    """A logged answer without its case."""
+
+    time: float
+    best: str
+    answered: bool
+    unseen: bool
+    confidence: float
+    version: int
+
+
+class TrafficPeriod(NamedTuple):
+    """The answers of an hour or a day: their number, and the means of what was logged."""
+
+    start: float
+    answers: int
+    coverage: float
+    unseen: float
+    confidence: float
