@@ -52,7 +52,7 @@ def test_the_commands_and_code_on_a_page_run(page):
     shutil.copytree(EXAMPLES, "examples")
     environment = os.environ | {"PATH": f"{Path(KB).parent}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True, check=False)
-    if lacking := re.search(r"No module named '(fastapi|sqlalchemy)'", done.stderr):
+    if lacking := re.search(r"No module named '(fastapi|rapidfuzz)'", done.stderr):
         pytest.skip(f"This page needs {lacking[1]}")
     assert done.returncode == 0, done.stderr
 

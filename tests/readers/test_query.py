@@ -2,6 +2,7 @@
 
 import pytest
 import servers
+import sqlalchemy as sa
 from doors import columns
 
 from kbstore import KBError
@@ -10,7 +11,6 @@ from kbstore.learners.encoding.roles import Roles
 from kbstore.learners.encoding.schema import Schema
 from kbstore.readers import query, read, stream
 
-sa = pytest.importorskip("sqlalchemy")
 ALL = "SELECT amount, due, vip, note, class FROM orders ORDER BY id"
 
 
