@@ -58,7 +58,7 @@ def _lines(result: Diff, limit: int | None) -> list[str]:
         if changed.added or changed.removed:
             lines.append(f"{kind}: {len(changed.added):,} added, {len(changed.removed):,} removed")
         for sign, parts in (("-", changed.removed), ("+", changed.added)):
-            lines += [f"  {sign} {part['text']}" for part in parts[:limit]] + _more(len(parts), limit)
+            lines += [f"  {sign} {part.text}" for part in parts[:limit]] + _more(len(parts), limit)
     return lines
 
 

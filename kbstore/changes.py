@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
@@ -26,7 +26,7 @@ from .learners.training.recipe import Options, Protections, Recipe
 from .learners.training.recipe_columns import check_named_columns, with_unnamed_ignored
 from .learners.training.side_effects import SideEffect, side_effects
 from .learners.training.targets import Targets
-from .learners.training.trained import Outcome, Trained
+from .learners.training.trained import ChangeSummary, Outcome, Trained
 from .readers import Data, Reading, read
 from .results import Change, Rollback, VersionInfo
 from .storages import Interrupted, retrying
@@ -258,24 +258,16 @@ def reported(made: Sequence[tuple[VersionInfo, Outcome]], *, trained: bool = Fal
     warnings = list(dict.fromkeys(warning for _, each in made for warning in each.warnings))
     for warning in warnings:
         log.warning("%s", warning)
+    summary = {field.name: getattr(outcome, field.name) for field in fields(ChangeSummary)} | {"warnings": warnings}
     return Change(
         **vars(info),
+        **summary,
         label=classifier.schema.label,
         columns=dict(classifier.schema.kinds),
-        warnings=warnings,
-        ignored=outcome.ignored,
-        notes=outcome.notes,
-        unlabelled=outcome.unlabelled,
-        left_out=outcome.left_out,
         recipe=outcome.trained.recipe.as_dict(),
-        repeats_recipe=outcome.repeats_recipe,
-        reapplied=outcome.reapplied,
-        estimate=classifier.estimate.as_dict() if trained and classifier.estimate else None,
-        selection=classifier.selection.as_dict(classifier.estimate) if trained and classifier.selection else None,
+        estimate=classifier.estimate if trained else None,
+        selection=classifier.selection.report(classifier.estimate) if trained and classifier.selection else None,
         advice=list(classifier.learner.advice()) if trained else [],
-        learned=outcome.learned,
-        forgotten=outcome.forgotten,
-        relabelled=outcome.relabelled,
         also=others[0][0].model if others else None,
     )
 

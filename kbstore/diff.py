@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,22 +12,36 @@ from .learners.answering.classifier import Classifier
 from .learners.contract import Part
 from .learners.instances import Instance
 from .learners.support.arrays import Ints
+from .learners.support.json_values import KeyedResult, Result, to_json
 from .learners.tables.table import Table
 from .learners.training.reapplying import partners
 from .learners.training.side_effects import verdict
 from .learners.training.trained import Trained
 
 
+@dataclass(frozen=True, eq=False)
+class ChangedPart(KeyedResult):
+    """An instance or another part that only one version has: its `row` in `kb query`, and a line of `text`."""
+
+    row: dict[str, Any]
+    text: str
+
+    def as_dict(self) -> dict[str, Any]:
+        return {**to_json(self.row), "text": self.text}
+
+
 @dataclass(frozen=True)
 class Changed:
     """The objects of one kind that only the new version has, and those that only the old one has."""
 
-    added: list[dict[str, Any]]
-    removed: list[dict[str, Any]]
+    added: list[ChangedPart]
+    removed: list[ChangedPart]
 
 
 @dataclass(frozen=True)
 class ChangedAnswer:
+    """A row that the two versions answer differently."""
+
     row: int
     """Counted from 1."""
     values: dict[str, str]
@@ -39,7 +53,9 @@ class ChangedAnswer:
 
 
 @dataclass(frozen=True)
-class Diff:
+class Diff(Result):
+    """What differs between the versions `old` and `new`."""
+
     old: str
     new: str
     settings: dict[str, tuple[Any, Any]]
@@ -49,6 +65,8 @@ class Diff:
     """For each kind of part that either learner has."""
     answers: list[ChangedAnswer] | None = None
     """The rows whose answer changed, if rows were given."""
+
+    json_properties = ("rules", "nodes", "prototypes")
 
     @property
     def rules(self) -> Changed:
@@ -67,9 +85,9 @@ class Diff:
         return sum(each.verdict == verdict for each in self.answers or ())
 
     def as_dict(self) -> dict[str, Any]:
-        """Return it as JSON values, with a key for each kind of part."""
-        values = asdict(self)
-        values |= {kind: asdict(Changed([], [])) for kind in ("rules", "nodes", "prototypes")} | values.pop("parts")
+        """Return it as `--json` prints it, with a key for each kind of part."""
+        values = super().as_dict()
+        values |= values.pop("parts")
         if self.answers is not None:
             values |= {"better": self.count("better"), "worse": self.count("worse")}
         return values
@@ -109,15 +127,15 @@ def _settings(trained: Trained) -> dict[str, Any]:
     return settings | {"threshold": classifier.calibration.threshold, "interface": schema.interface}
 
 
-def _instances_only_in(this: Classifier, that: Classifier) -> list[dict[str, Any]]:
-    """By content, so that two unrelated models compare too. Of identical instances, equal ids are paired first."""
+def _instances_only_in(this: Classifier, that: Classifier) -> list[ChangedPart]:
+    """Match instances by content, so that unrelated models compare too. Among copies, equal ids are paired first."""
     here, there = this.learner.data.rows, that.learner.data.rows
     ours, theirs = here.identities(this.schema.label), there.identities(that.schema.label)
     pairs = partners(ours + here.ids.astype(np.uint64), theirs + there.ids.astype(np.uint64))
     left: Ints = np.flatnonzero(pairs < 0)
     left = left[partners(ours[left], np.delete(theirs, pairs[pairs >= 0])) < 0]
     instances = (Instance.at(this.learner, row) for row in left.tolist())
-    return [each.as_dict() | {"text": str(each)} for each in instances]
+    return [ChangedPart(each.as_dict(), str(each)) for each in instances]
 
 
 def _parts(classifier: Classifier, kind: str) -> Iterator[tuple[object, Part]]:
@@ -129,10 +147,10 @@ def _changed_parts(old: list[tuple[object, Part]], new: list[tuple[object, Part]
     return Changed(_parts_only_in(new, old), _parts_only_in(old, new))
 
 
-def _parts_only_in(these: list[tuple[object, Part]], those: list[tuple[object, Part]]) -> list[dict[str, Any]]:
+def _parts_only_in(these: list[tuple[object, Part]], those: list[tuple[object, Part]]) -> list[ChangedPart]:
     theirs, only = Counter(signature for signature, _ in those), []
     for signature, part in these:
         theirs[signature] -= 1
         if theirs[signature] < 0:
-            only.append(part.as_dict() | {"text": part.in_context()})
+            only.append(ChangedPart(part.as_dict(), part.in_context()))
     return only

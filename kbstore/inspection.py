@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from .learners.answering.estimate import Estimate
 from .learners.answering.importance import column_importance
+from .learners.answering.policy import Policy
+from .learners.answering.selection import SelectionReport
 from .learners.contract import Learner, Part
 from .learners.instances import Instance
 from .learners.support.errors import NotFoundError, UsageError, guess, suggest
@@ -36,11 +39,11 @@ class Description(VersionInfo):
     threshold: float | None
     """The score, or the lead over the second class, below which a case is out of scope."""
     threshold_measure: str
-    selection: dict[str, Any] | None
+    selection: SelectionReport | None
     """Where `auto` chose the learner: why, and the leaderboard."""
-    estimate: dict[str, Any] | None
+    estimate: Estimate | None
     """What to expect on new data, as of the last training."""
-    policy: dict[str, Any] | None
+    policy: Policy | None
     importance: dict[str, float]
     """Each column's share of the importance, the greatest first."""
     learned: list[str]
@@ -78,9 +81,9 @@ def describe(loaded: Loaded, depth: int | None) -> Description:
         corrections=[correction.as_dict() for correction in loaded.trained.corrections],
         threshold=classifier.calibration.threshold,
         threshold_measure=classifier.calibration.measure,
-        selection=classifier.selection.as_dict(classifier.estimate) if classifier.selection else None,
-        estimate=classifier.estimate.as_dict() if classifier.estimate else None,
-        policy=classifier.policy.as_dict() if classifier.policy else None,
+        selection=classifier.selection.report(classifier.estimate) if classifier.selection else None,
+        estimate=classifier.estimate,
+        policy=classifier.policy,
         importance=column_importance(classifier),
         learned=list(learner.describe(depth)),
     )

@@ -60,8 +60,7 @@ class PolicyOptions:
 class PolicyReport(VersionInfo):
     """A version and its policy."""
 
-    policy: dict[str, Any] | None
-    """`precision`, `on`, `threshold`, `coverage`, `rows`, `costs` and `rules`. None if the version has no policy."""
+    policy: Policy | None
     coverage: float | None
     """With a promised precision: the share of cases that can be expected to get an answer."""
     changed: bool
@@ -152,7 +151,7 @@ def _report(info: VersionInfo, fitted: FittedPolicy, *, changed: bool) -> Policy
     policy = fitted.classifier.policy
     return PolicyReport(
         **vars(info),
-        policy=policy.as_dict() if policy else None,
+        policy=policy,
         coverage=policy.coverage if policy else None,
         changed=changed,
         rules=fitted.rules,

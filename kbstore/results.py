@@ -1,16 +1,20 @@
 """What the store's calls return. `as_dict` gives what `--json` prints."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
 
+from .learners.answering.estimate import Estimate
+from .learners.answering.selection import SelectionReport
 from .learners.support.derived import derived
+from .learners.support.json_values import NOT_IN_JSON, Result, to_json
 from .learners.training.corrections import Correction
 from .learners.training.side_effects import SideEffect
+from .learners.training.trained import ChangeSummary
 
 
 @dataclass(frozen=True)
-class Move:
+class Move(Result):
     """A name, or one of its tags, went from one version to another. None stands for no version."""
 
     name: str
@@ -21,32 +25,24 @@ class Move:
     version: int | None
     author: str | None
 
+    json_properties = ("model",)
+
     @property
     def model(self) -> str | None:
         return None if self.version is None else f"{self.name}@{self.version}"
 
-    def as_dict(self) -> dict[str, Any]:
-        return {"model": self.model, **asdict(self)}
-
 
 @dataclass(frozen=True)
 class Rollback(Move):
-    """The move of a rollback, with the corrections that the version it left has and the one it went to has not."""
+    """The move of a rollback. `left_behind` are the corrections of the previous version that this version lacks."""
 
     left_behind: list[Correction]
     kept: list[Correction]
-    """With `keep_corrections` they are here instead, and `version` is a new one that has them."""
-
-    def as_dict(self) -> dict[str, Any]:
-        move = {each.name: getattr(self, each.name) for each in fields(Move)}
-        lists = {"left_behind": self.left_behind, "kept": self.kept}
-        return {"model": self.model, **move} | {
-            name: [each.as_dict() for each in items] for name, items in lists.items()
-        }
+    """With `keep_corrections`, those corrections are listed here instead, and `version` is a new one that has them."""
 
 
 @dataclass(frozen=True)
-class VersionInfo:
+class VersionInfo(Result):
     """One version of a model, as the log has it. `author` is None for a version from before kb recorded one."""
 
     name: str
@@ -62,13 +58,12 @@ class VersionInfo:
     current: bool
     author: str | None
 
+    json_properties = ("model",)
+
     @property
     def model(self) -> str:
         """The reference that pins this version, as `intents@3`."""
         return f"{self.name}@{self.version}"
-
-    def as_dict(self) -> dict[str, Any]:
-        return {"model": self.model, **asdict(self)}
 
 
 @dataclass(frozen=True)
@@ -79,59 +74,43 @@ class LogEntry(VersionInfo):
 
 
 @dataclass(frozen=True)
-class Change(VersionInfo):
-    """The version that a call made."""
+class Change(VersionInfo, ChangeSummary):
+    """The version that a call made, and how."""
 
     label: str
     columns: dict[str, str]
-    warnings: list[str]
-    ignored: dict[str, str] = field(default_factory=dict)
-    """The columns that training left out, each with the reason."""
-    notes: dict[str, str] = field(default_factory=dict)
-    """For each input column whose kind training had to decide: what it decided, and how to overrule that."""
-    unlabelled: int = 0
-    """How many rows were left out for having no label."""
     recipe: dict[str, Any] = field(default_factory=dict)
-    """The options that the version was trained with."""
-    repeats_recipe: bool = False
-    """Whether training took them over from the version before."""
-    reapplied: dict[str, int] = field(default_factory=dict)
-    """How many rows training carried over as `taught`, left out as `forgotten` or `erased`, and `relabelled`."""
-    estimate: dict[str, Any] | None = None
+    """The options that the version was trained with, by name."""
+    estimate: Estimate | None = None
     """After a training: the `accuracy` to expect with its 95% `interval`, the `baseline` and the `auc`."""
-    selection: dict[str, Any] | None = None
+    selection: SelectionReport | None = None
     """After a training by `auto`: why it chose this learner, and what a more readable one would cost."""
     advice: list[str] = field(default_factory=list)
     """Ways to a better model. Unlike a warning, advice does not mean that anything is wrong."""
-    learned: list[int] = field(default_factory=list)
-    left_out: list[int] = field(default_factory=list)
-    """The given examples, counted from 0, that were not taught: they had no label, or had been erased."""
-    forgotten: list[int] = field(default_factory=list)
-    relabelled: list[int] = field(default_factory=list)
     still_in: list[int] = field(default_factory=list)
     """The older versions that still hold a forgotten instance."""
     also: str | None = None
     """Where a tagged version was corrected: the new current version, which got the correction too."""
-    _side_effects: Callable[[], list[SideEffect]] = field(default=list, repr=False, compare=False)
+    _side_effects: Callable[[], list[SideEffect]] = field(default=list, repr=False, compare=False, metadata=NOT_IN_JSON)
 
     @derived
     def changed_answers(self) -> list[SideEffect]:
-        """The stored examples that a lesson changed the answer to. They are worked out when first asked for."""
+        """The stored examples whose answer a lesson changed. They are computed on first use."""
         return self._side_effects()
 
     def as_dict(self, *, changed_answers: bool = True) -> dict[str, Any]:
-        """Return it as JSON values. Without `changed_answers`, those are not worked out."""
-        values = {each.name: getattr(self, each.name) for each in fields(self) if not each.name.startswith("_")}
+        """Return it as `--json` prints it. With `changed_answers=False`, those are neither computed nor included."""
+        values = super().as_dict()
         if changed_answers:
-            values["changed_answers"] = [each.as_dict() for each in self.changed_answers]
-        return {"model": self.model, **values}
+            values["changed_answers"] = to_json(self.changed_answers)
+        return values
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "changed_answers": self.changed_answers, "_side_effects": list}
 
 
 @dataclass(frozen=True)
-class Found:
+class Found(Result):
     """An instance that an erasure names. An out-of-scope example has no id."""
 
     model: str
@@ -144,7 +123,7 @@ class Found:
 
 
 @dataclass(frozen=True)
-class Erased:
+class Erased(Result):
     """What `Store.erase` found, and what it did, or in a dry run would do."""
 
     found: list[Found]
@@ -156,7 +135,3 @@ class Erased:
     logged_answers: int = 0
     warnings: list[str] = field(default_factory=list)
     dry_run: bool = False
-
-    def as_dict(self) -> dict[str, Any]:
-        """Return it as JSON values."""
-        return asdict(self)

@@ -7,13 +7,14 @@ import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from .learners.parameters import declared
 from .learners.support.errors import KBError, UsageError
+from .learners.support.json_values import Result
 from .learners.support.kernel_cache import portable_processors
 from .learners.support.threads import parallel_map
 from .learners.training.registry import FAMILIES, learner_named
@@ -26,14 +27,11 @@ _NARROW_TABLES = (("shape", "side", "class"), ("text", "class"))
 
 
 @dataclass(frozen=True)
-class Warmed:
+class Warmed(Result):
     """The learners whose kernels `warmup` compiled, and the kind of processor that they serve, in LLVM's words."""
 
     learners: list[str]
     processor: str
-
-    def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def warmup() -> Warmed:

@@ -1,35 +1,34 @@
 """Estimates, policies, evaluations and comparisons as lines and tables of text, for the terminal and for pages."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from ..learners.answering.answers import NO_ANSWER
+from ..learners.answering.estimate import Estimate
 from ..learners.answering.evaluation import Evaluation
 from ..learners.answering.metrics import span
+from ..learners.answering.policy import Policy
 from ..learners.support.errors import counted, listing
 from ..learners.support.text_table import TextTable
 from ..learners.training.selection.comparison import Comparison, Result
 
 
-def estimate_lines(estimate: Mapping[str, Any] | None) -> list[str]:
-    """Return the lines that `train` and `show` print for `Estimate.as_dict()`, or for no estimate."""
+def estimate_lines(estimate: Estimate | None) -> list[str]:
+    """Return the lines that `train` and `show` print for an estimate."""
     if estimate is None:
         return []
-    rows = counted(estimate["rows"], "held-out row")
-    if estimate["time"]:
-        rows += f", the latest by {estimate['time']}"
-    if estimate["group"]:
-        rows += f", each {estimate['group']} held out whole"
-    lines = [
-        f"  estimated accuracy: {estimate['accuracy']:.1%} (95% interval {span(estimate['interval'])}, from {rows})"
-    ]
-    if estimate["baseline"] is not None:
-        lines.append(f"  baseline: {estimate['baseline']:.1%}, by always answering the commonest class")
-    if estimate["auc"] is not None:
-        lines.append(f"  estimated AUC: {estimate['auc']:.1%}")
+    rows = counted(estimate.rows, "held-out row")
+    if estimate.time:
+        rows += f", the latest by {estimate.time}"
+    if estimate.group:
+        rows += f", each {estimate.group} held out whole"
+    lines = [f"  estimated accuracy: {estimate.accuracy:.1%} (95% interval {span(estimate.interval)}, from {rows})"]
+    if estimate.baseline is not None:
+        lines.append(f"  baseline: {estimate.baseline:.1%}, by always answering the commonest class")
+    if estimate.auc is not None:
+        lines.append(f"  estimated AUC: {estimate.auc:.1%}")
     lines += [
-        f"  recall of the rare class {rare['label']}: {rare['recall']:.1%} of {counted(rare['rows'], 'held-out row')}"
-        for rare in estimate["rare_classes"]
+        f"  recall of the rare class {rare.label}: {rare.recall:.1%} of {counted(rare.rows, 'held-out row')}"
+        for rare in estimate.rare_classes
     ]
     return lines
 
@@ -43,26 +42,26 @@ def importance_lines(importance: Mapping[str, float], most: int = 10) -> list[st
     return [f"  columns by importance: {', '.join(ranked)}" + (f" and {rest:,} more" if rest else "")]
 
 
-def policy_lines(policy: Mapping[str, Any] | None) -> list[str]:
-    """Return the lines that `policy` and `show` print for `Policy.as_dict()`, or for no policy."""
+def policy_lines(policy: Policy | None) -> list[str]:
+    """Return the lines that `policy` and `show` print for a policy."""
     if policy is None:
         return []
     lines = []
-    for number, rule in enumerate(policy["rules"], 1):
-        record = f"support {rule['support']:,}, contradicted by {rule['errors']:,}"
-        lines.append(f"  rule {number}: if {' and '.join(rule['if'])} then {rule['label']} ({record})")
-    lines += [f"  cost: missing {label} counts as {times:g} errors" for label, times in policy["costs"].items()]
-    if policy["precision"] is not None:
-        promised = f"{100 * policy['precision']:g}%"
-        rows = counted(policy["rows"], "row") + (f" of {policy['on']}" if policy["on"] else "")
-        lines.append(f"  precision: at least {promised}, by answering from a confidence of {policy['threshold']:.3f}")
-        lines.append(f"  coverage: {policy['coverage']:.1%} of {rows} get an answer")
-        if policy["costs"]:
+    for number, rule in enumerate(policy.rules, 1):
+        record = f"support {rule.support:,}, contradicted by {rule.errors:,}"
+        lines.append(f"  rule {number}: if {' and '.join(rule.premises)} then {rule.label} ({record})")
+    lines += [f"  cost: missing {label} counts as {times:g} errors" for label, times in policy.costs.items()]
+    if policy.precision is not None:
+        promised = f"{100 * policy.precision:g}%"
+        rows = counted(policy.rows, "row") + (f" of {policy.on}" if policy.on else "")
+        lines.append(f"  precision: at least {promised}, by answering from a confidence of {policy.threshold:.3f}")
+        lines.append(f"  coverage: {policy.coverage:.1%} of {rows} get an answer")
+        if policy.costs:
             lines.append(
                 f"  promised: {promised} of all answers given are right, not of each class. Costs choose the class; "
                 "a costly case that is less sure gets no answer, so have someone look at those."
             )
-        if policy["rules"]:
+        if policy.rules:
             lines.append("  what a rule decides is not part of the promise")
     return lines
 

@@ -1,14 +1,15 @@
 """Finding the stored instances whose label is probably wrong, from models that were trained without them."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, overload
+from dataclasses import dataclass
+from typing import overload
 
 import numpy as np
 
 from ..instances import Instance
 from ..support.arrays import Floats, Ints
 from ..support.errors import UsageError
+from ..support.json_values import Result
 from .classifier import Classifier
 
 LEAST_OVERLAP, FEWEST_CONFUSED = 0.1, 3
@@ -17,7 +18,7 @@ MOST_REASONS = 3
 
 
 @dataclass(frozen=True)
-class Suspect:
+class Suspect(Result):
     """An instance of the class `label` that is likelier to be `suggested`."""
 
     id: int
@@ -29,10 +30,6 @@ class Suspect:
     label_confidence: float
     values: dict[str, str]
     reason: str
-
-    def as_dict(self) -> dict[str, Any]:
-        """Return it as JSON values."""
-        return asdict(self)
 
 
 @dataclass(frozen=True)
@@ -53,7 +50,7 @@ class Overlap:
 
 
 @dataclass(frozen=True)
-class Audit(Sequence[Suspect]):
+class Audit(Result, Sequence[Suspect]):
     """The suspect instances, most suspect first, and the faults that involve several."""
 
     suspects: list[Suspect]
@@ -69,10 +66,6 @@ class Audit(Sequence[Suspect]):
     def __getitem__(self, index: slice) -> list[Suspect]: ...
     def __getitem__(self, index: int | slice) -> Suspect | list[Suspect]:
         return self.suspects[index]
-
-    def as_dict(self) -> dict[str, Any]:
-        """Return it as JSON values."""
-        return asdict(self)
 
 
 def audit(classifier: Classifier, top: int | None) -> Audit:

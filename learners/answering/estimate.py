@@ -1,12 +1,13 @@
 """What to expect of a model on new data, from its held-out predictions."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ..encoding.dataset import Dataset
 from ..support.arrays import Floats
+from ..support.json_values import NOT_IN_JSON, KeyedResult
 from ..support.stored import Stored, expect, expect_array
 from .calibration import Calibration
 from .held_out import HeldOut
@@ -28,7 +29,7 @@ class RareClass(NamedTuple):
 
 
 @dataclass(eq=False)
-class Estimate(Stored):
+class Estimate(Stored, KeyedResult):
     """Measured on rows that the measuring models had not seen, before any policy. Shares are from 0 to 1.
 
     A version from format 1 has the accuracy, its interval and the rows alone.
@@ -43,16 +44,18 @@ class Estimate(Stored):
     """The accuracy, on the same rows, of always answering the commonest class."""
     auc: float | None = None
     """The mean over classes of one against the rest. None if the rows have one class."""
-    rare: tuple[tuple[str, float, int, float], ...] = ()
+    rare: tuple[tuple[str, float, int, float], ...] = field(default=(), metadata=NOT_IN_JSON)
     """`rare_classes`, as they are stored."""
     group: str | None = None
     """The column whose groups were held out whole."""
     time: str | None = None
     """The column by which the latest rows were held out."""
-    confidence_quantiles: Floats = field(default_factory=lambda: np.empty(0, np.float32))
+    confidence_quantiles: Floats = field(default_factory=lambda: np.empty(0, np.float32), metadata=NOT_IN_JSON)
     """The percentiles 0 to 100 of the rows' highest confidence, to compare live traffic with. It may be empty."""
-    score_quantiles: Floats = field(default_factory=lambda: np.empty(0, np.float32))
+    score_quantiles: Floats = field(default_factory=lambda: np.empty(0, np.float32), metadata=NOT_IN_JSON)
     """The same of the highest score, among the rows that were answered."""
+
+    json_properties = ("rare_classes",)
 
     @classmethod
     def of(cls, data: Dataset, held: HeldOut, calibration: Calibration, optimism: float = 0.0) -> Self | None:
@@ -84,19 +87,6 @@ class Estimate(Stored):
     def rare_classes(self) -> list[RareClass]:
         """The rarest first."""
         return [RareClass(*each) for each in self.rare]
-
-    def as_dict(self) -> dict[str, Any]:
-        """Return it as JSON values."""
-        return {
-            "accuracy": self.accuracy,
-            "interval": list(self.interval),
-            "rows": self.rows,
-            "baseline": self.baseline,
-            "auc": self.auc,
-            "rare_classes": [each._asdict() for each in self.rare_classes],
-            "group": self.group,
-            "time": self.time,
-        }
 
     def validate(self) -> None:
         shares = [self.accuracy, *self.interval, self.baseline or 0, self.auc or 0]

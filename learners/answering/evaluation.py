@@ -9,6 +9,7 @@ import numpy as np
 from ..encoding.labels import respell_labels
 from ..support.arrays import Flags, Floats, Ints
 from ..support.errors import InputError, KBError
+from ..support.json_values import NOT_IN_JSON, Result
 from ..support.text_table import TextTable
 from ..tables.table import Table
 from .answers import Answers
@@ -31,7 +32,8 @@ class ClassScore(NamedTuple):
     f1: float
 
 
-class Separation(NamedTuple):
+@dataclass(frozen=True)
+class Separation:
     """How well the confidence in one class separates its `rows` from the rest."""
 
     label: str
@@ -40,7 +42,7 @@ class Separation(NamedTuple):
     average_precision: float
     lift: float
     """How many times as common the class is in the tenth of the rows with the highest confidence as in all."""
-    curve: list[Point]
+    curve: list[Point] = field(metadata=NOT_IN_JSON)
 
 
 class Confusion(NamedTuple):
@@ -60,7 +62,7 @@ class Bin(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(Result):
     """How well a model answered labelled rows. Shares are from 0 to 1."""
 
     model: str
@@ -102,6 +104,8 @@ class Evaluation:
     trained_on: int = 0
     """How many of the measured rows are copies of the model's instances, which flatters it."""
 
+    json_properties = ("coverage", "precision")
+
     @property
     def coverage(self) -> float:
         """The share of the rows that got an answer."""
@@ -137,19 +141,9 @@ class Evaluation:
             raise KBError(" ".join(missed))
 
     def as_dict(self, limit: int | None = None) -> dict[str, Any]:
-        """Return it as JSON values, with at most `limit` classes, confusions and errors, and without the curves."""
-        lists: dict[str, Sequence[Any]] = {
-            "classes": self.classes[:limit],
-            "confusions": self.confusions[:limit],
-            "calibration": self.calibration,
-            "errors": self.errors[:limit],
-        }
-        values = vars(self) | {name: [each._asdict() for each in items] for name, items in lists.items()}
-        values["separations"] = [
-            {name: value for name, value in each._asdict().items() if name != "curve"}
-            for each in self.separations[:limit]
-        ]
-        return values | {"coverage": self.coverage, "precision": self.precision}
+        """Return it as `--json` prints it, with at most `limit` classes, confusions, errors and separations."""
+        lists = {name: getattr(self, name)[:limit] for name in ("classes", "confusions", "errors", "separations")}
+        return Result.as_dict(replace(self, **lists))
 
     def _repr_html_(self) -> str:
         """Return the main figures as a table, for a notebook."""

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from ..support.arrays import Floats
+from ..support.json_values import KeyedResult
 from ..support.stored import Stored, expect
 from .written_rules import WrittenRule
 
 
 @dataclass(eq=False)
-class Policy(Stored):
+class Policy(Stored, KeyedResult):
     """Rules decide first, then taught examples. Other cases get the class of least expected cost, if it is sure enough.
 
     The first four attributes are what the user asked for. The rest were fitted to keep `precision`.
@@ -57,18 +58,6 @@ class Policy(Stored):
         for number, rule in enumerate(self.rules, 1):
             settings[f"rule {number}"] = f"if {' and '.join(rule.premises)} then {rule.label}"
         return {name: value for name, value in settings.items() if value is not None}
-
-    def as_dict(self) -> dict[str, Any]:
-        """Return it as JSON values."""
-        return {
-            "precision": self.precision,
-            "on": self.on,
-            "threshold": self.threshold,
-            "coverage": self.coverage,
-            "rows": self.rows,
-            "costs": dict(self.costs),
-            "rules": [rule.as_dict() for rule in self.rules],
-        }
 
     def validate(self) -> None:
         shares = [each for each in (self.precision, self.threshold, self.coverage) if each is not None]

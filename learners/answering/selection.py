@@ -1,8 +1,10 @@
 """What `auto` tried, and why it chose as it did."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ..support.json_values import KeyedResult
 from ..support.stored import Stored, expect
 from .estimate import Estimate
 
@@ -33,6 +35,19 @@ class Sacrifice(NamedTuple):
     """How much lower its accuracy was, on the same held-out rows."""
     log_loss: float
     """How much higher its log loss was."""
+
+
+@dataclass(frozen=True, eq=False)
+class SelectionReport(KeyedResult):
+    """A `Selection` as `train` and `show` return it."""
+
+    reason: str
+    instances: int
+    estimate: Estimate | None
+    leaderboard: list[Standing]
+    undecided: list[str]
+    skipped: dict[str, str]
+    readable: Sacrifice | None
 
 
 class Selection(Stored):
@@ -67,14 +82,14 @@ class Selection(Stored):
     def readable(self) -> Sacrifice | None:
         return Sacrifice._make(self.sacrifice) if self.sacrifice else None
 
-    def as_dict(self, estimate: Estimate | None = None) -> dict[str, Any]:
-        """Return it as JSON values, with the `estimate` of the chosen model."""
-        return {
-            "reason": self.reason,
-            "instances": self.instances,
-            "estimate": estimate and estimate.as_dict(),
-            "leaderboard": [each._asdict() for each in self.leaderboard],
-            "undecided": list(self.undecided),
-            "skipped": dict(self.skipped),
-            "readable": self.readable._asdict() if self.readable else None,
-        }
+    def report(self, estimate: Estimate | None) -> SelectionReport:
+        """Return the selection as the API gives it, with the `estimate` of the chosen model."""
+        return SelectionReport(
+            reason=self.reason,
+            instances=self.instances,
+            estimate=estimate,
+            leaderboard=self.leaderboard,
+            undecided=list(self.undecided),
+            skipped=dict(self.skipped),
+            readable=self.readable,
+        )

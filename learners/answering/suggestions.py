@@ -10,8 +10,7 @@ import math
 import zlib
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from ..encoding.cases import Cases
 from ..encoding.schema import unlabelled
 from ..support.arrays import Floats
 from ..support.errors import UsageError
+from ..support.json_values import Result
 from ..tables.table import BARE, Table
 from ..tables.words import words
 from .answers import Answers
@@ -35,7 +35,7 @@ MARGIN_POWER = 2
 
 
 @dataclass(frozen=True)
-class Suggestion:
+class Suggestion(Result):
     """A row to label. `label` is the model's guess, and `values` are all of the row's cells, as they were given."""
 
     row: int
@@ -43,10 +43,6 @@ class Suggestion:
     label: str
     confidence: float
     values: dict[str, str]
-
-    def as_dict(self) -> dict[str, Any]:
-        """Return it as JSON values."""
-        return asdict(self)
 
 
 @dataclass(frozen=True)

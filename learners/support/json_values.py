@@ -48,6 +48,10 @@ class KeyedResult(Result, Mapping[str, Any]):
     def __bool__(self) -> bool:
         return True
 
+    def __hash__(self) -> int:
+        """Hash by identity, since the store tracks stored objects in dicts and must keep equal ones apart."""
+        return object.__hash__(self)
+
 
 def to_json(value: Any) -> Any:
     """Return a value as plain dicts, lists, strings and numbers. Raises `TypeError` if it has no JSON form.

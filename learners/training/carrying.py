@@ -45,7 +45,7 @@ def carried(corrections: Sequence[Correction], source: Trained, target: Trained,
     warnings = [f"The taught example {listing(lost)} has none of that version's columns."] if lost else []
     return Outcome(
         Trained(classifier, target.recipe, target.corrections.added(log)),
-        warnings,
+        warnings=warnings,
         learned=[] if lessons is None else lessons.ids.tolist(),
         forgotten=rows.ids[forgotten].tolist(),
         relabelled=rows.ids[relabelled].tolist(),

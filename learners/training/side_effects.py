@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from ..answering.classifier import Classifier
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset
 from ..support.arrays import Flags, Floats
+from ..support.json_values import Result
 from ..tables.words import words
 
 MOST_CHECKED = 1000
@@ -19,7 +19,7 @@ MOST_LESSONS = 20
 
 
 @dataclass(frozen=True)
-class SideEffect:
+class SideEffect(Result):
     """A stored example of the class `label`, which was answered `old` and is now answered `new`."""
 
     id: int
@@ -28,10 +28,6 @@ class SideEffect:
     new: str | None
     verdict: str
     """`better`, `worse` or `still wrong`."""
-
-    def as_dict(self) -> dict[str, Any]:
-        """Return it as JSON values."""
-        return asdict(self)
 
 
 def verdict(truth: str, old: str | None, new: str | None) -> str:

@@ -90,7 +90,7 @@ def learn(
         warnings += _reused_keys(rows, known)
     correction = Correction("learn", *signature, ids=tuple(rows.ids.tolist()), classes=class_hashes(labels))
     new = Trained(refit(classifier, classifier.base.added(rows)), old.recipe, old.corrections.added([correction]))
-    return Outcome(new, warnings, learned=list(correction.ids), left_out=np.flatnonzero(~kept).tolist())
+    return Outcome(new, warnings=warnings, learned=list(correction.ids), left_out=np.flatnonzero(~kept).tolist())
 
 
 def forget(old: Trained, targets: Targets, signature: Signature, *, keep_out: bool = True) -> Outcome:
@@ -117,7 +117,7 @@ def forget(old: Trained, targets: Targets, signature: Signature, *, keep_out: bo
     copies = rows.ids[np.isin(identities, identities[gone]) & ~gone].tolist()
     warnings = [f"Identical instances remain, with the id {listing(copies)}."] if copies else []
     trained = Trained(new, old.recipe, old.corrections.added(corrections))
-    return Outcome(trained, warnings, forgotten=rows.ids[gone].tolist())
+    return Outcome(trained, warnings=warnings, forgotten=rows.ids[gone].tolist())
 
 
 def relabel(old: Trained, moves: Mapping[str, Targets], signature: Signature) -> Outcome:
@@ -146,7 +146,7 @@ def relabel(old: Trained, moves: Mapping[str, Targets], signature: Signature) ->
         raise InputError(f"The class is {listing(moves)} already, so nothing was changed.")
     new = refitted(classifier, with_labels(rows, schema, Cells(codes, [*labels.values, *moves])), corrections)
     trained = Trained(new, old.recipe, old.corrections.added(corrections))
-    return Outcome(trained, new_classes, relabelled=rows.ids[moved].tolist())
+    return Outcome(trained, warnings=new_classes, relabelled=rows.ids[moved].tolist())
 
 
 def with_labels(rows: Rows, schema: Schema, labels: Cells) -> Rows:

@@ -21,18 +21,33 @@ class Trained(Stored):
         expect(isinstance(self.recipe, Recipe) and isinstance(self.corrections, Corrections), "a recipe and its log")
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """The content of a new version, and what its user should know about how it was made."""
+@dataclass(frozen=True, kw_only=True)
+class ChangeSummary:
+    """What the user should know about how a version was made. `Outcome` and the public `Change` share these fields."""
 
-    trained: Trained
     warnings: list[str] = field(default_factory=list)
     ignored: dict[str, str] = field(default_factory=dict)
+    """The columns that training left out, each with the reason."""
     notes: dict[str, str] = field(default_factory=dict)
+    """For each input column whose kind training had to infer: what it inferred, and how to override that."""
     unlabelled: int = 0
-    reapplied: dict[str, int] = field(default_factory=dict)
+    """How many rows were left out for having no label."""
     repeats_recipe: bool = False
+    """Whether training took its options from the previous version."""
+    reapplied: dict[str, int] = field(default_factory=dict)
+    """How many rows training carried over as `taught`, left out as `forgotten` or `erased`, and `relabelled`."""
     learned: list[int] = field(default_factory=list)
-    forgotten: list[int] = field(default_factory=list)
+    """The ids of the instances that were taught."""
     left_out: list[int] = field(default_factory=list)
+    """The given examples, counted from 0, that were not taught: they had no label, or had been erased."""
+    forgotten: list[int] = field(default_factory=list)
+    """The ids of the instances that were removed."""
     relabelled: list[int] = field(default_factory=list)
+    """The ids of the instances that moved to another class."""
+
+
+@dataclass(frozen=True)
+class Outcome(ChangeSummary):
+    """The content of a new version, before it is committed, with the summary of how it was made."""
+
+    trained: Trained

@@ -109,7 +109,10 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
     )
     return Outcome(
         Trained(classifier, recipe, corrections),
-        cautions.about_new_columns(new_columns) + warnings + fit_warnings + cautions.about_classes(rows, schema.label),
+        warnings=cautions.about_new_columns(new_columns)
+        + warnings
+        + fit_warnings
+        + cautions.about_classes(rows, schema.label),
         ignored=inferred.ignored | left_out | {name: cautions.unknown_column(name) for name in new_columns},
         notes={name: inferred.notes[name] for name in schema.kinds if not spellings(name, roles.settled)},
         unlabelled=inferred.unlabelled,
