@@ -10,11 +10,11 @@ import numpy as np
 from .learners.answering.answers import Answers
 from .learners.answering.classifier import Classifier
 from .learners.contract import Part
+from .learners.encoding.same_case import pair_up
 from .learners.instances import Instance
 from .learners.support.arrays import Ints
 from .learners.support.json_values import KeyedResult, Result, to_json
 from .learners.tables.table import Table
-from .learners.training.reapplying import partners
 from .learners.training.side_effects import verdict
 from .learners.training.trained import Trained
 
@@ -131,9 +131,9 @@ def _instances_only_in(this: Classifier, that: Classifier) -> list[ChangedPart]:
     """Match instances by content, so that unrelated models compare too. Among copies, equal ids are paired first."""
     here, there = this.learner.data.rows, that.learner.data.rows
     ours, theirs = here.identities(this.schema.label), there.identities(that.schema.label)
-    pairs = partners(ours + here.ids.astype(np.uint64), theirs + there.ids.astype(np.uint64))
+    pairs = pair_up(ours + here.ids.astype(np.uint64), theirs + there.ids.astype(np.uint64))
     left: Ints = np.flatnonzero(pairs < 0)
-    left = left[partners(ours[left], np.delete(theirs, pairs[pairs >= 0])) < 0]
+    left = left[pair_up(ours[left], np.delete(theirs, pairs[pairs >= 0])) < 0]
     instances = (Instance.at(this.learner, row) for row in left.tolist())
     return [ChangedPart(each.as_dict(), str(each)) for each in instances]
 

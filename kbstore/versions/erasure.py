@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..learners.encoding.dataset import Rows
+from ..learners.encoding.same_case import HashedRows
 from ..learners.encoding.schema import KEY, Schema, is_internal
 from ..learners.support.arrays import Flags
 from ..learners.support.errors import UsageError, listing
@@ -16,7 +17,6 @@ from ..learners.support.options import option
 from ..learners.tables.table import Table
 from ..learners.training.erasing import Request, without
 from ..learners.training.erasures import Erasures
-from ..learners.training.fingerprints import HashedRows
 from ..results import Erased, Found
 from ..storages import retrying
 from .catalog import Catalog

@@ -8,7 +8,7 @@ import numpy as np
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset, Rows
 from ..encoding.features import ABSENT, Features
-from ..encoding.row_hashes import RowHasher
+from ..encoding.same_case import RowHasher
 from ..encoding.schema import Schema
 
 

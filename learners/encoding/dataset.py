@@ -7,12 +7,13 @@ import numpy as np
 
 from ..support.arrays import Flags, Ints, Words
 from ..support.derived import derived
+from ..support.hashing import hashes, mix
 from ..tables.table import Table
 from ..tables.values import MISSING
 from .cases import Cases
 from .features import Features
-from .folds import FOLDS, Fold, by_time, joined, occurrence, recurring, stratified
-from .row_hashes import RowHasher, hashes, mix
+from .folds import FOLDS, Fold, by_time, joined, recurring, stratified
+from .same_case import RowHasher, occurrence
 from .schema import GROUP, Schema, times
 
 

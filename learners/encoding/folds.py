@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..support.arrays import Flags, Floats, Ints, Words
+from ..support.hashing import mix
 from .cases import Cases
-from .row_hashes import mix
 
 FOLDS = 5
 COMMON_ROWS, COMMON_SHARE = 10, 0.005
@@ -71,19 +71,6 @@ def _repeats_by_chance(cases: Cases, distinct: int, identities: Words) -> bool:
             return False
     # Chance does not make every count a multiple of one number, as repeating a whole file does.
     return bool(np.gcd.reduce(np.unique(identities, return_counts=True)[1]) == 1)
-
-
-def occurrence(keys: Words) -> Ints:
-    """Return, for each key, how many equal ones come before it.
-
-    >>> occurrence(np.array([7, 3, 7, 7], np.uint64)).tolist()
-    [0, 0, 1, 2]
-    """
-    order = np.argsort(keys, kind="stable")
-    ordered = keys[order]
-    before = np.empty(len(keys), np.int64)
-    before[order] = np.arange(len(keys)) - ordered.searchsorted(ordered)
-    return before
 
 
 def joined(groups: Words, records: Words) -> Words:

@@ -6,10 +6,10 @@ import numpy as np
 
 from ..encoding.column_names import spellings
 from ..encoding.dataset import Rows
+from ..encoding.same_case import HashedRows
 from ..language.analyser import Names
 from ..support.errors import InputError, listing
 from .corrections import FORGOTTEN_IN_FORMAT_1, Correction, Corrections
-from .fingerprints import HashedRows
 from .fitting import refit
 from .reapplying import corrected, recast, with_forgotten_rows_found
 from .teaching import refitted, vocabulary_of, with_labels

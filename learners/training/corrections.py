@@ -7,12 +7,12 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from ..encoding.row_hashes import hashes
+from ..encoding.same_case import Fingerprints
 from ..encoding.schema import Schema
 from ..support.arrays import Words
 from ..support.errors import counted, listing
+from ..support.hashing import hashes
 from ..support.stored import Stored, expect, expect_array
-from .fingerprints import Fingerprints
 
 Action = Literal["learn", "forget", "forget class", "relabel", "rename class"]
 PAGE_CORRECTIONS = 256

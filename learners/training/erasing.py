@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..encoding.same_case import EMPTY, HashedRows, cell_hashes
 from ..encoding.schema import FORMS, GROUP, KEY, TIME
 from ..support.arrays import Flags
 from ..support.derived import derived
@@ -14,7 +15,6 @@ from ..tables.phrases import Phrase
 from ..tables.values import fold, quantity
 from .corrections import Correction
 from .erasures import Bans
-from .fingerprints import EMPTY, HashedRows, cell_hashes
 from .recipe import OutOfScope
 from .targets import holding
 from .teaching import refitted

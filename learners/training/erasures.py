@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..encoding.row_hashes import hashes, mix
+from ..encoding.same_case import EMPTY, HashedRows, cell_hashes
 from ..encoding.schema import KEY
 from ..support.arrays import Flags, Words
+from ..support.hashing import hashes, mix
 from ..support.stored import Stored
 from ..tables.cleaning import cleaner
 from ..tables.values import fold
-from .fingerprints import EMPTY, HashedRows, cell_hashes
 
 MOSTLY_DISTINCT, FEWEST_DISTINCT = 0.95, 20
 
@@ -48,7 +48,7 @@ class Erasures(Stored):
         if self.texts:
             found |= self._banned_texts(rows)
         if self.unnamed_cells:
-            found |= _among(rows.whatever_the_names(), self.unnamed_cells)
+            found |= _among(rows.ignoring_column_names(), self.unnamed_cells)
         for joined, banned in self.common_cells.items():
             if rows.has(*joined.split("\0")):
                 found |= _among(rows.over(joined.split("\0")), banned) & (rows.column(KEY) == EMPTY)
@@ -63,15 +63,15 @@ class Erasures(Stored):
 
     def added(self, model: str, rows: HashedRows, erased: Flags, holds_phrase: Callable[[str], bool]) -> "Erasures":
         """Return these bans and those of the `erased` rows. What a remaining row has too is not banned."""
-        keys = _salted(model, rows.column(KEY)[erased][rows.only_among(erased, [KEY])])
+        keys = _salted(model, rows.column(KEY)[erased][rows.unique_to(erased, [KEY])])
         joined = "\0".join(rows.inputs)
-        whole_rows, only_theirs = rows.over(rows.inputs), rows.only_among(erased, rows.inputs)
+        whole_rows, only_theirs = rows.over(rows.inputs), rows.unique_to(erased, rows.inputs)
         # Where hardly any rows are equal, nobody else will come with the same cells.
         distinct = len(np.unique(whole_rows)) >= max(MOSTLY_DISTINCT * len(whole_rows), FEWEST_DISTINCT)
         personal = only_theirs & distinct
         texts, phrase_cells = set(self.texts), dict(self.phrase_cells.get(joined, {}))
         text_names = rows.schema.named("text")
-        unshared = {name: rows.only_among(erased, [fold(name)]) for name in text_names}
+        unshared = {name: rows.unique_to(erased, [fold(name)]) for name in text_names}
         for place, row in enumerate(np.flatnonzero(erased).tolist()):
             record = rows.table.record(row)
             holders = [name for name in rows.schema.kinds if holds_phrase(record[name])]
@@ -92,7 +92,7 @@ class Erasures(Stored):
             cleanings=tuple(sorted({*self.cleanings, rows.schema.clean})),
             cells=self.cells | {joined: _union(self.cells.get(joined, ()), whole_rows[erased][personal].tolist())},
             common_cells=self.common_cells | {joined: _union(self.common_cells.get(joined, ()), common.tolist())},
-            unnamed_cells=_union(self.unnamed_cells, rows.whatever_the_names()[erased][personal].tolist()),
+            unnamed_cells=_union(self.unnamed_cells, rows.ignoring_column_names()[erased][personal].tolist()),
             phrase_cells=self.phrase_cells | {joined: phrase_cells},
         )
 

@@ -10,14 +10,14 @@ from ..answering.classifier import Classifier
 from ..encoding.column_names import spellings
 from ..encoding.dataset import Rows
 from ..encoding.features import Features
-from ..encoding.row_hashes import hashes, mix
+from ..encoding.same_case import Fingerprints, HashedRows, Match, pair_up
 from ..encoding.schema import KEY, Schema
 from ..support.arrays import Flags, Ints, Words
 from ..support.errors import InputError
+from ..support.hashing import hashes
 from ..tables.column import Cells
 from ..tables.table import Table
 from .corrections import Correction, Corrections, ForgottenRows
-from .fingerprints import Fingerprints, HashedRows, Match
 
 
 class Corrected(NamedTuple):
@@ -96,7 +96,7 @@ def with_forgotten_rows_found(corrections: Corrections, rows: HashedRows) -> Cor
     except InputError as error:
         advice = "Train once on data with the old columns, or start afresh."
         raise InputError(f"The rows that were forgotten cannot be recognised. {error} {advice}") from None
-    found = partners(identities, old.identities)
+    found = pair_up(identities, old.identities)
     if (found < 0).all():
         return corrections
     fingerprints = Fingerprints.of(rows, found >= 0, np.zeros(len(found), bool))
@@ -119,7 +119,7 @@ def kept_ids(rows: Rows, schema: Schema, earlier: Classifier, next_id: int) -> I
     match = np.full(len(rows.ids), -1)
     for these, those in ways:
         unmatched, unused = np.flatnonzero(match < 0), np.setdiff1d(np.arange(len(old.ids)), match)
-        found = partners(these[unmatched], those[unused])
+        found = pair_up(these[unmatched], those[unused])
         match[unmatched[found >= 0]] = unused[found[found >= 0]]
     ids: Ints = next_id - 1 + np.cumsum(match < 0)
     ids[match >= 0] = old.ids[match[match >= 0]]
@@ -163,22 +163,3 @@ def recast(lessons: Rows, old: Schema, new: Schema, vocabulary: Features) -> Row
     rows = Rows.of(new, table, taught=True)._replace(ids=lessons.ids)
     filled = np.any([~table.columns[name].holds("") for name in new.kinds], axis=0)
     return rows.take(np.flatnonzero(filled))
-
-
-def partners(these: Words, those: Words) -> Ints:
-    """For each of `these` hashes, return the position of an equal one in `those`, or -1. Each is used once."""
-    if not len(those):
-        return np.full(len(these), -1)
-    these, those = _numbered(these), _numbered(those)
-    order = np.argsort(those)
-    found = order[np.minimum(np.searchsorted(those[order], these), len(those) - 1)]
-    return np.where(those[found] == these, found, -1)
-
-
-def _numbered(keys: Words) -> Words:
-    """Make repeated hashes distinct, by how many equal ones come before."""
-    order = np.argsort(keys, kind="stable")
-    ordered = keys[order]
-    repeats = np.empty(len(keys), np.uint64)
-    repeats[order] = np.arange(len(keys)) - np.searchsorted(ordered, ordered)
-    return keys + mix(repeats)

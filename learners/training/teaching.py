@@ -9,6 +9,7 @@ from ..answering.classifier import Classifier
 from ..encoding.column_names import spellings
 from ..encoding.dataset import Rows
 from ..encoding.features import Features
+from ..encoding.same_case import Fingerprints, HashedRows
 from ..encoding.schema import KEY, Schema, unlabelled
 from ..instances import InstanceBase
 from ..language.analyser import Names
@@ -20,7 +21,6 @@ from ..tables.table import BARE, Table
 from ..tables.values import fold
 from .corrections import Correction, Signature, class_hashes
 from .erasures import Bans
-from .fingerprints import Fingerprints, HashedRows
 from .fitting import refit
 from .recipe import CONTACTS, Protections
 from .targets import Targets, holding

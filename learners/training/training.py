@@ -12,6 +12,7 @@ from ..encoding.dataset import Rows
 from ..encoding.features import Features
 from ..encoding.inference import infer
 from ..encoding.roles import Roles
+from ..encoding.same_case import HashedRows
 from ..encoding.schema import Schema
 from ..language.analyser import Names
 from ..support.errors import InputError, counted, listing
@@ -20,7 +21,6 @@ from ..tables.table import Table
 from . import cautions
 from .corrections import Corrections
 from .erasures import Bans
-from .fingerprints import HashedRows
 from .fitting import Method, fit
 from .policies import kept_rows
 from .reapplying import columns_since, corrected, kept_ids, recast, with_forgotten_rows_found

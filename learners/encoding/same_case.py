@@ -1,4 +1,12 @@
-"""Recognising an instance in later data by hashes, although its class or the columns have changed.
+"""When two rows are the same case. There are two relations, and both compare 64-bit hashes.
+
+*Same inputs*: the model cannot tell the rows apart. Texts have the same words, and numbers the same value. `RowHasher`
+defines it. It serves folds, lessons that decide cases, suggestions, the review queues and "was trained on".
+
+*Same instance*: the rows are one record of the user's, although its class, its cells or the columns may have changed.
+The key decides, or the key and the inputs where the data repeats that key. A row with no key is recognised by its text
+if no other instance had that text, and otherwise by its cells. `Fingerprints` defines it for later data. It serves
+corrections and bans.
 
 The hashes are stored, so how they are computed is part of the store format.
 """
@@ -6,21 +14,109 @@ The hashes are stored, so how they are computed is part of the store format.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from ..encoding.row_hashes import hashes, mix
-from ..encoding.schema import KEY, Schema
 from ..support.arrays import Flags, Floats, Ints, Words
+from ..support.hashing import hashes, mix
 from ..support.stored import Stored, expect, expect_array
 from ..tables.canonical import canonical
 from ..tables.column import Cells, NumberCells
 from ..tables.table import Table
-from ..tables.values import MISSING, fold, quantity
+from ..tables.values import MISSING, fold, number, quantity, spell
+from ..tables.words import read_words
+from .cases import Cases
+from .features import Features
+from .schema import FORMS, KEY, Schema
 
 EMPTY = 0
 """The hash of a missing cell."""
 _SENTENCE_MARKS = re.compile(r"[.,;:!?]+(?=\s|$)|[。、]")
+
+
+class RowHasher:
+    """Hashes the inputs of cases in one vocabulary. Cases have the same inputs if their hashes are equal.
+
+    A row's hash is the sum of a hash for each known cell, so the order of the columns does not matter. A number hashes
+    alike in a nominal and in a numeric column.
+    """
+
+    def __init__(self, features: Features) -> None:
+        self.features = features
+        # Each column has two places in front of its values, for the codes UNSEEN and ABSENT.
+        self.offsets = features.starts[: len(features.nominal)] + 2 * np.arange(1, len(features.nominal) + 1)
+        cells = [
+            (name, value) for name, values in zip(features.nominal, features.values, strict=True) for value in values
+        ]
+        numbers = np.array([x if (x := number(v)) is not None and spell(x) == v else None for _, v in cells], float)
+        columns, sizes = hashes(features.nominal), np.diff(features.starts[: len(features.nominal) + 1])
+        hashed = np.where(
+            np.isnan(numbers), hashes(map("\0".join, cells)), _hashes_in_column(numbers, columns.repeat(sizes))
+        )
+        fronts = np.column_stack([columns, np.zeros_like(columns)]).ravel()
+        self.of_value = np.insert(hashed, features.starts[: len(columns)].repeat(2), fronts)
+        self.of_column = hashes(features.numeric)
+        # A date's parts follow from the date, and which of them a model has depends on its other rows.
+        self.nominal = [column for column, name in enumerate(features.nominal) if name not in features.parts]
+        self.numeric = [column for column, name in enumerate(features.numeric) if name not in features.parts]
+
+    def __call__(self, cases: Cases) -> Words:
+        keys = np.zeros(len(cases), np.uint64)
+        for start in range(0, len(cases), 8192):
+            block = slice(start, start + 8192)
+            keys[block] = self.of_value[cases.codes[block] + self.offsets][:, self.nominal].sum(axis=1)
+            if self.features.numeric:
+                keys[block] += _hashes_in_column(cases.exact[block], self.of_column)[:, self.numeric].sum(axis=1)
+        for name, texts in zip(self.features.texts, cases.texts, strict=True):
+            read = partial(read_words, signs_are_words=self.features.reading.signs_are_words)
+            keys += hashes(f"{name}\0{' '.join(read(text))}" for text in texts)
+        for name in self.features.sets:
+            if not name.endswith(FORMS):
+                keys += hashes(" ".join([name, *sorted({*cases.record(r)[name].split()})]) for r in range(len(cases)))
+        return keys
+
+
+def _hashes_in_column(numbers: Floats, column: Words) -> Words:
+    return np.where(np.isnan(numbers), np.uint64(0), mix(mix(numbers.view(np.uint64)) ^ column))
+
+
+def occurrence(keys: Words) -> Ints:
+    """Return, for each key, how many equal ones come before it.
+
+    >>> occurrence(np.array([7, 3, 7, 7], np.uint64)).tolist()
+    [0, 0, 1, 2]
+    """
+    order = np.argsort(keys, kind="stable")
+    ordered = keys[order]
+    before = np.empty(len(keys), np.int64)
+    before[order] = np.arange(len(keys)) - ordered.searchsorted(ordered)
+    return before
+
+
+def pair_up(these: Words, those: Words) -> Ints:
+    """For each of `these` hashes, return the position of an equal one in `those`, or -1. Each is used once.
+
+    >>> pair_up(np.array([7, 3, 7, 7], np.uint64), np.array([7, 7, 5], np.uint64)).tolist()
+    [0, -1, 1, -1]
+    """
+    if not len(those):
+        return np.full(len(these), -1)
+    # The second copy of a hash here can then equal only the second copy there.
+    these = these + mix(occurrence(these).astype(np.uint64))
+    those = those + mix(occurrence(those).astype(np.uint64))
+    order = np.argsort(those)
+    found = order[np.minimum(np.searchsorted(those[order], these), len(those) - 1)]
+    return np.where(those[found] == these, found, -1)
+
+
+def distinct_rows(table: Table) -> Ints:
+    """Return the first of each set of equal rows, in order. It compares all cells, for a table with no schema yet."""
+    row_hashes = np.zeros(table.rows, np.uint64)
+    for cells in table.columns.values():
+        codes = cells.per_row.view(np.uint64) if isinstance(cells, NumberCells) else cells.distinct_codes()
+        row_hashes = mix(row_hashes + codes.astype(np.uint64))
+    return np.sort(np.unique(row_hashes, return_index=True)[1])
 
 
 def cell_hashes(cells: Cells) -> Words:
@@ -52,7 +148,7 @@ def combined(names: Sequence[str], columns: Sequence[Words]) -> Words:
 
 
 class HashedRows:
-    """The hashes of an aligned table, made as they are needed. Columns go by their folded names."""
+    """The hashes of the cells of an aligned table, computed on first use. Column names are case-folded."""
 
     def __init__(self, schema: Schema, table: Table, source: Table | None = None, ids: Ints | None = None) -> None:
         """`source` holds the same rows as they were read. It adds the columns that the model does not use.
@@ -92,7 +188,7 @@ class HashedRows:
         """Return one hash for each row, of its cells in these columns."""
         return combined(names, [self.column(name) for name in names])
 
-    def whatever_the_names(self) -> Words:
+    def ignoring_column_names(self) -> Words:
         """Return one hash for each row of its input cells, which renaming a column does not change."""
         return mix(np.sum([mix(self.column(name)) for name in self.inputs], axis=0, dtype=np.uint64))
 
@@ -106,8 +202,8 @@ class HashedRows:
         wanted = combined(names, [np.array([cell], np.uint64) for cell in cells])[0]
         return order[ordered.searchsorted(wanted) : ordered.searchsorted(wanted, "right")]
 
-    def only_among(self, chosen: Flags, names: Sequence[str]) -> Flags:
-        """For each chosen row: whether it has cells in these columns, and no row that is not chosen has the same."""
+    def unique_to(self, chosen: Flags, names: Sequence[str]) -> Flags:
+        """For each chosen row, return whether it has cells in these columns that no unchosen row has too."""
         if not names:
             return np.zeros(np.count_nonzero(chosen), bool)
         hashed = self.over(names)
@@ -122,9 +218,9 @@ class Match:
 
     rows: Ints
     certain: bool
-    """All of them are, by their key or their text. Otherwise at most one is."""
+    """Whether all the rows are that instance, having its key or its text. Otherwise at most one of them is."""
     any_class: bool
-    """No other instance was like it, so it may be a row of another class."""
+    """Whether no other instance had its cells, so that a row with another class may be it too."""
     label: int
     """The hash of the class that it had."""
 
@@ -149,10 +245,10 @@ class Fingerprints(Stored):
         """Make the fingerprints of the `chosen` ones among all of a model's instances."""
         schema = rows.schema
         labels = rows.table.columns[schema.label]
-        unique_cells = rows.only_among(chosen, rows.inputs)
+        unique_cells = rows.unique_to(chosen, rows.inputs)
         # A lesson that repeats a remaining instance did not come from the file, and must not be taken for that row.
         wanted = unique_cells | ~taught[chosen]
-        keys = np.where(rows.only_among(chosen, [KEY]), rows.column(KEY)[chosen], np.uint64(EMPTY))
+        keys = np.where(rows.unique_to(chosen, [KEY]), rows.column(KEY)[chosen], np.uint64(EMPTY))
         return cls(
             columns=rows.inputs,
             texts=rows.texts,
@@ -160,7 +256,7 @@ class Fingerprints(Stored):
             cells=np.column_stack([rows.column(name)[chosen] for name in rows.inputs])[wanted],
             keys=keys[wanted],
             labels=hashes(labels.values)[labels.codes][chosen][wanted],
-            unique_text=rows.only_among(chosen, rows.texts)[wanted],
+            unique_text=rows.unique_to(chosen, rows.texts)[wanted],
             unique_cells=unique_cells[wanted],
         )
 
@@ -168,14 +264,14 @@ class Fingerprints(Stored):
         """Yield the rows that each instance may be: by its key, else its text, else the columns that are left."""
         keyed = self.key_column is not None and self.key_column == fold(rows.schema.key or "")
         shared = [name for name in self.columns if rows.has(name)]
-        for number, (key, label) in enumerate(zip(self.keys, self.labels.tolist(), strict=True)):
-            cells = dict(zip(self.columns, self.cells[number], strict=True))
+        for instance, (key, label) in enumerate(zip(self.keys, self.labels.tolist(), strict=True)):
+            cells = dict(zip(self.columns, self.cells[instance], strict=True))
             if keyed and key != EMPTY:
                 yield Match(rows.find([KEY], [key]), True, True, label)
-            elif self.unique_text[number] and rows.has(*self.texts):
+            elif self.unique_text[instance] and rows.has(*self.texts):
                 yield Match(rows.find(self.texts, [cells[name] for name in self.texts]), True, True, label)
             elif any(cells[name] != EMPTY for name in shared):
-                any_class = bool(self.unique_cells[number]) and shared == self.columns
+                any_class = bool(self.unique_cells[instance]) and shared == self.columns
                 yield Match(rows.find(shared, [cells[name] for name in shared]), False, any_class, label)
             else:
                 yield Match(np.empty(0, np.int64), False, False, label)
