@@ -33,9 +33,9 @@ def uncompiled(kernel, arguments, filler):
 
 
 @pytest.fixture
-def differing(monkeypatch):
-    """Runs a sample of the calls both ways on copies, and gathers the kernels whose results or arguments differ."""
-    found, calls, dice = set(), {}, random.Random(0)
+def agreement(monkeypatch):
+    """Runs a sample of the calls both ways on copies. Gives each compared kernel, with whether it always agreed."""
+    agrees, calls, dice = {}, {}, random.Random(0)
 
     def both_ways(kernel, *arguments):
         calls[kernel] = calls.get(kernel, 0) + 1
@@ -43,19 +43,22 @@ def differing(monkeypatch):
             return kernel.compiled(*arguments)
         zeros, ones = uncompiled(kernel, arguments, np.zeros), uncompiled(kernel, arguments, np.ones)
         result = kernel.compiled(*arguments)
+        name = f"{kernel.__module__}.{kernel.__name__}"
+        agrees.setdefault(name, True)
         for this, again, that in zip(zeros, ones, arrays_in([result, arguments]), strict=True):
             written = same(this, again)
             if this.shape != that.shape or not same(this, that)[written].all():
-                found.add(f"{kernel.__module__}.{kernel.__name__}")
+                agrees[name] = False
         return result
 
     monkeypatch.setattr(Kernel, "__call__", both_ways)
     monkeypatch.setenv("KB_THREADS", "1")
-    return found
+    return agrees
 
 
 @pytest.mark.parametrize("learner", [name for name, kind in LEARNERS.items() if kind not in analogy.LEARNERS])
-def test_a_learners_kernels_agree(learner, differing):
+def test_a_learners_kernels_agree(learner, agreement):
     """The analogy kernels are always compiled."""
     exercise([learner])
-    assert not differing
+    assert agreement, "No kernel was compared."
+    assert [name for name, agrees in agreement.items() if not agrees] == []
