@@ -53,7 +53,7 @@ def warmup() -> Warmed:
 
     log.info("Compiling kernels. This takes a minute or so.")
     families = [[learner.name for learner in family.LEARNERS] for family in FAMILIES]
-    parallel_map(run, [*(f"exercise({names!r})" for names in families), "exercise_readers()"])
+    parallel_map(run, [f"exercise({names!r})" for names in families])
     return Warmed([name for names in families for name in names], processor)
 
 
@@ -68,13 +68,6 @@ def exercise(learners: list[str]) -> None:
             for params, rows in [({}, table), *product(_settings(learner), small)]:
                 with suppress(UsageError):  # Not every choice suits every kind of column.
                     _use(store, learner, params, rows)
-
-
-def exercise_readers() -> None:
-    """Read numbers as they are read from a large CSV file."""
-    from .readers.bulk_csv import parse_csv
-
-    parse_csv("1.5\n", ",", 1, {0: "."})
 
 
 def _settings(learner: str) -> Iterator[Mapping[str, object]]:

@@ -1,6 +1,6 @@
 """Parquet files, and Arrow and polars tables.
 
-Arrays are read from their buffers, because `to_numpy` and `pyarrow.array` import pandas, which takes a second.
+Arrays are read from their buffers, because Arrow's own conversions import pandas, which takes a second.
 """
 
 from collections.abc import Iterator
@@ -81,11 +81,11 @@ def _pandas_index(schema: Any) -> list[str]:
 
 
 def _cells(column: Any) -> Cells:
-    column = _unchunked(column)
+    column = unchunked(column)
     if isinstance(column.type, pa.BaseExtensionType):  # Such as UUID and JSON.
         return Cells.of(map(spell, column.to_pylist()))
     if pa.types.is_floating(column.type) or (pa.types.is_integer(column.type) and not column.null_count):
-        return NumberCells.of_array(_numpy(column))
+        return NumberCells.of_array(to_numpy(column))
     if pa.types.is_dictionary(column.type):
         column.validate(full=True)  # In a damaged file, an index may point outside the dictionary.
     cells = raw_cells(column)
@@ -95,24 +95,25 @@ def _cells(column: Any) -> Cells:
 
 def raw_cells(array: Any) -> Cells:
     """Return an array as a column whose values are still Python's objects, unspelled."""
-    array = _unchunked(array)
+    array = unchunked(array)
     if not pa.types.is_dictionary(array.type):
         array = array.dictionary_encode(null_encoding="encode")
     dictionary, indices = array.dictionary, array.indices
     values = dictionary.to_pylist()
     if pa.types.is_float32(dictionary.type):  # As a double, its 0.1 would be 0.10000000149.
         values = [None if value is None else np.float32(value) for value in values]
-    codes = _numpy(indices, null=len(values)).astype(code_type(len(values) + 1))
+    codes = to_numpy(indices, null=len(values)).astype(code_type(len(values) + 1))
     return Cells(codes, [*values, ""] if indices.null_count else values)
 
 
-def _unchunked(array: Any) -> Any:
+def unchunked(array: Any) -> Any:
+    """Return a column of an Arrow table as one array."""
     if not isinstance(array, pa.ChunkedArray):
         return array
     return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
 
 
-def _numpy(array: Any, null: float = np.nan) -> Ints | Floats:
+def to_numpy(array: Any, null: float = np.nan) -> Ints | Floats:
     """Return an array of numbers in numpy, with `null` for each null."""
     validity, data = array.buffers()
     rows = slice(array.offset, array.offset + len(array))

@@ -29,7 +29,7 @@ JUDGED_RECORDS = 50
 SAMPLE_ROWS, SAMPLE_CHARACTERS = 200, 50_000
 _BLANK_LINES = re.compile(r"(?:[ \t,;|]*+\n)*+")
 SMALL_BLOCK, SMALL_FILE = 20_000, 500_000
-"""Below these many characters, calling Arrow, and importing it or numba, cost more than they save."""
+"""Below these many characters, calling Arrow, and importing it, cost more than they save."""
 
 
 def read_csv(source: Source, request: ReadRequest) -> Iterator[Table]:

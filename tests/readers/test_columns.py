@@ -239,7 +239,7 @@ def test_numbers_in_bulk_are_those_of_the_slow_reader(separator, mark, odd, monk
     assert aligned("t.csv", use=["whole"]) == slowly
 
 
-def test_the_kernel_rounds_as_python_does():
+def test_numbers_in_bulk_are_rounded_as_python_rounds_them():
     rng = random.Random(0)
     cells = ["4503599627370497.5", "4503599627370498.5", "-0.0", "5.", "0." + "0" * 30 + "1", "1." + "1" * 30]
     for _ in range(30_000):
