@@ -10,7 +10,7 @@ from sklearn.metrics import make_scorer
 from sklearn.model_selection import TunedThresholdClassifierCV
 
 import kbstore
-from kbstore.learners.answering.precision import promised_cut
+from kbstore.learners.answering.policy import threshold_for_precision
 from kbstore.learners.support.arrays import Flags, Floats
 
 from ..harness import Row, data_file
@@ -40,7 +40,7 @@ def _promises(store: kbstore.Store, name: str, test: Path) -> Iterator[Row]:
     for seed in range(SPLITS):
         known, new = np.array_split(np.random.default_rng(seed).permutation(len(right)), 2)
         known = known[confidence[known] >= 0]
-        bounded = promised_cut(confidence[known], right[known], PRECISION, name).threshold
+        bounded = threshold_for_precision(confidence[known], right[known], PRECISION, name).threshold
         given = [confidence[new] >= cut for cut in (bounded, _naive_threshold(confidence[known], right[known]))]
         tries.append([(right[new][each].mean() < PRECISION, each.mean()) for each in given])
     (misses, coverage), (naive_misses, naive_coverage) = 100 * np.mean(tries, axis=0)

@@ -87,7 +87,7 @@ def roc_plot(classes: Sequence[Separation]) -> Plot:
     """Plot each class's recall against its false positive rate."""
     lines = [DIAGONAL]
     for number, each in enumerate(classes):
-        points = [(point.false_alarms, point.recall) for point in each.curve]
+        points = [(point.false_positive_rate, point.recall) for point in each.curve]
         lines.append(Line([(0, 0), *points], f"curve series{number}", each.label))
     return Plot("ROC curve", "false positive rate", "recall", lines)
 

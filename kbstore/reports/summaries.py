@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from ..learners.answering.answers import NO_ANSWER
 from ..learners.answering.estimate import Estimate
 from ..learners.answering.evaluation import Evaluation
-from ..learners.answering.metrics import span
+from ..learners.answering.metrics import interval_text
 from ..learners.answering.policy import Policy
 from ..learners.support.errors import counted, listing
 from ..learners.support.text_table import TextTable
@@ -21,7 +21,9 @@ def estimate_lines(estimate: Estimate | None) -> list[str]:
         rows += f", the latest by {estimate.time}"
     if estimate.group:
         rows += f", each {estimate.group} held out whole"
-    lines = [f"  estimated accuracy: {estimate.accuracy:.1%} (95% interval {span(estimate.interval)}, from {rows})"]
+    lines = [
+        f"  estimated accuracy: {estimate.accuracy:.1%} (95% interval {interval_text(estimate.interval)}, from {rows})"
+    ]
     if estimate.baseline is not None:
         lines.append(f"  baseline: {estimate.baseline:.1%}, by always answering the commonest class")
     if estimate.auc is not None:
@@ -115,7 +117,7 @@ def comparison_table(comparison: Comparison) -> TextTable:
         (
             each.learner,
             f"{each.accuracy:.1%}",
-            span(each.evaluation.interval),
+            interval_text(each.evaluation.interval),
             _gap_to_best(each, best),
             "" if each.evaluation.auc is None else f"{each.evaluation.auc:.1%}",
             f"{each.evaluation.top3:.1%}",

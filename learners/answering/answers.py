@@ -1,4 +1,4 @@
-"""What a model answers."""
+"""The answers of a model: to one case, and to a batch, with their JSON, columns and data frames."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from importlib import import_module
@@ -22,6 +22,8 @@ NO_ANSWER = "(no answer)"
 
 
 class Ranked(NamedTuple):
+    """A class in the ranking of an answer."""
+
     label: str
     confidence: float
 
@@ -104,11 +106,11 @@ class Answers(Decisions, Sequence["Answer"]):
 
     def to_pandas(self, top: int | None = 1) -> Any:
         """Return `columns(top)` as a pandas frame, indexed as a pandas input was. Raises `KBError` without pandas."""
-        return _library("pandas").DataFrame(self.columns(top), index=self.extras.index)
+        return _import_optional("pandas").DataFrame(self.columns(top), index=self.extras.index)
 
     def to_polars(self, top: int | None = 1) -> Any:
         """Return `columns(top)` as a polars frame, a row for each answer in order. Raises `KBError` without polars."""
-        polars = _library("polars")
+        polars = _import_optional("polars")
         return polars.DataFrame(self.columns(top), schema_overrides={"label": polars.String})
 
     @overload
@@ -172,7 +174,7 @@ class Answer:
 
     @property
     def unseen(self) -> dict[str, str]:
-        """The cells whose value training did not hold."""
+        """The cells whose value did not occur in training."""
         return dict(self._batch.unseen.get(self._row, {}))
 
     @property
@@ -203,7 +205,7 @@ class Answer:
         return f"Answer(label={self.label!r}, confidence={self.confidence:.3f}, model={self.model!r})"
 
 
-def _library(name: str) -> Any:
+def _import_optional(name: str) -> Any:
     try:
         return import_module(name)
     except ImportError as error:

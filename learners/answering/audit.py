@@ -12,9 +12,9 @@ from ..support.errors import UsageError
 from ..support.json_values import Result
 from .classifier import Classifier
 
-LEAST_OVERLAP, FEWEST_CONFUSED = 0.1, 3
+MIN_OVERLAP_SHARE, MIN_CONFUSED = 0.1, 3
 """Two classes overlap if this share of their instances, and this many, are taken for the other."""
-MOST_REASONS = 3
+MAX_REASONS = 3
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Suspect(Result):
     label: str
     suggested: str
     confidence: float
-    """That of `suggested`, from a model that did not see the instance."""
+    """The confidence in `suggested`, from a model that did not see the instance."""
     label_confidence: float
     values: dict[str, str]
     reason: str
@@ -51,7 +51,7 @@ class Overlap:
 
 @dataclass(frozen=True)
 class Audit(Result, Sequence[Suspect]):
-    """The suspect instances, most suspect first, and the faults that involve several."""
+    """The suspect instances, most suspect first, and the problems that involve several instances."""
 
     suspects: list[Suspect]
     contradictions: list[Contradiction]
@@ -74,17 +74,17 @@ def audit(classifier: Classifier, top: int | None) -> Audit:
         raise UsageError(f"The number of instances to list must be 1 or more, not {top}.")
     held, confidences = classifier.cross_validated()
     best = confidences.argmax(axis=1)
-    doubted = held.learnable & held.answered & (best != held.truth)
+    misclassified = held.learnable & held.answered & (best != held.truth)
     suspicion = _suspicion(confidences, held.truth)
     ids = classifier.learner.data.rows.ids[held.rows]
-    order = [place for place in np.lexsort((ids, -suspicion)).tolist() if doubted[place]][:top]
+    order = [place for place in np.lexsort((ids, -suspicion)).tolist() if misclassified[place]][:top]
     suspects = [_suspect(classifier, int(held.rows[p]), int(best[p]), confidences[p], held.truth[p]) for p in order]
-    overlaps = _overlaps(classifier, held.truth[doubted], best[doubted])
+    overlaps = _overlaps(classifier, held.truth[misclassified], best[misclassified])
     return Audit(suspects, _contradictions(classifier, top), overlaps[:top])
 
 
 def _suspicion(confidences: Floats, truth: Ints) -> Floats:
-    """-log P(own class), less a part of how usual it is to confuse that class with the best one.
+    """Return −log(P(given label) × √c), where c is how often that class and the predicted one are confused.
 
     An instance between two similar classes is more likely hard than mislabelled.
     """
@@ -98,14 +98,14 @@ def _suspicion(confidences: Floats, truth: Ints) -> Floats:
     return suspicion
 
 
-def _suspect(classifier: Classifier, row: int, suggested: int, confidences: Floats, own: int) -> Suspect:
+def _suspect(classifier: Classifier, row: int, suggested: int, confidences: Floats, given: int) -> Suspect:
     learner = classifier.learner
     instance, label = Instance.at(learner, row), learner.features.classes[suggested]
-    confidence, label_confidence = float(confidences[suggested]), float(confidences[own])
+    confidence, label_confidence = float(confidences[suggested]), float(confidences[given])
     reason = (
         f"Trained without it, the model gives {label} {confidence:.2f} and {instance.label} {label_confidence:.2f}."
     )
-    if lines := learner.explain(learner.data.cases.take(np.array([row])), suggested).lines[:MOST_REASONS]:
+    if lines := learner.explain(learner.data.cases.take(np.array([row])), suggested).lines[:MAX_REASONS]:
         reason += f" On {label}: {'; '.join(lines)}."
     return Suspect(
         instance.id, instance.key, instance.label, label, confidence, label_confidence, instance.values, reason
@@ -117,8 +117,8 @@ def _contradictions(classifier: Classifier, top: int | None) -> list[Contradicti
     data = learner.data
     order = np.lexsort((data.rows.ids, data.y, data.rows.keys))
     hashes, classes = data.rows.keys[order], data.y[order]
-    clashing = np.unique(hashes[1:][(hashes[1:] == hashes[:-1]) & (classes[1:] != classes[:-1])])
-    starts, stops = hashes.searchsorted(clashing), hashes.searchsorted(clashing, "right")
+    conflicting = np.unique(hashes[1:][(hashes[1:] == hashes[:-1]) & (classes[1:] != classes[:-1])])
+    starts, stops = hashes.searchsorted(conflicting), hashes.searchsorted(conflicting, "right")
     found = []
     for run in np.argsort(starts - stops, kind="stable")[:top].tolist():
         rows = order[starts[run] : stops[run]].tolist()
@@ -136,5 +136,5 @@ def _overlaps(classifier: Classifier, truth: Ints, answers: Ints) -> list[Overla
         Overlap((features.classes[a], features.classes[b]), confused, int(features.class_counts[[a, b]].sum()))
         for (a, b), confused in zip(pairs.tolist(), counts.tolist(), strict=True)
     ]
-    overlaps = [each for each in overlaps if each.confused >= max(FEWEST_CONFUSED, LEAST_OVERLAP * each.instances)]
+    overlaps = [each for each in overlaps if each.confused >= max(MIN_CONFUSED, MIN_OVERLAP_SHARE * each.instances)]
     return sorted(overlaps, key=lambda each: -each.confused / each.instances)

@@ -11,20 +11,21 @@ from ..support.errors import InputError
 from ..support.stored import Stored, expect
 from .held_out import ENOUGH_ROWS, HeldOut
 
-MOST_ROWS, MOST_SCORES = 10_000, 150_000
-"""A temperature is fitted on at most so many held-out rows, and, beyond `ENOUGH_ROWS` rows, so many scores."""
+MAX_ROWS, MAX_SCORES = 10_000, 150_000
+"""The limits on the sample that a temperature is fitted on. With many classes, it still has `2 * ENOUGH_ROWS` rows."""
 SMALL_MODEL = 500
 """Up to this many instances, one lesson can move the calibration, and fitting it again is cheap."""
-LEAST_OUTSIDE, MOST_OUTSIDE = 0.025, 0.5
-"""The share of all cases that are taken to be out of scope is their share of the given rows, within these bounds."""
+MIN_OUT_OF_SCOPE_SHARE, MAX_OUT_OF_SCOPE_SHARE = 0.025, 0.5
+"""The prior probability of an out-of-scope case is their share of the given rows, clipped to this range."""
 log = logging.getLogger("kbstore")
 
 
 @dataclass(eq=False)
 class Calibration(Stored):
-    """softmax(−gap^power / temperature), where a class's gap is how far its score is below the best.
+    """Temperature scaling: softmax(−gap^power / temperature), where a gap is how far a score is below the best.
 
-    With no temperature, votes give their shares. With one, their scores are log(share + floor).
+    Where the learner's scores are `votes`, log(share of the votes + floor) takes the place of the score. With no
+    temperature, the shares themselves are the confidences.
     """
 
     votes: bool
@@ -33,7 +34,7 @@ class Calibration(Stored):
     rows: int = 0
     """How many training rows there were when it was fitted."""
     power: float = 1.0
-    """Below 1, it leaves more doubt after a clear win, as noisy labels call for."""
+    """A power below 1 makes a clear win less certain, which suits noisy labels."""
     threshold: float | None = None
     """A case whose `measure` is lower is out of scope."""
     measure: str = "score"
@@ -47,7 +48,7 @@ class Calibration(Stored):
         expect(self.measure in ("score", "lead"), "the measure to be score or lead")
 
     def confidences(self, scores: Floats) -> Floats:
-        """Return rows that sum to 1. They rank the classes as the scores do."""
+        """Return confidences, rows by classes, that sum to 1 in each row. They rank the classes as the scores do."""
         values: Floats = scores.astype(np.float64) if self.temperature is None else self.logits(scores)
         if self.temperature is not None:
             values /= self.temperature
@@ -56,7 +57,7 @@ class Calibration(Stored):
         return values
 
     def with_abstentions(self, scores: Floats, class_counts: Ints) -> Floats:
-        """Return the confidences of scores in which a row of NaN abstains. Such a row gets the class frequencies."""
+        """As `confidences`, but a row of NaN, where the learner abstained, gets the class frequencies."""
         return self.confidences(np.where(np.isnan(scores[:, :1]), self.scores_for(class_counts), scores))
 
     def of_held_out(self, held: HeldOut, class_counts: Ints) -> Floats:
@@ -64,7 +65,7 @@ class Calibration(Stored):
         return self.with_abstentions(held.scores, class_counts)
 
     def logits(self, scores: Floats) -> Floats:
-        """Return what the temperature divides. The best of each row is 0."""
+        """Return the logits before temperature scaling, shifted so that the highest of each row is 0."""
         values: Floats = scores.astype(np.float64)
         if self.votes:
             values = np.log(values / values.sum(axis=-1, keepdims=True) + self.floor)
@@ -93,18 +94,18 @@ class Calibration(Stored):
         return self.measured(scores) < self.threshold
 
     def still_fits(self, rows: int) -> bool:
-        """Return whether a lesson that leaves so many instances may keep it."""
+        """Return whether the calibration can be kept after a correction that leaves the model with `rows` instances."""
         return rows > SMALL_MODEL and abs(rows - self.rows) <= self.rows / 10
 
 
 def fit_temperature(held: HeldOut, votes: bool, rows: int) -> Calibration:
-    """Fit a temperature by maximum likelihood for each shape, and return the fit with the lowest top-1 Brier score.
+    """Fit a temperature by maximum likelihood for each floor or power, and keep the lowest top-1 Brier score.
 
-    `votes` is the learner's, and `rows` is how many instances it has.
+    `votes` says whether the learner's scores are votes, and `rows` is how many instances it has.
     """
     usable = np.flatnonzero(held.answered & held.learnable)
-    most = min(MOST_ROWS, max(MOST_SCORES // held.scores.shape[1], 2 * ENOUGH_ROWS))
-    held = held.take(usable[:most])
+    sample_size = min(MAX_ROWS, max(MAX_SCORES // held.scores.shape[1], 2 * ENOUGH_ROWS))
+    held = held.take(usable[:sample_size])
     if not len(held):
         return Calibration(votes, 1.0, 0.1, rows)
 
@@ -112,22 +113,24 @@ def fit_temperature(held: HeldOut, votes: bool, rows: int) -> Calibration:
         return float(((calibration.confidences(held.scores).max(axis=1) - held.right) ** 2).sum())
 
     if votes:
-        shapes = [Calibration(votes, 1.0, floor, rows) for floor in (0.001, 0.01, 0.1)]
+        candidates = [Calibration(votes, 1.0, floor, rows) for floor in (0.001, 0.01, 0.1)]
     else:
         powers = (1.0, 0.75) if len(held) >= ENOUGH_ROWS else (1.0,)
-        shapes = [Calibration(votes, 1.0, 0.0, rows, power) for power in powers]
-    fits = (
-        shape.replace(temperature=_likeliest_temperature(shape.logits(held.scores), held.truth)) for shape in shapes
-    )
+        candidates = [Calibration(votes, 1.0, 0.0, rows, power) for power in powers]
+    fits = []
+    for candidate in candidates:
+        temperature = _maximum_likelihood_temperature(candidate.logits(held.scores), held.truth)
+        fits.append(candidate.replace(temperature=temperature))
     return min(fits, key=brier)
 
 
-def _likeliest_temperature(logits: Floats, truth: Ints) -> float:
+def _maximum_likelihood_temperature(logits: Floats, truth: Ints) -> float:
     count = len(truth)
-    # As in Platt scaling, one row's worth of doubt keeps a few rows that are all right from giving certainty.
+    # Smooth the targets by one row, as Platt scaling does, so that a few correct rows do not give a confidence of 1.
     observed = (logits[np.arange(count), truth].sum() + logits.mean()) / (1 + 1 / count)
+    # Bisect on log(temperature). The loss is convex in 1 / temperature, so its minimum is where the slope is zero.
     low, high = -8.0, 12.0
-    while high - low > 0.005:  # The loss is convex in 1 / temperature: it is least where its slope is zero.
+    while high - low > 0.005:
         middle = (low + high) / 2
         odds = np.exp(logits * np.exp(-middle))
         expected = (np.einsum("ij,ij->i", logits, odds) / odds.sum(axis=1)).sum()
@@ -136,23 +139,23 @@ def _likeliest_temperature(logits: Floats, truth: Ints) -> float:
 
 
 def fit_threshold(calibration: Calibration, held: HeldOut, outside: Floats, instances: int) -> Calibration:
-    """Add the measure and the threshold under which most cases are handled rightly.
+    """Return the calibration with the out-of-scope measure and threshold that maximise the expected accuracy.
 
     `outside` has the scores of the out-of-scope examples, NaN where the model abstains anyway. The model was trained
-    on so many `instances`. Raises `InputError` if no row could be held out.
+    on `instances` rows. Raises `InputError` if no row could be held out.
     """
     held = held.take(held.answered & held.learnable)
     if not len(held):
         raise InputError("A threshold needs training rows to hold out. Give each class at least two examples.")
-    share = min(max(len(outside) / (len(outside) + instances), LEAST_OUTSIDE), MOST_OUTSIDE)
-    worth = share / (1 - share) / len(outside)
+    share = min(max(len(outside) / (len(outside) + instances), MIN_OUT_OF_SCOPE_SHARE), MAX_OUT_OF_SCOPE_SHARE)
+    reward = share / (1 - share) / len(outside)
     inside, outside = held.scores[held.right], outside[~np.isnan(outside[:, 0])]
     best_gain, chosen = 0.0, calibration
-    # The score is kept unless it is clearly worse: a small lead also refuses cases between two classes.
+    # Prefer the score unless it is clearly worse, since a threshold on the lead also rejects cases between two classes.
     for measure, preference in (("score", 1.2), ("lead", 1.0)):
         if len(outside) and len(inside):
             trial = calibration.replace(measure=measure)
-            gain, threshold = _best_cut(trial.measured(inside), trial.measured(outside), 1 / len(held), worth)
+            gain, threshold = _best_threshold(trial.measured(inside), trial.measured(outside), 1 / len(held), reward)
             if gain * preference > best_gain:
                 best_gain, chosen = gain * preference, trial.replace(threshold=threshold)
     if not best_gain and len(outside):
@@ -160,17 +163,17 @@ def fit_threshold(calibration: Calibration, held: HeldOut, outside: Floats, inst
     return chosen
 
 
-def _best_cut(inside: Floats, outside: Floats, loss: float, worth: float) -> tuple[float, float]:
+def _best_threshold(inside: Floats, outside: Floats, loss: float, reward: float) -> tuple[float, float]:
     """Return the gain of the best threshold, and that threshold.
 
-    Refusing one of `outside` gains `worth`, and refusing one of `inside` loses `loss`.
+    Rejecting an out-of-scope case, one of `outside`, gains `reward`. Rejecting one of `inside` costs `loss`.
     """
-    levels = np.unique(np.concatenate([inside, outside]))
-    cuts = (levels[1:] + levels[:-1]) / 2
-    gains = worth * np.sort(outside).searchsorted(cuts) - loss * np.sort(inside).searchsorted(cuts)
-    if not len(cuts) or gains.max() <= 0:
+    values = np.unique(np.concatenate([inside, outside]))
+    thresholds = (values[1:] + values[:-1]) / 2
+    gains = reward * np.sort(outside).searchsorted(thresholds) - loss * np.sort(inside).searchsorted(thresholds)
+    if not len(thresholds) or gains.max() <= 0:
         return 0.0, 0.0
-    # The very best cut is an accident of a few rows, so take the middle one of those that are nearly as good.
+    # The very best threshold overfits a few rows, so take the median of those that are nearly as good.
     good = np.flatnonzero(gains >= 0.85 * gains.max())
     chosen = good[len(good) // 2]
-    return float(gains[chosen]), float(cuts[chosen])
+    return float(gains[chosen]), float(thresholds[chosen])

@@ -23,7 +23,7 @@ from .calibration import Calibration
 from .classifier import Classifier
 from .policy import Policy
 
-LEAST_EXPONENT = -500.0
+MIN_EXPONENT = -500.0
 """A database raises an error where `exp` underflows."""
 
 
@@ -33,10 +33,10 @@ def decision_expression(classifier: Classifier, taught: Sequence[tuple[Predicate
     `taught` has a condition and a label for each taught example. Raises `InexpressibleError` if none is exact.
     """
     policy = classifier.policy or Policy()
-    ruled = zip(classifier.decision_list.tests, policy.rules, strict=True)
+    rules = zip(classifier.decision_list.tests, policy.rules, strict=True)
     features = classifier.learner.features
     branches = [
-        *((All([_expressible(test, features) for test in tests]), rule.label) for tests, rule in ruled),
+        *((All([_expressible(test, features) for test in tests]), rule.label) for tests, rule in rules),
         *taught,
     ]
     learned = _learners_decision(classifier, policy)
@@ -68,21 +68,21 @@ def _learners_decision(classifier: Classifier, policy: Policy) -> Expression:
 
 def _confidences(scores: list[Shared], calibration: Calibration) -> list[Shared]:
     if calibration.temperature is None:
-        return _shares(scores)
+        return _normalised(scores)
     logits = scores
     if calibration.votes:
-        logits = [Shared(Call("ln", [Sum([share, calibration.floor])])) for share in _shares(scores)]
+        logits = [Shared(Call("ln", [Sum([share, calibration.floor])])) for share in _normalised(scores)]
     highest, odds = Shared(Call("greatest", logits)), []
     for logit in logits:
         gap: Expression = difference(highest, logit)
         if calibration.power != 1:
             gap = Call("power", [gap, calibration.power])
         exponent = Call("divide", [gap, -calibration.temperature])
-        odds.append(Shared(Call("exp", [Call("greatest", [exponent, LEAST_EXPONENT])])))
-    return _shares(odds)
+        odds.append(Shared(Call("exp", [Call("greatest", [exponent, MIN_EXPONENT])])))
+    return _normalised(odds)
 
 
-def _shares(values: list[Shared]) -> list[Shared]:
+def _normalised(values: list[Shared]) -> list[Shared]:
     total = Shared(Sum(values))
     return [Shared(Call("divide", [value, total])) for value in values]
 
@@ -91,7 +91,7 @@ def _measure(scores: list[Shared], calibration: Calibration) -> Expression:
     highest = Call("greatest", scores)
     if calibration.measure == "score":
         return highest
-    # The second best is the best that is left where the best itself is the one left out.
+    # SQL has no second maximum. Leave out each score in turn, and take the smallest of the remaining maxima.
     second = Call("least", [Call("greatest", scores[:c] + scores[c + 1 :]) for c in range(len(scores))])
     lead = difference(highest, second)
     return Call("divide", [lead, Sum(scores)]) if calibration.votes else lead

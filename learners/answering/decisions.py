@@ -20,7 +20,7 @@ from .policy import Policy
 from .written_rules import NO_RULE, DecisionList
 
 FEW_RANKS = 5
-"""Up to so many classes are picked one by one, which in bulk is much quicker than sorting all."""
+"""Up to this many top classes are found by repeated argmin, which for a batch is much quicker than a full sort."""
 
 
 class Decider(Protocol):
@@ -41,7 +41,7 @@ class Decider(Protocol):
 
 
 def class_number(classes: list[str], label: object) -> int:
-    """Return the place of a label, as a caller wrote it, among `classes`. Raises `UsageError` if it is not there."""
+    """Return the index in `classes` of a label as a caller wrote it. Raises `UsageError` if it is not there."""
     name = respell_labels(Cells.filled(spell(label), 1), classes)[0]
     if name not in classes:
         raise UsageError(f"The model has no class {name!r}.{suggest(name, classes)}")
@@ -49,17 +49,17 @@ def class_number(classes: list[str], label: object) -> int:
 
 
 def uninformed(learner: Learner[Any], cases: Cases, scores: Floats) -> Flags:
-    """Return which cases give the learner nothing to go by: it abstains, or their texts hold nothing that it knows."""
-    blind: Flags = np.isnan(scores[:, 0])
+    """Return which cases give the learner no evidence: it abstains, or their texts have no term that it knows."""
+    no_evidence: Flags = np.isnan(scores[:, 0])
     if cases.texts and learner.reads_forms:
-        blind |= cases.blank()
+        no_evidence |= cases.blank()
     elif cases.texts and not MISSING.isdisjoint(cases.texts[0]):
-        blind |= cases.blank() & [MISSING.issuperset(texts) for texts in zip(*cases.texts, strict=True)]
-    return blind
+        no_evidence |= cases.blank() & [MISSING.issuperset(texts) for texts in zip(*cases.texts, strict=True)]
+    return no_evidence
 
 
 class Decisions:
-    """What a classifier decides for a batch of cases, as arrays. It takes over the learner's `scores`.
+    """What a classifier decides for a batch of cases, as arrays. It modifies the learner's `scores` in place.
 
     Raises `UsageError` unless `min_confidence` is None or from 0 to 1.
     """
@@ -73,14 +73,15 @@ class Decisions:
         if np.count_nonzero(self.uninformed):
             scores[self.uninformed] = calibration.scores_for(cases.features.class_counts)
         self.taught = classifier.lessons.find(cases) if classifier.lessons else {}
-        """The rows that are identical to a taught example. A rule comes before it."""
+        """The rows that are identical to a taught example. A rule of the policy takes precedence over the example."""
         self.rule: Ints | None = classifier.decision_list.first_match(cases) if policy and policy.rules else None
         """If there are rules: the number of the one that decides each row, or `NO_RULE`."""
+        # Each of these makes a new array, since `abstained` starts as the same object as `uninformed`.
         if calibration.threshold is not None:
             self.abstained = self.abstained | calibration.out_of_scope(scores)
         if min_confidence is not None:
             if not 0 <= min_confidence <= 1:
-                raise UsageError(f"The least confidence must be from 0 to 1, not {min_confidence}.")
+                raise UsageError(f"The minimum confidence must be from 0 to 1, not {min_confidence}.")
             self.abstained = self.abstained | (self.best_confidence < min_confidence)
         if policy and policy.threshold:
             self.abstained = self.abstained | (self.best_confidence < policy.threshold)
@@ -137,12 +138,12 @@ class Decisions:
 
     @derived
     def unseen(self) -> dict[int, dict[str, str]]:
-        """For each row that has any: its cells whose value training did not hold."""
+        """For each row that has any: its cells whose value did not occur in training."""
         cases, features = self.cases, self.cases.features
-        suspects = set((cases.codes == UNSEEN).nonzero()[0].tolist()) if features.nominal else set()
+        candidate_rows = set((cases.codes == UNSEEN).nonzero()[0].tolist()) if features.nominal else set()
         for name in features.dates:
-            suspects.update(np.isnan(cases.numbers[:, features.numeric.index(name)]).nonzero()[0].tolist())
-        unseen = {row: cells for row in suspects if (cells := cases.unseen(row))}
+            candidate_rows.update(np.isnan(cases.numbers[:, features.numeric.index(name)]).nonzero()[0].tolist())
+        unseen = {row: cells for row in candidate_rows if (cells := cases.unseen(row))}
         if features.texts:
             rows, columns = self.classifier.learner.unknown_texts(cases).nonzero()
             for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
@@ -154,7 +155,7 @@ class Decisions:
         keys = self._padded(-self.scores[rows], np.inf)
         keys[np.arange(len(keys)), self.best[rows]] = -np.inf
         if top is not None and top <= FEW_RANKS < min(keys.shape):
-            return _least(keys, top)
+            return _smallest(keys, top)
         return keys.argsort(axis=1, kind="stable")[:, :top]
 
     def _padded(self, values: Floats, filler: float) -> Floats:
@@ -164,8 +165,8 @@ class Decisions:
         return values
 
 
-def _least(keys: Floats, count: int) -> Ints:
-    """Return the places of each row's `count` least keys, as a stable sort would. It overwrites `keys`."""
+def _smallest(keys: Floats, count: int) -> Ints:
+    """Return the indices of each row's `count` smallest keys, as a stable sort would. It overwrites `keys`."""
     np.minimum(keys, np.finfo(keys.dtype).max, out=keys)
     places = np.empty((len(keys), count), np.int64)
     for rank in range(count):

@@ -13,9 +13,9 @@ from .calibration import Calibration
 from .held_out import HeldOut
 from .metrics import curves, mean, wilson
 
-RARE = 0.5
-"""A class is rare below this much of an even share of the rows."""
-MOST_RARE_CLASSES = 5
+RARE_FRACTION = 0.5
+"""A class is rare if it has less than this fraction of the rows that it would have in balanced data."""
+MAX_RARE_CLASSES = 5
 QUANTILES = np.linspace(0, 1, 101)
 
 
@@ -39,11 +39,11 @@ class Estimate(Stored, KeyedResult):
     interval: tuple[float, float]
     """The 95% interval of the accuracy."""
     rows: int
-    """How many rows were held out. In the interval, the copies of a record or the rows of a group count as fewer."""
+    """How many rows were held out. The interval allows for duplicates and groups, which are not independent."""
     baseline: float | None = None
     """The accuracy, on the same rows, of always answering the commonest class."""
     auc: float | None = None
-    """The mean over classes of one against the rest. None if the rows have one class."""
+    """The one-vs-rest AUC, averaged over classes. None if the rows have one class."""
     rare: tuple[tuple[str, float, int, float], ...] = field(default=(), metadata=NOT_IN_JSON)
     """`rare_classes`, as they are stored."""
     group: str | None = None
@@ -59,20 +59,20 @@ class Estimate(Stored, KeyedResult):
 
     @classmethod
     def of(cls, data: Dataset, held: HeldOut, calibration: Calibration, optimism: float = 0.0) -> Self | None:
-        """Sum up the held-out rows of `data`, or return None if there are none.
+        """Summarise the held-out rows of `data`, or return None if there are none.
 
-        `optimism` is how much accuracy the learner owes to having been chosen on these rows.
+        `optimism` is the selection bias to subtract, where the learner was chosen on these same rows.
         """
         if not len(held):
             return None
         confidences = calibration.of_held_out(held, data.features.class_counts)
         measured, baseline = float(held.right.mean()), float((held.truth == 0).mean())
-        # Among learners that find nothing, the optimism is mostly noise, and no reason to expect less than a constant.
+        # Where no learner finds a signal, the optimism is mostly noise, so do not correct to below the baseline.
         accuracy = max(measured - optimism, min(measured, baseline))
-        independent = len(held) / held.design_effect(data)
+        effective_rows = len(held) / held.design_effect(data)
         return cls(
             accuracy=accuracy,
-            interval=wilson(accuracy * independent, independent),
+            interval=wilson(accuracy * effective_rows, effective_rows),
             rows=len(held),
             baseline=baseline,
             auc=mean([curve.auc for curve in curves(confidences, held.truth).values()]),
@@ -101,7 +101,7 @@ class Estimate(Stored, KeyedResult):
 def _rare_classes(data: Dataset, held: HeldOut) -> list[RareClass]:
     classes, shares = data.features.classes, data.features.class_counts / len(data)
     rows, found = (np.bincount(truth, minlength=len(classes)) for truth in (held.truth, held.truth[held.right]))
-    rarest = np.flatnonzero((shares < RARE / len(classes)) & (rows > 0))[::-1][:MOST_RARE_CLASSES].tolist()
+    rarest = np.flatnonzero((shares < RARE_FRACTION / len(classes)) & (rows > 0))[::-1][:MAX_RARE_CLASSES].tolist()
     return [RareClass(classes[c], float(shares[c]), int(rows[c]), float(found[c] / rows[c])) for c in rarest]
 
 

@@ -15,13 +15,13 @@ from ..tables.table import Table
 from .answers import Answers
 from .classifier import Classifier
 from .grading import Graded, Mistake, Mistakes
-from .metrics import Point, curves, log_loss, mean, span, wilson
+from .metrics import Point, curves, interval_text, log_loss, mean, wilson
 
 BINS = 10
 
 
 class ClassScore(NamedTuple):
-    """`rows` have this class, and `answers` name it. A share of no rows is 0."""
+    """One class: its true `rows`, the `answers` that predict it, and how many are `right`. 0/0 counts as 0."""
 
     label: str
     rows: int
@@ -91,7 +91,7 @@ class Evaluation(Result):
     baseline: float
     """The share of the commonest class among the rows: the accuracy of the best constant answer."""
     auc: float | None
-    """The mean over classes of one against the rest. None if the rows have only one of the model's classes."""
+    """The one-vs-rest AUC, averaged over classes. None if the rows have only one of the model's classes."""
     average_precision: float | None
     """Of the rarer class where there are two, and otherwise the mean over classes."""
     lift: float | None
@@ -100,9 +100,9 @@ class Evaluation(Result):
     separations: list[Separation] = field(repr=False)
     """The rarest class first."""
     unlabelled: int = 0
-    """How many rows were left out for want of a label."""
+    """How many rows were left out because they had no label."""
     trained_on: int = 0
-    """How many of the measured rows are copies of the model's instances, which flatters it."""
+    """How many of the measured rows are copies of the model's instances, which inflates its figures."""
 
     json_properties = ("coverage", "precision")
 
@@ -123,7 +123,7 @@ class Evaluation(Result):
         min_precision: float | None = None,
         min_coverage: float | None = None,
     ) -> None:
-        """Raise `KBError` if the accuracy, precision or coverage is below the least that is given for it.
+        """Raise `KBError` if the accuracy, precision or coverage is below its given minimum.
 
         A model that answers nothing has a precision of 0.
         """
@@ -133,9 +133,9 @@ class Evaluation(Result):
             "coverage": (self.coverage, min_coverage),
         }
         missed = [
-            f"The {name} of {self.model} is {measured:.6g}, below the {least:g} required."
-            for name, (measured, least) in gates.items()
-            if least is not None and not round(measured, 12) >= least
+            f"The {name} of {self.model} is {measured:.6g}, below the {minimum:g} required."
+            for name, (measured, minimum) in gates.items()
+            if minimum is not None and not round(measured, 12) >= minimum
         ]
         if missed:
             raise KBError(" ".join(missed))
@@ -152,7 +152,7 @@ class Evaluation(Result):
 
     def figures(self) -> dict[str, str]:
         """Return the main figures as a person reads them, by name."""
-        found = {"accuracy": f"{self.accuracy:.1%}", "95% interval": span(self.interval)}
+        found = {"accuracy": f"{self.accuracy:.1%}", "95% interval": interval_text(self.interval)}
         found["baseline"] = f"{self.baseline:.1%}"
         if self.auc is not None:
             found["AUC"] = f"{self.auc:.1%}"
@@ -201,13 +201,13 @@ def numbered(table: Table, label: str, known: list[str]) -> tuple[list[str], Int
 
 
 def measure(model: str, table: Table, label: str, known: list[str], graded: Graded, confidences: Floats) -> Evaluation:
-    """Sum up the `graded` answers to the rows of `table`. They and `confidences` index `known`, the classes."""
+    """Summarise the `graded` answers to the rows of `table`. They and `confidences` index `known`, the classes."""
     classes, truth = numbered(table, label, known)
     right, answered = graded.right(truth), ~graded.abstained
     wrong = np.flatnonzero(~right)
     scores = _class_scores(classes, truth, graded.best[answered], truth[right])
     separations = _separations(known, confidences, truth)
-    telling = separations[:1] if len(separations) == 2 else separations
+    averaged = separations[:1] if len(separations) == 2 else separations
     bins = _bins(graded.confidence, graded.best == truth)
     return Evaluation(
         model=model,
@@ -227,8 +227,8 @@ def measure(model: str, table: Table, label: str, known: list[str], graded: Grad
         errors=Mistakes(table, label, classes, graded, wrong),
         baseline=float(np.bincount(truth).max() / table.rows),
         auc=mean([each.auc for each in separations]),
-        average_precision=mean([each.average_precision for each in telling]),
-        lift=mean([each.lift for each in telling]),
+        average_precision=mean([each.average_precision for each in averaged]),
+        lift=mean([each.lift for each in averaged]),
         log_loss=log_loss(confidences, truth),
         separations=separations,
     )
@@ -245,9 +245,11 @@ def _separations(classes: list[str], confidences: Floats, truth: Ints) -> list[S
 def _class_scores(classes: list[str], truth: Ints, answers: Ints, hits: Ints) -> list[ClassScore]:
     counts = (np.bincount(each, minlength=len(classes)).tolist() for each in (truth, answers, hits))
     scores = [
-        ClassScore(label, rows, named, right, right / max(named, 1), right / max(rows, 1), 2 * right / (rows + named))
-        for label, rows, named, right in zip(classes, *counts, strict=True)
-        if rows or named
+        ClassScore(
+            label, rows, answered, right, right / max(answered, 1), right / max(rows, 1), 2 * right / (rows + answered)
+        )
+        for label, rows, answered, right in zip(classes, *counts, strict=True)
+        if rows or answered
     ]
     return sorted(scores, key=lambda each: (each.f1, -each.rows, each.label))
 
@@ -263,6 +265,10 @@ def _confusions(classes: list[str], truth: Ints, answers: Ints) -> list[Confusio
 
 
 def _bins(confidence: Floats, hit: Flags) -> list[Bin]:
-    place = np.minimum((confidence * BINS).astype(np.int64), BINS - 1)
-    sums = (np.bincount(place, weights).tolist() for weights in (None, confidence, hit))
-    return [Bin(rows, sure / rows, right / rows) for rows, sure, right in zip(*sums, strict=True) if rows]
+    bin_of_row = np.minimum((confidence * BINS).astype(np.int64), BINS - 1)
+    sums = (np.bincount(bin_of_row, weights).tolist() for weights in (None, confidence, hit))
+    return [
+        Bin(rows, total_confidence / rows, right / rows)
+        for rows, total_confidence, right in zip(*sums, strict=True)
+        if rows
+    ]

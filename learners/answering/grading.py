@@ -30,7 +30,7 @@ class Mistake(NamedTuple):
 
 
 class Graded(NamedTuple):
-    """For each row: its first class, as an index into some list of labels, its confidence, and two flags."""
+    """The answers to labelled rows, as arrays. `best` is the index of each row's first class in a list of labels."""
 
     best: Ints
     confidence: Floats

@@ -1,4 +1,4 @@
-"""Held-out predictions. They serve to choose a learner, calibrate it, estimate, set thresholds and audit labels."""
+"""Held-out predictions. They are used to choose and calibrate a learner, estimate, set thresholds and audit."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class HeldOut:
     """The scores of some rows of a dataset, each from a model that was not trained on that row's fold."""
 
     rows: Ints
-    """Their places in the dataset."""
+    """Their indices in the dataset."""
     truth: Ints
     """Their classes, as the whole dataset numbers them."""
     scores: Floats
@@ -55,21 +55,22 @@ class HeldOut:
         return HeldOut(self.rows[chosen], self.truth[chosen], self.scores[chosen], self.learnable[chosen])
 
     def distinct(self, data: Dataset) -> "HeldOut":
-        """Return the predictions with one row for each copied record, as a standard error or a bound needs."""
+        """Return the predictions with duplicates counted once, as a standard error or a confidence bound needs."""
         return self.take(data.counted[self.rows])
 
     def design_effect(self, data: Dataset) -> float:
-        """Return how many of these rows are worth one independent row, since copies and groups fail together.
+        """Return Kish's design effect: how many of these rows carry as much information as one independent row.
 
-        So do rows that are near in time: with a time column, the errors are also summed over a few periods.
+        Errors are correlated within duplicates and groups, so the variance is computed over those clusters. With a
+        time column it is also computed over a few periods, and the larger one counts.
         """
         if not len(self):
             return 1.0
         residuals = self.right - self.right.mean()
-        of_unit = np.bincount(np.unique(data.units[self.rows], return_inverse=True)[1], residuals)
+        unit_sums = np.bincount(np.unique(data.units[self.rows], return_inverse=True)[1], residuals)
         if not residuals.any():
-            return len(self) / len(of_unit)
-        variance = (of_unit**2).sum()
+            return len(self) / len(unit_sums)
+        variance = (unit_sums**2).sum()
         if data.schema.time:
             in_order = residuals[np.argsort(times(data.rows.table)[self.rows], kind="stable")]
             variance = max(variance, sum(period.sum() ** 2 for period in np.array_split(in_order, PERIODS)))
@@ -83,7 +84,7 @@ class HeldOut:
 
     @property
     def right(self) -> Flags:
-        """Which rows have their own class first. An abstention is wrong."""
+        """Which rows have their true class first. An abstention is wrong."""
         right: Flags = self.answered & (self.scores.argmax(axis=1) == self.truth)
         return right
 
@@ -100,13 +101,13 @@ def held_out_everywhere(learner: Learner[Any]) -> HeldOut:
 
 def trial_scores(kind: type[Learner[Any]], params: Mapping[str, object], data: Dataset, fold: Fold) -> Floats:
     """Train a learner on `fold.train`, and return its scores for `fold.test`, by the classes of all of `data`."""
-    rival = kind.fitted(data.take(fold.train), params)
-    scores = scores_of(rival, Cases.encode(rival.features, data.rows.table.take(fold.test)))
-    return widened(scores, rival.features.classes, data.features.classes, votes=kind.votes)
+    model = kind.fitted(data.take(fold.train), params)
+    scores = scores_of(model, Cases.encode(model.features, data.rows.table.take(fold.test)))
+    return widened(scores, model.features.classes, data.features.classes, votes=kind.votes)
 
 
 def widened(scores: Floats, known: list[str], classes: list[str], *, votes: bool) -> Floats:
-    """Renumber the scores of a model with the classes `known`. Each of `classes` that it lacks comes last."""
+    """Renumber the scores of a model with the classes `known`. Any other of `classes` gets the lowest score."""
     if known == classes:
         return scores
     lowest = scores.min(axis=1, keepdims=True)  # NaN where the model abstains.
@@ -124,8 +125,8 @@ def _cross_validated(learner: Learner[Any], folds: list[Fold], enough: int | Non
             scores = out_of_fold[fold.test]
         elif enough is not None and sum(len(part.distinct(data)) for part in parts) >= enough:
             continue
-        elif (quick := learner.scores_without(fold.test)) is not None:
-            scores = quick
+        elif (shortcut := learner.scores_without(fold.test)) is not None:
+            scores = shortcut
         else:
             scores = trial_scores(type(learner), learner.settings, data, fold)
         parts.append(HeldOut.of(data, fold, scores))

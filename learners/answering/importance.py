@@ -8,10 +8,10 @@ from ..tables.table import Table
 from .classifier import Classifier
 from .scoring import scores_of
 
-FEWEST_ROWS, MOST_ROWS, MOST_TEXTS = 10, 1000, 200
-MOST_CELLS = 4_000_000
-MOST_SECONDS = 1.0
-"""Nominal seconds, as a learner's `cost` counts them."""
+MIN_ROWS, MAX_ROWS, MAX_TEXT_ROWS = 10, 1000, 200
+MAX_CELLS = 4_000_000
+MAX_SECONDS = 1.0
+"""As a learner's `cost` estimates them, so the limit is the same on every machine."""
 
 
 def column_importance(classifier: Classifier) -> dict[str, float]:
@@ -24,28 +24,28 @@ def column_importance(classifier: Classifier) -> dict[str, float]:
     if len(columns) == 1:
         return {columns[0]: 1.0}
     weights = classifier.learner.column_importances()
-    if weights is None and (weights := _by_permutation(classifier, columns)) is None:
+    if weights is None and (weights := _permutation_importance(classifier, columns)) is None:
         return {}
     total = sum(weights.values()) or 1.0
     shares = {name: weights.get(name, 0.0) / total for name in columns}
     return dict(sorted(shares.items(), key=lambda each: (-each[1], each[0])))
 
 
-def _by_permutation(classifier: Classifier, columns: list[str]) -> dict[str, float] | None:
+def _permutation_importance(classifier: Classifier, columns: list[str]) -> dict[str, float] | None:
     learner = classifier.learner
     data, copies = learner.data, len(columns) + 1
-    affordable = min(MOST_CELLS / copies**2, MOST_SECONDS / copies / max(type(learner).cost(data).answering, 1e-9))
-    if affordable < min(FEWEST_ROWS, len(data)):
+    affordable_rows = min(MAX_CELLS / copies**2, MAX_SECONDS / copies / max(type(learner).cost(data).answering, 1e-9))
+    if affordable_rows < min(MIN_ROWS, len(data)):
         return None
-    count = min(int(affordable), MOST_TEXTS if data.features.texts else MOST_ROWS, len(data))
+    count = min(int(affordable_rows), MAX_TEXT_ROWS if data.features.texts else MAX_ROWS, len(data))
     rows = np.random.default_rng(0).permutation(data.order)[:count]
     # One table holds the sample as it is, and then once more for each column, with that column's cells rotated.
     stacked = {}
     for name, cells in data.rows.table.take(rows).columns.items():
-        places = np.tile(np.arange(count), (copies, 1))
+        indices = np.tile(np.arange(count), (copies, 1))
         if (source := name.removesuffix(FORMS)) in columns:
-            places[1 + columns.index(source)] = np.roll(places[0], 1)
-        stacked[name] = cells.take(places.ravel())
+            indices[1 + columns.index(source)] = np.roll(indices[0], 1)
+        stacked[name] = cells.take(indices.ravel())
     scores = scores_of(learner, Cases.encode(learner.features, Table(stacked, copies * count)))
     confidences = classifier.calibration.with_abstentions(scores, learner.features.class_counts)
     original, *shuffled = confidences.reshape(copies, count, -1)

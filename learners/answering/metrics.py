@@ -9,7 +9,7 @@ import numpy as np
 from ..support.arrays import Flags, Floats, Ints
 
 Z = 1.959964
-"""The normal deviate of a two-sided 95% interval."""
+"""The z-score of a two-sided 95% interval."""
 LIFT_SHARE = 0.1
 CURVE_POINTS = 200
 Count = TypeVar("Count", float, Floats)
@@ -26,19 +26,19 @@ def wilson(right: float, rows: float) -> tuple[float, float]:
     return max(wilson_lower(right, rows), 0.0), min(1 - wilson_lower(rows - right, rows), 1.0)
 
 
-def span(interval: Sequence[float]) -> str:
-    """Write an interval of shares.
+def interval_text(interval: Sequence[float]) -> str:
+    """Write an interval as percentages.
 
-    >>> span((0.8123, 0.9))
+    >>> interval_text((0.8123, 0.9))
     '81.2-90.0%'
     """
     return f"{100 * interval[0]:.1f}-{interval[1]:.1%}"
 
 
 def log_loss(confidences: Floats, truth: Ints) -> float:
-    """Return the mean of −ln(confidence in the true class). A class beyond the columns has no confidence.
+    """Return the mean of −ln(confidence in the true class). A class that the model lacks has a confidence of 0.
 
-    No confidence counts as less than the machine epsilon, as in scikit-learn, so the loss is finite.
+    Confidences are clipped at the machine epsilon, as in scikit-learn, so the loss is finite.
     """
     known = np.flatnonzero(truth < confidences.shape[1])
     given = np.zeros(len(truth))
@@ -47,14 +47,13 @@ def log_loss(confidences: Floats, truth: Ints) -> float:
 
 
 class Point(NamedTuple):
-    """What follows from flagging every row whose confidence in a class reaches some level."""
+    """An operating point: the result of flagging every row whose confidence in a class reaches a threshold."""
 
     flagged: float
     """The share of all rows."""
     recall: float
     precision: float
-    false_alarms: float
-    """The share of the other classes' rows."""
+    false_positive_rate: float
 
 
 @dataclass(frozen=True)
@@ -68,8 +67,8 @@ class Curve:
     def of(cls, confidence: Floats, positive: Flags) -> Self:
         """Rank rows by their `confidence` in a class. `positive` says which have it; some must, and some must not."""
         order = np.argsort(-confidence)
-        last_of_level = np.flatnonzero(np.diff(confidence[order], append=-np.inf))
-        return cls(np.append(0, last_of_level + 1), np.append(0, np.cumsum(positive[order])[last_of_level]))
+        last_of_each_value = np.flatnonzero(np.diff(confidence[order], append=-np.inf))
+        return cls(np.append(0, last_of_each_value + 1), np.append(0, np.cumsum(positive[order])[last_of_each_value]))
 
     @property
     def recall(self) -> Floats:
@@ -77,7 +76,7 @@ class Curve:
         return recall
 
     @property
-    def false_alarms(self) -> Floats:
+    def false_positive_rate(self) -> Floats:
         wrong = self.flagged - self.hits
         shares: Floats = wrong / wrong[-1]
         return shares
@@ -85,7 +84,7 @@ class Curve:
     @property
     def auc(self) -> float:
         """The chance that a row of the class ranks above another row, where a tie counts half."""
-        return float(np.trapezoid(self.recall, self.false_alarms))
+        return float(np.trapezoid(self.recall, self.false_positive_rate))
 
     @property
     def average_precision(self) -> float:
@@ -98,11 +97,11 @@ class Curve:
 
     def points(self) -> list[Point]:
         """Return enough points to draw it, evenly spaced along the ROC curve."""
-        recall, false_alarms = self.recall, self.false_alarms
+        recall, false_positive_rate = self.recall, self.false_positive_rate
         steps = np.linspace(0, 2, CURVE_POINTS + 1)
-        chosen = np.unique(np.maximum((recall + false_alarms).searchsorted(steps), 1))
+        chosen = np.unique(np.maximum((recall + false_positive_rate).searchsorted(steps), 1))
         flagged, hits = self.flagged[chosen], self.hits[chosen]
-        columns = flagged / self.flagged[-1], recall[chosen], hits / flagged, false_alarms[chosen]
+        columns = flagged / self.flagged[-1], recall[chosen], hits / flagged, false_positive_rate[chosen]
         return [Point(*point) for point in np.column_stack(columns).tolist()]
 
 

@@ -1,15 +1,24 @@
-"""The policy of a version: how its confidences become a decision."""
+"""The policy of a version: how its confidences become a decision, and the threshold that keeps a precision."""
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..support.arrays import Floats
+from ..support.arrays import Flags, Floats
+from ..support.errors import InputError, counted
 from ..support.json_values import KeyedResult
 from ..support.stored import Stored, expect
+from .metrics import wilson_lower
 from .written_rules import WrittenRule
+
+PROMISE_Z = 1.2816 * math.sqrt(2)
+"""The z-score of a one-sided 90% prediction bound on the precision of a new sample of the same size.
+
+The new sample varies as much as the measured one does, hence the √2. For the true precision, the bound has a
+one-sided confidence of 96.5%.
+"""
 
 
 @dataclass(eq=False)
@@ -20,9 +29,9 @@ class Policy(Stored, KeyedResult):
     """
 
     precision: float | None = None
-    """The least share of the learner's answers that are to be right."""
+    """The minimum share of the learner's answers that must be right."""
     on: str | None = None
-    """The path of the labelled rows to fit the threshold on. With none, held-out predictions serve."""
+    """The path of the labelled rows to fit the threshold on. With None, it is fitted on held-out predictions."""
     costs: dict[str, float] = field(default_factory=dict)
     """For some classes, how many ordinary errors it costs to miss one."""
     rules: tuple[WrittenRule, ...] = ()
@@ -51,7 +60,7 @@ class Policy(Stored, KeyedResult):
         return self.replace(costs=costs, rules=rules)
 
     def settings(self) -> dict[str, Any]:
-        """Return what it decides by, as flat names and JSON values, to compare two versions."""
+        """Return its settings as a flat dict of JSON values, for `kb diff`."""
         settings: dict[str, Any] = {"precision": self.precision, "precision on": self.on}
         settings["least confidence"] = self.threshold
         settings |= {f"cost of {label}": cost for label, cost in self.costs.items()}
@@ -71,3 +80,65 @@ class Policy(Stored, KeyedResult):
 def is_cost(times: object) -> bool:
     """Return whether a value is a positive and finite number."""
     return isinstance(times, int | float) and 0 < times < math.inf
+
+
+class PrecisionThreshold(NamedTuple):
+    """A confidence `threshold`, and how many of the measured rows are `answered` at or above it."""
+
+    threshold: float
+    answered: int
+
+
+def threshold_for_precision(
+    confidence: Floats, right: Flags, precision: float, source: str, design_effect: float = 1.0
+) -> PrecisionThreshold:
+    """Return the lowest threshold at which a lower confidence bound on the precision still reaches `precision`.
+
+    The measured precision alone would miss on new rows half of the time. Raises `InputError` if there is no such
+    threshold, saying how many rows would be needed; `source` names the rows in that message. Where the rows come in
+    groups, `design_effect` of them count as one independent row.
+    """
+    z = PROMISE_Z * math.sqrt(design_effect)
+    order = np.argsort(-confidence)
+    descending = confidence[order]
+    last_of_each_value = np.flatnonzero(np.diff(descending, append=-np.inf))
+    answered, hits = last_of_each_value + 1.0, np.cumsum(right[order], dtype=np.float64)[last_of_each_value]
+    safe = last_of_each_value[wilson_lower(hits, answered, z) >= precision]
+    if not len(safe):
+        raise InputError(_why_no_threshold(hits, answered, precision, source, z))
+    last = int(safe[-1])
+    if last + 1 == len(descending):
+        return PrecisionThreshold(0.0, len(descending))
+    return PrecisionThreshold(float(descending[last] + descending[last + 1]) / 2, last + 1)
+
+
+def _why_no_threshold(hits: Floats, answered: Floats, precision: float, source: str, z: float) -> str:
+    """Say why no threshold is safe. Where one reaches the precision as measured, more rows would prove it."""
+    rows, promise = int(answered[-1]) if len(answered) else 0, f"a precision of {100 * precision:g}%"
+    too_few = f"{counted(rows, 'row')} of {source} are too few to promise {promise}."
+    min_rows = _rows_to_prove(1.0, precision, z)
+    measured = hits / answered
+    # A run of right answers at the very top is luck unless it is long, so a short one does not count.
+    promising = (measured > precision) & (answered >= min(min_rows, rows) / 2)
+    if promising.any():
+        shares = zip(measured[promising].tolist(), (answered[promising] / rows).tolist(), strict=True)
+        needed = min(_rows_to_prove(share, precision, z) / coverage for share, coverage in shares)
+        return f"{too_few} About {_round_up(needed)} are needed."
+    if rows < min_rows:
+        return f"{too_few} About {math.ceil(min_rows):,} are needed even if every answer is right."
+    reachable = math.floor(100 * wilson_lower(hits, answered, z).max())
+    return (
+        f"The model is not right often enough to promise {promise}, even where it is surest. "
+        f"{counted(rows, 'row')} of {source} support at most {max(reachable, 0)}%. Ask for less, or improve the model."
+    )
+
+
+def _rows_to_prove(measured: float, precision: float, z: float) -> float:
+    """Return the rows at which Wilson's lower bound for the share `measured` is `precision`."""
+    return z * z * precision * (1 - precision) / (measured - precision) ** 2
+
+
+def _round_up(rows: float) -> str:
+    """Round up to two significant digits."""
+    step = 10 ** max(len(str(math.ceil(rows))) - 2, 0)
+    return f"{math.ceil(rows / step) * step:,}"

@@ -9,7 +9,7 @@ from ..support.errors import shortened
 from .decisions import Decisions, class_number
 from .written_rules import NO_RULE
 
-LONGEST_CELL = 60
+MAX_CELL_LENGTH = 60
 
 
 def explain(decisions: Decisions, row: int, *, why: object = None, content: bool = False) -> Explanation:
@@ -19,20 +19,20 @@ def explain(decisions: Decisions, row: int, *, why: object = None, content: bool
     """
     winner = int(decisions.best[row])
     if why is not None and (asked := class_number(decisions.classes, why)) != winner:
-        return _other_class(decisions, row, asked, content=content)
-    if overruling := _overruling(decisions, row):
-        return overruling
+        return _reason_for_other_class(decisions, row, asked, content=content)
+    if override := _rule_or_lesson_reason(decisions, row):
+        return override
     if decisions.uninformed[row]:
         return Explanation("No answer: the model knows too little of this text.", [], {"abstained": True})
     reason = _learners_reason(decisions, row, winner, content=content)
     if winner != decisions.scores[row].argmax():
-        reason = _headed(reason, _by_cost(decisions, row), policy="cost")
+        reason = _with_summary(reason, _cost_summary(decisions, row), policy="cost")
     if decisions.abstained[row]:
-        return _withheld(decisions, row, reason)
+        return _abstention_reason(decisions, row, reason)
     return reason
 
 
-def _overruling(decisions: Decisions, row: int) -> Explanation | None:
+def _rule_or_lesson_reason(decisions: Decisions, row: int) -> Explanation | None:
     """Return the reason of the rule or the taught example that decides a row, if one does."""
     policy, label = decisions.classifier.policy, decisions.classes[decisions.best[row]]
     if policy and decisions.rule is not None and (number := int(decisions.rule[row])) != NO_RULE:
@@ -49,36 +49,36 @@ def _learners_reason(decisions: Decisions, row: int, number: int, *, content: bo
     if content and reason.quoting:
         reason = reason.quoting
     unseen = decisions.unseen.get(row, {}).items()
-    notes = [f"{column} = {shortened(cell, LONGEST_CELL)} was not seen in training" for column, cell in unseen]
+    notes = [f"{column} = {shortened(cell, MAX_CELL_LENGTH)} was not seen in training" for column, cell in unseen]
     return replace(reason, lines=reason.lines + notes, quoting=None)
 
 
-def _other_class(decisions: Decisions, row: int, asked: int, *, content: bool) -> Explanation:
+def _reason_for_other_class(decisions: Decisions, row: int, asked: int, *, content: bool) -> Explanation:
     label, answer = decisions.classes[asked], decisions.labels[row]
     outcome = "There is no answer" if answer is None else f"The answer is {answer}"
     summary = f"{outcome}, and {label} has a confidence of {decisions.confidences[row, asked]:.2f}."
-    if overruling := _overruling(decisions, row):
-        summary += f" {overruling.summary}"
+    if override := _rule_or_lesson_reason(decisions, row):
+        summary += f" {override.summary}"
     if asked >= decisions.scores.shape[1]:
         return Explanation(summary, [f"Only a rule of the policy gives {label}."], {"why": label})
     if decisions.uninformed[row]:
         return Explanation(summary, ["The model knows too little of this text."], {"why": label})
-    return _headed(_learners_reason(decisions, row, asked, content=content), summary, why=label)
+    return _with_summary(_learners_reason(decisions, row, asked, content=content), summary, why=label)
 
 
-def _by_cost(decisions: Decisions, row: int) -> str:
+def _cost_summary(decisions: Decisions, row: int) -> str:
     policy, confidences = decisions.classifier.policy, decisions.confidences[row]
     assert policy is not None
 
-    def weighed(number: int) -> str:
+    def described(number: int) -> str:
         label = decisions.classes[number]
         return f"{label} (confidence {confidences[number]:.2f}, cost {policy.costs.get(label, 1):g})"
 
-    chosen, likeliest = weighed(int(decisions.best[row])), weighed(int(decisions.scores[row].argmax()))
+    chosen, likeliest = described(int(decisions.best[row])), described(int(decisions.scores[row].argmax()))
     return f"The policy prefers {chosen} to the likelier {likeliest}, since its expected cost is lower."
 
 
-def _withheld(decisions: Decisions, row: int, reason: Explanation) -> Explanation:
+def _abstention_reason(decisions: Decisions, row: int, reason: Explanation) -> Explanation:
     policy, label = decisions.classifier.policy, decisions.classes[decisions.best[row]]
     confidence = decisions.best_confidence[row]
     if policy and policy.threshold and policy.precision and confidence < policy.threshold:
@@ -86,10 +86,10 @@ def _withheld(decisions: Decisions, row: int, reason: Explanation) -> Explanatio
             f"No answer: {label} has a confidence of {confidence:.3f}, and the policy needs {policy.threshold:.3f} "
             f"to keep a precision of {100 * policy.precision:g}%."
         )
-        return _headed(reason, summary, abstained=True, policy="precision")
-    return _headed(reason, f"No answer: the best class, {label}, is too uncertain.", abstained=True)
+        return _with_summary(reason, summary, abstained=True, policy="precision")
+    return _with_summary(reason, f"No answer: the best class, {label}, is too uncertain.", abstained=True)
 
 
-def _headed(reason: Explanation, summary: str, **facts: object) -> Explanation:
-    """Return a reason under a new summary. Its own becomes the first line."""
+def _with_summary(reason: Explanation, summary: str, **facts: object) -> Explanation:
+    """Return a reason with a new summary and more facts. The old summary becomes its first line."""
     return replace(reason, summary=summary, lines=[reason.summary, *reason.lines], facts=reason.facts | facts)

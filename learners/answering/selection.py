@@ -51,7 +51,7 @@ class SelectionReport(KeyedResult):
 
 
 class Selection(Stored):
-    """The reason for a choice on so many `instances`, and the learners that were `skipped`, each with its reason."""
+    """The reason for a choice made on `instances` rows, and the learners that were `skipped`, each with its reason."""
 
     def __init__(
         self,
@@ -75,7 +75,7 @@ class Selection(Stored):
 
     @property
     def leaderboard(self) -> list[Standing]:
-        """Those that lasted longest first, and then the best."""
+        """The candidates, ordered by the last round that they reached, and then best first."""
         return list(map(Standing._make, self.standings))
 
     @property

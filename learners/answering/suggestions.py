@@ -24,11 +24,11 @@ from ..tables.words import words
 from .answers import Answers
 from .classifier import Classifier
 
-POOL_FACTOR, SMALLEST_POOL, LARGEST_POOL = 25, 1000, 4000
+POOL_FACTOR, MIN_POOL, MAX_POOL = 25, 1000, 4000
 DIMENSIONS = 1024
-"""Words and values are hashed into so many, to measure how alike two rows are."""
+"""Words and values are hashed into a vector of this length, to measure how similar two rows are."""
 CONTENT_WEIGHT = 0.7
-"""How much of that is by the rows' content. The rest is by their confidences."""
+"""The weight of the rows' content in their similarity. The rest of it comes from their confidences."""
 SHARPNESS = 4
 """The power of the cosine, so that a pick covers only rows that are much like it."""
 MARGIN_POWER = 2
@@ -61,25 +61,25 @@ def suggest(classifier: Classifier, batches: Iterable[tuple[Table, Answers]], to
     """
     if top < 1:
         raise UsageError(f"The number of rows to suggest must be 1 or more, not {top}.")
-    size = max(min(max(POOL_FACTOR * top, SMALLEST_POOL), LARGEST_POOL), top)
+    size = max(min(max(POOL_FACTOR * top, MIN_POOL), MAX_POOL), top)
     pool: dict[tuple[str, ...], _Candidate] = {}
     rows_before = 0
     for table, answers in batches:
-        worst = max((_rank(each) for each in pool.values()), default=None) if len(pool) == size else None
+        worst = max((_sort_key(each) for each in pool.values()), default=None) if len(pool) == size else None
         for candidate in _candidates(classifier, table, answers, rows_before, size, worst):
             content = tuple(candidate.inputs.values())
-            pool[content] = min(pool.get(content, candidate), candidate, key=_rank)
-        pool = dict(heapq.nsmallest(size, pool.items(), key=lambda item: _rank(item[1])))
+            pool[content] = min(pool.get(content, candidate), candidate, key=_sort_key)
+        pool = dict(heapq.nsmallest(size, pool.items(), key=lambda item: _sort_key(item[1])))
         rows_before += table.rows
     candidates = [each for each in pool.values() if not each.has_label] or list(pool.values())
-    covering, rest = candidates[:LARGEST_POOL], candidates[LARGEST_POOL:]
+    covering, rest = candidates[:MAX_POOL], candidates[MAX_POOL:]
     if not covering:
         return []
-    picks = _cover(_similarities(classifier, covering), np.array([each.margin for each in covering]), top)
+    picks = _facility_location(_similarities(classifier, covering), np.array([each.margin for each in covering]), top)
     return [each.suggestion for each in [*(covering[pick] for pick in picks), *rest]][:top]
 
 
-def _rank(candidate: _Candidate) -> tuple[bool, float, int]:
+def _sort_key(candidate: _Candidate) -> tuple[bool, float, int]:
     return candidate.has_label, candidate.margin, candidate.suggestion.row
 
 
@@ -88,19 +88,19 @@ def _candidates(
     table: Table,
     answers: Answers,
     rows_before: int,
-    most: int,
+    limit: int,
     worst: tuple[bool, float, int] | None,
 ) -> list[_Candidate]:
-    """The `most` distinct rows of a batch with the smallest margins, as far as they rank before `worst`."""
+    """Return up to `limit` distinct rows of a batch with the smallest margins, if they sort before `worst`."""
     schema, confidences = classifier.schema, answers.confidences
     best_two = np.partition(confidences, -2, axis=1)[:, -2:] if confidences.shape[1] > 1 else confidences[:, [0, 0]]
-    # Where the model knows nothing of a row, its confidences are the class frequencies, which says nothing of doubt.
+    # Where the model knows nothing of a row, its confidences are the class frequencies, so its margin is set to 0.
     margins = np.where(answers.cases.blank() & answers.abstained, 0, best_two[:, 1] - best_two[:, 0])
     label_columns = schema.label_in(table)[:1]
     has_label = ~unlabelled(table, label_columns[0]) if label_columns else np.zeros(table.rows, bool)
     found: dict[tuple[str, ...], _Candidate] = {}
     for row in np.lexsort((margins, has_label)).tolist():
-        if len(found) == most or (worst and (has_label[row], margins[row]) >= worst[:2]):
+        if len(found) == limit or (worst and (has_label[row], margins[row]) >= worst[:2]):
             break
         record = answers.cases.record(row)
         inputs = {name: record[name] for name in schema.kinds}
@@ -121,19 +121,21 @@ def _candidates(
 
 
 def _similarities(classifier: Classifier, pool: list[_Candidate]) -> Floats:
-    """Rows by rows, from 0 to 1: the cosine of their content, mixed with that of the roots of their confidences."""
+    """Return pairwise similarities from 0 to 1: a mix of the cosines of content and of square-rooted confidences."""
     table = classifier.schema.align(Table.of(each.inputs for each in pool))
-    content = _content(classifier, table)
+    content = _hashed_content(classifier, table)
     content /= np.maximum(np.linalg.norm(content, axis=1, keepdims=True), 1e-9)
-    roots = np.sqrt([each.confidences for each in pool])
-    vectors = np.hstack([content * CONTENT_WEIGHT**0.5, roots * (1 - CONTENT_WEIGHT) ** 0.5], dtype=np.float32)
+    sqrt_confidences = np.sqrt([each.confidences for each in pool])
+    vectors = np.hstack(
+        [content * CONTENT_WEIGHT**0.5, sqrt_confidences * (1 - CONTENT_WEIGHT) ** 0.5], dtype=np.float32
+    )
     similarities: Floats = (vectors @ vectors.T) ** SHARPNESS
     np.fill_diagonal(similarities, 1)
     return similarities
 
 
-def _content(classifier: Classifier, table: Table) -> Floats:
-    """Each row's words, values and ranges of numbers, hashed, and weighted by how rare they are in the pool."""
+def _hashed_content(classifier: Classifier, table: Table) -> Floats:
+    """Return each row's words, values and numeric ranges as a hashed vector, weighted by IDF within the pool."""
     schema = classifier.schema
     terms: list[set[str]] = [set() for _ in range(table.rows)]
     for name, kind in schema.kinds.items():
@@ -143,28 +145,28 @@ def _content(classifier: Classifier, table: Table) -> Floats:
     features = classifier.learner.features
     if features.first_token:
         bits = Cases.encode(features, schema.analyse(table)).bits
-        for row, own in enumerate(terms):
-            own.update(f"\0{bit}" for bit in bits.row(row).tolist() if bit < features.first_token)
-    counts = Counter(term for own in terms for term in own)
+        for row, row_terms in enumerate(terms):
+            row_terms.update(f"\0{bit}" for bit in bits.row(row).tolist() if bit < features.first_token)
+    counts = Counter(term for row_terms in terms for term in row_terms)
     weighted = np.zeros((table.rows, DIMENSIONS), np.float32)
-    for row, own in enumerate(terms):
-        for term in sorted(own):
-            if counts[term] > 1:  # A ticket number must not make two copies of a text unlike.
+    for row, row_terms in enumerate(terms):
+        for term in sorted(row_terms):
+            if counts[term] > 1:  # A ticket number must not make two copies of a text look different.
                 place = zlib.crc32(term.encode(errors="replace")) % DIMENSIONS
                 weighted[row, place] = math.log((1 + table.rows) / counts[term])
     return weighted
 
 
-def _cover(similarities: Floats, margins: Floats, count: int) -> list[int]:
-    """Pick rows greedily. A row's gain only falls as others are picked, so most need not be worked out again."""
-    doubt = ((1 - margins) ** MARGIN_POWER).astype(np.float32)
-    covered = np.zeros(len(doubt), np.float32)
-    queue = list(zip((-doubt * (similarities @ doubt)).tolist(), range(len(doubt)), strict=True))
+def _facility_location(similarities: Floats, margins: Floats, count: int) -> list[int]:
+    """Pick rows by lazy greedy: a row's gain only falls as others are picked, so few gains need recomputing."""
+    uncertainty = ((1 - margins) ** MARGIN_POWER).astype(np.float32)
+    covered = np.zeros(len(uncertainty), np.float32)
+    queue = list(zip((-uncertainty * (similarities @ uncertainty)).tolist(), range(len(uncertainty)), strict=True))
     heapq.heapify(queue)
     picks: list[int] = []
     while queue and len(picks) < count:
         _, row = heapq.heappop(queue)
-        gain = float(doubt[row] * (np.maximum(similarities[row] - covered, 0) @ doubt))
+        gain = float(uncertainty[row] * (np.maximum(similarities[row] - covered, 0) @ uncertainty))
         if queue and (-gain, row) > queue[0]:
             heapq.heappush(queue, (-gain, row))
         else:

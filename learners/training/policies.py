@@ -10,8 +10,7 @@ from ..answering.classifier import Classifier
 from ..answering.decisions import Decisions
 from ..answering.evaluation import labelled_rows, numbered
 from ..answering.held_out import held_out
-from ..answering.policy import Policy
-from ..answering.precision import promised_cut
+from ..answering.policy import Policy, threshold_for_precision
 from ..answering.written_rules import DecisionList, WrittenRule
 from ..contract import Learner
 from ..language.analyser import Names
@@ -74,7 +73,7 @@ def with_policy(classifier: Classifier, asked: Policy, traffic: Table | None, na
         open_rows = learners_own & ~decisions.abstained
         confidence, right = decisions.best_confidence[open_rows], trial.right[open_rows]
         try:
-            cut = promised_cut(confidence, right, policy.precision, trial.source, trial.design_effect)
+            cut = threshold_for_precision(confidence, right, policy.precision, trial.source, trial.design_effect)
         except InputError as error:
             if policy.costs:
                 raise InputError(f"{error} Costs lower the precision, since they prefer less likely classes.") from None

@@ -8,7 +8,7 @@ import pytest
 from support import EXAMPLES, json_lines
 
 from kbstore import InputError, UsageError
-from kbstore.learners.answering.precision import promised_cut
+from kbstore.learners.answering.policy import threshold_for_precision
 
 RULES = """\
 - {when: {note: {has: [chargeback, charge back]}}, then: disputes}
@@ -51,7 +51,7 @@ def test_the_bound_seldom_misses_where_the_measured_precision_often_does():
     chance, misses = np.random.default_rng(0), 0
     for _ in range(200):
         confidence = chance.uniform(0.5, 1, 2000)
-        cut = promised_cut(confidence, chance.random(2000) < confidence, 0.9, "rows")
+        cut = threshold_for_precision(confidence, chance.random(2000) < confidence, 0.9, "rows")
         misses += (cut.threshold + 1) / 2 < 0.9  # The true precision, since these confidences are calibrated.
         assert cut.answered == (confidence >= cut.threshold).sum()
     assert misses <= 14
@@ -59,10 +59,10 @@ def test_the_bound_seldom_misses_where_the_measured_precision_often_does():
 
 def test_too_few_rows_are_refused_with_the_number_needed():
     with pytest.raises(InputError, match=r"20 rows of few\.csv are too few .* About 63 "):
-        promised_cut(np.full(20, 0.9), np.ones(20, bool), 0.95, "few.csv")
-    assert promised_cut(np.full(63, 0.9), np.ones(63, bool), 0.95, "").threshold == 0
+        threshold_for_precision(np.full(20, 0.9), np.ones(20, bool), 0.95, "few.csv")
+    assert threshold_for_precision(np.full(63, 0.9), np.ones(63, bool), 0.95, "").threshold == 0
     with pytest.raises(InputError, match="not right often enough"):
-        promised_cut(np.full(1000, 0.9), np.arange(1000) % 2 == 0, 0.95, "")
+        threshold_for_precision(np.full(1000, 0.9), np.arange(1000) % 2 == 0, 0.95, "")
 
 
 def test_a_precision_holds_on_new_rows_without_training_again(store, model, kb):
