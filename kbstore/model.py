@@ -52,11 +52,8 @@ class Model:
       and the URL of its `database`.
     """
 
-    def __init__(self, source: "Repository | None", ref: Ref, loaded: "Loaded", lookups: "Lookups") -> None:
-        self._ref, self._lookups = ref, lookups
-        self._version: Loaded | Follower[Loaded] = loaded
-        if source is not None:
-            self._version = Follower(str(ref), loaded, source.storage.stamp, partial(_load_next, source, ref, lookups))
+    def __init__(self, ref: Ref, version: "Loaded | Follower[Loaded]", lookups: "Lookups") -> None:
+        self._ref, self._version, self._lookups = ref, version, lookups
 
     @property
     def info(self) -> VersionInfo:
@@ -71,7 +68,7 @@ class Model:
     def pinned(self) -> "Model":
         """Return the version that answers now, as a model that stays put. It can be pickled and sent to workers."""
         loaded = self._now()
-        return Model(None, Ref.parse(loaded.ref), loaded, self._lookups)
+        return Model(Ref.parse(loaded.ref), loaded, self._lookups)
 
     def classify(
         self, case: Case, *, min_confidence: float | None = None, keep: OneOrMore = (), probability: OneOrMore = ()
@@ -250,7 +247,7 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         if isinstance(self._version, Follower):
             raise UsageError(f"{self._ref} may move, so workers could disagree. Send model.pinned() instead.")
-        return Model, (None, self._ref, self._version._replace(stamp=None), self._lookups)
+        return Model, (self._ref, self._version._replace(stamp=None), self._lookups)
 
     def __repr__(self) -> str:
         loaded = self._version.loaded if isinstance(self._version, Follower) else self._version
@@ -264,12 +261,17 @@ class Model:
         return version if isinstance(version, tuple) else version.current()
 
 
-def _load_next(source: "Repository", ref: Ref, lookups: "Lookups", old: "Loaded") -> "Loaded":
-    loaded = source.load(ref)
-    if loaded.classifier is not old.classifier:
-        # A version that loads but cannot answer, for want of an extra, must not replace one that can.
-        loaded.classifier.rehearse(lookups.names(loaded.classifier.schema.interface))
-    return loaded
+def follower_of(source: "Repository", ref: Ref, lookups: "Lookups | None") -> "Follower[Loaded]":
+    """Load `ref`, and return its follower. A new version is tried out first, with the names of `lookups` if given."""
+
+    def load_next(old: "Loaded") -> "Loaded":
+        loaded = source.load(ref)
+        if loaded.classifier is not old.classifier:
+            # A version that loads but cannot answer, for want of an extra, must not replace one that can.
+            loaded.classifier.rehearse(lookups.names(loaded.classifier.schema.interface) if lookups else None)
+        return loaded
+
+    return Follower(str(ref), source.load(ref), source.storage.stamp, load_next)
 
 
 def _kept_columns(classifier: Classifier, given: Collection[str], keep: OneOrMore, source: str) -> dict[str, list[str]]:

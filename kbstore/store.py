@@ -14,14 +14,15 @@ from .interface import Lookups, read_interface
 from .learners.support.errors import UsageError
 from .learners.tables.values import spell, spell_all
 from .learners.training.recipe import Options, Protections
-from .model import Model
+from .model import Model, follower_of
 from .readers import Data, Reading, read
 from .results import Change, Erased, LogEntry, Move, Rollback, VersionInfo
 from .storages import retrying
 from .versions import maintenance, salvage
+from .versions.following import Follower
 from .versions.history import Act
 from .versions.refs import Ref, check_name, check_tag, movable
-from .versions.repository import Repository
+from .versions.repository import Loaded, Repository
 
 if TYPE_CHECKING:
     from .diff import Diff
@@ -83,9 +84,10 @@ class Store:
 
         `database`, or else `KB_DATABASE`, is where a model with an interface looks names up.
         """
-        parsed = Ref.parse(ref)
-        source = self._db if follow and parsed.number is None else None
-        return Model(source, parsed, self._db.load(parsed), Lookups(database))
+        parsed, lookups = Ref.parse(ref), Lookups(database)
+        if follow and parsed.number is None:
+            return Model(parsed, follower_of(self._db, parsed, lookups), lookups)
+        return Model(parsed, self._db.load(parsed), lookups)
 
     def train(
         self,
@@ -404,8 +406,7 @@ class Store:
             return result
         table = read(on, sides[1].classifier.schema, **reading)
         was, now = (
-            Model(None, Ref.parse(side.ref), side, Lookups(reading.get("database"))).classify_many(table)
-            for side in sides
+            Model(Ref.parse(side.ref), side, Lookups(reading.get("database"))).classify_many(table) for side in sides
         )
         return replace(result, answers=changed_answers(was, now, table))
 
@@ -491,6 +492,10 @@ class Store:
             settings = catalog.settings(section)
             change(settings)
             catalog.store_settings(section, settings)
+
+    def follower(self, ref: str) -> Follower[Loaded]:
+        """Load `ref` for a caller that decides itself when to look for a new version, as the server does."""
+        return follower_of(self._db, Ref.parse(ref), None)
 
     def stamp(self) -> object:
         """Return a cheap value that differs once any process has committed."""

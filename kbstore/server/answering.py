@@ -13,7 +13,7 @@ from ..learners.answering.answers import Answer
 from ..learners.tables.table import Case
 from ..tokens import TokenInfo
 from .bodies import ClassifyBody
-from .models import Served
+from .models import ServedModel
 from .recorder import logged
 from .service import Service
 
@@ -37,7 +37,7 @@ class Answerer:
         """The answers as `kb classify --json` gives them. Explanations quote stored examples only to reviewers."""
         models, cases = self._service.models, asked.cases
         served = models.loaded(asked.model) or await run_in_threadpool(models.get, asked.model)
-        if asked.explained or not served.quick or not _is_one_short_case(cases):
+        if asked.explained or not served.is_fast or not _is_one_short_case(cases):
             replies = await run_in_threadpool(self._replies, served, asked, cases, content=token.may("review"))
         elif isinstance(cases[0], str) and served.takes_any_text:
             replies = [await self._batched(served, asked)]
@@ -45,7 +45,7 @@ class Answerer:
             replies = self._replies(served, asked, cases)
         return Response(to_json({"answers": replies}), media_type="application/json")
 
-    def _batched(self, served: Served, asked: ClassifyBody) -> "asyncio.Future[Reply]":
+    def _batched(self, served: ServedModel, asked: ClassifyBody) -> "asyncio.Future[Reply]":
         loop, options = (
             asyncio.get_running_loop(),
             (asked.model, asked.top, asked.min_confidence, asked.keep, asked.probability),
@@ -57,7 +57,7 @@ class Answerer:
         self._waiting[options].append((asked.cases[0], future))
         return future
 
-    def _answer_waiting(self, served: Served, asked: ClassifyBody, options: object) -> None:
+    def _answer_waiting(self, served: ServedModel, asked: ClassifyBody, options: object) -> None:
         waiting = [(case, future) for case, future in self._waiting.pop(options) if not future.cancelled()]
         try:
             replies = self._replies(served, asked, [case for case, _ in waiting])
@@ -68,7 +68,9 @@ class Answerer:
             for (_, future), reply in zip(waiting, replies, strict=True):
                 future.set_result(reply)
 
-    def _replies(self, served: Served, asked: ClassifyBody, cases: list[Case], *, content: bool = False) -> list[Reply]:
+    def _replies(
+        self, served: ServedModel, asked: ClassifyBody, cases: list[Case], *, content: bool = False
+    ) -> list[Reply]:
         model, service = served.model, self._service
         options: dict[str, Any] = {"keep": asked.keep, "probability": asked.probability}
         top = max(asked.top, 2) if asked.top else None  # The log needs the second class.
@@ -78,7 +80,7 @@ class Answerer:
             answers = [model.classify(cases[0], min_confidence=asked.min_confidence, **options)]
             replies = [answers[0].as_dict(top)]
             asks_a_database = model.classifier.schema.interface is not None
-            served.quick = time.thread_time() - started < QUICK_SECONDS and not asks_a_database
+            served.is_fast = time.thread_time() - started < QUICK_SECONDS and not asks_a_database
         else:
             answers = batch = model.classify_many(cases, min_confidence=asked.min_confidence, **options)
             replies = batch.as_dicts(top)

@@ -1,35 +1,50 @@
-"""The models that a worker answers from. A new version is loaded beside the requests, and then swapped in."""
+"""The models that a worker answers from. A background thread keeps them up to date."""
 
-import logging
 import threading
-import time
-from dataclasses import dataclass
 
+from ..interface import Lookups
 from ..learners.support.errors import NotFoundError
 from ..model import Model
 from ..store import Store
 from ..versions.refs import Ref
 from .background import Repeater
 
-log = logging.getLogger("kbstore")
 POLL_SECONDS = 0.04
-RETRY_SECONDS = 1.0
-MOST_NUMBERED = 8
+MAX_NUMBERED = 8
 """How many versions that were asked for by number stay in memory."""
 
 
-@dataclass
-class Served:
-    """The version that a reference points to."""
+class ServedModel:
+    """A reference that requests ask for. `model` is pinned to one version, and replaced when the reference moves."""
 
-    model: Model
-    quick: bool = False
-    """Whether its last answer was quick enough to give on the event loop."""
+    def __init__(self, store: Store, ref: str) -> None:
+        self._ref, self._lookups = Ref.parse(ref), Lookups(None)
+        self._follower = store.follower(ref)
+        self._version = self._follower.loaded
+        self._version.classifier.rehearse()
+        self.model = Model(self._ref, self._version, self._lookups)
+        self.is_fast = False
+        """Whether its last answer was fast enough to compute on the event loop."""
+
+    @property
+    def is_numbered(self) -> bool:
+        return self._ref.number is not None
 
     @property
     def takes_any_text(self) -> bool:
         """Whether every string is a valid case, so that none could fail a batch of others."""
         return [*self.model.classifier.schema.kinds.values()] == ["text"]
+
+    def update(self, stamp: object) -> None:
+        """Swap in the version that the reference now points to. Raises `NotFoundError` if the reference is gone."""
+        try:
+            self._follower.update(stamp)
+        except NotFoundError:
+            raise
+        except Exception as error:
+            self._follower.report_failure(stamp, error)
+        if (version := self._follower.loaded) is not self._version:
+            self._version, self.model = version, Model(self._ref, version, self._lookups)
 
 
 class LiveModels:
@@ -37,21 +52,19 @@ class LiveModels:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._served: dict[str, Served] = {}
-        """Replaced whole, so that requests read it with no lock."""
-        self._stamp: object = None
-        self._retry_at: float | None = None
-        self._lock, self._loading = threading.Lock(), threading.Lock()
+        self._served: dict[str, ServedModel] = {}
+        """It is replaced whole, so that requests read it with no lock."""
+        self._update_lock, self._first_load_lock = threading.Lock(), threading.Lock()
         self.watcher = Repeater(self.refresh, POLL_SECONDS)
 
-    def loaded(self, ref: str) -> Served | None:
+    def loaded(self, ref: str) -> ServedModel | None:
         """The model if it is in memory. This never waits."""
         return self._served.get(ref)
 
-    def get(self, ref: str) -> Served:
+    def get(self, ref: str) -> ServedModel:
         """The model, which is loaded if need be."""
         if (served := self._served.get(ref)) is None:
-            with self._loading:  # So that the first requests for a model do not each load it.
+            with self._first_load_lock:  # So that the first requests for a model do not each load it.
                 served = self._served.get(ref) or self._add(ref)
         return served
 
@@ -63,36 +76,22 @@ class LiveModels:
             return self.get(Ref.parse(ref).name).model
 
     def refresh(self) -> None:
-        """Follow the store, if it has changed. Numbered versions are read again too, as erasing changes them."""
-        with self._lock:
+        """Update every model, and drop those that are gone. Numbered versions too, since erasing changes them."""
+        with self._update_lock:
             stamp = self._store.stamp()
-            if stamp == self._stamp and (self._retry_at is None or time.monotonic() < self._retry_at):
-                return
-            retrying = stamp == self._stamp
-            self._stamp, self._retry_at = stamp, None
             for ref, served in self._served.items():
                 try:
-                    served.model = self._load(ref, served.model)
+                    served.update(stamp)
                 except NotFoundError:
-                    self._served = {each: it for each, it in self._served.items() if each != ref}
-                except Exception as error:
-                    self._retry_at = time.monotonic() + RETRY_SECONDS
-                    if not retrying:
-                        log.error("%s could not be reloaded, so %s answers on: %s", ref, served.model.info.model, error)
+                    self._drop([ref])
 
-    def _add(self, ref: str) -> Served:
-        stamp = self._store.stamp()
-        served = Served(self._load(ref))
-        with self._lock:
-            numbered = [each for each in self._served if Ref.parse(each).number is not None]
-            dropped = numbered[:-MOST_NUMBERED]
-            self._served = {each: it for each, it in self._served.items() if each not in dropped} | {ref: served}
-            if stamp != self._stamp:  # A refresh may have passed this reference by while it was loading.
-                self._stamp = None
+    def _add(self, ref: str) -> ServedModel:
+        served = ServedModel(self._store, ref)
+        with self._update_lock:
+            numbered = [other for other, model in self._served.items() if model.is_numbered]
+            self._drop(numbered[:-MAX_NUMBERED])
+            self._served = self._served | {ref: served}
         return served
 
-    def _load(self, ref: str, old: Model | None = None) -> Model:
-        model = self._store.model(ref, follow=False)
-        if old is None or model.classifier is not old.classifier:
-            model.classifier.rehearse()
-        return model
+    def _drop(self, refs: list[str]) -> None:
+        self._served = {ref: served for ref, served in self._served.items() if ref not in refs}

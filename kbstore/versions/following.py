@@ -1,4 +1,8 @@
-"""Following a name or a tag: noticing a commit, and loading the new version beside the answering."""
+"""Following a reference as it moves: noticing a commit, and loading the new version while the old one answers.
+
+An embedded model calls `Follower.current` before each answer. The server calls `Follower.update` from a background
+thread, so that no request waits for the store.
+"""
 
 import logging
 import math
@@ -13,13 +17,13 @@ from ..learners.support.forks import after_fork
 log = logging.getLogger("kbstore")
 RETRY_SECONDS = 1.0
 BUSY_SECONDS = 0.25
-"""A model is busy if a call found its version current within this time."""
+"""A model is busy if a call found its version up to date within this time."""
 
 _followers: "WeakValueDictionary[int, Follower[Any]]" = WeakValueDictionary()
 
 
-class Stamped(Protocol):
-    """A version in memory, with the storage's stamp from no later than its reading."""
+class LoadedVersion(Protocol):
+    """A version in memory. `stamp` is the storage's commit marker, taken before the version was read."""
 
     @property
     def ref(self) -> str: ...
@@ -27,13 +31,13 @@ class Stamped(Protocol):
     def stamp(self) -> object: ...
 
 
-V = TypeVar("V", bound=Stamped)
+V = TypeVar("V", bound=LoadedVersion)
 
 
 class Follower(Generic[V]):
-    """The newest loaded version of a reference. The first call that notices a commit loads it.
+    """The newest loaded version of a reference. The first call that notices a commit loads the new version.
 
-    While it does, other threads go on with the old version if the model was busy. After a pause they wait, since that
+    Meanwhile, other threads go on with the old version if the model was busy. If it was idle they wait, since that
     version may be long out of date. A commit in this process ends with `catch_up`, so its author always sees it.
     """
 
@@ -41,31 +45,54 @@ class Follower(Generic[V]):
         self.loaded = loaded
         self._ref, self._stamp, self._load_next = ref, stamp, load_next
         self._lock = threading.Lock()
-        self._confirmed = -math.inf
-        """When a call last found `loaded` current."""
-        self._loading_beside = False
+        self._up_to_date_at = -math.inf
+        """When `current` last found `loaded` up to date."""
+        self._others_may_skip_wait = False
         """Whether a load is under way that other threads need not wait for."""
-        self._failed: tuple[object, float] | None = None
+        self._failure: tuple[object, float] | None = None
+        """The stamp for which a load last failed, and when."""
         after_fork(self, Follower._after_fork)
         _followers[id(self)] = self
 
     def current(self, *, wait: bool = False) -> V:
         """Return the version to answer from. With `wait`, never one that another thread is replacing.
 
-        If the new version cannot be loaded, the error is logged and the old one is returned.
+        If the new version cannot be loaded, the error is logged and the old version is returned.
         """
         stamp = None
         try:
             stamp = self._stamp()
             if stamp == self.loaded.stamp:
-                self._confirmed = monotonic()
-            elif (wait or not self._loading_beside) and self._worth_trying(stamp):
-                self._reload(wait=wait)
+                self._up_to_date_at, self._failure = monotonic(), None
+            elif wait or not self._others_may_skip_wait:
+                self.update(stamp, wait=wait)
         except Exception as error:
-            if self._worth_trying(stamp):
-                log.error("%s could not be reloaded, so %s goes on answering: %s", self._ref, self.loaded.ref, error)
-                self._failed = stamp, monotonic()
+            self.report_failure(stamp, error)
         return self.loaded
+
+    def update(self, stamp: object, *, wait: bool = True) -> None:
+        """Load the reference again, unless it was loaded at the storage's `stamp`. Raises whatever loading raises.
+
+        After `report_failure`, the same stamp is not tried again for `RETRY_SECONDS`.
+        """
+        if stamp == self.loaded.stamp or self._failed_lately(stamp):
+            return
+        if not self._lock.acquire(blocking=wait or not self._is_busy):
+            return
+        try:
+            self._others_may_skip_wait = self._is_busy
+            if self._stamp() != self.loaded.stamp:  # Another thread may have loaded it while this one waited.
+                self.loaded, self._failure = self._load_next(self.loaded), None
+        finally:
+            self._others_may_skip_wait = False
+            self._lock.release()
+
+    def report_failure(self, stamp: object, error: Exception) -> None:
+        """Put off the next attempt, and log the error unless this is a retry that failed too."""
+        failure = self._failure
+        if failure is None or failure[0] != stamp:
+            log.error("%s could not be reloaded, so %s goes on answering: %s", self._ref, self.loaded.ref, error)
+        self._failure = stamp, monotonic()
 
     @property
     def may_lag(self) -> bool:
@@ -74,25 +101,14 @@ class Follower(Generic[V]):
 
     @property
     def _is_busy(self) -> bool:
-        return monotonic() - self._confirmed < BUSY_SECONDS
+        return monotonic() - self._up_to_date_at < BUSY_SECONDS
 
-    def _reload(self, *, wait: bool) -> None:
-        if not self._lock.acquire(blocking=wait or not self._is_busy):
-            return
-        try:
-            self._loading_beside = self._is_busy
-            if self._stamp() != self.loaded.stamp:
-                self.loaded, self._failed = self._load_next(self.loaded), None
-        finally:
-            self._loading_beside = False
-            self._lock.release()
-
-    def _worth_trying(self, stamp: object) -> bool:
-        failed = self._failed
-        return failed is None or failed[0] != stamp or monotonic() - failed[1] > RETRY_SECONDS
+    def _failed_lately(self, stamp: object) -> bool:
+        failure = self._failure
+        return failure is not None and failure[0] == stamp and monotonic() - failure[1] <= RETRY_SECONDS
 
     def _after_fork(self) -> None:
-        self._lock, self._loading_beside = threading.Lock(), False
+        self._lock, self._others_may_skip_wait = threading.Lock(), False
 
 
 def catch_up() -> None:
