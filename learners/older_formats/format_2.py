@@ -37,3 +37,14 @@ def _name_the_reading_settings(state: State) -> None:
 def _name_the_analyser_settings(state: State) -> None:
     trained_in = state.pop("format")
     state.update(signs_are_words=trained_in > 1, reads_meanings=trained_in > 1)
+
+
+@converts("Embedder", from_format=2)
+def _name_the_pooling_and_prefix(state: State) -> None:
+    # The pooling was not stored. None means what was done then: the one in the model's files, or else the mean.
+    state.update(pooling=None, prefix=state.pop("prompt"))
+
+
+@converts("SvmPro", from_format=2)
+def _add_the_embedding_parameters(state: State) -> None:
+    state["settings"] = {**state["settings"], "pooling": "auto", "prefix": "auto"}

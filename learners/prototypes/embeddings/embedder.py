@@ -1,4 +1,4 @@
-"""The embedding model of a version: which one it is, finding it again, and embedding cases with it."""
+"""The embedding model of a version: choosing it, finding it again, and embedding cases with it."""
 
 import hashlib
 import logging
@@ -6,8 +6,9 @@ import os
 import random
 import re
 import string
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,23 +16,35 @@ import numpy as np
 from ...encoding.cases import Cases
 from ...support.arrays import Floats
 from ...support.derived import derived
-from ...support.errors import KBError, NotFoundError, counted, require_installed
+from ...support.errors import KBError, NotFoundError, UsageError, counted, require_installed
+from ...support.options import option
 from ...support.stored import Stored, expect, expect_array
-from .encoder import Encoder
-from .onnx_encoder import OnnxEncoder, find_onnx
-from .torch_encoder import TorchEncoder
+from ...tables.words import words
+from .encoders import Encoder, OnnxEncoder, TorchEncoder
+from .model_files import ENGLISH_MODEL, MULTILINGUAL_MODEL, ModelFiles, find_onnx
 
-STEP = 1024
-BYTES_A_TOKEN = 3
-"""Few texts have fewer, in any script."""
+AUTO = "auto"
+"""The value of a parameter that leaves the choice to the model's own files."""
+BATCH_TEXTS = 1024
+BYTES_PER_TOKEN = 3
+"""A low estimate for any script, so that a piece seldom has more tokens than the model reads."""
 NOISE_TEXTS = 32
-_PROBE = "Turn the 2nd light off, Grüße, 電気を消して!"
+_SAMPLE_TEXT = "Turn the 2nd light off, Grüße, 電気を消して!"
 _loaded: dict[str, Encoder] = {}
-"""The models of this process, by `Embedder._key`. Versions share them."""
+"""The models that this process has loaded, by `Embedder._key`. Versions share them."""
 log = logging.getLogger("kbstore.progress")
 
 Texts = tuple[str, ...]
 """The text cells of one case."""
+
+LANGUAGE_SAMPLE_TEXTS = 1000
+MIN_ENGLISH_SHARE = 0.25
+"""Texts are taken for English if this share of them have one of `_ENGLISH_WORDS`."""
+_ENGLISH_WORDS = frozenset(
+    {"and", "are", "can", "from", "have", "how", "it", "my", "not", "off", "please", "that", "the", "this", "what"}
+    | {"when", "where", "which", "why", "with", "you", "your"}
+)
+"""Words that are common in English and rare in other languages."""
 
 
 def texts_of(cases: Cases) -> list[Texts]:
@@ -39,28 +52,48 @@ def texts_of(cases: Cases) -> list[Texts]:
 
 
 class Embedder(Stored):
-    """Names one embedding model exactly: by its commit on the hub, a digest of its weights, and a sample of its work.
+    """Identifies one embedding model by its commit on the hub, a digest of its weights and a sample embedding.
 
     The sample tells apart models that have the same weights but another tokeniser or pooling.
     """
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, pooling: str = AUTO, prefix: str = AUTO) -> None:
+        """Load a model by its hub name or folder. `pooling` and `prefix` are the parameters of `svm-pro`.
+
+        Raises `UsageError` if the model's files do not settle one that is `AUTO`.
+        """
         folder = Path(name).expanduser()
         self.name = str(folder.resolve()) if folder.is_dir() else name
-        encoder = _best_encoder(self.name)
-        self.revision, self.onnx_file, self.digest = encoder.revision, encoder.onnx_file, encoder.digest
-        self.prompt: str | None = encoder.prompt
-        self.piece_bytes: int | None = encoder.most_tokens * BYTES_A_TOKEN
+        _check_folder(self.name)
+        require_a_runtime()
+        # ONNX Runtime is preferred, where it is installed and the model has a file for it.
+        onnx = find_onnx(self.name) if find_spec("onnxruntime") and find_spec("tokenizers") else None
+        files, self.onnx_file = onnx or (ModelFiles(self.name), None)
+        self.pooling = _setting("pooling", given=pooling, declared=files.pooling())
+        """If None, no pooling is imposed on the model; see `Encoder`."""
+        self.prefix = _setting("prefix", given=_as_prefix(prefix), declared=files.prefix())
+        """What is put before each text. If None, the library's default applies."""
+        encoder = self._load(self.name, files.revision if onnx else None)
+        self._require_settings(encoder)
+        self.revision = encoder.revision
+        self.digest = encoder.digest
+        self.piece_bytes: int | None = encoder.max_tokens * BYTES_PER_TOKEN
         """A longer text is embedded in pieces. If this is None, it is cut short."""
         self.joins_columns = False
-        self.sample = encoder.encode([_PROBE], self.prompt)[0]
-        self.noise: Floats | None = encoder.encode(_gibberish(), self.prompt).astype(np.float16)
-        """The embeddings of some gibberish, to tell other gibberish by."""
+        """Whether a case's text columns are embedded as one text."""
+        self.sample = encoder.encode([_SAMPLE_TEXT], self.prefix)[0]
+        self.noise: Floats | None = encoder.encode(_gibberish(), self.prefix).astype(np.float16)
+        """The embeddings of some gibberish, by which other gibberish is recognised."""
         _loaded[self._key] = encoder
 
     def __str__(self) -> str:
         place = self.name + (f" at {self.revision}" if self.revision else "")
-        return f"{place} ({self.onnx_file or 'weights'} sha256:{self.digest[:16]})"
+        text = f"{place} ({self.onnx_file or 'weights'} sha256:{self.digest[:16]})"
+        if self.pooling:
+            text += f", {self.pooling} pooling"
+        if self.prefix:
+            text += f", prefix {self.prefix!r}"
+        return text
 
     def dimensions(self, columns: int) -> int:
         """Return the size of the embedding of a case with so many text columns."""
@@ -73,12 +106,13 @@ class Embedder(Stored):
         distinct = sorted({text for cells in cases for text in cells if text}, key=lambda text: (len(text), text))
         vectors = np.zeros((len(distinct) + 1, len(self.sample)), np.float32)
         encoder = self._encoder()
-        for start in range(0, len(distinct), STEP):
-            if len(distinct) > STEP and start % (4 * STEP) == 0:
+        for start in range(0, len(distinct), BATCH_TEXTS):
+            if len(distinct) > BATCH_TEXTS and start % (4 * BATCH_TEXTS) == 0:
                 log.info("Embedding %s: %d%%", counted(len(distinct), "text"), 100 * start // len(distinct))
-            vectors[:-1][start : start + STEP] = self._whole_texts(encoder, distinct[start : start + STEP])
-        places = {text: place for place, text in enumerate(distinct)}
-        parts = np.array([[places.get(text, -1) for text in cells] for cells in cases])
+            batch = distinct[start : start + BATCH_TEXTS]
+            vectors[start : start + len(batch)] = self._embed_in_pieces(encoder, batch)
+        row_of_text = {text: row for row, text in enumerate(distinct)}  # An empty cell gets the last row, of zeros.
+        parts = np.array([[row_of_text.get(text, -1) for text in cells] for cells in cases])
         filled = np.count_nonzero(parts >= 0, axis=1, keepdims=True).clip(1).astype(np.float32)
         embeddings: Floats = (vectors[parts].reshape(len(cases), -1) / np.sqrt(filled)).astype(np.float16)
         return embeddings
@@ -93,23 +127,24 @@ class Embedder(Stored):
 
     def validate(self) -> None:
         expect(isinstance(self.name, str) and isinstance(self.digest, str), "an embedding model's name and digest")
+        expect(all(isinstance(each, str | None) for each in (self.pooling, self.prefix)), "a pooling and a prefix")
         expect(self.piece_bytes is None or self.piece_bytes > 0, "pieces of some length")
         expect_array(self.sample, np.float32, (None,), "the sample embedding")
         if self.noise is not None:
             expect_array(self.noise, np.float16, (None, len(self.sample)), "the embeddings of gibberish")
 
-    def _whole_texts(self, encoder: Encoder, texts: list[str]) -> Floats:
+    def _embed_in_pieces(self, encoder: Encoder, texts: list[str]) -> Floats:
         """Return the mean of the embeddings of each text's pieces, weighted by their lengths, as a unit vector."""
         split = [_pieces(text, self.piece_bytes) for text in texts]
         pieces = [piece for each in split for piece in each]
-        vectors = encoder.encode(pieces, self.prompt)
+        vectors = encoder.encode(pieces, self.prefix)
         if len(pieces) == len(texts):
             return vectors
         lengths = np.array([[len(piece)] for piece in pieces], np.float32)
         ends = np.cumsum([len(each) for each in split])
         sums = np.add.reduceat(vectors * lengths, np.concatenate(([0], ends[:-1])))
         means: Floats = sums / np.linalg.norm(sums, axis=1, keepdims=True)
-        is_whole = np.diff(ends, prepend=0) == 1  # These keep their bits, so that a batch answers as one case does.
+        is_whole = np.diff(ends, prepend=0) == 1  # These are not normalised again, or they would differ in a batch.
         means[is_whole] = vectors[ends[is_whole] - 1]
         return means
 
@@ -118,6 +153,7 @@ class Embedder(Stored):
         return self.digest + hashlib.sha256(self.sample.tobytes()).hexdigest()
 
     def _encoder(self) -> Encoder:
+        """Return the loaded model. Raises `KBError` if it cannot be found, or if another has taken its place."""
         if self._key not in _loaded:
             found = next(filter(self._matches, self._candidates()), None)
             if found is None:
@@ -132,15 +168,35 @@ class Embedder(Stored):
         """Yield the models that `KB_SEMANTIC` lists, and then the one under this model's own name."""
         for place in filter(None, os.environ.get("KB_SEMANTIC", "").split(os.pathsep)):
             try:
-                yield _encoder_at(place, None, self.onnx_file)
+                yield self._load(place, None)
             except KBError as error:
-                log.debug("%s, from KB_SEMANTIC, does not serve %s: %s", place, self.name, error)
-        yield _encoder_at(self.name, self.revision, self.onnx_file)
+                log.debug("%s, from KB_SEMANTIC, cannot stand in for %s: %s", place, self.name, error)
+        yield self._load(self.name, self.revision)
+
+    def _load(self, name: str, revision: str | None) -> Encoder:
+        _check_folder(name)
+        if self.onnx_file:
+            return OnnxEncoder(name, revision, self.onnx_file, self.pooling)
+        return TorchEncoder(name, revision, self.pooling)
+
+    def _require_settings(self, encoder: Encoder) -> None:
+        """Ask for what the model's files do not say. A wrong guess would lower the accuracy and raise no error."""
+        questions = []
+        if self.pooling is None and encoder.needs_pooling:
+            questions.append("the parameter pooling to mean or cls (BGE models need cls)")
+        if self.prefix is None:
+            questions.append("the parameter prefix to none, or to what comes before each text (E5 models need query:)")
+        if questions:
+            raise UsageError(
+                f"The files of the embedding model {self.name} do not say how to run it. See its documentation, and "
+                f"with {option('params', flag='param')} set {', and '.join(questions)}."
+            )
 
     def _matches(self, encoder: Encoder) -> bool:
+        """Return whether a loaded model is the one that this version was trained with."""
         if encoder.digest != self.digest:
             return False
-        return bool(encoder.encode([_PROBE], self.prompt)[0] @ self.sample >= encoder.least_agreement)
+        return bool(encoder.encode([_SAMPLE_TEXT], self.prefix)[0] @ self.sample >= encoder.min_cosine)
 
 
 def require_a_runtime() -> None:
@@ -149,18 +205,24 @@ def require_a_runtime() -> None:
         require_installed("onnx", "onnxruntime", "tokenizers")
 
 
-def _best_encoder(name: str) -> Encoder:
-    """Load a model on ONNX Runtime where that is installed and the model has a file for it; otherwise on PyTorch."""
-    _check_folder(name)
-    require_a_runtime()
-    if find_spec("onnxruntime") and find_spec("tokenizers") and (found := find_onnx(name)):
-        return OnnxEncoder(name, found[0].name, found[1])
-    return TorchEncoder(name, None)
+def _as_prefix(parameter: str) -> str:
+    """Return the text that the parameter `prefix` stands for. A parameter cannot end in a space, so one is added."""
+    if parameter.lower() == AUTO:
+        return AUTO
+    if parameter.lower() in ("none", ""):
+        return ""
+    return parameter + " "
 
 
-def _encoder_at(name: str, revision: str | None, onnx_file: str | None) -> Encoder:
-    _check_folder(name)
-    return OnnxEncoder(name, revision, onnx_file) if onnx_file else TorchEncoder(name, revision)
+def _setting(name: str, *, given: str, declared: str | None) -> str | None:
+    """Return the value that the user gave, or else the one that the model's files declare."""
+    if given == AUTO:
+        return declared
+    if declared is not None and given != declared:
+        # A recipe repeats its parameters, so this one may have been meant for the model before.
+        message = "The embedding model declares the %s %r, but the parameter makes it %r. To follow the model, add %s."
+        logging.getLogger("kbstore").warning(message, name, declared, given, option("unset", name))
+    return given
 
 
 def _check_folder(name: str) -> None:
@@ -168,20 +230,34 @@ def _check_folder(name: str) -> None:
         raise NotFoundError(f"There is no embedding model at {name}. If a trained one has moved, set KB_SEMANTIC.")
 
 
-def _pieces(text: str, most_bytes: int | None) -> list[str]:
-    """Cut a text into pieces of about `most_bytes` at most, between words where it has any."""
+def _pieces(text: str, max_bytes: int | None) -> list[str]:
+    """Cut a text into pieces of about `max_bytes` at max_characters, between words where it has any."""
     encoded = text.encode(errors="replace")  # A tokeniser refuses half of a surrogate pair.
     text = encoded.decode()
-    if most_bytes is None or len(encoded) <= most_bytes:
+    if max_bytes is None or len(encoded) <= max_bytes:
         return [text]
-    most = max(most_bytes * len(text) // len(encoded), 1)
-    return re.findall(rf"\S.{{0,{most}}}(?:\s|$)|\S.{{0,{most}}}", text, re.DOTALL) or [text]
+    max_characters = max(max_bytes * len(text) // len(encoded), 1)
+    return re.findall(rf"\S.{{0,{max_characters}}}(?:\s|$)|\S.{{0,{max_characters}}}", text, re.DOTALL) or [text]
 
 
 def _gibberish() -> list[str]:
-    chance = random.Random(0)
+    """Return texts of one to four random words, always the same."""
+    generator = random.Random(0)
 
     def word() -> str:
-        return "".join(chance.choices(string.ascii_lowercase, k=chance.randint(3, 7)))
+        return "".join(generator.choices(string.ascii_lowercase, k=generator.randint(3, 7)))
 
     return [" ".join(word() for _ in range(1 + number % 4)) for number in range(NOISE_TEXTS)]
+
+
+def embeddings_advice(texts: Iterable[str]) -> str:
+    """Return the advice to use embeddings, with a model for the language of `texts`."""
+    english = [
+        not _ENGLISH_WORDS.isdisjoint(words(text)) for text in islice(filter(None, texts), LANGUAGE_SAMPLE_TEXTS)
+    ]
+    is_english = sum(english) >= MIN_ENGLISH_SHARE * len(english)
+    extra, model = ("onnx", ENGLISH_MODEL) if is_english else ("semantic", MULTILINGUAL_MODEL)
+    return (
+        f"With so few examples a class, embeddings are likely to help: install kb's {extra!r} extra, and add "
+        f"{option('semantic', model)}, which is for {'English' if is_english else 'many languages'}."
+    )

@@ -19,9 +19,9 @@ from ...support.derived import derived
 from ...support.errors import UsageError
 from ...support.options import option
 from ...support.stored import expect
-from ..embeddings.advice import embeddings_advice
-from ..embeddings.embedder import Embedder, Texts, texts_of
-from ..embeddings.pages import EmbeddingPage, by_text, embedded, look_up, mean_nothing
+from ..embeddings.embedder import AUTO, Embedder, Texts, embeddings_advice, texts_of
+from ..embeddings.model_files import POOLINGS
+from ..embeddings.pages import EmbeddingPage, embed_into_pages, embeddings_by_text, look_up, resemble_gibberish
 from ..prototype import Prototype, similarity_summary
 from .class_names import FEW_EXAMPLES, classes_to_name, name_cases, name_ids, name_texts
 from .columns import NumberScales, choose_pairs, renumbered_pairs
@@ -50,6 +50,12 @@ class SvmParams:
     pairs: bool = parameter(False, "On tables, also weigh pairs of values from two columns.")
     most_pairs: int = parameter(200, "For each row. On a wider table, only the most telling columns are paired.", low=1)
     semantic: str = parameter("", "A sentence embedding model, by hub name or folder, whose embeddings are added.")
+    pooling: str = parameter(AUTO, "The embedding model's pooling. auto reads its files.", choices=(AUTO, *POOLINGS))
+    prefix: str = parameter(AUTO, "What the embedding model expects before each text, or none. auto reads its files.")
+
+    @property
+    def embedding_settings(self) -> tuple[str, str, str]:
+        return self.semantic, self.pooling, self.prefix
 
 
 class SvmPro(Learner[SvmParams]):
@@ -99,7 +105,8 @@ class SvmPro(Learner[SvmParams]):
         return Cost(training=a_row * len(data) * blocks, answering=a_row)
 
     def reuse(self, earlier: Self) -> None:
-        if earlier.params.semantic == self.params.semantic and earlier.features.reading == self.features.reading:
+        same_embeddings = earlier.params.embedding_settings == self.params.embedding_settings
+        if same_embeddings and earlier.features.reading == self.features.reading:
             self._v_earlier = earlier
 
     def fit(self, previous: Self | None) -> None:
@@ -181,9 +188,15 @@ class SvmPro(Learner[SvmParams]):
             return
         if not self.features.texts:
             raise UsageError(f"Embeddings need a text column, and the data has none. Name one with {option('text')}.")
-        self.embedder = source.embedder if source and source.embedder else Embedder(self.params.semantic)
-        known = by_text(source.embeddings, *source._embedded_rows()) if source else {}
-        self.embeddings = embedded(self.embedder, *self._embedded_rows(), known, source.embeddings if source else ())
+        if source and source.embedder:
+            self.embedder = source.embedder
+            old_pages = source.embeddings
+            known = embeddings_by_text(old_pages, *source._embedded_rows())
+        else:
+            self.embedder = Embedder(self.params.semantic, pooling=self.params.pooling, prefix=self.params.prefix)
+            old_pages, known = (), {}
+        texts, ids = self._embedded_rows()
+        self.embeddings = embed_into_pages(self.embedder, texts, ids, known, reuse=old_pages)
 
     def _embedded_rows(self) -> tuple[list[Texts], Ints]:
         texts = texts_of(self.data.cases) + name_texts(self.features, self.named)
@@ -238,7 +251,7 @@ class SvmPro(Learner[SvmParams]):
         if gibberish:
             rows = np.array(gibberish)
             if self.embedder and embeddings is not None:
-                rows = rows[mean_nothing(self.embedder, self.embeddings, embeddings[rows])]
+                rows = rows[resemble_gibberish(self.embedder, self.embeddings, embeddings[rows])]
             scores[rows] = np.nan
         return scores
 

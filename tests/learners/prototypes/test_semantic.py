@@ -14,12 +14,15 @@ from support import EXAMPLES
 import kbstore
 from kbstore import KBError, UsageError
 from kbstore.learners.prototypes.embeddings import embedder
-from kbstore.learners.prototypes.embeddings.onnx_encoder import OnnxEncoder
-from kbstore.learners.prototypes.embeddings.torch_encoder import TorchEncoder
+from kbstore.learners.prototypes.embeddings.encoders import OnnxEncoder, TorchEncoder
+from kbstore.learners.prototypes.embeddings.model_files import ModelFiles
+from kbstore.learners.support.object_graph import blank
+from kbstore.learners.support.stored import FORMAT_KEY
 
 ONNX = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 E5 = "intfloat/e5-small-v2"
+QUANTIZED = "onnx/model_quantized.onnx"
 INTENTS = EXAMPLES / "intents.csv"
 PARAPHRASES = {"thunder and drizzle expected": "weather", "Beethoven symphony": "play_music"}
 GIBBERISH = ["", "xqzt vrrp glorb", "asdf qwer zxcv"]
@@ -60,15 +63,28 @@ def restart(monkeypatch):
 
 
 def embedded_by(kind, monkeypatch):
-    """The (prompt, text) of all that a kind of encoder embeds from now on."""
+    """The (prefix, text) of all that a kind of encoder embeds from now on."""
     seen, encode = [], kind.encode
 
-    def spy(self, texts, prompt):
-        seen.extend((prompt, text) for text in texts)
-        return encode(self, texts, prompt)
+    def spy(self, texts, prefix):
+        seen.extend((prefix, text) for text in texts)
+        return encode(self, texts, prefix)
 
     monkeypatch.setattr(kind, "encode", spy)
     return seen
+
+
+def edit_json(path, **changes):
+    Path(path).write_text(json.dumps(json.loads(Path(path).read_bytes()) | changes))
+
+
+def copy_of(name, folder, onnx_file=None):
+    shutil.copytree(ModelFiles(name, onnx_file=onnx_file).folder, folder, ignore=shutil.ignore_patterns("model.onnx"))
+    return folder
+
+
+def embedder_of(store, name):
+    return next(store.model(name).query("prototypes")).owner.embedder
 
 
 def forked():
@@ -141,6 +157,8 @@ def test_kb_semantic_serves_only_the_model_that_it_fits(store, onnx, restart, mo
 
     shutil.move("moved", "model")
     shutil.rmtree("model/1_Pooling")
+    assert restart("folder").classify("play jazz").label == "play_music"  # The version stores its pooling.
+    edit_json("model/tokenizer.json", normalizer=None)
     with pytest.raises(KBError, match="holds another"):
         restart("folder").classify("play jazz")
     store.train("folder", INTENTS)
@@ -163,7 +181,7 @@ def test_a_multilingual_model_answers_languages_that_training_lacks(store, torch
     assert store.model("m").classify_many(list(cases)).labels == list(cases.values())
 
 
-def test_pytorch_gets_the_prompt_and_the_threads_and_answers_after_a_fork(store, torch, monkeypatch):
+def test_pytorch_gets_the_prefix_and_the_threads_and_answers_after_a_fork(store, torch, monkeypatch):
     monkeypatch.setattr(embedder, "find_onnx", lambda name: None)
     seen, threads, encode = embedded_by(TorchEncoder, monkeypatch), set(), torch.SentenceTransformer.encode
 
@@ -175,6 +193,66 @@ def test_pytorch_gets_the_prompt_and_the_threads_and_answers_after_a_fork(store,
         patch.setattr(torch.SentenceTransformer, "encode", counting)
         patch.setenv("KB_THREADS", "1")
         store.train("m", INTENTS, semantic=E5)
-    assert ({prompt for prompt, _ in seen}, threads) == ({"query: "}, {1})
+    assert ({prefix for prefix, _ in seen}, threads) == ({"query: "}, {1})
     assert store.model("m").classify_many(GIBBERISH).labels == [None] * 3
     assert forked() == ["play_music", "play_music", "torch"]
+
+
+def test_the_prefix_comes_from_the_files_and_not_from_the_name_of_the_folder(store, onnx):
+    store.train("m", INTENTS, semantic=copy_of(onnx, "e5-small", QUANTIZED))
+    assert (embedder_of(store, "m").prefix, embedder_of(store, "m").pooling) == ("", "mean")
+
+    e5 = Path("embedder")
+    shutil.copytree(ModelFiles(E5).folder, e5, ignore=shutil.ignore_patterns("*.safetensors", "*.onnx"))
+    assert ModelFiles(str(e5)).prefix() == "query: "
+    (e5 / "README.md").unlink()
+    assert ModelFiles(str(e5)).prefix() is None
+    (e5 / "config_sentence_transformers.json").write_text(json.dumps({"prompts": {"classification": "classify: "}}))
+    assert ModelFiles(str(e5)).prefix() == "classify: "
+
+
+def test_what_the_files_do_not_say_is_asked_for_and_kept(store, onnx, restart, monkeypatch):
+    folder = copy_of(onnx, "export", QUANTIZED)
+    edit_json("export/config.json", _name_or_path="tmp/")
+    with pytest.raises(UsageError, match=r"parameter pooling.*parameter prefix"):
+        store.train("m", INTENTS, semantic=folder)
+    with pytest.raises(UsageError, match="set the parameter prefix"):
+        store.train("m", INTENTS, semantic=folder, params={"pooling": "cls"})
+    assert not store.models()
+
+    store.train("declared", INTENTS, semantic=onnx)
+    store.train("m", INTENTS, semantic=folder, params={"pooling": "mean", "prefix": "none"})
+    np.testing.assert_array_equal(embedder_of(store, "m").sample, embedder_of(store, "declared").sample)
+    store.train("m", INTENTS, params={"pooling": "cls"})
+    assert embedder_of(store, "m").sample @ embedder_of(store, "declared").sample < 0.9
+    store.train("m", INTENTS, params={"prefix": "query: "})
+    seen = embedded_by(OnnxEncoder, monkeypatch)
+    assert restart("m").classify("play jazz").label == "play_music"
+    assert {prefix for prefix, _ in seen} == {"query: "}
+
+
+def test_a_parameter_that_contradicts_the_files_is_followed_with_a_warning(kb, onnx):
+    assert "--unset pooling" in kb("train", "m", INTENTS, "--semantic", onnx, "--param", "pooling=cls").stderr
+    assert "cls pooling" in kb("show", "m").stdout
+    kb("train", "m", INTENTS, "--unset", "pooling")
+    assert "mean pooling" in kb("show", "m").stdout
+
+
+def test_pytorch_pools_as_it_is_told(torch):
+    tokens = torch.SentenceTransformer(E5).encode("play jazz", output_value="token_embeddings").numpy()
+    for pooling, expected in [("cls", tokens[0]), ("mean", tokens.mean(axis=0))]:
+        [found] = TorchEncoder(E5, None, pooling).encode(["play jazz"], "")
+        np.testing.assert_allclose(found, expected / np.linalg.norm(expected), atol=1e-5)
+
+
+def test_an_embedder_of_format_2_keeps_its_prefix_and_its_mean_pooling(onnx, monkeypatch):
+    folder = copy_of(onnx, "export", QUANTIZED)
+    edit_json("export/config.json", _name_or_path="tmp/")
+    new = embedder.Embedder(folder, pooling="mean", prefix="query:")
+    expected, state = new.embed([("play jazz",)]), new.__getstate__()
+    del state["pooling"]
+    state["prompt"], state[FORMAT_KEY] = state.pop("prefix"), 2
+    old = blank("Embedder")
+    old.__setstate__(state)
+    monkeypatch.setattr(embedder, "_loaded", {})
+    np.testing.assert_array_equal(old.embed([("play jazz",)]), expected)
