@@ -1,20 +1,26 @@
-"""The classify command."""
+"""The classify command. It prints a batch at a time and a column at a time, so that a million rows cost little."""
 
 import logging
 import sys
-from collections.abc import Iterable
-from typing import Annotated
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any
 
 import typer
 
 import kbstore
-from kbstore import UsageError
+from kbstore import Answer, Answers, UsageError
+from kbstore.learners.answering.answers import NO_ANSWER
+from kbstore.learners.answering.decisions import class_number
+from kbstore.learners.explanation import Explanation
+from kbstore.learners.support.errors import shortened
 
 from . import options as o
-from .answers import Printer
+from .output import WIDEST_CASE, as_json, csv_cell, csv_line, show, show_table
 
 app = typer.Typer()
 log = logging.getLogger("kbstore.progress")
+JSON_BLOCK_ROWS = 128
+"""JSON records are made and written in blocks, which is faster than one by one or all together."""
 
 
 @app.command()
@@ -54,7 +60,7 @@ def classify(
         raise UsageError("Give a text, cells with --set COL=VALUE, --input FILE or --query SQL.")
     with kbstore.open(store) as opened:
         model = opened.model(ref, database=database)
-        batches: Iterable[kbstore.Answers]
+        batches: Iterable[Answers]
         if texts or cells:
             given = o.pairs("--set", cells)
             cases = [model.case(text, given) for text in texts] if texts else [model.case(None, given)]
@@ -72,8 +78,107 @@ def classify(
                 probability=probability or (),
                 **reading,
             )
-        printer = Printer(top or None, explain=explain, why=why, json=json)
+        printer = AnswerPrinter(top or None, explain=explain, why=why, json=json)
         for answers in batches:
             printer.write(answers)
             if len(answers) >= 1000 and not sys.stdout.isatty():
                 log.info("Answered %s rows", f"{printer.rows:,}")
+
+
+class AnswerPrinter:
+    """Prints JSON lines, or else a table on a terminal and CSV in a pipe. `why` names the class to explain."""
+
+    def __init__(self, top: int | None, *, explain: bool, why: str | None, json: bool) -> None:
+        self.top, self.explain, self.why, self.json = top, explain or why is not None, why, json
+        self.rows = 0
+        self._header: list[str] = []  # The first batch fixes the CSV columns, even if a newer version answers later.
+
+    def write(self, answers: Answers) -> None:
+        """Print the next batch."""
+        if self.why is not None:
+            class_number(answers.classes, self.why)  # A mistyped class is refused before a header is printed.
+        if self.json:
+            sys.stdout.writelines(self._json_blocks(answers))
+        elif not sys.stdout.isatty():
+            sys.stdout.writelines(self._csv_lines(answers))
+        elif self.explain:
+            self._show_with_reasons(answers)
+        else:
+            self._show_table(answers)
+        self.rows += len(answers)
+        sys.stdout.flush()
+
+    def _reason(self, answers: Answers, row: int) -> Explanation:
+        return answers[row].explain(why=self.why, content=True)
+
+    def _json_blocks(self, answers: Answers) -> Iterator[str]:
+        for start in range(0, len(answers), JSON_BLOCK_ROWS):
+            records = answers.as_dicts(self.top, slice(start, start + JSON_BLOCK_ROWS))
+            if self.explain:
+                for row, record in enumerate(records, start):
+                    record["explanation"] = self._reason(answers, row).as_dict()
+            yield "\n".join(map(as_json, records)) + "\n"
+
+    def _csv_lines(self, answers: Answers) -> Iterator[str]:
+        columns = answers.columns(self.top)
+        if self.explain:
+            reasons = (self._reason(answers, row) for row in range(len(answers)))
+            columns["explanation"] = [f"{each.summary} {'; '.join(each.lines)}".strip() for each in reasons]
+        if not self._header:
+            self._header = list(columns)
+            sys.stdout.write(csv_line(self._header))
+        cells = [_csv_cells(columns.get(name) or [""] * len(answers)) for name in self._header]
+        return (",".join(row) + "\n" for row in zip(*cells, strict=True))
+
+    def _show_table(self, answers: Answers) -> None:
+        header = ["case", "label", "confidence", "then", *answers.extras.kept]
+        header += [f"probability of {label}" for label in answers.extras.probability]
+        if answers.unseen:
+            header.append("unseen")
+        rows = []
+        for row, answer in enumerate(answers):
+            cells = [self._case(answers, row), _label(answer), f"{answer.confidence:.2f}", self._runners_up(answer)]
+            cells += [shortened(cell, WIDEST_CASE) for cell in answer.kept.values()]
+            cells += [f"{answer.probability(label):.2f}" for label in answers.extras.probability]
+            if answers.unseen:
+                unseen = [f"{name}={shortened(cell, WIDEST_CASE)}" for name, cell in answer.unseen.items()]
+                cells.append("; ".join(unseen))
+            rows.append(cells)
+        show_table(header, rows, with_header=self.rows == 0)
+
+    def _show_with_reasons(self, answers: Answers) -> None:
+        for row, answer in enumerate(answers):
+            heading = f"{self._case(answers, row)}: {_label(answer)} {answer.confidence:.2f}"
+            if runners_up := self._runners_up(answer):
+                heading += f" (then {runners_up})"
+            extras = [f"{name}={cell}" for name, cell in answer.kept.items()]
+            for label in answers.extras.probability:
+                extras.append(f"probability of {label} {answer.probability(label):.2f}")
+            reason = self._reason(answers, row)
+            show(", ".join([heading, *extras]), f"  {reason.summary}", *(f"    {line}" for line in reason.lines))
+
+    def _case(self, answers: Answers, row: int) -> str:
+        """Name a case by its cell if the model has one column, and otherwise by its row number."""
+        first_column, *other_columns = answers.classifier.schema.kinds
+        if other_columns:
+            return f"row {self.rows + row + 1}"
+        return shortened(answers.cases.record(row)[first_column], WIDEST_CASE)
+
+    def _runners_up(self, answer: Answer) -> str:
+        """List the top classes after the answer. Where the model abstains, the best class is among them."""
+        ranking = answer.ranking[: self.top]
+        if answer.label is not None:
+            ranking = ranking[1:]
+        return ", ".join(f"{label} {confidence:.2f}" for label, confidence in ranking)
+
+
+def _label(answer: Answer) -> str:
+    return NO_ANSWER if answer.label is None else answer.label
+
+
+def _csv_cells(values: list[Any]) -> list[str]:
+    """Write a column of confidences or of texts. Most texts are one of a few labels, so each is quoted once."""
+    if values and isinstance(values[0], float):
+        return [f"{value:.4f}" for value in values]
+    quoted = {value: csv_cell(value) for value in set(values)}
+    return list(map(quoted.__getitem__, values))

@@ -36,20 +36,24 @@ def diff(
     with kbstore.open(store) as opened:
         result = opened.diff(old, new, on=on, **o.reading(header, encoding, input_format, database))
     if json:
-        show_json(result.as_dict())
+        show_json(result)
         return
-    show(f"{result.old} -> {result.new}", *(_lines(result, limit or None) or ["The versions do not differ."]))
+    show(
+        f"{result.old} -> {result.new}", *(_difference_lines(result, limit or None) or ["The versions do not differ."])
+    )
     if result.answers is not None:
         summary = f"{counted(len(result.answers), 'answer')} changed"
         if any(each.verdict for each in result.answers):
             summary += f": {result.count('better'):,} better, {result.count('worse'):,} worse"
         show(summary)
         if result.answers:
-            show_table(["row", "case", "old", "new", "true", "verdict"], map(_cells, result.answers[: limit or None]))
-        show(*_more(len(result.answers), limit or None))
+            show_table(
+                ["row", "case", "old", "new", "true", "verdict"], map(_answer_cells, result.answers[: limit or None])
+            )
+        show(*_more_line(len(result.answers), limit or None))
 
 
-def _lines(result: Diff, limit: int | None) -> list[str]:
+def _difference_lines(result: Diff, limit: int | None) -> list[str]:
     lines = [
         "interface: changed" if key == "interface" else f"{key}: {as_text(old) or 'none'} -> {as_text(new) or 'none'}"
         for key, (old, new) in result.settings.items()
@@ -58,14 +62,14 @@ def _lines(result: Diff, limit: int | None) -> list[str]:
         if changed.added or changed.removed:
             lines.append(f"{kind}: {len(changed.added):,} added, {len(changed.removed):,} removed")
         for sign, parts in (("-", changed.removed), ("+", changed.added)):
-            lines += [f"  {sign} {part.text}" for part in parts[:limit]] + _more(len(parts), limit)
+            lines += [f"  {sign} {part.text}" for part in parts[:limit]] + _more_line(len(parts), limit)
     return lines
 
 
-def _cells(change: ChangedAnswer) -> list[object]:
+def _answer_cells(change: ChangedAnswer) -> list[object]:
     case = shortened(", ".join(change.values.values()), WIDEST_CASE)
     return [change.row, case, change.old or NO_ANSWER, change.new or NO_ANSWER, change.truth, change.verdict]
 
 
-def _more(count: int, limit: int | None) -> list[str]:
+def _more_line(count: int, limit: int | None) -> list[str]:
     return [f"  and {count - limit:,} more"] if limit and count > limit else []

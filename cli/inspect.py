@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import kbstore
+from kbstore.inspection import Description
 from kbstore.learners.support.errors import counted
 from kbstore.learners.tables.values import spell
 from kbstore.learners.training.registry import catalogue
@@ -17,6 +18,7 @@ from .lines import as_text, column_lines, recipe_text
 from .output import show, show_json, show_rows, show_table
 
 app = typer.Typer()
+MAX_CLASSES_LISTED = 20
 
 
 @app.command("list")
@@ -28,9 +30,12 @@ def list_models(store: o.Store = None, json: o.Json = False) -> None:
     with kbstore.open(store) as opened:
         models = opened.models()
     if json:
-        show_json(*(each.as_dict() for each in models))
+        show_json(*models)
     else:
-        rows = [(m.name, m.version, m.learner, m.instances, _time(m.created), " ".join(m.tags)) for m in models]
+        rows = [
+            (info.name, info.version, info.learner, info.instances, _readable_time(info.created), " ".join(info.tags))
+            for info in models
+        ]
         show_rows(["name", "version", "learner", "instances", "created", "tags"], rows)
 
 
@@ -43,7 +48,7 @@ def log(name: o.Name, store: o.Store = None, json: o.Json = False) -> None:
     with kbstore.open(store) as opened:
         versions = {entry.version: entry for entry in opened.log(name)}
         if json:
-            show_json(*(entry.as_dict() for entry in versions.values()))
+            show_json(*versions.values())
             return
         moves = opened.moves(name)
     rows = []
@@ -55,7 +60,7 @@ def log(name: o.Name, store: o.Store = None, json: o.Json = False) -> None:
         else:
             note = f"{move.tag or move.name}: {move.previous or 'none'} -> {move.version or 'none'}"
             facts = ("", "", "", f"{note} (since deleted)" if move.version and not entry else note)
-        rows.append((_time(move.time), move.action, move.version, *facts, move.author))
+        rows.append((_readable_time(move.time), move.action, move.version, *facts, move.author))
     show_rows(["time", "action", "version", "learner", "instances", "tags", "message", "author"], rows)
 
 
@@ -80,28 +85,35 @@ def show_model(
             opened.write_html(model.info.model, html)
     if style != "text":
         graph = model.draw(style, depth=depth or None)
-        show_json({"model": model.info.model, style: graph}) if json else show(*graph.split("\n"))
+        if json:
+            show_json({"model": model.info.model, style: graph})
+        else:
+            show(*graph.split("\n"))
         return
     shown = model.show(depth=depth or None)
     if json:
-        show_json(shown.as_dict())
-        return
-    show(f"{shown.model}: {shown.learner}, {counted(shown.instances, 'instance')}, made {_time(shown.created)}")
-    classes = [f"{label} ({count:,})" for label, count in shown.classes.items()]
-    facts = {
-        "classes": ", ".join(classes[:20]) + (f" and {len(classes) - 20:,} more" if len(classes) > 20 else ""),
-        "recipe": recipe_text(shown.recipe),
-        "corrections": f"{len(shown.corrections):,}" if shown.corrections else "",
-        "parameters": " ".join(
-            f"{key}={spell(value)}" for key, value in shown.params.items() if value or value is False
-        ),
-        f"out of scope below the {shown.threshold_measure}": ""
-        if shown.threshold is None
-        else f"{shown.threshold:.3f}",
-        "tags": " ".join(shown.tags),
-        "message": shown.message,
-    }
-    show(*column_lines(shown.label, shown.columns), *(f"  {key}: {value}" for key, value in facts.items() if value))
+        show_json(shown)
+    else:
+        _show_description(shown)
+
+
+def _show_description(shown: Description) -> None:
+    show(
+        f"{shown.model}: {shown.learner}, {counted(shown.instances, 'instance')}, made {_readable_time(shown.created)}"
+    )
+    classes = ", ".join(f"{label} ({count:,})" for label, count in islice(shown.classes.items(), MAX_CLASSES_LISTED))
+    if len(shown.classes) > MAX_CLASSES_LISTED:
+        classes += f" and {len(shown.classes) - MAX_CLASSES_LISTED:,} more"
+    parameters = [f"{name}={spell(value)}" for name, value in shown.params.items() if value or value is False]
+    facts = {"classes": classes, "recipe": recipe_text(shown.recipe)}
+    if shown.corrections:
+        facts["corrections"] = f"{len(shown.corrections):,}"
+    facts["parameters"] = " ".join(parameters)
+    if shown.threshold is not None:
+        facts[f"out of scope below the {shown.threshold_measure}"] = f"{shown.threshold:.3f}"
+    facts["tags"] = " ".join(shown.tags)
+    facts["message"] = shown.message
+    show(*column_lines(shown.label, shown.columns), *(f"  {name}: {text}" for name, text in facts.items() if text))
     show(*estimate_lines(shown.estimate), *importance_lines(shown.importance), *policy_lines(shown.policy))
     if shown.selection:
         show_selection(shown.selection)
@@ -137,7 +149,8 @@ def query(
         for row in rows:
             show_json(row)
     elif (first := next(rows, None)) is not None:
-        show_rows([name for name, _ in _cells(first)], ([v for _, v in _cells(row)] for row in chain([first], rows)))
+        cells = (list(_flat_cells(row).values()) for row in chain([first], rows))
+        show_rows(list(_flat_cells(first)), cells)
 
 
 @app.command()
@@ -162,12 +175,15 @@ def learners(
             show_table(["parameter", "default", "takes", "meaning"], params)
 
 
-def _time(stamp: str) -> str:
+def _readable_time(stamp: str) -> str:
     return stamp[:19].replace("T", " ") + "Z"
 
 
-def _cells(row: dict[str, Any]) -> list[tuple[str, str]]:
-    """A part's row as flat cells. An instance's values get a column each."""
-    flat = [(name, value) for name, value in row.items() if name != "values"]
-    flat += [(f"values.{name}" if name in row else name, value) for name, value in row.get("values", {}).items()]
-    return [(name, as_text(value)) for name, value in flat]
+def _flat_cells(row: dict[str, Any]) -> dict[str, str]:
+    """Return a part's row as text by column name. Each of an instance's values gets a column of its own."""
+    cells = {name: as_text(value) for name, value in row.items() if name != "values"}
+    for name, value in row.get("values", {}).items():
+        while name in row or name in cells:
+            name = f"values.{name}"
+        cells[name] = as_text(value)
+    return cells

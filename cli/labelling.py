@@ -38,12 +38,12 @@ def suggest(
         model = opened.model(ref, database=database, follow=False)
     suggestions = model.suggest(file, top=top, **o.reading(header, encoding, input_format))
     if json:
-        show_json(*(each.as_dict() for each in suggestions))
+        show_json(*suggestions)
     elif sys.stdout.isatty():
-        rows = [(each.row, _case(each.values), each.label, f"{each.confidence:.2f}") for each in suggestions]
+        rows = [(each.row, _short_case_text(each.values), each.label, f"{each.confidence:.2f}") for each in suggestions]
         show_table(["row", "case", "guess", "confidence"], rows)
     else:
-        _write_sheet(suggestions, model.classifier.schema.label)
+        _write_labelling_sheet(suggestions, model.classifier.schema.label)
 
 
 @app.command()
@@ -57,35 +57,39 @@ def audit(ref: o.Ref, top: Top = 50, store: o.Store = None, json: o.Json = False
     with kbstore.open(store) as opened:
         found = opened.model(ref, follow=False).audit(top=top)
     if json:
-        show_json(*(each.as_dict() for each in found))
+        show_json(*found)
     elif sys.stdout.isatty():
         show(f"{counted(len(found), 'suspect instance')}, most suspect first")
         for each in found:
-            show(f"  #{each.id} {_case(each.values)}: {each.label} -> {each.suggested}", f"    {each.reason}")
-        show(*_wider_faults(found))
+            show(
+                f"  #{each.id} {_short_case_text(each.values)}: {each.label} -> {each.suggested}", f"    {each.reason}"
+            )
+        show(*_contradiction_and_overlap_lines(found))
         return
     else:
-        rows = [(e.id, e.key, e.label, e.suggested, f"{e.confidence:.4f}", _cells(e.values), e.reason) for e in found]
+        rows = [
+            (e.id, e.key, e.label, e.suggested, f"{e.confidence:.4f}", _case_text(e.values), e.reason) for e in found
+        ]
         show_rows(["id", "key", "label", "suggested", "confidence", "case", "reason"], rows)
-    if lines := _wider_faults(found):
+    if lines := _contradiction_and_overlap_lines(found):
         say("\n".join(lines))
 
 
-def _write_sheet(suggestions: list[Suggestion], label: str) -> None:
-    """The user's columns, the model's guess, and the label column, empty."""
+def _write_labelling_sheet(suggestions: list[Suggestion], label: str) -> None:
+    """Write CSV with the user's columns, the model's guess, and an empty label column to fill in."""
     names = list(dict.fromkeys(name for each in suggestions for name in each.values))
     sys.stdout.write(csv_line([*names, guess_column([*names, label]), label]))
     for each in suggestions:
         sys.stdout.write(csv_line([*map(each.values.get, names), each.label, ""], line_breaks=True))
 
 
-def _wider_faults(found: Audit) -> list[str]:
+def _contradiction_and_overlap_lines(found: Audit) -> list[str]:
     lines = []
     if found.contradictions:
         lines.append("Identical instances with different classes")
     for each in found.contradictions:
         classes = "; ".join(f"{label}: id {listing(ids)}" for label, ids in each.ids.items())
-        lines.append(f"  {_case(each.values)} ({classes})")
+        lines.append(f"  {_short_case_text(each.values)} ({classes})")
     if found.overlaps:
         lines.append("Classes that overlap; `kb relabel --class` merges two")
     for overlap in found.overlaps:
@@ -94,11 +98,11 @@ def _wider_faults(found: Audit) -> list[str]:
     return lines
 
 
-def _cells(values: dict[str, str]) -> str:
+def _case_text(values: dict[str, str]) -> str:
     if len(values) == 1:
         return next(iter(values.values()))
     return ", ".join(f"{name}={cell}" for name, cell in values.items())
 
 
-def _case(values: dict[str, str]) -> str:
-    return shortened(" ".join(_cells(values).split()), 2 * WIDEST_CASE)
+def _short_case_text(values: dict[str, str]) -> str:
+    return shortened(" ".join(_case_text(values).split()), 2 * WIDEST_CASE)

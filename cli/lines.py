@@ -43,7 +43,7 @@ def recipe_text(recipe: dict[str, Any]) -> str:
 def report(change: Change, verb: str, lines: list[str], json: bool) -> None:
     """Print the version that a command made."""
     if json:
-        show_json(change.as_dict())
+        show_json(change)
         return
     show(f"{verb} {change.model}: {change.learner}, {counted(change.instances, 'instance')}", *lines)
     if change.also:

@@ -1,4 +1,4 @@
-"""The entry point: the commands, and how the process ends."""
+"""The entry point: the commands, and the exit status of each error."""
 
 import atexit
 import gc
@@ -17,7 +17,7 @@ from kbstore import KBError, UsageError
 from kbstore.learners.support.options import on_the_command_line
 
 from .options import Store
-from .output import Notes, say
+from .output import LogPrinter, say
 
 MODULES = {
     "train": ("train",),
@@ -92,7 +92,7 @@ def common(
 
 
 def main() -> None:
-    # A quarter of a short command went to looking for garbage among imported modules, mostly as the process ended.
+    # By default the garbage collector takes a quarter of a short command, scanning imported modules, mostly at exit.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     for name in ("stdin", "stdout", "stderr"):
@@ -102,7 +102,7 @@ def main() -> None:
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     logging.getLogger().addHandler(logging.NullHandler())
     logger = logging.getLogger("kbstore")
-    logger.addHandler(Notes())
+    logger.addHandler(LogPrinter())
     logger.setLevel(logging.INFO)
     try:
         try:

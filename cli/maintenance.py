@@ -12,7 +12,7 @@ from . import options as o
 from .output import show, show_json
 
 app = typer.Typer()
-MOST_COMMANDS = 20
+MAX_COMMANDS_LISTED = 20
 
 
 @app.command()
@@ -33,7 +33,7 @@ def pack(
     with kbstore.open(store) as opened:
         packed = opened.pack(keep=keep)
     if json:
-        show_json(packed.as_dict())
+        show_json(packed)
         return
     if packed.deleted:
         show(f"Deleted {counted(len(packed.deleted), 'version')}: {listing(packed.deleted)}")
@@ -49,14 +49,16 @@ def check(store: o.Store = None, json: o.Json = False) -> None:
     with kbstore.open(store) as opened:
         found = opened.check()
     if json:
-        show_json(found.as_dict())
+        show_json(found)
     elif found.ok:
         read = counted(found.models, "model"), counted(found.versions, "version"), counted(found.objects, "object")
         show(f"OK: {', '.join(read)}")
     else:
         show(*found.problems)
     if not found.ok:
-        raise StoreError(f"The store is damaged: {counted(len(found.problems), 'problem')}.{_advice(found.damaged)}")
+        raise StoreError(
+            f"The store is damaged: {counted(len(found.problems), 'problem')}.{_repair_advice(found.damaged)}"
+        )
 
 
 @app.command()
@@ -69,15 +71,15 @@ def warmup(json: o.Json = False) -> None:
     """
     warmed = kbstore.warmup()
     if json:
-        show_json(warmed.as_dict())
+        show_json(warmed)
     else:
         show(f"The kernels of {counted(len(warmed.learners), 'learner')} are ready for {warmed.processor} processors")
 
 
-def _advice(damaged: list[str]) -> str:
+def _repair_advice(damaged: list[str]) -> str:
     if not damaged:
         return ""
     commands = [f"kb delete {ref} --yes" if "@" in ref else f"kb delete {ref} --all --yes" for ref in damaged]
-    if len(commands) > MOST_COMMANDS:
-        commands[MOST_COMMANDS:] = ["(and the others that `kb check --json` lists as damaged)"]
+    if len(commands) > MAX_COMMANDS_LISTED:
+        commands[MAX_COMMANDS_LISTED:] = ["(and the others that `kb check --json` lists as damaged)"]
     return "\n  ".join([" Restore a backup, or give up what is damaged:", *commands, "kb pack"])

@@ -8,13 +8,14 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from kbstore.learners.support.json_values import to_json
 from kbstore.learners.support.printable import CONTROL, printable
 from kbstore.learners.support.text_table import TextTable
 from kbstore.learners.tables.formulas import guarded
 
 _JSON = json.JSONEncoder(ensure_ascii=False, check_circular=False)
 _NEEDS_QUOTES = re.compile('[,;"\t\r\n]')
-QUIET_SECONDS = 1.0
+PROGRESS_INTERVAL_SECONDS = 1.0
 WIDEST_CASE = 48
 
 
@@ -58,15 +59,15 @@ def say(message: str) -> None:
 
 
 def as_json(value: Any) -> str:
-    """Return one line of JSON, with no character that could steer a terminal."""
+    """Return plain JSON values as one line, with no character that could steer a terminal."""
     text = _JSON.encode(value)
     return text if text.isprintable() else CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def show_json(*values: Any) -> None:
-    """Print each value as a line of JSON."""
+    """Print each result, or plain value, as a line of JSON."""
     for value in values:
-        print(as_json(value))
+        print(as_json(to_json(value)))
 
 
 def show_rows(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -83,12 +84,12 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, with_
     show(*TextTable(header, list(rows)).lines(with_header=with_header))
 
 
-class Notes(logging.Handler):
-    """The library's log, on standard error: warnings always, and progress once the work has proved long."""
+class LogPrinter(logging.Handler):
+    """Prints the library's log on standard error, with progress at most once a second, so quick work is silent."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.last = time.monotonic()
+        self.last_progress = time.monotonic()
 
     def emit(self, record: logging.LogRecord) -> None:
         message = record.getMessage()
@@ -96,6 +97,6 @@ class Notes(logging.Handler):
             say(f"Warning: {message}")
         elif record.name != "kbstore.progress":
             say(message)
-        elif time.monotonic() - self.last > QUIET_SECONDS:
-            self.last = time.monotonic()
+        elif time.monotonic() - self.last_progress > PROGRESS_INTERVAL_SECONDS:
+            self.last_progress = time.monotonic()
             say(message)

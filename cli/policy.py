@@ -56,7 +56,7 @@ def policy(
             **o.reading(header, encoding, input_format, database),
         )
     if json:
-        show_json(report.as_dict())
+        show_json(report)
         return
     heading = f"Made {report.model}" if report.changed else report.model
     show(f"{heading}, with {'this policy:' if report.policy else 'no policy'}", *policy_lines(report.policy))

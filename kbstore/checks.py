@@ -45,38 +45,38 @@ def _require(condition: object, promise: str) -> None:
 
 def examples(count: int, seed: int) -> list[Record]:
     """Return rows with nominal, numeric and text columns, missing values and a little noise."""
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     topics = {"red": ["apple", "cherry", "brick"], "green": ["grass", "lime", "frog"], "blue": ["sky", "sea", "jeans"]}
     rows = []
     for _ in range(count):
-        number, label = chance.choice(list(enumerate(topics)))
+        number, label = rng.choice(list(enumerate(topics)))
         row = {
-            "shape": "abc"[number] if chance.random() < 0.8 else chance.choice("abcd"),
-            "side": chance.choice(["left", "right", ""]),
-            "size": round(chance.gauss(10 * number, 4), 1) if chance.random() < 0.9 else "",
-            "text": " ".join([chance.choice(topics[label]), chance.choice(["big", "old", "wet"])]),
+            "shape": "abc"[number] if rng.random() < 0.8 else rng.choice("abcd"),
+            "side": rng.choice(["left", "right", ""]),
+            "size": round(rng.gauss(10 * number, 4), 1) if rng.random() < 0.9 else "",
+            "text": " ".join([rng.choice(topics[label]), rng.choice(["big", "old", "wet"])]),
         }
-        rows.append(row | {"class": label if chance.random() < 0.97 else "red"})
+        rows.append(row | {"class": label if rng.random() < 0.97 else "red"})
     return rows
 
 
 def loans(count: int, seed: int) -> list[Record]:
-    """Return rows that are hard to explain truly: long fractions, a skewed amount, dates, and gaps in each."""
-    chance = random.Random(seed)
+    """Return rows that are hard to explain correctly: long fractions, a skewed amount, dates and missing values."""
+    rng = random.Random(seed)
     rows = []
     for _ in range(count):
-        ratio, income, days = round(chance.random(), 9), round(chance.lognormvariate(10, 1), 2), chance.randrange(400)
-        home, use = chance.choice(["own", "rent", "share"]), chance.choice(["car", "boat", "roof", "lamp"])
-        risks = [0.3 < ratio < 0.7, income < 15_000, days > 250, home == "rent", use == "boat", chance.random() < 0.1]
+        ratio, income, days = round(rng.random(), 9), round(rng.lognormvariate(10, 1), 2), rng.randrange(400)
+        home, use = rng.choice(["own", "rent", "share"]), rng.choice(["car", "boat", "roof", "lamp"])
+        risks = [0.3 < ratio < 0.7, income < 15_000, days > 250, home == "rent", use == "boat", rng.random() < 0.1]
         row = {
             "ratio": ratio,
             "income": income,
             "home": home,
-            "opened": str(datetime(2021, 1, 1) + timedelta(days=days, minutes=chance.randrange(24 * 60))),
+            "opened": str(datetime(2021, 1, 1) + timedelta(days=days, minutes=rng.randrange(24 * 60))),
         }
-        row = {name: "" if chance.random() < 0.08 else cell for name, cell in row.items()}
+        row = {name: "" if rng.random() < 0.08 else cell for name, cell in row.items()}
         label = ["safe", "safe", "watch", "risky"][min(sum(risks), 3)]
-        rows.append(row | {"text": f"{chance.choice(['big', 'old', 'red'])} {use}", "class": label})
+        rows.append(row | {"text": f"{rng.choice(['big', 'old', 'red'])} {use}", "class": label})
     return rows
 
 
@@ -122,8 +122,8 @@ def _trained(path: Path, learner: str, rows: list[Record] = TRAIN, name: str = "
 
 def _require_same(these: Iterable[Answer], those: Iterable[Answer], promise: str) -> None:
     for this, that in zip(these, those, strict=True):
-        theirs = dict(that.ranking)
-        close = all(abs(theirs[label] - confidence) < 1e-4 for label, confidence in this.ranking)
+        other_confidences = dict(that.ranking)
+        close = all(abs(other_confidences[label] - confidence) < 1e-4 for label, confidence in this.ranking)
         _require(this.label == that.label and close, f"{promise}, but it gave {this.ranking} and {that.ranking}")
 
 
@@ -146,8 +146,8 @@ def learns_a_simple_concept(path: Path, learner: str) -> None:
 def ranks_every_class_with_confidences_that_sum_to_one(path: Path, learner: str) -> None:
     for answer in _trained(path, learner).model("m").classify_many([*TEST, {"shape": "new"}, {"side": ""}]):
         confidences = [confidence for _, confidence in answer.ranking]
-        sound = len(confidences) == 3 and min(confidences) >= 0 and math.isclose(sum(confidences), 1, abs_tol=1e-5)
-        _require(sound, f"give each class a confidence, and 1 in all, but it gave {answer.ranking}")
+        valid = len(confidences) == 3 and min(confidences) >= 0 and math.isclose(sum(confidences), 1, abs_tol=1e-5)
+        _require(valid, f"give each class a confidence, and 1 in all, but it gave {answer.ranking}")
         _require(confidences == sorted(confidences, reverse=True), f"rank by confidence, but it gave {answer.ranking}")
 
 
@@ -178,8 +178,8 @@ def copes_with_one_class_one_row_and_contradictions(path: Path, learner: str) ->
     for name, rows in {"class": one_class, "row": one_class[:1]}.items():
         answer = _trained(path, learner, rows, name).model(name).classify(TRAIN[0])
         _require((answer.label, answer.confidence) == ("only", 1), f"be sure of its only class, but it gave {answer}")
-    clash = [{"a": "x", "b": "", "class": label} for label in "qpq"]
-    answer = _trained(path, learner, clash).model("m").classify({"a": "x"})
+    contradictory = [{"a": "x", "b": "", "class": label} for label in "qpq"]
+    answer = _trained(path, learner, contradictory).model("m").classify({"a": "x"})
     _require(answer.label == "q", f"follow the majority of rows that contradict each other, but it gave {answer}")
 
 

@@ -109,8 +109,8 @@ def query(
     """Return the instances or parts of one `kind` that pass every given filter."""
     learner = loaded.classifier.learner
     policy = loaded.classifier.policy
-    written = [rule.owned_by(learner) for rule in policy.rules] if policy else []
-    kinds = list(dict.fromkeys(["instances", *learner.part_kinds(), *(["rules"] if written else [])]))
+    policy_rules = [rule.owned_by(learner) for rule in policy.rules] if policy else []
+    kinds = list(dict.fromkeys(["instances", *learner.part_kinds(), *(["rules"] if policy_rules else [])]))
     if kind not in kinds:
         raise UsageError(f"A {learner.name} model has no {kind}.{guess(kind, kinds)} It has {' and '.join(kinds)}.")
     classes = loaded.classifier.classes if kind == "rules" else learner.features.classes
@@ -120,9 +120,11 @@ def query(
         raise UsageError("Only instances are taught, or have a key.")
     parts = _instances(loaded, label, key, taught=taught) if kind == "instances" else learner.parts(kind)
     if kind == "rules":
-        parts = chain(written, parts)
-    mentioned = _feature_test(feature, learner.data.schema.named("text"))
-    return (part for part in parts if label in (None, part.label) and part.support >= min_support and mentioned(part))
+        parts = chain(policy_rules, parts)
+    mentions_feature = _feature_test(feature, learner.data.schema.named("text"))
+    if label is not None:
+        parts = (part for part in parts if part.label == label)
+    return (part for part in parts if part.support >= min_support and mentions_feature(part))
 
 
 def _instances(loaded: Loaded, label: str | None, key: str | None, *, taught: bool) -> Iterator[Part]:
@@ -141,12 +143,16 @@ def _instances(loaded: Loaded, label: str | None, key: str | None, *, taught: bo
 
 
 def _feature_test(feature: str | None, text_columns: list[str]) -> Callable[[Part], bool]:
-    """A filter is a column, a value, a phrase in a text, or a column and either of those around an equals sign."""
+    """Return a test of whether a part mentions `feature`: a column, a value or phrase, or `COLUMN=VALUE`."""
     if feature is None:
         return lambda _: True
-    before, _, after = feature.partition("=")
-    whole, named_column, named_value = loosely(feature.strip()), loosely(before.strip()), loosely(after.strip())
-    phrase, named_phrase = Phrase(feature), Phrase(after)
+    column_part, _, value_part = feature.partition("=")
+    whole, named_column, named_value = (
+        loosely(feature.strip()),
+        loosely(column_part.strip()),
+        loosely(value_part.strip()),
+    )
+    phrase, named_phrase = Phrase(feature), Phrase(value_part)
 
     def matches(column: str, value: str) -> bool:
         in_named_column = loosely(column) == named_column

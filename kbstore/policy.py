@@ -1,4 +1,4 @@
-"""Giving a model a policy: a new version with the same learner, and other ways to decide."""
+"""Giving a model a policy: a new version with the same learner, and other costs, rules or precision."""
 
 import logging
 import os
@@ -82,21 +82,23 @@ def change_policy(
     def make(basis: Basis) -> list[Draft]:
         assert basis.current is not None
         old = basis.current.classifier
-        asked = _asked(old, options)
-        traffic = given_rows(old.schema) if given_rows else kept_rows(asked, partial(read, expect=old.schema))
-        fitted.append(with_policy(old, asked, traffic, lookups.names(old.schema.interface)))
+        requested = _requested_policy(old, options)
+        labelled_rows = given_rows(old.schema) if given_rows else kept_rows(requested, partial(read, expect=old.schema))
+        fitted.append(with_policy(old, requested, labelled_rows, lookups.names(old.schema.interface)))
         return [Draft(Outcome(replace(basis.current, classifier=fitted[-1].classifier)))]
 
     [(info, _)] = repository.change(Ref(name), act, make, needs="current")
     report = _report(info, fitted[-1], changed=True)
     if options.on is not None and _path_of(options.on) is None:
-        report.warnings.append("Those rows have no path to keep, so the next threshold will come from held-out rows.")
+        report.warnings.append(
+            "Those rows are not in a file that kb can read again, so the next threshold will come from held-out rows."
+        )
     for warning in report.warnings:
         log.warning("%s", warning)
     return report
 
 
-def _asked(old: Classifier, options: PolicyOptions) -> Policy:
+def _requested_policy(old: Classifier, options: PolicyOptions) -> Policy:
     """Return the policy of `old` with the options applied, not yet fitted."""
     policy = old.policy or Policy()
     for name in options.unset:
@@ -117,11 +119,13 @@ def _asked(old: Classifier, options: PolicyOptions) -> Policy:
         from .readers.rules_file import read_rules
 
         policy = policy.replace(rules=read_rules(options.rules, old.learner))
-    costs = policy.costs | dict(_cost(label, times, old) for label, times in _pairs(options.cost).items())
+    costs = policy.costs | dict(
+        _checked_cost(label, times, old) for label, times in _costs_by_label(options.cost).items()
+    )
     return policy.replace(costs={label: times for label, times in sorted(costs.items()) if times != 1})
 
 
-def _pairs(costs: Costs) -> Mapping[Any, float | str]:
+def _costs_by_label(costs: Costs) -> Mapping[Any, float | str]:
     if isinstance(costs, Mapping):
         return costs
     pairs: dict[str, str] = {}
@@ -132,7 +136,7 @@ def _pairs(costs: Costs) -> Mapping[Any, float | str]:
     return pairs
 
 
-def _cost(label: object, given: float | str, classifier: Classifier) -> tuple[str, float]:
+def _checked_cost(label: object, given: float | str, classifier: Classifier) -> tuple[str, float]:
     known = classifier.learner.features.classes + list(classifier.policy.costs if classifier.policy else ())
     label, times = known[class_number(known, label)], number(spell(given))
     if times is None or not is_cost(times):

@@ -1,4 +1,4 @@
-"""Compiling every kernel ahead of its use, for a container image."""
+"""`kb warmup`: compiling every numba kernel in advance, as a container image is built."""
 
 import logging
 import os
@@ -21,14 +21,14 @@ from .learners.training.registry import FAMILIES, learner_named
 from .store import Store, open
 
 log = logging.getLogger("kbstore")
-SMALL, LARGE = 60, 400
+SMALL_ROWS, LARGE_ROWS = 60, 400
 """Rows to train on. Some learners change their method between the two."""
 _NARROW_TABLES = (("shape", "side", "class"), ("text", "class"))
 
 
 @dataclass(frozen=True)
 class Warmed(Result):
-    """The learners whose kernels `warmup` compiled, and the kind of processor that they serve, in LLVM's words."""
+    """The learners whose kernels `warmup` compiled, and the kind of processor that they serve, as LLVM names it."""
 
     learners: list[str]
     processor: str
@@ -58,30 +58,32 @@ def warmup() -> Warmed:
 
 
 def exercise(learners: list[str]) -> None:
-    """Use some learners in every way that calls a kernel, with each of their choices, on a table and on texts."""
+    """Call every kernel of some learners: train and use each with every choice of parameter, on tables and texts."""
     from .checks import examples
 
-    table = examples(LARGE, seed=1)
-    small = [[{name: row[name] for name in names} for row in table[:SMALL]] for names in (table[0], *_NARROW_TABLES)]
+    table = examples(LARGE_ROWS, seed=1)
+    small_tables = [table[:SMALL_ROWS]]
+    for columns in _NARROW_TABLES:
+        small_tables.append([{name: row[name] for name in columns} for row in table[:SMALL_ROWS]])
     with tempfile.TemporaryDirectory() as folder, open(Path(folder) / "kb.fs", create=True) as store:
         for learner in learners:
-            for params, rows in [({}, table), *product(_settings(learner), small)]:
+            for params, rows in [({}, table), *product(_parameter_variants(learner), small_tables)]:
                 with suppress(UsageError):  # Not every choice suits every kind of column.
-                    _use(store, learner, params, rows)
+                    _train_and_use(store, learner, params, rows)
 
 
-def _settings(learner: str) -> Iterator[Mapping[str, object]]:
+def _parameter_variants(learner: str) -> Iterator[Mapping[str, object]]:
     yield {}
     for parameter in declared(learner_named(learner).Params):
         others = [not parameter.default] if isinstance(parameter.default, bool) else parameter.choices
         yield from ({parameter.name: value} for value in others if value != parameter.default)
 
 
-def _use(store: Store, learner: str, params: Mapping[str, object], rows: list[dict[str, Any]]) -> None:
+def _train_and_use(store: Store, learner: str, params: Mapping[str, object], rows: list[dict[str, Any]]) -> None:
     store.train("m", rows[1:], learner=learner, params=params, label="class", fresh=True)
     store.learn("m", rows[:1])
     model = store.model("m")
-    model.classify_many(rows[:SMALL])
+    model.classify_many(rows[:SMALL_ROWS])
     model.classify(rows[1]).explain()
     model.show()
     first, second, *_ = model.query("instances")

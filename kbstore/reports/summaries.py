@@ -35,9 +35,9 @@ def estimate_lines(estimate: Estimate | None) -> list[str]:
     return lines
 
 
-def importance_lines(importance: Mapping[str, float], most: int = 10) -> list[str]:
+def importance_lines(importance: Mapping[str, float], limit: int = 10) -> list[str]:
     """Return the line that `show` prints for `column_importance`, if there are several columns to rank."""
-    ranked = [f"{name} {share:.0%}" for name, share in importance.items() if share >= 0.005][:most]
+    ranked = [f"{name} {share:.0%}" for name, share in importance.items() if share >= 0.005][:limit]
     if len(importance) < 2 or not ranked:
         return []
     rest = len(importance) - len(ranked)
