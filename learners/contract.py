@@ -287,7 +287,24 @@ class Part(Stored):
         """Return a view of this part for one learner. Versions share parts, so a part cannot name its own owner."""
         view: Self = type(self).__new__(type(self))
         view.__dict__.update(self.__dict__, _v_owner=owner)
+        view.__dict__.setdefault("_v_original", self)
         return view
+
+    def identity(self) -> object:
+        """Return a hashable value that tells it from the other parts of its model. Views with the same are equal.
+
+        Define it for a part that is made anew each time it is fetched, rather than by `owned_by`.
+        """
+        return id(self.__dict__.get("_v_original", self))
+
+    def __eq__(self, other: object) -> bool:
+        owner = self.__dict__.get("_v_owner")
+        if owner is None or not isinstance(other, Part) or type(other) is not type(self):
+            return self is other
+        return owner is other.__dict__.get("_v_owner") and self.identity() == other.identity()
+
+    def __hash__(self) -> int:
+        return hash(self.identity() if "_v_owner" in self.__dict__ else id(self))
 
     @property
     def support(self) -> float:

@@ -12,7 +12,7 @@ from ..learners.conditions import COMPARISONS, Condition
 from ..learners.contract import Learner
 from ..learners.encoding.column_names import spellings
 from ..learners.encoding.labels import respell_labels
-from ..learners.rules.literals import StoredLiteral
+from ..learners.rules.rule import StoredLiteral
 from ..learners.support.errors import InputError, suggest
 from ..learners.tables.column import Cells
 from ..learners.tables.values import MISSING, composed, spell

@@ -12,8 +12,7 @@ from ..contract import Learner, Part
 from ..encoding.cases import Cases
 from ..encoding.features import Features
 from ..encoding.schema import Schema, is_internal
-from ..rules.literals import StoredLiteral
-from ..rules.rule import Rule
+from ..rules.rule import Rule, StoredLiteral
 from ..support.arrays import Ints
 from ..support.errors import InputError, suggest
 from ..support.options import option

@@ -1,4 +1,4 @@
-"""C4.5rules (Quinlan 1993): the paths of an unpruned tree, made general and then sifted."""
+"""C4.5rules (Quinlan 1993): the paths of an unpruned tree, with literals and then whole rules pruned away."""
 
 import math
 from collections.abc import Iterator
@@ -18,17 +18,16 @@ from ..support.arrays import Floats, Ints, Words
 from ..support.derived import derived
 from ..support.stored import expect
 from ..support.threads import parallel_map
-from ..trees.c45 import branch_test, unpruned
-from ..trees.kernels.pruning import deviate
-from ..trees.kernels.shape import LEAF, Shape
-from .kernels.generalising import generalise
-from .kernels.sifting import climb
-from .literals import CompiledTests, StoredLiteral, class_sets, sizes, stored_literal
-from .rule import DefaultRule, Rule
+from ..trees.c45 import branch_test, grow_unpruned
+from ..trees.kernels.arrays import LEAF, TreeArrays
+from ..trees.kernels.pruning import z_score
+from .kernels.pruning import drop_literals, select_rules
+from .matching import CompiledTests, class_sets, sizes
+from .rule import DefaultRule, Rule, StoredLiteral, stored_literal
 from .rule_set import RuleParams, RuleSet
 
 STARTS = (0, 0.5, 1)
-"""The description length has many valleys. A search starts from each of these shares of the most accurate rules."""
+"""The description length has many local minima. A search starts from each of these shares of the best rules."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class C45Rules(RuleSet[C45RulesParams]):
     Params = C45RulesParams
 
     def induce(self) -> Iterator[Rule]:
-        paths = TreePaths(self.data, unpruned(self.data, self.params.min_cases), self.params.confidence)
+        paths = TreePaths(self.data, grow_unpruned(self.data, self.params.min_cases), self.params.confidence)
         chosen = parallel_map(paths.choose_rules, range(len(self.features.classes)))
         false_positives = np.array([each.cover for each in chosen]) & ~paths.members
         uncovered = paths.everyone.copy()
@@ -88,7 +87,7 @@ class C45Rules(RuleSet[C45RulesParams]):
         return scores
 
 
-class Chosen(NamedTuple):
+class ClassRules(NamedTuple):
     """The rules that a class keeps, and the instances that they cover."""
 
     rules: list[Rule]
@@ -98,21 +97,21 @@ class Chosen(NamedTuple):
 class TreePaths:
     """The paths of a tree, and the training instances as bit sets."""
 
-    def __init__(self, data: Dataset, shape: Shape, confidence: float) -> None:
+    def __init__(self, data: Dataset, tree: TreeArrays, confidence: float) -> None:
         features = self.features = data.features
         self.instances, self.confidence = len(data), confidence
         # With the instances of a class together, a rule's bit set is mostly whole words of zeros.
         order = np.argsort(data.y, kind="stable")
         self.members = class_sets(data.y[order])
         self.everyone = np.bitwise_or.reduce(self.members)
-        self.parents, self.edges = shape.parent.tolist(), _edges(features, shape)
-        self.leaves = np.flatnonzero((shape.question == LEAF) & (shape.parent >= 0))
-        self.labels = shape.labels()[self.leaves]
+        self.parents, self.edges = tree.parent.tolist(), _edges(features, tree)
+        self.leaves = np.flatnonzero((tree.question == LEAF) & (tree.parent >= 0))
+        self.labels = tree.labels()[self.leaves]
         self.tests = CompiledTests(features, self.edges.values())
         self.holds = self.tests.outcomes(data.cases.take(order))
         self.bits = _literal_bits(data)
 
-    def choose_rules(self, c: int) -> Chosen:
+    def choose_rules(self, c: int) -> ClassRules:
         """Return the subset of a class's rules with the least description length."""
         rules = sorted(self._generalised(c), key=lambda rule: -rule.accuracy)
         covers = np.empty((len(self.everyone), len(rules)), np.uint64)
@@ -120,15 +119,15 @@ class TreePaths:
             covers[:, number] = self.tests.cover(rule.conditions, self.holds) & self.everyone
         costs = np.array([self._rule_bits(rule.conditions) for rule in rules])
         subsets = [(np.arange(len(rules)) < share * len(rules)).astype(np.int64) for share in STARTS]
-        bits = [round(climb(covers, self.members[c], self.instances, costs, subset), 6) for subset in subsets]
+        bits = [round(select_rules(covers, self.members[c], self.instances, costs, subset), 6) for subset in subsets]
         chosen = subsets[bits.index(min(bits))]
         cover = np.bitwise_or.reduce(covers, axis=1, where=chosen > 0, initial=0)
-        return Chosen(list(compress(rules, chosen)), cover)
+        return ClassRules(list(compress(rules, chosen)), cover)
 
     def _generalised(self, c: int) -> list[Rule]:
         """Return a rule from each path that ends in a class, without repeats."""
         rules: dict[frozenset[StoredLiteral], Rule] = {}
-        limit = self.confidence, deviate(self.confidence)
+        limit = self.confidence, z_score(self.confidence)
         for node in self.leaves[self.labels == c].tolist():
             path = []
             while node:
@@ -136,7 +135,7 @@ class TreePaths:
                 node = self.parents[node]
             path.reverse()
             codes, kept = np.array([self.tests.codes[each] for each in path]), np.ones(len(path), np.int64)
-            covered, errors = generalise(self.holds, self.everyone, self.members[c], codes, *limit, kept)
+            covered, errors = drop_literals(self.holds, self.everyone, self.members[c], codes, *limit, kept)
             conditions = tuple(compress(path, kept.tolist()))
             rules.setdefault(
                 frozenset(conditions), Rule(self.features.classes[c], conditions, int(covered), int(errors))
@@ -149,15 +148,15 @@ class TreePaths:
         return sum(self.bits[column] for column, *_ in conditions) - math.lgamma(size) / math.log(2)
 
 
-def _edges(features: Features, shape: Shape) -> dict[int, StoredLiteral]:
+def _edges(features: Features, tree: TreeArrays) -> dict[int, StoredLiteral]:
     """Return the literal that leads to each node but the root."""
 
     @cache
     def literal(question: int, threshold: float, branch: int) -> StoredLiteral:
         return stored_literal(branch_test(features, question, threshold, branch))
 
-    above = shape.parent[1:]
-    asked = shape.question[above].tolist(), shape.threshold[above].tolist(), shape.branch[1:].tolist()
+    above = tree.parent[1:]
+    asked = tree.question[above].tolist(), tree.threshold[above].tolist(), tree.branch[1:].tolist()
     return dict(enumerate(map(literal, *asked), 1))
 
 

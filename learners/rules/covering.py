@@ -16,9 +16,9 @@ from ..encoding.dataset import Dataset
 from ..statistics import class_shares, feature_counts, feature_weights
 from ..support.arrays import Floats, Ints, Sparse
 from ..support.threads import parallel_map
-from .kernels.growing import FeatureIndex, grow, split
-from .literals import StoredLiteral, class_sets
-from .rule import Rule
+from .kernels.growing import FeatureIndex, grow_rules, index_rows
+from .matching import class_sets
+from .rule import Rule, StoredLiteral
 from .rule_set import RuleParams, RuleSet
 
 MOST_ROWS_FOR_AUTO = 5000
@@ -47,7 +47,7 @@ class Covering(RuleSet[RuleParams]):
 
         def rules_of(c: int) -> Ints:
             own = np.ascontiguousarray(counts[:, c])
-            return grow(index, members[c], everyone ^ members[c], own, totals - own, weights(c), by_name)
+            return grow_rules(index, members[c], everyone ^ members[c], own, totals - own, weights(c), by_name)
 
         @cache
         def literal(code: int) -> StoredLiteral:
@@ -98,5 +98,5 @@ def _index(rows: Sparse, order: Ints, totals: Ints) -> tuple[FeatureIndex, Ints]
     by_name = np.argsort(bits)
     common = np.zeros(((len(order) + 63) // 64, np.count_nonzero(~is_rare)), np.uint64)
     entries = np.empty(totals[is_rare].sum(), np.int32)
-    rare = Sparse(split(*rows, order, by_name, common, entries), entries)
+    rare = Sparse(index_rows(*rows, order, by_name, common, entries), entries)
     return FeatureIndex(common, *rare, *rare.transposed(len(bits)), bits), by_name

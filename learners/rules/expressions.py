@@ -7,14 +7,13 @@ import numpy as np
 
 from ..encoding.features import Features
 from ..expression import All, AnyOf, Compare, Conditional, Expression, Not, Predicate, Shared, Sum
-from .literals import as_tested
-from .rule import DefaultRule, Rule
+from .rule import DefaultRule, Rule, as_tested
 
 NEAR, SATISFIED = 1, 2
 """What a class scores, before the rule's accuracy is added, for a rule with one divergent literal and with none."""
 
 
-class Offer(NamedTuple):
+class ConditionalScore(NamedTuple):
     """A score that a class gets if a condition holds."""
 
     condition: Predicate
@@ -29,43 +28,45 @@ class RuleExpressions:
         self.features, self.approximate, self.ordered = features, approximate, ordered
         self.rules = [rule for rule in rules if not isinstance(rule, DefaultRule)]
         self.default = next((rule for rule in rules if isinstance(rule, DefaultRule)), None)
-        self.satisfied = [Offer(All(self._tests(rule)), rule.label, SATISFIED + rule.accuracy) for rule in self.rules]
+        self.satisfied = [
+            ConditionalScore(All(self._tests(rule)), rule.label, SATISFIED + rule.accuracy) for rule in self.rules
+        ]
 
     def label(self) -> Expression:
         """Return a decision list: the rules from the best score down, and the most frequent class last."""
-        offers = self.satisfied if self.ordered else self._best_first(self.satisfied)
+        candidates = self.satisfied if self.ordered else self._best_first(self.satisfied)
         if self.default is None:
-            offers = offers + self._best_first(self._near())
+            candidates = candidates + self._best_first(self._near())
         otherwise = self.features.classes[0] if self.default is None else self.default.label
-        return Conditional([(offer.condition, offer.label) for offer in offers], otherwise)
+        return Conditional([(each.condition, each.label) for each in candidates], otherwise)
 
     def scores(self) -> list[Expression]:
         """Return the score of each class."""
-        offers = list(self.satisfied)
+        candidates = list(self.satisfied)
         if self.default is not None:
-            none_satisfied = Not(AnyOf([offer.condition for offer in self.satisfied]))
-            offers.append(Offer(none_satisfied, self.default.label, SATISFIED + self.default.accuracy))
-        offers += self._near()
+            none_satisfied = Not(AnyOf([each.condition for each in self.satisfied]))
+            candidates.append(ConditionalScore(none_satisfied, self.default.label, SATISFIED + self.default.accuracy))
+        candidates += self._near()
         counts, winner = self.features.class_counts, Shared(self.label())
         scores: list[Expression] = []
         for label, frequency in zip(self.features.classes, (counts / counts.sum()).tolist(), strict=True):
-            score = Conditional([(offer.condition, offer.score) for offer in offers if offer.label == label], frequency)
+            score = Conditional([(each.condition, each.score) for each in candidates if each.label == label], frequency)
             scores.append(
                 Sum([score, Conditional([(Compare(winner, "=", label), 1.0)], 0.0)]) if self.ordered else score
             )
         return scores
 
-    def _near(self) -> list[Offer]:
-        offers = []
+    def _near(self) -> list[ConditionalScore]:
+        candidates = []
         for rule in self.rules if self.approximate else ():
             failures = Sum([Conditional([(test, 0.0)], 1.0) for test in self._tests(rule)])
-            offers.append(Offer(Compare(failures, "<=", 1.0), rule.label, NEAR + rule.accuracy))
-        return offers
+            candidates.append(ConditionalScore(Compare(failures, "<=", 1.0), rule.label, NEAR + rule.accuracy))
+        return candidates
 
     def _tests(self, rule: Rule) -> list[Predicate]:
         return [as_tested(literal, self.features) for literal in rule.literals]
 
-    def _best_first(self, offers: Iterable[Offer]) -> list[Offer]:
+    def _best_first(self, candidates: Iterable[ConditionalScore]) -> list[ConditionalScore]:
         """Sort as a classifier ranks: by score in single precision, and then by the order of the classes."""
         places = {label: place for place, label in enumerate(self.features.classes)}
-        return sorted(offers, key=lambda offer: (-np.float32(offer.score), places[offer.label]))
+        return sorted(candidates, key=lambda each: (-np.float32(each.score), places[each.label]))

@@ -1,14 +1,41 @@
-"""The base of every rule."""
+"""A rule and its literals: how it is stored, tested and explained."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..conditions import Condition
-from ..contract import Part
+from ..contract import Explanation, Part
+from ..encoding.cases import Cases
+from ..encoding.features import Features
+from ..phrasing import Remark, by_column, column_lines, explanation, instead_of, median_remarks, needs, phrase
 from ..support.errors import counted
 from ..support.stored import expect
 from ..tables.table import Case
-from .literals import StoredLiteral, as_tested
+
+StoredLiteral = tuple[str, str, str, bool]
+"""The column, relation, value and sign of a `Condition`. A store holds plain tuples only."""
+_NEGATIVE = ("!=", "<", "is known", "lacks")
+
+
+def stored_literal(test: Condition) -> StoredLiteral:
+    """Return a test with one value in the form in which a rule stores it."""
+    test = test.statement
+    if test.relation in _NEGATIVE:
+        return test.column, test.negated().relation, test.values[0], False
+    return test.column, test.relation, test.values[0], True
+
+
+def takes_median(literal: Condition) -> bool:
+    """Return whether a learned literal compares a missing number as its column's median.
+
+    A binary feature `x >= t` does. C4.5's `<=` and `>` do not, and a missing number fails both.
+    """
+    return literal.relation == ">="
+
+
+def as_tested(literal: Condition, features: Features) -> Condition:
+    """Return a learned literal with the outcome that classification gives it for a missing number."""
+    return literal.with_median(features) if takes_median(literal) else literal
 
 
 class Rule(Part):
@@ -101,3 +128,33 @@ def expect_literals(literals: Iterable[object]) -> None:
     """For `validate`: raise `ValueError` unless these are stored literals."""
     for literal in literals:
         expect(type(literal) is tuple and tuple(map(type, literal)) == (str, str, str, bool), "well-formed literals")
+
+
+def explain_rule(rule: Rule, case: Cases, satisfied: list[bool], winner: str) -> Explanation:
+    """Explain how a case meets a rule, given which of its literals are `satisfied`.
+
+    `winner` is the class that scored best, and need not be the rule's.
+    """
+    outcomes = list(zip(rule.literals, satisfied, strict=True))
+    passed = [literal.statement for literal, holds in outcomes if holds]
+    failed = [literal.statement for literal, holds in outcomes if not holds]
+    remarks = median_remarks(case, [literal.statement for literal in rule.literals if takes_median(literal)])
+    for column, own in by_column(failed).items():
+        remarks.append(Remark(column, f", but the rule needs {needs(case, own)}"))
+    facts = {"rule": rule.as_dict(), "approximate": len(failed) == 1, "failed": None}
+    if failed:
+        facts["failed"] = " and ".join(phrase(case.features, test) for test in failed)
+    lines = column_lines(case, passed + instead_of(failed), remarks)
+    return explanation(_summary(rule, len(failed), winner), lines, facts)
+
+
+def _summary(rule: Rule, failures: int, winner: str) -> str:
+    if isinstance(rule, DefaultRule):
+        return f"No rule is satisfied, and {rule.label} is the default class."
+    if not failures:
+        outranked = "" if winner == rule.label else f", but a rule for {winner} goes first"
+        return f"It satisfies a rule for {rule.conclusion}{outranked}."
+    fail = "one test fails" if failures == 1 else f"{failures:,} tests fail"
+    if winner == rule.label:
+        return f"No rule is satisfied. The nearest is a rule for {rule.conclusion}, in which {fail}."
+    return f"It satisfies no rule for {rule.label}. In the nearest ({rule.record}), {fail}."

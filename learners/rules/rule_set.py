@@ -1,9 +1,12 @@
-"""What the rule learners share: storing, testing, explaining and showing a set of rules."""
+"""The base of the rule learners: storing, testing, explaining and showing a set of rules.
+
+A few rules are stored as a record each, and many as pages.
+"""
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby
+from itertools import chain, groupby, repeat
 from typing import ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -14,18 +17,58 @@ from ..encoding.dataset import Dataset
 from ..expression import Expression
 from ..parameters import parameter
 from ..statistics import row_width
-from ..support.arrays import Floats, Ints
+from ..support.arrays import Floats, Ints, Sparse
 from ..support.derived import derived
 from ..support.drawing import Arrow, Box, graph
 from ..support.errors import counted
 from ..support.object_graph import without_gc
-from ..support.stored import expect
-from . import reasons
+from ..support.stored import Stored, expect, expect_array, reused
 from .expressions import NEAR, SATISFIED, RuleExpressions
-from .literals import CompiledTests, StoredLiteral
-from .matcher import Branch, Matcher, merged
-from .rule import DefaultRule, Rule, expect_literals
-from .storing import MOST_RULE_RECORDS, RulePage, to_pages, to_records
+from .matching import Branch, CompiledTests, Matcher, share_prefixes
+from .rule import DefaultRule, Rule, StoredLiteral, expect_literals, explain_rule
+
+MOST_RULE_RECORDS = 32
+"""More rules are stored in pages. Beyond this, reading their records would be most of loading the model."""
+PAGE_RULES = 1024
+
+
+class RulePage(Stored):
+    """Consecutive rules in one record. Rule `r` has the literals that `codes[starts[r]:starts[r + 1]]` number."""
+
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self.literals = list(dict.fromkeys(chain.from_iterable(rule.conditions for rule in rules)))
+        numbers = {literal: number for number, literal in enumerate(self.literals)}
+        starts, codes = Sparse.of([[numbers[literal] for literal in rule.conditions] for rule in rules])
+        self.starts, self.codes = starts.astype(np.int32), codes.astype(np.min_scalar_type(len(numbers)))
+        self.labels = [rule.label for rule in rules]
+        self.covered = np.array([rule.covered for rule in rules], np.int32)
+        self.errors = np.array([rule.errors for rule in rules], np.int32)
+
+    def rules(self) -> list[Rule]:
+        """Return its rules as new objects."""
+        literals, starts = tuple(map(self.literals.__getitem__, self.codes.tolist())), self.starts.tolist()
+        conditions = map(literals.__getitem__, map(slice, starts, starts[1:]))
+        return list(map(Rule, self.labels, conditions, self.covered.tolist(), self.errors.tolist()))
+
+    def validate(self) -> None:
+        expect_literals(self.literals)
+        expect(isinstance(self.labels, list), "a page's labels to be a list")
+        expect_array(self.codes, np.integer, (None,), "a page's literals", (0, len(self.literals)))
+        expect_array(self.starts, np.int32, (len(self.labels) + 1,), "a page's rules", (0, len(self.codes) + 1))
+        for counts in (self.covered, self.errors):
+            expect_array(counts, np.int32, (len(self.labels),), "a page's counts")
+
+
+def to_pages(rules: Sequence[Rule], earlier: Sequence[RulePage]) -> tuple[RulePage, ...]:
+    """Return the rules as pages. A page that has not changed is shared with the `earlier` version."""
+    pages = (RulePage(rules[start : start + PAGE_RULES]) for start in range(0, len(rules), PAGE_RULES))
+    return tuple(map(reused, chain(earlier, repeat(None)), pages))
+
+
+def to_records(rules: Sequence[Rule], earlier: Sequence[Rule]) -> list[Rule]:
+    """Return the rules, with the `earlier` object in place of each that has not changed."""
+    by_signature = {rule.signature(): rule for rule in earlier}
+    return [reused(by_signature.get(rule.signature()), rule) for rule in rules]
 
 
 @dataclass(frozen=True)
@@ -36,7 +79,7 @@ class RuleParams:
 P = TypeVar("P", bound=RuleParams)
 
 
-class Omitted(NamedTuple):
+class OmittedRules(NamedTuple):
     """The rules of a class that a limited view leaves out."""
 
     label: str
@@ -109,7 +152,7 @@ class RuleSet(Learner[P]):
 
     def branches(self) -> Iterable[Branch[StoredLiteral]]:
         """Return the rules in the order in which their literals are tested."""
-        return merged(rule.conditions for rule in self.all_rules if not isinstance(rule, DefaultRule))
+        return share_prefixes(rule.conditions for rule in self.all_rules if not isinstance(rule, DefaultRule))
 
     @derived
     def matcher(self) -> Matcher:
@@ -156,7 +199,7 @@ class RuleSet(Learner[P]):
             return Explanation(f"No rule applies, and {label} is the most frequent class.", [], {"rule": None})
         if rule is None and (rule := self._nearest_rule(case, label)) is None:
             return Explanation(f"No rule gives {label} to this case, and {best} scores best.", [], {"rule": None})
-        return reasons.explain(rule.owned_by(self), case, self.tests, best)
+        return explain_rule(rule.owned_by(self), case, self.tests.satisfied(rule.conditions, case), best)
 
     def _nearest_rule(self, case: Cases, label: str) -> Rule | None:
         """Return the rule of a class with the fewest literals that a case fails; of equals, the most accurate."""
@@ -195,12 +238,12 @@ class RuleSet(Learner[P]):
             items += Box(number, lines), Arrow(number, numbers[each.label], text)
         return graph(style, items)
 
-    def _shown(self, depth: int | None) -> Sequence[Rule | Omitted]:
+    def _shown(self, depth: int | None) -> Sequence[Rule | OmittedRules]:
         """Return the first `depth` rules of each class, and a default rule if there is one."""
-        shown: list[Rule | Omitted] = []
+        shown: list[Rule | OmittedRules] = []
         for (label, _), group in groupby(self.all_rules, lambda rule: (rule.label, type(rule))):
             own = list(group)
             shown += [rule.owned_by(self) for rule in own[:depth]]
             if depth is not None and depth < len(own):
-                shown.append(Omitted(label, len(own) - depth))
+                shown.append(OmittedRules(label, len(own) - depth))
         return shown

@@ -18,13 +18,12 @@ from ..support.stored import expect
 from ..tables.table import Case
 from ..trees.node import Node, outline, picture
 from .covering import BinRules
-from .literals import StoredLiteral, class_sets, sizes
-from .matcher import Branch, merged
-from .rule import Rule, expect_literals
+from .matching import Branch, class_sets, share_prefixes, sizes
+from .rule import Rule, StoredLiteral, expect_literals
 
 
 class PrefixNode(Node):
-    """A run of literals that the rules below have in common. A case may enter any number of a node's children.
+    """The literals that the rules below have in common. A case may enter any number of a node's children.
 
     `endings` are the rules that are complete here. `label` is the class of the best of them, or else the commonest
     among the `covered` training instances that come here, of which `wrong` are of another class.
@@ -33,9 +32,9 @@ class PrefixNode(Node):
     endings: tuple[Rule, ...] = ()
     covered = wrong = 0
 
-    def __init__(self, run: Rule, endings: tuple[Rule, ...], links: tuple[Self, ...]) -> None:
-        """`run` has the node's own literals, and its class and counts."""
-        self.conditions, self.label, self.covered, self.wrong = run.conditions, run.label, run.covered, run.errors
+    def __init__(self, own: Rule, endings: tuple[Rule, ...], links: tuple[Self, ...]) -> None:
+        """`own` has the node's own literals, and its class and counts."""
+        self.conditions, self.label, self.covered, self.wrong = own.conditions, own.label, own.covered, own.errors
         self.endings, self.links = endings, links
 
     def validate(self) -> None:
@@ -51,11 +50,11 @@ class PrefixNode(Node):
     @property
     def test(self) -> Condition | None:
         """The first of its literals, which no sibling begins with."""
-        return self._run().literals[0].spelled(self.owner.features) if self.conditions else None
+        return self._as_rule().literals[0].spelled(self.owner.features) if self.conditions else None
 
     @property
     def phrase(self) -> str | None:
-        return " and ".join(self._run().premises) or None
+        return " and ".join(self._as_rule().premises) or None
 
     @property
     def support(self) -> float:
@@ -84,7 +83,7 @@ class PrefixNode(Node):
         return None
 
     def mentions(self) -> Iterator[tuple[str, str]]:
-        return self._run().mentions()
+        return self._as_rule().mentions()
 
     def signature(self) -> object:
         return self.path_hash, tuple(rule.label for rule in self.endings)
@@ -92,7 +91,8 @@ class PrefixNode(Node):
     def as_dict(self) -> dict[str, Any]:
         return super().as_dict() | {"rules": len(self.endings)}
 
-    def _run(self) -> Rule:
+    def _as_rule(self) -> Rule:
+        """Return its own literals, class and counts as a rule."""
         return Rule(self.label, self.conditions, self.covered, self.wrong).owned_by(self.owner)
 
 
@@ -145,7 +145,9 @@ class SeTree(BinRules):
         uses = Counter(chain.from_iterable(rule.conditions for rule in self.all_rules))
         ranked = sorted(uses, key=lambda literal: (-uses[literal], literal))
         ranks = {literal: rank for rank, literal in enumerate(ranked)}
-        for level, tail, rules in merged(sorted(map(ranks.__getitem__, rule.conditions)) for rule in self.all_rules):
+        for level, tail, rules in share_prefixes(
+            sorted(map(ranks.__getitem__, rule.conditions)) for rule in self.all_rules
+        ):
             yield Branch(level, tuple(map(ranked.__getitem__, tail)), rules)
 
     def branches_below(self, top: PrefixNode) -> Iterator[Branch[StoredLiteral]]:
@@ -203,19 +205,19 @@ class SeTree(BinRules):
         """Return the root of new nodes, each with its class, support and errors."""
         drafts = self._drafts()
         outcomes, members = self.tests.outcomes(self.data.cases), class_sets(self.data.y)
-        runs: dict[_Draft, Rule] = {}
+        node_rules: dict[_Draft, Rule] = {}
         waiting = [(drafts[0], np.bitwise_or.reduce(members))]
         while waiting:
             draft, above = waiting.pop()
             cover = above & self.tests.cover(draft.conditions, outcomes) if draft.children else above
             waiting += [(child, cover) for child in draft.children]
-            runs[draft] = self._run(draft, members, cover)
+            node_rules[draft] = self._node_rule(draft, members, cover)
         nodes: dict[_Draft, PrefixNode] = {}
         for draft in reversed(drafts):
-            nodes[draft] = PrefixNode(runs[draft], tuple(draft.endings), tuple(map(nodes.pop, draft.children)))
+            nodes[draft] = PrefixNode(node_rules[draft], tuple(draft.endings), tuple(map(nodes.pop, draft.children)))
         return nodes[drafts[0]]
 
-    def _run(self, draft: _Draft, members: Words, cover: Words) -> Rule:
+    def _node_rule(self, draft: _Draft, members: Words, cover: Words) -> Rule:
         """Return a node's literals with its class and counts. `cover` holds the instances that come to it."""
         if draft.endings:
             best = max(draft.endings, key=lambda rule: rule.accuracy)

@@ -11,9 +11,8 @@ from ..statistics import class_shares, feature_counts, feature_weights
 from ..support.arrays import Floats, Ints
 from ..support.derived import derived
 from ..support.stored import expect
-from .builder import grow
-from .kernels.choosing import best_dividers
-from .kernels.shape import LEAF, Frontier, Inputs, Shape
+from .kernels.arrays import LEAF, Frontier, Inputs, TreeArrays
+from .kernels.growing import best_binary_features, grow_tree
 from .searching import TreeParams
 from .tree import DecisionTree
 
@@ -64,18 +63,18 @@ class BinaryTree(DecisionTree[TreeParams]):
         pairs = zip(self.splits.questions.tolist(), self.splits.thresholds.tolist(), strict=True)
         return {pair: feature for feature, pair in enumerate(pairs)}
 
-    def grown(self) -> Shape:
-        cases, merits = self.data.cases, np.zeros(self.features.count, np.int64)
+    def grow(self) -> TreeArrays:
+        cases, priorities = self.data.cases, np.zeros(self.features.count, np.int64)
         if not self.dynamic:
             counts = feature_counts(self.data)
             best_first = np.lexsort((-counts.sum(axis=1), -feature_weights(class_shares(counts)).round(12)))
-            merits[best_first[::-1]] = np.arange(len(merits))
+            priorities[best_first[::-1]] = np.arange(len(priorities))
 
         def choose(frontier: Frontier) -> tuple[Ints, Floats]:
-            chosen = best_dividers(frontier, *cases.bits, merits, self.dynamic)
+            chosen = best_binary_features(frontier, *cases.bits, priorities, self.dynamic)
             return self.splits.questions[chosen], self.splits.thresholds[chosen]
 
-        return grow(self.inputs(cases), self.data.y, self.arities(), choose)
+        return grow_tree(self.inputs(cases), self.data.y, self.arities(), choose)
 
     def branch_test(self, question: int, threshold: float, branch: int) -> Condition:
         feature = self.features.feature(self.feature_of_split[question, threshold])
@@ -83,7 +82,7 @@ class BinaryTree(DecisionTree[TreeParams]):
 
     def validate(self) -> None:
         super().validate()
-        tree = self.packed
+        tree = self.arrays
         splits = set(zip(tree.question.tolist(), tree.threshold.tolist(), strict=True))
         expect(splits <= self.feature_of_split.keys(), "each node to test a binary feature")
 

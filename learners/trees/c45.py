@@ -12,12 +12,10 @@ from ..encoding.features import Features
 from ..parameters import parameter
 from ..phrasing import feature_statement
 from ..support.arrays import Floats, Ints
-from .builder import grow
-from .kernels.cuts import CutSpace
-from .kernels.dividing import subtree_sums
-from .kernels.gain import GainTables, best_ratios
+from .kernels.arrays import LEAF, Frontier, Inputs, TreeArrays, by_class
+from .kernels.gain_ratio import CutWorkspace, GainTables, choose_splits
+from .kernels.growing import grow_tree, subtree_sums
 from .kernels.pruning import prune
-from .kernels.shape import LEAF, Frontier, Inputs, Shape, by_class
 from .searching import TreeParams
 from .tree import DecisionTree
 
@@ -63,11 +61,11 @@ class C45(DecisionTree[C45Params]):
     def arities(self) -> Ints:
         return _arities(self.features)
 
-    def grown(self) -> Shape:
-        shape = unpruned(self.data, self.params.min_cases)
-        if not self.params.prune or len(shape.parent) == 1:
-            return shape
-        return prune(shape, *_instances(self.data), self.arities(), self.params.confidence)
+    def grow(self) -> TreeArrays:
+        tree = grow_unpruned(self.data, self.params.min_cases)
+        if not self.params.prune or len(tree.parent) == 1:
+            return tree
+        return prune(tree, *_instances(self.data), self.arities(), self.params.confidence)
 
     def branch_test(self, question: int, threshold: float, branch: int) -> Condition:
         return branch_test(self.features, question, threshold, branch)
@@ -84,28 +82,28 @@ def branch_test(features: Features, question: int, threshold: float, branch: int
     return feature_statement(features.feature(features.first_token + token), holds=branch == 0)
 
 
-def unpruned(data: Dataset, min_cases: int) -> Shape:
+def grow_unpruned(data: Dataset, min_cases: int) -> TreeArrays:
     """Return the whole tree, without the subtrees that make as many errors on the training data as a leaf would."""
     inputs, y = _instances(data)
     arities, nominal, classes = _arities(data.features), len(data.features.nominal), len(data.features.classes)
     distinct, ranks = _ranked(inputs.numbers)
     few_values = (arities < MANY_VALUES * len(data)) | (np.arange(len(arities)) >= nominal)
     tables = GainTables.of(arities[:nominal], ranks, (few_values if few_values.any() else ~few_values).astype(np.int64))
-    space = CutSpace.empty(len(data), classes)
+    space = CutWorkspace.empty(len(data), classes)
 
     def choose(frontier: Frontier) -> tuple[Ints, Floats]:
         questions, thresholds = np.full(len(frontier.spans), LEAF), np.zeros(len(frontier.spans))
-        best_ratios(frontier, inputs, tables, space, float(min_cases), questions, thresholds)
+        choose_splits(frontier, inputs, tables, space, float(min_cases), questions, thresholds)
         return questions, thresholds
 
-    shape = grow(inputs, y, arities, choose)
+    tree = grow_tree(inputs, y, arities, choose)
     for question, values in enumerate(distinct, nominal):  # A threshold is a value that occurs in the data.
-        nodes = shape.question == question
-        shape.threshold[nodes] = values[np.searchsorted(values, shape.threshold[nodes], side="right") - 1]
-    errors = shape.errors()
-    helps = subtree_sums(shape.parent, np.where(shape.question == LEAF, errors, 0)) < errors - 1e-3
-    needed = subtree_sums(shape.parent, helps.astype(np.float64)) > 0
-    return shape.only(np.append(True, needed[shape.parent[1:]]))
+        nodes = tree.question == question
+        tree.threshold[nodes] = values[np.searchsorted(values, tree.threshold[nodes], side="right") - 1]
+    errors = tree.errors()
+    helps = subtree_sums(tree.parent, np.where(tree.question == LEAF, errors, 0)) < errors - 1e-3
+    needed = subtree_sums(tree.parent, helps.astype(np.float64)) > 0
+    return tree.pruned_to(np.append(True, needed[tree.parent[1:]]))
 
 
 def _inputs(cases: Cases) -> Inputs:

@@ -27,11 +27,11 @@ ONE_INSTANCE = -1
 
 
 class Votes(NamedTuple):
-    """What a subtree gives each class, for a case that comes to its top."""
+    """The votes that a subtree gives each class, for a case that reaches its root."""
 
     exact: dict[int, Expression]
     near: dict[int, Expression]
-    """By the paths that have one wrong edge."""
+    """The votes of the paths that have one wrong edge."""
 
 
 def label_expression(tree: SearchedTree[Any]) -> Expression:
@@ -42,7 +42,7 @@ def label_expression(tree: SearchedTree[Any]) -> Expression:
         by_votes = Shared(best([single_precision(exact.get(label, 0.0)) for label in range(len(classes))], classes))
     answers: dict[int, Expression] = {}
     for node in reversed(range(tree.size())):
-        shares, children = _shares(tree, node), tree.packed.children(node)
+        shares, children = _shares(tree, node), tree.arrays.children(node)
         label = classes[max(shares, key=lambda label: np.float32(shares[label]))]
         branches = [(_passes(tree, child), answers.pop(child)) for child in children]
         if by_votes and children:
@@ -74,10 +74,10 @@ def _if_positive(number: Shared, then: Expression, otherwise: Expression) -> Con
 
 def _votes(tree: SearchedTree[Any]) -> Votes:
     """Return the root's votes. A node's are its children's, each weighted by the fraction of the case that it gets."""
-    support, arities = tree.packed.support, tree.arities()
+    support, arities = tree.arrays.support, tree.arities()
     votes: dict[int, Votes] = {}
     for node in reversed(range(tree.size())):
-        own, children = _shares(tree, node) | {ONE_INSTANCE: 1 / support.item(node)}, tree.packed.children(node)
+        own, children = _shares(tree, node) | {ONE_INSTANCE: 1 / support.item(node)}, tree.arrays.children(node)
         if not children:
             votes[node] = Votes(dict(own), {})
             continue
@@ -85,14 +85,14 @@ def _votes(tree: SearchedTree[Any]) -> Votes:
         unknown = _is_unknown(tree, children[0])
         for child in children:
             below, passes, share = votes.pop(child), _passes(tree, child), support.item(child) / support.item(node)
-            rightly = Conditional([(passes, 1.0), (unknown, share)], 0.0)
-            wrongly = Conditional([(AnyOf([passes, unknown]), 0.0)], share)
+            exact_share = Conditional([(passes, 1.0), (unknown, share)], 0.0)
+            near_share = Conditional([(AnyOf([passes, unknown]), 0.0)], share)
             for label, vote in below.exact.items():
-                exact[label].append(rightly if vote == 1.0 else Product([rightly, vote]))
-                near[label].append(wrongly if vote == 1.0 else Product([wrongly, vote]))
+                exact[label].append(exact_share if vote == 1.0 else Product([exact_share, vote]))
+                near[label].append(near_share if vote == 1.0 else Product([near_share, vote]))
             for label, vote in below.near.items():
-                near[label].append(Product([rightly, vote]))
-        if len(children) < arities[tree.packed.question[node]]:  # For a value with no branch, the node answers.
+                near[label].append(Product([exact_share, vote]))
+        if len(children) < arities[tree.arrays.question[node]]:  # For a value with no branch, the node answers.
             stops = Not(AnyOf([unknown, *(_passes(tree, child) for child in children)]))
             for label, vote in own.items():
                 exact[label].append(Conditional([(stops, vote)], 0.0))
@@ -105,8 +105,8 @@ def _summed(terms: dict[int, list[Expression]]) -> dict[int, Expression]:
 
 
 def _shares(tree: SearchedTree[Any], node: int) -> dict[int, float]:
-    vote = 1 / tree.packed.support.item(node)
-    return {label: vote * count for label, count in tree.packed.tally(node).items()}
+    vote = 1 / tree.arrays.support.item(node)
+    return {label: vote * count for label, count in tree.arrays.class_counts(node).items()}
 
 
 def _passes(tree: SearchedTree[Any], node: int) -> Predicate:

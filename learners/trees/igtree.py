@@ -14,10 +14,8 @@ from ..statistics import column_weight, contingency, token_tables
 from ..support.arrays import Floats, Ints
 from ..support.derived import derived
 from ..support.stored import expect_array
-from .builder import grow
-from .kernels.choosing import next_levels
-from .kernels.dividing import subtree_sums
-from .kernels.shape import LEAF, NO_NUMBERS, Frontier, Inputs, Shape
+from .kernels.arrays import LEAF, NO_NUMBERS, Frontier, Inputs, TreeArrays
+from .kernels.growing import grow_tree, next_levels, subtree_sums
 from .searching import TreeParams
 from .tree import DecisionTree
 
@@ -62,7 +60,7 @@ class IgTree(DecisionTree[IgTreeParams]):
         self.ranks = np.argsort(np.argsort(-self._weights(), kind="stable"))
         super().fit(previous)
 
-    def grown(self) -> Shape:
+    def grow(self) -> TreeArrays:
         inputs, ranks = self.inputs(self.data.cases), self.ranks
         column_ranks, token_ranks = np.split(ranks, [inputs.codes.shape[1]])
         # The last entries stand for "no level is left", and for the level before the first.
@@ -75,11 +73,11 @@ class IgTree(DecisionTree[IgTreeParams]):
             levels = next_levels(frontier, inputs.starts, inputs.indices, token_ranks, floors, limits)
             return question_at[levels], np.zeros(len(levels))
 
-        shape = grow(inputs, self.data.y, self.arities(), choose)
-        labels = shape.labels()
-        differs = labels != labels[shape.parent]
+        tree = grow_tree(inputs, self.data.y, self.arities(), choose)
+        labels = tree.labels()
+        differs = labels != labels[tree.parent]
         differs[0] = True
-        return shape.only(subtree_sums(shape.parent, differs.astype(np.float64)) > 0)
+        return tree.pruned_to(subtree_sums(tree.parent, differs.astype(np.float64)) > 0)
 
     def _weights(self) -> Floats:
         data, classes, weighting = self.data, len(self.features.classes), self.params.weighting

@@ -1,4 +1,4 @@
-"""The base of every node, and how a tree of nodes is walked, printed and drawn."""
+"""The base class of tree nodes, and how a tree of nodes is walked, printed and drawn."""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -23,13 +23,13 @@ class Test(Condition):
 
 
 class Node(Part):
-    """A node of a tree. A subclass holds what its learner stores, and says what its test and its support are.
+    """A node of a tree. A subclass holds what its learner stores, and defines `test`, `support` and `errors`.
 
     Nodes that come from `model.query`, `children` or `traverse` know their learner and their parent.
     """
 
     links: Sequence[Self] = ()
-    """The children, as they are stored. A node that stands for an entry of a page computes them."""
+    """The children, as they are stored. A node that is a view of arrays computes them."""
     _v_parent: Self | None = None
     _v_depth = 0
 
@@ -93,7 +93,7 @@ class Node(Part):
 
     @derived
     def path_hash(self) -> int:
-        """Stands for `path` within this process. It costs one step a node, though a path may have thousands."""
+        """A hash of `path`, valid within this process. It builds on the parent's, since a path may be very long."""
         unhashed, node = [], self
         while node.parent is not None and "path_hash" not in node.__dict__:
             unhashed.append(node)

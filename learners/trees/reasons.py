@@ -9,12 +9,11 @@ from ..conditions import Condition
 from ..contract import Explanation
 from ..encoding.cases import Cases
 from ..phrasing import Line, Remark, column_lines, explanation, instead_of, is_missing, median_remarks, needs
-from .kernels.dividing import branches_taken
-from .kernels.packed import EXACT, SKIPPED, End
-from .kernels.shape import UNKNOWN
+from .kernels.arrays import UNKNOWN
+from .kernels.growing import branches_taken
+from .kernels.search import EXACT, SKIPPED, PathEnd, strongest_end
 from .node import amount, rounded
-from .searching import SearchedTree
-from .split_node import SplitNode
+from .searching import SearchedTree, SplitNode
 
 RUNNERS_UP = 2
 
@@ -23,16 +22,16 @@ def explain(tree: SearchedTree[Any], case: Cases, wanted: int) -> Explanation:
     """Explain the path that gives the class `wanted` most votes. If none gives it any, explain the best class's."""
     scores, ends = tree.search_one(case)
     classes, ranking = tree.features.classes, np.argsort(-scores, kind="stable").tolist()
-    end = tree.packed.strongest(ends, wanted) or tree.packed.strongest(ends, ranking[0])
+    end = strongest_end(tree.arrays, ends, wanted) or strongest_end(tree.arrays, ends, ranking[0])
     assert end is not None
-    path = Descent(tree, case, end)
+    path = DecisionPath(tree, case, end)
     node = SplitNode.root_of(tree).descendant(end.node)
     tests, remarks = path.tests_and_remarks()
 
     near = []
     runners_up = [label for label in ranking if label != wanted][:RUNNERS_UP] if end.wrong == EXACT else []
     for label in runners_up:
-        rival = tree.packed.strongest(ends, label)
+        rival = strongest_end(tree.arrays, ends, label)
         if rival is not None and (failed := failed_tests(tree, case, rival)):
             near.append({"label": classes[label], "failed": _failed_phrase(tree, rival, failed), "node": rival.node})
             tests += instead_of(failed)
@@ -53,23 +52,23 @@ def explain(tree: SearchedTree[Any], case: Cases, wanted: int) -> Explanation:
     return explanation(_summary(path, node, classes[wanted], float(scores[wanted] / scores.sum())), lines, facts)
 
 
-class Descent:
-    """The way of one case from the root to an end of its search."""
+class DecisionPath:
+    """The path of one case from the root to a node at which its search ended."""
 
-    def __init__(self, tree: SearchedTree[Any], case: Cases, end: End) -> None:
+    def __init__(self, tree: SearchedTree[Any], case: Cases, end: PathEnd) -> None:
         self.tree, self.case, self.end = tree, case, end
-        packed = tree.packed
-        nodes = packed.path(end.node)
-        above = packed.parent[nodes]
+        arrays = tree.arrays
+        nodes = arrays.path(end.node)
+        above = arrays.parent[nodes]
         taken = np.empty(len(nodes), np.int64)
-        branches_taken(tree.inputs(case), packed.question[above], packed.threshold[above], taken)
+        branches_taken(tree.inputs(case), arrays.question[above], arrays.threshold[above], taken)
         self.failed = failed_tests(tree, case, end)
         self.passed: list[Condition] = []
         self.unknown: list[str] = []
         """The columns at which the case went down every branch."""
         for node, branch in zip(nodes, taken.tolist(), strict=True):
             tests = tree.edge(node).statement.bounds
-            if branch == packed.branch[node]:
+            if branch == arrays.branch[node]:
                 self.passed += tests
             elif branch == UNKNOWN and tests[0].column not in self.unknown:
                 self.unknown.append(tests[0].column)
@@ -85,10 +84,10 @@ class Descent:
             remarks += median_remarks(self.case, [*self.passed, *self.failed])
         if self.failed:
             remarks.append(Remark(self.failed[0].column, f", but the path needs {needs(self.case, self.failed)}"))
-        elif self.tree.packed.children(self.end.node):
+        elif self.tree.arrays.children(self.end.node):
             word = self._unmatched_word()
             tests += word
-            column = (word or self.tree.edge(self.tree.packed.children(self.end.node)[0]).statement.bounds)[0].column
+            column = (word or self.tree.edge(self.tree.arrays.children(self.end.node)[0]).statement.bounds)[0].column
             remarks.append(Remark(column, f"; no branch for {_word_or_value(word)}"))
         return tests, remarks
 
@@ -97,10 +96,10 @@ class Descent:
         tree, node = self.tree, self.end.node
         if skipped := _skipped_word(tree, self.case, node):
             return skipped
-        return instead_of(tree.edge(tree.packed.children(node)[0]).statement.bounds)
+        return instead_of(tree.edge(tree.arrays.children(node)[0]).statement.bounds)
 
 
-def failed_tests(tree: SearchedTree[Any], case: Cases, end: End) -> Sequence[Condition]:
+def failed_tests(tree: SearchedTree[Any], case: Cases, end: PathEnd) -> Sequence[Condition]:
     """Return the tests of the one wrong edge on the way to an end; none if the end is exact."""
     if end.wrong == EXACT:
         return []
@@ -109,19 +108,19 @@ def failed_tests(tree: SearchedTree[Any], case: Cases, end: End) -> Sequence[Con
     return tree.edge(end.wrong).statement.bounds
 
 
-def _failed_phrase(tree: SearchedTree[Any], end: End, failed: Sequence[Condition]) -> str:
+def _failed_phrase(tree: SearchedTree[Any], end: PathEnd, failed: Sequence[Condition]) -> str:
     return failed[0].phrase if end.wrong <= SKIPPED else tree.edge(end.wrong).phrase
 
 
 def _skipped_word(tree: SearchedTree[Any], case: Cases, node: int) -> list[Condition]:
     """Return the test for the case's first token among the levels that an IGTree leaves out above a node, if any."""
-    packed = tree.packed
-    if not len(packed.ranks):
+    arrays = tree.arrays
+    if not len(arrays.ranks):
         return []
-    first_token = len(packed.ranks) - tree.features.token_count
-    levels = range(packed.floors[node], packed.ranks[packed.question[node]])
-    skipped = [each for each in (case.tokens.indices + first_token).tolist() if packed.ranks.item(each) in levels]
-    return [tree.branch_test(min(skipped, key=packed.ranks.item), 0.0, 0)] if skipped else []
+    first_token = len(arrays.ranks) - tree.features.token_count
+    levels = range(arrays.floors[node], arrays.ranks[arrays.question[node]])
+    skipped = [each for each in (case.tokens.indices + first_token).tolist() if arrays.ranks.item(each) in levels]
+    return [tree.branch_test(min(skipped, key=arrays.ranks.item), 0.0, 0)] if skipped else []
 
 
 def _word_or_value(word: list[Condition]) -> str:
@@ -130,7 +129,7 @@ def _word_or_value(word: list[Condition]) -> str:
     return str(word[0].value) if word[0].relation == "has" else f"a case without {word[0].value}"
 
 
-def _summary(path: Descent, node: SplitNode, label: str, share: float) -> str:
+def _summary(path: DecisionPath, node: SplitNode, label: str, share: float) -> str:
     count = node.counts.get(label, 0)
     if path.unknown and not path.failed:
         return f"Of the paths that are open, {label} has {share:.0%} of the votes."

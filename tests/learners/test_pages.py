@@ -24,8 +24,8 @@ def records(model, kind):
 def store_as(monkeypatch, *, most_records, page):
     for module, noun in (("trees.tree", "NODE"), ("rules.rule_set", "RULE")):
         monkeypatch.setattr(f"kbstore.learners.{module}.MOST_{noun}_RECORDS", most_records)
-    monkeypatch.setattr("kbstore.learners.trees.storing.PAGE_NODES", page)
-    monkeypatch.setattr("kbstore.learners.rules.storing.PAGE_RULES", page)
+    monkeypatch.setattr("kbstore.learners.trees.tree.PAGE_NODES", page)
+    monkeypatch.setattr("kbstore.learners.rules.rule_set.PAGE_RULES", page)
 
 
 def test_a_small_model_is_a_record_a_part_and_a_large_one_is_a_few_records(store):
@@ -58,6 +58,19 @@ def test_pages_give_the_same_answers_and_parts_as_records(store, monkeypatch, le
         assert isinstance(root, Node)
         assert root.descendants() == sum(1 for _ in same.walk()) - 1
         assert root.traverse(NOISY[0]).path == same.traverse(NOISY[0]).path
+
+
+@pytest.mark.parametrize("most_records", [0, 10**6])
+@pytest.mark.parametrize("learner", ["c45", "se-tree", "boosted-trees"])
+def test_two_views_of_one_node_are_equal(store, monkeypatch, learner, most_records):
+    store_as(monkeypatch, most_records=most_records, page=2)
+    for name in ("m", "other"):
+        store.train(name, TRAIN, learner=learner)
+    model = store.model("m")
+    root = next(model.query("nodes"))
+    assert root.children[0] == root.children[0] != root.children[1]
+    assert root.children[0].parent == next(model.query("nodes")) != next(store.model("other").query("nodes"))
+    assert len({*model.query("nodes"), *model.query("nodes")}) == len(list(model.query("nodes")))
 
 
 def test_a_lesson_keeps_the_pages_that_it_does_not_change(store, monkeypatch):

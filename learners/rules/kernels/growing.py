@@ -13,7 +13,7 @@ from ...support.arrays import Floats, Ints, Words
 from ...support.jit import inlined, kernel, lowest_bit, popcount
 
 ZERO, ONE = np.uint64(0), np.uint64(1)
-BETTER = 1 + 1e-12
+MIN_IMPROVEMENT = 1 + 1e-12
 """A gain must beat the best by this factor, so that rounding breaks no tie."""
 
 
@@ -33,7 +33,7 @@ class FeatureIndex(NamedTuple):
 
 
 @kernel(work=lambda starts, bits, *_: 2 * len(bits))
-def split(starts: Ints, bits: Ints, order: Ints, renumbered: Ints, common: Words, rare: Ints) -> Ints:
+def index_rows(starts: Ints, bits: Ints, order: Ints, renumbered: Ints, common: Words, rare: Ints) -> Ints:
     """Write the rows, taken in `order`, to `common` and `rare`. Returns where each begins in `rare`."""
     ends, end = np.zeros(len(order) + 1, np.int64), 0
     for row in range(len(order)):
@@ -88,7 +88,7 @@ def _satisfying(index: FeatureIndex, feature: int, negative: int, rows: Words) -
 
 @kernel
 def _narrow(index: FeatureIndex, rows: Words, keep: Words, size: int, counts: Ints) -> int:
-    """Cut `size` rows down to those in `keep`, and mend their counts from the smaller part. Returns the new size."""
+    """Cut `size` rows down to those in `keep`, and update their counts from the smaller part. Returns the new size."""
     dropped = np.empty(len(rows), np.uint64)
     for block in range(len(rows)):
         dropped[block] = rows[block] & ~keep[block]
@@ -103,29 +103,32 @@ def _narrow(index: FeatureIndex, rows: Words, keep: Words, size: int, counts: In
 
 
 @kernel
-def _best_literal(live: Ints, plus: Ints, minus: Ints, good: int, bad: int, weights: Floats) -> int:
-    """The best literal as 2·feature + 1 if negative; -1 where none keeps a positive and drops a negative.
+def _best_literal(
+    candidates: Ints, positive_counts: Ints, negative_counts: Ints, positives: int, negatives: int, weights: Floats
+) -> int:
+    """Return the best literal as 2·feature + 1 if negative; -1 where none keeps a positive and drops a negative.
 
-    `plus` and `minus` count the features of the `good` and `bad` instances. With no `weights`, the gain is FOIL's.
+    The counts are of each feature among the `positives` and the `negatives` that the rule covers so far.
+    With no `weights`, the gain is FOIL's.
     """
-    before = math.log2(good / (good + bad))
+    before = math.log2(positives / (positives + negatives))
     for fallback in range(2):
         best, most = -1, 0.0
         for negative in range(2):
-            for feature in live:
-                p = good - plus[feature] if negative else plus[feature]
-                n = bad - minus[feature] if negative else minus[feature]
-                if p == 0 or n == bad:
+            for feature in candidates:
+                p = positives - positive_counts[feature] if negative else positive_counts[feature]
+                n = negatives - negative_counts[feature] if negative else negative_counts[feature]
+                if p == 0 or n == negatives:
                     continue
                 if fallback:
-                    gain = float(p * (bad - n))
+                    gain = float(p * (negatives - n))
                 elif len(weights):
-                    gain = p * (bad - n) * weights[negative, feature]
-                elif -p * before > most and p * bad > n * good:  # The gain is at most that of a pure rule.
+                    gain = p * (negatives - n) * weights[negative, feature]
+                elif -p * before > most and p * negatives > n * positives:  # The gain is at most that of a pure rule.
                     gain = p * (math.log2(p / (p + n)) - before)
                 else:
                     continue
-                if gain > most * BETTER:
+                if gain > most * MIN_IMPROVEMENT:
                     best, most = 2 * feature + negative, gain
         if best >= 0:
             break
@@ -138,38 +141,41 @@ def _growing_work(index: FeatureIndex, members: Words, *_: object) -> int:
 
 
 @kernel(work=_growing_work)
-def grow(
+def grow_rules(
     index: FeatureIndex, members: Words, others: Words, own: Ints, rest: Ints, weights: Floats, by_name: Ints
 ) -> Ints:
-    """The rules of one class, end to end: each is its literals as 2·bit + 1 if negative, then ~covered, ~errors.
+    """Return the rules of one class, end to end: each is its literals as 2·bit + 1 if negative, then ~covered, ~errors.
 
     `own` and `rest` count the features of the class's `members` and of the `others`.
     """
     rules = [0 for _ in range(0)]
     left, left_counts, keep = members.copy(), own.copy(), members.copy()
-    remaining, negatives = _size(members), _size(others)
+    remaining, all_negatives = _size(members), _size(others)
     while remaining:
         covered, positive, negative = members.copy(), left.copy(), others.copy()
-        plus, minus, live = left_counts.copy(), rest.copy(), by_name.copy()
-        good, bad = remaining, negatives
-        while bad:
-            literal = _best_literal(live, plus, minus, good, bad, weights)
-            if literal < 0:  # What the rule covers is all alike, but for the class.
+        positive_counts, negative_counts, candidates = left_counts.copy(), rest.copy(), by_name.copy()
+        positives, negatives = remaining, all_negatives
+        while negatives:
+            literal = _best_literal(candidates, positive_counts, negative_counts, positives, negatives, weights)
+            if literal < 0:  # The covered instances differ only in their class.
                 break
             rules.append(2 * index.bits[literal >> 1] + (literal & 1))
             _satisfying(index, literal >> 1, literal & 1, keep)
-            good, bad = _narrow(index, positive, keep, good, plus), _narrow(index, negative, keep, bad, minus)
+            positives, negatives = (
+                _narrow(index, positive, keep, positives, positive_counts),
+                _narrow(index, negative, keep, negatives, negative_counts),
+            )
             for block in range(len(keep)):
                 covered[block] &= keep[block]
             size = 0
-            for feature in live:
-                live[size] = feature  # Kept only if it still divides the instances; counted without a branch.
-                size += int(0 < plus[feature] + minus[feature] < good + bad)
-            live = live[:size]
+            for feature in candidates:
+                candidates[size] = feature  # Kept only if it still divides the instances; counted without a branch.
+                size += int(0 < positive_counts[feature] + negative_counts[feature] < positives + negatives)
+            candidates = candidates[:size]
         for block in range(len(keep)):
             keep[block] = ~covered[block]
-        rules.append(~(_size(covered) + bad))
-        rules.append(~bad)
+        rules.append(~(_size(covered) + negatives))
+        rules.append(~negatives)
         remaining = _narrow(index, left, keep, remaining, left_counts)
     flat = np.empty(len(rules), np.int64)
     for at in range(len(rules)):

@@ -1,1 +1,1 @@
-"""Compiled code. Importing a module of this package loads numba."""
+"""The kernels of the tree learners, and the arrays that they work on."""

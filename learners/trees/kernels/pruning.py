@@ -8,26 +8,29 @@ import numpy as np
 
 from ...support.arrays import Floats, Ints, Sparse
 from ...support.jit import kernel
-from .dividing import FULL, Pool, spread
-from .shape import LEAF, NO_PARENT, Inputs, Shape, by_class, tallied
+from .arrays import LEAF, NO_PARENT, Inputs, TreeArrays, by_class
+from .growing import FULL, InstancePool, partition
 
 SLACK = 0.1
 """The simpler tree is kept unless it is estimated to make this many errors more."""
 ROOM_WITH_UNKNOWNS = 8
 """Instances with missing values are copied to every branch, so the pool starts at this many times their number."""
-ENTERING = -1
+FIRST_VISIT = -1
 NODE, LOW, HIGH, TOP, LARGEST, LARGEST_LOW, LARGEST_HIGH = range(7)
-"""A visit: a slot, its instances, the top of the pool, and ENTERING or else its largest branch with its instances."""
+"""The fields of a visit: a slot, its instances, the top of the pool, and its largest branch with that one's instances.
+
+A slot is visited on the way down, when LARGEST is FIRST_VISIT, and again after its subtrees are pruned.
+"""
 
 
-def deviate(confidence: float) -> float:
+def z_score(confidence: float) -> float:
     """Return the z that a normal variable exceeds with probability `confidence`."""
     return NormalDist().inv_cdf(1 - confidence)
 
 
 @kernel(_nrt=False)
 def pessimistic_errors(total: float, errors: float, confidence: float, z: float) -> float:
-    """Return the upper confidence limit of the errors among `total` cases, where `z` is `deviate(confidence)`.
+    """Return the upper confidence limit of the errors among `total` cases, where `z` is `z_score(confidence)`.
 
     It is exact for no errors, Wilson's limit with a continuity correction from one error, and linear in between.
     """
@@ -41,8 +44,8 @@ def pessimistic_errors(total: float, errors: float, confidence: float, z: float)
         limit = total * (rate + z * z / (2 * total) + margin) / (1 + z * z / total)
     if errors >= 1:
         return limit
-    flawless: float = total * (1 - confidence ** (1 / total))
-    return errors + flawless + errors * (limit - 1 - flawless)
+    limit_without_errors: float = total * (1 - confidence ** (1 / total))
+    return errors + limit_without_errors + errors * (limit - 1 - limit_without_errors)
 
 
 class Slots(NamedTuple):
@@ -73,29 +76,29 @@ class PruningTask(NamedTuple):
     z: float
 
 
-def prune(shape: Shape, inputs: Inputs, y: Ints, arities: Ints, confidence: float) -> Shape:
+def prune(tree: TreeArrays, inputs: Inputs, y: Ints, arities: Ints, confidence: float) -> TreeArrays:
     """From the leaves up, replace a subtree by a leaf or by its largest branch, where that is estimated no worse."""
-    task = PruningTask(inputs, y, arities, inputs.has_unknowns(), confidence, deviate(confidence))
+    task = PruningTask(inputs, y, arities, inputs.has_unknowns(), confidence, z_score(confidence))
     room = ROOM_WITH_UNKNOWNS if task.has_unknowns else 2
     while True:
-        slots = _slots(shape, arities, rows=room * len(shape.parent) + 2, classes=int(y.max()) + 1)
-        if _prune(slots, task, Pool.of(by_class(y), arities, room)) != FULL:
-            return _shape(slots, arities)
+        slots = _slots(tree, arities, rows=room * len(tree.parent) + 2, classes=int(y.max()) + 1)
+        if _prune(slots, task, InstancePool.of(by_class(y), arities, room)) != FULL:
+            return _pruned_tree(slots, arities)
         room *= 2
 
 
-def _slots(shape: Shape, arities: Ints, rows: int, classes: int) -> Slots:
-    widths = np.where(shape.question == LEAF, 0, arities[shape.question])
+def _slots(tree: TreeArrays, arities: Ints, rows: int, classes: int) -> Slots:
+    widths = np.where(tree.question == LEAF, 0, arities[tree.question])
     firsts = 1 + np.cumsum(widths) - widths
-    of_node, size = np.append(0, firsts[shape.parent[1:]] + shape.branch[1:]), 1 + int(widths.sum())
+    of_node, size = np.append(0, firsts[tree.parent[1:]] + tree.branch[1:]), 1 + int(widths.sum())
     question, threshold, first = np.full(size, LEAF), np.zeros(size), np.zeros(size, np.int64)
-    question[of_node], threshold[of_node], first[of_node] = shape.question, shape.threshold, firsts
+    question[of_node], threshold[of_node], first[of_node] = tree.question, tree.threshold, firsts
     counts, visits = np.zeros((min(rows, size + 2), classes)), np.empty((2 * size, 7), np.int64)
     return Slots(question, threshold, first, np.zeros(size, np.int64), counts, np.zeros(size), visits)
 
 
-def _shape(slots: Slots, arities: Ints) -> Shape:
-    """Return the slots that the root reaches and that hold instances."""
+def _pruned_tree(slots: Slots, arities: Ints) -> TreeArrays:
+    """Return the tree of the slots that the root reaches and that hold instances."""
     kept, parents, branches = [0], [NO_PARENT], [0]
     for number, slot in enumerate(kept):
         if (question := slots.question.item(slot)) != LEAF:
@@ -106,12 +109,18 @@ def _shape(slots: Slots, arities: Ints) -> Shape:
             branches += filled
     counts = slots.counts[slots.place[kept]]
     nodes, classes = np.nonzero(counts)
-    starts, tallies = Sparse.sized(np.bincount(nodes), classes).starts, tallied(classes, counts[nodes, classes])
-    return Shape(np.array(parents), np.array(branches), slots.question[kept], slots.threshold[kept], starts, tallies)
+    return TreeArrays.of(
+        parent=np.array(parents),
+        branch=np.array(branches),
+        question=slots.question[kept],
+        threshold=slots.threshold[kept],
+        classes=Sparse.sized(np.bincount(nodes), classes),
+        counts=counts[nodes, classes],
+    )
 
 
 @kernel(work=lambda slots, task, pool: 12 * len(task.y) * math.log2(len(slots.counts)), _nrt=False)
-def _prune(slots: Slots, task: PruningTask, pool: Pool) -> int:
+def _prune(slots: Slots, task: PruningTask, pool: InstancePool) -> int:
     """Prune the slots in place, depth first. Returns FULL if the pool or the counts are too short."""
     question, threshold, first, place, counts, estimates, visits = slots
     used, instances = 2, len(task.y)
@@ -121,7 +130,7 @@ def _prune(slots: Slots, task: PruningTask, pool: Pool) -> int:
         waiting -= 1
         node, low, high, top = visits[waiting, NODE], visits[waiting, LOW], visits[waiting, HIGH], visits[waiting, TOP]
         largest = visits[waiting, LARGEST]
-        if largest == ENTERING:
+        if largest == FIRST_VISIT:
             if not place[node]:
                 if used == len(counts):
                     return FULL
@@ -130,7 +139,7 @@ def _prune(slots: Slots, task: PruningTask, pool: Pool) -> int:
             if question[node] == LEAF:
                 continue
             arity = task.arities[question[node]]
-            top = spread(task.inputs, pool, question[node], threshold[node], arity, low, high, top)
+            top = partition(task.inputs, pool, question[node], threshold[node], arity, low, high, top)
             if top == FULL:
                 return FULL
             leaving, heaviest = waiting, -1.0
@@ -164,7 +173,7 @@ def _prune(slots: Slots, task: PruningTask, pool: Pool) -> int:
 
 
 @kernel(_nrt=False)
-def _change_if_raised(slots: Slots, task: PruningTask, pool: Pool, visit: int) -> float:
+def _change_if_raised(slots: Slots, task: PruningTask, pool: InstancePool, visit: int) -> float:
     """Return how the estimate of a visit's largest branch changes if it gets all of the visit's instances.
 
     It is NaN if the pool is full. The stack is free from that visit on.
@@ -185,7 +194,7 @@ def _change_if_raised(slots: Slots, task: PruningTask, pool: Pool, visit: int) -
             change += _as_leaf(counts, np.int64(1), before, task, pool, low, high) - estimates[node]
             continue
         arity = task.arities[question[node]]
-        top = spread(task.inputs, pool, question[node], threshold[node], arity, low, high, top)
+        top = partition(task.inputs, pool, question[node], threshold[node], arity, low, high, top)
         if top == FULL:
             return math.nan
         for branch in range(arity):
@@ -198,15 +207,15 @@ def _change_if_raised(slots: Slots, task: PruningTask, pool: Pool, visit: int) -
 
 @kernel(_nrt=False)
 def _push(visits: Ints, waiting: int, node: int, low: int, high: int, top: int) -> int:
-    """Put the entering of a slot on the stack, and return the stack's new height."""
+    """Put the first visit to a slot on the stack, and return the stack's new height."""
     visits[waiting, NODE], visits[waiting, LOW], visits[waiting, HIGH] = node, low, high
-    visits[waiting, TOP], visits[waiting, LARGEST] = top, ENTERING
+    visits[waiting, TOP], visits[waiting, LARGEST] = top, FIRST_VISIT
     return waiting + 1
 
 
 @kernel(_nrt=False)
 def _as_leaf(
-    counts: Floats, row: int | np.int64, before: int, task: PruningTask, pool: Pool, low: int, high: int
+    counts: Floats, row: int | np.int64, before: int, task: PruningTask, pool: InstancePool, low: int, high: int
 ) -> float:
     """Fill a row of `counts` with the row `before` plus some instances, and return its pessimistic errors."""
     for c in range(counts.shape[1]):

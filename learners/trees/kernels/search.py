@@ -6,17 +6,38 @@ import numpy as np
 
 from ...support.arrays import Flags, Floats, Ints
 from ...support.jit import kernel
-from .dividing import branch_of
-from .packed import EXACT, SKIPPED, PackedTree
-from .shape import LEAF, UNKNOWN, Inputs
+from .arrays import LEAF, UNKNOWN, Inputs, TreeArrays
+from .growing import branch_of
 
+EXACT = -1
+"""In place of the node that a wrong edge led to: there was no wrong edge."""
+SKIPPED = -2
+"""`SKIPPED - n` says that the wrong edge is in one of the levels that an IGTree leaves out above node `n`."""
 NO_CHILD = -1
 unsigned = np.uint64
-"""An unsigned index spares the test for a negative one."""
+"""numba checks a signed index for being negative, and an unsigned one saves that check."""
+
+
+class PathEnd(NamedTuple):
+    """A node at which a search end_count. An approximate search also follows the paths that have one wrong edge."""
+
+    node: int
+    wrong: int
+    """The node that its one wrong edge led to, or EXACT, or a code below SKIPPED."""
+    fraction: float
+    """How much of the case came here."""
+
+
+def strongest_end(tree: TreeArrays, ends: list[PathEnd], label: int) -> PathEnd | None:
+    """Return the exact end that gives a class most votes, or else the approximate end that does, or None."""
+    votes = {
+        end: end.fraction * tree.class_counts(end.node).get(label, 0) / tree.support.item(end.node) for end in ends
+    }
+    return max((end for end in ends if votes[end]), key=lambda end: (end.wrong == EXACT, votes[end]), default=None)
 
 
 class Workspace(NamedTuple):
-    """The arrays of one thread's searches. A row of `waiting` or `ends` is the `node` and `wrong` of an `End`."""
+    """The arrays of one thread's searches. A row of `waiting` or `ends` is the `node` and `wrong` of a `PathEnd`."""
 
     waiting: Ints
     waiting_fractions: Floats
@@ -33,7 +54,7 @@ class Workspace(NamedTuple):
         return cls(waiting, np.empty(nodes), ends, np.empty(2 * nodes), np.zeros(classes), np.zeros(tokens, np.bool_))
 
 
-def _work(tree: PackedTree, inputs: Inputs, space: Workspace, root: int, approximate: bool, *rest: int) -> int:
+def _work(tree: TreeArrays, inputs: Inputs, space: Workspace, root: int, approximate: bool, *rest: int) -> int:
     """A case visits at most about as many nodes as the square of its path's length, and every class."""
     start, stop = rest[-2:]
     return (stop - start) * (4 * min(len(tree.question), 500) + 2 * len(space.near))
@@ -41,7 +62,7 @@ def _work(tree: PackedTree, inputs: Inputs, space: Workspace, root: int, approxi
 
 @kernel(work=_work, _nrt=False)
 def search(
-    tree: PackedTree,
+    tree: TreeArrays,
     inputs: Inputs,
     space: Workspace,
     root: int,
@@ -51,19 +72,19 @@ def search(
     stop: int,
 ) -> int:
     """Add the votes for the cases `start:stop` to `scores`. Returns how many `ends` the last of them left."""
-    ended = 0
+    end_count = 0
     for row in range(start, stop):
         for at in range(inputs.starts[row], inputs.starts[row + 1]):
             space.has_token[inputs.indices[at]] = True
-        ended = _find_ends(tree, inputs, space, root, approximate, row)
+        end_count = _find_ends(tree, inputs, space, root, approximate, row)
         for at in range(inputs.starts[row], inputs.starts[row + 1]):
             space.has_token[inputs.indices[at]] = False
-        _vote(tree, space, ended, approximate, scores[row])
-    return ended
+        _vote(tree, space, end_count, approximate, scores[row])
+    return end_count
 
 
 @kernel(_nrt=False)
-def _find_ends(tree: PackedTree, inputs: Inputs, space: Workspace, root: int, approximate: bool, row: int) -> int:
+def _find_ends(tree: TreeArrays, inputs: Inputs, space: Workspace, root: int, approximate: bool, row: int) -> int:
     """Fill in the ends of one case, and return their number.
 
     A wrong edge, like an unknown value, passes on its branch's share of the case.
@@ -73,22 +94,22 @@ def _find_ends(tree: PackedTree, inputs: Inputs, space: Workspace, root: int, ap
     waiting, waiting_fractions, ends, end_fractions, _, has_token = space
     columns = codes.shape[1] + numbers.shape[1]
     waiting[0, 0], waiting[0, 1], waiting_fractions[0] = root, EXACT, 1.0
-    count, ended = 1, 0
+    count, end_count = 1, 0
     while count:
         count -= 1
         node, wrong, fraction = waiting[count, 0], waiting[count, 1], waiting_fractions[count]
         while node != NO_CHILD and question[unsigned(node)] != LEAF:
-            asked, may_err = question[unsigned(node)], approximate and wrong == EXACT
+            asked, may_take_wrong_edge = question[unsigned(node)], approximate and wrong == EXACT
             if len(ranks):  # An IGTree leaves out the levels whose token none of the node's instances has.
                 skipped, floor, level = 0, floors[node], ranks[asked]
                 for at in range(starts[row], starts[row + 1]):
                     rank = ranks[unsigned(columns + np.int64(indices[unsigned(at)]))]
                     skipped += int((floor <= rank) & (rank < level))
-                if skipped > (1 if may_err else 0):
+                if skipped > (1 if may_take_wrong_edge else 0):
                     break
                 if skipped:
-                    ends[ended, 0], ends[ended, 1], end_fractions[ended] = node, EXACT, fraction
-                    ended, wrong, may_err = ended + 1, SKIPPED - node, False
+                    ends[end_count, 0], ends[end_count, 1], end_fractions[end_count] = node, EXACT, fraction
+                    end_count, wrong, may_take_wrong_edge = end_count + 1, SKIPPED - node, False
             if asked >= columns:
                 taken = 0 if has_token[unsigned(asked - columns)] else 1
             else:
@@ -100,7 +121,7 @@ def _find_ends(tree: PackedTree, inputs: Inputs, space: Workspace, root: int, ap
                 match -= 1
             if branch[unsigned(match)] != taken:
                 match = NO_CHILD
-            if taken == UNKNOWN or may_err:
+            if taken == UNKNOWN or may_take_wrong_edge:
                 for child in range(low, high):
                     if child != match:
                         waiting[count, 0], waiting[count, 1] = child, wrong if taken == UNKNOWN else child
@@ -110,20 +131,20 @@ def _find_ends(tree: PackedTree, inputs: Inputs, space: Workspace, root: int, ap
                 break
             node = match
         if node != NO_CHILD:
-            ends[ended, 0], ends[ended, 1], end_fractions[ended] = node, wrong, fraction
-            ended += 1
-    return ended
+            ends[end_count, 0], ends[end_count, 1], end_fractions[end_count] = node, wrong, fraction
+            end_count += 1
+    return end_count
 
 
 @kernel(_nrt=False)
-def _vote(tree: PackedTree, space: Workspace, ended: int, approximate: bool, scores: Floats) -> None:
+def _vote(tree: TreeArrays, space: Workspace, end_count: int, approximate: bool, scores: Floats) -> None:
     """Add the votes of one case's ends to its `scores`.
 
     The classes with no exact vote share half the vote of one instance, so that they rank after all the others.
     """
     ends, near = space.ends, space.near
     one_vote = 0.0
-    for end in range(ended):
+    for end in range(end_count):
         node, is_exact = ends[end, 0], ends[end, 1] == EXACT
         vote, votes = space.end_fractions[end] / tree.support[node], scores if is_exact else near
         if is_exact:

@@ -7,7 +7,7 @@ import literal_rules as literal
 import pytest
 
 import kbstore
-from kbstore.learners.rules import matcher
+from kbstore.learners.rules import matching
 
 WORDS = [f"zq{a}{b}k" for a in "bcdfg" for b in "bcdfghjk"]
 KINDS = {"nominal": ["a", "b", "c"], "numeric": ["x", "y"], "text": ["text"]}
@@ -151,5 +151,5 @@ def test_threads_and_blocks_change_no_score(store, monkeypatch):
     monkeypatch.setenv("KB_THREADS", "1")
     expected = trained(store, "foil", rows).classify_many(cases).scores
     monkeypatch.setenv("KB_THREADS", "3")
-    monkeypatch.setattr(matcher, "CASES_A_TASK", 128)
+    monkeypatch.setattr(matching, "CASES_PER_TASK", 128)
     assert (trained(store, "foil", rows).classify_many(cases).scores == expected).all()

@@ -87,7 +87,7 @@ def test_c45_cuts_a_column_of_many_distinct_numbers_as_defined(store):
 def test_growing_a_level_in_parts_gives_the_same_tree(store, monkeypatch, learner):
     records = [typed(record) | {"class": label} for record, label, _ in made_up(1, 300, 0.2)]
     store.train("whole", records, learner=learner)
-    monkeypatch.setattr("kbstore.learners.trees.builder.MOST_AT_ONCE", 40)
+    monkeypatch.setattr("kbstore.learners.trees.kernels.growing.MOST_AT_ONCE", 40)
     store.train("parts", records[::-1], learner=learner)
     assert store.model("parts").show().learned == store.model("whole").show().learned
 
