@@ -7,16 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from .learners.answering.answers import Answers
+from .interface import Lookups
 from .learners.answering.classifier import Classifier
 from .learners.contract import Part
 from .learners.encoding.same_case import pair_up
 from .learners.instances import Instance
 from .learners.support.arrays import Ints
 from .learners.support.json_values import KeyedResult, Result, to_json
-from .learners.tables.table import Table
 from .learners.training.side_effects import verdict
 from .learners.training.trained import Trained
+from .model import Model
+from .readers import Data, Reading, read
+from .versions.refs import Ref
+from .versions.repository import Loaded, Repository
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,23 +96,33 @@ class Diff(Result):
         return values
 
 
-def compare_versions(refs: tuple[str, str], old: Trained, new: Trained) -> Diff:
-    """Return the settings, instances and parts in which two versions differ."""
-    before, after = _settings(old), _settings(new)
+def diff_versions(repository: Repository, old_ref: Ref, new_ref: Ref, on: Data | None, reading: Reading) -> Diff:
+    """Return the settings, instances and parts in which two versions differ, and their changed answers `on` data."""
+    old, new = repository.load(old_ref), repository.load(new_ref)
+    before, after = _settings(old.trained), _settings(new.trained)
     settings = {key: (before.get(key), after.get(key)) for key in before | after if before.get(key) != after.get(key)}
-    this, that = new.classifier, old.classifier
-    kinds = dict.fromkeys([*that.learned.part_kinds(), *this.learned.part_kinds()])
-    parts = {kind: _changed_parts(list(_parts(that, kind)), list(_parts(this, kind))) for kind in kinds}
-    return Diff(*refs, settings, Changed(_instances_only_in(this, that), _instances_only_in(that, this)), parts)
+    instances = Changed(
+        added=_instances_only_in(new.classifier, old.classifier),
+        removed=_instances_only_in(old.classifier, new.classifier),
+    )
+    parts = {}
+    for kind in dict.fromkeys([*old.classifier.learned.part_kinds(), *new.classifier.learned.part_kinds()]):
+        old_parts, new_parts = list(_parts(old.classifier, kind)), list(_parts(new.classifier, kind))
+        parts[kind] = Changed(added=_parts_only_in(new_parts, old_parts), removed=_parts_only_in(old_parts, new_parts))
+    answers = None if on is None else _changed_answers(old, new, on, reading)
+    return Diff(old.ref, new.ref, settings, instances, parts, answers)
 
 
-def changed_answers(old: Answers, new: Answers, table: Table) -> list[ChangedAnswer]:
-    """Return the rows of `table` that two versions answer differently."""
-    schema = new.classifier.schema
+def _changed_answers(old: Loaded, new: Loaded, data: Data, reading: Reading) -> list[ChangedAnswer]:
+    """Return the rows that two versions answer differently."""
+    schema, lookups = new.classifier.schema, Lookups(reading.get("database"))
+    table = read(data, schema, **reading)
+    old_labels = Model(Ref.parse(old.ref), old, lookups).classify_many(table).labels
+    new_labels = Model(Ref.parse(new.ref), new, lookups).classify_many(table).labels
     inputs = schema.align(table)
     truths = schema.align(table, labelled=True).columns[schema.label] if schema.label_in(table) else None
     changed = []
-    for row, (was, now) in enumerate(zip(old.labels, new.labels, strict=True)):
+    for row, (was, now) in enumerate(zip(old_labels, new_labels, strict=True)):
         if was != now:
             truth = None if truths is None else truths[row]
             judged = None if truth is None else verdict(truth, was, now)
@@ -141,10 +154,6 @@ def _instances_only_in(this: Classifier, that: Classifier) -> list[ChangedPart]:
 def _parts(classifier: Classifier, kind: str) -> Iterator[tuple[object, Part]]:
     if kind in classifier.learned.part_kinds():
         yield from ((part.signature(), part) for part in classifier.learner.parts(kind))
-
-
-def _changed_parts(old: list[tuple[object, Part]], new: list[tuple[object, Part]]) -> Changed:
-    return Changed(_parts_only_in(new, old), _parts_only_in(old, new))
 
 
 def _parts_only_in(these: list[tuple[object, Part]], those: list[tuple[object, Part]]) -> list[ChangedPart]:

@@ -58,30 +58,30 @@ class Model:
     @property
     def info(self) -> VersionInfo:
         """The version that answers now."""
-        return self._now().info
+        return self._current().info
 
     @property
     def classifier(self) -> Classifier:
         """The stored objects of the version that answers now: its schema, learner, estimate and policy."""
-        return self._now().classifier
+        return self._current().classifier
 
     def pinned(self) -> "Model":
-        """Return the version that answers now, as a model that stays put. It can be pickled and sent to workers."""
-        loaded = self._now()
+        """Return the version that answers now, as a model fixed to it. It can be pickled and sent to workers."""
+        loaded = self._current()
         return Model(Ref.parse(loaded.ref), loaded, self._lookups)
 
     def classify(
         self, case: Case, *, min_confidence: float | None = None, keep: OneOrMore = (), probability: OneOrMore = ()
     ) -> Answer:
         """Return the answer to one `case`: a string, or a dict of columns."""
-        loaded = self._now()
+        loaded = self._current()
         classifier, extras = loaded.classifier, NO_EXTRAS
-        cases = classifier.encode_one(case, self._names(loaded))
+        cases = classifier.encode_one(case, self._database_names(loaded))
         if classifier.schema.key or keep != () or probability != ():
             record = {spell(name): cell for name, cell in as_record(case).items()}
             kept = _kept_columns(classifier, record, keep, "The row")
             cells = {name: Cells.filled(spell(record[given[0]]), 1) for name, given in kept.items()}
-            extras = Extras(cells, _classes(classifier, probability))
+            extras = Extras(cells, _checked_classes(classifier, probability))
         return Answer(classifier.answer(cases, loaded.ref, min_confidence, extras), 0)
 
     def classify_many(
@@ -94,13 +94,15 @@ class Model:
         **reading: Unpack[Reading],
     ) -> Answers:
         """Return the answers to all rows of `data`, in order."""
-        loaded, keep = self._now(), spell_all(keep)
+        loaded, keep = self._current(), spell_all(keep)
         classifier = loaded.classifier
         table = read(data, classifier.schema, keep=keep, **reading)
         kept = _kept_columns(classifier, table.columns, keep, table.source) if table.rows else {}
         cells = {name: as_written(table, given) for name, given in kept.items()}
-        extras = Extras(cells, _classes(classifier, probability), _pandas_index(data))
-        return classifier.answer(classifier.encode(table, self._names(loaded)), loaded.ref, min_confidence, extras)
+        extras = Extras(cells, _checked_classes(classifier, probability), _pandas_index(data))
+        return classifier.answer(
+            classifier.encode(table, self._database_names(loaded)), loaded.ref, min_confidence, extras
+        )
 
     def classify_stream(
         self,
@@ -116,11 +118,12 @@ class Model:
         A file is answered by one version. Standard input, `"-"`, follows the name as other calls do.
         """
         model = self if isinstance(data, str) and data == "-" else self.pinned()
-        keep, probability, seen = spell_all(keep), spell_all(probability), list[str]()
+        keep, probability = spell_all(keep), spell_all(probability)
+        seen: list[str] = []
         for table in stream(data, model.classifier.schema, keep=keep, **reading):
             if table.absent is not None:  # A batch of records may lack a kept column that earlier ones had.
-                lacking = [name for name in seen if not spellings(name, table.columns)]
-                table = table.having(table.columns | dict.fromkeys(lacking, Cells.filled("", table.rows)))
+                missing = [name for name in seen if not spellings(name, table.columns)]
+                table = table.having(table.columns | dict.fromkeys(missing, Cells.filled("", table.rows)))
             answers = model.classify_many(table, min_confidence=min_confidence, keep=keep, probability=probability)
             seen = keep
             yield answers
@@ -182,7 +185,7 @@ class Model:
         """
         from .interface.asking import ask
 
-        loaded = self._now()
+        loaded = self._current()
         return ask(
             loaded.classifier,
             loaded.ref,
@@ -208,11 +211,11 @@ class Model:
 
         A column `slots` may hold the right values, as `room=Lake Cabin; first=2027-03-01`. For a class with no command,
         nothing should run. `now` and `time_zone` are as for `ask`, and `reading` says how to read a file.
-        Returns each sentence's verdict, and their counts. Raises as `ask` does, and `InputError` for unfit data.
+        Returns each sentence's verdict, and their counts. Raises as `ask` does, and `InputError` for bad data.
         """
         from .interface.asking import evaluate
 
-        loaded = self._now()
+        loaded = self._current()
         return evaluate(loaded.classifier, loaded.ref, read(data, **reading), self._lookups, now, time_zone)
 
     def query(
@@ -230,19 +233,19 @@ class Model:
         The filters are a class, `label`; a `feature`, which is a column, a value or phrase, or `column=value`; the
         `min_support` in instances; and, for instances, only those that were `taught`, or the one with your `key`.
         """
-        return inspection.query(self._now(), kind, label, feature, min_support, taught=taught, key=key)
+        return inspection.query(self._current(), kind, label, feature, min_support, taught=taught, key=key)
 
     def show(self, *, depth: int | None = None) -> inspection.Description:
         """Return the version, its columns and classes, and what was learned, down to `depth`."""
-        return inspection.describe(self._now(), depth)
+        return inspection.describe(self._current(), depth)
 
     def draw(self, style: str = "dot", *, depth: int | None = None) -> str:
         """Return a tree or rules down to `depth`, as a graph in the `style` of Graphviz's `dot` or of `mermaid`."""
-        return inspection.draw(self._now().classifier.learner, style, depth)
+        return inspection.draw(self._current().classifier.learner, style, depth)
 
     def case(self, text: str | None, cells: dict[str, str]) -> Case:
         """Return a case from a `text` and `cells` that a person typed. An unknown column among them is an error."""
-        return self._now().classifier.schema.typed(text, cells)
+        return self._current().classifier.schema.typed(text, cells)
 
     def __reduce__(self) -> tuple[Any, ...]:
         if isinstance(self._version, Follower):
@@ -253,10 +256,10 @@ class Model:
         loaded = self._version.loaded if isinstance(self._version, Follower) else self._version
         return f"<kbstore.Model {self._ref} at {loaded.ref}>"
 
-    def _names(self, loaded: "Loaded") -> Names | None:
+    def _database_names(self, loaded: "Loaded") -> Names | None:
         return self._lookups.names(loaded.classifier.schema.interface)
 
-    def _now(self) -> "Loaded":
+    def _current(self) -> "Loaded":
         version = self._version
         return version if isinstance(version, tuple) else version.current()
 
@@ -267,7 +270,7 @@ def follower_of(source: "Repository", ref: Ref, lookups: "Lookups | None") -> "F
     def load_next(old: "Loaded") -> "Loaded":
         loaded = source.load(ref)
         if loaded.classifier is not old.classifier:
-            # A version that loads but cannot answer, for want of an extra, must not replace one that can.
+            # A version that loads but cannot answer, because an extra is not installed, must not replace one that can.
             loaded.classifier.rehearse(lookups.names(loaded.classifier.schema.interface) if lookups else None)
         return loaded
 
@@ -275,7 +278,7 @@ def follower_of(source: "Repository", ref: Ref, lookups: "Lookups | None") -> "F
 
 
 def _kept_columns(classifier: Classifier, given: Collection[str], keep: OneOrMore, source: str) -> dict[str, list[str]]:
-    """Return the columns to carry through, each with the names that spell it among those `given`."""
+    """Return the columns to carry through, each with its spellings among the `given` column names."""
     key, inputs, kept = classifier.schema.key, classifier.schema.kinds, {}
     if key and (names := spellings(key, given)):
         kept[key] = names
@@ -291,7 +294,7 @@ def _kept_columns(classifier: Classifier, given: Collection[str], keep: OneOrMor
     return kept
 
 
-def _classes(classifier: Classifier, labels: OneOrMore) -> list[str]:
+def _checked_classes(classifier: Classifier, labels: OneOrMore) -> list[str]:
     return [classifier.classes[class_number(classifier.classes, label)] for label in spell_all(labels)]
 
 

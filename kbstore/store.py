@@ -1,27 +1,27 @@
 """The store: everything that the command line does, as methods.
 
-A method imports what only it needs, so that a process which only answers starts quickly.
+A method documents the call, parses its arguments, and calls one function of the module that does the work. It imports
+that module itself where it is large, so that a process which only answers starts quickly.
 """
 
 import os
 import pathlib
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
+from . import version_control
 from .arguments import Columns, Ids, Settings, moves_from, roles_from, targets_from
 from .interface import Lookups, read_interface
-from .learners.support.errors import UsageError
 from .learners.tables.values import spell, spell_all
-from .learners.training.recipe import Options, Protections
+from .learners.training.recipe import Options
 from .model import Model, follower_of
-from .readers import Data, Reading, read
+from .readers import Data, Reading
 from .results import Change, Erased, LogEntry, Move, Rollback, VersionInfo
 from .storages import retrying
-from .versions import maintenance, salvage
+from .versions import maintenance
 from .versions.following import Follower
 from .versions.history import Act
-from .versions.refs import Ref, check_name, check_tag, movable
+from .versions.refs import Ref, check_name, movable
 from .versions.repository import Loaded, Repository
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def open(location: Path | None = None, *, create: bool = False) -> "Store":
 
 
 def location_of(location: Path | None) -> str:
-    """Return the path or URL that `open` takes this to mean."""
+    """Return the path or URL that `open(location)` would use."""
     return os.fspath(location or os.environ.get("KB_STORE") or "kb.fs")
 
 
@@ -239,7 +239,7 @@ class Store:
         author: str | None = None,
         **reading: Unpack[Reading],
     ) -> "PolicyReport":
-        """Make a version of `name` that decides in another way, without training. With no options, report the policy.
+        """Make a version of `name` with another policy, without training. With no options, report the policy.
 
         Args:
             precision: Abstain so that at least this share of the answers is right.
@@ -300,7 +300,7 @@ class Store:
             text: Phrases. Each matches whole words in any cell of any model, whatever the case or spacing.
             key: Keys of one model.
             model: The model of those keys. It is needed where several have keys.
-            dry_run: Only find.
+            dry_run: Report what would be erased, and change nothing.
 
         Raises:
             StoreError: An answer log cannot be reached.
@@ -310,52 +310,29 @@ class Store:
         request = erasing.request(self._db, spell_all(text), spell_all(key), model)
         return erasing.erase(self._db, self._location, request, Act.by("erase", author), dry_run=dry_run)
 
-    @retrying
     def models(self) -> list[VersionInfo]:
-        """The current version of each model."""
-        if not self._db.storage.exists():
-            return []
-        with self._db.reading() as catalog:
-            return salvage.of_sound_models(catalog, lambda history: history.info(history.resolve(Ref(history.name))))
+        """Return the current version of each model."""
+        return version_control.current_versions(self._db)
 
-    @retrying
     def info(self, ref: str) -> VersionInfo:
-        """The version that a reference points to, without loading it."""
-        with self._db.reading() as catalog:
-            history, version = catalog.resolve(Ref.parse(ref))
-            return history.info(version)
+        """Return the version that a reference points to, without loading it."""
+        return version_control.info(self._db, Ref.parse(ref))
 
-    @retrying
     def log(self, name: str) -> list[LogEntry]:
-        """The versions of a model, newest first."""
-        with self._db.reading() as catalog:
-            history = catalog.history(Ref.parse(name).name)
-            tags, moves = history.tags(), dict[int | None, list[Move]]()
-            for move in history.log():
-                moves.setdefault(move.version or move.previous, []).append(move)
-            infos = [history.info(version, tags) for version in history.versions.values()]
-        return [LogEntry(**vars(info), moves=moves.get(info.version, [])) for info in reversed(infos)]
+        """Return the versions of a model, newest first."""
+        return version_control.log(self._db, Ref.parse(name).name)
 
-    @retrying
     def moves(self, name: str) -> list[Move]:
-        """Every move of a model's name and tags, newest first, including those to versions since deleted."""
-        with self._db.reading() as catalog:
-            return list(catalog.history(Ref.parse(name).name).log())[::-1]
+        """Return every move of a model's name and tags, newest first, including those to versions since deleted."""
+        return version_control.moves(self._db, Ref.parse(name).name)
 
-    @retrying
     def tag(self, ref: str, tag: str, *, author: str | None = None) -> Move:
         """Point a tag at a version. Models that follow the tag answer from it on their next call."""
-        check_tag(tag)
-        with self._db.writing() as catalog:
-            history, version = catalog.resolve(Ref.parse(ref))
-            return history.move(Act.by("tag", author), tag, version.number)
+        return version_control.set_tag(self._db, Ref.parse(ref), tag, Act.by("tag", author))
 
-    @retrying
     def untag(self, name: str, tag: str, *, author: str | None = None) -> Move:
         """Remove a tag."""
-        with self._db.writing() as catalog:
-            history, _ = catalog.resolve(Ref(Ref.parse(name).name, tag=check_tag(tag)))
-            return history.move(Act.by("untag", author), tag, None)
+        return version_control.remove_tag(self._db, Ref.parse(name).name, tag, Act.by("untag", author))
 
     def rollback(
         self,
@@ -378,37 +355,18 @@ class Store:
             self._db, Ref.parse(ref), act, to, Lookups(database), keep_corrections=keep_corrections
         )
 
-    @retrying
     def delete(self, ref: str, *, all_versions: bool = False, author: str | None = None) -> list[str]:
         """Delete a version, or every version of the model, and return their references. A tagged one is refused.
 
         The data stays in the file until `pack`.
         """
-        parsed = Ref.parse(ref)
-        with self._db.writing() as catalog:
-            if all_versions and salvage.has_damaged_history(catalog, parsed.name):
-                salvage.discard(catalog, parsed.name)
-                return [parsed.name]
-            history = catalog.history(parsed.name)
-            numbers = list(history.versions) if all_versions else [history.number(parsed)]
-            history.delete(numbers, Act.by("delete", author).author)
-            if all_versions:
-                history.protect(Protections())
-            return [f"{history.name}@{number}" for number in numbers]
+        return version_control.delete(self._db, Ref.parse(ref), Act.by("delete", author), all_versions=all_versions)
 
     def diff(self, old: str, new: str, *, on: Data | None = None, **reading: Unpack[Reading]) -> "Diff":
-        """What changed from one version to another; with `on`, also the rows whose answer changed."""
-        from .diff import changed_answers, compare_versions
+        """Return what changed from one version to another; with `on`, also the rows whose answer changed."""
+        from .diff import diff_versions
 
-        sides = [self._db.load(Ref.parse(ref)) for ref in (old, new)]
-        result = compare_versions((sides[0].ref, sides[1].ref), sides[0].trained, sides[1].trained)
-        if on is None:
-            return result
-        table = read(on, sides[1].classifier.schema, **reading)
-        was, now = (
-            Model(Ref.parse(side.ref), side, Lookups(reading.get("database"))).classify_many(table) for side in sides
-        )
-        return replace(result, answers=changed_answers(was, now, table))
+        return diff_versions(self._db, Ref.parse(old), Ref.parse(new), on, reading)
 
     def export(self, ref: str, path: Path, *, dialect: str | None = None) -> VersionInfo:
         """Write a version, with its instances, to a file that holds no pickle; or to a `.sql` file, as one expression.
@@ -416,22 +374,7 @@ class Store:
         `dialect` is `sqlite` or `postgresql`. By default the SQL runs on both.
         Raises `KBError` if the file cannot be written, or if SQL cannot give exactly the model's answers.
         """
-        from .versions import export_file
-
-        file = pathlib.Path(path)
-        as_sql = file.suffix.lower() == ".sql"
-        if os.fspath(path) == "-":
-            raise UsageError("An export cannot go to standard output. Name a file.")
-        if dialect is not None and not as_sql:
-            raise UsageError(f"A dialect is for an export to SQL, whose name ends in .sql, and not for {file}.")
-        loaded, mode = self._db.load(Ref.parse(ref)), self.file_mode
-        if as_sql:
-            from .versions import sql_export
-
-            sql_export.write(file, loaded.info, loaded.classifier, dialect, mode)
-        else:
-            export_file.write(file, loaded.info, loaded.trained, mode)
-        return loaded.info
+        return version_control.export(self._db, Ref.parse(ref), path, dialect)
 
     def write_html(self, ref: str, path: Path) -> None:
         """Write what a version learned as a page. Each term of a scorecard is drawn as a chart."""
@@ -487,7 +430,7 @@ class Store:
 
     @retrying
     def update_settings(self, section: str, change: Callable[[dict[str, Any]], object]) -> None:
-        """Have `change` edit a section's plain values in one transaction. It may be called more than once."""
+        """Call `change` on a section's dict and commit it, in one transaction. A retry calls `change` again."""
         with self._db.writing() as catalog:
             settings = catalog.settings(section)
             change(settings)

@@ -3,11 +3,12 @@
 import hashlib
 import hmac
 import secrets
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 from .learners.support.errors import NotFoundError, UsageError, suggest
+from .learners.support.json_values import Result
 from .store_settings import HasSettings
 
 SECTION = "tokens"
@@ -17,7 +18,7 @@ LONGEST_NAME = 100
 
 
 @dataclass(frozen=True)
-class TokenInfo:
+class TokenInfo(Result):
     """A token without its secret. Its name is the author of the corrections that are made with it."""
 
     name: str
@@ -27,9 +28,6 @@ class TokenInfo:
     def may(self, role: str) -> bool:
         """Whether it may do what `role` may."""
         return ROLES.index(self.role) >= ROLES.index(role)
-
-    def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def session_key(token: str) -> str:

@@ -2,7 +2,7 @@
 
 from ..learners.support.errors import require_installed
 
-require_installed("server", "fastapi", "jinja2", "prometheus_client", "uvicorn")
+require_installed("server", "fastapi", "prometheus_client", "uvicorn")
 
 from .app import create_app  # noqa: E402
 from .running import serve  # noqa: E402

@@ -1,9 +1,9 @@
 """Looking after a store: giving back the space of deleted versions, and finding damage."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 from ..learners.support.errors import StoreError, UsageError, listing
+from ..learners.support.json_values import Result
 from ..storages import UNCHANGED, retrying
 from .checking import Inspection
 from .history import History
@@ -12,19 +12,16 @@ from .salvage import of_sound_models
 
 
 @dataclass(frozen=True)
-class Packed:
+class Packed(Result):
     """What `Store.pack` did. The sizes are in bytes."""
 
     deleted: list[str]
     size_before: int
     size_after: int
 
-    def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
-
 
 @dataclass(frozen=True)
-class Checked:
+class Checked(Result):
     """What `Store.check` read, and a sentence on each problem.
 
     `damaged` lists the versions that cannot be loaded, as NAME@N, and the models whose history cannot, as NAME.
@@ -36,12 +33,11 @@ class Checked:
     problems: list[str]
     damaged: list[str]
 
+    json_properties = ("ok",)
+
     @property
     def ok(self) -> bool:
         return not self.problems
-
-    def as_dict(self) -> dict[str, Any]:
-        return {"ok": self.ok, **asdict(self)}
 
 
 def check(repository: Repository) -> Checked:

@@ -1,0 +1,102 @@
+"""The calls that list, tag, delete and export versions. Those that make a version are in `changes.py`."""
+
+import os
+from pathlib import Path
+
+from .learners.support.errors import UsageError
+from .learners.training.recipe import Protections
+from .results import LogEntry, Move, VersionInfo
+from .storages import retrying
+from .versions import salvage
+from .versions.history import Act
+from .versions.refs import Ref, check_tag
+from .versions.repository import Repository
+
+
+@retrying
+def current_versions(repository: Repository) -> list[VersionInfo]:
+    """Return the current version of each model whose history can be read."""
+    if not repository.storage.exists():
+        return []
+    with repository.reading() as catalog:
+        return salvage.of_sound_models(catalog, lambda history: history.info(history.resolve(Ref(history.name))))
+
+
+@retrying
+def info(repository: Repository, ref: Ref) -> VersionInfo:
+    """Return the version that a reference points to, without loading it."""
+    with repository.reading() as catalog:
+        history, version = catalog.resolve(ref)
+        return history.info(version)
+
+
+@retrying
+def log(repository: Repository, name: str) -> list[LogEntry]:
+    """Return the versions of a model, newest first, each with its moves."""
+    with repository.reading() as catalog:
+        history = catalog.history(name)
+        moves_by_version: dict[int | None, list[Move]] = {}
+        for move in history.log():
+            moves_by_version.setdefault(move.version or move.previous, []).append(move)
+        tags = history.tags()
+        infos = [history.info(version, tags) for version in history.versions.values()]
+    return [LogEntry(**vars(each), moves=moves_by_version.get(each.version, [])) for each in reversed(infos)]
+
+
+@retrying
+def moves(repository: Repository, name: str) -> list[Move]:
+    """Return every move of a model's name and tags, newest first."""
+    with repository.reading() as catalog:
+        return list(catalog.history(name).log())[::-1]
+
+
+@retrying
+def set_tag(repository: Repository, ref: Ref, tag: str, act: Act) -> Move:
+    """Point a tag at a version."""
+    check_tag(tag)
+    with repository.writing() as catalog:
+        history, version = catalog.resolve(ref)
+        return history.move(act, tag, version.number)
+
+
+@retrying
+def remove_tag(repository: Repository, name: str, tag: str, act: Act) -> Move:
+    """Remove a tag of a model."""
+    with repository.writing() as catalog:
+        history, _ = catalog.resolve(Ref(name, tag=check_tag(tag)))
+        return history.move(act, tag, None)
+
+
+@retrying
+def delete(repository: Repository, ref: Ref, act: Act, *, all_versions: bool) -> list[str]:
+    """Delete a version, or every version of its model, and return their references."""
+    with repository.writing() as catalog:
+        if all_versions and salvage.has_damaged_history(catalog, ref.name):
+            salvage.discard(catalog, ref.name)
+            return [ref.name]
+        history = catalog.history(ref.name)
+        numbers = list(history.versions) if all_versions else [history.number(ref)]
+        history.delete(numbers, act.author)
+        if all_versions:
+            history.protect(Protections())
+        return [f"{history.name}@{number}" for number in numbers]
+
+
+def export(repository: Repository, ref: Ref, path: str | os.PathLike[str], dialect: str | None) -> VersionInfo:
+    """Write a version as SQL if the file's name ends in `.sql`, and otherwise as an export file."""
+    file = Path(path)
+    as_sql = file.suffix.lower() == ".sql"
+    if os.fspath(path) == "-":
+        raise UsageError("An export cannot go to standard output. Name a file.")
+    if dialect is not None and not as_sql:
+        raise UsageError(f"A dialect is for an export to SQL, whose name ends in .sql, and not for {file}.")
+    loaded, mode = repository.load(ref), repository.storage.file_mode()
+    if as_sql:
+        from .versions import sql_export
+
+        sql_export.write(file, loaded.info, loaded.classifier, dialect, mode)
+    else:
+        from .versions import export_file
+
+        export_file.write(file, loaded.info, loaded.trained, mode)
+    return loaded.info
