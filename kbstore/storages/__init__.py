@@ -3,13 +3,13 @@
 import logging
 import re
 
+from ..learners.support import forks  # noqa: F401  Importing it refuses a system that cannot fork.
 from ..learners.support.errors import UsageError, require
-from . import forks  # noqa: F401  Before any other module, it refuses a system that cannot fork.
 from .base import UNCHANGED, Damage, Interrupted, Storage, retrying
 
 __all__ = ["UNCHANGED", "Damage", "Interrupted", "Storage", "retrying", "storage_at"]
 
-# These libraries log what they then raise. With no handler at all, Python would print it.
+# These libraries log what they then raise. Without a handler, Python would print each error twice.
 for _library in ("ZODB", "ZEO", "relstorage", "txn"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
 

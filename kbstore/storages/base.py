@@ -1,4 +1,4 @@
-"""What the store needs of a storage."""
+"""The interface of a storage, and its errors."""
 
 import functools
 import random
@@ -12,7 +12,7 @@ from ..learners.support.errors import NotFoundError, StoreError
 
 P = ParamSpec("P")
 T = TypeVar("T")
-ATTEMPTS = 40
+MAX_ATTEMPTS = 40
 UNCHANGED = " The store is unchanged."
 
 
@@ -25,40 +25,43 @@ class Damage(StoreError):
 
 
 def retrying(work: Callable[P, T]) -> Callable[P, T]:
-    """Do `work` again when it is interrupted, after a pause that grows and that differs among rivals."""
+    """Do `work` again when it is interrupted, after a random pause that grows with each attempt."""
 
     @functools.wraps(work)
-    def attempts(*arguments: P.args, **options: P.kwargs) -> T:
-        for attempt in range(ATTEMPTS - 1):
+    def with_retries(*arguments: P.args, **options: P.kwargs) -> T:
+        for attempt in range(MAX_ATTEMPTS - 1):
             try:
                 return work(*arguments, **options)
             except Interrupted:
                 time.sleep(random.SystemRandom().uniform(0, min(0.01 * attempt**2, 0.5)))
         return work(*arguments, **options)
 
-    return attempts
+    return with_retries
 
 
 class Storage(ABC):
-    """Every method may be called from any thread, and after a fork. Failures are `KBError`s."""
+    """Where a store keeps its records.
+
+    Every method may be called from any thread, and after a fork. Failures are raised as `KBError`.
+    """
 
     location: str
     """Its name in messages. It holds no password."""
 
     @abstractmethod
     def exists(self) -> bool:
-        """Whether there is a store. Something that is not a store is an error."""
+        """Return whether there is a store. Raises `StoreError` if something else is in its place."""
 
     def require(self) -> None:
         """Raise `NotFoundError` if there is no store."""
         if not self.exists():
-            raise self._absent()
+            raise self._not_found()
 
     def require_writable(self) -> None:  # noqa: B027
-        """Raise now, before long work, if it is plain that a commit would fail."""
+        """Raise now, before long work, if a commit is sure to fail."""
 
     def require_packable(self) -> None:
-        """Raise now, before any version is deleted, if it is plain that `pack` would fail."""
+        """Raise now, before any version is deleted, if `pack` is sure to fail."""
         self.require_writable()
 
     @abstractmethod
@@ -73,12 +76,12 @@ class Storage(ABC):
     def write_lock(self) -> AbstractContextManager[object]:
         """Wait for the write lock, and hold it. Readers go on.
 
-        Where the storage has no such lock, the commit of a writer that is overtaken raises `Interrupted`.
+        Where the storage has no such lock, a commit raises `Interrupted` if another writer has committed meanwhile.
         """
 
     @abstractmethod
     def writing(self) -> AbstractContextManager[Any]:
-        """Open a connection on which the caller, who holds the write lock, commits. The rest is dropped.
+        """Open a connection on which the caller, who holds the write lock, commits. Anything else is aborted.
 
         A store that does not exist yet appears with its first commit, whole.
         """
@@ -92,15 +95,15 @@ class Storage(ABC):
         """Return the bytes that the store takes."""
 
     def file_mode(self) -> int:
-        """Return the most permissions for a file that holds the store's data, such as an export or a report."""
+        """Return the widest permissions for a file that holds the store's data, such as an export or a report."""
         return 0o600
 
     def faults(self) -> Iterator[str]:
-        """Describe any damage to what surrounds the current records."""
+        """Describe any damage outside the current records, such as to outdated ones or to the file's structure."""
         return iter(())
 
     def close(self) -> None:  # noqa: B027
-        """Release what is held between calls. A later call opens it again."""
+        """Release any connection that is kept between calls. A later call opens it again."""
 
-    def _absent(self, suggestion: str = "") -> NotFoundError:
+    def _not_found(self, suggestion: str = "") -> NotFoundError:
         return NotFoundError(f"There is no store at {self.location}.{suggestion or ' `kb train` makes one.'}")

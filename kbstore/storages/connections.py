@@ -1,4 +1,4 @@
-"""ZODB connections that load only allowed classes and sound records, and that keep out of the host's transactions."""
+"""ZODB connections that load only allowed classes and intact records, in transactions of their own."""
 
 import sys
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from .base import Damage, Interrupted
 from .guard import allowed_class, outline, sealed, verified
 
 
-class Records:
+class ChecksummedStorage:
     """One connection's view of a storage, which adds and verifies the checksums."""
 
     def __init__(self, view: Any) -> None:
@@ -34,23 +34,27 @@ class Records:
 
 
 class Connection(ZODB.Connection.Connection):
+    """A connection whose records pass through `ChecksummedStorage`."""
+
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         view = vars(self)["_storage"]
-        self._normal_storage = self._storage = self.records = Records(view)
+        self._normal_storage = self._storage = self.records = ChecksummedStorage(view)
         self.serial = getattr(self.db().storage, "serial", None) or (lambda oid: view.load(oid)[1])
-        """The id of the commit that wrote an object. A file tells that without reading the object."""
+        """Gives the id of the commit that wrote an object. A file store can do so without reading the object."""
 
     def root_outline(self) -> dict[str, Any]:
-        """The root's items, of which only the plain values are real."""
+        """Return the root's items without loading any class. Only those that are plain values can be used."""
         return dict(outline(self.records.load(z64)[0]).get("data", {}))
 
     def ghost(self, oid: bytes, kind: type) -> Any:
-        """An object to refer to, without reading it."""
+        """Return a ghost, ZODB's placeholder for an object, which can be linked to without reading its record."""
         return self._reader.load_persistent(oid, kind)
 
 
 class DB(ZODB.DB):
+    """A database that loads only the classes on the allow-list."""
+
     klass = Connection
 
     def __init__(self, storage: Any) -> None:
@@ -58,23 +62,23 @@ class DB(ZODB.DB):
 
     @contextmanager
     def connected(self) -> Iterator[Connection]:
-        """A connection in a transaction of its own, which is aborted at the end unless it was committed."""
+        """Yield a connection in its own transaction, which is aborted at the end unless it was committed."""
         manager = transaction.TransactionManager(explicit=True)
         connection = self.open(manager)
         try:
-            work = manager.begin()
+            current = manager.begin()
             try:
                 yield connection
             finally:
-                if work.status != "Committed":
-                    work.abort()
+                if current.status != "Committed":
+                    current.abort()
         finally:
             connection.cacheMinimize()
             connection.close()
 
 
-def unresolved(*_: object) -> NoReturn:
-    """In place of ZODB's conflict resolution, which unpickles without the allow-list."""
+def refuse_to_resolve(*_: object) -> NoReturn:
+    """Replace ZODB's conflict resolution, which would unpickle records without the allow-list."""
     raise ConflictError
 
 

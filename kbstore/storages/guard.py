@@ -1,4 +1,4 @@
-"""What stands between stored bytes and the program: an allow-list of classes, and a checksum on each record."""
+"""Loading records safely: an allow-list of classes, and a checksum on each record."""
 
 import importlib
 import io
@@ -15,8 +15,8 @@ from ..learners.support.store_format import HISTORY_MODULE, PLUGIN_MODULE, STORE
 from ..learners.support.stored import PLUGIN_PREFIX, class_named
 from .base import Damage
 
-RECORDS_AT_ONCE = 256
-LONGEST_HISTORY_RECORD = 1 << 14
+RECORDS_PER_BATCH = 256
+MAX_HISTORY_RECORD_BYTES = 1 << 14
 _HISTORY_CLASSES = ("History", "Numbered", "IOBucket")
 _CONTAINERS = {
     ("persistent.mapping", "PersistentMapping"),
@@ -58,19 +58,19 @@ class Unpickler(pickle.Unpickler):
             raise Damage(f"A stored object cannot be read ({error}). Run `kb check`.") from error
 
 
-class _Inert:
+class _Placeholder:
     def __init__(self, *_: object) -> None: ...
     def __setstate__(self, _: object) -> None: ...
 
 
-class _Outliner(Unpickler):
+class _PlaceholderUnpickler(Unpickler):
     def find_class(self, module: str, name: str) -> Any:
-        return _Inert
+        return _Placeholder
 
 
 def outline(record: bytes) -> Any:
-    """Return a record's state, with a stand-in that does nothing for every class, allowed or not."""
-    reader = _Outliner(record)
+    """Return a record's state, with an empty placeholder for every object in it, so that no class is loaded."""
+    reader = _PlaceholderUnpickler(record)
     reader.load()
     return reader.load()
 
@@ -81,7 +81,10 @@ def sealed(oid: bytes, pickles: bytes) -> bytes:
 
 
 def verified(oid: bytes, record: bytes) -> bytes:
-    """Return the record, or raise `Damage`. One that ends as a pickle does is another ZODB tool's, with no checksum."""
+    """Return the record, or raise `Damage` if its checksum is wrong.
+
+    A record that ends with pickle's STOP code was written by another ZODB tool, and has no checksum.
+    """
     if record.endswith(pickle.STOP) or _has_checksum(oid, record):
         return record
     raise Damage(f"The stored object {int.from_bytes(oid)} is damaged: its checksum is wrong. Run `kb check`.")
@@ -92,17 +95,17 @@ def reachable(load: Callable[[list[bytes]], Iterable[tuple[bytes, bytes]]]) -> s
 
     `load` gives the id and record of each of some objects. Raises `Damage` if one is damaged or missing.
     """
-    seen, waiting = {z64}, [z64]
-    while waiting:
-        oids = waiting[-RECORDS_AT_ONCE:]
-        del waiting[-RECORDS_AT_ONCE:]
+    seen, to_visit = {z64}, [z64]
+    while to_visit:
+        oids = to_visit[-RECORDS_PER_BATCH:]
+        del to_visit[-RECORDS_PER_BATCH:]
         records = dict(load(oids))
         for oid in oids:
             if oid not in records:
                 raise Damage(f"The stored object {int.from_bytes(oid)} is missing. Run `kb check`.")
-            fresh = set(_links(oid, records[oid])) - seen
-            seen |= fresh
-            waiting += fresh
+            unseen = set(_links(oid, records[oid])) - seen
+            seen |= unseen
+            to_visit += unseen
     return seen
 
 
@@ -115,7 +118,7 @@ def _links(oid: bytes, record: bytes) -> list[bytes]:
     try:
         return list(referencesf(verified(oid, record)))
     except Damage:
-        if len(record) <= LONGEST_HISTORY_RECORD:
+        if len(record) <= MAX_HISTORY_RECORD_BYTES:
             for written in _with_one_bit_flipped(record):
                 if _has_checksum(oid, written) and get_pickle_metadata(written)[1] in _HISTORY_CLASSES:
                     return list(referencesf(written))

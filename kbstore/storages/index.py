@@ -1,22 +1,22 @@
-"""Where each object's newest record is. It is only a shortcut: the commits can always give it again."""
+"""The index of a store file: where each object's newest record is. It is a cache, and can always be rebuilt."""
 
 import pickle
 from typing import NamedTuple, Self
 
 from ZODB.fsIndex import fsIndex
 
-from .commits import ORIGIN, Commit, Commits
+from .commits import BEFORE_FIRST_COMMIT, Commit, CommitFile
 from .guard import Unpickler, sealed, verified
 
-RECENT = 256
-"""How many records an opener may have to read beyond the saved index."""
+MAX_RECENT_RECORDS = 256
+"""The most records that a process must read beyond the saved index when it opens the file."""
 
 
-class Positions(NamedTuple):
+class Index(NamedTuple):
     """The positions as of the commit `last`. It never changes, so threads and forks share it without a lock."""
 
     last: Commit
-    folded: fsIndex
+    compact: fsIndex
     """The positions of older records, in compact form."""
     recent: dict[bytes, int]
     recent_records: int = 0
@@ -24,37 +24,41 @@ class Positions(NamedTuple):
 
     @classmethod
     def empty(cls) -> Self:
-        return cls(ORIGIN, fsIndex(), {})
+        return cls(BEFORE_FIRST_COMMIT, fsIndex(), {})
 
     def position(self, oid: bytes) -> int:
         """Return where an object's newest record is, or zero if there is no such object."""
-        return self.recent.get(oid) or int(self.folded.get(oid, 0))
+        return self.recent.get(oid) or int(self.compact.get(oid, 0))
 
-    def is_large(self) -> bool:
-        """Whether it is worth saving."""
-        return bytes(8) in self.folded
+    def is_worth_saving(self) -> bool:
+        """Return whether there is a compact part. If so, that holds the root, whose id is zero."""
+        return bytes(8) in self.compact
 
     def highest_oid(self) -> int:
-        return int.from_bytes(max([self.folded.maxKey() if self.is_large() else b"", *self.recent]))
+        """Return the highest object id in use."""
+        return int.from_bytes(max([self.compact.maxKey() if self.is_worth_saving() else b"", *self.recent]))
 
-    def advanced(self, commits: Commits) -> "Positions":
+    def updated(self, commits: CommitFile) -> "Index":
         """Return this index with the commits that followed it."""
-        last, folded, recent, recent_records = self.last, self.folded, dict(self.recent), self.recent_records
+        last, compact, recent, recent_records = self.last, self.compact, dict(self.recent), self.recent_records
         for last, headers in commits.after(self.last):
             for header in headers:
-                if header.previous != (recent.get(header.oid) or folded.get(header.oid, 0)):
-                    raise commits.damage(header.position, last.start)
+                if header.previous != (recent.get(header.oid) or compact.get(header.oid, 0)):
+                    raise commits.damage_error(header.position, last.start)
             recent.update((header.oid, header.position) for header in headers)
             recent_records += len(headers)
-        if recent_records <= RECENT:
-            return Positions(last, folded, recent, recent_records)
-        folded = _from_state(folded.__getstate__())
-        folded.update(recent)
-        return Positions(last, folded, {})
+        if recent_records <= MAX_RECENT_RECORDS:
+            return Index(last, compact, recent, recent_records)
+        compact = _from_state(compact.__getstate__())
+        compact.update(recent)
+        return Index(last, compact, {})
 
     def dumps(self) -> bytes:
-        """Pickle a dict of plain values, in a protocol that ZODB can read. It ignores the dict, and builds its own."""
-        state = {"last": tuple(self.last), "settled": self.folded.__getstate__(), "recent": self.recent}
+        """Return the content of the index file: a pickled dict of plain values, with a checksum.
+
+        ZODB's own FileStorage can unpickle it. It then ignores the dict, and builds its own index.
+        """
+        state = {"last": tuple(self.last), "settled": self.compact.__getstate__(), "recent": self.recent}
         return sealed(b"index", pickle.dumps(state, protocol=3))
 
     @classmethod

@@ -1,4 +1,4 @@
-"""What the file store needs of the operating system: locks, owners, mounts and lasting renames."""
+"""What the file store needs of the operating system: locks, owners, mounts and durable renames."""
 
 import fcntl
 import os
@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..learners.support.files import sync_to_disk
-from .forks import not_inherited
+from ..learners.support.forks import not_inherited
 
 
 @contextmanager
@@ -34,7 +34,7 @@ def change_owner(descriptor: int, owner: int, group: int) -> None:
         raise PermissionError("this user could not give the new file the same owner and group") from None
 
 
-def mount_of(path: Path) -> list[str]:
+def mount_id(path: Path) -> list[str]:
     """Return Linux's id of the mount that holds `path`. A device number would miss a bind mount."""
     if not Path("/proc/self/fdinfo").is_dir():
         return []
@@ -45,7 +45,7 @@ def mount_of(path: Path) -> list[str]:
         os.close(descriptor)
 
 
-def is_at(descriptor: int, path: Path) -> bool:
+def is_same_file(descriptor: int, path: Path) -> bool:
     """Whether `path` still names an open file."""
     try:
         return os.path.samestat(os.fstat(descriptor), path.stat())
@@ -54,7 +54,7 @@ def is_at(descriptor: int, path: Path) -> bool:
 
 
 def sync_folder(path: Path) -> None:
-    """Make a rename last. It has already happened, so a folder that cannot be synced is no failure."""
+    """Make a rename in the folder of `path` durable. The rename has happened, so an error here is ignored."""
     with suppress(OSError):
         descriptor = os.open(path.parent, os.O_RDONLY)
         try:

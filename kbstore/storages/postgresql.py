@@ -16,20 +16,20 @@ from ZODB.POSException import StorageError
 from ZODB.utils import p64, u64
 
 from ..learners.support.errors import StoreError, UsageError
-from .forks import not_inherited
+from ..learners.support.forks import not_inherited
 from .guard import reachable
 from .relstorage import create_tables, relstorage
 from .server import CONNECT_SECONDS, REPLY_SECONDS, Server, Session
 
 log = logging.getLogger("kbstore")
-# 27490 is "kb". RelStorage's locks have one number, and so are others.
+# 27490 is "kb" in ASCII. RelStorage's advisory locks have one key, so they cannot collide with this lock of two keys.
 _TRY_WRITE_LOCK = (
     "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 0; "
     "SELECT pg_try_advisory_xact_lock(27490, 1)"
 )
 RETRY_SECONDS = 0.01
 _LAST_COMMIT = "SELECT max(tid) FROM object_state"
-# As VACUUM FULL, which cannot be given a time-out for one transaction.
+# CLUSTER rewrites the table as VACUUM FULL does, and unlike that, it can have a time-out for one transaction.
 _REWRITE = "SET LOCAL lock_timeout = '5s'; CLUSTER object_state USING object_state_pkey; ANALYZE object_state"
 
 
@@ -37,26 +37,33 @@ class _PostgreSQLSession(Session):
     def __init__(self, dsn: str) -> None:
         super().__init__()
         self.dsn = dsn = _on_one_host(dsn)
-        self._last: object = None
-        self._is_locked = False
-        self._watch = psycopg2.connect(dsn, async_=True)  # Only so can a client stop waiting for a silent server.
+        self._last_commit: object = None
+        self._table_is_locked = False
+        # Only an asynchronous connection can stop waiting for a silent server.
+        self._polling_connection = psycopg2.connect(dsn, async_=True)
         self._wait(int(parse_dsn(dsn)["connect_timeout"]) or None)
 
     def last_commit(self) -> object:
-        """While a pack rewrites the table, this waits a second once, and then gives the last answer until it ends."""
-        try:
-            (self._last,) = self.ask(f"SET LOCAL lock_timeout = {1 if self._is_locked else 1000}; {_LAST_COMMIT}")
-        except UndefinedTable:
-            self._last = None
-        except LockNotAvailable:
-            self._is_locked = True
-            return self._last or "unknown"
-        self._is_locked = False
-        return self._last
+        """Return the id of the last commit.
 
-    def ask(self, query: str) -> tuple[Any, ...]:
+        A pack locks the table while it rewrites it. The first call then waits a second, and later ones return the last
+        known id at once, until the pack ends.
+        """
+        try:
+            (self._last_commit,) = self.fetch_one(
+                f"SET LOCAL lock_timeout = {1 if self._table_is_locked else 1000}; {_LAST_COMMIT}"
+            )
+        except UndefinedTable:
+            self._last_commit = None
+        except LockNotAvailable:
+            self._table_is_locked = True
+            return self._last_commit or "unknown"
+        self._table_is_locked = False
+        return self._last_commit
+
+    def fetch_one(self, query: str) -> tuple[Any, ...]:
         """Return the first row of a query. The caller must hold the server's lock, as threads share the connection."""
-        cursor = self._watch.cursor()
+        cursor = self._polling_connection.cursor()
         cursor.execute(query)
         self._wait(REPLY_SECONDS)
         return tuple(cursor.fetchone())
@@ -65,18 +72,22 @@ class _PostgreSQLSession(Session):
         return relstorage(self.dsn)
 
     def disconnect(self) -> None:
-        self._watch.close()
+        self._polling_connection.close()
 
     def _wait(self, seconds: float | None) -> None:
-        while (state := self._watch.poll()) != POLL_OK:
+        while (state := self._polling_connection.poll()) != POLL_OK:
             with selectors.PollSelector() as selector:
-                selector.register(self._watch, selectors.EVENT_READ if state == POLL_READ else selectors.EVENT_WRITE)
+                selector.register(
+                    self._polling_connection, selectors.EVENT_READ if state == POLL_READ else selectors.EVENT_WRITE
+                )
                 if not selector.select(seconds):
                     raise psycopg2.OperationalError(f"no reply in {seconds} seconds")
 
 
 class PostgreSQL(Server):
-    failures = (psycopg2.Error, StorageError, UnableToAcquireLockError)
+    """A store at a `postgresql://` URL."""
+
+    client_errors = (psycopg2.Error, StorageError, UnableToAcquireLockError)
 
     def __init__(self, url: str) -> None:
         super().__init__()
@@ -86,17 +97,20 @@ class PostgreSQL(Server):
         except (psycopg2.Error, ValueError):  # Its message quotes the URL.
             given = None
         # A stray @ means that part of the password was taken for the host or the database, which messages name.
-        if given is None or not re.fullmatch(r"postgresql://([^@/?]*@)?[^@]*", url) or not _numbers(given):
+        if given is None or not re.fullmatch(r"postgresql://([^@/?]*@)?[^@]*", url) or not _has_valid_numbers(given):
             raise UsageError(f"The store's URL cannot be read. {advice}")
-        user, port = (f"{given['user']}@" if "user" in given else ""), (f":{given['port']}" if "port" in given else "")
+        user = f"{given['user']}@" if "user" in given else ""
+        port = f":{given['port']}" if "port" in given else ""
         self.location = f"postgresql://{user}{given.get('host', '')}{port}/{given.get('dbname', '')}"
-        # The last two notice a server that has vanished from the network.
-        patience = {"connect_timeout": CONNECT_SECONDS, "keepalives_idle": 30, "keepalives_interval": 5}
-        self._dsn = make_dsn(**{"application_name": "kb", **patience, **given})
+        # The keepalives notice a server that has vanished from the network.
+        timeouts = {"connect_timeout": CONNECT_SECONDS, "keepalives_idle": 30, "keepalives_interval": 5}
+        self._dsn = make_dsn(**{"application_name": "kb", **timeouts, **given})
 
     def require_writable(self) -> None:
-        with self._using(writing=False) as (session, last), self._lock:
-            schema, temp = session.ask("SELECT current_schema(), has_database_privilege(current_database(), 'TEMP')")
+        with self._using_session(writing=False) as (session, last), self._lock:
+            schema, temp = session.fetch_one(
+                "SELECT current_schema(), has_database_privilege(current_database(), 'TEMP')"
+            )
         if last is None and schema != "public":
             raise StoreError(
                 f"Cannot make {self.location}: a store must be in the schema 'public', which is not first in this "
@@ -107,12 +121,14 @@ class PostgreSQL(Server):
 
     @contextmanager
     def write_lock(self) -> Iterator[None]:
-        """The lock ends with its transaction, so a process that dies releases it, also behind a pooler.
+        """Hold an advisory lock.
 
-        A writer that waited in the server would hold one of a pooler's connections, which the lock's holder may need,
-        and a snapshot, which keeps the rows that a pack deletes. So it tries again instead.
+        It ends with its transaction, so a process that dies releases it, even behind a pooler.
+
+        A writer polls for the lock. If it waited in the server, it would hold one of the pooler's connections, which
+        the lock's holder may need, and a snapshot, which keeps the rows that a pack deletes.
         """
-        with self._writer, self._cursor() as cursor, not_inherited(cursor.connection.fileno()):
+        with self._write_lock, self._cursor() as cursor, not_inherited(cursor.connection.fileno()):
             cursor.execute(_TRY_WRITE_LOCK)
             while not cursor.fetchone()[0]:
                 cursor.execute("ROLLBACK")
@@ -126,7 +142,7 @@ class PostgreSQL(Server):
 
     @contextmanager
     def writing(self) -> Iterator[Any]:
-        with self._using(writing=True) as (session, last):
+        with self._using_session(writing=True) as (session, last):
             if last is None:
                 create_tables(session.dsn)
                 # The planner would otherwise keep samples of the records.
@@ -144,7 +160,10 @@ class PostgreSQL(Server):
         return _PostgreSQLSession(self._dsn)
 
     def _pack(self) -> None:
-        """RelStorage's own pack keeps a lock and tables in its session, which a pooler does not preserve."""
+        """Delete the records that the root does not reach.
+
+        RelStorage's own pack keeps a lock and tables in its session, which a pooler does not preserve.
+        """
         with self._cursor() as cursor:
 
             def load(oids: list[bytes]) -> list[tuple[bytes, bytes]]:
@@ -174,13 +193,16 @@ class PostgreSQL(Server):
 
     @contextmanager
     def _cursor(self) -> Iterator[Any]:
-        with self._using(writing=False) as (session, _), closing(psycopg2.connect(session.dsn)) as connection:
+        with self._using_session(writing=False) as (session, _), closing(psycopg2.connect(session.dsn)) as connection:
             connection.autocommit = True
             yield connection.cursor()
 
 
 def _on_one_host(dsn: str) -> str:
-    """Choose among several hosts. libpq passes over a silent one only in a connection that blocks."""
+    """Return the connection string with just the first of its hosts that answers.
+
+    libpq skips a silent host only in a blocking connection, and the session has an asynchronous one.
+    """
     given = parse_dsn(dsn)
     if "," not in given.get("host", "") or "hostaddr" in given:
         return dsn
@@ -188,5 +210,5 @@ def _on_one_host(dsn: str) -> str:
         return str(make_dsn(dsn, host=connection.info.host, port=connection.info.port))
 
 
-def _numbers(given: dict[str, str]) -> bool:
+def _has_valid_numbers(given: dict[str, str]) -> bool:
     return bool(re.fullmatch(r"[\d,]*", given.get("port", ""))) and given.get("connect_timeout", "0").isdecimal()

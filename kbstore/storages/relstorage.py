@@ -1,7 +1,7 @@
 """RelStorage, made to keep nothing in a PostgreSQL session, so that it works behind a pooler in transaction mode.
 
-It would prepare statements, make temporary tables and set a time-out once for each connection. This uses its private
-names.
+By default it prepares statements, makes temporary tables and sets a time-out once for each connection. Changing that
+takes some of its private names.
 """
 
 from contextlib import closing
@@ -12,7 +12,7 @@ from relstorage.adapters.postgresql.drivers.pg8000 import PG8000Dialect
 from relstorage.options import Options
 from relstorage.storage import RelStorage
 
-from .connections import unresolved
+from .connections import refuse_to_resolve
 
 _BEGIN_COMMIT = """
     SET LOCAL lock_timeout = '30s';
@@ -39,14 +39,14 @@ class _Adapter(PostgreSQLAdapter):
         return driver
 
     def __str__(self) -> str:
-        """RelStorage logs this, and its own leaves in what follows a space in a password."""
+        """RelStorage logs this, and its own version would show the part of a password that follows a space."""
         return "PostgreSQL"
 
     __repr__ = __str__
 
 
 class _Storage(RelStorage):
-    _crs_untransform_record_data = unresolved  # The first step of its conflict resolution.
+    _crs_untransform_record_data = refuse_to_resolve  # The first step of its conflict resolution.
 
 
 def relstorage(dsn: str) -> Any:
@@ -62,5 +62,5 @@ def create_tables(dsn: str) -> None:
 
 
 def _options() -> Options:
-    # Versions are ordinary objects, so RelStorage need keep no history. Its cache is let hold pages of instances.
+    # Versions are ordinary objects, so RelStorage need keep no history. Its cache must fit a page of instances.
     return Options(keep_history=False, create_schema=False, driver="psycopg2", cache_local_object_max=1 << 20)

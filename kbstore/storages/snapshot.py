@@ -17,16 +17,16 @@ from ZODB.utils import newTid, p64
 from ..learners.support.errors import StoreError
 from ..learners.support.files import sync_to_disk
 from .base import UNCHANGED
-from .commits import Commits, Header
+from .commits import CommitFile, RecordHeader
 from .guard import reachable
-from .index import Positions
+from .index import Index
 
 log = logging.getLogger("kbstore")
 
 
 @contextmanager
-def failing(verb: str, location: str) -> Iterator[None]:
-    """Raise the system's errors as kb's."""
+def translating_os_errors(verb: str, location: str) -> Iterator[None]:
+    """Raise an `OSError` as a `StoreError` that says what could not be done."""
     try:
         yield
     except OSError as error:
@@ -34,26 +34,29 @@ def failing(verb: str, location: str) -> Iterator[None]:
 
 
 class Snapshot:
-    """The methods in camel case, `store` and `tpc_*` are those of `ZODB.interfaces.IStorage`."""
+    """A store file as of one commit.
 
-    def __init__(self, commits: Commits, index: Positions) -> None:
+    `store`, `new_oid`, `tpc_*` and the methods in camel case are those of `ZODB.interfaces.IStorage`.
+    """
+
+    def __init__(self, commits: CommitFile, index: Index) -> None:
         self.commits, self.index = commits, index
         self._pending: dict[bytes, tuple[bytes, int, bytes]] = {}
-        self._oid: int | None = None
+        self._last_oid: int | None = None
 
-    def header(self, oid: bytes) -> Header:
+    def header(self, oid: bytes) -> RecordHeader:
         if not (position := self.index.position(oid)):
             raise POSKeyError(oid)
         if (header := self.commits.header(position)).oid != oid or header.tid > self.index.last.tid:
-            raise self.commits.damage(position)
+            raise self.commits.damage_error(position)
         return header
 
     def serial(self, oid: bytes) -> bytes:
         return self.header(oid).tid
 
-    def reachable(self) -> list[Header]:
+    def reachable(self) -> list[RecordHeader]:
         """Return the records that the root reaches, in the file's order."""
-        oids = reachable(lambda some: ((oid, self.commits.data(self.header(oid))) for oid in some))
+        oids = reachable(lambda batch: ((oid, self.commits.data(self.header(oid))) for oid in batch))
         return sorted(map(self.header, oids))
 
     def loadBefore(self, oid: bytes, _: bytes) -> tuple[bytes, bytes, None]:
@@ -61,7 +64,7 @@ class Snapshot:
             header = self.header(oid)
             return self.commits.data(header), header.tid, None
         except OSError:
-            with failing("read", self.commits.location):
+            with translating_os_errors("read", self.commits.location):
                 raise
 
     def lastTransaction(self) -> bytes:
@@ -71,8 +74,8 @@ class Snapshot:
         return self.commits.location
 
     def new_oid(self) -> bytes:
-        self._oid = (self._oid or self.index.highest_oid()) + 1
-        return bytes(p64(self._oid))
+        self._last_oid = (self._last_oid or self.index.highest_oid()) + 1
+        return bytes(p64(self._last_oid))
 
     def tpc_begin(self, _: Any) -> None:
         self._pending = {}
@@ -90,9 +93,9 @@ class Snapshot:
     def tpc_vote(self, _: Any) -> None:
         """No other resource takes part in kb's transactions, so all the work is in `tpc_finish`."""
 
-    def tpc_finish(self, _: Any, announce: Any) -> bytes:
+    def tpc_finish(self, _: Any, on_commit: Any) -> bytes:
         descriptor, last = self.commits.descriptor, self.index.last
-        with failing("write to", self.commits.location):
+        with translating_os_errors("write to", self.commits.location):
             if extra := os.fstat(descriptor).st_size - last.end:
                 log.warning(
                     "Dropped an unfinished commit of %d bytes from the end of %s.", extra, self.commits.location
@@ -104,9 +107,9 @@ class Snapshot:
             except BaseException:
                 os.ftruncate(descriptor, last.end)
                 raise
-        self.index = self.index.advanced(self.commits)
-        announce(commit.tid)
+        self.index = self.index.updated(self.commits)
+        on_commit(commit.tid)
         return commit.tid
 
     def close(self) -> None:
-        """The file belongs to whoever opened it."""
+        """Do nothing: whoever opened the file closes it."""

@@ -16,17 +16,17 @@ from ZODB.POSException import StorageError
 from ZODB.utils import z64
 
 from ..learners.support.errors import StoreError, UsageError
+from ..learners.support.forks import not_inherited
 from .base import Interrupted, retrying
-from .connections import translated, unresolved
-from .forks import not_inherited
+from .connections import refuse_to_resolve, translated
 from .server import CONNECT_SECONDS, REPLY_SECONDS, Server, Session
 
 _FILLER_BYTES = 1 << 20
-_FORM = "zeo://HOST:PORT, with the options storage=NAME and, for TLS, ca=FILE, cert=FILE and key=FILE"
+_URL_FORM = "zeo://HOST:PORT, with the options storage=NAME and, for TLS, ca=FILE, cert=FILE and key=FILE"
 
 
 class _Client(ClientStorage):
-    tryToResolveConflict = unresolved
+    tryToResolveConflict = refuse_to_resolve
 
     def set_server_addr(self, address: object) -> None:
         """ZEO would look the address up in the DNS, with no time limit, only to make a key for sorting storages.
@@ -44,15 +44,15 @@ class _ZeoSession(Session):
             cache = ClientCache(None, 20 << 20)
             stack.callback(cache.close)
             stack.enter_context(not_inherited(cache.f.fileno()))
-            security = {"ssl": tls, "ssl_server_hostname": host} if tls else {}
+            tls_options = {"ssl": tls, "ssl_server_hostname": host} if tls else {}
             try:
                 self.client = _Client(
-                    address, name, cache=cache, wait_timeout=CONNECT_SECONDS, read_only_fallback=True, **security
+                    address, name, cache=cache, wait_timeout=CONNECT_SECONDS, read_only_fallback=True, **tls_options
                 )
             except ClientDisconnected as error:
                 raise ClientDisconnected(f"the server does not offer a storage named {name!r}") from error
             stack.callback(self.client.close)
-            self._held = stack.pop_all()
+            self._resources = stack.pop_all()
         self._generation = self.client._connection_generation
 
     def last_commit(self) -> object:
@@ -60,13 +60,13 @@ class _ZeoSession(Session):
         if not self.client.is_connected() or self.client._connection_generation != self._generation:
             raise ClientDisconnected
         deadline = time.monotonic() + REPLY_SECONDS
-        committed = self._ask("lastTransaction", deadline)
-        # The reply may overtake the news of that commit, and until that arrives this client reads the state before.
+        committed = self._call("lastTransaction", deadline)
+        # The reply may arrive before that commit's invalidations do. Until then, this client would read stale data.
         while (last := self.client.lastTransaction()) < committed:
-            self._ask("ping", deadline)
+            self._call("ping", deadline)
         return last if last != z64 else None
 
-    def _ask(self, method: str, deadline: float) -> Any:
+    def _call(self, method: str, deadline: float) -> Any:
         try:
             if (seconds := deadline - time.monotonic()) <= 0:
                 raise TimeoutError
@@ -78,35 +78,37 @@ class _ZeoSession(Session):
         return self.client
 
     def disconnect(self) -> None:
-        self._held.close()
+        self._resources.close()
 
 
 class Zeo(Server):
-    failures = (StorageError, OSError)
+    """A store at a `zeo://` URL."""
+
+    client_errors = (StorageError, OSError)
 
     def __init__(self, url: str) -> None:
         super().__init__()
         options = dict(parse_qsl(url.partition("?")[2], keep_blank_values=True))
         if "@" in url.partition("?")[0] or options.keys() & {"user", "username", "password"}:
-            raise UsageError(f"ZEO would ignore a user name or password, and let anyone in. Write {_FORM}.")
+            raise UsageError(f"ZEO would ignore a user name or password, and let anyone in. Write {_URL_FORM}.")
         try:
             parts = urlsplit(url)
             host, port = parts.hostname, parts.port
         except ValueError:
             host = port = None
         if not host or not port or parts.path.strip("/") or options.keys() - {"storage", "ca", "cert", "key"}:
-            raise UsageError(f"The store's URL cannot be read. Write {_FORM}.")
+            raise UsageError(f"The store's URL cannot be read. Write {_URL_FORM}.")
         self._address, self._name = (host, port), options.pop("storage", "1")
         self.location = f"zeo://{parts.netloc}" if self._name == "1" else f"zeo://{parts.netloc}?storage={self._name}"
-        self._tls = _context(**options) if options else None
+        self._tls = _tls_context(**options) if options else None
 
     def write_lock(self) -> AbstractContextManager[object]:
-        """ZEO has no lock to offer, so this keeps out only the other threads. It refuses a commit that is overtaken."""
-        return self._writer
+        """ZEO has no lock to offer, so this excludes only other threads. The server refuses a conflicting commit."""
+        return self._write_lock
 
     @retrying
     def _pack(self) -> None:
-        with self._using(writing=True) as (session, last), translated(self.location):
+        with self._using_session(writing=True) as (session, last), translated(self.location):
             _overwrite_buffer(session.client)
             try:
                 # A server may keep the file from before a pack as NAME.old, which it removes as the next one begins.
@@ -118,34 +120,37 @@ class Zeo(Server):
                 raise
 
     def size(self) -> int:
-        with self._using(writing=False) as (session, _):
+        with self._using_session(writing=False) as (session, _):
             return int(session.client._call("get_info")["size"])
 
     def _connect(self) -> Session:
         try:
-            address = self._greet()
+            address = self._probe()
         except TimeoutError as error:
             raise ClientDisconnected("no reply. If the server uses TLS, give ca=, cert= and key=") from error
         except OSError as error:
             raise ClientDisconnected(error.strerror or str(error)) from error
         return _ZeoSession(address, self._address[0], self._name, self._tls)
 
-    def _greet(self) -> tuple[str, int]:
-        """Return the server's numeric address. Raises what is wrong, where ZEO's client would retry in silence."""
+    def _probe(self) -> tuple[str, int]:
+        """Connect once, and return the server's numeric address.
+
+        This raises an error that says what is wrong, where ZEO's client would retry in silence.
+        """
         with ExitStack() as stack:
-            link = stack.enter_context(socket.create_connection(self._address, CONNECT_SECONDS))
+            connection = stack.enter_context(socket.create_connection(self._address, CONNECT_SECONDS))
             if self._tls:
-                link = stack.enter_context(self._tls.wrap_socket(link, server_hostname=self._address[0]))
-            if not link.recv(16):
+                connection = stack.enter_context(self._tls.wrap_socket(connection, server_hostname=self._address[0]))
+            if not connection.recv(16):
                 hint = ". Does it accept this certificate?" if self._tls else ""
                 raise ConnectionError(f"the server hung up{hint}")
-            return link.getpeername()[0], self._address[1]
+            return connection.getpeername()[0], self._address[1]
 
 
 def _overwrite_buffer(client: _Client) -> None:
     """Fill the server's NAME.tmp with zeros, by a commit that is voted for and then aborted.
 
-    Every commit passes through that file, which keeps the end of each until a longer one comes.
+    Every commit passes through that file, so erased data would stay in it until a longer commit overwrote it.
     """
     if not client.supportsUndo():  # Then the server's storage is no FileStorage.
         return
@@ -160,9 +165,9 @@ def _overwrite_buffer(client: _Client) -> None:
         client.tpc_abort(filler)
 
 
-def _context(ca: str | None = None, cert: str | None = None, key: str | None = None) -> ssl.SSLContext:
+def _tls_context(ca: str | None = None, cert: str | None = None, key: str | None = None) -> ssl.SSLContext:
     if not cert:
-        raise UsageError(f"A ZEO server with TLS needs this client's certificate. Write {_FORM}.")
+        raise UsageError(f"A ZEO server with TLS needs this client's certificate. Write {_URL_FORM}.")
     try:
         context = ssl.create_default_context(cafile=ca)
         context.load_cert_chain(cert, key, password=lambda: "")  # OpenSSL would otherwise prompt for one.

@@ -1,4 +1,4 @@
-"""Array types, and the sparse rows that several families share."""
+"""Array types, and the sparse binary matrix that several families of learners use."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -14,7 +14,7 @@ Words = NDArray[np.uint64]
 
 
 class Sparse(NamedTuple):
-    """A binary matrix by rows: row `r` has the columns `indices[starts[r]:starts[r + 1]]`.
+    """A binary matrix in CSR form: row `r` has the columns `indices[starts[r]:starts[r + 1]]`.
 
     `starts` is int64 and `indices` is int32, so that a kernel is compiled once.
     """
@@ -69,6 +69,6 @@ class Sparse(NamedTuple):
         """Return each row as a bit set: column `c` is bit `c % 64` of word `c // 64`."""
         words = np.zeros((self.height, (width + 63) // 64), np.uint64)
         bits = np.uint64(1) << (self.indices & 63).astype(np.uint64)
-        # A row names each column once, so adding is the same as or-ing, and numpy has a fast path for it.
+        # A row names each column once, so adding is the same as a bitwise or, and numpy has a fast path for it.
         np.add.at(words.reshape(-1), self.owners() * words.shape[1] + (self.indices >> 6), bits)
         return words

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from .errors import shortened
 from .printable import printable
 
-LONGEST_LINE = 200
-_DOT = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
-_MERMAID = re.compile(r"[^\w ,.=!?()/+'\x80-\U0010ffff-]|_")
+MAX_LINE_CHARACTERS = 200
+_DOT_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+_MERMAID_SPECIAL = re.compile(r"[^\w ,.=!?()/+'\x80-\U0010ffff-]|_")
 
 
 class Box(NamedTuple):
@@ -35,7 +35,7 @@ def graph(style: str, items: Iterable[Box | Arrow]) -> Iterator[str]:
 
 def _dot(items: Iterable[Box | Arrow]) -> Iterator[str]:
     def quoted(*lines: str) -> str:
-        return '"' + "\\n".join(_label_line(line).translate(_DOT) for line in lines) + '"'
+        return '"' + "\\n".join(_label_line(line).translate(_DOT_ESCAPES) for line in lines) + '"'
 
     yield "digraph {"
     yield "  node [shape=box];"
@@ -51,8 +51,8 @@ def _dot(items: Iterable[Box | Arrow]) -> Iterator[str]:
 def _mermaid(items: Iterable[Box | Arrow]) -> Iterator[str]:
     def quoted(*lines: str) -> str:
         # Mermaid reads HTML, Markdown, icons and formulas even within quotes, but not in its entity codes.
-        coded = (_MERMAID.sub(lambda found: f"#{ord(found[0])};", _label_line(line)) for line in lines)
-        return '"' + ("<br>".join(coded) or " ") + '"'
+        escaped = (_MERMAID_SPECIAL.sub(lambda found: f"#{ord(found[0])};", _label_line(line)) for line in lines)
+        return '"' + ("<br>".join(escaped) or " ") + '"'
 
     yield "flowchart TD"
     for item in items:
@@ -64,4 +64,4 @@ def _mermaid(items: Iterable[Box | Arrow]) -> Iterator[str]:
 
 
 def _label_line(line: str) -> str:
-    return shortened(printable(line), LONGEST_LINE)
+    return shortened(printable(line), MAX_LINE_CHARACTERS)

@@ -77,11 +77,11 @@ def require_installed(extra: str, *modules: str) -> None:
 
 
 def _missing_extra(module: str, extra: str) -> KBError:
-    """The command names the extra's own requirements, since no package index has kb."""
+    """Return the error for a missing extra. Its command lists the extra's packages, since no index has kb itself."""
     from importlib.metadata import distributions
 
-    listed = (line.partition(";") for each in distributions(name="kbstore") for line in each.requires or ())
-    wanted = dict.fromkeys(name.strip() for name, _, marker in listed if f'extra == "{extra}"' in marker)
+    requirements = (line.partition(";") for each in distributions(name="kbstore") for line in each.requires or ())
+    wanted = dict.fromkeys(name.strip() for name, _, marker in requirements if f'extra == "{extra}"' in marker)
     has_pip = importlib.util.find_spec("pip") is not None
     install = [sys.executable, "-m", "pip", "install"] if has_pip else ["uv", "pip", "install", "-p", sys.executable]
     advice = f" Run: {shlex.join([*install, *wanted])}" if wanted else ""

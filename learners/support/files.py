@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Writing a file atomically: whole or not at all."""
 
 import os
 import signal
@@ -51,31 +51,31 @@ def _deferring_sigterm() -> Iterator[None]:
 def replacing(path: Path, mode: int = ANYONE, *, sync: bool = True) -> Iterator[IO[bytes]]:
     """Yield a new file, which takes the place of `path` once it is written.
 
-    It has no permission that `mode`, the umask or an earlier file at `path` lacks. On Linux it has no name until it is
-    whole, so a process that is killed while it writes leaves nothing.
+    It gets only the permissions that `mode`, the umask and any earlier file at `path` all allow. On Linux it has no
+    name until it is whole, so a process that is killed while it writes leaves nothing.
     """
     with suppress(FileNotFoundError):
         mode &= stat.S_IMODE(path.stat().st_mode)
-    draft = path.with_name(f".kb-{os.urandom(6).hex()}")
+    temporary = path.with_name(f".kb-{os.urandom(6).hex()}")
     try:
-        nameless = _open_nameless(path.parent, mode)
-        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode) if nameless is None else nameless
+        anonymous = _open_anonymous(path.parent, mode)
+        descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode) if anonymous is None else anonymous
         with os.fdopen(descriptor, "wb") as file:
             yield file
             file.flush()
             if sync:
                 sync_to_disk(descriptor)
-            if nameless is not None:
+            if anonymous is not None:
                 # Any `src_dir_fd` makes Python call linkat, which follows the link in /proc.
-                os.link(f"/proc/self/fd/{descriptor}", draft, src_dir_fd=descriptor)
-        draft.replace(path)
+                os.link(f"/proc/self/fd/{descriptor}", temporary, src_dir_fd=descriptor)
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def sync_to_disk(descriptor: int) -> None:
-    """Return when the file's bytes would outlast a power cut. On macOS, `fsync` leaves them in the drive's cache."""
-    import fcntl  # Windows lacks it, and must get as far as the message that names WSL.
+    """Return when the file's bytes would survive a power cut. On macOS, `fsync` leaves them in the drive's cache."""
+    import fcntl  # Windows lacks it, and there this module must load so that kb can advise WSL.
 
     if hasattr(fcntl, "F_FULLFSYNC"):
         with suppress(OSError):  # Network file systems refuse it.
@@ -84,7 +84,7 @@ def sync_to_disk(descriptor: int) -> None:
     os.fsync(descriptor)
 
 
-def _open_nameless(folder: Path, mode: int) -> int | None:
+def _open_anonymous(folder: Path, mode: int) -> int | None:
     """Return a file with no name in `folder`, or None where the system has no such files."""
     if hasattr(os, "O_TMPFILE") and Path("/proc/self/fd").is_dir():
         with suppress(OSError):

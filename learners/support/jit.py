@@ -33,20 +33,20 @@ Work = Callable[..., float | np.number[Any]]
 STEP_SECONDS = 1e-6
 """About what one pass through an innermost loop takes, uncompiled."""
 LOADING_SECONDS = 0.2
-"""How long all kernels together may run uncompiled, in order to spare the process the import of numba."""
+"""How long all kernels together may run uncompiled, so that the process need not import numba."""
 COMPILING_SECONDS = 1.0
-"""How long one kernel may run uncompiled, in order to spare its compilation, while no other has needed numba."""
+"""How long one kernel may run uncompiled, so that it need not be compiled, while numba is not yet imported."""
 SMALL_CALL_SECONDS = 0.25
 """A longer call shows that the data is large, and that the kernel will have to be compiled sooner or later."""
 FEW_CALLS = 64
-"""A kernel that is called more often is in a process that will stay, and is loaded early rather than late."""
-_CONSTANT = (int, float, str, tuple, np.generic, np.ndarray)
+"""A kernel that is called more often is probably in a long-lived process, so it is best loaded at once."""
+_CONSTANT_TYPES = (int, float, str, tuple, np.generic, np.ndarray)
 
 
 class Kernel:
     """A function with a compiled and an uncompiled form, each made on first use. See `kernel`."""
 
-    seconds_of_all = 0.0
+    total_uncompiled_seconds = 0.0
 
     def __init__(self, function: Callable[..., Any], work: Work | None, options: dict[str, Any]) -> None:
         self.function, self.work = function, work
@@ -60,7 +60,8 @@ class Kernel:
 
     @derived
     def uncompiled(self) -> Callable[..., Any]:
-        return self._linked(lambda callee: callee.uncompiled)
+        """The function as plain Python, which calls the plain forms of other kernels."""
+        return self._with_callees(lambda callee: callee.uncompiled)
 
     @derived
     def callee(self) -> Any:
@@ -77,31 +78,34 @@ class Kernel:
     @derived
     def cache(self) -> KernelCache:
         name = f"{self.function.__module__.rpartition('.')[2]}.{self.function.__name__}"
-        return KernelCache(name, _source(self.function), self.digest)
+        return KernelCache(name, _source_file(self.function), self.digest)
 
     @derived
     def digest(self) -> str:
-        """Stands for all that the machine code depends on: source files, options, callees and imported constants."""
-        names = _names(self.function.__code__)
+        """A hash of all that the machine code depends on: source files, options, callees and imported constants."""
+        names = _names_used(self.function.__code__)
         reached = [_fingerprint(value, names) for value in self._globals().values()]
-        return sha256(_source(self.function).read_bytes() + repr([self.options, reached]).encode()).hexdigest()
+        return sha256(_source_file(self.function).read_bytes() + repr([self.options, reached]).encode()).hexdigest()
 
     def _globals(self) -> dict[str, Any]:
         known = self.function.__globals__
-        return {name: known[name] for name in _names(self.function.__code__) if known.get(name, self) is not self}
+        return {name: known[name] for name in _names_used(self.function.__code__) if known.get(name, self) is not self}
 
-    def _linked(self, form: Callable[["Kernel | Intrinsic"], Any]) -> Callable[..., Any]:
-        """Return a copy of the function that calls `form(callee)` in place of each kernel or intrinsic."""
+    def _with_callees(self, form_of: Callable[["Kernel | Intrinsic"], Any]) -> Callable[..., Any]:
+        """Return a copy of the function that calls `form_of(callee)` in place of each kernel or intrinsic."""
         function = self.function
-        callees = {name: form(each) for name, each in self._globals().items() if isinstance(each, Kernel | Intrinsic)}
+        callees = {
+            name: form_of(each) for name, each in self._globals().items() if isinstance(each, Kernel | Intrinsic)
+        }
         return FunctionType(function.__code__, function.__globals__ | callees, argdefs=function.__defaults__)
 
     def _dispatcher(self, **options: Any) -> Any:
         import numba
 
-        return numba.njit(**self.options, **options)(self._linked(lambda each: each.callee))
+        return numba.njit(**self.options, **options)(self._with_callees(lambda each: each.callee))
 
     def _choose_and_run(self, *arguments: Any) -> Any:
+        """Run the quicker form. Once that is the compiled one, later calls go straight to it."""
         if not self._is_quicker_uncompiled(arguments):
             self.run = self.compiled
             return self.run(*arguments)
@@ -111,7 +115,7 @@ class Kernel:
         seconds = time.thread_time() - started
         self.calls += 1
         self.seconds += seconds
-        Kernel.seconds_of_all += seconds
+        Kernel.total_uncompiled_seconds += seconds
         return result
 
     def _is_quicker_uncompiled(self, arguments: tuple[Any, ...]) -> bool:
@@ -120,8 +124,8 @@ class Kernel:
         if (mode := _mode()) != "auto":
             return mode == "python"
         seconds = float(self.work(*arguments)) * STEP_SECONDS
-        spares_import = "numba" not in sys.modules and Kernel.seconds_of_all + seconds < LOADING_SECONDS
-        if spares_import and self.calls < FEW_CALLS:
+        avoids_import = "numba" not in sys.modules and Kernel.total_uncompiled_seconds + seconds < LOADING_SECONDS
+        if avoids_import and self.calls < FEW_CALLS:
             return True
         allowed = SMALL_CALL_SECONDS if "numba" in sys.modules else COMPILING_SECONDS
         return seconds < SMALL_CALL_SECONDS and self.seconds < allowed and not self._is_cached
@@ -165,7 +169,7 @@ def inlined(function: F) -> F:
 
 
 def intrinsic(typed: Callable[..., Any]) -> Callable[[F], F]:
-    """Give a function LLVM code to stand for it in compiled kernels. Only kernels can call the result.
+    """Give a function the LLVM code that replaces it in compiled kernels. Only kernels can call the result.
 
     `typed` is what `numba.extending.intrinsic` takes. It imports numba and llvmlite itself.
     """
@@ -183,13 +187,13 @@ def _mode() -> Literal["auto", "compiled", "python"]:
     return cast(Literal["auto", "compiled", "python"], mode)
 
 
-def _names(code: CodeType) -> list[str]:
+def _names_used(code: CodeType) -> list[str]:
     """Return the names of the globals and attributes that some code uses."""
-    inner = (name for each in code.co_consts if isinstance(each, CodeType) for name in _names(each))
+    inner = (name for each in code.co_consts if isinstance(each, CodeType) for name in _names_used(each))
     return sorted({*code.co_names, *inner})
 
 
-def _source(function: Callable[..., Any]) -> Path:
+def _source_file(function: Callable[..., Any]) -> Path:
     return Path(function.__code__.co_filename)
 
 
@@ -198,9 +202,11 @@ def _fingerprint(value: Any, names: list[str]) -> object:
     if isinstance(value, Kernel):
         return value.digest
     if isinstance(value, Intrinsic):
-        return sha256(_source(value.typed).read_bytes()).hexdigest()
+        return sha256(_source_file(value.typed).read_bytes()).hexdigest()
     if isinstance(value, ModuleType):
-        return [_fingerprint(vars(value)[name], []) for name in names if isinstance(vars(value).get(name), _CONSTANT)]
+        return [
+            _fingerprint(vars(value)[name], []) for name in names if isinstance(vars(value).get(name), _CONSTANT_TYPES)
+        ]
     if isinstance(value, np.ndarray):
         return value.dtype, value.tolist()
     return getattr(value, "_fields", None) if callable(value) else value

@@ -33,7 +33,7 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 class KernelCache:
     """One kernel's entries, with the methods that a numba dispatcher calls. A damaged entry is compiled again.
 
-    `source` is the kernel's file, and `digest` stands for all the code and constants that the kernel reaches.
+    `source` is the kernel's file, and `digest` is a hash of all the code and constants that the kernel reaches.
     """
 
     def __init__(self, name: str, source: Path, digest: str) -> None:
@@ -52,11 +52,11 @@ class KernelCache:
         triple, *processor = context.codegen().magic_tuple()
         for target in [(triple, *processor), *((triple, name, "") for name in portable_processors())]:
             for folder in self.folders:
-                if payload := _read(folder / self._file_name(signature, target)):
+                if payload := _read_verified(folder / self._file_name(signature, target)):
                     # numba's cache would also load all that it needs to compile, which takes longer than its import.
                     rtsys.initialize(context)
                     return CompileResult._rebuild(context, *pickle.loads(payload))
-        _announce()
+        _log_compiling_once()
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
@@ -79,7 +79,7 @@ class KernelCache:
         import numpy
 
         releases = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, numpy.__version__
-        key = releases, numba.config.BOUNDSCHECK, int(numba.config.OPT), target, list(map(_spelled, signature))
+        key = releases, numba.config.BOUNDSCHECK, int(numba.config.OPT), target, list(map(_describe_type, signature))
         return f"{self.prefix}{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}.nbc"
 
 
@@ -94,12 +94,12 @@ def portable_processors() -> list[str]:
     return [level for level, needs in X86_LEVELS.items() if all(map(has.get, needs))] or ["generic"]
 
 
-def _spelled(kind: Any) -> object:
+def _describe_type(kind: Any) -> object:
     """Describe a numba type. Its own name leaves out the fields of a named tuple."""
-    return str(kind), getattr(kind, "fields", ()), [_spelled(part) for part in getattr(kind, "types", ())]
+    return str(kind), getattr(kind, "fields", ()), [_describe_type(part) for part in getattr(kind, "types", ())]
 
 
-def _read(entry: Path) -> bytes | None:
+def _read_verified(entry: Path) -> bytes | None:
     with suppress(OSError):
         data = entry.read_bytes()
         if hashlib.sha256(payload := data[_CHECKSUM_BYTES:]).digest() == data[:_CHECKSUM_BYTES]:
@@ -108,14 +108,14 @@ def _read(entry: Path) -> bytes | None:
 
 
 @cache
-def _announce() -> None:
+def _log_compiling_once() -> None:
     log.info("Compiling kernels for this machine. This happens once.")
 
 
 def _folders(preferred: str | Path) -> list[Path]:
     """Return the folders to read, of which the last is the one to write."""
     folders = []
-    for folder in _candidates(Path(preferred)):
+    for folder in _candidate_folders(Path(preferred)):
         folders.append(folder)
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
@@ -124,7 +124,7 @@ def _folders(preferred: str | Path) -> list[Path]:
     return folders
 
 
-def _candidates(preferred: Path) -> Iterator[Path]:
+def _candidate_folders(preferred: Path) -> Iterator[Path]:
     yield preferred
     with suppress(RuntimeError):  # The user has no home folder.
         yield Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "kb", "kernels")
@@ -132,5 +132,5 @@ def _candidates(preferred: Path) -> Iterator[Path]:
         folder = Path(tempfile.gettempdir()) / f"kb-kernels-{os.getuid()}"
         folder.mkdir(mode=0o700, exist_ok=True)
         status = folder.lstat()
-        if status.st_uid == os.getuid() and not status.st_mode & 0o077:  # The cache holds code.
+        if status.st_uid == os.getuid() and not status.st_mode & 0o077:  # It holds code, so it must be private.
             yield folder

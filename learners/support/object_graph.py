@@ -9,7 +9,7 @@ from .errors import StoreError
 from .stored import State, Stored, class_named
 
 T = TypeVar("T")
-_PLAIN = frozenset({type(None), bool, int, float, str, bytes})
+_PLAIN_TYPES = frozenset({type(None), bool, int, float, str, bytes})
 
 
 class Link(int):
@@ -34,39 +34,39 @@ def relinked(value: Any, link: Callable[[Any], Any]) -> Any:
     Raises `StoreError` for a value that cannot be stored.
     """
     kind = type(value)
-    if kind in _PLAIN:
+    if kind in _PLAIN_TYPES:
         return value
     if kind is list or kind is tuple:
-        return value if _PLAIN.issuperset(map(type, value)) else kind([relinked(item, link) for item in value])
+        return value if _PLAIN_TYPES.issuperset(map(type, value)) else kind([relinked(item, link) for item in value])
     if kind is dict:
-        return {key: item if type(item) in _PLAIN else relinked(item, link) for key, item in value.items()}
+        return {key: item if type(item) in _PLAIN_TYPES else relinked(item, link) for key, item in value.items()}
     if isinstance(value, Stored | Link):
         return link(value)
     raise StoreError(f"A {kind.__module__}.{kind.__name__} cannot be stored. Use plain Python values and arrays.")
 
 
 def walk(
-    root: Stored, stand_in: Callable[[Stored, int], T], known: Callable[[Stored], T | None] = lambda _: None
+    root: Stored, substitute: Callable[[Stored, int], T], known: Callable[[Stored], T | None] = lambda _: None
 ) -> Iterator[tuple[Stored, T, State]]:
-    """Yield each object that `root` reaches, itself first, with its stand-in and its state.
+    """Yield each object that `root` reaches, itself first, with its substitute and its state.
 
-    In a state, each link is replaced by `stand_in(target, position in the walk)`. Where `known(target)` gives a
-    stand-in, the walk uses that one and does not enter the target.
+    In a state, each link is replaced by `substitute(target, position in the walk)`. Where `known(target)` gives a
+    substitute, the walk uses that one and does not enter the target.
     """
     queue = [root]
-    stand_ins = {id(root): stand_in(root, 0)}
+    substitutes = {id(root): substitute(root, 0)}
 
     def link(target: Stored) -> T:
-        if id(target) not in stand_ins:
+        if id(target) not in substitutes:
             found = known(target)
             if found is None:
-                found = stand_in(target, len(queue))
+                found = substitute(target, len(queue))
                 queue.append(target)
-            stand_ins[id(target)] = found
-        return stand_ins[id(target)]
+            substitutes[id(target)] = found
+        return substitutes[id(target)]
 
     for item in queue:
-        yield item, stand_ins[id(item)], relinked(item.__getstate__(), link)
+        yield item, substitutes[id(item)], relinked(item.__getstate__(), link)
 
 
 def reachable(root: Stored) -> list[Stored]:

@@ -18,7 +18,7 @@ _local = threading.local()
 
 def thread_count() -> int:
     """Return `KB_THREADS`, or else the cores that this process may use. Work that is already on a worker gets one."""
-    if hasattr(_local, "ended"):
+    if hasattr(_local, "cancelled"):
         return 1
     if setting := os.environ.get("KB_THREADS"):
         if not setting.isdecimal() or int(setting) < 1:
@@ -34,8 +34,8 @@ def cpu_quotas(root: Path = Path("/")) -> list[int]:
     mount, quotas = root / "sys/fs/cgroup", []
     for line in _read(root / "proc/self/cgroup").splitlines():
         _, controllers, group = line.split(":", 2)
-        own = Path(group.lstrip("/"))
-        for folder in (own, *own.parents):
+        group_path = Path(group.lstrip("/"))
+        for folder in (group_path, *group_path.parents):
             if not controllers:  # Version 2.
                 limit = _read(mount / folder / "cpu.max").split()
             elif "cpu" in controllers.split(","):
@@ -55,23 +55,29 @@ def _read(path: Path) -> str:
 
 
 def parallel_map(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """Return `work` of each item, in order. Ctrl-C drops those not begun; long work calls `checkpoint`."""
+    """Return `work(item)` for each item, in order, using all cores.
+
+    Ctrl-C cancels the items that have not begun. Long work should call `checkpoint`, so that it stops too.
+    """
     items = list(items)
     threads = min(len(items), thread_count()) if len(items) > 1 else 1
     if threads == 1:
         return [work(item) for item in items]
-    ended = threading.Event()
-    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_local, "ended", ended))
+    cancelled = threading.Event()
+    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_local, "cancelled", cancelled))
     try:
         return list(pool.map(work, items))
     finally:
-        ended.set()
+        cancelled.set()
         pool.shutdown(cancel_futures=True)
 
 
 def checkpoint() -> None:
-    """Stop work on a worker whose caller was interrupted or has failed: Ctrl-C reaches the main thread alone."""
-    if hasattr(_local, "ended") and _local.ended.is_set():
+    """On a worker thread, raise `CancelledError` if the caller was interrupted or has failed.
+
+    A worker has to ask, since Ctrl-C reaches only the main thread.
+    """
+    if hasattr(_local, "cancelled") and _local.cancelled.is_set():
         raise CancelledError
 
 

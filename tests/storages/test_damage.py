@@ -230,7 +230,7 @@ def test_a_full_disk_leaves_the_store_as_it_was():
 
 def test_kills_at_random_moments_lose_no_acknowledged_version(location, monkeypatch):
     """KB_TEST_KILLS=200 makes this the long round."""
-    monkeypatch.setattr("kbstore.storages.index.RECENT", 20)
+    monkeypatch.setattr("kbstore.storages.index.MAX_RECENT_RECORDS", 20)
     filled(location, lessons=1).close()
     dice, acknowledged = random.Random(5), {1: "sunny", 2: "w0"}
 

@@ -28,7 +28,7 @@ STORE, INDEX, NOBODY = Path("kb.fs"), Path("kb.fs.index"), 65534
 @pytest.fixture
 def indexed(monkeypatch):
     """A store with an index, which a real one gets only after hundreds of records."""
-    monkeypatch.setattr("kbstore.storages.index.RECENT", 10)
+    monkeypatch.setattr("kbstore.storages.index.MAX_RECENT_RECORDS", 10)
     store = filled(STORE, lessons=5)
     assert INDEX.exists()
     return store

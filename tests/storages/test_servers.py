@@ -53,7 +53,7 @@ def test_a_model_answers_while_its_server_is_silent(server, monkeypatch, caplog)
     with filled(url) as store:
         model, pids = store.model("m"), [server.process.pid]
         if module == "postgresql":
-            pids.append(store._db.storage._session._watch.get_backend_pid())
+            pids.append(store._db.storage._session._polling_connection.get_backend_pid())
             store._db.storage._dsn += " connect_timeout=1"
         with monkeypatch.context() as patch:
             for name in ("REPLY_SECONDS", "CONNECT_SECONDS"):
