@@ -258,7 +258,8 @@ def reported(made: Sequence[tuple[VersionInfo, Outcome]], *, trained: bool = Fal
     warnings = list(dict.fromkeys(warning for _, each in made for warning in each.warnings))
     for warning in warnings:
         log.warning("%s", warning)
-    summary = {field.name: getattr(outcome, field.name) for field in fields(ChangeSummary)} | {"warnings": warnings}
+    summary = {field.name: getattr(outcome, field.name) for field in fields(ChangeSummary)}
+    summary["warnings"] = warnings
     return Change(
         **vars(info),
         **summary,

@@ -7,10 +7,10 @@ and were answered by models that saw less data. The first logged answers after t
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from ..answer_log import LoggedAnswer
 from ..answer_log.log import AnswerLog
 from ..answer_log.records import AnswerSummary
 from ..learners.answering.classifier import Classifier
+from ..learners.support.json_values import Result
 from ..results import VersionInfo
 from ..store import Store
 from .models import LiveModels
@@ -62,7 +63,7 @@ class ClassShare:
 
 
 @dataclass(frozen=True)
-class Drift:
+class Drift(Result):
     model: str
     answers: int
     """How many recent answers were judged."""
@@ -75,6 +76,8 @@ class Drift:
     classes: list[ClassShare]
     """Those whose share changed most come first."""
 
+    json_properties = ("alert", "judged")
+
     @property
     def alert(self) -> bool:
         return any(signal.alert for signal in self.signals)
@@ -86,9 +89,6 @@ class Drift:
 
     def in_training(self, signal: str) -> float | None:
         return next(each.training for each in self.signals if each.name == signal)
-
-    def as_dict(self) -> dict[str, Any]:
-        return {"alert": self.alert, "judged": self.judged, **asdict(self)}
 
 
 def drift_of(name: str, store: Store, models: LiveModels, log: AnswerLog) -> Drift:
