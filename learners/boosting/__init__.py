@@ -1,4 +1,11 @@
-"""Gradient boosting: one engine, and the two learners on it."""
+"""Gradient boosting: two learners on one engine.
+
+| Job | Both | `scorecard` | `boosted-trees` |
+|---|---|---|---|
+| The learner | `booster`, `text_score` | `scorecard`, `suggested_change` | `boosted_trees` |
+| The stored model | `axes` | `card`, printed by `sheet` | `forest` |
+| Training | `binning`, `loss`, `engine` | `card_training`, `card_terms` | `tree_training` |
+"""
 
 from typing import Any
 

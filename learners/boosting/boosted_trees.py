@@ -2,48 +2,51 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
-from ..contract import Candidate, Cost
+from ..conditions import Condition
+from ..contract import Candidate, Cost, Part
 from ..encoding.dataset import Dataset
 from ..parameters import parameter
 from ..support.arrays import Floats
 from ..support.errors import counted
-from ..trees.node import outline, picture
-from .booster import Booster, BoostingParams, boosting_cost, candidates_of
-from .engine import Objective
-from .forest import MOST_NODES, Forest
-from .growing import Growth, grow_trees
-from .nodes import BoostedNode
+from ..tables.table import Case
+from ..trees.node import Node, outline, picture
+from .booster import Booster, BoostingParams, boosting_candidates, boosting_cost
+from .engine import TrainingSet
+from .forest import MAX_NODES, Forest
+from .kernels.prediction import LEFT_CHILD
+from .tree_training import TreeHyperparameters, train_trees
 
-MOST_ROUNDS = 1500
-LESSONS = Growth(
-    rounds=10,
-    rate=0.4,
-    leaves=8,
-    first_leaves=8,
+MAX_ROUNDS = 1500
+MAX_LEAVES = 96
+FOR_LESSONS = TreeHyperparameters(
+    max_rounds=10,
+    learning_rate=0.4,
+    initial_leaves=8,
+    max_leaves=8,
     l2=1.0,
-    least_rows=1,
-    least_gain=0.2,
+    min_rows_in_leaf=1,
+    min_gain=0.2,
     row_share=1.0,
     column_share=1.0,
-    cuts=255,
+    cuts_per_split=255,
 )
-MOST_LEAVES = 96
 SHOWN_TREES = 2
 
 
 @dataclass(frozen=True)
 class BoostedTreesParams(BoostingParams):
     leaves: int = parameter(
-        0, "The most leaves of a tree. 0 takes more for more rows and in later rounds.", high=(MOST_NODES + 1) // 2
+        0, "The most leaves of a tree. 0 allows more for more rows and in later rounds.", high=(MAX_NODES + 1) // 2
     )
-    rate: float = parameter(0.0, "The share of each tree's step that is taken. 0 takes more for more rows.", high=1)
-    l2: float = parameter(1.0, "The penalty on a leaf's step.", low=0.001)
-    cuts: int = parameter(0, "How many thresholds of a column each split tries. 0 takes more for more rows.", high=255)
-    row_share: float = parameter(0.8, "The share of the rows that each tree is offered.", low=0.01, high=1)
-    column_share: float = parameter(0.65, "The share of the columns that each tree is offered.", low=0.01, high=1)
+    rate: float = parameter(0.0, "The learning rate. 0 chooses a higher one for more rows.", high=1)
+    l2: float = parameter(1.0, "The L2 penalty on a leaf's step.", low=0.001)
+    cuts: int = parameter(0, "How many thresholds of a column each split tries. 0 tries more for more rows.", high=255)
+    row_share: float = parameter(0.8, "The share of the rows that is sampled for each tree.", low=0.01, high=1)
+    column_share: float = parameter(0.65, "The share of the columns that is sampled for each tree.", low=0.01, high=1)
 
 
 class BoostedTrees(Booster[BoostedTreesParams, Forest]):
@@ -55,47 +58,49 @@ class BoostedTrees(Booster[BoostedTreesParams, Forest]):
 
     @classmethod
     def candidates(cls, data: Dataset) -> Iterable[Candidate]:
-        return candidates_of(data, complexity=45)
+        return boosting_candidates(data, complexity=45)
 
     @classmethod
     def cost(cls, data: Dataset) -> Cost:
-        return boosting_cost(data, a_cell=3e-7, an_output=2e-5)
+        return boosting_cost(data, seconds_per_cell=3e-7, seconds_per_answer=2e-5)
 
-    def fit_table(self, objective: Objective, prior: Floats) -> tuple[Forest, list[Floats]]:
-        params, rows = self.params, len(self.data)
-        growth = Growth(
-            rounds=self.most_rounds(objective, MOST_ROUNDS),
-            rate=params.rate or min(max((rows / 10**8) ** (1 / 3), 0.08), 0.2),
-            leaves=params.leaves or MOST_LEAVES,
-            first_leaves=params.leaves or max(round(rows ** (1 / 3) * 0.7), 4),
+    def fit_table(self, training: TrainingSet, prior: Floats) -> tuple[Forest, list[Floats]]:
+        params, row_count = self.params, training.row_count
+        hyperparameters = TreeHyperparameters(
+            max_rounds=self.max_rounds(training, MAX_ROUNDS),
+            learning_rate=params.rate or min(max((row_count / 10**8) ** (1 / 3), 0.08), 0.2),
+            initial_leaves=params.leaves or max(round(row_count ** (1 / 3) * 0.7), 4),
+            max_leaves=params.leaves or MAX_LEAVES,
             l2=params.l2,
-            least_rows=min(max(rows // 100, 1), 10),
-            least_gain=0.0,
+            min_rows_in_leaf=min(max(row_count // 100, 1), 10),
+            min_gain=0.0,
             row_share=params.row_share,
             column_share=params.column_share,
-            cuts=params.cuts or max(rows // 1000, 8),
+            cuts_per_split=params.cuts or max(row_count // 1000, 8),
         )
-        trees, held_out = grow_trees(objective, growth)
-        return Forest(objective.axes, prior, trees, rows), held_out
+        trees, test_scores = train_trees(training, hyperparameters)
+        return Forest(training.axes, prior, trees, row_count), test_scores
 
-    def fit_lessons(self, objective: Objective) -> Forest | None:
-        trees, _ = grow_trees(objective, LESSONS)
-        return Forest(objective.axes, np.zeros(self.outputs.count), trees, len(self.data)) if trees else None
+    def fit_lessons(self, training: TrainingSet) -> Forest | None:
+        trees, _ = train_trees(training, FOR_LESSONS)
+        return Forest(training.axes, np.zeros(self.outputs.count), trees, training.row_count) if trees else None
 
-    def roots(self) -> Iterator[BoostedNode]:
+    def roots(self) -> Iterator["BoostedNode"]:
         """Yield the root of each tree."""
-        for stage, (forest, _) in enumerate(self.stages):
-            for tree in range(len(forest.layout.trees)):
-                yield BoostedNode(self, stage, tree)
+        for forest, _ in self.stages:
+            for tree in range(len(forest.arrays.trees)):
+                yield BoostedNode(self, forest, tree)
 
-    def parts(self, kind: str) -> Iterator[BoostedNode]:
-        return (node for root in self.roots() for node in root.walk()) if kind == "nodes" else iter(())
+    def parts(self, kind: str) -> Iterator["BoostedNode"]:
+        if kind == "nodes":
+            for root in self.roots():
+                yield from root.walk()
 
     def size(self) -> int:
-        return sum(len(forest.layout.nodes) for forest, _ in self.stages)
+        return sum(len(forest.arrays.nodes) for forest, _ in self.stages)
 
     def describe(self, depth: int | None) -> Iterator[str]:
-        trees = sum(len(forest.layout.trees) for forest, _ in self.stages)
+        trees = sum(len(forest.arrays.trees) for forest, _ in self.stages)
         yield f"{counted(trees, 'tree')}, {counted(self.size(), 'node')}. A score is the sum of the leaves reached."
         yield from self.notes()
         for number, root in enumerate(self.roots(), 1):
@@ -108,3 +113,79 @@ class BoostedTrees(Booster[BoostedTreesParams, Forest]):
     def draw(self, style: str, depth: int | None) -> Iterable[str]:
         """Draw the first tree, which takes the largest steps."""
         return picture(next(self.roots()), style, depth)
+
+
+class BoostedNode(Node):
+    """A view of one node of a forest. Its `step` is what a case that ends here adds to the score of the class `scored`.
+
+    An inner node's step is the mean over its training rows. Its `label` is the class that the step speaks for.
+    """
+
+    def __init__(self, owner: BoostedTrees, forest: Forest, tree: int, index: int = 0) -> None:
+        """`index` counts from the tree's root, and `number` across the whole forest."""
+        self._v_owner, self.forest, self.tree, self.index = owner, forest, tree, index
+        root, _, output = forest.arrays.trees[tree].tolist()
+        self.number: int = root + index
+        self.step = float(forest.arrays.steps[self.number])
+        self.scored: str = owner.outputs.scored_labels[output]
+        self.label = owner.outputs.favoured_class(np.array([self.step])) if owner.outputs.is_binary else self.scored
+
+    @property
+    def links(self) -> tuple[Self, ...]:  # type: ignore[override]
+        left = int(self.forest.arrays.nodes[self.number, LEFT_CHILD])
+        if not left:
+            return ()
+        owner = self.owner_as(BoostedTrees)
+        return tuple(type(self)(owner, self.forest, self.tree, index) for index in (left, left + 1))
+
+    @property
+    def test(self) -> Condition | None:
+        if self.parent is None:
+            return None
+        forest, parent = self.forest, self.parent.number
+        is_left = self.index == forest.arrays.nodes[parent, LEFT_CHILD]
+        selected = forest.left_bins(parent) if is_left else ~forest.left_bins(parent)
+        return forest.split_axis(parent).condition(selected).spelled(self.owner.features)
+
+    @property
+    def support(self) -> float:
+        return int(self.forest.support[self.number])
+
+    @property
+    def errors(self) -> float:
+        data, node = self.owner.data, self
+        is_error = data.y != data.features.classes.index(self.label)
+        while node.parent is not None and (condition := node.test):
+            is_error &= condition.test(data.cases)
+            node = node.parent
+        return int(is_error.sum())
+
+    @property
+    def verdict(self) -> str:
+        return f"{self.step:+z.4f} for {self.scored} ({self.support:,})"
+
+    def traverse(self, case: "Case | Part") -> "BoostedNode":
+        encoded, node = self.owner.encode(case), self
+        while children := node.children:
+            left, right = children
+            goes_left = left.test
+            node = left if goes_left and goes_left.test(encoded)[0] else right
+        return node
+
+    def identity(self) -> object:
+        return self.forest is self.owner_as(BoostedTrees).lessons, self.number
+
+    def signature(self) -> object:
+        return tuple(self.path), self.scored, self.step
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "tree": self.tree + 1,
+            "depth": self.depth,
+            "test": self.phrase,
+            "leaf": not self.links,
+            "label": self.label,
+            "support": self.support,
+            "scored": self.scored,
+            "step": self.step,
+        }

@@ -1,12 +1,14 @@
-"""What the two boosting learners share: folds, lessons, scores and their parts."""
+"""What the two boosting learners share: folds, lessons, scores and their explanation."""
 
+import math
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from ..conditions import Condition
 from ..contract import Candidate, Cost, Explanation, Learner
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset
@@ -19,25 +21,26 @@ from ..support.arrays import Flags, Floats, Ints
 from ..support.derived import derived
 from ..support.errors import listing
 from ..support.options import option
-from ..support.stored import expect
-from .additive import Additive, Contribution
-from .axes import Axis, Binner, NumberAxis
-from .binning import MOST_TOKENS, binned
-from .engine import Objective, probabilities
-from .outputs import AFFIRMATIVE, Outputs
+from ..support.stored import Stored, expect
+from .axes import Axis, Binner
+from .binning import MAX_TOKENS, BinnedTable, bin_for_lessons, bin_table
+from .engine import TrainingSet
+from .loss import WORDS_FOR_YES, Outputs, probabilities
 from .text_score import TextScore
 
-FEWEST_TO_HOLD_OUT, ROUNDS_WITHOUT_FOLDS = 50, 60
+MIN_ROWS_FOR_EARLY_STOPPING, ROUNDS_WITHOUT_EARLY_STOPPING = 50, 60
 LARGE_TABLE = 150_000
-FEWEST_FOR_AUTO = 150
-"""On fewer rows, other learners do as well, and need no kernel compiled."""
-BESIDE_TEXT = 60
-MOST_FOLDED_SCORES, FEWEST_FOLDS = 200_000, 2
+"""Above so many rows, the limit on the rounds falls in proportion, down to a fifth."""
+MAX_FOLD_WORK, MIN_FOLDS = 200_000, 2
 """Fewer folds get a model where rows times outputs times folds would pass this: a large table gains little by them."""
-ALWAYS_RETRAINED = 500
+MIN_ROWS_FOR_AUTO = 150
+"""On fewer rows, other learners do as well, and need no kernel compiled."""
+TEXT_COMPLEXITY = 60
+"""With text, a model is harder to read than the model of the text that is in it."""
+MAX_ROWS_ALWAYS_RETRAINED = 500
 """A table of up to so many rows is trained afresh for each lesson."""
-MOST_LESSONS = 0.1
-"""A larger one is, once the lessons since its training pass this share of its rows."""
+MAX_LESSON_SHARE = 0.1
+"""A larger one is trained afresh once the lessons since its training pass this share of its rows."""
 IMPORTANCE_ROWS = 200
 DIRECTIONS = {"up": 1, "down": -1}
 
@@ -48,12 +51,45 @@ class BoostingParams:
     positive: str = parameter("", "The class that points and monotone columns speak of. By default yes, or the rarest.")
 
 
+class OutputEffect(NamedTuple):
+    """What one column, or a pair, adds to each output for one case."""
+
+    columns: tuple[str, ...]
+    amounts: list[float]
+    conditions: Sequence[Condition] = ()
+    """The ranges that the case falls in."""
+
+
+class BoostedModel(Stored):
+    """A card or a forest: a sum of small functions of the bins. A case's scores are `base` plus its effects."""
+
+    axes: tuple[Axis, ...]
+    outputs: int
+
+    @property
+    @abstractmethod
+    def base(self) -> Floats:
+        """The part of each output that no axis accounts for."""
+
+    @abstractmethod
+    def scores(self, bins: Ints) -> Floats:
+        """Return float64 outputs by cases."""
+
+    @abstractmethod
+    def effects(self, bins: Ints) -> Iterable[OutputEffect]:
+        """Return what each column or pair adds for one case."""
+
+    @abstractmethod
+    def expression(self, output: int) -> Expression:
+        """Return an expression that equals one output."""
+
+
 P = TypeVar("P", bound=BoostingParams)
-M = TypeVar("M", bound=Additive)
+M = TypeVar("M", bound=BoostedModel)
 
 
 class Stage(NamedTuple, Generic[M]):
-    """A model, with the means to bin cases for it."""
+    """The trained model or the lessons' model, with what bins cases for it."""
 
     model: M
     binner: Binner
@@ -63,7 +99,7 @@ class Booster(Learner[P], Generic[P, M]):
     """A model that is `trained` on a table, plus a small one for the `lessons` taught since.
 
     The small one is fitted anew for each lesson, on all of them. In that fit, each older row's target is the
-    probability that `trained` gives it. So those rows pull nowhere, and hold the scores in place where they are many.
+    probability that `trained` gives it. So those rows begin with no gradient, and resist change where they are many.
     """
 
     votes = False
@@ -78,28 +114,30 @@ class Booster(Learner[P], Generic[P, M]):
     _v_out_of_fold: Floats | None
 
     @abstractmethod
-    def fit_table(self, objective: Objective, prior: Floats) -> tuple[M, list[Floats]]:
+    def fit_table(self, training: TrainingSet, prior: Floats) -> tuple[M, list[Floats]]:
         """Return the mean of the folds' models, with `prior` in it, and each fold's scores for its test rows."""
 
     @abstractmethod
-    def fit_lessons(self, objective: Objective) -> M | None:
-        """Return a small model to add to `objective.start`, or None if it would add nothing."""
+    def fit_lessons(self, training: TrainingSet) -> M | None:
+        """Return a small model to add to `training.initial_scores`, or None if it would add nothing."""
 
-    def most_rounds(self, objective: Objective, usual: int) -> int:
+    def max_rounds(self, training: TrainingSet, usual: int) -> int:
         """Return the limit on the rounds: the user's, or else the `usual`, which a very large table gets less of."""
-        if self.params.rounds or not objective.held_out:
-            return self.params.rounds or ROUNDS_WITHOUT_FOLDS
+        if self.params.rounds:
+            return self.params.rounds
+        if not training.held_out_count:
+            return ROUNDS_WITHOUT_EARLY_STOPPING
         return round(usual * min(max(LARGE_TABLE / len(self.data), 0.2), 1))
 
     def fit(self, previous: Self | None) -> None:
-        if previous is not None and previous._can_continue_on(self.data):
+        if previous is not None and previous._can_add_lessons(self.data):
             self.outputs, self.trained, self.table = previous.outputs, previous.trained, previous.table
-            self.text = previous.text and previous.text.taught(previous.data, self.data)
-            self.lessons = self._fitted_lessons()
+            self.text = previous.text.with_lessons(previous.data, self.data) if previous.text else None
+            self.lessons = self._train_on_lessons()
         else:
             self.outputs = Outputs.of(self.features, self.params.positive)
-            self.table = _fingerprint(self.data, int(self.data.rows.ids.max()))
-            self.trained, self.text, self._v_out_of_fold = self._fitted_table()
+            self.table = _fingerprint(self.data, last_id=int(self.data.rows.ids.max()))
+            self.trained, self.text, self._v_out_of_fold = self._train_on_table()
             self.lessons = None
 
     def validate(self) -> None:
@@ -107,11 +145,11 @@ class Booster(Learner[P], Generic[P, M]):
         expect(sorted(self.outputs.labels) == sorted(self.features.classes), "an output for each class")
         expect(len(self.table) == 3 and all(type(each) is int for each in self.table), "the table's fingerprint")
         for model in self._models:
-            expect(isinstance(model, Additive) and model.outputs == self.outputs.count, "a model of those outputs")
+            expect(isinstance(model, BoostedModel) and model.outputs == self.outputs.count, "a model of those outputs")
             model.validate()
             for axis in model.axes:
                 axis.validate()
-            Binner(model.axes, self.features)
+            Binner(model.axes, self.features)  # It raises if an axis names no column.
         if self.text:
             self.text.validate()
             expect(self.text.vocabulary.texts == self.features.texts, "a score for the text columns")
@@ -122,60 +160,62 @@ class Booster(Learner[P], Generic[P, M]):
         return [Stage(model, Binner(model.axes, self.features)) for model in self._models]
 
     def scores(self, cases: Cases) -> Floats:
-        (model, binner), *later = self.stages
-        totals = model.scores(binner(cases))
-        for model, binner in later:
-            totals += model.scores(binner(cases))
+        (model, binner), *later_stages = self.stages
+        totals = model.scores(binner.bins(cases))
+        for model, binner in later_stages:
+            totals += model.scores(binner.bins(cases))
         if self.text:
+            # A text that says nothing adds 0. If the case has no other input either, it keeps NaN, and so abstains.
             amounts = self.text.amounts(self.data, cases)
-            totals += np.where(np.isnan(amounts) & ~cases.blank(), 0, amounts)  # With nothing to go by, it abstains.
+            totals += np.where(np.isnan(amounts) & ~cases.blank(), 0, amounts)
         return self.by_class(totals)
 
     def unknown_texts(self, cases: Cases) -> Flags:
         if self.text is None:
             return super().unknown_texts(cases)
-        return self.text.attached(self.data).unknown_texts(self.text.narrowed(cases))
+        return self.text.attached(self.data).unknown_texts(self.text.texts_only(cases))
 
     def out_of_fold(self) -> Floats | None:
         if "_v_out_of_fold" not in self.__dict__:
-            self._v_out_of_fold = self._fitted_table()[2]
+            _, _, self._v_out_of_fold = self._train_on_table()
         return self._v_out_of_fold
 
     def by_class(self, outputs: Floats) -> Floats:
         """Turn outputs by cases into cases by `features.classes`."""
-        places, signs = self._of_class
-        return outputs.T.take(places, axis=1) * signs
+        output_of_class, signs = self._outputs_and_signs
+        return outputs.T.take(output_of_class, axis=1) * signs
 
-    def contributions(self, case: Cases) -> Iterator[Contribution]:
+    def effects(self, case: Cases) -> Iterator[OutputEffect]:
         """Yield what each term or column adds to each output for one case."""
         for model, binner in self.stages:
-            yield from model.contributions(binner(case))
+            yield from model.effects(binner.bins(case))
         if self.text:
             amounts = np.nan_to_num(self.text.amounts(self.data, case))
-            yield Contribution(tuple(self.features.texts), amounts[:, 0].tolist())
+            yield OutputEffect(tuple(self.features.texts), amounts[:, 0].tolist())
 
     def explain(self, case: Cases, winner: int) -> Explanation:
-        contributions = list(self.contributions(case))
-        base = sum((model.base for model in self._models), np.zeros(1))
-        totals = base + [sum(each.amounts[n] for each in contributions) for n in range(len(base))]
-        output, sign = (each[winner].item() for each in self._of_class)
-        effects = [ColumnEffect(each.columns, sign * each.amounts[output], each.tests) for each in contributions]
+        effects = list(self.effects(case))
+        base = np.sum([model.base for model in self._models], axis=0)
+        totals = base + [sum(effect.amounts[output] for effect in effects) for output in range(len(base))]
         scores = self.by_class(totals[:, None])[0].tolist()
+        output_of_class, signs = self._outputs_and_signs
+        output, sign = int(output_of_class[winner]), float(signs[winner])
+        on_winner = [ColumnEffect(each.columns, sign * each.amounts[output], each.conditions) for each in effects]
         return additive_explanation(
             _summary(self.features.classes, winner, scores),
             base=sign * float(base[output]),
-            contributions=column_contributions(case, effects),
+            contributions=column_contributions(case, on_winner),
             score=scores[winner],
         )
 
     def column_importances(self) -> Mapping[str, float]:
-        """Return the mean size of each column's contributions. A pair's is shared between its columns."""
+        """Return the mean size of each column's effects, on a sample of the rows. A pair's columns share its effect."""
         importances: dict[str, float] = {}
-        rows = self.data.order[:: -(-len(self.data) // IMPORTANCE_ROWS)]
-        for case in map(self.data.cases.take, rows[:, None]):
-            for columns, amounts, _ in self.contributions(case):
-                for column in map(self.features.source, columns):
-                    size = sum(map(abs, amounts)) / len(columns) / len(rows)
+        rows = self.data.order[:: math.ceil(len(self.data) / IMPORTANCE_ROWS)]
+        for row in rows:
+            for effect in self.effects(self.data.cases.take(np.array([row]))):
+                size = sum(map(abs, effect.amounts)) / len(effect.columns) / len(rows)
+                for column in map(self.features.source, effect.columns):
                     importances[column] = importances.get(column, 0) + size
         return importances
 
@@ -183,18 +223,18 @@ class Booster(Learner[P], Generic[P, M]):
         if self.text:
             raise InexpressibleError(f"This {self.name} model reads text, which SQL cannot score.")
         outputs = [
-            Shared(Sum([model.expression(output, self.features) for model in self._models]))
-            for output in range(self.outputs.count)
+            Shared(Sum([model.expression(output) for model in self._models])) for output in range(self.outputs.count)
         ]
         return [
-            outputs[place] if sign > 0 else Product([-1.0, outputs[place]])
-            for place, sign in zip(*self._of_class, strict=True)
+            outputs[output] if sign > 0 else Product([-1.0, outputs[output]])
+            for output, sign in zip(*self._outputs_and_signs, strict=True)
         ]
 
     def advice(self) -> Iterator[str]:
-        if self.data.schema.monotone and not self.params.positive and self.outputs.positive.lower() not in AFFIRMATIVE:
+        positive = self.outputs.positive
+        if self.data.schema.monotone and not self.params.positive and positive.lower() not in WORDS_FOR_YES:
             another = f"{option('learner', self.name)} with the parameter positive"
-            yield f"Monotone refers to the rarest class, {self.outputs.positive!r}. For another, use {another}."
+            yield f"Monotone refers to the rarest class, {positive!r}. For another, use {another}."
 
     def notes(self) -> Iterator[str]:
         """Yield what `describe` says of the text and of the monotone columns."""
@@ -209,81 +249,97 @@ class Booster(Learner[P], Generic[P, M]):
         return [self.trained] if self.lessons is None else [self.trained, self.lessons]
 
     @derived
-    def _of_class(self) -> tuple[Ints, Floats]:
-        return self.outputs.of_classes(self.features.classes)
+    def _outputs_and_signs(self) -> tuple[Ints, Floats]:
+        return self.outputs.outputs_and_signs(self.features.classes)
 
-    def _can_continue_on(self, data: Dataset) -> bool:
+    def _can_add_lessons(self, data: Dataset) -> bool:
         """Return whether `data` is the table that `trained` saw, unchanged, and a few more rows of the same classes."""
-        last_id, rows, _ = self.table
+        last_id, row_count, _ = self.table
         return (
-            ALWAYS_RETRAINED < rows <= len(data) <= rows * (1 + MOST_LESSONS)
+            MAX_ROWS_ALWAYS_RETRAINED < row_count <= len(data) <= row_count * (1 + MAX_LESSON_SHARE)
             and sorted(data.features.classes) == sorted(self.outputs.labels)
             and _fingerprint(data, last_id) == self.table
         )
 
-    def _fitted_table(self) -> tuple[M, TextScore | None, Floats | None]:
-        """Train on all rows. The last result is `out_of_fold`."""
-        data, count = self.data, len(self.data)
-        splits = data.splits(every_period=True) if count >= FEWEST_TO_HOLD_OUT else []
+    def _train_on_table(self) -> tuple[M, TextScore | None, Floats | None]:
+        """Train on all rows. Return the model, the text's score, and the scores for `out_of_fold`."""
+        data, row_count = self.data, len(self.data)
+        splits = data.splits(every_period=True) if row_count >= MIN_ROWS_FOR_EARLY_STOPPING else []
         text, prior = None, self.outputs.prior(self.features)
-        offsets: Floats = np.zeros((1, count))
+        text_amounts: Floats = np.zeros((1, row_count))
         if self.features.texts:
-            text, prior, offsets = TextScore.fitted(data, self.outputs, splits, prior)
-        splits = [] if self.params.rounds else splits[: fold_count(count, self.outputs.count)]
-        folds = [Fold(np.sort(data.rank[split.train]), data.rank[split.test]) for split in splits]
-        start = (prior[:, None] + offsets).astype(np.float32)
-        model, held_out = self.fit_table(self._problem(*binned(data), self.outputs.targets(data), start, folds), prior)
+            text, prior, text_amounts = TextScore.fitted(data, self.outputs, splits, prior)
+        splits = [] if self.params.rounds else splits[: _max_folds(row_count, self.outputs.count)]
+        training = self._training_set(
+            bin_table(data),
+            targets=self.outputs.targets(data),
+            initial_scores=(prior[:, None] + text_amounts).astype(np.float32),
+            folds=[Fold(np.sort(data.rank[split.train]), data.rank[split.test]) for split in splits],
+        )
+        model, test_scores = self.fit_table(training, prior)
         if not splits:
             return model, text, None
-        out_of_fold = np.full((count, len(self.features.classes)), np.nan, np.float32)
-        for split, scores in zip(splits, held_out, strict=True):
+        out_of_fold = np.full((row_count, len(self.features.classes)), np.nan, np.float32)
+        for split, scores in zip(splits, test_scores, strict=True):
             out_of_fold[split.test] = self.by_class(scores)
         return model, text, out_of_fold
 
-    def _fitted_lessons(self) -> M | None:
-        data, trained = self.data, self.trained
-        taught = data.rows.ids > self.table[0]
-        if not taught.any():
+    def _train_on_lessons(self) -> M | None:
+        data, (last_trained_id, _, _) = self.data, self.table
+        is_taught = data.rows.ids > last_trained_id
+        if not is_taught.any():
             return None
-        scores = trained.scores(Binner(trained.axes, self.features)(data.cases))
+        scores = self.trained.scores(Binner(self.trained.axes, self.features).bins(data.cases))
         if self.text:
             scores += np.nan_to_num(self.text.amounts(data, data.cases))
-        start = scores.astype(np.float32).take(data.order, axis=1)
-        targets = np.where(taught[data.order], self.outputs.targets(data), probabilities(start))
-        numbers = tuple(axis for axis in trained.axes if isinstance(axis, NumberAxis))
-        own = binned(data, numbers=numbers, values_of=np.flatnonzero(taught))
-        return self.fit_lessons(self._problem(*own, targets, start, []))
+        scores = scores.astype(np.float32).take(data.order, axis=1)
+        training = self._training_set(
+            bin_for_lessons(data, self.trained.axes, taught_rows=np.flatnonzero(is_taught)),
+            targets=np.where(is_taught[data.order], self.outputs.targets(data), probabilities(scores)),
+            initial_scores=scores,
+            folds=[],
+        )
+        return self.fit_lessons(training)
 
-    def _problem(
-        self, axes: tuple[Axis, ...], bins: Ints, targets: Floats, start: Floats, folds: list[Fold]
-    ) -> Objective:
+    def _training_set(
+        self, table: BinnedTable, *, targets: Floats, initial_scores: Floats, folds: list[Fold]
+    ) -> TrainingSet:
+        """With no `folds`, one model is trained on all rows."""
         monotone = self.data.schema.monotone
-        rising = [DIRECTIONS[monotone[axis.column]] if axis.column in monotone else 0 for axis in axes]
-        directions = np.outer(self.outputs.favour, np.array(rising, np.int64))
-        folds = folds or [Fold(np.arange(len(self.data)), np.arange(0))]
-        return Objective(axes, bins, targets, start, directions, folds, self.features.parts)
+        directions = [DIRECTIONS[monotone[axis.column]] if axis.column in monotone else 0 for axis in table.axes]
+        return TrainingSet(
+            axes=table.axes,
+            bins=table.bins,
+            targets=targets,
+            initial_scores=initial_scores,
+            directions=np.outer(self.outputs.signs_for_positive, np.array(directions, np.int64)),
+            folds=folds or [Fold(train=np.arange(len(self.data)), test=np.arange(0))],
+            date_parts=self.features.parts,
+        )
 
 
-def boosting_cost(data: Dataset, *, a_cell: float, an_output: float) -> Cost:
-    """Return the cost from the nominal seconds to train one output on one cell, and to answer with one output."""
-    classes = len(data.features.classes)
-    outputs = 1 if classes == 2 else classes
-    folds = min(fold_count(len(data), outputs), FOLDS)
-    width = len(data.features.nominal) + len(data.features.numeric) + min(data.features.token_count, MOST_TOKENS)
-    text = SvmPro.cost(data) if data.features.texts else Cost()
-    return Cost(a_cell * len(data) * width * outputs * folds + 3 * text.training, an_output * outputs + text.answering)
+def boosting_cost(data: Dataset, *, seconds_per_cell: float, seconds_per_answer: float) -> Cost:
+    """Estimate the cost from the nominal seconds that one output takes to train on one cell, and to answer one case."""
+    features = data.features
+    output_count = 1 if len(features.classes) == 2 else len(features.classes)
+    fold_count = min(_max_folds(len(data), output_count), FOLDS)
+    axis_count = len(features.nominal) + len(features.numeric) + min(features.token_count, MAX_TOKENS)
+    text = SvmPro.cost(data) if features.texts else Cost()
+    return Cost(
+        training=seconds_per_cell * len(data) * axis_count * output_count * fold_count + 3 * text.training,
+        answering=seconds_per_answer * output_count + text.answering,
+    )
 
 
-def candidates_of(data: Dataset, complexity: int) -> list[Candidate]:
-    """Return a learner's one candidate. With text, it is harder to read than the model of the text that is in it."""
-    if len(data) < FEWEST_FOR_AUTO and not data.schema.monotone:
+def boosting_candidates(data: Dataset, complexity: int) -> list[Candidate]:
+    """Return a learner's one candidate for `auto`, or none on a small table with no monotone column."""
+    if len(data) < MIN_ROWS_FOR_AUTO and not data.schema.monotone:
         return []
-    return [Candidate({}, complexity + (BESIDE_TEXT if data.features.texts else 0))]
+    return [Candidate({}, complexity + (TEXT_COMPLEXITY if data.features.texts else 0))]
 
 
-def fold_count(rows: int, outputs: int) -> int:
-    """Return for how many folds, at most, a model is trained."""
-    return max(MOST_FOLDED_SCORES // (rows * outputs), FEWEST_FOLDS)
+def _max_folds(row_count: int, output_count: int) -> int:
+    return max(MAX_FOLD_WORK // (row_count * output_count), MIN_FOLDS)
 
 
 def _fingerprint(data: Dataset, last_id: int) -> tuple[int, int, int]:
@@ -294,6 +350,6 @@ def _fingerprint(data: Dataset, last_id: int) -> tuple[int, int, int]:
 def _summary(classes: list[str], winner: int, scores: list[float]) -> str:
     summary = f"{classes[winner]} scores {signed(scores[winner])}"
     if len(classes) > 1:
-        rival = max((each for each in range(len(classes)) if each != winner), key=scores.__getitem__)
+        rival = max((each for each in range(len(classes)) if each != winner), key=lambda each: scores[each])
         summary += f", against {signed(scores[rival])} for {classes[rival]}"
     return f"{summary}."

@@ -1,29 +1,33 @@
-"""A scorecard as it is stored: a grid of points for each term."""
+"""The model of `scorecard` as it is stored: a grid of points for each term."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..encoding.features import Features
+from ..conditions import Condition
 from ..expression import Call, Conditional, Expression, Sum
 from ..support.arrays import Flags, Floats, Ints
 from ..support.derived import derived
 from ..support.stored import Stored, expect, expect_array
-from .additive import Additive, Contribution
-from .axes import MOST_BINS, Axis
+from .axes import MAX_BINS, Axis, ValueAxis
+from .booster import BoostedModel, OutputEffect
 
-UNIT = 100
+POINTS_PER_LOG_ODDS = 100
 """Points are stored as whole hundredths of the log odds. So the printed card is the model, and its sums are exact."""
-CELLS_AT_ONCE = 200_000
+LOOKUPS_PER_BLOCK = 200_000
 
 
 class Term(Stored):
-    """The points for each range of one axis, or for each pair of ranges of two: a page of rules."""
+    """The points for each range of one axis, or for each pair of ranges of two.
+
+    A *range* is a group of bins: an interval of numbers, or some nominal values. Range 0 is bin 0 alone. A *cell* is a
+    range of the first axis, down the grid, with a range of the second, across it.
+    """
 
     def __init__(self, axes: tuple[int, ...], down: Ints, across: Ints, points: Ints, support: Ints) -> None:
         self.axes = axes
-        """Their places in the card's axes."""
+        """Their numbers among the card's axes."""
         self.down, self.across = down.astype(np.uint8), across.astype(np.uint8)
         """The range of each bin of the first axis, and of the second. With one axis, `across` is a single 0."""
         self.points = points.astype(np.int64)
@@ -41,38 +45,48 @@ class Term(Stored):
     @property
     def importance(self) -> float:
         """The mean size of its points over the training rows, in log odds."""
-        return float(np.average(np.abs(self.points).mean(axis=2), weights=self.support)) / UNIT
+        return float(np.average(np.abs(self.points).mean(axis=2), weights=self.support)) / POINTS_PER_LOG_ODDS
 
-    def insides(self, cell: Sequence[int | Ints]) -> list[Flags]:
-        """Return, for each of its axes, which bins belong to a cell."""
-        return [self.down == cell[0], self.across == cell[1]][: len(self.axes)]
+    @property
+    def sides(self) -> list[tuple[int, Ints]]:
+        """Each of its axes, with the range of each bin."""
+        return list(zip(self.axes, (self.down, self.across), strict=False))
 
     def cell_of(self, bins: Ints) -> tuple[Ints, Ints]:
-        """Return the range down and the range across of each case."""
-        first = np.zeros(bins.shape[1:], np.uint8)
-        down, across, *_ = *(bins[axis] for axis in self.axes), first, first
-        return self.down[down], self.across[across]
+        """Return the range down and the range across of each case. A side with no axis has only the range 0."""
+        ranges = [np.zeros(bins.shape[1], np.uint8)] * 2
+        for side, (axis, range_of_bin) in enumerate(self.sides):
+            ranges[side] = range_of_bin[bins[axis]]
+        return ranges[0], ranges[1]
 
     def cells(self) -> list[tuple[int, int]]:
-        """Return the cells that have points or had rows. The ranges of bin 0, for what is unknown, come last."""
+        """Return the cells that have points or had rows, in the order in which they are printed."""
         used = np.argwhere(self.points.any(axis=2) | (self.support > 0)).tolist()
-        return sorted(
-            [(down, across) for down, across in used], key=lambda cell: (cell[0] == 0, cell[0], cell[1] == 0, cell[1])
-        )
+        cells = [(down, across) for down, across in used]
+        return sorted(cells, key=lambda cell: (unknown_last(cell[0]), unknown_last(cell[1])))
 
 
-class CardLayout(NamedTuple):
-    """All terms joined. A case's row of `points` for a term is its entry of `down` plus its entry of `across`."""
+def unknown_last(range_number: int) -> tuple[bool, int]:
+    """A sort key that puts range 0, which holds what is missing or new, after the others."""
+    return range_number == 0, range_number
 
-    firsts: Ints
-    seconds: Ints
+
+class CardArrays(NamedTuple):
+    """All terms joined, so that one lookup scores them all.
+
+    A case's row of `points` for a term is the entry of `down` for its first bin, plus that of `across` for its second.
+    """
+
+    first_axes: Ints
+    second_axes: Ints
     offsets: Ints
+    """Where each term's bins begin in `down` and `across`."""
     down: Ints
     across: Ints
     points: Ints
 
 
-class Card(Additive):
+class Card(BoostedModel):
     """`prior` plus the points of one cell of each term."""
 
     def __init__(self, axes: tuple[Axis, ...], prior: Ints, terms: Sequence[Term]) -> None:
@@ -86,59 +100,80 @@ class Card(Additive):
             term.validate()
             expect(term.points.shape[2] == self.outputs, "points for each output")
             expect(all(0 <= axis < len(self.axes) for axis in term.axes), "terms on the card's axes")
-            sizes = [*(self.axes[axis].size for axis in term.axes), 1]
-            expect([len(term.down), len(term.across)] == sizes[:2], "a range for each bin")
+            expect(all(len(ranges) == self.axes[axis].size for axis, ranges in term.sides), "a range for each bin")
+            expect(len(term.axes) == 2 or len(term.across) == 1, "one range across a term of one axis")
 
     @derived
-    def layout(self) -> CardLayout:
-        down, across = np.zeros((2, len(self.terms), MOST_BINS), np.int64)
-        points, first = [np.empty((0, self.outputs), np.int64)], 0
+    def arrays(self) -> CardArrays:
+        down, across = np.zeros((2, len(self.terms), MAX_BINS), np.int64)
+        points, first_cell = [np.empty((0, self.outputs), np.int64)], 0
         for number, term in enumerate(self.terms):
-            down[number, : len(term.down)] = first + term.down.astype(np.int64) * term.points.shape[1]
+            height, width, _ = term.points.shape
+            down[number, : len(term.down)] = first_cell + term.down.astype(np.int64) * width
             across[number, : len(term.across)] = term.across
             points.append(term.points.reshape(-1, self.outputs))
-            first += len(points[-1])
-        firsts, seconds = (np.array([term.axes[end] for term in self.terms], np.int64) for end in (0, -1))
-        offsets = MOST_BINS * np.arange(len(self.terms))[:, None]
-        return CardLayout(firsts, seconds, offsets, down.ravel(), across.ravel(), np.concatenate(points))
+            first_cell += height * width
+        return CardArrays(
+            first_axes=np.array([term.axes[0] for term in self.terms], np.int64),
+            second_axes=np.array([term.axes[-1] for term in self.terms], np.int64),
+            offsets=MAX_BINS * np.arange(len(self.terms))[:, None],
+            down=down.ravel(),
+            across=across.ravel(),
+            points=np.concatenate(points),
+        )
 
     @property
     def base_term(self) -> Term:
         """The prior as a term of no axis, whose one cell holds every case."""
-        only = np.zeros(1, np.uint8)
-        return Term((), only, only, self.prior.reshape(1, 1, -1), np.ones((1, 1), np.int64))
+        one_range, points = np.zeros(1, np.uint8), self.prior.reshape(1, 1, -1)
+        return Term(axes=(), down=one_range, across=one_range, points=points, support=np.ones((1, 1), np.int64))
 
     @property
     def base(self) -> Floats:
-        return self.prior / UNIT
+        return self.prior / POINTS_PER_LOG_ODDS
 
     def scores(self, bins: Ints) -> Floats:
-        block = max(CELLS_AT_ONCE // max(len(self.terms) * self.outputs, 1), 1)
+        lookups_per_case = max(len(self.terms) * self.outputs, 1)
+        block = max(LOOKUPS_PER_BLOCK // lookups_per_case, 1)
         totals = np.empty((bins.shape[1], self.outputs), np.int64)
         for start in range(0, len(totals), block):
             self._points(bins[:, start : start + block]).sum(axis=0, out=totals[start : start + block])
-        return ((totals + self.prior) / UNIT).T
+        return ((totals + self.prior) / POINTS_PER_LOG_ODDS).T
 
-    def contributions(self, bins: Ints) -> Iterator[Contribution]:
-        for term, amounts in zip(self.terms, (self._points(bins)[:, 0] / UNIT).tolist(), strict=True):
-            axes, insides = [self.axes[axis] for axis in term.axes], term.insides(term.cell_of(bins[:, 0]))
-            tests = [test for axis, inside in zip(axes, insides, strict=True) for test in axis.tests(inside)]
-            yield Contribution(tuple(axis.column for axis in axes), amounts, tests)
+    def effects(self, bins: Ints) -> Iterator[OutputEffect]:
+        points = self._points(bins)[:, 0] / POINTS_PER_LOG_ODDS
+        for term, amounts in zip(self.terms, points.tolist(), strict=True):
+            conditions: list[Condition] = []
+            for number, range_of_bin in term.sides:
+                axis = self.axes[number]
+                if not isinstance(axis, ValueAxis):  # The case's own value says enough, and its group may be long.
+                    conditions += axis.condition(range_of_bin == range_of_bin[bins[number, 0]]).bounds
+            yield OutputEffect(self.columns_of(term), amounts, conditions)
 
-    def expression(self, output: int, features: Features) -> Expression:
-        def points(axes: Sequence[int], ranges: Sequence[Ints], grid: Ints) -> Expression:
-            if not axes or grid.min() == grid.max():
-                return float(grid.flat[0])
-            condition = self.axes[axes[0]].condition
-            values = [points(axes[1:], ranges[1:], line) for line in grid]
-            return Conditional(
-                [(condition(ranges[0] == each), values[each]) for each in range(1, len(grid))], values[0]
-            )
+    def columns_of(self, term: Term) -> tuple[str, ...]:
+        """Return the names of a term's columns."""
+        return tuple(self.axes[axis].column for axis in term.axes)
 
-        terms = (points(term.axes, (term.down, term.across), term.points[..., output]) for term in self.terms)
-        return Call("divide", [Sum([float(self.prior[output]), *terms]), float(UNIT)])
+    def bins_in(self, term: Term, cell: tuple[int, int]) -> list[tuple[Axis, Flags]]:
+        """Return each axis of a term, with the bins that belong to one cell."""
+        return [(self.axes[axis], range_of_bin == cell[side]) for side, (axis, range_of_bin) in enumerate(term.sides)]
+
+    def expression(self, output: int) -> Expression:
+        def lookup(sides: Sequence[tuple[int, Ints]], points: Ints) -> Expression:
+            if not sides or points.min() == points.max():
+                return float(points.flat[0])
+            (axis, range_of_bin), *other_sides = sides
+            branches = [
+                (self.axes[axis].condition(range_of_bin == number), lookup(other_sides, points[number]))
+                for number in range(1, len(points))
+            ]
+            return Conditional(branches, otherwise=lookup(other_sides, points[0]))
+
+        terms = [lookup(term.sides, term.points[..., output]) for term in self.terms]
+        return Call("divide", [Sum([float(self.prior[output]), *terms]), float(POINTS_PER_LOG_ODDS)])
 
     def _points(self, bins: Ints) -> Ints:
         """Return terms by cases by outputs."""
-        firsts, seconds, offsets, down, across, points = self.layout
-        return points.take(down.take(bins[firsts] + offsets) + across.take(bins[seconds] + offsets), axis=0)
+        first_axes, second_axes, offsets, down, across, points = self.arrays
+        cells = down.take(bins[first_axes] + offsets) + across.take(bins[second_axes] + offsets)
+        return points.take(cells, axis=0)

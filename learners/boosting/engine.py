@@ -1,7 +1,4 @@
-"""The gradient engine: models that descend the log loss side by side, one for each fold, and stop together.
-
-Two classes have one output, the log odds of the second. More classes have an output each, under a softmax.
-"""
+"""The boosting loop. One model is trained for each fold, side by side, and early stopping ends them all together."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
@@ -15,138 +12,115 @@ from ..support.arrays import Flags, Floats, Ints
 from ..support.derived import derived
 from ..support.threads import checkpoint, parallel_map
 from .axes import Axis
+from .loss import total_loss
 
-STRIDE = 10
+ROUNDS_PER_CHECK = 10
 """The held-out loss is measured after every so many rounds."""
 PATIENCE = 3
-LEAST_SHARE, LEAST_GAIN = 0.0006, 0.0001
-"""A stride is progress if it lowers the mean loss by this share of it, and by this much."""
-WIDEST_SCORE = 30.0
-"""Beyond this, single precision would underflow."""
+"""Training stops after so many checks in a row without progress."""
+MIN_RELATIVE_PROGRESS, MIN_PROGRESS_PER_ROW = 0.0006, 0.0001
+"""Progress is a fall in the mean held-out loss both by this share of it, and by this amount."""
 
 
 @dataclass(frozen=True)
-class Objective:
-    """What to fit. Every matrix has a column for each row of the table."""
+class TrainingSet:
+    """A binned table and what to fit on it. Every matrix but `directions` has a column for each row of the table."""
 
     axes: tuple[Axis, ...]
     bins: Ints
     """uint8, axes by rows."""
     targets: Floats
     """float32, outputs by rows: the probability to reach."""
-    start: Floats
-    """float32, outputs by rows: the scores to add to."""
+    initial_scores: Floats
+    """float32, outputs by rows: the scores that the model adds to."""
     directions: Ints
     """int64, outputs by axes: 1 where the output may only rise along the axis, -1 where it may only fall, or 0."""
     folds: Sequence[Fold]
-    """One model is fitted for each. With no test rows, nothing stops them early."""
+    """One model is trained for each. If they have no test rows, there is no early stopping."""
     date_parts: Collection[str]
     """The columns that are derived from a date."""
 
+    @property
+    def row_count(self) -> int:
+        return int(self.bins.shape[1])
+
     @derived
-    def sizes(self) -> Ints:
+    def bin_counts(self) -> Ints:
         return np.array([axis.size for axis in self.axes], np.int64)
 
     @derived
-    def ordered(self) -> Flags:
+    def is_ordered(self) -> Flags:
         return np.array([axis.ordered for axis in self.axes], np.bool_)
 
     @derived
-    def held_out(self) -> int:
+    def held_out_count(self) -> int:
         """How many rows the folds hold out."""
         return sum(len(fold.test) for fold in self.folds)
 
-    def out_of_fold(self, scores: Sequence[Floats]) -> Floats:
+    def out_of_fold(self, fold_scores: Sequence[Floats]) -> Floats:
         """Join the folds' scores: each row's from the fold that held it out or, if none did, their mean."""
-        joined: Floats = np.mean(scores, axis=0)
-        for own, fold in zip(scores, self.folds, strict=True):
-            joined[:, fold.test] = own[:, fold.test]
+        joined: Floats = np.mean(fold_scores, axis=0)
+        for scores, fold in zip(fold_scores, self.folds, strict=True):
+            joined[:, fold.test] = scores[:, fold.test]
         return joined
 
+    def test_scores(self, fold_scores: Sequence[Floats]) -> list[Floats]:
+        """Return each fold's scores for its own test rows."""
+        return [scores.take(fold.test, axis=1) for scores, fold in zip(fold_scores, self.folds, strict=True)]
 
-class FoldFit(ABC):
-    """One fold's model in the making."""
 
-    def __init__(self, objective: Objective, number: int, start: Floats) -> None:
-        self.objective, self.fold = objective, objective.folds[number]
-        self.random = np.random.default_rng(number)
-        self.best_scores = start
-        self.test_targets = objective.targets.take(self.fold.test, axis=1)
+class FoldTrainer(ABC):
+    """Trains one fold's model. The fold's number seeds its random choices."""
+
+    def __init__(self, training: TrainingSet, fold_number: int, initial_scores: Floats) -> None:
+        self.training, self.fold = training, training.folds[fold_number]
+        self.random = np.random.default_rng(fold_number)
+        self.best_scores = initial_scores
+        self.test_targets = training.targets.take(self.fold.test, axis=1)
 
     @abstractmethod
-    def step(self) -> None:
-        """Take one round of steps."""
+    def boost_round(self) -> None:
+        """Add one round to the model."""
 
     @abstractmethod
     def scores(self) -> Floats:
-        """Return the present scores, as float32 outputs by rows. Later steps leave the array unchanged."""
+        """Return the present scores, as float32 outputs by rows. Later rounds leave the array unchanged."""
 
     def mark_best(self) -> None:
         """Remember the present model as the best so far."""
         self.best_scores = self.scores()
 
-    def advance(self, rounds: int) -> float:
-        """Take some rounds, and return the total held-out loss."""
-        for _ in range(rounds):
-            checkpoint()
-            self.step()
+    def held_out_loss(self) -> float:
+        """Return the total log loss of the fold's test rows."""
         return total_loss(self.scores().take(self.fold.test, axis=1), self.test_targets)
 
+    def boost(self, rounds: int) -> float:
+        """Add some rounds, and return the held-out loss after them."""
+        for _ in range(rounds):
+            checkpoint()
+            self.boost_round()
+        return self.held_out_loss()
 
-def descend(fits: Sequence[FoldFit], most_rounds: int) -> int:
-    """Advance every fold until their held-out loss together stops falling. Return the best number of rounds.
+
+def boost_with_early_stopping(trainers: Sequence[FoldTrainer], max_rounds: int) -> int:
+    """Boost every fold until the sum of their held-out losses stops falling. Return the best number of rounds.
 
     All keep the same number of rounds. Stopping each at its own best would flatter the held-out scores.
     """
-    held_out = fits[0].objective.held_out
-    best = reference = sum(each.advance(0) for each in fits)
-    done = waited = best_rounds = 0
-    while done < most_rounds and waited < PATIENCE:
-        rounds = min(STRIDE, most_rounds - done)
-        loss = sum(parallel_map(methodcaller("advance", rounds), fits))
-        done += rounds
-        if loss < best or not held_out:
-            best, best_rounds = loss, done
-            for each in fits:
-                each.mark_best()
-        if loss < reference - max(LEAST_SHARE * reference, LEAST_GAIN * held_out):
-            reference, waited = loss, 0
-        elif held_out:
-            waited += 1
+    held_out_count = trainers[0].training.held_out_count
+    best_loss = loss_at_last_progress = sum(trainer.held_out_loss() for trainer in trainers)
+    rounds_done = best_rounds = checks_without_progress = 0
+    while rounds_done < max_rounds and checks_without_progress < PATIENCE:
+        rounds = min(ROUNDS_PER_CHECK, max_rounds - rounds_done)
+        loss = sum(parallel_map(methodcaller("boost", rounds), trainers))
+        rounds_done += rounds
+        if loss < best_loss or not held_out_count:
+            best_loss, best_rounds = loss, rounds_done
+            for trainer in trainers:
+                trainer.mark_best()
+        min_progress = max(MIN_RELATIVE_PROGRESS * loss_at_last_progress, MIN_PROGRESS_PER_ROW * held_out_count)
+        if loss < loss_at_last_progress - min_progress:
+            loss_at_last_progress, checks_without_progress = loss, 0
+        elif held_out_count:
+            checks_without_progress += 1
     return best_rounds
-
-
-def probabilities(scores: Floats) -> Floats:
-    """Return the probability that each output stands for, in an array of the same shape."""
-    odds: Floats = -scores if len(scores) == 1 else scores - scores.max(axis=0)
-    np.exp(np.minimum(np.maximum(odds, -WIDEST_SCORE, out=odds), WIDEST_SCORE, out=odds), out=odds)
-    if len(scores) == 1:
-        odds += 1
-        np.reciprocal(odds, out=odds)
-    else:
-        odds /= odds.sum(axis=0)
-    return odds
-
-
-def derivatives(scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
-    """Return the residuals (the negative gradient of the log loss) and the curvatures (its diagonal Hessian)."""
-    predicted = probabilities(scores)
-    curvatures = predicted * (1 - predicted)
-    if len(scores) > 1:  # All outputs step at once, which overshoots by this factor (Friedman 2001).
-        curvatures *= len(scores) / (len(scores) - 1)
-    return np.subtract(targets, predicted, out=predicted), curvatures
-
-
-def losses(scores: Floats, targets: Floats) -> Floats:
-    """Return the log loss of each row. The targets are 0 or 1."""
-    if len(scores) == 1:
-        chances = probabilities(np.where(targets > 0, scores, -scores))[0]
-    else:
-        chances = (probabilities(scores) * targets).sum(axis=0)
-    each: Floats = -np.log(chances)
-    return each
-
-
-def total_loss(scores: Floats, targets: Floats) -> float:
-    """Return the log loss, summed over the rows."""
-    return float(losses(scores, targets).sum(dtype=np.float64))

@@ -1,26 +1,25 @@
-"""Boosted trees as they are stored: in pages of arrays, laid out as `kernels.routing` describes."""
+"""The model of `boosted-trees` as it is stored: pages of trees, in the arrays that `kernels.prediction` describes."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..encoding.features import Features
 from ..expression import Conditional, Expression, Sum
 from ..support.arrays import Flags, Floats, Ints
 from ..support.derived import derived
 from ..support.stored import Stored, expect, expect_array
 from ..support.threads import in_blocks
-from .additive import Additive, Contribution
 from .axes import Axis
-from .kernels.routing import AXIS, CHILD, RUNS, add_forest, walk_forest
+from .booster import BoostedModel, OutputEffect
+from .kernels.prediction import AXIS, LEFT_CHILD, RUN_COUNT, ForestArrays, add_forest, walk_forest
 
-PAGE_TREES = 512
-MOST_NODES = 255
-BLOCK = 2048
-MOST_WALKED = 12
-"""For more cases, it is quicker to route them together."""
-_NO_SHARES = np.empty((0, 0))
+TREES_PER_PAGE = 512
+MAX_NODES = 255
+CASES_PER_BLOCK = 2048
+MAX_CASES_WALKED = 12
+"""For more cases, it is quicker to send them down each tree together."""
+_NO_CONTRIBUTIONS = np.empty((0, 0))
 
 
 class Tree(NamedTuple):
@@ -30,8 +29,8 @@ class Tree(NamedTuple):
     nodes: Ints
     runs: Ints
     steps: Floats
-    """A leaf's step is what it adds. An inner node's is the mean over its training rows."""
     support: Ints
+    """How many training rows reach each node."""
 
 
 class TreePage(Stored):
@@ -46,38 +45,32 @@ class TreePage(Stored):
         self.support = np.concatenate([tree.support for tree in trees])
 
     def validate(self) -> None:
-        expect_array(self.sizes, np.int64, (None,), "the sizes of the trees", (1, MOST_NODES + 1))
+        expect_array(self.sizes, np.int64, (None,), "the sizes of the trees", (1, MAX_NODES + 1))
         expect_array(self.outputs, np.int64, self.sizes.shape, "the outputs of the trees")
         count = int(self.sizes.sum())
         expect_array(self.nodes, np.uint16, (count, 3), "the nodes")
-        expect_array(self.runs, np.uint8, (int(self.nodes[:, RUNS].sum()), 2), "the runs")
+        expect_array(self.runs, np.uint8, (int(self.nodes[:, RUN_COUNT].sum()), 2), "the runs")
         expect_array(self.steps, np.float32, (count,), "the steps")
         expect_array(self.support, np.uint32, (count,), "the support")
         expect(np.isfinite(self.steps).all(), "finite steps")
-        place = np.arange(count) - np.repeat(np.cumsum(self.sizes) - self.sizes, self.sizes)
-        child = self.nodes[:, CHILD].astype(np.int64)
-        below = (child > place) & (child + 1 < np.repeat(self.sizes, self.sizes))
-        expect(np.where(self.nodes[:, RUNS] > 0, below, child == 0).all(), "children to follow their parents")
+        index_in_tree = np.arange(count) - np.repeat(np.cumsum(self.sizes) - self.sizes, self.sizes)
+        left = self.nodes[:, LEFT_CHILD].astype(np.int64)
+        children_follow = (left > index_in_tree) & (left + 1 < np.repeat(self.sizes, self.sizes))
+        is_inner = self.nodes[:, RUN_COUNT] > 0
+        expect(np.where(is_inner, children_follow, left == 0).all(), "children to follow their parents")
 
 
-class Layout(NamedTuple):
-    """All pages joined, in the order of the kernels' arguments."""
+class Forest(BoostedModel):
+    """The sum of some trees. The last are single leaves, one for each output, which hold the `prior`.
 
-    trees: Ints
-    nodes: Ints
-    runs: Ints
-    first_runs: Ints
-    steps: Floats
+    Its methods number the nodes across all trees.
+    """
 
-
-class Forest(Additive):
-    """The sum of some trees. The last are single leaves, one for each output, which hold the `prior`."""
-
-    def __init__(self, axes: tuple[Axis, ...], prior: Floats, trees: Sequence[Tree], rows: int) -> None:
+    def __init__(self, axes: tuple[Axis, ...], prior: Floats, trees: Sequence[Tree], row_count: int) -> None:
         self.axes, self.outputs = axes, len(prior)
-        leaf, support = (np.zeros((1, 3), np.uint16), np.empty((0, 2), np.uint8)), np.array([rows], np.uint32)
-        trees = [*trees, *(Tree(n, *leaf, step, support) for n, step in enumerate(prior.astype(np.float32)[:, None]))]
-        self.pages = tuple(TreePage(trees[start : start + PAGE_TREES]) for start in range(0, len(trees), PAGE_TREES))
+        trees = [*trees, *(_single_leaf(output, step, row_count) for output, step in enumerate(prior.tolist()))]
+        starts = range(0, len(trees), TREES_PER_PAGE)
+        self.pages = tuple(TreePage(trees[start : start + TREES_PER_PAGE]) for start in starts)
 
     def validate(self) -> None:
         expect(self.pages and type(self.outputs) is int, "some trees and outputs")
@@ -86,20 +79,21 @@ class Forest(Additive):
             expect(isinstance(page, TreePage), "pages of trees")
             page.validate()
             expect_array(page.outputs, np.int64, (None,), "the outputs of the trees", (0, self.outputs))
-            axes = page.nodes[page.nodes[:, RUNS] > 0, AXIS]
+            axes = page.nodes[page.nodes[:, RUN_COUNT] > 0, AXIS]
             expect_array(axes, np.uint16, (None,), "the axes of the splits", (0, len(self.axes)))
 
     @derived
-    def layout(self) -> Layout:
+    def arrays(self) -> ForestArrays:
+        """All pages, joined."""
         sizes = np.concatenate([page.sizes for page in self.pages])
         outputs = np.concatenate([page.outputs for page in self.pages])
         nodes = np.concatenate([page.nodes for page in self.pages])
-        return Layout(
-            np.column_stack([np.cumsum(sizes) - sizes, np.cumsum(sizes), outputs]),
-            nodes,
-            np.concatenate([page.runs for page in self.pages]),
-            np.cumsum(nodes[:, RUNS], dtype=np.uint32) - nodes[:, RUNS],
-            np.concatenate([page.steps for page in self.pages]),
+        return ForestArrays(
+            trees=np.column_stack([np.cumsum(sizes) - sizes, np.cumsum(sizes), outputs]),
+            nodes=nodes,
+            runs=np.concatenate([page.runs for page in self.pages]),
+            first_runs=np.cumsum(nodes[:, RUN_COUNT], dtype=np.uint32) - nodes[:, RUN_COUNT],
+            steps=np.concatenate([page.steps for page in self.pages]),
         )
 
     @derived
@@ -108,48 +102,59 @@ class Forest(Additive):
 
     @derived
     def base(self) -> Floats:
-        roots, _, outputs = self.layout.trees.T
-        return np.bincount(outputs, self.layout.steps[roots], self.outputs).astype(np.float64)
+        roots, _, outputs = self.arrays.trees.T
+        return np.bincount(outputs, self.arrays.steps[roots], self.outputs).astype(np.float64)
 
     def scores(self, bins: Ints) -> Floats:
-        count = bins.shape[1]
-        scores = np.zeros((self.outputs, count))
+        case_count = bins.shape[1]
+        scores = np.zeros((self.outputs, case_count))
 
-        def add(start: int, stop: int) -> None:
-            add_forest(*self.layout, bins, start, np.empty(stop - start, np.uint8), scores)
+        def score_block(start: int, stop: int) -> None:
+            add_forest(self.arrays, bins, start, np.empty(stop - start, np.uint8), scores)
 
-        if count <= MOST_WALKED:
-            walk_forest(*self.layout, bins, scores, _NO_SHARES)
+        if case_count <= MAX_CASES_WALKED:
+            walk_forest(self.arrays, bins, scores, _NO_CONTRIBUTIONS)
         else:
-            in_blocks(add, count, BLOCK)
+            in_blocks(score_block, case_count, CASES_PER_BLOCK)
         return scores
 
-    def contributions(self, bins: Ints) -> Iterator[Contribution]:
+    def effects(self, bins: Ints) -> Iterator[OutputEffect]:
         """Credit each split on the case's path with the change that it makes to the mean step (Saabas's method)."""
-        shares = np.zeros((self.outputs, len(self.axes)))
-        walk_forest(*self.layout, bins, np.zeros((self.outputs, 1)), shares)
-        pairs = zip(self.axes, shares.T.tolist(), strict=True)
-        return (Contribution((axis.column,), amounts) for axis, amounts in pairs if any(amounts))
+        contributions = np.zeros((self.outputs, len(self.axes)))
+        walk_forest(self.arrays, bins, np.zeros((self.outputs, 1)), contributions)
+        for axis, amounts in zip(self.axes, contributions.T.tolist(), strict=True):
+            if any(amounts):
+                yield OutputEffect((axis.column,), amounts)
 
-    def axis_of(self, node: int) -> Axis:
-        return self.axes[int(self.layout.nodes[node, AXIS])]
+    def split_axis(self, node: int) -> Axis:
+        """Return the axis that an inner node splits on."""
+        return self.axes[int(self.arrays.nodes[node, AXIS])]
 
-    def first_bins(self, node: int) -> Flags:
-        """Return which bins of its axis an inner node sends to its first child."""
-        layout, inside = self.layout, np.zeros(self.axis_of(node).size, np.bool_)
-        first = int(layout.first_runs[node])
-        for low, high in layout.runs[first : first + int(layout.nodes[node, RUNS])].tolist():
-            inside[low : high + 1] = True
-        return inside
+    def left_bins(self, node: int) -> Flags:
+        """Return which bins of its axis an inner node sends to its left child."""
+        goes_left = np.zeros(self.split_axis(node).size, np.bool_)
+        first_run, run_count = int(self.arrays.first_runs[node]), int(self.arrays.nodes[node, RUN_COUNT])
+        for low, high in self.arrays.runs[first_run : first_run + run_count].tolist():
+            goes_left[low : high + 1] = True
+        return goes_left
 
-    def expression(self, output: int, features: Features) -> Expression:
-        layout = self.layout
-
+    def expression(self, output: int) -> Expression:
         def subtree(root: int, node: int) -> Expression:
-            if not (child := int(layout.nodes[node, CHILD])):
-                return float(layout.steps[node])
-            condition = self.axis_of(node).condition(self.first_bins(node))
-            return Conditional([(condition, subtree(root, root + child))], subtree(root, root + child + 1))
+            left = int(self.arrays.nodes[node, LEFT_CHILD])
+            if not left:
+                return float(self.arrays.steps[node])
+            goes_left = self.split_axis(node).condition(self.left_bins(node))
+            return Conditional([(goes_left, subtree(root, root + left))], subtree(root, root + left + 1))
 
-        roots = layout.trees[layout.trees[:, 2] == output, 0].tolist()
-        return Sum([subtree(root, root) for root in roots])
+        roots, _, outputs = self.arrays.trees.T
+        return Sum([subtree(root, root) for root in roots[outputs == output].tolist()])
+
+
+def _single_leaf(output: int, step: float, row_count: int) -> Tree:
+    return Tree(
+        output=output,
+        nodes=np.zeros((1, 3), np.uint16),
+        runs=np.empty((0, 2), np.uint8),
+        steps=np.array([step], np.float32),
+        support=np.array([row_count], np.uint32),
+    )

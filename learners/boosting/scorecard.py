@@ -2,40 +2,48 @@
 
 score = base + Σ points(range of column) + Σ points(ranges of pair)
 
-After Lou, Caruana, Gehrke and Hooker, "Accurate Intelligible Models with Pairwise Interactions", KDD 2013.
+It is an explainable boosting machine (EBM) whose ranges are merged until a person can read them. After Lou, Caruana,
+Gehrke and Hooker, "Accurate Intelligible Models with Pairwise Interactions", KDD 2013.
 """
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from ..contract import Candidate, Cost, Explanation
+from ..conditions import Condition
+from ..contract import Candidate, Cost, Explanation, Part
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset
+from ..explaining.additive import signed
 from ..parameters import parameter
-from ..support.arrays import Floats
+from ..rules.rule import Rule
+from ..support.arrays import Floats, Ints
 from ..support.errors import counted
-from .booster import Booster, BoostingParams, boosting_cost, candidates_of
-from .card import Card
-from .card_fitting import fit_card
-from .changes import smallest_change
-from .engine import Objective
-from .grids import Pace
-from .ranges import RangeRule, rules_of
+from ..support.json_values import to_json
+from ..tables.table import Case
+from .booster import Booster, BoostingParams, boosting_candidates, boosting_cost
+from .card import POINTS_PER_LOG_ODDS, Card, Term
+from .card_terms import TermHyperparameters
+from .card_training import train_card
+from .engine import TrainingSet
 from .sheet import Sheet, sheet_lines, term_sheet
+from .suggested_change import smallest_change
 
-TERMS_A_LEVEL = 10
-MOST_ROUNDS = 800
-LEAST_GAIN = 0.02
-"""A range or a term must lower the total log loss by this much."""
-LESSONS, LEAST_LESSON_GAIN = Pace(rounds=10, rate=0.6, attempts=10, l2=2.0, nominal_l2=2.0), 0.05
+MAX_ROUNDS = 800
+FOR_LESSONS = TermHyperparameters(
+    max_rounds=10, learning_rate=0.6, cut_attempts=10, l2=2.0, nominal_l2=2.0, min_gain=0.05
+)
+TERMS_PER_DEPTH = 10
+"""`describe` prints so many terms for each level of its `depth`."""
+MAX_CLASSES_IN_RULE = 4
 
 
 @dataclass(frozen=True)
 class ScorecardParams(BoostingParams):
     pairs: int = parameter(10, "The most pairs of columns that get points of their own.", high=1000)
-    rate: float = parameter(0.0, "The share of each step that is taken. 0 takes more for more rows.", high=1)
+    rate: float = parameter(0.0, "The learning rate. 0 chooses a higher one for more rows.", high=1)
 
 
 class Scorecard(Booster[ScorecardParams, Card]):
@@ -47,7 +55,7 @@ class Scorecard(Booster[ScorecardParams, Card]):
 
     @classmethod
     def candidates(cls, data: Dataset) -> Iterable[Candidate]:
-        return candidates_of(data, complexity=15)
+        return boosting_candidates(data, complexity=15)
 
     @classmethod
     def small_data_candidates(cls) -> Iterable[Candidate]:
@@ -56,28 +64,35 @@ class Scorecard(Booster[ScorecardParams, Card]):
 
     @classmethod
     def cost(cls, data: Dataset) -> Cost:
-        return boosting_cost(data, a_cell=3e-7, an_output=1e-6)
+        return boosting_cost(data, seconds_per_cell=3e-7, seconds_per_answer=1e-6)
 
-    def fit_table(self, objective: Objective, prior: Floats) -> tuple[Card, list[Floats]]:
-        params = self.params
-        rounds = self.most_rounds(objective, MOST_ROUNDS)
-        # More rows bear longer steps and a more careful choice of cuts, which a small table would overfit.
-        rate = params.rate or min(max(len(self.data) / 35_000, 0.15), 0.7)
-        pace = Pace(
-            rounds,
-            rate,
-            attempts=min(1 + len(self.data) // 5000, 6),
+    def fit_table(self, training: TrainingSet, prior: Floats) -> tuple[Card, list[Floats]]:
+        # More rows allow a higher learning rate and a more careful choice of cuts, which a small table would overfit.
+        hyperparameters = TermHyperparameters(
+            max_rounds=self.max_rounds(training, MAX_ROUNDS),
+            learning_rate=self.params.rate or min(max(training.row_count / 35_000, 0.15), 0.7),
+            cut_attempts=min(1 + training.row_count // 5000, 6),
             l2=1.0,
-            nominal_l2=20.0 if objective.held_out else 2.0,
+            nominal_l2=20.0 if training.held_out_count else 2.0,
+            min_gain=0.02,
         )
-        return fit_card(objective, prior, pace, params.pairs, LEAST_GAIN)
+        return train_card(training, prior, hyperparameters, max_pairs=self.params.pairs)
 
-    def fit_lessons(self, objective: Objective) -> Card | None:
-        card, _ = fit_card(objective, np.zeros(self.outputs.count), LESSONS, 0, LEAST_LESSON_GAIN)
+    def fit_lessons(self, training: TrainingSet) -> Card | None:
+        card, _ = train_card(training, np.zeros(self.outputs.count), FOR_LESSONS, max_pairs=0)
         return card if card.terms else None
 
-    def parts(self, kind: str) -> Iterator[RangeRule]:
-        return rules_of(self) if kind == "rules" else iter(())
+    def parts(self, kind: str) -> Iterator["RangeRule"]:
+        """Yield a rule for the base and for each cell, with its support among the present instances."""
+        if kind != "rules":
+            return
+        for card, binner in self.stages:
+            bins = binner.bins(self.data.cases)
+            for term in (card.base_term, *card.terms):
+                class_counts = np.zeros((*term.support.shape, len(self.features.classes)), np.int64)
+                np.add.at(class_counts, (*term.cell_of(bins), self.data.y), 1)
+                for cell in term.cells():
+                    yield RangeRule(self, card, term, cell, class_counts[cell])
 
     def size(self) -> int:
         return sum(len(term.cells()) for card, _ in self.stages for term in (card.base_term, *card.terms))
@@ -86,25 +101,80 @@ class Scorecard(Booster[ScorecardParams, Card]):
         reason = super().explain(case, winner)
         change = smallest_change(self, case, winner)
         lines = [*reason.lines, change.sentence()] if change else reason.lines
-        return replace(reason, lines=lines, facts=reason.facts | {"change": change and change.as_dict()})
+        return replace(reason, lines=lines, facts=reason.facts | {"change": to_json(change)})
 
     def sheet(self) -> Sheet:
         """Return the card in the user's words, the terms that matter most first."""
-        named, labels = self.outputs.named, self.outputs.labels
         terms = [
             term_sheet(card, term, self.features, taught=card is self.lessons)
             for card, _ in self.stages
             for term in card.terms
         ]
-        notes = [f"{counted(len(terms), 'term')}, {counted(self.size(), 'rule')}."]
-        if len(labels) == 2:
-            notes.append(
-                f"Add the base and the points that a case meets: above 0 it is {labels[1]}, below {labels[0]}."
-            )
+        if self.outputs.is_binary:
+            negative, positive = self.outputs.labels
+            how_to_add = f"Add the base and the points that a case meets: above 0 it is {positive}, below {negative}."
         else:
-            notes.append("For each class, add the base and the points that a case meets. The highest total wins.")
-        notes += ["Points are log odds. A value that is not listed gets 0.", *self.notes()]
-        return Sheet(named, np.sum([card.base for card, _ in self.stages], axis=0), terms, notes)
+            how_to_add = "For each class, add the base and the points that a case meets. The highest total wins."
+        notes = [
+            f"{counted(len(terms), 'term')}, {counted(self.size(), 'rule')}.",
+            how_to_add,
+            "Points are log odds. A value that is not listed gets 0.",
+            *self.notes(),
+        ]
+        base = np.sum([card.base for card, _ in self.stages], axis=0)
+        return Sheet(classes=self.outputs.scored_labels, base=base, terms=terms, notes=notes)
 
     def describe(self, depth: int | None) -> Iterator[str]:
-        return sheet_lines(self.sheet(), None if depth is None else TERMS_A_LEVEL * depth)
+        return sheet_lines(self.sheet(), max_terms=None if depth is None else TERMS_PER_DEPTH * depth)
+
+
+class RangeRule(Rule):
+    """One range of a column, or of each of two, with its `points`. Its `label` is the class that gains most by them.
+
+    A class's score is the sum of its points in every rule that the case meets. The base is a rule with no condition.
+    """
+
+    def __init__(self, owner: Scorecard, card: Card, term: Term, cell: tuple[int, int], class_counts: Ints) -> None:
+        """`class_counts` are the training rows of each class in the cell."""
+        self._v_owner, self._v_ranges = owner, card.bins_in(term, cell)
+        self._v_position = card is owner.lessons, term.axes, cell
+        classes, label = owner.features.classes, owner.outputs.favoured_class(term.points[cell])
+        class_points = owner.by_class(term.points[cell][:, None] / POINTS_PER_LOG_ODDS)[0]
+        self.points = dict(zip(classes, class_points.tolist(), strict=True))
+        """What it adds to the score of each class."""
+        covered = int(class_counts.sum())
+        super().__init__(label, (), covered, errors=covered - int(class_counts[classes.index(label)]))
+
+    @property
+    def literals(self) -> list[Condition]:
+        return [axis.condition(selected).spelled(self.owner.features) for axis, selected in self._v_ranges]
+
+    @property
+    def values(self) -> dict[str, list[str]]:
+        """For each of its columns, every nominal value of its range. Its text names only the first few."""
+        return {axis.column: axis.values_in(selected) for axis, selected in self._v_ranges}
+
+    @property
+    def conclusion(self) -> str:
+        labels = list(self.owner_as(Scorecard).outputs.scored_labels)
+        if len(labels) > MAX_CLASSES_IN_RULE:
+            labels = sorted(labels, key=lambda label: -abs(self.points[label]))[:MAX_CLASSES_IN_RULE]
+        points = ", ".join(f"{signed(self.points[label])} for {label}" for label in labels)
+        return f"{points} (support {self.covered:,})"
+
+    def divergent(self, case: "Case | Part") -> list[Condition]:
+        """Unlike a learned rule's, its conditions never read a missing number as the median."""
+        encoded = self.owner.encode(case)
+        return [literal for literal in self.literals if not literal.test(encoded)[0]]
+
+    def mentions(self) -> Iterator[tuple[str, str]]:
+        return ((column, value) for column, values in self.values.items() for value in values or [""])
+
+    def identity(self) -> object:
+        return self._v_position
+
+    def signature(self) -> object:
+        return tuple(self.literals), frozenset(self.points.items())
+
+    def as_dict(self) -> dict[str, Any]:
+        return super().as_dict() | {"points": self.points, "values": self.values}

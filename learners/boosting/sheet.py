@@ -1,18 +1,21 @@
-"""A card laid out for reading, and its lines for `kb show`."""
+"""A scorecard laid out for reading, with a name for each range, and its text for `kb show`."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from ..conditions import listed
 from ..encoding.features import Features
 from ..explaining.additive import PAIR, signed
-from ..support.arrays import Floats, Ints
+from ..support.arrays import Flags, Floats, Ints
 from ..support.errors import counted, shortened
-from .card import UNIT, Card, Term
+from ..support.text_table import TextTable
+from .axes import Axis, NumberAxis, ValueAxis
+from .card import POINTS_PER_LOG_ODDS, Card, Term, unknown_last
 
 LONGEST_NAME = 80
-MOST_CLASSES_ACROSS = 8
+MAX_CLASSES_ACROSS = 8
 
 
 class TermSheet(NamedTuple):
@@ -49,52 +52,81 @@ class Sheet(NamedTuple):
 def term_sheet(card: Card, term: Term, features: Features, *, taught: bool) -> TermSheet:
     """Name a term's ranges, and leave out those that have neither points nor rows."""
     cells = term.cells()
-    down, across = (sorted({cell[side] for cell in cells}, key=lambda each: (each == 0, each)) for side in (0, 1))
-    names = [
-        [card.axes[axis].range_name(ranges == each, features) for each in shown]
-        for axis, ranges, shown in zip(term.axes, (term.down, term.across), (down, across), strict=False)
-    ]
-    columns, shown = tuple(card.axes[axis].column for axis in term.axes), np.ix_(down, across)
-    points, support = term.points[shown] / UNIT, term.support[shown]
-    return TermSheet(columns, names[0], [*names, [""]][1], points, support, term.importance, taught)
+    down = sorted({down for down, _ in cells}, key=unknown_last)
+    across = sorted({across for _, across in cells}, key=unknown_last)
+    first_axis, second_axis = card.axes[term.axes[0]], card.axes[term.axes[-1]]
+    across_names = [""]
+    if len(term.axes) == 2:
+        across_names = [_range_name(second_axis, term.across == number, features) for number in across]
+    return TermSheet(
+        columns=card.columns_of(term),
+        down=[_range_name(first_axis, term.down == number, features) for number in down],
+        across=across_names,
+        points=term.points[np.ix_(down, across)] / POINTS_PER_LOG_ODDS,
+        support=term.support[np.ix_(down, across)],
+        importance=term.importance,
+        taught=taught,
+    )
 
 
-def sheet_lines(sheet: Sheet, most_terms: int | None) -> Iterator[str]:
-    """Yield the card as text: the first `most_terms` terms, or all."""
+def _range_name(axis: Axis, selected: Flags, features: Features) -> str:
+    """Return a range as it reads under its column's name: `30 to < 45`, `own, rent` or `missing`."""
+    if isinstance(axis, ValueAxis):
+        if selected[0]:
+            return "any new value"
+        return listed([value or "missing" for value in axis.values_in(selected)]) or "none"
+    condition = axis.condition(selected).spelled(features)
+    if condition.relation != "between":
+        return condition.phrase.removeprefix(f"{axis.column} ").removeprefix("is ")
+    low, high = condition.values
+    if isinstance(axis, NumberAxis) and axis.whole:
+        last = features.spell(axis.column, condition.thresholds[1] - 1)
+        return low if last == low else f"{low} to {last}"
+    return f"{low} to < {high}"
+
+
+def sheet_lines(sheet: Sheet, max_terms: int | None) -> Iterator[str]:
+    """Yield the card as text: the first `max_terms` terms, or all."""
     yield from sheet.notes
     yield ""
     yield from _table(["", *_class_header(sheet)], [["base", *_points(sheet, sheet.base)]])
-    for term in sheet.terms[:most_terms]:
+    for term in sheet.terms[:max_terms]:
         yield ""
         if len(term.columns) == 2 and len(sheet.classes) == 1:
-            rows = [
-                [f"  {name}", *map(signed, line)] for name, line in zip(term.down, term.points[..., 0], strict=True)
-            ]
             yield term.title
-            yield from _table(["", *term.across], rows)
-            continue
-        rows = []
-        for down, across in np.ndindex(term.support.shape):
-            name = PAIR.join(filter(None, [term.down[down], term.across[across]]))
-            rows.append([f"  {name}", *_points(sheet, term.points[down, across]), f"{term.support[down, across]:,}"])
-        yield from _table([term.title, *_class_header(sheet), "rows"], rows)
-    if most_terms is not None and len(sheet.terms) > most_terms:
-        yield f"... {counted(len(sheet.terms) - most_terms, 'more term')}"
+            yield from _pair_as_grid(term)
+        else:
+            yield from _term_as_list(sheet, term)
+    if max_terms is not None and len(sheet.terms) > max_terms:
+        yield f"... {counted(len(sheet.terms) - max_terms, 'more term')}"
+
+
+def _pair_as_grid(term: TermSheet) -> list[str]:
+    rows = [[f"  {name}", *map(signed, points)] for name, points in zip(term.down, term.points[..., 0], strict=True)]
+    return _table(["", *term.across], rows)
+
+
+def _term_as_list(sheet: Sheet, term: TermSheet) -> list[str]:
+    rows = []
+    for down, across in np.ndindex(term.support.shape):
+        name = term.down[down]
+        if len(term.columns) == 2:
+            name += PAIR + term.across[across]
+        rows.append([f"  {name}", *_points(sheet, term.points[down, across]), f"{term.support[down, across]:,}"])
+    return _table([term.title, *_class_header(sheet), "rows"], rows)
 
 
 def _class_header(sheet: Sheet) -> Sequence[str]:
-    return sheet.classes if len(sheet.classes) <= MOST_CLASSES_ACROSS else ["most", "least"]
+    return sheet.classes if len(sheet.classes) <= MAX_CLASSES_ACROSS else ["most", "least"]
 
 
 def _points(sheet: Sheet, points: Floats) -> list[str]:
     """Return the points of every class or, of many classes, the highest and the lowest."""
-    if len(sheet.classes) <= MOST_CLASSES_ACROSS:
+    if len(sheet.classes) <= MAX_CLASSES_ACROSS:
         return list(map(signed, points))
-    return [f"{sheet.classes[place]} {signed(points[place])}" for place in (points.argmax(), points.argmin())]
+    return [f"{sheet.classes[number]} {signed(points[number])}" for number in (points.argmax(), points.argmin())]
 
 
-def _table(header: list[str], rows: list[list[str]]) -> Iterator[str]:
-    lines = [[shortened(cell, LONGEST_NAME) for cell in line] for line in (header, *rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for name, *cells in lines:
-        yield "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
+def _table(header: list[str], rows: list[list[str]]) -> list[str]:
+    header, *rows = ([shortened(cell, LONGEST_NAME) for cell in row] for row in (header, *rows))
+    return TextTable(header, rows, is_matrix=True).lines()

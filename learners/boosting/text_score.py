@@ -11,12 +11,11 @@ from ..encoding.folds import Fold
 from ..prototypes.svm.svm_pro import SvmPro
 from ..support.arrays import Floats, Sparse
 from ..support.stored import Stored, expect, expect_array
-from .engine import derivatives
-from .outputs import Outputs
+from .loss import Outputs, residuals_and_hessians
 
-NEWTON_STEPS, PENALTY = 30, 0.1
-UNMEASURED_WEIGHT = 2.0
-"""About what the weight comes to. It stands in on a table with too few rows to hold any out."""
+NEWTON_STEPS, L2 = 30, 0.1
+DEFAULT_WEIGHT = 2.0
+"""A typical fitted weight. It is used on a table with too few rows to hold any out."""
 
 
 class TextScore(Stored):
@@ -31,40 +30,45 @@ class TextScore(Stored):
 
     @classmethod
     def fitted(cls, data: Dataset, outputs: Outputs, splits: list[Fold], prior: Floats) -> tuple[Self, Floats, Floats]:
-        """Return it, the prior that suits it, and what it adds to each output for the rows in `data.order`.
+        """Return the text score, the prior refitted with it, and what it adds to the rows in `data.order`.
 
         Those amounts come from models that did not see the row, so that the text seems no surer than it is.
         """
-        model = SvmPro.fitted(_texts_of(data))
-        scores = np.zeros((len(data), len(model.features.classes))) if splits else model.scores(model.data.cases)
-        for split in splits:
-            scores[split.test] = model.scores_without(split.test)
+        model = SvmPro.fitted(_text_dataset(data))
+        if splits:
+            scores = np.zeros((len(data), len(model.features.classes)))
+            for split in splits:
+                scores[split.test] = model.scores_without(split.test)
+        else:
+            scores = model.scores(model.data.cases)
         margins = _margins(scores[data.order], model.features, outputs)
         known = ~np.isnan(margins)
         mean = np.nansum(margins, axis=1, keepdims=True) / np.maximum(known.sum(axis=1, keepdims=True), 1)
         margins = np.where(known, margins - mean, 0)
-        weight, prior = _weighed(margins, outputs.targets(data), prior) if splits else (UNMEASURED_WEIGHT, prior)
+        weight = DEFAULT_WEIGHT
+        if splits:
+            weight, prior = _fit_weight_and_prior(margins, outputs.targets(data), prior)
         return cls(model, outputs, weight, mean), prior, weight * margins
 
-    def taught(self, before: Dataset, data: Dataset) -> Self:
-        """Return it with the lessons that `data` has and `before`, which it was fitted on, has not."""
-        model = SvmPro.fitted(_texts_of(data), None, self.attached(before))
+    def with_lessons(self, before: Dataset, data: Dataset) -> Self:
+        """Return a text score that has also learned the rows which `data` adds to `before`. The weight stays."""
+        model = SvmPro.fitted(_text_dataset(data), None, self.attached(before))
         return type(self)(model, self.outputs, self.weight, self.mean)
 
     def attached(self, data: Dataset) -> SvmPro:
         """Return the model, joined to the instances that it was fitted on."""
-        return self.model.attach(lambda: _texts_of(data, self.vocabulary))
+        return self.model.attach(lambda: _text_dataset(data, self.vocabulary))
 
     def amounts(self, data: Dataset, cases: Cases) -> Floats:
-        """Return outputs by cases. A case whose text says nothing has NaN."""
-        scores = self.attached(data).scores(self.narrowed(cases))
+        """Return what the text adds to each output, as outputs by cases. A case whose text says nothing has NaN."""
+        scores = self.attached(data).scores(self.texts_only(cases))
         return self.weight * (_margins(scores, self.vocabulary, self.outputs) - self.mean)
 
-    def narrowed(self, cases: Cases) -> Cases:
+    def texts_only(self, cases: Cases) -> Cases:
         """Return the cases with their texts alone."""
-        none = np.empty((len(cases), 0))
-        tokens = Sparse.sized(np.zeros(len(cases), np.int64), np.empty(0, np.int32))
-        return Cases(self.vocabulary, none.astype(np.int32), none, tokens, cases.texts, cases.record)
+        no_columns = np.empty((len(cases), 0))
+        no_tokens = Sparse.sized(np.zeros(len(cases), np.int64), np.empty(0, np.int32))
+        return Cases(self.vocabulary, no_columns.astype(np.int32), no_columns, no_tokens, cases.texts, cases.record)
 
     def validate(self) -> None:
         expect(isinstance(self.model, SvmPro) and isinstance(self.vocabulary, Features), "a model of the text")
@@ -74,7 +78,7 @@ class TextScore(Stored):
         expect_array(self.mean, np.float64, (self.outputs.count, 1), "the mean scores")
 
 
-def _texts_of(data: Dataset, features: Features | None = None) -> Dataset:
+def _text_dataset(data: Dataset, features: Features | None = None) -> Dataset:
     kinds = dict.fromkeys(data.schema.named("text"), "text")
     schema = data.schema.replace(kinds=kinds, analyser=None, monotone={}, date_parts={})
     return Dataset(schema, lambda: data.rows, features)
@@ -83,16 +87,16 @@ def _texts_of(data: Dataset, features: Features | None = None) -> Dataset:
 def _margins(scores: Floats, features: Features, outputs: Outputs) -> Floats:
     """Turn cases by classes into outputs by cases: how far each class is above the mean."""
     centred: Floats = scores.astype(np.float64) - scores.mean(axis=1, keepdims=True, dtype=np.float64)
-    return centred.T.take(outputs.numbers(features), axis=0)
+    return centred.T.take(outputs.class_numbers(features), axis=0)
 
 
-def _weighed(margins: Floats, targets: Floats, prior: Floats) -> tuple[float, Floats]:
+def _fit_weight_and_prior(margins: Floats, targets: Floats, prior: Floats) -> tuple[float, Floats]:
     """Fit the weight and the prior by maximum likelihood, in alternate Newton steps. The weight is not negative."""
     weight = 0.0
     for _ in range(NEWTON_STEPS):
-        residuals, curvatures = derivatives(prior[:, None] + weight * margins, targets)
-        step = ((residuals * margins).sum() - PENALTY * weight) / ((curvatures * margins**2).sum() + PENALTY)
+        residuals, hessians = residuals_and_hessians(prior[:, None] + weight * margins, targets)
+        step = ((residuals * margins).sum() - L2 * weight) / ((hessians * margins**2).sum() + L2)
         weight = max(weight + float(np.clip(step, -1, 1)), 0.0)
-        residuals, curvatures = derivatives(prior[:, None] + weight * margins, targets)
-        prior = prior + np.clip(residuals.sum(axis=1) / (curvatures.sum(axis=1) + 1), -1, 1)
+        residuals, hessians = residuals_and_hessians(prior[:, None] + weight * margins, targets)
+        prior = prior + np.clip(residuals.sum(axis=1) / (hessians.sum(axis=1) + 1), -1, 1)
     return weight, prior

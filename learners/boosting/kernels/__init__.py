@@ -1,4 +1,4 @@
 """The compiled loops of boosting."""
 
-CALLS = 100
-"""A training calls its kernels hundreds of times, so their `work` counts this many calls and they compile at once."""
+CALLS_PER_TRAINING = 100
+"""One training calls a kernel hundreds of times. Its `work` is multiplied by this, so that it is compiled at once."""

@@ -1,146 +1,210 @@
-"""The terms of a scorecard. A term is a grid of points: the bins of one axis down, and of a second or of none across.
+"""Boosting the terms of a scorecard one at a time, as EBM does, and merging their ranges afterwards.
 
-A row's cell in a grid is a uint16, counted row by row. A row of `shapes` is a grid's height and width, whether its
-rows are ordered, and whether its columns are.
+A term is a grid of points: the ranges of one axis down, and those of a second axis, if it has one, across. Its cells
+are numbered row by row. One boosting step divides the grid into a few *blocks* at random cuts, and adds a Newton step
+to each block.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from ...support.arrays import Floats, Ints
 from ...support.jit import kernel
-from . import CALLS
+from . import CALLS_PER_TRAINING
 
-CELLS = 1024
-LANES = 4
-"""Neighbouring rows add to different copies of a histogram, so that none waits for the sum before it."""
-LONGEST_STEP = 2.0
+MAX_CELLS = 1024
+HISTOGRAM_COPIES = 4
+"""Neighbouring rows add to different copies of a histogram, so that no addition waits for the one before it."""
+MAX_STEP = 2.0
+
+HEIGHT, WIDTH, DOWN_IS_ORDERED, ACROSS_IS_ORDERED = range(4)
+"""The columns of `TermArrays.shapes`."""
+RESIDUAL, HESSIAN = range(2)
+"""The columns of a histogram."""
+POINTS, ODDS_RATIO = range(2)
+"""The columns of a step: what it adds to the log odds, and the exponential of that."""
+
+
+class TermArrays(NamedTuple):
+    """The terms of one output. Each array has a row for each term."""
+
+    cells: Ints
+    """The cell of each row of the table, as a uint16."""
+    shapes: Ints
+    directions: Ints
+    """1 where the points may only rise down the grid, -1 where they may only fall, or 0."""
+    l2: Floats
+    points: Floats
+    """The points of each cell so far."""
+    gains: Floats
+    """The gain of the term's latest step."""
+
+
+class StepBuffers(NamedTuple):
+    """Space that is allocated once, and used for every step. Each array has room for `MAX_CELLS`."""
+
+    histograms: Floats
+    down_groups: Ints
+    across_groups: Ints
+    block_of_cell: Ints
+    block_sums: Floats
+    block_steps: Floats
+    cell_steps: Floats
+
+
+@kernel(work=lambda terms, *_: CALLS_PER_TRAINING * 3 * terms.cells.size)
+def boost_round(
+    terms: TermArrays, order: Ints, random_cuts: Floats, learning_rate: float, reference_gain: float, targets: Floats,
+    odds: Floats, other_odds: Floats, buffers: StepBuffers,
+) -> None:  # fmt: skip
+    """Take a step on each term in `order`, for one output. Add it to the term's points, and update the rows' `odds`.
+
+    `odds` is the exponential of each row's score, and its probability is odds / (odds + other_odds). So a step costs a
+    row one product, and no exponential. A held-out row has the target 0 and infinite `other_odds`, and so no gradient.
+    """
+    histograms, cell_steps = buffers.histograms, buffers.cell_steps
+    previous_cells = terms.cells[0]
+    for cell in range(MAX_CELLS):
+        cell_steps[cell, ODDS_RATIO] = 1
+    for turn in range(len(order)):
+        term = order[turn]
+        cells, points = terms.cells[term], terms.points[term]
+        cell_count = terms.shapes[term, HEIGHT] * terms.shapes[term, WIDTH]
+        for copy in range(HISTOGRAM_COPIES):
+            for cell in range(cell_count):
+                histograms[copy, cell, RESIDUAL] = histograms[copy, cell, HESSIAN] = 0
+        for row in range(len(odds)):  # One pass applies the previous term's step, and fills this term's histogram.
+            row_odds = odds[row] * cell_steps[previous_cells[row], ODDS_RATIO]
+            odds[row] = row_odds
+            probability = row_odds / (row_odds + other_odds[row])
+            copy = row & (HISTOGRAM_COPIES - 1)
+            histograms[copy, cells[row], RESIDUAL] += targets[row] - probability
+            histograms[copy, cells[row], HESSIAN] += probability * (1 - probability)
+        for copy in range(1, HISTOGRAM_COPIES):
+            for cell in range(cell_count):
+                histograms[0, cell, RESIDUAL] += histograms[copy, cell, RESIDUAL]
+                histograms[0, cell, HESSIAN] += histograms[copy, cell, HESSIAN]
+        terms.gains[term] = _best_step(
+            shape=terms.shapes[term],
+            direction=terms.directions[term],
+            l2=terms.l2[term],
+            points=points,
+            random_cuts=random_cuts[turn],
+            learning_rate=learning_rate,
+            reference_gain=reference_gain,
+            buffers=buffers,
+        )
+        for cell in range(cell_count):
+            points[cell] += cell_steps[cell, POINTS]
+        previous_cells = cells
+    for row in range(len(odds)):
+        odds[row] *= cell_steps[previous_cells[row], ODDS_RATIO]
 
 
 @kernel
-def _draw_groups(size: int, ordered: bool, first: float, second: float, groups: Ints) -> int:
-    """Give each bin a group: its own, or on an ordered axis one of three random ranges. Return how many there are."""
-    one, two = 2 + np.int64(first * (size - 2)), 2 + np.int64(second * (size - 2))
-    for each in range(size):
-        groups[each] = 1 + np.int64(each >= one) + np.int64(each >= two) if ordered and each else each
-    return 4 if ordered and size > 1 else size
+def _group_ranges(count: int, ordered: bool, first_cut: float, second_cut: float, groups: Ints) -> int:
+    """Put each range of one side of a grid in a group, and return the number of groups.
+
+    Ordered ranges are cut into three groups, at two positions from 0 to 1. Range 0, which holds what is missing, and
+    each nominal range is a group of its own.
+    """
+    first, second = 2 + np.int64(first_cut * (count - 2)), 2 + np.int64(second_cut * (count - 2))
+    for each in range(count):
+        groups[each] = 1 + np.int64(each >= first) + np.int64(each >= second) if ordered and each > 0 else each
+    return 4 if ordered and count > 1 else count
 
 
 @kernel
 def _best_step(
-    sums: Floats, shape: Ints, direction: int, points: Floats, draws: Floats, l2: float, rate: float, bar: float,
-    groups: Ints, blocks: Floats, step: Floats,
+    shape: Ints, direction: int, l2: float, points: Floats, random_cuts: Floats, learning_rate: float,
+    reference_gain: float, buffers: StepBuffers,
 ) -> float:  # fmt: skip
-    """Find the Newton step on the best of a few random coarse grids, one for each row of `draws`. Return its gain.
+    """Try the blocks that each row of `random_cuts` makes. Put the best step in `cell_steps`, and return its gain.
 
-    Each cell's row of `step` gets the step and its exponential. A step that gains `bar` is halved.
+    The learning rate is scaled by gain / (gain + reference_gain). A step that would break the term's monotone
+    `direction` is not taken.
     """
-    height, width, best = shape[0], shape[1], 0.0
+    histograms, down_groups, across_groups, block_of_cell, block_sums, block_steps, cell_steps = buffers
+    height, width, best_gain = shape[HEIGHT], shape[WIDTH], 0.0
     for cell in range(height * width):
-        step[cell, 0], step[cell, 1] = 0, 1
-    for attempt in range(len(draws)):
-        down = _draw_groups(height, shape[2] != 0, draws[attempt, 0], draws[attempt, 1], groups[0])
-        across = _draw_groups(width, shape[3] != 0, draws[attempt, 2], draws[attempt, 3], groups[1])
+        cell_steps[cell, POINTS], cell_steps[cell, ODDS_RATIO] = 0, 1
+    for attempt in range(len(random_cuts)):
+        down = _group_ranges(
+            height, shape[DOWN_IS_ORDERED] != 0, random_cuts[attempt, 0], random_cuts[attempt, 1], down_groups
+        )
+        across = _group_ranges(
+            width, shape[ACROSS_IS_ORDERED] != 0, random_cuts[attempt, 2], random_cuts[attempt, 3], across_groups
+        )
         for block in range(down * across):
-            blocks[block, 0], blocks[block, 1] = 0, l2
+            block_sums[block, RESIDUAL], block_sums[block, HESSIAN] = 0, l2
         for column in range(width):
             for row in range(height):
-                cell, block = row * width + column, groups[0, row] * across + groups[1, column]
-                groups[2, cell] = block
-                blocks[block, 0] += sums[cell, 0]
-                blocks[block, 1] += sums[cell, 1]
+                cell, block = row * width + column, down_groups[row] * across + across_groups[column]
+                block_of_cell[cell] = block
+                block_sums[block, RESIDUAL] += histograms[0, cell, RESIDUAL]
+                block_sums[block, HESSIAN] += histograms[0, cell, HESSIAN]
         gain = 0.0
         for block in range(down * across):
-            gain += blocks[block, 0] * blocks[block, 0] / blocks[block, 1]
-        share = rate * gain / (gain + bar)
+            gain += block_sums[block, RESIDUAL] * block_sums[block, RESIDUAL] / block_sums[block, HESSIAN]
+        if gain <= best_gain:
+            continue
+        scaled_rate = learning_rate * gain / (gain + reference_gain)
         for block in range(down * across):
-            blocks[block, 0] = share * min(max(blocks[block, 0] / blocks[block, 1], -LONGEST_STEP), LONGEST_STEP)
-            blocks[block, 1] = math.exp(blocks[block, 0])
-        for cell in range(2, height if direction else 0):
-            rise = points[cell] - points[cell - 1] + (blocks[groups[2, cell], 0] - blocks[groups[2, cell - 1], 0])
-            if direction * rise < 0:
-                gain = 0.0
-        if gain > best:
-            best = gain
+            newton_step = block_sums[block, RESIDUAL] / block_sums[block, HESSIAN]
+            block_steps[block, POINTS] = scaled_rate * min(max(newton_step, -MAX_STEP), MAX_STEP)
+            block_steps[block, ODDS_RATIO] = math.exp(block_steps[block, POINTS])
+        stays_monotone = True
+        if direction:  # A monotone axis is in no pair, so its cells are its bins.
+            for cell in range(2, height):
+                added = block_steps[block_of_cell[cell], POINTS] - block_steps[block_of_cell[cell - 1], POINTS]
+                if direction * (points[cell] - points[cell - 1] + added) < 0:
+                    stays_monotone = False
+        if stays_monotone:
+            best_gain = gain
             for cell in range(height * width):
-                step[cell, 0], step[cell, 1] = blocks[groups[2, cell], 0], blocks[groups[2, cell], 1]
-    return best
-
-
-@kernel(work=lambda cells, *_: CALLS * 3 * cells.size)
-def sweep(
-    cells: Ints, terms: Ints, shapes: Ints, directions: Ints, penalties: Floats, rate: float, bar: float, draws: Floats,
-    targets: Floats, rivals: Floats, odds: Floats, points: Floats, gains: Floats, sums: Floats, groups: Ints,
-    blocks: Floats, step: Floats,
-) -> None:  # fmt: skip
-    """Take a step on each of `terms` in turn, for one output. Add it to the term's `points`, and update the `odds`.
-
-    A row's probability is odds / (odds + rivals), so a step costs it a product and no exponential. A row that is held
-    out has the target 0 and infinite rivals, and so no gradient. The arguments from `sums` on are scratch space.
-    """
-    before = cells[0]
-    for cell in range(CELLS):
-        step[cell, 1] = 1
-    for turn in range(len(terms)):
-        term = terms[turn]
-        own, size, grid = cells[term], shapes[term, 0] * shapes[term, 1], points[term]
-        for lane in range(LANES):
-            for cell in range(size):
-                sums[lane, cell, 0] = sums[lane, cell, 1] = 0
-        for row in range(len(odds)):  # One pass applies the last step and sums for the next.
-            raised = odds[row] * step[before[row], 1]
-            odds[row], probability = raised, raised / (raised + rivals[row])
-            sums[row & (LANES - 1), own[row], 0] += targets[row] - probability
-            sums[row & (LANES - 1), own[row], 1] += probability * (1 - probability)
-        for lane in range(1, LANES):
-            for cell in range(size):
-                sums[0, cell, 0] += sums[lane, cell, 0]
-                sums[0, cell, 1] += sums[lane, cell, 1]
-        gains[term] = _best_step(
-            sums[0], shapes[term], directions[term], grid, draws[turn], penalties[term], rate, bar, groups, blocks, step
-        )
-        for cell in range(size):
-            grid[cell] += step[cell, 0]
-        before = own
-    for row in range(len(odds)):
-        odds[row] *= step[before[row], 1]
+                cell_steps[cell, POINTS] = block_steps[block_of_cell[cell], POINTS]
+                cell_steps[cell, ODDS_RATIO] = block_steps[block_of_cell[cell], ODDS_RATIO]
+    return best_gain
 
 
 @kernel
-def _merging_cost(points: Floats, weights: Floats, one: int, two: int) -> float:
+def _merge_cost(points: Floats, hessians: Floats, one: int, other: int) -> float:
+    """Return how much the loss rises, to second order, if two ranges both get the weighted mean of their points."""
     cost = 0.0
     for each in range(points.shape[1]):
-        gap, first, second = points[one, each] - points[two, each], weights[one, each], weights[two, each]
+        gap, first, second = points[one, each] - points[other, each], hessians[one, each], hessians[other, each]
         cost += gap * gap * first * second / (first + second)
     return cost / 2
 
 
-@kernel(work=lambda points, *_: CALLS * len(points) * points.size)
-def merge_order(
-    points: Floats, weights: Floats, ordered: bool, costs: Floats, alive: Ints, merges: Ints, prices: Floats
+@kernel(work=lambda points, *_: CALLS_PER_TRAINING * len(points) * points.size)
+def ward_merges(
+    points: Floats, hessians: Floats, ordered: bool, pair_costs: Floats, remaining: Ints, merges: Ints, costs: Floats
 ) -> None:
-    """Merge the rows of `points` two at a time, the cheapest first, until one is left (Ward's method).
+    """Merge ranges two at a time, the cheapest pair first, until one is left (Ward's method).
 
-    Each merge is written to `merges`, as the row that stays and the row that joins it, and its rise in the loss to
-    `prices`. `weights` are positive curvatures. If `ordered`, only neighbours merge. `alive` begins as 0, 1, 2, ….
+    `points` and the positive `hessians` have a row for each range, and are overwritten. If `ordered`, only neighbours
+    merge. Each merge is written to `merges`, as the range that stays and the one that joins it, and its rise in the
+    loss to `costs`. `pair_costs` is scratch space, and `remaining` must begin as 0, 1, 2, ….
     """
-    count = len(points)
-    for turn in range(count - 1):
-        left, best, kept, joining = count - turn, np.inf, 0, 1
-        changed = merges[turn - 1, 0] if turn else -1
-        for first in range(left - 1):
-            for second in range(first + 1, first + 2 if ordered else left):
-                one, two = alive[first], alive[second]
-                if turn == 0 or one == changed or two == changed:
-                    costs[one, two] = _merging_cost(points, weights, one, two)
-                if costs[one, two] < best:
-                    best, kept, joining = costs[one, two], first, second
-        one, two = alive[kept], alive[joining]
-        merges[turn, 0], merges[turn, 1], prices[turn] = one, two, best
+    for turn in range(len(points) - 1):
+        count = len(points) - turn
+        last_merged = merges[turn - 1, 0] if turn else -1
+        best_cost, best_first, best_second = np.inf, 0, 1
+        for first in range(count - 1):
+            for second in range(first + 1, first + 2 if ordered else count):
+                one, other = remaining[first], remaining[second]
+                if turn == 0 or one == last_merged or other == last_merged:
+                    pair_costs[one, other] = _merge_cost(points, hessians, one, other)
+                if pair_costs[one, other] < best_cost:
+                    best_cost, best_first, best_second = pair_costs[one, other], first, second
+        kept, joining = remaining[best_first], remaining[best_second]
+        merges[turn, 0], merges[turn, 1], costs[turn] = kept, joining, best_cost
         for each in range(points.shape[1]):
-            total = weights[one, each] + weights[two, each]
-            points[one, each] += (points[two, each] - points[one, each]) * weights[two, each] / total
-            weights[one, each] = total
-        for place in range(joining, left - 1):
-            alive[place] = alive[place + 1]
+            total = hessians[kept, each] + hessians[joining, each]
+            points[kept, each] += (points[joining, each] - points[kept, each]) * hessians[joining, each] / total
+            hessians[kept, each] = total
+        for index in range(best_second, count - 1):
+            remaining[index] = remaining[index + 1]

@@ -1,0 +1,212 @@
+"""Training a scorecard: which terms it gets.
+
+The main effects, one term for each column, are boosted first. Pairs are then chosen and boosted on the residuals (Lou
+et al. 2013). After each stage, the terms that held-out rows speak against are dropped, and the rest are simplified.
+"""
+
+import math
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from ..encoding.folds import Fold
+from ..support.arrays import Floats, Ints
+from ..support.threads import parallel_map
+from .card import POINTS_PER_LOG_ODDS, Card, Term
+from .card_terms import (
+    DraftTerm,
+    Grid,
+    TermHyperparameters,
+    add_terms,
+    boost_terms,
+    cross_validate_terms,
+    simplify_terms,
+)
+from .engine import TrainingSet
+from .loss import residuals_and_hessians, row_losses, total_loss
+
+LARGE_LOSS = 5000
+"""Beside a total log loss of this size, the bias from choosing ranges and pairs on all rows is negligible."""
+
+# A reader believes every line of a card, so noise must stay off it. These are z-scores of the fall in held-out loss.
+MIN_Z_FOR_PAIRS = 0.7
+"""For all the pairs together."""
+MIN_Z_FOR_TERM = -1.5
+"""Many weak terms add up, so one on the user's own columns stays unless it clearly does harm."""
+MIN_Z_FOR_DATE_PART = 2.0
+"""A weekday or a month is only kb's guess at what may matter."""
+
+MIN_PAIR_CUT_ATTEMPTS = 3
+SEARCH_RANGES, FITTED_RANGES = 8, 32
+"""Each side of a pair has at most so many ranges in the search for pairs, and so many when it is boosted."""
+MAX_SEARCHED_AXES = 64
+MAX_SEARCH_WORK, MIN_SEARCHED_ROWS = 30_000_000, 2000
+"""The search samples the rows, so that rows times pairs times outputs stays below the first of these."""
+
+
+def train_card(
+    training: TrainingSet, prior: Floats, hyperparameters: TermHyperparameters, max_pairs: int
+) -> tuple[Card, list[Floats]]:
+    """Return the mean of the folds' cards, and each fold's scores for its test rows.
+
+    The card's ranges and pairs are chosen on all rows, which flatters it on a small table. There, the test rows are
+    scored instead by models whose ranges are not merged, and whose pairs were chosen without them.
+    """
+    initial_scores = [training.initial_scores] * len(training.folds)
+    grids = [Grid.of_bins(axis, bin_count) for axis, bin_count in enumerate(training.bin_counts.tolist())]
+    main_effects = boost_terms(training, initial_scores, grids, hyperparameters)
+    unbiased_scores = add_terms(training, initial_scores, main_effects)
+    loss = total_loss(training.out_of_fold(unbiased_scores), training.targets) if training.held_out_count else math.inf
+    is_small = loss < LARGE_LOSS
+    main_effects = _validated_terms(training, main_effects, unbiased_scores)
+    main_effects = simplify_terms(training, main_effects, loss, hyperparameters.min_gain)
+    main_scores = add_terms(training, initial_scores, main_effects)
+
+    pair_grids, fold_grids = _choose_pairs(
+        training, training.out_of_fold(main_scores), main_effects, max_pairs, training.folds if is_small else ()
+    )
+    hyperparameters = hyperparameters._replace(cut_attempts=max(hyperparameters.cut_attempts, MIN_PAIR_CUT_ATTEMPTS))
+    if is_small and pair_grids:
+        rounds, with_pairs = cross_validate_terms(training, unbiased_scores, fold_grids, hyperparameters)
+        z_score = _z_score(training, training.out_of_fold(unbiased_scores), training.out_of_fold(with_pairs))
+        if z_score > MIN_Z_FOR_PAIRS:
+            hyperparameters, unbiased_scores = hyperparameters._replace(max_rounds=rounds), with_pairs
+        else:
+            pair_grids = []
+    pairs = boost_terms(training, main_scores, pair_grids, hyperparameters)
+    pairs = _validated_terms(training, pairs, add_terms(training, main_scores, pairs))
+    pairs = simplify_terms(training, pairs, loss, hyperparameters.min_gain)
+
+    fold_scores = unbiased_scores if is_small else add_terms(training, main_scores, pairs)
+    return _finished_card(training, prior, main_effects + pairs), training.test_scores(fold_scores)
+
+
+def _finished_card(training: TrainingSet, prior: Floats, drafts: Sequence[DraftTerm]) -> Card:
+    """Average the folds, move each term's mean into the base, and round.
+
+    So 0 is what an average case gets from a term, and it is also given to a range that had no rows.
+    """
+    terms = []
+    for draft in drafts:
+        points = draft.points.mean(axis=2) - draft.mean_points()
+        points[draft.support.sum(axis=1) == 0] = 0
+        points[:, draft.support.sum(axis=0) == 0] = 0
+        grid, rounded = draft.grid, np.round(points * POINTS_PER_LOG_ODDS)
+        if rounded.any():
+            terms.append(Term(grid.axes, down=grid.down, across=grid.across, points=rounded, support=draft.support))
+    terms.sort(key=lambda term: (len(term.axes), -term.importance))
+    base = prior + sum(draft.mean_points() for draft in drafts)
+    return Card(training.axes, np.round(base * POINTS_PER_LOG_ODDS).astype(np.int64), terms)
+
+
+def _validated_terms(
+    training: TrainingSet, terms: Sequence[DraftTerm], fold_scores: Sequence[Floats]
+) -> list[DraftTerm]:
+    """Return the terms that do well enough on held-out rows; all, if there are none. `fold_scores` include them all."""
+    if not training.held_out_count:
+        return list(terms)
+    scores = training.out_of_fold(fold_scores)
+    fold_of_row = np.zeros(training.row_count, np.intp)
+    for number, fold in enumerate(training.folds):
+        fold_of_row[fold.test] = number
+    kept = []
+    for term in terms:
+        centred = (term.points - term.mean_points()).astype(np.float32).reshape(-1, len(training.folds), len(scores))
+        without_term = scores - centred[term.grid.cells(training.bins), fold_of_row].T
+        has_date_part = any(training.axes[axis].column in training.date_parts for axis in term.grid.axes)
+        if _z_score(training, without_term, scores) > (MIN_Z_FOR_DATE_PART if has_date_part else MIN_Z_FOR_TERM):
+            kept.append(term)
+    return kept
+
+
+def _z_score(training: TrainingSet, before: Floats, after: Floats) -> float:
+    """Return by how many standard errors the scores `after` have a lower loss on the held-out rows than `before`."""
+    held_out = np.concatenate([fold.test for fold in training.folds])
+    gains = (row_losses(before, training.targets) - row_losses(after, training.targets))[held_out].astype(np.float64)
+    return float(gains.sum() / (np.sqrt((gains**2).sum()) + 1e-12))
+
+
+def _choose_pairs(
+    training: TrainingSet, scores: Floats, main_effects: Sequence[DraftTerm], max_pairs: int, folds: Sequence[Fold]
+) -> tuple[list[Grid], list[list[Grid]]]:
+    """Return the pairs in whose cells the residuals of `scores` are furthest above what chance would make them.
+
+    The second result has as many pairs for each of `folds`, chosen without its test rows. Monotone axes are in no pair.
+    """
+    spread = {term.grid.axes[0]: float(term.points.std()) for term in main_effects}
+    unconstrained = np.flatnonzero(~training.directions.any(axis=0)).tolist()
+    strongest_first = sorted(unconstrained, key=lambda axis: -spread.get(axis, 0))
+    axes = sorted(strongest_first[:MAX_SEARCHED_AXES])
+    pairs = list(combinations(axes, 2))
+    if not pairs or not max_pairs:
+        return [], []
+    strengths = _pair_strengths(training, scores, axes, folds)
+    count = min(max_pairs, np.count_nonzero(strengths[:, 0] > 0))
+    best = np.argsort(-strengths, axis=0, kind="stable")[:count]
+    chosen_axes = {axis for number in np.unique(best) for axis in pairs[number]}
+    ranges = {axis: _coarse_ranges(training, axis, FITTED_RANGES) for axis in chosen_axes}
+
+    def grid(first: int, second: int) -> Grid:
+        return Grid((first, second), down=ranges[first], across=ranges[second])
+
+    on_all_rows, *by_fold = ([grid(*pairs[number]) for number in numbers] for numbers in best.T.tolist())
+    return on_all_rows, by_fold
+
+
+def _pair_strengths(training: TrainingSet, scores: Floats, axes: list[int], folds: Sequence[Fold]) -> Floats:
+    """Return a row for each pair of `axes`: its strength on all rows, and then without each fold's test rows."""
+    pair_count = math.comb(len(axes), 2)
+    sample_size = max(MAX_SEARCH_WORK // (pair_count * len(scores)), MIN_SEARCHED_ROWS)
+    sample = slice(None, None, math.ceil(training.row_count / sample_size))
+    # Rows are summed by group. Group 0 is the rows that no fold holds out, and the others are each fold's test rows.
+    group_of_row, group_count = np.zeros(training.row_count, np.intp), len(folds) + 1
+    for number, fold in enumerate(folds, 1):
+        group_of_row[fold.test] = number
+    ranges = {axis: _coarse_ranges(training, axis, SEARCH_RANGES).take(training.bins[axis, sample]) for axis in axes}
+    gradients = np.concatenate(residuals_and_hessians(scores[:, sample], training.targets[:, sample]), dtype=np.float64)
+
+    def strengths_with_later_axes(first: int) -> Floats:
+        offsets = SEARCH_RANGES * (SEARCH_RANGES * group_of_row[sample] + ranges[first])
+        histograms = []
+        for second in axes[axes.index(first) + 1 :]:
+            cells = offsets + ranges[second]
+            histograms.append([np.bincount(cells, each, group_count * SEARCH_RANGES**2) for each in gradients])
+        by_group = np.array(histograms, np.float32).reshape(
+            len(histograms), 2, len(scores), group_count, SEARCH_RANGES, SEARCH_RANGES
+        )
+        of_all_rows = by_group.sum(axis=3, keepdims=True)
+        without_each_fold = of_all_rows - by_group[:, :, :, 1:]
+        return _excess_chi_square(np.concatenate([of_all_rows, without_each_fold], axis=3))
+
+    return np.concatenate(parallel_map(strengths_with_later_axes, axes[:-1]))
+
+
+def _excess_chi_square(histograms: Floats) -> Floats:
+    """Return how far each pair's chi-square exceeds its degrees of freedom, on its grid or on a coarser one.
+
+    `histograms` is pairs, by residual and Hessian, by outputs, by sets of rows, by ranges down, by ranges across.
+    """
+    excesses = []
+    while histograms.shape[-1] > 1:
+        residuals, hessians = histograms[:, 0], histograms[:, 1]
+        excesses.append(((residuals**2 - hessians) / (hessians + 1)).sum(axis=(1, 3, 4)))
+        histograms = histograms[..., ::2, :] + histograms[..., 1::2, :]
+        histograms = histograms[..., ::2] + histograms[..., 1::2]
+    largest: Floats = np.max(excesses, axis=0)
+    return largest
+
+
+def _coarse_ranges(training: TrainingSet, axis: int, max_ranges: int) -> Ints:
+    """Return the range of each bin: quantiles if they are ordered, and otherwise the commonest values and the rest."""
+    counts = np.bincount(training.bins[axis], minlength=training.bin_counts[axis])[1:]
+    if len(counts) < max_ranges:
+        groups = np.arange(len(counts))
+    elif training.is_ordered[axis]:
+        weights = np.minimum(counts, counts.sum() / max_ranges) + 1e-6
+        groups = ((np.cumsum(weights) - weights / 2) / weights.sum() * (max_ranges - 1)).astype(np.int64)
+    else:
+        rank_by_count = np.argsort(-counts, kind="stable").argsort()
+        groups = np.minimum(rank_by_count, max_ranges - 2)
+    _, numbered = np.unique(groups, return_inverse=True)
+    return np.append(0, 1 + numbered).astype(np.uint8)
