@@ -68,12 +68,14 @@ class Condition:
     handwritten: bool = field(default=False, kw_only=True, repr=False)
     """A person wrote it. So `has` searches the cell's own text, and `=` also matches values that training lacked."""
 
-    @derived
+    @property
     def values(self) -> tuple[str, ...]:
         """The value or values, as text."""
+        if isinstance(self.value, str):
+            return (self.value,)
         return tuple(each if isinstance(each, str) else spell(each) for each in _as_tuple(self.value))
 
-    @derived
+    @property
     def thresholds(self) -> tuple[float, ...]:
         """The value or values of a test of a number."""
         return tuple(map(float, self.read_as or _as_tuple(self.value)))
@@ -81,6 +83,8 @@ class Condition:
     @property
     def threshold(self) -> float:
         """The one value of a comparison."""
+        if isinstance(self.value, float):
+            return self.value
         [threshold] = self.thresholds
         return threshold
 
@@ -92,7 +96,10 @@ class Condition:
             value = self.read_as if isinstance(value, tuple) else self.read_as[0]
         elif self.relation in COMPARISONS and isinstance(value, str) and (threshold := number(value)) is not None:
             value = threshold
-        return replace(self, relation=self._unsigned_relation, value=value, holds=True, read_as=())
+        if self.holds and value is self.value:
+            return self
+        relation = self._unsigned_relation
+        return Condition(self.column, relation, value, or_missing=self.or_missing, handwritten=self.handwritten)
 
     @property
     def _unsigned_relation(self) -> str:

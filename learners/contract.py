@@ -44,7 +44,7 @@ class Candidate(NamedTuple):
 
 
 class Cost(NamedTuple):
-    """A learner's work on some data, in nominal seconds. It is counted and not timed, so every machine agrees."""
+    """A learner's estimated seconds on some data. They are computed from its size, so every machine agrees."""
 
     training: float = 0.0
     answering: float = 0.0
@@ -54,7 +54,7 @@ class Cost(NamedTuple):
 class Learner(Stored, Generic[P]):
     """A learning method, and what it has learned. The first line of a subclass's docstring is its help.
 
-    After `fit`, a learner is immutable and is called from several threads at once.
+    After `fit`, a learner is immutable, and may be called from several threads at once.
     """
 
     name: ClassVar[str]
@@ -64,7 +64,7 @@ class Learner(Stored, Generic[P]):
     lazy: ClassVar[bool] = False
     """The vocabulary is derived from the instances when the model loads, so a version stores only what changed."""
     reads_forms: ClassVar[bool] = True
-    """Text arrives as tokens, the deep forms. Otherwise the learner reads `Cases.texts` itself."""
+    """Text arrives as tokens, which are lemmas. Otherwise the learner reads `Cases.texts` itself."""
     part_kind: ClassVar[str | None] = None
     """The plural noun for the parts that its size is counted in, such as prototypes, nodes or rules."""
     other_part_kinds: ClassVar[tuple[str, ...]] = ()
@@ -159,7 +159,7 @@ class Learner(Stored, Generic[P]):
         """Learn from `self.data` into attributes. `previous` was fitted on nearly the same data; leave it unchanged."""
 
     def reuse(self, earlier: Self) -> None:
-        """Before `fit`, take over costly work from the model's last version. The result must not depend on it."""
+        """Before `fit`, take cached work, such as embeddings, from the last version. It must not change the result."""
 
     def fit_unlabelled(self, cases: Cases) -> None:
         """After `fit`, learn more from cases that have no label. They must not be stored.
@@ -173,25 +173,28 @@ class Learner(Stored, Generic[P]):
         return ()
 
     def scores(self, cases: Cases) -> Floats:
-        """Return cases by `features.classes`. Higher is better, votes are not negative, and a row of NaN abstains."""
+        """Return a matrix with a row for each case and a column for each of `features.classes`.
+
+        Higher is better. Votes must not be negative, and a row of NaN abstains.
+        """
         raise KBError(f"{self.name} does not define scores.")
 
     def scores_without(self, rows: Ints) -> Floats | None:
-        """Return the scores of some training `rows`, which ascend, as if it had not been trained on them.
+        """Return the scores of some training `rows`, given in ascending order, as if it had not been trained on them.
 
-        Define it where that costs less than training again, which is what None asks for.
+        Define it if that costs less than training again. With None, kb trains again without those rows.
         """
         return None
 
     def out_of_fold(self) -> Floats | None:
         """Return every training row's scores from a model that was fitted without its fold of `data.folds()`.
 
-        Define it where the learner fits such models anyway. The estimate and the calibration then train nothing more.
+        Define it if the learner fits such models anyway. The estimate and the calibration then need no more training.
         """
         return None
 
     def unknown_texts(self, cases: Cases) -> Flags:
-        """Return cases by `features.texts`: whether the cell has a text, but no word that the model knows."""
+        """Return, for each case and each of `features.texts`, whether the cell has text but no known word."""
         features = self.features
         unknown = np.zeros((len(cases), len(features.texts)), np.bool_)
         if not self.reads_forms:
@@ -205,7 +208,10 @@ class Learner(Stored, Generic[P]):
         return unknown
 
     def distance(self, this: Cases, that: Cases) -> float:
-        """Return the distance between two single cases. By default it is overlap, with numbers scaled by range."""
+        """Return the distance between two single cases.
+
+        By default it counts the values and tokens that differ, and adds the differences of numbers, scaled by range.
+        """
         differing = (this.codes != that.codes) | (this.codes == UNSEEN)
         ranges = np.array([span or np.inf for span in self.features.ranges])
         one_missing = np.isnan(this.numbers) != np.isnan(that.numbers)
@@ -215,7 +221,7 @@ class Learner(Stored, Generic[P]):
     def explain(self, case: Cases, winner: int) -> Explanation:
         """Return why one case scores as it does for the class numbered `winner`.
 
-        That is usually the best class, but `why` may ask for any. `learners.phrasing` writes lines that are true.
+        That is usually the best class, but `why` may ask for any. `learners.phrasing` helps to write the lines.
         """
         classes, scores = self.features.classes, self.scores(case)[0].astype(np.float32)
         leader = int(scores.argmax())
@@ -227,7 +233,7 @@ class Learner(Stored, Generic[P]):
     def column_importances(self) -> Mapping[str, float] | None:
         """Return how much each column matters, in any unit that is not negative. A column left out counts as 0.
 
-        Define it where the model has a better measure than the generic one, which is what None asks for.
+        Define it if the model has a measure of its own. With None, kb uses its generic measure.
         """
         return None
 
@@ -258,7 +264,7 @@ class Learner(Stored, Generic[P]):
         return ()
 
     def size(self) -> int:
-        """Return how many parts, or else instances, a person would have to read."""
+        """Return the size of the model: its number of parts, or of instances if it has no parts."""
         return sum(1 for _ in self.parts(self.part_kind)) if self.part_kind else len(self.data)
 
     def encode(self, case: "Case | Part") -> Cases:
@@ -291,7 +297,7 @@ class Part(Stored):
         return view
 
     def identity(self) -> object:
-        """Return a hashable value that tells it from the other parts of its model. Views with the same are equal.
+        """Return a hashable key that is unique among its model's parts. Two views with the same key are equal.
 
         Define it for a part that is made anew each time it is fetched, rather than by `owned_by`.
         """
@@ -308,7 +314,7 @@ class Part(Stored):
 
     @property
     def support(self) -> float:
-        """How many training instances stand behind it."""
+        """How many training instances it covers."""
         return 1
 
     def as_case(self) -> Case:

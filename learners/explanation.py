@@ -22,7 +22,7 @@ class Explanation:
     statements: list[Condition] = field(default_factory=list, repr=False)
     """Everything that the summary and the lines claim of the case."""
     quoting: "Explanation | None" = field(default=None, repr=False, compare=False)
-    """From a learner: the same reason, with the content of the instances that it cites."""
+    """The same explanation, but with the content of the instances that it cites, if the learner gave one."""
 
     @classmethod
     def citing(cls, explain: Callable[[bool], "Explanation"]) -> "Explanation":

@@ -108,7 +108,7 @@ def difference(left: Expression, right: Expression) -> Sum:
 
 
 def best(scores: Sequence[Shared], outcomes: Sequence[Expression]) -> Conditional:
-    """Return the outcome that stands beside the highest score. Of equal scores, the first wins."""
+    """Return the outcome at the position of the highest score. Of equal scores, the first wins."""
     highest = Shared(Call("greatest", scores))
     branches = [(Compare(score, ">=", highest), outcome) for score, outcome in zip(scores, outcomes, strict=True)]
     return Conditional(branches[:-1], outcomes[-1])

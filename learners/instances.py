@@ -1,4 +1,4 @@
-"""The instance base: sealed pages of rows, then a tail of the newest instances, one record each."""
+"""A version's training instances: immutable pages of rows, then a tail of the newest, in a record each."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -18,7 +18,7 @@ from .tables.words import read_words
 
 PAGE_ROWS = 1024
 TAIL_ROWS = 128
-"""A longer tail is sealed into a page. It is short so that no taught example costs more than a few kilobytes."""
+"""A longer tail is turned into a page. It is short so that no taught example costs more than a few kilobytes."""
 
 
 class Instance(Part):
@@ -62,6 +62,9 @@ class Instance(Part):
         signs = np.repeat([1, -1, -1, 1], list(map(len, features)))
         return int(np.abs(np.bincount(np.concatenate(features), signs)).sum())
 
+    def identity(self) -> object:
+        return self.id
+
     def as_case(self) -> Case:
         return self.cells
 
@@ -82,15 +85,19 @@ class Instance(Part):
 
     def __str__(self) -> str:
         values = self.values
-        cells = repr(*values.values()) if len(values) == 1 else ", ".join(f"{n}={v or '?'}" for n, v in values.items())
+        if len(values) == 1:
+            cells = repr(*values.values())
+        else:
+            cells = ", ".join(f"{name}={cell or '?'}" for name, cell in values.items())
         key = f" [{self.key}]" if self.key else ""
         return f"#{self.id}{key} {cells} -> {self.label}"
 
 
 class Page(Stored):
-    """A run of instances in one record. It holds no value but those of its own rows.
+    """Consecutive instances in one record. It holds only the values of its own rows, so erasing them leaves no trace.
 
-    `numbers` has the columns of numbers. The others of `names` have, in order, a list in `values` and a row of `codes`.
+    `names` lists the columns. Numeric ones are packed in `numbers`. The others are dictionary-encoded: in order, each
+    has its distinct values in `values`, and a row of indices into those in `codes`.
     """
 
     def __init__(self, rows: Rows) -> None:
@@ -166,28 +173,28 @@ class InstanceBase(Stored):
 
     def rows(self) -> Rows:
         """Return all the instances, in order."""
-        return Rows.concat(self._runs())
+        return Rows.concat(self._chunks())
 
     def taught_rows(self) -> Rows | None:
         """Return the taught instances, oldest first, or None. No other page is decoded."""
-        runs = [page.rows for page in self.taught_pages if page.taught.any()]
+        chunks = [page.rows for page in self.taught_pages if page.taught.any()]
         if any(instance.taught for instance in self.tail):
-            runs.append(self._tail_rows)
-        return Rows.concat([run.take(np.flatnonzero(run.taught)) for run in runs]) if runs else None
+            chunks.append(self._tail_rows)
+        return Rows.concat([chunk.take(np.flatnonzero(chunk.taught)) for chunk in chunks]) if chunks else None
 
     def added(self, rows: Rows, reuse: Iterable[Page] = ()) -> "InstanceBase":
-        """Return this base with more `rows`. A new page that equals one of `reuse` is that page."""
+        """Return this base with more `rows`. A new page that equals one of `reuse` is shared with it."""
         next_id = max(self.next_id, int(rows.ids.max(initial=0)) + 1)
         pages, tail = list(self.pages), list(self.tail)
         if tail and len(tail) + len(rows.ids) >= TAIL_ROWS:
             rows, tail = Rows.concat([self._tail_rows, rows]), []
         known = {page.ids.tobytes(): page for page in reuse}
         for start in range(0, len(rows.ids), PAGE_ROWS):
-            run = rows.take(slice(start, start + PAGE_ROWS))
-            if len(run.ids) < TAIL_ROWS:
-                tail += [Instance(run, row, self.label) for row in range(len(run.ids))]
+            chunk = rows.take(slice(start, start + PAGE_ROWS))
+            if len(chunk.ids) < TAIL_ROWS:
+                tail += [Instance(chunk, row, self.label) for row in range(len(chunk.ids))]
             else:
-                page = Page(run)
+                page = Page(chunk)
                 old = known.get(page.ids.tobytes())
                 pages.append(reused(old, page))
         return InstanceBase(self.label, next_id, pages, tail)
@@ -202,7 +209,7 @@ class InstanceBase(Stored):
         gone = set(ids.tolist())
         return InstanceBase(self.label, self.next_id, pages, [each for each in self.tail if each.id not in gone])
 
-    def _runs(self) -> list[Rows]:
+    def _chunks(self) -> list[Rows]:
         return [page.rows for page in self.pages] + ([self._tail_rows] if self.tail else [])
 
     @derived

@@ -9,7 +9,7 @@ from .tables.values import number, spell
 
 T = TypeVar("T")
 UNLIMITED = 10**9
-_TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
 
 class Parameter(NamedTuple):
@@ -35,8 +35,8 @@ class Parameter(NamedTuple):
     def parse(self, given: object) -> Any:
         """Return a given value, which may be text, in the parameter's type. Raises `UsageError` if it is invalid."""
         text, kind = spell(given), type(self.default)
-        if kind is bool and text.lower() in _TRUTHS:
-            return _TRUTHS[text.lower()]
+        if kind is bool and text.lower() in _BOOLEANS:
+            return _BOOLEANS[text.lower()]
         if kind is str and (not self.choices or text.lower() in self.choices):
             return text.lower() if self.choices else text
         value = number(text) if kind in (int, float) else None

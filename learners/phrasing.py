@@ -59,10 +59,10 @@ def column_lines(case: Cases, tests: Iterable[Condition], remarks: Iterable[Rema
     lines = {column: column_line(case, column, own) for column, own in by_column(tests).items()}
     for column, text in remarks:
         lines[column] = (lines.get(column) or column_line(case, column)).followed_by(text)
-    return _joined(case.features, lines)
+    return _join_date_parts(case.features, lines)
 
 
-def _joined(features: Features, lines: Mapping[str, Line]) -> list[Line]:
+def _join_date_parts(features: Features, lines: Mapping[str, Line]) -> list[Line]:
     """Return the line of each column, with those of a date and of its parts joined into one."""
     by_source: dict[str, list[Line]] = {}
     for column, line in lines.items():
@@ -97,7 +97,7 @@ def column_line(case: Cases, column: str, tests: Sequence[Condition] = ()) -> Li
         text = f"{column} = {cell}, which is not in the calendar" if is_no_date else f"{column} is missing"
         return Line(text, [Condition(column, "is missing")])
     if column in features.numeric:
-        bounds = [rounded(case, bound) for bound in tightest(tests)]
+        bounds = [rounded_bound(case, bound) for bound in tightest_bounds(tests)]
         remark = " and ".join(f"{bound.relation} {features.spell(column, bound.threshold)}" for bound in bounds)
         statements = [Condition(column, "=", number_in(case, column)), *bounds]
     else:
@@ -105,21 +105,24 @@ def column_line(case: Cases, column: str, tests: Sequence[Condition] = ()) -> Li
     return Line(f"{column} = {cell} ({remark})" if remark else f"{column} = {cell}", statements)
 
 
-def needs(case: Cases, failed: Sequence[Condition]) -> str:
-    """Return what some tests of one column, which a case fails, ask for: `at most 30`, `sunny`, `no lamp`.
+def requirement(case: Cases, failed: Sequence[Condition]) -> str:
+    """Return what the failed tests of one column ask for: `at most 30`, `sunny`, `no lamp`.
 
     It is in words, so that nobody reads it as a claim about the case. The thresholds are exact: a rounded one would
     ask for too much or for too little.
     """
-    wanted = [_needed(test) for test in failed if test.relation not in COMPARISONS]
-    for bound in tightest(failed):
+    wanted = [_required_value(test) for test in failed if test.relation not in COMPARISONS]
+    for bound in tightest_bounds(failed):
         words = _IN_WORDS_OF_TIME if bound.column in case.features.dates else _IN_WORDS
         wanted.append(f"{words[bound.relation]} {case.features.spell(bound.column, bound.threshold)}")
     return " and ".join(wanted)
 
 
-def instead_of(failed: Iterable[Condition]) -> list[Condition]:
-    """Return the tests that say what a case has, where it fails these. Only words need them: a value speaks itself."""
+def opposite_word_tests(failed: Iterable[Condition]) -> list[Condition]:
+    """Return the opposite of each failed test of a word, so that a line can say which words the case has or lacks.
+
+    Other tests need no such help, since their line shows the case's own value.
+    """
     return [test.negated() for test in failed if test.relation in ("has", "lacks")]
 
 
@@ -146,7 +149,7 @@ def number_in(case: Cases, column: str) -> float:
     return float(case.exact[0, case.features.numeric.index(column)])
 
 
-def tightest(tests: Iterable[Condition]) -> list[Condition]:
+def tightest_bounds(tests: Iterable[Condition]) -> list[Condition]:
     """Return the highest lower bound and the lowest upper bound among tests of one column, where it has them."""
     bounds = [test for test in tests if test.relation in COMPARISONS]
     lower = [test for test in bounds if test.relation in (">", ">=")]
@@ -156,8 +159,8 @@ def tightest(tests: Iterable[Condition]) -> list[Condition]:
     return lower[:1] + upper[:1]
 
 
-def rounded(case: Cases, bound: Condition) -> Condition:
-    """Return a bound with a threshold of few digits. If one case satisfies the bound, it satisfies the result too."""
+def rounded_bound(case: Cases, bound: Condition) -> Condition:
+    """Return a bound with its threshold rounded. If the case satisfies the bound, it satisfies the result too."""
     threshold = bound.threshold
     if not threshold or not abs(threshold) < 2**53:
         return bound
@@ -176,7 +179,10 @@ def rounded(case: Cases, bound: Condition) -> Condition:
 
 
 def _rounding_step(features: Features, bound: Condition) -> Decimal:
-    """Keep the whole part and three significant digits, and show differences of a hundredth of the column's range."""
+    """Return the unit to round a threshold to.
+
+    It keeps the whole part and three significant digits, and shows differences of a hundredth of the column's range.
+    """
     span = features.ranges[features.numeric.index(bound.column)] or math.inf
     if bound.column in features.dates:
         return Decimal(next((step for step in (DAY, HOUR, MINUTE) if 100 * step <= span), 1))
@@ -203,7 +209,7 @@ def _values_remark(tests: Sequence[Condition]) -> str:
     return f"not {listed(list(dict.fromkeys(excluded)))}" if excluded else ""
 
 
-def _needed(test: Condition) -> str:
+def _required_value(test: Condition) -> str:
     if test.relation in ("is missing", "is known"):
         return "no value" if test.relation == "is missing" else "a value"
     if test.relation in ("!=", "not in"):

@@ -1,4 +1,8 @@
-"""The counts and weights that several families are defined by."""
+"""Counts and feature weights that several families of learners share.
+
+p(f,C) is the share of class C among the instances with feature f, and w_f is the feature's weight (Winiwarter and
+Kambayashi 1997).
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,7 +13,10 @@ from .support.arrays import Floats, Ints, Sparse
 
 
 def row_width(data: Dataset) -> int:
-    """Return how many cells a row has, for a learner's `cost`. A token is a cell, as is every second letter of text."""
+    """Return the average number of cells in a row, for a learner's `cost`.
+
+    A token counts as a cell, and so do every two characters of text.
+    """
     features = data.features
     cells = len(features.nominal) + len(features.numeric)
     if features.sets or features.texts:
@@ -19,13 +26,13 @@ def row_width(data: Dataset) -> int:
 
 
 def feature_counts(data: Dataset) -> Ints:
-    """Return binary features by classes: how many instances of the class have the feature."""
+    """Return a matrix of binary features by classes: how many instances of the class have the feature."""
     bits, classes = data.cases.bits, len(data.features.classes)
     return _pair_counts(bits.indices, np.repeat(data.y, bits.sizes), data.features.count, classes)
 
 
 def token_tables(data: Dataset) -> Iterator[Ints]:
-    """Yield each token's values-by-classes table, as a column with the two values present and absent.
+    """Yield each token's contingency table: a row for present and one for absent, and a column for each class.
 
     They come in stacks, in the order of the tokens, that are small enough to stay in the processor's cache.
     """
@@ -71,7 +78,7 @@ def weights_from_impurity(impurity: Floats, classes: int) -> Floats:
 
 
 def contingency(codes: Ints, y: Ints, classes: int) -> Ints:
-    """Return values by classes for one nominal column of the training data. Row 0 counts the missing value."""
+    """Return the contingency table of a nominal column: values by classes. Row 0 counts the missing value."""
     return _pair_counts(codes + 1, y, int(codes.max()) + 2, classes)
 
 
@@ -83,7 +90,7 @@ def entropy(counts: Ints | Floats) -> Floats:
 
 
 def _n_log_n(counts: Ints | Floats) -> Floats:
-    """Many small whole numbers are looked up, which is several times quicker than taking logarithms."""
+    """Return n·log2(n). Many small whole numbers are looked up, which is quicker than taking their logarithms."""
     if counts.dtype.kind == "i" and counts.size > 2 * (most := counts.max(initial=0)) + 64:
         return _n_log_n(np.arange(most + 1.0)).take(counts.astype(np.intp, copy=False))
     terms: Floats = np.multiply(counts, np.log2(np.where(counts > 0, counts, 1.0)))
@@ -91,7 +98,7 @@ def _n_log_n(counts: Ints | Floats) -> Floats:
 
 
 def column_weight(table: Ints, weighting: str) -> Floats:
-    """Return TiMBL's weight of a column from its values-by-classes `table`, or of each in a stack of such tables.
+    """Return TiMBL's weight of a column from its contingency `table`, or of each in a stack of such tables.
 
     `ig` is information gain, `gr` gain ratio, `chi2` chi-squared and `sv` shared variance.
     """

@@ -7,7 +7,15 @@ from ..conditions import Condition
 from ..contract import Explanation, Part
 from ..encoding.cases import Cases
 from ..encoding.features import Features
-from ..phrasing import Remark, by_column, column_lines, explanation, instead_of, median_remarks, needs, phrase
+from ..phrasing import (
+    Remark,
+    by_column,
+    column_lines,
+    explanation,
+    median_remarks,
+    opposite_word_tests,
+    requirement,
+)
 from ..support.errors import counted
 from ..support.stored import expect
 from ..tables.table import Case
@@ -140,11 +148,11 @@ def explain_rule(rule: Rule, case: Cases, satisfied: list[bool], winner: str) ->
     failed = [literal.statement for literal, holds in outcomes if not holds]
     remarks = median_remarks(case, [literal.statement for literal in rule.literals if takes_median(literal)])
     for column, own in by_column(failed).items():
-        remarks.append(Remark(column, f", but the rule needs {needs(case, own)}"))
+        remarks.append(Remark(column, f", but the rule needs {requirement(case, own)}"))
     facts = {"rule": rule.as_dict(), "approximate": len(failed) == 1, "failed": None}
     if failed:
-        facts["failed"] = " and ".join(phrase(case.features, test) for test in failed)
-    lines = column_lines(case, passed + instead_of(failed), remarks)
+        facts["failed"] = " and ".join(test.spelled(case.features).phrase for test in failed)
+    lines = column_lines(case, passed + opposite_word_tests(failed), remarks)
     return explanation(_summary(rule, len(failed), winner), lines, facts)
 
 

@@ -127,8 +127,8 @@ class Node(Part):
     def verdict(self) -> str:
         """The class with its support and errors: `yes (9, 2 wrong)`."""
         errors = self.errors
-        wrong = f", {amount(errors)} wrong" if round(errors, 1) else ""
-        return f"{self.label} ({amount(self.support)}{wrong})"
+        wrong = f", {format_count(errors)} wrong" if round(errors, 1) else ""
+        return f"{self.label} ({format_count(self.support)}{wrong})"
 
     def mentions(self) -> Iterator[tuple[str, str]]:
         if test := self.test:
@@ -143,8 +143,8 @@ class Node(Part):
             "test": self.phrase,
             "leaf": not self.width,
             "label": self.label,
-            "support": rounded(self.support),
-            "errors": rounded(self.errors),
+            "support": json_count(self.support),
+            "errors": json_count(self.errors),
         }
 
     def __str__(self) -> str:
@@ -154,12 +154,12 @@ class Node(Part):
         return f"<Node {self if '_v_owner' in self.__dict__ else self.label}>"
 
 
-def rounded(count: float) -> float:
+def json_count(count: float) -> float:
     """Return a count for JSON. It is a fraction where instances with a missing value were shared among branches."""
     return int(count) if count == int(count) else round(count, 3)
 
 
-def amount(count: float) -> str:
+def format_count(count: float) -> str:
     """Return a count for a person, with at most one decimal."""
     return f"{count:,.1f}".removesuffix(".0")
 

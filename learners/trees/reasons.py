@@ -8,11 +8,20 @@ import numpy as np
 from ..conditions import Condition
 from ..contract import Explanation
 from ..encoding.cases import Cases
-from ..phrasing import Line, Remark, column_lines, explanation, instead_of, is_missing, median_remarks, needs
+from ..phrasing import (
+    Line,
+    Remark,
+    column_lines,
+    explanation,
+    is_missing,
+    median_remarks,
+    opposite_word_tests,
+    requirement,
+)
 from .kernels.arrays import UNKNOWN
 from .kernels.growing import branches_taken
 from .kernels.search import EXACT, SKIPPED, PathEnd, strongest_end
-from .node import amount, rounded
+from .node import format_count, json_count
 from .searching import SearchedTree, SplitNode
 
 RUNNERS_UP = 2
@@ -34,8 +43,10 @@ def explain(tree: SearchedTree[Any], case: Cases, wanted: int) -> Explanation:
         rival = strongest_end(tree.arrays, ends, label)
         if rival is not None and (failed := failed_tests(tree, case, rival)):
             near.append({"label": classes[label], "failed": _failed_phrase(tree, rival, failed), "node": rival.node})
-            tests += instead_of(failed)
-            remarks.append(Remark(failed[0].column, f"; nearly {classes[label]}, which needs {needs(case, failed)}"))
+            tests += opposite_word_tests(failed)
+            remarks.append(
+                Remark(failed[0].column, f"; nearly {classes[label]}, which needs {requirement(case, failed)}")
+            )
 
     lines = column_lines(case, tests, remarks)
     if path.unknown and not path.failed:
@@ -43,8 +54,8 @@ def explain(tree: SearchedTree[Any], case: Cases, wanted: int) -> Explanation:
     facts = {
         "path": node.path,
         "node": node.number,
-        "support": rounded(node.support),
-        "errors": rounded(node.errors),
+        "support": json_count(node.support),
+        "errors": json_count(node.errors),
         "unknown": path.unknown,
         "failed": _failed_phrase(tree, end, path.failed) if path.failed else None,
         "near": near,
@@ -75,7 +86,7 @@ class DecisionPath:
 
     def tests_and_remarks(self) -> tuple[list[Condition], list[Remark]]:
         """Return what is true of the case on this path, and what to add about its columns."""
-        tests = self.passed + instead_of(self.failed)
+        tests = self.passed + opposite_word_tests(self.failed)
         remarks = []
         for column in self.unknown:
             new = "" if is_missing(self.case, column) else ", which is new"
@@ -83,7 +94,7 @@ class DecisionPath:
         if self.tree.takes_medians:
             remarks += median_remarks(self.case, [*self.passed, *self.failed])
         if self.failed:
-            remarks.append(Remark(self.failed[0].column, f", but the path needs {needs(self.case, self.failed)}"))
+            remarks.append(Remark(self.failed[0].column, f", but the path needs {requirement(self.case, self.failed)}"))
         elif self.tree.arrays.children(self.end.node):
             word = self._unmatched_word()
             tests += word
@@ -96,7 +107,7 @@ class DecisionPath:
         tree, node = self.tree, self.end.node
         if skipped := _skipped_word(tree, self.case, node):
             return skipped
-        return instead_of(tree.edge(tree.arrays.children(node)[0]).statement.bounds)
+        return opposite_word_tests(tree.edge(tree.arrays.children(node)[0]).statement.bounds)
 
 
 def failed_tests(tree: SearchedTree[Any], case: Cases, end: PathEnd) -> Sequence[Condition]:
@@ -140,5 +151,5 @@ def _summary(path: DecisionPath, node: SplitNode, label: str, share: float) -> s
     else:
         summary = f"The path leads to {node.verdict}" if node.number else f"The tree is one leaf: {node.verdict}"
     if node.label != label:
-        summary += f", where {label} has {amount(count) if count else 'none'}"
+        summary += f", where {label} has {format_count(count) if count else 'none'}"
     return summary + "."

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import kbstore
 from kbstore.checks import LOANS
 from kbstore.learners.conditions import COMPARISONS, Condition
-from kbstore.learners.phrasing import column_lines, needs, rounded
+from kbstore.learners.phrasing import column_lines, requirement, rounded_bound
 
 NUMBERS = st.floats(allow_nan=False, allow_infinity=False) | st.floats(-2, 2)
 
@@ -24,7 +24,7 @@ def test_a_rounded_threshold_is_short_near_and_still_true_of_the_case():
     @given(NUMBERS, st.sampled_from([0, 1e-12, -1e-12, 1e-4, -1e-4]), st.sampled_from(list(COMPARISONS)))
     def check(threshold, gap, relation):
         value, satisfies = threshold + gap, COMPARISONS[relation]
-        shown = rounded(encode({"ratio": value}), Condition("ratio", relation, threshold)).threshold
+        shown = rounded_bound(encode({"ratio": value}), Condition("ratio", relation, threshold)).threshold
         assert satisfies(value, shown) or not satisfies(value, threshold)
         assert abs(shown - threshold) <= 0.0101 * abs(threshold) + 5e-324
         assert not 0.01 < abs(threshold) < 100 or len(str(abs(shown))) <= 7
@@ -53,7 +53,7 @@ def test_each_column_has_one_line_with_its_tests_merged():
         "text has car and lacks boat",
         "income is missing",
     ]
-    assert needs(case, [Condition("ratio", "<", 0.4798)]) == "below 0.4798"
+    assert requirement(case, [Condition("ratio", "<", 0.4798)]) == "below 0.4798"
 
 
 def test_a_day_that_the_calendar_lacks_is_not_called_missing():
