@@ -19,11 +19,11 @@ from .lines import report
 from .output import say, show, show_json
 
 app = typer.Typer()
-MOST_LISTED = 10
+MAX_LISTED = 10
 WIDEST_TEXT = 100
 Ids = Annotated[list[int] | None, typer.Option("--id", metavar="N", help="An instance, as `kb query` lists it.")]
 Keys = Annotated[list[str] | None, typer.Option("--key", metavar="VALUE", help="An instance, by your own id of it.")]
-Listed = Annotated[
+AuditFile = Annotated[
     str | None, typer.Option("--input", metavar="FILE|-", help="The instances in what `kb audit` printed.")
 ]
 Classes = Annotated[list[str] | None, typer.Option("--class", metavar="LABEL", help="A whole class.")]
@@ -70,7 +70,9 @@ def learn(
             author=author,
             **o.reading(header, encoding, input_format, database),
         )
-        report(change, "Taught", [f"  new instance id: {listing(change.learned)}", *_changed_answers(change)], json)
+        report(
+            change, "Taught", [f"  new instance id: {listing(change.learned)}", *_changed_answer_lines(change)], json
+        )
 
 
 @app.command()
@@ -79,7 +81,7 @@ def forget(
     ids: Ids = None,
     keys: Keys = None,
     labels: Classes = None,
-    source: Listed = None,
+    source: AuditFile = None,
     keep_out: Annotated[
         bool, typer.Option("--keep-out/--no-keep-out", help="Whether later trainings leave the rows out too.")
     ] = True,
@@ -93,14 +95,14 @@ def forget(
     Example: kb forget intents --id 12
     """
     with kbstore.open(store) as opened:
-        chosen = [*(ids or ()), *(_listed(opened, name, source, "id") if source else ())]
+        chosen = [*(ids or ()), *(_read_audit_file(opened, name, source, "id") if source else ())]
         change = opened.forget(
             name, chosen, key=keys or (), label=labels or (), keep_out=keep_out, message=message, author=author
         )
     lines = [f"  forgot {counted(len(change.forgotten), 'instance')}"]
     if change.still_in:
-        holders = ", ".join(f"{change.name}@{number}" for number in change.still_in[-MOST_LISTED:])
-        more = f" and {len(change.still_in) - MOST_LISTED:,} older" if len(change.still_in) > MOST_LISTED else ""
+        holders = ", ".join(f"{change.name}@{number}" for number in change.still_in[-MAX_LISTED:])
+        more = f" and {len(change.still_in) - MAX_LISTED:,} older" if len(change.still_in) > MAX_LISTED else ""
         lines.append(f"  still held by {holders}{more}; `kb erase` removes data from every version and model")
     report(change, "Made", lines, json)
 
@@ -112,7 +114,7 @@ def relabel(
     ids: Ids = None,
     keys: Keys = None,
     labels: Classes = None,
-    source: Listed = None,
+    source: AuditFile = None,
     message: o.Message = "",
     author: o.Author = None,
     store: o.Store = None,
@@ -127,7 +129,7 @@ def relabel(
     with kbstore.open(store) as opened:
         change = opened.relabel(
             name,
-            _listed(opened, name, source, "suggested") if source else ids or (),
+            _read_audit_file(opened, name, source, "suggested") if source else ids or (),
             key=keys or (),
             label=labels or (),
             to=to,
@@ -166,13 +168,13 @@ def erase(
         if not dry_run:
             result = opened.erase(texts or (), key=keys or (), model=model, author=author)
     if json:
-        show_json(result.as_dict())
+        show_json(result)
     else:
         show(*_erasure_lines(result))
 
 
-def _listed(store: kbstore.Store, name: str, source: str, column: str) -> dict[int, str]:
-    """The cell in `column` of each instance in a file, by its id. A file from before the ids changed is refused."""
+def _read_audit_file(store: kbstore.Store, name: str, source: str, column: str) -> dict[int, str]:
+    """Return one `column` of what `kb audit` printed, by instance id. Refuse a file that no longer fits the model."""
     table = read(source, header=True)
     if absent := sorted({"id", column} - table.columns.keys()):
         raise InputError(f"{table.source} has no column {listing(absent)}. Give it what `kb audit` prints.")
@@ -187,16 +189,16 @@ def _listed(store: kbstore.Store, name: str, source: str, column: str) -> dict[i
     return listed
 
 
-def _changed_answers(change: Change) -> list[str]:
+def _changed_answer_lines(change: Change) -> list[str]:
     changed = change.changed_answers
     if not changed:
         return []
     lines = [f"  {counted(len(changed), 'stored example')} changed answer:"]
-    for each in changed[:MOST_LISTED]:
+    for each in changed[:MAX_LISTED]:
         old, new = each.old or NO_ANSWER, each.new or NO_ANSWER
         lines.append(f"    #{each.id} ({each.label}): {old} -> {new}, {each.verdict}")
-    if len(changed) > MOST_LISTED:
-        lines.append(f"    and {len(changed) - MOST_LISTED:,} more")
+    if len(changed) > MAX_LISTED:
+        lines.append(f"    and {len(changed) - MAX_LISTED:,} more")
     return lines
 
 

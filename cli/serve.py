@@ -83,7 +83,7 @@ def list_(store: o.Store = None, json: o.Json = False) -> None:
     with kbstore.open(store) as opened:
         found = opened.tokens.list()
     if json:
-        show_json(*(token.as_dict() for token in found))
+        show_json(*found)
     else:
         show_rows(["name", "role", "created"], [(token.name, token.role, token.created) for token in found])
 

@@ -1,4 +1,4 @@
-"""The commands that move, remove and carry versions."""
+"""The commands that manage versions: tag, rollback, delete, export and import."""
 
 from typing import Annotated
 
@@ -14,7 +14,7 @@ from .lines import report
 from .output import show, show_json
 
 app = typer.Typer()
-MOST_LISTED = 20
+MAX_LISTED = 20
 
 
 @app.command()
@@ -31,7 +31,7 @@ def tag(
     Example: kb tag intents@1 prod
     """
     with kbstore.open(store) as opened:
-        _report(opened.untag(ref, name, author=author) if remove else opened.tag(ref, name, author=author), json)
+        _show_move(opened.untag(ref, name, author=author) if remove else opened.tag(ref, name, author=author), json)
 
 
 @app.command()
@@ -52,12 +52,12 @@ def rollback(
     """
     with kbstore.open(store) as opened:
         move = opened.rollback(ref, to=to, keep_corrections=keep_corrections, author=author, database=database)
-    _report(move, json)
+    _show_move(move, json)
     if json:
         return
     for verb, corrections in {"kept": move.kept, "left behind": move.left_behind}.items():
         if corrections:
-            latest = corrections[-MOST_LISTED:]
+            latest = corrections[-MAX_LISTED:]
             show(f"  {verb} {counted(len(corrections), 'correction')}:", *(f"    {each}" for each in latest))
     if move.left_behind:
         there_and_back = f"kb rollback {ref} --to {move.previous} && kb rollback {ref} --to {move.version}"
@@ -80,13 +80,20 @@ def delete(
     with kbstore.open(store) as opened:
         if not yes:  # With --yes nothing is read first, so that a damaged version can be deleted.
             info = opened.info(ref)
-            ref, what = info.model, f"{info.model}, the current version" if info.current else info.model
+            ref = info.model  # Delete the version that was confirmed, even if the name moves meanwhile.
             if everything:
                 what = f"every version of {info.name}"
+            elif info.current:
+                what = f"{info.model}, the current version"
+            else:
+                what = info.model
             if not info.tags and not typer.confirm(f"Delete {what}?", err=True):
                 raise KBError("Nothing was deleted.")
         deleted = opened.delete(ref, all_versions=everything, author=author)
-    show_json({"deleted": deleted}) if json else show(f"Deleted {', '.join(deleted)}")
+    if json:
+        show_json({"deleted": deleted})
+    else:
+        show(f"Deleted {', '.join(deleted)}")
 
 
 @app.command()
@@ -105,7 +112,10 @@ def export(
     """
     with kbstore.open(store) as opened:
         info = opened.export(ref, file, dialect=dialect)
-    show_json(info.as_dict() | {"file": file}) if json else show(f"Exported {info.model} to {file}")
+    if json:
+        show_json(info.as_dict() | {"file": file})
+    else:
+        show(f"Exported {info.model} to {file}")
 
 
 @app.command("import")
@@ -124,8 +134,11 @@ def import_(
         report(opened.import_(file, name=name, author=author), "Imported", [], json)
 
 
-def _report(move: Move, json: bool) -> None:
+def _show_move(move: Move, json: bool) -> None:
     pointer = f"{move.name}@{move.tag}" if move.tag else move.name
     where = f"is now {move.model}" if move.model else "is removed"
     was = f" (was {move.name}@{move.previous})" if move.previous else ""
-    show_json(move.as_dict()) if json else show(f"{pointer} {where}{was}")
+    if json:
+        show_json(move)
+    else:
+        show(f"{pointer} {where}{was}")

@@ -1,4 +1,4 @@
-"""A trained model, whole: the way from the user's rows to answers."""
+"""A trained model with its schema, calibration and policy: everything between the user's rows and the answers."""
 
 from typing import Any
 
@@ -49,7 +49,7 @@ class Classifier(Stored):
         self.policy = policy
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Pickle the objects side by side: following a deep tree's links would overflow the stack."""
+        """Pickle its objects as a flat list: following a deep tree's links would overflow the stack."""
         return rebuild, (list(flatten(self)),)
 
     def validate(self) -> None:
@@ -78,8 +78,8 @@ class Classifier(Stored):
     @derived
     def classes(self) -> list[str]:
         """Every label that it can answer: the learner's classes, and then those that only a rule gives."""
-        ruled = [rule.label for rule in self.policy.rules] if self.policy else []
-        return list(dict.fromkeys(self.learner.features.classes + ruled))
+        rule_labels = [rule.label for rule in self.policy.rules] if self.policy else []
+        return list(dict.fromkeys(self.learner.features.classes + rule_labels))
 
     @derived
     def decision_list(self) -> DecisionList:
@@ -103,7 +103,7 @@ class Classifier(Stored):
     def answer(
         self, cases: Cases, model: str = "", min_confidence: float | None = None, extras: Extras = NO_EXTRAS
     ) -> Answers:
-        """Answer encoded cases in the name of the version `model`, abstaining below `min_confidence`."""
+        """Answer encoded cases as the version named `model`, abstaining below `min_confidence`."""
         return Answers(self, cases, scores_of(self.learner, cases), min_confidence, model, extras)
 
     def cross_validated(self) -> tuple[HeldOut, Floats]:
