@@ -8,7 +8,7 @@ from planning import FOLDER, Factory, train_small
 
 import kbstore
 
-pytest.importorskip("sqlalchemy")
+pytest.importorskip("rapidfuzz")
 pytest.importorskip("sudachipy")
 
 

@@ -18,7 +18,7 @@ from planning import INTERFACE, SENTENCES, Factory, rows_of, train_small
 import kbstore
 from kbstore import KBError, NotFoundError, UsageError
 
-pytest.importorskip("sqlalchemy")
+pytest.importorskip("rapidfuzz")
 pytest.importorskip("sudachipy")
 
 
@@ -43,10 +43,74 @@ def test_trained_in_english_it_answers_in_three_languages_and_changes_nothing(mo
     for row in rows_of("questions.csv"):
         asked = model.ask(row["text"])
         assert asked.analysis.language == row["language"]
-        assert asked.command == row["class"] or not asked.ran
+        assert asked.command == row["class"] or asked.status == "unclear"
         right[row["language"]] += asked.command == row["class"] and not asked.problems
     assert min(right[language] for language in ("en", "de", "ja")) >= 32
     assert factory.contents() == before
+
+
+MATERIAL = "UPDATE materials SET {} WHERE name = '{}'"
+PRODUCT = "UPDATE products SET {} WHERE name = '{}'"
+EFFECTS = {
+    "set_purchase_price": [MATERIAL.format(f"price = {price}", "Copper Wire") for price in (6.9, 1234.5, 7.5)],
+    "raise_purchase_price": [
+        MATERIAL.format("price = 21.84", "Red Lacquer"),
+        MATERIAL.format("price = 6.56", "Copper Wire"),
+        MATERIAL.format("price = 14.91", "Steel Tube"),
+    ],
+    "set_sales_price": [
+        PRODUCT.format("price = 225", "Scooter"),
+        PRODUCT.format("price = 199.9", "Scooter"),
+        PRODUCT.format("price = 160", "Hand Cart"),
+    ],
+    "set_material_stock": [
+        MATERIAL.format("stock = 180", "Copper Wire"),
+        MATERIAL.format("stock = 1200", "Steel Tube"),
+        MATERIAL.format("stock = 250", "Copper Wire"),
+    ],
+    "receive_material": [
+        MATERIAL.format("stock = 105", "Red Lacquer"),
+        MATERIAL.format("stock = 2000", "Ball Bearing"),
+        MATERIAL.format("stock = 580", "Rubber Tyre"),
+    ],
+    "withdraw_material": [
+        MATERIAL.format("stock = 200", "Copper Wire"),
+        MATERIAL.format("stock = 8960", "Steel Bolt"),
+        MATERIAL.format("stock = 8700", "Steel Bolt"),
+    ],
+    "change_supplier": [
+        MATERIAL.format("supplier = 'Harbour Paints'", "Red Lacquer"),
+        MATERIAL.format("supplier = 'Nordstahl'", "Copper Wire"),
+        MATERIAL.format("supplier = '青葉金属'", "Steel Tube"),
+    ],
+    "add_supplier": [f"INSERT INTO suppliers VALUES ('{name}')" for name in ("Granite Tools", "Eisen Süd", "北斗工業")],
+    "add_customer": [f"INSERT INTO customers VALUES ('{name}')" for name in ("Pedal Post", "Stadtrad", "みなと運輸")],
+    "delete_supplier": ["DELETE FROM suppliers WHERE name = 'Harbour Paints'"] * 3,
+    "create_order": [
+        f"INSERT INTO orders VALUES (7006, '{customer}', 'P-4', 12, '2027-07-01', NULL)"
+        for customer in ("Velo City", "Radhaus Grün", "さくら商事")
+    ],
+    "cancel_order": ["DELETE FROM orders WHERE number = 7003"] * 3,
+    "assign_order": ["UPDATE orders SET machine = 'Lathe 2' WHERE number = 7005"] * 3,
+    "move_orders": ["UPDATE orders SET machine = 'Lathe 2' WHERE number IN (7003, 7004)"] * 3,
+}
+"""What the questions that ask for a change should do to a fresh database: in English, German and Japanese."""
+
+
+def test_an_executed_question_makes_exactly_the_change_that_it_asks_for(trained):
+    factory = Factory()
+    fresh, model = factory.path.read_bytes(), kbstore.open(trained).model("plan", database=factory.url)
+    written = Counter()
+    for row in rows_of("questions.csv"):
+        factory.path.write_bytes(fresh)
+        asked = model.ask(row["text"], execute=True)
+        after = factory.contents()
+        factory.path.write_bytes(fresh)
+        if asked.ran and row["class"] in EFFECTS:
+            factory.sql(EFFECTS[row["class"]][("en", "de", "ja").index(row["language"])])
+            written[row["language"]] += 1
+        assert after == factory.contents(), (row["text"], asked.sql, asked.parameters)
+    assert min(written[language] for language in ("en", "de", "ja")) >= 12
 
 
 def test_every_command_of_the_example_runs(model):

@@ -3,7 +3,7 @@
 import pytest
 from planning import Factory, train_small
 
-pytest.importorskip("sqlalchemy")
+pytest.importorskip("rapidfuzz")
 pytest.importorskip("sudachipy")
 
 INTERFACE = """

@@ -9,7 +9,7 @@ import kbstore
 from kbstore import InputError, UsageError
 from kbstore.learners.training.registry import LEARNERS
 
-pytest.importorskip("sqlalchemy")
+pytest.importorskip("rapidfuzz")
 PAIR = {"show the price": "price", "show the stock": "stock"}
 GOOD = "commands:\n  stock: SELECT 1\n  price: "
 

@@ -15,7 +15,7 @@ from support import KB
 import kbstore
 from kbstore import KBError, UsageError
 
-pytest.importorskip("sqlalchemy")
+pytest.importorskip("rapidfuzz")
 pytest.importorskip("sudachipy")
 
 
