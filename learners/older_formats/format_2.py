@@ -48,3 +48,22 @@ def _name_the_pooling_and_prefix(state: State) -> None:
 @converts("SvmPro", from_format=2)
 def _add_the_embedding_parameters(state: State) -> None:
     state["settings"] = {**state["settings"], "pooling": "auto", "prefix": "auto"}
+
+
+@converts("SvmPro", from_format=2)
+def _rename_the_svm_attributes(state: State) -> None:
+    state["paired_columns"] = state.pop("paired")
+    state["named_classes"] = state.pop("named")
+    state["stale_changes"] = state.pop("drift", 0)
+    state["margin_ratio"] = state.pop("widening", 1.0)
+
+
+@converts("SvmPrototype", from_format=2)
+def _rename_the_svm_weights(state: State) -> None:
+    state["term_gaps"] = state.pop("gaps")
+    state["term_weights"] = state.pop("strengths")
+
+
+@converts("TermPage", from_format=2)
+def _rename_the_idf(state: State) -> None:
+    state["sqrt_idf"] = state.pop("rarities")

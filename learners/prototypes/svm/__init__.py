@@ -1,1 +1,1 @@
-"""SVM-PRO and its parts."""
+"""`svm-pro`, a linear support vector machine with one prototype for each class. Start at `svm_pro.py`."""

@@ -11,17 +11,17 @@ import numpy as np
 
 from ...support.arrays import Flags, Floats, Ints
 from ...support.threads import checkpoint, parallel_map
-from .kernels.lanes import LANES, add_rows, score_rows, sweep
-from .vectors import Vectors
+from .kernels import LANES, add_rows, run_epoch, score_rows
+from .vectorizer import Vectors
 
 R = TypeVar("R")
 TOLERANCE = 0.1
-"""A class is solved when no row is further than this from where the optimum wants it."""
-MOST_SWEEPS = 100
+"""A class is solved when no row's projected gradient is larger than this."""
+MAX_EPOCHS = 100
 
 
 class Support(NamedTuple):
-    """The rows that a class's weights are a sum of, each with its α·y."""
+    """A class's support vectors: the rows whose weighted sum is its weights, each with its α·y."""
 
     rows: Ints
     duals: Floats
@@ -39,12 +39,15 @@ class Offset(NamedTuple):
 
 NO_SUPPORT = Support(np.empty(0, np.int64), np.empty(0, np.float32))
 Supports = Mapping[int, Support]
-"""By class."""
+"""The support vectors of each class, by its number."""
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Only the rows in `order` take part. That order, and not their position, decides every sum."""
+    """The rows, their classes `y` and the `costs` of their errors. `width` is the number of terms.
+
+    Only the rows in `order` take part. They are summed in that order, so their position does not affect the result.
+    """
 
     vectors: Vectors
     width: int
@@ -53,27 +56,34 @@ class Problem:
     order: Ints
 
     def solve(
-        self, starts: Supports, offsets: Mapping[int, Offset] | None = None, *, gently: bool = False
+        self, starts: Supports, offsets: Mapping[int, Offset] | None = None, *, minimal_change: bool = False
     ) -> dict[int, Support]:
-        """Solve some classes, each from its start. `gently` moves no row that is already within the tolerance."""
-        slack = TOLERANCE if gently else TOLERANCE / 4
+        """Solve the classes of `starts`, each from the support vectors given there.
+
+        With `minimal_change`, a row that is already within the tolerance keeps its dual, so that fewer weights change.
+        """
+        slack = TOLERANCE if minimal_change else TOLERANCE / 4
 
         def solve_block(classes: list[int], duals: Floats, weights: Floats) -> list[Support]:
             for lane, c in enumerate(classes):
                 if offsets and c in offsets:
                     weights[offsets[c].terms, lane] += offsets[c].weights
-            self._descend(classes, duals, weights, slack)
-            return [Support(rows := column.nonzero()[0], column[rows]) for column in duals.T[: len(classes)]]
+            self._coordinate_descent(classes, duals, weights, slack)
+            supports = []
+            for class_duals in duals.T[: len(classes)]:
+                rows = class_duals.nonzero()[0]
+                supports.append(Support(rows, class_duals[rows]))
+            return supports
 
-        return dict(zip(starts, self._by_block(starts, solve_block), strict=True))
+        return dict(zip(starts, self._for_each_block(starts, solve_block), strict=True))
 
-    def weigh(self, supports: Supports, keep: Callable[[int, Floats], R]) -> list[R]:
-        """Return what `keep` makes of each class and its weights. A term that no supporting row has weighs nothing."""
+    def map_weights(self, supports: Supports, convert: Callable[[int, Floats], R]) -> list[R]:
+        """Return `convert(class, weights)` for each class. A thread holds one block's weights at a time."""
 
-        def weigh_block(classes: list[int], duals: Floats, weights: Floats) -> list[R]:
-            return list(map(keep, classes, np.ascontiguousarray(weights[:, : len(classes)].T)))
+        def convert_block(classes: list[int], duals: Floats, weights: Floats) -> list[R]:
+            return list(map(convert, classes, np.ascontiguousarray(weights[:, : len(classes)].T)))
 
-        return self._by_block(supports, weigh_block)
+        return self._for_each_block(supports, convert_block)
 
     def scores(self, supports: Supports, rows: Ints) -> Floats:
         """Return the scores of some rows, which need not take part, by the classes of `supports`."""
@@ -83,47 +93,62 @@ class Problem:
             score_rows(*self.vectors.arrays, rows, weights, scores)
             return [scores[:, : len(classes)]]
 
-        return np.hstack(self._by_block(supports, score_block))
+        return np.hstack(self._for_each_block(supports, score_block))
 
-    def _by_block(self, supports: Supports, work: Callable[[list[int], Floats, Floats], Sequence[R]]) -> list[R]:
-        """Call `work(classes, duals, weights)` for each block of classes, a lane a class, and join its results."""
-        classes, left_out = list(supports), np.bincount(self.order, minlength=len(self.y)) == 0
+    def _for_each_block(self, supports: Supports, work: Callable[[list[int], Floats, Floats], Sequence[R]]) -> list[R]:
+        """Call `work(classes, duals, weights)` for each block of `LANES` classes, and join the results."""
+        classes, is_left_out = list(supports), np.bincount(self.order, minlength=len(self.y)) == 0
 
         def block(first: int) -> Sequence[R]:
-            own = classes[first : first + LANES]
-            duals, weights = np.zeros((len(self.y), LANES), np.float32), _aligned(self.width, LANES)
-            supporting = np.zeros(len(self.y), bool)
-            for lane, c in enumerate(own):
-                duals[supports[c].rows, lane], supporting[supports[c].rows] = supports[c].duals, True
-            duals[left_out] = 0
-            add_rows(*self.vectors.arrays, self.order[supporting[self.order]], duals, weights)
-            return work(own, duals, weights)
+            block_classes = classes[first : first + LANES]
+            duals, weights = np.zeros((len(self.y), LANES), np.float32), _cache_aligned_zeros(self.width, LANES)
+            is_support = np.zeros(len(self.y), bool)
+            for lane, c in enumerate(block_classes):
+                duals[supports[c].rows, lane], is_support[supports[c].rows] = supports[c].duals, True
+            duals[is_left_out] = 0
+            add_rows(*self.vectors.arrays, self.order[is_support[self.order]], duals, weights)
+            return work(block_classes, duals, weights)
 
         return [each for results in parallel_map(block, range(0, len(classes), LANES)) for each in results]
 
-    def _descend(self, classes: list[int], duals: Floats, weights: Floats, slack: float) -> None:
+    def _coordinate_descent(self, classes: list[int], duals: Floats, weights: Floats, slack: float) -> None:
         vectors, order = self.vectors, self.order
         lane_of, active = np.full(len(self.y), -1, np.int32), np.zeros(len(self.y), bool)
         for lane, c in enumerate(classes):
             lane_of[self.y == c] = lane
         starts, indices, values = vectors.arrays
-        settings = vectors.squares, 0.5 / self.costs, lane_of, len(classes), slack
+        squared_norms, diagonal = vectors.squared_norms, 0.5 / self.costs
         steps = np.zeros(LANES, np.float32)
-        chance, whole, goal = np.random.RandomState(0), True, 0.0
-        for _ in range(MOST_SWEEPS):
+        generator = np.random.RandomState(0)
+        visit_all, active_goal = True, 0.0
+        for _ in range(MAX_EPOCHS):
             checkpoint()
-            # Most rows are far from every margin. They are visited again only when the others have settled.
-            rows = chance.permutation(order if whole else order[active[order]])
-            worst = sweep(starts, indices, values, rows, *settings, duals, weights, active, steps)
-            if whole and worst <= TOLERANCE:
-                break
-            if whole:
-                goal = max(worst / 6, TOLERANCE)
-            whole = worst <= goal
+            # Shrinking: most rows are far from every margin, and are visited again only when the others have converged.
+            rows = generator.permutation(order if visit_all else order[active[order]])
+            max_violation = run_epoch(
+                starts,
+                indices,
+                values,
+                rows,
+                squared_norms,
+                diagonal,
+                lane_of,
+                len(classes),
+                slack,
+                duals,
+                weights,
+                active,
+                steps,
+            )
+            if visit_all:
+                if max_violation <= TOLERANCE:
+                    break
+                active_goal = max(max_violation / 6, TOLERANCE)
+            visit_all = max_violation <= active_goal
 
 
-def _aligned(rows: int, lanes: int) -> Floats:
-    """Return zeros whose rows each begin a cache line."""
-    room = np.zeros((rows + 1) * lanes, np.float32)
-    skip = -room.ctypes.data % (4 * lanes) // 4
-    return room[skip : skip + rows * lanes].reshape(rows, lanes)
+def _cache_aligned_zeros(rows: int, lanes: int) -> Floats:
+    """Return a matrix of zeros in which each row begins a cache line."""
+    buffer = np.zeros((rows + 1) * lanes, np.float32)
+    skip = -buffer.ctypes.data % (4 * lanes) // 4
+    return buffer[skip : skip + rows * lanes].reshape(rows, lanes)

@@ -8,7 +8,7 @@ import pytest
 from made_up_texts import column, documents, learner, sentences
 
 import kbstore
-from kbstore.learners.prototypes.svm import svm_prototype
+from kbstore.learners.prototypes.svm import prototypes as svm_prototypes
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def test_teaching_and_forgetting_stay_close_to_a_fresh_training(store, large):
         store.learn("m", [lesson])
     store.forget("m", range(1, 11), label="c20")
     store.train("fresh", [row for row in large[10:] + lessons if row["class"] != "c20"])
-    assert learner(store).drift > 0
+    assert learner(store).stale_changes > 0
     texts = [*column(sentences(300, 20, 4)), "novel words"]
     taught, fresh = (kbstore.open().model(name).classify_many(texts) for name in ("m", "fresh"))
     assert taught.classes == fresh.classes
@@ -59,7 +59,7 @@ def test_a_lesson_stores_a_small_part_of_what_training_did(store, rows):
 
 
 def test_weights_stay_the_sum_of_the_duals_through_many_lessons(store, large, monkeypatch):
-    monkeypatch.setattr(svm_prototype, "MOST_LAYERS", 4)
+    monkeypatch.setattr(svm_prototypes, "MAX_LAYERS", 4)
     for lesson in sentences(12, 30, 3):
         store.learn("m", [lesson | {"class": "c0"}])
     model = learner(kbstore.open())

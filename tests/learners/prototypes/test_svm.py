@@ -10,7 +10,7 @@ import pytest
 from made_up_texts import column, documents, learner, sentences
 from support import EXAMPLES, data_file
 
-from kbstore.learners.prototypes.svm import solver, svm_prototype, weights
+from kbstore.learners.prototypes.svm import prototypes, solver
 
 INTENTS = EXAMPLES / "intents.csv"
 
@@ -18,8 +18,8 @@ INTENTS = EXAMPLES / "intents.csv"
 @pytest.mark.parametrize(("classes", "cost", "dense"), [(2, 1, 10**6), (19, 0.3, 10**6), (5, 4, 500)])
 def test_scores_are_those_of_the_literal_definition(store, monkeypatch, classes, cost, dense):
     monkeypatch.setattr(solver, "TOLERANCE", 0.002)
-    monkeypatch.setattr(svm_prototype, "PRECISION", 0.0002)
-    monkeypatch.setattr(weights, "MOST_DENSE", dense)
+    monkeypatch.setattr(prototypes, "MIN_WEIGHT", 0.0002)
+    monkeypatch.setattr(prototypes, "MAX_DENSE_WEIGHTS", dense)
     train, texts = sentences(120, classes, 1), column(sentences(30, classes, 2))
     texts += [" ".join(texts), texts[0] + " unheard of"]
     store.train("m", train, learner="svm-pro", params={"cost": cost})
@@ -32,7 +32,7 @@ def test_scores_are_those_of_the_literal_definition(store, monkeypatch, classes,
 
 def test_documents_score_as_the_literal_definition_says(store, monkeypatch):
     monkeypatch.setattr(solver, "TOLERANCE", 0.002)
-    monkeypatch.setattr(svm_prototype, "PRECISION", 0.0002)
+    monkeypatch.setattr(prototypes, "MIN_WEIGHT", 0.0002)
     train, texts = documents(60, 4, 1), [*column(documents(10, 4, 2)), *column(sentences(5, 4, 2))]
     store.train("m", train)
     model = store.model("m")
@@ -113,8 +113,8 @@ def test_a_forged_weight_for_a_term_that_does_not_exist_is_refused(store):
     store.train("m", INTENTS)
     model = learner(store)
     model.validate()
-    model.prototypes[0].gaps[-1] = 200
-    model.prototypes[0].gaps[:50] = 200
+    model.prototypes[0].term_gaps[-1] = 200
+    model.prototypes[0].term_gaps[:50] = 200
     with pytest.raises(ValueError, match="known terms"):
         model.validate()
 

@@ -1,4 +1,4 @@
-"""The kernels of the SVM solver. They treat `LANES` classes at once, as one vector of the processor.
+"""The kernels of the SVM solver. They update `LANES` classes at once, one in each lane of a SIMD vector.
 
 A term's weights in those classes fill one cache line, so sixteen classes cost little more than one.
 """
@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ....support.arrays import Flags, Floats, Ints
-from ....support.jit import intrinsic, kernel
+from ...support.arrays import Flags, Floats, Ints
+from ...support.jit import intrinsic, kernel
 
 LANES = 16
 NEAR_MARGIN = 0.05
@@ -29,17 +29,17 @@ def _loop_over_terms(*, scatter: bool) -> Any:
             context.make_array(signature.args[n])(context, builder, args[n]).data for n in (0, 1, 2, 5)
         )
         weights, lanes = (builder.bitcast(each, vector.as_pointer()) for each in (weights, lanes))
-        held = cgutils.alloca_once_value(builder, builder.load(lanes, align=4) if scatter else zero)
+        accumulator = cgutils.alloca_once_value(builder, builder.load(lanes, align=4) if scatter else zero)
         with cgutils.for_range(builder, args[4], start=args[3]) as loop:
             index, value = (builder.load(builder.gep(each, [loop.index])) for each in (indices, values))
             value = builder.insert_element(zero, value, ir.IntType(32)(0))
             value = builder.shuffle_vector(value, zero, ir.Constant(ir.VectorType(ir.IntType(32), LANES), None))
             row = builder.gep(weights, [index])
-            source, target = (held, row) if scatter else (row, held)
+            source, target = (accumulator, row) if scatter else (row, accumulator)
             product = builder.fmul(value, builder.load(source, align=4))
             builder.store(builder.fadd(builder.load(target, align=4), product), target, align=4)
         if not scatter:
-            builder.store(builder.load(held), lanes, align=4)
+            builder.store(builder.load(accumulator), lanes, align=4)
 
     return void(float32[:, ::1], int32[::1], float32[::1], int64, int64, float32[::1]), build
 
@@ -103,51 +103,52 @@ def score_rows(starts: Ints, indices: Ints, values: Floats, rows: Ints, weights:
 
 
 @kernel(work=lambda *arguments: 3 * _work(*arguments))
-def sweep(
+def run_epoch(
     starts: Ints,
     indices: Ints,
     values: Floats,
     rows: Ints,
-    squares: Floats,
-    ridges: Floats,
+    squared_norms: Floats,
+    diagonal: Floats,
     lane_of: Ints,
-    used: int,
+    used_lanes: int,
     slack: float,
     duals: Floats,
     weights: Floats,
     active: Flags,
     steps: Floats,
 ) -> float:
-    """Take one step of dual coordinate descent for each of `rows`, in the first `used` lanes. `duals` holds α·y.
+    """Take one step of dual coordinate descent for each of `rows`, and return the largest projected gradient.
 
-    A gradient within `slack` takes no step. Marks the rows that are on or near a margin as `active`, and
-    returns the largest projected gradient. `steps` is scratch space, a number for each lane.
+    `duals` holds α·y, `diagonal` holds each row's 1 / (2·cost), and `lane_of` the lane of each row's own class, or -1.
+    A gradient within `slack` takes no step. Rows on or near a margin are marked `active`. `steps` is scratch space,
+    with a number for each lane.
     """
-    worst = 0.0
+    max_violation = 0.0
     for place in range(len(rows)):
         # The rows come in random order, which the processor cannot foresee.
-        row, coming = rows[place], rows[min(place + 2, len(rows) - 1)]
-        _prefetch(duals, coming * LANES)
-        for entry in range(starts[coming], starts[coming + 1] + 15, 16):
+        row, upcoming = rows[place], rows[min(place + 2, len(rows) - 1)]
+        _prefetch(duals, upcoming * LANES)
+        for entry in range(starts[upcoming], starts[upcoming + 1] + 15, 16):
             _prefetch(indices, entry)
             _prefetch(values, entry)
         _gather(weights, indices, values, starts[row], starts[row + 1], steps)
-        ridge = ridges[row]
-        curvature = np.float64(squares[row]) + ridge
-        moved = near = False
-        for lane in range(used):
+        diagonal_term = diagonal[row]
+        hessian = np.float64(squared_norms[row]) + diagonal_term
+        moved = near_margin = False
+        for lane in range(used_lanes):
             sign = 1.0 if lane == lane_of[row] else -1.0
             alpha = sign * np.float64(duals[row, lane])
-            gradient = sign * np.float64(steps[lane]) - 1 + ridge * alpha
+            gradient = sign * np.float64(steps[lane]) - 1 + diagonal_term * alpha
             steps[lane] = 0
-            near |= gradient < NEAR_MARGIN
-            near |= alpha > 0
+            near_margin |= gradient < NEAR_MARGIN
+            near_margin |= alpha > 0
             if gradient < -slack or (alpha > 0 and gradient > slack):
-                dual = np.float32(sign * max(alpha - gradient / curvature, 0.0))
+                dual = np.float32(sign * max(alpha - gradient / hessian, 0.0))
                 steps[lane], duals[row, lane] = dual - duals[row, lane], dual
-                worst = max(worst, abs(gradient))
+                max_violation = max(max_violation, abs(gradient))
                 moved = True
-        active[row] = near
+        active[row] = near_margin
         if moved:
             _scatter(weights, indices, values, starts[row], starts[row + 1], steps)
-    return worst
+    return max_violation
