@@ -10,6 +10,11 @@ import numpy as np
 
 from .interface import Lookups, unrunnable
 from .learners.answering.policy import Policy
+from .learners.corrections import teaching
+from .learners.corrections.log import Authorship
+from .learners.corrections.side_effects import SideEffect, side_effects
+from .learners.corrections.targets import Targets
+from .learners.corrections.transfer import transfer
 from .learners.encoding.column_names import spellings
 from .learners.encoding.dataset import Rows
 from .learners.encoding.roles import Roles
@@ -17,26 +22,22 @@ from .learners.encoding.schema import Schema
 from .learners.support.errors import InputError, NotFoundError, StoreError, UsageError, counted
 from .learners.support.options import option
 from .learners.tables.table import Table
-from .learners.training import teaching, training
-from .learners.training.carrying import carried
-from .learners.training.corrections import Signature
-from .learners.training.erasing import without_banned
+from .learners.training import training
 from .learners.training.policies import kept_rows, with_policy
 from .learners.training.recipe import Options, Protections, Recipe
 from .learners.training.recipe_columns import check_named_columns, with_unnamed_ignored
-from .learners.training.side_effects import SideEffect, side_effects
-from .learners.training.targets import Targets
 from .learners.training.trained import ChangeSummary, Outcome, Trained
 from .readers import Data, Reading, read
 from .results import Change, Rollback, VersionInfo
 from .storages import Interrupted, retrying
+from .versions.erasure import without_banned
 from .versions.history import CURRENT, Act, now
 from .versions.holders import holders
 from .versions.refs import Ref
 from .versions.repository import Basis, Draft, Repository
 
 log = logging.getLogger("kbstore")
-Correct = Callable[[Trained, Basis, Signature], Outcome]
+Correct = Callable[[Trained, Basis, Authorship], Outcome]
 
 
 def train(
@@ -90,14 +91,17 @@ def correct(repository: Repository, ref: Ref, act: Act, apply: Correct, lookups:
 
     def make(basis: Basis) -> list[Draft]:
         assert basis.current is not None
-        signature = Signature(act.author, now(), basis.number)
+        authorship = Authorship(act.author, now(), basis.number)
         if basis.tagged is None or ref.tag is None:
-            return [Draft(apply(basis.current, basis, signature), [CURRENT, *filter(None, [ref.tag])])]
-        live = apply(basis.tagged, basis, signature)
+            return [Draft(apply(basis.current, basis, authorship), [CURRENT, *filter(None, [ref.tag])])]
+        live = apply(basis.tagged, basis, authorship)
         corrections = live.trained.corrections.missing_from(basis.tagged.corrections)
         names = lookups.names(basis.current.classifier.schema.interface) if live.learned else None
         try:
-            return [Draft(live, [ref.tag]), Draft(carried(corrections, live.trained, basis.current, names))]
+            return [
+                Draft(live, [ref.tag]),
+                Draft(basis.current.with_changes(transfer(corrections, live.trained, basis.current, names))),
+            ]
         except InputError as error:
             live.warnings.append(f"Only {ref} was corrected, since this does not fit the current version. {error}")
             return [Draft(live, [ref.tag])]
@@ -111,19 +115,22 @@ def learn(
     """Teach examples to the version of a name or tag."""
     examples = read_once(lambda schema: read(data, schema, **reading))
 
-    def teach(old: Trained, basis: Basis, signature: Signature) -> Outcome:
+    def teach(old: Trained, basis: Basis, authorship: Authorship) -> Outcome:
         schema = old.classifier.schema
         names = lookups.names(schema.interface)
-        outcome = teaching.learn(
-            old,
+        corrected = teaching.learn(
+            old.classifier,
+            old.corrections,
             examples(schema),
-            signature,
+            authorship,
             given=given,
             names=names,
             next_id=basis.next_id,
             bans=basis.bans,
-            protections=basis.protections,
+            ignored=basis.protections.ignore,
+            redact_contacts=basis.protections.contacts,
         )
+        outcome = old.with_changes(corrected)
         outcome.warnings.extend(unrunnable(outcome.trained.classifier, lookups, basis.next_id))
         return outcome
 
@@ -135,9 +142,11 @@ def forget(repository: Repository, ref: Ref, act: Act, targets: Targets, *, keep
     """Remove instances from the version of a name or tag, and find the other versions that still hold them."""
     before: list[Rows] = []
 
-    def remove(old: Trained, _: Basis, signature: Signature) -> Outcome:
+    def remove(old: Trained, _: Basis, authorship: Authorship) -> Outcome:
         before.append(old.classifier.learner.data.rows)
-        return teaching.forget(old, targets, signature, keep_out=keep_out)
+        return old.with_changes(
+            teaching.forget(old.classifier, old.corrections, targets, authorship, keep_out=keep_out)
+        )
 
     change = correct(repository, ref, act, remove, Lookups(None))
     row_hashes = before[-1].keys[np.isin(before[-1].ids, change.forgotten)]
@@ -154,8 +163,8 @@ def forget(repository: Repository, ref: Ref, act: Act, targets: Targets, *, keep
 def relabel(repository: Repository, ref: Ref, act: Act, moves: Mapping[str, Targets]) -> Change:
     """Move instances of the version of a name or tag to other classes."""
 
-    def move(old: Trained, _: Basis, signature: Signature) -> Outcome:
-        return teaching.relabel(old, moves, signature)
+    def move(old: Trained, _: Basis, authorship: Authorship) -> Outcome:
+        return old.with_changes(teaching.relabel(old.classifier, old.corrections, moves, authorship))
 
     return correct(repository, ref, act, move, Lookups(None))
 
@@ -179,7 +188,9 @@ def add(
         outcome, message = Outcome(new), None
         lacking = basis.current.corrections.missing_from(new.corrections) if basis.current else []
         if lacking and basis.current and keep_corrections:
-            outcome = carried(lacking, basis.current, new, Lookups(None).names(new.classifier.schema.interface))
+            outcome = new.with_changes(
+                transfer(lacking, basis.current, new, Lookups(None).names(new.classifier.schema.interface))
+            )
         elif lacking:
             outcome.warnings.append(
                 f"This version lacks {counted(len(lacking), 'correction')} of the one before. Later trainings will "
@@ -244,7 +255,9 @@ def roll_back(
         if not keep_corrections or not lacking:
             return Rollback(**vars(move), left_behind=lacking, kept=[])
         source, target = repository.read(catalog, left), repository.read(catalog, reached)
-        outcome = carried(lacking, source, target, lookups.names(target.classifier.schema.interface))
+        outcome = target.with_changes(
+            transfer(lacking, source, target, lookups.names(target.classifier.schema.interface))
+        )
         number = transaction.add(history, act, outcome.trained, [pointer]).number
     for warning in outcome.warnings:
         log.warning("%s", warning)

@@ -10,11 +10,11 @@ import numpy as np
 from .interface import Lookups
 from .learners.answering.classifier import Classifier
 from .learners.contract import Part
+from .learners.corrections.side_effects import verdict
 from .learners.encoding.same_case import pair_up
 from .learners.instances import Instance
 from .learners.support.arrays import Ints
 from .learners.support.json_values import KeyedResult, Result, to_json
-from .learners.training.side_effects import verdict
 from .learners.training.trained import Trained
 from .model import Model
 from .readers import Data, Reading, read

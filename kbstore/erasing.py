@@ -4,9 +4,9 @@ import logging
 from dataclasses import replace
 
 from .answer_log import SECTION, erase_logged
+from .learners.corrections.erasing import Request
 from .learners.support.errors import UsageError
 from .learners.support.options import option
-from .learners.training.erasing import Request
 from .results import Erased
 from .storages import retrying
 from .versions import erasure, maintenance

@@ -12,11 +12,11 @@ from .changes import read_once
 from .interface import Lookups
 from .learners.answering.classifier import Classifier
 from .learners.answering.decisions import class_number
-from .learners.answering.policy import Policy, is_cost
+from .learners.answering.policy import Policy, RuleReport, is_cost
 from .learners.support.errors import UsageError, suggest
 from .learners.support.options import option
 from .learners.tables.values import number, spell, spell_all
-from .learners.training.policies import FittedPolicy, RuleReport, kept_rows, with_policy
+from .learners.training.policies import FittedPolicy, kept_rows, with_policy
 from .learners.training.trained import Outcome
 from .readers import Data, Reading, read
 from .results import VersionInfo

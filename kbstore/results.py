@@ -6,10 +6,10 @@ from typing import Any
 
 from .learners.answering.estimate import Estimate
 from .learners.answering.selection import SelectionReport
+from .learners.corrections.log import Correction
+from .learners.corrections.side_effects import SideEffect
 from .learners.support.derived import derived
 from .learners.support.json_values import NOT_IN_JSON, Result, to_json
-from .learners.training.corrections import Correction
-from .learners.training.side_effects import SideEffect
 from .learners.training.trained import ChangeSummary
 
 

@@ -194,7 +194,7 @@ class Store:
             InputError: An example is empty, does not fit the columns, or was erased.
         """
         from . import changes
-        from .learners.training.teaching import Given
+        from .learners.corrections.teaching import Given
 
         act = Act.by("learn", author, message)
         lesson = Given(None if label is None else spell(label), spell(key) or None)

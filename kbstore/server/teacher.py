@@ -12,8 +12,8 @@ from functools import cache, partial
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
+from ..learners.corrections.refitting import refit
 from ..learners.support.errors import InputError, StoreError, UsageError
-from ..learners.training.fitting import refit
 from ..results import Change, Move
 from ..store import Store
 from .background import end_with_parent

@@ -5,10 +5,10 @@ from typing import Any
 
 from BTrees.OOBTree import OOBTree
 
+from ..learners.corrections.bans import Erasures
 from ..learners.support.errors import NotFoundError, StoreError, suggest
 from ..learners.support.object_graph import relinked
 from ..learners.support.store_format import FORMAT, READABLE_FORMATS
-from ..learners.training.erasures import Erasures
 from ..learners.training.recipe import Protections
 from .history import History, Version
 from .refs import Ref

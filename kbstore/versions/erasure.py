@@ -1,12 +1,15 @@
 """Erasing instances from every version of every model, in one transaction."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from ..learners.corrections.bans import Bans, Erasures
+from ..learners.corrections.erasing import Request
+from ..learners.corrections.refitting import fit_from_scratch
 from ..learners.encoding.dataset import Rows
 from ..learners.encoding.same_case import HashedRows
 from ..learners.encoding.schema import KEY, Schema, is_internal
@@ -15,8 +18,8 @@ from ..learners.support.errors import UsageError, listing
 from ..learners.support.object_graph import flatten
 from ..learners.support.options import option
 from ..learners.tables.table import Table
-from ..learners.training.erasing import Request, without
-from ..learners.training.erasures import Erasures
+from ..learners.training.recipe import OutOfScope
+from ..learners.training.trained import Trained
 from ..results import Erased, Found
 from ..storages import retrying
 from .catalog import Catalog
@@ -223,7 +226,7 @@ def _rebuild(
         trained = None
         if number in findings.holders:
             old = repository.read(transaction.catalog, history.versions[number])
-            trained = without(old, partial(request.matching, history.name))
+            trained = without_erased(old, partial(request.matching, history.name))
             if trained is not None and any(map(request.named_by, trained.corrections)):
                 kept = (each for each in trained.corrections if not request.named_by(each))
                 trained = trained.replace(corrections=trained.corrections.rewritten(kept))
@@ -251,3 +254,30 @@ def _mentions(value: Any, request: Request) -> bool:
     if isinstance(value, dict):
         value = list(value.values())
     return isinstance(value, list | tuple) and any(_mentions(item, request) for item in value)
+
+
+def without_erased(trained: Trained, erased: Callable[[HashedRows], Flags]) -> Trained | None:
+    """Return a version without the instances and out-of-scope examples that `erased` picks; None if none is left.
+
+    It is fitted afresh, so that nothing learned from them remains. If `erased` picks nothing, it is `trained` itself.
+    """
+    classifier, recipe, corrections = trained.classifier, trained.recipe, trained.corrections
+    schema, rows = classifier.schema, classifier.learner.data.rows
+    gone = erased(HashedRows(schema, rows.table, ids=rows.ids))
+    if gone.all():
+        return None
+    if gone.any():
+        classifier = fit_from_scratch(classifier, rows.take(np.flatnonzero(~gone)))
+    if recipe.out_of_scope is not None and len(recipe.out_of_scope):
+        table = recipe.out_of_scope.table()
+        if (outside := erased(HashedRows(schema.replace(key=None), table))).any():
+            left = table.take(np.flatnonzero(~outside))
+            recipe = recipe.replace(out_of_scope=OutOfScope.of(left) if left.rows else None)
+    if classifier is trained.classifier and recipe is trained.recipe:
+        return trained
+    return Trained(classifier, recipe, corrections)
+
+
+def without_banned(trained: Trained, bans: Bans) -> Trained | None:
+    """Return a version from elsewhere without what this store has erased; None if nothing is left."""
+    return without_erased(trained, bans.banned) if bans.erasures else trained

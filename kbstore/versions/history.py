@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from BTrees.IOBTree import IOBTree
 
+from ..learners.corrections.log import Corrections
 from ..learners.support.errors import KBError, NotFoundError, listing, suggest
 from ..learners.support.store_format import HISTORY_MODULE
 from ..learners.support.stored import Stored, publish
-from ..learners.training.corrections import Corrections
 from ..learners.training.recipe import Protections, Recipe
 from ..learners.training.trained import Trained
 from ..results import Move, VersionInfo

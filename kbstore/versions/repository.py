@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from ..learners.answering.classifier import Classifier
+from ..learners.corrections.bans import Bans
+from ..learners.corrections.log import Corrections
 from ..learners.support.errors import StoreError
 from ..learners.support.object_graph import without_gc
 from ..learners.support.stored import Stored
-from ..learners.training.corrections import Corrections
-from ..learners.training.erasures import Bans
 from ..learners.training.recipe import Protections
 from ..learners.training.trained import Outcome, Trained
 from ..results import VersionInfo

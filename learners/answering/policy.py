@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..contract import Learner
 from ..support.arrays import Flags, Floats
 from ..support.errors import InputError, counted
 from ..support.json_values import KeyedResult
-from ..support.stored import Stored, expect
+from ..support.stored import Stored, expect, reused
 from .metrics import wilson_lower
-from .written_rules import WrittenRule
+from .written_rules import DecisionList, WrittenRule
 
 PROMISE_Z = 1.2816 * math.sqrt(2)
 """The z-score of a one-sided 90% prediction bound on the precision of a new sample of the same size.
@@ -142,3 +143,31 @@ def _round_up(rows: float) -> str:
     """Round up to two significant digits."""
     step = 10 ** max(len(str(math.ceil(rows))) - 2, 0)
     return f"{math.ceil(rows / step) * step:,}"
+
+
+@dataclass(frozen=True)
+class RuleReport:
+    """A written rule, its `number` from 1, and how it fares on the instances that no earlier rule takes."""
+
+    number: int
+    label: str
+    premises: list[str]
+    support: int
+    contradicting: list[int]
+    """The ids of those instances that have another class."""
+
+
+def counted_rules(policy: Policy, learner: Learner[Any]) -> tuple[Policy, list[RuleReport]]:
+    """Return the policy with each rule's support and errors counted on the learner's instances, and their reports."""
+    if not policy.rules:
+        return policy, []
+    data = learner.data
+    labels = data.rows.table.columns[data.schema.label]
+    first = DecisionList(policy.rules, learner).first_match(data.cases)
+    rules, reports = list[WrittenRule](), []
+    for number, rule in enumerate(policy.rules):
+        covered = first == number
+        support, ids = int(covered.sum()), sorted(data.rows.ids[covered & ~labels.holds(rule.label)].tolist())
+        rules.append(reused(rule, WrittenRule(rule.label, rule.conditions, support, len(ids))))
+        reports.append(RuleReport(number + 1, rule.label, rule.premises, support, ids))
+    return policy.replace(rules=tuple(rules)), reports

@@ -1,8 +1,7 @@
 """Fitting a policy to a classifier: checking its costs and rules, and setting its threshold."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,30 +9,15 @@ from ..answering.classifier import Classifier
 from ..answering.decisions import Decisions
 from ..answering.evaluation import labelled_rows, numbered
 from ..answering.held_out import held_out
-from ..answering.policy import Policy, threshold_for_precision
-from ..answering.written_rules import DecisionList, WrittenRule
-from ..contract import Learner
+from ..answering.policy import Policy, RuleReport, counted_rules, threshold_for_precision
 from ..language.analyser import Names
 from ..support.arrays import Flags
 from ..support.errors import InputError, KBError, counted, guess, listing
 from ..support.options import option
-from ..support.stored import reused
 from ..tables.table import Table
 
 ENOUGH_FOR_A_PROMISE = 20_000
 """More held-out rows than this hardly tighten the bound."""
-
-
-@dataclass(frozen=True)
-class RuleReport:
-    """A written rule, its `number` from 1, and how it fares on the instances that no earlier rule takes."""
-
-    number: int
-    label: str
-    premises: list[str]
-    support: int
-    contradicting: list[int]
-    """The ids of those instances that have another class."""
 
 
 class FittedPolicy(NamedTuple):
@@ -92,22 +76,6 @@ def kept_rows(policy: Policy | None, read: Callable[[str], Table]) -> Table | No
     except (KBError, OSError) as error:
         advice = f"Give the policy another file with {option('on')}, or drop it with {option('unset', 'on')}."
         raise InputError(f"The policy's threshold is fitted on {policy.on}. {error} {advice}") from None
-
-
-def counted_rules(policy: Policy, learner: Learner[Any]) -> tuple[Policy, list[RuleReport]]:
-    """Return the policy with each rule's support and errors counted on the learner's instances, and their reports."""
-    if not policy.rules:
-        return policy, []
-    data = learner.data
-    labels = data.rows.table.columns[data.schema.label]
-    first = DecisionList(policy.rules, learner).first_match(data.cases)
-    rules, reports = list[WrittenRule](), []
-    for number, rule in enumerate(policy.rules):
-        covered = first == number
-        support, ids = int(covered.sum()), sorted(data.rows.ids[covered & ~labels.holds(rule.label)].tolist())
-        rules.append(reused(rule, WrittenRule(rule.label, rule.conditions, support, len(ids))))
-        reports.append(RuleReport(number + 1, rule.label, rule.premises, support, ids))
-    return policy.replace(rules=tuple(rules)), reports
 
 
 def _on_held_out(classifier: Classifier) -> _Trial:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 
 from ..answering.classifier import Classifier
+from ..corrections.log import Corrections
+from ..corrections.refitting import Corrected
 from ..support.stored import Stored, expect
-from .corrections import Corrections
 from .recipe import Recipe
 
 
@@ -15,6 +16,17 @@ class Trained(Stored):
     classifier: Classifier
     recipe: Recipe
     corrections: Corrections
+
+    def with_changes(self, corrected: Corrected) -> "Outcome":
+        """Return this version's recipe with a corrected classifier and its log."""
+        return Outcome(
+            Trained(corrected.classifier, self.recipe, corrected.log),
+            warnings=corrected.warnings,
+            learned=corrected.learned,
+            forgotten=corrected.forgotten,
+            relabelled=corrected.relabelled,
+            left_out=corrected.left_out,
+        )
 
     def validate(self) -> None:
         expect(isinstance(self.classifier, Classifier), "a classifier")

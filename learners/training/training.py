@@ -7,6 +7,9 @@ import numpy as np
 
 from ..answering.classifier import Classifier
 from ..answering.policy import Policy
+from ..corrections.bans import Bans
+from ..corrections.log import Corrections
+from ..corrections.replay import columns_since, convert_rows, replay, stable_ids, with_row_hashes_resolved
 from ..encoding.column_names import spellings
 from ..encoding.dataset import Rows
 from ..encoding.features import Features
@@ -19,11 +22,8 @@ from ..support.errors import InputError, counted, listing
 from ..support.options import option
 from ..tables.table import Table
 from . import cautions
-from .corrections import Corrections
-from .erasures import Bans
 from .fitting import Method, fit
 from .policies import kept_rows
-from .reapplying import columns_since, corrected, kept_ids, recast, with_forgotten_rows_found
 from .recipe import OutOfScope, Recipe
 from .recipe_columns import check_rows, roles_for
 from .trained import Outcome, Trained
@@ -66,9 +66,9 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
     rows, corrections, reapplied = _corrected_rows(source, schema, context, warnings)
     if earlier:
         schema = schema.replace(since=columns_since(earlier.classifier.schema, schema, context.next_id))
-        rows = rows._replace(ids=kept_ids(rows, schema, earlier.classifier, context.next_id))
+        rows = rows._replace(ids=stable_ids(rows, schema, earlier.classifier, context.next_id))
         if (taught := earlier.classifier.base.taught_rows()) is not None:
-            lessons = _recast(taught, earlier.classifier, schema, rows)
+            lessons = _converted_lessons(taught, earlier.classifier, schema, rows)
             warnings += cautions.about_lessons(context.name, schema.label, rows, taught, lessons)
             rows, reapplied["taught"] = Rows.concat([rows, lessons]), len(lessons.ids)
     if not len(rows.ids):
@@ -131,8 +131,8 @@ def _corrected_rows(
     counts = {"taught": 0, "forgotten": 0, "relabelled": 0, "erased": int(dropped.sum())}
     if context.earlier:
         _check_label(context.earlier, schema, source)
-        corrections = with_forgotten_rows_found(context.earlier.corrections, hashed)
-        labels, forgotten, relabelled, overruled = corrected(hashed, corrections)
+        corrections = with_row_hashes_resolved(context.earlier.corrections, hashed)
+        labels, forgotten, relabelled, overruled = replay(hashed, corrections)
         warnings += cautions.about_relabelled(context.name, table, schema.label, labels, overruled & ~dropped)
         counts |= {"forgotten": int((forgotten & ~dropped).sum()), "relabelled": int((relabelled & ~dropped).sum())}
         table, dropped = table.having({**table.columns, schema.label: labels}), dropped | forgotten
@@ -160,9 +160,9 @@ def _check_label(earlier: Trained, schema: Schema, source: Table) -> None:
         )
 
 
-def _recast(taught: Rows, earlier: Classifier, schema: Schema, rows: Rows) -> Rows:
+def _converted_lessons(taught: Rows, earlier: Classifier, schema: Schema, rows: Rows) -> Rows:
     try:
-        return recast(taught, earlier.schema, schema, Features(schema, rows.table))
+        return convert_rows(taught, earlier.schema, schema, Features(schema, rows.table))
     except InputError as error:
         raise InputError(f"{error} Forget that example, or keep the column's kind.") from None
 

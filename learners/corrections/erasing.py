@@ -1,6 +1,6 @@
-"""Finding what a request for erasure names, and making a version without it."""
+"""A request for erasure, and the stored rows that it names."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,12 +13,8 @@ from ..tables.canonical import canonical
 from ..tables.column import Cells, NumberCells
 from ..tables.phrases import Phrase
 from ..tables.values import fold, quantity
-from .corrections import Correction
-from .erasures import Bans
-from .recipe import OutOfScope
+from .log import Correction
 from .targets import holding
-from .teaching import refitted
-from .trained import Trained
 
 LONGEST_CODE = 6
 """Up to this length, digits with a leading zero are a code, and not the number without it."""
@@ -92,30 +88,3 @@ def _same_instances(rows: HashedRows, known: HashedRows) -> Flags:
         filled = np.any([rows.column(name) != EMPTY for name in known.texts], axis=0)
         found |= filled & np.isin(rows.over(known.texts), known.over(known.texts))
     return found
-
-
-def without(trained: Trained, erased: Callable[[HashedRows], Flags]) -> Trained | None:
-    """Return a version without the instances and out-of-scope examples that `erased` picks; None if none is left.
-
-    It is fitted afresh, so that nothing learned from them remains. If `erased` picks nothing, it is `trained` itself.
-    """
-    classifier, recipe, corrections = trained.classifier, trained.recipe, trained.corrections
-    schema, rows = classifier.schema, classifier.learner.data.rows
-    gone = erased(HashedRows(schema, rows.table, ids=rows.ids))
-    if gone.all():
-        return None
-    if gone.any():
-        classifier = refitted(classifier, rows.take(np.flatnonzero(~gone)))
-    if recipe.out_of_scope is not None and len(recipe.out_of_scope):
-        table = recipe.out_of_scope.table()
-        if (outside := erased(HashedRows(schema.replace(key=None), table))).any():
-            left = table.take(np.flatnonzero(~outside))
-            recipe = recipe.replace(out_of_scope=OutOfScope.of(left) if left.rows else None)
-    if classifier is trained.classifier and recipe is trained.recipe:
-        return trained
-    return Trained(classifier, recipe, corrections)
-
-
-def without_banned(trained: Trained, bans: Bans) -> Trained | None:
-    """Return a version from elsewhere without what this store has erased; None if nothing is left."""
-    return without(trained, bans.banned) if bans.erasures else trained

@@ -17,10 +17,10 @@ from ..support.errors import InputError
 from ..support.hashing import hashes
 from ..tables.column import Cells
 from ..tables.table import Table
-from .corrections import Correction, Corrections, ForgottenRows
+from .log import Correction, Corrections, ForgottenRows
 
 
-class Corrected(NamedTuple):
+class Replayed(NamedTuple):
     """Rows after corrections."""
 
     labels: Cells
@@ -30,7 +30,7 @@ class Corrected(NamedTuple):
     """The relabelled rows that had neither the class which was corrected nor the new one."""
 
 
-def corrected(rows: HashedRows, corrections: Iterable[Correction], lesson_ids: Ints | None = None) -> Corrected:
+def replay(rows: HashedRows, corrections: Iterable[Correction], lesson_ids: Ints | None = None) -> Replayed:
     """Forget and relabel rows as the corrections did, in their order. Lessons are not added here.
 
     Where some rows are taught examples, `lesson_ids` has their ids, by which they are found, and 0 for the others.
@@ -63,7 +63,7 @@ def corrected(rows: HashedRows, corrections: Iterable[Correction], lesson_ids: I
             else:
                 labels[chosen] = numbers[correction.label]
     relabelled = (labels != before) & ~forgotten
-    return Corrected(Cells(labels, names), forgotten, relabelled, overruled & relabelled)
+    return Replayed(Cells(labels, names), forgotten, relabelled, overruled & relabelled)
 
 
 def _taught_classes(corrections: Sequence[Correction]) -> set[int]:
@@ -85,8 +85,8 @@ def _chosen(match: Match, labels: Words, chosen: Flags, forgotten: Flags) -> Int
     return others[:1]
 
 
-def with_forgotten_rows_found(corrections: Corrections, rows: HashedRows) -> Corrections:
-    """Turn the rows that a format 1 version forgot into fingerprints, as far as the training data holds them."""
+def with_row_hashes_resolved(corrections: Corrections, rows: HashedRows) -> Corrections:
+    """Give fingerprints to the rows that were forgotten by row hash alone, where the training data holds them."""
     old, source = corrections.forgotten_rows, rows.source
     if old is None or source is None:
         return corrections
@@ -105,7 +105,7 @@ def with_forgotten_rows_found(corrections: Corrections, rows: HashedRows) -> Cor
     return log.added([Correction("forget", None, None, None, fingerprints=fingerprints), *corrections])
 
 
-def kept_ids(rows: Rows, schema: Schema, earlier: Classifier, next_id: int) -> Ints:
+def stable_ids(rows: Rows, schema: Schema, earlier: Classifier, next_id: int) -> Ints:
     """Give each row the id that it had in `earlier`, by its key or else its cells, and new rows ids from `next_id`."""
     old = earlier.base.rows()
     old = old.take(np.flatnonzero(~old.taught))
@@ -142,7 +142,7 @@ def columns_since(old: Schema, new: Schema, next_id: int) -> dict[str, int]:
     return since
 
 
-def recast(lessons: Rows, old: Schema, new: Schema, vocabulary: Features) -> Rows:
+def convert_rows(lessons: Rows, old: Schema, new: Schema, vocabulary: Features) -> Rows:
     """Put taught rows under other columns, kinds and spellings, and leave out any that have no cell left.
 
     Raises `InputError` where a cell does not fit its column's new kind.

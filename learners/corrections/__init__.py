@@ -1,0 +1,1 @@
+"""Teaching, forgetting, relabelling and erasing instances, and making those changes outlast later trainings."""

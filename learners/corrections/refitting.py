@@ -1,0 +1,62 @@
+"""Fitting a classifier's learner again after its instances changed. The learner and its parameters stay."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ..answering.calibration import fit_temperature
+from ..answering.classifier import Classifier
+from ..answering.estimate import Estimate
+from ..answering.held_out import held_out
+from ..answering.policy import counted_rules
+from ..encoding.dataset import Dataset, Rows
+from ..instances import InstanceBase
+from .log import Correction, Corrections
+
+
+def refit(old: Classifier, base: InstanceBase, *, afresh: bool = False) -> Classifier:
+    """Fit the learner of `old` on slightly different instances. The thresholds and the policy stay.
+
+    A learner may start from its old weights. With `afresh` it does not, and the estimate, the rules' counts and the
+    temperature are computed again too, so that nothing remains of an erased instance.
+    """
+    previous = None if afresh else old.learner
+    learner = old.learner.fitted(Dataset(old.schema, base.rows), old.learner.settings, previous, earlier=old.learner)
+    calibration, estimate, policy = old.calibration, old.estimate, old.policy
+    # A promised precision is a threshold on the confidence, which holds only at the temperature it was fitted with.
+    adjustable = calibration.temperature is not None and not (policy and policy.threshold)
+    recalibrate = adjustable and (afresh or not calibration.still_fits(len(base)))
+    lost_a_class = not set(old.learner.features.classes) <= set(learner.features.classes)
+    remeasure = estimate is not None and (afresh or lost_a_class)
+    if recalibrate or remeasure:
+        held = held_out(learner)
+        if recalibrate:
+            fitted = fit_temperature(held, learner.votes, len(base))
+            calibration = fitted.replace(threshold=calibration.threshold, measure=calibration.measure)
+        if remeasure:
+            estimate = Estimate.of(learner.data, held, calibration)
+    if policy and afresh:
+        policy, _ = counted_rules(policy, learner)
+    return Classifier(base, learner, calibration, old.selection, estimate, policy)
+
+
+def fit_from_scratch(old: Classifier, rows: Rows, corrections: Sequence[Correction] = ()) -> Classifier:
+    """Fit the learner of `old` on these rows with no warm start. Classes that `corrections` rename keep their costs."""
+    base = InstanceBase(old.schema.label, old.base.next_id).added(rows, reuse=old.base.pages)
+    for correction in corrections:
+        if old.policy and correction.action == "rename class" and correction.old_label and correction.label:
+            old = old.replace(policy=old.policy.renamed(correction.old_label, correction.label))
+    return refit(old, base, afresh=True)
+
+
+@dataclass(frozen=True)
+class Corrected:
+    """A classifier after corrections, with its new log and the ids of the instances that changed."""
+
+    classifier: Classifier
+    log: Corrections
+    warnings: list[str] = field(default_factory=list)
+    learned: list[int] = field(default_factory=list)
+    forgotten: list[int] = field(default_factory=list)
+    relabelled: list[int] = field(default_factory=list)
+    left_out: list[int] = field(default_factory=list)
+    """The given examples, counted from 0, that were not taught."""
