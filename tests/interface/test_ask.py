@@ -58,6 +58,11 @@ EFFECTS = {
         MATERIAL.format("price = 6.56", "Copper Wire"),
         MATERIAL.format("price = 14.91", "Steel Tube"),
     ],
+    "lower_purchase_price": [
+        MATERIAL.format("price = 20.16", "Red Lacquer"),
+        MATERIAL.format("price = 2.67", "Ball Bearing"),
+        MATERIAL.format("price = 34.65", "Aluminium Sheet"),
+    ],
     "set_sales_price": [
         PRODUCT.format("price = 225", "Scooter"),
         PRODUCT.format("price = 199.9", "Scooter"),
@@ -91,6 +96,7 @@ EFFECTS = {
         for customer in ("Velo City", "Radhaus Grün", "さくら商事")
     ],
     "cancel_order": ["DELETE FROM orders WHERE number = 7003"] * 3,
+    "reschedule_order": ["UPDATE orders SET due = '2027-05-10' WHERE number = 7003"] * 3,
     "assign_order": ["UPDATE orders SET machine = 'Lathe 2' WHERE number = 7005"] * 3,
     "move_orders": ["UPDATE orders SET machine = 'Lathe 2' WHERE number IN (7003, 7004)"] * 3,
 }
@@ -110,7 +116,7 @@ def test_an_executed_question_makes_exactly_the_change_that_it_asks_for(trained)
             factory.sql(EFFECTS[row["class"]][("en", "de", "ja").index(row["language"])])
             written[row["language"]] += 1
         assert after == factory.contents(), (row["text"], asked.sql, asked.parameters)
-    assert min(written[language] for language in ("en", "de", "ja")) >= 12
+    assert min(written[language] for language in ("en", "de", "ja")) >= 14
 
 
 def test_every_command_of_the_example_runs(model):
