@@ -14,14 +14,6 @@ DEEPEST_INDENT = 24
 MOST_PATH_TESTS = 8
 
 
-class Test(Condition):
-    """A condition with a ready phrase."""
-
-    def __init__(self, phrase: str, column: str, value: str) -> None:
-        super().__init__(column, "=", value)
-        self.__dict__["phrase"] = phrase
-
-
 class Node(Part):
     """A node of a tree. A subclass holds what its learner stores, and defines `test`, `support` and `errors`.
 

@@ -1,5 +1,0 @@
-"""Literals."""
-
-from ..conditions import Condition
-
-Literal = Condition
