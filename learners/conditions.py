@@ -199,7 +199,9 @@ class Condition:
             passed = np.isnan(numbers) == (relation == "is missing")
         else:
             passed = np.isin(numbers, self.thresholds) == (relation in ("=", "in"))
-        return passed | np.isnan(numbers) if self.or_missing else passed
+        if self.or_missing:
+            passed = passed | np.isnan(numbers)
+        return passed
 
     def _test_codes(self, cases: Cases) -> Flags:
         """Test a nominal column. Each distinct value is tested once."""

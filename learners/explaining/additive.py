@@ -6,8 +6,9 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from ..conditions import Condition
 from ..encoding.cases import Cases
-from ..explanation import Explanation, Statement
+from ..explanation import Explanation
 from ..phrasing import Line, column_line, explanation
 
 MOST_LINES = 8
@@ -30,7 +31,7 @@ class ColumnEffect(NamedTuple):
 
     columns: tuple[str, ...]
     amount: float
-    conditions: Sequence[Statement] = ()
+    conditions: Sequence[Condition] = ()
     """The ranges that the case falls in, where the model has ranges."""
 
 
@@ -84,7 +85,7 @@ def _largest_first(contributions: Sequence[Contribution]) -> list[Contribution]:
 
 def _line(case: Cases, sources: tuple[str, ...], effects: list[ColumnEffect]) -> Line:
     """Return the case's value and range in each of the columns `sources`, and in the derived ones that count."""
-    conditions: dict[str, list[Statement]] = {column: [] for column in sources}
+    conditions: dict[str, list[Condition]] = {column: [] for column in sources}
     for effect in effects:
         for column in effect.columns:
             conditions.setdefault(column, []).extend(each for each in effect.conditions if each.column == column)

@@ -7,7 +7,7 @@ import pytest
 from support import EXAMPLES
 
 import kbstore
-from kbstore.checks import TRAIN, examples
+from kbstore.checks import LOANS, TRAIN, examples
 from kbstore.learners.rules.rule import Rule
 from kbstore.learners.support.object_graph import flatten, reachable, rebuild
 from kbstore.learners.trees.node import Node
@@ -65,7 +65,7 @@ def test_pages_give_the_same_answers_and_parts_as_records(store, monkeypatch, le
 def test_two_views_of_one_node_are_equal(store, monkeypatch, learner, most_records):
     store_as(monkeypatch, most_records=most_records, page=2)
     for name in ("m", "other"):
-        store.train(name, TRAIN, learner=learner)
+        store.train(name, LOANS, learner=learner)
     model = store.model("m")
     root = next(model.query("nodes"))
     assert root.children[0] == root.children[0] != root.children[1]
