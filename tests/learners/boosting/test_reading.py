@@ -102,6 +102,23 @@ def test_a_score_is_the_sum_of_the_leaves_that_the_case_reaches(store):
         assert (leaf.support, leaf.errors) == (len(here), sum(row["class"] != leaf.label for row in here))
 
 
+@pytest.mark.parametrize("learner", ["scorecard", "boosted-trees"])
+def test_the_conditions_of_a_part_select_the_rows_that_training_counted(store, learner):
+    rows = [row | {"home": ""} if n % 9 == 0 else row for n, row in enumerate(ROWS[:400])]
+    model = trained(store, rows, learner=learner, params={"rounds": 10})
+    cases = model.classifier.learner.data.cases
+
+    def conditions(part):
+        if isinstance(part, Rule):
+            return [literal.statement for literal in part.literals]
+        return [part.test, *conditions(part.parent)] if part.parent else []
+
+    parts = [part for part in model.query("rules" if learner == "scorecard" else "nodes") if conditions(part)]
+    assert len(parts) > 20
+    for part in parts:
+        assert np.all([condition.test(cases) for condition in conditions(part)], axis=0).sum() == part.support
+
+
 def test_a_split_is_the_one_with_the_highest_gain(store):
     chance = np.random.default_rng(0)
     x = chance.integers(20, size=(3, 400))
