@@ -13,8 +13,8 @@ from .store_settings import HasSettings
 
 SECTION = "tokens"
 ROLES = ("answer", "review", "admin")
-"""Each role may do all that those before it may."""
-LONGEST_NAME = 100
+"""Each role includes the permissions of those before it."""
+MAX_NAME_CHARACTERS = 100
 
 
 @dataclass(frozen=True)
@@ -26,22 +26,22 @@ class TokenInfo(Result):
     created: str
 
     def may(self, role: str) -> bool:
-        """Whether it may do what `role` may."""
+        """Return whether its role is `role` or a higher one."""
         return ROLES.index(self.role) >= ROLES.index(role)
 
 
 def session_key(token: str) -> str:
-    """What a browser keeps in place of the token. The token cannot be recovered from it."""
+    """Return the key that a browser keeps in place of the token. It does not reveal the token."""
     return hmac.new(token.encode(), b"session", "sha256").hexdigest()
 
 
 def digest(key: str) -> str:
-    """What the store keeps of a session key. A token is 256 random bits, so a slow hash would add nothing."""
+    """Return the stored hash of a session key. A token is 256 random bits, so a slow hash would add nothing."""
     return hashlib.sha256(key.encode()).hexdigest()
 
 
 class Tokens:
-    """What `Store.tokens` returns."""
+    """A store's tokens, as `Store.tokens` gives them."""
 
     def __init__(self, store: HasSettings) -> None:
         self._store = store
@@ -58,17 +58,17 @@ class Tokens:
         """
         if role not in ROLES:
             raise UsageError(f"There is no role {role!r}.{suggest(role, ROLES)}")
-        if name != name.strip() or not name.isprintable() or not 0 < len(name) <= LONGEST_NAME:
-            raise UsageError(f"{name!r} cannot name a token. Use 1 to {LONGEST_NAME} printable characters.")
+        if name != name.strip() or not name.isprintable() or not 0 < len(name) <= MAX_NAME_CHARACTERS:
+            raise UsageError(f"{name!r} cannot name a token. Use 1 to {MAX_NAME_CHARACTERS} printable characters.")
         token = f"kb_{secrets.token_urlsafe(32)}"
         created = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
-        def put(tokens: dict[str, Any]) -> None:
+        def insert(tokens: dict[str, Any]) -> None:
             hashed = digest(session_key(token))
             if tokens.setdefault(name, {"role": role, "created": created, "hash": hashed})["hash"] != hashed:
                 raise UsageError(f"There is already a token named {name!r}. Remove it first, or choose another name.")
 
-        self._store.update_settings(SECTION, put)
+        self._store.update_settings(SECTION, insert)
         return token
 
     def remove(self, name: str) -> None:
@@ -78,11 +78,11 @@ class Tokens:
             NotFoundError: No token has that name.
         """
 
-        def drop(tokens: dict[str, Any]) -> None:
+        def delete(tokens: dict[str, Any]) -> None:
             if tokens.pop(name, None) is None:
                 raise NotFoundError(f"There is no token named {name!r}.{suggest(name, tokens)}")
 
-        self._store.update_settings(SECTION, drop)
+        self._store.update_settings(SECTION, delete)
 
     def by_digest(self) -> dict[str, TokenInfo]:
         """Return every token under its stored hash, for a server to check requests against."""
@@ -90,5 +90,5 @@ class Tokens:
         return {each["hash"]: TokenInfo(name, each["role"], each["created"]) for name, each in stored.items()}
 
     def list(self) -> list[TokenInfo]:
-        """Return every token's name, role and time of creation, by name."""
+        """Return every token's name, role and time of creation, sorted by name."""
         return sorted(self.by_digest().values(), key=lambda token: token.name)

@@ -1,4 +1,4 @@
-"""Files, data frames and records to a `Table`. Importing this loads no table library."""
+"""Reading files, data frames and records into a `Table`. Importing this loads no table library."""
 
 import os
 import sys
@@ -15,11 +15,11 @@ from ..learners.support.options import option
 from ..learners.tables.column import NumberCells
 from ..learners.tables.table import BARE, Table
 from . import limits
-from .grid import UNNAMED, is_pandas_unnamed
+from .grid import UNNAMED_REASON, is_pandas_unnamed
 from .joining import join
-from .label_sheet import without_guards
-from .numerals import Numerals
-from .objects import read_cases, read_frame
+from .label_sheet import without_formula_guards
+from .numerals import NumberNormaliser
+from .python_data import read_cases, read_frame
 from .query import read_query
 from .request import ReadRequest
 
@@ -55,7 +55,7 @@ def read(
     if isinstance(data, Table):
         return data
     request = _request(expect, keep, reading)
-    table = join(_batches(data, request, reading, whole=True), request)
+    table = join(_read_batches(data, request, reading, whole=True), request)
     if request.schema is None:
         _check_size(table, request.roles)
     return table
@@ -67,7 +67,7 @@ def stream(
     """Like `read`, but a batch at a time, in constant memory. A line on standard input is yielded as it arrives."""
     if isinstance(data, Table):
         return iter([data])
-    return _batches(data, _request(expect, keep, reading), reading, whole=False)
+    return _read_batches(data, _request(expect, keep, reading), reading, whole=False)
 
 
 def _request(expect: Schema | Roles | None, keep: Sequence[str] | None, reading: Reading) -> ReadRequest:
@@ -80,68 +80,70 @@ def _request(expect: Schema | Roles | None, keep: Sequence[str] | None, reading:
     return ReadRequest(None, expect or Roles(), reading.get("header"), keep)
 
 
-def _batches(data: Any, request: ReadRequest, reading: Reading, *, whole: bool) -> Iterator[Table]:
+def _read_batches(data: Any, request: ReadRequest, reading: Reading, *, whole: bool) -> Iterator[Table]:
     if (query := reading.get("query")) is not None:
         if data is not None and not (isinstance(data, list | tuple) and not data):
             raise UsageError(f"Give either data or {option('query')}, not both.")
-        return _typed(read_query(query, reading.get("database"), request, whole=whole), request)
+        return _normalised(read_query(query, reading.get("database"), request, whole=whole), request)
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(data, pandas.DataFrame):
-        return _typed(read_frame(data, request, whole=whole), request)
+        return _normalised(read_frame(data, request, whole=whole), request)
     if hasattr(data, "__arrow_c_stream__") and (hasattr(data, "columns") or hasattr(data, "schema")):
         from .arrow import read_arrow
 
-        return _typed(read_arrow(data, request, whole=whole), request)
+        return _normalised(read_arrow(data, request, whole=whole), request)
     if isinstance(data, str | os.PathLike) or hasattr(type(data), "read"):
-        return _files([data], request, reading, whole=whole)
-    # Strings are cases for a model. They have no labels to train on, so there they are paths.
-    path = os.PathLike if request.schema else (os.PathLike, str)
-    if isinstance(data, list | tuple) and data and isinstance(data[0], path):
-        return _files(data, request, reading, whole=whole)
+        return _read_files([data], request, reading, whole=whole)
+    # For a model, a list of strings holds cases to answer. In training they would lack labels, so they are paths.
+    path_types = os.PathLike if request.schema else (os.PathLike, str)
+    if isinstance(data, list | tuple) and data and isinstance(data[0], path_types):
+        return _read_files(data, request, reading, whole=whole)
     if isinstance(data, bytes) or not isinstance(data, Iterable):
         raise InputError(
             f"Data is a path, a data frame, or an iterable of dicts or strings, not {type(data).__name__}."
         )
     if hasattr(data, "to_pylist"):
         data = data.to_pylist()
-    return _typed(read_cases([data] if isinstance(data, Mapping) else data, request), request)
+    return _normalised(read_cases([data] if isinstance(data, Mapping) else data, request), request)
 
 
-def _files(files: Iterable[Any], request: ReadRequest, reading: Reading, *, whole: bool) -> Iterator[Table]:
+def _read_files(files: Iterable[Any], request: ReadRequest, reading: Reading, *, whole: bool) -> Iterator[Table]:
     from .formats import batches
     from .sources import opened, without_names_files
 
     for file in without_names_files(list(files)):
         with opened(file, reading.get("encoding"), live=not whole) as source:
             rows = 0
-            for table in _typed(batches(source, request, reading.get("input_format")), request):
+            for table in _normalised(batches(source, request, reading.get("input_format")), request):
                 rows += table.rows
                 if table.rows:
                     yield table
-            if not rows and (whole or source.path):  # A pipe may well have nothing to ask.
+            if not rows and (whole or source.path):  # An empty pipe of cases is no error.
                 raise InputError(f"{source.name} has no rows: it is empty, or holds a header alone.")
 
 
-def _typed(batches: Iterator[Table], request: ReadRequest) -> Iterator[Table]:
-    """The step that every reader's batches go through."""
-    numerals = Numerals(request)
-    for table in map(without_guards, map(_checked, batches)):
-        unnamed = dict.fromkeys(filter(is_pandas_unnamed, table.columns), UNNAMED)
-        yield numerals.typed(replace(table, unused={**table.unused, **unnamed}) if unnamed else table)
+def _normalised(batches: Iterator[Table], request: ReadRequest) -> Iterator[Table]:
+    """Check each batch of any reader, remove a labelling sheet's formula guards, and write its numbers plainly."""
+    normaliser = NumberNormaliser(request)
+    for table in map(without_formula_guards, map(_check_cells, batches)):
+        unnamed = dict.fromkeys(filter(is_pandas_unnamed, table.columns), UNNAMED_REASON)
+        yield normaliser.normalise(replace(table, unused={**table.unused, **unnamed}) if unnamed else table)
 
 
-def _checked(table: Table) -> Table:
-    """Refuse a cell that is too long, or that is not Unicode, as a lone surrogate in JSON is not."""
+def _check_cells(table: Table) -> Table:
+    """Return the table, or raise `InputError` for a cell that is too long or is not Unicode (a lone surrogate)."""
     for name, cells in table.columns.items():
         text = name + ("" if isinstance(cells, NumberCells) else "".join(cells.values))
         cell = "a text" if name == BARE else f"the column {name!r}"
-        if len(text) > limits.MOST_CELL_CHARACTERS:
-            limits.check(len(name), limits.MOST_CELL_CHARACTERS, "characters in a column's name", table.source)
-            if len(longest := max(cells.values, key=len)) > limits.MOST_CELL_CHARACTERS and cells.holds(longest).any():
+        if len(text) > limits.MAX_CELL_CHARACTERS:
+            limits.check(len(name), limits.MAX_CELL_CHARACTERS, "characters in a column's name", table.source)
+            if len(longest := max(cells.values, key=len)) > limits.MAX_CELL_CHARACTERS and cells.holds(longest).any():
                 where = table.where(cells.first(longest))
-                limits.check(len(longest), limits.MOST_CELL_CHARACTERS, f"characters in {cell}", where)
+                limits.check(len(longest), limits.MAX_CELL_CHARACTERS, f"characters in {cell}", where)
+        if text.isascii():
+            continue
         try:
-            text.isascii() or text.encode()
+            text.encode()
         except UnicodeEncodeError as error:
             broken = text[max(error.start - 20, 0) : error.end]
             raise InputError(f"{table.source} has half a character in {cell}: {broken!r}.") from None
@@ -149,11 +151,12 @@ def _checked(table: Table) -> Table:
 
 
 def _check_size(table: Table, roles: Roles) -> None:
+    """Raise `InputError` if training data has too many classes or nominal values."""
     label = choose_label(table, roles)
-    if label is not None and len(table.columns[label].values) > limits.MOST_CLASSES:
+    if label is not None and len(table.columns[label].values) > limits.MAX_CLASSES:
         advice = f"Is {label!r} the label column? --label names another."
-        limits.check(len(table.columns[label].counts()), limits.MOST_CLASSES, "classes", table.source, advice)
+        limits.check(len(table.columns[label].counts()), limits.MAX_CLASSES, "classes", table.source, advice)
     texts = [cells for cells in table.columns.values() if not isinstance(cells, NumberCells)]
-    if sum(len(cells.values) for cells in texts) > limits.MOST_FEATURES:
+    if sum(len(cells.values) for cells in texts) > limits.MAX_FEATURES:
         values = sum(len(table.columns[name].counts()) for name in infer(table, roles).schema.named("nominal"))
-        limits.check(values, limits.MOST_FEATURES, "nominal values", table.source, "--ignore leaves a column out.")
+        limits.check(values, limits.MAX_FEATURES, "nominal values", table.source, "--ignore leaves a column out.")

@@ -14,10 +14,10 @@ from ..learners.tables.dates import DAY_FIRST, MONTH_FIRST
 from ..learners.tables.table import Kind, Table, columns_of
 from ..learners.tables.values import fold, number
 from . import limits
-from .grid import check_names, places
+from .grid import check_names, row_namer
 from .request import ReadRequest
 from .sources import Block, Source
-from .sparse import first_repeat, spread
+from .sparse import dense_columns, first_row_with_repeat
 
 # A comment, a quoted value, a bare value, or else a brace or a quote that is left open.
 _TOKEN = re.compile(r"""%.*|'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|[^\s,{}%'"]+|[{}]|['"].*""")
@@ -40,7 +40,7 @@ class Attribute(NamedTuple):
     """What the pattern of a date attribute says, where it starts with the day or the month."""
 
     @property
-    def gap(self) -> str:
+    def sparse_default(self) -> str:
         """What a sparse row means by leaving it out: zero, which for a nominal attribute is its first value."""
         return "0" if self.type == "numeric" else next(iter(self.values), "")
 
@@ -48,9 +48,9 @@ class Attribute(NamedTuple):
 def read_arff(source: Source, request: ReadRequest) -> Iterator[Table]:
     """Yield the rows in batches, with the kinds that the header declares."""
     blocks = source.blocks()
-    relation, attributes, rest = _header(blocks, source)
+    relation, attributes, rest = _read_header(blocks, source)
     check_names([each.name for each in attributes], source.name)
-    label = None if request.schema or request.roles.label else _label(relation, attributes, source, request)
+    label = None if request.schema or request.roles.label else _choose_label(relation, attributes, source, request)
     kinds: dict[str, Kind] = {each.name: "nominal" for each in attributes if each.type == "nominal"}
     kinds |= {each.name: "numeric" for each in attributes if each.type == "numeric"}
     orders = {each.name: each.day_order for each in attributes if each.day_order}
@@ -61,14 +61,14 @@ def read_arff(source: Source, request: ReadRequest) -> Iterator[Table]:
             continue
         if any(row[0] == "{" for row in rows):
             sparse_rows += len(rows)
-            limits.check_implied(len(rows) if request.schema else sparse_rows, len(attributes), source.name)
-            columns = _sparse(rows, lines, attributes, source)
+            limits.check_dense_size(len(rows) if request.schema else sparse_rows, len(attributes), source.name)
+            columns = _sparse_columns(rows, lines, attributes, source)
         else:
             for row, line in zip(rows, lines, strict=True):
                 _check_width(row, len(attributes), source, line)
             columns = [cells.map(_value) for cells in columns_of(rows, len(attributes))]
         named = {each.name: cells for each, cells in zip(attributes, columns, strict=True)}
-        table = Table(named, len(rows), source.name, places(lines), kinds=kinds, label=label, day_orders=orders)
+        table = Table(named, len(rows), source.name, row_namer(lines), kinds=kinds, label=label, day_orders=orders)
         for attribute in attributes:
             _check_values(table, attribute)
         yield _with_question_marks(table, request)
@@ -91,7 +91,7 @@ def _unquoted(token: str) -> str:
 
 
 def _value(token: str) -> str:
-    """Only a bare `?` is missing. A quoted one is a value, so it keeps its quotes to be told from that."""
+    """Return the value of a token. A quoted `?` keeps its quotes, to tell it from a bare one, which is missing."""
     value = _unquoted(token)
     return QUESTION_MARK if value == "?" != token else value
 
@@ -113,8 +113,8 @@ def _replaced(cells: Cells, changes: dict[str, str]) -> Cells:
     return cells.map(lambda value: changes.get(value, value))
 
 
-def _header(blocks: Iterator[Block], source: Source) -> tuple[str, list[Attribute], Block]:
-    """The relation's name, the attributes, and what is left of the block in which the data starts."""
+def _read_header(blocks: Iterator[Block], source: Source) -> tuple[str, list[Attribute], Block]:
+    """Return the relation's name, the attributes, and what is left of the block in which the data starts."""
     relation, attributes = "", list[Attribute]()
     for block in blocks:
         for at, line in block.numbered():
@@ -125,7 +125,7 @@ def _header(blocks: Iterator[Block], source: Source) -> tuple[str, list[Attribut
                 case "@relation":
                     relation = " ".join(map(_unquoted, rest))
                 case "@attribute":
-                    attributes.append(_attribute(rest, source.at(at)))
+                    attributes.append(_parse_attribute(rest, source.at(at)))
                     limits.check_columns(len(attributes), source.name)
                 case "@data" if attributes:
                     return relation, attributes, block.after(at + 1)
@@ -134,25 +134,27 @@ def _header(blocks: Iterator[Block], source: Source) -> tuple[str, list[Attribut
     raise InputError(f"{source.name} has no rows: it is empty, or has no @data line.")
 
 
-def _attribute(tokens: list[str], where: str) -> Attribute:
-    name, kind, *rest = [*tokens, "", ""][: max(len(tokens), 2)]
+def _parse_attribute(tokens: list[str], where: str) -> Attribute:
+    name, kind, *rest = tokens if len(tokens) >= 2 else ["", ""]
     if kind == "{" and rest[-1:] == ["}"]:
         return Attribute(_unquoted(name), "nominal", dict.fromkeys(map(_value, rest[:-1])))
     if kind.lower() in _TYPES:
         pattern = _unquoted(rest[0]) if rest else ""
-        return Attribute(
-            _unquoted(name), _TYPES[kind.lower()], {}, {"d": DAY_FIRST, "M": MONTH_FIRST}.get(pattern[:1], "")
-        )
+        day_order = {"d": DAY_FIRST, "M": MONTH_FIRST}.get(pattern[:1], "")
+        return Attribute(_unquoted(name), _TYPES[kind.lower()], {}, day_order)
     raise InputError(f"{where} must give a name and then numeric, string, date or {{a,b}}; kb reads no other type.")
 
 
-def _label(relation: str, attributes: list[Attribute], source: Source, request: ReadRequest) -> str | None:
-    """The label, when the user names none. MEKA counts its labels in the relation's name, and Mulan in an XML file."""
+def _choose_label(relation: str, attributes: list[Attribute], source: Source, request: ReadRequest) -> str | None:
+    """Return the label column when the user names none. Raises `InputError` for a file with several labels a row.
+
+    MEKA gives the number of labels in the relation's name, and Mulan lists them in an XML file.
+    """
     meka = int(found[1]) if (found := _MEKA_LABELS.search(relation[:10_000])) else 0
-    flags = [each for each in attributes if list(each.values) == ["0", "1"]]
-    named = sum(fold(each.name).startswith(("class", "label")) for each in flags[-2:])
+    binary = [each for each in attributes if list(each.values) == ["0", "1"]]
+    named = sum(fold(each.name).startswith(("class", "label")) for each in binary[-2:])
     mulan = source.path and source.path.with_name(re.sub(r"(-train|-test)?\.arff.*", "", source.path.name) + ".xml")
-    if abs(meka) > 1 or (attributes[-2:] == flags[-2:] and (named == 2 or (mulan and mulan.is_file()))):
+    if abs(meka) > 1 or (attributes[-2:] == binary[-2:] and (named == 2 or (mulan and mulan.is_file()))):
         raise InputError(
             f"{source.name} is a multi-label file, but kb gives one label a row. "
             "To learn one of its labels, name it with --label, and leave the others out with --ignore."
@@ -189,7 +191,9 @@ def _check_width(row: list[str], width: int, source: Source, line: int) -> None:
         )
 
 
-def _sparse(rows: list[list[str]], lines: list[int], attributes: list[Attribute], source: Source) -> list[Cells]:
+def _sparse_columns(
+    rows: list[list[str]], lines: list[int], attributes: list[Attribute], source: Source
+) -> list[Cells]:
     numbers = {str(position): position for position in range(len(attributes))}
     sizes, columns, values = [], list[int](), list[str]()
     for row, line in zip(rows, lines, strict=True):
@@ -209,9 +213,9 @@ def _sparse(rows: list[list[str]], lines: list[int], attributes: list[Attribute]
             values += row[2:-1:2]
         sizes.append(len(row) // 2 - 1 if row[0] == "{" else len(row))
     positions = np.array(columns, np.int64)
-    if (twice := first_repeat(sizes, positions)) is not None:
+    if (twice := first_row_with_repeat(sizes, positions)) is not None:
         raise InputError(f"{source.at(lines[twice])} gives the same index twice.")
-    return spread(sizes, positions, Cells.of(values).map(_value), [each.gap for each in attributes])
+    return dense_columns(sizes, positions, Cells.of(values).map(_value), [each.sparse_default for each in attributes])
 
 
 def _check_values(table: Table, attribute: Attribute) -> None:

@@ -15,7 +15,7 @@ from ..learners.tables.column import Cells, NumberCells, code_type
 from ..learners.tables.table import Table
 from ..learners.tables.values import ONE_VALUE, fold, spell
 from . import limits
-from .grid import check_names, places
+from .grid import check_names, row_namer
 from .request import ReadRequest
 from .sources import Source
 
@@ -29,39 +29,39 @@ def read_parquet(source: Source, request: ReadRequest) -> Iterator[Table]:
     file = source.binary()
     try:
         size = file.seek(0, 2)
-        facts = parquet.ParquetFile(file).metadata
-        limits.check_columns(facts.num_columns, source.name)
-        unpacked = sum(facts.row_group(group).total_byte_size for group in range(facts.num_row_groups))
-        limits.check_unpacked(max(unpacked, facts.num_rows * facts.num_columns), size, source.name)
-        flat = [column.path for column in facts.schema if column.path == column.name]
-        opened = parquet.ParquetFile(file, metadata=facts, read_dictionary=flat, page_checksum_verification=True)
-        first = 1
-        for batch in opened.iter_batches(max(BATCH_CELLS // max(facts.num_columns, 1), 1), use_threads=False):
-            yield _table(batch, source.name, request, first)
-            first += batch.num_rows
+        metadata = parquet.ParquetFile(file).metadata
+        limits.check_columns(metadata.num_columns, source.name)
+        unpacked = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
+        limits.check_unpacked(max(unpacked, metadata.num_rows * metadata.num_columns), size, source.name)
+        flat = [column.path for column in metadata.schema if column.path == column.name]
+        opened = parquet.ParquetFile(file, metadata=metadata, read_dictionary=flat, page_checksum_verification=True)
+        first_row = 1
+        for batch in opened.iter_batches(max(BATCH_CELLS // max(metadata.num_columns, 1), 1), use_threads=False):
+            yield _table(batch, source.name, request, first_row)
+            first_row += batch.num_rows
     except (pa.ArrowException, OSError, UnicodeError, OverflowError) as error:
         raise InputError(f"{source.name} is not a sound Parquet file: {str(error).strip()}") from None
 
 
 def read_arrow(data: Any, request: ReadRequest, *, whole: bool) -> Iterator[Table]:
-    """Anything that offers Arrow's stream interface, such as a polars frame or a reader of record batches."""
-    first = 1
+    """Yield the rows of anything with Arrow's stream interface, such as a polars frame or a batch reader."""
+    first_row = 1
     for batch in [pa.table(data)] if whole else pa.RecordBatchReader.from_stream(data):
         step = max(batch.num_rows if whole else BATCH_CELLS // max(batch.num_columns, 1), 1)
         for start in range(0, batch.num_rows, step):
-            yield _table(batch.slice(start, step), "the data", request, first + start)
-        first += batch.num_rows
+            yield _table(batch.slice(start, step), "the data", request, first_row + start)
+        first_row += batch.num_rows
 
 
-def _table(batch: Any, source: str, request: ReadRequest, first: int) -> Table:
+def _table(batch: Any, source: str, request: ReadRequest, first_row: int) -> Table:
     names = [name.strip() for name in batch.schema.names]
     check_names(names, source)
     columns, index = {}, _pandas_index(batch.schema)
     for name, column in zip(names, batch.columns, strict=True):
-        if name.startswith("__index_level_") or (name in index and fold(name) not in request.named):
+        if name.startswith("__index_level_") or (name in index and fold(name) not in request.expected_names):
             continue
         if not request.needs(name):
-            columns[name] = request.unneeded(column.to_pylist, batch.num_rows)
+            columns[name] = request.unneeded_column(column.to_pylist, batch.num_rows)
         elif pa.types.is_nested(column.type):
             raise InputError(f"{source} has lists or records in the column {name!r}, but {ONE_VALUE}.")
         else:
@@ -69,7 +69,7 @@ def _table(batch: Any, source: str, request: ReadRequest, first: int) -> Table:
                 columns[name] = _cells(column)
             except (pa.ArrowException, ValueError, OverflowError) as error:
                 raise InputError(f"{source} has values in the column {name!r} that kb cannot read: {error}") from None
-    return Table(columns, batch.num_rows, source, places(range(first, first + batch.num_rows), "row"))
+    return Table(columns, batch.num_rows, source, row_namer(range(first_row, first_row + batch.num_rows), "row"))
 
 
 def _pandas_index(schema: Any) -> list[str]:
@@ -94,7 +94,7 @@ def _cells(column: Any) -> Cells:
 
 
 def raw_cells(array: Any) -> Cells:
-    """Return an array as a column whose values are still Python's objects, unspelled."""
+    """Return an array as a column whose values are Python objects, not yet written as text."""
     array = unchunked(array)
     if not pa.types.is_dictionary(array.type):
         array = array.dictionary_encode(null_encoding="encode")

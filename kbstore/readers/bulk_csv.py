@@ -28,7 +28,7 @@ def parse_csv(text: str, separator: str, width: int, marks: Mapping[int, str]) -
     data = text.encode(errors="replace")
     lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
     cells_per_line = width if '"' in text else max(width, text.count(separator, 0, text.find("\n")) + 1)
-    if not 0 < lines * cells_per_line <= len(data) or cells_per_line > limits.MOST_COLUMNS:
+    if not 0 < lines * cells_per_line <= len(data) or cells_per_line > limits.MAX_COLUMNS:
         return None
     types = [pa.string() if position in marks else _DICTIONARY for position in range(cells_per_line)]
     table = _read_with_arrow(data, separator, types)

@@ -12,17 +12,18 @@ from pathlib import Path
 from ..learners.encoding.column_names import LABEL_NAMES
 from ..learners.support.errors import InputError, suggest
 from ..learners.tables.table import Kind, Table
-from .delimited import table_in_bulk
-from .grid import CellGrid, check_names
+from .delimited import parse_in_bulk
+from .grid import Grid, check_names
 from .request import ReadRequest
-from .sources import NAMES_SUFFIXES, PACKERS, Block, Source, opened
+from .sources import COMPRESSIONS, NAMES_SUFFIXES, Block, Source, opened
 
 log = logging.getLogger("kbstore")
 _ESCAPED = re.compile(r"\\([,:|.\\?])")
 _FINAL_PERIOD = re.compile(r"\.(?<!,\.)[ \t]*\n")
 _ATTRIBUTE = re.compile(r"[^:]+:(?:.*,|.*\S\.$|\s*(?:continuous|ignore|discrete))")
-_HIDDEN = {mark: chr(0xFDD0 + at) for at, mark in enumerate(",:|.\\?")}  # Unicode keeps these for internal use.
-_SHOWN = str.maketrans({hidden: mark for mark, hidden in _HIDDEN.items()})
+# While a line is split, each escaped character is replaced by a code point that Unicode keeps for internal use.
+_PLACEHOLDERS = {mark: chr(0xFDD0 + at) for at, mark in enumerate(",:|.\\?")}
+_FROM_PLACEHOLDERS = str.maketrans({placeholder: mark for mark, placeholder in _PLACEHOLDERS.items()})
 _KINDS: dict[str, Kind | None] = {"continuous": "numeric", "date": None, "time": None, "timestamp": None}
 
 
@@ -45,7 +46,7 @@ class NamesFile:
 
 
 def has_names(source: Source) -> bool:
-    """Whether a names file describes this data. Many a `.names` file is prose for people, and describes nothing."""
+    """Whether a names file describes this data. Many `.names` files are only prose for people."""
     path = _names_path(source)
     try:
         return path is not None and bool(_read_names(path, source.encoding))
@@ -59,7 +60,7 @@ def read_c45(source: Source, request: ReadRequest) -> Iterator[Table]:
     if source.path and source.suffix in NAMES_SUFFIXES:
         names = _parse_names(source)
         with opened(
-            _beside(source.path, ".data", ".data.gz") or source.path.with_suffix(".data"), source.encoding
+            _sibling(source.path, ".data", ".data.gz") or source.path.with_suffix(".data"), source.encoding
         ) as data:
             yield from _read_data(data, names, request)
     else:
@@ -70,12 +71,12 @@ def read_c45(source: Source, request: ReadRequest) -> Iterator[Table]:
 def _names_path(source: Source) -> Path | None:
     if source.path is None:
         return None
-    path = source.path.with_suffix("") if source.path.suffix in PACKERS else source.path
-    return _beside(path, *NAMES_SUFFIXES)
+    path = source.path.with_suffix("") if source.path.suffix in COMPRESSIONS else source.path
+    return _sibling(path, *NAMES_SUFFIXES)
 
 
-def _beside(path: Path, *suffixes: str) -> Path | None:
-    """The file with the same stem and one of the suffixes."""
+def _sibling(path: Path, *suffixes: str) -> Path | None:
+    """Return the file with the same stem and one of the suffixes, if there is one."""
     return next(filter(Path.is_file, map(path.with_suffix, [*suffixes, *map(str.upper, suffixes)])), None)
 
 
@@ -84,12 +85,12 @@ def _read_names(path: Path, encoding: str | None) -> NamesFile:
         return _parse_names(source)
 
 
-def _hidden(text: str) -> str:
-    return _ESCAPED.sub(lambda match: _HIDDEN[match[1]], text)
+def _hide_escapes(text: str) -> str:
+    return _ESCAPED.sub(lambda match: _PLACEHOLDERS[match[1]], text)
 
 
-def _shown(text: str) -> str:
-    return " ".join(text.translate(_SHOWN).split())
+def _restore_escapes(text: str) -> str:
+    return " ".join(text.translate(_FROM_PLACEHOLDERS).split())
 
 
 def _entries(source: Source) -> list[str]:
@@ -98,7 +99,7 @@ def _entries(source: Source) -> list[str]:
     ended = True
     for block in source.blocks():
         for line in block.lines():
-            line = _hidden(line).partition("|")[0].strip()
+            line = _hide_escapes(line).partition("|")[0].strip()
             if line.startswith(";") or not line:
                 ended = ended or not (pieces and pieces[-1][-1].endswith((",", ":")))
                 continue
@@ -123,14 +124,17 @@ def _parse_names(source: Source) -> NamesFile:
     names, selections = NamesFile(), {}
     for entry in entries[first:]:
         name, _, listed = entry.removesuffix(".").partition(":")
-        name, values = _shown(name), [_shown(value) for value in listed.strip().removeprefix("[ordered]").split(",")]
+        name, values = (
+            _restore_escapes(name),
+            [_restore_escapes(value) for value in listed.strip().removeprefix("[ordered]").split(",")],
+        )
         if listed.startswith("="):
             raise InputError(f"{source.name} defines {name!r} by a formula, which kb does not work out.")
         if name in _SELECTIONS:
             selections[name] = values
         else:
             _declare(names, name, values)
-    classes = [_shown(value) for value in entries[first - 1].removesuffix(".").split(",")]
+    classes = [_restore_escapes(value) for value in entries[first - 1].removesuffix(".").split(",")]
     if len(classes) == 1 and classes[0] in names.columns:  # C5.0 names the attribute that is the class.
         names.label = classes[0]
     elif len(classes) == 1:
@@ -159,33 +163,34 @@ def _declare(names: NamesFile, name: str, values: list[str]) -> None:
 
 
 def _read_data(source: Source, names: NamesFile | None, request: ReadRequest) -> Iterator[Table]:
-    grid, seen = None, 0
+    grid, characters_read = None, 0
     if names:
-        grid = CellGrid([names.columns], source.name, ReadRequest(None, request.roles, header=True), ",")
-        grid.headed = False
+        grid = Grid([names.columns], source.name, ReadRequest(None, request.roles, header=True), ",")
+        grid.has_header = False
     for text, line in source.blocks():
-        seen += len(text)
-        # With no names file it is TiMBL's, where a bar or a backslash is a value, but UCI's may start with a comment.
-        text = re.sub(r"\|.*", "", _hidden(text)) if names else re.sub(r"\A\|[^,\n]*\n", "\n", text)
+        characters_read += len(text)
+        # Without a names file, bars and backslashes are plain characters, as in TiMBL. Only a first line may be a
+        # comment, as in some UCI files.
+        text = re.sub(r"\|.*", "", _hide_escapes(text)) if names else re.sub(r"\A\|[^,\n]*\n", "\n", text)
         block = Block(_FINAL_PERIOD.sub("\n", text), line)
         if grid is None and block.text.isspace():
             continue
-        grid = grid or CellGrid(
+        grid = grid or Grid(
             _split(block.text.lstrip().split("\n", 200)[:-1]), source.name, replace(request, header=False), ","
         )
-        table = None if '"' in text else table_in_bulk(block, grid, ",", seen)
+        table = None if '"' in text else parse_in_bulk(block, grid, ",", characters_read)
         if table is None:
             rows = _split(block.lines())
             table = grid.of_rows(rows, range(line, line + len(rows)))
-        yield _described(table, names) if names else table
+        yield _apply_names_file(table, names) if names else table
 
 
 def _split(lines: list[str]) -> list[list[str]]:
     return [line.split(",") if line else [] for line in lines]
 
 
-def _described(table: Table, names: NamesFile) -> Table:
-    columns = {name: cells.map(_shown) for name, cells in table.columns.items() if name not in names.ignored}
+def _apply_names_file(table: Table, names: NamesFile) -> Table:
+    columns = {name: cells.map(_restore_escapes) for name, cells in table.columns.items() if name not in names.ignored}
     for name, declared in names.values.items():
         if undeclared := columns[name].occurring - declared - {"?", "", NOT_APPLICABLE}:
             value = min(undeclared)

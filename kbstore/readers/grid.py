@@ -14,11 +14,11 @@ from ..learners.tables.column import Cells, NumberCells
 from ..learners.tables.table import Table, columns_of
 from ..learners.tables.values import fold
 from . import limits
-from .header import MIGHT_BE_DATA, below_titles, is_header, is_positional, may_start_with_data
+from .header import MIGHT_BE_DATA, first_row_after_titles, is_header, is_positional, may_start_with_data
 from .request import ReadRequest
 
 log = logging.getLogger("kbstore")
-UNNAMED = "it has no name in the header"
+UNNAMED_REASON = "it has no name in the header"
 _WHOLE = r"-?(?:0|[1-9]\d{0,14})"
 _PLAIN_NUMBERS = {
     "": re.compile(rf"(?:{_WHOLE} )++"),
@@ -28,8 +28,8 @@ _PLAIN_NUMBERS = {
 _NO_THOUSANDS = re.compile(r"[.,](?!\d{3} )")
 
 
-def places(numbers: Sequence[int], unit: str = "line") -> Callable[[int], str]:
-    """`Table.place` for rows that start on these lines."""
+def row_namer(numbers: Sequence[int], unit: str = "line") -> Callable[[int], str]:
+    """Return a function for `Table.place`, which names a row by the number of the line that it starts on."""
     kept = numbers if isinstance(numbers, range) else np.array(numbers, np.int64)
     return lambda row: f"{unit} {kept[row]}"
 
@@ -45,7 +45,10 @@ def check_names(names: Sequence[str], where: str, advice: str = "") -> None:
 
 
 def names_by_position(width: int, schema: Schema | None, where: str) -> list[str]:
-    """Names for columns that have none: `c1`, `c2` and so on, or the model's, in the order that it was trained with."""
+    """Return names for the columns of a file with no header.
+
+    In training they are `c1`, `c2` and so on. For a model they are its own, in the order of its training data.
+    """
     limits.check_columns(width, where)
     if schema is None:
         return [f"c{position}" for position in range(1, width + 1)]
@@ -60,7 +63,7 @@ def names_by_position(width: int, schema: Schema | None, where: str) -> list[str
     )
 
 
-class CellGrid:
+class Grid:
     """The columns of a file, worked out from its first rows. `start` is the first of them that holds data."""
 
     def __init__(self, sample: list[list[str]], source: str, request: ReadRequest, separator: str | None) -> None:
@@ -71,45 +74,47 @@ class CellGrid:
         top = next((at for at, row in enumerate(rows) if any(row)), None)
         if top is None:
             raise InputError(f"{source} is empty.")
-        first = top if may_start_with_data(request) else below_titles(rows, top, request)
+        first = top if may_start_with_data(request) else first_row_after_titles(rows, top, request)
         limits.check_columns(len(rows[first]), source)
         if first > top:
             log.warning("%s: the title %r is skipped.", source, " ".join(filter(None, rows[top]))[:60])
         below = [row for row in rows[first + 1 :] if any(row)]
-        self.headed, self.unproven = is_header(rows[first], below, source, request)
-        self.start = first + 1 if self.headed else first
-        self.header = rows[first] if self.headed else []
+        self.has_header, self.header_is_doubtful = is_header(rows[first], below, source, request)
+        self.start = first + 1 if self.has_header else first
+        self.header = rows[first] if self.has_header else []
         self.unnamed: list[str] = []
         schema = request.schema
-        if self.headed and (schema is None or request.named.intersection(map(fold, self.header))):
+        if self.has_header and (schema is None or request.expected_names.intersection(map(fold, self.header))):
             self.names = [" ".join(name.split("\n")) or f"c{at}" for at, name in enumerate(self.header, 1)]
             self.unnamed = [name for name, heading in zip(self.names, self.header, strict=True) if not heading]
             check_names(self.names, source, " If the first row is data, pass --no-header.")
-        elif self.headed and schema and not is_positional(schema):
-            headings = listing(_trimmed(self.header))
+        elif self.has_header and schema and not is_positional(schema):
+            headings = listing(_without_trailing_blanks(self.header))
             raise InputError(
                 f"{source} lacks the trained column {listing(schema.kinds)}; its first row is {headings}."
-                f"{_near(self.header, schema)} If that row is data, pass --no-header."
+                f"{_spelling_hint(self.header, schema)} If that row is data, pass --no-header."
             )
         else:
-            width = max(len(_trimmed(row)) for row in [rows[first], *below] if len(row) == len(rows[first]))
+            width = max(
+                len(_without_trailing_blanks(row)) for row in [rows[first], *below] if len(row) == len(rows[first])
+            )
             width = max(width, min(len(rows[first]), len(schema.kinds))) if schema else width
             self.names = names_by_position(width, schema, source)
         self.width = len(self.names)
-        self.least_width = len(_trimmed(self.header)) if self.unnamed else self.width
+        self.min_width = len(_without_trailing_blanks(self.header)) if self.unnamed else self.width
         """A row may leave out the cells under the empty end of the header."""
         self.number_columns = self._number_columns(below)
         """By position, the columns that seem to hold distinct numbers: the decimal mark, or "" for whole numbers."""
-        # With one column, an empty line is how an empty cell looks, and whoever asks is owed an answer to it.
-        self.keeps_blanks = schema is not None and self.least_width == 1
-        if self.keeps_blanks and not self.headed:
+        # With one column, an empty line is a case with an empty cell, and must get its answer.
+        self.keeps_blanks = schema is not None and self.min_width == 1
+        if self.keeps_blanks and not self.has_header:
             self.start = 0
 
     def of_rows(self, rows: list[list[str]], lines: Sequence[int]) -> Table:
         """Return the table of rows that start on these `lines`. Raises `InputError` for a row of the wrong width."""
         if {self.width} != set(map(len, rows)):
             kept = [at for at, row in enumerate(rows) if self.keeps_blanks or "".join(row).strip()]
-            rows, lines = [self._fitted(rows[at], lines[at]) for at in kept], [lines[at] for at in kept]
+            rows, lines = [self._fit_to_width(rows[at], lines[at]) for at in kept], [lines[at] for at in kept]
         return self.of_columns(columns_of(rows, self.width), lines)
 
     def of_columns(self, columns: list[Cells], lines: Sequence[int]) -> Table:
@@ -120,39 +125,39 @@ class CellGrid:
                 del named[name]
         parsed = {at: mark for at, mark in self.number_columns.items() if isinstance(columns[at], NumberCells)}
         marks = {self.names[at]: mark for at, mark in parsed.items() if mark and self.separator != ","}
-        table = replace(self._table(named, len(lines)), place=places(lines, self.unit), decimal_marks=marks)
+        table = replace(self._table(named, len(lines)), place=row_namer(lines, self.unit), decimal_marks=marks)
         if self.keeps_blanks:
             return table
-        dropped = _rows_like([""] * self.width, columns)
-        if self.headed and self.width > 1:  # Files that were joined end to end repeat their header.
-            dropped |= _rows_like(self.header, columns)
-        if self.unproven:
-            last, heading = columns[self.least_width - 1], self.header[self.least_width - 1]
+        dropped = _rows_equal_to([""] * self.width, columns)
+        if self.has_header and self.width > 1:  # Files that were joined end to end repeat their header.
+            dropped |= _rows_equal_to(self.header, columns)
+        if self.header_is_doubtful:
+            last, heading = columns[self.min_width - 1], self.header[self.min_width - 1]
             if last.may_hold(heading) and last.holds(heading)[~dropped].any():
                 log.warning(MIGHT_BE_DATA, self.source)
-                self.unproven = False
+                self.header_is_doubtful = False
         return table.take(np.flatnonzero(~dropped)) if dropped.any() else table
 
     def _table(self, columns: dict[str, Cells], rows: int) -> Table:
-        unused = {name: UNNAMED for name in columns if name in self.unnamed or is_pandas_unnamed(name)}
+        unused = {name: UNNAMED_REASON for name in columns if name in self.unnamed or is_pandas_unnamed(name)}
         return Table(columns, rows, self.source, unused=unused, separator=self.separator)
 
     def _number_columns(self, sample: list[list[str]]) -> dict[int, str]:
         rows = [row for row in sample if len(row) >= self.width]
-        wanted = set(self.request.as_numbers(self._table(dict.fromkeys(self.names, Cells.filled("", 0)), 0)))
+        wanted = set(self.request.columns_to_parse(self._table(dict.fromkeys(self.names, Cells.filled("", 0)), 0)))
         marks = {}
         for at, name in enumerate(self.names):
             values = {row[at] for row in rows} - {""} if name in wanted else set()
-            if 2 * len(values) > len(rows) and (mark := _plain_mark(values, self.separator)) is not None:
+            if 2 * len(values) > len(rows) and (mark := _certain_decimal_mark(values, self.separator)) is not None:
                 marks[at] = mark
         return marks
 
-    def _fitted(self, row: list[str], line: int) -> list[str]:
-        if (row and len(row) < self.least_width) or "".join(row[self.width :]).strip():
+    def _fit_to_width(self, row: list[str], line: int) -> list[str]:
+        if (row and len(row) < self.min_width) or "".join(row[self.width :]).strip():
             advice = "Put quotes round a cell that holds the separator."
             raise InputError(
                 f"{self.source}, {self.unit} {line} has {counted(len(row), 'cell')}, but the "
-                f"{'header' if self.headed else 'first row'} has {self.least_width}. "
+                f"{'header' if self.has_header else 'first row'} has {self.min_width}. "
                 + (advice if len(row) > self.width else "Give every column a cell, even an empty one.")
             )
         return row[: self.width] + [""] * (self.width - len(row))
@@ -163,7 +168,7 @@ def is_pandas_unnamed(name: str) -> bool:
     return name.startswith("Unnamed: ") and name.removeprefix("Unnamed: ").isdigit()
 
 
-def _plain_mark(values: set[str], separator: str | None) -> str | None:
+def _certain_decimal_mark(values: set[str], separator: str | None) -> str | None:
     """Return the decimal mark that plain numbers have beyond doubt, "" for whole numbers, and otherwise None."""
     joined = " ".join(values) + " "
     for mark, pattern in _PLAIN_NUMBERS.items():
@@ -174,20 +179,21 @@ def _plain_mark(values: set[str], separator: str | None) -> str | None:
     return None
 
 
-def _rows_like(cells: Sequence[str], columns: list[Cells]) -> Flags:
-    like = np.ones(len(columns[0]), np.bool_)
+def _rows_equal_to(cells: Sequence[str], columns: list[Cells]) -> Flags:
+    """Return which rows have exactly these cells."""
+    equal = np.ones(len(columns[0]), np.bool_)
     for cell, column in sorted(
         zip(cells, columns, strict=False), key=lambda pair: not isinstance(pair[1], NumberCells)
     ):
         if not column.may_hold(cell):
-            return np.zeros_like(like)
-        like &= column.holds(cell)
-    return like
+            return np.zeros_like(equal)
+        equal &= column.holds(cell)
+    return equal
 
 
-def _trimmed(row: list[str]) -> list[str]:
+def _without_trailing_blanks(row: list[str]) -> list[str]:
     return row[: max(at for at, cell in enumerate(row) if cell) + 1]
 
 
-def _near(header: list[str], schema: Schema) -> str:
+def _spelling_hint(header: list[str], schema: Schema) -> str:
     return next(filter(None, (guess(name, schema.kinds) for name in header[:20])), "")

@@ -1,4 +1,4 @@
-"""Batches and files, end to end."""
+"""Concatenating batches and files into one table."""
 
 from bisect import bisect_right
 from collections.abc import Iterable
@@ -18,12 +18,12 @@ from . import limits
 from .numerals import as_number_cells
 from .request import ReadRequest
 
-_DECLARATIONS = ("kinds", "unused", "day_orders", "decimal_marks")
+_COLUMN_FIELDS = ("kinds", "unused", "day_orders", "decimal_marks")
 """The fields of a `Table` that say something of each column."""
 
 
 def join(batches: Iterable[Table], request: ReadRequest) -> Table:
-    """One table of all the rows. Columns match by name, and files must agree on those that matter."""
+    """Return one table of all the rows. Columns match by name, and each file must have those that are needed."""
     tables = list(batches)
     if len(tables) < 2:
         return tables[0] if tables else Table({}, 0, absent="")
@@ -35,10 +35,10 @@ def join(batches: Iterable[Table], request: ReadRequest) -> Table:
             names |= dict.fromkeys(table.columns)
     starts = [0, *accumulate(table.rows for table in tables)]
     if any(len(table.columns) < len(names) for table in tables):
-        limits.check_implied(starts[-1], len(names), first.source)
-        _check_agreement(tables, request)
-    whole = replace(first, columns=dict.fromkeys(names, Cells.filled("", 0)), **_declarations(tables))
-    numeric, label = set(request.as_numbers(whole)), request.label(names, whole.label, whole.unused)
+        limits.check_dense_size(starts[-1], len(names), first.source)
+        _check_same_columns(tables, request)
+    whole = replace(first, columns=dict.fromkeys(names, Cells.filled("", 0)), **_merged_column_fields(tables))
+    numeric, label = set(request.columns_to_parse(whole)), request.label(names, whole.label, whole.unused)
     columns = {}
     for name in names:
         # Each batch gives its column up, so that no more than one column is held twice.
@@ -46,7 +46,7 @@ def join(batches: Iterable[Table], request: ReadRequest) -> Table:
         if name in numeric and any(isinstance(part, NumberCells) for part in parts):
             parts = list(map(as_number_cells, parts))
         if name == label:
-            parts = _one_spelling(parts, [table.source for table in tables])
+            parts = _with_same_spelling(parts, [table.source for table in tables])
         columns[name] = Cells.joined(parts)
     sources = list(dict.fromkeys(table.source for table in tables))
     origins = [(table.place, f" of {table.source}" if len(sources) > 1 else "") for table in tables]
@@ -60,15 +60,15 @@ def join(batches: Iterable[Table], request: ReadRequest) -> Table:
     return replace(whole, columns=columns, rows=starts[-1], source=source, place=place)
 
 
-def _declarations(tables: list[Table]) -> dict[str, Any]:
-    """Return what the tables say about their columns. Where they differ, the first is right."""
+def _merged_column_fields(tables: list[Table]) -> dict[str, Any]:
+    """Return what the tables say about their columns. Where they differ, the first wins."""
     return {
         field: {name: value for table in reversed(tables) for name, value in getattr(table, field).items()}
-        for field in _DECLARATIONS
+        for field in _COLUMN_FIELDS
     }
 
 
-def _one_spelling(labels: list[Cells], sources: list[str]) -> list[Cells]:
+def _with_same_spelling(labels: list[Cells], sources: list[str]) -> list[Cells]:
     """Return the batches of the label column with each file's classes spelled as earlier files spell them."""
     if len(set(sources)) == 1:
         return labels
@@ -81,24 +81,24 @@ def _one_spelling(labels: list[Cells], sources: list[str]) -> list[Cells]:
 
 
 def _renamed(table: Table, names: dict[str, None], first: Table, request: ReadRequest) -> Table:
-    """The table with its columns spelled as earlier ones spell them."""
-    spare = {fold(name): name for name in names if name not in table.columns}
-    new = {name: name if name in names else spare.pop(fold(name), name) for name in table.columns}
-    if request.sole and BARE in new and request.sole not in new:
-        new[BARE] = request.sole
+    """Return the table with its column names spelled as earlier tables spell them."""
+    unmatched = {fold(name): name for name in names if name not in table.columns}
+    new = {name: name if name in names else unmatched.pop(fold(name), name) for name in table.columns}
+    if request.only_input and BARE in new and request.only_input not in new:
+        new[BARE] = request.only_input
     if table.source != first.source:  # `intent` in one file is `class` in another.
         ours, theirs = (label_among(each.columns, request.roles, each.label, each.unused) for each in (table, first))
-        usual = ours and theirs and fold(ours) in LABEL_NAMES and fold(theirs) in LABEL_NAMES
-        if ours and theirs and usual and theirs not in new.values():
+        both_usual_names = ours and theirs and fold(ours) in LABEL_NAMES and fold(theirs) in LABEL_NAMES
+        if ours and theirs and both_usual_names and theirs not in new.values():
             new[ours] = theirs
     columns = {new[name]: cells for name, cells in table.columns.items()}
     declared: dict[str, Any] = {
-        field: {new.get(name, name): value for name, value in getattr(table, field).items()} for field in _DECLARATIONS
+        field: {new.get(name, name): value for name, value in getattr(table, field).items()} for field in _COLUMN_FIELDS
     }
     return replace(table, columns=columns, **declared)
 
 
-def _check_agreement(tables: list[Table], request: ReadRequest) -> None:
+def _check_same_columns(tables: list[Table], request: ReadRequest) -> None:
     files: dict[str, set[str]] = {}
     for table in tables:
         files.setdefault(table.source, set()).update(table.columns)

@@ -1,4 +1,4 @@
-"""The sheet that `kb suggest` writes for labelling. It is known by its column of guesses, and reads back as it was."""
+"""The sheet that `kb suggest` writes for labelling. It is recognised by its column of guesses when it is read back."""
 
 import re
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ def guess_column(others: Iterable[str]) -> str:
     return name
 
 
-def without_guards(table: Table) -> Table:
+def without_formula_guards(table: Table) -> Table:
     """Return a sheet without the apostrophes that were put before its formulas, and any other table as it is."""
     if not any(map(_GUESS.fullmatch, table.columns)):
         return table

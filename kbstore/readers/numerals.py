@@ -1,4 +1,4 @@
-"""The step after every reader: settling how the input writes its numbers, so that no format changes a model."""
+"""Turning formatted numbers such as `1.234,50 €` into plain ones, so that the file format never changes a model."""
 
 import re
 from dataclasses import replace
@@ -14,8 +14,8 @@ from ..learners.tables.typed import plain_numbers
 from ..learners.tables.values import INFINITIES, NO_NUMBER, fold, quantity
 from .request import ReadRequest
 
-MANY_VALUES = 1000
-"""A column of more numbers than this is not kept as text."""
+MAX_VALUES_AS_TEXT = 1000
+"""A column with more distinct numbers than this is parsed into `NumberCells`."""
 
 Readings = dict[str, dict[str, str]]
 """For each value of a column, the plain number that it is under each decimal mark."""
@@ -25,98 +25,105 @@ _AMBIGUOUS_POINTS = re.compile(r"[^.]*+(?:\.\d{3}(?!\d)[^.]*+)++")
 _POINT_CURRENCIES = ("$", "£", "¥", "₹")
 
 
-class Numerals:
-    """Rewrites the formatted numbers of one input plainly, a batch at a time.
+class NumberNormaliser:
+    """Rewrites the formatted numbers of one input as plain ones, a batch at a time.
 
-    `1,234` and `1.234` are settled by the other numbers in the column, then by those in the input, then by its format.
+    The decimal mark of `1,234` or `1.234` is inferred from the other numbers in its column, then from those in the rest
+    of the input, and then from the file format.
     """
 
     def __init__(self, request: ReadRequest) -> None:
         self.request = request
         self.marks: set[str] = set()
         """The decimal marks that the input has shown beyond doubt."""
-        self.assumed: str | None = None
+        self.pending_error: str | None = None
         """The error to raise about an earlier batch, if decimal commas show that its `1.234` was misread."""
-        trained = request.schema.decimal_marks if request.schema else {}
-        self.trained = {fold(name): mark for name, mark in trained.items()}
+        trained_marks = request.schema.decimal_marks if request.schema else {}
+        self.trained_marks = {fold(name): mark for name, mark in trained_marks.items()}
 
-    def typed(self, table: Table) -> Table:
+    def normalise(self, table: Table) -> Table:
         """Return a batch with its numbers plain, or as `NumberCells`. Raises `InputError` if one is unclear."""
         if table.separator is not None:
             self.marks.update(filter(None, table.decimal_marks.values()))
-        written = {name + WRITTEN: table.columns[name] for name in self.request.kept_numbers(table)}
-        table = self._plain(table)
+        written = {name + WRITTEN: table.columns[name] for name in self.request.numeric_columns_to_keep(table)}
+        table = self._rewrite_formatted(table)
         columns = table.columns | written
-        for name in self.request.as_numbers(table):
-            if not isinstance(cells := columns[name], NumberCells) and len(cells.values) > MANY_VALUES:
+        for name in self.request.columns_to_parse(table):
+            if not isinstance(cells := columns[name], NumberCells) and len(cells.values) > MAX_VALUES_AS_TEXT:
                 columns[name] = as_number_cells(cells)
         return table.having(columns)
 
-    def _plain(self, table: Table) -> Table:
+    def _rewrite_formatted(self, table: Table) -> Table:
         candidates = [name for name in self.request.numeric(table) if not isinstance(table.columns[name], NumberCells)]
         texts = {name: "\0".join(table.columns[name].values) for name in candidates}
         formatted = {name for name, text in texts.items() if _seems_formatted(text)}
-        pointed = {name for name, text in texts.items() if "." in text and table.separator not in (",", None)}
-        self._check_assumption()
-        if not formatted and "," not in self.marks and not any(_AMBIGUOUS_POINTS.fullmatch(texts[n]) for n in pointed):
+        with_points = {name for name, text in texts.items() if "." in text and table.separator not in (",", None)}
+        self._raise_if_misread()
+        if (
+            not formatted
+            and "," not in self.marks
+            and not any(_AMBIGUOUS_POINTS.fullmatch(texts[n]) for n in with_points)
+        ):
             return table
-        read = {name: self._readings(table.columns[name]) for name in candidates if name in formatted | pointed}
-        shown = {name: {next(iter(ways)) for ways in read[name].values() if len(ways) == 1} for name in read}
-        self.marks.update(*shown.values())
-        self._check_assumption()
+        read = {name: self._readings(table.columns[name]) for name in candidates if name in formatted | with_points}
+        proven_marks = {
+            name: {next(iter(by_mark)) for by_mark in read[name].values() if len(by_mark) == 1} for name in read
+        }
+        self.marks.update(*proven_marks.values())
+        self._raise_if_misread()
         columns, marks = dict(table.columns), dict(table.decimal_marks)
         for name, values in read.items():
-            trained = self.trained.get(fold(name)) if table.separator is None else None  # As for a single case.
-            clues = shown[name] or ({trained} if trained else self.marks)
-            mark = next(iter(clues)) if len(clues) == 1 else None
+            trained = self.trained_marks.get(fold(name)) if table.separator is None else None  # As for a single case.
+            possible_marks = proven_marks[name] or ({trained} if trained else self.marks)
+            mark = next(iter(possible_marks)) if len(possible_marks) == 1 else None
             if values and (name in formatted or mark != "."):
                 plain = self._plain_values(table, name, values, mark)
                 columns[name] = Cells(columns[name].codes, [plain.get(value, value) for value in columns[name].values])
                 if any(value != new for value, new in plain.items()):
                     with_comma = next((value for value in values if "," in value), None)
-                    marks[name] = (mark or self._usual_mark(table, name, with_comma) or "") if with_comma else ""
+                    marks[name] = (mark or self._mark_for_comma(table, name, with_comma) or "") if with_comma else ""
         return replace(table, columns=columns, decimal_marks=marks)
 
-    def _check_assumption(self) -> None:
-        if self.assumed and self.marks == {","}:
-            raise InputError(self.assumed)
+    def _raise_if_misread(self) -> None:
+        if self.pending_error and self.marks == {","}:
+            raise InputError(self.pending_error)
 
     def _readings(self, cells: Cells) -> Readings:
         """Return the readings of each value. When training, none at all unless all are numbers of one kind."""
         training, found = self.request.schema is None, Readings()
         for value in cells.values:
-            if ways := readings(value):
-                found[value] = ways
+            if by_mark := readings(value):
+                found[value] = by_mark
             elif training and value.lower() not in (*NO_NUMBER, *INFINITIES) and quantity(value) is None:
                 return {}
         if not training:
             return found
         currencies = set(map(currency, found)) - {""}
-        grades = all(len(value) < 3 for value in found) and any(value.endswith("-") for value in found)
-        return {} if len(currencies) > 1 or grades else found
+        are_grades = all(len(value) < 3 for value in found) and any(value.endswith("-") for value in found)
+        return {} if len(currencies) > 1 or are_grades else found
 
     def _plain_values(self, table: Table, name: str, values: Readings, mark: str | None) -> dict[str, str]:
-        """Return the plain number for each value, where the column's or the input's clues show this `mark`."""
-        # A format with numbers of its own writes them with a point, even beside text with a decimal comma.
+        """Return the plain number for each value, given the decimal `mark` if other numbers have shown it."""
+        # A format with a type for numbers, such as JSON, writes them with a point, whatever its text cells use.
         infers_marks = self.request.reading.infers_decimal_marks
         grouped = infers_marks and any("." in value and "," in value for value in values)
-        own_numbers = table.separator is None and not grouped
+        has_number_type = table.separator is None and not grouped
         plain = {}
-        for value, ways in values.items():
-            if len(set(ways.values())) == 1:
-                chosen = next(iter(ways))
+        for value, by_mark in values.items():
+            if len(set(by_mark.values())) == 1:
+                chosen = next(iter(by_mark))
             elif "," in value:
-                chosen = mark or self._usual_mark(table, name, value) or ""
-            elif own_numbers and (quantity(value) is not None or not infers_marks):
+                chosen = mark or self._mark_for_comma(table, name, value) or ""
+            elif has_number_type and (quantity(value) is not None or not infers_marks):
                 chosen = "."
             else:
-                chosen = mark or self._mark_of_lone_point(table, name, value, ways)
+                chosen = mark or self._mark_for_point(table, name, value, by_mark)
             if not chosen:
-                raise InputError(_doubt(table, name, value, ways))
-            plain[value] = ways[chosen]
+                raise InputError(_ambiguity_message(table, name, value, by_mark))
+            plain[value] = by_mark[chosen]
         return plain
 
-    def _usual_mark(self, table: Table, name: str, value: str) -> str | None:
+    def _mark_for_comma(self, table: Table, name: str, value: str) -> str | None:
         """Return the decimal mark for `1,234` where no other number shows it, or None if that would be a guess."""
         if table.separator == ",":
             return "."
@@ -124,23 +131,23 @@ class Numerals:
             return "," if table.separator == ";" else None
         if currency(value) in _POINT_CURRENCIES:
             return "."
-        trained = self.trained.get(fold(name))
+        trained = self.trained_marks.get(fold(name))
         if table.separator is None:
             return trained if self.request.schema else "."
         return trained if trained == "," or table.separator != ";" else None
 
-    def _mark_of_lone_point(self, table: Table, name: str, value: str, ways: dict[str, str]) -> str:
+    def _mark_for_point(self, table: Table, name: str, value: str, by_mark: dict[str, str]) -> str:
         """Return the decimal mark for `1.234` where no other number shows it, or "" if that would be a guess."""
-        # Text such as `1.200 €`, which no program wrote.
+        # A person wrote text such as `1.200 €`, so its point may well mark thousands.
         if self.request.reading.infers_decimal_marks and quantity(value) is None:
-            if trained := self.trained.get(fold(name)):
+            if trained := self.trained_marks.get(fold(name)):
                 return trained
             if currency(value) == "€" and value[0].isdigit():
                 return ""
         if table.separator == ";":
             return ""
         if table.separator not in (",", None):
-            self.assumed = self.assumed or _doubt(table, name, value, ways)
+            self.pending_error = self.pending_error or _ambiguity_message(table, name, value, by_mark)
         return "."
 
 
@@ -151,14 +158,14 @@ def as_number_cells(cells: Cells) -> Cells:
 
 
 def _seems_formatted(values: str) -> bool:
-    """A quick look through values with zero bytes between them, for a sign or for two points in one number."""
+    """Return whether any value has a formatting character or two points. Zero bytes separate the `values`."""
     signed = values.endswith("-") or not values.isascii() or any(sign in values for sign in _FORMAT_SIGNS)
     return signed or b".." in values.encode(errors="replace").translate(None, b"0123456789")
 
 
-def _doubt(table: Table, name: str, value: str, ways: dict[str, str]) -> str:
-    fraction = ways[","] if "," in value else f"{ways['.']}0"
-    whole = ways["." if "," in value else ","]
+def _ambiguity_message(table: Table, name: str, value: str, by_mark: dict[str, str]) -> str:
+    fraction = by_mark[","] if "," in value else f"{by_mark['.']}0"
+    whole = by_mark["." if "," in value else ","]
     return (
         f"{table.where(table.columns[name].first(value))} has {value!r} in the column {name!r}, which could be "
         f"{whole} or {fraction}: no other number shows whether the {'comma' if ',' in value else 'point'} marks "

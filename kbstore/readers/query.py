@@ -9,8 +9,8 @@ from ..learners.support.errors import InputError, UsageError
 from ..learners.support.options import option
 from ..learners.tables.column import Cells
 from ..learners.tables.table import Table
-from .grid import check_names, places
-from .objects import BATCH_ROWS, column_of
+from .grid import check_names, row_namer
+from .python_data import BATCH_ROWS, column_of
 from .request import ReadRequest
 
 SOURCE = "the query"
@@ -33,10 +33,10 @@ def read_query(sql: str, database: str | None, request: ReadRequest, *, whole: b
         for batch in cursor.partitions(BATCH_ROWS):
             rows = len(batch)
             columns = {
-                name: _column(name, values) if request.needs(name) else request.unneeded(values.__iter__, rows)
+                name: _column(name, values) if request.needs(name) else request.unneeded_column(values.__iter__, rows)
                 for name, values in zip(names, zip(*batch, strict=True), strict=True)
             }
-            yield Table(columns, rows, SOURCE, places(range(first, first + rows), "row"))
+            yield Table(columns, rows, SOURCE, row_namer(range(first, first + rows), "row"))
             first += rows
     if first == 1 and whole and request.schema is None:
         raise InputError("The query gives no rows to train on.")

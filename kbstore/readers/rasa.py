@@ -78,7 +78,7 @@ def _examples(examples: YamlValue, source: Source) -> Iterator[tuple[int, str]]:
 
 
 def _documents(source: Source) -> list[YamlValue]:
-    """Build the nodes from the parser's events, which is where nesting and aliases can be counted in time."""
+    """Return the documents, built from the parser's events so that limits stop deep nesting and aliases early."""
     text = source.text()
     open_nodes: list[tuple[YamlValue, str | None]] = [(YamlValue("sequence", 0), None)]
     anchors: dict[str | None, YamlValue] = {}

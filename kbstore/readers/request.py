@@ -18,7 +18,10 @@ from ..learners.tables.values import fold, spell
 
 @dataclass(frozen=True)
 class ReadRequest:
-    """`schema` is that of the model that the data is for. With none, it is for training, as `roles` say."""
+    """The purpose of a read.
+
+    `schema` is that of the model that will answer the data. If it is None, the data is for training.
+    """
 
     schema: Schema | None
     roles: Roles
@@ -27,20 +30,20 @@ class ReadRequest:
     """Columns that the caller wants as they were written, whether or not the model has them. None is all."""
 
     @derived
-    def named(self) -> set[str]:
-        """The folded names of the columns that the model has, or that the user spoke of."""
+    def expected_names(self) -> set[str]:
+        """The folded names of the columns that the model has, or that the user named in an option."""
         if self.schema:
             return _folded([*self.schema.kinds, self.schema.label, *self.schema.carried.values(), *(self.keep or ())])
         return _folded([*(name for _, name in self.roles.mentions()), *self.roles.use])
 
     @derived
-    def familiar(self) -> set[str]:
-        """The folded names that mark a row as a header."""
-        return {*self.named, *LABEL_NAMES, *TEXT_NAMES}
+    def known_names(self) -> set[str]:
+        """The folded names by which a header is recognised: the expected ones, and usual names of labels and texts."""
+        return {*self.expected_names, *LABEL_NAMES, *TEXT_NAMES}
 
     @derived
-    def sole(self) -> str | None:
-        """The model's input column, if it has just one: then a bare line of text is a case."""
+    def only_input(self) -> str | None:
+        """The model's input column, if it has just one. A bare line of text is then a case."""
         return next(iter(self.schema.kinds)) if self.schema and len(self.schema.kinds) == 1 else None
 
     @property
@@ -50,9 +53,9 @@ class ReadRequest:
 
     def needs(self, name: str) -> bool:
         """Whether the cells of a column matter. Those that do not may hold anything, such as nested JSON."""
-        return fold(name) in self.familiar if self.schema else fold(name) not in self._unneeded
+        return fold(name) in self.known_names if self.schema else fold(name) not in self._ignored_names
 
-    def unneeded(self, values: Callable[[], Iterable[Any]], rows: int) -> Cells:
+    def unneeded_column(self, values: Callable[[], Iterable[Any]], rows: int) -> Cells:
         """Return a column that the model does not need: blank, or the text of its `values` if all are to be kept."""
         return Cells.filled("", rows) if self.keep is not None else Cells.of(map(_any_text, values()))
 
@@ -61,29 +64,29 @@ class ReadRequest:
         return self.schema.label if self.schema else label_among(names, self.roles, declared, unused)
 
     def numeric(self, table: Table) -> list[str]:
-        """Return the columns of a table that are numeric, or in training may be, so that their spelling can go."""
+        """Return the columns of a table that are numeric, or that training may find to be numeric."""
         if self.schema:
             numeric = _folded([*self.schema.named("numeric"), *self._numeric_time])
             return [name for name in table.columns if fold(name) in numeric]
         roles = self.roles
-        told = _folded(roles.numeric)
+        declared_numeric = _folded(roles.numeric)
         others = [name for role, name in roles.mentions() if role not in ("numeric", "monotone", "time")]
         others += [name for name, kind in (*table.kinds.items(), *roles.settled.items()) if kind != "numeric"]
-        excluded = _folded([*others, self.label(table.columns, table.label, table.unused) or ""]) - told
+        excluded = _folded([*others, self.label(table.columns, table.label, table.unused) or ""]) - declared_numeric
         return [name for name in table.columns if fold(name) not in excluded]
 
-    def as_numbers(self, table: Table) -> list[str]:
-        """Return those of the `numeric` columns whose text nobody wants."""
+    def columns_to_parse(self, table: Table) -> list[str]:
+        """Return those of the `numeric` columns whose original text need not be kept."""
         if self.keep is None:
             return []
-        return [name for name in self.numeric(table) if fold(name) not in self._kept]
+        return [name for name in self.numeric(table) if fold(name) not in self._kept_names]
 
-    def kept_numbers(self, table: Table) -> list[str]:
+    def numeric_columns_to_keep(self, table: Table) -> list[str]:
         """Return those of the `numeric` columns that the caller also wants, by name, as they were written."""
-        return [name for name in self.numeric(table) if fold(name) in self._kept] if self.keep else []
+        return [name for name in self.numeric(table) if fold(name) in self._kept_names] if self.keep else []
 
     @derived
-    def _kept(self) -> set[str]:
+    def _kept_names(self) -> set[str]:
         return _folded([*(self.keep or ()), (self.schema and self.schema.key) or ""])
 
     @property
@@ -92,7 +95,7 @@ class ReadRequest:
         return [schema.time] if schema and schema.time and schema.time_kind == "numeric" else []
 
     @derived
-    def _unneeded(self) -> set[str]:
+    def _ignored_names(self) -> set[str]:
         roles = self.roles
         return _folded(roles.ignore) - _folded(filter(None, [roles.key, roles.group, roles.time]))
 

@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 from ..learners.support.errors import InputError, UsageError, guess
 from . import limits
 
-PIECE = 1 << 21
+CHUNK_SIZE = 1 << 21
 HEAD_LINES = 200
-PACKERS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 NAMES_SUFFIXES = (".names", ".c45-names")
 
 
@@ -32,7 +32,7 @@ class Block(NamedTuple):
         return self.text.split("\n")[:-1]
 
     def after(self, line: int) -> "Block":
-        """The part that starts at `line`."""
+        """Return the part that starts at `line`."""
         return Block(self.text.split("\n", line - self.line)[-1], line)
 
     def numbered(self) -> Iterator[tuple[int, str]]:
@@ -47,54 +47,54 @@ class Source:
         self.name, self.path, self.encoding = name, path, encoding
         self._file, self._live = file, live and not (hasattr(file, "seekable") and file.seekable())
         suffixes = [suffix.lower() for suffix in Path(name).suffixes]
-        self._packer = PACKERS[suffixes.pop()] if suffixes and suffixes[-1] in PACKERS else None
+        self._compression = COMPRESSIONS[suffixes.pop()] if suffixes and suffixes[-1] in COMPRESSIONS else None
         self.suffix = suffixes[-1] if suffixes else ""
-        self._ahead = ""
-        self._pieces = self._decoded() if self._live else _ended(self._decoded())
+        self._lookahead = ""
+        self._chunks = self._decoded() if self._live else _with_final_newline(self._decoded())
 
     def at(self, line: int) -> str:
         """Return the name of a line, for a message."""
         return f"{self.name}, line {line}"
 
     def magic(self) -> bytes:
-        """The first few bytes, which stay unread."""
+        """Return the first few bytes, without consuming them."""
         return bytes(self._file.peek(4)[:4]) if hasattr(self._file, "peek") else b""
 
     def binary(self) -> Any:
-        """A file that can seek, for the formats whose index is at the end."""
+        """Return a file that can seek, for the formats whose index is at the end."""
         if isinstance(self._file, io.TextIOBase):
             raise UsageError(f"{self.name} is open as text. Open it in binary mode, or give its path.")
-        plain = self._packer is None and self._file.seekable()
-        return self._file if plain else io.BytesIO(b"".join(self._unpacked()))
+        plain = self._compression is None and self._file.seekable()
+        return self._file if plain else io.BytesIO(b"".join(self._decompressed()))
 
     def head(self, lines: int = 1) -> list[str]:
-        """The first lines, which stay unread: those that have arrived, and at least `lines` if there are so many."""
+        """Return the first lines without consuming them: those that have arrived, and at least `lines` if possible."""
         while True:
-            *whole, rest = self._ahead.split("\n", max(lines, HEAD_LINES))
-            enough = len(whole) >= lines or len(self._ahead) > limits.MOST_LINE_CHARACTERS
-            if enough or not (piece := next(self._pieces, "")):
+            *whole, rest = self._lookahead.split("\n", max(lines, HEAD_LINES))
+            enough = len(whole) >= lines or len(self._lookahead) > limits.MAX_LINE_CHARACTERS
+            if enough or not (chunk := next(self._chunks, "")):
                 break
-            self._ahead += piece
+            self._lookahead += chunk
         return whole if len(whole) >= lines or not rest else [*whole, rest]
 
     def text(self) -> str:
         """Return all the text."""
-        return "".join(chain([self._ahead], self._pieces))
+        return "".join(chain([self._lookahead], self._chunks))
 
     def blocks(self) -> Iterator[Block]:
         """Yield the text in blocks. Raises `InputError` for a line past the limit."""
         line, rest = 1, ""
-        for piece in chain([self._ahead], self._pieces):
-            if end := piece.rfind("\n") + 1:
-                yield Block(text := rest + piece[:end], line)
+        for chunk in chain([self._lookahead], self._chunks):
+            if end := chunk.rfind("\n") + 1:
+                yield Block(text := rest + chunk[:end], line)
                 line, rest = line + text.count("\n"), ""
-            rest += piece[end:]
-            limits.check(len(rest), limits.MOST_LINE_CHARACTERS, "characters", self.at(line))
+            rest += chunk[end:]
+            limits.check(len(rest), limits.MAX_LINE_CHARACTERS, "characters", self.at(line))
         if rest:
             yield Block(rest + "\n", line)
 
     def _decoded(self) -> Iterator[str]:
-        """The text in pieces, none of them empty, with every line end as a line feed."""
+        """Yield the text in chunks, none of them empty, with every line end as a line feed."""
         encoding = self.encoding or "utf-8"
         try:
             "a".encode(encoding)  # Not every codec is for text.
@@ -104,58 +104,60 @@ class Source:
         decoder = io.IncrementalNewlineDecoder(codec, translate=True)
         first = True
         try:
-            for raw in chain(self._unpacked(), [b"" if codec else ""]):
-                piece = decoder.decode(raw, final=not raw)
-                if "\0" in piece:
+            for raw in chain(self._decompressed(), [b"" if codec else ""]):
+                chunk = decoder.decode(raw, final=not raw)
+                if "\0" in chunk:
                     raise UnicodeError("it holds zero bytes")
-                if first and piece:
-                    piece, first = piece.lstrip("\ufeff"), False
-                if piece:
-                    yield piece
+                if first and chunk:
+                    chunk, first = chunk.lstrip("\ufeff"), False
+                if chunk:
+                    yield chunk
         except UnicodeError as error:
-            shown = error.object[max(error.start - 20, 0) : error.end + 10] if hasattr(error, "object") else None  # type: ignore[attr-defined]
+            reason = str(error)
+            if isinstance(error, UnicodeDecodeError):
+                reason = f"see {error.object[max(error.start - 20, 0) : error.end + 10]!r}"
             raise InputError(
-                f"{self.name} is not {self.encoding or 'UTF-8'} text: {f'see {shown!r}' if shown else error}. Name its "
-                "encoding with --encoding, such as cp1252 (Windows), utf-16 or cp932 (Japanese)."
+                f"{self.name} is not {self.encoding or 'UTF-8'} text: {reason}. Name its encoding with --encoding, "
+                "such as cp1252 (Windows), utf-16 or cp932 (Japanese)."
             ) from None
 
-    def _unpacked(self) -> Iterator[Any]:
-        packer = "gzip" if self.magic().startswith(b"\x1f\x8b") else self._packer
+    def _decompressed(self) -> Iterator[Any]:
+        compression = "gzip" if self.magic().startswith(b"\x1f\x8b") else self._compression
         read = getattr(self._file, "read1" if self._live else "read", self._file.read)
-        if packer is None:
-            while piece := read(PIECE):
-                yield piece
+        if compression is None:
+            while chunk := read(CHUNK_SIZE):
+                yield chunk
             return
         import lzma
 
-        packed, size, held = _Counted(read), 0, []
+        compressed, size, held_back = _CountingReader(read), 0, []
         try:
-            with importlib.import_module(packer).open(packed) as file:
-                while piece := file.read(PIECE):
-                    size += len(piece)
-                    limits.check_unpacked(size, packed.size, self.name)
-                    held.append(piece)
-                    # What grows suspiciously is held back, so that no time goes on parsing what will be refused.
-                    if size <= limits.MOST_UNPACKED_RATIO * packed.size:
-                        yield from held
-                        held.clear()
+            with importlib.import_module(compression).open(compressed) as file:
+                while chunk := file.read(CHUNK_SIZE):
+                    size += len(chunk)
+                    limits.check_unpacked(size, compressed.size, self.name)
+                    held_back.append(chunk)
+                    # Data that grows suspiciously is held back, so as not to parse what will then be refused.
+                    if size <= limits.MAX_UNPACKED_RATIO * compressed.size:
+                        yield from held_back
+                        held_back.clear()
         except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
             raise InputError(f"{self.name} cannot be unpacked, so it is damaged or misnamed: {error}.") from None
-        yield from held
+        yield from held_back
 
 
-def _ended(pieces: Iterator[str]) -> Iterator[str]:
+def _with_final_newline(chunks: Iterator[str]) -> Iterator[str]:
     """Give the last line its end, so that it is seen together with the lines above it."""
     last = ""
-    for piece in pieces:
+    for chunk in chunks:
         if last:
             yield last
-        last = piece
+        last = chunk
     if last:
         yield last if last.endswith("\n") else last + "\n"
 
 
-class _Counted:
+class _CountingReader:
     """A file that knows how much of it has been read."""
 
     def __init__(self, read: Any) -> None:
@@ -183,12 +185,12 @@ def opened(data: Any, encoding: str | None, *, live: bool = False) -> Iterator[S
             try:
                 file = stack.enter_context(path.open("rb"))
             except (OSError, ValueError) as error:
-                raise InputError(_unreadable(path, error)) from None
+                raise InputError(_open_error_message(path, error)) from None
             yield Source(file, str(path), path, encoding, live=live)
 
 
 def without_names_files(files: list[Any]) -> list[Any]:
-    """C4.5's names file stands for its data file, so where both are given, the rows are read once."""
+    """Drop each C4.5 names file whose data file is given too, since either one gives the same rows."""
     if len(files) == 1:
         return files
     for file in files:
@@ -198,7 +200,7 @@ def without_names_files(files: list[Any]) -> list[Any]:
     return [f for f in files if Path(f).suffix not in NAMES_SUFFIXES or Path(f).with_suffix(".data") not in paths]
 
 
-def _unreadable(path: Path, error: Exception) -> str:
+def _open_error_message(path: Path, error: Exception) -> str:
     if isinstance(error, IsADirectoryError):
         return f"{path} is a folder. Name the files in it."
     if isinstance(error, FileNotFoundError):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..learners.support.errors import InputError
 from ..learners.tables.column import Cells
 from ..learners.tables.table import BARE, Table
-from .grid import places
+from .grid import row_namer
 from .request import ReadRequest
 from .sources import Source
 
@@ -14,18 +14,18 @@ FASTTEXT_LABEL = re.compile(r"__label__(?<!\S__label__)(\S+)")
 
 
 def read_lines(source: Source, _: ReadRequest) -> Iterator[Table]:
-    """Each line is a case, even an empty one, so that the answers line up with the input."""
+    """Yield each line as a case, even an empty one, so that the answers line up with the input."""
     for block in source.blocks():
         cells = Cells.of(map(str.strip, block.lines()))
-        yield Table({BARE: cells}, len(cells), source.name, places(range(block.line, block.line + len(cells))))
+        yield Table({BARE: cells}, len(cells), source.name, row_namer(range(block.line, block.line + len(cells))))
 
 
 def labelled_texts(
     texts: list[str], labels: list[str], lines: list[int], source: Source, request: ReadRequest
 ) -> Table:
-    """The table of a format that holds just texts and labels. It fits any model of one column."""
-    columns = {request.sole or "text": Cells.of(texts), "class": Cells.of(labels)}
-    return Table(columns, len(texts), source.name, places(lines), label="class")
+    """Return the table of a format that holds just texts and labels. It fits any model of one column."""
+    columns = {request.only_input or "text": Cells.of(texts), "class": Cells.of(labels)}
+    return Table(columns, len(texts), source.name, row_namer(lines), label="class")
 
 
 def read_fasttext(source: Source, request: ReadRequest) -> Iterator[Table]:

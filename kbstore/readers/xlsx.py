@@ -1,4 +1,4 @@
-"""Excel workbooks. A cell is the value that Excel last worked out, whatever format it is shown in."""
+"""Excel workbooks. A cell is the value that Excel last calculated, whatever format it is shown in."""
 
 import logging
 import re
@@ -14,16 +14,16 @@ from ..learners.tables.table import Table, columns_of
 from ..learners.tables.values import fold, spell
 from . import limits
 from .delimited import SAMPLE_ROWS
-from .grid import CellGrid
-from .header import MOST_TITLE_ROWS
+from .grid import Grid
+from .header import MAX_TITLE_ROWS
 from .request import ReadRequest
-from .sources import PIECE, Source
+from .sources import CHUNK_SIZE, Source
 
 log = logging.getLogger("kbstore")
 _FILLED_CELL = re.compile(rb"""\sr=["']([A-Za-z]{1,9})(\d{1,12})["'][^<>]*+(?<!/)>""")
 _SHARED_TEXT = re.compile(rb"""\st=["']s["'][^<>]*+>\s*<(?:\w+:)?v>(\d{1,9})<""")
-_LONG_TEXT = 1000
-_BYTES_A_CELL = 32
+_LONG_TEXT_BYTES = 1000
+_BYTES_PER_CELL = 32
 
 
 def read_xlsx(source: Source, request: ReadRequest) -> Iterator[Table]:
@@ -37,10 +37,10 @@ def read_xlsx(source: Source, request: ReadRequest) -> Iterator[Table]:
         if isinstance(error, InputError):
             raise
         raise InputError(f"{source.name} is not a sound xlsx workbook: {error}.") from None
-    grid = CellGrid([list(map(spell, row)) for row in rows[:SAMPLE_ROWS]], source.name, request, None)
-    margin = len(rows[0]) - grid.width
+    grid = Grid([list(map(spell, row)) for row in rows[:SAMPLE_ROWS]], source.name, request, None)
+    extra_columns = len(rows[0]) - grid.width
     body, numbers = rows[grid.start :], range(grid.start + 1, len(rows) + 1)
-    if margin:
+    if extra_columns:
         table = grid.of_rows([list(map(spell, row)) for row in body], numbers)
     else:
         table = grid.of_columns(columns_of(body, grid.width), numbers)
@@ -48,7 +48,7 @@ def read_xlsx(source: Source, request: ReadRequest) -> Iterator[Table]:
 
 
 def _chosen_sheet(book: Any, source: Source, request: ReadRequest) -> list[list[Any]]:
-    """The first visible sheet whose columns are familiar, or else the first that holds a table."""
+    """Return the rows of the first visible sheet with known column names, or else of the first with a table."""
     sheets = {}
     for each in book.sheets_metadata:
         if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible:
@@ -58,13 +58,13 @@ def _chosen_sheet(book: Any, source: Source, request: ReadRequest) -> list[list[
     if not sheets:
         raise InputError(f"{source.name} is empty.")
 
-    def merit(name: str) -> tuple[bool, bool]:
+    def score(name: str) -> tuple[bool, bool]:
         sheet = sheets[name]
-        cells = (cell for row in sheet.to_python(nrows=MOST_TITLE_ROWS) for cell in row if isinstance(cell, str))
-        table = sheet.height > 1 and (sheet.width > 1 or request.sole is not None)
-        return table, not request.familiar.isdisjoint(fold(cell.strip()) for cell in cells)
+        cells = (cell for row in sheet.to_python(nrows=MAX_TITLE_ROWS) for cell in row if isinstance(cell, str))
+        table = sheet.height > 1 and (sheet.width > 1 or request.only_input is not None)
+        return table, not request.known_names.isdisjoint(fold(cell.strip()) for cell in cells)
 
-    name = max(sheets, key=merit)
+    name = max(sheets, key=score)
     if len(sheets) > 1:
         log.warning("%s: the sheet %r is read, and not %s.", source.name, name, listing(sorted(sheets.keys() - {name})))
     sheet = sheets[name]
@@ -86,21 +86,21 @@ def _check_size(file: Any, name: str) -> None:
         for part in archive.infolist():
             if part.filename.lower().endswith("sharedstrings.xml"):
                 texts = re.split(rb"<(?:\w+:)?si\b", archive.read(part))[1:]
-                long_texts = {b"%d" % at: len(text) for at, text in enumerate(texts) if len(text) > _LONG_TEXT}
+                long_texts = {b"%d" % at: len(text) for at, text in enumerate(texts) if len(text) > _LONG_TEXT_BYTES}
         size = 0
         for part in archive.infolist():
             letters, bottom = set[bytes](), 0
             with archive.open(part) as xml:
                 tail = b""
-                while piece := xml.read(PIECE):
-                    piece, tail = tail + piece, piece[-200:]
-                    if cells := _FILLED_CELL.findall(piece):
+                while chunk := xml.read(CHUNK_SIZE):
+                    chunk, tail = tail + chunk, chunk[-200:]
+                    if cells := _FILLED_CELL.findall(chunk):
                         columns, rows = zip(*cells, strict=True)
                         letters.update(columns)
                         bottom = max(bottom, *map(int, set(rows)))
                     if long_texts:
-                        size += sum(long_texts.get(index, 0) for index in _SHARED_TEXT.findall(piece))
-            size += _BYTES_A_CELL * bottom * max(map(_column_number, letters), default=0)
+                        size += sum(long_texts.get(index, 0) for index in _SHARED_TEXT.findall(chunk))
+            size += _BYTES_PER_CELL * bottom * max(map(_column_number, letters), default=0)
             limits.check_unpacked(size, packed, f"{name}, with its empty and repeated cells,")
 
 

@@ -20,7 +20,7 @@ HEADING = "/* Written by kb export:"
 
 
 def write(path: Path, info: VersionInfo, classifier: Classifier, dialect: str | None, mode: int = ANYONE) -> None:
-    """Write the `expression` of a version, whole or not at all, with at most the permissions `mode`.
+    """Write the `expression` of a version, atomically, with at most the permissions `mode`.
 
     Raises what `expression` does, and `KBError` if it cannot write, or if `path` is any file but an earlier export.
     """
@@ -39,15 +39,15 @@ def expression(classifier: Classifier, dialect: str | None = None) -> str:
     """
     schema, features = classifier.schema, classifier.learner.features
     writer = SqlWriter(schema, features, dialect_named(dialect))
-    if worded := schema.named("text") + schema.named("set"):
+    if text_columns := schema.named("text") + schema.named("set"):
         raise InexpressibleError(
-            f"The model reads the words of {listing(worded)}, and SQL cannot split and fold words as kb does. "
+            f"The model reads the words of {listing(text_columns)}, and SQL cannot split and fold words as kb does. "
             "Export a model that is trained without text."
         )
-    return writer.write(decision_expression(classifier, list(_lessons(classifier))))
+    return writer.write(decision_expression(classifier, list(_lesson_conditions(classifier))))
 
 
-def _lessons(classifier: Classifier) -> Iterator[tuple[Predicate, str]]:
+def _lesson_conditions(classifier: Classifier) -> Iterator[tuple[Predicate, str]]:
     """Yield the condition of being identical to each taught example, and its label, the latest first."""
     schema, features, taught = classifier.schema, classifier.learner.features, classifier.base.taught_rows()
     if taught is None:

@@ -228,7 +228,7 @@ def test_numbers_in_bulk_are_those_of_the_slow_reader(separator, mark, odd, monk
     rows = [[repr(rng.gauss(0, 9)).replace(".", mark), str(rng.randrange(10**6)), f"{n}.10"] for n in range(900)]
     rows[700][1] = odd
     write("t.csv", "\n".join(map(separator.join, [["fraction", "whole", "class"], *rows])))
-    monkeypatch.setattr(sources, "PIECE", 9000)
+    monkeypatch.setattr(sources, "CHUNK_SIZE", 9000)
     monkeypatch.setattr(delimited, "SMALL_BLOCK", 1 << 30)
     slowly = aligned("t.csv", use=["whole"])
     monkeypatch.setattr(delimited, "SMALL_BLOCK", 5000)

@@ -108,7 +108,7 @@ def test_the_longest_cell_and_a_wide_table_are_read():
 
 
 def test_only_nominal_values_count_as_features(monkeypatch):
-    monkeypatch.setattr(limits, "MOST_FEATURES", 20)
+    monkeypatch.setattr(limits, "MAX_FEATURES", 20)
     assert read([{"a": n + 0.5, "y": "p"} for n in range(30)]).rows == 30
     with pytest.raises(InputError, match="20 nominal values"):
         read([{"a": f"v{n}", "y": "p"} for n in range(30)])

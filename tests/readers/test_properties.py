@@ -129,7 +129,7 @@ def test_what_is_written_reads_back_wherever_the_blocks_end(writer, monkeypatch)
     rng = random.Random(1)
     for _ in range(8 if writer is as_xlsx else 60):
         name, content, table = writer(rng)
-        monkeypatch.setattr(sources, "PIECE", rng.choice([7, 100, 1 << 20]))
+        monkeypatch.setattr(sources, "CHUNK_SIZE", rng.choice([7, 100, 1 << 20]))
         monkeypatch.setattr(delimited, "SMALL_BLOCK", rng.choice([0, 1 << 20]))
         assert columns(read(write(name, encoded(content)), input_format=format_of(name))) == table
 

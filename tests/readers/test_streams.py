@@ -88,7 +88,7 @@ def test_memory_does_not_grow_with_the_file(monkeypatch, name, header, row):
         tracemalloc.stop()
         return most
 
-    monkeypatch.setattr(sources, "PIECE", 10_000)
+    monkeypatch.setattr(sources, "CHUNK_SIZE", 10_000)
     peak(10)
     assert peak(30_000) < 1.5 * peak(3000)
 

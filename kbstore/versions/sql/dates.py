@@ -5,13 +5,13 @@ Days are counted from 1 March of the year 0, in years that begin in March, so th
 
 from ...learners.encoding.date_parts import MONTH_NAMES, WEEKDAYS
 from ...learners.tables.dates import DAY, HOUR, MINUTE
-from .dialects import DOUBLE, text
-from .steps import Name, Steps
+from .dialects import DOUBLE, string_literal
+from .steps import Alias, Steps
 
 DAYS_BEFORE_1970 = 719_468
 DAYS_IN_400_YEARS = 146_097
 FIRST_WEEKDAY = WEEKDAYS.index("Wednesday")
-"""That of day 0."""
+"""The weekday of day 0."""
 
 
 def is_iso(cell: str) -> str:
@@ -21,10 +21,10 @@ def is_iso(cell: str) -> str:
     return f"(({fits}) AND LTRIM({cell}, '0123456789-+:. TZ') = '')"
 
 
-class Moment:
-    """A text that `is_iso`, or NULL, read as a moment in UTC. A day that the calendar lacks is missing."""
+class Timestamp:
+    """A text that `is_iso`, or NULL, read as a timestamp in UTC. A day that the calendar lacks is missing."""
 
-    def __init__(self, steps: Steps, iso: Name) -> None:
+    def __init__(self, steps: Steps, iso: Alias) -> None:
         self.steps = steps
         year, month, day = (steps.add(_digits(iso, *place), iso) for place in ((1, 4), (6, 2), (9, 2)))
         zone = steps.add(f"REPLACE(LTRIM(SUBSTR({iso}, 17), '0123456789:. '), ':', '')", iso)
@@ -39,15 +39,15 @@ class Moment:
         exists = f"{year} > 0 AND {month} BETWEEN 1 AND 12 AND {day} BETWEEN 1 AND {length}"
         self.seconds = steps.add(f"CASE WHEN {exists} THEN ({days}) * {DAY} + {clock} + {to_utc} END", march_year)
 
-    def since_1970(self) -> Name:
+    def since_1970(self) -> Alias:
         """Return its seconds since 1970."""
         return self._number(f"{self.seconds} - {DAYS_BEFORE_1970 * DAY}")
 
-    def since_midnight(self) -> Name:
+    def since_midnight(self) -> Alias:
         """Return its seconds since midnight."""
         return self._number(_modulo(self.seconds.sql, DAY))
 
-    def part(self, part: str) -> Name:
+    def part(self, part: str) -> Alias:
         """Return its `hour`, or the name of its `weekday` or `month`, which is empty if it is missing."""
         if part == "hour":
             return self._number(_modulo(f"{self.seconds} / {HOUR}", 24))
@@ -57,22 +57,22 @@ class Moment:
         year = self.steps.add(f"({day} - {day} / 1460 + {day} / 36524 - {day} / 146096) / 365", day)
         return self._named(f"(5 * ({day} - {_days_before(year)}) + 2) / 153", MONTH_NAMES[2:] + MONTH_NAMES[:2], year)
 
-    def _number(self, sql: str) -> Name:
+    def _number(self, sql: str) -> Alias:
         return self.steps.add(f"CAST({sql} AS {DOUBLE})", self.seconds)
 
-    def _named(self, number: str, names: tuple[str, ...], after: Name) -> Name:
-        branches = " ".join(f"WHEN {place} THEN {text(name)}" for place, name in enumerate(names))
+    def _named(self, number: str, names: tuple[str, ...], after: Alias) -> Alias:
+        branches = " ".join(f"WHEN {place} THEN {string_literal(name)}" for place, name in enumerate(names))
         return self.steps.add(f"CASE {number} {branches} ELSE '' END", after)
 
 
-def _digits(name: Name, start: int, length: int) -> str:
+def _digits(name: Alias, start: int, length: int) -> str:
     return f"CAST('0' || SUBSTR({name}, {start}, {length}) AS BIGINT)"
 
 
-def _days_before(year: Name) -> str:
+def _days_before(year: Alias) -> str:
     return f"({year} * 365 + {year} / 4 - {year} / 100 + {year} / 400)"
 
 
 def _modulo(number: str, divisor: int) -> str:
-    """Many drivers take a percent sign for a parameter."""
+    """Return the remainder without the operator `%`, which many drivers take for a parameter."""
     return f"(({number}) - ({number}) / {divisor} * {divisor})"

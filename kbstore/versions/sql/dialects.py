@@ -11,12 +11,12 @@ from ...learners.support.errors import UsageError, listing, suggest
 DOUBLE = "DOUBLE PRECISION"
 INFINITY = 1e308
 """Stands for an infinite number, which the databases spell differently."""
-LONGEST_NAME = 63
+MAX_NAME_BYTES = 63
 """PostgreSQL reads only this many bytes of a name."""
 _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
 
-def text(value: str) -> str:
+def string_literal(value: str) -> str:
     """Return a string literal. Raises `InexpressibleError` for characters that SQL text cannot hold."""
     return _quoted(value, "'")
 
@@ -39,8 +39,8 @@ class Dialect:
         return _quoted(name, self.name_quote)
 
     def name_as_read(self, name: str) -> bytes:
-        """Return what the database keeps of a name. Two columns that agree in this are one to it."""
-        return ascii_lower(name).encode()[:LONGEST_NAME]
+        """Return what the database keeps of a name. It cannot tell apart columns that agree in this."""
+        return ascii_lower(name).encode()[:MAX_NAME_BYTES]
 
     def check_names(self, names: Collection[str]) -> None:
         """Raise `InexpressibleError` if the database cannot tell two of the columns apart."""
@@ -61,8 +61,8 @@ class Dialect:
         if abs(value) < 1e11 and Decimal(repr(value)) == round(Decimal(repr(value)), 4):
             return repr(value)
         fraction, exponent = math.frexp(value)
-        operator, doublings = ("/", 53 - exponent) if exponent < 53 else ("*", exponent - 53)
-        powers = [2**62] * (doublings // 62) + [2 ** (doublings % 62)]
+        operator, shift = ("/", 53 - exponent) if exponent < 53 else ("*", exponent - 53)
+        powers = [2**62] * (shift // 62) + [2 ** (shift % 62)]
         scaled = "".join(f" {operator} {power}" for power in powers)
         return f"CAST({int(fraction * 2**53)} AS {DOUBLE}){scaled} /* {value!r} */"
 
@@ -75,7 +75,7 @@ class Dialect:
         is_sqlite = f"CAST(0.1 AS REAL) = CAST(0.1 AS {DOUBLE})"
         return f"CASE WHEN {is_sqlite} THEN CAST({cell} AS {DOUBLE}) ELSE CAST({as_text} AS {DOUBLE}) END"
 
-    def extreme(self, function: str, values: Sequence[str]) -> str:
+    def greatest_or_least(self, function: str, values: Sequence[str]) -> str:
         """Return the `greatest` or the `least` of some numbers."""
         rows = ", ".join(f"({value})" for value in values)
         aggregate = "MAX" if function == "greatest" else "MIN"
@@ -97,13 +97,13 @@ class SQLiteDialect(Dialect):
 
 
 class PostgreSQLDialect(Dialect):
-    """PostgreSQL reads decimals exactly, and minds the case of a name."""
+    """PostgreSQL reads decimals exactly, and its quoted names are case-sensitive."""
 
     name = "postgresql"
     spaces = r"E' \t\n\r\u00a0\u3000'"
 
     def name_as_read(self, name: str) -> bytes:
-        return name.encode()[:LONGEST_NAME]
+        return name.encode()[:MAX_NAME_BYTES]
 
     def threshold(self, value: float) -> str:
         return repr(max(-INFINITY, min(value, INFINITY)))
@@ -111,7 +111,7 @@ class PostgreSQLDialect(Dialect):
     def number_in(self, cell: str, as_text: str) -> str:
         return f"CAST({as_text} AS {DOUBLE})"
 
-    def extreme(self, function: str, values: Sequence[str]) -> str:
+    def greatest_or_least(self, function: str, values: Sequence[str]) -> str:
         return f"{function.upper()}({', '.join(values)})"
 
 

@@ -1,15 +1,15 @@
-"""Named values within one SQL expression."""
+"""Intermediate values within one SQL expression, as a chain of common table expressions."""
 
 from typing import NamedTuple
 
 from ...learners.expression import InexpressibleError
 
-MOST_VALUES = 1600
+MAX_VALUES = 1600
 """PostgreSQL selects at most 1,664 columns, and SQLite 2,000."""
 
 
-class Name(NamedTuple):
-    """A value that later steps can use."""
+class Alias(NamedTuple):
+    """The name of a value, which the steps after `step` can use."""
 
     sql: str
     step: int
@@ -28,22 +28,22 @@ class Steps:
         self._steps: list[dict[str, str]] = []
         self._count = 0
 
-    def add(self, sql: str, *after: Name, step: int = 0) -> Name:
+    def add(self, sql: str, *after: Alias, step: int = 0) -> Alias:
         """Name a value, in a step that follows those of the names it uses, and is no earlier than `step`.
 
         Raises `InexpressibleError` when there are more values than a database can hold.
         """
         step = max([step, *(name.step + 1 for name in after)])
         self._count += 1
-        if self._count > MOST_VALUES:
+        if self._count > MAX_VALUES:
             raise InexpressibleError("This model has too many columns or classes, or too deep a tree, for one query.")
-        name = Name(f"kb_{self._count}", step)
+        name = Alias(f"kb_{self._count}", step)
         self._steps += [{} for _ in range(step + 1 - len(self._steps))]
         self.define(name, sql)
         return name
 
-    def define(self, name: Name, sql: str) -> None:
-        """Set what a name stands for."""
+    def define(self, name: Alias, sql: str) -> None:
+        """Set the SQL that an alias stands for."""
         self._steps[name.step][name.sql] = sql
 
     def select(self, result: str) -> str:

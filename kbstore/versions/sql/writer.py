@@ -23,13 +23,13 @@ from ...learners.expression import (
     Sum,
 )
 from .cells import RowReader
-from .dialects import DOUBLE, Dialect, text
+from .dialects import DOUBLE, Dialect, string_literal
 from .steps import Steps
 
 # SQLite's parser has a stack of 100 entries, which the steps and the user's own query need too.
 CASE_DEPTH, BRACKET_DEPTH, CALL_DEPTH = 6, 3, 20
-DEEPEST_CASE, DEEPEST = 30, 42
-MOST_OPERANDS = 50
+MAX_CASE_DEPTH, MAX_DEPTH = 30, 42
+MAX_OPERANDS = 50
 """A longer sum or conjunction is bracketed in groups, since SQLite nests operators no deeper than 1,000."""
 
 
@@ -81,12 +81,12 @@ class SqlWriter:
         if expression is None:
             return Sql("NULL")
         if isinstance(expression, str):
-            return Sql(text(expression))
+            return Sql(string_literal(expression))
         if not isinstance(expression, Conditional | Sum | Product | Call | Shared):
             return Sql(repr(float(expression)), Type.DECIMAL)
         if expression not in self._written:
             value = self._compound(expression)
-            needs_name = isinstance(expression, Shared) or value.depth > DEEPEST
+            needs_name = isinstance(expression, Shared) or value.depth > MAX_DEPTH
             self._written[expression] = self._named(value) if needs_name else value
         return self._written[expression]
 
@@ -118,11 +118,11 @@ class SqlWriter:
         arguments = [_as_double(self._value(argument)) for argument in call.arguments]
         texts = [argument.text for argument in arguments]
         if call.function in ("greatest", "least"):
-            return _from_parts(self.dialect.extreme(call.function, texts), arguments, CALL_DEPTH)
+            return _from_parts(self.dialect.greatest_or_least(call.function, texts), arguments, CALL_DEPTH)
         return _from_parts(f"{call.function.upper()}({', '.join(texts)})", arguments, CASE_DEPTH)
 
     def _condition(self, condition: Predicate) -> Sql:
-        """A comparison with a missing number is NULL. That acts as false in all but a negation."""
+        """Return the SQL of a condition. With a missing number it is NULL, which acts as false except under NOT."""
         match condition:
             case All():
                 return _conjunction([self._condition(each) for each in condition.conditions])
@@ -162,9 +162,9 @@ def _as_double(value: Sql) -> Sql:
 
 def _bracketed(operator: str, operands: Sequence[Sql]) -> Sql:
     """Join operands from the left. If they are numbers, the first is made a double, and so all are."""
-    while len(operands) > MOST_OPERANDS:
-        starts = range(0, len(operands), MOST_OPERANDS)
-        operands = [_bracketed(operator, operands[start : start + MOST_OPERANDS]) for start in starts]
+    while len(operands) > MAX_OPERANDS:
+        starts = range(0, len(operands), MAX_OPERANDS)
+        operands = [_bracketed(operator, operands[start : start + MAX_OPERANDS]) for start in starts]
     if len(operands) == 1:
         return operands[0]
     operands = [_as_double(operands[0]), *operands[1:]]
@@ -174,7 +174,7 @@ def _bracketed(operator: str, operands: Sequence[Sql]) -> Sql:
 
 def _conjunction(conditions: Sequence[Sql]) -> Sql:
     conditions = [condition for condition in conditions if condition is not ALWAYS]
-    if len(conditions) > MOST_OPERANDS:
+    if len(conditions) > MAX_OPERANDS:
         return _bracketed("AND", conditions)
     return _from_parts(" AND ".join(each.text for each in conditions), conditions, 0) if conditions else ALWAYS
 
@@ -189,7 +189,7 @@ def _case(branches: Sequence[tuple[Sql, Sql]]) -> Sql:
     for condition, value in branches:
         if condition is NEVER:
             continue
-        if value.branches and (condition is ALWAYS or value.depth + CASE_DEPTH > DEEPEST_CASE):
+        if value.branches and (condition is ALWAYS or value.depth + CASE_DEPTH > MAX_CASE_DEPTH):
             flat += [(_conjunction([condition, inner]), its_value) for inner, its_value in value.branches]
         else:
             flat.append((condition, value))

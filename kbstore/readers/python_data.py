@@ -12,7 +12,7 @@ from ..learners.tables.column import Cells, NumberCells, code_type
 from ..learners.tables.table import BARE, Table, as_record, columns_of
 from ..learners.tables.values import fold, spell
 from . import limits
-from .grid import check_names, places
+from .grid import check_names, row_namer
 from .request import ReadRequest
 
 BATCH_ROWS = 16_384
@@ -24,29 +24,29 @@ def read_cases(cases: Iterable[Any], request: ReadRequest) -> Iterator[Table]:
     """Yield dicts or strings in batches."""
     each, first = iter(cases), 1
     while batch := list(islice(each, BATCH_ROWS)):
-        yield records_table(batch, SOURCE, places(range(first, first + len(batch)), "row"), request)
+        yield records_table(batch, SOURCE, row_namer(range(first, first + len(batch)), "row"), request)
         first += len(batch)
 
 
 def records_table(cases: list[Any], source: str, place: Callable[[int], str], request: ReadRequest) -> Table:
-    """Dicts, whose absent keys are missing values, or bare strings."""
+    """Return the table of some dicts, in which an absent key is a missing value, or of some bare strings."""
     types = set(map(type, cases))
     if types == {str}:
         return Table({BARE: Cells.of(map(str.strip, cases))}, len(cases), source, place, absent="")
     try:
         records = cases if types == {dict} else [dict(as_record(case)) for case in cases]
-        if columns := _alike(records, request):
+        if columns := _columns_of_uniform_records(records, request):
             _check_keys(records[:1], columns, source, place, request)
         else:
-            columns = _unlike(records, source, place, request)
+            columns = _columns_of_varied_records(records, source, place, request)
     except InputError:
-        _blame(cases, source, place, request)
+        _raise_for_bad_value(cases, source, place, request)
         raise
     return Table(columns, len(cases), source, place, absent="")
 
 
-def _alike(records: list[dict[Any, Any]], request: ReadRequest) -> dict[str, Cells]:
-    """The columns of records that all have the same keys; otherwise none."""
+def _columns_of_uniform_records(records: list[dict[Any, Any]], request: ReadRequest) -> dict[str, Cells]:
+    """Return the columns if all the records have the same keys, and otherwise an empty dict."""
     names = {spell(key): key for key in records[0]}
     if set(map(len, records)) != {len(names)} or len(names) < 2:
         return {}
@@ -59,25 +59,25 @@ def _alike(records: list[dict[Any, Any]], request: ReadRequest) -> dict[str, Cel
         columns = _columns(records, needed, [names[name] for name in needed], itemgetter)
     except KeyError:
         return {}
-    return {name: columns.get(name) or _unneeded(records, key, request) for name, key in names.items()}
+    return {name: columns.get(name) or _unneeded_column(records, key, request) for name, key in names.items()}
 
 
-def _unneeded(records: list[dict[Any, Any]], key: Any, request: ReadRequest) -> Cells:
-    return request.unneeded(lambda: (record.get(key) for record in records), len(records))
+def _unneeded_column(records: list[dict[Any, Any]], key: Any, request: ReadRequest) -> Cells:
+    return request.unneeded_column(lambda: (record.get(key) for record in records), len(records))
 
 
-def _unlike(
+def _columns_of_varied_records(
     records: list[dict[Any, Any]], source: str, place: Callable[[int], str], request: ReadRequest
 ) -> dict[str, Cells]:
     keys = dict.fromkeys(chain.from_iterable(records))
-    limits.check_implied(len(records), len(keys), source)
+    limits.check_dense_size(len(records), len(keys), source)
     _check_keys(records, keys, source, place, request)
     needed = [key for key in keys if key == BARE or request.needs(spell(key))]
     cells = _columns(records, needed, needed, lambda *wanted: lambda record: map(record.get, wanted))
     spellings: dict[str, list[Any]] = {}
     for key in keys:
         spellings.setdefault(fold(spell(key)), []).append(key)
-    cells |= {key: _unneeded(records, key, request) for key in keys if key not in cells}
+    cells |= {key: _unneeded_column(records, key, request) for key in keys if key not in cells}
     columns = {}
     for group in spellings.values():
         # `Sky` in one record and `sky` in the next are one column, but not where a record has both.
@@ -92,12 +92,12 @@ def _unlike(
 
 def _columns(records: list[dict[Any, Any]], names: list[Any], keys: list[Any], getter: Any) -> dict[Any, Cells]:
     named = dict(zip(keys, names, strict=True))
-    together = [key for key in keys if type(records[0].get(key)) is not float]
-    columns = _together(records, together, getter) if len(together) > 1 else {}
+    not_floats = [key for key in keys if type(records[0].get(key)) is not float]
+    columns = _columns_in_one_pass(records, not_floats, getter) if len(not_floats) > 1 else {}
     return {name: columns.get(key) or column_of([each.get(key) for each in records]) for key, name in named.items()}
 
 
-def _together(records: list[dict[Any, Any]], keys: list[Any], getter: Any) -> dict[Any, Cells]:
+def _columns_in_one_pass(records: list[dict[Any, Any]], keys: list[Any], getter: Any) -> dict[Any, Cells]:
     """Return two or more columns by their keys, from one pass over the records."""
     step = max(4_000_000 // len(records), 2)  # Wide records go some columns at a time, to bound the memory.
     groups = [keys[start : start + step] for start in range(0, len(keys), step)]
@@ -117,10 +117,10 @@ def column_of(values: Sequence[Any]) -> Cells:
 def _check_keys(
     records: list[dict[Any, Any]], names: Iterable[Any], source: str, place: Callable[[int], str], request: ReadRequest
 ) -> None:
-    """A record with a mistyped key is refused in a batch just as it is alone."""
+    """Refuse a record with a mistyped key, in a batch just as when it comes alone."""
     if request.schema is None:
         return
-    unknown = {name for name in names if fold(spell(name)) not in request.named}
+    unknown = {name for name in names if fold(spell(name)) not in request.expected_names}
     seen = set()
     for row, record in enumerate(records if unknown else ()):
         if not unknown.isdisjoint(record) and (keys := tuple(record)) not in seen:
@@ -131,8 +131,8 @@ def _check_keys(
                 raise InputError(str(error).replace("The row", f"{source}, {place(row)}", 1)) from None
 
 
-def _blame(cases: list[Any], source: str, place: Callable[[int], str], request: ReadRequest) -> None:
-    """Name the row and column of a value that is no cell."""
+def _raise_for_bad_value(cases: list[Any], source: str, place: Callable[[int], str], request: ReadRequest) -> None:
+    """Raise `InputError` with the row and column of the first value that cannot be a cell, if there is one."""
     for row, case in enumerate(cases):
         column = ""
         try:
@@ -148,7 +148,7 @@ def _blame(cases: list[Any], source: str, place: Callable[[int], str], request: 
 def read_frame(frame: Any, request: ReadRequest, *, whole: bool) -> Iterator[Table]:
     """Yield a pandas frame in batches. Its index is not a column, unless the model or the user names it."""
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    if wanted := [name for name in levels if fold(spell(name)) in request.named]:
+    if wanted := [name for name in levels if fold(spell(name)) in request.expected_names]:
         frame = frame.reset_index(wanted)
     names = [spell(" ".join(map(str, name)) if isinstance(name, tuple) else name) for name in frame.columns]
     check_names(names, SOURCE)
@@ -156,13 +156,15 @@ def read_frame(frame: Any, request: ReadRequest, *, whole: bool) -> Iterator[Tab
     for start in range(0, len(frame), step):
         part = frame if step >= len(frame) else frame.iloc[start : start + step]
         columns = {
-            name: _series(series, name) if request.needs(name) else request.unneeded(series.tolist, len(part))
+            name: _series_cells(series, name)
+            if request.needs(name)
+            else request.unneeded_column(series.tolist, len(part))
             for name, (_, series) in zip(names, part.items(), strict=True)
         }
-        yield Table(columns, len(part), SOURCE, places(range(start + 1, start + 1 + len(part)), "row"))
+        yield Table(columns, len(part), SOURCE, row_namer(range(start + 1, start + 1 + len(part)), "row"))
 
 
-def _series(series: Any, name: str) -> Cells:
+def _series_cells(series: Any, name: str) -> Cells:
     try:
         if series.dtype == object:
             return column_of(series.tolist())

@@ -7,13 +7,13 @@ from typing import Any
 from ..learners.support.errors import InputError
 from ..learners.tables.table import Table
 from . import limits
-from .grid import places
-from .objects import BATCH_ROWS, records_table
+from .grid import row_namer
+from .python_data import BATCH_ROWS, records_table
 from .request import ReadRequest
 from .sources import Source
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _dict_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     record = dict(pairs)
     if len(record) < len(pairs):
         seen: set[str] = set()
@@ -25,61 +25,64 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 _DECODER = json.JSONDecoder(
-    parse_int=str, parse_float=str, parse_constant=lambda name: "" if name == "NaN" else name, object_pairs_hook=_unique
+    parse_int=str,
+    parse_float=str,
+    parse_constant=lambda name: "" if name == "NaN" else name,
+    object_pairs_hook=_dict_without_repeats,
 )
 
 
 def read_json(source: Source, request: ReadRequest) -> Iterator[Table]:
-    """Either layout, whatever the file is called: a value on each line, or an array of them."""
+    """Yield the rows of JSON Lines or of a JSON array. The content decides which it is, not the file name."""
     lines = source.head()
     while not any(map(str.strip, lines)) and len(more := source.head(len(lines) + 1)) > len(lines) < 100:
         lines = more
     first = next(filter(None, map(str.strip, lines)), "")
     by_line = first.startswith('"') or (first.startswith("{") and first.endswith("}")) or not first
-    return _lines(source, request) if by_line else _document(source, request)
+    return _read_lines(source, request) if by_line else _read_document(source, request)
 
 
-def _lines(source: Source, request: ReadRequest) -> Iterator[Table]:
+def _read_lines(source: Source, request: ReadRequest) -> Iterator[Table]:
     for block in source.blocks():
         numbered = [(number, line) for number, line in block.numbered() if line and not line.isspace()]
-        cases = [_decoded(line, source, number) for number, line in numbered]
-        if len(cases) == 1 and block.line == 1 and (inner := _wrapped(cases[0], request)):
+        cases = [_parse_line(line, source, number) for number, line in numbered]
+        if len(cases) == 1 and block.line == 1 and (inner := _wrapped_records(cases[0], request)):
             yield from _batches(inner, source, request)
         elif cases:
-            yield records_table(cases, source.name, places([number for number, _ in numbered]), request)
+            yield records_table(cases, source.name, row_namer([number for number, _ in numbered]), request)
 
 
-def _document(source: Source, request: ReadRequest) -> Iterator[Table]:
+def _read_document(source: Source, request: ReadRequest) -> Iterator[Table]:
     text, at, cases = source.text(), 0, []
     while (at := json.decoder.WHITESPACE.match(text, at).end()) < len(text):  # type: ignore[attr-defined]
-        value, at = _parsed(text, at, source, 1)
-        cases += value if isinstance(value, list) else _wrapped(value, request) or [value]
+        value, at = _parse_value(text, at, source, 1)
+        cases += value if isinstance(value, list) else _wrapped_records(value, request) or [value]
     return _batches(cases, source, request)
 
 
 def _batches(cases: list[Any], source: Source, request: ReadRequest) -> Iterator[Table]:
     for start in range(0, len(cases), BATCH_ROWS):
         batch = cases[start : start + BATCH_ROWS]
-        yield records_table(batch, source.name, places(range(start + 1, start + 1 + len(batch)), "record"), request)
+        yield records_table(batch, source.name, row_namer(range(start + 1, start + 1 + len(batch)), "record"), request)
 
 
-def _wrapped(value: Any, request: ReadRequest) -> list[Any] | None:
-    """The records in `{"data": [{...}, {...}]}`, unless that is itself a row."""
-    if not isinstance(value, dict) or request.familiar.intersection(value):
+def _wrapped_records(value: Any, request: ReadRequest) -> list[Any] | None:
+    """Return the records in a value such as `{"data": [{...}, {...}]}`, or None if the value is itself a row."""
+    if not isinstance(value, dict) or request.known_names.intersection(value):
         return None
     lists = [each for each in value.values() if isinstance(each, list) and each and isinstance(each[0], dict)]
     return lists[0] if len(lists) == 1 else None
 
 
-def _decoded(line: str, source: Source, number: int) -> Any:
+def _parse_line(line: str, source: Source, number: int) -> Any:
     line = line.strip()
-    value, end = _parsed(line, 0, source, number)
+    value, end = _parse_value(line, 0, source, number)
     if end < len(line):
         raise InputError(f"{source.at(number)} is not JSON Lines: there is more after its first value.")
     return value
 
 
-def _parsed(text: str, at: int, source: Source, line: int) -> tuple[Any, int]:
+def _parse_value(text: str, at: int, source: Source, line: int) -> tuple[Any, int]:
     try:
         return _DECODER.raw_decode(text, at)
     except json.JSONDecodeError as error:
@@ -89,5 +92,5 @@ def _parsed(text: str, at: int, source: Source, line: int) -> tuple[Any, int]:
         where = source.name if "\n" in text else source.at(line)
         raise InputError(f"{where} has a record with two columns named {error}. Rename one.") from None
     except RecursionError:
-        limits.check_nesting(limits.MOST_NESTING + 1, source.at(line))
+        limits.check_nesting(limits.MAX_NESTING + 1, source.at(line))
         raise
