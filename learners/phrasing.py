@@ -165,16 +165,16 @@ def rounded_bound(case: Cases, bound: Condition) -> Condition:
     if not threshold or not abs(threshold) < 2**53:
         return bound
     step = _rounding_step(case.features, bound)
-    is_date = bound.column in case.features.dates
-    if not is_date and Decimal(repr(threshold)).normalize().as_tuple().exponent == step.adjusted() - 1:
-        return bound  # Saving one digit is not worth showing a split at 500.5 as 500 or 501.
 
-    def in_steps(direction: str) -> float:
-        return float((Decimal(repr(threshold)) / step).to_integral_value(direction) * step) + 0.0
+    def in_steps(unit: Decimal, direction: str) -> float:
+        return float((Decimal(repr(threshold)) / unit).to_integral_value(direction) * unit) + 0.0
 
-    shorter, value, satisfies = in_steps(ROUND_HALF_EVEN), number_in(case, bound.column), COMPARISONS[bound.relation]
+    shorter = in_steps(step, ROUND_HALF_EVEN)
+    value, satisfies = number_in(case, bound.column), COMPARISONS[bound.relation]
     if satisfies(value, threshold) and not satisfies(value, shorter):
-        shorter = in_steps(ROUND_FLOOR if bound.relation in (">", ">=") else ROUND_CEILING)
+        # The case is close to the threshold, so a number gets one more digit. It is rounded away from the case.
+        finer = step if bound.column in case.features.dates else step / 10
+        shorter = in_steps(finer, ROUND_FLOOR if bound.relation in (">", ">=") else ROUND_CEILING)
     return Condition(bound.column, bound.relation, shorter)
 
 

@@ -47,7 +47,7 @@ def test_each_column_has_one_line_with_its_tests_merged():
         Condition("text", "lacks", "boat"),
     ]
     assert [line.text for line in column_lines(case, tests)] == [
-        "ratio = 0.479878698 (>= 0.479 and < 0.912)",
+        "ratio = 0.479878698 (>= 0.4798 and < 0.912)",
         "home = Own (not rent, share)",
         "opened = 2021-03-12 08:30:00 (< 2021-05-03); opened (weekday) = Friday",
         "text has car and lacks boat",
