@@ -10,7 +10,7 @@ from .encoding.cases import Cases, encode_case
 from .encoding.dataset import Dataset
 from .encoding.features import UNSEEN, Features
 from .encoding.schema import FORMS
-from .explanation import Explanation, Statement
+from .explanation import Explanation
 from .expression import Expression, InexpressibleError, best, single_precision
 from .parameters import checked_settings
 from .support.arrays import Flags, Floats, Ints
@@ -21,7 +21,7 @@ from .support.stored import Stored, expect
 from .tables.table import Case
 from .tables.values import MISSING
 
-__all__ = ["Candidate", "Cost", "Explanation", "Learner", "NoParams", "Part", "Statement", "Stored", "derived"]
+__all__ = ["Candidate", "Cost", "Explanation", "Learner", "NoParams", "Part", "Stored", "derived"]
 
 P = TypeVar("P")
 T = TypeVar("T")

@@ -6,8 +6,6 @@ from typing import Any
 
 from .conditions import Condition
 
-Statement = Condition
-
 
 @dataclass(frozen=True)
 class Explanation:

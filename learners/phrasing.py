@@ -49,11 +49,6 @@ def feature_statement(feature: Feature, *, holds: bool = True) -> Condition:
     return Condition(*feature, holds=holds).statement
 
 
-def phrase(features: Features, test: Condition) -> str:
-    """Return a test as the model holds it, with nothing rounded: `age <= 30.25`, `sky = rain`, `age is missing`."""
-    return test.spelled(features).phrase
-
-
 def column_lines(case: Cases, tests: Iterable[Condition], remarks: Iterable[Remark] = ()) -> list[Line]:
     """Return a `column_line` for each column that the tests or the remarks name, in the order of first mention."""
     lines = {column: column_line(case, column, own) for column, own in by_column(tests).items()}

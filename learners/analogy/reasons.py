@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ..conditions import listed
 from ..contract import Explanation
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset
-from ..phrasing import listed
 from ..support.arrays import Ints
 from ..support.errors import counted
 from .kernels.objects import Objects

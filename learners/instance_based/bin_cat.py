@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ..contract import Cost, Explanation, Learner, NoParams, Statement
+from ..conditions import Condition
+from ..contract import Cost, Explanation, Learner, NoParams
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset
-from ..phrasing import Line, column_lines, explanation, feature_statement, median_remarks, phrase
+from ..phrasing import Line, column_lines, explanation, feature_statement, median_remarks
 from ..statistics import sparse_strengths
 from ..support.arrays import Floats, Ints
 from ..support.derived import derived
@@ -76,7 +77,7 @@ class BinCat(Learner[NoParams]):
         neighbour = Neighbour(self, row, case)
         strengths = self._strengths(np.intersect1d(case.bits.row(0), self.data.cases.bits.row(row)), winner)
         shared = self._shared_lines(case, strengths)
-        strongest = {phrase(self.features, test): strengths[test] for test in list(strengths)[:MOST_SHOWN]}
+        strongest = {test.spelled(self.features).phrase: strengths[test] for test in list(strengths)[:MOST_SHOWN]}
         summary = f"The most similar instance of {classes[winner]} scores {scores[0, winner]:.3g}."
 
         def explained(quoting: bool) -> Explanation:
@@ -85,7 +86,7 @@ class BinCat(Learner[NoParams]):
 
         return Explanation.citing(explained)
 
-    def _strengths(self, shared: Ints, label: int) -> dict[Statement, float]:
+    def _strengths(self, shared: Ints, label: int) -> dict[Condition, float]:
         """Return p·w_f of some features that an instance of a class has, strongest first."""
         postings, strengths = self.postings, {}
         for feature in shared.tolist():
@@ -94,9 +95,9 @@ class BinCat(Learner[NoParams]):
             strengths[feature_statement(self.features.feature(feature))] = round(float(postings.strengths[run]), 4)
         return dict(sorted(strengths.items(), key=lambda pair: -pair[1]))
 
-    def _shared_lines(self, case: Cases, strengths: dict[Statement, float]) -> list[Line]:
+    def _shared_lines(self, case: Cases, strengths: dict[Condition, float]) -> list[Line]:
         """Return a line for each of the columns whose shared features are strongest together."""
-        by_source: dict[str, list[Statement]] = {}
+        by_source: dict[str, list[Condition]] = {}
         for test in strengths:
             by_source.setdefault(self.features.source(test.column), []).append(test)
         totals = {source: sum(map(strengths.__getitem__, tests)) for source, tests in by_source.items()}

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from ..conditions import listed
 from ..contract import Cost, Learner
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset
 from ..instances import Instance
-from ..phrasing import listed
 from ..statistics import row_width
 from ..tables.values import MISSING, loosely
 
