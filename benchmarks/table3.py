@@ -17,11 +17,11 @@ from typing import TypeVar
 import numpy as np
 
 from kbstore.learners.answering.classifier import Classifier
+from kbstore.learners.columns.inference import infer
 from kbstore.learners.encoding.dataset import Rows
-from kbstore.learners.encoding.inference import infer
-from kbstore.learners.encoding.roles import Roles
 from kbstore.learners.tables.table import Table
 from kbstore.learners.training.fitting import Method, fit
+from kbstore.learners.training.options import roles_from
 from kbstore.learners.training.registry import LEARNERS
 
 from .harness import DATA, data_file
@@ -78,7 +78,7 @@ def splits(name: str, count: int = SPLITS) -> list[tuple[Table, Table]]:
 
 def trained(learner: str, table: Table, **params: object) -> Classifier:
     nominal = [name for name in table.columns if name != "class"]
-    schema = infer(table, Roles("class", nominal=nominal)).schema
+    schema = infer(table, roles_from(label="class", nominal=nominal)).schema
     return fit(schema, Rows.of(schema, schema.align(table, labelled=True)), Method(learner, params)).classifier
 
 

@@ -1,7 +1,7 @@
 """The commands that measure: evaluate and compare."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,6 +10,7 @@ from kbstore import UsageError, comparing
 from kbstore.learners.answering.evaluation import Evaluation
 from kbstore.learners.support.errors import counted, shortened
 from kbstore.learners.support.files import ANYONE
+from kbstore.learners.training.options import ColumnOptions
 from kbstore.reports import summaries
 from kbstore.reports.html import page_path, write_html
 
@@ -17,6 +18,7 @@ from . import options as o
 from .ask import Now, TimeZone, show_command_evaluation
 from .lines import column_lines
 from .output import show, show_json
+from .training_options import with_options
 
 app = typer.Typer()
 Html = Annotated[str | None, typer.Option("--html", metavar="FILE", help="Also write a self-contained report.")]
@@ -88,6 +90,7 @@ def evaluate(
 
 
 @app.command()
+@with_options(ColumnOptions, before="header")
 def compare(
     data: Annotated[list[str], typer.Argument(metavar="DATA...", help="Labelled files, or - for standard input.")],
     test: Annotated[str | None, typer.Option(metavar="FILE", help="Test on this, and do not cross-validate.")] = None,
@@ -96,23 +99,14 @@ def compare(
         typer.Option(metavar="NAME", help="Only this one, such as c45, auto or ib1:k=5,metric=mvdm. Repeatable."),
     ] = None,
     folds: Annotated[int, typer.Option(metavar="N", min=2, help="How many parts to cross-validate over.")] = 5,
-    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Another number deals the folds anew.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Another number gives other folds.")] = 0,
     html: Html = None,
-    label: o.Label = None,
-    text: o.Text = None,
-    nominal: o.Nominal = None,
-    numeric: o.Numeric = None,
-    ignore: o.Ignore = None,
-    date: o.Date = None,
-    key: o.Key = None,
-    group: o.Group = None,
-    time: o.Time = None,
-    clean: o.Clean = None,
     header: o.Header = None,
     encoding: o.Encoding = None,
     input_format: o.InputFormat = None,
     store: o.Store = None,
     json: o.Json = False,
+    **options: Any,
 ) -> None:
     """Compare the learners on your data. Nothing is stored.
 
@@ -125,16 +119,7 @@ def compare(
         learners=learner or (),
         folds=folds,
         seed=seed,
-        label=label,
-        text=text or (),
-        nominal=nominal or (),
-        numeric=numeric or (),
-        ignore=ignore or (),
-        date=date or (),
-        key=key,
-        group=group,
-        time=time,
-        clean=clean or (),
+        **options,
         **o.reading(header, encoding, input_format),
     )
     if json:

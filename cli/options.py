@@ -22,11 +22,7 @@ Author = Annotated[
     str | None, typer.Option("--author", metavar="WHO", help="For the log. Default: KB_AUTHOR, or your user name.")
 ]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
-Unset = Annotated[list[str] | None, typer.Option("--unset", metavar="OPTION", help="Drop a stored option. Repeatable.")]
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="COL=VALUE", help="A cell of the case. Repeatable.")]
-Params = Annotated[
-    list[str] | None, typer.Option("--param", metavar="KEY=VALUE", help="A parameter; `kb learners` lists them.")
-]
 MinConfidence = Annotated[
     float | None, typer.Option("--min-confidence", metavar="P", min=0, max=1, help="Abstain below this confidence.")
 ]
@@ -36,27 +32,6 @@ Database = Annotated[
 ]
 Query = Annotated[str | None, typer.Option("--query", metavar="SQL", help="Read the rows of this query on --database.")]
 
-Label = Annotated[
-    str | None,
-    typer.Option("--label", metavar="COL", help="The label column. Default: class, label, intent, target or the last."),
-]
-Text = Annotated[list[str] | None, typer.Option("--text", metavar="COL", help="Read this column as text.")]
-Nominal = Annotated[list[str] | None, typer.Option("--nominal", metavar="COL", help="Read it as unordered values.")]
-Numeric = Annotated[list[str] | None, typer.Option("--numeric", metavar="COL", help="Read it as numbers.")]
-Ignore = Annotated[list[str] | None, typer.Option("--ignore", metavar="COL", help="Leave it out; it is not stored.")]
-Date = Annotated[
-    list[str] | None,
-    typer.Option("--date", metavar="COL[=ORDER]", help="Read it as dates: day-first, month-first or year-first."),
-]
-Key = Annotated[str | None, typer.Option("--key", metavar="COL", help="Your own row ids: kept, and not an input.")]
-Group = Annotated[
-    str | None, typer.Option("--group", metavar="COL", help="Hold out rows with an equal value in it together.")
-]
-Time = Annotated[str | None, typer.Option("--time", metavar="COL", help="Hold out the rows that are latest by it.")]
-Clean = Annotated[
-    list[str] | None,
-    typer.Option("--clean", metavar="html|quotes|contacts|none", help="What to take out of texts. Default: html."),
-]
 
 Header = Annotated[
     bool | None,

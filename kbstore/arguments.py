@@ -1,47 +1,37 @@
-"""The API's loose arguments, where one name may stand for a list and a number for a name, as typed values."""
+"""Converting the API's arguments to typed values. A caller may give one name for a list, or a number for a name."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any, cast
 
-from .learners.encoding.roles import Roles
+from .interface import read_interface
+from .learners.corrections.targets import Targets
 from .learners.support.errors import UsageError
-from .learners.support.options import option
-from .learners.tables.dates import DATE_ORDERS
 from .learners.tables.values import spell, spell_all
-from .learners.training.targets import Targets
+from .learners.training.options import ColumnOptions, Options, TrainingOptions
+from .readers import Reading
 
 Columns = str | Iterable[str]
 Ids = int | str | Iterable[int | str]
-Settings = str | Iterable[str] | Mapping[str, str | None]
-"""Columns, each with a setting: as `COL=SETTING`, or in a dict."""
 
 
-def roles_from(
-    label: str | None = None,
-    text: Columns = (),
-    nominal: Columns = (),
-    numeric: Columns = (),
-    ignore: Columns = (),
-    date: Settings = (),
-    key: str | None = None,
-    group: str | None = None,
-    time: str | None = None,
-    monotone: Settings = (),
-    clean: Columns = (),
-) -> Roles:
-    """Return what a caller said about the columns. Raises `UsageError` for a setting that does not exist."""
-    return Roles(
-        label=spell(label) or None,
-        text=spell_all(text),
-        nominal=spell_all(nominal),
-        numeric=spell_all(numeric),
-        ignore=spell_all(ignore),
-        dates=_settings("date", date, (*DATE_ORDERS, "")),
-        key=spell(key) or None,
-        group=spell(group) or None,
-        time=spell(time) or None,
-        monotone=_settings("monotone", monotone, ("up", "down")),
-        clean=spell_all(clean),
-    )
+class TrainArguments(TrainingOptions, Reading):
+    """The keyword arguments of `Store.train`."""
+
+
+class CompareArguments(ColumnOptions, Reading):
+    """The keyword arguments of `compare`."""
+
+
+def training_options(arguments: Mapping[str, Any], group: type) -> tuple[Options, Reading]:
+    """Split keyword arguments into the training options of `group` and those for reading the data.
+
+    The interface file is read here, since the recipe keeps its text. Raises `UsageError` for any other argument.
+    """
+    reading = {name: value for name, value in arguments.items() if name in Reading.__annotations__}
+    options = Options.parse({name: value for name, value in arguments.items() if name not in reading}, group)
+    if "interface" in options.values:
+        options.values["interface"] = read_interface(options.values["interface"])
+    return options, cast(Reading, reading)
 
 
 def targets_from(ids: Ids, keys: Columns, classes: Columns) -> Targets:
@@ -62,19 +52,3 @@ def moves_from(ids: Ids | Mapping[int, str], keys: Columns, classes: Columns, to
     for id_, label in ids.items():
         by_label.setdefault(spell(label), []).append(id_)
     return {label: targets_from(its, (), ()) for label, its in by_label.items()}
-
-
-def _settings(name: str, given: Settings | None, allowed: tuple[str, ...]) -> dict[str, str]:
-    if isinstance(given, Mapping):
-        pairs = [(spell(column), spell(setting)) for column, setting in given.items()]
-    else:
-        parts = (item.rpartition("=") if "=" in item else (item, "", "") for item in spell_all(given))
-        pairs = [(column.strip(), setting.strip()) for column, _, setting in parts]
-    settings: dict[str, str] = {}
-    for column, setting in pairs:
-        if setting not in allowed:
-            choices = " or ".join(f"{column}={choice}" for choice in allowed if choice)
-            raise UsageError(f"{option(name)} takes {choices}, not {setting or column!r}.")
-        if settings.setdefault(column, setting) != setting:
-            raise UsageError(f"{option(name)} gives the column {column!r} two settings.")
-    return settings

@@ -10,6 +10,7 @@ import numpy as np
 
 from .interface import Lookups, unrunnable
 from .learners.answering.policy import Policy
+from .learners.columns.roles import Roles
 from .learners.corrections import teaching
 from .learners.corrections.log import Authorship
 from .learners.corrections.side_effects import SideEffect, side_effects
@@ -17,14 +18,14 @@ from .learners.corrections.targets import Targets
 from .learners.corrections.transfer import transfer
 from .learners.encoding.column_names import spellings
 from .learners.encoding.dataset import Rows
-from .learners.encoding.roles import Roles
 from .learners.encoding.schema import Schema
 from .learners.support.errors import InputError, NotFoundError, StoreError, UsageError, counted
 from .learners.support.options import option
 from .learners.tables.table import Table
 from .learners.training import training
+from .learners.training.options import Options
 from .learners.training.policies import kept_rows, with_policy
-from .learners.training.recipe import Options, Protections, Recipe
+from .learners.training.recipe import Protections, Recipe
 from .learners.training.recipe_columns import check_named_columns, with_unnamed_ignored
 from .learners.training.trained import ChangeSummary, Outcome, Trained
 from .readers import Data, Reading, read
@@ -47,12 +48,11 @@ def train(
     data: Data,
     given: Options,
     *,
-    out_of_scope: Data | None,
-    fresh: bool,
     lookups: Lookups,
     reading: Reading,
 ) -> Change:
     """Train the next version of `name` by its recipe, with the `given` options on top."""
+    fresh, out_of_scope = "fresh" in given.values, given.values.get("out_of_scope")
     rows = read_once(lambda roles: read(data, roles, **reading))
     file_reading = Reading(
         header=reading.get("header"), encoding=reading.get("encoding"), input_format=reading.get("input_format")
@@ -64,7 +64,7 @@ def train(
         stored = (earlier.recipe if earlier else Recipe()).protected(basis.protections)
         recipe = stored.updated(given)
         table = rows(recipe.roles)
-        check_named_columns(table, given, [*stored.ignore, *(stored.columns or ()), *(stored.left_out or ())])
+        check_named_columns(table, given, stored)
         if fresh and basis.current:
             recipe = with_unnamed_ignored(recipe, basis.current.recipe, table, given)
         context = training.Context(
@@ -72,8 +72,7 @@ def train(
             earlier=earlier,
             next_id=basis.next_id if earlier else 1,
             bans=basis.bans,
-            use=given.use,
-            force=given.force,
+            force="force" in given.values,
             policy=basis.current.classifier.policy if basis.current else None,
             out_of_scope=outside,
             read=lambda path, schema: read(path, schema, encoding=reading.get("encoding")),

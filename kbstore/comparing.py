@@ -4,20 +4,21 @@ import logging
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Unpack
 
-from .arguments import Columns, Settings, roles_from
+from .arguments import CompareArguments, training_options
 from .learners.answering.classifier import Classifier
+from .learners.columns.inference import infer
 from .learners.encoding.dataset import Rows
-from .learners.encoding.inference import infer
 from .learners.encoding.schema import Schema
 from .learners.support.errors import UsageError
 from .learners.tables.values import spell
 from .learners.training.fitting import Method, fit
-from .learners.training.recipe import Options, Recipe
+from .learners.training.options import ColumnOptions, Options
+from .learners.training.recipe import Recipe
 from .learners.training.selection import comparison
-from .readers import Data, Reading, read
+from .readers import Data, read
 
 log = logging.getLogger("kbstore")
-Entrant = str | tuple[str, Mapping[str, object]]
+LearnerSpec = str | tuple[str, Mapping[str, object]]
 """A learner: `"c45"`, `"ib1:k=5,metric=mvdm"`, or a name with a dict of parameters."""
 
 
@@ -25,28 +26,19 @@ def compare(
     data: Data,
     *,
     test: Data | None = None,
-    learners: str | Iterable[Entrant] = (),
+    learners: str | Iterable[LearnerSpec] = (),
     folds: int = 5,
     seed: int = 0,
-    label: str | None = None,
-    text: Columns = (),
-    nominal: Columns = (),
-    numeric: Columns = (),
-    ignore: Columns = (),
-    date: Settings = (),
-    key: str | None = None,
-    group: str | None = None,
-    time: str | None = None,
-    clean: Columns = (),
-    **reading: Unpack[Reading],
+    **arguments: Unpack[CompareArguments],
 ) -> comparison.Comparison:
     """Measure `learners`, or else all that suit the data, by stratified cross-validation or on `test`.
 
-    `folds` and `seed` deal the rows. The options about columns are those of `Store.train`.
+    `seed` changes how the rows are split into `folds`. The options about columns are those of `Store.train`.
     A learner that refuses the data is named in `skipped`. If all do, that is an `InputError`.
     """
     recipes = dict(map(_recipe, [learners] if isinstance(learners, str) else learners))
-    roles = roles_from(label, text, nominal, numeric, ignore, date, key, group, time, clean=clean)
+    options, reading = training_options(arguments, ColumnOptions)
+    roles = options.roles
     table = read(data, roles, **reading)
     held_out = None if test is None else read(test, infer(table, roles).schema, **reading)
     result = comparison.compare(table, held_out, recipes, roles, folds, seed, _fit)
@@ -59,21 +51,21 @@ def _fit(recipe: Recipe, schema: Schema, rows: Rows, undecided: Sequence[str]) -
     return fit(schema, rows, Method(recipe.learner, recipe.settings), undecided=undecided).classifier
 
 
-def _recipe(entrant: Entrant) -> tuple[str, Recipe]:
-    name, params = _parsed(entrant) if isinstance(entrant, str) else entrant
-    recipe = Recipe().updated(Options(name, params))
+def _recipe(spec: LearnerSpec) -> tuple[str, Recipe]:
+    name, params = _parsed(spec) if isinstance(spec, str) else spec
+    recipe = Recipe().updated(Options.parse({"learner": name, "params": params}))
     return recipe_name(recipe.learner, params), recipe
 
 
 def recipe_name(learner: str, params: Mapping[str, object]) -> str:
-    """A learner with its parameters, as `compare` takes it."""
+    """Write a learner with its parameters, as `compare` takes it."""
     settings = ",".join(f"{key}={spell(value)}" for key, value in params.items())
     return f"{learner}:{settings}" if settings else learner
 
 
-def _parsed(entrant: str) -> tuple[str, Mapping[str, object]]:
-    name, _, rest = entrant.partition(":")
+def _parsed(spec: str) -> tuple[str, Mapping[str, object]]:
+    name, _, rest = spec.partition(":")
     settings = [setting.partition("=") for setting in rest.split(",") if setting]
     if not all(equals for _, equals, _ in settings):
-        raise UsageError(f"Write a learner with its parameters as NAME:KEY=VALUE,KEY=VALUE, not {entrant!r}.")
+        raise UsageError(f"Write a learner with its parameters as NAME:KEY=VALUE,KEY=VALUE, not {spec!r}.")
     return name.strip(), {key.strip(): value for key, _, value in settings}

@@ -1,5 +1,7 @@
 """Every learner as a scikit-learn classifier. This needs the `sklearn` extra."""
 
+import inspect
+import logging
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -9,20 +11,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import changes
+from .arguments import training_options
 from .interface import Lookups
 from .learners.answering.answers import Answers
 from .learners.answering.classifier import Classifier
+from .learners.columns.roles import Roles
 from .learners.contract import Explanation
-from .learners.encoding.roles import Roles
+from .learners.corrections import teaching
+from .learners.corrections.log import Authorship
+from .learners.encoding.column_names import spellings
 from .learners.language.analyser import Names
 from .learners.support.arrays import Floats, Ints
-from .learners.support.errors import InputError, listing, require
+from .learners.support.errors import InputError, NotFoundError, listing, require, suggest
+from .learners.support.options import option
 from .learners.tables.column import Cells, NumberCells
 from .learners.tables.table import BARE, Table
 from .learners.tables.values import spell, spell_all
-from .learners.training import teaching, training
-from .learners.training.corrections import Signature
-from .learners.training.recipe import Options, Recipe
+from .learners.training import training
+from .learners.training.options import LearnerOptions, ModelOptions, Option, declared
+from .learners.training.recipe import Recipe
+from .learners.training.recipe_columns import check_named_columns
 from .learners.training.registry import LEARNERS
 from .learners.training.trained import Trained
 from .readers import read
@@ -37,7 +45,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin  # noqa: E402
 from sklearn.utils.multiclass import check_classification_targets, unique_labels  # noqa: E402
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data  # noqa: E402
 
-Columns = str | int | Iterable[str | int] | None
+log = logging.getLogger("kbstore")
+Columns = str | int | Iterable[str | int]
+_OPTIONS = {
+    name: each for name, each in declared(ModelOptions).items() if name not in [*declared(LearnerOptions), "label"]
+}
+"""The estimator's keyword-only arguments. It has no `label`, since the labels are `y`."""
 
 
 class KBClassifier(ClassifierMixin, BaseEstimator):
@@ -45,7 +58,8 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
 
     `X` is a pandas, polars or Arrow table, a list of dicts, a list of texts, or a 2-D array. It needs no encoding and
     may have missing values. An array's columns are named `x0`, `x1` and so on, and in an array of numbers they are
-    numeric. `text`, `nominal`, `numeric` and `ignore` take column names, positions or a mask.
+    numeric. The other arguments are the options of `Store.train`, such as `nominal`, `group` and `monotone`. Those
+    that name columns also take positions, and those that take several columns take a mask.
 
     >>> KBClassifier("ib1").fit([[0.1], [0.9]], ["low", "high"]).predict([[0.2]]).tolist()
     ['low']
@@ -54,18 +68,20 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
     trained_: Trained
     classes_: NDArray[Any]
 
-    def __init__(
-        self,
-        learner: str = "auto",
-        params: Mapping[str, object] | None = None,
-        *,
-        text: Columns = None,
-        nominal: Columns = None,
-        numeric: Columns = None,
-        ignore: Columns = None,
-    ) -> None:
+    def __init__(self, learner: str = "auto", params: Mapping[str, object] | None = None, **options: Any) -> None:
+        if unknown := sorted(options.keys() - _OPTIONS.keys()):
+            raise TypeError(f"KBClassifier has no option {unknown[0]!r}.{suggest(unknown[0], _OPTIONS)}")
         self.learner, self.params = learner, params
-        self.text, self.nominal, self.numeric, self.ignore = text, nominal, numeric, ignore
+        for name in _OPTIONS:
+            setattr(self, name, options.get(name))
+
+    # scikit-learn reads an estimator's parameters from the signature of its constructor.
+    vars(__init__)["__signature__"] = inspect.Signature(
+        [
+            *list(inspect.signature(__init__).parameters.values())[:-1],
+            *(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in _OPTIONS),
+        ]
+    )
 
     @property
     def classifier_(self) -> Classifier:
@@ -92,11 +108,14 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
 
     @classmethod
     def load(cls, store: Store, ref: str) -> Self:
-        """A fitted estimator from a version in a store. Its classes are the stored labels, which are strings."""
+        """Return a fitted estimator from a version in a store. Its classes are the stored labels, which are strings."""
         trained = store._db.load(Ref.parse(ref)).trained
         schema, learner = trained.classifier.schema, trained.classifier.learner
-        kinds: dict[str, Any] = {kind: schema.named(kind) or None for kind in ("text", "nominal", "numeric")}
-        estimator = cls(learner.name, dict(learner.settings), **kinds)
+        options: dict[str, Any] = {kind: schema.named(kind) or None for kind in ("text", "nominal", "numeric")}
+        options["date"] = {name: schema.columns[name].date_order for name in schema.named("date")} or None
+        options["monotone"] = schema.monotone or None
+        options["clean"] = list(trained.recipe.clean) or None
+        estimator = cls(learner.name, dict(learner.settings), **options)
         estimator.trained_, estimator.classes_ = trained, np.array(sorted(trained.classifier.classes), object)
         estimator.n_features_in_ = len(schema.kinds)
         if list(schema.kinds) != _positional(len(schema.kinds)):
@@ -104,22 +123,41 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         return estimator
 
     def save(self, store: Store, name: str, *, message: str = "") -> Change:
-        """Commit the fitted model as the next version of `name`, with the current version's corrections applied."""
+        """Commit the fitted model as the next version of `name`, with the current version's corrections applied.
+
+        If the recipe of `name` has monotone constraints that the estimator lacks, the version is fitted again with
+        them, and a warning says so. Raises `UsageError` if the learner cannot keep to them.
+        """
         check_is_fitted(self)
-        act = Act.by("train", None, message)
-        return changes.add(store._db, check_name(name), act, self.trained_, keep_corrections=True)
+        trained, warnings = self.trained_, []
+        if lacking := self._lacking_constraints(store, check_name(name)):
+            trained = training.with_monotone(trained, lacking, read, self._names())
+            warnings.append(f"It was fitted again, since the recipe of {name} has {option('monotone', lacking)}.")
+        change = changes.add(store._db, name, Act.by("train", None, message), trained, keep_corrections=True)
+        for warning in warnings:
+            log.warning("%s", warning)
+        return replace(change, warnings=[*change.warnings, *warnings])
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train anew."""
-        recipe = Recipe().updated(Options(self.learner, self.params or {}))
         table = self._table(X, reset=True)
         names = list(table.columns)
         label = y.name if isinstance(getattr(y, "name", None), str) and y.name else "class"
         while label in names:
             label += "_"
-        roles = Roles.of(label, *(_named(each, names) for each in (self.text, self.nominal, self.numeric, self.ignore)))
+        arguments = {name: _with_names(_OPTIONS[name], getattr(self, name), names) for name in _OPTIONS}
+        arguments |= {"learner": self.learner, "params": self.params, "label": label}
+        options, _ = training_options(arguments, ModelOptions)
+        recipe = Recipe().updated(options)
         labelled, classes = _labelled(table, label, y)
-        self.trained_ = training.train(labelled, recipe.updated(Options(roles=roles))).trained
+        check_named_columns(labelled, options, Recipe())
+        out_of_scope = options.values.get("out_of_scope")
+        context = training.Context(
+            out_of_scope=None if out_of_scope is None else lambda schema: read(out_of_scope, schema),
+            read=read,
+            names=lambda roles: Lookups(None).check(recipe.interface, labelled, roles),
+        )
+        self.trained_ = training.train(labelled, recipe, context).trained
         self.classes_ = classes
         return self
 
@@ -128,8 +166,10 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         if hasattr(self, "trained_"):
             table, taught = _labelled(self._table(X), self.classifier_.schema.label, y)
             known = unique_labels(self.classes_, taught)
-            signature = Signature(Act.by("learn", None).author, now())
-            self.trained_ = teaching.learn(self.trained_, table, signature, names=self._names()).trained
+            authorship = Authorship(Act.by("learn", None).author, now())
+            old = self.trained_
+            corrected = teaching.learn(old.classifier, old.corrections, table, authorship, names=self._names())
+            self.trained_ = old.with_changes(corrected).trained
             self.classes_ = known
         else:
             self.fit(X, y)
@@ -138,19 +178,19 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The best class of each row, also where `kb classify` would abstain."""
+        """Return the best class of each row, also where `kb classify` would abstain."""
         answers = self._answers(X)
         return self.classes_[self._positions(answers)[answers.best]]
 
     def predict_proba(self, X: Any) -> Floats:
-        """The confidences, rows by `classes_`."""
+        """Return the confidences, rows by `classes_`."""
         answers = self._answers(X)
         confidences = np.zeros((len(answers), len(self.classes_)))
         confidences[:, self._positions(answers)] = answers.confidences
         return confidences
 
     def explain(self, X: Any) -> list[Explanation]:
-        """The reason for the answer to each row."""
+        """Return the reason for the answer to each row."""
         return [answer.explain() for answer in self._answers(X)]
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -162,6 +202,20 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.poor_score = self.learner in LEARNERS and not LEARNERS[self.learner].suits_numbers
         return tags
 
+    def _lacking_constraints(self, store: Store, name: str) -> dict[str, str]:
+        """Return the monotone constraints in the recipe of `name`, for those inputs that have none here."""
+        try:
+            constraints = store._db.load(Ref(name)).trained.recipe.value_of("monotone")
+        except NotFoundError:
+            return {}
+        schema = self.classifier_.schema
+        return {
+            column: direction
+            for written, direction in constraints.items()
+            for column in spellings(written, schema.columns)
+            if column not in schema.monotone
+        }
+
     def _answers(self, X: Any) -> Answers:
         check_is_fitted(self)
         return self.classifier_.answer(self.classifier_.encode(self._table(X), self._names()))
@@ -170,7 +224,7 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         return Lookups(None).names(self.classifier_.schema.interface)
 
     def _positions(self, answers: Answers) -> Ints:
-        """Where each of the model's classes is in `classes_`."""
+        """Return where each of the model's classes is in `classes_`."""
         index = {spell(label): position for position, label in enumerate(self.classes_)}
         return np.array([index[label] for label in answers.classes])
 
@@ -203,7 +257,7 @@ def _names_its_columns(X: Any) -> bool:
 
 
 def _categorical(X: Any) -> list[str]:
-    """The columns that a pandas frame declares as unordered categories. They are nominal, even if they are numbers."""
+    """Return a pandas frame's columns of unordered categories. They are nominal, even if they are numbers."""
     pandas = sys.modules.get("pandas")
     if pandas is None or not isinstance(X, pandas.DataFrame):
         return []
@@ -216,11 +270,23 @@ def _positional(count: int) -> list[str]:
     return [f"x{column}" for column in range(count)]
 
 
+def _with_names(declaration: Option, value: Any, names: list[str]) -> Any:
+    """Return an option's value with the names of the columns in place of their positions."""
+    if value is None or not declaration.names_columns:
+        return value
+    if isinstance(value, Mapping):
+        return dict(zip(_named(value.keys(), names), value.values(), strict=True))
+    columns = _named(value, names)
+    if declaration.takes != "column":
+        return columns
+    if len(columns) != 1:
+        raise InputError(f"An option that takes one column was given {len(columns)}: {listing(columns)}.")
+    return columns[0]
+
+
 def _named(columns: Columns, names: list[str]) -> list[str]:
-    """Columns by name, by position or by a mask of booleans, as scikit-learn selects them."""
-    if columns is None:
-        return []
-    chosen = [columns] if isinstance(columns, str | int) else list(columns)
+    """Return the names of columns that are given by name, by position or by a mask, as in scikit-learn."""
+    chosen = [columns] if isinstance(columns, str | int | np.integer) else list(columns)
     if chosen and all(isinstance(each, bool | np.bool_) for each in chosen):
         if len(chosen) != len(names):
             raise InputError(f"A mask of columns has {len(chosen)} flags, and X has {len(names)} columns.")
@@ -238,7 +304,7 @@ def _cells(column: NDArray[Any]) -> Cells:
 
 
 def _labelled(table: Table, label: str, y: Any) -> tuple[Table, NDArray[Any]]:
-    """The table with `y` as its label column, and the classes in `y`."""
+    """Return the table with `y` as its label column, and the classes in `y`."""
     if y is None:
         raise InputError("KBClassifier requires y to be passed, but the target y is None.")
     y = column_or_1d(check_array(y, dtype=None, ensure_2d=False, input_name="y"), warn=True)

@@ -10,10 +10,10 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from . import version_control
-from .arguments import Columns, Ids, Settings, moves_from, roles_from, targets_from
-from .interface import Lookups, read_interface
+from .arguments import Columns, Ids, TrainArguments, moves_from, targets_from, training_options
+from .interface import Lookups
 from .learners.tables.values import spell, spell_all
-from .learners.training.recipe import Options
+from .learners.training.options import TrainingOptions
 from .model import Model, follower_of
 from .readers import Data, Reading
 from .results import Change, Erased, LogEntry, Move, Rollback, VersionInfo
@@ -94,84 +94,26 @@ class Store:
         name: str,
         data: Data = None,
         *,
-        learner: str | None = None,
-        params: Mapping[str, object] | None = None,
         message: str = "",
         author: str | None = None,
-        label: str | None = None,
-        key: str | None = None,
-        group: str | None = None,
-        time: str | None = None,
-        text: Columns = (),
-        nominal: Columns = (),
-        numeric: Columns = (),
-        date: Settings = (),
-        ignore: Columns = (),
-        use: Columns = (),
-        monotone: Settings = (),
-        clean: Columns = (),
-        out_of_scope: Data | None = None,
-        unlabelled: Path | None = None,
-        interface: Path | None = None,
-        semantic: Path | None = None,
-        unset: Columns = (),
-        fresh: bool = False,
-        force: bool = False,
-        **reading: Unpack[Reading],
+        **arguments: Unpack[TrainArguments],
     ) -> Change:
         """Train the next version of `name`, repeating its recipe and its corrections, with any given option on top.
 
-        Args:
-            data: A file, a list of files, a data frame or an iterable of dicts.
-            learner: By default the recipe's, or else `auto`. Another learner drops the recipe's parameters.
-            params: The learner's parameters.
-            label: The column of classes.
-            key: The column of your own row ids. It is kept with each instance, and is not an input.
-            group: A column whose equal values, such as one customer's rows, are held out together.
-            time: A column by which the latest rows are held out.
-            text, nominal, numeric: Columns to read as that kind.
-            date: Columns of dates: names, `"COL=ORDER"` or a dict, with day-first, month-first or year-first.
-            ignore: Columns that are never stored, also after `fresh` or a rollback.
-            use: Columns to add that the recipe ignores or does not know.
-            monotone: `"COL=up"`, `"COL=down"`, or a dict of those directions.
-            clean: Any of `html`, `quotes`, `contacts` and `none`.
-            out_of_scope: Examples that belong to no class. They set when to abstain, and are stored.
-            unlabelled: A file of texts without labels. Its path is stored, and its texts are not.
-            interface: A file with a lexicon, look-ups and SQL commands.
-            semantic: A sentence embedding model, by hub name or folder.
-            unset: Options or parameters to drop from the recipe.
-            fresh: Drop the recipe and the corrections, but not ignored columns, redaction or erasures.
-            force: Accept data with under half of the last training's rows.
+        `data` is a file, a list of files, a data frame or an iterable of dicts. The options are those of `kb train`,
+        with `params` for `--param`. One that is repeatable there takes a name or a list, and one that is written
+        `KEY=VALUE` also takes a dict: `ignore=["name", "email"], monotone={"income": "down"}`.
 
         Raises:
             InputError: The data cannot be read, or lacks a column or most of the rows of the recipe.
+            UsageError: An option is unknown, or contradicts another.
         """
         from . import changes
 
-        roles = roles_from(label, text, nominal, numeric, ignore, date, key, group, time, monotone, clean)
-        given = Options(
-            learner=learner,
-            params=params or {},
-            roles=roles,
-            semantic=None if semantic is None else os.fspath(semantic),
-            interface=None if interface is None else read_interface(interface),
-            unlabelled=None if unlabelled is None else str(pathlib.Path(unlabelled).absolute()),
-            use=spell_all(use),
-            unset=spell_all(unset),
-            force=force,
-        )
+        given, reading = training_options(arguments, TrainingOptions)
         act = Act.by("train", author, message)
-        return changes.train(
-            self._db,
-            check_name(name),
-            act,
-            data,
-            given,
-            out_of_scope=out_of_scope,
-            fresh=fresh,
-            lookups=Lookups(reading.get("database")),
-            reading=reading,
-        )
+        lookups = Lookups(reading.get("database"))
+        return changes.train(self._db, check_name(name), act, data, given, lookups=lookups, reading=reading)
 
     def learn(
         self,

@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from kbstore.learners.columns.roles import Roles
+from kbstore.learners.training.options import roles_from
+
 
 def records(columns):
     """Turn arrays by name into rows. NaN is a missing cell."""
@@ -40,3 +43,10 @@ def trained(store, rows, **options):
 def chances(model, rows, label="yes"):
     answers = model.classify_many(rows)
     return answers.confidences[:, answers.classes.index(label)]
+
+
+def roles_after(previous=(), **options):
+    """The roles of these options, after a training that read the columns as `previous` says."""
+    roles = roles_from(**options)
+    remembered = {name: roles[name]._replace(previous=kind) for name, kind in dict(previous).items()}
+    return Roles({**roles.columns, **remembered}, roles.clean)

@@ -14,10 +14,10 @@ from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 from sklearn.preprocessing import OneHotEncoder
 
 import kbstore
+from kbstore.learners.columns.inference import infer
+from kbstore.learners.columns.roles import Roles
 from kbstore.learners.encoding.cases import Cases
 from kbstore.learners.encoding.features import Features
-from kbstore.learners.encoding.inference import infer
-from kbstore.learners.encoding.roles import Roles
 from kbstore.readers import read
 
 from ..harness import Row, data_file, process, seconds, threads

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..learners.encoding.roles import Roles
+from ..learners.columns.roles import Roles
 from ..learners.support.derived import derived
 from ..learners.support.errors import UsageError
 from ..learners.support.options import option

@@ -3,8 +3,8 @@
 import logging
 from typing import TYPE_CHECKING
 
-from ..learners.encoding.inference import infer
-from ..learners.encoding.roles import Roles
+from ..learners.columns.inference import infer
+from ..learners.columns.roles import Roles
 from ..learners.support.errors import InputError, KBError, guess, listing
 from ..learners.support.options import option
 from ..learners.tables.table import Table

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
-from ..learners.encoding.inference import infer
-from ..learners.encoding.labels import choose_label
-from ..learners.encoding.roles import Roles
+from ..learners.columns.inference import infer
+from ..learners.columns.labels import choose_label
+from ..learners.columns.roles import Roles
 from ..learners.encoding.schema import Schema
 from ..learners.support.errors import InputError, UsageError
 from ..learners.support.options import option

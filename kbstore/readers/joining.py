@@ -7,9 +7,9 @@ from itertools import accumulate, groupby
 from operator import itemgetter
 from typing import Any
 
+from ..learners.columns.labels import respell_labels
+from ..learners.columns.roles import label_among
 from ..learners.encoding.column_names import LABEL_NAMES
-from ..learners.encoding.labels import respell_labels
-from ..learners.encoding.roles import label_among
 from ..learners.support.errors import InputError, listing
 from ..learners.tables.column import Cells, NumberCells
 from ..learners.tables.table import BARE, Table

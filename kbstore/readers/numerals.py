@@ -38,8 +38,8 @@ class NumberNormaliser:
         """The decimal marks that the input has shown beyond doubt."""
         self.pending_error: str | None = None
         """The error to raise about an earlier batch, if decimal commas show that its `1.234` was misread."""
-        trained_marks = request.schema.decimal_marks if request.schema else {}
-        self.trained_marks = {fold(name): mark for name, mark in trained_marks.items()}
+        columns = request.schema.columns if request.schema else {}
+        self.trained_marks = {fold(name): each.decimal_mark for name, each in columns.items() if each.decimal_mark}
 
     def normalise(self, table: Table) -> Table:
         """Return a batch with its numbers plain, or as `NumberCells`. Raises `InputError` if one is unclear."""

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ..learners.columns.roles import Roles, label_among
 from ..learners.encoding.column_names import LABEL_NAMES, TEXT_NAMES
-from ..learners.encoding.roles import Roles, label_among
 from ..learners.encoding.schema import Schema
 from ..learners.support.derived import derived
 from ..learners.support.errors import InputError
@@ -34,7 +34,7 @@ class ReadRequest:
         """The folded names of the columns that the model has, or that the user named in an option."""
         if self.schema:
             return _folded([*self.schema.kinds, self.schema.label, *self.schema.carried.values(), *(self.keep or ())])
-        return _folded([*(name for _, name in self.roles.mentions()), *self.roles.use])
+        return _folded(name for name, column in self.roles.columns.items() if column.options)
 
     @derived
     def known_names(self) -> set[str]:
@@ -69,9 +69,10 @@ class ReadRequest:
             numeric = _folded([*self.schema.named("numeric"), *self._numeric_time])
             return [name for name in table.columns if fold(name) in numeric]
         roles = self.roles
-        declared_numeric = _folded(roles.numeric)
+        declared_numeric = _folded(roles.named("numeric"))
         others = [name for role, name in roles.mentions() if role not in ("numeric", "monotone", "time")]
-        others += [name for name, kind in (*table.kinds.items(), *roles.settled.items()) if kind != "numeric"]
+        others += [name for name, kind in table.kinds.items() if kind != "numeric"]
+        others += [name for name, column in roles.columns.items() if column.previous not in (None, "", "numeric")]
         excluded = _folded([*others, self.label(table.columns, table.label, table.unused) or ""]) - declared_numeric
         return [name for name in table.columns if fold(name) not in excluded]
 
@@ -97,7 +98,7 @@ class ReadRequest:
     @derived
     def _ignored_names(self) -> set[str]:
         roles = self.roles
-        return _folded(roles.ignore) - _folded(filter(None, [roles.key, roles.group, roles.time]))
+        return _folded(roles.named("ignore")) - _folded(roles.named("key", "group", "time"))
 
 
 def _any_text(value: object) -> str:

@@ -60,7 +60,7 @@ def _lesson_conditions(classifier: Classifier) -> Iterator[tuple[Predicate, str]
         for column, number in zip(features.numeric, cases.exact[row].tolist(), strict=True):
             tests.append(Condition(column, "is missing") if math.isnan(number) else Condition(column, "=", number))
         # A date's parts follow from the date. Columns that were added after the lesson are not compared.
-        skipped = {*features.parts, *(name for name, first_id in schema.since.items() if first_id > taught.ids[row])}
+        skipped = {*features.parts, *schema.added_after(int(taught.ids[row]))}
         if tests := [test for test in tests if test.column not in skipped]:
             yield All(tests), labels[row]
 

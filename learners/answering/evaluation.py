@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..encoding.labels import respell_labels
+from ..columns.labels import respell_labels
 from ..support.arrays import Flags, Floats, Ints
 from ..support.errors import InputError, KBError
 from ..support.json_values import NOT_IN_JSON, Result

@@ -30,7 +30,7 @@ class LessonIndex:
         self._by_later_columns: dict[frozenset[str], dict[int, Lesson]] = {}
         winners = Dataset(schema, taught).classes_in(features).tolist()
         for key, winner, instance in zip(taught.keys.tolist(), winners, taught.ids.tolist(), strict=True):
-            later = frozenset(name for name, first_id in schema.since.items() if first_id > instance)
+            later = frozenset(schema.added_after(instance))
             if not later.issuperset(schema.kinds):
                 self._by_later_columns.setdefault(later, {})[key] = Lesson(winner, instance)
 

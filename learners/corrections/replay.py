@@ -131,17 +131,6 @@ def _label_hashes(rows: HashedRows) -> Words:
     return hashes(labels.values)[labels.codes]
 
 
-def columns_since(old: Schema, new: Schema, next_id: int) -> dict[str, int]:
-    """Return `Schema.since` for a training with `new` columns, whose next lesson will have at least `next_id`."""
-    since = {}
-    for name in new.kinds:
-        if not (before := spellings(name, old.kinds)):
-            since[name] = next_id
-        elif before[0] in old.since:
-            since[name] = old.since[before[0]]
-    return since
-
-
 def convert_rows(lessons: Rows, old: Schema, new: Schema, vocabulary: Features) -> Rows:
     """Put taught rows under other columns, kinds and spellings, and leave out any that have no cell left.
 

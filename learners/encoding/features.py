@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..columns.labels import respell_labels
 from ..support.arrays import Floats, Ints
 from ..support.derived import derived
 from ..support.stored import Stored, expect, expect_array
@@ -22,7 +23,6 @@ from ..tables.typed import read_numbers
 from ..tables.values import MISSING, loosely, spell
 from ..tables.words import without_marks
 from .date_parts import PARTS, part_name
-from .labels import respell_labels
 from .schema import FORMS, Schema
 
 ABSENT, UNSEEN = -1, -2
@@ -104,7 +104,9 @@ class Features(Stored):
         self.class_counts: Ints = np.array([counts[label] for label in self.classes], np.int64)
         self.dates = {name: kind for name, kind in schema.kinds.items() if kind in ("date", "time")}
         """The kind of each numeric column that holds dates or times."""
-        self.parts = {part_name(name, p): (name, p) for name, parts in schema.date_parts.items() for p in parts}
+        self.parts = {
+            part_name(name, part): (name, part) for name in self.dates for part in schema.columns[name].date_parts
+        }
         """For each column that is derived from a date: the date's column, and which part it is."""
         nominal_parts = [name for name, (_, part) in self.parts.items() if PARTS[part].names]
         self.nominal = sorted([*schema.named("nominal"), *nominal_parts])

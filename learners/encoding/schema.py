@@ -1,6 +1,6 @@
 """A model's columns, and how the user's rows are read into them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import blake2b
@@ -8,16 +8,17 @@ from typing import Any, get_args
 
 import numpy as np
 
+from ..columns.column import Column, columns_from_state, columns_to_state
 from ..language.analyser import Analyser, Names
 from ..support.arrays import Flags, Floats
 from ..support.derived import derived
 from ..support.errors import InputError, listing, suggest
-from ..support.stored import Stored, expect
+from ..support.stored import State, Stored, expect
 from ..tables.booleans import truth
 from ..tables.canonical import canonical
 from ..tables.cleaning import STEPS, cleaner
 from ..tables.column import Cells, NumberCells
-from ..tables.dates import ANY_ORDER, seconds_of
+from ..tables.dates import seconds_of
 from ..tables.reading_settings import ReadingSettings, are_reading_settings, default_reading_settings
 from ..tables.table import Case, Kind, Table, as_record
 from ..tables.typed import CellError, day_order_of, read_column, read_date, read_number, read_numbers, read_time
@@ -44,9 +45,10 @@ def times(table: Table) -> Floats:
 
 @dataclass(eq=False)
 class Schema(Stored):
-    """The input columns with their kinds, the label column, and how their cells are read."""
+    """The input columns with their settings, the label column, and how their cells are read."""
 
-    kinds: dict[str, Kind]
+    columns: dict[str, Column]
+    """The input columns, in the order of the training data."""
     label: str
     analyser: Analyser | None = None
     """Present where text is read as deep forms."""
@@ -59,37 +61,36 @@ class Schema(Stored):
     time: str | None = None
     """The column by which the latest rows are held out."""
     time_kind: Kind = "numeric"
-    monotone: dict[str, str] = field(default_factory=dict)
-    """For some columns, whether the score may only go `up` or `down` as the value rises."""
-    day_orders: dict[str, str] = field(default_factory=dict)
-    """For the date columns where it is known, `day-first`, `month-first` or `year-first`."""
-    date_parts: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """For each date column, which of `weekday`, `month` and `hour` are features too."""
-    booleans: dict[str, tuple[str, str]] = field(default_factory=dict)
-    """For each boolean column, how it spells false and true."""
-    decimal_marks: dict[str, str] = field(default_factory=dict)
-    """For the numeric columns where training showed it, the mark that settles `1,234`."""
-    ids: dict[str, str] = field(default_factory=dict)
-    """The columns that kb itself left out, each as an `id` or as the `group`."""
-    since: dict[str, int] = field(default_factory=dict)
-    """For a column that a later training added, the lowest instance id that can have been taught with it."""
+    time_order: str = ""
+    """The order of day and month in the time column, which need not be an input."""
     clean: tuple[str, ...] = ()
     """The steps by which cells are cleaned."""
     reading_settings: dict[str, Any] = field(default_factory=default_reading_settings)
     """`reading`, as it is stored."""
 
+    @classmethod
+    def of_kinds(cls, kinds: Mapping[str, Kind], label: str, **attributes: Any) -> "Schema":
+        """Make a schema whose columns have these kinds, and no other settings."""
+        return cls({name: Column(kind=kind) for name, kind in kinds.items()}, label, **attributes)
+
+    def __getstate__(self) -> State:
+        return super().__getstate__() | {"columns": columns_to_state(self.columns)}
+
+    def __setstate__(self, state: State) -> None:
+        super().__setstate__(state)
+        vars(self)["columns"] = columns_from_state(vars(self)["columns"])
+
     def validate(self) -> None:
-        for mapping in self.kinds, self.monotone, self.day_orders, self.decimal_marks, self.ids:
-            expect(type(mapping) is dict and _are_texts([*mapping, *mapping.values()]), "a text for each column")
-        expect(type(self.since) is dict and all(type(first) is int for first in self.since.values()), "instance ids")
+        expect(self.columns and _are_texts([*self.columns, self.label]), "named columns")
+        for column in self.columns.values():
+            column.validate()
+            expect(column.kind is not None, "a kind for each column")
+            expect(column.kind == "date" or not column.date_parts, "parts of date columns alone")
+            expect(set(column.date_parts) <= PARTS.keys(), "known parts of a date")
         expect(_are_texts([*self.layout, *self.carried.values()]), "names for the layout, key, group and time")
+        expect(self.time_kind in get_args(Kind) and type(self.time_order) is str, "a known kind of time column")
         expect(are_reading_settings(self.reading_settings), "the reading settings")
-        expect(self.kinds and type(self.label) is str, "named columns")
-        expect({*self.kinds.values(), self.time_kind} <= set(get_args(Kind)), "known kinds of column")
         expect(self.analyser is None or isinstance(self.analyser, Analyser), "an analyser")
-        expect(all(len(pair) == 2 and _are_texts(pair) for pair in self.booleans.values()), "two spellings a boolean")
-        expect(self.date_parts.keys() <= set(self.named("date")), "parts of date columns alone")
-        expect(all(set(parts) <= PARTS.keys() for parts in self.date_parts.values()), "known parts of a date")
         expect(set(self.clean) <= set(STEPS), "known cleaning steps")
 
     @derived
@@ -103,17 +104,31 @@ class Schema(Stored):
         names = zip(CARRIED, (self.key, self.group, self.time), strict=True)
         return {internal: name for internal, name in names if name is not None}
 
-    @property
-    def settled(self) -> dict[str, str]:
-        """What each column was taken for, as `Roles.settled` passes it to the next training."""
-        if not self.reading.keeps_column_kinds:
-            return {}
-        booleans = {name: "boolean" for name in self.booleans if self.kinds.get(name) == "nominal"}
-        return {**self.ids, **self.kinds, **booleans, **self.day_orders}
+    @derived
+    def kinds(self) -> dict[str, Kind]:
+        """The kind of each input column."""
+        return {name: column.kind for name, column in self.columns.items() if column.kind}
+
+    @derived
+    def monotone(self) -> dict[str, str]:
+        """For the columns with a monotone constraint, whether the score may only go `up` or `down` with the value."""
+        return {name: each.options["monotone"] for name, each in self.columns.items() if "monotone" in each.options}
+
+    def with_settings(self, names: Iterable[str], **settings: Any) -> "Schema":
+        """Return the schema with these fields of `Column` changed, in each of the named columns."""
+        return self.replace(columns=self.columns | {name: self.columns[name]._replace(**settings) for name in names})
+
+    def added_after(self, instance_id: int) -> list[str]:
+        """Return the columns that the model gained after this instance was taught, and that are blank in it."""
+        return [name for name, first_id in self._first_ids.items() if first_id > instance_id]
+
+    @derived
+    def _first_ids(self) -> dict[str, int]:
+        return {name: column.first_id for name, column in self.columns.items() if column.first_id}
 
     def named(self, kind: Kind) -> list[str]:
         """Return the columns of one kind. They are sorted, so that their order in a file changes nothing."""
-        return sorted(name for name, its in self.kinds.items() if its == kind)
+        return sorted(name for name, column_kind in self.kinds.items() if column_kind == kind)
 
     @derived
     def interface(self) -> str | None:
@@ -134,8 +149,8 @@ class Schema(Stored):
         found = self._match(table.columns, table.source, partial=table.absent is not None) if table.rows else {}
         filler = Cells.filled(table.absent or "", table.rows)
         columns = {
-            name: self._read(table, merged(table, found[name]) if name in found else filler, name, kind)
-            for name, kind in self.kinds.items()
+            name: self._read(table, merged(table, found[name]) if name in found else filler, name, column)
+            for name, column in self.columns.items()
         }
         if labelled:
             columns[self.label] = self._labels(table)
@@ -214,38 +229,39 @@ class Schema(Stored):
 
     @derived
     def _readers(self) -> dict[str, Callable[[str], str]]:
-        return {name: read for name, kind in self.kinds.items() if (read := self._reader(name, kind))}
+        return {name: read for name, column in self.columns.items() if (read := self._reader(column))}
 
     @derived
     def _ascii_readers(self) -> dict[str, Callable[[str], str]]:
-        """Most records need no composing, and a call for each column would be much of the time of an answer."""
+        """The readers that an ASCII record needs. Skipping Unicode composition saves much of an answer's time."""
         return {name: read for name, read in self._readers.items() if read is not composed}
 
-    def _reader(self, name: str, kind: Kind) -> Callable[[str], str] | None:
+    def _reader(self, column: Column) -> Callable[[str], str] | None:
         """Return the function that gives a cell of this column its stored form, or None if it has that already."""
-        if kind == "date":
-            return partial(read_date, day_order=self.day_orders.get(name, ANY_ORDER))
-        if kind == "time":
+        if column.kind == "date":
+            return partial(read_date, day_order=column.date_order)
+        if column.kind == "time":
             return read_time
-        clean = cleaner(self.clean, kind)
-        if name in self.booleans:
-            return partial(_respell_boolean, self.booleans[name], clean or str)
-        if kind == "numeric" and name in self.decimal_marks:
-            return lambda cell: spell(read_number(cell, self.decimal_marks[name]))
-        if kind == "nominal" and self.reading.composes_accents:
+        clean = cleaner(self.clean, column.kind or "")
+        if column.booleans:
+            return partial(_respell_boolean, column.booleans, clean or str)
+        if column.kind == "numeric" and column.decimal_mark:
+            return lambda cell: spell(read_number(cell, column.decimal_mark))
+        if column.kind == "nominal" and self.reading.composes_accents:
             return (lambda cell: clean(composed(cell))) if clean else composed
         return clean
 
-    def _read(self, table: Table, cells: Cells, name: str, kind: Kind) -> Cells:
+    def _read(self, table: Table, cells: Cells, name: str, column: Column) -> Cells:
+        kind = column.kind
+        assert kind is not None
         table = table.having({name: cells})
-        if kind == "numeric" and name not in self.booleans:
-            return NumberCells(read_numbers(table, name, self.decimal_marks.get(name, "")))
-        read = self._reader(name, kind)
-        if kind == "date" and name not in self.day_orders:
-            read = partial(read_date, day_order=day_order_of(cells))
-        if read is not None:
+        if column.kind == "numeric" and not column.booleans:
+            return NumberCells(read_numbers(table, name, column.decimal_mark))
+        if column.kind == "date" and not column.date_order:
+            column = column._replace(date_order=day_order_of(cells))
+        if read := self._reader(column):
             cells = read_column(table, name, kind, read)
-        return NumberCells(read_numbers(table.having({name: cells}), name)) if kind == "numeric" else cells
+        return NumberCells(read_numbers(table.having({name: cells}), name)) if column.kind == "numeric" else cells
 
     def _carry(self, table: Table, internal: str, name: str) -> Cells:
         if internal in table.columns:
@@ -253,7 +269,8 @@ class Schema(Stored):
         given = spellings(name, table.columns)
         cells = table.columns[given[0]] if given else Cells.filled("", table.rows)
         if internal == TIME:
-            cells = self._read(table, cells, name, self.time_kind)
+            column = self.columns.get(name, Column())._replace(kind=self.time_kind, date_order=self.time_order)
+            cells = self._read(table, cells, name, column)
             if self.time_kind == "numeric":
                 return cells
             return NumberCells(seconds_of(cells.values, self.time_kind)[cells.codes])
@@ -291,6 +308,6 @@ def _respell_boolean(pair: tuple[str, str], otherwise: Callable[[str], str], cel
 
 
 def _group_hash(cell: str) -> str:
-    """Groups are often people, and folds need only to tell them apart."""
+    """Hash a group id: it often identifies a person, and the folds only need to tell groups apart."""
     value = canonical(cell)
     return value and blake2b(value.encode(errors="surrogatepass"), digest_size=8).hexdigest()

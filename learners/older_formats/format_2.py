@@ -19,7 +19,6 @@ _READING_SETTINGS = (
     "learns_from_class_names",
     "infers_decimal_marks",
     "question_mark_can_be_class",
-    "keeps_column_kinds",
 )
 
 
@@ -67,3 +66,49 @@ def _rename_the_svm_weights(state: State) -> None:
 @converts("TermPage", from_format=2)
 def _rename_the_idf(state: State) -> None:
     state["sqrt_idf"] = state.pop("rarities")
+
+
+@converts("Schema", from_format=2)
+def _schema_with_a_record_for_each_column(state: State) -> None:
+    """Each setting had a dict of its own, by column."""
+    date_orders = state.pop("day_orders")
+    by_field = {
+        "options": {name: {"monotone": direction} for name, direction in state.pop("monotone").items()},
+        "date_order": date_orders,
+        "date_parts": state.pop("date_parts"),
+        "booleans": state.pop("booleans"),
+        "decimal_mark": state.pop("decimal_marks"),
+        "first_id": state.pop("since"),
+    }
+    state["columns"] = {
+        name: {"kind": kind} | {field: values[name] for field, values in by_field.items() if name in values}
+        for name, kind in state.pop("kinds").items()
+    }
+    state["time_order"] = date_orders.get(state["time"], "")
+    del state["ids"]  # The recipe has the one that matters, the inferred group.
+
+
+@converts("Recipe", from_format=2)
+def _recipe_with_a_record_for_each_column(state: State) -> None:
+    """Each option that names columns was an attribute of its own."""
+    by_option = {}
+    for option in "label", "key", "group", "time":
+        name = state.pop(option)
+        by_option[option] = {name: ""} if name else {}
+    for option in "text", "nominal", "numeric", "ignore":
+        by_option[option] = dict.fromkeys(state.pop(option), "")
+    for option in "date", "monotone":
+        by_option[option] = state.pop(option)
+    columns: dict[str, State] = {}
+    for option, values in by_option.items():
+        for name, value in values.items():
+            columns.setdefault(name, {"options": {}})["options"][option] = value
+
+    inputs, left_out, inferred_group = state["columns"], state.pop("left_out"), state.pop("noticed_group")
+    if inferred_group:
+        columns.setdefault(inferred_group, {})["previous"] = "group"
+    for name, read_as in (inputs or {}).items():
+        columns.setdefault(name, {})["previous"] = read_as
+    for name, reason in (left_out or {}).items():
+        columns.setdefault(name, {})["left_out"] = reason
+    state.update(columns=columns, has_inputs=inputs is not None, ignores_unnamed=left_out is None)

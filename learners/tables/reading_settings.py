@@ -22,8 +22,6 @@ class ReadingSettings(NamedTuple):
     """Whether currency signs and the training data help to read `1,234`. If not, the file's separator alone does."""
     question_mark_can_be_class: bool = True
     """Whether a quoted `?` in the label column of an ARFF file is a class. If not, it is a missing label."""
-    keeps_column_kinds: bool = True
-    """Whether the next training starts from this version's kinds of column. If not, it infers them again."""
 
 
 def default_reading_settings() -> dict[str, Any]:

@@ -25,7 +25,7 @@ from ..language.analyser import Analyser, Names
 from ..support.errors import InputError, UsageError, counted
 from ..support.options import option
 from ..tables.table import Table
-from .policies import ENOUGH_FOR_A_PROMISE, counted_rules, with_policy
+from .policies import ENOUGH_FOR_A_PROMISE, with_policy
 from .registry import LEARNERS, learner_named
 from .selection.auto import Choice, choose
 
@@ -105,32 +105,6 @@ def fit(
             f"The new model cannot keep the policy. {error} Change the policy first, or unset it."
         ) from None
     return Fitted(kept.classifier, warnings + kept.warnings)
-
-
-def refit(old: Classifier, base: InstanceBase, *, afresh: bool = False) -> Classifier:
-    """Fit the learner of `old` on slightly different instances. The thresholds and the policy stay.
-
-    With `afresh`, the learner, the estimate and the rules' counts owe nothing to the old instances, as an erasure
-    requires. Nor does the temperature, unless a promised precision rests on it.
-    """
-    previous = None if afresh else old.learner
-    learner = old.learner.fitted(Dataset(old.schema, base.rows), old.learner.settings, previous, earlier=old.learner)
-    calibration, estimate, policy = old.calibration, old.estimate, old.policy
-    # A promised precision rests on a confidence, which another temperature would give another meaning.
-    adjustable = calibration.temperature is not None and not (policy and policy.threshold)
-    recalibrate = adjustable and (afresh or not calibration.still_fits(len(base)))
-    lost_a_class = not set(old.learner.features.classes) <= set(learner.features.classes)
-    remeasure = estimate is not None and (afresh or lost_a_class)
-    if recalibrate or remeasure:
-        held = held_out(learner)
-        if recalibrate:
-            fitted = fit_temperature(held, learner.votes, len(base))
-            calibration = fitted.replace(threshold=calibration.threshold, measure=calibration.measure)
-        if remeasure:
-            estimate = Estimate.of(learner.data, held, calibration)
-    if policy and afresh:
-        policy, _ = counted_rules(policy, learner)
-    return Classifier(base, learner, calibration, old.selection, estimate, policy)
 
 
 def _needs_forms(kind: type[Learner[Any]], schema: Schema, method: Method) -> bool:

@@ -1,28 +1,30 @@
 """From a table and a recipe to a new version, with the corrections of the version before."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..answering.classifier import Classifier
 from ..answering.policy import Policy
+from ..columns.column import Column
+from ..columns.inference import ORDERED, infer
+from ..columns.roles import Roles
 from ..corrections.bans import Bans
 from ..corrections.log import Corrections
-from ..corrections.replay import columns_since, convert_rows, replay, stable_ids, with_row_hashes_resolved
+from ..corrections.replay import convert_rows, replay, stable_ids, with_row_hashes_resolved
 from ..encoding.column_names import spellings
 from ..encoding.dataset import Rows
 from ..encoding.features import Features
-from ..encoding.inference import infer
-from ..encoding.roles import Roles
 from ..encoding.same_case import HashedRows
 from ..encoding.schema import Schema
 from ..language.analyser import Names
-from ..support.errors import InputError, counted, listing
+from ..support.errors import InputError, UsageError, counted, listing
 from ..support.options import option
 from ..tables.table import Table
 from . import cautions
 from .fitting import Method, fit
+from .options import Options
 from .policies import kept_rows
 from .recipe import OutOfScope, Recipe
 from .recipe_columns import check_rows, roles_for
@@ -38,8 +40,6 @@ class Context:
     """The version whose corrections and ids carry over."""
     next_id: int = 1
     bans: Bans = field(default_factory=Bans)
-    use: Sequence[str] = ()
-    """Columns that are inputs even if they look like ids."""
     force: bool = False
     """Accept data with far fewer rows than the recipe's."""
     policy: Policy | None = None
@@ -57,7 +57,7 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
     context = context or Context()
     earlier = context.earlier
     recipe, roles, unknown = roles_for(table, recipe)
-    inferred = infer(table, replace(roles, use=context.use))
+    inferred = infer(table, roles)
     schema, source = inferred.schema, inferred.table
     if not context.force:
         check_rows(source, recipe)
@@ -65,7 +65,7 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
     warnings = list(inferred.warnings)
     rows, corrections, reapplied = _corrected_rows(source, schema, context, warnings)
     if earlier:
-        schema = schema.replace(since=columns_since(earlier.classifier.schema, schema, context.next_id))
+        schema = _with_first_ids(schema, earlier.classifier.schema, context.next_id)
         rows = rows._replace(ids=stable_ids(rows, schema, earlier.classifier, context.next_id))
         if (taught := earlier.classifier.base.taught_rows()) is not None:
             lessons = _converted_lessons(taught, earlier.classifier, schema, rows)
@@ -96,17 +96,16 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
         earlier=earlier and earlier.classifier,
         next_id=context.next_id,
     )
-    left_out = {name: why for name, why in inferred.ignored.items() if not spellings(name, roles.ignore)}
-    left_out |= {name: why for name, why in (recipe.left_out or {}).items() if name in unknown}
+    ignored = roles.named("ignore")
+    left_out = {name: why for name, why in inferred.ignored.items() if not spellings(name, ignored)}
+    left_out |= {name: roles[name].left_out for name in unknown if roles[name].left_out}
     new_columns = [name for name in unknown if name not in left_out]
-    recipe = recipe.replace(
-        label=schema.label,
-        noticed_group=next((name for name, role in schema.ids.items() if role == "group"), None),
-        out_of_scope=None if outside is None else OutOfScope.of(outside),
-        columns={name: classifier.schema.settled[name] for name in schema.kinds},
-        left_out=left_out,
-        rows=source.rows,
-    )
+    found = {name: Column(previous=column.read_as) for name, column in classifier.schema.columns.items()}
+    for name, why in left_out.items():
+        found[name] = Column(previous="group" if inferred.ids.get(name) == "group" else None, left_out=why)
+    recipe = recipe.after_training(found, schema.label, source.rows)
+    recipe = recipe.replace(out_of_scope=None if outside is None else OutOfScope.of(outside))
+    read_before = {name for name, column in roles.columns.items() if column.previous}
     return Outcome(
         Trained(classifier, recipe, corrections),
         warnings=cautions.about_new_columns(new_columns)
@@ -114,11 +113,47 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
         + fit_warnings
         + cautions.about_classes(rows, schema.label),
         ignored=inferred.ignored | left_out | {name: cautions.unknown_column(name) for name in new_columns},
-        notes={name: inferred.notes[name] for name in schema.kinds if not spellings(name, roles.settled)},
+        notes={name: inferred.notes[name] for name in schema.kinds if not spellings(name, read_before)},
         unlabelled=inferred.unlabelled,
         reapplied=reapplied,
         repeats_recipe=earlier is not None,
     )
+
+
+def with_monotone(
+    trained: Trained, directions: Mapping[str, str], read: Callable[[str, Schema], Table], names: Names | None
+) -> Trained:
+    """Fit a model again on its own instances, with these monotone constraints added.
+
+    Raises `UsageError` if a column or the learner cannot keep to them.
+    """
+    schema, base, policy = trained.classifier.schema, trained.classifier.base, trained.classifier.policy
+    for name, direction in directions.items():
+        if schema.kinds[name] not in ORDERED:
+            raise UsageError(f"The column {name!r} must be monotone, but this model reads it as {schema.kinds[name]}.")
+        schema = schema.with_settings([name], options={**schema.columns[name].options, "monotone": direction})
+    recipe = trained.recipe.updated(Options.parse({"monotone": directions}))
+    method = Method(
+        learner=recipe.learner,
+        params=recipe.settings,
+        out_of_scope=recipe.out_of_scope.table() if recipe.out_of_scope else None,
+        unlabelled=read(recipe.unlabelled, schema) if recipe.unlabelled else None,
+        interface=recipe.interface,
+        names=names,
+        policy=policy,
+        policy_on=kept_rows(policy, lambda path: read(path, schema)),
+    )
+    classifier = fit(schema, base.rows, method, next_id=base.next_id).classifier
+    return Trained(classifier, recipe, trained.corrections)
+
+
+def _with_first_ids(schema: Schema, old: Schema, next_id: int) -> Schema:
+    """Set each column's `first_id`: `next_id` for one that the `old` schema lacks, and otherwise what it was."""
+    columns = {}
+    for name, column in schema.columns.items():
+        old_names = spellings(name, old.columns)
+        columns[name] = column._replace(first_id=old.columns[old_names[0]].first_id if old_names else next_id)
+    return schema.replace(columns=columns)
 
 
 def _corrected_rows(

@@ -14,20 +14,21 @@ from doors import columns, labels, write
 from pyarrow import parquet
 
 from kbstore import InputError
+from kbstore.learners.columns.inference import infer
+from kbstore.learners.columns.labels import respell_labels
+from kbstore.learners.columns.roles import Roles
 from kbstore.learners.encoding.column_names import as_written
-from kbstore.learners.encoding.inference import infer
-from kbstore.learners.encoding.labels import respell_labels
-from kbstore.learners.encoding.roles import Roles
 from kbstore.learners.encoding.schema import Schema
 from kbstore.learners.tables.column import Cells, NumberCells
 from kbstore.learners.tables.reading_settings import ReadingSettings
+from kbstore.learners.training.options import roles_from
 from kbstore.readers import bulk_csv, delimited, read, sources, stream
 
 pd = pytest.importorskip("pandas")
 
 
 def aligned(data, **roles):
-    inferred = infer(read(data, Roles(**roles)), Roles(**roles))
+    inferred = infer(read(data, roles_from(**roles)), roles_from(**roles))
     return inferred.schema.kinds, columns(inferred.schema.align(inferred.table))
 
 
@@ -56,7 +57,7 @@ def test_euros_with_a_lone_point_follow_the_training_or_are_refused():
 
 
 def test_a_record_follows_the_trained_decimal_mark_whatever_its_other_columns_show():
-    schema = Schema({"sum": "numeric", "share": "numeric"}, "class", decimal_marks={"sum": ","})
+    schema = Schema.of_kinds({"sum": "numeric", "share": "numeric"}, "class").with_settings(["sum"], decimal_mark=",")
     case = {"sum": "1,200", "share": "12.5%"}
     assert columns(schema.align(read([case], schema)))["sum"] == [schema.record(case)["sum"]] == ["1.2"]
 
@@ -68,7 +69,7 @@ def test_boolean_labels_match_as_any_program_writes_them(written):
 
 
 def test_a_kept_number_stays_as_it_was_written():
-    schema = Schema({"sum": "numeric"}, "class")
+    schema = Schema.of_kinds({"sum": "numeric"}, "class")
     table = read([{"Sum": "$1,200.50"}, {"Sum": "3.10"}], schema, keep=["sum"])
     assert as_written(table, ["Sum"]).tolist() == ["$1,200.50", "3.10"]
     assert columns(schema.align(table)) == {"sum": ["1200.5", "3.1"]}
@@ -116,7 +117,7 @@ def test_a_comma_that_nothing_explains_is_refused_where_marks_are_inferred():
     with pytest.raises(InputError, match="whether the comma marks thousands or decimals"):
         read("t.csv")
     settings = ReadingSettings(infers_decimal_marks=False)._asdict()
-    assert read("t.csv", Schema({"n": "numeric"}, "y", reading_settings=settings)).record(0)["n"] == "1.250"
+    assert read("t.csv", Schema.of_kinds({"n": "numeric"}, "y", reading_settings=settings)).record(0)["n"] == "1.250"
 
 
 @pytest.mark.parametrize("classes", [[True, False], [1.0, 2.0], ["caf\u00e9", "tea"]])
@@ -134,7 +135,7 @@ def test_a_pandas_index_is_a_column_only_if_it_is_named():
     frame.to_parquet("t.parquet")
     for data in frame, "t.parquet":
         assert list(read(data).columns) == ["x", "y"]
-        schema = infer(read(data, Roles(key="ref")), Roles(key="ref")).schema
+        schema = infer(read(data, roles_from(key="ref")), roles_from(key="ref")).schema
         assert (schema.key, schema.label) == ("ref", "y")
 
 
@@ -205,12 +206,12 @@ def test_a_rasa_intent_with_no_examples_is_skipped(caplog):
 
 
 def test_a_piped_header_is_announced(caplog):
-    assert read(io.BytesIO(b"text\nhello\n"), Schema({"text": "text"}, "class")).rows == 1
+    assert read(io.BytesIO(b"text\nhello\n"), Schema.of_kinds({"text": "text"}, "class")).rows == 1
     assert "read as a header" in caplog.text
 
 
 def test_kept_columns_stay_as_they_were_written():
-    schema = Schema({"x": "numeric"}, "y", key="ref")
+    schema = Schema.of_kinds({"x": "numeric"}, "y", key="ref")
     write("t.jsonl", '{"x": 12.50, "ref": "007", "big": 1234567890123456789, "tags": ["a"]}')
     assert read("t.jsonl", schema, keep=["big"]).record(0) == {
         "x": "12.50",

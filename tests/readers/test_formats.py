@@ -15,8 +15,8 @@ from doors import columns, labels, write
 from support import EXAMPLES, data_file
 
 from kbstore import InputError, UsageError
-from kbstore.learners.encoding.roles import Roles
 from kbstore.learners.encoding.schema import Schema
+from kbstore.learners.training.options import roles_from
 from kbstore.readers import read
 
 openpyxl = pytest.importorskip("openpyxl")
@@ -75,7 +75,7 @@ def test_arff_agrees_with_scipy():
 
 
 def test_sparse_arff_rows_are_filled_with_zeros_and_first_values():
-    table = read(data_file("formats/FilterTest.arff"), Roles(label="NominalAtt1"))
+    table = read(data_file("formats/FilterTest.arff"), roles_from(label="NominalAtt1"))
     assert list(table.record(19).values()) == ["wall", "r", "4.3", "the", "d", "0", ""]
 
 
@@ -172,8 +172,8 @@ def test_json_in_each_usual_layout(content):
 
 def test_nested_json_matters_only_in_a_column_that_is_used():
     write("t.jsonl", '{"a": "x", "meta": {"by": [1]}, "y": "p"}')
-    assert read("t.jsonl", Roles(ignore=["meta"])).record(0)["a"] == "x"
-    assert read("t.jsonl", Schema({"a": "nominal"}, "y")).record(0)["a"] == "x"
+    assert read("t.jsonl", roles_from(ignore=["meta"])).record(0)["a"] == "x"
+    assert read("t.jsonl", Schema.of_kinds({"a": "nominal"}, "y")).record(0)["a"] == "x"
     with pytest.raises(InputError, match=r"line 1, column 'meta'.*--ignore"):
         read("t.jsonl")
 

@@ -15,8 +15,8 @@ from doors import columns, write
 from pyarrow import parquet
 
 from kbstore import KBError
-from kbstore.learners.encoding.inference import infer
-from kbstore.learners.encoding.roles import Roles
+from kbstore.learners.columns.inference import infer
+from kbstore.learners.columns.roles import Roles
 from kbstore.learners.encoding.schema import Schema
 from kbstore.readers import delimited, read, sources, stream
 
@@ -155,8 +155,11 @@ def damaged_inside(rng, workbook):
 @pytest.mark.parametrize("writer", WRITERS)
 def test_damaged_bytes_give_a_table_or_an_error(writer):
     rng = random.Random(2)
-    schemas = [Schema({"text": "text"}, "class"), Schema({"one": "numeric", "two": "nominal"}, "class")]
-    schemas.append(Schema({"c1": "nominal", "c2": "numeric"}, "c3"))
+    schemas = [
+        Schema.of_kinds({"text": "text"}, "class"),
+        Schema.of_kinds({"one": "numeric", "two": "nominal"}, "class"),
+    ]
+    schemas.append(Schema.of_kinds({"c1": "nominal", "c2": "numeric"}, "c3"))
     for _ in range(6):
         name, content, _ = writer(rng)
         for _ in range(50):

@@ -6,8 +6,8 @@ import sqlalchemy as sa
 from doors import columns
 
 from kbstore import KBError
-from kbstore.learners.encoding.inference import infer
-from kbstore.learners.encoding.roles import Roles
+from kbstore.learners.columns.inference import infer
+from kbstore.learners.columns.roles import Roles
 from kbstore.learners.encoding.schema import Schema
 from kbstore.readers import query, read, stream
 
@@ -50,7 +50,7 @@ def test_the_query_is_sent_as_it_is_written(database, monkeypatch):
 
 def test_rows_come_in_batches_that_know_their_place(database, monkeypatch):
     monkeypatch.setattr(query, "BATCH_ROWS", 2)
-    batches = list(stream(None, Schema({"amount": "numeric"}, "class"), query=ALL, database=database))
+    batches = list(stream(None, Schema.of_kinds({"amount": "numeric"}, "class"), query=ALL, database=database))
     assert [batch.rows for batch in batches] == [2, 1]
     assert batches[1].where(0) == "the query, row 3"
 

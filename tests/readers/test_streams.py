@@ -18,7 +18,7 @@ from kbstore import InputError
 from kbstore.learners.encoding.schema import Schema
 from kbstore.readers import read, sources, stream
 
-SCHEMA = Schema({"sky": "nominal", "wind": "nominal"}, "y")
+SCHEMA = Schema.of_kinds({"sky": "nominal", "wind": "nominal"}, "y")
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "bufsize": 0}
 
 

@@ -77,7 +77,7 @@ class RowReader:
 
     def _number(self, column: str) -> Alias:
         as_text, words = self._text(column), dict(INFINITIES)
-        if column in self.schema.booleans:
+        if self.schema.columns[column].booleans:
             words |= {word: float(bool(truth(word))) for word in BOOLEAN_WORDS}
             plain = f"CAST({as_text} AS {DOUBLE})"  # PostgreSQL cannot cast a boolean to a number.
         else:
@@ -114,7 +114,7 @@ class RowReader:
             if coder[value] >= 0 and coder.loose[loosely(value)] < 0:  # Only its case tells it from another value.
                 continue
             cells = {ascii_lower(each) for each in _spellings(value) if loosely(each) == loosely(value)}
-            if value in self.schema.booleans.get(column, ()):
+            if value in (self.schema.columns[column].booleans or ()):
                 cells |= {word for word in BOOLEAN_WORDS if truth(word) == truth(value)}
             yield from ((cell, value) for cell in sorted(cells))
 

@@ -86,8 +86,9 @@ def _entrants(
 
 
 def _read_as(data: Dataset, columns: Sequence[str], kind: Kind) -> Dataset:
-    kinds = data.schema.kinds | dict.fromkeys(columns, kind)
-    return data if kinds == data.schema.kinds else Dataset(data.schema.replace(kinds=kinds), data.rows)
+    if all(data.schema.kinds[name] == kind for name in columns):
+        return data
+    return Dataset(data.schema.with_settings(columns, kind=kind), data.rows)
 
 
 def _simplest_that_reproduces(kinds: Sequence[type[Learner[Any]]], data: Dataset, skipped: dict[str, str]) -> Choice:

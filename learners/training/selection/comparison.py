@@ -12,9 +12,9 @@ import numpy as np
 from ...answering.classifier import Classifier
 from ...answering.evaluation import Evaluation, measure, numbered
 from ...answering.grading import Graded
+from ...columns.inference import infer
+from ...columns.roles import Roles
 from ...encoding.dataset import Dataset, Rows
-from ...encoding.inference import infer
-from ...encoding.roles import Roles
 from ...encoding.schema import Schema
 from ...support.arrays import Flags, Floats, Ints
 from ...support.errors import InputError, KBError, UsageError, counted, listing

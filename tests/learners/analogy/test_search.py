@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from kbstore.learners.analogy import search
+from kbstore.learners.columns.inference import infer
 from kbstore.learners.encoding.dataset import Rows
-from kbstore.learners.encoding.inference import infer
-from kbstore.learners.encoding.roles import Roles
 from kbstore.learners.tables.table import Table
 from kbstore.learners.training.fitting import Method, fit
+from kbstore.learners.training.options import roles_from
 
 
 def problem(seed, most_rows=45):
@@ -38,7 +38,11 @@ def problem(seed, most_rows=45):
     rows += [*chance.choices(rows, k=4), chance.choice(rows) | {"class": "k0"}]
     cases = [rows[0], row(0), row(0), row(0), row(0.2), row(0.1, unseen=1), row(1)]
     nominal = [f"c{n}" for n in range(len(values))]
-    return rows, cases, Roles("class", ["text"] if text else [], nominal, ["size"] if numeric else [], [])
+    return (
+        rows,
+        cases,
+        roles_from(label="class", text=["text"] if text else [], nominal=nominal, numeric=["size"] if numeric else []),
+    )
 
 
 def assert_cubic_votes(name, params, rows, cases, roles):
@@ -72,7 +76,7 @@ def test_an_index_of_many_objects_gives_the_cubic_votes(name, monkeypatch):
     monkeypatch.setattr(search, "GROWTH", 0)
     chance = random.Random(0)
     rows = [{f"c{n}": chance.choice("aaabbc") for n in range(7)} | {"class": chance.choice("pqr")} for _ in range(160)]
-    assert_cubic_votes(name, {"k": 100}, rows[:150], rows[150:], Roles("class"))
+    assert_cubic_votes(name, {"k": 100}, rows[:150], rows[150:], roles_from(label="class"))
 
 
 @pytest.mark.parametrize("name", ["apc", "wapc"])

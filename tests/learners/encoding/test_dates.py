@@ -5,15 +5,17 @@ from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
+from made_tables import roles_after
 
 from kbstore import InputError
+from kbstore.learners.columns.inference import infer
+from kbstore.learners.columns.roles import Roles
 from kbstore.learners.encoding.cases import encode_case, encode_table
 from kbstore.learners.encoding.features import Features
-from kbstore.learners.encoding.inference import infer
-from kbstore.learners.encoding.roles import Roles
 from kbstore.learners.encoding.schema import times
 from kbstore.learners.tables.dates import date_readings, time_reading
 from kbstore.learners.tables.table import Table
+from kbstore.learners.training.options import roles_from
 
 
 def table_of(days):
@@ -22,7 +24,7 @@ def table_of(days):
 
 def trained(days, **roles):
     table = table_of(days)
-    schema = infer(table, Roles(**roles)).schema
+    schema = infer(table, roles_after(**roles)).schema
     return schema, Features(schema, schema.align(table, labelled=True))
 
 
@@ -98,7 +100,7 @@ def test_an_order_that_nothing_settles_is_asked_for():
     days = ["03/04/2021", "05/06/2021"]
     with pytest.raises(InputError, match=r"row 1 has '03/04/2021'.*day-first.*month-first"):
         trained(days)
-    for roles in {"dates": {"DAY": "day-first"}}, {"settled": {"day": "day-first"}}:
+    for roles in {"date": {"DAY": "day-first"}}, {"previous": {"day": "day-first"}}:
         assert trained(days, **roles)[0].record({"day": days[0]}) == {"day": "2021-04-03"}
     with pytest.raises(InputError, match="could be 2021-03-04 or 2021-04-03"):
         trained(["2021-01-01", "2021-02-01"])[0].record({"day": days[0]})
@@ -119,7 +121,7 @@ def test_a_word_among_dates_is_refused_and_an_impossible_day_is_missing():
 
 def test_a_time_column_orders_the_rows_even_if_it_is_ignored():
     table = Table.of({"at": at, "x": "k", "class": "a"} for at in ["1.2.2021", "", "31.1.2021"])
-    schema = infer(table, Roles(time="at", ignore=["at"])).schema
+    schema = infer(table, roles_from(time="at", ignore=["at"])).schema
     assert list(schema.kinds) == ["x"]
     later, missing, earlier = times(schema.align(schema.align(table, labelled=True), labelled=True))
     assert later - earlier == 86_400

@@ -4,12 +4,14 @@ import random
 import uuid
 
 import pytest
+from made_tables import roles_after
 
 from kbstore import InputError, UsageError
-from kbstore.learners.encoding.inference import infer
-from kbstore.learners.encoding.roles import Roles
+from kbstore.learners.columns.inference import infer
+from kbstore.learners.columns.roles import Roles
 from kbstore.learners.encoding.schema import GROUP
 from kbstore.learners.tables.table import Table
+from kbstore.learners.training.options import roles_from
 
 ROWS = 200
 rng = random.Random(0)
@@ -20,11 +22,12 @@ SHOPS = ["FUELSTOP", "STARBUCKS", "BAKEHOUSE", "STREAMBOX"]
 def inferred(name, cells, copies=1, **roles):
     """The column beside a measurement, in a file that is sorted by class."""
     rows = [{name: cell, "x": NOISE[n], "class": "ab"[2 * n // len(cells)]} for n, cell in enumerate(cells)]
-    return infer(Table.of(rows * copies), Roles(**roles))
+    return infer(Table.of(rows * copies), roles_after(**roles))
 
 
 def taken_for(name, cells, **options):
-    return inferred(name, cells, **options).schema.settled[name]
+    result = inferred(name, cells, **options)
+    return result.ids.get(name) or result.schema.columns[name].read_as
 
 
 def each(make):
@@ -89,7 +92,7 @@ def customers(name_of, label_of, **roles):
     rng = random.Random(1)
     own = rng.sample(range(20_000, 90_000), 80)
     rows = [{"who": name_of(n), "x": own[n], "z": rng.random(), "class": label_of(n)} for n in list(range(80)) * 4]
-    return infer(Table.of(rng.sample(rows, len(rows))), Roles(**roles)).schema
+    return infer(Table.of(rng.sample(rows, len(rows))), roles_after(**roles)).schema
 
 
 COINS = random.Random(2).choices("ab", k=80)
@@ -111,7 +114,7 @@ def test_dates_that_may_begin_with_the_year_are_not_guessed():
     cells = each(lambda n: f"{21 + n % 3}/{1 + n % 12:02}/{1 + n % 28:02}")
     with pytest.raises(InputError, match="year-first"):
         inferred("a", cells)
-    for roles in {"dates": {"a": "year-first"}}, {"settled": {"a": "year-first"}}:
+    for roles in {"date": {"a": "year-first"}}, {"previous": {"a": "year-first"}}:
         assert inferred("a", cells, **roles).schema.record({"a": "22/3/25 8:00"})["a"] == "2022-03-25 08:00:00"
     assert taken_for("a", ["/".join(cell.split("/")[::-1]) for cell in cells]) == "day-first"
 
@@ -142,17 +145,16 @@ def test_a_group_is_carried_as_a_hash_alone():
     assert "person" not in "".join(groups)
 
 
-def test_what_was_settled_holds_until_the_cells_no_longer_fit():
+def test_the_previous_kind_holds_until_the_cells_no_longer_fit():
     counts = each(lambda n: n % 5)
     assert inferred("a", counts).undecided == ["a"]
-    kept = inferred("a", counts, settled={"a": "nominal"})
+    kept = inferred("a", counts, previous={"a": "nominal"})
     assert (kept.schema.kinds["a"], kept.undecided, kept.warnings) == ("nominal", [], [])
-    assert taken_for("a", counts, settled={"a": "nominal"}, numeric=["a"]) == "numeric"
-    assert taken_for("n", each(lambda n: n), settled={"n": "numeric"}) == "numeric"
-    assert taken_for("n", list(range(20)), settled={"n": "id"}) == "id"
-    assert taken_for("a", counts, settled={"a": "boolean"}) == "numeric"
-    assert taken_for("a", [""] * ROWS, settled={"a": "day-first"}) == "day-first"
-    changed = inferred("a", each(lambda n: SHOPS[n % 4]), settled={"a": "numeric"})
+    assert taken_for("a", counts, previous={"a": "nominal"}, numeric=["a"]) == "numeric"
+    assert taken_for("n", each(lambda n: n), previous={"n": "numeric"}) == "numeric"
+    assert taken_for("a", counts, previous={"a": "boolean"}) == "numeric"
+    assert taken_for("a", [""] * ROWS, previous={"a": "day-first"}) == "day-first"
+    changed = inferred("a", each(lambda n: SHOPS[n % 4]), previous={"a": "numeric"})
     assert changed.schema.kinds["a"] == "nominal"
     assert "no longer fit" in changed.warnings[0]
 
@@ -168,11 +170,11 @@ def test_spellings_of_a_boolean_are_one_value_but_letters_may_be_codes():
     result = inferred("vip", ["yes", "Yes", "yes", "TRUE", "no", "0", "no"])
     assert result.schema.align(result.table).columns["vip"].tolist() == ["yes"] * 4 + ["no"] * 3
     assert inferred("vip", ["Y", "N"]).schema.record({"vip": False})["vip"] == "N"
-    assert inferred("ring", ["t", "f", "n"]).schema.booleans == {}
+    assert inferred("ring", ["t", "f", "n"]).schema.columns["ring"].booleans is None
 
 
 def test_rows_with_no_label_are_left_out_and_counted():
-    result = infer(Table.of([{"x": "word", "y": "?"}, {"x": 1.5, "y": "a"}, {"x": 2.5}]), Roles(label="y"))
+    result = infer(Table.of([{"x": "word", "y": "?"}, {"x": 1.5, "y": "a"}, {"x": 2.5}]), roles_from(label="y"))
     assert (result.unlabelled, result.table.rows, result.schema.kinds) == (2, 1, {"x": "numeric"})
     with pytest.raises(InputError, match="no label"):
         infer(Table.of([{"x": 1, "y": ""}]), Roles())
@@ -181,6 +183,10 @@ def test_rows_with_no_label_are_left_out_and_counted():
 def test_monotone_needs_an_ordered_column():
     schema = inferred("vip", ["yes", "no"], monotone={"VIP": "up", "x": "down"}).schema
     assert (schema.monotone, schema.kinds["vip"]) == ({"vip": "up", "x": "down"}, "numeric")
-    for monotone, said in ({"a": "up"}, "numbers or dates"), ({"x": "sideways"}, "up or down"), ({"z": "up"}, "'z'"):
+    for monotone, said in (
+        ({"a": "up"}, "numbers or dates"),
+        ({"x": "sideways"}, "x=up or"),
+        ({"z": "up"}, "'z'"),
+    ):
         with pytest.raises(UsageError, match=said):
             inferred("a", SHOPS, monotone=monotone)

@@ -5,20 +5,20 @@ import pickle
 import numpy as np
 import pytest
 
+from kbstore.learners.columns.inference import infer
 from kbstore.learners.encoding.dataset import Rows
-from kbstore.learners.encoding.inference import infer
-from kbstore.learners.encoding.roles import Roles
 from kbstore.learners.instances import InstanceBase, Page
 from kbstore.learners.tables.canonical import canonical
 from kbstore.learners.tables.column import Cells, NumberCells
 from kbstore.learners.tables.packed_numbers import pack_numbers, unpack_numbers
 from kbstore.learners.tables.table import Table
+from kbstore.learners.training.options import roles_from
 
 
 def rows_of(numbers, **roles):
     columns = {f"x{n}": NumberCells(column) for n, column in enumerate(numbers.T)}
     table = Table({**columns, "class": Cells.filled("a", len(numbers))}, len(numbers))
-    schema = infer(table, Roles(**roles)).schema
+    schema = infer(table, roles_from(**roles)).schema
     return Rows.of(schema, schema.align(table, labelled=True))
 
 

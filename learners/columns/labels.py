@@ -1,16 +1,16 @@
-"""The label column: which it is, odd classes, and labels that another file format spells differently."""
+"""The label column: which it is, suspicious classes, and labels that another file format spells differently."""
 
 import re
 from collections.abc import Callable, Collection, Iterable
 from itertools import chain
 
+from ..encoding.column_names import LABEL_NAMES
 from ..support.errors import InputError
 from ..support.options import option
 from ..tables.booleans import truth
 from ..tables.column import Cells
 from ..tables.table import Table
 from ..tables.values import composed, fold, loosely, quantity
-from .column_names import LABEL_NAMES
 from .profile import FEW_NUMBERS, Profile
 from .roles import Roles, label_among
 
@@ -69,7 +69,7 @@ def near_duplicates(name: str, values: Iterable[str]) -> list[str]:
 
 
 def check_labels(table: Table, label: str, *, chosen: bool) -> list[str]:
-    """Return warnings of odd classes.
+    """Return warnings about suspicious classes.
 
     Unless the user has `chosen` the column, a cell that lists several labels raises `InputError`.
     """

@@ -1,0 +1,190 @@
+"""Inferring one column's kind: from the user's options, else the file, else the last training, else its cells."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal, cast
+
+from ..encoding.column_names import TEXT_NAMES
+from ..support.errors import InputError
+from ..support.options import option
+from ..tables.column import Cells
+from ..tables.dates import (
+    ANY_ORDER,
+    DATE_ORDERS,
+    DAY_FIRST,
+    DAY_ORDERS,
+    MONTH_FIRST,
+    YEAR_FIRST,
+    date_readings,
+    may_be_year_first,
+    orders_shown,
+    time_reading,
+)
+from ..tables.table import Kind, Table
+from ..tables.values import INFINITIES, NO_NUMBER, fold, number, quantity
+from .column import KIND_OPTIONS
+from .profile import FEW_NUMBERS, MEASURE, Profile
+from .roles import Roles
+
+
+@dataclass(frozen=True)
+class InferredKind:
+    """A column's kind, and the evidence for it, as a phrase."""
+
+    kind: Kind
+    evidence: str = ""
+    source: Literal["user", "file", "earlier", "cells"] = "cells"
+    id_role: Literal["id", "group", None] = None
+    """Set where the column should be left out. `kind` is then what it would be if it were kept."""
+
+
+def infer_kind(column: Profile, table: Table, roles: Roles, labels: Cells) -> InferredKind:
+    """Return the kind of a column of `table`. `roles` must be resolved."""
+    name, settings = column.name, roles[column.name]
+    for kind in KIND_OPTIONS:
+        if kind in settings.options:
+            return InferredKind("time" if kind == "date" and column.holds_times() else kind, "as asked", "user")
+    if name in table.kinds:
+        return InferredKind(table.kinds[name], "as the file declares", "file")
+    formatted = name in table.decimal_marks and column.whole_numbers is not None  # `$1` is no code and no id.
+    found = InferredKind("numeric", "formatted numbers") if formatted else _from_cells(column, labels)
+    inferred = _as_before(column, found, settings.previous)
+    is_monotone = "monotone" in settings.options
+    if is_monotone and (column.booleans or column.numbers is not None) and inferred.kind != "date":
+        return InferredKind("numeric", "as it is monotone", "user")
+    return replace(inferred, id_role=None) if is_monotone or "use" in settings.options else inferred
+
+
+def _from_cells(column: Profile, labels: Cells) -> InferredKind:
+    if fold(column.name) in TEXT_NAMES:
+        return InferredKind("text", "by its name")
+    if column.booleans:
+        return InferredKind("nominal", "a boolean")
+    if column.holds_dates():
+        return InferredKind("date")
+    if column.holds_times():
+        return InferredKind("time", "of day")
+    if column.holds_fractions:
+        return InferredKind("numeric", "measurements")
+    repeating = column.is_repeating_id()
+    if column.numbers is None:
+        if column.holds_prose() and not (repeating and column.is_named_code() and column.holds_names()):
+            return InferredKind("text", "varied phrases")
+        if not column.hints.id and column.holds_coded_strings():
+            return InferredKind("text", "short strings that share parts")
+        inferred = InferredKind("nominal", "categories")
+    elif column.is_named_code():
+        inferred = InferredKind("nominal", "numbers that are named as codes")
+    else:
+        inferred = InferredKind("numeric", "whole numbers")
+    if column.is_id(labels):
+        return replace(inferred, id_role="id")
+    return replace(inferred, id_role="group") if repeating else inferred
+
+
+def _as_before(column: Profile, found: InferredKind, previous: str | None) -> InferredKind:
+    """Return the kind that the last training gave the column, if its cells still fit that; otherwise `found`."""
+    if not previous:
+        return found
+    if previous == "group":
+        return replace(found, source="earlier", id_role="group")
+    if previous in DATE_ORDERS:
+        kind = "date"
+    elif previous == "boolean":
+        kind = "nominal"
+    else:
+        kind = previous
+    if not column.filled:
+        fits = True
+    elif previous == "boolean":
+        fits = column.booleans is not None
+    elif kind == "numeric":
+        fits = column.numbers is not None or column.booleans is not None
+    elif kind == "nominal":
+        outgrown = found.kind != "nominal" or found.id_role == "id"
+        fits = not (outgrown and (column.holds_fractions or column.distinct > max(FEW_NUMBERS, column.filled / 4)))
+    else:
+        fits = kind in ("text", "set") or kind == found.kind
+    if not fits:
+        return found
+    return InferredKind(cast(Kind, kind), found.evidence if kind == found.kind else "as before", "earlier")
+
+
+def day_order(column: Profile, table: Table, roles: Roles) -> str:
+    """Return the order of day and month in a date column. Raises `InputError` if it matters and nothing decides it."""
+    name = column.name
+    if declared := roles[name].options.get("date") or table.day_orders.get(name):
+        return declared
+    previous = roles[name].previous
+    if previous == YEAR_FIRST:
+        return YEAR_FIRST
+    if previous not in DAY_ORDERS and may_be_year_first(column.counts):
+        raise InputError(
+            f"{_cell_location(column, table, max(column.sample))}, whose dates may begin with the year. "
+            f"Pass {_date_option(name, YEAR_FIRST)}, or else {DAY_FIRST} or {MONTH_FIRST}."
+        )
+    readings = {value: date_readings(value) or {} for value in column.counts}
+    shown = orders_shown(readings.values())
+    if len(shown) == 1:
+        return shown.pop()
+    if shown:
+        day, month = (min(v for v, by_order in readings.items() if list(by_order) == [order]) for order in DAY_ORDERS)
+        raise InputError(
+            f"{table.where(column.cells.first(day))} has {day!r} in the column {name!r}, with the day first, but "
+            f"{table.place(column.cells.first(month))} has {month!r}. Write all its dates one way."
+        )
+    if previous in DAY_ORDERS:
+        return str(previous)
+    if doubtful := [value for value, by_order in readings.items() if len(set(by_order.values())) > 1]:
+        value = min(doubtful)
+        raise InputError(
+            f"{table.where(column.cells.first(value))} has {value!r} in the column {name!r}, and no date there shows "
+            f"whether the day or the month comes first. Pass {_date_option(name, DAY_FIRST)} or "
+            f"{_date_option(name, MONTH_FIRST)}."
+        )
+    return ANY_ORDER
+
+
+def _date_option(name: str, order: str) -> str:
+    flag = option("date", f"{name}={order}")
+    return flag if flag.startswith("--") else option("date", {name: order})
+
+
+def check_dates(column: Profile, table: Table, kind: Kind, order: str = ANY_ORDER) -> list[str]:
+    """Return a warning about impossible dates. Raises `InputError` for a cell that is no date or time."""
+    read = partial(date_readings, order=order) if kind == "date" else time_reading
+    invalid = {
+        value: by_order for value in column.counts if value.lower() not in NO_NUMBER and not (by_order := read(value))
+    }
+    if words := [value for value, by_order in invalid.items() if by_order is None]:
+        advice = f"Write a {kind}, leave it empty, or pass {option('nominal', column.name)}."
+        raise InputError(f"{_cell_location(column, table, min(words))}, among {kind}s. {advice}")
+    return (
+        [f"{_cell_location(column, table, min(invalid))}. No such day exists, so it counts as missing."]
+        if invalid
+        else []
+    )
+
+
+def check_stray_words(column: Profile, table: Table) -> list[str]:
+    """Return a warning where a few cells, or a unit, keep a column from being numeric.
+
+    If the other cells are fractions, which cannot be category codes, it raises `InputError` instead.
+    """
+    if column.numbers is not None or column.distinct <= FEW_NUMBERS:
+        return []
+    words = [value for value in column.counts if value.lower() not in _NUMBER_WORDS and number(value) is None]
+    if not words or not (5 * len(words) <= column.distinct or all(map(MEASURE.fullmatch, words))):
+        return []
+    problem, keep = _cell_location(column, table, min(words)), option("nominal", column.name)
+    fractions = sum(not (quantity(value) or 0.0).is_integer() for value in column.counts)
+    if 10 * len(words) <= fractions:
+        raise InputError(f"{problem}, among numbers. Write a number, leave it empty, or pass {keep}.")
+    return [f"{problem}, so that column is not read as numeric. Correct it, or confirm with {keep}."]
+
+
+_NUMBER_WORDS = NO_NUMBER.union(INFINITIES)
+
+
+def _cell_location(column: Profile, table: Table, value: str) -> str:
+    return f"{table.where(column.cells.first(value))} has {value!r} in the column {column.name!r}"
