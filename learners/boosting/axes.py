@@ -137,7 +137,9 @@ class Binner:
     def __init__(self, axes: Sequence[Axis], features: Features) -> None:
         self.axis_count = len(axes)
         self.axis_of_token = np.full(features.token_count, -1)
-        numeric, nominal, lookups = [], [], [np.empty(0, np.uint8)]
+        numeric: list[tuple[int, int]] = []
+        nominal: list[tuple[int, int, int]] = []
+        lookups: list[Ints] = [np.empty(0, np.uint8)]
         cuts = np.full((sum(isinstance(axis, NumberAxis) for axis in axes), PADDED_CUTS), np.inf)
         lookup_size = 0
         for number, axis in enumerate(axes):

@@ -113,7 +113,7 @@ class Forest(BoostedModel):
             add_forest(self.arrays, bins, start, np.empty(stop - start, np.uint8), scores)
 
         if case_count <= MAX_CASES_WALKED:
-            walk_forest(self.arrays, bins, scores, _NO_CONTRIBUTIONS)
+            walk_forest(*self.arrays, bins, scores, _NO_CONTRIBUTIONS)
         else:
             in_blocks(score_block, case_count, CASES_PER_BLOCK)
         return scores
@@ -121,7 +121,7 @@ class Forest(BoostedModel):
     def effects(self, bins: Ints) -> Iterator[OutputEffect]:
         """Credit each split on the case's path with the change that it makes to the mean step (Saabas's method)."""
         contributions = np.zeros((self.outputs, len(self.axes)))
-        walk_forest(self.arrays, bins, np.zeros((self.outputs, 1)), contributions)
+        walk_forest(*self.arrays, bins, np.zeros((self.outputs, 1)), contributions)
         for axis, amounts in zip(self.axes, contributions.T.tolist(), strict=True):
             if any(amounts):
                 yield OutputEffect((axis.column,), amounts)

@@ -36,7 +36,7 @@ class TextScore(Stored):
         """
         model = SvmPro.fitted(_text_dataset(data))
         if splits:
-            scores = np.zeros((len(data), len(model.features.classes)))
+            scores: Floats = np.zeros((len(data), len(model.features.classes)))
             for split in splits:
                 scores[split.test] = model.scores_without(split.test)
         else:

@@ -125,13 +125,16 @@ def add_forest(forest: ForestArrays, bins: Ints, start: int, leaves: Ints, score
             block_scores[case] += np.float64(tree_steps[leaves[case]])
 
 
-@kernel(work=lambda forest, bins, *_: 20 * len(forest.trees) * bins.shape[1])
-def walk_forest(forest: ForestArrays, bins: Ints, scores: Floats, contributions: Floats) -> None:
+@kernel(work=lambda trees, nodes, runs, first_runs, steps, bins, *_: 20 * len(trees) * bins.shape[1])
+def walk_forest(
+    trees: Ints, nodes: Ints, runs: Ints, first_runs: Ints, steps: Floats, bins: Ints, scores: Floats,
+    contributions: Floats,
+) -> None:  # fmt: skip
     """Add every tree's steps to the `scores` of a few cases, by walking down from each root.
 
     Unless `contributions` is empty, it is outputs by axes. Each split adds to it the change that it makes to the step.
+    The fields of `ForestArrays` come one by one, since numba is slower to accept a tuple, and one answer is brief.
     """
-    trees, nodes, runs, first_runs, steps = forest
     for case in range(bins.shape[1]):
         for tree in range(len(trees)):
             root, output = np.uint64(trees[tree, 0]), trees[tree, 2]

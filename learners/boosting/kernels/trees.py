@@ -268,7 +268,7 @@ def _find_split(
         goes_left[each] = each <= last_left if ordered and each > 0 else left_is_heavier
     for position in range(count):
         goes_left[order[position]] = best_first <= position <= best_last
-    return (best - unsplit) / settings.scale  # type: ignore[return-value]
+    return (best - unsplit) / settings.scale
 
 
 @kernel
