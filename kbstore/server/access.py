@@ -1,4 +1,4 @@
-"""Who may do what. Programs send a token in a header; browsers send a cookie, and need more checks."""
+"""Authentication and roles. Programs send a token in a header. Browsers send a cookie, and need more checks."""
 
 import asyncio
 import hmac
@@ -16,8 +16,8 @@ from ..tokens import TokenInfo, Tokens, digest, session_key
 COOKIE = "kb_session"
 SESSION_SECONDS = 12 * 3600
 LOOPBACK = frozenset({"127.0.0.1", "localhost", "::1"})
-PATIENCE_SECONDS = 2
-"""How long a request waits for a silent database server before it goes by the tokens last read."""
+TOKEN_READ_TIMEOUT_SECONDS = 2
+"""How long a request waits for the store's server, before it uses the tokens that were last read."""
 
 
 class Access:
@@ -38,8 +38,8 @@ class Access:
         if (key := request.cookies.get(COOKIE)) is None:
             raise _unauthorized("Send a token in the header `Authorization: Bearer TOKEN`. `kb token add` makes one.")
         self.check_browser(request)
-        proof = request.headers.get("x-csrf-token", "")
-        if request.method != "GET" and not hmac.compare_digest(proof.encode(), csrf_token(key).encode()):
+        sent_csrf_token = request.headers.get("x-csrf-token", "")
+        if request.method != "GET" and not hmac.compare_digest(sent_csrf_token.encode(), csrf_token(key).encode()):
             raise HTTPException(403, "The page is out of date, or the request came from another site. Reload the page.")
         return await self.token_of(key)
 
@@ -47,9 +47,9 @@ class Access:
         """The token with this session key."""
         if self._remote:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._read_soon(), PATIENCE_SECONDS)
+                await asyncio.wait_for(self._refresh_tokens(), TOKEN_READ_TIMEOUT_SECONDS)
         elif self._file_changed():
-            await self._read_soon()
+            await self._refresh_tokens()
         if (token := self._tokens.get(digest(key))) is None:
             raise _unauthorized("The token is unknown, or was revoked.")
         return token
@@ -70,16 +70,16 @@ class Access:
         except KBError:
             return False
 
-    async def _read_soon(self) -> None:
-        """Wait for a reading that began after this call did. Requests that arrive together share one."""
+    async def _refresh_tokens(self) -> None:
+        """Wait for a read of the tokens that began after this call did. Requests that arrive together share one."""
         if self._reading is not None and not self._reading.done():
             await asyncio.shield(self._reading)
         if self._reading is None or self._reading.done():
-            self._reading = asyncio.create_task(asyncio.to_thread(self._read))
+            self._reading = asyncio.create_task(asyncio.to_thread(self._read_tokens))
         await asyncio.shield(self._reading)
 
-    def _read(self) -> None:
-        with suppress(KBError):  # While the store is away, answering goes on.
+    def _read_tokens(self) -> None:
+        with suppress(KBError):  # While the store is unreachable, answering goes on.
             stamp = self._store.stamp()
             if stamp != self._stamp:
                 self._tokens = Tokens(self._store).by_digest()
@@ -87,18 +87,18 @@ class Access:
 
 
 def csrf_token(key: str) -> str:
-    """What a page proves its origin with. Another site cannot read it."""
+    """The token by which a page proves that it came from this server. Another site cannot read it."""
     return hmac.new(key.encode(), b"csrf", "sha256").hexdigest()
 
 
 def start_session(request: Request, response: Response, key: str) -> None:
-    """Set the cookie. It needs HTTPS, except on loopback, where not every browser would send it back."""
-    plain = request.url.scheme == "http" and _host_name(request.headers.get("host", "")) in LOOPBACK
-    response.set_cookie(COOKIE, key, max_age=SESSION_SECONDS, secure=not plain, httponly=True, samesite="lax")
+    """Set the session cookie. It is marked Secure except on loopback, where some browsers would not send it back."""
+    is_local_http = request.url.scheme == "http" and _host_name(request.headers.get("host", "")) in LOOPBACK
+    response.set_cookie(COOKIE, key, max_age=SESSION_SECONDS, secure=not is_local_http, httponly=True, samesite="lax")
 
 
 def needs(role: str) -> Callable[[Request], Coroutine[Any, Any, TokenInfo]]:
-    """A dependency that gives the request's token, or refuses one with a lesser role."""
+    """A FastAPI dependency that gives the request's token, and refuses one with a lower role."""
 
     async def check(request: Request) -> TokenInfo:
         token: TokenInfo = request.state.token

@@ -17,8 +17,8 @@ from .models import ServedModel
 from .recorder import logged
 from .service import Service
 
-QUICK_SECONDS = 0.005
-SHORT_CHARACTERS = 5000
+FAST_SECONDS = 0.005
+MAX_SHORT_CHARACTERS = 5000
 Reply = dict[str, Any]
 Waiting = list[tuple[Case, "asyncio.Future[Reply]"]]
 
@@ -33,35 +33,34 @@ class Answerer:
         self._service = service
         self._waiting: dict[object, Waiting] = {}
 
-    async def answer(self, asked: ClassifyBody, token: TokenInfo) -> Response:
+    async def answer(self, body: ClassifyBody, token: TokenInfo) -> Response:
         """The answers as `kb classify --json` gives them. Explanations quote stored examples only to reviewers."""
-        models, cases = self._service.models, asked.cases
-        served = models.loaded(asked.model) or await run_in_threadpool(models.get, asked.model)
-        if asked.explained or not served.is_fast or not _is_one_short_case(cases):
-            replies = await run_in_threadpool(self._replies, served, asked, cases, content=token.may("review"))
+        models, cases = self._service.models, body.cases
+        served = models.loaded(body.model) or await run_in_threadpool(models.get, body.model)
+        if body.explained or not served.is_fast or not _is_one_short_case(cases):
+            replies = await run_in_threadpool(self._replies, served, body, cases, content=token.may("review"))
         elif isinstance(cases[0], str) and served.takes_any_text:
-            replies = [await self._batched(served, asked)]
+            replies = [await self._batched(served, body)]
         else:
-            replies = self._replies(served, asked, cases)
+            replies = self._replies(served, body, cases)
         return Response(to_json({"answers": replies}), media_type="application/json")
 
-    def _batched(self, served: ServedModel, asked: ClassifyBody) -> "asyncio.Future[Reply]":
-        loop, options = (
-            asyncio.get_running_loop(),
-            (asked.model, asked.top, asked.min_confidence, asked.keep, asked.probability),
-        )
+    def _batched(self, served: ServedModel, body: ClassifyBody) -> "asyncio.Future[Reply]":
+        """Queue a sentence, to be answered with the others that have the same options in this turn of the loop."""
+        loop = asyncio.get_running_loop()
+        options = (body.model, body.top, body.min_confidence, body.keep, body.probability)
         if options not in self._waiting:
             self._waiting[options] = []
-            loop.call_soon(self._answer_waiting, served, asked, options)
+            loop.call_soon(self._answer_waiting, served, body, options)
         future: asyncio.Future[Reply] = loop.create_future()
-        self._waiting[options].append((asked.cases[0], future))
+        self._waiting[options].append((body.cases[0], future))
         return future
 
-    def _answer_waiting(self, served: ServedModel, asked: ClassifyBody, options: object) -> None:
+    def _answer_waiting(self, served: ServedModel, body: ClassifyBody, options: object) -> None:
         waiting = [(case, future) for case, future in self._waiting.pop(options) if not future.cancelled()]
         try:
-            replies = self._replies(served, asked, [case for case, _ in waiting])
-        except Exception as error:  # No text is to blame, and they share their options.
+            replies = self._replies(served, body, [case for case, _ in waiting])
+        except Exception as error:  # Any text is valid and the options are equal, so each would fail alone too.
             for _, future in waiting:
                 future.set_exception(error)
         else:
@@ -69,28 +68,29 @@ class Answerer:
                 future.set_result(reply)
 
     def _replies(
-        self, served: ServedModel, asked: ClassifyBody, cases: list[Case], *, content: bool = False
+        self, served: ServedModel, body: ClassifyBody, cases: list[Case], *, content: bool = False
     ) -> list[Reply]:
+        """Classify the cases, log and count the answers, and return them as JSON values."""
         model, service = served.model, self._service
-        options: dict[str, Any] = {"keep": asked.keep, "probability": asked.probability}
-        top = max(asked.top, 2) if asked.top else None  # The log needs the second class.
+        options: dict[str, Any] = {"keep": body.keep, "probability": body.probability}
+        top = max(body.top, 2) if body.top else None  # The log needs the second class.
         answers: Sequence[Answer]
         if _is_one_short_case(cases):
             started = time.thread_time()
-            answers = [model.classify(cases[0], min_confidence=asked.min_confidence, **options)]
+            answers = [model.classify(cases[0], min_confidence=body.min_confidence, **options)]
             replies = [answers[0].as_dict(top)]
             asks_a_database = model.classifier.schema.interface is not None
-            served.is_fast = time.thread_time() - started < QUICK_SECONDS and not asks_a_database
+            served.is_fast = time.thread_time() - started < FAST_SECONDS and not asks_a_database
         else:
-            answers = batch = model.classify_many(cases, min_confidence=asked.min_confidence, **options)
+            answers = batch = model.classify_many(cases, min_confidence=body.min_confidence, **options)
             replies = batch.as_dicts(top)
-        if asked.explained:
+        if body.explained:
             for reply, answer in zip(replies, answers, strict=True):
-                reply["explanation"] = answer.explain(content=content, why=asked.why).as_dict()
+                reply["explanation"] = answer.explain(content=content, why=body.why).as_dict()
         for reply, case in zip(replies, cases, strict=True):
-            if service.logging and service.recorder.add(entry := logged(model, asked.model, case, reply)):
+            if service.logging and service.recorder.add(entry := logged(model, body.model, case, reply)):
                 reply["id"] = entry.id
-            if asked.top == 1:
+            if body.top == 1:
                 del reply["ranking"][1:]
         name = model.info.name
         service.metrics.answers(name).inc(len(replies))
@@ -100,4 +100,4 @@ class Answerer:
 
 
 def _is_one_short_case(cases: list[Case]) -> bool:
-    return len(cases) == 1 and len(str(cases[0])) <= SHORT_CHARACTERS
+    return len(cases) == 1 and len(str(cases[0])) <= MAX_SHORT_CHARACTERS

@@ -16,7 +16,7 @@ from .access import Admin, Reviewer
 from .answering import Answerer
 from .review import ReviewCase
 from .service import service_of
-from .teacher import Course
+from .teacher import LessonSettings
 
 router = APIRouter(route_class=bodies.JsonRoute)
 AnswerId = Annotated[str, Path(pattern=ID_PATTERN, description="The `id` that came with the answer.")]
@@ -54,7 +54,9 @@ async def learn(request: Request, body: bodies.LearnBody, token: Reviewer) -> Js
     Lessons of one author that arrive together may share a version.
     """
     examples = [(each.case, each.label) for each in body.examples]
-    return await service_of(request).learn(Course(body.model, token.name, body.message, body.changed_answers), examples)
+    return await service_of(request).learn(
+        LessonSettings(body.model, token.name, body.message, body.changed_answers), examples
+    )
 
 
 @router.post("/v1/relabel", tags=["review"])
@@ -84,7 +86,7 @@ def logged_answer(request: Request, id: AnswerId, _: Reviewer) -> Json:
     """
     service = service_of(request)
     entry = service.recorder.find(id)
-    again = service.models.get_or_current(entry.model).classify(entry.cells)
+    answer = service.models.get_or_current(entry.model).classify(entry.cells)
     return {
         "id": id,
         "time": datetime.fromtimestamp(entry.time, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
@@ -93,8 +95,8 @@ def logged_answer(request: Request, id: AnswerId, _: Reviewer) -> Json:
         "label": entry.best if entry.answered else None,
         "confidence": entry.confidence,
         "model": entry.model,
-        "explanation": again.explain(content=True).as_dict(),
-        "explained_by": again.model,
+        "explanation": answer.explain(content=True).as_dict(),
+        "explained_by": answer.model,
     }
 
 
@@ -132,7 +134,7 @@ async def rollback(request: Request, body: bodies.RollbackBody, token: Admin) ->
 def metrics(request: Request) -> Response:
     """Report to Prometheus, for all the workers together."""
     service, versions = service_of(request), []
-    with suppress(KBError):  # The counters matter most while the store is away.
+    with suppress(KBError):  # The counters matter most while the store is unreachable.
         versions = service.store.models()
     text = service.metrics.text(versions, service.drifts(info.name for info in versions))
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

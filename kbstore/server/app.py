@@ -15,10 +15,9 @@ from starlette.staticfiles import StaticFiles
 from ..store import location_of
 from . import api, errors
 from .answering import Answerer
-from .guard import Guard
+from .middleware import RequestMiddleware
 from .pages import browsing, login, reference, reviewing
-from .service import Service
-from .settings import LOG_DAYS, ServerSettings
+from .service import LOG_DAYS, ServerSettings, Service
 
 
 def create_app(
@@ -34,7 +33,7 @@ def create_app(
         store: A path or URL. By default `KB_STORE`, or else `kb.fs`.
         log: A path or a PostgreSQL URL at which to log answers.
         log_days: How long logged answers are kept.
-        allow_hosts: The host names under which the pages are served, beside those of loopback.
+        allow_hosts: The host names under which the pages are served, besides those of loopback.
 
     Raises:
         NotFoundError: There is no store.
@@ -68,7 +67,7 @@ def application(settings: ServerSettings) -> FastAPI:
         lifespan=lifespan,
     )
     app.state.service, app.state.answerer = service, Answerer(service)
-    app.add_middleware(Guard, service=service, answerer=app.state.answerer)
+    app.add_middleware(RequestMiddleware, service=service, answerer=app.state.answerer)
     app.include_router(api.router)
     for pages in (login, browsing, reviewing, reference):
         app.include_router(pages.router, include_in_schema=False)

@@ -1,4 +1,4 @@
-"""Work that goes on beside the requests."""
+"""Background threads: periodic work, and watching the parent process."""
 
 import logging
 import multiprocessing
@@ -9,11 +9,14 @@ import time
 from collections.abc import Callable
 
 log = logging.getLogger("kbstore")
-COMPLAINT_SECONDS = 60
+ERROR_LOG_INTERVAL_SECONDS = 60
 
 
-class Repeater:
-    """Calls `work` again and again on a thread. A failure is logged, at most once a minute, and stops nothing."""
+class PeriodicTask:
+    """Calls `work` on a thread, with a pause of `seconds` between calls.
+
+    A failure does not stop it. It is logged, at most once a minute, and `failing` is true until a call succeeds.
+    """
 
     def __init__(self, work: Callable[[], object], seconds: float) -> None:
         self._work, self._seconds = work, seconds
@@ -41,17 +44,17 @@ class Repeater:
             except Exception as error:
                 self.failing = True
                 if time.monotonic() >= quiet_until:
-                    quiet_until = time.monotonic() + COMPLAINT_SECONDS
+                    quiet_until = time.monotonic() + ERROR_LOG_INTERVAL_SECONDS
                     log.error("%s", error)
 
 
-def end_with_parent(how: signal.Signals) -> None:
+def end_with_parent(signal_number: signal.Signals) -> None:
     """Send this process a signal when its parent dies, so that a killed server leaves no process behind."""
     parent = multiprocessing.parent_process()
 
     def watch() -> None:
         if parent is not None:
             parent.join()
-            os.kill(os.getpid(), how)
+            os.kill(os.getpid(), signal_number)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -12,12 +12,12 @@ from pydantic_core import from_json
 from ..learners.support.errors import InputError
 from ..learners.tables.values import MISSING, spell
 
-MOST_CASES = 1000
+MAX_CASES = 1000
 B = TypeVar("B", bound=BaseModel)
 
 
 class JsonRoute(APIRoute):
-    """Reads a body as JSON whatever its declared type, as `curl -d` sends it, and refuses half a character."""
+    """Reads a body as JSON whatever its content type, so that `curl -d` works. Lone surrogates are refused."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handler = super().get_route_handler()
@@ -49,24 +49,24 @@ def _parsed(body: bytes) -> Any:
         raise HTTPException(400, f"The body is not JSON: {error}.") from None
 
 
-def _case(value: Any) -> Any:
+def _valid_case(value: Any) -> Any:
     if not isinstance(value, str | dict):
         raise ValueError("A case is a string, or an object of columns")
     return value
 
 
-def _spelled(value: Any) -> str:
+def _as_text(value: Any) -> str:
     if not isinstance(value, str | int | float) or spell(value) in MISSING:
         raise InputError("It must be a text or a number, and not empty")
     return spell(value)
 
 
-Case = Annotated[Any, AfterValidator(_case), WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "object"}]})]
-Value = Annotated[Any, AfterValidator(_spelled), WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "number"}]})]
+Case = Annotated[Any, AfterValidator(_valid_case), WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "object"}]})]
+Value = Annotated[Any, AfterValidator(_as_text), WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "number"}]})]
 Ref = Annotated[str, Field(description="NAME, NAME@3 or NAME@tag.")]
 Pointer = Annotated[str, Field(description="NAME or NAME@tag.")]
 Message = Annotated[str, Field(max_length=1000, description="A note for the model's log.")]
-Ids = Annotated[list[int], Field(max_length=MOST_CASES, description="Instance ids.")]
+Ids = Annotated[list[int], Field(max_length=MAX_CASES, description="Instance ids.")]
 
 
 class Body(BaseModel):
@@ -77,7 +77,7 @@ class Body(BaseModel):
 
 class ClassifyBody(Body):
     model: Ref
-    cases: list[Case] = Field(max_length=MOST_CASES, description=f"Up to {MOST_CASES:,} strings or objects.")
+    cases: list[Case] = Field(max_length=MAX_CASES, description=f"Up to {MAX_CASES:,} strings or objects.")
     explain: bool = Field(False, description="Give the reason for each answer.")
     top: int = Field(3, ge=0, description="How many classes to list; 0 lists all.")
     min_confidence: float | None = Field(None, ge=0, le=1, description="Abstain below this confidence.")
@@ -97,7 +97,7 @@ class Example(Body):
 
 class LearnBody(Body):
     model: Pointer
-    examples: list[Example] = Field(min_length=1, max_length=MOST_CASES, description="Each a `case` and a `label`.")
+    examples: list[Example] = Field(min_length=1, max_length=MAX_CASES, description="Each a `case` and a `label`.")
     message: Message = ""
     changed_answers: bool = Field(True, description="List the stored examples whose answer changed. It takes longer.")
 
@@ -111,7 +111,7 @@ class RelabelBody(Body):
     model: Pointer
     to: Value = Field(description="The new class.")
     ids: Ids = []
-    key: list[Value] = Field([], max_length=MOST_CASES, description="Values of the model's key column.")
+    key: list[Value] = Field([], max_length=MAX_CASES, description="Values of the model's key column.")
     label: Value = Field((), description="A whole class.")
     message: Message = ""
 

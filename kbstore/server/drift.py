@@ -26,15 +26,17 @@ from .topics import Topic, new_topics, terms_of, text_of
 
 Judged = LoggedAnswer | AnswerSummary
 RECENT, EARLIEST, FEWEST = 1000, 5000, 200
-"""How many answers are judged, how many they are judged against, and how many it takes to judge."""
+"""How many recent answers are tested, how many earlier ones they are compared with, and the minimum for a test."""
 LOW_PERCENTILE = 15
 MANY_CLASSES, FULL_TRAINING_GAIN = 10, 0.9
-"""Held-out rows were answered by models that saw four fifths of the data. For text with many classes, where every
-example still counts, the whole data leaves about so many of their unsure answers."""
+"""Held-out rows were answered by models that saw four fifths of the data.
+
+For text with at least this many classes, training on all of it leaves about this share of their unsure answers.
+"""
 STANDARD_ERRORS = 2.75
-LEAST_RISE = 0.02
-MOST_TOPICS = 20
-LEAST_SHIFT_FROM_TRAINING, LEAST_SHIFT_FROM_EARLIER = 0.25, 0.1
+MIN_RISE = 0.02
+MAX_TOPICS = 20
+MIN_SHIFT_FROM_TRAINING, MIN_SHIFT_FROM_EARLIER = 0.25, 0.1
 """The share of answers that must have moved to other classes. Training data is often balanced on purpose."""
 
 
@@ -45,7 +47,7 @@ class Share(NamedTuple):
 
 @dataclass(frozen=True)
 class Signal:
-    """One measure of traffic, as a share of answers. More is worse. None means that there is nothing to go by."""
+    """One measure of traffic, as a share of answers. More is worse. None means that there is no data for it."""
 
     name: str
     training: float | None
@@ -145,7 +147,7 @@ def judge(model: str, classifier: Classifier, recent: Sequence[LoggedAnswer], ea
         terms = {topic.term for topic in topics}
         share = sum(not terms.isdisjoint(terms_of(text)) for text in texts) / len(texts) if topics else 0.0
         signals.append(Signal("new_topics", None, None, share, alert=bool(topics)))
-    return Drift(model, len(recent), low, mean, signals, topics[:MOST_TOPICS], _class_shares(trained, before, now))
+    return Drift(model, len(recent), low, mean, signals, topics[:MAX_TOPICS], _class_shares(trained, before, now))
 
 
 def _trainings(versions: Mapping[int, VersionInfo]) -> dict[int, int]:
@@ -167,7 +169,7 @@ def _rose(before: Share | None, now: Share | None) -> bool:
         return False
     pooled = (before.value * before.rows + now.value * now.rows) / (before.rows + now.rows)
     error = math.sqrt(pooled * (1 - pooled) * (1 / before.rows + 1 / now.rows))
-    return now.value - before.value > max(STANDARD_ERRORS * error, LEAST_RISE)
+    return now.value - before.value > max(STANDARD_ERRORS * error, MIN_RISE)
 
 
 def _expected_unseen(classifier: Classifier) -> Share | None:
@@ -197,7 +199,7 @@ def _class_mix(trained: Counter[str], before: Counter[str], now: Counter[str]) -
     if not now:
         return Signal("class_mix", 0.0, None, None, alert=False)
     shift = _shift(trained, now)
-    moved = shift > LEAST_SHIFT_FROM_TRAINING or (bool(before) and _shift(before, now) > LEAST_SHIFT_FROM_EARLIER)
+    moved = shift > MIN_SHIFT_FROM_TRAINING or (bool(before) and _shift(before, now) > MIN_SHIFT_FROM_EARLIER)
     earlier = _shift(trained, before) if before else None
     return Signal("class_mix", 0.0, earlier, shift, alert=moved and now.total() >= FEWEST)
 

@@ -14,31 +14,31 @@ from .pages.rendering import render
 
 log = logging.getLogger("kbstore")
 _STATUS = {InputError: 400, UsageError: 400, NotFoundError: 404, StoreError: 503, KBError: 409}
-MOST_FAULTS = 3
+MAX_VALIDATION_ERRORS = 3
 
 
 def error_response(request: Request, error: Exception) -> Response:
     """The reply for any exception. One that kb did not raise on purpose is logged, and not shown."""
-    status, message = _described(error)
+    status, message = _status_and_message(error)
     headers = error.headers if isinstance(error, HTTPException) else None
     if "text/html" not in request.headers.get("accept", "") or request.state.path.startswith("/v1/"):
         return JSONResponse({"error": message}, status, headers)
     if status == 401:
-        tried = request.state.path == "/login"
-        return render(request, "login.html", status=status, message=message if tried else "")
+        tried_to_log_in = request.state.path == "/login"
+        return render(request, "login.html", status=status, message=message if tried_to_log_in else "")
     return render(request, "error.html", status=status, message=message)
 
 
 async def handle(request: Request, error: Exception) -> Response:
-    """`error_response`, for the errors that FastAPI would otherwise answer in its own way."""
+    """`error_response`, for the errors to which FastAPI would otherwise give its own reply."""
     return error_response(request, error)
 
 
-def _described(error: Exception) -> tuple[int, str]:
+def _status_and_message(error: Exception) -> tuple[int, str]:
     if isinstance(error, HTTPException):
         return error.status_code, error.detail
     if isinstance(error, RequestValidationError):
-        return 400, " ".join(map(_fault, error.errors()[:MOST_FAULTS]))
+        return 400, " ".join(map(_validation_message, error.errors()[:MAX_VALIDATION_ERRORS]))
     if isinstance(error, ClientDisconnect):
         return 400, "The request was cut short."
     for kind, status in _STATUS.items():
@@ -48,6 +48,6 @@ def _described(error: Exception) -> tuple[int, str]:
     return 500, "The server failed. Its log says why."
 
 
-def _fault(fault: dict[str, Any]) -> str:
-    where = ".".join(map(str, fault["loc"][1:])) or "The body"
-    return f"{where}: {fault['msg'].removeprefix('Value error, ')}."
+def _validation_message(error: dict[str, Any]) -> str:
+    where = ".".join(map(str, error["loc"][1:])) or "The body"
+    return f"{where}: {error['msg'].removeprefix('Value error, ')}."

@@ -1,4 +1,4 @@
-"""Prometheus metrics. Workers that share `PROMETHEUS_MULTIPROC_DIR` count in it, so any of them reports the sum."""
+"""Prometheus metrics. Workers keep their counts in `PROMETHEUS_MULTIPROC_DIR`, so any of them reports the sum."""
 
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -10,7 +10,7 @@ from prometheus_client.metrics_core import GaugeMetricFamily, Metric
 from ..results import VersionInfo
 from .drift import Drift
 
-SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
 
@@ -19,21 +19,21 @@ class Metrics:
 
     def __init__(self) -> None:
         self._registry = CollectorRegistry()
-        own: CollectorRegistry | None = self._registry
-        if SHARED_FOLDER in os.environ:
+        registry: CollectorRegistry | None = self._registry
+        if SHARED_FOLDER_VARIABLE in os.environ:
             multiprocess.MultiProcessCollector(self._registry)  # type: ignore[no-untyped-call]
-            own = None
+            registry = None
 
-        def counter(name: str, meaning: str, *labels: str) -> Callable[..., Counter]:
-            return cache(Counter(name, meaning, labels, registry=own).labels)
+        def counter(name: str, description: str, *labels: str) -> Callable[..., Counter]:
+            return cache(Counter(name, description, labels, registry=registry).labels)
 
-        seconds = Histogram("kb_request_seconds", "Time to reply.", ["route"], registry=own, buckets=_BUCKETS)
+        seconds = Histogram("kb_request_seconds", "Time to reply.", ["route"], registry=registry, buckets=_BUCKETS)
         self._seconds = cache(seconds.labels)
         self._requests = counter("kb_requests", "HTTP requests.", "route", "status")
         self.answers = counter("kb_answers", "Cases classified.", "model")
         self.abstentions = counter("kb_abstentions", "Cases given no label.", "model")
         self.lessons = counter("kb_lessons", "Examples taught.", "model")
-        self.unlogged = Counter("kb_log_dropped", "Answers that could not be logged.", registry=own)
+        self.unlogged = Counter("kb_log_dropped", "Answers that could not be logged.", registry=registry)
 
     def count_request(self, route: str, status: int, seconds: float) -> None:
         self._requests(route, status).inc()

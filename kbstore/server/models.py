@@ -7,7 +7,7 @@ from ..learners.support.errors import NotFoundError
 from ..model import Model
 from ..store import Store
 from ..versions.refs import Ref
-from .background import Repeater
+from .background import PeriodicTask
 
 POLL_SECONDS = 0.04
 MAX_NUMBERED = 8
@@ -55,7 +55,7 @@ class LiveModels:
         self._served: dict[str, ServedModel] = {}
         """It is replaced whole, so that requests read it with no lock."""
         self._update_lock, self._first_load_lock = threading.Lock(), threading.Lock()
-        self.watcher = Repeater(self.refresh, POLL_SECONDS)
+        self.watcher = PeriodicTask(self.refresh, POLL_SECONDS)
 
     def loaded(self, ref: str) -> ServedModel | None:
         """The model if it is in memory. This never waits."""

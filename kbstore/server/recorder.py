@@ -1,4 +1,4 @@
-"""Writing answers to the log beside the requests, so that a slow, full or absent log fails no answer."""
+"""Writing answers to the log on a background thread, so that a slow, full or absent log fails no request."""
 
 import threading
 import time
@@ -11,18 +11,19 @@ from ..answer_log.records import Source
 from ..learners.support.errors import NotFoundError
 from ..learners.tables.table import Case
 from ..model import Model
-from .background import Repeater
+from .background import PeriodicTask
 
 FLUSH_SECONDS = 0.05
 EXPIRY_SECONDS = 3600
-MOST_WAITING_CHARACTERS = 50_000_000
-ROW_CHARACTERS = 1000
-"""What a waiting answer is taken to cost beyond its text."""
-YOUNG_SECONDS = 2
+MAX_WAITING_CHARACTERS = 50_000_000
+OVERHEAD_CHARACTERS = 1000
+"""The memory that a queued answer is assumed to take besides its text."""
+WRITE_DELAY_SECONDS = 2
+"""An answer that is younger than this may still be in some worker's queue."""
 
 
 def logged(model: Model, ref: str, case: Case, answer: dict[str, Any], source: Source = "log") -> LoggedAnswer:
-    """An answer's JSON as the log keeps it. Of the case, that is its key and the model's own columns, cleaned."""
+    """Make the log's record from an answer's JSON. Of the case, it keeps the key and the model's columns, cleaned."""
     schema = model.classifier.schema
     first, *second = answer["ranking"][:2]
     return LoggedAnswer(
@@ -50,15 +51,15 @@ class Recorder:
         self._characters = 0
         self._lock = threading.Lock()
         self._expire_at = 0.0
-        self.writer = Repeater(self.flush, FLUSH_SECONDS)
+        self.writer = PeriodicTask(self.flush, FLUSH_SECONDS)
 
     def add(self, answer: LoggedAnswer) -> bool:
-        """Queue an answer, unless too many wait already. Says whether it did."""
+        """Queue an answer. Return False if the queue is full and the answer was dropped."""
         with self._lock:
-            if self._characters > MOST_WAITING_CHARACTERS:
+            if self._characters > MAX_WAITING_CHARACTERS:
                 self._count_dropped(1)
                 return False
-            self._characters += ROW_CHARACTERS + sum(map(len, answer.cells.values()))
+            self._characters += OVERHEAD_CHARACTERS + sum(map(len, answer.cells.values()))
             self._waiting.append(answer)
         return True
 
@@ -77,7 +78,7 @@ class Recorder:
     def find(self, answer_id: str) -> LoggedAnswer:
         """A logged answer. One that was given a moment ago, perhaps by another worker, is waited for."""
         while not (found := self.log.find([answer_id])):
-            if not 0 <= time.time() - LoggedAnswer.time_of(answer_id) < YOUNG_SECONDS:
+            if not 0 <= time.time() - LoggedAnswer.time_of(answer_id) < WRITE_DELAY_SECONDS:
                 raise NotFoundError(f"The log has no answer {answer_id!r}. It keeps them for {self.days:g} days.")
             time.sleep(FLUSH_SECONDS / 2)
         return found[0]

@@ -22,11 +22,11 @@ from .recorder import logged
 
 Queue = Literal["log", "upload", "suspect"]
 CANDIDATES, RANKED, SUSPECTS = 500, 50, 200
-"""`suggest` ranks the least certain candidates, and only its best are offered before it is asked again."""
+"""How many of the least certain cases `suggest` ranks, how many of its best are kept, and how many suspects."""
 RANKING_SECONDS, AUDIT_SECONDS = 5, 300
 OPEN_SECONDS, SKIPPED_SECONDS, DECIDED_SECONDS = 600, 86_400, 365 * 86_400
-MOST_COUNTED = 1000
-MOST_UPLOADED_ROWS = 50_000
+MAX_COUNTED = 1000
+MAX_UPLOADED_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class ReviewCase:
 
 
 class QueuePlace(NamedTuple):
-    """A place in a ranking. It holds no content, so that nothing erased lives on here."""
+    """An entry of a ranking. It holds no content, so that no erased text stays in memory."""
 
     id: str
     item: str
@@ -88,10 +88,10 @@ class Review:
         return cases
 
     def count(self, ref: str, queue: Queue) -> int:
-        """How many cases wait, up to `MOST_COUNTED`."""
+        """How many cases wait, up to `MAX_COUNTED`."""
         if queue == "suspect":
             return len(self._free(ref, queue, 0))
-        return self.log.count_waiting(Ref.parse(ref).name, queue, MOST_COUNTED)
+        return self.log.count_waiting(Ref.parse(ref).name, queue, MAX_COUNTED)
 
     def case(self, ref: str, queue: Queue, case_id: str, suggested: str | None = None) -> ReviewCase:
         """Raises `NotFoundError` if the case has been erased, or has expired."""
@@ -121,8 +121,8 @@ class Review:
         model, file = self._models.get(ref).model, io.BytesIO(content)
         file.name = file_name
         table = read(file, model.classifier.schema, encoding=encoding)
-        if table.rows > MOST_UPLOADED_ROWS:
-            raise InputError(f"{file_name} has {table.rows:,} rows. Upload at most {MOST_UPLOADED_ROWS:,} at a time.")
+        if table.rows > MAX_UPLOADED_ROWS:
+            raise InputError(f"{file_name} has {table.rows:,} rows. Upload at most {MAX_UPLOADED_ROWS:,} at a time.")
         answers = enumerate(model.classify_many(table).as_dicts(2))
         rows = [logged(model, ref, table.record(row), answer, "upload") for row, answer in answers]
         rows = [each for each in rows if any(each.cells.values())]
@@ -153,7 +153,7 @@ class Review:
             return [each for each in ranked if each.item not in held]
 
     def _suggested(self, model: Model, source: Source) -> list[QueuePlace]:
-        """Cases that `suggest` passes over, being empty or taught, are put aside, or they would block the queue."""
+        """Cases that `suggest` skips as empty or already taught are set aside, or they would block the queue."""
         name = model.info.name
         while waiting := self.log.waiting(name, source, CANDIDATES):
             try:

@@ -20,9 +20,8 @@ from ..store import Store, location_of
 from .access import LOOPBACK
 from .app import application
 from .background import end_with_parent
-from .metrics import SHARED_FOLDER
-from .service import scratch_folder
-from .settings import LOG_DAYS, ServerSettings
+from .metrics import SHARED_FOLDER_VARIABLE
+from .service import LOG_DAYS, ServerSettings, scratch_folder
 
 logger = logging.getLogger("kbstore")
 SHUTDOWN_SECONDS = 60
@@ -51,7 +50,7 @@ def serve(
         workers: How many processes answer. One that dies is replaced.
         log: A path or a PostgreSQL URL at which to log answers.
         log_days: How long logged answers are kept.
-        allow_hosts: The host names under which the pages are served, beside `host` and those of loopback.
+        allow_hosts: The host names under which the pages are served, besides `host` and those of loopback.
 
     Raises:
         NotFoundError: There is no store.
@@ -69,7 +68,7 @@ def serve(
         if host not in LOOPBACK:
             logger.warning("Tokens cross the network in the clear unless a TLS proxy is in front of this server.")
         opened.close()
-        os.environ[SHARED_FOLDER] = str(scratch / "metrics")
+        os.environ[SHARED_FOLDER_VARIABLE] = str(scratch / "metrics")
         (scratch / "metrics").mkdir()
         config = uvicorn.Config(
             partial(_worker, settings),
@@ -77,7 +76,7 @@ def serve(
             workers=workers,
             ws="none",
             log_level="warning",
-            access_log=False,  # A login link and a search are in the URL.
+            access_log=False,  # URLs can hold a login token or a search.
             server_header=False,
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
             timeout_worker_healthcheck=SHUTDOWN_SECONDS,
@@ -96,7 +95,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _check_log(location: str) -> None:
-    """A log that cannot be used is no reason not to answer, but it is said at once."""
+    """Warn at start-up if the log cannot be used. The server answers all the same."""
     with closing(AnswerLog(location)) as log:
         try:
             log.check()
@@ -118,7 +117,7 @@ def _worker(settings: ServerSettings) -> FastAPI:
     end_with_parent(signal.SIGTERM)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     os.environ.setdefault("KB_KERNELS", "compiled")  # Otherwise some later request would wait for numba to load.
-    sys.setswitchinterval(0.001)  # So long, at most, does a reload keep the event loop waiting at a time.
+    sys.setswitchinterval(0.001)  # A thread that loads a model then holds the GIL for at most 1 ms at a time.
     try:
         return application(settings)
     except KBError as error:

@@ -1,10 +1,11 @@
-"""What one worker's routes share."""
+"""A server's settings, and the state that the routes of one worker share."""
 
 import os
 import shutil
 import tempfile
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from starlette.concurrency import run_in_threadpool
 
 from ..answer_log import forget_log, register_log
 from ..answer_log.log import AnswerLog
-from ..learners.support.errors import KBError, NotFoundError
+from ..learners.support.errors import KBError, NotFoundError, UsageError
 from ..learners.tables.table import Case
 from ..results import Change, Move
 from ..store import Store
@@ -24,10 +25,26 @@ from .metrics import Metrics
 from .models import LiveModels
 from .recorder import Recorder
 from .review import Review, ReviewCase
-from .settings import ServerSettings
-from .teacher import Course, Teacher
+from .teacher import LessonSettings, Teacher
 
 QUEUE_FILE = "review.db"
+LOG_DAYS = 30.0
+
+
+@dataclass(frozen=True)
+class ServerSettings:
+    """How a server is set up. These are plain values, so that they can be sent to a worker."""
+
+    store: str
+    log: str | None
+    log_days: float
+    allow_hosts: tuple[str, ...]
+    scratch: Path | None = None
+    """The folder that the workers of `kb serve` share. None where a host mounts the application."""
+
+    def __post_init__(self) -> None:
+        if not self.log_days > 0:
+            raise UsageError(f"The log must be kept for more than 0 days, not {self.log_days:g}.")
 
 
 class Service:
@@ -68,7 +85,7 @@ class Service:
             self._recorder.writer.start()
 
     def close(self) -> None:
-        """Finish the lessons under way, and write the answers that wait."""
+        """Finish the lessons under way, and write the answers that are still queued."""
         with self._cleanup:
             self.teacher.close()
             self.models.watcher.stop()
@@ -93,14 +110,14 @@ class Service:
         """Call a method of `Store` that commits, and return its result as JSON values."""
         return await self._once_live(self.teacher.change(method, *args, **kwargs))
 
-    async def learn(self, course: Course, examples: Sequence[tuple[Case, object]]) -> dict[str, Any]:
+    async def learn(self, settings: LessonSettings, examples: Sequence[tuple[Case, object]]) -> dict[str, Any]:
         """Teach cases, each with its label."""
-        schema = (await run_in_threadpool(self.models.get, course.ref)).model.classifier.schema
+        schema = (await run_in_threadpool(self.models.get, settings.ref)).model.classifier.schema
         rows = [
             {**(schema.record(case) if isinstance(case, str) else case), schema.label: label}
             for case, label in examples
         ]
-        change = await self._once_live(self.teacher.learn(course, rows))
+        change = await self._once_live(self.teacher.learn(settings, rows))
         self.metrics.lessons(change["name"]).inc(len(rows))
         return change
 
@@ -108,12 +125,12 @@ class Service:
         """Teach a case from the log, under its key."""
         key = (await run_in_threadpool(self.models.get, case.ref)).model.classifier.schema.key
         cells = case.cells if key is None or case.key is None else {**case.cells, key: case.key}
-        return await self.learn(Course(case.ref, author, message), [(cells, label)])
+        return await self.learn(LessonSettings(case.ref, author, message), [(cells, label)])
 
     async def _once_live(self, change: Awaitable[dict[str, Any]]) -> dict[str, Any]:
-        """Wait for a change, and then until this worker answers by it."""
+        """Wait for a change to be committed, and then for this worker to load the new version."""
         result = await change
-        with suppress(KBError):  # The change is committed, so its sender must hear of it.
+        with suppress(KBError):  # The change is committed, so the client must get its result.
             await run_in_threadpool(self.models.refresh)
         return result
 

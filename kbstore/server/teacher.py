@@ -1,4 +1,4 @@
-"""Changing the store, one change at a time, away from the requests that are being answered."""
+"""Changing the store one change at a time, without slowing the requests that are being answered."""
 
 import asyncio
 import multiprocessing
@@ -22,8 +22,8 @@ T = TypeVar("T")
 Rows = list[dict[str, Any]]
 
 
-class Course(NamedTuple):
-    """Lessons may share a version only if all this is equal, since a version has one author and one message."""
+class LessonSettings(NamedTuple):
+    """Where a lesson goes, and who sent it. Only lessons with equal settings can be batched into one version."""
 
     ref: str
     author: str
@@ -38,13 +38,13 @@ class PendingLesson:
 
 
 class Teacher:
-    """With `own_process`, changes are made in a child, where refitting cannot hold this process's GIL."""
+    """With `own_process`, changes are made in a child process, where refitting cannot hold this process's GIL."""
 
     def __init__(self, store: Store, location: str, *, own_process: bool) -> None:
         self._store, self._location, self._own_process = store, location, own_process
         self._thread = ThreadPoolExecutor(1)
         self._process: ProcessPoolExecutor | None = None
-        self._waiting: dict[Course, list[PendingLesson]] = {}
+        self._waiting: dict[LessonSettings, list[PendingLesson]] = {}
         self._lock = threading.Lock()
         self._prepared: set[str | None] = set()
 
@@ -55,16 +55,16 @@ class Teacher:
             self._thread.submit(self._call, _prepare, ref)
 
     async def change(self, method: Callable[..., Change | Move], *args: Any, **kwargs: Any) -> dict[str, Any]:
-        """Call a method of `Store` in its turn. Returns what `--json` prints."""
+        """Call a method of `Store`, after the changes that are already queued. Returns what `--json` prints."""
         return await asyncio.wrap_future(self._thread.submit(self._call, _as_dict, method, *args, **kwargs))
 
-    async def learn(self, course: Course, rows: Rows) -> dict[str, Any]:
+    async def learn(self, settings: LessonSettings, rows: Rows) -> dict[str, Any]:
         """Teach labelled rows, with any others that are waiting. Returns what `kb learn --json` prints."""
         lesson = PendingLesson(rows)
         lesson.reply.set_running_or_notify_cancel()  # It is taught even if its sender stops waiting.
         with self._lock:
-            self._waiting.setdefault(course, []).append(lesson)
-        self._thread.submit(self._teach_waiting, course)
+            self._waiting.setdefault(settings, []).append(lesson)
+        self._thread.submit(self._teach_waiting, settings)
         return await asyncio.wrap_future(lesson.reply)
 
     def close(self) -> None:
@@ -73,20 +73,21 @@ class Teacher:
         if self._process is not None:
             self._process.shutdown()
 
-    def _teach_waiting(self, course: Course) -> None:
+    def _teach_waiting(self, settings: LessonSettings) -> None:
         with self._lock:
-            lessons = self._waiting.pop(course, [])
+            lessons = self._waiting.pop(settings, [])
         if lessons:
-            self._teach(course, lessons)
+            self._teach(settings, lessons)
 
-    def _teach(self, course: Course, lessons: list[PendingLesson]) -> None:
+    def _teach(self, settings: LessonSettings, lessons: list[PendingLesson]) -> None:
+        """Teach a batch of lessons as one version, and give each sender its own part of the result."""
         rows = [row for lesson in lessons for row in lesson.rows]
         try:
-            change = self._call(_learn, course, rows)
+            change = self._call(_learn, settings, rows)
         except Exception as error:
             for lesson in lessons:
                 if len(lessons) > 1 and isinstance(error, InputError | UsageError):
-                    self._teach(course, [lesson])  # One bad lesson must not fail the others.
+                    self._teach(settings, [lesson])  # One bad lesson must not fail the others.
                 else:
                     lesson.reply.set_exception(error)
             return
@@ -99,7 +100,7 @@ class Teacher:
             if learned or len(lessons) == 1:
                 lesson.reply.set_result(change | {"learned": learned, "left_out": left_out})
             else:
-                self._teach(course, [lesson])  # Alone, it gets the error that says why.
+                self._teach(settings, [lesson])  # Alone, it gets the error that says why.
 
     def _call(self, change: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
         if not self._own_process:
@@ -127,20 +128,20 @@ def _as_dict(store: Store, method: Callable[..., Change | Move], /, *args: Any, 
     return method(store, *args, **kwargs).as_dict()
 
 
-def _learn(store: Store, course: Course, rows: Rows) -> dict[str, Any]:
-    change = store.learn(course.ref, rows, author=course.author, message=course.message)
-    return change.as_dict(changed_answers=course.changed_answers)
+def _learn(store: Store, settings: LessonSettings, rows: Rows) -> dict[str, Any]:
+    change = store.learn(settings.ref, rows, author=settings.author, message=settings.message)
+    return change.as_dict(changed_answers=settings.changed_answers)
 
 
 def _prepare(store: Store, ref: str | None) -> None:
-    """Refit with one instance less, and throw the result away."""
+    """Load the code and data that teaching needs, by refitting without one instance and discarding the result."""
     if ref is not None:
         classifier = store.model(ref, follow=False).classifier
         refit(classifier, classifier.base.without(classifier.learner.data.rows.ids[-1:]))
 
 
 def _start_child() -> None:
-    """Its parent ends it, after the last lesson. A signal to the whole process group must not cut that short."""
+    """Ignore the signals that reach the whole process group. The parent ends this process after the last lesson."""
     for each in (signal.SIGINT, signal.SIGTERM):
         signal.signal(each, signal.SIG_IGN)
     end_with_parent(signal.SIGKILL)

@@ -12,12 +12,12 @@ from itertools import pairwise
 from ..learners.answering.classifier import Classifier
 from ..learners.tables.words import words
 
-FIRST_CHARACTERS, MOST_TRAINING_ROWS = 500, 10_000
-FEWEST_UNSURE, LEAST_UNSURE_SHARE = 3, 0.4
-LEAST_RATIO = 5
-"""How many times as common as in training a term must be. A mere change in the class mix stays below it."""
-BY_CHANCE = 0.2
-"""How many of all the terms may pass the test of frequency by chance. Few of those pass the other tests too."""
+FIRST_CHARACTERS, MAX_TRAINING_ROWS = 500, 10_000
+MIN_UNSURE, MIN_UNSURE_SHARE = 3, 0.4
+MIN_RATIO = 5
+"""A term must be this many times as frequent as in training. A mere change in the class mix stays below it."""
+EXPECTED_FALSE_POSITIVES = 0.2
+"""How many terms may pass the frequency test by chance. Few of those pass the other tests too."""
 
 
 @dataclass(frozen=True)
@@ -42,34 +42,34 @@ def terms_of(text: str) -> set[str]:
 def new_topics(classifier: Classifier, texts: Iterable[str], unsure: Iterable[str]) -> list[Topic]:
     """The new topics among recent `texts`, of which some were `unsure`; the commonest first. Repeats count once."""
     terms = {text: terms_of(text) for text in set(texts)}
-    recent = Counter(term for some in terms.values() for term in some)
-    doubts = Counter(term for text in set(unsure) for term in terms[text])
-    doubtful = {term for term, n in doubts.items() if n >= max(FEWEST_UNSURE, LEAST_UNSURE_SHARE * recent[term])}
-    if not doubtful:
+    recent = Counter(term for text_terms in terms.values() for term in text_terms)
+    unsure_counts = Counter(term for text in set(unsure) for term in terms[text])
+    candidates = {term for term, n in unsure_counts.items() if n >= max(MIN_UNSURE, MIN_UNSURE_SHARE * recent[term])}
+    if not candidates:
         return []
     trained = _training_texts(classifier)
-    training = Counter(term for text in trained for term in doubtful & terms_of(text))
+    training = Counter(term for text in trained for term in candidates & terms_of(text))
     share = len(terms) / (len(terms) + len(trained))
     topics = [
         Topic(term, recent[term], training[term])
-        for term in doubtful
-        if recent[term] / len(terms) >= LEAST_RATIO * training[term] / len(trained)
-        and _at_least(recent[term], recent[term] + training[term], share) < BY_CHANCE / len(recent)
+        for term in candidates
+        if recent[term] / len(terms) >= MIN_RATIO * training[term] / len(trained)
+        and _binomial_tail(recent[term], recent[term] + training[term], share) < EXPECTED_FALSE_POSITIVES / len(recent)
     ]
     return sorted(topics, key=lambda topic: (-topic.recent, topic.term))
 
 
 def _training_texts(classifier: Classifier) -> Sequence[str]:
     table, columns = classifier.learner.data.rows.table, classifier.schema.named("text")
-    step = math.ceil(table.rows / MOST_TRAINING_ROWS)
+    step = math.ceil(table.rows / MAX_TRAINING_ROWS)
     rows = zip(*(table.columns[column].tolist()[::step] for column in columns), strict=True)
     return [text_of(classifier, dict(zip(columns, row, strict=True))) for row in rows]
 
 
-def _at_least(successes: int, trials: int, chance: float) -> float:
+def _binomial_tail(successes: int, trials: int, chance: float) -> float:
     """The upper tail of the binomial distribution.
 
-    >>> round(_at_least(2, 3, 0.5), 9)
+    >>> round(_binomial_tail(2, 3, 0.5), 9)
     0.5
     """
     return sum(

@@ -21,8 +21,8 @@ from .trends import SPANS, Traffic
 
 router = APIRouter(dependencies=[Depends(needs("review"))], route_class=JsonRoute)
 PAGE_ROWS = 50
-MOST_LINES = 2000
-MOST_LISTED_VALUES = 100
+MAX_LINES = 2000
+MAX_LISTED_VALUES = 100
 Start = Annotated[int, Query(ge=0, le=10**9)]
 
 
@@ -56,7 +56,7 @@ def overview(request: Request, model: str) -> Response:
     service, name = service_of(request), Ref.parse(model).name
     features = _model(request, model).classifier.learner.features
     values = {
-        column: known[:MOST_LISTED_VALUES] for column, known in zip(features.nominal, features.values, strict=True)
+        column: known[:MAX_LISTED_VALUES] for column, known in zip(features.nominal, features.values, strict=True)
     }
     facts = {"tags": _tags(service, name), "drift": service.drifts([name]).get(name), "known_values": values}
     return model_page(request, "overview.html", model, **facts, **_recent_traffic(service, name))
@@ -87,8 +87,8 @@ def learned(request: Request, model: str, depth: Annotated[int, Query(ge=1, le=1
     learner = _model(request, model).classifier.learner
     scorecard = scorecard_html(learner)
     prototypes = [part for part in learner.parts("prototypes") if isinstance(part, Prototype)]
-    lines = [] if scorecard or prototypes else list(islice(learner.describe(depth), MOST_LINES + 1))
-    facts = {"lines": lines[:MOST_LINES], "cut": len(lines) > MOST_LINES, "depth": depth}
+    lines = [] if scorecard or prototypes else list(islice(learner.describe(depth), MAX_LINES + 1))
+    facts = {"lines": lines[:MAX_LINES], "cut": len(lines) > MAX_LINES, "depth": depth}
     return model_page(request, "learned.html", model, scorecard=scorecard, prototypes=prototypes, **facts)
 
 

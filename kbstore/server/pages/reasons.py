@@ -1,4 +1,4 @@
-"""An answer's reason as a page shows it: the telling words marked in the case, and the contributions as bars."""
+"""An answer's reason as a page shows it: the words that mattered marked in the case, and the contributions as bars."""
 
 import re
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ from ...learners.answering.answers import Ranked
 from ...learners.explanation import Explanation
 from ...model import Model
 
-MOST_BARS, MOST_MARKED, CHOICES = 8, 12, 5
-FAINTEST = 0.1
-"""A word is marked if it weighs this much of the strongest."""
+MAX_BARS, MAX_MARKED, CHOICES = 8, 12, 5
+MIN_RELATIVE_WEIGHT = 0.1
+"""A word is marked if its weight is at least this share of the largest."""
 FIRST_UNSPACED = "\u2e80"
 """The scripts from here on are written without spaces, so a word may be matched inside a run."""
 
@@ -43,7 +43,7 @@ class Reason:
 def reason_for(model: Model, case: dict[str, str]) -> Reason:
     answer, cells = model.classify(case), model.classifier.schema.record(case)
     explanation = answer.explain(content=True)
-    weights = _telling_words(explanation)
+    weights = _word_weights(explanation)
     pieces = {column: marked(cell, weights.get(column, {})) for column, cell in cells.items()}
     choices = answer.ranking[:CHOICES]
     return Reason(answer.label, answer.model, choices, pieces, answer.unseen, _bars(explanation), explanation)
@@ -70,13 +70,13 @@ def _pattern(phrase: str) -> str:
     return before + r"\W{0,9}".join(map(re.escape, phrase.split())) + after
 
 
-def _telling_words(explanation: Explanation) -> dict[str, dict[str, float]]:
+def _word_weights(explanation: Explanation) -> dict[str, dict[str, float]]:
     """For each column, its words with their weights. A tree or a rule gives no weights, only the words it tested."""
     weights: dict[str, dict[str, float]] = {}
-    words = explanation.facts.get("words", [])[:MOST_MARKED]
+    words = explanation.facts.get("words", [])[:MAX_MARKED]
     strongest = max((abs(each["contribution"]) for each in words), default=0)
     for each in words:
-        if abs(each["contribution"]) > FAINTEST * strongest:
+        if abs(each["contribution"]) > MIN_RELATIVE_WEIGHT * strongest:
             weights.setdefault(each["column"], {})[each["word"]] = each["contribution"] / strongest
     if not words:
         for statement in explanation.statements:
@@ -89,7 +89,7 @@ def _bars(explanation: Explanation) -> list[Bar]:
     """The largest contributions, and one bar for the rest, so that they add up to the score."""
     if "contributions" not in explanation.facts:
         return []
-    terms = sorted(explanation.facts["contributions"].items(), key=lambda each: -abs(each[1]))[:MOST_BARS]
+    terms = sorted(explanation.facts["contributions"].items(), key=lambda each: -abs(each[1]))[:MAX_BARS]
     terms.append(("base and the rest", explanation.facts["score"] - sum(value for _, value in terms)))
     longest = max(abs(value) for _, value in terms)
     return [Bar(term, value, abs(value) / longest) for term, value in terms if value]

@@ -12,7 +12,7 @@ from ...store import Store
 from ...versions.refs import Ref
 from ..access import Reviewer, needs
 from ..bodies import Body, Ids, JsonRoute, Value
-from ..review import MOST_COUNTED, Queue, ReviewCase
+from ..review import MAX_COUNTED, Queue, ReviewCase
 from ..service import Service, service_of
 from .browsing import model_page
 from .reasons import reason_for
@@ -23,7 +23,7 @@ Json = dict[str, Any]
 Encoding = Literal["", "cp1252", "cp932", "utf-16"]
 
 
-class Sitting(Body):
+class SessionBody(Body):
     """One open page."""
 
     model: str
@@ -31,19 +31,19 @@ class Sitting(Body):
     session: str = Field(pattern="^[0-9a-f]{32}$")
 
 
-class Wanted(Sitting):
+class NextCasesBody(SessionBody):
     count: int = Field(ge=1, le=10)
 
 
-class AboutCase(Sitting):
+class CaseBody(SessionBody):
     id: str = Field(pattern="^[0-9a-f]{1,32}$")
 
 
-class Decision(AboutCase):
+class DecisionBody(CaseBody):
     label: Value
 
 
-class Undoing(AboutCase):
+class UndoBody(CaseBody):
     learned: Ids = Field(default_factory=list)
     """The instance that the decision taught."""
     previous: str | None = None
@@ -55,13 +55,13 @@ def review(request: Request, model: str, queue: Queue | None = None) -> Response
     service, ref = service_of(request), Ref.parse(model)
     pointer = model if ref.number is None else ref.name  # A numbered version cannot be taught.
     queue = queue or ("log" if service.logging else "upload")
-    page = model_page(request, "review.html", pointer, queue=queue, logging=service.logging, most=MOST_COUNTED)
+    page = model_page(request, "review.html", pointer, queue=queue, logging=service.logging, most=MAX_COUNTED)
     service.teacher.prepare(pointer)
     return page
 
 
 @router.post("/review/next")
-def next_cases(request: Request, body: Wanted) -> Json:
+def next_cases(request: Request, body: NextCasesBody) -> Json:
     service = service_of(request)
     cases = service.review.take(body.model, body.queue, body.session, body.count)
     return {
@@ -72,7 +72,7 @@ def next_cases(request: Request, body: Wanted) -> Json:
 
 
 @router.post("/review/decide")
-async def decide(request: Request, body: Decision, token: Reviewer) -> Json:
+async def decide(request: Request, body: DecisionBody, token: Reviewer) -> Json:
     """Teach or relabel a case. The reply has what undoing it needs."""
     service = service_of(request)
     case = await run_in_threadpool(_held, service, body)
@@ -89,14 +89,14 @@ async def decide(request: Request, body: Decision, token: Reviewer) -> Json:
 
 
 @router.post("/review/skip")
-def skip(request: Request, body: AboutCase) -> Json:
+def skip(request: Request, body: CaseBody) -> Json:
     service = service_of(request)
     service.review.close(service.review.case(body.model, body.queue, body.id), body.session, skipped=True)
     return {"model": None, "undoing": {}}
 
 
 @router.post("/review/undo")
-async def undo(request: Request, body: Undoing, token: Reviewer) -> Json:
+async def undo(request: Request, body: UndoBody, token: Reviewer) -> Json:
     service = service_of(request)
     case = await run_in_threadpool(_held, service, body)
     signed = {"author": token.name, "message": "undone in review"}
@@ -108,7 +108,7 @@ async def undo(request: Request, body: Undoing, token: Reviewer) -> Json:
 
 
 @router.post("/review/leave")
-def leave(request: Request, body: Sitting) -> Json:
+def leave(request: Request, body: SessionBody) -> Json:
     service_of(request).review.log.release(Ref.parse(body.model).name, body.session)
     return {}
 
@@ -123,12 +123,12 @@ async def upload(
 
 
 @router.post("/review/discard")
-def discard(request: Request, body: Sitting) -> Json:
+def discard(request: Request, body: SessionBody) -> Json:
     service_of(request).review.log.discard_uploads(Ref.parse(body.model).name)
     return {}
 
 
-def _held(service: Service, body: AboutCase) -> ReviewCase:
+def _held(service: Service, body: CaseBody) -> ReviewCase:
     case = service.review.case(body.model, body.queue, body.id)
     service.review.hold(case, body.session)
     return case

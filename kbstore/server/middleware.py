@@ -11,22 +11,22 @@ from .errors import error_response
 from .service import Service
 
 MEGABYTE = 1 << 20
-MOST_BODY_BYTES = 4 * MEGABYTE
-MOST_UPLOAD_BYTES = 32 * MEGABYTE
-MOST_PUBLIC_BYTES = MEGABYTE
-_POLICY = (
+MAX_BODY_BYTES = 4 * MEGABYTE
+MAX_UPLOAD_BYTES = 32 * MEGABYTE
+MAX_PUBLIC_BYTES = MEGABYTE
+_CONTENT_SECURITY_POLICY = (
     b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     b"form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
 )
-_HEADERS = [
-    (b"content-security-policy", _POLICY),
+_SECURITY_HEADERS = [
+    (b"content-security-policy", _CONTENT_SECURITY_POLICY),
     (b"x-content-type-options", b"nosniff"),
     (b"referrer-policy", b"same-origin"),
     (b"cache-control", b"no-store"),
 ]
 
 
-class Guard:
+class RequestMiddleware:
     """ASGI middleware. It refuses a request before its body is read, and whether or not its route exists."""
 
     def __init__(self, app: ASGIApp, service: Service, answerer: Answerer) -> None:
@@ -39,7 +39,7 @@ class Guard:
         started, status = time.perf_counter(), 0
         path = scope["path"].removeprefix(scope.get("root_path", ""))
         public = path in ("/health", "/login") or path.startswith("/static/")
-        shortcut = path == "/v1/classify" and scope["method"] == "POST"
+        skips_routing = path == "/v1/classify" and scope["method"] == "POST"
         request = Request(scope)
         request.state.path = path
         self._service.start()
@@ -48,32 +48,32 @@ class Guard:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [*message["headers"], *_HEADERS]
+                message["headers"] = [*message["headers"], *_SECURITY_HEADERS]
             await send(message)
 
         try:
-            most = MOST_PUBLIC_BYTES
+            max_bytes = MAX_PUBLIC_BYTES
             if not public:
                 request.state.token = await self._service.access.identify(request)
-                most = MOST_UPLOAD_BYTES if path == "/review/upload" else MOST_BODY_BYTES
-            receive = _limited(receive, most)
-            app = await self._classified(Request(scope, receive)) if shortcut else self._app
+                max_bytes = MAX_UPLOAD_BYTES if path == "/review/upload" else MAX_BODY_BYTES
+            receive = _limited(receive, max_bytes)
+            app = await self._classify(Request(scope, receive)) if skips_routing else self._app
             await app(scope, receive, send_with_headers)
         except Exception as error:
             if status:
                 raise
             await error_response(request, error)(scope, receive, send_with_headers)
         finally:
-            route = path if shortcut else getattr(scope.get("route"), "path", "other")
+            route = path if skips_routing else getattr(scope.get("route"), "path", "other")
             self._service.metrics.count_request(route, status, time.perf_counter() - started)
 
-    async def _classified(self, request: Request) -> Response:
-        """What the route would reply. FastAPI's routing and dependencies cost as much as answering a sentence."""
+    async def _classify(self, request: Request) -> Response:
+        """Reply to `/v1/classify` directly. FastAPI's routing and dependencies cost as much as answering a sentence."""
         return await self._answerer.answer(validated(ClassifyBody, await request.body()), request.state.token)
 
 
-def _limited(receive: Receive, most: int) -> Receive:
-    """Refuse a body of more than `most` bytes. Some more is read and dropped, or the sender would miss the reply."""
+def _limited(receive: Receive, max_bytes: int) -> Receive:
+    """Refuse a body of more than `max_bytes`. More is read and dropped, or the client would miss the reply."""
     size = 0
 
     async def limited() -> Message:
@@ -81,9 +81,9 @@ def _limited(receive: Receive, most: int) -> Receive:
         while True:
             message = await receive()
             size += len(message.get("body", b""))
-            if size <= most:
+            if size <= max_bytes:
                 return message
-            if not message.get("more_body") or size > 16 * most:
-                raise HTTPException(413, f"The request is larger than {most // MEGABYTE} MB. Send it in parts.")
+            if not message.get("more_body") or size > 16 * max_bytes:
+                raise HTTPException(413, f"The request is larger than {max_bytes // MEGABYTE} MB. Send it in parts.")
 
     return limited
