@@ -212,6 +212,7 @@ class Condition:
         if is_equality:  # The coder knows which spellings stand for a trained value.
             by_code[[cases.features.coders[place][value] for value in self._compared_values]] = True
             by_code[UNSEEN] = False
+            by_code[ABSENT] &= not self.handwritten  # A person must write `missing` to match a missing value.
             by_code ^= relation in ("!=", "not in")
         else:
             for code in set(codes.tolist()) - {UNSEEN}:

@@ -19,6 +19,7 @@ from ..expression import (
     difference,
     single_precision,
 )
+from ..tables.values import MISSING
 from .calibration import Calibration
 from .classifier import Classifier
 from .policy import Policy
@@ -106,5 +107,5 @@ def _expressible(written: Condition, features: Features) -> Condition:
             f"The rule's condition '{written}' cannot be written as SQL. List the values with `in`."
         )
     coder = features.coders[features.nominal.index(written.column)]
-    values = dict.fromkeys(map(coder.as_trained, written.statement.values))
+    values = dict.fromkeys(coder.as_trained(value) for value in written.statement.values if value not in MISSING)
     return Condition(written.column, "in", tuple(values), written.holds)

@@ -78,11 +78,11 @@ class DecisionPath:
         self.unknown: list[str] = []
         """The columns at which the case went down every branch."""
         for node, branch in zip(nodes, taken.tolist(), strict=True):
-            tests = tree.edge(node).statement.bounds
+            test = tree.edge(node).statement
             if branch == arrays.branch[node]:
-                self.passed += tests
-            elif branch == UNKNOWN and tests[0].column not in self.unknown:
-                self.unknown.append(tests[0].column)
+                self.passed += test.bounds
+            elif branch == UNKNOWN and test.column not in self.unknown:
+                self.unknown.append(test.column)
 
     def tests_and_remarks(self) -> tuple[list[Condition], list[Remark]]:
         """Return what is true of the case on this path, and what to add about its columns."""
@@ -95,10 +95,10 @@ class DecisionPath:
             remarks += median_remarks(self.case, [*self.passed, *self.failed])
         if self.failed:
             remarks.append(Remark(self.failed[0].column, f", but the path needs {requirement(self.case, self.failed)}"))
-        elif self.tree.arrays.children(self.end.node):
+        elif children := self.tree.arrays.children(self.end.node):
             word = self._unmatched_word()
             tests += word
-            column = (word or self.tree.edge(self.tree.arrays.children(self.end.node)[0]).statement.bounds)[0].column
+            column = word[0].column if word else self.tree.edge(children[0]).column
             remarks.append(Remark(column, f"; no branch for {_word_or_value(word)}"))
         return tests, remarks
 
@@ -107,7 +107,7 @@ class DecisionPath:
         tree, node = self.tree, self.end.node
         if skipped := _skipped_word(tree, self.case, node):
             return skipped
-        return opposite_word_tests(tree.edge(tree.arrays.children(node)[0]).statement.bounds)
+        return opposite_word_tests([tree.edge(tree.arrays.children(node)[0]).statement])
 
 
 def failed_tests(tree: SearchedTree[Any], case: Cases, end: PathEnd) -> Sequence[Condition]:

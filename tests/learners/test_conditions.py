@@ -92,3 +92,10 @@ def test_the_literals_of_a_written_rule_have_statements(store, tmp_path):
         ("=", "weak"),
         ("is known", ""),
     ]
+
+
+def test_a_written_value_that_is_read_as_empty_matches_no_missing_cell(store):
+    store.train("m", EXAMPLES / "tennis.csv", learner="c45")
+    written = Condition("sky", "in", ("<b>", "fog"), read_as=("", "fog"), handwritten=True)
+    cases = [store.model("m").classifier.learner.encode({"sky": sky, "wind": "weak"}) for sky in ("fog", "")]
+    assert [written.test(case)[0] for case in cases] == [True, False]
