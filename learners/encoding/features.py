@@ -32,16 +32,18 @@ MOST_THRESHOLDS = 16
 
 
 class Feature(NamedTuple):
-    """A binary feature in the user's terms. `relation` is `=`, `>=`, `is missing` or `has`."""
+    """The name of a binary feature or of a weight, in the user's terms.
+
+    It only names. `phrasing.feature_statement` gives the `Condition` that tests a binary feature.
+    """
 
     column: str
     relation: str
     value: str
 
-    def phrase(self, holds: bool = True) -> str:
-        """Return the test, or unless `holds` its opposite, for a person: `age < 30`, `text lacks light`."""
-        opposite = {"=": "!=", ">=": "<", "is missing": "is known", "has": "lacks"}
-        return f"{self.column} {self.relation if holds else opposite[self.relation]} {self.value}".rstrip()
+    def phrase(self) -> str:
+        """Return the name for a person: `age >= 30`, `text has light`."""
+        return " ".join(self).rstrip()
 
 
 class Coder(dict[str, int]):
