@@ -13,8 +13,7 @@ from kbstore.learners.training.registry import catalogue
 from kbstore.reports.summaries import estimate_lines, importance_lines, policy_lines
 
 from . import options as o
-from .leaderboard import show_selection
-from .lines import as_text, column_lines, recipe_text
+from .lines import as_text, column_lines, recipe_text, show_selection
 from .output import show, show_json, show_rows, show_table
 
 app = typer.Typer()

@@ -1,13 +1,14 @@
-"""The lines that several commands print about a version."""
+"""What several commands print about a version: its columns, its recipe, and what `auto` tried."""
 
 import shlex
 from typing import Any
 
 from kbstore import Change
+from kbstore.learners.answering.selection import CandidateResult, SelectionReport, learner_spec
 from kbstore.learners.support.errors import counted
 from kbstore.learners.tables.values import spell
 
-from .output import show, show_json
+from .output import show, show_json, show_table
 
 
 def as_text(value: Any) -> str:
@@ -48,3 +49,37 @@ def report(change: Change, verb: str, lines: list[str], json: bool) -> None:
     show(f"{verb} {change.model}: {change.learner}, {counted(change.instances, 'instance')}", *lines)
     if change.also:
         show(f"  {change.name}@{change.tags[0]} moved to it; the current version got the same, as {change.also}")
+
+
+def readable_lines(selection: SelectionReport | None) -> list[str]:
+    """Return a line on what a model that a person can read would cost, if a less readable one was chosen."""
+    if not selection or not (readable := selection.readable):
+        return []
+    name = learner_spec(readable.learner, readable.params)
+    cost = f"accuracy {-100 * readable.accuracy:+z.1f} points, log loss {readable.log_loss:+z.3f}"
+    return [f"  a model that you can read in full would cost: {cost} ({name})"]
+
+
+def show_selection(selection: SelectionReport) -> None:
+    """Print why `auto` chose as it did, and how the candidates fared."""
+    show(f"  chosen by auto on {counted(selection.instances, 'instance')}: {selection.reason}")
+    show(*readable_lines(selection))
+    if skipped := selection.skipped:
+        show(f"  not tried: {', '.join(f'{name} ({reason})' for name, reason in skipped.items())}")
+    if len(selection.leaderboard) < 2:
+        return
+    rows = [_leaderboard_row(each, with_integer_kind=bool(selection.undecided)) for each in selection.leaderboard]
+    show("", "Leaderboard (* was chosen; compare within a round)")
+    show_table(list(rows[0]), [list(row.values()) for row in rows])
+
+
+def _leaderboard_row(candidate: CandidateResult, *, with_integer_kind: bool) -> dict[str, object]:
+    row: dict[str, object] = {"": "*" if candidate.chosen else ""}
+    row["learner"] = learner_spec(candidate.learner, candidate.params)
+    if with_integer_kind:
+        row["small integers"] = "numeric" if candidate.ordered else "nominal"
+    row["round"] = candidate.round
+    if candidate.log_loss is not None:
+        row["log loss"] = f"{candidate.log_loss:.4f}"
+    sizes = {"trained on": f"{candidate.trained_on:,}", "tested on": f"{candidate.rows:,}"}
+    return row | {"accuracy": f"{candidate.accuracy:.1%}"} | sizes

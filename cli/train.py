@@ -11,8 +11,7 @@ from kbstore.learners.training.options import TrainingOptions
 from kbstore.reports.summaries import estimate_lines
 
 from . import options as o
-from .leaderboard import readable_lines
-from .lines import column_lines, recipe_text, report
+from .lines import column_lines, readable_lines, recipe_text, report
 from .training_options import with_options
 
 app = typer.Typer()

@@ -6,11 +6,11 @@ from typing import Unpack
 
 from .arguments import CompareArguments, training_options
 from .learners.answering.classifier import Classifier
+from .learners.answering.selection import learner_spec
 from .learners.columns.inference import infer
 from .learners.encoding.dataset import Rows
 from .learners.encoding.schema import Schema
 from .learners.support.errors import UsageError
-from .learners.tables.values import spell
 from .learners.training.fitting import Method, fit
 from .learners.training.options import ColumnOptions, Options
 from .learners.training.recipe import Recipe
@@ -54,13 +54,7 @@ def _fit(recipe: Recipe, schema: Schema, rows: Rows, undecided: Sequence[str]) -
 def _recipe(spec: LearnerSpec) -> tuple[str, Recipe]:
     name, params = _parsed(spec) if isinstance(spec, str) else spec
     recipe = Recipe().updated(Options.parse({"learner": name, "params": params}))
-    return recipe_name(recipe.learner, params), recipe
-
-
-def recipe_name(learner: str, params: Mapping[str, object]) -> str:
-    """Write a learner with its parameters, as `compare` takes it."""
-    settings = ",".join(f"{key}={spell(value)}" for key, value in params.items())
-    return f"{learner}:{settings}" if settings else learner
+    return learner_spec(recipe.learner, params), recipe
 
 
 def _parsed(spec: str) -> tuple[str, Mapping[str, object]]:

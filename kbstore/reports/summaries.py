@@ -9,7 +9,7 @@ from ..learners.answering.metrics import interval_text
 from ..learners.answering.policy import Policy
 from ..learners.support.errors import counted, listing
 from ..learners.support.text_table import TextTable
-from ..learners.training.selection.comparison import Comparison, Result
+from ..learners.training.selection.comparison import Comparison, LearnerResult
 
 
 def estimate_lines(estimate: Estimate | None) -> list[str]:
@@ -142,6 +142,6 @@ def conclusions(comparison: Comparison) -> list[str]:
     return notes + [f"Skipped {name}: {reason}" for name, reason in comparison.skipped.items()]
 
 
-def _gap_to_best(result: Result, best: Result) -> str:
+def _gap_to_best(result: LearnerResult, best: LearnerResult) -> str:
     gap = f"{100 * (result.accuracy - best.accuracy):+.1f}"
     return "best" if result is best else f"{gap}, {'noise' if result.within_noise else 'worse'}"

@@ -19,10 +19,9 @@ from ..tables.table import Case, Table
 from .answers import NO_EXTRAS, Answers, Extras
 from .calibration import Calibration, fit_temperature
 from .estimate import Estimate
-from .held_out import HeldOut, held_out_everywhere
+from .held_out import HeldOut, held_out_everywhere, scores_of
 from .lessons import LessonIndex
 from .policy import Policy
-from .scoring import scores_of
 from .selection import Selection
 from .written_rules import DecisionList
 

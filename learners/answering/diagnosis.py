@@ -24,7 +24,9 @@ MAX_LEAK_CHANGE_RATIO = 0.04
 """With rows sorted by a leaking column, the label changes at most this fraction as often as with shuffled rows."""
 
 
-def weaknesses(data: Dataset, held: HeldOut, estimate: Estimate, model: str, costly: Collection[str]) -> Iterator[str]:
+def weak_model_warnings(
+    data: Dataset, held: HeldOut, estimate: Estimate, model: str, costly: Collection[str]
+) -> Iterator[str]:
     """Yield a warning if the model named `model` is no better than the baseline, or never answers some class.
 
     The classes in `costly` have a cost in the policy, which is already the remedy for a class that is never answered.
@@ -60,7 +62,7 @@ def weaknesses(data: Dataset, held: HeldOut, estimate: Estimate, model: str, cos
     yield " ".join(findings)
 
 
-def leaks(data: Dataset) -> Iterator[str]:
+def leakage_warnings(data: Dataset) -> Iterator[str]:
     """Yield a warning if one of several columns leaks the label, by its value or, for a text, by being present.
 
     This is a runs test: sort the rows by the column, and count how often the label changes from one row to the next.

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self, overload
 
 import numpy as np
 
 from ..columns.labels import respell_labels
+from ..encoding.schema import is_internal
 from ..support.arrays import Flags, Floats, Ints
 from ..support.errors import InputError, KBError
 from ..support.json_values import NOT_IN_JSON, Result
@@ -14,7 +15,6 @@ from ..support.text_table import TextTable
 from ..tables.table import Table
 from .answers import Answers
 from .classifier import Classifier
-from .grading import Graded, Mistake, Mistakes
 from .metrics import Point, curves, interval_text, log_loss, mean, wilson
 
 BINS = 10
@@ -59,6 +59,67 @@ class Bin(NamedTuple):
     rows: int
     confidence: float
     accuracy: float
+
+
+class Mistake(NamedTuple):
+    """A wrong row. `row` counts from 0, and `place` says where it is in its source."""
+
+    row: int
+    place: str
+    label: str
+    answer: str | None
+    confidence: float
+    cells: dict[str, str]
+
+    @property
+    def case(self) -> str:
+        """The cells on one line."""
+        if len(self.cells) == 1:
+            return next(iter(self.cells.values()))
+        return ", ".join(f"{name}={cell}" for name, cell in self.cells.items())
+
+
+class Graded(NamedTuple):
+    """The answers to labelled rows, as arrays. `best` is the index of each row's first class in a list of labels."""
+
+    best: Ints
+    confidence: Floats
+    abstained: Flags
+    in_top3: Flags
+
+    @classmethod
+    def of(cls, answers: Answers, truth: Ints) -> Self:
+        """`truth` indexes `answers.classes`; any other number is a class that the model lacks."""
+        in_top3 = (answers.ranks(3) == truth[:, None]).any(axis=1)
+        return cls(answers.best, answers.best_confidence, answers.abstained, in_top3)
+
+    def right(self, truth: Ints) -> Flags:
+        right: Flags = (self.best == truth) & ~self.abstained
+        return right
+
+
+class Mistakes(Sequence[Mistake]):
+    """The wrong rows, the most confident first. Each is made when it is asked for, since there may be millions."""
+
+    def __init__(self, table: Table, label: str, classes: list[str], graded: Graded, wrong: Ints) -> None:
+        self._table, self._label, self._classes, self._graded = table, label, classes, graded
+        self._rows = wrong[np.argsort(-graded.confidence[wrong], kind="stable")]
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @overload
+    def __getitem__(self, index: int) -> Mistake: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Mistake]: ...
+    def __getitem__(self, index: int | slice) -> Mistake | list[Mistake]:
+        if isinstance(index, slice):
+            return [self[each] for each in range(len(self))[index]]
+        row, graded = int(self._rows[index]), self._graded
+        cells = {name: cell for name, cell in self._table.record(row).items() if not is_internal(name)}
+        answer = None if graded.abstained[row] else self._classes[graded.best[row]]
+        label = cells.pop(self._label)
+        return Mistake(row, self._table.place(row), label, answer, float(graded.confidence[row]), cells)
 
 
 @dataclass(frozen=True)
@@ -184,15 +245,15 @@ def evaluate(classifier: Classifier, table: Table, answer: Callable[[Table], Ans
     """Measure what `answer` says of the labelled rows of `table`. Raises `InputError` if there is none."""
     rows, label = labelled_rows(classifier, table), classifier.schema.label
     answers = answer(rows)
-    _, truth = numbered(rows, label, answers.classes)
+    _, truth = class_indices(rows, label, answers.classes)
     return replace(
-        measure(answers.model, rows, label, answers.classes, Graded.of(answers, truth), answers.confidences),
+        evaluation_of(answers.model, rows, label, answers.classes, Graded.of(answers, truth), answers.confidences),
         unlabelled=table.rows - rows.rows,
         trained_on=int(classifier.learner.data.holds_copy(answers.cases).sum()),
     )
 
 
-def numbered(table: Table, label: str, known: list[str]) -> tuple[list[str], Ints]:
+def class_indices(table: Table, label: str, known: list[str]) -> tuple[list[str], Ints]:
     """Return the `known` classes followed by the table's others, and each row's index among them."""
     labels = table.columns[label]
     classes = known + sorted(labels.counts().keys() - set(known))
@@ -200,9 +261,11 @@ def numbered(table: Table, label: str, known: list[str]) -> tuple[list[str], Int
     return classes, np.array([index.get(value, -1) for value in labels.values])[labels.codes]
 
 
-def measure(model: str, table: Table, label: str, known: list[str], graded: Graded, confidences: Floats) -> Evaluation:
+def evaluation_of(
+    model: str, table: Table, label: str, known: list[str], graded: Graded, confidences: Floats
+) -> Evaluation:
     """Summarise the `graded` answers to the rows of `table`. They and `confidences` index `known`, the classes."""
-    classes, truth = numbered(table, label, known)
+    classes, truth = class_indices(table, label, known)
     right, answered = graded.right(truth), ~graded.abstained
     wrong = np.flatnonzero(~right)
     scores = _class_scores(classes, truth, graded.best[answered], truth[right])

@@ -1,4 +1,7 @@
-"""Held-out predictions. They are used to choose and calibrate a learner, estimate, set thresholds and audit."""
+"""A learner's scores, on new cases and in cross-validation.
+
+One set of held-out predictions is used to choose a learner, calibrate it, estimate, set thresholds and audit labels.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,11 +15,26 @@ from ..encoding.dataset import Dataset
 from ..encoding.folds import Fold
 from ..encoding.schema import times
 from ..support.arrays import Flags, Floats, Ints
-from .scoring import scores_of
 
+MAX_SCORES_PER_BLOCK = 4_000_000
 PERIODS = 10
 ENOUGH_ROWS = 500
 """Where each fold costs a training, no more folds are tried once this many rows have been held out."""
+
+
+def scores_of(learner: Learner[Any], cases: Cases) -> Floats:
+    """Return a learner's scores, computed a block of cases at a time to bound memory.
+
+    They are in single precision, so that scores which differ only by the order of a sum are equal, and tie.
+    """
+    classes, count = len(cases.features.classes), len(cases)
+    block = max(MAX_SCORES_PER_BLOCK // classes, 1)
+    if 0 < count <= block:
+        return learner.scores(cases).astype(np.float32)
+    scores = np.empty((count, classes), np.float32)
+    for start in range(0, count, block):
+        scores[start : start + block] = learner.scores(cases.take(np.arange(start, min(start + block, count))))
+    return scores
 
 
 @dataclass(frozen=True)

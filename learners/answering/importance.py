@@ -6,7 +6,7 @@ from ..encoding.cases import Cases
 from ..encoding.schema import FORMS
 from ..tables.table import Table
 from .classifier import Classifier
-from .scoring import scores_of
+from .held_out import scores_of
 
 MIN_ROWS, MAX_ROWS, MAX_TEXT_ROWS = 10, 1000, 200
 MAX_CELLS = 4_000_000

@@ -6,10 +6,21 @@ from typing import Any, NamedTuple
 
 from ..support.json_values import KeyedResult
 from ..support.stored import Stored, expect
+from ..tables.values import spell
 from .estimate import Estimate
 
 
-class Standing(NamedTuple):
+def learner_spec(learner: str, params: Mapping[str, object]) -> str:
+    """Write a learner with its parameters, as `compare` takes it.
+
+    >>> learner_spec("ib1", {"k": 5, "metric": "mvdm"})
+    'ib1:k=5,metric=mvdm'
+    """
+    settings = ",".join(f"{key}={spell(value)}" for key, value in params.items())
+    return f"{learner}:{settings}" if settings else learner
+
+
+class CandidateResult(NamedTuple):
     """How one candidate did in the last round that it reached."""
 
     learner: str
@@ -26,8 +37,8 @@ class Standing(NamedTuple):
     """None where the learners were compared by accuracy alone."""
 
 
-class Sacrifice(NamedTuple):
-    """What the best model that a person can read would cost, where a less readable one was chosen."""
+class ReadableAlternative(NamedTuple):
+    """The best model that a person can read in full, and what it gives up against the one that was chosen."""
 
     learner: str
     params: dict[str, Any]
@@ -44,10 +55,10 @@ class SelectionReport(KeyedResult):
     reason: str
     instances: int
     estimate: Estimate | None
-    leaderboard: list[Standing]
+    leaderboard: list[CandidateResult]
     undecided: list[str]
     skipped: dict[str, str]
-    readable: Sacrifice | None
+    readable: ReadableAlternative | None
 
 
 class Selection(Stored):
@@ -57,30 +68,35 @@ class Selection(Stored):
         self,
         reason: str,
         instances: int,
-        leaderboard: Iterable[Standing] = (),
+        leaderboard: Iterable[CandidateResult] = (),
         undecided: Iterable[str] = (),
         skipped: Mapping[str, str] | None = None,
-        readable: Sacrifice | None = None,
+        readable: ReadableAlternative | None = None,
     ) -> None:
         self.reason, self.instances, self.skipped = reason, instances, dict(skipped or {})
         self.undecided = sorted(undecided)
         """The columns of few whole numbers that were tried both as numeric and as nominal."""
+        # The leaderboard and the readable alternative are stored as plain tuples, under these names.
         self.standings = tuple(map(tuple, leaderboard))
         self.sacrifice = readable and tuple(readable)
 
     def validate(self) -> None:
         expect(isinstance(self.reason, str) and isinstance(self.skipped, dict), "a reason, and the skipped learners")
-        expect(all(len(each) == len(Standing._fields) for each in self.standings), "whole rows of the leaderboard")
-        expect(self.sacrifice is None or len(self.sacrifice) == len(Sacrifice._fields), "a readable alternative")
+        expect(
+            all(len(each) == len(CandidateResult._fields) for each in self.standings), "whole rows of the leaderboard"
+        )
+        expect(
+            self.sacrifice is None or len(self.sacrifice) == len(ReadableAlternative._fields), "a readable alternative"
+        )
 
     @property
-    def leaderboard(self) -> list[Standing]:
+    def leaderboard(self) -> list[CandidateResult]:
         """The candidates, ordered by the last round that they reached, and then best first."""
-        return list(map(Standing._make, self.standings))
+        return list(map(CandidateResult._make, self.standings))
 
     @property
-    def readable(self) -> Sacrifice | None:
-        return Sacrifice._make(self.sacrifice) if self.sacrifice else None
+    def readable(self) -> ReadableAlternative | None:
+        return ReadableAlternative._make(self.sacrifice) if self.sacrifice else None
 
     def report(self, estimate: Estimate | None) -> SelectionReport:
         """Return the selection as the API gives it, with the `estimate` of the chosen model."""

@@ -10,11 +10,10 @@ import numpy as np
 from ..answering.calibration import Calibration, fit_temperature, fit_threshold
 from ..answering.classifier import Classifier
 from ..answering.decisions import uninformed
-from ..answering.diagnosis import leaks, weaknesses
+from ..answering.diagnosis import leakage_warnings, weak_model_warnings
 from ..answering.estimate import Estimate
-from ..answering.held_out import ENOUGH_ROWS, HeldOut, held_out
+from ..answering.held_out import ENOUGH_ROWS, HeldOut, held_out, scores_of
 from ..answering.policy import Policy
-from ..answering.scoring import scores_of
 from ..contract import Learner
 from ..encoding.cases import Cases, encode_table
 from ..encoding.dataset import Dataset, Rows
@@ -91,9 +90,11 @@ def fit(
     estimate = None if held is None else Estimate.of(data, held, calibration, choice.optimism)
     base = InstanceBase(schema.label, next_id).added(data.rows, reuse=earlier.base.pages if earlier else ())
     classifier = Classifier(base, learner, calibration, choice.selection, estimate)
-    warnings = list(leaks(data))
+    warnings = list(leakage_warnings(data))
     if held is not None and estimate is not None:
-        warnings += weaknesses(data, held, estimate, method.model, method.policy.costs if method.policy else ())
+        warnings += weak_model_warnings(
+            data, held, estimate, method.model, method.policy.costs if method.policy else ()
+        )
     if schema.group and not data.splits():
         warnings.append(f"There is no estimate: by {schema.group!r} the rows are one group, so none is held out.")
     if method.policy is None:

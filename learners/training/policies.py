@@ -7,7 +7,7 @@ import numpy as np
 
 from ..answering.classifier import Classifier
 from ..answering.decisions import Decisions
-from ..answering.evaluation import labelled_rows, numbered
+from ..answering.evaluation import class_indices, labelled_rows
 from ..answering.held_out import held_out
 from ..answering.policy import Policy, RuleReport, counted_rules, threshold_for_precision
 from ..language.analyser import Names
@@ -99,7 +99,7 @@ def _on_traffic(classifier: Classifier, traffic: Table, names: Names | None, war
         )
         table = table.take(new)
     answers = classifier.answer(classifier.encode(table, names))
-    _, truth = numbered(table, classifier.schema.label, answers.classes)
+    _, truth = class_indices(table, classifier.schema.label, answers.classes)
     return _Trial(traffic.source, answers, answers.best == truth)
 
 

@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...answering.held_out import HeldOut
-from ...answering.scoring import scores_of
-from ...answering.selection import Sacrifice, Selection, Standing
+from ...answering.held_out import HeldOut, scores_of
+from ...answering.selection import CandidateResult, ReadableAlternative, Selection
 from ...contract import Learner
 from ...encoding.dataset import Dataset
 from ...support.errors import UsageError, listing
@@ -58,7 +57,9 @@ def choose(data: Dataset, undecided: Sequence[str], params: Mapping[str, object]
         return _simplest_that_reproduces(kinds, data, skipped)
     result = race(entrants)
     reason = "the most readable of those that tie for the lowest log loss on held-out rows"
-    selection = Selection(reason, len(data), _leaderboard(result, undecided), undecided, skipped, _sacrifice(result))
+    selection = Selection(
+        reason, len(data), _leaderboard(result, undecided), undecided, skipped, _readable_alternative(result)
+    )
     winner, entrant = result.winner, result.winner.entrant
     return Choice(
         entrant.kind, dict(entrant.params), entrant.data, selection, winner.learner, winner.held, result.optimism
@@ -122,9 +123,9 @@ def _misplaced(params: Mapping[str, object]) -> UsageError:
     return UsageError(f"On a table, auto chooses the parameters itself. To set {listing(params)}, add {advice}.")
 
 
-def _leaderboard(result: Race, undecided: Sequence[str]) -> list[Standing]:
+def _leaderboard(result: Race, undecided: Sequence[str]) -> list[CandidateResult]:
     return [
-        Standing(
+        CandidateResult(
             learner=trial.entrant.kind.name,
             params=dict(trial.entrant.params),
             ordered=bool(undecided) and trial.entrant.ordered,
@@ -139,7 +140,7 @@ def _leaderboard(result: Race, undecided: Sequence[str]) -> list[Standing]:
     ]
 
 
-def _sacrifice(result: Race) -> Sacrifice | None:
+def _readable_alternative(result: Race) -> ReadableAlternative | None:
     winner = result.winner
     readable = [
         trial for trial in result.trials if trial.round == winner.round and trial.entrant.complexity <= READABLE
@@ -148,4 +149,4 @@ def _sacrifice(result: Race) -> Sacrifice | None:
         return None
     best = readable[0]
     accuracy, loss = float(winner.right.mean() - best.right.mean()), float(best.losses.mean() - winner.losses.mean())
-    return Sacrifice(best.entrant.kind.name, dict(best.entrant.params), accuracy, loss)
+    return ReadableAlternative(best.entrant.kind.name, dict(best.entrant.params), accuracy, loss)

@@ -3,21 +3,21 @@
 import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...answering.classifier import Classifier
-from ...answering.evaluation import Evaluation, measure, numbered
-from ...answering.grading import Graded
+from ...answering.evaluation import Evaluation, Graded, class_indices, evaluation_of
 from ...columns.inference import infer
 from ...columns.roles import Roles
 from ...encoding.dataset import Dataset, Rows
 from ...encoding.schema import Schema
 from ...support.arrays import Flags, Floats, Ints
 from ...support.errors import InputError, KBError, UsageError, counted, listing
+from ...support.json_values import NOT_IN_JSON, Result, to_json
 from ...support.threads import parallel_map
 from ...tables.table import Table
 from ..recipe import Recipe
@@ -33,12 +33,12 @@ Fit = Callable[[Recipe, Schema, Rows, Sequence[str]], Classifier]
 
 
 @dataclass(frozen=True)
-class Result:
+class LearnerResult(Result):
     """How one learner did. Size and training time are means over the folds, and times are processor seconds."""
 
     learner: str
     """As it was asked for, with any parameters."""
-    evaluation: Evaluation
+    evaluation: Evaluation = field(metadata=NOT_IN_JSON)
     size: float
     size_unit: str
     train_seconds: float
@@ -46,6 +46,8 @@ class Result:
     """For each row, in a batch."""
     p_value: float = 1.0
     """Of its difference from the best learner, allowing for the number of learners."""
+
+    json_properties = ("within_noise",)
 
     @property
     def accuracy(self) -> float:
@@ -57,16 +59,16 @@ class Result:
         return self.p_value >= LEVEL
 
     def as_dict(self) -> dict[str, Any]:
-        figures = {
-            name: getattr(self.evaluation, name)
-            for name in ("accuracy", "interval", "top3", "macro_f1", "ece", "auc", "log_loss")
-        }
-        own = {name: value for name, value in vars(self).items() if name != "evaluation"}
-        return {"learner": self.learner, **figures, **own, "within_noise": self.within_noise}
+        """Return it as `--json` prints it, with the main figures of its evaluation."""
+        names = "accuracy", "interval", "top3", "macro_f1", "ece", "auc", "log_loss"
+        figures = {name: to_json(getattr(self.evaluation, name)) for name in names}
+        return {"learner": self.learner, **figures, **super().as_dict()}
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Result):
+    """Several learners, trained and tested on the same rows."""
+
     source: str
     method: str
     label: str
@@ -75,14 +77,11 @@ class Comparison:
     """How many rows each learner answered."""
     baseline: float
     """The accuracy of always answering the commonest training class."""
-    results: list[Result]
+    results: list[LearnerResult]
     """The most accurate first."""
     skipped: dict[str, str]
     """The learners that were left out, each with the reason."""
     warnings: list[str]
-
-    def as_dict(self) -> dict[str, Any]:
-        return vars(self) | {"results": [each.as_dict() for each in self.results]}
 
 
 class _FoldResult(NamedTuple):
@@ -115,7 +114,7 @@ def compare(
         method = f"tested on {test.source}"
     else:
         raise InputError(f"{test.source} has no rows to test on.")
-    classes, truth = numbered(test, schema.label, data.features.classes)
+    classes, truth = class_indices(test, schema.label, data.features.classes)
     skipped = {} if asked else {name: why for name in LEARNERS if (why := too_slow(name, data, test.rows))}
     recipes = asked or {name: Recipe(name) for name in LEARNERS if name not in skipped}
 
@@ -148,7 +147,7 @@ def compare(
             own = [trial for split in range(len(splits)) if (trial := trials[name, split])]
             graded = Graded(*(np.concatenate(parts)[back] for parts in zip(*(t.graded for t in own), strict=True)))
             confidences = np.concatenate([trial.confidences for trial in own])[back]
-            evaluation = measure(
+            evaluation = evaluation_of(
                 name, test, schema.label, data.features.classes, graded, confidences[:, : len(data.features.classes)]
             )
             evaluation = replace(evaluation, trained_on=sum(trial.trained_on for trial in own))
@@ -205,9 +204,9 @@ def _trial(
     )
 
 
-def _result(evaluation: Evaluation, trials: Sequence[_FoldResult]) -> Result:
+def _result(evaluation: Evaluation, trials: Sequence[_FoldResult]) -> LearnerResult:
     alike = [each.size for each in trials if each.size_unit == trials[0].size_unit]  # `auto` may choose anew each time.
-    return Result(
+    return LearnerResult(
         evaluation.model,
         evaluation,
         sum(alike) / len(alike),
@@ -217,7 +216,7 @@ def _result(evaluation: Evaluation, trials: Sequence[_FoldResult]) -> Result:
     )
 
 
-def _ranked(scored: list[tuple[Result, Flags]]) -> list[Result]:
+def _ranked(scored: list[tuple[LearnerResult, Flags]]) -> list[LearnerResult]:
     (best, its), *rest = sorted(scored, key=lambda each: -each[0].accuracy)
     chances = holm([sign_test(its, right) for _, right in rest])
     return [best, *(replace(result, p_value=p) for (result, _), p in zip(rest, chances, strict=True))]
