@@ -271,7 +271,7 @@ def follower_of(source: "Repository", ref: Ref, lookups: "Lookups | None") -> "F
         loaded = source.load(ref)
         if loaded.classifier is not old.classifier:
             # A version that loads but cannot answer, because an extra is not installed, must not replace one that can.
-            loaded.classifier.rehearse(lookups.names(loaded.classifier.schema.interface) if lookups else None)
+            loaded.classifier.warm_up(lookups.names(loaded.classifier.schema.interface) if lookups else None)
         return loaded
 
     return Follower(str(ref), source.load(ref), source.storage.stamp, load_next)

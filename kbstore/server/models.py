@@ -21,7 +21,7 @@ class ServedModel:
         self._ref, self._lookups = Ref.parse(ref), Lookups(None)
         self._follower = store.follower(ref)
         self._version = self._follower.loaded
-        self._version.classifier.rehearse()
+        self._version.classifier.warm_up()
         self.model = Model(self._ref, self._version, self._lookups)
         self.is_fast = False
         """Whether its last answer was fast enough to compute on the event loop."""

@@ -114,7 +114,7 @@ class Classifier(Stored):
         calibration = fit_temperature(held, self.learner.votes, len(held))
         return held, calibration.of_held_out(held, self.learner.features.class_counts)
 
-    def rehearse(self, names: Names | None = None) -> None:
+    def warm_up(self, names: Names | None = None) -> None:
         """Answer a case, so that whatever answering needs is loaded now, or fails now."""
         case = {name: "a" if kind == "text" else "" for name, kind in self.schema.kinds.items()}
         if self.learner.lazy:  # For a search, an empty case is the slowest of all: everything ties.

@@ -180,7 +180,7 @@ def _trial(
 ) -> _FoldResult:
     start = clock()
     classifier = train()
-    classifier.rehearse()
+    classifier.warm_up()
     trained = clock()
     answers = classifier.answer(classifier.encode(test))
     answered = clock()
