@@ -69,7 +69,7 @@ def _fadana(name: str) -> Iterator[Row]:
     for params in [{"search": "fadana", "bp": bp} for bp in (1, 5, 20, 100)] + [{"search": "exact"}]:
         classifier = trained(name, training, **params)
         learner = classifier.learner
-        computed = fmean(learner.search.computed(learner.words(classifier.encode(test))))
+        computed = fmean(learner.search.count_dissimilarities(learner.packed(classifier.encode(test))))
         settings = " ".join(f"{key}={value}" for key, value in params.items())
         yield Row(f"`{name} {settings}`, dissimilarities a SPECT case", "", computed, "every triplet", training.rows**3)
 

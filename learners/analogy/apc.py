@@ -16,17 +16,27 @@ from ..support.arrays import Floats, Ints, Words
 from ..support.derived import derived
 from ..support.errors import KBError, UsageError, counted
 from ..support.stored import expect
-from .costs import MOST_MEGABYTES, SECOND, SearchCost, duration, exact_ceiling, fadana_cost, worst_work
-from .fadana import Fadana
-from .kernels.objects import Objects, weight
+from .fadana import FadanaSearch
+from .proportions import Objects, weight
 from .reasons import explain
-from .search import Exact, Search
+from .search import (
+    MAX_MEGABYTES,
+    STEPS_PER_SECOND,
+    ExactSearch,
+    Search,
+    SearchCost,
+    duration,
+    exact_worst_case,
+    fadana_cost,
+    worst_case_work,
+)
 from .weighting import WeightingMatrix
 
 ROWS_FOR_AUTO = range(128, 501)
 """On more rows the search is slow. On fewer, compiling it would take far longer than all the rest of `auto`."""
 TRIAL_CASES = 7
-PATIENCE = 60
+"""How many held-out rows are searched to estimate the cost."""
+TIME_LIMIT_FACTOR = 60
 """A case may take this many times `max_seconds`. Cases far from every instance take much longer than the rest."""
 NEGLIGIBLE_SECONDS = 1e-3
 
@@ -67,7 +77,9 @@ class Apc(Learner[Params]):
     def cost(cls, data: Dataset) -> Cost:
         if data.features.texts and not data.features.sets:  # Texts have no features until they are analysed.
             words = {word for column in data.cases.texts for text in column for word in text.split()}
-            return Cost(answering=worst_work(len(data), (data.features.count + len(words)) // 64 + 1) / SECOND)
+            return Cost(
+                answering=worst_case_work(len(data), (data.features.count + len(words)) // 64 + 1) / STEPS_PER_SECOND
+            )
         return Cost(answering=cls.estimate(data).seconds)
 
     def fit(self, previous: Self | None) -> None:
@@ -79,8 +91,8 @@ class Apc(Learner[Params]):
             raise KBError(problem)
         else:
             self.estimated_at = size
-        if self._sampling and not (previous and previous._sampling):
-            log.warning("%s", self._sampling)
+        if self._sampling_note and not (previous and previous._sampling_note):
+            log.warning("%s", self._sampling_note)
 
     def validate(self) -> None:
         super().validate()
@@ -101,100 +113,107 @@ class Apc(Learner[Params]):
         return self._search_over(self.sample)
 
     def scores(self, cases: Cases) -> Floats:
-        votes = self.search.votes(self.words(cases), self._limit)
+        votes = self.search.votes(self.packed(cases), self._work_limit)
         if dropped := int(np.isnan(votes[:, 0]).sum()):
-            log.warning("%s gave no answer for %s. %s", self.name, counted(dropped, "case"), self._too_long)
+            log.warning("%s gave no answer for %s. %s", self.name, counted(dropped, "case"), self._timeout_message)
         return votes
 
     def explain(self, case: Cases, winner: int) -> Explanation:
-        tally = self.search.case(self.words(case)[0], self._limit, winner)
+        tally = self.search.search_case(self.packed(case)[0], self._work_limit, winner)
         if tally is None:
-            return Explanation(self._too_long)
-        return explain(self.data, self.search.objects, tally, case, notes=[self._sampling] if self._sampling else [])
+            return Explanation(self._timeout_message)
+        return explain(
+            self.data, self.search.objects, tally, case, notes=[self._sampling_note] if self._sampling_note else []
+        )
 
     def describe(self, depth: int | None) -> Iterator[str]:
         yield f"The {self.params.k:,} least dissimilar of {len(self.sample) ** 3:,} triplets vote, with their ties."
-        if self._sampling:
-            yield self._sampling
+        if self._sampling_note:
+            yield self._sampling_note
 
     def size(self) -> int:
         return len(self.sample)
 
-    def words(self, cases: Cases) -> Words:
-        """Return the cases as the search takes them."""
+    def packed(self, cases: Cases) -> Words:
+        """Return the cases as packed bits, with at least one word each."""
         return cases.packed if self.features.count else np.zeros((len(cases), 1), np.uint64)
 
-    def _mixing(self) -> Floats:
+    def _impurity(self) -> Floats:
+        """Return `Objects.impurity`. It has no columns here, so every weight is 1."""
         return np.empty((len(self.features.classes), 0))
 
     def _search_over(self, rows: Ints) -> Search:
-        params, mixing = self.params, self._mixing()
-        most = float(mixing.max(initial=0))
+        params, impurity = self.params, self._impurity()
+        most = float(impurity.max(initial=0))
         objects = Objects.of(
-            self.words(self.data.cases.take(rows)), self.data.y[rows], rows, mixing, weight(most, most)
+            self.packed(self.data.cases.take(rows)), self.data.y[rows], rows, impurity, weight(most, most)
         )
         if params.search == "fadana":
-            return Fadana(objects, params.k, self.features, params.bp)
-        return Exact(objects, params.k, self.features)
+            return FadanaSearch(objects, params.k, self.features, params.bp)
+        return ExactSearch(objects, params.k, self.features)
 
     @property
-    def _limit(self) -> float:
-        return PATIENCE * max(self.params.max_seconds, 0.1) * SECOND
+    def _work_limit(self) -> float:
+        return TIME_LIMIT_FACTOR * max(self.params.max_seconds, 0.1) * STEPS_PER_SECOND
 
     @property
-    def _too_long(self) -> str:
+    def _timeout_message(self) -> str:
+        limit = duration(self._work_limit / STEPS_PER_SECOND)
         return (
-            f"The search would take over {duration(self._limit / SECOND)}, as it can for a case with many missing or "
+            f"The search would take over {limit}, as it can for a case with many missing or "
             "unseen values. Fill them in, or train with max_instances or a higher max_seconds."
         )
 
     @property
-    def _sampling(self) -> str:
+    def _sampling_note(self) -> str:
         if not 0 < self.params.max_instances < len(self.data):
             return ""
         return f"{self.name} uses a class-balanced sample of {len(self.sample):,} of the {len(self.data):,} instances."
 
-    def _ceiling(self, rows: Ints) -> SearchCost:
-        """Return the cost of these rows if bounds saved nothing, from their number alone."""
+    def _worst_case(self, rows: Ints) -> SearchCost:
+        """Return the cost of searching these rows if the bounds discarded nothing."""
         params, words = self.params, (self.features.count + 63) // 64
         _, distinct = np.unique(self.data.rows.identities(self.data.schema.label)[rows], return_index=True)
         sizes = np.bincount(self.data.y[rows[distinct]])
         if params.search == "fadana":
             return fadana_cost(sizes, words, params.bp, weighted=self.weighted)
-        return exact_ceiling(sizes, words, weighted=self.weighted)
+        return exact_worst_case(sizes, words, weighted=self.weighted)
 
-    def _fits(self, estimate: SearchCost) -> bool:
-        return estimate.seconds <= self.params.max_seconds and estimate.megabytes <= MOST_MEGABYTES
+    def _is_within_limits(self, estimate: SearchCost) -> bool:
+        return estimate.seconds <= self.params.max_seconds and estimate.megabytes <= MAX_MEGABYTES
 
     def _estimate(self, good_enough: float) -> SearchCost:
-        """Return the ceiling, if that is good enough or all there is. Otherwise search for a few held-out rows."""
+        """Return the worst-case cost if it is under `good_enough` seconds, and otherwise try a few held-out rows."""
         data, rows = self.data, self.sample
-        estimate = self._ceiling(rows)
-        can_try = self.params.search == "exact" and estimate.megabytes <= MOST_MEGABYTES and len(rows) > 2 * TRIAL_CASES
+        estimate = self._worst_case(rows)
+        can_try = self.params.search == "exact" and estimate.megabytes <= MAX_MEGABYTES and len(rows) > 2 * TRIAL_CASES
         if can_try and estimate.seconds > min(good_enough, self.params.max_seconds):
             trial = data.order[:TRIAL_CASES]
             search = self._search_over(np.setdiff1d(rows, trial))
-            work = np.median([search.forecast(x) for x in self.words(data.cases.take(trial))])
-            estimate = estimate._replace(seconds=min(float(work) / SECOND, estimate.seconds))
-        return estimate if self._fits(estimate) else estimate._replace(problem=self._refusal(estimate))
+            work = np.median([search.estimate_work(x) for x in self.packed(data.cases.take(trial))])
+            estimate = estimate._replace(seconds=min(float(work) / STEPS_PER_SECOND, estimate.seconds))
+        return (
+            estimate if self._is_within_limits(estimate) else estimate._replace(problem=self._refusal_message(estimate))
+        )
 
-    def _refusal(self, estimate: SearchCost) -> str:
+    def _refusal_message(self, estimate: SearchCost) -> str:
+        """Say which limit the search would exceed, and which parameters would help."""
         data, params, classes = self.data, self.params, len(self.features.classes)
         needs, remedies = [], []
         if params.search == "fadana":
             remedies.append("search=exact, which gives the same answers with no table")
         for size in (digit * power for power in (1000, 100, 10) for digit in (8, 5, 3, 2, 1)):
             is_sample = classes <= size < len(self.sample)
-            if is_sample and self._fits(self._ceiling(balanced_sample(data.order, data.y, size))):
+            if is_sample and self._is_within_limits(self._worst_case(balanced_sample(data.order, data.y, size))):
                 remedies.append(f"max_instances={size} for a class-balanced sample")
                 break
         if estimate.seconds > params.max_seconds:
             needs.append(
                 f"about {duration(estimate.seconds)} for each case (the limit is {duration(params.max_seconds)})"
             )
-        if estimate.megabytes > MOST_MEGABYTES:
+        if estimate.megabytes > MAX_MEGABYTES:
             needs.append(
-                f"about {estimate.megabytes / 1000:,.1f} GB of memory (the limit is {MOST_MEGABYTES / 1000:g} GB)"
+                f"about {estimate.megabytes / 1000:,.1f} GB of memory (the limit is {MAX_MEGABYTES / 1000:g} GB)"
             )
         else:
             remedies.append("a higher max_seconds if you can wait")
@@ -217,7 +236,7 @@ class Wapc(Apc):
 
     @classmethod
     def candidates(cls, data: Dataset) -> list[Candidate]:
-        """It wins on counting and parity concepts over nominal columns."""
+        """Offer it for small nominal tables, where it wins on counting and parity concepts."""
         features = data.features
         suits = len(data) in ROWS_FOR_AUTO and not (features.numeric or features.texts or features.sets)
         return [Candidate({}, complexity=90)] if suits else []
@@ -238,12 +257,12 @@ class Wapc(Apc):
 
     def _matrix(self, previous: WeightingMatrix | None = None) -> WeightingMatrix:
         data = self.data
-        if self._sampling:
+        if self._sampling_note:
             data = Dataset(data.schema, data.rows.take(self.sample), self.features)
         return WeightingMatrix(feature_counts(data), np.bincount(data.y), previous)
 
-    def _mixing(self) -> Floats:
-        return (self.matrix or self._matrix()).mixing()
+    def _impurity(self) -> Floats:
+        return (self.matrix or self._matrix()).impurity()
 
 
 def balanced_sample(order: Ints, y: Ints, size: int) -> Ints:

@@ -10,48 +10,138 @@ has a table for each class.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from ..encoding.features import Features
-from ..support.arrays import Words
+from ..support.arrays import Floats, Ints, Words
 from ..support.threads import checkpoint
-from .kernels.fadana import PairTable, measure, search
-from .kernels.objects import Objects
-from .kernels.proportions import Tally, first_bound
+from .proportions import (
+    BOUND,
+    COMPUTED,
+    WORK,
+    Objects,
+    Tally,
+    kernel_without_refcounts,
+    set_initial_bound,
+    vote,
+    weighted_dissimilarity,
+)
 from .search import Pass, Search
 
+SLACK = 2.0**-22
+"""The table is in single precision. A margin of this share of a distance covers its rounding."""
 
-class Fadana(Search):
+
+class PairTable(NamedTuple):
+    """The AD from each base pair to every pair within a class."""
+
+    bases: Ints
+    """The base pairs, as rows of two objects."""
+    starts: Ints
+    """The first pair of each object a. Its pairs follow in the order of b."""
+    distances: Floats
+    """Solutions by base pairs by pairs."""
+
+
+@kernel_without_refcounts
+def _fill_distances(objects: Objects, impurity: Floats, p: int, q: int, solution: int, distances: Floats) -> None:
+    """Fill in the AD from the pair (p,q) to every pair within a class."""
+    bits, class_starts, pair = objects.bits, objects.class_starts, 0
+    for a in range(len(bits)):
+        i = objects.classes[a]
+        for b in range(class_starts[i], class_starts[i + 1]):
+            distances[pair] = weighted_dissimilarity(
+                bits[a], bits[b], bits[p], bits[q], impurity[i], impurity[solution]
+            )
+            pair += 1
+
+
+@kernel_without_refcounts
+def _search_pairs(
+    objects: Objects, tally: Tally, x: Words, table: PairTable, base_distances: Floats, start: int, work_budget: float
+) -> int:
+    """Continue from `start` = c·m + a, and return where `work_budget` ran out, or -1 at the end.
+
+    `base_distances` keeps AD(p, (c,x)) for each base pair p between calls.
+    """
+    bits, classes, class_starts, impurity, state = (
+        objects.bits,
+        objects.classes,
+        objects.class_starts,
+        objects.impurity,
+        tally.state,
+    )
+    count, is_weighted, limit = len(bits), impurity.shape[1] > 0, state[WORK] + work_budget
+    for position in range(start, count * count):
+        if state[WORK] > limit:
+            return position
+        c, a = position // count, position % count
+        i, j = classes[a], classes[c]
+        computed = lookups = 0
+        if a == (class_starts[i] if is_weighted else 0):
+            for base in range(len(base_distances)):
+                p, q = table.bases[base, 0], table.bases[base, 1]
+                base_distances[base] = weighted_dissimilarity(bits[p], bits[q], bits[c], x, impurity[i], impurity[j])
+            computed += len(base_distances)
+        distances = table.distances[j if is_weighted else 0]
+        # Within one class, (a,b,c) and its mirror both come up here, and `vote` counts the two at once.
+        for b in range(c if i == j else class_starts[i], class_starts[i + 1]):
+            pair = table.starts[a] + b - class_starts[i]
+            for base in range(len(base_distances)):
+                lookups += 1
+                if abs(distances[base, pair] - base_distances[base]) > state[BOUND] + SLACK * distances[base, pair]:
+                    break
+            else:
+                computed += 1
+                vote(
+                    objects,
+                    tally,
+                    a,
+                    b,
+                    c,
+                    x,
+                    weighted_dissimilarity(bits[a], bits[b], bits[c], x, impurity[i], impurity[j]),
+                    1,
+                )
+        state[COMPUTED] += computed
+        state[WORK] += 4 * lookups + computed * len(x) * (30 if is_weighted else 3)
+    return -1
+
+
+class FadanaSearch(Search):
     """The search with a table of `bp` base pairs."""
 
     def __init__(self, objects: Objects, k: int, features: Features, bp: int) -> None:
         super().__init__(objects, k, features)
-        sizes = np.diff(objects.firsts)[objects.classes]
+        sizes = np.diff(objects.class_starts)[objects.classes]
         starts, pairs = np.cumsum(sizes) - sizes, int(sizes.sum())
-        solutions = len(objects.mixing) if objects.mixing.size else 1
+        solutions = len(objects.impurity) if objects.impurity.size else 1
         bases = np.zeros((min(bp, pairs), 2), np.int64)
         distances = np.empty((solutions, len(bases), pairs), np.float32)
-        unweighted = np.empty((len(objects.mixing), 0))
+        unweighted = np.empty((len(objects.impurity), 0))
         nearest, latest = np.full(pairs, np.inf, np.float32), np.empty(pairs, np.float32)
         for base in range(len(bases)):
             # Each base pair is the one farthest from those before it.
             pair = int(nearest.argmax())
             p = int(np.searchsorted(starts, pair, side="right")) - 1
-            q = int(objects.firsts[objects.classes[p]] + pair - starts[p])
+            q = int(objects.class_starts[objects.classes[p]] + pair - starts[p])
             bases[base] = p, q
-            measure(objects, unweighted, p, q, 0, latest)
+            _fill_distances(objects, unweighted, p, q, 0, latest)
             np.minimum(nearest, latest, out=nearest)
             for solution in range(solutions):
                 checkpoint()
-                measure(objects, objects.mixing, p, q, solution, distances[solution, base])
+                _fill_distances(objects, objects.impurity, p, q, solution, distances[solution, base])
         self.table = PairTable(bases, starts, distances)
 
     def passes(self, tally: Tally, x: Words) -> Iterator[Pass]:
-        first_bound(self.objects, tally, x)
-        away = np.empty(len(self.table.bases))
-        yield lambda start, _, allowance: search(self.objects, tally, x, self.table, away, start, allowance)
+        set_initial_bound(self.objects, tally, x)
+        base_distances = np.empty(len(self.table.bases))
+        yield lambda start, _, work_budget: _search_pairs(
+            self.objects, tally, x, self.table, base_distances, start, work_budget
+        )
 
-    def forecast(self, x: Words) -> float:
-        """Every case looks at every pair, so training has already judged this one."""
+    def estimate_work(self, x: Words) -> float:
+        """Return 0: every case costs the same, and training has already checked that cost."""
         return 0.0

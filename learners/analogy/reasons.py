@@ -1,6 +1,6 @@
-"""A tally in words: "a is to b as c is to this case"."""
+"""Explaining an analogy in words: "a is to b as c is to this case"."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,15 @@ from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset
 from ..support.arrays import Ints
 from ..support.errors import counted
-from .kernels.objects import Objects
-from .kernels.proportions import BOUND, COMPUTED, Tally, count_votes
+from ..support.json_values import Result
+from .proportions import BOUND, COMPUTED, Objects, Tally, count_votes
 
-MOST_TRIPLETS = 3
-MOST_CHANGES = 8
+MAX_TRIPLETS_SHOWN = 3
+MAX_CHANGES_SHOWN = 8
 
 
 @dataclass(frozen=True)
-class ColumnChange:
+class ColumnChange(Result):
     """A column that changes from a to b, or from c to the case x, with its value in all four."""
 
     column: str
@@ -49,8 +49,8 @@ class Triplet:
         lines = [f"{a} is to {b} as {c} is to this case (dissimilarity {self.dissimilarity:.4g})"]
         if quoting:
             changes = sorted(self.changes, key=lambda change: change.in_proportion)
-            lines += [f"  {change}" for change in changes[:MOST_CHANGES]]
-            if rest := changes[MOST_CHANGES:]:
+            lines += [f"  {change}" for change in changes[:MAX_CHANGES_SHOWN]]
+            if rest := changes[MAX_CHANGES_SHOWN:]:
                 lines.append(f"  and {counted(len(rest), 'more column')}")
             return lines
         for in_proportion, heading in ((True, "in proportion"), (False, "out of proportion")):
@@ -62,7 +62,7 @@ class Triplet:
         """Return what `lines` says, as JSON values."""
         members = zip("abc", self.ids, self.labels, strict=True)
         columns = [
-            asdict(change) if quoting else {"column": change.column, "in_proportion": change.in_proportion}
+            change.as_dict() if quoting else {"column": change.column, "in_proportion": change.in_proportion}
             for change in self.changes
         ]
         cited = {name: {"id": number, "label": label} for name, number, label in members}
@@ -70,12 +70,12 @@ class Triplet:
 
 
 def explain(data: Dataset, objects: Objects, tally: Tally, case: Cases, notes: list[str]) -> Explanation:
-    """Explain the votes for the class that the tally wanted, by its best triplets. `notes` are further lines."""
+    """Explain the votes for the tally's `explained_class` by its best triplets. `notes` are further lines."""
     classes, votes = data.features.classes, np.zeros(len(data.features.classes))
     count_votes(tally, votes)
     triplets = _best_triplets(data, objects, tally, case)
     computed = int(tally.state[COMPUTED])
-    share = f"{int(votes[tally.wanted]):,} of the {counted(int(votes.sum()), 'least dissimilar triplet')}"
+    share = f"{int(votes[tally.explained_class]):,} of the {counted(int(votes.sum()), 'least dissimilar triplet')}"
 
     def explained(quoting: bool) -> Explanation:
         lines = [line for triplet in triplets for line in triplet.lines(quoting=quoting)]
@@ -85,7 +85,7 @@ def explain(data: Dataset, objects: Objects, tally: Tally, case: Cases, notes: l
             "triplets": [triplet.facts(quoting=quoting) for triplet in triplets],
             "dissimilarities": computed,
         }
-        return Explanation(f"By analogy, {share} gave {classes[tally.wanted]}.", lines, facts)
+        return Explanation(f"By analogy, {share} gave {classes[tally.explained_class]}.", lines, facts)
 
     return Explanation.citing(explained)
 
@@ -93,14 +93,15 @@ def explain(data: Dataset, objects: Objects, tally: Tally, case: Cases, notes: l
 def _best_triplets(data: Dataset, objects: Objects, tally: Tally, case: Cases) -> list[Triplet]:
     """Return a few of the triplets that voted, each with another c, since those that share it say much the same."""
     by_c: dict[float, Triplet] = {}
-    for ad, _, a, b, c in tally.witnesses.tolist():
+    for ad, _, a, b, c in tally.best_triplets.tolist():
         voted = np.isfinite(ad) and ad <= tally.state[BOUND] + 1e-7
-        if voted and c not in by_c and len(by_c) < MOST_TRIPLETS:
+        if voted and c not in by_c and len(by_c) < MAX_TRIPLETS_SHOWN:
             by_c[c] = Triplet(data, objects.rows[np.array([a, b, c], np.int64)], ad, case)
     return list(by_c.values())
 
 
 def _changes(four: list[Cases]) -> list[ColumnChange]:
+    """Return the columns that change from a to b or from c to x, given the cases a, b, c and x."""
     features = four[0].features
     a, b, c, x = held = [set(each.bits.row(0).tolist()) for each in four]
     by_column: dict[str, list[int]] = {}

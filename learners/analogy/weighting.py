@@ -11,9 +11,10 @@ from ..support.arrays import Floats, Ints
 from ..support.errors import counted
 from ..support.options import option
 from ..support.stored import Stored, expect, expect_array, reused
-from .kernels.objects import weight
+from ..support.text_table import TextTable
+from .proportions import weight
 
-FEATURES_A_LEVEL = 5
+FEATURES_PER_DEPTH = 5
 
 
 class ClassCounts(Stored):
@@ -47,36 +48,35 @@ class WeightingMatrix(Stored):
         for each in self.classes:
             expect_array(each.features, np.int32, (None,), "a class's features", (0, self.width))
 
-    def mixing(self) -> Floats:
-        """Return 2·r·q, classes by features."""
-        mixing = np.zeros((len(self.classes), self.width))
-        for row, each in zip(mixing, self.classes, strict=True):
+    def impurity(self) -> Floats:
+        """Return the Gini impurity 2·q·(1 − q), classes by features, where q is the share that has the feature."""
+        impurity = np.zeros((len(self.classes), self.width))
+        for row, each in zip(impurity, self.classes, strict=True):
             shares = each.counts / each.instances
             row[each.features] = 2 * shares * (1 - shares)
-        return mixing
+        return impurity
 
     def array(self) -> Floats:
         """Return the whole matrix: features by first class by solution."""
-        mixing = self.mixing().T
-        return weight(mixing[:, :, None], mixing[:, None, :])
+        impurity = self.impurity().T
+        return weight(impurity[:, :, None], impurity[:, None, :])
 
     def lines(self, features: Features, depth: int | None) -> Iterator[str]:
         """Yield a table with a row for each feature and a column for each pair of classes."""
-        mixing, labels = self.mixing(), features.classes
+        impurity, labels = self.impurity(), features.classes
         pairs = list(combinations_with_replacement(range(len(labels))[:depth], 2))[:depth]
         # A rare feature has a weight near 1 everywhere. The informative ones are those whose weights vary.
-        order = np.argsort(-np.ptp(mixing, axis=0).round(9), kind="stable")
-        shown = order[: None if depth is None else depth * FEATURES_A_LEVEL]
+        order = np.argsort(-np.ptp(impurity, axis=0).round(9), kind="stable")
+        shown = order[: None if depth is None else depth * FEATURES_PER_DEPTH]
         names = [features.shown(features.feature(bit)).phrase() for bit in shown.tolist()]
-        heads = [f"{labels[i]}:{labels[j]}".rjust(5) for i, j in pairs]
-        width = max(map(len, ["feature", *names]))
-        yield "Weighting matrix, by first class:solution class (the reverse is equal). The most varied features lead."
-        yield "  ".join(["", "feature".ljust(width), *heads])
-        firsts, solutions = np.array(pairs).T
+        first_classes, solutions = np.array(pairs).T
+        rows = []
         for bit, name in zip(shown, names, strict=True):
-            weights = weight(mixing[firsts, bit], mixing[solutions, bit])
-            cells = [f"{value:{len(head)}.3f}" for value, head in zip(weights, heads, strict=True)]
-            yield "  ".join(["", name.ljust(width), *cells])
+            weights = weight(impurity[first_classes, bit], impurity[solutions, bit])
+            rows.append([name, *(f"{value:.3f}" for value in weights)])
+        header = ["feature", *(f"{labels[i]}:{labels[j]}" for i, j in pairs)]
+        yield "Weighting matrix, by first class:solution class (the reverse is equal). The most varied features lead."
+        yield from (f"  {line}" for line in TextTable(header, rows, is_matrix=True).lines())
         more_pairs = len(labels) * (len(labels) + 1) // 2 - len(pairs)
         rest = [(self.width - len(shown), "more feature"), (more_pairs, "more class pair")]
         if left_out := [counted(number, noun) for number, noun in rest if number]:

@@ -14,17 +14,18 @@ from ..support.arrays import Flags, Floats, Ints
 from ..support.derived import derived
 from ..support.errors import counted
 from ..support.threads import in_blocks
-from .index import NeighbourIndex, neighbour_index
-from .kernels.ballot import EQUAL, EXPONENTIAL, INVERSE, LINEAR, TOLERANCE, Ballot
-from .metric import METRICS, Metric
+from .bit_index import MAX_PACKED_BITS, BitIndex
+from .index import EQUAL, EXPONENTIAL, INVERSE, LINEAR, NearestDistances, NeighbourIndex
+from .metric import METRICS, TOLERANCE, Metric
 from .neighbours import Neighbour, search_cost
+from .trie_index import TrieIndex
 
 VOTINGS = {"equal": EQUAL, "inverse": INVERSE, "linear": LINEAR, "exponential": EXPONENTIAL}
 WEIGHTINGS = ("none", "ig", "gr", "chi2", "sv")
 WEIGHTING_HELP = "Column weights: information gain, gain ratio, chi-squared or shared variance."
-MOST_SHOWN = 5
-MOST_ROWS_FOR_AUTO, MANY_CLASSES = 5000, 10
-"""On more rows, boosting wins unless there are many classes."""
+MAX_SHOWN = 5
+MAX_ROWS_FOR_AUTO, MANY_CLASSES = 5000, 10
+"""On more rows than this, boosting wins unless there are many classes."""
 
 
 @dataclass(frozen=True)
@@ -58,10 +59,10 @@ class IB1(Learner[IB1Params]):
     @classmethod
     def candidates(cls, data: Dataset) -> list[Candidate]:
         features = data.features
-        # Neighbours in time flatter it on held-out rows, and it then fails on later days.
+        # With dates, held-out rows have neighbours in time, so it scores well on them and fails on later days.
         if features.texts or features.dates:
             return []
-        if len(data) > MOST_ROWS_FOR_AUTO and len(features.classes) < MANY_CLASSES:
+        if len(data) > MAX_ROWS_FOR_AUTO and len(features.classes) < MANY_CLASSES:
             return []
         return [Candidate({}, complexity=50), Candidate({"k": 5, "metric": "mvdm", "voting": "inverse"}, complexity=52)]
 
@@ -79,7 +80,13 @@ class IB1(Learner[IB1Params]):
 
     @derived
     def index(self) -> NeighbourIndex:
-        return neighbour_index(self.data, self.metric)
+        """The quickest index that can measure with this metric."""
+        features, metric = self.features, self.metric
+        is_plain_overlap = self.params.metric == "overlap" and self.params.weighting == "none"
+        is_nominal = not features.numeric and not features.sets
+        if is_plain_overlap and is_nominal and metric.value_starts[-1] <= MAX_PACKED_BITS:
+            return BitIndex(self.data, metric)
+        return TrieIndex(self.data, metric)
 
     def scores(self, cases: Cases) -> Floats:
         votes = self._votes(cases, np.arange(len(cases)), self.params.k)
@@ -88,7 +95,7 @@ class IB1(Learner[IB1Params]):
             decided = _leaders(wider).sum(axis=1) == 1
             votes[tied[decided]] = wider[decided]
         if self.params.voting != "equal":
-            # Beside the vote of an identical instance, 1/ε, single precision would lose what decides.
+            # An identical instance votes 1/ε. Next to that, single precision would lose the winner's lead.
             votes[_leaders(votes)] *= 1 + 1e-6
         return votes
 
@@ -101,7 +108,7 @@ class IB1(Learner[IB1Params]):
         nearest = counted(sum(each.instances for each in voters), "nearest instance")
         summary = f"{classes[winner]} has {sum(each.instances for each in own):,} of the {nearest}.{note}"
         first = own[0] if own else self._nearest_of_class(case, winner)
-        shown = sorted([first, *[each for each in voters if each is not first][: MOST_SHOWN - 1]])
+        shown = sorted([first, *[each for each in voters if each is not first][: MAX_SHOWN - 1]])
         neighbours = [Neighbour(self, each.row, case) for each in shown]
 
         def explained(quoting: bool) -> Explanation:
@@ -131,37 +138,40 @@ class IB1(Learner[IB1Params]):
         votes = np.zeros((len(cases), classes))
 
         def search_block(start: int, stop: int) -> None:
-            index.search(cases, rows[start:stop], voting, Ballot.empty(k, classes), votes)
+            index.search(cases, rows[start:stop], voting, NearestDistances.empty(k, classes), votes)
 
         in_blocks(search_block, len(rows), min(max(2**25 // len(index.rows), 8), 256))
         return votes
 
     def _voters(self, case: Cases) -> tuple[list[Voters], str]:
         """Return the instances that voted for one case, nearest first, and a sentence on any tie."""
-        ballot, leaders = self._ballot(case, self.params.k)
+        nearest_k, leaders = self._search_one(case, self.params.k)
         note = ""
         if len(leaders) > 1:
-            wider, wider_leaders = self._ballot(case, self.params.k + 1)
+            wider, wider_leaders = self._search_one(case, self.params.k + 1)
             if len(wider_leaders) == 1:
-                ballot, note = wider, " The vote was tied, so it took in one more distance."
+                nearest_k, note = wider, " The vote was tied, so it took in one more distance."
             else:
                 note = f" The vote is tied, and goes to {self.features.classes[leaders[0]]}."
         voters = []
-        for level, label in np.argwhere(ballot.counts[ballot.distances < np.inf]).tolist():
-            distance, row = _tidied(ballot.distances[level]), int(self.index.rows[ballot.examples[level, label]])
-            voters.append(Voters(distance, label, int(ballot.counts[level, label]), row))
+        for level, label in np.argwhere(nearest_k.counts[nearest_k.distances < np.inf]).tolist():
+            distance, row = _rounded(nearest_k.distances[level]), int(self.index.rows[nearest_k.examples[level, label]])
+            voters.append(Voters(distance, label, int(nearest_k.counts[level, label]), row))
         return voters, note
 
-    def _ballot(self, case: Cases, k: int) -> tuple[Ballot, Ints]:
+    def _search_one(self, case: Cases, k: int) -> tuple[NearestDistances, Ints]:
         """Return the k nearest distances of one case, and the classes with most votes."""
-        ballot, votes = Ballot.empty(k, len(self.features.classes)), np.zeros((1, len(self.features.classes)))
-        self.index.search(case, np.arange(1), VOTINGS[self.params.voting], ballot, votes)
-        return ballot, np.flatnonzero(_leaders(votes))
+        nearest_k, votes = (
+            NearestDistances.empty(k, len(self.features.classes)),
+            np.zeros((1, len(self.features.classes))),
+        )
+        self.index.search(case, np.arange(1), VOTINGS[self.params.voting], nearest_k, votes)
+        return nearest_k, np.flatnonzero(_leaders(votes))
 
     def _nearest_of_class(self, case: Cases, label: int) -> Voters:
         rows = self.data.order[self.data.y[self.data.order] == label]
         distances = self.metric.distances(case, self.data.cases.take(rows))
-        return Voters(_tidied(distances.min()), label, 1, int(rows[distances.argmin()]))
+        return Voters(_rounded(distances.min()), label, 1, int(rows[distances.argmin()]))
 
 
 @dataclass(frozen=True)
@@ -181,7 +191,7 @@ class IB1IG(IB1):
 
     @classmethod
     def small_data_candidates(cls) -> list[Candidate]:
-        """It comes before plain `ib1`, since its weights show which columns matter."""
+        """Rank it before plain `ib1`, since its weights show which columns matter."""
         return [Candidate({}, complexity=49)]
 
 
@@ -191,6 +201,6 @@ def _leaders(votes: Floats) -> Flags:
     return leaders
 
 
-def _tidied(distance: float) -> float:
-    """Return a distance without the noise of its sum."""
+def _rounded(distance: float) -> float:
+    """Return a distance without the rounding errors of its sum."""
     return round(max(float(distance), 0.0), 6)

@@ -1,33 +1,94 @@
-"""The instances, arranged so that a search visits few of them. Both indexes are exact."""
+"""What the two exact indexes of `ib1` share: the sorted instances, the k nearest distances, and their votes."""
 
+import math
 from abc import ABC, abstractmethod
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset
 from ..statistics import entropy
-from ..support.arrays import Floats, Ints, Words
-from .kernels import packed, trie
-from .kernels.ballot import Ballot
-from .kernels.differences import OVERLAP
-from .kernels.packed import FAN, BitTree
-from .kernels.trie import TokenIndex, Trie
-from .metric import Metric
+from ..support.arrays import Floats, Ints
+from ..support.jit import kernel
+from .metric import TOLERANCE, Metric
 
-MOST_PACKED_BITS = 1024
+EQUAL, INVERSE, LINEAR, EXPONENTIAL = range(4)
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+class NearestDistances(NamedTuple):
+    """The k nearest distances found by one search, ascending, with their instances. The rest are infinite."""
+
+    distances: Floats
+    counts: Ints
+    """Distances by classes: how many instances there are."""
+    examples: Ints
+    """Distances by classes: one of those instances."""
+
+    @classmethod
+    def empty(cls, k: int, classes: int) -> Self:
+        return cls(np.empty(k), np.empty((k, classes), np.int64), np.empty((k, classes), np.int64))
+
+
+@kernel
+def clear(nearest_k: NearestDistances) -> None:
+    """Prepare for the next case."""
+    for level in range(len(nearest_k.distances)):
+        nearest_k.distances[level] = np.inf
+
+
+@kernel
+def add_neighbour(nearest_k: NearestDistances, distance: float, label: int, count: int, row: int) -> float:
+    """Count an instance that is no further than the k-th distance, and return how far the next one may be."""
+    distances, counts, examples = nearest_k
+    level = 0
+    while level < len(distances) - 1 and distances[level] < distance - TOLERANCE:
+        level += 1
+    if distances[level] > distance + TOLERANCE:
+        for later in range(len(distances) - 1, level, -1):
+            distances[later] = distances[later - 1]
+            if distances[later] < np.inf:
+                for c in range(counts.shape[1]):
+                    counts[later, c], examples[later, c] = counts[later - 1, c], examples[later - 1, c]
+        distances[level] = distance
+        for c in range(counts.shape[1]):
+            counts[level, c] = 0
+    if not counts[level, label]:
+        examples[level, label] = row
+    counts[level, label] += count
+    return float(distances[-1] + TOLERANCE)
+
+
+@kernel
+def add_votes(nearest_k: NearestDistances, voting: int, votes: Floats) -> None:
+    """Add the weighted votes of the nearest instances to `votes`, which has a number for each class."""
+    distances, counts, _ = nearest_k
+    last = len(distances) - 1
+    while last and distances[last] == np.inf:
+        last -= 1
+    for level in range(last + 1):
+        weight = 1.0
+        if voting == INVERSE:
+            weight = 1 / ((distances[level] if distances[level] > TOLERANCE else 0.0) + EPSILON)
+        elif voting == LINEAR and last:
+            weight = (distances[last] - distances[level]) / (distances[last] - distances[0])
+        elif voting == EXPONENTIAL:
+            weight = math.exp(distances[0] - distances[level])  # The shares of exp(−d), without its underflow.
+        for c in range(len(votes)):
+            votes[c] += weight * counts[level, c]
 
 
 class SortedInstances:
-    """The distinct instances, sorted by their cells with the weightiest column first, so that near rows are alike."""
+    """The distinct instances, sorted by their cells with the most heavily weighted column first."""
 
     def __init__(self, data: Dataset, metric: Metric) -> None:
-        cases, firsts = data.cases, metric.firsts
+        cases, value_starts = data.cases, metric.value_starts
         if data.features.sets:
             rows, counts = data.order, np.ones(len(data), np.int64)
         else:
             _, rows, counts = np.unique(data.rows.identities(data.schema.label), return_index=True, return_counts=True)
-        values = [np.arange(firsts[c], firsts[c + 1], dtype=float) for c in range(len(firsts) - 1)]
+        values = [np.arange(value_starts[c], value_starts[c + 1], dtype=float) for c in range(len(value_starts) - 1)]
         narrow = np.min_scalar_type(-max(map(len, values), default=1))
         ranks = list(np.ascontiguousarray(cases.codes.astype(narrow)[rows].T) + 1)
         for numbers in cases.numbers.T:
@@ -39,7 +100,7 @@ class SortedInstances:
         self.values = np.concatenate([np.empty(0), *values])
         """Every value of every column. Those of column `c` begin at `starts[c]`."""
         self.starts = np.cumsum([0, *map(len, values)])
-        ordered = _lexicographic([ranks[c] for c in self.order], [len(values[c]) for c in self.order], len(rows))
+        ordered = _lexicographic_order([ranks[c] for c in self.order], [len(values[c]) for c in self.order], len(rows))
         self.rows, self.counts, self.labels = rows[ordered], counts[ordered], data.y[rows[ordered]]
         self.cells = np.empty((len(ranks), len(rows)), np.uint16 if len(self.values) < 2**16 else np.uint32)
         """Columns by instances. A cell is a place in `values`."""
@@ -52,68 +113,15 @@ class NeighbourIndex(ABC):
     """Finds the instances at the k nearest distances."""
 
     rows: Ints
-    """For each instance that a ballot can name, its row of the training data."""
+    """The row in the training data of each of the index's instances."""
 
     @abstractmethod
-    def search(self, cases: Cases, rows: Ints, voting: int, ballot: Ballot, votes: Floats) -> None:
-        """Add the votes for some rows of `cases`. `ballot` is left as the last of them filled it."""
+    def search(self, cases: Cases, rows: Ints, voting: int, nearest_k: NearestDistances, votes: Floats) -> None:
+        """Add the votes for some rows of `cases`. Afterwards, `nearest_k` holds the result for the last of them."""
 
 
-def neighbour_index(data: Dataset, metric: Metric) -> NeighbourIndex:
-    """Return the quickest index that can measure with `metric`."""
-    features = data.features
-    plain = metric.kind == OVERLAP and metric.weighting == "none" and not features.numeric and not features.sets
-    return BitIndex(data, metric) if plain and metric.firsts[-1] <= MOST_PACKED_BITS else TrieIndex(data, metric)
-
-
-class TrieIndex(NeighbourIndex):
-    """For any metric. Sorted rows are a trie's leaves: a prefix that is already too far rules out all that share it."""
-
-    def __init__(self, data: Dataset, metric: Metric) -> None:
-        instances = SortedInstances(data, metric)
-        self.metric, self.rows = metric, instances.rows
-        cells = np.ascontiguousarray(instances.cells.T)
-        shared, skips = trie.link(cells)
-        self.trie = Trie(
-            cells,
-            shared,
-            skips,
-            instances.labels,
-            instances.counts,
-            instances.values,
-            instances.starts,
-            instances.order,
-        )
-        tokens = data.cases.tokens.take(self.rows)
-        totals = np.bincount(tokens.owners(), metric.token_costs[tokens.indices], tokens.height).astype(float)
-        self.tokens = TokenIndex(*tokens.transposed(data.features.token_count), metric.token_costs, totals)
-
-    def search(self, cases: Cases, rows: Ints, voting: int, ballot: Ballot, votes: Floats) -> None:
-        points = self.metric.points(cases.codes[rows], cases.numbers[rows])
-        trie.search(points, rows, self.metric.columns, self.trie, cases.tokens, self.tokens, voting, ballot, votes)
-
-
-class BitIndex(NeighbourIndex):
-    """For unweighted overlap on nominal columns. A row has a bit for each of its values, so matches are a popcount."""
-
-    def __init__(self, data: Dataset, metric: Metric) -> None:
-        instances = SortedInstances(data, metric)
-        self.firsts, self.rows = metric.firsts, instances.rows
-        members = packed.pack(instances.cells, (len(instances.values) + 63) // 64)
-        levels: list[Words] = []
-        while not levels or len(members) > 1:
-            padded = np.vstack([members, np.zeros((-len(members) % FAN, members.shape[1]), np.uint64)])
-            levels.append(padded.reshape(-1, FAN, members.shape[1]).transpose(0, 2, 1))
-            members = np.bitwise_or.reduce(levels[-1], axis=2)
-        groups, level_starts = np.ascontiguousarray(np.concatenate(levels)), np.cumsum([0, *map(len, levels)])
-        self.tree = BitTree(groups, level_starts, instances.labels, instances.counts)
-
-    def search(self, cases: Cases, rows: Ints, voting: int, ballot: Ballot, votes: Floats) -> None:
-        packed.search(cases.codes, rows, self.firsts, self.tree, voting, ballot, votes)
-
-
-def _lexicographic(columns: list[Ints], sizes: list[int], rows: int) -> Ints:
-    """Return the order of the rows by their columns, with as many columns to a sort key as fit."""
+def _lexicographic_order(columns: list[Ints], sizes: list[int], rows: int) -> Ints:
+    """Return the order of the rows by their columns. For speed, several columns are packed into each sort key."""
     keys, room = [np.zeros(rows, np.int64)], 2**62
     for column, size in zip(columns, sizes, strict=True):
         if size > room:

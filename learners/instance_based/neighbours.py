@@ -13,8 +13,8 @@ from ..tables.values import MISSING, loosely
 
 def search_cost(data: Dataset) -> Cost:
     """Return the cost of indexing the instances, and of a search. Numeric columns defeat most of its pruning."""
-    an_instance = 3e-9 + 7e-9 * len(data.features.numeric)
-    return Cost(training=1e-7 * len(data) * row_width(data), answering=an_instance * len(data))
+    seconds_per_instance = 3e-9 + 7e-9 * len(data.features.numeric)
+    return Cost(training=1e-7 * len(data) * row_width(data), answering=seconds_per_instance * len(data))
 
 
 class Neighbour:
@@ -23,7 +23,9 @@ class Neighbour:
     def __init__(self, learner: Learner[Any], row: int, case: Cases) -> None:
         self.instance, asked = Instance.at(learner, row), case.record(0)
         values = self.instance.values
-        self.differences = {name: cell for name, cell in values.items() if _plain(cell) != _plain(asked[name])}
+        self.differences = {
+            name: cell for name, cell in values.items() if _comparable(cell) != _comparable(asked[name])
+        }
 
     def line(self, *, quoting: bool) -> str:
         """Return its id and class, and the columns in which it differs. With `quoting`, its values there too."""
@@ -45,5 +47,5 @@ class Neighbour:
         return cited | {"differs": list(self.differences)}
 
 
-def _plain(cell: str) -> str:
+def _comparable(cell: str) -> str:
     return "" if cell in MISSING else loosely(cell)

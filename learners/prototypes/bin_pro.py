@@ -13,9 +13,19 @@ from ..phrasing import by_column, column_line, explanation, feature_statement
 from ..statistics import sparse_strengths
 from ..support.arrays import Floats, Ints
 from ..support.derived import derived
+from ..support.jit import kernel
 from ..support.stored import expect, expect_array, reused
-from .kernels.sums import sum_rows
 from .prototype import SHOWN_FEATURES, Prototype, similarity_summary
+
+
+@kernel(work=lambda starts, indices, weights, sums: len(indices) * weights.shape[1])
+def _sum_rows(starts: Ints, indices: Ints, weights: Floats, sums: Floats) -> None:
+    """Add sparse binary cases times a dense features-by-classes matrix to `sums`."""
+    for case in range(len(starts) - 1):
+        for entry in range(starts[case], starts[case + 1]):
+            feature = indices[entry]
+            for c in range(weights.shape[1]):
+                sums[case, c] += weights[feature, c]
 
 
 class CountPrototype(Prototype):
@@ -77,7 +87,7 @@ class BinPro(Learner[NoParams]):
     def scores(self, cases: Cases) -> Floats:
         # The second sum is the total less the features of X, so only those need to be visited.
         present = np.zeros((len(cases), len(self.prototypes)))
-        sum_rows(*cases.bits, self.strengths, present)
+        _sum_rows(*cases.bits, self.strengths, present)
         scores: Floats = (present * (self.features.class_counts + 1) - self.totals).round(9)
         return scores
 

@@ -159,8 +159,10 @@ def test_the_estimate_is_repeatable_and_near_the_work_done(store):
     learner = learner_of(store)
     estimate = apc.Apc.estimate(learner.data)
     assert estimate == apc.Apc.estimate(learner_of(store, "n").data)
-    cases = [learner.words(learner.encode(case))[0] for case in noise(7, 24, seed=1)]
-    done = np.median([learner.search.case(x, np.inf).state[search.WORK] for x in cases]) / search.SECOND
+    cases = [learner.packed(learner.encode(case))[0] for case in noise(7, 24, seed=1)]
+    done = (
+        np.median([learner.search.search_case(x, np.inf).state[search.WORK] for x in cases]) / search.STEPS_PER_SECOND
+    )
     assert done / 3 < estimate.seconds < done * 3
 
 
@@ -194,7 +196,7 @@ def test_a_sample_keeps_taught_examples_and_needs_room_for_every_class(store):
 def test_a_case_that_would_take_too_long_gets_no_answer_and_a_warning(store, caplog, monkeypatch):
     rows = noise(3000, 9)
     store.train("m", rows, learner="apc")
-    monkeypatch.setattr(apc, "PATIENCE", 0.1)
+    monkeypatch.setattr(apc, "TIME_LIMIT_FACTOR", 0.1)
     answers = store.model("m").classify_many([{"c0": ""}, rows[0]])
     assert [answer.label is None for answer in answers] == [True, False]
     assert "gave no answer for 1 case" in caplog.text

@@ -66,7 +66,7 @@ def test_weights_stay_the_sum_of_the_duals_through_many_lessons(store, large, mo
     assert 1 < max(len(each.layers) for each in model.prototypes) <= 4
     vectors, width = model.vectors, len(model.vocabulary)
     for prototype in model.prototypes:
-        ids, duals = prototype.supporting()
+        ids, duals = prototype.support_vectors()
         by_row = np.zeros(len(vectors))
         by_row[ids - 1] = duals
         exact = np.bincount(vectors.indices, vectors.values * by_row.repeat(np.diff(vectors.starts)), width)

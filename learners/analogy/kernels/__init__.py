@@ -1,1 +1,0 @@
-"""Compiled code. Importing a module of this package loads numba."""
