@@ -66,7 +66,11 @@ class Storage(ABC):
 
     @abstractmethod
     def stamp(self) -> object:
-        """Return a value that differs once any process has committed. It is cheap: every answer asks for it."""
+        """Return a change token: a value that differs once any process has committed.
+
+        It can only be compared for equality. It must be cheap, since a model that follows a name asks for it before
+        every answer.
+        """
 
     @abstractmethod
     def reading(self) -> AbstractContextManager[Any]:

@@ -32,7 +32,7 @@ class RareClass(NamedTuple):
 class Estimate(Stored, KeyedResult):
     """Measured on rows that the measuring models had not seen, before any policy. Shares are from 0 to 1.
 
-    A version from format 1 has the accuracy, its interval and the rows alone.
+    The accuracy, its interval and the rows are always there. The other figures may not have been measured.
     """
 
     accuracy: float

@@ -21,7 +21,7 @@ RECENT_CORRECTIONS = 8
 
 
 class Authorship(NamedTuple):
-    """Who made a correction, when, and in which version. Format 1 recorded none of these."""
+    """Who made a correction, when, and in which version. Each is None if it was not recorded."""
 
     author: str | None = None
     time: str | None = None

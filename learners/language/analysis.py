@@ -56,7 +56,7 @@ class Analysis:
     deep_forms: list[Token]
     unknown_values: list[Value]
     terms: list[SentenceTerm]
-    """Words and values together, in order. A reader of format 1 finds none."""
+    """Words and values together, in order. It is empty unless the reader `reads_meanings`."""
 
     @derived
     def features(self) -> list[str]:

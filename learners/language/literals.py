@@ -23,8 +23,9 @@ _QUOTED = re.compile(
     r'(?<![0-9])"([^"]+)"|＂([^＂]+)＂|[„“]([^„“”"]+)[“”"]|「([^「」]+)」|『([^『』]+)』|«([^«»]+)»|»([^«»]+)«'
     rf"|{START}['‘‚]((?:[^'‘’‚]|(?<=\w)['’](?={_LETTER}))+)['’‘]{END}"
 )
-_FORMAT_1_MONTHS = [name for name in MONTHS if name not in ("jän", "mrz")]
-_MONTH = rf"(?P<m>{'|'.join(_FORMAT_1_MONTHS)}){END}"
+# These patterns give stored models their features, so reading a further name would change their answers.
+_MONTH_NAMES = [name for name in MONTHS if name not in ("jän", "mrz")]
+_MONTH = rf"(?P<m>{'|'.join(_MONTH_NAMES)}){END}"
 _YEAR = r"(?:\.?,?\s+(?P<y>[12][0-9]{3}))?"
 _DAY = r"(?P<d>[0-9]{1,2})"
 _DATES = [

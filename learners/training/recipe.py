@@ -34,7 +34,7 @@ class Protections(NamedTuple):
 
 @dataclass(eq=False)
 class OutOfScope(Stored):
-    """Examples that belong to no class, by column. There are none for a format 1 version, which did not keep them."""
+    """Examples that belong to no class, by column. It is empty if training had some but did not keep them."""
 
     columns: dict[str, list[str]]
 
@@ -80,7 +80,7 @@ class Recipe(Stored):
     has_inputs: bool = False
     """Whether a training has fixed the input columns. Until then, any column of the data may be an input."""
     ignores_unnamed: bool = False
-    """Whether the last training ignored columns whose names were not kept, as in format 1."""
+    """Whether the last training ignored columns whose names were not kept."""
     rows: int = 0
     """How many labelled rows the data had."""
 

@@ -45,7 +45,7 @@ def roles_for(table: Table, recipe: Recipe) -> tuple[Recipe, Roles, list[str]]:
 
 
 def with_unnamed_ignored(fresh: Recipe, dropped: Recipe, table: Table, given: Options) -> Recipe:
-    """Return a fresh recipe that still ignores what a format 1 version did, although that kept no names.
+    """Return a fresh recipe that still ignores the columns that `dropped` ignored without keeping their names.
 
     They are the columns that its schema lacks, if this is the same data and the user gave them no role.
     """

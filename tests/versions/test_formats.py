@@ -2,6 +2,9 @@
 
 import json
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from support import ROOT
@@ -50,6 +53,30 @@ def test_every_model_of_an_old_store_gives_the_same_answers(old, expected, numbe
         assert model.explain(cases[1]).summary
     if number == LAST_FROZEN:
         assert {each.learner for each in old.models()} == set(LEARNERS)
+
+
+def test_reading_an_old_store_changes_no_byte(old, fixture, expected):
+    old.model("c45").classify_many(expected["cases"])
+    old.log("ib1")
+    old.export("ib1", "ib1.kb")
+    assert old.check().ok
+    old.close()
+    assert [path.name for path in Path().glob("old.fs*")] == ["old.fs"]
+    assert Path("old.fs").read_bytes() == fixture.with_suffix(".fs").read_bytes()
+
+
+def test_the_conversions_are_imported_only_for_an_old_store(old):
+    with kbstore.open("new.fs", create=True) as new:
+        new.train("text", ROOT / "examples" / "intents.csv")
+    script = (
+        "import sys, kbstore; kbstore.open(sys.argv[1]).model('text').classify('lights on');"
+        "print('kbstore.learners.older_formats' in sys.modules)"
+    )
+
+    def imports_them(path):
+        return subprocess.check_output([sys.executable, "-c", script, path], text=True).strip()
+
+    assert (imports_them("old.fs"), imports_them("new.fs")) == ("True", "False")
 
 
 def test_an_old_store_keeps_its_history_and_corrections(old, expected):
