@@ -188,7 +188,6 @@ class Condition:
 
     def _test_numbers(self, numbers: Any) -> Flags:
         relation = self._unsigned_relation
-        passed: Flags
         if relation in COMPARISONS:
             passed = COMPARISONS[relation](numbers, self.threshold)
         elif relation == "between":
@@ -200,8 +199,8 @@ class Condition:
         else:
             passed = np.isin(numbers, self.thresholds) == (relation in ("=", "in"))
         if self.or_missing:
-            passed = passed | np.isnan(numbers)
-        return passed
+            return np.asarray(passed | np.isnan(numbers))
+        return np.asarray(passed)
 
     def _test_codes(self, cases: Cases) -> Flags:
         """Test a nominal column. Each distinct value is tested once."""
