@@ -9,14 +9,14 @@ import typer
 
 import kbstore
 from kbstore import UsageError
-from kbstore.interface.asked import MAX_ROWS, TIMEOUT_SECONDS, Asked, portable
+from kbstore.ask.results import MAX_ROWS, TIMEOUT_SECONDS, Asked, json_value
 from kbstore.learners.support.errors import counted, shortened
 
 from . import options as o
 from .output import as_json, say, show, show_json, show_table
 
 if TYPE_CHECKING:
-    from kbstore.interface.scoring import CommandEvaluation
+    from kbstore.ask.evaluation import CommandEvaluation
 
 app = typer.Typer()
 Now = Annotated[
@@ -132,7 +132,7 @@ def _show_command(asked: Asked, top: int | None) -> None:
     if asked.sql:
         first, *rest = asked.sql.splitlines()
         show(f"SQL: {first}", *(f"     {line}" for line in rest))
-        show(*(f"     :{name} = {as_json(portable(value))}" for name, value in asked.parameters.items()))
+        show(*(f"     :{name} = {as_json(json_value(value))}" for name, value in asked.parameters.items()))
 
 
 def _show_reasons(asked: Asked) -> None:
@@ -147,7 +147,7 @@ def _show_reasons(asked: Asked) -> None:
 def _show_result(asked: Asked) -> None:
     if asked.columns:
         show("")
-        show_table(asked.columns, [list(map(portable, row)) for row in asked.rows])
+        show_table(asked.columns, [list(map(json_value, row)) for row in asked.rows])
         show(f"({counted(len(asked.rows), 'row')})")
     elif asked.ran:
         show("", "Done." if asked.changed is None else f"Changed {counted(asked.changed, 'row')}.")

@@ -12,8 +12,8 @@ if not Path(__file__).with_name("learners").is_dir():
 from .learners.support import stored  # noqa: F401  It lets pickle find the stored classes.
 
 if TYPE_CHECKING:
+    from .ask import Asked, NameCandidate
     from .comparing import compare
-    from .interface import Asked, NameCandidate
     from .learners.answering.answers import Answer, Answers, Ranked
     from .learners.contract import Explanation
     from .learners.support.errors import InputError, KBError, NotFoundError, StoreError, UsageError
@@ -53,7 +53,7 @@ __all__ = [
 
 _MODULES = {
     ".comparing": ("compare",),
-    ".interface": ("Asked", "NameCandidate"),
+    ".ask": ("Asked", "NameCandidate"),
     ".learners.answering.answers": ("Answer", "Answers", "Ranked"),
     ".learners.contract": ("Explanation",),
     ".learners.support.errors": ("InputError", "KBError", "NotFoundError", "StoreError", "UsageError"),

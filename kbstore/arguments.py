@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, cast
 
-from .interface import read_interface
+from .ask import read_interface
 from .learners.corrections.targets import Targets
 from .learners.support.errors import UsageError
 from .learners.tables.values import spell, spell_all

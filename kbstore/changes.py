@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .interface import Lookups, unrunnable
+from .ask import Lookups, unrunnable
 from .learners.answering.policy import Policy
 from .learners.columns.roles import Roles
 from .learners.corrections import teaching

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .interface import Lookups
+from .ask import Lookups
 from .learners.answering.classifier import Classifier
 from .learners.contract import Part
 from .learners.corrections.side_effects import verdict

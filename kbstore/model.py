@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 from . import inspection
-from .interface import MAX_ROWS, TIMEOUT_SECONDS
+from .ask import MAX_ROWS, TIMEOUT_SECONDS
 from .learners.answering.answers import NO_EXTRAS, Answer, Answers, Extras
 from .learners.answering.classifier import Classifier
 from .learners.answering.decisions import class_number
@@ -25,8 +25,8 @@ from .versions.following import Follower
 from .versions.refs import Ref
 
 if TYPE_CHECKING:
-    from .interface import Asked, Lookups
-    from .interface.scoring import CommandEvaluation
+    from .ask import Asked, Lookups
+    from .ask.evaluation import CommandEvaluation
     from .learners.answering.audit import Audit
     from .learners.answering.evaluation import Evaluation
     from .learners.answering.suggestions import Suggestion
@@ -183,7 +183,7 @@ class Model:
         Returns the status, the values and the rows, or why the sentence is unclear. Raises `UsageError` if the model
         has no commands or no database, and `KBError` if the database refuses the command or takes too long.
         """
-        from .interface.asking import ask
+        from .ask.asking import ask
 
         loaded = self._current()
         return ask(
@@ -213,7 +213,7 @@ class Model:
         nothing should run. `now` and `time_zone` are as for `ask`, and `reading` says how to read a file.
         Returns each sentence's verdict, and their counts. Raises as `ask` does, and `InputError` for bad data.
         """
-        from .interface.asking import evaluate
+        from .ask.asking import evaluate
 
         loaded = self._current()
         return evaluate(loaded.classifier, loaded.ref, read(data, **reading), self._lookups, now, time_zone)

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .ask import Lookups
 from .changes import read_once
-from .interface import Lookups
 from .learners.answering.classifier import Classifier
 from .learners.answering.decisions import class_number
 from .learners.answering.policy import Policy, RuleReport, is_cost

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from . import changes
 from .arguments import training_options
-from .interface import Lookups
+from .ask import Lookups
 from .learners.answering.answers import Answers
 from .learners.answering.classifier import Classifier
 from .learners.columns.roles import Roles

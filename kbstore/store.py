@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from . import version_control
 from .arguments import Columns, Ids, TrainArguments, moves_from, targets_from, training_options
-from .interface import Lookups
+from .ask import Lookups
 from .learners.tables.values import spell, spell_all
 from .learners.training.options import TrainingOptions
 from .model import Model, follower_of

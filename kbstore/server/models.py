@@ -2,7 +2,7 @@
 
 import threading
 
-from ..interface import Lookups
+from ..ask import Lookups
 from ..learners.support.errors import NotFoundError
 from ..model import Model
 from ..store import Store

@@ -1,4 +1,4 @@
-"""The stored step from sentences to features."""
+"""The part of a stored model that turns sentences into features."""
 
 import logging
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ class Analyser(Stored):
     def __init__(self, texts: Sequence[str], interface: str | None = None) -> None:
         self.interface = interface
         self.languages = sorted(languages_of(map(words, texts)))
-        """Those of the training data. Together with the lexicon's, they are the only ones that are ever loaded."""
+        """The languages of the training data. Only these and the lexicon's are ever loaded."""
         self.lemmatisers = {language: lemmatiser_version(language) for language in self.languages}
         """The libraries that made the stored deep forms. It is empty if they were not recorded."""
         self.signs_are_words = True
@@ -42,11 +42,11 @@ class Analyser(Stored):
 
     @derived
     def reader(self) -> "SentenceReader":
-        """For a model with an interface: the reader that gives its features."""
+        """The reader that gives the features of a model with an interface."""
         return self._reader(reads_meanings=self.reads_meanings)
 
     @derived
-    def newest_reader(self) -> "SentenceReader":
+    def reader_with_meanings(self) -> "SentenceReader":
         """The reader that finds values and meanings for `ask`, even if the model's features have none."""
         return self.reader if self.reads_meanings else self._reader(reads_meanings=True)
 
@@ -56,7 +56,7 @@ class Analyser(Stored):
             tokens(["語" if language == "ja" else "a"], language)
 
     def forms(self, texts: Sequence[str], names: Names | None = None) -> list[list[str]]:
-        """The features of each text. None of them holds white space."""
+        """The features of each text. No feature contains white space."""
         self.warn_of_other_lemmatisers()
         if self.interface is not None:
             return [self.reader.analyse(text, names).features for text in texts]
@@ -64,11 +64,13 @@ class Analyser(Stored):
 
     def warn_of_other_lemmatisers(self) -> None:
         """Log a warning, once, if the installed lemmatisers are not those of the training."""
-        while self._unreported:
-            log.warning("%s Some words may now be read differently. Train again to be sure.", self._unreported.pop())
+        while self._pending_warnings:
+            log.warning(
+                "%s Some words may now be read differently. Train again to be sure.", self._pending_warnings.pop()
+            )
 
     @derived
-    def _unreported(self) -> set[str]:
+    def _pending_warnings(self) -> set[str]:
         installed = {language: lemmatiser_version(language) for language in self.lemmatisers}
         return {
             f"The model was trained with {version}, but this is {installed[language]}."

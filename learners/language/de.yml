@@ -1,4 +1,4 @@
-# The closed word classes of German. grammar.py describes the format.
+# The function words and sentence patterns of German. grammar.py describes the format.
 meanings:
   filler: >
     der, die, das, den, dem, des, ein, eine, einen, einem, einer, eines, dieser, diese, dieses, diesen, diesem, alle,

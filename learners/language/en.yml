@@ -1,4 +1,4 @@
-# The closed word classes of English. grammar.py describes the format.
+# The function words and sentence patterns of English. grammar.py describes the format.
 meanings:
   filler: >
     a, an, the, this, that, these, those, all, every, both, one, ones, whole, entire, complete list, i, me, my, mine,

@@ -1,61 +1,71 @@
-"""Each language's closed word classes, from `en.yml`, `de.yml` and `ja.yml`.
+"""Each language's function words and sentence patterns, read from `en.yml`, `de.yml` and `ja.yml`.
 
-Under `meanings`, a key is one or more meanings that all languages share, and its value lists the words and phrases
-that have them. A phrase that is listed under several keys has several senses. The other entries are the fields of
-`Grammar`.
+A *meaning* is a name that all languages share, such as `not` or `less`. Under `meanings`, each key is one or more
+meanings, and its value lists the words and phrases that have them. A phrase that is listed under several keys has
+several senses. The file's other entries are the fields of `Grammar`.
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 Sense = frozenset[str]
-"""The meanings that a word has together: `cheaper` is `less` and `price`. A filler has none."""
+"""One sense of a word, as the meanings that it combines: `cheaper` is `less` and `price`."""
 
 Patterns = list[tuple[str, re.Pattern[str]]]
 """Named patterns, in order. In the file, `<name>` stands for an entry of `classes`."""
 
 FILLER: Sense = frozenset()
+"""The sense of a word that adds nothing to a command, such as `please`."""
 _NEVER = "(?!)"
 
 
 @dataclass(frozen=True)
 class Grammar:
     senses: dict[str, tuple[Sense, ...]]
-    """By word or phrase."""
+    """The senses of each listed word or phrase."""
     phrase_starts: frozenset[str]
-    """Every beginning of a phrase."""
+    """Every prefix of a listed phrase, so that a search for the longest phrase can stop early."""
     space: str
-    """What stands between words."""
+    """The separator between words. Japanese has none."""
     articles: frozenset[str]
     particles: frozenset[str]
     """The parts of a verb that may stand apart from it, such as `up` and `an`."""
     abbreviations: frozenset[str]
-    """Words that are fillers with a full stop after them: `order no. 7`."""
+    """Words that are fillers when a full stop and a number follow, as in `order no. 7`."""
     auxiliaries: frozenset[str]
-    """Those that may stand between a negation and the subject of a question."""
+    """The auxiliary verbs that may stand between a negation and the subject of a question."""
     negative_prefixes: list[str]
     superlative: re.Pattern[str]
-    """Its ending."""
+    """The ending of a superlative."""
     participle: re.Pattern[str]
-    """It matches where a verb names a state, such as `shipped`."""
+    """A past participle, which names a state, such as `shipped`."""
     question: re.Pattern[str]
     request: re.Pattern[str]
-    """What makes a polite request of a sentence that has the form of a question."""
+    """The words that turn a question into a polite request, such as `could you`."""
     noun: re.Pattern[str]
-    """Where a listed word is a noun of its own, in the word before it, a space and itself. A number is `0`."""
+    """Matches "previous_word word" if a listed word is used there as an ordinary noun. A number is written `0`."""
     no_number: re.Pattern[str]
-    """Where a number word is an article or a pronoun."""
+    """Phrases in which a number word is an article or a pronoun, such as `which one`."""
     moods: Patterns
-    """For `outline.py`, as are the next two. The group `verb` is a word that might also be a noun."""
+    """Patterns for a sentence's mood. The group `verb` captures a word that might also be a noun.
+
+    These, `roles` and `cases` are matched against a sentence's outline, which `kbstore.ask.outline` describes.
+    """
     roles: Patterns
-    """Each is the role that the first name of a match has for the group `word`."""
+    """Patterns for the grammatical role that the first name in a match has towards the group `word`."""
     cases: Patterns
-    """The value in question is `@`."""
+    """Patterns for the grammatical case of a value, which is written `@`."""
     time: dict[str, Any]
-    """For `times.py`, which describes it."""
+    """The time expressions, in the format that `times.py` describes."""
+
+
+def union_of(senses: Iterable[Iterable[str]]) -> Sense:
+    """All the meanings that any of `senses` has."""
+    return FILLER.union(*senses)
 
 
 @cache
@@ -82,24 +92,24 @@ def grammar(language: str) -> Grammar:
         return [(key, re.compile(expanded(text))) for entry in data[name] for key, text in entry.items()]
 
     return Grammar(
-        senses,
-        frozenset(phrase[:end] for phrase in senses for end in range(1, len(phrase))),
-        "" if language == "ja" else " ",
-        frozenset(_items(data.get("articles", ""))),
-        frozenset(_items(data.get("particles", ""))),
-        frozenset(_items(data.get("abbreviations", ""))),
-        frozenset(_items(data.get("auxiliaries", ""))),
-        _items(data.get("negative_prefixes", "")),
-        pattern("superlative", "(?:{})$"),
-        pattern("participle"),
-        re.compile("|".join(data["question"])),
-        pattern("request"),
-        pattern("noun", "(?:{})$"),
-        pattern("no_number", r"\b(?:{})\b"),
-        patterns("moods"),
-        patterns("roles"),
-        patterns("cases"),
-        data["time"],
+        senses=senses,
+        phrase_starts=frozenset(phrase[:end] for phrase in senses for end in range(1, len(phrase))),
+        space="" if language == "ja" else " ",
+        articles=frozenset(_items(data.get("articles", ""))),
+        particles=frozenset(_items(data.get("particles", ""))),
+        abbreviations=frozenset(_items(data.get("abbreviations", ""))),
+        auxiliaries=frozenset(_items(data.get("auxiliaries", ""))),
+        negative_prefixes=_items(data.get("negative_prefixes", "")),
+        superlative=pattern("superlative", "(?:{})$"),
+        participle=pattern("participle"),
+        question=re.compile("|".join(data["question"])),
+        request=pattern("request"),
+        noun=pattern("noun", "(?:{})$"),
+        no_number=pattern("no_number", r"\b(?:{})\b"),
+        moods=patterns("moods"),
+        roles=patterns("roles"),
+        cases=patterns("cases"),
+        time=data["time"],
     )
 
 

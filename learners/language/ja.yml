@@ -1,4 +1,4 @@
-# The closed word classes of Japanese. grammar.py describes the format. Verbs are in Sudachi's normal form.
+# The function words of Japanese. grammar.py describes the format. Verbs are in Sudachi's normal form.
 # A particle or an auxiliary that is not listed is a filler. `な/な` is a word with its lemma.
 meanings:
   filler: >

@@ -1,4 +1,4 @@
-"""The lexicon: the words of each language for each English concept."""
+"""The interface file's lexicon, which maps the words of each language to concepts with English names."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -6,12 +6,12 @@ from typing import NamedTuple
 from ..tables.values import fold
 from ..tables.words import words
 from .detection import LANGUAGES
-from .document import Entry
+from .interface_yaml import Entry
 from .morphology import Token, tokens
 
-_LINKS = ("", "s", "es", "n", "en")
+_LINKING_ELEMENTS = ("", "s", "es", "n", "en")
 """What German puts between the parts of a compound, as in Einkauf-s-preis."""
-_SHORTEST_PART = 4
+_MIN_PART_LENGTH = 4
 
 
 class Concept(NamedTuple):
@@ -50,19 +50,19 @@ class Lexicon:
         self.words = {
             language: {term[0] for term, _ in listed if len(term) == 1} for language, listed in self._listed.items()
         }
-        """For each language, its terms of one word."""
+        """For each language, the terms that are a single word."""
 
     def apply(self, found: list[Token], language: str) -> Iterator[Token]:
-        """Put concepts in place of lemmas, taking the longest term at each place."""
+        """Replace lemmas by concepts, taking the longest term that matches at each position."""
         terms, start = self._terms_of(language), 0
         while start < len(found):
             for end in range(min(start + terms.longest, len(found)), start, -1):
-                surface, lemma = _spellings(found[start:end], language)
+                surface, lemma = _surface_and_lemma(found[start:end], language)
                 if concepts := terms.written.get(surface) or terms.lemmas.get(lemma):
                     break
             last = found[end - 1]
             if not concepts and language == "de":
-                concepts = _compound(surface, terms) or _compound(lemma, terms)
+                concepts = _compound_concepts(surface, terms) or _compound_concepts(lemma, terms)
             if concepts:
                 category = concepts[-1].category or found[start].category
                 last = Token(surface, category, " ".join(dict.fromkeys(concept.name for concept in concepts)))
@@ -77,7 +77,7 @@ class Lexicon:
             longest = 1
             for term, concept in self._listed[language]:
                 found = tokens(term, language)
-                surface, lemma = _spellings(found, language)
+                surface, lemma = _surface_and_lemma(found, language)
                 written.setdefault(surface, []).append(concept)
                 lemmas.setdefault(lemma, []).append(concept)
                 # Within a sentence, Japanese may be cut into more pieces than the term alone is.
@@ -87,7 +87,7 @@ class Lexicon:
 
 
 def words_and_signs(text: str) -> list[str]:
-    """Like `words`, but it keeps the percent sign, which Unicode counts as punctuation and a command turns on."""
+    """Like `words`, but keep the percent sign. Unicode counts it as punctuation, yet it can decide the command."""
     return [word for piece in fold(text).split("%") for word in ("%", *words(piece))][1:]
 
 
@@ -96,20 +96,20 @@ def concept_name(text: str) -> str:
     return "_".join(words(text))
 
 
-def _spellings(found: Sequence[Token], language: str) -> tuple[str, str]:
+def _surface_and_lemma(found: Sequence[Token], language: str) -> tuple[str, str]:
     space = "" if language == "ja" else " "
     return space.join([token.surface for token in found]), space.join([token.deep for token in found])
 
 
-def _compound(word: str, terms: _Terms) -> list[Concept] | None:
+def _compound_concepts(word: str, terms: _Terms) -> list[Concept] | None:
     """The concepts of a German word that is wholly made of terms, such as Material-bestand."""
     if len(word) > 64:
         return None
-    before: dict[int, list[Concept]] = {0: []}
+    concepts_up_to: dict[int, list[Concept]] = {0: []}
     for start in range(len(word)):
-        for end in range(len(word), start + _SHORTEST_PART - 1, -1) if start in before else ():
+        for end in range(len(word), start + _MIN_PART_LENGTH - 1, -1) if start in concepts_up_to else ():
             if concepts := terms.written.get(word[start:end]) or terms.lemmas.get(word[start:end]):
-                for link in _LINKS:
+                for link in _LINKING_ELEMENTS:
                     if word.startswith(link, end):
-                        before.setdefault(end + len(link), before[start] + concepts)
-    return before.get(len(word))
+                        concepts_up_to.setdefault(end + len(link), concepts_up_to[start] + concepts)
+    return concepts_up_to.get(len(word))

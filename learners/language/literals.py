@@ -1,6 +1,7 @@
-"""Numbers and dates in digits, quoted strings and identifiers, as each language writes them.
+"""Finding numbers and dates in digits, quoted strings and identifiers, as each language writes them.
 
-What these patterns match is part of the deep forms of every stored version, so new ones go elsewhere.
+The features of every stored version depend on what these patterns match, so they must not change. New kinds of value
+belong in `times.py` or `number_words.py`.
 """
 
 import re
@@ -13,11 +14,11 @@ from ..tables.dates import MONTHS
 from ..tables.formatted_numbers import readings
 from .spans import Readings, Span
 
-_MOST_DIGITS = 18
-"""More than this is a code rather than a quantity, and does not fit a database's integer."""
+_MAX_DIGITS = 18
+"""A longer number is a code and not a quantity, and would not fit a database's integer."""
 
 _LETTER = "[0-9A-Za-z_À-ÖØ-öø-ɏΑ-ωЁ-ё]"
-"""A character of a word that is not Japanese. A class that left out the kanji instead would be slow to compile."""
+"""A word character that is not Japanese. A negated class that excluded the kanji would be slow to compile."""
 START, END = rf"(?<!{_LETTER})", rf"(?!{_LETTER})"
 _QUOTED = re.compile(
     r'(?<![0-9])"([^"]+)"|＂([^＂]+)＂|[„“]([^„“”"]+)[“”"]|「([^「」]+)」|『([^『』]+)』|«([^«»]+)»|»([^«»]+)«'
@@ -71,25 +72,25 @@ _DIGIT = re.compile("[0-9]")
 
 @dataclass(frozen=True)
 class WrittenDate:
-    """`text[start:end]` has a day and a month, which need not exist."""
+    """A day and a month at `text[start:end]`. The calendar need not have that date."""
 
     start: int
     end: int
     year: int | None
     orders: list[tuple[int, int]]
-    """The month and the day; twice where their order is in doubt."""
+    """Pairs of month and day. There are two if their order is ambiguous, as in 3/4/2027."""
 
 
 def quotations(text: str) -> tuple[str, list[Span]]:
     """The text in Unicode's normal form, and its quoted strings, which stay exactly as they were typed."""
-    normal, spans, done = "", [], 0
+    normalised, spans, copied_to = "", [], 0
     for found in _QUOTED.finditer(text):
         start, end = found.span(found.lastindex or 0)
         if content := text[start:end].strip():
-            normal += _normal(text[done:start])
-            spans.append(Span(len(normal), len(normal) + end - start, ["string"], {"string": [content]}))
-            normal, done = normal + text[start:end], end
-    return normal + _normal(text[done:]), spans
+            normalised += _normalised(text[copied_to:start])
+            spans.append(Span(len(normalised), len(normalised) + end - start, ["string"], {"string": [content]}))
+            normalised, copied_to = normalised + text[start:end], end
+    return normalised + _normalised(text[copied_to:]), spans
 
 
 def written_dates(text: str, languages: Collection[str], day_order: str | None) -> Iterator[WrittenDate]:
@@ -108,9 +109,9 @@ def written_dates(text: str, languages: Collection[str], day_order: str | None) 
 
 
 def literals(text: str, languages: Collection[str]) -> Iterator[Span]:
-    """Every number and identifier in normalised text. They may overlap; of equal spans, the first is meant.
+    """Every number and identifier in normalised text. They may overlap, and of two equal spans the first wins.
 
-    `languages` are those that the text may be in, which decide what `1.250` is.
+    `languages` are those that the text may be in. They decide whether `1.250` is a fraction or a whole number.
     """
     if _DIGIT.search(text):
         for found in _NUMBER.finditer(text):
@@ -126,8 +127,8 @@ def literals(text: str, languages: Collection[str]) -> Iterator[Span]:
 
 
 def decimals(digits: str, languages: Collection[str]) -> list[Decimal]:
-    """`1.250` is read by the language's convention. `1.234,50` and `12.5` can be read in one way only."""
-    if len(_DIGIT.findall(digits)) > _MOST_DIGITS:
+    """The numbers that `digits` can be. `1.250` depends on the language, but `1.234,50` and `12.5` do not."""
+    if len(_DIGIT.findall(digits)) > _MAX_DIGITS:
         return []
     by_mark = readings(digits)
     marks = {"," if language == "de" else "." for language in languages}
@@ -135,7 +136,7 @@ def decimals(digits: str, languages: Collection[str]) -> list[Decimal]:
 
 
 def japanese_numbers(numeral: str) -> list[Decimal]:
-    """3万5000, 1.5億, 二千五百: 十, 百 and 千 multiply one digit, and the larger units a whole group."""
+    """Read a numeral such as 3万5000 or 二千五百. 十, 百 and 千 multiply one digit, and larger units a whole group."""
     total = group = Decimal(0)
     for digits, unit in re.findall("([0-9.,]*)([十百千万億兆]|$)", numeral.translate(_KANJI_DIGITS)):
         read = decimals(digits, ["ja"]) if digits else [Decimal(0)]
@@ -150,12 +151,12 @@ def japanese_numbers(numeral: str) -> list[Decimal]:
 
 
 def number_span(start: int, end: int, values: list[Decimal], identifier: str = "") -> Iterator[Span]:
-    """The span of a number with these readings, unless it has none that a database can hold."""
-    values = [value for value in values if abs(value) < 10**_MOST_DIGITS]
-    # With a decimal place, 5 is no integer to SQL, which would round :number / 100 down to 0.
+    """Yield the span of a number that can be any of `values`, unless all are too large for a database."""
+    values = [value for value in values if abs(value) < 10**_MAX_DIGITS]
+    # 5 is bound as 5.0, because with an integer SQL would round :number / 100 down to 0.
     found: Readings = {"number": [value + Decimal("0.0") for value in values]}
     if any(value == int(value) for value in values):
-        # Where 1.250 may be a fraction, it stays in doubt for a slot that takes whole numbers too.
+        # If 1.250 may be a fraction, it stays ambiguous even for a slot that takes whole numbers.
         found["integer"] = [int(value) if value == int(value) else value for value in values]
     if identifier:
         found["identifier"] = [identifier]
@@ -176,6 +177,6 @@ def _year(parts: dict[str, str]) -> int | None:
     return 2000 + int(year) if len(year) == 2 else int(year)
 
 
-def _normal(text: str) -> str:
-    """NFKC, which left to itself would make 102 of 10², and 11⁄2 of 1½."""
+def _normalised(text: str) -> str:
+    """Apply NFKC. A space is put in first where NFKC would turn 10² into 102, or 1½ into 11⁄2."""
     return unicodedata.normalize("NFKC", re.sub(r"(?<=\d)(?=[¹²³⁰-⁹₀-₉¼-¾⅐-⅞①-⑳])", " ", text))

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..support.errors import require
 from ..tables.values import fold
-from .closed_words import CATEGORIES
+from .function_words import CATEGORIES
 
 if TYPE_CHECKING:
     from simplemma.strategies import DefaultStrategy
 
 KANJI = "々〆〇\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 JAPANESE = f"ぁ-ゖゝゞァ-ヺー-ヾ{KANJI}"
-"""The characters of Japanese words, for a regular expression's class. It is slow to compile, so not at import."""
+"""The characters of Japanese words, for a character class. That is slow to compile, so avoid doing it at import."""
 
-_LONGEST_WORD = 64  # Anything longer is in no dictionary, and costs the lemmatiser's rules much time.
-_RUN = f"([{JAPANESE}]{{1,4000}})"  # Sudachi refuses more than 48 kB at once.
+_MAX_WORD_LENGTH = 64  # Anything longer is in no dictionary, and costs the lemmatiser's rules much time.
+_JAPANESE_RUN = f"([{JAPANESE}]{{1,4000}})"  # Sudachi refuses more than 48 kB at once.
 _PARTS_OF_SPEECH = {
     "名詞": "noun",
     "代名詞": "pronoun",
@@ -39,7 +39,7 @@ _THREAD = threading.local()
 
 
 class Token(NamedTuple):
-    """An entry of the deep form list. `deep` is the lemma, or the lexicon's concepts with spaces between them."""
+    """A word of a sentence. `deep` is its lemma, or its concepts from the lexicon with spaces between them."""
 
     surface: str
     category: str
@@ -47,47 +47,49 @@ class Token(NamedTuple):
 
 
 def tokens(words: list[str], language: str) -> list[Token]:
-    """Lemmatise the result of `words`, and segment it where it is Japanese."""
+    """Lemmatise case-folded words. Japanese is first segmented into morphemes."""
     if language != "ja":
         return [token(word, language) for word in words]
     found: list[Token] = []
     for word in words:
-        for place, piece in enumerate(re.split(_RUN, word)):
-            if place % 2:
+        for position, piece in enumerate(re.split(_JAPANESE_RUN, word)):
+            if position % 2:
                 found += _morphemes(piece)
             elif piece:
-                found.append(Token(piece, _open_category(piece), piece))
+                found.append(Token(piece, _default_category(piece), piece))
     return found
 
 
 @lru_cache(1 << 17)
 def token(word: str, language: str) -> Token:
-    """One case-folded English or German word."""
+    """Lemmatise one case-folded English or German word."""
     lemma = word
-    if word.isalpha() and len(word) <= _LONGEST_WORD:
-        lemma = _lemmatiser().get_lemma(_spelled(word, language), language) or word
+    if word.isalpha() and len(word) <= _MAX_WORD_LENGTH:
+        lemma = _lemmatiser().get_lemma(_dictionary_spelling(word, language), language) or word
     noun = language == "de" and lemma[0].isupper()
-    category = CATEGORIES[language].get(word) or ("noun" if noun else _open_category(word))
+    category = CATEGORIES[language].get(word) or ("noun" if noun else _default_category(word))
     return Token(word, category, "_".join(fold(lemma).split()))
 
 
 def is_known(word: str, language: str) -> bool:
     """Whether the English or German dictionary has a case-folded word."""
-    return _listed(_spelled(word, language), language)
+    return _in_dictionary(_dictionary_spelling(word, language), language)
 
 
 def morpheme_starts(text: str) -> Iterator[int]:
     """Where each morpheme begins in the Japanese parts of a text."""
-    for run in re.finditer(_RUN, text):
+    for run in re.finditer(_JAPANESE_RUN, text):
         for morpheme in _segmenter().tokenize(run[0]):
             yield run.start() + morpheme.begin()
 
 
-def pronounced(text: str) -> str:
-    """A text with its Japanese words in katakana, apart. Without the `ja` extra, the text as it is."""
+def in_katakana(text: str) -> str:
+    """Spell a text's Japanese words in katakana, with spaces between them. Without the `ja` extra, change nothing."""
     if find_spec("sudachidict_core") is None:
         return text
-    return re.sub(_RUN, lambda run: " ".join(each.reading_form() for each in _segmenter().tokenize(run[0])), text)
+    return re.sub(
+        _JAPANESE_RUN, lambda run: " ".join(each.reading_form() for each in _segmenter().tokenize(run[0])), text
+    )
 
 
 @cache
@@ -103,18 +105,20 @@ def lemmatiser_version(language: str) -> str:
     return f"SudachiPy {version('SudachiPy')} with SudachiDict-core {version('SudachiDict-core')}"
 
 
-def _open_category(word: str) -> str:
-    return "number" if word.isdigit() else "word" if word[0].isalnum() else "symbol"
+def _default_category(word: str) -> str:
+    if word.isdigit():
+        return "number"
+    return "word" if word[0].isalnum() else "symbol"
 
 
-def _spelled(word: str, language: str) -> str:
+def _dictionary_spelling(word: str, language: str) -> str:
     """Case folding turns ß into ss, and the dictionary knows only `Straße`."""
-    if language == "de" and "ss" in word and _listed(sharp := word.replace("ss", "ß"), language):
-        return sharp
+    if language == "de" and "ss" in word and _in_dictionary(with_eszett := word.replace("ss", "ß"), language):
+        return with_eszett
     return word
 
 
-def _listed(word: str, language: str) -> bool:
+def _in_dictionary(word: str, language: str) -> bool:
     has = _lemmatiser().is_dictionary_member
     return has(word, language) or has(word.capitalize(), language)
 
@@ -123,7 +127,7 @@ def _listed(word: str, language: str) -> bool:
 def _lemmatiser() -> "DefaultStrategy":
     from simplemma.strategies import DefaultStrategy
 
-    # This reader starts in three fifths of the time, and `token` remembers what it has looked up.
+    # The low-memory dictionary loads in three fifths of the time, and `token` caches its slower look-ups.
     return DefaultStrategy(low_memory=True)
 
 
@@ -141,7 +145,7 @@ def _japanese_dictionary() -> Any:
 
 
 def _segmenter() -> Any:
-    """A Sudachi tokenizer serves one thread. Its shortest units let a word be found inside a compound."""
+    """This thread's Sudachi tokenizer. Mode A gives the shortest units, so a word is found inside a compound."""
     if not hasattr(_THREAD, "segmenter"):
         _THREAD.segmenter = _japanese_dictionary().tokenizer("A")
     return _THREAD.segmenter

@@ -17,7 +17,7 @@ _THOUSANDS = re.compile(rf"(?<![-−–.,]){START}([0-9]+(?:[.,][0-9]+)?)[kK]{EN
 _KANJI_NUMBER = re.compile(
     rf"(?<![0-9])(?<!{NUMERAL}){NUMERAL}+(?=より|以上|以下|未満|ユーロ|ドル|[にをつ名冊点位社%]|$)"
 )
-"""A word that tells a number from a word that begins with a numeral, such as 一覧."""
+"""The word that follows tells a number from a word that only begins with a numeral, such as 一覧."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class _Word:
 
 
 def number_words(text: str, languages: Collection[str]) -> Iterator[Span]:
-    """Every such number in normalised text. Ordinals are none."""
+    """Every number in words in normalised text, except ordinals."""
     for found in _THOUSANDS.finditer(text):
         yield from number_span(*found.span(), [1000 * each for each in decimals(found[1], languages)])
     for language in languages:
@@ -65,11 +65,11 @@ def count_of(word: str, language: str) -> int | None:
 def _spelled_out(text: str, language: str) -> Iterator[Span]:
     words = list(_WORD.finditer(text))
     found = find_numbers([_Word(word[0]) for word in words], language, 0)
-    # Two numbers that touch were cut wrongly or mean something else: `one hundred and two hundred`, `nine fifty`.
-    touching = {each.start for pair in pairwise(found) if pair[0].end == pair[1].start for each in pair}
+    # Adjacent numbers were split wrongly or mean something else: `one hundred and two hundred`, `nine fifty`.
+    adjacent = {each.start for pair in pairwise(found) if pair[0].end == pair[1].start for each in pair}
     for number in found:
         start, end = words[number.start].start(), words[number.end - 1].end()
         others = grammar(language).no_number.finditer(text)
         is_other_word = any(other.start() <= start and end <= other.end() for other in others)
-        if not (number.is_ordinal or is_other_word or number.start in touching):
+        if not (number.is_ordinal or is_other_word or number.start in adjacent):
             yield from number_span(start, end, [Decimal(number.text.replace(",", "."))])

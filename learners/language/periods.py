@@ -11,7 +11,7 @@ _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
 @dataclass(frozen=True, order=True)
 class Period:
-    """Its first and its last day."""
+    """A run of days, from `first` to `last` inclusive."""
 
     first: date
     last: date
@@ -21,8 +21,8 @@ class Period:
 
 
 @dataclass(frozen=True)
-class When:
-    """What a time expression says. `last month` is the unit `month` with a shift of -1."""
+class TimeExpression:
+    """A parsed time expression. `last month` is the unit `month` with a shift of -1."""
 
     year: int | None = None
     quarter: int | None = None
@@ -33,7 +33,9 @@ class When:
     shift: int | None = None
     """How many units from today. With no unit, its sign tells `last Friday` from `next Friday`."""
     extent: str = "whole"
-    """`whole`; `rolling` for `the last 7 days`; `point` for `2 weeks ago`; `to_date`; `first` or `last` for one day."""
+    """Which part is meant: `whole`, `rolling` (the last 7 days), `point` (2 weeks ago), `to_date`, or its `first` or
+    `last` day.
+    """
 
     @property
     def is_relative(self) -> bool:
@@ -41,6 +43,7 @@ class When:
 
     @property
     def is_assumed(self) -> bool:
+        """Whether the year or the week is left unsaid, so that the current one is assumed."""
         return self.year is None and self.shift is None
 
     @property
@@ -65,31 +68,31 @@ class When:
     def point(self, today: date) -> date:
         """The day that is `shift` units from today."""
         assert self.unit is not None and self.shift is not None
-        return _moved(today, self.unit, self.shift)
+        return _shifted(today, self.unit, self.shift)
 
     def period(self, today: date) -> Period:
         """The days that are meant. Raises `ValueError` or `OverflowError` if the calendar has no such day."""
         if self.extent == "rolling":
             other = self.point(today)
             return Period(other + timedelta(1), today) if other <= today else Period(today, other - timedelta(1))
-        whole = self._whole(today)
+        whole = self._whole_period(today)
         first = whole.last if self.extent == "last" else whole.first
         return Period(first, {"first": whole.first, "to_date": today}.get(self.extent, whole.last))
 
-    def _whole(self, today: date) -> Period:
+    def _whole_period(self, today: date) -> Period:
         base = self.point(today) if self.unit else today
         if self.weekday is not None:
-            return _around(self._weekday(base, self.weekday), "day")
+            return _period_containing(self._weekday(base, self.weekday), "day")
         year, month = self.year or base.year, self.month
         if month is not None and self.shift and not self.unit and (month - today.month) * self.shift <= 0:
             year += self.shift
         if self.day is not None:
-            return _around(date(year, base.month if month is None else month, self.day), "day")
+            return _period_containing(date(year, base.month if month is None else month, self.day), "day")
         if month is not None:
-            return _around(date(year, month, 1), "month")
+            return _period_containing(date(year, month, 1), "month")
         if self.quarter:
-            return _around(date(year, 3 * self.quarter, 1), "quarter")
-        return _around(base, self.unit) if self.unit else _around(date(year, 1, 1), "year")
+            return _period_containing(date(year, 3 * self.quarter, 1), "quarter")
+        return _period_containing(base, self.unit) if self.unit else _period_containing(date(year, 1, 1), "year")
 
     def _weekday(self, base: date, weekday: int) -> date:
         ahead = weekday - base.weekday()
@@ -98,17 +101,17 @@ class When:
         return base + timedelta(ahead)
 
 
-def _moved(day: date, unit: str, count: int) -> date:
+def _shifted(day: date, unit: str, count: int) -> date:
     if unit in _DAYS:
         return day + timedelta(count * _DAYS[unit])
     year, month = divmod(day.year * 12 + day.month - 1 + count * _MONTHS[unit], 12)
     return date(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))
 
 
-def _around(day: date, unit: str) -> Period:
+def _period_containing(day: date, unit: str) -> Period:
     """The day, week, month, quarter or year that a day is in. A week begins on Monday."""
     if unit in _DAYS:
         first = day - timedelta(day.weekday() % _DAYS[unit])
     else:
         first = date(day.year, day.month - (day.month - 1) % _MONTHS[unit], 1)
-    return Period(first, _moved(first, unit, 1) - timedelta(1))
+    return Period(first, _shifted(first, unit, 1) - timedelta(1))

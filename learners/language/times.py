@@ -22,11 +22,11 @@ from ..tables.values import fold
 from .grammar import grammar
 from .literals import WrittenDate, written_dates
 from .number_words import count_of
-from .periods import Period, When
-from .spans import Readings, Span, apart
+from .periods import Period, TimeExpression
+from .spans import Readings, Span, without_overlaps
 
 _BARE_YEAR = re.compile(r"(?<![\w.,/-])20[123][0-9](?![.,/-]?\w)", re.ASCII)
-"""With no word to say so, only a year near ours may be one. It stays a number too."""
+"""A number on its own is taken for a year only from 2010 to 2039. It keeps its reading as a number."""
 _DASH = re.compile(r"(?<![\w./-])([0-9]{1,2}\.?)-(?=[0-9]{1,2}(?![0-9/-]))", re.ASCII)
 _NEVER = "(?!)"
 _EXTENTS = ("first", "last", "to_date")
@@ -34,69 +34,71 @@ _EXTENTS = ("first", "last", "to_date")
 
 
 @dataclass(frozen=True)
-class _Found:
+class _TimeMatch:
     start: int
     end: int
-    whens: list[When]
-    """More than one where the order of day and month is in doubt."""
+    expressions: list[TimeExpression]
+    """There are several if the order of day and month is ambiguous."""
 
 
 def times(text: str, languages: Collection[str], day_order: str | None, today: date) -> Iterator[Span]:
-    """Every date and period in normalised text. They may overlap; the longest is meant."""
+    """Every date and period in normalised text. They may overlap, and the longest wins."""
     text = _DASH.sub(r"\1–", text)  # A hyphen would join `1-15 March` into one word.
-    written = [_written(each) for each in written_dates(text, languages, day_order)]
+    written = [_from_written_date(each) for each in written_dates(text, languages, day_order)]
     for language in languages:
-        rules = _rules(language)
+        rules = _time_patterns(language)
         found = {(each.start, each.end): each for each in [*rules.find(text), *written]}
         spans = [_span(each, today) for each in found.values()]
-        spans = apart(spans + _bare_years(text, found, today))
+        spans = without_overlaps(spans + _bare_years(text, found, today))
         yield from rules.ranges(text, [found[span.start, span.end] for span in spans], today)
         yield from spans
 
 
-def _written(written: WrittenDate) -> _Found:
-    return _Found(written.start, written.end, [When(written.year, None, *order) for order in written.orders])
+def _from_written_date(written: WrittenDate) -> _TimeMatch:
+    expressions = [TimeExpression(year=written.year, month=month, day=day) for month, day in written.orders]
+    return _TimeMatch(written.start, written.end, expressions)
 
 
-def _bare_years(text: str, found: dict[tuple[int, int], _Found], today: date) -> list[Span]:
+def _bare_years(text: str, found: dict[tuple[int, int], _TimeMatch], today: date) -> list[Span]:
     spans = []
     for match in _BARE_YEAR.finditer(text):
-        year = found.setdefault(match.span(), _Found(*match.span(), [When(year=int(match[0]))]))
+        year = found.setdefault(match.span(), _TimeMatch(*match.span(), [TimeExpression(year=int(match[0]))]))
         spans.append(replace(_span(year, today), types=["number", "period"]))
     return spans
 
 
-def _periods(whens: list[When], today: date) -> list[Period]:
+def _periods(expressions: list[TimeExpression], today: date) -> list[Period]:
     periods = set()
-    for when in whens:
+    for expression in expressions:
         with suppress(ValueError, OverflowError):
-            periods.add(when.period(today))
+            periods.add(expression.period(today))
     return sorted(periods)
 
 
-def _span(found: _Found, today: date) -> Span:
-    when, periods = found.whens[0], _periods(found.whens, today)
+def _span(found: _TimeMatch, today: date) -> Span:
+    expression, periods = found.expressions[0], _periods(found.expressions, today)
     readings: Readings = {"period": [*periods]}
-    if when.is_one_day:
+    if expression.is_one_day:
         readings["date"] = [period.first for period in periods]
-    elif when.extent == "point" and periods:
-        readings["date"] = [when.point(today)]
-    elif when == When(year=when.year):
-        readings["integer"] = readings["number"] = [when.year]
-    kind = "date" if when.is_one_day or when.extent == "point" else "period"
-    return Span(found.start, found.end, [kind], readings, str(when) if when.is_relative else "", when.is_assumed)
+    elif expression.extent == "point" and periods:
+        readings["date"] = [expression.point(today)]
+    elif expression == TimeExpression(year=expression.year):
+        readings["integer"] = readings["number"] = [expression.year]
+    kind = "date" if expression.is_one_day or expression.extent == "point" else "period"
+    relative = str(expression) if expression.is_relative else ""
+    return Span(found.start, found.end, [kind], readings, relative=relative, is_assumed=expression.is_assumed)
 
 
-def _range(start: int, end: int, left: _Found, right: _Found, today: date) -> Span:
+def _range(start: int, end: int, left: _TimeMatch, right: _TimeMatch, today: date) -> Span:
     periods: set[Period] = set()
-    for one, other in product(left.whens, right.whens):
+    for one, other in product(left.expressions, right.expressions):
         ends = product(_periods([one.completed_by(other)], today), _periods([other.completed_by(one)], today))
         periods.update(Period(first.first, last.last) for first, last in ends)
-    assumed = left.whens[0].is_assumed and right.whens[0].is_assumed
-    return Span(start, end, ["period"], {"period": [*sorted(periods)]}, assumed=assumed)
+    is_assumed = left.expressions[0].is_assumed and right.expressions[0].is_assumed
+    return Span(start, end, ["period"], {"period": [*sorted(periods)]}, is_assumed=is_assumed)
 
 
-class _Rules:
+class _TimePatterns:
     """One language's time expressions."""
 
     def __init__(self, language: str) -> None:
@@ -117,24 +119,26 @@ class _Rules:
         self._start, self._end = (r"(?<![0-9])", "") if language == "ja" else (r"(?<![\w-])", r"(?![\w]|[./-][0-9])")
         self._patterns = [self._compiled(self._start + each + self._end) for each in self._data["patterns"]]
 
-    def find(self, text: str) -> Iterator[_Found]:
+    def find(self, text: str) -> Iterator[_TimeMatch]:
         for pattern in self._patterns:
             for match in pattern.finditer(text):
-                if (when := self._when(match.groupdict())) and not self._is_excepted(text, match):
-                    found = _Found(*match.span(), [when])
+                if (expression := self._expression(match.groupdict())) and not self._only_looks_like_a_time(
+                    text, match
+                ):
+                    found = _TimeMatch(*match.span(), [expression])
                     yield found
-                    yield from self._edges(text, found)
+                    yield from self._first_and_last_day(text, found)
 
-    def ranges(self, text: str, found: list[_Found], today: date) -> Iterator[Span]:
-        """Every range that has one of `found` at an end, and at the other end another, or a bare day."""
+    def ranges(self, text: str, found: list[_TimeMatch], today: date) -> Iterator[Span]:
+        """Every range between two of the times `found`, or one of them and a bare day, as in `1 to 15 March`."""
         if not found:
             return
         days = [
-            _Found(*match.span(), [When(day=day)])
+            _TimeMatch(*match.span(), [TimeExpression(day=day)])
             for match in self._compiled(self._start + self._data["day"] + self._end).finditer(text)
             if (day := count_of(match["day"], self._language)) is not None
         ]
-        dated = [each for each in found if each.whens[0].day is not None]
+        dated = [each for each in found if each.expressions[0].day is not None]
         for left, right in [*product(found, found), *product(days, dated), *product(dated, days)]:
             for before, between, after in self._data["ranges"] if 0 <= right.start - left.end < 24 else ():
                 opening = self._compiled(rf"{self._start}(?:{before}) ?(the )?$").search(text, 0, left.start)
@@ -145,19 +149,19 @@ class _Rules:
                     start = opening.start() if before and opening else left.start
                     yield _range(start, closing.end(), left, right, today)
 
-    def _edges(self, text: str, found: _Found) -> Iterator[_Found]:
-        """`The end of` a period, and its beginning."""
-        if found.whens[0].is_one_day or found.whens[0].extent != "whole":
+    def _first_and_last_day(self, text: str, found: _TimeMatch) -> Iterator[_TimeMatch]:
+        """Extend the match of a period by `the beginning of` or `the end of`, where the text has that."""
+        if found.expressions[0].is_one_day or found.expressions[0].extent != "whole":
             return
         for extent in ("first", "last"):
-            whens = [replace(found.whens[0], extent=extent)]
+            expressions = [replace(found.expressions[0], extent=extent)]
             if before := self._compiled(rf"\b{self._data.get(extent, _NEVER)}$").search(text, 0, found.start):
-                yield _Found(before.start(), found.end, whens)
+                yield _TimeMatch(before.start(), found.end, expressions)
             if after := self._compiled(self._data.get(f"{extent}_after", _NEVER)).match(text, found.end):
-                yield _Found(found.start, after.end(), whens)
+                yield _TimeMatch(found.start, after.end(), expressions)
 
-    def _when(self, groups: dict[str, str | None]) -> When | None:
-        """None where what stands for a count is no number."""
+    def _expression(self, groups: dict[str, str | None]) -> TimeExpression | None:
+        """Build the expression from a pattern's groups. Return None if the word in a count's position is no number."""
         given = {name: self._value(name, word) for name, word in groups.items() if word}
         if None in given.values():
             return None
@@ -174,7 +178,7 @@ class _Rules:
             shift = -count if "ago" in given else count
             extent = "point" if "count" in numbers and unit != "day" else "whole"
         year, quarter, month, day, weekday = map(numbers.get, ("year", "quarter", "month", "day", "weekday"))
-        return When(year, quarter, month, day, weekday, str(unit) if unit else None, shift, extent)
+        return TimeExpression(year, quarter, month, day, weekday, str(unit) if unit else None, shift, extent)
 
     def _value(self, name: str, word: str) -> int | str | None:
         if name in self._words:
@@ -186,7 +190,7 @@ class _Rules:
             return 1
         return (MONTHS.get(fold(word)) if name == "month" else None) or count_of(word, self._language)
 
-    def _is_excepted(self, text: str, match: re.Match[str]) -> bool:
+    def _only_looks_like_a_time(self, text: str, match: re.Match[str]) -> bool:
         phrases = self._compiled(self._data.get("not_time", _NEVER)).finditer(text)
         return any(phrase.start() <= match.start() and match.end() <= phrase.end() for phrase in phrases)
 
@@ -196,4 +200,4 @@ class _Rules:
         return re.compile(filled, re.IGNORECASE)
 
 
-_rules = cache(_Rules)
+_time_patterns = cache(_TimePatterns)

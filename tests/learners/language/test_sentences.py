@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pytest
 
-from kbstore.learners.language.names import NameIndex
+from kbstore.ask.name_index import NameIndex
 from kbstore.learners.language.sentences import SentenceReader
 
 pytest.importorskip("sudachipy")

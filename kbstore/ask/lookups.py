@@ -1,4 +1,4 @@
-"""The way to the application's database, and to its names."""
+"""A model's lazy handle on the application's database, and on the names in it."""
 
 import os
 from pathlib import Path
@@ -11,10 +11,9 @@ from ..learners.support.options import option
 from ..learners.tables.table import Table
 
 if TYPE_CHECKING:
-    from ..learners.language.names import NameIndex
-    from .application import Application
-    from .entities import Entities
-    from .specification import Specification
+    from .application import Application, NameCache
+    from .interface_file import InterfaceFile
+    from .name_index import NameIndex
 
 
 class Lookups:
@@ -42,29 +41,29 @@ class Lookups:
         return Application(self._url, self._folder)
 
     @derived
-    def _entities(self) -> "Entities":
-        from .entities import Entities
+    def _entities(self) -> "NameCache":
+        from .application import NameCache
 
-        return Entities(self.application)
+        return NameCache(self.application)
 
     def names(self, interface: str | None) -> "NameIndex | None":
         """The names of an interface's entities as the database has them now, or None if it has no entities."""
         if interface is None:
             return None
-        from .specification import specification
+        from .interface_file import parse_interface
 
-        queries = specification(interface).entities
+        queries = parse_interface(interface).entities
         return self._entities.names(queries) if queries else None
 
-    def recent_names(self, known: "Specification") -> "NameIndex | None":
-        """Names that may be a moment old, where `names` might take long. Otherwise None."""
-        return self._entities.recent_names(known.entities) if known.entities else None
+    def recent_names(self, interface: "InterfaceFile") -> "NameIndex | None":
+        """Names that may be a moment old, if reading them again might take long. Otherwise None."""
+        return self._entities.recent_names(interface.entities) if interface.entities else None
 
     def check(self, interface: str | None, table: Table, roles: Roles) -> "NameIndex | None":
         """Return `names`. Raises `InputError` if the interface does not fit the training data or the database."""
         if interface is None:
             return None
-        from .validation import check_classes, check_commands
+        from .interface_file import check_classes, check_commands
 
         check_classes(interface, table, roles)
         names = self.names(interface)

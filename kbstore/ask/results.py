@@ -1,12 +1,13 @@
-"""What came of a sentence that was put to `ask`."""
+"""The result of `Model.ask`."""
 
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, time
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..learners.answering.answers import Answer, Ranked
+from ..learners.support.json_values import to_json
 
 if TYPE_CHECKING:
     from ..learners.language.analysis import Analysis
@@ -21,10 +22,10 @@ class NameCandidate:
 
     slot: str
     written: str
-    """What the sentence has."""
+    """The name as the sentence has it."""
     name: str
     value: Any
-    """What SQL would be given."""
+    """The value that the SQL would be given."""
     other_names: tuple[str, ...] = ()
 
     def __str__(self) -> str:
@@ -46,7 +47,7 @@ class Asked:
     status: Status
     answer: Answer
     analysis: "Analysis"
-    """The language, the deep form list and the unknown value list."""
+    """The sentence's language, deep forms and values."""
     problems: list[str] = field(default_factory=list)
     sql: str | None = None
     writes: bool = False
@@ -63,9 +64,9 @@ class Asked:
     not_understood: list[str] = field(default_factory=list)
     """The words and values that the command does not account for, as they were typed."""
     candidates: list[NameCandidate] = field(default_factory=list)
-    """Where only a name is in doubt: what it may stand for, the likeliest first."""
+    """If only a name is in doubt, the entities that it may stand for, the likeliest first."""
     nearest: list[Nearest] = field(default_factory=list)
-    """Where the sentence is unclear in another way: the best commands."""
+    """If the sentence is unclear for another reason, the top-ranked commands."""
 
     @property
     def message(self) -> str:
@@ -101,23 +102,23 @@ class Asked:
             "language": self.analysis.language,
             "sql": self.sql,
             "writes": self.writes,
-            "parameters": {name: portable(value) for name, value in self.parameters.items()},
+            "parameters": {name: json_value(value) for name, value in self.parameters.items()},
             "unused": self.unused,
             "columns": self.columns,
-            "rows": [list(map(portable, row)) for row in self.rows],
+            "rows": [list(map(json_value, row)) for row in self.rows],
             "changed": self.changed,
             "truncated": self.truncated,
             "message": self.message,
             "not_understood": self.not_understood,
-            "candidates": [asdict(each) | {"value": portable(each.value)} for each in self.candidates],
-            "nearest": list(map(asdict, self.nearest)),
+            "candidates": [to_json(replace(each, value=json_value(each.value))) for each in self.candidates],
+            "nearest": to_json(self.nearest),
         }
         if explain:
             facts |= self.analysis.as_dict() | {"explanation": self.answer.explain(content=content).as_dict()}
         return facts
 
 
-def portable(value: Any) -> Any:
+def json_value(value: Any) -> Any:
     """A database value as a JSON value. A decimal that a float would round becomes text."""
     if value is None or isinstance(value, str | int | dict) or (isinstance(value, float) and math.isfinite(value)):
         return value
@@ -126,5 +127,5 @@ def portable(value: Any) -> Any:
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, list):
-        return list(map(portable, value))
+        return list(map(json_value, value))
     return value.hex() if isinstance(value, bytes | memoryview) else str(value)

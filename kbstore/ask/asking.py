@@ -1,4 +1,4 @@
-"""From a sentence to the result of a command."""
+"""The entry points behind `Model.ask` and `Model.evaluate_commands`, and the running of a command."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,13 +9,13 @@ from ..learners.answering.classifier import Classifier
 from ..learners.support.errors import KBError, UsageError, counted, shortened
 from ..learners.support.options import option
 from ..learners.tables.table import Table
-from .asked import Asked
-from .interpreting import Interpreter, commands_of
+from .evaluation import CommandEvaluation, score
+from .interface_file import parse_interface
+from .interpreter import Interpreter, commands_of
 from .lookups import Lookups
-from .scoring import CommandEvaluation, score
-from .specification import specification
+from .results import Asked
 
-MOST_REPORTED = 5
+MAX_REPORTED = 5
 
 
 def ask(
@@ -31,21 +31,21 @@ def ask(
     max_rows: int | None,
     timeout: float | None,
 ) -> Asked:
-    """`Model.ask`, which documents the arguments, for the version `model`."""
+    """Interpret a sentence with the version `model`, and run its command. `Model.ask` documents the arguments."""
     if max_rows is not None and (type(max_rows) is not int or max_rows < 0):
         raise UsageError(f"{option('max_rows')} takes a whole number, or 0 for no limit, not {max_rows!r}.")
     if timeout is not None and not timeout >= 0:
         raise UsageError(f"{option('timeout')} takes seconds, or 0 for no limit, not {timeout!r}.")
-    known, application = commands_of(classifier, model), lookups.application
+    interface, application = commands_of(classifier, model), lookups.application
     asked = None
-    if (recent := lookups.recent_names(known)) is not None:
-        today = _today(now, time_zone or known.time_zone)
+    if (recent := lookups.recent_names(interface)) is not None:
+        today = _today(now, time_zone or interface.time_zone)
         asked = Interpreter(classifier, model, recent, today).interpret(text, choose or {})
-    if asked is None or asked.problems or asked.writes:  # Only a query that runs may go by older names.
+    if asked is None or asked.problems or asked.writes:  # Stale names are good only for a clear query.
         asked = _interpreter(classifier, model, lookups, now, time_zone).interpret(text, choose or {})
     if asked.command is None or asked.problems or (asked.writes and not execute):
         return asked
-    statement = known.commands[asked.command].statement
+    statement = interface.commands[asked.command].statement
     try:
         fetched = application.run(
             statement, asked.parameters, write=asked.writes, max_rows=max_rows or None, timeout=timeout or None
@@ -73,29 +73,29 @@ def evaluate(
     now: datetime | date | str | None,
     time_zone: str | None,
 ) -> CommandEvaluation:
-    """`Model.evaluate_commands`, which documents the arguments, for the version `model`."""
+    """Score the version `model` on a table of sentences. `Model.evaluate_commands` documents the arguments."""
     return score(_interpreter(classifier, model, lookups, now, time_zone), classifier.schema, table)
 
 
 def _interpreter(
     classifier: Classifier, model: str, lookups: Lookups, now: datetime | date | str | None, time_zone: str | None
 ) -> Interpreter:
-    """An interpreter with the database's present names, and the day that `now` is in `time_zone`."""
+    """An interpreter with the database's current names, for which today is the date of `now` in `time_zone`."""
     today = _today(now, time_zone or commands_of(classifier, model).time_zone)
     return Interpreter(classifier, model, lookups.names(classifier.schema.interface), today)
 
 
 def warnings_about_examples(classifier: Classifier, lookups: Lookups, first_id: int) -> list[str]:
-    """What `interface.unrunnable` returns."""
-    if not specification(classifier.schema.interface or "").commands:
+    """A warning for each of the first few examples that cannot run, and one that lists the others' ids."""
+    if not parse_interface(classifier.schema.interface or "").commands:
         return []
     found = list(_interpreter(classifier, "", lookups, None, None).unrunnable(first_id))
     found.sort(key=lambda pair: pair[0].id)
     warnings = [
         f"The example #{example.id}, {shortened(example.text, 80)!r}, cannot run. {problems[0]}"
-        for example, problems in found[:MOST_REPORTED]
+        for example, problems in found[:MAX_REPORTED]
     ]
-    if rest := [f"#{example.id}" for example, _ in found[MOST_REPORTED:]]:
+    if rest := [f"#{example.id}" for example, _ in found[MAX_REPORTED:]]:
         warnings.append(f"{counted(len(rest), 'more example')} cannot run: {shortened(', '.join(rest), 200)}")
     return warnings
 

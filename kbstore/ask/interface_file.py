@@ -1,32 +1,42 @@
-"""The interface file's entities and commands."""
+"""The interface file's entities and commands: parsing them, and checking them against the data and the database."""
 
+import logging
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zoneinfo import available_timezones
 
-from ..learners.language.document import Entry, sections, settings
+from ..learners.columns.roles import Roles
+from ..learners.language.interface_yaml import Entry, sections, settings
 from ..learners.language.lexicon import concept_name
 from ..learners.language.sentences import SentenceReader
 from ..learners.support.derived import derived
-from ..learners.support.errors import guess, listing, suggest
-from .statements import SqlTemplate, statement
+from ..learners.support.errors import InputError, KBError, guess, listing, suggest
+from ..learners.support.options import option
+from ..learners.tables.table import Table
+from .sql_templates import SqlTemplate, statement
 
-LEAST_CONFIDENCE, LEAST_MARGIN = 0.3, 0.2
+if TYPE_CHECKING:
+    from .application import Application
+
+log = logging.getLogger("kbstore")
+MIN_CONFIDENCE, MIN_MARGIN = 0.3, 0.2
 _RESERVED = ("number", "integer", "date", "string", "identifier")
 DATA_TYPES = (*_RESERVED, "period")
-"""An entity type may be called `period`, as stored interfaces may have one. It then hides the data type."""
+"""`period` is not reserved, since a stored interface may have an entity of that name. That hides the data type."""
 
 
 @dataclass(frozen=True)
 class Slot:
+    """A parameter of a command, which a value of the sentence fills."""
+
     name: str
     type: str
     is_entity: bool
     markers: frozenset[str] = frozenset()
-    """The concepts that point its value out, such as `to`."""
+    """The concepts, such as `to`, that mark a value beside them as this slot's."""
     optional: bool = False
     is_list: bool = False
 
@@ -48,7 +58,7 @@ class Slot:
         return (f"{self.name}_start", f"{self.name}_end") if self.is_period else (self.name,)
 
     def put(self, reading: Any, parameters: dict[str, Any]) -> None:
-        """Give it a value, or to a list one more."""
+        """Write a value into `parameters`. For a list, append it."""
         if self.is_period:
             parameters.update(zip(self.parameters, (reading.first, reading.last), strict=True))
         elif self.is_list:
@@ -63,7 +73,7 @@ class Command:
     slots: list[Slot]
     writes: bool
     ordered: bool
-    """Values of one type go to its slots in the order in which they are written."""
+    """Whether values of one type fill its slots in the order in which they are written."""
     entry: Entry
 
     @derived
@@ -79,42 +89,44 @@ class Command:
 
 
 @dataclass(frozen=True)
-class Specification:
+class InterfaceFile:
+    """A parsed interface file."""
+
     entities: dict[str, SqlTemplate]
     commands: dict[str, Command]
     declined: frozenset[str]
     """The classes that are listed with no SQL, for sentences that no command is for."""
     confidence: float
-    """The least confidence at which a command runs."""
+    """The minimum confidence at which a command runs."""
     margin: float
-    """Its least lead over the next."""
+    """The minimum lead of its confidence over the next command's."""
     sets_margin: bool
-    """Otherwise the margin is kept only to the commands that could run too."""
+    """Whether the file sets the margin. If not, it applies only against commands that could run too."""
     time_zone: str | None
 
 
 @lru_cache(16)
-def specification(interface: str) -> Specification:
-    """Parse an interface file. Raises `InputError` for what is wrong whatever the data and the database."""
+def parse_interface(interface: str) -> InterfaceFile:
+    """Parse an interface file. Raises `InputError` for any mistake that shows without the data and the database."""
     parts, given = sections(interface), settings(interface)
     concepts = SentenceReader(interface, ()).lexicon.concepts
     entities = {name: _entity(name, entry) for name, entry in parts["entities"].mapping().items()}
     classes = parts["commands"].mapping()
-    return Specification(
-        entities,
-        {label: _command(entry, entities, concepts) for label, entry in classes.items() if not entry.is_empty},
-        frozenset(label for label, entry in classes.items() if entry.is_empty),
-        given["confidence"].share() if "confidence" in given else LEAST_CONFIDENCE,
-        given["margin"].share() if "margin" in given else LEAST_MARGIN,
-        "margin" in given,
-        _time_zone(given["time_zone"]) if "time_zone" in given else None,
+    return InterfaceFile(
+        entities=entities,
+        commands={label: _command(entry, entities, concepts) for label, entry in classes.items() if not entry.is_empty},
+        declined=frozenset(label for label, entry in classes.items() if entry.is_empty),
+        confidence=given["confidence"].fraction() if "confidence" in given else MIN_CONFIDENCE,
+        margin=given["margin"].fraction() if "margin" in given else MIN_MARGIN,
+        sets_margin="margin" in given,
+        time_zone=_time_zone(given["time_zone"]) if "time_zone" in given else None,
     )
 
 
 def _time_zone(entry: Entry) -> str:
-    name, known = entry.text(), available_timezones()
-    if name not in known:
-        entry.refuse(f"must be a time zone such as Europe/Berlin.{guess(name, known)}")
+    name, zones = entry.text(), available_timezones()
+    if name not in zones:
+        entry.refuse(f"must be a time zone such as Europe/Berlin.{guess(name, zones)}")
     return name
 
 
@@ -138,18 +150,18 @@ def _command(entry: Entry, entities: Collection[str], concepts: Collection[str])
         if not sql.slots.issuperset(slot.parameters):
             written = " and ".join(f":{name}" for name in slot.parameters)
             declared[slot.name].refuse(f"is not in the SQL, where it would be written {written}.")
-    slots += _undeclared(sql.slots.difference(*(slot.parameters for slot in slots)), entities, entry)
-    ordered = "ordered" in fields and fields["ordered"].flag()
+    slots += _implicit_slots(sql.slots.difference(*(slot.parameters for slot in slots)), entities, entry)
+    ordered = "ordered" in fields and fields["ordered"].boolean()
     for kind, count in Counter(slot.type for slot in slots if not slot.markers).items():
         if count > 1 and not ordered:
             entry.refuse(f"has {count} slots of the type {kind!r}. Give them a `marker`, or say `ordered: true`.")
     if ordered and len(declared) < len(slots):
         entry.refuse("is ordered, so `slots` must list every slot, in that order.")
-    return Command(sql, slots, fields["writes"].flag() if "writes" in fields else sql.writes, ordered, entry)
+    return Command(sql, slots, fields["writes"].boolean() if "writes" in fields else sql.writes, ordered, entry)
 
 
-def _undeclared(parameters: frozenset[str], entities: Collection[str], entry: Entry) -> list[Slot]:
-    """The slots that are named after their types."""
+def _implicit_slots(parameters: frozenset[str], entities: Collection[str], entry: Entry) -> list[Slot]:
+    """The slots that need no declaration, because they are named after their types."""
     types = dict.fromkeys([*DATA_TYPES, *entities])
     named = [Slot(kind, kind, kind in entities) for kind in sorted(types)]
     slots = [slot for slot in named if parameters.issuperset(slot.parameters)]
@@ -168,8 +180,42 @@ def _slot(name: str, entry: Entry, entities: Collection[str], concepts: Collecti
     if unknown := sorted(markers.difference(concepts)):
         hint = suggest(unknown[0], concepts)
         fields["marker"].refuse(f"names {unknown[0]!r}, which is no concept of the lexicon.{hint}")
-    optional, is_list = (key in fields and fields[key].flag() for key in ("optional", "list"))
-    slot = Slot(name, kind, kind in entities, frozenset(markers), optional, is_list)
+    optional, is_list = (key in fields and fields[key].boolean() for key in ("optional", "list"))
+    slot = Slot(name, kind, kind in entities, markers=frozenset(markers), optional=optional, is_list=is_list)
     if is_list and (optional or slot.is_period):
         entry.refuse("is a list, so it cannot be optional or a period.")
     return slot
+
+
+def check_classes(interface: str, table: Table, roles: Roles) -> None:
+    """The data must have text. A class with no command is refused where it looks like a misspelt one."""
+    from ..learners.columns.inference import infer
+
+    parsed, schema = parse_interface(interface), infer(table, roles).schema
+    if not schema.named("text"):
+        raise InputError(
+            f"An interface is for sentences, but {table.source} has no text column. Name one with {option('text')}."
+        )
+    classes = table.columns[schema.label].counts().keys() - table.no_label
+    without_examples = sorted(parsed.commands.keys() - classes)
+    without_command = sorted(classes - parsed.commands.keys() - parsed.declined) if parsed.commands else []
+    for label in without_command:
+        if hint := guess(label, without_examples, ask="Is it"):
+            raise InputError(f"The interface file has no command for the class {label!r}.{hint}")
+    if without_command:
+        advice = "If that is meant, list it under `commands` with no SQL."
+        log.warning(
+            "The class %s has no command, so nothing runs for its sentences. %s", listing(without_command), advice
+        )
+    if without_examples:
+        log.warning("%s has no sentence for the command %s. Teach some.", table.source, listing(without_examples))
+
+
+def check_commands(interface: str, application: "Application") -> None:
+    """The database must accept each command's SQL."""
+    for command in parse_interface(interface).commands.values():
+        nulls = {name: [None] if slot.is_list else None for slot in command.slots for name in slot.parameters}
+        try:
+            application.check(command.statement, nulls)
+        except KBError as error:
+            command.entry.refuse(f"cannot run. {error}")

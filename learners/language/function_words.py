@@ -1,7 +1,7 @@
-"""The closed word classes of English and German, and the verbs that requests begin with.
+"""The function words of English and German by part of speech, and the verbs that requests begin with.
 
-They give a word its category, and a sentence its language. Stored deep forms depend on them, so they do not change;
-what such words mean is in `en.yml` and `de.yml`.
+They give a word its category, and a sentence its language. Stored deep forms depend on these lists, so they must not
+change. What such words mean is in `en.yml` and `de.yml`.
 """
 
 _CLASSES = {
@@ -40,4 +40,4 @@ CATEGORIES = {
     language: {word: category for category, words in classes.items() for word in words.split()}
     for language, classes in _CLASSES.items()
 }
-"""For each language, the category of each of these words, spelled as `words` gives it."""
+"""For each language, the part of speech of each of these words. The words are case-folded."""

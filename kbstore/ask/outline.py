@@ -1,18 +1,18 @@
-"""The form of a sentence: whether it is a request, and what its word order says of its values.
+"""Shallow parsing of a sentence: whether it is a request, and which grammatical roles and cases its values have.
 
-Each language's patterns (see `Grammar`) are matched against an outline. There a name is `_`, any other value `0`, and
-a break between clauses `,`. An inflected word ends in `*`, and a German noun has its capital. `Hi, we shipped 5 Steel
-Bolts` is `hi , we shipped* 0 _`.
+Each language's patterns (see `Grammar`) are matched against the sentence's *outline*. There a name is `_`, any other
+value is `0`, and a break between clauses is `,`. An inflected word ends in `*`, and a German noun keeps its capital. So
+`Hi, we shipped 5 Steel Bolts` becomes `hi , we shipped* 0 _`.
 """
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..support.derived import derived
-from .analysis import Analysis, SentenceTerm, Value
-from .grammar import FILLER, Sense, grammar
-from .morphology import token
+from ..learners.language.analysis import Analysis, SentenceTerm, Value
+from ..learners.language.grammar import FILLER, Sense, grammar
+from ..learners.language.morphology import token
+from ..learners.support.derived import derived
 
 REQUEST, STATEMENT = "request", "statement"
 _BREAK = re.compile(r"[,:;.!–—、。]|\s-\s")
@@ -41,10 +41,10 @@ class Surroundings:
     """What stands around a value."""
 
     cases: frozenset[str] = frozenset()
-    """What its preposition or particle may make of it, such as `of` or `to`; or else `plain`."""
+    """The cases that its preposition or particle can give it, such as `of` or `to`. With none, it is `plain`."""
     before: Sense = FILLER
     after: Sense = FILLER
-    """The meanings of the words that touch it in its clause: `order 7`, `7 boxes`."""
+    """`before` and `after` are the meanings of the adjacent words in its clause, as in `order 7` and `7 boxes`."""
 
     @property
     def beside(self) -> Sense:
@@ -60,18 +60,18 @@ class Outline:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis, self._grammar = analysis, grammar(analysis.language)
         self._terms: dict[int, SentenceTerm] = {}
-        """By where they begin in `text`."""
-        self.text, done, space = "", 0, self._grammar.space
+        """The terms, by the position at which they begin in `text`."""
+        self.text, previous_end, space = "", 0, self._grammar.space
         for term in analysis.terms:
             start, end = analysis.extent(term)
-            if done:
-                self.text += f"{space},{space}" if _BREAK.search(analysis.text, done, start) else space
-            self._terms[len(self.text)], done = term, end
-            self.text += self._spelled(term)
+            if previous_end:
+                self.text += f"{space},{space}" if _BREAK.search(analysis.text, previous_end, start) else space
+            self._terms[len(self.text)], previous_end = term, end
+            self.text += self._outline_of(term)
 
     @derived
     def mood(self) -> Mood:
-        """That of the first pattern that matches. So a sentence is a request only if it has the form of one."""
+        """The mood of the first pattern that matches. With no match it is a statement, which is the safe default."""
         for name, pattern in self._grammar.moods:
             if found := pattern.search(self.text):
                 return Mood(name, self._terms.get(found.start("verb")) if "verb" in pattern.groupindex else None)
@@ -88,28 +88,28 @@ class Outline:
     def surroundings(self, value: Value) -> Surroundings:
         starts = list(self._terms)
         number = next(number for number, term in enumerate(self._terms.values()) if term.value is value)
-        place = starts[number]
+        position = starts[number]
 
-        def touching(other: int) -> Sense:
+        def adjacent_meanings(other: int) -> Sense:
             senses = self._terms[other].senses
-            return senses[0] if senses and "," not in self.text[min(place, other) : max(place, other)] else FILLER
+            return senses[0] if senses and "," not in self.text[min(position, other) : max(position, other)] else FILLER
 
-        marked = f"{self.text[:place]}@{self.text[place + 1 :]}"
+        marked = f"{self.text[:position]}@{self.text[position + 1 :]}"
         cases = next((names for names, pattern in self._grammar.cases if pattern.search(marked)), "plain")
         before, after = starts[max(number - 1, 0)], starts[min(number + 1, len(starts) - 1)]
-        return Surroundings(frozenset(cases.split()), touching(before), touching(after))
+        return Surroundings(frozenset(cases.split()), adjacent_meanings(before), adjacent_meanings(after))
 
-    def _spelled(self, term: SentenceTerm) -> str:
+    def _outline_of(self, term: SentenceTerm) -> str:
         if term.value:
             return "0" if _NOT_NAMES.issuperset(term.value.types) else "_"
         language = self._analysis.language
         surfaces = [self._analysis.deep_forms[number].surface for number in term.tokens]
         if language == "ja":
             return "".join(surfaces)
-        return " ".join(_marked(word, language) for word in " ".join(surfaces).split())
+        return " ".join(_with_inflection_mark(word, language) for word in " ".join(surfaces).split())
 
 
-def _marked(word: str, language: str) -> str:
+def _with_inflection_mark(word: str, language: str) -> str:
     found = token(word, language)
     spelled = word.capitalize() if found.category == "noun" else word
     is_base = found.deep == word or (language == "de" and found.deep == word + "n")  # Or an imperative.

@@ -1,4 +1,4 @@
-"""A sentence as it reads for one command: its values in the slots, and what is left for the command to explain."""
+"""Binding a sentence to one command: its values go into the slots, and the rest is for the command to account for."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -6,21 +6,21 @@ from datetime import date
 
 from ..learners.language.analysis import Analysis, SentenceTerm
 from ..learners.language.grammar import FILLER, grammar
-from ..learners.language.names import NameIndex
-from ..learners.language.outline import Outline
 from ..learners.language.sentences import SentenceReader
 from ..learners.language.spans import Span
+from .interface_file import DATA_TYPES, Command
+from .name_index import NameIndex
+from .outline import Outline
 from .relations import Relations
-from .slots import Filled, fill
-from .specification import DATA_TYPES, Command
+from .slots import FilledSlots, fill
 
 CONSTANT = "="
-"""It begins the meaning of a value that no slot took."""
+"""The prefix of the meaning of a value that no slot took, as in `=100`."""
 
 
 @dataclass(frozen=True)
 class ReadingContext:
-    """Everything but the sentence that reading it depends on."""
+    """What the analysis of a sentence depends on, besides the sentence."""
 
     reader: SentenceReader
     names: NameIndex | None
@@ -32,29 +32,37 @@ class ReadingContext:
 
 @dataclass(frozen=True)
 class Binding:
+    """A sentence, read as a request for one command."""
+
     analysis: Analysis
     outline: Outline
-    filled: Filled
+    filled: FilledSlots
     terms: list[SentenceTerm]
-    """What the command must explain: the words, and the values that no slot took."""
+    """What the command must account for: the words, and the values that no slot took."""
 
 
 def bind(
     command: Command, text: str, analysis: Analysis, context: ReadingContext, given: Sequence[Span] = ()
 ) -> Binding:
     """Read `text`, which was analysed with the `given` values, as a request for `command`."""
-    present = {kind for value in analysis.unknown_values for kind in value.readings}
-    wanted = {slot.type for slot in command.slots if slot.is_entity and (slot.is_list or slot.type not in present)}
-    if wanted and (needed := [span for span in ordinary_names(analysis, context) if wanted & span.readings.keys()]):
+    types_found = {kind for value in analysis.unknown_values for kind in value.readings}
+    types_wanted = {
+        slot.type for slot in command.slots if slot.is_entity and (slot.is_list or slot.type not in types_found)
+    }
+    if types_wanted and (
+        needed := [span for span in common_word_names(analysis, context) if types_wanted & span.readings.keys()]
+    ):
         analysis = context.analyse(text, [*given, *needed])
     relations = Relations(analysis, writes=command.writes)
     filled = fill(command, analysis, relations.of_times(), context.today)
-    unused = [_constant(term, analysis, context) for term in analysis.terms if term.value not in (None, *filled.taken)]
+    unused = [
+        _unused_value(term, analysis, context) for term in analysis.terms if term.value not in (None, *filled.taken)
+    ]
     return Binding(analysis, relations.outline, filled, relations.words(filled.taken) + unused)
 
 
-def ordinary_names(analysis: Analysis, context: ReadingContext) -> Iterator[Span]:
-    """The words that are also names in the database, such as the status `open`, or that translate one."""
+def common_word_names(analysis: Analysis, context: ReadingContext) -> Iterator[Span]:
+    """The common words that are also names in the database, such as the status `open`, or translations of them."""
     if context.names is None:
         return
     rules, forms = grammar(analysis.language), analysis.deep_forms
@@ -71,8 +79,8 @@ def ordinary_names(analysis: Analysis, context: ReadingContext) -> Iterator[Span
             yield Span(*analysis.extent(term), sorted(readings), readings)
 
 
-def _constant(term: SentenceTerm, analysis: Analysis, context: ReadingContext) -> SentenceTerm:
-    """A value that no slot took. A name means what its words do, since `shipped` may be a status and a word."""
+def _unused_value(term: SentenceTerm, analysis: Analysis, context: ReadingContext) -> SentenceTerm:
+    """Give senses to a value that no slot took. A name means what its words do: `shipped` is a status and a word."""
     value = term.value
     assert value is not None
     readings = value.readings.get(value.types[0]) or [value.surface]

@@ -258,7 +258,7 @@ def test_names_follow_the_database(model, factory):
 
 
 def test_many_names_on_a_busy_server_are_read_again_only_for_a_write_or_an_unknown_name(trained, server, monkeypatch):
-    monkeypatch.setattr("kbstore.interface.entities.RECENT_SECONDS", 3600)
+    monkeypatch.setattr("kbstore.ask.application.RECENT_SECONDS", 3600)
     factory = Factory(server)
     factory.sql("INSERT INTO suppliers SELECT 'Dealer ' || generate_series(1, 3000)")
     model = kbstore.open(trained).model("plan", database=factory.url)

@@ -1,35 +1,37 @@
 """Measuring an interface on sentences whose right command and slot values are known. No command is run."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from ..learners.encoding.column_names import spellings
 from ..learners.encoding.schema import Schema
 from ..learners.support.errors import InputError, KBError, listing, suggest
+from ..learners.support.json_values import to_json
 from ..learners.tables.table import Table
 from ..learners.tables.values import loosely
-from .asked import Asked, portable
-from .interpreting import Interpreter
-from .specification import Command
+from .interface_file import Command
+from .interpreter import Interpreter
+from .results import Asked, json_value
 
 Verdict = Literal["right", "offered", "declined", "unclear", "wrong query", "wrong write"]
 VERDICTS: tuple[Verdict, ...] = ("right", "offered", "declined", "unclear", "wrong query", "wrong write")
-_NOTHING = ("", "none")
-"""The classes by which any file can say that nothing should run."""
-_GOOD = ("right", "offered", "declined")
+_NO_COMMAND_LABELS = ("", "none")
+"""The labels with which a test file can say that nothing should run, whatever the model's classes."""
+_GOOD_VERDICTS = ("right", "offered", "declined")
 
 
 @dataclass(frozen=True)
-class Scored:
-    """One sentence.
+class ScoredSentence:
+    """One test sentence and its verdict.
 
-    Its `verdict` is `right`; `offered`, where the right name was among the candidates; `declined`, where nothing
-    should run and nothing would; `unclear`, where something should; `wrong query`; or `wrong write`.
+    `right`: the right command with the right values. `offered`: the right name was among the candidates. `declined`:
+    nothing should run, and nothing would. `unclear`: something should run, and nothing would. `wrong query` and `wrong
+    write`: another command would run, or the right one with other values.
     """
 
     row: int
-    """The first is 1."""
+    """Counted from 1."""
     text: str
     expected: str
     verdict: Verdict
@@ -44,7 +46,7 @@ class CommandEvaluation:
 
     model: str
     source: str
-    sentences: list[Scored]
+    sentences: list[ScoredSentence]
 
     @property
     def counts(self) -> dict[str, int]:
@@ -58,9 +60,9 @@ class CommandEvaluation:
         return 1 - len(self.failures) / len(self.sentences)
 
     @property
-    def failures(self) -> list[Scored]:
+    def failures(self) -> list[ScoredSentence]:
         """The other sentences, the most harmful first."""
-        failed = [each for each in self.sentences if each.verdict not in _GOOD]
+        failed = [each for each in self.sentences if each.verdict not in _GOOD_VERDICTS]
         return sorted(failed, key=lambda each: -VERDICTS.index(each.verdict))
 
     def require(self, *, min_accuracy: float | None = None) -> None:
@@ -76,7 +78,7 @@ class CommandEvaluation:
             "rows": len(self.sentences),
             "accuracy": self.accuracy,
             "counts": self.counts,
-            "failures": [asdict(each) for each in self.failures[:limit]],
+            "failures": to_json(self.failures[:limit]),
         }
 
 
@@ -88,25 +90,25 @@ def score(interpreter: Interpreter, schema: Schema, table: Table) -> CommandEval
         raise InputError(f"{table.source} has no rows.")
     slots = next((table.columns[name].tolist() for name in spellings("slots", table.columns)), [""] * table.rows)
     texts = schema.align(table).columns[schema.named("text")[0]].tolist()
-    classes, scored = {*interpreter.classes, *_NOTHING}, []
+    classes, scored = {*interpreter.classes, *_NO_COMMAND_LABELS}, []
     for row, (text, label) in enumerate(zip(texts, table.columns[label_columns[0]].tolist(), strict=True)):
         if label not in classes:
             raise InputError(f"{table.where(row)}: the model has no class {label!r}.{suggest(label, sorted(classes))}")
         command = interpreter.known.commands.get(label)
-        expected = _expected(slots[row], command, table.where(row)) if command else None
+        expected = _expected_values(slots[row], command, table.where(row)) if command else None
         asked = interpreter.interpret(text, {})
         verdict = _verdict(asked, label, expected)
         if verdict == "unclear" and expected is not None and asked.candidates:
             choose = {each.slot: expected.get(each.slot, each.value) for each in asked.candidates}
             if _verdict(interpreter.interpret(text, choose), label, expected) == "right":
                 verdict = "offered"
-        parameters = {name: portable(value) for name, value in asked.parameters.items()}
-        scored.append(Scored(row + 1, text, label, verdict, asked.command, parameters, asked.problems))
+        parameters = {name: json_value(value) for name, value in asked.parameters.items()}
+        scored.append(ScoredSentence(row + 1, text, label, verdict, asked.command, parameters, asked.problems))
     return CommandEvaluation(interpreter.model, table.source, scored)
 
 
-def _expected(cell: str, command: Command, where: str) -> dict[str, list[str]]:
-    """Read `room=Lake Cabin|Tower Suite; first=2027-03-01`."""
+def _expected_values(cell: str, command: Command, where: str) -> dict[str, list[str]]:
+    """Parse a cell of the column `slots`, such as `room=Lake Cabin|Tower Suite; first=2027-03-01`."""
     expected = {}
     for item in filter(str.strip, cell.split(";")):
         name, equals, values = (part.strip() for part in item.partition("="))
@@ -124,12 +126,14 @@ def _verdict(asked: Asked, label: str, expected: dict[str, list[str]] | None) ->
     if asked.problems:
         return "declined" if expected is None else "unclear"
     is_right = expected is not None and asked.command == label
-    if is_right and all(_spelled(asked.parameters[name]) == _spelled(each) for name, each in (expected or {}).items()):
+    if is_right and all(
+        _comparable(asked.parameters[name]) == _comparable(each) for name, each in (expected or {}).items()
+    ):
         return "right"
     return "wrong write" if asked.writes else "wrong query"
 
 
-def _spelled(value: object) -> set[str]:
+def _comparable(value: object) -> set[str]:
     return {
-        loosely(str(portable(each))) for each in (value if isinstance(value, list) else [value]) if each is not None
+        loosely(str(json_value(each))) for each in (value if isinstance(value, list) else [value]) if each is not None
     }

@@ -15,7 +15,7 @@ SETTINGS = ("dates", "time_zone", "confidence", "margin")
 
 
 class Entry:
-    """A place in the file. Scalars stay text, so `no` and `off` are words."""
+    """A node of the file, with its path for messages. Scalars stay strings, so `no` and `off` are not booleans."""
 
     def __init__(self, node: "yaml.Node | None", path: str = "") -> None:
         self.node, self.path = node, path
@@ -30,6 +30,7 @@ class Entry:
         return self.node is None or self.node.value in ("", "~", "null", [])
 
     def refuse(self, problem: str) -> NoReturn:
+        """Raise `InputError` with the line and the path. `problem` completes a sentence whose subject is the path."""
         line = f", line {self.node.start_mark.line + 1}" if self.node else ""
         raise InputError(f"The interface file{line}: {self.path or 'it'} {problem}")
 
@@ -41,16 +42,17 @@ class Entry:
             self.refuse("must be a mapping, with a line `name: value` for each item.")
         entries: dict[str, Entry] = {}
         for key, value in self.node.value:
-            place = Entry(key, self.path)
-            name = place.text()
+            key_entry = Entry(key, self.path)
+            name = key_entry.text()
             if name in entries:
-                place.refuse(f"has {name!r} twice.")
+                key_entry.refuse(f"has {name!r} twice.")
             if allowed is not None and name not in allowed:
-                place.refuse(f"has the unknown key {name!r}.{suggest(name, allowed)}")
+                key_entry.refuse(f"has the unknown key {name!r}.{suggest(name, allowed)}")
             entries[name] = Entry(value, f"{self.path}.{name}".lstrip("."))
         return entries
 
     def text(self, allowed: Collection[str] | None = None) -> str:
+        """The entry as a string that is not empty, and is one of `allowed` if that is given."""
         text = self.node.value.strip() if self.node and isinstance(self.node.value, str) else ""
         if not text:
             self.refuse("needs one piece of text here.")
@@ -64,14 +66,14 @@ class Entry:
             return [Entry(node, self.path) for node in self.node.value]
         return [self]
 
-    def flag(self) -> bool:
+    def boolean(self) -> bool:
         return self.text(("true", "false")) == "true"
 
-    def share(self) -> float:
-        share = number(self.text())
-        if share is None or not 0 <= share <= 1:
+    def fraction(self) -> float:
+        fraction = number(self.text())
+        if fraction is None or not 0 <= fraction <= 1:
             self.refuse("must be a number from 0 to 1.")
-        return share
+        return fraction
 
 
 @lru_cache(16)

@@ -6,17 +6,17 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..support.derived import derived
-from ..support.errors import require_installed
-from ..tables.values import fold
-from .morphology import JAPANESE, KANJI, morpheme_starts, token
-from .spans import Readings, Span
+from ..learners.language.morphology import JAPANESE, KANJI, morpheme_starts, token
+from ..learners.language.spans import Readings, Span
+from ..learners.support.derived import derived
+from ..learners.support.errors import require_installed
+from ..learners.tables.values import fold
 
 if TYPE_CHECKING:
-    from .near_names import NearNames
+    from .fuzzy_names import FuzzyNames
 
-_ATOM = re.compile(rf"[{JAPANESE}]|(?:[^\W_{JAPANESE}]|[\u0300-\u036f])+|[+#\u2600-\u27bf\U0001f000-\U0001faff]")
-"""Names are compared atom by atom, so case, spacing and punctuation do not matter. Japanese has one a character."""
+_PIECE = re.compile(rf"[{JAPANESE}]|(?:[^\W_{JAPANESE}]|[\u0300-\u036f])+|[+#\u2600-\u27bf\U0001f000-\U0001faff]")
+"""Names are compared word by word, ignoring case, spacing and punctuation. In Japanese, each character is a piece."""
 _ONE_SCRIPT = re.compile(f"[{KANJI}]{{2}}|[ァ-ヺー]{{2}}|[ぁ-ゖ]{{2}}")
 
 
@@ -25,18 +25,18 @@ class EntityName(NamedTuple):
     """Its entity type."""
     text: str
     key: Hashable
-    """What SQL is given for it."""
+    """The value that the SQL is given for it."""
 
 
 @dataclass(frozen=True)
-class Resemblance:
+class FuzzyMatch:
     name: EntityName
     score: float
     """Out of 100."""
 
 
 class NameIndex:
-    """The names of each entity type at one moment, as pairs of a name and the key that SQL is given for it."""
+    """A snapshot of the database's names. For each entity type, `entities` has pairs of a name and its key."""
 
     def __init__(self, entities: Mapping[str, Iterable[tuple[str, Hashable]]]) -> None:
         self._entries: dict[str, list[EntityName]] = {}
@@ -46,41 +46,42 @@ class NameIndex:
         self._entries.pop("", None)
 
     @derived
-    def _most_atoms(self) -> dict[str, int]:
-        """For each atom that begins a name, the length of the longest such name."""
-        most: dict[str, int] = {}
+    def _max_pieces(self) -> dict[str, int]:
+        """For each piece that begins a name, the number of pieces in the longest such name."""
+        longest: dict[str, int] = {}
         for key in self._entries:
             first, length = key.partition(" ")[0], key.count(" ") + 1
-            if length > most.get(first, 0):
-                most[first] = length
-        return most
+            if length > longest.get(first, 0):
+                longest[first] = length
+        return longest
 
     def named(self, text: str) -> Readings:
         """The entities that have this name."""
         return self._readings(_key(text), text)
 
-    def find(self, text: str, language: str, is_ordinary: Callable[[str], bool]) -> Iterator[Span]:
-        """Every name in normalised text; they may overlap.
+    def find(self, text: str, language: str, is_common_word: Callable[[str], bool]) -> Iterator[Span]:
+        """Every name in normalised text. They may overlap.
 
-        A name that `is_ordinary`, such as `All`, counts only with its own capitals and not at the start of the text.
+        A name that `is_common_word`, such as `All`, counts only if it is capitalised as in the database and does not
+        begin the text.
         """
-        atoms = list(_ATOM.finditer(text))
-        folded = [fold(atom[0]) for atom in atoms]
-        lemmas = folded if language == "ja" else [token(atom, language).deep for atom in folded]
+        pieces = list(_PIECE.finditer(text))
+        folded = [fold(piece[0]) for piece in pieces]
+        lemmas = folded if language == "ja" else [token(piece, language).deep for piece in folded]
         starts: set[int] | None = None
-        for first, atom in enumerate(folded):
-            for last in range(first, min(first + self._most_atoms.get(atom, 1), len(atoms))):
+        for first, piece in enumerate(folded):
+            for last in range(first, min(first + self._max_pieces.get(piece, 1), len(pieces))):
                 # Only the last word may be inflected: steel bolts.
                 keys = (" ".join([*folded[first:last], form[last]]) for form in (folded, lemmas))
                 if (key := next(filter(self._entries.__contains__, keys), None)) is None:
                     continue
-                start, end = atoms[first].start(), atoms[last].end()
+                start, end = pieces[first].start(), pieces[last].end()
                 written = text[start:end]
-                if is_ordinary(fold(written)) or (first == last and is_ordinary(key)):
+                if is_common_word(fold(written)) or (first == last and is_common_word(key)):
                     spelled = any(name.text == written for name in self._entries[key])
                     if not (spelled and first and written != written.lower()):
                         continue
-                inner = [place for place in (start, end) if place and _ONE_SCRIPT.match(text, place - 1)]
+                inner = [position for position in (start, end) if position and _ONE_SCRIPT.match(text, position - 1)]
                 if inner and starts is None:
                     starts = set(morpheme_starts(text) if language == "ja" else ())
                 if not set(inner) <= (starts or set()):  # 京都 is not in 東京都.
@@ -88,15 +89,15 @@ class NameIndex:
                 readings = self._readings(key, written)
                 yield Span(start, end, sorted(readings), readings)
 
-    def resembling(self, texts: Sequence[str]) -> list[list[Resemblance]]:
-        """For each of some overlapping texts, the names that it may be meant for, the most alike first.
+    def fuzzy_matches(self, texts: Sequence[str]) -> list[list[FuzzyMatch]]:
+        """For each of some overlapping texts, the names that it may be a misspelling of, the most similar first.
 
-        The first text must be the part that all have in common, and the last the longest.
+        The first text must be the part that all have in common, and the last must be the longest.
         """
-        near = self._near
-        shortlist = sorted({number for text in {texts[0], texts[-1]} for number in near.shortlist(text)})
+        index = self._fuzzy_index
+        shortlist = sorted({number for text in {texts[0], texts[-1]} for number in index.shortlist(text)})
         return [
-            [Resemblance(self._worded[number], score) for number, score in near.alike(text, shortlist)]
+            [FuzzyMatch(self._non_numeric[number], score) for number, score in index.best_matches(text, shortlist)]
             for text in texts
         ]
 
@@ -112,16 +113,16 @@ class NameIndex:
         return found
 
     @derived
-    def _worded(self) -> list[EntityName]:
-        """A number that is nearly an id is no sign that the id was meant."""
+    def _non_numeric(self) -> list[EntityName]:
+        """The names for fuzzy matching. A number that is close to an id is no sign that this id was meant."""
         return [name for name in self._all if not name.text.isdigit()]
 
     @derived
-    def _near(self) -> "NearNames":
+    def _fuzzy_index(self) -> "FuzzyNames":
         require_installed("sql", "rapidfuzz", "anyascii")
-        from .near_names import NearNames
+        from .fuzzy_names import FuzzyNames
 
-        return NearNames([name.text for name in self._worded])
+        return FuzzyNames([name.text for name in self._non_numeric])
 
     def _readings(self, key: str, written: str) -> Readings:
         """Among names that differ only in case or punctuation, the one that is written exactly is meant."""
@@ -135,4 +136,4 @@ class NameIndex:
 
 
 def _key(name: str) -> str:
-    return fold(" ".join(_ATOM.findall(unicodedata.normalize("NFKC", name))))
+    return fold(" ".join(_PIECE.findall(unicodedata.normalize("NFKC", name))))

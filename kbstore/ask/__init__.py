@@ -1,6 +1,9 @@
-"""The language interface: names from the application's database, and sentences to SQL commands.
+"""`kb ask`: from a sentence to a SQL command on the application's database.
 
-Every command imports this module, so it imports the rest of the package only for a model that has an interface.
+`interpreter` classifies the sentence, `binding` puts its values into the command's slots, and `objections` checks that
+the command accounts for every word. Only then does `asking` run it.
+
+Every kb command imports this module, so it imports the rest of the package only for a model that has an interface.
 """
 
 import os
@@ -8,8 +11,8 @@ from pathlib import Path
 
 from ..learners.answering.classifier import Classifier
 from ..learners.support.errors import InputError, require_installed
-from .asked import MAX_ROWS, TIMEOUT_SECONDS, Asked, NameCandidate
 from .lookups import Lookups
+from .results import MAX_ROWS, TIMEOUT_SECONDS, Asked, NameCandidate
 
 __all__ = [
     "MAX_ROWS",
@@ -24,7 +27,7 @@ __all__ = [
 
 def read_interface(path: str | os.PathLike[str]) -> str:
     """The text of an interface file. Raises `InputError` if it cannot be read, and `KBError` for a missing extra."""
-    from ..learners.language.document import sections
+    from ..learners.language.interface_yaml import sections
 
     try:
         text = Path(path).read_text(encoding="utf-8-sig")
@@ -38,7 +41,7 @@ def read_interface(path: str | os.PathLike[str]) -> str:
 
 
 def unrunnable(classifier: Classifier, lookups: Lookups, first_id: int = 0) -> list[str]:
-    """Warnings about a new version's examples, from an instance id on, that could not run if they were asked."""
+    """Warnings about a new version's examples, from the id `first_id` on, that would not run if they were asked."""
     if classifier.schema.interface is None:
         return []
     from .asking import warnings_about_examples

@@ -1,10 +1,10 @@
-"""What can be told from the text of an SQL template. The database, not this, keeps a query from writing."""
+"""What a command's SQL does, as far as its text shows. It is the database that keeps a query from writing."""
 
 import re
 from dataclasses import dataclass
 
 from ..databases import sql_text
-from ..learners.language.document import Entry
+from ..learners.language.interface_yaml import Entry
 from ..learners.support.derived import derived
 
 _SLOT = re.compile(r"(?<![:\w]):\w+")
@@ -27,7 +27,7 @@ class SqlTemplate:
     sql: str
     """As the interface file has it."""
     template: str
-    """For SQLAlchemy, which would take a colon in a string for a slot, and misread `:day::date`."""
+    """Escaped for `sqlalchemy.text`."""
     code: str
     """Without strings, quoted names and comments."""
     slots: frozenset[str]
@@ -46,7 +46,7 @@ class SqlTemplate:
 
     @derived
     def criteria(self) -> list[str]:
-        """The columns that are compared with a slot, and the one by which the first few rows are picked."""
+        """The columns that are compared with a slot, and the one that orders a query with a LIMIT."""
         return [compared or ordering for compared, ordering in _CRITERION.findall(self.code)]
 
     @derived
@@ -61,7 +61,7 @@ class SqlTemplate:
 
     @derived
     def aggregates(self) -> set[str]:
-        """`count` or `sum`, if the result is such a figure."""
+        """`count` or `sum`, if the result is one such figure and not a group of them."""
         selected, *rest = re.split(r"\bfrom\b", self.code.lower(), maxsplit=1)
         return set() if re.search(r"\bgroup\b", "".join(rest)) else set(re.findall(r"\b(count|sum)\s*\(", selected))
 
@@ -78,6 +78,7 @@ class SqlTemplate:
 
     @derived
     def has_one_bound(self) -> bool:
+        """Whether it has an inequality and no range."""
         return not self.ranges and bool(re.search("[<>]|!=", self.code))
 
     def has_literal(self, text: str) -> bool:
@@ -86,7 +87,7 @@ class SqlTemplate:
 
 
 def statement(entry: Entry) -> SqlTemplate:
-    """The one SQL statement at a place in the interface file."""
+    """Parse an entry of the interface file, which must be one SQL statement."""
     sql = entry.text()
     if problem := sql_text.why_not_runnable(sql):
         entry.refuse(problem)
