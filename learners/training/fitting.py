@@ -30,12 +30,12 @@ from .selection.auto import Choice, choose
 
 log = logging.getLogger("kbstore.progress")
 CHEAP_SECONDS = 0.25
-"""The nominal seconds that may be spent on held-out predictions which only the estimate needs."""
+"""The budget, in the seconds of `Learner.cost`, for held-out predictions that only the accuracy estimate needs."""
 
 
 @dataclass(frozen=True)
 class Method:
-    """How to fit a classifier, with everything that it needs already read."""
+    """How to fit a classifier: the recipe's learner and parameters, with its files already read."""
 
     learner: str = "auto"
     params: Mapping[str, object] = field(default_factory=dict)
@@ -80,13 +80,13 @@ def fit(
     else:
         choice = Choice(learner_named(method.learner), dict(method.params), data)
     if choice.fitted is None or _needs_forms(choice.kind, schema, method) or method.unlabelled is not None:
-        learner, held = _trained(choice.kind, choice.params, choice.data, method, earlier), None
+        learner, held = _fit_learner(choice.kind, choice.params, choice.data, method, earlier), None
     else:
         learner, held = choice.fitted, choice.held_out
     if held is None:
         held = _held_out_if_worthwhile(learner, method)
     data = learner.data
-    calibration = _calibrated(learner, held, method)
+    calibration = _fit_calibration(learner, held, method)
     estimate = None if held is None else Estimate.of(data, held, calibration, choice.optimism)
     base = InstanceBase(schema.label, next_id).added(data.rows, reuse=earlier.base.pages if earlier else ())
     classifier = Classifier(base, learner, calibration, choice.selection, estimate)
@@ -113,7 +113,7 @@ def _needs_forms(kind: type[Learner[Any]], schema: Schema, method: Method) -> bo
     return bool(schema.named("text")) and (kind.reads_forms or method.interface is not None)
 
 
-def _trained(
+def _fit_learner(
     kind: type[Learner[Any]], params: Mapping[str, object], data: Dataset, method: Method, earlier: Classifier | None
 ) -> Learner[Any]:
     schema = data.schema
@@ -125,42 +125,44 @@ def _trained(
         sample = [text for column in schema.named("text") for text in data.rows.table.columns[column].counts()]
         schema = schema.replace(analyser=Analyser(sample, method.interface))
         data = Dataset(schema, data.rows._replace(table=schema.analyse(data.rows.table, method.names)))
-    unlabelled = None if method.unlabelled is None else _encoded(method.unlabelled, "unlabelled", data, method.names)
+    unlabelled = (
+        None if method.unlabelled is None else _encode_examples(method.unlabelled, "unlabelled", data, method.names)
+    )
     return kind.fitted(data, params, earlier=earlier.learner if earlier else None, unlabelled=unlabelled)
 
 
-def _keeps_plain_shares(learner: Learner[Any], method: Method) -> bool:
+def _uses_vote_shares(learner: Learner[Any], method: Method) -> bool:
     """Return whether the confidences are the shares of the votes, as they are for a voting learner that was named."""
     return learner.votes and method.learner != "auto"
 
 
 def _held_out_if_worthwhile(learner: Learner[Any], method: Method) -> HeldOut | None:
-    """Cross-validate on every fold if that is cheap, and on a few if that is cheap or they are needed."""
+    """Return held-out predictions: of all folds if that is cheap, else of a few if cheap or needed, else None."""
     data = learner.data
     cost, fold_rows = type(learner).cost(data), max(len(data) / FOLDS, 1)
-    a_fold = cost.training * (1 - 1 / FOLDS) + cost.answering * fold_rows
-    if 0 < FOLDS * a_fold <= CHEAP_SECONDS and not data.features.texts:
+    seconds_per_fold = cost.training * (1 - 1 / FOLDS) + cost.answering * fold_rows
+    if 0 < FOLDS * seconds_per_fold <= CHEAP_SECONDS and not data.features.texts:
         return held_out(learner, ENOUGH_FOR_A_PROMISE)
-    needed = not _keeps_plain_shares(learner, method) or method.out_of_scope is not None
-    if needed or a_fold * min(np.ceil(ENOUGH_ROWS / fold_rows), FOLDS) <= CHEAP_SECONDS:
+    needed = not _uses_vote_shares(learner, method) or method.out_of_scope is not None
+    if needed or seconds_per_fold * min(np.ceil(ENOUGH_ROWS / fold_rows), FOLDS) <= CHEAP_SECONDS:
         return held_out(learner)
     return None
 
 
-def _calibrated(learner: Learner[Any], held: HeldOut | None, method: Method) -> Calibration:
-    if held is None or _keeps_plain_shares(learner, method):
+def _fit_calibration(learner: Learner[Any], held: HeldOut | None, method: Method) -> Calibration:
+    if held is None or _uses_vote_shares(learner, method):
         calibration = Calibration(votes=True)
     else:
         calibration = fit_temperature(held, learner.votes, len(learner.data))
     if held is None or method.out_of_scope is None:
         return calibration
-    cases = _encoded(method.out_of_scope, "out-of-scope", learner.data, method.names)
+    cases = _encode_examples(method.out_of_scope, "out-of-scope", learner.data, method.names)
     scores = scores_of(learner, cases)
     scores[uninformed(learner, cases, scores)] = np.nan
     return fit_threshold(calibration, held, scores, len(learner.data))
 
 
-def _encoded(table: Table, kind: str, data: Dataset, names: Names | None) -> Cases:
+def _encode_examples(table: Table, kind: str, data: Dataset, names: Names | None) -> Cases:
     if not table.rows:
         raise InputError(f"{table.source} has no {kind} examples. Add some, or leave the option out.")
     return encode_table(data.schema, data.features, table, names)

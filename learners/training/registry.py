@@ -33,11 +33,11 @@ def catalogue(name: str | None = None) -> list[dict[str, Any]]:
     """Return the help and the parameters of every learner, or of one, as JSON values."""
     auto = {"name": "auto", "help": "Chooses a learner and its parameters on the training data.", "params": []}
     if name is None:
-        return [auto, *map(_described, LEARNERS.values())]
-    return [auto if name == "auto" else _described(learner_named(name))]
+        return [auto, *map(_help_of, LEARNERS.values())]
+    return [auto if name == "auto" else _help_of(learner_named(name))]
 
 
-def _described(learner: type[Learner[Any]]) -> dict[str, Any]:
+def _help_of(learner: type[Learner[Any]]) -> dict[str, Any]:
     params = [
         {"name": each.name, "default": each.default, "takes": each.takes, "help": each.help}
         for each in declared(learner.Params)

@@ -22,7 +22,7 @@ from ..language.analyser import Names
 from ..support.errors import InputError, UsageError, counted, listing
 from ..support.options import option
 from ..tables.table import Table
-from . import cautions
+from . import data_warnings
 from .fitting import Method, fit
 from .options import Options
 from .policies import kept_rows
@@ -43,7 +43,7 @@ class Context:
     force: bool = False
     """Accept data with far fewer rows than the recipe's."""
     policy: Policy | None = None
-    """The policy to keep, which outlives a fresh start too."""
+    """The policy to keep, even through a fresh start."""
     out_of_scope: Callable[[Schema], Table] | None = None
     """Reads new out-of-scope examples, in place of the recipe's."""
     read: Callable[[str, Schema], Table] | None = None
@@ -69,23 +69,23 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
         rows = rows._replace(ids=stable_ids(rows, schema, earlier.classifier, context.next_id))
         if (taught := earlier.classifier.base.taught_rows()) is not None:
             lessons = _converted_lessons(taught, earlier.classifier, schema, rows)
-            warnings += cautions.about_lessons(context.name, schema.label, rows, taught, lessons)
+            warnings += data_warnings.about_lessons(context.name, schema.label, rows, taught, lessons)
             rows, reapplied["taught"] = Rows.concat([rows, lessons]), len(lessons.ids)
     if not len(rows.ids):
         raise InputError(f"All {source.rows:,} rows of {source.source} were forgotten or erased earlier.")
-    outside = _out_of_scope(recipe, schema, context)
+    out_of_scope = _out_of_scope(recipe, schema, context)
     unlabelled = context.read(recipe.unlabelled, schema) if recipe.unlabelled and context.read else None
     read = context.read
-    traffic = kept_rows(context.policy, lambda path: read(path, schema)) if read else None
+    policy_rows = kept_rows(context.policy, lambda path: read(path, schema)) if read else None
     method = Method(
         learner=recipe.learner,
         params=recipe.settings,
-        out_of_scope=outside,
+        out_of_scope=out_of_scope,
         unlabelled=unlabelled,
         interface=recipe.interface,
         names=names,
         policy=context.policy,
-        policy_on=traffic,
+        policy_on=policy_rows,
         model=context.name,
     )
     classifier, fit_warnings = fit(
@@ -104,15 +104,15 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
     for name, why in left_out.items():
         found[name] = Column(previous="group" if inferred.ids.get(name) == "group" else None, left_out=why)
     recipe = recipe.after_training(found, schema.label, source.rows)
-    recipe = recipe.replace(out_of_scope=None if outside is None else OutOfScope.of(outside))
+    recipe = recipe.replace(out_of_scope=None if out_of_scope is None else OutOfScope.of(out_of_scope))
     read_before = {name for name, column in roles.columns.items() if column.previous}
     return Outcome(
         Trained(classifier, recipe, corrections),
-        warnings=cautions.about_new_columns(new_columns)
+        warnings=data_warnings.about_new_columns(new_columns)
         + warnings
         + fit_warnings
-        + cautions.about_classes(rows, schema.label),
-        ignored=inferred.ignored | left_out | {name: cautions.unknown_column(name) for name in new_columns},
+        + data_warnings.about_classes(rows, schema.label),
+        ignored=inferred.ignored | left_out | {name: data_warnings.unknown_column(name) for name in new_columns},
         notes={name: inferred.notes[name] for name in schema.kinds if not spellings(name, read_before)},
         unlabelled=inferred.unlabelled,
         reapplied=reapplied,
@@ -168,7 +168,7 @@ def _corrected_rows(
         _check_label(context.earlier, schema, source)
         corrections = with_row_hashes_resolved(context.earlier.corrections, hashed)
         labels, forgotten, relabelled, overruled = replay(hashed, corrections)
-        warnings += cautions.about_relabelled(context.name, table, schema.label, labels, overruled & ~dropped)
+        warnings += data_warnings.about_relabelled(context.name, table, schema.label, labels, overruled & ~dropped)
         counts |= {"forgotten": int((forgotten & ~dropped).sum()), "relabelled": int((relabelled & ~dropped).sum())}
         table, dropped = table.having({**table.columns, schema.label: labels}), dropped | forgotten
     kept = np.flatnonzero(~dropped)

@@ -13,12 +13,13 @@ from ...support.errors import UsageError, listing
 from ...support.options import option
 from ...tables.table import Kind
 from ..registry import LEARNERS
-from .race import READABLE, Entrant, Race, race
-from .work import too_costly
+from .budget import too_costly
+from .race import READABLE, Configuration, Race, race
 
-FEWEST_ROWS, FEWEST_A_CLASS = 30, 3
-"""With fewer, held-out rows say nothing of which learner is better."""
-MOST_REPRODUCED = 500
+MIN_ROWS, MIN_ROWS_PER_CLASS = 30, 3
+"""With fewer rows than this, held-out scores cannot show which learner is better."""
+MAX_CHECKED_ROWS = 500
+"""On a table too small to compare on, training accuracy is measured on at most this many rows."""
 
 
 class Choice(NamedTuple):
@@ -33,7 +34,7 @@ class Choice(NamedTuple):
     """The learner trained on `data`, if choosing has done that already."""
     held_out: HeldOut | None = None
     optimism: float = 0.0
-    """How much of the accuracy of `held_out` is owed to having been chosen on it."""
+    """The selection bias: how much the accuracy of `held_out` is inflated by being chosen on those rows."""
 
 
 def choose(data: Dataset, undecided: Sequence[str], params: Mapping[str, object], *, text_only: bool = False) -> Choice:
@@ -44,46 +45,55 @@ def choose(data: Dataset, undecided: Sequence[str], params: Mapping[str, object]
     """
     features, monotone = data.features, data.schema.monotone
     kinds = [kind for kind in LEARNERS.values() if kind.honours_monotone or not monotone]
-    few = len(data) < max(FEWEST_ROWS, FEWEST_A_CLASS * len(features.classes)) or len(features.classes) == 1
-    few = few or not data.splits()
-    for_text = next((kind for kind in kinds if kind.default_for_text), None)
-    if features.texts and for_text and (text_only or params or few or not (features.nominal or features.numeric)):
-        for_text(params)
-        return Choice(for_text, dict(params), data, Selection(f"text goes straight to {for_text.name}", len(data)))
+    too_few_rows = len(data) < max(MIN_ROWS, MIN_ROWS_PER_CLASS * len(features.classes)) or len(features.classes) == 1
+    too_few_rows = too_few_rows or not data.splits()
+    text_learner = next((kind for kind in kinds if kind.default_for_text), None)
+    if (
+        features.texts
+        and text_learner
+        and (text_only or params or too_few_rows or not (features.nominal or features.numeric))
+    ):
+        text_learner(params)
+        return Choice(
+            text_learner, dict(params), data, Selection(f"text goes straight to {text_learner.name}", len(data))
+        )
     if params:
-        raise _misplaced(params)
-    entrants, skipped = ([], {}) if few else _entrants(kinds, data, undecided)
-    if not entrants:
+        raise _params_need_a_learner(params)
+    candidates, skipped = ([], {}) if too_few_rows else _candidates(kinds, data, undecided)
+    if not candidates:
         return _simplest_that_reproduces(kinds, data, skipped)
-    result = race(entrants)
+    result = race(candidates)
     reason = "the most readable of those that tie for the lowest log loss on held-out rows"
     selection = Selection(
         reason, len(data), _leaderboard(result, undecided), undecided, skipped, _readable_alternative(result)
     )
-    winner, entrant = result.winner, result.winner.entrant
+    winner, candidate = result.winner, result.winner.candidate
     return Choice(
-        entrant.kind, dict(entrant.params), entrant.data, selection, winner.learner, winner.held, result.optimism
+        candidate.kind, dict(candidate.params), candidate.data, selection, winner.learner, winner.held, result.optimism
     )
 
 
-def _entrants(
+def _candidates(
     kinds: Sequence[type[Learner[Any]]], data: Dataset, undecided: Sequence[str]
-) -> tuple[list[Entrant], dict[str, str]]:
-    """Return the candidates of each reading of the columns, the most readable first, and why some were left out."""
-    readings = {True: _read_as(data, undecided, "numeric")}
+) -> tuple[list[Configuration], dict[str, str]]:
+    """Return the candidates, the most readable first, and the reason for each learner that was left out.
+
+    Each is tried with the `undecided` columns as numeric, and as nominal.
+    """
+    tables = {True: _read_as(data, undecided, "numeric")}
     if free := [name for name in undecided if name not in data.schema.monotone]:
-        readings[False] = _read_as(readings[True], free, "nominal")
-    entrants, skipped = [], {}
+        tables[False] = _read_as(tables[True], free, "nominal")
+    candidates, skipped = [], {}
     for kind in kinds:
-        for ordered, reading in readings.items():
-            candidates = list(kind.candidates(reading))
-            if candidates and (reason := too_costly(kind, reading)):
+        for ordered, table in tables.items():
+            settings = list(kind.candidates(table))
+            if settings and (reason := too_costly(kind, table)):
                 skipped[kind.name] = reason
             else:
-                entrants += [Entrant(kind, *candidate, reading, ordered) for candidate in candidates]
-    entered = {each.kind.name for each in entrants}
-    entrants.sort(key=lambda each: each.complexity)
-    return entrants, {name: reason for name, reason in skipped.items() if name not in entered}
+                candidates += [Configuration(kind, each.params, each.complexity, table, ordered) for each in settings]
+    included = {each.kind.name for each in candidates}
+    candidates.sort(key=lambda each: each.complexity)
+    return candidates, {name: reason for name, reason in skipped.items() if name not in included}
 
 
 def _read_as(data: Dataset, columns: Sequence[str], kind: Kind) -> Dataset:
@@ -93,10 +103,11 @@ def _read_as(data: Dataset, columns: Sequence[str], kind: Kind) -> Dataset:
 
 
 def _simplest_that_reproduces(kinds: Sequence[type[Learner[Any]]], data: Dataset, skipped: dict[str, str]) -> Choice:
-    """Take the first candidate that gives as many training rows their label as any model could, or else the best."""
-    sample = data.take(data.order[:MOST_REPRODUCED])
+    """Take the simplest candidate with the best possible training accuracy, or else the most accurate one."""
+    sample = data.take(data.order[:MAX_CHECKED_ROWS])
     identities, first, counts = np.unique(sample.rows.identities(data.schema.label), True, return_counts=True)
     _, cases = np.unique(sample.rows.keys[first], return_inverse=True)
+    # Rows with equal inputs get one answer, so at best those of their commonest class are right.
     commonest = np.zeros(len(identities), np.int64)
     np.maximum.at(commonest, cases, counts)
     candidates = [(kind, candidate) for kind in kinds for candidate in kind.small_data_candidates()]
@@ -112,23 +123,23 @@ def _simplest_that_reproduces(kinds: Sequence[type[Learner[Any]]], data: Dataset
     return Choice(kind, dict(params), data, Selection(reason, len(data), skipped=skipped))
 
 
-def _misplaced(params: Mapping[str, object]) -> UsageError:
+def _params_need_a_learner(params: Mapping[str, object]) -> UsageError:
     if "semantic" in params:
         return UsageError(
             f"{option('semantic')} needs a text column, and the data has none. Name one with {option('text')}."
         )
     names = {name.replace("-", "_") for name in params}
-    takers = [option("learner", name) for name, kind in LEARNERS.items() if names <= kind().settings.keys()]
-    advice = " or ".join(takers) or f"{option('learner')}; `kb learners` lists what each takes"
+    learners = [option("learner", name) for name, kind in LEARNERS.items() if names <= kind().settings.keys()]
+    advice = " or ".join(learners) or f"{option('learner')}; `kb learners` lists what each takes"
     return UsageError(f"On a table, auto chooses the parameters itself. To set {listing(params)}, add {advice}.")
 
 
 def _leaderboard(result: Race, undecided: Sequence[str]) -> list[CandidateResult]:
     return [
         CandidateResult(
-            learner=trial.entrant.kind.name,
-            params=dict(trial.entrant.params),
-            ordered=bool(undecided) and trial.entrant.ordered,
+            learner=trial.candidate.kind.name,
+            params=dict(trial.candidate.params),
+            ordered=bool(undecided) and trial.candidate.ordered,
             accuracy=float(trial.right.mean()),
             rows=len(trial.right),
             trained_on=trial.trained_on,
@@ -143,10 +154,10 @@ def _leaderboard(result: Race, undecided: Sequence[str]) -> list[CandidateResult
 def _readable_alternative(result: Race) -> ReadableAlternative | None:
     winner = result.winner
     readable = [
-        trial for trial in result.trials if trial.round == winner.round and trial.entrant.complexity <= READABLE
+        trial for trial in result.trials if trial.round == winner.round and trial.candidate.complexity <= READABLE
     ]
-    if winner.entrant.complexity <= READABLE or not readable:
+    if winner.candidate.complexity <= READABLE or not readable:
         return None
     best = readable[0]
     accuracy, loss = float(winner.right.mean() - best.right.mean()), float(best.losses.mean() - winner.losses.mean())
-    return ReadableAlternative(best.entrant.kind.name, dict(best.entrant.params), accuracy, loss)
+    return ReadableAlternative(best.candidate.kind.name, dict(best.candidate.params), accuracy, loss)

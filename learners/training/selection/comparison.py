@@ -22,8 +22,8 @@ from ...support.threads import parallel_map
 from ...tables.table import Table
 from ..recipe import Recipe
 from ..registry import LEARNERS
+from .budget import too_slow
 from .significance import holm, sign_test
-from .work import too_slow
 
 log = logging.getLogger("kbstore.progress")
 LEVEL = 0.05
@@ -45,7 +45,7 @@ class LearnerResult(Result):
     answer_seconds: float
     """For each row, in a batch."""
     p_value: float = 1.0
-    """Of its difference from the best learner, allowing for the number of learners."""
+    """For its difference from the best learner, corrected for the number of learners."""
 
     json_properties = ("within_noise",)
 
@@ -118,11 +118,11 @@ def compare(
     skipped = {} if asked else {name: why for name in LEARNERS if (why := too_slow(name, data, test.rows))}
     recipes = asked or {name: Recipe(name) for name in LEARNERS if name not in skipped}
 
-    def attempt(name: str, taught: Ints, tested: Ints, clock: Callable[[], float]) -> _FoldResult | None:
+    def attempt(name: str, train_rows: Ints, test_rows: Ints, clock: Callable[[], float]) -> _FoldResult | None:
         assert test is not None
-        train = partial(fit, recipes[name], schema, data.rows.take(taught), inferred.undecided)
+        train = partial(fit, recipes[name], schema, data.rows.take(train_rows), inferred.undecided)
         try:
-            return _trial(train, test.take(tested), classes, truth[tested], clock)
+            return _trial(train, test.take(test_rows), classes, truth[test_rows], clock)
         except KBError as error:
             skipped.setdefault(name, str(error))
             return None
@@ -139,14 +139,19 @@ def compare(
     jobs = [(name, split) for name in recipes for split in range(len(splits))]
     trials = dict(zip(jobs, parallel_map(run, jobs), strict=True))
     answered = np.concatenate([tested for _, tested in splits])
-    back = np.argsort(answered)
-    test, truth = test.take(answered[back]), truth[answered[back]]  # By time, only the latest rows are answered.
+    in_row_order = np.argsort(answered)
+    test, truth = (
+        test.take(answered[in_row_order]),
+        truth[answered[in_row_order]],
+    )  # By time, only the latest rows are answered.
     scored = []
     for name in recipes:
         if name not in skipped:
             own = [trial for split in range(len(splits)) if (trial := trials[name, split])]
-            graded = Graded(*(np.concatenate(parts)[back] for parts in zip(*(t.graded for t in own), strict=True)))
-            confidences = np.concatenate([trial.confidences for trial in own])[back]
+            graded = Graded(
+                *(np.concatenate(parts)[in_row_order] for parts in zip(*(t.graded for t in own), strict=True))
+            )
+            confidences = np.concatenate([trial.confidences for trial in own])[in_row_order]
             evaluation = evaluation_of(
                 name, test, schema.label, data.features.classes, graded, confidences[:, : len(data.features.classes)]
             )
@@ -205,11 +210,11 @@ def _trial(
 
 
 def _result(evaluation: Evaluation, trials: Sequence[_FoldResult]) -> LearnerResult:
-    alike = [each.size for each in trials if each.size_unit == trials[0].size_unit]  # `auto` may choose anew each time.
+    sizes = [each.size for each in trials if each.size_unit == trials[0].size_unit]  # `auto` may choose anew each time.
     return LearnerResult(
         evaluation.model,
         evaluation,
-        sum(alike) / len(alike),
+        sum(sizes) / len(sizes),
         trials[0].size_unit,
         sum(each.train_seconds for each in trials) / len(trials),
         sum(each.answer_seconds for each in trials) / evaluation.rows,
@@ -217,6 +222,6 @@ def _result(evaluation: Evaluation, trials: Sequence[_FoldResult]) -> LearnerRes
 
 
 def _ranked(scored: list[tuple[LearnerResult, Flags]]) -> list[LearnerResult]:
-    (best, its), *rest = sorted(scored, key=lambda each: -each[0].accuracy)
-    chances = holm([sign_test(its, right) for _, right in rest])
-    return [best, *(replace(result, p_value=p) for (result, _), p in zip(rest, chances, strict=True))]
+    (best, best_right), *rest = sorted(scored, key=lambda each: -each[0].accuracy)
+    p_values = holm([sign_test(best_right, right) for _, right in rest])
+    return [best, *(replace(result, p_value=p) for (result, _), p in zip(rest, p_values, strict=True))]

@@ -1,4 +1,4 @@
-"""The race of `auto`. Every candidate is tried on a sample, and the few that come close on the whole table."""
+"""The two rounds in which `auto` compares candidates: all on a sample, and then the best few on the whole table."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -15,21 +15,21 @@ from ...encoding.folds import FOLDS, Fold
 from ...support.arrays import Flags, Floats, Ints
 from ...support.errors import counted
 from ...support.threads import parallel_map
-from .ties import beats_baseline, pick, ties, within_reach
-from .work import answering_handicap, sample_rows
+from .budget import sample_rows, slowness_penalty
+from .significance import beats_baseline, could_catch_up, first_tie_with_best, ties
 
 log = logging.getLogger("kbstore.progress")
 READABLE = 30
 """A person can read the whole of a model of up to this complexity."""
-MOST_FINALISTS = 4
+MAX_FINALISTS = 4
 ENOUGH_ROWS = 4000
-"""Where each fold costs a training, the final tries no more folds once this many rows have been held out."""
-LEAST_CONFIDENCE = 1e-6
+"""Where each fold costs a training, the final round tries no more folds once this many rows have been held out."""
+MIN_CONFIDENCE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Entrant:
-    """One setting of a learner, on one reading of the table."""
+class Configuration:
+    """A candidate setting of a learner, with the table in the column kinds that it is tried on."""
 
     kind: type[Learner[Any]]
     params: Mapping[str, object]
@@ -40,9 +40,9 @@ class Entrant:
 
 
 class Trial(NamedTuple):
-    """How an entrant did in one round."""
+    """The result of a candidate in one round."""
 
-    entrant: Entrant
+    candidate: Configuration
     round: int
     trained_on: int
     held: HeldOut
@@ -52,12 +52,12 @@ class Trial(NamedTuple):
     losses: Floats
     """Their log losses, after calibration."""
     learner: Learner[Any] | None
-    """In the final, the entrant trained on all rows."""
+    """In the final round, the candidate trained on all rows."""
 
     @property
-    def handicapped(self) -> Floats:
-        """The losses by which it is judged: higher if it is slow to answer."""
-        return self.losses * answering_handicap(self.entrant.kind, self.entrant.data)
+    def penalised_losses(self) -> Floats:
+        """The losses by which it is ranked, which include the penalty for a slow learner."""
+        return self.losses * slowness_penalty(self.candidate.kind, self.candidate.data)
 
     @property
     def baseline(self) -> float:
@@ -65,53 +65,58 @@ class Trial(NamedTuple):
         shares = np.unique(self.truth, return_counts=True)[1] / len(self.truth)
         return -float(shares @ np.log(shares))
 
-    def cut(self, rows: int) -> "Trial":
+    def first_rows(self, rows: int) -> "Trial":
+        """Return the result on the first `rows` held-out rows alone."""
         return self._replace(truth=self.truth[:rows], right=self.right[:rows], losses=self.losses[:rows])
 
 
 class Race(NamedTuple):
+    """The outcome of both rounds."""
+
     winner: Trial
     trials: list[Trial]
-    """Each entrant's last trial. Those of the final come first, and within a round the lowest loss."""
+    """Each candidate's last trial. Those of the final come first, and within a round the lowest loss."""
     optimism: float
-    """How much of the winner's held-out accuracy it owes to having been chosen on those rows."""
+    """The selection bias: how much the winner's held-out accuracy is inflated by being chosen on those rows."""
 
 
-def race(entrants: Sequence[Entrant]) -> Race:
-    """Choose among `entrants`, which come most readable first. Their table must have a split to test on."""
-    data = entrants[0].data
-    heats = []
-    if len(entrants) > 1 and len(data) > sample_rows(data) / 2:
-        heats = _heats(entrants)
-        entrants = _finalists(heats, heats[0].baseline)
-    log.info("Choosing a learner: %s on %s", counted(len(entrants), "candidate"), counted(len(data), "row"))
-    # The learners of a large table use every core themselves.
-    trials = [_final(each, 2) for each in entrants] if heats else parallel_map(lambda each: _final(each, 1), entrants)
+def race(candidates: Sequence[Configuration]) -> Race:
+    """Choose among `candidates`, which come most readable first. Their table must have a split to test on."""
+    data = candidates[0].data
+    first_round: list[Trial] = []
+    if len(candidates) > 1 and len(data) > sample_rows(data) / 2:
+        first_round = _first_round(candidates)
+        candidates = _finalists(first_round, first_round[0].baseline)
+    log.info("Choosing a learner: %s on %s", counted(len(candidates), "candidate"), counted(len(data), "row"))
+    if first_round:  # The table is large, so each learner uses every core itself.
+        trials = [_final_round(each, round_number=2) for each in candidates]
+    else:
+        trials = parallel_map(lambda each: _final_round(each, round_number=1), candidates)
     shared = min(len(trial.losses) for trial in trials)
-    trials = [trial.cut(shared) for trial in trials]
+    trials = [trial.first_rows(shared) for trial in trials]
     baseline = trials[0].baseline
     eligible = _eligible(trials, baseline)
     if not any(beats_baseline(trial.losses, baseline) for trial in eligible):
         # All tie, since calibration flattens their confidences. The smallest model has memorised the least noise.
         eligible.sort(key=lambda trial: trial.learner.size() if trial.learner else 0)
-    winner = eligible[pick([trial.handicapped for trial in eligible], baseline)]
-    trials += [trial for trial in heats if trial.entrant not in entrants]
+    winner = eligible[first_tie_with_best([trial.penalised_losses for trial in eligible], baseline)]
+    trials += [trial for trial in first_round if trial.candidate not in candidates]
     trials.sort(key=lambda trial: (-trial.round, trial.losses.mean()))
     return Race(winner, trials, _optimism(winner, eligible, baseline))
 
 
-def _heats(entrants: Sequence[Entrant]) -> list[Trial]:
-    """Train every entrant on the same sample of the first split, and test it on another."""
-    data = entrants[0].data
+def _first_round(candidates: Sequence[Configuration]) -> list[Trial]:
+    """Train every candidate on the same sample of the first split, and test it on another."""
+    data = candidates[0].data
     split, size = data.splits()[0], sample_rows(data)
     train, test = (_sample(data, rows, size) for rows in split)
-    log.info("Choosing a learner: %s on %s", counted(len(entrants), "candidate"), counted(len(train), "row"))
+    log.info("Choosing a learner: %s on %s", counted(len(candidates), "candidate"), counted(len(train), "row"))
 
-    def heat(entrant: Entrant) -> Trial:
-        scores = trial_scores(entrant.kind, entrant.params, entrant.data, Fold(train, test))
-        return _trial(entrant, 1, len(train), HeldOut.of(data, Fold(train, test), scores), None)
+    def try_on_sample(candidate: Configuration) -> Trial:
+        scores = trial_scores(candidate.kind, candidate.params, candidate.data, Fold(train, test))
+        return _trial(candidate, 1, len(train), HeldOut.of(data, Fold(train, test), scores), None)
 
-    return parallel_map(heat, entrants[::-1])[::-1]  # The least readable take longest, so they start first.
+    return parallel_map(try_on_sample, candidates[::-1])[::-1]  # The least readable take longest, so they start first.
 
 
 def _sample(data: Dataset, rows: Ints, size: int) -> Ints:
@@ -120,54 +125,60 @@ def _sample(data: Dataset, rows: Ints, size: int) -> Ints:
     return np.sort(ranked[np.arange(size) * len(rows) // size]) if size < len(rows) else rows
 
 
-def _final(entrant: Entrant, number: int) -> Trial:
-    data = entrant.data
-    learner = entrant.kind.fitted(data, entrant.params)
-    return _trial(entrant, number, len(data.splits()[0].train), held_out(learner, ENOUGH_ROWS), learner)
+def _final_round(candidate: Configuration, round_number: int) -> Trial:
+    data = candidate.data
+    learner = candidate.kind.fitted(data, candidate.params)
+    return _trial(candidate, round_number, len(data.splits()[0].train), held_out(learner, ENOUGH_ROWS), learner)
 
 
-def _trial(entrant: Entrant, number: int, trained_on: int, held: HeldOut, learner: Learner[Any] | None) -> Trial:
-    data = entrant.data
-    calibration, distinct = fit_temperature(held, entrant.kind.votes, len(data)), held.distinct(data)
+def _trial(
+    candidate: Configuration, round_number: int, trained_on: int, held: HeldOut, learner: Learner[Any] | None
+) -> Trial:
+    data = candidate.data
+    calibration, distinct = fit_temperature(held, candidate.kind.votes, len(data)), held.distinct(data)
     distinct = distinct if len(distinct) else held
     confidences = calibration.of_held_out(distinct, data.features.class_counts)
-    losses = -np.log(np.maximum(confidences[np.arange(len(distinct)), distinct.truth], LEAST_CONFIDENCE))
+    losses = -np.log(np.maximum(confidences[np.arange(len(distinct)), distinct.truth], MIN_CONFIDENCE))
     # No candidate can know a class that it was not trained on, so such a row favours none.
     losses[~distinct.learnable] = 0
-    return Trial(entrant, number, trained_on, held, distinct.truth, distinct.right, losses, learner)
+    return Trial(candidate, round_number, trained_on, held, distinct.truth, distinct.right, losses, learner)
 
 
 def _eligible(trials: Sequence[Trial], baseline: float) -> list[Trial]:
-    """Leave out each nominal reading that is not clearly better than the same candidate's ordered reading."""
+    """Leave out each trial with the undecided columns as nominal, unless that is clearly better than as numbers."""
 
     def is_matched(trial: Trial, other: Trial) -> bool:
-        same = (other.entrant.kind, other.entrant.params) == (trial.entrant.kind, trial.entrant.params)
-        return same and other.entrant.ordered and ties(other.losses, trial.losses, baseline)
+        same = (other.candidate.kind, other.candidate.params) == (trial.candidate.kind, trial.candidate.params)
+        return same and other.candidate.ordered and ties(other.losses, trial.losses, baseline)
 
-    return [each for each in trials if each.entrant.ordered or not any(is_matched(each, other) for other in trials)]
-
-
-def _finalists(heats: Sequence[Trial], baseline: float) -> list[Entrant]:
-    """Return the best setting of each learner within reach: always two, and the best that a person can read."""
-    eligible = _eligible(heats, baseline)
-    champions = []
-    for kind in dict.fromkeys(trial.entrant.kind for trial in eligible):
-        own = [trial for trial in eligible if trial.entrant.kind is kind]
-        champions.append(own[pick([trial.losses for trial in own], baseline)])
-    ranked = sorted(champions, key=lambda trial: trial.handicapped.mean())
-    close = [trial for trial in ranked if within_reach(trial.handicapped, ranked[0].handicapped, baseline)]
-    readable = [trial for trial in ranked if trial.entrant.complexity <= READABLE]
-    chosen = champions[pick([trial.handicapped for trial in champions], baseline)]
-    kept = list(dict.fromkeys(trial.entrant for trial in (*ranked[:2], chosen, *readable[:1], *close)))[:MOST_FINALISTS]
-    return [trial.entrant for trial in heats if trial.entrant in kept]
+    return [each for each in trials if each.candidate.ordered or not any(is_matched(each, other) for other in trials)]
 
 
-def _optimism(winner: Trial, rivals: Sequence[Trial], baseline: float) -> float:
-    """Cross-validate the choice itself: score each part of the rows by the entrant that wins on the other parts."""
+def _finalists(first_round: Sequence[Trial], baseline: float) -> list[Configuration]:
+    """Return the best setting of each learner that could catch up, always with the best two and a readable one."""
+    eligible = _eligible(first_round, baseline)
+    best_of_each_learner = []
+    for kind in dict.fromkeys(trial.candidate.kind for trial in eligible):
+        own = [trial for trial in eligible if trial.candidate.kind is kind]
+        best_of_each_learner.append(own[first_tie_with_best([trial.losses for trial in own], baseline)])
+    ranked = sorted(best_of_each_learner, key=lambda trial: trial.penalised_losses.mean())
+    close = [trial for trial in ranked if could_catch_up(trial.penalised_losses, ranked[0].penalised_losses, baseline)]
+    readable = [trial for trial in ranked if trial.candidate.complexity <= READABLE]
+    chosen = best_of_each_learner[
+        first_tie_with_best([trial.penalised_losses for trial in best_of_each_learner], baseline)
+    ]
+    kept = list(dict.fromkeys(trial.candidate for trial in (*ranked[:2], chosen, *readable[:1], *close)))[
+        :MAX_FINALISTS
+    ]
+    return [trial.candidate for trial in first_round if trial.candidate in kept]
+
+
+def _optimism(winner: Trial, trials: Sequence[Trial], baseline: float) -> float:
+    """Cross-validate the choice itself: score each part of the rows by the candidate that wins on the other parts."""
     count = len(winner.right)
     if count < FOLDS:
         return 0.0
-    losses, right = [trial.handicapped for trial in rivals], 0
+    losses, right = [trial.penalised_losses for trial in trials], 0
     for part in np.array_split(np.arange(count), FOLDS):
-        right += int(rivals[pick([np.delete(own, part) for own in losses], baseline)].right[part].sum())
+        right += int(trials[first_tie_with_best([np.delete(own, part) for own in losses], baseline)].right[part].sum())
     return max(float(winner.right.mean()) - right / count, 0.0)

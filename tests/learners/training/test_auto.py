@@ -11,7 +11,7 @@ import kbstore
 from kbstore.checks import examples
 from kbstore.learners.contract import Candidate, Cost, Learner
 from kbstore.learners.training.registry import LEARNERS
-from kbstore.learners.training.selection.ties import pick
+from kbstore.learners.training.selection.significance import first_tie_with_best
 
 
 def table(count, seed, concept, values="abc", columns=6):
@@ -168,7 +168,7 @@ def test_confidences_are_calibrated(store, concept):
 )
 def test_the_first_that_ties_with_the_best_is_picked(rows, gap, spread, baseline, chosen):
     best = np.full(rows, 0.3)
-    assert pick([best + gap + np.resize([spread, -spread], rows), best], baseline) == chosen
+    assert first_tie_with_best([best + gap + np.resize([spread, -spread], rows), best], baseline) == chosen
 
 
 @pytest.mark.parametrize(

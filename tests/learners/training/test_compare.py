@@ -10,7 +10,7 @@ from kbstore.checks import examples
 from kbstore.comparing import compare
 from kbstore.learners.contract import Learner
 from kbstore.learners.training.registry import LEARNERS
-from kbstore.learners.training.selection import work
+from kbstore.learners.training.selection import budget
 from kbstore.learners.training.selection.significance import holm, sign_test
 
 ROWS = examples(120, seed=3)
@@ -95,7 +95,7 @@ def test_a_learner_that_refuses_is_named_with_its_reason(monkeypatch):
 
 
 def test_slow_learners_are_skipped_unless_they_are_asked_for(monkeypatch):
-    monkeypatch.setattr(work, "MOST_COMPARED_SECONDS", 0)
+    monkeypatch.setattr(budget, "MAX_COMPARED_SECONDS", 0)
     comparison = compare(ROWS, folds=2)
     assert comparison.skipped.keys() >= {"apc", "bin-cat", "ib1", "ib1-ig", "wapc"}
     assert "to answer 120 rows" in comparison.skipped["ib1"]

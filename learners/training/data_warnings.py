@@ -12,7 +12,7 @@ from ..support.options import option
 from ..tables.column import Cells
 from ..tables.table import Table
 
-MOST_LISTED = 5
+MAX_LISTED = 5
 
 
 def unknown_column(name: str) -> str:
@@ -21,7 +21,7 @@ def unknown_column(name: str) -> str:
 
 
 def about_new_columns(names: list[str]) -> list[str]:
-    """Return a warning if the data has columns that nobody has decided on."""
+    """Return a warning about columns that are new to the recipe."""
     if not names:
         return []
     advice = f"Decide with {option('use', names[0])} or {option('ignore', names[0])}."
@@ -29,14 +29,17 @@ def about_new_columns(names: list[str]) -> list[str]:
 
 
 def about_lessons(model: str, label: str, trained: Rows, taught: Rows, kept: Rows) -> list[str]:
-    """Return warnings where the `taught` rows, of which `kept` still fit the columns, disagree with the data."""
+    """Return warnings about lessons that were dropped, or that disagree with the data.
+
+    `taught` is all the lessons, and `kept` those that still fit the columns.
+    """
     warnings = []
     if lost := sorted(set(taught.ids.tolist()).difference(kept.ids.tolist())):
         warnings.append(
             f"The taught example {listing(lost)} has no cell in the columns that are left, and was dropped."
         )
     labels, lessons = trained.table.columns[label], kept.table.columns[label]
-    for name in sorted(lessons.counts().keys() - labels.counts().keys())[:MOST_LISTED]:
+    for name in sorted(lessons.counts().keys() - labels.counts().keys())[:MAX_LISTED]:
         command = f"kb relabel {model} --class {shlex.quote(name)} --as NEW"
         warnings.append(f"Only taught examples have the class {name!r}. If the data has renamed it, run: {command}")
     latest = dict(zip(kept.keys.tolist(), range(len(kept.ids)), strict=True))
@@ -46,23 +49,23 @@ def about_lessons(model: str, label: str, trained: Rows, taught: Rows, kept: Row
         if labels[row] != lessons[lesson]:
             overruled.setdefault(lesson, Counter())[labels[row]] += 1
     worst_first = sorted(overruled.items(), key=lambda item: (-item[1].total(), item[0]))
-    for lesson, others in worst_first[:MOST_LISTED]:
+    for lesson, others in worst_first[:MAX_LISTED]:
         warnings.append(
             f"The taught example #{kept.ids[lesson]} ({lessons[lesson]!r}) overrules {counted(others.total(), 'row')} "
             f"of the data ({listing(others)}). If the data is right, run: kb forget {model} --id {kept.ids[lesson]}"
         )
-    if len(overruled) > MOST_LISTED:
-        warnings.append(f"{len(overruled) - MOST_LISTED:,} more taught examples overrule rows of the data.")
+    if len(overruled) > MAX_LISTED:
+        warnings.append(f"{len(overruled) - MAX_LISTED:,} more taught examples overrule rows of the data.")
     return warnings
 
 
 def about_relabelled(model: str, table: Table, label: str, corrected: Cells, overruled: Flags) -> list[str]:
-    """Return warnings where the data has given a relabelled row yet another class."""
+    """Return warnings where the data now gives a relabelled row a third class."""
     given = table.columns[label]
     return [
         f"{table.where(row)} now has the class {given[row]!r}, but was relabelled {corrected[row]!r}, which holds. "
         f"If the data is right, relabel it again: kb relabel {model} --id N --as {shlex.quote(given[row])}"
-        for row in np.flatnonzero(overruled)[:MOST_LISTED].tolist()
+        for row in np.flatnonzero(overruled)[:MAX_LISTED].tolist()
     ]
 
 

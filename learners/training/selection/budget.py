@@ -10,27 +10,27 @@ from ...support.options import option
 from ..registry import LEARNERS
 
 SAMPLE_CELLS = 120_000
-FEWEST_SAMPLED, MOST_SAMPLED, SAMPLED_A_CLASS = 1000, 3000, 20
-TRAINING_SECONDS, SECONDS_A_CELL = 30.0, 3e-6
+MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS, SAMPLE_ROWS_PER_CLASS = 1000, 3000, 20
+TRAINING_SECONDS, SECONDS_PER_CELL = 30.0, 3e-6
 """`auto` allows a learner this much training, or on a large table this much for each cell."""
 QUICK_ANSWER, SLOWEST_ANSWER = 1e-4, 5e-3
-HANDICAP = 0.02
+SLOW_ANSWER_PENALTY = 0.02
 """For each factor of ten that an answer is slower than `QUICK_ANSWER`, its log loss counts this share more."""
-TEXT_HANDICAP = 0.08
-"""Beside text, any learner but the one for text is several times slower to teach, which counts this much."""
-MOST_COMPARED_SECONDS = 60
+TEXT_PENALTY = 0.08
+"""On data with text, other learners take several times longer to teach, so their loss counts this share more."""
+MAX_COMPARED_SECONDS = 60
 
 
 def sample_rows(data: Dataset) -> int:
     """Return how many rows each candidate is first trained on: fewer where they are wide, more for many classes."""
-    rows = min(max(SAMPLE_CELLS // row_width(data), FEWEST_SAMPLED), MOST_SAMPLED)
-    return max(rows, SAMPLED_A_CLASS * len(data.features.classes))
+    rows = min(max(SAMPLE_CELLS // row_width(data), MIN_SAMPLE_ROWS), MAX_SAMPLE_ROWS)
+    return max(rows, SAMPLE_ROWS_PER_CLASS * len(data.features.classes))
 
 
-def answering_handicap(kind: type[Learner[Any]], data: Dataset) -> float:
-    """Return the factor on a learner's log loss by which `auto` counts its time to answer and to learn."""
-    beside_text = TEXT_HANDICAP if data.features.texts and not kind.default_for_text else 0
-    return 1 + beside_text + HANDICAP * math.log10(max(kind.cost(data).answering / QUICK_ANSWER, 1))
+def slowness_penalty(kind: type[Learner[Any]], data: Dataset) -> float:
+    """Return the factor by which `auto` multiplies a learner's log loss for being slow to answer or to teach."""
+    text_penalty = TEXT_PENALTY if data.features.texts and not kind.default_for_text else 0
+    return 1 + text_penalty + SLOW_ANSWER_PENALTY * math.log10(max(kind.cost(data).answering / QUICK_ANSWER, 1))
 
 
 def too_costly(kind: type[Learner[Any]], data: Dataset) -> str | None:
@@ -38,7 +38,7 @@ def too_costly(kind: type[Learner[Any]], data: Dataset) -> str | None:
     cost = kind.cost(data)
     if cost.answering > SLOWEST_ANSWER:
         return f"an answer would take about {cost.answering * 1000:,.0f} ms"
-    if cost.training > max(TRAINING_SECONDS, SECONDS_A_CELL * len(data) * row_width(data)):
+    if cost.training > max(TRAINING_SECONDS, SECONDS_PER_CELL * len(data) * row_width(data)):
         return f"training would take about {cost.training:,.0f} s"
     return None
 
@@ -46,7 +46,7 @@ def too_costly(kind: type[Learner[Any]], data: Dataset) -> str | None:
 def too_slow(learner: str, data: Dataset, cases: int) -> str | None:
     """Return why `compare` leaves a learner out unless it is named, if it does."""
     seconds = LEARNERS[learner].cost(data).answering * cases
-    if seconds <= MOST_COMPARED_SECONDS:
+    if seconds <= MAX_COMPARED_SECONDS:
         return None
     advice = f"Name it with {option('learner')} to try it anyway."
     return f"it would take about {seconds / 60:,.0f} min to answer {cases:,} rows. {advice}"
