@@ -14,6 +14,7 @@ from .learners.support.errors import UsageError
 from .learners.training.fitting import Method, fit
 from .learners.training.options import ColumnOptions, Options
 from .learners.training.recipe import Recipe
+from .learners.training.recipe_columns import check_named_columns
 from .learners.training.selection import comparison
 from .readers import Data, read
 
@@ -40,6 +41,7 @@ def compare(
     options, reading = training_options(arguments, ColumnOptions)
     roles = options.roles
     table = read(data, roles, **reading)
+    check_named_columns(table, options, Recipe())
     held_out = None if test is None else read(test, infer(table, roles).schema, **reading)
     result = comparison.compare(table, held_out, recipes, roles, folds, seed, _fit)
     for warning in result.warnings:
