@@ -36,6 +36,8 @@ def respell_labels(labels: Cells, classes: Collection[str]) -> Cells:
     `True` is `true`, and `1.0` is `1`, unless either side holds both spellings and so means two classes. Where
     both sides hold nothing but booleans, `true` is also `1`, `t` and `WAHR`, as databases and spreadsheets write it.
     """
+    if labels.occurring.issubset(classes):
+        return labels
     booleans = all(loosely(label) in _WRITTEN_BOOLEANS for label in chain(classes, labels.occurring))
     meaning = truth if booleans else _meaning
     theirs, ours = _grouped(classes, meaning), _grouped(labels.occurring, meaning)

@@ -25,7 +25,9 @@ def refit(old: Classifier, base: InstanceBase, *, afresh: bool = False) -> Class
     # A promised precision is a threshold on the confidence, which holds only at the temperature it was fitted with.
     adjustable = calibration.temperature is not None and not (policy and policy.threshold)
     recalibrate = adjustable and (afresh or not calibration.still_fits(len(base)))
-    lost_a_class = not set(old.learner.features.classes) <= set(learner.features.classes)
+    # The label column is asked and not `features`, which a lazy learner would have to build from all its instances.
+    old_labels, new_labels = (each.data.rows.table.columns[old.schema.label] for each in (old.learner, learner))
+    lost_a_class = not old_labels.occurring <= new_labels.occurring
     remeasure = estimate is not None and (afresh or lost_a_class)
     if recalibrate or remeasure:
         held = held_out(learner)

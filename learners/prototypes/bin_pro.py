@@ -14,7 +14,7 @@ from ..statistics import sparse_strengths
 from ..support.arrays import Floats, Ints
 from ..support.derived import derived
 from ..support.jit import kernel
-from ..support.stored import expect, expect_array, reused
+from ..support.stored import expect, expect_array
 from .prototype import SHOWN_FEATURES, Prototype, similarity_summary
 
 
@@ -37,6 +37,11 @@ class CountPrototype(Prototype):
     def __init__(self, label: str, instances: int, features: list[str], counts: Ints) -> None:
         super().__init__(label, instances)
         self.features, self.counts = features, counts.astype(np.int32)
+
+    def has_same_counts(self, other: "CountPrototype") -> bool:
+        """Compare directly. A lesson does this for every class, where comparing stored states would take longer."""
+        same_features = self.instances == other.instances and self.features == other.features
+        return same_features and self.counts.tobytes() == other.counts.tobytes()
 
     def validate(self) -> None:
         super().validate()
@@ -66,7 +71,8 @@ class BinPro(Learner[NoParams]):
         for c, label in enumerate(self.features.classes):
             own = slice(ends[c], ends[c + 1])
             new = CountPrototype(label, int(self.features.class_counts[c]), named[own], counts[own])
-            self.prototypes.append(reused(shared.get(label), new))
+            old = shared.get(label)
+            self.prototypes.append(old if old is not None and old.has_same_counts(new) else new)
 
     @derived
     def strengths(self) -> Floats:

@@ -48,6 +48,10 @@ class KeyedResult(Result, Mapping[str, Any]):
     def __bool__(self) -> bool:
         return True
 
+    def __eq__(self, other: object) -> bool:
+        """Test identity first. Every commit looks stored objects up in a weak dict, which compares each with itself."""
+        return self is other or super().__eq__(other)
+
     def __hash__(self) -> int:
         """Hash by identity, since the store tracks stored objects in dicts and must keep equal ones apart."""
         return object.__hash__(self)

@@ -62,7 +62,7 @@ def test_votes_equal_the_cubic_loop(name, way, monkeypatch):
         monkeypatch.setattr(search, "FEW_OBJECTS", 0)
         monkeypatch.setattr(search, "GROWTH", search.GROWTH if way == "index then scan" else 0)
     if "sliced" in way or way == "fadana":
-        monkeypatch.setattr(search, "SLICE", 200.0)
+        monkeypatch.setattr(search, "WORK_PER_SLICE", 200.0)
     for seed in range(40):
         params = {"k": [1, 7, 100, 3000][seed % 4]}
         if way == "fadana":
