@@ -114,7 +114,8 @@ class AnswerLog:
     def erase(self, matches: Matches, *, dry_run: bool = False) -> int:
         """Remove the matching rows, leaving none of their bytes, and return their number. `dry_run` only counts."""
         count, last_id = 0, ""
-        batch = sa.select(ANSWERS.c["id", "name", "item", "content"]).order_by(ANSWERS.c.id).limit(ERASE_BATCH_ROWS)
+        columns = ANSWERS.c.id, ANSWERS.c.name, ANSWERS.c.item, ANSWERS.c.content
+        batch = sa.select(*columns).order_by(ANSWERS.c.id).limit(ERASE_BATCH_ROWS)
         while rows := self._read(batch.where(ANSWERS.c.id > last_id)):
             last_id = rows[-1].id
             found = [row for row in rows if matches(row.name, *json.loads(row.content))]

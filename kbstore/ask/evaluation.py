@@ -94,7 +94,7 @@ def score(interpreter: Interpreter, schema: Schema, table: Table) -> CommandEval
     for row, (text, label) in enumerate(zip(texts, table.columns[label_columns[0]].tolist(), strict=True)):
         if label not in classes:
             raise InputError(f"{table.where(row)}: the model has no class {label!r}.{suggest(label, sorted(classes))}")
-        command = interpreter.known.commands.get(label)
+        command = interpreter.interface.commands.get(label)
         expected = _expected_values(slots[row], command, table.where(row)) if command else None
         asked = interpreter.interpret(text, {})
         verdict = _verdict(asked, label, expected)
