@@ -79,8 +79,8 @@ class TextScore(Stored):
 
 
 def _text_dataset(data: Dataset, features: Features | None = None) -> Dataset:
-    kinds = dict.fromkeys(data.schema.named("text"), "text")
-    schema = data.schema.replace(kinds=kinds, analyser=None, monotone={}, date_parts={})
+    columns = {name: data.schema.columns[name] for name in data.schema.named("text")}
+    schema = data.schema.replace(columns=columns, analyser=None)
     return Dataset(schema, lambda: data.rows, features)
 
 

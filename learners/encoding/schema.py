@@ -78,7 +78,7 @@ class Schema(Stored):
 
     def __setstate__(self, state: State) -> None:
         super().__setstate__(state)
-        vars(self)["columns"] = columns_from_state(vars(self)["columns"])
+        self.__dict__["columns"] = columns_from_state(self.__dict__["columns"])
 
     def validate(self) -> None:
         expect(self.columns and _are_texts([*self.columns, self.label]), "named columns")

@@ -89,7 +89,7 @@ class Recipe(Stored):
 
     def __setstate__(self, state: State) -> None:
         super().__setstate__(state)
-        vars(self)["columns"] = columns_from_state(vars(self)["columns"])
+        self.__dict__["columns"] = columns_from_state(self.__dict__["columns"])
 
     @property
     def roles(self) -> Roles:

@@ -143,7 +143,7 @@ def with_monotone(
         policy=policy,
         policy_on=kept_rows(policy, lambda path: read(path, schema)),
     )
-    classifier = fit(schema, base.rows, method, next_id=base.next_id).classifier
+    classifier = fit(schema, base.rows(), method, next_id=base.next_id).classifier
     return Trained(classifier, recipe, trained.corrections)
 
 
