@@ -1,6 +1,6 @@
 """A trained model with its schema, calibration and policy: everything between the user's rows and the answers."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,8 +18,9 @@ from ..support.stored import Stored, expect
 from ..tables.table import Case, Table
 from .answers import NO_EXTRAS, Answers, Extras
 from .calibration import Calibration, fit_temperature
+from .decisions import Decisions
 from .estimate import Estimate
-from .held_out import HeldOut, held_out_everywhere, scores_of
+from .held_out import HeldOut, held_out, held_out_everywhere, scores_of
 from .lessons import LessonIndex
 from .policy import Policy
 from .selection import Selection
@@ -43,8 +44,8 @@ class Classifier(Stored):
         self.vocabulary: Features | None = None if learned.lazy else learned.features
         self.selection = selection
         """Where `auto` chose the learner: why, and what else it tried."""
-        self.estimate = estimate
-        """What to expect on new data, as of the last training. None where measuring it would have been costly."""
+        self.stored_estimate = estimate
+        """Read `estimate`, which completes it."""
         self.policy = policy
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -56,7 +57,7 @@ class Classifier(Stored):
         expect(isinstance(self.learned, Learner), "a learner")
         expect(isinstance(self.calibration, Calibration), "a calibration")
         expect(self.calibration.votes == self.learned.votes, "a calibration for the learner's kind of score")
-        expect(isinstance(self.estimate, Estimate | None), "an estimate, or none")
+        expect(isinstance(self.stored_estimate, Estimate | None), "an estimate, or none")
         expect(isinstance(self.selection, Selection | None), "a selection, or none")
         expect(isinstance(self.policy, Policy | None), "a policy, or none")
         expect(self.base.label == self.schema.label and len(self.base), "instances with the schema's label")
@@ -91,6 +92,19 @@ class Classifier(Stored):
         rows = self.base.taught_rows()
         return None if rows is None else LessonIndex(rows, self.schema, self.learner.features)
 
+    @derived
+    def estimate(self) -> Estimate | None:
+        """What to expect of its decisions on new data, as of the last training or change of policy.
+
+        None where measuring it would have been costly. A stored estimate with no coverage measured the learner's first
+        class alone. If a policy or a threshold decides otherwise, it is measured again here, which takes a training.
+        """
+        stored = self.stored_estimate
+        decides_otherwise = self.policy is not None or self.calibration.threshold is not None
+        if stored is not None and stored.coverage is None and decides_otherwise:
+            return self.remeasured().stored_estimate
+        return stored
+
     def encode(self, table: Table, names: Names | None = None) -> Cases:
         """Encode the user's rows. `names` finds an interface's names. Raises `InputError` if they do not fit."""
         return encode_table(self.schema, self.learner.features, table, names)
@@ -104,6 +118,24 @@ class Classifier(Stored):
     ) -> Answers:
         """Answer encoded cases as the version named `model`, abstaining below `min_confidence`."""
         return Answers(self, cases, scores_of(self.learner, cases), min_confidence, model, extras)
+
+    def decide_held_out(self, held: HeldOut) -> Decisions:
+        """Return what it would decide for held-out rows if they were new cases, by its calibration and its policy.
+
+        Taught examples decide none of them, since a held-out lesson would be answered by itself.
+        """
+        return Decisions(self, self.learner.data.cases.take(held.rows), held.scores.copy(), use_lessons=False)
+
+    def measured(self, held: HeldOut, optimism: float = 0.0) -> Self:
+        """Return it with the estimate of its decisions for the rows `held`. `optimism` is as for `Estimate.of`."""
+        estimate = Estimate.of(self.learner.data, held, self.decide_held_out(held), optimism) if len(held) else None
+        return self.replace(stored_estimate=estimate)
+
+    def remeasured(self, held: HeldOut | None = None) -> Self:
+        """Return it with its estimate, if it has one, measured again: on `held`, or on as many rows as before."""
+        if (stored := self.stored_estimate) is None:
+            return self
+        return self.measured(held_out(self.learner, stored.rows) if held is None else held, stored.optimism)
 
     def cross_validated(self) -> tuple[HeldOut, Floats]:
         """Return the held-out predictions of every instance, and their confidences, rows by classes.

@@ -61,10 +61,19 @@ def uninformed(learner: Learner[Any], cases: Cases, scores: Floats) -> Flags:
 class Decisions:
     """What a classifier decides for a batch of cases, as arrays. It modifies the learner's `scores` in place.
 
-    Raises `UsageError` unless `min_confidence` is None or from 0 to 1.
+    This is the one way from scores to decisions, and whatever kb says about a version is read from it. Without
+    `use_lessons`, taught examples decide nothing. Raises `UsageError` unless `min_confidence` is None or from 0 to 1.
     """
 
-    def __init__(self, classifier: Decider, cases: Cases, scores: Floats, min_confidence: float | None = None) -> None:
+    def __init__(
+        self,
+        classifier: Decider,
+        cases: Cases,
+        scores: Floats,
+        min_confidence: float | None = None,
+        *,
+        use_lessons: bool = True,
+    ) -> None:
         self.classifier, self.cases, self.scores = classifier, cases, scores
         self.classes = classifier.classes
         """The learner's classes, and then any that only a rule gives."""
@@ -72,7 +81,7 @@ class Decisions:
         self.uninformed = self.abstained = uninformed(classifier.learner, cases, scores)
         if np.count_nonzero(self.uninformed):
             scores[self.uninformed] = calibration.scores_for(cases.features.class_counts)
-        self.taught = classifier.lessons.find(cases) if classifier.lessons else {}
+        self.taught = classifier.lessons.find(cases) if use_lessons and classifier.lessons else {}
         """The rows that are identical to a taught example. A rule of the policy takes precedence over the example."""
         self.rule: Ints | None = classifier.decision_list.first_match(cases) if policy and policy.rules else None
         """If there are rules: the number of the one that decides each row, or `NO_RULE`."""
@@ -149,6 +158,13 @@ class Decisions:
             for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
                 unseen.setdefault(row, {})[features.texts[column]] = cases.texts[column][row]
         return unseen
+
+    def right(self, truth: Cells) -> Flags:
+        """Return which rows are answered with their label in `truth`. An abstention is not right."""
+        numbers = {label: number for number, label in enumerate(self.classes)}
+        true_class = np.array([numbers.get(label, -1) for label in truth.values], np.int64)[truth.codes]
+        right: Flags = (self.best == true_class) & ~self.abstained
+        return right
 
     def ranks(self, top: int | None = None, rows: slice = slice(None)) -> Ints:
         """Return the first `top` classes of some `rows`: the best, and then the others by their scores."""

@@ -6,12 +6,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..encoding.dataset import Dataset
-from ..support.arrays import Floats
+from ..support.arrays import Flags, Floats
 from ..support.json_values import NOT_IN_JSON, KeyedResult
 from ..support.stored import Stored, expect, expect_array
-from .calibration import Calibration
+from .decisions import Decisions
 from .held_out import HeldOut
 from .metrics import curves, mean, wilson
+from .performance import Performance
 
 RARE_FRACTION = 0.5
 """A class is rare if it has less than this fraction of the rows that it would have in balanced data."""
@@ -30,12 +31,14 @@ class RareClass(NamedTuple):
 
 @dataclass(eq=False)
 class Estimate(Stored, KeyedResult):
-    """Measured on rows that the measuring models had not seen, before any policy. Shares are from 0 to 1.
+    """How a version's decisions, with its policy, fared on rows that the measuring models had not seen.
 
-    The accuracy, its interval and the rows are always there. The other figures may not have been measured.
+    Shares are from 0 to 1. The accuracy, its interval and the rows are always there. The other figures may not have
+    been measured.
     """
 
     accuracy: float
+    """An abstention counts as wrong."""
     interval: tuple[float, float]
     """The 95% interval of the accuracy."""
     rows: int
@@ -50,36 +53,52 @@ class Estimate(Stored, KeyedResult):
     """The column whose groups were held out whole."""
     time: str | None = None
     """The column by which the latest rows were held out."""
+    cost: float | None = None
+    """The mean cost of a row, by the policy's costs. An abstention costs as an error does."""
+    precision: float | None = None
+    """The share of the given answers that are right."""
+    coverage: float | None = None
+    """The share of the rows that get an answer."""
+    optimism: float = field(default=0.0, metadata=NOT_IN_JSON)
+    """The selection bias that the figures allow for."""
+    class_shares: dict[str, float] = field(default_factory=dict, metadata=NOT_IN_JSON)
+    """The share of the rows that have each class first, answered or not, to compare live traffic with."""
     confidence_quantiles: Floats = field(default_factory=lambda: np.empty(0, np.float32), metadata=NOT_IN_JSON)
-    """The percentiles 0 to 100 of the rows' highest confidence, to compare live traffic with. It may be empty."""
+    """The percentiles 0 to 100 of the confidence in that first class. It may be empty."""
     score_quantiles: Floats = field(default_factory=lambda: np.empty(0, np.float32), metadata=NOT_IN_JSON)
     """The same of the highest score, among the rows that were answered."""
 
     json_properties = ("rare_classes",)
 
     @classmethod
-    def of(cls, data: Dataset, held: HeldOut, calibration: Calibration, optimism: float = 0.0) -> Self | None:
-        """Summarise the held-out rows of `data`, or return None if there are none.
+    def of(cls, data: Dataset, held: HeldOut, decisions: Decisions, optimism: float = 0.0) -> Self:
+        """Summarise the `decisions` for at least one held-out row of `data`.
 
-        `optimism` is the selection bias to subtract, where the learner was chosen on these same rows.
+        `optimism` is the selection bias of an answer's accuracy, where the learner was chosen on these same rows.
         """
-        if not len(held):
-            return None
-        confidences = calibration.of_held_out(held, data.features.class_counts)
-        measured, baseline = float(held.right.mean()), float((held.truth == 0).mean())
+        truth = data.rows.table.columns[data.schema.label].take(held.rows)
+        right = decisions.right(truth)
+        measured = Performance.of(decisions.classifier.policy, truth, right=right, abstained=decisions.abstained)
+        baseline = float((held.truth == 0).mean())
         # Where no learner finds a signal, the optimism is mostly noise, so do not correct to below the baseline.
-        accuracy = max(measured - optimism, min(measured, baseline))
+        accuracy = max(measured.accuracy - optimism * measured.coverage, min(measured.accuracy, baseline))
         effective_rows = len(held) / held.design_effect(data)
+        class_rows = np.bincount(decisions.best, minlength=len(decisions.classes)).tolist()
         return cls(
             accuracy=accuracy,
             interval=wilson(accuracy * effective_rows, effective_rows),
             rows=len(held),
             baseline=baseline,
-            auc=mean([curve.auc for curve in curves(confidences, held.truth).values()]),
-            rare=tuple((each.label, each.share, each.rows, each.recall) for each in _rare_classes(data, held)),
+            auc=mean([curve.auc for curve in curves(decisions.confidences, held.truth).values()]),
+            rare=tuple((each.label, each.share, each.rows, each.recall) for each in _rare_classes(data, held, right)),
             group=data.schema.group,
             time=data.schema.time,
-            confidence_quantiles=_percentiles(confidences.max(axis=1)),
+            cost=measured.cost + (measured.accuracy - accuracy),
+            precision=min(accuracy / measured.coverage, 1.0) if measured.coverage else None,
+            coverage=measured.coverage,
+            optimism=optimism,
+            class_shares={label: rows / len(held) for label, rows in zip(decisions.classes, class_rows, strict=True)},
+            confidence_quantiles=_percentiles(decisions.best_confidence),
             score_quantiles=_percentiles(held.scores[held.answered].max(axis=1)),
         )
 
@@ -92,15 +111,17 @@ class Estimate(Stored, KeyedResult):
         shares = [self.accuracy, *self.interval, self.baseline or 0, self.auc or 0]
         expect(all(len(each) == len(RareClass._fields) for each in self.rare), "a label and three numbers a class")
         shares += [share for each in self.rare_classes for share in (each.share, each.recall)]
+        shares += [self.precision or 0, self.coverage or 0, self.optimism, *self.class_shares.values()]
+        expect(self.cost is None or (isinstance(self.cost, float) and self.cost >= 0), "a cost from 0")
         expect(len(self.interval) == 2 and isinstance(self.rows, int), "an interval, and a whole number of rows")
         expect(all(isinstance(each, int | float) and 0 <= each <= 1 for each in shares), "shares from 0 to 1")
         for quantiles in (self.confidence_quantiles, self.score_quantiles):
             expect_array(quantiles, np.floating, (None,), "the quantiles")
 
 
-def _rare_classes(data: Dataset, held: HeldOut) -> list[RareClass]:
+def _rare_classes(data: Dataset, held: HeldOut, right: Flags) -> list[RareClass]:
     classes, shares = data.features.classes, data.features.class_counts / len(data)
-    rows, found = (np.bincount(truth, minlength=len(classes)) for truth in (held.truth, held.truth[held.right]))
+    rows, found = (np.bincount(truth, minlength=len(classes)) for truth in (held.truth, held.truth[right]))
     rarest = np.flatnonzero((shares < RARE_FRACTION / len(classes)) & (rows > 0))[::-1][:MAX_RARE_CLASSES].tolist()
     return [RareClass(classes[c], float(shares[c]), int(rows[c]), float(found[c] / rows[c])) for c in rarest]
 

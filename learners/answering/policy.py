@@ -1,6 +1,7 @@
 """The policy of a version: how its confidences become a decision, and the threshold that keeps a precision."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -48,7 +49,7 @@ class Policy(Stored, KeyedResult):
         """Whether it leaves every decision to the learner."""
         return self.precision is None and not self.costs and not self.rules
 
-    def weights(self, classes: list[str]) -> Floats:
+    def weights(self, classes: Sequence[str]) -> Floats:
         """Return the cost of missing each class. Cost times confidence is greatest where the expected cost is least."""
         return np.array([self.costs.get(label, 1.0) for label in classes])
 

@@ -112,3 +112,14 @@ def _recipe_with_a_record_for_each_column(state: State) -> None:
     for name, reason in (left_out or {}).items():
         columns.setdefault(name, {})["left_out"] = reason
     state.update(columns=columns, has_inputs=inputs is not None, ignores_unnamed=left_out is None)
+
+
+@converts("Classifier", from_format=2)
+def _rename_the_estimate(state: State) -> None:
+    state["stored_estimate"] = state.pop("estimate")
+
+
+@converts("Estimate", from_format=2)
+def _estimate_of_the_learner_alone(state: State) -> None:
+    """It was measured before any policy. `Classifier.estimate` tells that by the missing coverage."""
+    state.update(cost=None, precision=None, coverage=None, optimism=0.0, class_shares={})

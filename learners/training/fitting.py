@@ -11,7 +11,6 @@ from ..answering.calibration import Calibration, fit_temperature, fit_threshold
 from ..answering.classifier import Classifier
 from ..answering.decisions import uninformed
 from ..answering.diagnosis import leakage_warnings, weak_model_warnings
-from ..answering.estimate import Estimate
 from ..answering.held_out import ENOUGH_ROWS, HeldOut, held_out, scores_of
 from ..answering.policy import Policy
 from ..contract import Learner
@@ -87,9 +86,11 @@ def fit(
         held = _held_out_if_worthwhile(learner, method)
     data = learner.data
     calibration = _fit_calibration(learner, held, method)
-    estimate = None if held is None else Estimate.of(data, held, calibration, choice.optimism)
     base = InstanceBase(schema.label, next_id).added(data.rows, reuse=earlier.base.pages if earlier else ())
-    classifier = Classifier(base, learner, calibration, choice.selection, estimate)
+    classifier = Classifier(base, learner, calibration, choice.selection)
+    if held is not None:
+        classifier = classifier.measured(held, choice.optimism)
+    estimate = classifier.estimate
     warnings = list(leakage_warnings(data))
     if held is not None and estimate is not None:
         warnings += weak_model_warnings(
@@ -100,7 +101,7 @@ def fit(
     if method.policy is None:
         return Fitted(classifier, warnings)
     try:
-        kept = with_policy(classifier, method.policy, method.policy_on, method.names)
+        kept = with_policy(classifier, method.policy, method.policy_on, method.names, held)
     except InputError as error:
         raise InputError(
             f"The new model cannot keep the policy. {error} Change the policy first, or unset it."

@@ -8,7 +8,7 @@ import numpy as np
 from ..answering.classifier import Classifier
 from ..answering.decisions import Decisions
 from ..answering.evaluation import class_indices, labelled_rows
-from ..answering.held_out import held_out
+from ..answering.held_out import HeldOut, held_out
 from ..answering.policy import Policy, RuleReport, counted_rules, threshold_for_precision
 from ..language.analyser import Names
 from ..support.arrays import Flags
@@ -37,21 +37,27 @@ class _Trial(NamedTuple):
     design_effect: float = 1.0
 
 
-def with_policy(classifier: Classifier, asked: Policy, traffic: Table | None, names: Names | None) -> FittedPolicy:
-    """Return the classifier with the policy `asked`, whose rules are counted and whose threshold is fitted anew.
+def with_policy(
+    classifier: Classifier, asked: Policy, traffic: Table | None, names: Names | None, held: HeldOut | None = None
+) -> FittedPolicy:
+    """Return the classifier with the policy `asked`: its rules are counted, and its threshold and estimate are new.
 
     The threshold comes from `traffic`, labelled rows as they were read, in which `names` finds an interface's names.
-    Without those it comes from held-out predictions.
+    Without those it comes from held-out predictions. `held` spares making those again for the estimate.
     Raises `InputError` if a rule does not suit the model's columns, or the precision cannot be promised.
     """
     if asked.is_empty:
-        return FittedPolicy(classifier.replace(policy=None), [], [])
+        return FittedPolicy(classifier.replace(policy=None).remeasured(held), [], [])
     policy, reports = counted_rules(asked, classifier.learner)
     policy = policy.replace(threshold=None, coverage=None, rows=0)
     warnings = list(_oddities(policy, reports, classifier.learner.features.classes))
     if policy.precision is not None:
         unfitted = classifier.replace(policy=policy)
-        trial = _on_held_out(unfitted) if traffic is None else _on_traffic(unfitted, traffic, names, warnings)
+        if traffic is None:
+            held = held_out(classifier.learner, ENOUGH_FOR_A_PROMISE)
+            trial = _on_held_out(unfitted, held)
+        else:
+            trial = _on_traffic(unfitted, traffic, names, warnings)
         decisions = trial.decisions
         learners_own = decisions.overruled < 0
         open_rows = learners_own & ~decisions.abstained
@@ -64,7 +70,7 @@ def with_policy(classifier: Classifier, asked: Policy, traffic: Table | None, na
             raise
         coverage = (cut.answered + np.count_nonzero(~learners_own)) / len(decisions)
         policy = policy.replace(threshold=cut.threshold, coverage=float(coverage), rows=len(decisions))
-    return FittedPolicy(classifier.replace(policy=policy), reports, warnings)
+    return FittedPolicy(classifier.replace(policy=policy).remeasured(held), reports, warnings)
 
 
 def kept_rows(policy: Policy | None, read: Callable[[str], Table]) -> Table | None:
@@ -78,11 +84,11 @@ def kept_rows(policy: Policy | None, read: Callable[[str], Table]) -> Table | No
         raise InputError(f"The policy's threshold is fitted on {policy.on}. {error} {advice}") from None
 
 
-def _on_held_out(classifier: Classifier) -> _Trial:
+def _on_held_out(classifier: Classifier, held: HeldOut) -> _Trial:
     learner = classifier.learner
-    held = held_out(learner, ENOUGH_FOR_A_PROMISE).distinct(learner.data)
+    held = held.distinct(learner.data)
     held = held.take(~learner.data.rows.taught[held.rows])
-    decisions = Decisions(classifier, learner.data.cases.take(held.rows), held.scores.copy())
+    decisions = classifier.decide_held_out(held)
     return _Trial("held-out data", decisions, decisions.best == held.truth, held.design_effect(learner.data))
 
 
