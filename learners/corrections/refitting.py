@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from ..answering.calibration import fit_temperature
 from ..answering.classifier import Classifier
-from ..answering.estimate import Estimate
 from ..answering.held_out import held_out
 from ..answering.policy import counted_rules
 from ..encoding.dataset import Dataset, Rows
@@ -21,7 +20,7 @@ def refit(old: Classifier, base: InstanceBase, *, afresh: bool = False) -> Class
     """
     previous = None if afresh else old.learner
     learner = old.learner.fitted(Dataset(old.schema, base.rows), old.learner.settings, previous, earlier=old.learner)
-    calibration, estimate, policy = old.calibration, old.estimate, old.policy
+    calibration, estimate, policy = old.calibration, old.stored_estimate, old.policy
     # A promised precision is a threshold on the confidence, which holds only at the temperature it was fitted with.
     adjustable = calibration.temperature is not None and not (policy and policy.threshold)
     recalibrate = adjustable and (afresh or not calibration.still_fits(len(base)))
@@ -29,16 +28,16 @@ def refit(old: Classifier, base: InstanceBase, *, afresh: bool = False) -> Class
     old_labels, new_labels = (each.data.rows.table.columns[old.schema.label] for each in (old.learner, learner))
     lost_a_class = not old_labels.occurring <= new_labels.occurring
     remeasure = estimate is not None and (afresh or lost_a_class)
-    if recalibrate or remeasure:
-        held = held_out(learner)
-        if recalibrate:
-            fitted = fit_temperature(held, learner.votes, len(base))
-            calibration = fitted.replace(threshold=calibration.threshold, measure=calibration.measure)
-        if remeasure:
-            estimate = Estimate.of(learner.data, held, calibration)
     if policy and afresh:
         policy, _ = counted_rules(policy, learner)
-    return Classifier(base, learner, calibration, old.selection, estimate, policy)
+    new = Classifier(base, learner, calibration, old.selection, estimate, policy)
+    if not recalibrate and not remeasure:
+        return new
+    held = held_out(learner)
+    if recalibrate:
+        fitted = fit_temperature(held, learner.votes, len(base))
+        new = new.replace(calibration=fitted.replace(threshold=calibration.threshold, measure=calibration.measure))
+    return new.measured(held) if remeasure else new
 
 
 def fit_from_scratch(old: Classifier, rows: Rows, corrections: Sequence[Correction] = ()) -> Classifier:
