@@ -28,12 +28,13 @@ class Instance(Part):
         self.cells = rows.table.record(row)
         self.label = self.cells.pop(label)
         self.id, self.row_hash, self.taught = int(rows.ids[row]), int(rows.keys[row]), bool(rows.taught[row])
+        self.provisional = bool(rows.provisional[row])
 
     def validate(self) -> None:
         expect(all(type(each) is str for each in (self.label, *self.cells, *self.cells.values())), "cells of text")
         expect(type(self.id) is int and 0 < self.id < 2**63, "a positive id")
         expect(type(self.row_hash) is int and 0 <= self.row_hash < 2**64, "a 64-bit hash")
-        expect(type(self.taught) is bool, "a flag for being taught")
+        expect(type(self.taught) is type(self.provisional) is bool, "flags for being taught and provisional")
 
     @classmethod
     def at(cls, learner: Learner[Any], row: int) -> "Instance":
@@ -81,7 +82,8 @@ class Instance(Part):
 
     def as_dict(self) -> dict[str, Any]:
         key = {"key": self.key} if KEY in self.cells else {}
-        return {"id": self.id, **key, "label": self.label, "taught": self.taught, "values": self.values}
+        origin = {"taught": self.taught} | ({"provisional": True} if self.provisional else {})
+        return {"id": self.id, **key, "label": self.label, **origin, "values": self.values}
 
     def __str__(self) -> str:
         values = self.values
@@ -111,6 +113,7 @@ class Page(Stored):
         self.first_id = int(rows.ids[0])
         self.id_steps = pack_numbers(np.diff(rows.ids).astype(np.float64))
         self.taught_bits = np.packbits(rows.taught)
+        self.provisional_bits = np.packbits(rows.provisional)
 
     def validate(self) -> None:
         expect_array(self.keys, np.uint64, (None,), "the row hashes")
@@ -127,7 +130,8 @@ class Page(Stored):
             expect(dtype in DTYPES and decimals in range(MOST_DECIMALS + 1), "a known way to pack numbers")
             expect(len(data) == size * np.dtype(dtype).itemsize, "a number for each row")
         expect(type(self.first_id) is int and np.isfinite(unpack_numbers(self.id_steps)).all(), "an id for each row")
-        expect_array(self.taught_bits, np.uint8, ((rows + 7) // 8,), "the flags for being taught")
+        for bits in (self.taught_bits, self.provisional_bits):
+            expect_array(bits, np.uint8, ((rows + 7) // 8,), "the flags for being taught and provisional")
 
     @derived
     def ids(self) -> Ints:
@@ -145,7 +149,8 @@ class Page(Stored):
             name: NumberCells(unpack_numbers(self.numbers[name])) if name in self.numbers else next(texts)
             for name in self.names
         }
-        return Rows(Table(columns, len(self.keys)), self.ids, self.keys, self.taught)
+        provisional = np.unpackbits(self.provisional_bits, count=len(self.keys)).astype(np.bool_)
+        return Rows(Table(columns, len(self.keys)), self.ids, self.keys, self.taught, provisional)
 
 
 class InstanceBase(Stored):
@@ -216,5 +221,8 @@ class InstanceBase(Stored):
     def _tail_rows(self) -> Rows:
         columns = {name: Cells.of(each.cells[name] for each in self.tail) for name in self.tail[0].cells}
         columns[self.label] = Cells.of(each.label for each in self.tail)
+        provisional = np.array([each.provisional for each in self.tail])
         ids, keys, taught = zip(*((each.id, each.row_hash, each.taught) for each in self.tail), strict=True)
-        return Rows(Table(columns, len(self.tail)), np.array(ids), np.array(keys, np.uint64), np.array(taught))
+        return Rows(
+            Table(columns, len(self.tail)), np.array(ids), np.array(keys, np.uint64), np.array(taught), provisional
+        )

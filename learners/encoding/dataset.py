@@ -8,6 +8,7 @@ import numpy as np
 from ..support.arrays import Flags, Ints, Words
 from ..support.derived import derived
 from ..support.hashing import hashes, mix
+from ..tables.column import Cells
 from ..tables.table import Table
 from ..tables.values import MISSING
 from .cases import Cases
@@ -24,13 +25,23 @@ class Rows(NamedTuple):
     ids: Ints
     keys: Words
     taught: Flags
+    provisional: Flags
+    """Which rows are examples from an unsure source. They are trained on, but decide no case and are not held out."""
+
+    @property
+    def from_data(self) -> Flags:
+        """Which rows came from training data, and not from `learn`."""
+        return ~(self.taught | self.provisional)
 
     @classmethod
-    def of(cls, schema: Schema, table: Table, first_id: int = 1, *, taught: bool = False) -> "Rows":
+    def of(
+        cls, schema: Schema, table: Table, first_id: int = 1, *, taught: bool = False, provisional: bool = False
+    ) -> "Rows":
         """Number and key the rows of an aligned table."""
         features = Features(schema.replace(analyser=None), table)
         keys = RowHasher(features)(Cases.encode(features, table))
-        return cls(table, np.arange(first_id, first_id + table.rows), keys, np.full(table.rows, taught))
+        ids = np.arange(first_id, first_id + table.rows)
+        return cls(table, ids, keys, np.full(table.rows, taught), np.full(table.rows, provisional))
 
     @classmethod
     def concat(cls, parts: "list[Rows]") -> "Rows":
@@ -38,7 +49,14 @@ class Rows(NamedTuple):
         return cls(Table.concat(tables), *map(np.concatenate, arrays))
 
     def take(self, rows: Ints | slice) -> "Rows":
-        return Rows(self.table.take(rows), self.ids[rows], self.keys[rows], self.taught[rows])
+        return Rows(self.table.take(rows), self.ids[rows], self.keys[rows], self.taught[rows], self.provisional[rows])
+
+    def where(self, chosen: Flags) -> "Rows":
+        return self.take(np.flatnonzero(chosen))
+
+    def with_labels(self, label: str, labels: Cells) -> "Rows":
+        """The same rows with other classes in the column `label`."""
+        return self._replace(table=self.table.having({**self.table.columns, label: labels}))
 
     def identities(self, label: str) -> Words:
         """A key for each row's content together with its class."""
@@ -116,9 +134,10 @@ class Dataset:
     def splits(self, count: int = FOLDS, seed: int = 0, *, every_period: bool = False) -> list[Fold]:
         """Return the splits to measure on: one for each of `folds` that leaves rows on both sides.
 
-        With a time column only the latest period is held out, unless `every_period`.
+        With a time column only the latest period is held out, unless `every_period`. Provisional rows are never
+        held out.
         """
-        folds = self.folds(count, seed)
+        folds = np.where(self.rows.provisional, -1, self.folds(count, seed))
         tested = range(count if self.schema.time is None or every_period else 1)
         splits = (Fold(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in tested)
         return [split for split in splits if len(split.train) and len(split.test)]

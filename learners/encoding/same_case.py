@@ -5,16 +5,17 @@ defines it. It serves folds, lessons that decide cases, suggestions, the review 
 
 *Same instance*: the rows are one record of the user's, although its class, its cells or the columns may have changed.
 The key decides, or the key and the inputs where the data repeats that key. A row with no key is recognised by its text
-if no other instance had that text, and otherwise by its cells. `Fingerprints` defines it for later data. It serves
-corrections and bans.
+if no other instance had that text, and otherwise by its cells. `instance_hashes` defines it among the rows of one
+version, where rows with no key are all separate, and `Fingerprints` for later data. It serves corrections and bans.
 
 The hashes are stored, so how they are computed is part of the store format.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from hashlib import blake2b
 
 import numpy as np
 
@@ -141,6 +142,39 @@ def key_hashes(cells: Cells) -> Words:
     return hashed[cells.codes]
 
 
+def repeats_key(keys: Words, from_data: Flags) -> Flags:
+    """Return which rows have a key that more than one of the rows `from_data` has."""
+    distinct, counts = np.unique(keys[from_data], return_counts=True)
+    return np.isin(keys, distinct[(counts > 1) & (distinct != EMPTY)])
+
+
+def instance_hashes(schema: Schema, table: Table, inputs: Words, from_data: Flags) -> Words:
+    """Return a hash that is equal for rows that are the same instance, or `EMPTY` for a row with no key.
+
+    `inputs` are the hashes of `RowHasher`. They count where the data repeats a key, as a key that is the group may.
+    """
+    if schema.key is None:
+        return np.full(table.rows, EMPTY, np.uint64)
+    keys = key_hashes(table.columns[KEY].compact())
+    repeated = keys != EMPTY if schema.key == schema.group else repeats_key(keys, from_data)
+    return np.where(repeated, mix(keys + inputs), keys)
+
+
+def inputs_id(schema: Schema, cells: Mapping[str, str]) -> str:
+    """Return an id that cases with the same inputs share. `cells` are those of `Schema.record`.
+
+    It is the relation of `RowHasher` for a single case, whose values need not be in the model's vocabulary.
+    """
+    parts = []
+    for name, kind in sorted(schema.kinds.items()):
+        if kind == "text":
+            words = read_words(cells[name], signs_are_words=schema.reading.signs_are_words)
+        else:
+            words = sorted(set(cells[name].split())) if kind == "set" else [cells[name]]
+        parts.append(f"{name}\0{' '.join(words)}")
+    return blake2b("\0".join(parts).encode(errors="surrogatepass"), digest_size=12).hexdigest()
+
+
 def combined(names: Sequence[str], columns: Sequence[Words]) -> Words:
     """Return one hash for each row from the hashes of its cells, whatever the order of the columns."""
     salted = [mix(column ^ name) for column, name in zip(columns, hashes(names), strict=True)]
@@ -223,11 +257,12 @@ class Match:
     """Whether no other instance had its cells, so that a row with another class may be it too."""
     label: int
     """The hash of the class that it had."""
+    by_key: bool = False
 
 
 @dataclass(eq=False)
 class Fingerprints(Stored):
-    """The instances that one correction forgot or relabelled, each as a hash of its key, its class and each cell."""
+    """The instances that one call forgot or relabelled, each as a hash of its key, its class and each cell."""
 
     columns: list[str]
     texts: list[str]
@@ -235,8 +270,9 @@ class Fingerprints(Stored):
     cells: Words
     """Instances by `columns`."""
     keys: Words
-    """`EMPTY` where the instance had no key, or shared it with another."""
+    """`EMPTY` where the instance had no key."""
     labels: Words
+    unique_key: Flags
     unique_text: Flags
     unique_cells: Flags
 
@@ -246,45 +282,59 @@ class Fingerprints(Stored):
         schema = rows.schema
         labels = rows.table.columns[schema.label]
         unique_cells = rows.unique_to(chosen, rows.inputs)
-        # A lesson that repeats a remaining instance did not come from the file, and must not be taken for that row.
-        wanted = unique_cells | ~taught[chosen]
-        keys = np.where(rows.unique_to(chosen, [KEY]), rows.column(KEY)[chosen], np.uint64(EMPTY))
-        return cls(
+        keys = rows.column(KEY)
+        fingerprints = cls(
             columns=rows.inputs,
             texts=rows.texts,
             key_column=schema.key and fold(schema.key),
-            cells=np.column_stack([rows.column(name)[chosen] for name in rows.inputs])[wanted],
-            keys=keys[wanted],
-            labels=hashes(labels.values)[labels.codes][chosen][wanted],
-            unique_text=rows.unique_to(chosen, rows.texts)[wanted],
-            unique_cells=unique_cells[wanted],
+            cells=np.column_stack([rows.column(name)[chosen] for name in rows.inputs]),
+            keys=keys[chosen],
+            labels=hashes(labels.values)[labels.codes][chosen],
+            unique_key=~repeats_key(keys, np.ones(len(keys), bool))[chosen] & (schema.key != schema.group),
+            unique_text=rows.unique_to(chosen, rows.texts),
+            unique_cells=unique_cells,
         )
+        # A lesson that repeats a remaining instance did not come from the file, and must not be taken for that row.
+        fingerprints._blank(taught[chosen] & ~unique_cells & (fingerprints.keys == EMPTY))
+        return fingerprints
+
+    def match(self, rows: HashedRows, instance: int) -> Match:
+        """Return the rows that one instance may be: by its key, else its text, else the columns that are left."""
+        key, label = self.keys[instance], int(self.labels[instance])
+        cells = dict(zip(self.columns, self.cells[instance], strict=True))
+        shared = [name for name in self.columns if rows.has(name)]
+        if key != EMPTY and self.key_column == fold(rows.schema.key or ""):
+            found = rows.find([KEY], [key])
+            if len(found) > 1 or not self.unique_key[instance]:
+                found = rows.find([KEY, *shared], [key, *(cells[name] for name in shared)])
+            return Match(found, certain=True, any_class=True, label=label, by_key=True)
+        if self.unique_text[instance] and rows.has(*self.texts):
+            found = rows.find(self.texts, [cells[name] for name in self.texts])
+            return Match(found, certain=True, any_class=True, label=label)
+        if any(cells[name] != EMPTY for name in shared):
+            found = rows.find(shared, [cells[name] for name in shared])
+            any_class = bool(self.unique_cells[instance]) and shared == self.columns
+            return Match(found, certain=False, any_class=any_class, label=label)
+        return Match(np.empty(0, np.int64), certain=False, any_class=False, label=label)
 
     def matches(self, rows: HashedRows) -> Iterator[Match]:
-        """Yield the rows that each instance may be: by its key, else its text, else the columns that are left."""
-        keyed = self.key_column is not None and self.key_column == fold(rows.schema.key or "")
-        shared = [name for name in self.columns if rows.has(name)]
-        for instance, (key, label) in enumerate(zip(self.keys, self.labels.tolist(), strict=True)):
-            cells = dict(zip(self.columns, self.cells[instance], strict=True))
-            if keyed and key != EMPTY:
-                yield Match(rows.find([KEY], [key]), True, True, label)
-            elif self.unique_text[instance] and rows.has(*self.texts):
-                yield Match(rows.find(self.texts, [cells[name] for name in self.texts]), True, True, label)
-            elif any(cells[name] != EMPTY for name in shared):
-                any_class = bool(self.unique_cells[instance]) and shared == self.columns
-                yield Match(rows.find(shared, [cells[name] for name in shared]), False, any_class, label)
-            else:
-                yield Match(np.empty(0, np.int64), False, False, label)
+        """Yield the `match` of each instance."""
+        return (self.match(rows, instance) for instance in range(len(self.keys)))
 
     def erase(self, erased: HashedRows) -> None:
-        """Drop the fingerprints of erased rows, since a short cell can be guessed from its hash.
+        """Blank the fingerprints of erased rows, since a short cell can be guessed from its hash.
 
         This changes the stored object, so that it holds for every version that shares it.
         """
-        kept = np.array([not len(match.rows) for match in self.matches(erased)], bool)
-        if not kept.all():
-            self.cells, self.keys, self.labels = self.cells[kept], self.keys[kept], self.labels[kept]
-            self.unique_text, self.unique_cells = self.unique_text[kept], self.unique_cells[kept]
+        if (found := np.array([len(match.rows) > 0 for match in self.matches(erased)], bool)).any():
+            self._blank(found)
+
+    def _blank(self, instances: Flags) -> None:
+        """Make these match nothing. They keep their places, because corrections refer to the others by position."""
+        empty = np.uint64(EMPTY)
+        self.cells = np.where(instances[:, None], empty, self.cells)
+        self.keys, self.labels = np.where(instances, empty, self.keys), np.where(instances, empty, self.labels)
+        self.unique_text, self.unique_cells = self.unique_text & ~instances, self.unique_cells & ~instances
 
     def validate(self) -> None:
         expect(all(type(name) is str for name in self.columns), "column names")
@@ -292,5 +342,5 @@ class Fingerprints(Stored):
         expect_array(self.cells, np.uint64, (None, len(self.columns)), "the hashes of cells")
         for array in (self.keys, self.labels):
             expect_array(array, np.uint64, (len(self.cells),), "the hashes of keys and classes")
-        for flags in (self.unique_text, self.unique_cells):
+        for flags in (self.unique_key, self.unique_text, self.unique_cells):
             expect_array(flags, np.bool_, (len(self.cells),), "the flags of fingerprints")

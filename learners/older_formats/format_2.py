@@ -123,3 +123,19 @@ def _rename_the_estimate(state: State) -> None:
 def _estimate_of_the_learner_alone(state: State) -> None:
     """It was measured before any policy. `Classifier.estimate` tells that by the missing coverage."""
     state.update(cost=None, precision=None, coverage=None, optimism=0.0, class_shares={})
+
+
+@converts("Instance", from_format=2)
+def _add_the_provisional_flag(state: State) -> None:
+    state["provisional"] = False
+
+
+@converts("Page", from_format=2)
+def _add_the_provisional_flags(state: State) -> None:
+    state["provisional_bits"] = state["taught_bits"] * 0
+
+
+@converts("Fingerprints", from_format=2)
+def _add_the_unique_key_flags(state: State) -> None:
+    # A key was stored only if no other instance had it.
+    state["unique_key"] = state["keys"] != 0

@@ -114,7 +114,7 @@ def test_out_of_scope_examples_and_the_fingerprints_of_forgotten_rows_are_erased
     store.learn("m", ["a later lesson"], label="parcel")
     assert store.model("m").show().recipe["out_of_scope"] == {"examples": 1}
     assert not in_files("terrace")
-    assert next(iter(store.model("m")._current().trained.corrections)).fingerprints.cells.size == 0
+    assert not next(iter(store.model("m")._current().trained.corrections)).fingerprints.cells.any()
 
 
 def test_it_shows_what_it_found_and_asks(store):
