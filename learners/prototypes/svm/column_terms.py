@@ -10,9 +10,9 @@ import numpy as np
 from ...encoding.cases import Cases
 from ...encoding.dataset import Dataset
 from ...encoding.features import Feature, Features
-from ...encoding.row_hashes import hashes, mix
 from ...statistics import column_weights, contingency
 from ...support.arrays import Floats, Ints, Words
+from ...support.hashing import hashes, mix
 from ...support.stored import Stored, expect
 from ...tables.values import spell
 from .vocabulary import hash_bits

@@ -11,7 +11,7 @@ from ...contract import Candidate, Cost, Explanation, Learner
 from ...encoding.cases import Cases
 from ...encoding.dataset import Dataset
 from ...encoding.features import Feature
-from ...encoding.row_hashes import RowHasher
+from ...encoding.same_case import RowHasher
 from ...instances import Instance
 from ...parameters import parameter
 from ...statistics import row_width

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...encoding.row_hashes import hashes
 from ...support.arrays import Ints, Words
+from ...support.hashing import hashes
 from ...tables.reading_settings import ReadingSettings
 from ...tables.words import spaced_words
 from .ngrams import CodePoints, JoinedTexts

@@ -14,8 +14,8 @@ import numpy as np
 from ...encoding.cases import Cases
 from ...encoding.dataset import Dataset
 from ...encoding.features import Features
-from ...encoding.row_hashes import hashes
 from ...support.arrays import Floats, Ints
+from ...support.hashing import hashes
 from ...tables.column import Cells
 from ...tables.table import Table
 from ...tables.words import words

@@ -12,9 +12,9 @@ import numpy as np
 
 from ...encoding.cases import Cases
 from ...encoding.features import Features
-from ...encoding.row_hashes import hashes, mix
 from ...support.arrays import Flags, Floats, Ints, Sparse, Words
 from ...support.derived import derived
+from ...support.hashing import hashes, mix
 from ...support.threads import parallel_map
 from .column_terms import ColumnTerms, NumberScales, ValuedTerms
 from .ngrams import run_boundaries

@@ -1,5 +1,0 @@
-"""Moved to `corrections.log`."""
-
-from ..corrections.log import Authorship as Signature
-
-__all__ = ["Signature"]
