@@ -10,15 +10,15 @@ import numpy as np
 
 from .ask import Lookups, unrunnable
 from .learners.answering.policy import Policy
+from .learners.columns.names import spellings
 from .learners.columns.roles import Roles
+from .learners.columns.schema import Schema
 from .learners.corrections import teaching
 from .learners.corrections.log import Authorship
 from .learners.corrections.side_effects import SideEffect, side_effects
 from .learners.corrections.targets import Targets
 from .learners.corrections.transfer import transfer
-from .learners.encoding.column_names import spellings
 from .learners.encoding.dataset import Rows
-from .learners.encoding.schema import Schema
 from .learners.support.errors import InputError, NotFoundError, StoreError, UsageError, counted
 from .learners.support.options import option
 from .learners.tables.table import Table

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from .learners.answering.answers import Answer
+from .learners.columns.date_parts import MONTH_NAMES, WEEKDAYS, part_name
 from .learners.conditions import Condition
-from .learners.encoding.date_parts import MONTH_NAMES, WEEKDAYS, part_name
 from .learners.explanation import Explanation
 from .learners.support.object_graph import reachable
 from .learners.training.registry import learner_named

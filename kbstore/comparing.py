@@ -8,8 +8,8 @@ from .arguments import CompareArguments, training_options
 from .learners.answering.classifier import Classifier
 from .learners.answering.selection import learner_spec
 from .learners.columns.inference import infer
+from .learners.columns.schema import Schema
 from .learners.encoding.dataset import Rows
-from .learners.encoding.schema import Schema
 from .learners.support.errors import UsageError
 from .learners.training.fitting import Method, fit
 from .learners.training.options import ColumnOptions, Options

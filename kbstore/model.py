@@ -11,9 +11,9 @@ from .ask import MAX_ROWS, TIMEOUT_SECONDS
 from .learners.answering.answers import NO_EXTRAS, Answer, Answers, Extras
 from .learners.answering.classifier import Classifier
 from .learners.answering.decisions import class_number
+from .learners.columns.names import as_written, spellings
+from .learners.columns.schema import is_internal
 from .learners.contract import Explanation
-from .learners.encoding.column_names import as_written, spellings
-from .learners.encoding.schema import is_internal
 from .learners.language.analyser import Names
 from .learners.support.errors import InputError, UsageError, suggest
 from .learners.tables.column import Cells

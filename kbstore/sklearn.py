@@ -15,11 +15,11 @@ from .arguments import training_options
 from .ask import Lookups
 from .learners.answering.answers import Answers
 from .learners.answering.classifier import Classifier
+from .learners.columns.names import spellings
 from .learners.columns.roles import Roles
 from .learners.contract import Explanation
 from .learners.corrections import teaching
 from .learners.corrections.log import Authorship
-from .learners.encoding.column_names import spellings
 from .learners.language.analyser import Names
 from .learners.support.arrays import Floats, Ints
 from .learners.support.errors import InputError, NotFoundError, listing, require, suggest

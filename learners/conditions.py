@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 
+from .columns.schema import FORMS
 from .encoding.cases import Cases
 from .encoding.features import ABSENT, UNSEEN, Features
-from .encoding.schema import FORMS
 from .support.arrays import Flags
 from .support.derived import derived
 from .tables.phrases import Phrase

@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 
+from .columns.schema import FORMS
 from .encoding.cases import Cases, encode_case
 from .encoding.dataset import Dataset
 from .encoding.features import UNSEEN, Features
-from .encoding.schema import FORMS
 from .explanation import Explanation
 from .expression import Expression, InexpressibleError, best, single_precision
 from .parameters import checked_settings

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from .columns.schema import CARRIED, FORMS, KEY, is_internal
 from .contract import Learner, Part
 from .encoding.dataset import Rows
-from .encoding.schema import CARRIED, FORMS, KEY, is_internal
 from .support.arrays import Flags, Ints
 from .support.derived import derived
 from .support.stored import Stored, expect, expect_array, reused

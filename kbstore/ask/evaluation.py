@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ..learners.encoding.column_names import spellings
-from ..learners.encoding.schema import Schema
+from ..learners.columns.names import spellings
+from ..learners.columns.schema import Schema
 from ..learners.support.errors import InputError, KBError, listing, suggest
 from ..learners.support.json_values import to_json
 from ..learners.tables.table import Table

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ..learners.answering.classifier import Classifier
-from ..learners.encoding.schema import FORMS
+from ..learners.columns.schema import FORMS
 from ..learners.language.analysis import SentenceTerm
 from .binding import Binding, ReadingContext, bind
 from .interface_file import Command, InterfaceFile

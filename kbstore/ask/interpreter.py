@@ -6,8 +6,8 @@ from datetime import date
 
 from ..learners.answering.answers import Answer
 from ..learners.answering.classifier import Classifier
+from ..learners.columns.schema import FORMS
 from ..learners.encoding.cases import encode_case
-from ..learners.encoding.schema import FORMS
 from ..learners.language.analysis import Analysis, SentenceTerm, Value
 from ..learners.language.spans import Span
 from ..learners.support.errors import InputError, UsageError, listing

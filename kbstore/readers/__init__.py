@@ -9,7 +9,7 @@ from typing import Any, TypedDict, Unpack
 from ..learners.columns.inference import infer
 from ..learners.columns.labels import choose_label
 from ..learners.columns.roles import Roles
-from ..learners.encoding.schema import Schema
+from ..learners.columns.schema import Schema
 from ..learners.support.errors import InputError, UsageError
 from ..learners.support.options import option
 from ..learners.tables.column import NumberCells

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ..learners.encoding.column_names import LABEL_NAMES
+from ..learners.columns.names import LABEL_NAMES
 from ..learners.support.errors import InputError, suggest
 from ..learners.tables.table import Kind, Table
 from .delimited import parse_in_bulk

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..learners.encoding.schema import Schema
+from ..learners.columns.schema import Schema
 from ..learners.support.arrays import Flags
 from ..learners.support.errors import InputError, counted, guess, listing
 from ..learners.tables.column import Cells, NumberCells

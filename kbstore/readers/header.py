@@ -4,7 +4,7 @@ import logging
 import re
 from typing import Literal
 
-from ..learners.encoding.schema import Schema
+from ..learners.columns.schema import Schema
 from ..learners.tables.values import MISSING, NO_NUMBER, fold, number, numbers
 from .request import ReadRequest
 

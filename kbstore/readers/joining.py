@@ -8,8 +8,8 @@ from operator import itemgetter
 from typing import Any
 
 from ..learners.columns.labels import respell_labels
+from ..learners.columns.names import LABEL_NAMES
 from ..learners.columns.roles import label_among
-from ..learners.encoding.column_names import LABEL_NAMES
 from ..learners.support.errors import InputError, listing
 from ..learners.tables.column import Cells, NumberCells
 from ..learners.tables.table import BARE, Table

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..learners.encoding.column_names import WRITTEN
+from ..learners.columns.names import WRITTEN
 from ..learners.support.errors import InputError
 from ..learners.tables.column import Cells, NumberCells
 from ..learners.tables.formatted_numbers import currency, readings

@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ..learners.columns.names import LABEL_NAMES, TEXT_NAMES
 from ..learners.columns.roles import Roles, label_among
-from ..learners.encoding.column_names import LABEL_NAMES, TEXT_NAMES
-from ..learners.encoding.schema import Schema
+from ..learners.columns.schema import Schema
 from ..learners.support.derived import derived
 from ..learners.support.errors import InputError
 from ..learners.tables.column import Cells

@@ -9,9 +9,9 @@ import yaml
 
 from ..learners.answering.written_rules import OR, WrittenRule, read_by, testable_columns, written_condition
 from ..learners.columns.labels import respell_labels
+from ..learners.columns.names import spellings
 from ..learners.conditions import COMPARISONS, Condition
 from ..learners.contract import Learner
-from ..learners.encoding.column_names import spellings
 from ..learners.rules.rule import StoredLiteral
 from ..learners.support.errors import InputError, suggest
 from ..learners.tables.column import Cells

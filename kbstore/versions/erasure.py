@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from ..learners.columns.schema import KEY, Schema, is_internal
 from ..learners.corrections.bans import Bans, Erasures
 from ..learners.corrections.erasing import Request
 from ..learners.corrections.refitting import fit_from_scratch
 from ..learners.encoding.dataset import Rows
 from ..learners.encoding.same_case import HashedRows
-from ..learners.encoding.schema import KEY, Schema, is_internal
 from ..learners.support.arrays import Flags
 from ..learners.support.errors import UsageError, listing
 from ..learners.support.object_graph import flatten

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..learners.columns.schema import Schema
 from ..learners.encoding.dataset import Rows
-from ..learners.encoding.schema import Schema
 from ..learners.instances import InstanceBase
 from ..learners.support.arrays import Flags
 from .detached import Copies

@@ -4,11 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..columns.schema import Schema
 from ..contract import Learner
 from ..encoding.cases import Cases, encode_case, encode_table
 from ..encoding.dataset import Dataset
 from ..encoding.features import Features
-from ..encoding.schema import Schema
 from ..instances import InstanceBase
 from ..language.analyser import Names
 from ..support.arrays import Floats

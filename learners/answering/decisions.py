@@ -5,10 +5,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..columns.labels import respell_labels
+from ..columns.schema import Schema
 from ..contract import Learner
 from ..encoding.cases import Cases
 from ..encoding.features import UNSEEN
-from ..encoding.schema import Schema
 from ..support.arrays import Flags, Floats, Ints
 from ..support.derived import derived
 from ..support.errors import UsageError, suggest

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self, overload
 import numpy as np
 
 from ..columns.labels import respell_labels
-from ..encoding.schema import is_internal
+from ..columns.schema import is_internal
 from ..support.arrays import Flags, Floats, Ints
 from ..support.errors import InputError, KBError
 from ..support.json_values import NOT_IN_JSON, Result

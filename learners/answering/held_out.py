@@ -9,11 +9,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..columns.schema import times
 from ..contract import Learner
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset
 from ..encoding.folds import Fold
-from ..encoding.schema import times
 from ..support.arrays import Flags, Floats, Ints
 
 MAX_SCORES_PER_BLOCK = 4_000_000

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..columns.schema import FORMS
 from ..encoding.cases import Cases
-from ..encoding.schema import FORMS
 from ..tables.table import Table
 from .classifier import Classifier
 from .held_out import scores_of

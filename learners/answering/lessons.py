@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..columns.schema import Schema
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset, Rows
 from ..encoding.features import ABSENT, Features
 from ..encoding.same_case import RowHasher
-from ..encoding.schema import Schema
 
 
 class Lesson(NamedTuple):

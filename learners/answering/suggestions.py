@@ -14,8 +14,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..columns.schema import unlabelled
 from ..encoding.cases import Cases
-from ..encoding.schema import unlabelled
 from ..support.arrays import Floats
 from ..support.errors import UsageError
 from ..support.json_values import Result

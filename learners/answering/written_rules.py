@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from ..columns.schema import Schema, is_internal
 from ..conditions import COMPARISONS, Condition
 from ..contract import Learner, Part
 from ..encoding.cases import Cases
 from ..encoding.features import Features
-from ..encoding.schema import Schema, is_internal
 from ..rules.rule import Rule, StoredLiteral
 from ..support.arrays import Ints
 from ..support.errors import InputError, suggest

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..columns.date_parts import PARTS
 from ..encoding.dataset import Dataset
-from ..encoding.date_parts import PARTS
 from ..encoding.features import ABSENT
 from ..support.arrays import Floats, Ints
 from ..tables.dates import DAY

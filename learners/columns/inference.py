@@ -2,22 +2,25 @@
 
 from dataclasses import dataclass, field, replace
 
-from ..encoding.date_parts import part_name, useful_parts
-from ..encoding.same_case import distinct_rows
-from ..encoding.schema import Schema
+import numpy as np
+
 from ..support.errors import InputError, UsageError
+from ..support.hashing import mix
 from ..support.options import option
 from ..tables.cleaning import cleaning_steps
+from ..tables.column import NumberCells
 from ..tables.contacts import without_contacts
 from ..tables.dates import seconds_of
 from ..tables.table import BARE, Kind, Table
 from ..tables.typed import read_column, read_date
 from ..tables.values import loosely
 from .column import Column
+from .date_parts import part_name, useful_parts
 from .kinds import InferredKind, check_dates, check_stray_words, day_order, infer_kind
 from .labels import check_labels, choose_label, near_duplicates
 from .profile import FEW_NUMBERS, FEWEST_ID_ROWS, Profile
 from .roles import Roles
+from .schema import Schema
 
 ORDERED = ("numeric", "date", "time")
 FEWEST_CODED_COLUMNS = 4
@@ -277,6 +280,10 @@ def _option_for(kind: Kind) -> str:
 
 def _without_copies(table: Table) -> Table:
     """Return each distinct row once, so that copied records do not make an id or a text look like a category."""
-    first = distinct_rows(table)
+    row_hashes = np.zeros(table.rows, np.uint64)
+    for cells in table.columns.values():
+        codes = cells.per_row.view(np.uint64) if isinstance(cells, NumberCells) else cells.distinct_codes()
+        row_hashes = mix(row_hashes + codes.astype(np.uint64))
+    first = np.sort(np.unique(row_hashes, return_index=True)[1])
     copied = FEWEST_ID_ROWS <= len(first) < table.rows <= MOST_COPIES * len(first)
     return table.take(first) if copied else table

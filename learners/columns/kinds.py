@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, cast
 
-from ..encoding.column_names import TEXT_NAMES
 from ..support.errors import InputError
 from ..support.options import option
 from ..tables.column import Cells
@@ -23,6 +22,7 @@ from ..tables.dates import (
 from ..tables.table import Kind, Table
 from ..tables.values import INFINITIES, NO_NUMBER, fold, number, quantity
 from .column import KIND_OPTIONS
+from .names import TEXT_NAMES
 from .profile import FEW_NUMBERS, MEASURE, Profile
 from .roles import Roles
 

@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from itertools import chain
 
-from ..encoding.column_names import LABEL_NAMES
 from ..support.errors import InputError
 from ..support.options import option
 from ..tables.booleans import truth
 from ..tables.column import Cells
 from ..tables.table import Table
 from ..tables.values import composed, fold, loosely, quantity
+from .names import LABEL_NAMES
 from .profile import FEW_NUMBERS, Profile
 from .roles import Roles, label_among
 

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from ..encoding.column_names import LABEL_NAMES, spellings
 from ..support.errors import UsageError, suggest
 from ..support.options import option
 from ..tables.table import Table
 from ..tables.values import fold
 from .column import Column
+from .names import LABEL_NAMES, spellings
 
 _ALONGSIDE_AN_ID = ("time", "nominal", "numeric", "date", "ignore", "monotone")
 _COMPATIBLE = {

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..columns.schema import KEY
 from ..encoding.same_case import EMPTY, HashedRows, cell_hashes
-from ..encoding.schema import KEY
 from ..support.arrays import Flags, Words
 from ..support.hashing import hashes, mix
 from ..support.stored import Stored

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..columns.schema import FORMS, GROUP, KEY, TIME
 from ..encoding.same_case import EMPTY, HashedRows, cell_hashes
-from ..encoding.schema import FORMS, GROUP, KEY, TIME
 from ..support.arrays import Flags
 from ..support.derived import derived
 from ..tables.canonical import canonical

@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
+from ..columns.schema import Schema
 from ..encoding.same_case import Fingerprints
-from ..encoding.schema import Schema
 from ..support.arrays import Words
 from ..support.errors import counted, listing
 from ..support.hashing import hashes

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..answering.classifier import Classifier
-from ..encoding.column_names import spellings
+from ..columns.names import spellings
+from ..columns.schema import KEY, Schema
 from ..encoding.dataset import Rows
 from ..encoding.features import Features
 from ..encoding.same_case import Fingerprints, HashedRows, Match, pair_up
-from ..encoding.schema import KEY, Schema
 from ..support.arrays import Flags, Ints, Words
 from ..support.errors import InputError
 from ..support.hashing import hashes

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..answering.classifier import Classifier
-from ..encoding.schema import KEY
+from ..columns.schema import KEY
 from ..support.arrays import Flags
 from ..support.errors import NotFoundError, UsageError, listing, suggest
 from ..support.options import option

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..answering.classifier import Classifier
-from ..encoding.column_names import spellings
+from ..columns.names import spellings
+from ..columns.schema import KEY, Schema, unlabelled
 from ..encoding.dataset import Rows
 from ..encoding.features import Features
 from ..encoding.same_case import Fingerprints, HashedRows
-from ..encoding.schema import KEY, Schema, unlabelled
 from ..language.analyser import Names
 from ..support.errors import InputError, UsageError, counted, guess, listing
 from ..support.options import option

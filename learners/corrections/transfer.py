@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from ..answering.classifier import Classifier
-from ..encoding.column_names import spellings
+from ..columns.names import spellings
 from ..encoding.dataset import Rows
 from ..encoding.same_case import HashedRows
 from ..language.analyser import Names

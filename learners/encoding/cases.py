@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from ..columns.schema import FORMS, Schema
 from ..language.analyser import Names
 from ..support.arrays import Flags, Floats, Ints, Sparse, Words
 from ..support.derived import derived
@@ -14,7 +15,6 @@ from ..tables.dates import seconds_of
 from ..tables.table import Case, Table
 from ..tables.typed import CellError, read_number, read_numbers
 from .features import UNSEEN, Features
-from .schema import FORMS, Schema
 
 _NO_TOKENS = Sparse.of([[]])
 _NO_NUMBERS = np.empty((1, 0))

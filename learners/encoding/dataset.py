@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..columns.schema import GROUP, Schema, times
 from ..support.arrays import Flags, Ints, Words
 from ..support.derived import derived
 from ..support.hashing import hashes, mix
@@ -15,7 +16,6 @@ from .cases import Cases
 from .features import Features
 from .folds import FOLDS, Fold, by_time, joined, recurring, stratified
 from .same_case import RowHasher, occurrence
-from .schema import GROUP, Schema, times
 
 
 class Rows(NamedTuple):

@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..columns.date_parts import PARTS, part_name
 from ..columns.labels import respell_labels
+from ..columns.schema import FORMS, Schema
 from ..support.arrays import Floats, Ints
 from ..support.derived import derived
 from ..support.stored import Stored, expect, expect_array
@@ -22,8 +24,6 @@ from ..tables.table import Table
 from ..tables.typed import read_numbers
 from ..tables.values import MISSING, loosely, spell
 from ..tables.words import without_marks
-from .date_parts import PARTS, part_name
-from .schema import FORMS, Schema
 
 ABSENT, UNSEEN = -1, -2
 """The codes of a missing nominal value, and of one that training did not hold."""

@@ -19,6 +19,7 @@ from hashlib import blake2b
 
 import numpy as np
 
+from ..columns.schema import FORMS, KEY, Schema
 from ..support.arrays import Flags, Floats, Ints, Words
 from ..support.hashing import hashes, mix
 from ..support.stored import Stored, expect, expect_array
@@ -29,7 +30,6 @@ from ..tables.values import MISSING, fold, number, quantity, spell
 from ..tables.words import read_words
 from .cases import Cases
 from .features import Features
-from .schema import FORMS, KEY, Schema
 
 EMPTY = 0
 """The hash of a missing cell."""
@@ -109,15 +109,6 @@ def pair_up(these: Words, those: Words) -> Ints:
     order = np.argsort(those)
     found = order[np.minimum(np.searchsorted(those[order], these), len(those) - 1)]
     return np.where(those[found] == these, found, -1)
-
-
-def distinct_rows(table: Table) -> Ints:
-    """Return the first of each set of equal rows, in order. It compares all cells, for a table with no schema yet."""
-    row_hashes = np.zeros(table.rows, np.uint64)
-    for cells in table.columns.values():
-        codes = cells.per_row.view(np.uint64) if isinstance(cells, NumberCells) else cells.distinct_codes()
-        row_hashes = mix(row_hashes + codes.astype(np.uint64))
-    return np.sort(np.unique(row_hashes, return_index=True)[1])
 
 
 def cell_hashes(cells: Cells) -> Words:

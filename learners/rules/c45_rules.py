@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..columns.schema import FORMS
 from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset
 from ..encoding.features import Features
-from ..encoding.schema import FORMS
 from ..parameters import parameter
 from ..support.arrays import Floats, Ints, Words
 from ..support.derived import derived

@@ -11,9 +11,9 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from ..columns.schema import FORMS
 from ..encoding.cases import Cases
 from ..encoding.features import Features
-from ..encoding.schema import FORMS
 from ..support.arrays import Ints, Sparse, Words
 from ..support.threads import in_blocks
 from .kernels.matching import best_rules, outcomes

@@ -13,11 +13,11 @@ from ..answering.decisions import uninformed
 from ..answering.diagnosis import leakage_warnings, weak_model_warnings
 from ..answering.held_out import ENOUGH_ROWS, HeldOut, held_out, scores_of
 from ..answering.policy import Policy
+from ..columns.schema import Schema
 from ..contract import Learner
 from ..encoding.cases import Cases, encode_table
 from ..encoding.dataset import Dataset, Rows
 from ..encoding.folds import FOLDS
-from ..encoding.schema import Schema
 from ..instances import InstanceBase
 from ..language.analyser import Analyser, Names
 from ..support.errors import InputError, UsageError, counted

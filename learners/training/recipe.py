@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ..columns.column import KIND_OPTIONS, Column, columns_from_state, columns_to_state
+from ..columns.names import spellings
 from ..columns.roles import Roles
-from ..encoding.column_names import spellings
 from ..support.errors import UsageError, suggest
 from ..support.options import option
 from ..support.stored import State, Stored, expect

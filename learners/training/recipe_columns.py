@@ -1,8 +1,8 @@
 """Checking training data against the recipe, so that no column appears or vanishes, and no rows go, unnoticed."""
 
 from ..columns.column import KIND_OPTIONS
+from ..columns.names import spellings
 from ..columns.roles import Roles
-from ..encoding.column_names import spellings
 from ..support.errors import InputError, UsageError, counted, guess, listing, suggest
 from ..support.options import option
 from ..tables.table import Table

@@ -9,15 +9,15 @@ from ..answering.classifier import Classifier
 from ..answering.policy import Policy
 from ..columns.column import Column
 from ..columns.inference import ORDERED, infer
+from ..columns.names import spellings
 from ..columns.roles import Roles
+from ..columns.schema import Schema
 from ..corrections.bans import Bans
 from ..corrections.log import Corrections
 from ..corrections.replay import convert_rows, replay, stable_ids, with_row_hashes_resolved
-from ..encoding.column_names import spellings
 from ..encoding.dataset import Rows
 from ..encoding.features import Features
 from ..encoding.same_case import HashedRows
-from ..encoding.schema import Schema
 from ..language.analyser import Names
 from ..support.errors import InputError, UsageError, counted, listing
 from ..support.options import option

@@ -16,9 +16,9 @@ from pyarrow import parquet
 from kbstore import InputError
 from kbstore.learners.columns.inference import infer
 from kbstore.learners.columns.labels import respell_labels
+from kbstore.learners.columns.names import as_written
 from kbstore.learners.columns.roles import Roles
-from kbstore.learners.encoding.column_names import as_written
-from kbstore.learners.encoding.schema import Schema
+from kbstore.learners.columns.schema import Schema
 from kbstore.learners.tables.column import Cells, NumberCells
 from kbstore.learners.tables.reading_settings import ReadingSettings
 from kbstore.learners.training.options import roles_from

@@ -15,7 +15,7 @@ from doors import columns, labels, write
 from support import EXAMPLES, data_file
 
 from kbstore import InputError, UsageError
-from kbstore.learners.encoding.schema import Schema
+from kbstore.learners.columns.schema import Schema
 from kbstore.learners.training.options import roles_from
 from kbstore.readers import read
 

@@ -17,7 +17,7 @@ from pyarrow import parquet
 from kbstore import KBError
 from kbstore.learners.columns.inference import infer
 from kbstore.learners.columns.roles import Roles
-from kbstore.learners.encoding.schema import Schema
+from kbstore.learners.columns.schema import Schema
 from kbstore.readers import delimited, read, sources, stream
 
 openpyxl = pytest.importorskip("openpyxl")

@@ -8,7 +8,7 @@ from doors import columns
 from kbstore import KBError
 from kbstore.learners.columns.inference import infer
 from kbstore.learners.columns.roles import Roles
-from kbstore.learners.encoding.schema import Schema
+from kbstore.learners.columns.schema import Schema
 from kbstore.readers import query, read, stream
 
 ALL = "SELECT amount, due, vip, note, class FROM orders ORDER BY id"

@@ -15,7 +15,7 @@ from doors import write
 from support import EXAMPLES, KB, json_lines, run_kb
 
 from kbstore import InputError
-from kbstore.learners.encoding.schema import Schema
+from kbstore.learners.columns.schema import Schema
 from kbstore.readers import read, sources, stream
 
 SCHEMA = Schema.of_kinds({"sky": "nominal", "wind": "nominal"}, "y")

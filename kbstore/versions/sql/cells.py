@@ -3,8 +3,8 @@
 import unicodedata
 from collections.abc import Iterable, Iterator
 
+from ...learners.columns.schema import Schema
 from ...learners.encoding.features import Features
-from ...learners.encoding.schema import Schema
 from ...learners.expression import InexpressibleError
 from ...learners.tables.booleans import truth
 from ...learners.tables.cleaning import cleaner

@@ -3,7 +3,7 @@
 Days are counted from 1 March of the year 0, in years that begin in March, so that a leap day is a year's last.
 """
 
-from ...learners.encoding.date_parts import MONTH_NAMES, WEEKDAYS
+from ...learners.columns.date_parts import MONTH_NAMES, WEEKDAYS
 from ...learners.tables.dates import DAY, HOUR, MINUTE
 from .dialects import DOUBLE, string_literal
 from .steps import Alias, Steps

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
 
+from ...learners.columns.schema import Schema
 from ...learners.conditions import Condition
 from ...learners.encoding.features import Features
-from ...learners.encoding.schema import Schema
 from ...learners.expression import (
     All,
     AnyOf,

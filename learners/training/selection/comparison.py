@@ -13,8 +13,8 @@ from ...answering.classifier import Classifier
 from ...answering.evaluation import Evaluation, Graded, class_indices, evaluation_of
 from ...columns.inference import infer
 from ...columns.roles import Roles
+from ...columns.schema import Schema
 from ...encoding.dataset import Dataset, Rows
-from ...encoding.schema import Schema
 from ...support.arrays import Flags, Floats, Ints
 from ...support.errors import InputError, KBError, UsageError, counted, listing
 from ...support.json_values import NOT_IN_JSON, Result, to_json

@@ -10,9 +10,9 @@ from made_tables import roles_after
 from kbstore import InputError
 from kbstore.learners.columns.inference import infer
 from kbstore.learners.columns.roles import Roles
+from kbstore.learners.columns.schema import times
 from kbstore.learners.encoding.cases import encode_case, encode_table
 from kbstore.learners.encoding.features import Features
-from kbstore.learners.encoding.schema import times
 from kbstore.learners.tables.dates import date_readings, time_reading
 from kbstore.learners.tables.table import Table
 from kbstore.learners.training.options import roles_from

@@ -9,7 +9,7 @@ from made_tables import roles_after
 from kbstore import InputError, UsageError
 from kbstore.learners.columns.inference import infer
 from kbstore.learners.columns.roles import Roles
-from kbstore.learners.encoding.schema import GROUP
+from kbstore.learners.columns.schema import GROUP
 from kbstore.learners.tables.table import Table
 from kbstore.learners.training.options import roles_from
 

@@ -8,7 +8,6 @@ from typing import Any, get_args
 
 import numpy as np
 
-from ..columns.column import Column, columns_from_state, columns_to_state
 from ..language.analyser import Analyser, Names
 from ..support.arrays import Flags, Floats
 from ..support.derived import derived
@@ -23,8 +22,9 @@ from ..tables.reading_settings import ReadingSettings, are_reading_settings, def
 from ..tables.table import Case, Kind, Table, as_record
 from ..tables.typed import CellError, day_order_of, read_column, read_date, read_number, read_numbers, read_time
 from ..tables.values import NO_NUMBER, composed, fold, spell
-from .column_names import LABEL_NAMES, match_names, merged, spellings
+from .column import Column, columns_from_state, columns_to_state
 from .date_parts import PARTS
+from .names import LABEL_NAMES, match_names, merged, spellings
 
 FORMS = "\0forms"
 """Added to the name of a text column, it names the set column that holds each text's deep forms."""
