@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..databases.sql_text import why_not_runnable
 from ..learners.support.errors import InputError, UsageError
 from ..learners.support.options import option
 from ..learners.tables.column import Cells
@@ -19,6 +18,7 @@ SOURCE = "the query"
 def read_query(sql: str, database: str | None, request: ReadRequest, *, whole: bool) -> Iterator[Table]:
     """Yield the rows that `sql` selects from `database`, or else from the one that `KB_DATABASE` names."""
     from ..databases.connections import users_database
+    from ..databases.sql_text import why_not_runnable
 
     if not (location := database or os.environ.get("KB_DATABASE")):
         raise UsageError(f"A query needs a database. Name it with {option('database')}, or in KB_DATABASE.")
