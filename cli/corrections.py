@@ -10,8 +10,8 @@ from kbstore import Change, Erased, InputError, KBError, UsageError
 from kbstore.arguments import targets_from
 from kbstore.learners.answering.answers import NO_ANSWER
 from kbstore.learners.support.errors import counted, listing, shortened
-from kbstore.learners.tables.formulas import unguarded
 from kbstore.learners.tables.table import Case
+from kbstore.learners.tables.values import unescape_formula
 from kbstore.readers import read
 
 from . import options as o
@@ -181,7 +181,7 @@ def _read_audit_file(store: kbstore.Store, name: str, source: str, column: str) 
     instances = {each.id: each for each in store.model(name, follow=False).query("instances")}
     listed = {}
     for row, id_ in enumerate(targets_from(table.columns["id"].tolist(), (), ()).ids):
-        cells = {key: unguarded(text) for key, text in table.record(row).items()}
+        cells = {key: unescape_formula(text) for key, text in table.record(row).items()}
         stored = {"label": instances[id_].label, "key": instances[id_].key or ""} if id_ in instances else {}
         if any(cells.get(key, value) != value for key, value in stored.items()):
             raise InputError(f"{table.where(row)} does not describe #{id_} as it is now. Run `kb audit` again.")

@@ -11,7 +11,7 @@ from typing import Any
 from kbstore.learners.support.json_values import to_json
 from kbstore.learners.support.printable import CONTROL, printable
 from kbstore.learners.support.text_table import TextTable
-from kbstore.learners.tables.formulas import guarded
+from kbstore.learners.tables.values import escape_formula
 
 _JSON = json.JSONEncoder(ensure_ascii=False, check_circular=False)
 _NEEDS_QUOTES = re.compile('[,;"\t\r\n]')
@@ -29,7 +29,7 @@ def cell(value: object, *, line_breaks: bool = False) -> str:
         text = CONTROL.sub(lambda found: found[0] if found[0] in "\t\r\n" else printable(found[0]), text)
     else:
         text = printable(text)
-    return guarded(text)
+    return escape_formula(text)
 
 
 def csv_cell(value: object, *, line_breaks: bool = False) -> str:

@@ -8,11 +8,10 @@ import numpy as np
 from .columns.schema import CARRIED, FORMS, KEY, is_internal
 from .contract import Learner, Part
 from .encoding.dataset import Rows
-from .support.arrays import Flags, Ints
+from .support.arrays import DTYPES, MOST_DECIMALS, Flags, Ints, pack_numbers, unpack_numbers
 from .support.derived import derived
 from .support.stored import Stored, expect, expect_array, reused
 from .tables.column import Cells, NumberCells
-from .tables.packed_numbers import DTYPES, MOST_DECIMALS, pack_numbers, unpack_numbers
 from .tables.table import Case, Table
 from .tables.words import read_words
 

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable
 
 from ..learners.tables.column import NumberCells
-from ..learners.tables.formulas import unguarded
 from ..learners.tables.table import Table
-from ..learners.tables.values import fold
+from ..learners.tables.values import fold, unescape_formula
 
 _GUESS = re.compile("(kb_)*guess")
 
@@ -25,7 +24,7 @@ def without_formula_guards(table: Table) -> Table:
         return table
     return table.having(
         {
-            name: cells if isinstance(cells, NumberCells) else cells.map(unguarded)
+            name: cells if isinstance(cells, NumberCells) else cells.map(unescape_formula)
             for name, cells in table.columns.items()
         }
     )

@@ -14,13 +14,21 @@ from ..support.derived import derived
 from ..support.errors import InputError, listing, suggest
 from ..support.stored import State, Stored, expect
 from ..tables.booleans import truth
-from ..tables.canonical import canonical
 from ..tables.cleaning import STEPS, cleaner
 from ..tables.column import Cells, NumberCells
 from ..tables.dates import seconds_of
 from ..tables.reading_settings import ReadingSettings, are_reading_settings, default_reading_settings
 from ..tables.table import Case, Kind, Table, as_record
-from ..tables.typed import CellError, day_order_of, read_column, read_date, read_number, read_numbers, read_time
+from ..tables.typed import (
+    CellError,
+    canonical,
+    day_order_of,
+    read_column,
+    read_date,
+    read_number,
+    read_numbers,
+    read_time,
+)
 from ..tables.values import NO_NUMBER, composed, fold, spell
 from .column import Column, columns_from_state, columns_to_state
 from .date_parts import PARTS

@@ -9,9 +9,9 @@ from ..columns.schema import FORMS, GROUP, KEY, TIME
 from ..encoding.same_case import EMPTY, HashedRows, cell_hashes
 from ..support.arrays import Flags
 from ..support.derived import derived
-from ..tables.canonical import canonical
 from ..tables.column import Cells, NumberCells
 from ..tables.phrases import Phrase
+from ..tables.typed import canonical
 from ..tables.values import fold, quantity
 from .log import Correction
 from .targets import holding

@@ -23,9 +23,9 @@ from ..columns.schema import FORMS, KEY, Schema
 from ..support.arrays import Flags, Floats, Ints, Words
 from ..support.hashing import hashes, mix
 from ..support.stored import Stored, expect, expect_array
-from ..tables.canonical import canonical
 from ..tables.column import Cells, NumberCells
 from ..tables.table import Table
+from ..tables.typed import canonical
 from ..tables.values import MISSING, fold, number, quantity, spell
 from ..tables.words import read_words
 from .cases import Cases

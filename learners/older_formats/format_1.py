@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..parameters import declared
+from ..support.arrays import pack_numbers
 from ..support.stored import State
-from ..tables.packed_numbers import pack_numbers
 from .conversions import as_if_stored, converts
 
 if TYPE_CHECKING:

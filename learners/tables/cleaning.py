@@ -14,7 +14,7 @@ MAIL_LANGUAGES = ["en", "de", "fr", "es", "it", "nl", "ja"]
 LONGEST_HEADER = 200
 _SHORT_LINE = re.compile(r"[^,.!]{1,45}[,.!]?")
 _ROUTE = re.compile(r"\w+: [^@\d\n]+\n\w+: [^@\d\n]+(?:\n.*)?")
-"""A `From:` and a `To:` with no address or date are the writer's own, as of a journey."""
+"""A `From:` and a `To:` with no address or date are the writer's own words, such as a travel route."""
 _CLOSING = re.compile(
     r"(?:cheers|(?:warm(?:est)? |with )?regards|(?:yours )?(?:sincerely|faithfully|truly)(?: yours)?|best wishes|"
     r"(?:viele|liebe|beste|schöne) grü(?:ß|ss)e|gruß|(?:un )?saludos?|atentamente|"
@@ -73,7 +73,7 @@ def cleaned(cells: Cells, steps: Collection[str], kind: str) -> Cells:
 
 
 def without_quotes(mail: str) -> str:
-    r"""Return the writer's own words: no quoted line, earlier message or signature. A mere forward is kept whole.
+    r"""Return the writer's own words: no quoted line, earlier message or signature. A bare forward is kept whole.
 
     >>> without_quotes("It is still broken.\n\nKind regards\nAnn\n\nOn 3 May, Support wrote:\n> Have you paid?")
     'It is still broken.'

@@ -37,7 +37,7 @@ class Cells:
 
     def __init__(self, codes: Ints, values: Sequence[str], parts: Sequence["Cells"] = ()) -> None:
         self.codes, self.values = codes, values
-        self._parts = parts  # Columns whose values, end to end, are these; their bags may be split already.
+        self._parts = parts  # The columns that this one was concatenated from, whose tokens may be split already.
 
     @classmethod
     def of(cls, cells: Iterable[str]) -> Self:
@@ -67,7 +67,9 @@ class Cells:
         if (as_numbers := _concat_numbers(parts)) is not None:
             return as_numbers
         values = sum(len(part.values) for part in parts)
-        if values > 1 << 16 and 2 * values > sum(map(len, parts)):  # Texts or measurements: few would be saved.
+        if values > 1 << 16 and 2 * values > sum(
+            map(len, parts)
+        ):  # Nearly all values are distinct, so removing repeats would save little.
             whole = cls.concat(parts)
             return cls(whole.codes, whole.values)
         index = numbering()
@@ -105,7 +107,7 @@ class Cells:
 
     @derived
     def occurring(self) -> set[str]:
-        """The values that some row holds. Parts that outlive this column, such as a store's pages, remember theirs."""
+        """The values that some row holds. A concatenation reuses those of its parts, such as a store's pages."""
         if len(self._parts) > 1:
             return set().union(*(part.occurring for part in self._parts))
         return set(self.counts())
@@ -211,7 +213,7 @@ class NumberCells(Cells):
 
 
 def _exact_number(text: str) -> float | None:
-    """Return the number of which `text` is the very spelling, NaN for an empty text, and otherwise None."""
+    """Return the number of which `text` is the exact spelling, NaN for an empty text, and otherwise None."""
     try:
         value = float(text or "nan")
     except ValueError:

@@ -1,14 +1,14 @@
 """Replacing e-mail addresses, phone numbers and account numbers by their kind.
 
 They are found by their shape and not validated: a number with a wrong check digit is no less private, and a phone
-number seldom says its country. So a long number goes, unless its form or the word beside it says what else it is.
+number seldom says its country. So a long number is replaced, unless its form or a nearby word says what else it is.
 """
 
 import re
 
 FEWEST_DIGITS, MOST_PHONE_DIGITS = 7, 12
 NEARBY = 40
-"""So many characters before a number are searched for a word that says what it is."""
+"""This many characters before a number are searched for a word that says what it is."""
 
 _LETTERS = "0-9A-Za-zÀ-ԯ_"  # Latin, Greek and Cyrillic. In Japanese, no space sets an address off from its sentence.
 _LOCAL_PART = rf"(?<![{_LETTERS}.%+'-])[{_LETTERS}.%+'-]+|(?<![\w.])[\w.]{{1,64}}(?<![{_LETTERS}.])"
@@ -50,7 +50,7 @@ _AFTER_REFERENCE = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _PRIVATE_FORM = re.compile(r"[+＋(].*|0\d{9,}|0\d*\D.*|.*\s.*|(?:1\D)?(?:\d{3}\D){1,2}\d{4}|[2-6](?:\D?\d){14,15}")
-"""How phone and card numbers are written. They go even after a word such as `order`."""
+"""How phone and card numbers are written. They are replaced even after a word such as `order`."""
 
 
 def without_contacts(cell: str) -> str:

@@ -54,7 +54,7 @@ _RESPELLINGS = [
 ]
 """Rarer spellings, each with the usual one that the patterns below read."""
 _SHORT_DATE = re.compile(r"(?P<y>\d\d)([-/.])(\d\d?)\2(?P<d>\d\d?)(?!\d)", re.ASCII)
-_COUNTED = [
+_NUMERIC_DATES = [
     (re.compile(r"[2-6]\d{4}(?:\.\d+)?", re.ASCII), datetime(1899, 12, 30), DAY),
     (re.compile(r"[12]\d{9}(?:\.\d+)?", re.ASCII), _EPOCH, 1),
     (re.compile(r"[12]\d{12}", re.ASCII), _EPOCH, 0.001),
@@ -113,7 +113,7 @@ def date_readings(text: str, order: str = ANY_ORDER) -> dict[str, str] | None:
             return {ANY_ORDER: _iso(datetime.fromisoformat(text))}
     if len(text) > _LONGEST:
         return None
-    for pattern, start, seconds_a_unit in _COUNTED:
+    for pattern, start, seconds_a_unit in _NUMERIC_DATES:
         if pattern.fullmatch(text):
             return {ANY_ORDER: _iso(start + timedelta(seconds=round(float(text) * seconds_a_unit)))}
     text = _WEEKDAY.sub("", _usual_spelling(text))

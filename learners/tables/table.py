@@ -39,7 +39,7 @@ class Table:
     place: Callable[[int], str] = _row_number
     """Where a row is in the source, such as `line 7`."""
     absent: str | None = None
-    """The value of a column that is not here: "" for records, "0" for a sparse file; None refuses."""
+    """The value of a column that is not here: "" for records, "0" for a sparse file; None if that is an error."""
     kinds: Mapping[str, Kind] = field(default_factory=dict)
     """The kinds that the file itself declares."""
     label: str | None = None
@@ -49,7 +49,7 @@ class Table:
     unused: Mapping[str, str] = field(default_factory=dict)
     """The columns that the file itself marks as no input, each with the reason."""
     separator: str | None = None
-    """What separates the cells of a text file. None is a format that has numbers of its own, such as JSON."""
+    """What separates the cells of a text file. None for a format with a number type, such as JSON."""
     day_orders: Mapping[str, str] = field(default_factory=dict)
     """The order of day and month that the file declares for a date column."""
     decimal_marks: Mapping[str, str] = field(default_factory=dict)

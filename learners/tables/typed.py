@@ -7,11 +7,12 @@ import numpy as np
 
 from ..support.arrays import Floats
 from ..support.errors import InputError
+from .booleans import truth
 from .column import Cells, NumberCells
 from .dates import ANY_ORDER, date_readings, orders_shown, time_reading
 from .formatted_numbers import readings
 from .table import Table
-from .values import INFINITIES, NO_NUMBER, are_plain, number, quantity, spell
+from .values import INFINITIES, MISSING, NO_NUMBER, are_plain, loosely, number, quantity, spell
 
 T = TypeVar("T")
 
@@ -25,7 +26,7 @@ class CellError(InputError):
 
 
 def read_number(cell: str, decimal_mark: str = "") -> float:
-    """Return the number in a cell, or NaN if it is missing. `decimal_mark` settles `1,234`. Raises `CellError`."""
+    """Return the number in a cell, or NaN if it is missing. `decimal_mark` decides `1,234`. Raises `CellError`."""
     if (value := number(cell)) is not None:
         return value
     if cell.lower() in NO_NUMBER:
@@ -127,3 +128,24 @@ def _read_value(table: Table, column: str, kind: str, value: str, read: Callable
         if value not in cells.occurring:
             return unused
         raise error.at(table.where(cells.first(value)), value, column, kind) from None
+
+
+def canonical(cell: str, day_order: str = ANY_ORDER) -> str:
+    """Return a text that is the same for a cell in any file format, and whatever kind its column has.
+
+    `day_order` decides a date such as `3/4/21`. Hashes of the result are stored, so it is part of the store's format.
+
+    >>> [canonical(cell) for cell in ("4.0", "$1,037.50", "True", "12.03.2021", "New  York", "007", "?")]
+    ['4', '1037.5', '1', '2021-03-12', 'new york', '007', '']
+    """
+    if cell in MISSING:
+        return ""
+    if quantity(cell) is not None:
+        return loosely(cell)
+    if (said := truth(cell, letters=False)) is not None:
+        return "1" if said else "0"
+    dates = date_readings(cell, day_order) or {}
+    if day_order in dates:
+        return dates[day_order]
+    ways = {*dates.values()} or {*readings(cell).values()}
+    return loosely(ways.pop()) if len(ways) == 1 else time_reading(cell) or loosely(cell)

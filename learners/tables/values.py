@@ -1,4 +1,4 @@
-"""The text of a value, and the number that a text spells. Both are the same whatever format the value came in."""
+"""Single values: their text, the number that a text stands for, and normal forms for comparing texts."""
 
 import math
 import re
@@ -92,7 +92,7 @@ def numbers(texts: Sequence[str]) -> list[float | None]:
 
 
 def quantity(text: str) -> float | None:
-    """Like `number`, but not for a code: leading zeros, a comma, or too many digits for a float to tell apart."""
+    """Like `number`, but None for what looks like a code: leading zeros, a comma, or more digits than a float holds."""
     value = number(text)
     if value is None or "," in text or _PADDED.match(text) or (value >= EXACT_INTEGERS and text.isdigit()):
         return None
@@ -100,7 +100,7 @@ def quantity(text: str) -> float | None:
 
 
 def are_plain(texts: Collection[str]) -> bool:
-    """A quick test that no text is a code, so that `quantity` is `number` for all. It may say no wrongly."""
+    """Return True only if `quantity` equals `number` for all the texts. It is quick, and may give a false no."""
     joined = " ".join(["", *texts])
     return not ("," in joined or _PADDED_WORD.search(joined) or _LONG_WORD.search(joined)) and joined.isascii()
 
@@ -118,6 +118,21 @@ def fold(text: str) -> str:
 
 
 def loosely(text: str) -> str:
-    """Return what spellings of one value share: `Sunny` and `sunny`, `4.0` and `4`, but not `007` and `7`."""
+    """Return a normal form that is equal for `Sunny` and `sunny`, `4.0` and `4`, but not `007` and `7`."""
     value = quantity(text)
     return " ".join(fold(text).translate(_STRAIGHT).split()) if value is None else spell(value)
+
+
+def escape_formula(text: str) -> str:
+    """Return text with an apostrophe in front if a spreadsheet would run it as a formula. A number gets none."""
+    start = text.lstrip()
+    return f"'{text}" if start.startswith(("=", "+", "-", "@")) and len(start) > 1 and number(start) is None else text
+
+
+def unescape_formula(text: str) -> str:
+    """Undo `escape_formula`.
+
+    >>> print(unescape_formula("'@ann"), unescape_formula("'tis"))
+    @ann 'tis
+    """
+    return text[1:].lstrip() if text.startswith("'") and escape_formula(text[1:]) == text else text

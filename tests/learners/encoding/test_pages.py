@@ -8,10 +8,10 @@ import pytest
 from kbstore.learners.columns.inference import infer
 from kbstore.learners.encoding.dataset import Rows
 from kbstore.learners.instances import InstanceBase, Page
-from kbstore.learners.tables.canonical import canonical
+from kbstore.learners.support.arrays import pack_numbers, unpack_numbers
 from kbstore.learners.tables.column import Cells, NumberCells
-from kbstore.learners.tables.packed_numbers import pack_numbers, unpack_numbers
 from kbstore.learners.tables.table import Table
+from kbstore.learners.tables.typed import canonical
 from kbstore.learners.training.options import roles_from
 
 
