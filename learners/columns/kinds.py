@@ -29,7 +29,7 @@ from .roles import Roles
 
 @dataclass(frozen=True)
 class InferredKind:
-    """A column's kind, and the evidence for it, as a phrase."""
+    """A column's kind, with the evidence as a phrase for the user, and where it came from."""
 
     kind: Kind
     evidence: str = ""

@@ -39,13 +39,13 @@ def respell_labels(labels: Cells, classes: Collection[str]) -> Cells:
     if labels.occurring.issubset(classes):
         return labels
     booleans = all(loosely(label) in _WRITTEN_BOOLEANS for label in chain(classes, labels.occurring))
-    meaning = truth if booleans else _meaning
-    theirs, ours = _grouped(classes, meaning), _grouped(labels.occurring, meaning)
-    renamed = {own[0]: theirs[key][0] for key, own in ours.items() if len(own) == 1 == len(theirs.get(key, ()))}
+    normal_form = truth if booleans else _normal_form
+    known, given = _grouped(classes, normal_form), _grouped(labels.occurring, normal_form)
+    renamed = {own[0]: known[key][0] for key, own in given.items() if len(own) == 1 == len(known.get(key, ()))}
     return labels.map(lambda label: renamed.get(label, label))
 
 
-def _meaning(label: str) -> str:
+def _normal_form(label: str) -> str:
     """Formats differ in writing `1.0` or `1`, but none turns `1.1` into `1.10`."""
     value = quantity(label)
     by_format = label.lower() in ("true", "false") or (value is not None and value.is_integer())

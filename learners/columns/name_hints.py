@@ -34,7 +34,7 @@ _JOINED_ENDING = re.compile(
 
 
 class NameHints:
-    """What one column's name suggests. Its cells have the last word."""
+    """What one column's name suggests. The evidence of its cells takes precedence."""
 
     def __init__(self, name: str) -> None:
         words = _words(name)

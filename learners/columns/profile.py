@@ -6,20 +6,21 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..support.arrays import Floats
+from ..support.arrays import Floats, Ints
 from ..support.derived import derived
 from ..tables.booleans import MOST_SPELLINGS, boolean_spellings
 from ..tables.column import Cells, NumberCells
 from ..tables.dates import date_readings, time_reading
 from ..tables.typed import plain_numbers
 from ..tables.values import MISSING, NO_NUMBER, fold, number
-from .agreement import clustering, sorts_the_classes
 from .name_hints import NameHints
 
 FEW_NUMBERS = 12
-"""So few whole numbers may as well be codes for categories."""
+"""A column with at most this many distinct whole numbers may hold category codes."""
 FEWEST_ID_ROWS = 50
 SAMPLE = 2000
+STANDARD_ERRORS = 3
+"""How far a statistic must be from chance to count as evidence."""
 LONG_NUMBER = 10**7
 """Whole numbers of eight digits or more are often codes rather than quantities."""
 
@@ -58,7 +59,7 @@ class Profile:
 
     @derived
     def distinct(self) -> int:
-        """How many values there are. Do not ask it of measurements, each of which it would spell."""
+        """How many values there are. It is slow for fractional numbers, which it converts to text."""
         return len(self.counts) if self.whole_numbers is None else len(self.whole_numbers)
 
     @derived
@@ -128,7 +129,7 @@ class Profile:
         return fold(self.name) != "subject" and self.share(_is_a_name) >= 0.5
 
     def holds_coded_strings(self) -> bool:
-        """Whether new values will keep coming, and share parts with known ones, as `FUELSTOP 8463` and URLs do."""
+        """Whether the values are many, and share substrings, as `FUELSTOP 8463` and URLs do."""
         once = sum(rows == 1 for rows in self.counts.values())
         varied = self.distinct > FEW_NUMBERS and (10 * self.distinct >= self.filled or 20 * once >= self.filled)
         if not varied and self.share(_NUMBERED_NAME.search) < 0.5:
@@ -164,7 +165,7 @@ class Profile:
         if max(np.mean(steps > 0), np.mean(steps < 0)) > 0.9 and (running or high - low < low):
             return True
         long_codes = low >= LONG_NUMBER and len(f"{low:.0f}") == len(f"{high:.0f}")
-        return bool(running or long_codes) and not sorts_the_classes(self.numbers, labels.distinct_codes())
+        return bool(running or long_codes) and not _sorts_the_classes(self.numbers, labels.distinct_codes())
 
     def is_repeating_id(self) -> bool:
         """Whether the name or the form of the values says that they stand for customers, patients or the like."""
@@ -192,9 +193,9 @@ class Profile:
         else:
             return 0.0
         rows = np.bincount(ranks)
-        if 5 * np.sum(rows == 1) > len(ranks) or 10 * rows.max() > len(ranks):  # Amounts are often single, or often 0.
+        if 5 * np.sum(rows == 1) > len(ranks) or 10 * rows.max() > len(ranks):  # Amounts are often unique, or 0.
             return 0.0
-        return clustering(ranks, labels.distinct_codes()[known])
+        return _class_agreement_within_values(ranks, labels.distinct_codes()[known])
 
     def is_named_code(self) -> bool:
         """Whether the name says that the column's numbers are no quantities, as `store_id` and `zip` do."""
@@ -232,3 +233,46 @@ def _is_a_name(value: str) -> bool:
     words = value.split()
     is_capitalised = not (words[0].islower() or words[-1].islower())
     return len(words) <= 2 or (len(words) <= 5 and is_capitalised)
+
+
+def _sorts_the_classes(numbers: Floats, classes: Ints) -> bool:
+    """Return whether neighbours in the order of `numbers` share a class more often than by chance: a runs test."""
+    ordered = classes[np.argsort(numbers, kind="stable")]
+    return _exceeds(float(np.mean(ordered[1:] == ordered[:-1])), _chance(classes), len(classes))
+
+
+def _class_agreement_within_values(ranks: Ints, classes: Ints) -> float:
+    """Return how often rows with one value share a class, if the column acts like a customer id; otherwise 0.
+
+    The rows of one id mostly share a class, which says nothing about the next id. With a measurement, neighbouring
+    values share a class too. `ranks` numbers each row's value, in the order of the values.
+    """
+    shuffled = np.random.default_rng(0).permutation(len(ranks))  # The file may be sorted by class.
+    order = shuffled[np.argsort(ranks[shuffled], kind="stable")]
+    same_value, same_class = np.diff(ranks[order]) == 0, np.diff(classes[order]) == 0
+    within, between = same_class[same_value], same_class[~same_value]
+    if not len(within) or not len(between) or _has_trend(classes[order][1:][~same_value]):
+        return 0.0
+    chance = _chance(classes)
+    if _exceeds(float(between.mean()), chance, len(between)) or not _exceeds(float(within.mean()), chance, len(within)):
+        return 0.0
+    halves_the_disagreement = 1 - within.mean() < (1 - max(between.mean(), chance)) / 2
+    return float(within.mean()) if halves_the_disagreement else 0.0
+
+
+def _has_trend(ordered: Ints) -> bool:
+    """Return whether the commonest class gathers towards either end of the sequence."""
+    commonest = ordered == np.bincount(ordered).argmax()
+    if commonest.all():
+        return False
+    correlation = np.corrcoef(np.arange(len(ordered)), commonest)[0, 1]
+    return bool(abs(correlation) * np.sqrt(len(ordered)) > STANDARD_ERRORS)
+
+
+def _chance(classes: Ints) -> float:
+    """Return the probability that two rows, drawn at random, share a class."""
+    return float(np.square(np.bincount(classes) / len(classes)).sum())
+
+
+def _exceeds(share: float, chance: float, pairs: int) -> bool:
+    return bool(share - chance > STANDARD_ERRORS * np.sqrt(chance * (1 - chance) / pairs))

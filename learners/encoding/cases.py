@@ -55,7 +55,8 @@ class Cases:
         codes = np.empty((table.rows, len(features.nominal)), np.int32)
         columns = [table.columns[name] for name in features.nominal]
         lookups = [
-            np.array([c[v] for v in cells.values], np.int32) for c, cells in zip(features.coders, columns, strict=True)
+            np.array([coder[value] for value in cells.values], np.int32)
+            for coder, cells in zip(features.coders, columns, strict=True)
         ]
         numbers = np.empty((table.rows, len(features.numeric)))
         numeric = [read_numbers(table, name) for name in features.numeric]
@@ -79,7 +80,7 @@ class Cases:
 
     @classmethod
     def encode_one(cls, features: Features, record: dict[str, str]) -> Self:
-        """Encode one aligned record, in a few microseconds rather than a few for each column."""
+        """Encode one aligned record, without the cost that `encode` has for each column."""
         record = features.with_parts(record)
         codes = np.array([list(map(getitem, features.coders, map(record.__getitem__, features.nominal)))], np.int32)
         numbers, tokens = _NO_NUMBERS, _NO_TOKENS
@@ -107,7 +108,7 @@ class Cases:
         return Cases(self.features, *parts, texts, cache(record) if len(chosen) == 1 else record)
 
     def unseen(self, row: int) -> dict[str, str]:
-        """Return the nominal cells of a row that training did not hold, and its dates that the calendar lacks."""
+        """Return the nominal cells of a row that training did not hold, and its impossible dates."""
         features = self.features
         names = [features.nominal[column] for column in np.flatnonzero(self.codes[row] == UNSEEN)]
         names += [name for name in features.dates if np.isnan(self.numbers[row, features.numeric.index(name)])]

@@ -19,7 +19,7 @@ from .same_case import RowHasher, occurrence
 
 
 class Rows(NamedTuple):
-    """Instances in bulk: an aligned table with its label column, and for each row its id, key and origin."""
+    """Instances in bulk: an aligned table with its label column, and each row's id, hash and taught flag."""
 
     table: Table
     ids: Ints
@@ -37,7 +37,7 @@ class Rows(NamedTuple):
     def of(
         cls, schema: Schema, table: Table, first_id: int = 1, *, taught: bool = False, provisional: bool = False
     ) -> "Rows":
-        """Number and key the rows of an aligned table."""
+        """Give each row of an aligned table an id, and a hash of its inputs."""
         features = Features(schema.replace(analyser=None), table)
         keys = RowHasher(features)(Cases.encode(features, table))
         ids = np.arange(first_id, first_id + table.rows)
@@ -59,7 +59,7 @@ class Rows(NamedTuple):
         return self._replace(table=self.table.having({**self.table.columns, label: labels}))
 
     def identities(self, label: str) -> Words:
-        """A key for each row's content together with its class."""
+        """Return a hash of each row's inputs together with its class."""
         labels = self.table.columns[label]
         return mix(self.keys + hashes(labels.values)[labels.codes])
 
@@ -101,7 +101,7 @@ class Dataset:
 
     @derived
     def counted(self) -> Flags:
-        """Which rows are evidence of their own: all but the second and later copies of a record."""
+        """Which rows count in a measurement: all but the second and later copies of a record."""
         counted: Flags = self._recurring | (self._occurrence == 0)
         return counted
 
@@ -109,13 +109,13 @@ class Dataset:
         return len(self.rows.ids)
 
     def classes_in(self, features: Features) -> Ints:
-        """Each row's class as a model numbers it; -1 for a class that the model lacks."""
+        """Return each row's class as a model numbers it; -1 for a class that the model lacks."""
         index = {label: number for number, label in enumerate(features.classes)}
         labels = self.rows.table.columns[self.schema.label]
         return np.array([index.get(label, -1) for label in labels.values], np.int32)[labels.codes]
 
     def take(self, rows: Ints) -> "Dataset":
-        """Some of the rows, with a vocabulary of their own."""
+        """Return some of the rows, with a vocabulary of their own."""
         return Dataset(self.schema, self.rows.take(rows))
 
     def folds(self, count: int = FOLDS, seed: int = 0) -> Ints:
@@ -124,12 +124,12 @@ class Dataset:
         Copies of a record share a fold, and so do the rows of a group, so a fold may be empty. Classes are spread
         evenly, except that with a time column the folds are periods, of which fold 0 is the latest.
         """
-        if (count, seed) not in self._dealt:
+        if (count, seed) not in self._cached_folds:
             if self.schema.time is None:
-                self._dealt[count, seed] = stratified(self.units, self.y, count, seed)
+                self._cached_folds[count, seed] = stratified(self.units, self.y, count, seed)
             else:
-                self._dealt[count, seed] = by_time(self.units, times(self.rows.table), count)
-        return self._dealt[count, seed]
+                self._cached_folds[count, seed] = by_time(self.units, times(self.rows.table), count)
+        return self._cached_folds[count, seed]
 
     def splits(self, count: int = FOLDS, seed: int = 0, *, every_period: bool = False) -> list[Fold]:
         """Return the splits to measure on: one for each of `folds` that leaves rows on both sides.
@@ -147,7 +147,7 @@ class Dataset:
         return np.isin(RowHasher(cases.features)(cases), self.rows.keys[~self._recurring])
 
     @derived
-    def _dealt(self) -> dict[tuple[int, int], Ints]:
+    def _cached_folds(self) -> dict[tuple[int, int], Ints]:
         return {}
 
     @derived

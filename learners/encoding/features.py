@@ -34,7 +34,7 @@ MOST_THRESHOLDS = 16
 class Feature(NamedTuple):
     """The name of a binary feature or of a weight, in the user's terms.
 
-    It only names. `phrasing.feature_statement` gives the `Condition` that tests a binary feature.
+    It tests nothing itself: `phrasing.feature_statement` gives the `Condition` that tests a binary feature.
     """
 
     column: str
@@ -47,7 +47,7 @@ class Feature(NamedTuple):
 
 
 class Coder(dict[str, int]):
-    """The code of each value of a nominal column. `Sunny` finds `sunny`, unless that would be a guess."""
+    """The code of each value of a nominal column. `Sunny` finds `sunny`, unless several values match."""
 
     def __init__(self, values: list[str]) -> None:
         super().__init__({value: code for code, value in enumerate(values)} | dict.fromkeys(MISSING, ABSENT))
@@ -72,7 +72,7 @@ class Coder(dict[str, int]):
 class TokenCoder(dict[str, int]):
     """The number of each token of one column, or `UNSEEN`.
 
-    With `words`, an unknown one finds the trained word that differs only by accents, unless that would be a guess.
+    With `words`, an unknown one finds the trained word that differs only by accents, unless several do.
     """
 
     def __init__(self, tokens: list[str], first: int, *, words: bool) -> None:
@@ -86,13 +86,13 @@ class TokenCoder(dict[str, int]):
     def _unmarked(self) -> dict[str, int]:
         numbers: dict[str, int] = {}
         for token, number in self.items():
-            bare = without_marks(token)
-            numbers[bare] = UNSEEN if bare in numbers else number
+            unmarked = without_marks(token)
+            numbers[unmarked] = UNSEEN if unmarked in numbers else number
         return numbers
 
 
 class Features(Stored):
-    """Binary features are numbered through: nominal values, then each numeric column's bits, then tokens.
+    """Binary features are numbered in this order: nominal values, then each numeric column's bits, then tokens.
 
     A numeric column has a bit `x >= t` for each of its thresholds, and then one for `is missing`. A date or a time is
     a numeric column of seconds, and each of a date's parts is one more nominal or numeric column.
@@ -287,14 +287,16 @@ def _limits(median: float, span: float) -> tuple[float, float]:
 
 
 def _thresholds(ordered: Floats) -> list[float]:
-    """Every value but the least, where there are few; otherwise quantiles."""
+    """Return thresholds for sorted numbers: every value but the smallest if there are few, and otherwise quantiles."""
     above = ordered[ordered > ordered[0]]
     cuts = np.unique(above)
     if len(cuts) > MOST_THRESHOLDS:
         # Where the least value fills a quantile (a column of mostly zeros), the cuts go to the rest.
-        pool = above if ordered[len(ordered) // (MOST_THRESHOLDS + 1)] == ordered[0] else ordered
-        first = 0 if pool is above else 1
-        cuts = np.unique(pool[np.arange(first, MOST_THRESHOLDS + first) * len(pool) // (MOST_THRESHOLDS + first)])
+        candidates = above if ordered[len(ordered) // (MOST_THRESHOLDS + 1)] == ordered[0] else ordered
+        first = 0 if candidates is above else 1
+        cuts = np.unique(
+            candidates[np.arange(first, MOST_THRESHOLDS + first) * len(candidates) // (MOST_THRESHOLDS + first)]
+        )
     return [float(cut) for cut in cuts]
 
 
