@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from ...support.arrays import Floats, Ints
+from ...support.derived import derived
 from ...support.stored import expect, expect_array
 from ..prototype import Prototype
 from .vectorizer import Vectors
@@ -53,6 +54,11 @@ class SvmPrototype(Prototype):
         """The numbers of the terms that have `term_weights`, ascending."""
         return self.term_gaps.cumsum(dtype=np.int64)
 
+    @derived
+    def _cached_terms(self) -> Ints:
+        """`terms`, kept for `at`, which every lesson calls for every class. Classifying does not need this memory."""
+        return self.terms.astype(np.int32)
+
     @property
     def layers(self) -> tuple["SvmPrototype", ...]:
         """The prototypes whose `term_weights` add up to this class's weights."""
@@ -65,8 +71,9 @@ class SvmPrototype(Prototype):
     def at(self, terms: Ints) -> Floats:
         """Return the weights of some terms."""
         weights = np.zeros(len(terms), np.float32)
+        terms = terms.astype(np.int32, copy=False)
         for layer in self.layers:
-            if len(own := layer.terms):
+            if len(own := layer._cached_terms):
                 places = np.minimum(own.searchsorted(terms), len(own) - 1)
                 weights += np.where(own[places] == terms, layer.term_weights[places], 0)
         return weights
