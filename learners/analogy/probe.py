@@ -202,14 +202,14 @@ def build_index(objects: Objects, x: Words, order: Ints, blocks: Words) -> Block
 
 
 @kernel_without_refcounts
-def _find_partners(unit_bits: Words, differ: Words, within: Words, low: int, high: int) -> None:
-    """Fill the words from `low` to `high` of `within`, for the b whose differing units are `unit_bits`."""
+def _find_partners(b_units: Words, differ: Words, within: Words, low: int, high: int) -> None:
+    """Fill the words from `low` to `high` of `within`, for the b whose differing units are `b_units`."""
     for clashes in range(len(within)):
         row = within[clashes, low:high]
         for n in range(len(row)):
             row[n] = ~np.uint64(0)
-    for word in range(len(unit_bits)):
-        left = unit_bits[word]
+    for word in range(len(b_units)):
+        left = b_units[word]
         while left:
             clashing = differ[word * 64 + lowest_bit(left), low:high]
             left &= left - ONE

@@ -68,7 +68,8 @@ class Embedder(Stored):
         require_a_runtime()
         # ONNX Runtime is preferred, where it is installed and the model has a file for it.
         onnx = find_onnx(self.name) if find_spec("onnxruntime") and find_spec("tokenizers") else None
-        files, self.onnx_file = onnx or (ModelFiles(self.name), None)
+        files = onnx[0] if onnx else ModelFiles(self.name)
+        self.onnx_file: str | None = onnx[1] if onnx else None
         self.pooling = _setting("pooling", given=pooling, declared=files.pooling())
         """If None, no pooling is imposed on the model; see `Encoder`."""
         self.prefix = _setting("prefix", given=_as_prefix(prefix), declared=files.prefix())

@@ -107,22 +107,20 @@ class TextTerms:
         terms = np.where(written == UNKNOWN, normalized, written)
         rows, first_letters = code_points.rows(code_points.starts), code_points.codes[code_points.starts]
         is_word = (first_letters < ord("0")) | (first_letters > ord("9"))
-        is_informative = (
-            is_word & (terms != UNKNOWN) & (vocabulary.frequencies(terms, instances) < BOILERPLATE_FREQUENCY)
-        )
+        is_boilerplate = vocabulary.frequencies(terms, instances) >= BOILERPLATE_FREQUENCY
+        is_informative = is_word & (terms != UNKNOWN) & ~is_boilerplate
         cacheable = is_informative & (written != UNKNOWN)
-        self._informative_words.update(
-            filter(str.isalpha, texts.spelled(code_points.starts[cacheable], code_points.stops[cacheable]))
-        )
+        spellings = texts.spelled(code_points.starts[cacheable], code_points.stops[cacheable])
+        self._informative_words.update(filter(str.isalpha, spellings))
         is_unknown = np.zeros(len(candidates), bool)
         is_unknown[rows[is_word & (terms == UNKNOWN)]] = True
         is_unknown[rows[is_informative]] = False
         return [candidates[row] for row in is_unknown.nonzero()[0].tolist()]
 
     def _normalized(self, texts: JoinedTexts) -> CodePoints:
-        return (
-            texts.normalized(collapse_repeats=not self.style.is_long) if self.reading.ignores_accents else texts.written
-        )
+        if not self.reading.ignores_accents:
+            return texts.written
+        return texts.normalized(collapse_repeats=not self.style.is_long)
 
     def _word_keys(self, hashed: Words) -> Words:
         keys: Words = hash_bits(hashed * self._salt) | self._group_bits[WORDS]

@@ -98,9 +98,8 @@ class TrainingSet:
         offsets = {
             c: Offset(each.prior.terms, each.prior.term_weights) for c, each in before.items() if each and each.prior
         }
-        supports = self.problem.solve(
-            {c: self.support(each) for c, each in before.items()}, offsets, minimal_change=True
-        )
+        starts = {c: self.support(each) for c, each in before.items()}
+        supports = self.problem.solve(starts, offsets, minimal_change=True)
 
         def prototype(c: int, weights: Floats) -> SvmPrototype:
             previous, support = before[c], supports[c]

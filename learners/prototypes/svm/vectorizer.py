@@ -136,6 +136,7 @@ class Vectorizer:
         count = len(cases)
         if count < 2:
             return [(0, 1)] * count
+        # Each row's estimated number of terms. The constant part keeps a batch within `BATCH_ROWS`.
         work = np.full(count, BATCH_TERMS // BATCH_ROWS + 1)
         for text, cells in zip(self.texts, cases.texts, strict=True):
             characters = np.fromiter(map(len, cells), np.int64, count)
@@ -169,9 +170,8 @@ class TermBatch:
         # With the row in front of the key, one sort groups the terms by row and brings repeats together.
         found: list[Words] = [_BIASES[: self.count]]
         if vectorizer.features.sets:
-            found.append(
-                cases.tokens.owners().view(np.uint64) << _ROW_SHIFT | vectorizer.token_keys[cases.tokens.indices]
-            )
+            token_rows = cases.tokens.owners().view(np.uint64)
+            found.append(token_rows << _ROW_SHIFT | vectorizer.token_keys[cases.tokens.indices])
         for text, cells in zip(vectorizer.texts, cases.texts, strict=True):
             rows, keys = text.keys(text.split(cells))
             found.append(keys if rows is None else rows.view(np.uint64) << _ROW_SHIFT | keys)
@@ -181,10 +181,9 @@ class TermBatch:
         merged = merged[bounds[:-1]]
         self.term_frequencies = _SUBLINEAR_TF.take(bounds[1:] - bounds[:-1], mode="clip")
         groups = (merged >> _GROUP_SHIFT).view(np.int64)
-        """For each stretch of terms that share a row and a group, the two packed into one number."""
         self.group_bounds = run_boundaries(groups)
         self.groups = groups[self.group_bounds[:-1]]
-        """For each run of terms, its row and then its group, in one number."""
+        """For each run of terms that share a row and a group, those two packed into one number."""
         self.keys: Words = np.bitwise_and(merged, _KEY_MASK)
         self.valued_terms: list[ValuedTerms] = list(vectorizer.columns.terms(cases)) if vectorizer.columns else []
         if embeddings is not None:
@@ -222,19 +221,20 @@ class TermBatch:
         By Heaps' law, the share that is unknown in real text falls as a power of the number of training rows.
         """
         is_known = vocabulary.numbers(self.keys[: len(self.term_frequencies)]) != UNKNOWN
-        known, total = (
-            np.add.reduceat(term_frequencies, self.group_bounds[:-1], dtype=np.float64)
-            for term_frequencies in (np.where(is_known, self.term_frequencies, 0), self.term_frequencies)
-        )
+        firsts = self.group_bounds[:-1]
+        known = np.add.reduceat(np.where(is_known, self.term_frequencies, 0), firsts, dtype=np.float64)
+        total = np.add.reduceat(self.term_frequencies, firsts, dtype=np.float64)
         rows, groups = np.divmod(self.groups, 1 << GROUP_BITS)
-        shares = []
-        for kind in (WORDS, SUBWORDS):
+
+        def known_share(kind: int) -> Floats:
             chosen = (groups >= FIRST_TEXT_GROUP) & ((groups - FIRST_TEXT_GROUP) % len(KINDS) == kind)
-            part, whole = (np.bincount(rows[chosen], each[chosen], self.count) for each in (known, total))
-            shares.append(part / np.maximum(whole, 1))
-        words, subwords = shares
+            known_by_row = np.bincount(rows[chosen], known[chosen], self.count)
+            total_by_row = np.bincount(rows[chosen], total[chosen], self.count)
+            shares: Floats = known_by_row / np.maximum(total_by_row, 1)
+            return shares
+
         instances = int(self.vectorizer.features.class_counts.sum())
-        mostly_unknown: Flags = (words < 0.15) & (subwords < max(1 - instances**-0.2, 0.3))
+        mostly_unknown: Flags = (known_share(WORDS) < 0.15) & (known_share(SUBWORDS) < max(1 - instances**-0.2, 0.3))
         return mostly_unknown
 
 

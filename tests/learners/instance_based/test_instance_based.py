@@ -5,6 +5,9 @@ import literal_instances as literal
 import pytest
 from support import EXAMPLES, data_file
 
+from kbstore.learners.answering.calibration import SMALL_MODEL
+from kbstore.learners.encoding.features import Features
+
 WORDS = ["lamp", "door", "rain", "song", "clock", "bread", "train"]
 
 
@@ -119,3 +122,22 @@ def test_accuracy_is_within_half_a_point_of_timbl(store, learner, params, correc
         store.train(table, data_file(f"tables/{table}.train.csv"), learner=learner, params=params)
         result = store.model(table).evaluate(data_file(f"tables/{table}.test.csv"))
         assert result.accuracy == pytest.approx(theirs / result.rows, abs=0.005), table
+
+
+def test_teaching_does_not_build_the_token_features(store, monkeypatch):
+    # Enough rows that one more does not call for a new calibration.
+    rows = [
+        {"text": f"{word} number{number % 20}", "class": word[0]} for word in WORDS for number in range(SMALL_MODEL)
+    ]
+    store.train("m", rows, text=["text"], learner="bin-cat")
+    built, build = [], Features.__init__
+
+    def spy(self, *arguments):
+        build(self, *arguments)
+        built.append(self.token_count)
+
+    monkeypatch.setattr(Features, "__init__", spy)
+    store.learn("m", [WORDS[1]], label=WORDS[0][0])
+    assert not any(built)
+    assert store.model("m").classify(WORDS[1]).label == WORDS[0][0]
+    assert any(built)
