@@ -70,6 +70,8 @@ class TaughtInstance(Instance):
 
 def describe(loaded: Loaded, depth: int | None) -> Description:
     """Describe a version, and what it learned down to `depth`."""
+    from .learners.answering.card import learned_lines
+
     classifier = loaded.classifier
     learner, schema = classifier.learner, classifier.schema
     return Description(
@@ -85,7 +87,7 @@ def describe(loaded: Loaded, depth: int | None) -> Description:
         estimate=classifier.estimate,
         policy=classifier.policy,
         importance=column_importance(classifier),
-        learned=list(learner.describe(depth)),
+        learned=list(learned_lines(classifier, depth)),
     )
 
 

@@ -323,7 +323,7 @@ class Store:
         from .reports.html import write_model_html
 
         loaded = self._db.load(Ref.parse(ref))
-        write_model_html(loaded.ref, loaded.classifier.learner, path, mode=self.file_mode)
+        write_model_html(loaded.ref, loaded.classifier, path, mode=self.file_mode)
 
     def import_(self, path: Path, *, name: str | None = None, author: str | None = None) -> Change:
         """Check an export, and add it as the next version of its model, or of `name`.

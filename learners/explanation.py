@@ -2,9 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from .conditions import Condition
+
+
+class Alternative(NamedTuple):
+    """Another value for one column of a case, which might alter its answer."""
+
+    column: str
+    relation: str
+    """`>=` or `<` for a number that reaches `value` or falls below it, and `=` for a nominal value."""
+    value: float | str
+    cell: float | str
+    """The nearest content of the cell that satisfies the relation."""
+    distance: float
+    """How large the change is: the share of a number's quantiles that it crosses, or 1 for a nominal value."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +34,8 @@ class Explanation:
     """Everything that the summary and the lines claim of the case."""
     quoting: "Explanation | None" = field(default=None, repr=False, compare=False)
     """The same explanation, but with the content of the instances that it cites, if the learner gave one."""
+    alternatives: list[Alternative] | None = field(default=None, repr=False, compare=False)
+    """If the learner proposes changes: those, the smallest first. kb suggests the first that alters the decision."""
 
     @classmethod
     def citing(cls, explain: Callable[[bool], "Explanation"]) -> "Explanation":

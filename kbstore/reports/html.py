@@ -2,10 +2,10 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
+from ..learners.answering.card import policy_notes
+from ..learners.answering.classifier import Classifier
 from ..learners.answering.evaluation import Evaluation
-from ..learners.contract import Learner
 from ..learners.support.errors import UsageError
 from ..learners.support.files import write_file
 from ..learners.support.templating import macro, templates_of
@@ -38,9 +38,17 @@ def write_html(result: Evaluation | Comparison, path: str | os.PathLike[str], *,
     write_file(page_path(path), page, mode)
 
 
-def write_model_html(name: str, learner: Learner[Any], path: str | os.PathLike[str], *, mode: int = OWNER_ONLY) -> None:
+def write_model_html(
+    name: str, classifier: Classifier, path: str | os.PathLike[str], *, mode: int = OWNER_ONLY
+) -> None:
     """Write what the version `name` learned, as `write_html` would: a scorecard as charts, and others as lines."""
-    page = _render("model.html", title=name, learner=learner, scorecard=scorecard_html(learner))
+    page = _render(
+        "model.html",
+        title=name,
+        learner=classifier.learner,
+        scorecard=scorecard_html(classifier),
+        notes=policy_notes(classifier),
+    )
     write_file(page_path(path), page, mode)
 
 

@@ -1,12 +1,10 @@
 """A scorecard as HTML: bars for each range, and shaded grids for pairs and for several classes."""
 
-from typing import Any
-
 import numpy as np
 
-from ..learners.boosting.scorecard import Scorecard
+from ..learners.answering.card import card_of
+from ..learners.answering.classifier import Classifier
 from ..learners.boosting.sheet import Sheet, TermSheet
-from ..learners.contract import Learner
 from ..learners.explaining.additive import signed
 from ..learners.support.arrays import Floats
 from ..learners.support.templating import macro
@@ -16,11 +14,11 @@ MAX_CLASSES = 30
 """Where there are more classes, a term shows those to which it gives the most points."""
 
 
-def scorecard_html(learner: Learner[Any]) -> str:
+def scorecard_html(classifier: Classifier) -> str:
     """Return the escaped HTML that draws each term of a scorecard, for the body of a page; "" for another learner."""
-    if not isinstance(learner, Scorecard):
+    sheet = card_of(classifier)
+    if sheet is None:
         return ""
-    sheet = learner.sheet()
     scale = max((float(np.abs(term.points).max()) for term in sheet.terms), default=1.0)
     base = TextTable(["", *sheet.classes], [["base", *map(signed, sheet.base)]], is_matrix=True)
     singles = [(term.title, [_single_table(sheet, term, scale)]) for term in sheet.terms if len(term.columns) == 1]

@@ -75,6 +75,7 @@ class Decisions:
         use_lessons: bool = True,
     ) -> None:
         self.classifier, self.cases, self.scores = classifier, cases, scores
+        self.min_confidence = min_confidence
         self.classes = classifier.classes
         """The learner's classes, and then any that only a rule gives."""
         calibration, policy = classifier.calibration, classifier.policy

@@ -6,7 +6,9 @@ import numpy as np
 
 from ..explanation import Explanation
 from ..support.errors import shortened
+from ..support.json_values import to_json
 from .decisions import Decisions, class_number
+from .suggested_change import smallest_change
 from .written_rules import NO_RULE
 
 MAX_CELL_LENGTH = 60
@@ -48,6 +50,11 @@ def _learners_reason(decisions: Decisions, row: int, number: int, *, content: bo
     reason = decisions.classifier.learner.explain(decisions.cases.take(np.array([row])), number)
     if content and reason.quoting:
         reason = reason.quoting
+    if reason.alternatives is not None:
+        wanted = None if number == decisions.best[row] else decisions.classes[number]
+        change = smallest_change(decisions, row, reason.alternatives, wanted)
+        lines = [*reason.lines, change.sentence()] if change else reason.lines
+        reason = replace(reason, lines=lines, facts=reason.facts | {"change": to_json(change)}, alternatives=None)
     unseen = decisions.unseen.get(row, {}).items()
     notes = [f"{column} = {shortened(cell, MAX_CELL_LENGTH)} was not seen in training" for column, cell in unseen]
     return replace(reason, lines=reason.lines + notes, quoting=None)

@@ -21,22 +21,19 @@ from ..parameters import parameter
 from ..rules.rule import Rule
 from ..support.arrays import Floats, Ints
 from ..support.errors import counted
-from ..support.json_values import to_json
 from ..tables.table import Case
+from .alternatives import alternatives
 from .booster import Booster, BoostingParams, boosting_candidates, boosting_cost
 from .card import POINTS_PER_LOG_ODDS, Card, Term
 from .card_terms import TermHyperparameters
 from .card_training import train_card
 from .engine import TrainingSet
 from .sheet import Sheet, sheet_lines, term_sheet
-from .suggested_change import smallest_change
 
 MAX_ROUNDS = 800
 FOR_LESSONS = TermHyperparameters(
     max_rounds=10, learning_rate=0.6, cut_attempts=10, l2=2.0, nominal_l2=2.0, min_gain=0.05
 )
-TERMS_PER_DEPTH = 10
-"""`describe` prints so many terms for each level of its `depth`."""
 MAX_CLASSES_IN_RULE = 4
 
 
@@ -98,34 +95,32 @@ class Scorecard(Booster[ScorecardParams, Card]):
         return sum(len(term.cells()) for card, _ in self.stages for term in (card.base_term, *card.terms))
 
     def explain(self, case: Cases, winner: int) -> Explanation:
-        reason = super().explain(case, winner)
-        change = smallest_change(self, case, winner)
-        lines = [*reason.lines, change.sentence()] if change else reason.lines
-        return replace(reason, lines=lines, facts=reason.facts | {"change": to_json(change)})
+        return replace(super().explain(case, winner), alternatives=alternatives(self, case))
 
     def sheet(self) -> Sheet:
-        """Return the card in the user's words, the terms that matter most first."""
+        """Return the card in the user's words, the terms that matter most first.
+
+        Its notes end at the score. `answering.card` adds how a version makes an answer of that.
+        """
         terms = [
             term_sheet(card, term, self.features, taught=card is self.lessons)
             for card, _ in self.stages
             for term in card.terms
         ]
         if self.outputs.is_binary:
-            negative, positive = self.outputs.labels
-            how_to_add = f"Add the base and the points that a case meets: above 0 it is {positive}, below {negative}."
+            how_to_add = "Add the base and the points that a case meets: that is its score."
         else:
-            how_to_add = "For each class, add the base and the points that a case meets. The highest total wins."
+            how_to_add = "For each class, add the base and the points that a case meets: that is its score."
         notes = [
             f"{counted(len(terms), 'term')}, {counted(self.size(), 'rule')}.",
-            how_to_add,
-            "Points are log odds. A value that is not listed gets 0.",
             *self.notes(),
+            f"{how_to_add} A value that is not listed gets 0.",
         ]
         base = np.sum([card.base for card, _ in self.stages], axis=0)
         return Sheet(classes=self.outputs.scored_labels, base=base, terms=terms, notes=notes)
 
     def describe(self, depth: int | None) -> Iterator[str]:
-        return sheet_lines(self.sheet(), max_terms=None if depth is None else TERMS_PER_DEPTH * depth)
+        return sheet_lines(self.sheet(), depth)
 
 
 class RangeRule(Rule):

@@ -16,6 +16,8 @@ from .card import POINTS_PER_LOG_ODDS, Card, Term, unknown_last
 
 LONGEST_NAME = 80
 MAX_CLASSES_ACROSS = 8
+TERMS_PER_DEPTH = 10
+"""The text has so many terms for each level of its `depth`."""
 
 
 class TermSheet(NamedTuple):
@@ -39,7 +41,7 @@ class TermSheet(NamedTuple):
 
 
 class Sheet(NamedTuple):
-    """A scorecard in the user's words. Points are log odds."""
+    """A scorecard in the user's words. Points are log odds, before calibration."""
 
     classes: tuple[str, ...]
     """The classes that have points. Of two classes only one has, and the other's are their negatives."""
@@ -85,9 +87,12 @@ def _range_name(axis: Axis, selected: Flags, features: Features) -> str:
     return f"{low} to < {high}"
 
 
-def sheet_lines(sheet: Sheet, max_terms: int | None) -> Iterator[str]:
-    """Yield the card as text: the first `max_terms` terms, or all."""
+def sheet_lines(sheet: Sheet, depth: int | None) -> Iterator[str]:
+    """Yield the card as text: the first terms, or with no `depth` all."""
+    max_terms = None if depth is None else TERMS_PER_DEPTH * depth
     yield from sheet.notes
+    if len(sheet.classes) > MAX_CLASSES_ACROSS:
+        yield "Only the highest and the lowest points of a line are printed. A query for the rules gives them all."
     yield ""
     yield from _table(["", *_class_header(sheet)], [["base", *_points(sheet, sheet.base)]])
     for term in sheet.terms[:max_terms]:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
+from ...learners.answering.card import policy_notes
 from ...learners.prototypes.prototype import Prototype
 from ...learners.support.errors import KBError
 from ...model import Model
@@ -84,11 +85,12 @@ def diff(request: Request, model: str, old: int, new: int) -> Response:
 
 @router.get("/learned")
 def learned(request: Request, model: str, depth: Annotated[int, Query(ge=1, le=1000)] = 6) -> Response:
-    learner = _model(request, model).classifier.learner
-    scorecard = scorecard_html(learner)
+    classifier = _model(request, model).classifier
+    learner, scorecard = classifier.learner, scorecard_html(classifier)
     prototypes = [part for part in learner.parts("prototypes") if isinstance(part, Prototype)]
     lines = [] if scorecard or prototypes else list(islice(learner.describe(depth), MAX_LINES + 1))
     facts = {"lines": lines[:MAX_LINES], "cut": len(lines) > MAX_LINES, "depth": depth}
+    facts["notes"] = [] if scorecard else policy_notes(classifier)
     return model_page(request, "learned.html", model, scorecard=scorecard, prototypes=prototypes, **facts)
 
 

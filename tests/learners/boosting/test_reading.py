@@ -75,17 +75,17 @@ def test_the_smallest_change_changes_the_answer_and_a_smaller_one_does_not(store
 def test_the_smallest_change_can_be_to_another_value(store):
     rows = [{"plan": plan, "class": "stays" if plan == "gold" else "leaves"} for plan in ["gold", "free", "trial"] * 30]
     explanation = trained(store, rows, learner="scorecard").explain({"plan": "free"})
-    assert explanation.lines[-1] == "If plan were gold, stays would come first."
+    assert explanation.lines[-1] == "If plan were gold, the answer would be stays."
 
 
 def test_the_page_draws_every_term_and_keeps_values_as_text(store):
     rows = [row | {"home": row["home"].replace("own", "<script>"), "<b>": row["income"]} for row in ROWS[:600]]
-    learner = trained(store, rows, learner="scorecard").classifier.learner
-    page = scorecard_html(learner)
-    assert page.count("<h2>") == len(learner.sheet().terms) > 2
+    classifier = trained(store, rows, learner="scorecard").classifier
+    page = scorecard_html(classifier)
+    assert page.count("<h2>") == len(classifier.learner.sheet().terms) > 2
     assert "&lt;script&gt;" in page
     assert not re.search("<script|<b>|style", page)
-    assert scorecard_html(trained(store, ROWS[:60], learner="c45").classifier.learner) == ""
+    assert scorecard_html(trained(store, ROWS[:60], learner="c45").classifier) == ""
 
 
 def test_a_score_is_the_sum_of_the_leaves_that_the_case_reaches(store):

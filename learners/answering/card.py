@@ -1,0 +1,144 @@
+"""What a version learned, as it is shown: a scorecard with the steps from its score to the probability and the answer.
+
+The cut-offs are not worked out from the policy. They are read off the decisions for every score that the card can give.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from ..boosting.card import POINTS_PER_LOG_ODDS
+from ..boosting.scorecard import Scorecard
+from ..boosting.sheet import Sheet, sheet_lines
+from ..explaining.additive import signed
+from .calibration import Calibration
+from .classifier import Classifier
+from .decisions import Decisions
+from .policy import Policy
+
+MAX_TEXT_POINTS = 20.0
+"""A text's score has no limit, so cut-offs are looked for this far beyond what the terms can give."""
+
+
+class ScoreRange(NamedTuple):
+    """The scores from `low` to `high`, both included, and their answer. None stands for an abstention."""
+
+    low: float
+    high: float
+    label: str | None
+
+
+def card_of(classifier: Classifier) -> Sheet | None:
+    """Return a version's scorecard, whose notes say how a score becomes its answer. None for another learner."""
+    learner = classifier.learner
+    if not isinstance(learner, Scorecard):
+        return None
+    sheet = learner.sheet()
+    if learner.outputs.is_binary:
+        steps = [_probability_of_two(classifier.calibration, learner.outputs.positive)]
+        steps += _cut_off_notes(score_ranges(classifier, learner, sheet))
+        steps += _reasons_for_cut_offs(classifier)
+    else:
+        steps = [_probability_of_several(classifier.calibration), *_choice_notes(classifier)]
+    return sheet._replace(notes=[*sheet.notes, *steps, *_override_notes(classifier)])
+
+
+def learned_lines(classifier: Classifier, depth: int | None) -> Iterable[str]:
+    """Return what `kb show` prints of what a version learned, down to `depth`."""
+    if card := card_of(classifier):
+        return sheet_lines(card, depth)
+    return classifier.learner.describe(depth)
+
+
+def policy_notes(classifier: Classifier) -> list[str]:
+    """Return, to stand above a tree, rules or weights, how a policy makes the answer differ from the class there."""
+    if classifier.policy is None:
+        return []
+    introduction = "This version has a policy, so its answer may differ from the class that is shown below."
+    return [introduction, *_choice_notes(classifier), *_override_notes(classifier)]
+
+
+def score_ranges(classifier: Classifier, learner: Scorecard, sheet: Sheet) -> list[ScoreRange]:
+    """Return the answer to each range of a two-class card's score, lowest first, where no rule or lesson decides."""
+    reach = abs(sheet.base[0]) + sum(np.abs(term.points).max() for term in sheet.terms)
+    if learner.text:
+        reach += MAX_TEXT_POINTS
+    steps = math.ceil(reach * POINTS_PER_LOG_ODDS)
+    totals = np.arange(-steps, steps + 1) / POINTS_PER_LOG_ODDS
+    # With no rules and no lessons, the case does not matter, provided that it is not blank.
+    training_cases = learner.data.cases
+    cases = training_cases.take(np.full(len(totals), training_cases.blank().argmin()))
+    without_rules = classifier.replace(policy=(classifier.policy or Policy()).replace(rules=()))
+    decisions = Decisions(without_rules, cases, learner.by_class(totals[None]).astype(np.float32), use_lessons=False)
+    ranges = []
+    for label, run in groupby(zip(totals.tolist(), decisions.labels, strict=True), key=lambda each: each[1]):
+        scores = [score for score, _ in run]
+        ranges.append(ScoreRange(scores[0], scores[-1], label))
+    return ranges
+
+
+def _cut_off_notes(ranges: list[ScoreRange]) -> Iterator[str]:
+    for each in ranges:
+        if len(ranges) == 1:
+            scores = "At any score"
+        elif each is ranges[0]:
+            scores = f"At a score of {signed(each.high)} or less"
+        elif each is ranges[-1]:
+            scores = f"At a score of {signed(each.low)} or more"
+        else:
+            scores = f"At a score from {signed(each.low)} to {signed(each.high)}"
+        yield f"{scores}, there is no answer." if each.label is None else f"{scores}, the answer is {each.label}."
+
+
+def _reasons_for_cut_offs(classifier: Classifier) -> Iterator[str]:
+    policy = classifier.policy or Policy()
+    causes = [f"the policy's cost of {times:g} for missing {label}" for label, times in policy.costs.items()]
+    if policy.threshold and policy.precision:
+        causes.append(f"the policy's precision of {100 * policy.precision:g}%")
+    if classifier.calibration.threshold is not None:
+        causes.append("the out-of-scope examples")
+    if causes:
+        yield f"That follows from {' and '.join(causes)}."
+
+
+def _probability_of_two(calibration: Calibration, positive: str) -> str:
+    """The two classes score s and −s, so the gap between them is 2|s|."""
+    slope = 2**calibration.power / (calibration.temperature or 1)
+    score = "score" if calibration.power == 1 else f"sign(score) × |score|^{calibration.power:g}"
+    return f"The probability of {positive} is 1 / (1 + exp(-{slope:.6g} × {score}))."
+
+
+def _probability_of_several(calibration: Calibration) -> str:
+    gap = "gap" if calibration.power == 1 else f"gap^{calibration.power:g}"
+    return (
+        f"Each class weighs exp(-{1 / (calibration.temperature or 1):.6g} × {gap}), where the gap is how far its "
+        "score is below the highest. Its probability is its share of all the weights."
+    )
+
+
+def _choice_notes(classifier: Classifier) -> Iterator[str]:
+    """Say how the answer follows from the probabilities of any number of classes."""
+    policy, calibration = classifier.policy or Policy(), classifier.calibration
+    if policy.costs:
+        costs = ", ".join(f"{times:g} for {label}" for label, times in policy.costs.items())
+        yield f"The answer is the class with the highest probability × cost. The policy's costs are {costs}, else 1."
+    else:
+        yield "The answer is the class with the highest probability."
+    if policy.threshold:
+        yield f"By the policy, there is no answer if that class's probability is below {policy.threshold:.6g}."
+    if calibration.threshold is not None:
+        measure = "highest score" if calibration.measure == "score" else "lead of the highest score over the second"
+        yield f"The case is out of scope, and gets no answer, if the {measure} is below {calibration.threshold:.6g}."
+
+
+def _override_notes(classifier: Classifier) -> Iterator[str]:
+    """Say what decides before the scores do."""
+    if classifier.policy and classifier.policy.rules:
+        yield "Before all that, the first rule of the policy that a case meets decides it:"
+        for number, rule in enumerate(classifier.policy.rules, 1):
+            yield f"Rule {number}: if {' and '.join(rule.premises)} then {rule.label}."
+    if classifier.lessons:
+        yield "A case that is identical to a taught example gets the class that was taught, unless a rule decides it."
