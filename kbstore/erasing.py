@@ -1,9 +1,11 @@
 """A request for erasure from start to end: the versions, the answer logs, and then the storage's bytes."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
-from .answer_log import SECTION, erase_logged
+from .answer_log import SECTION, opened_logs
+from .answer_log.records import LoggedCase
 from .learners.corrections.erasing import Request
 from .learners.support.errors import UsageError
 from .learners.support.options import option
@@ -26,23 +28,26 @@ def request(repository: Repository, phrases: list[str], keys: list[str], model: 
 
 def erase(repository: Repository, location: str, request: Request, act: Act, *, dry_run: bool) -> Erased:
     """Carry a request out. Each step can be done again, so a second call finishes what a kill interrupted."""
-    places = _answer_logs(repository)
 
-    def matches(model: str, key: str | None, cells: dict[str, str]) -> bool:
-        by_key = model == request.model and key in request.keys
-        return by_key or any(map(request.mentioned_in, [*cells.values(), key or ""]))
+    def matches(cases: Sequence[LoggedCase]) -> list[bool]:
+        return [
+            (case.name == request.model and case.key in request.keys)
+            or any(map(request.mentioned_in, [*case.cells.values(), case.key or "", case.label]))
+            for case in cases
+        ]
 
-    # The logs are counted first, so that one which cannot be reached stops the erasure before it begins.
-    logged = erase_logged(places, matches, dry_run=True, store_url=location)
-    if dry_run:
-        result = erasure.find(repository, request)
-    else:
-        repository.storage.require_packable()
-        result = erasure.erase(repository, request, act.author)
-        logged = erase_logged(places, matches, store_url=location)
-        maintenance.pack(repository)
-        for warning in result.warnings:
-            logging.getLogger("kbstore").warning("%s", warning)
+    with opened_logs(_answer_logs(repository), location) as logs:
+        if dry_run:
+            result = erasure.find(repository, request)
+        else:
+            repository.storage.require_packable()
+            result = erasure.erase(repository, request, act.author)
+        logged = sum(log.erase(matches, dry_run=dry_run) for log in logs)
+        if not dry_run:
+            result.warnings.extend(remains for log in logs for remains in log.vacuum())
+            maintenance.pack(repository)
+            for warning in result.warnings:
+                logging.getLogger("kbstore").warning("%s", warning)
     return replace(result, logged_answers=logged)
 
 

@@ -5,6 +5,6 @@ It is a SQL table and not part of the store, because every commit to the store w
 """
 
 from .records import LoggedAnswer
-from .registry import SECTION, erase_logged, forget_log, register_log
+from .registry import SECTION, forget_log, opened_logs, register_log
 
-__all__ = ["SECTION", "LoggedAnswer", "erase_logged", "forget_log", "register_log"]
+__all__ = ["SECTION", "LoggedAnswer", "forget_log", "opened_logs", "register_log"]

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,10 @@ import sqlalchemy as sa
 from ..databases.connections import Database, DatabaseError, PostgreSQL, SQLite
 from ..databases.urls import PostgreSQLURL
 from ..learners.support.errors import StoreError, UsageError
-from .records import AnswerSummary, LoggedAnswer, Matches, Source, TrafficPeriod
+from .records import AnswerSummary, LoggedAnswer, LoggedCase, Matches, Source, TrafficPeriod
 from .tables import ANSWERS, HOLDS, TABLES
 
-ERASE_BATCH_ROWS = 500
+ERASE_BATCH_ROWS = 2000
 
 
 class AnswerLog:
@@ -112,23 +113,30 @@ class AnswerLog:
         )
 
     def erase(self, matches: Matches, *, dry_run: bool = False) -> int:
-        """Remove the matching rows, leaving none of their bytes, and return their number. `dry_run` only counts."""
+        """Delete the matching rows, and return their number. `dry_run` only counts. Their bytes stay until `vacuum`."""
         count, last_id = 0, ""
-        columns = ANSWERS.c.id, ANSWERS.c.name, ANSWERS.c.item, ANSWERS.c.content
+        columns = ANSWERS.c.id, ANSWERS.c.name, ANSWERS.c.item, ANSWERS.c.content, ANSWERS.c.best
         batch = sa.select(*columns).order_by(ANSWERS.c.id).limit(ERASE_BATCH_ROWS)
         while rows := self._read(batch.where(ANSWERS.c.id > last_id)):
-            last_id = rows[-1].id
-            found = [row for row in rows if matches(row.name, *json.loads(row.content))]
+            last_id, cases = rows[-1].id, []
+            for row in rows:
+                key, cells = json.loads(row.content)
+                cases.append(LoggedCase(row.name, key, cells, json.loads(row.best)))
+            found = list(compress(rows, matches(cases)))
             count += len(found)
             if found and not dry_run:
                 self._write(
                     HOLDS.delete().where(HOLDS.c.item.in_([row.item for row in found])),
                     ANSWERS.delete().where(ANSWERS.c.id.in_([row.id for row in found])),
                 )
-        if not dry_run:  # Even with no match: expired rows, or an erasure that failed, may have left bytes.
-            with _as_store_error():
-                self._database.vacuum()
         return count
+
+    def vacuum(self) -> list[str]:
+        """Leave no bytes of deleted rows in the database. Return a sentence on each thing that remains."""
+        try:
+            return self._database.vacuum()
+        except DatabaseError as error:
+            return [f"{error}. So it keeps deleted rows in its files."]
 
     def _answers(self, query: sa.Executable) -> list[LoggedAnswer]:
         return [LoggedAnswer.from_row(row) for row in self._read(query)]

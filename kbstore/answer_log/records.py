@@ -4,14 +4,12 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
 Source = Literal["log", "upload"]
 """A row is an answer that was served, or a row of a file that was uploaded for review."""
-Matches = Callable[[str, str | None, dict[str, str]], bool]
-"""A filter on logged answers. It is given the model's name, the key and the cells."""
 
 ID_PATTERN = "^[0-9a-f]{32}$"
 
@@ -83,6 +81,20 @@ class LoggedAnswer:
             confidence=row.confidence,
             margin=row.margin,
         )
+
+
+class LoggedCase(NamedTuple):
+    """All that a row of the log holds of a person: what an erasure looks at."""
+
+    name: str
+    """The model's name."""
+    key: str | None
+    cells: dict[str, str]
+    label: str
+
+
+Matches = Callable[[Sequence[LoggedCase]], Sequence[bool]]
+"""Given a batch of cases, it says which of them to erase."""
 
 
 class AnswerSummary(NamedTuple):

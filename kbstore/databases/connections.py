@@ -21,9 +21,12 @@ import sqlalchemy as sa
 from ..learners.support.errors import KBError, NotFoundError, UsageError, require
 from ..learners.support.forks import after_fork
 from ..learners.support.options import option
+from .postgresql_vacuum import rewrite_table, stop_sampling
 from .urls import PostgreSQLURL
 
 CONNECT_SECONDS = 10
+LOCK_SECONDS = 5
+"""How long a vacuum waits for other sessions. On PostgreSQL, new readers wait behind it for that long."""
 ROWS_PER_INSERT = 500
 _POOL_OPTIONS = {"poolclass": sa.QueuePool, "pool_size": 4, "max_overflow": -1}
 """Keep four idle connections, and never make a thread wait for one."""
@@ -97,8 +100,8 @@ class Database(ABC):
         return query
 
     @abstractmethod
-    def vacuum(self) -> None:
-        """Rewrite kb's own tables, so that no file keeps the bytes of deleted rows."""
+    def vacuum(self) -> list[str]:
+        """Rewrite kb's own tables, so that nothing of a deleted row is kept. Return a sentence on each obstacle."""
 
     @abstractmethod
     def data_version(self) -> Hashable:
@@ -129,9 +132,14 @@ class Database(ABC):
             return
         if not all(map(sa.inspect(connection).has_table, self._tables.tables)):
             self._lock_schema(connection)
-            self._tables.create_all(connection)
+            for table in self._tables.sorted_tables:
+                if not sa.inspect(connection).has_table(table.name):
+                    self._create_table(connection, table)
         connection.commit()
         connection.info["has_tables"] = True
+
+    def _create_table(self, connection: sa.Connection, table: sa.Table) -> None:
+        table.create(connection)
 
     @contextmanager
     def _translated_errors(self, timeout: float | None = None) -> Iterator[None]:
@@ -169,12 +177,15 @@ class SQLite(Database):
             reader = writer = _engine("sqlite://", lambda: _open_own_file(path, create=create), **_POOL_OPTIONS)
         super().__init__(reader=reader, writer=writer, tables=tables)
 
-    def vacuum(self) -> None:
-        with self.transaction(write=True) as connection:  # sqlite3 sends no BEGIN before these two statements.
+    def vacuum(self) -> list[str]:
+        with self.transaction(write=True) as connection:  # sqlite3 sends no BEGIN before these statements.
             connection.exec_driver_sql("VACUUM")
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {_milliseconds(LOCK_SECONDS)}")
             is_busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {_milliseconds(CONNECT_SECONDS)}")
         if is_busy:
-            raise DatabaseError(f"{self.name} is being read, so its journal cannot be emptied. Try again.")
+            return [f"{self.name} keeps deleted rows in its files while another program is reading it."]
+        return []
 
     def data_version(self) -> Hashable:
         real_path = self._path.resolve()
@@ -241,11 +252,14 @@ class PostgreSQL(Database):
         )
         super().__init__(reader=engine, writer=engine, tables=tables, secrets=url.secrets)
 
-    def vacuum(self) -> None:
+    def vacuum(self) -> list[str]:
         assert self._tables is not None
-        with self._translated_errors(), self._connect(write=True) as connection:
-            connection.execution_options(isolation_level="AUTOCOMMIT")  # VACUUM cannot run in a transaction.
-            connection.exec_driver_sql(f"VACUUM FULL {', '.join(self._tables.tables)}")
+        obstacles = []
+        for table in self._tables.sorted_tables:
+            with self.transaction(write=True) as connection:
+                connection.exec_driver_sql(f"SET LOCAL lock_timeout = {_milliseconds(LOCK_SECONDS)}")
+                obstacles += [f"{self.name} {obstacle}" for obstacle in rewrite_table(connection, table)]
+        return obstacles
 
     def data_version(self) -> Hashable:
         with self._translated_errors(), self._connect(write=False) as connection:
@@ -271,6 +285,10 @@ class PostgreSQL(Database):
 
     def _lock_schema(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("SELECT pg_advisory_xact_lock(27490, 2)")
+
+    def _create_table(self, connection: sa.Connection, table: sa.Table) -> None:
+        table.create(connection)
+        stop_sampling(connection, table)
 
 
 def users_database(location: str, folder: Path) -> Database:

@@ -10,7 +10,7 @@ import pytest
 from servers import postgresql
 
 from kbstore import StoreError, UsageError
-from kbstore.answer_log import LoggedAnswer, erase_logged
+from kbstore.answer_log import LoggedAnswer, opened_logs
 from kbstore.answer_log.log import AnswerLog
 
 
@@ -19,8 +19,15 @@ def logged(text, *, ref="m", key=None, source="log", age=0.0, margin=0.5, answer
     return LoggedAnswer(LoggedAnswer.new_id(), when, source, ref, 3, key, cells, "a", answered, False, 0.75, margin)
 
 
-def mentions_elm(name, key, cells):
-    return "Elm Terrace" in cells["text"]
+def mentions_elm(cases):
+    return ["Elm Terrace" in case.cells.get("text", "") for case in cases]
+
+
+def erase_elm(location, store_url="", *, dry_run=False):
+    with opened_logs([location], store_url) as (log,):
+        count = log.erase(mentions_elm, dry_run=dry_run)
+        assert log.vacuum() == []
+    return count
 
 
 @pytest.fixture(scope="module")
@@ -71,11 +78,11 @@ def test_a_case_waits_once_and_is_held_by_one_reviewer(log):
 
 
 def test_erasing_counts_and_then_removes_answers_and_uploads(log):
-    kept = [logged(f"case {n}") for n in range(1200)]
+    kept = [logged(f"case {n}") for n in range(2200)]
     log.add([logged("at 14 Elm Terrace"), *kept, logged("Elm Terrace again", source="upload")])
     assert log.erase(mentions_elm, dry_run=True) == 2
     assert log.erase(mentions_elm) == 2
-    assert log.erase(lambda *_: True, dry_run=True) == len(kept)
+    assert log.erase(lambda cases: [True] * len(cases), dry_run=True) == len(kept)
 
 
 def test_erasing_leaves_no_bytes_in_a_file_that_a_server_has_open():
@@ -85,14 +92,80 @@ def test_erasing_leaves_no_bytes_in_a_file_that_a_server_has_open():
         files = list(Path().glob("answers.db*"))
         assert any(b"Elm Terrace" in file.read_bytes() for file in files)
         assert {stat.S_IMODE(file.stat().st_mode) for file in files} == {0o600}
-        assert erase_logged([served.location], mentions_elm) == 40
+        assert erase_elm(served.location) == 40
         assert not any(b"Elm Terrace" in file.read_bytes() for file in Path().glob("answers.db*"))
         served.add([logged("it goes on")])
 
 
+def test_a_reader_of_the_file_keeps_the_bytes_and_that_is_reported(monkeypatch):
+    monkeypatch.setattr("kbstore.databases.connections.LOCK_SECONDS", 0.1)
+    with closing(AnswerLog("answers.db")) as log, closing(sqlite3.connect("answers.db")) as reader:
+        log.add([logged("Elm Terrace")])
+        reader.execute("BEGIN").execute("SELECT * FROM kb_answers").fetchall()
+        assert log.erase(mentions_elm) == 1
+        assert "another program is reading it" in log.vacuum()[0]
+        reader.rollback()
+        assert log.vacuum() == []
+        assert not any(b"Elm Terrace" in file.read_bytes() for file in Path().glob("answers.db*"))
+
+
+@pytest.fixture
+def served(database, monkeypatch):
+    """A log on PostgreSQL that holds the address, and its URL."""
+    monkeypatch.setattr("kbstore.databases.connections.LOCK_SECONDS", 0.1)
+    url = database.new_database()
+    with closing(AnswerLog(url)) as log:
+        log.add([logged("Elm Terrace") for _ in range(5)])
+        yield log, url
+
+
+def in_table_file(database, url):
+    database.execute("CHECKPOINT")
+    [(content,)] = database.execute("SELECT pg_read_binary_file(pg_relation_filepath('kb_answers'))", url)
+    return b"Elm Terrace" in bytes(content)
+
+
+def in_statistics(database, url):
+    return "Elm Terrace" in str(database.execute("SELECT pg_stats::text FROM pg_stats WHERE tablename ~ '^kb_'", url))
+
+
+def test_postgresql_takes_no_samples_of_cases_and_those_of_an_older_log_are_dropped(database, served):
+    log, url = served
+    database.execute("ANALYZE", url)
+    assert not in_statistics(database, url)
+    database.execute("ALTER TABLE kb_answers ALTER content SET STATISTICS -1; ANALYZE kb_answers", url)
+    assert in_statistics(database, url) and in_table_file(database, url)
+    log.erase(mentions_elm)
+    assert "VACUUM FULL pg_statistic" in log.vacuum()[-1]
+    assert not in_statistics(database, url) and not in_table_file(database, url)
+    assert log.vacuum() == []
+
+
+@pytest.mark.parametrize(("query", "reason"), [("SELECT 1", "older transaction"), ("TABLE kb_answers", "lock timeout")])
+def test_an_open_snapshot_or_a_lock_is_reported_and_not_waited_for(database, served, query, reason):
+    log, url = served
+    with closing(pytest.importorskip("psycopg2").connect(url)) as other:
+        other.cursor().execute(f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; {query}")
+        log.erase(mentions_elm)
+        (remains,) = log.vacuum()
+        assert reason in remains and in_table_file(database, url)
+        other.rollback()
+    assert log.vacuum() == []
+    assert not in_table_file(database, url)
+
+
+def test_a_user_who_does_not_own_the_tables_is_told_that_the_bytes_stay(database, served):
+    _, url = served
+    database.execute(f"CREATE USER clerk PASSWORD '{database.password}'")
+    database.execute("GRANT SELECT, DELETE ON ALL TABLES IN SCHEMA public TO clerk", url)
+    with closing(AnswerLog(url.replace("//kb:", "//clerk:"))) as log:
+        assert log.erase(mentions_elm) == 5
+        assert "kb_answers: must be owner" in log.vacuum()[0]
+
+
 def test_erasing_fails_where_the_log_is_missing():
     with pytest.raises(StoreError, match="--forget-log"):
-        erase_logged([str(Path("gone.db").resolve())], mentions_elm, dry_run=True)
+        erase_elm(str(Path("gone.db").resolve()), dry_run=True)
     assert not Path("gone.db").exists()
 
 
@@ -104,10 +177,10 @@ def test_a_place_has_no_password_and_erasing_borrows_one(database, monkeypatch):
     assert database.password not in log.location
     assert AnswerLog(in_query).location == log.location
     with pytest.raises(StoreError, match="KB_LOG"):
-        erase_logged([log.location], mentions_elm)
-    assert erase_logged([log.location], mentions_elm, dry_run=True, store_url=database.url) == 1
+        erase_elm(log.location)
+    assert erase_elm(log.location, dry_run=True, store_url=database.url) == 1
     monkeypatch.setenv("KB_LOG", url)
-    assert erase_logged([log.location], mentions_elm) == 1
+    assert erase_elm(log.location) == 1
 
 
 def test_a_log_outlives_a_restart_of_postgresql(database):
