@@ -9,12 +9,14 @@ import numpy as np
 
 from .ask import Lookups
 from .learners.answering.classifier import Classifier
+from .learners.columns.column import KIND_OPTIONS
 from .learners.contract import Part
 from .learners.corrections.side_effects import verdict
 from .learners.encoding.same_case import pair_up
 from .learners.instances import Instance
 from .learners.support.arrays import Ints
 from .learners.support.json_values import KeyedResult, Result, to_json
+from .learners.training.options import ColumnOptions, declared
 from .learners.training.trained import Trained
 from .model import Model
 from .readers import Data, Reading, read
@@ -135,7 +137,9 @@ def _settings(trained: Trained) -> dict[str, Any]:
     schema, learner = classifier.schema, classifier.learned
     settings = {"learner": learner.name, **learner.settings, "label": schema.label}
     settings |= {f"column {name}": kind for name, kind in schema.kinds.items()}
-    settings |= {name: recipe.get(name) for name in ("key", "group", "time", "ignore", "monotone", "clean")}
+    settings |= {
+        name: recipe.get(name) for name in declared(ColumnOptions) if name not in ("label", "use", *KIND_OPTIONS)
+    }
     settings |= classifier.policy.settings() if classifier.policy else {}
     return settings | {"threshold": classifier.calibration.threshold, "interface": schema.interface}
 
