@@ -10,7 +10,7 @@ import typer
 import kbstore
 from kbstore import Answer, Answers, UsageError
 from kbstore.learners.answering.answers import NO_ANSWER
-from kbstore.learners.answering.decisions import class_number
+from kbstore.learners.answering.decisions import NO_INPUT, class_number
 from kbstore.learners.explanation import Explanation
 from kbstore.learners.support.errors import shortened
 
@@ -105,8 +105,16 @@ class AnswerPrinter:
             self._show_with_reasons(answers)
         else:
             self._show_table(answers)
+        if not self.json:
+            self._warn_of_refusals(answers)
         self.rows += len(answers)
         sys.stdout.flush()
+
+    def _warn_of_refusals(self, answers: Answers) -> None:
+        """Give the reason for a batch's first misnamed record, since a table has no place for it."""
+        if reasons := [reason for reason in answers.refused.values() if reason != NO_INPUT]:
+            more = f" {len(reasons) - 1:,} more were refused; --json gives each reason." if len(reasons) > 1 else ""
+            logging.getLogger("kbstore").warning("No answer. %s%s", reasons[0], more)
 
     def _reason(self, answers: Answers, row: int) -> Explanation:
         return answers[row].explain(why=self.why, content=True)
@@ -135,6 +143,8 @@ class AnswerPrinter:
         header += [f"probability of {label}" for label in answers.extras.probability]
         if answers.unseen:
             header.append("unseen")
+        if answers.missing:
+            header.append("missing")
         rows = []
         for row, answer in enumerate(answers):
             cells = [self._case(answers, row), _label(answer), f"{answer.confidence:.2f}", self._runners_up(answer)]
@@ -143,6 +153,8 @@ class AnswerPrinter:
             if answers.unseen:
                 unseen = [f"{name}={shortened(cell, WIDEST_CASE)}" for name, cell in answer.unseen.items()]
                 cells.append("; ".join(unseen))
+            if answers.missing:
+                cells.append(shortened("; ".join(answer.missing), WIDEST_CASE))
             rows.append(cells)
         show_table(header, rows, with_header=self.rows == 0)
 

@@ -11,7 +11,8 @@ from .ask import MAX_ROWS, TIMEOUT_SECONDS
 from .learners.answering.answers import NO_EXTRAS, Answer, Answers, Extras
 from .learners.answering.classifier import Classifier
 from .learners.answering.decisions import class_number
-from .learners.columns.names import as_written, spellings
+from .learners.answering.missing_inputs import KnownNames, with_every_input
+from .learners.columns.names import GIVEN_NAMES, as_written, spellings
 from .learners.columns.schema import is_internal
 from .learners.contract import Explanation
 from .learners.language.analyser import Names
@@ -73,9 +74,16 @@ class Model:
     def classify(
         self, case: Case, *, min_confidence: float | None = None, keep: OneOrMore = (), probability: OneOrMore = ()
     ) -> Answer:
-        """Return the answer to one `case`: a string, or a dict of columns."""
+        """Return the answer to one `case`: a string, or a dict of columns.
+
+        Raises `InputError` if it lacks a column that training always had, and has a name that is unknown.
+        """
         loaded = self._current()
         classifier, extras = loaded.classifier, NO_EXTRAS
+        is_complete = type(case) is str or (type(case) is dict and case.keys() >= classifier.schema.kinds.keys())
+        if not is_complete:
+            keep = spell_all(keep)
+            case = _completed(loaded, case, keep)
         cases = classifier.encode_one(case, self._database_names(loaded))
         if classifier.schema.key or keep != () or probability != ():
             record = {spell(name): cell for name, cell in as_record(case).items()}
@@ -93,16 +101,19 @@ class Model:
         probability: OneOrMore = (),
         **reading: Unpack[Reading],
     ) -> Answers:
-        """Return the answers to all rows of `data`, in order."""
+        """Return the answers to all rows of `data`, in order.
+
+        A record that `classify` would refuse for its names gets no answer, with the `reason`.
+        """
         loaded, keep = self._current(), spell_all(keep)
         classifier = loaded.classifier
-        table = read(data, classifier.schema, keep=keep, **reading)
+        table = read(data, classifier.schema, keep=keep, to_answer=True, **reading)
         kept = _kept_columns(classifier, table.columns, keep, table.source) if table.rows else {}
         cells = {name: as_written(table, given) for name, given in kept.items()}
         extras = Extras(cells, _checked_classes(classifier, probability), _pandas_index(data))
-        return classifier.answer(
-            classifier.encode(table, self._database_names(loaded)), loaded.ref, min_confidence, extras
-        )
+        refused = _known_names(loaded, keep).refusals(table) if GIVEN_NAMES in table.columns else None
+        cases = classifier.encode(with_every_input(table, classifier.schema.kinds), self._database_names(loaded))
+        return classifier.answer(cases, loaded.ref, min_confidence, extras, refused)
 
     def classify_stream(
         self,
@@ -120,7 +131,7 @@ class Model:
         model = self if isinstance(data, str) and data == "-" else self.pinned()
         keep, probability = spell_all(keep), spell_all(probability)
         seen: list[str] = []
-        for table in stream(data, model.classifier.schema, keep=keep, **reading):
+        for table in stream(data, model.classifier.schema, keep=keep, to_answer=True, **reading):
             if table.absent is not None:  # A batch of records may lack a kept column that earlier ones had.
                 missing = [name for name in seen if not spellings(name, table.columns)]
                 table = table.having(table.columns | dict.fromkeys(missing, Cells.filled("", table.rows)))
@@ -142,7 +153,7 @@ class Model:
         from .learners.answering.evaluation import evaluate
 
         model = self.pinned()
-        table = read(data, model.classifier.schema, **reading)
+        table = read(data, model.classifier.schema, to_answer=True, **reading)
         return evaluate(model.classifier, table, partial(model.classify_many, min_confidence=min_confidence))
 
     def suggest(self, data: Data, *, top: int = 50, **reading: Unpack[Reading]) -> "list[Suggestion]":
@@ -245,7 +256,10 @@ class Model:
 
     def case(self, text: str | None, cells: dict[str, str]) -> Case:
         """Return a case from a `text` and `cells` that a person typed. An unknown column among them is an error."""
-        return self._current().classifier.schema.typed(text, cells)
+        loaded = self._current()
+        if text is None and not cells.keys() >= loaded.classifier.schema.kinds.keys():
+            _known_names(loaded, ()).check(cells)
+        return loaded.classifier.schema.typed(text, cells)
 
     def __reduce__(self) -> tuple[Any, ...]:
         if isinstance(self._version, Follower):
@@ -275,6 +289,23 @@ def follower_of(source: "Repository", ref: Ref, lookups: "Lookups | None") -> "F
         return loaded
 
     return Follower(str(ref), source.load(ref), source.storage.stamp, load_next)
+
+
+def _known_names(loaded: "Loaded", keep: OneOrMore) -> KnownNames:
+    """Return the names that a record may have. The recipe has those of the columns that training left out."""
+    classifier, schema = loaded.classifier, loaded.classifier.schema
+    others = [schema.label, *schema.carried.values(), *loaded.trained.recipe.columns, *spell_all(keep)]
+    return KnownNames(schema.kinds, classifier.required_inputs, others)
+
+
+def _completed(loaded: "Loaded", case: Case, keep: list[str]) -> Case:
+    """Return a record with a blank cell for each input that it lacks. Raises `InputError` if one seems misnamed."""
+    record = {spell(name): cell for name, cell in as_record(case).items()}
+    absent = [name for name in loaded.classifier.schema.kinds if not spellings(name, record)]
+    if BARE in record or not absent:
+        return case
+    _known_names(loaded, keep).check(record)
+    return record | dict.fromkeys(absent, "")
 
 
 def _kept_columns(classifier: Classifier, given: Collection[str], keep: OneOrMore, source: str) -> dict[str, list[str]]:

@@ -43,18 +43,24 @@ class Reading(TypedDict, total=False):
 
 
 def read(
-    data: Data, expect: Schema | Roles | None = None, *, keep: Sequence[str] | None = (), **reading: Unpack[Reading]
+    data: Data,
+    expect: Schema | Roles | None = None,
+    *,
+    keep: Sequence[str] | None = (),
+    to_answer: bool = False,
+    **reading: Unpack[Reading],
 ) -> Table:
     """Return all of the data.
 
     `expect` is the schema of the model that it is for, or the user's roles when training. The columns in `keep` are
-    read too, even if the model lacks them; None keeps all.
+    read too, even if the model lacks them; None keeps all. With `to_answer`, a record with a mistyped name is not
+    refused, and lists its names in the column `GIVEN_NAMES`.
 
     Raises `InputError` for bad data, and `UsageError` for a bad option.
     """
     if isinstance(data, Table):
         return data
-    request = _request(expect, keep, reading)
+    request = replace(_request(expect, keep, reading), to_answer=to_answer)
     table = join(_read_batches(data, request, reading, whole=True), request)
     if request.schema is None:
         _check_size(table, request.roles)
@@ -62,12 +68,13 @@ def read(
 
 
 def stream(
-    data: Data, expect: Schema, *, keep: Sequence[str] | None = (), **reading: Unpack[Reading]
+    data: Data, expect: Schema, *, keep: Sequence[str] | None = (), to_answer: bool = False, **reading: Unpack[Reading]
 ) -> Iterator[Table]:
     """Like `read`, but a batch at a time, in constant memory. A line on standard input is yielded as it arrives."""
     if isinstance(data, Table):
         return iter([data])
-    return _read_batches(data, _request(expect, keep, reading), reading, whole=False)
+    request = replace(_request(expect, keep, reading), to_answer=to_answer)
+    return _read_batches(data, request, reading, whole=False)
 
 
 def _request(expect: Schema | Roles | None, keep: Sequence[str] | None, reading: Reading) -> ReadRequest:

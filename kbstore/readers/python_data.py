@@ -1,12 +1,14 @@
 """Python's own data: dicts, strings and pandas frames."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import chain, islice
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
+from ..learners.columns.names import GIVEN_NAMES, NAME_SEPARATOR
 from ..learners.support.errors import InputError
 from ..learners.tables.column import Cells, NumberCells, code_type
 from ..learners.tables.table import BARE, Table, as_record, columns_of
@@ -36,12 +38,17 @@ def records_table(cases: list[Any], source: str, place: Callable[[int], str], re
     try:
         records = cases if types == {dict} else [dict(as_record(case)) for case in cases]
         if columns := _columns_of_uniform_records(records, request):
-            _check_keys(records[:1], columns, source, place, request)
+            names = _suspect_names(records[:1], records[0], request) * len(records)
         else:
-            columns = _columns_of_varied_records(records, source, place, request)
+            columns = _columns_of_varied_records(records, source, request)
+            names = _suspect_names(records, set(chain.from_iterable(records)), request)
     except InputError:
         _raise_for_bad_value(cases, source, place, request)
         raise
+    if any(names) and request.to_answer:
+        columns[GIVEN_NAMES] = Cells.of(names)
+    elif any(names):
+        _refuse_mistyped_names(names, source, place, request)
     return Table(columns, len(cases), source, place, absent="")
 
 
@@ -66,12 +73,9 @@ def _unneeded_column(records: list[dict[Any, Any]], key: Any, request: ReadReque
     return request.unneeded_column(lambda: (record.get(key) for record in records), len(records))
 
 
-def _columns_of_varied_records(
-    records: list[dict[Any, Any]], source: str, place: Callable[[int], str], request: ReadRequest
-) -> dict[str, Cells]:
+def _columns_of_varied_records(records: list[dict[Any, Any]], source: str, request: ReadRequest) -> dict[str, Cells]:
     keys = dict.fromkeys(chain.from_iterable(records))
     limits.check_dense_size(len(records), len(keys), source)
-    _check_keys(records, keys, source, place, request)
     needed = [key for key in keys if key == BARE or request.needs(spell(key))]
     cells = _columns(records, needed, needed, lambda *wanted: lambda record: map(record.get, wanted))
     spellings: dict[str, list[Any]] = {}
@@ -114,21 +118,34 @@ def column_of(values: Sequence[Any]) -> Cells:
     return columns_of(list(zip(values)), 1)[0]
 
 
-def _check_keys(
-    records: list[dict[Any, Any]], names: Iterable[Any], source: str, place: Callable[[int], str], request: ReadRequest
-) -> None:
-    """Refuse a record with a mistyped key, in a batch just as when it comes alone."""
+def _suspect_names(records: list[dict[Any, Any]], keys: Iterable[Any], request: ReadRequest) -> list[str]:
+    """Return each record's names, joined, if it lacks an input and has a name that is not expected; otherwise "".
+
+    `keys` are those of all the records. The list is empty if none of them is unexpected.
+    """
     if request.schema is None:
-        return
-    unknown = {name for name in names if fold(spell(name)) not in request.expected_names}
-    seen = set()
-    for row, record in enumerate(records if unknown else ()):
-        if not unknown.isdisjoint(record) and (keys := tuple(record)) not in seen:
-            seen.add(keys)
-            try:
-                request.schema.record(dict.fromkeys(keys, ""))
-            except InputError as error:
-                raise InputError(str(error).replace("The row", f"{source}, {place(row)}", 1)) from None
+        return []
+    if all(key == BARE or fold(spell(key)) in request.expected_names for key in keys):
+        return []
+    inputs = {fold(name) for name in request.schema.kinds}
+
+    @cache
+    def joined_if_suspect(own_keys: tuple[Any, ...]) -> str:
+        names = [spell(key) for key in own_keys if key != BARE]
+        folded = set(map(fold, names))
+        return "" if inputs <= folded or folded <= request.expected_names else NAME_SEPARATOR.join(names)
+
+    return list(map(joined_if_suspect, map(tuple, records)))
+
+
+def _refuse_mistyped_names(names: list[str], source: str, place: Callable[[int], str], request: ReadRequest) -> None:
+    """Raise `InputError` for the first record with a mistyped name. `names` is as from `_suspect_names`."""
+    assert request.schema is not None
+    for joined in filter(None, dict.fromkeys(names)):
+        try:
+            request.schema.record(dict.fromkeys(joined.split(NAME_SEPARATOR), ""))
+        except InputError as error:
+            raise InputError(str(error).replace("The row", f"{source}, {place(names.index(joined))}", 1)) from None
 
 
 def _raise_for_bad_value(cases: list[Any], source: str, place: Callable[[int], str], request: ReadRequest) -> None:

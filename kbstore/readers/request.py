@@ -28,6 +28,8 @@ class ReadRequest:
     header: bool | None
     keep: Sequence[str] | None = ()
     """Columns that the caller wants as they were written, whether or not the model has them. None is all."""
+    to_answer: bool = False
+    """Whether each record is to be answered by itself, so that a misnamed one must not stop the others."""
 
     @derived
     def expected_names(self) -> set[str]:

@@ -75,12 +75,13 @@ class Answerer:
         options: dict[str, Any] = {"keep": body.keep, "probability": body.probability}
         top = max(body.top, 2) if body.top else None  # The log needs the second class.
         answers: Sequence[Answer]
-        if _is_one_short_case(cases):
+        if len(cases) == 1:
             started = time.thread_time()
             answers = [model.classify(cases[0], min_confidence=body.min_confidence, **options)]
             replies = [answers[0].as_dict(top)]
             asks_a_database = model.classifier.schema.interface is not None
-            served.is_fast = time.thread_time() - started < FAST_SECONDS and not asks_a_database
+            if _is_one_short_case(cases):
+                served.is_fast = time.thread_time() - started < FAST_SECONDS and not asks_a_database
         else:
             answers = batch = model.classify_many(cases, min_confidence=body.min_confidence, **options)
             replies = batch.as_dicts(top)

@@ -51,15 +51,16 @@ class Answers(Decisions, Sequence["Answer"]):
         min_confidence: float | None,
         model: str,
         extras: Extras,
+        refused: dict[int, str] | None = None,
     ) -> None:
-        Decisions.__init__(self, classifier, cases, scores, min_confidence)
+        Decisions.__init__(self, classifier, cases, scores, min_confidence, refused=refused)
         self.model = model
         """The version that answered, as `intents@3`."""
         self.extras = extras
 
     def as_dicts(self, top: int | None = None, rows: slice = slice(None)) -> list[dict[str, Any]]:
         """Return some `rows` as `kb classify --json` prints them, each ranking its first `top` classes, or all."""
-        ranks, classes, unseen = self.ranks(top, rows), self.classes, self.unseen
+        ranks, classes, unseen, missing = self.ranks(top, rows), self.classes, self.unseen, self.missing
         confidences = self.confidences[rows][np.arange(len(ranks))[:, None], ranks].tolist()
         asked = {label: classes.index(label) for label in self.extras.probability}
         records = []
@@ -73,6 +74,10 @@ class Answers(Decisions, Sequence["Answer"]):
             }
             if row in unseen:
                 record["unseen"] = dict(unseen[row])
+            if row in missing:
+                record["missing"] = list(missing[row])
+            if row in self.refused:
+                record["reason"] = self.refused[row]
             if self.extras.kept:
                 record["kept"] = self[row].kept
             if asked:
@@ -84,7 +89,8 @@ class Answers(Decisions, Sequence["Answer"]):
         """Return some `rows` as the named columns that `kb classify` prints, with the first `top` classes, or all.
 
         They are the kept columns, `label`, `confidence`, `label_2`, `confidence_2` and so on, `probability_LABEL`,
-        `model` and `unseen`. A kept column with one of those names gets `input_` in front.
+        `model`, and `unseen`, which names the `missing` columns too. A kept column with one of those names gets
+        `input_` in front.
         """
         ranks, numbers = self.ranks(top, rows), range(len(self))[rows]
         confidences = self.confidences[rows]
@@ -95,8 +101,10 @@ class Answers(Decisions, Sequence["Answer"]):
         for label in self.extras.probability:
             own[f"probability_{label}"] = confidences[:, self.classes.index(label)].tolist()
         own["model"] = [self.model] * len(numbers)
-        unseen = {row: "; ".join(map("=".join, cells.items())) for row, cells in self.unseen.items()}
-        own["unseen"] = [unseen.get(row, "") for row in numbers]
+        flags = {row: list(map("=".join, cells.items())) for row, cells in self.unseen.items()}
+        for row, names in self.missing.items():
+            flags.setdefault(row, []).extend(f"{name} is missing" for name in names)
+        own["unseen"] = ["; ".join(flags[row]) if row in flags else "" for row in numbers]
         kept = {}
         for name, cells in self.extras.kept.items():
             while name in own or name in kept or name == "explanation":
@@ -176,6 +184,16 @@ class Answer:
     def unseen(self) -> dict[str, str]:
         """The cells whose value did not occur in training."""
         return dict(self._batch.unseen.get(self._row, {}))
+
+    @property
+    def missing(self) -> list[str]:
+        """The columns that the case has no value in, although every training row had one."""
+        return list(self._batch.missing.get(self._row, ()))
+
+    @property
+    def reason(self) -> str | None:
+        """Why the case was refused, if it has no input or a misnamed one."""
+        return self._batch.refused.get(self._row)
 
     @property
     def kept(self) -> dict[str, str]:

@@ -22,6 +22,7 @@ from .decisions import Decisions
 from .estimate import Estimate
 from .held_out import HeldOut, held_out, held_out_everywhere, scores_of
 from .lessons import LessonIndex
+from .missing_inputs import always_filled
 from .policy import Policy
 from .selection import Selection
 from .written_rules import DecisionList
@@ -93,6 +94,11 @@ class Classifier(Stored):
         return None if rows is None else LessonIndex(rows, self.schema, self.learner.features)
 
     @derived
+    def required_inputs(self) -> list[str]:
+        """The input columns that training always had. They are found from the instances when a case first lacks one."""
+        return always_filled(self.base.rows(), self.schema.kinds)
+
+    @derived
     def estimate(self) -> Estimate | None:
         """What to expect of its decisions on new data, as of the last training or change of policy.
 
@@ -114,10 +120,18 @@ class Classifier(Stored):
         return encode_case(self.schema, self.learner.features, case, names)
 
     def answer(
-        self, cases: Cases, model: str = "", min_confidence: float | None = None, extras: Extras = NO_EXTRAS
+        self,
+        cases: Cases,
+        model: str = "",
+        min_confidence: float | None = None,
+        extras: Extras = NO_EXTRAS,
+        refused: dict[int, str] | None = None,
     ) -> Answers:
-        """Answer encoded cases as the version named `model`, abstaining below `min_confidence`."""
-        return Answers(self, cases, scores_of(self.learner, cases), min_confidence, model, extras)
+        """Answer encoded cases as the version named `model`, abstaining below `min_confidence`.
+
+        `refused` has the reason for each row that is to get no answer.
+        """
+        return Answers(self, cases, scores_of(self.learner, cases), min_confidence, model, extras, refused)
 
     def decide_held_out(self, held: HeldOut) -> Decisions:
         """Return what it would decide for held-out rows if they were new cases, by its calibration and its policy.

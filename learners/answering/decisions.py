@@ -19,6 +19,7 @@ from .lessons import LessonIndex
 from .policy import Policy
 from .written_rules import NO_RULE, DecisionList
 
+NO_INPUT = "The case has no input."
 FEW_RANKS = 5
 """Up to this many top classes are found by repeated argmin, which for a batch is much quicker than a full sort."""
 
@@ -38,6 +39,8 @@ class Decider(Protocol):
     def decision_list(self) -> DecisionList: ...
     @property
     def lessons(self) -> LessonIndex | None: ...
+    @property
+    def required_inputs(self) -> list[str]: ...
 
 
 def class_number(classes: list[str], label: object) -> int:
@@ -73,6 +76,7 @@ class Decisions:
         min_confidence: float | None = None,
         *,
         use_lessons: bool = True,
+        refused: dict[int, str] | None = None,
     ) -> None:
         self.classifier, self.cases, self.scores = classifier, cases, scores
         self.min_confidence = min_confidence
@@ -97,6 +101,13 @@ class Decisions:
             self.abstained = self.abstained | (self.best_confidence < policy.threshold)
         if self.taught or self.rule is not None:
             self.abstained = self.abstained & (self.overruled < 0)
+        self.refused = refused or {}
+        """The reason for each row that gets no answer even from a rule: it has no input, or a misnamed one."""
+        if without_input := cases.without_input():
+            self.refused = dict.fromkeys(without_input, NO_INPUT) | self.refused
+        if self.refused:
+            self.abstained = self.abstained.copy()
+            self.abstained[list(self.refused)] = True
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -166,6 +177,11 @@ class Decisions:
         true_class = np.array([numbers.get(label, -1) for label in truth.values], np.int64)[truth.codes]
         right: Flags = (self.best == true_class) & ~self.abstained
         return right
+
+    @derived
+    def missing(self) -> dict[int, list[str]]:
+        """For each row that has any: the columns that it has no value in, although every training row had one."""
+        return self.cases.missing_cells(lambda name: name in self.classifier.required_inputs)
 
     def ranks(self, top: int | None = None, rows: slice = slice(None)) -> Ints:
         """Return the first `top` classes of some `rows`: the best, and then the others by their scores."""

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self, overload
 import numpy as np
 
 from ..columns.labels import respell_labels
+from ..columns.names import GIVEN_NAMES
 from ..columns.schema import is_internal
 from ..support.arrays import Flags, Floats, Ints
 from ..support.errors import InputError, KBError
@@ -235,7 +236,10 @@ def labelled_rows(classifier: Classifier, table: Table) -> Table:
     if not table.rows:
         raise InputError(f"{table.source} has no rows to evaluate on.")
     schema = classifier.schema
-    aligned = schema.align(schema.labelled(table), labelled=True)
+    labelled = schema.labelled(table)
+    aligned = schema.align(labelled, labelled=True)
+    if GIVEN_NAMES in labelled.columns:
+        aligned.columns[GIVEN_NAMES] = labelled.columns[GIVEN_NAMES]
     return aligned.having(
         aligned.columns | {schema.label: respell_labels(aligned.columns[schema.label], classifier.classes)}
     )

@@ -22,6 +22,8 @@ def explain(decisions: Decisions, row: int, *, why: object = None, content: bool
     winner = int(decisions.best[row])
     if why is not None and (asked := class_number(decisions.classes, why)) != winner:
         return _reason_for_other_class(decisions, row, asked, content=content)
+    if refusal := decisions.refused.get(row):
+        return Explanation(f"No answer. {refusal}", [], {"abstained": True})
     if override := _rule_or_lesson_reason(decisions, row):
         return override
     if decisions.uninformed[row]:

@@ -1,7 +1,8 @@
 """Matching the column names of the user's rows to those of a model."""
 
 import difflib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from ..support.errors import InputError, listing, suggest
 from ..tables.column import Cells
@@ -12,6 +13,8 @@ LABEL_NAMES = ("class", "label", "intent", "target")
 TEXT_NAMES = ("text", "sentence", "utterance")
 WRITTEN = "\0written"
 """Added to the name of a numeric column that is to be kept, it names the copy in which `$1,200` is still that."""
+GIVEN_NAMES, NAME_SEPARATOR = "\0names", "\0"
+"""The column in which a record that is to be answered lists its own names, if it may have a misnamed input."""
 
 
 def spellings(name: str, among: Collection[str]) -> list[str]:
@@ -47,11 +50,25 @@ def match_names(
         raise InputError(f"{source} lacks the trained column {listing(absent)}.{hint}")
     if given and len(absent) == len(found):
         raise InputError(f"{source} has none of the model's columns.{suggest(next(iter(given)), inputs)}")
-    for other, (typed, *_) in unknown.items():
-        near = difflib.get_close_matches(other, absent, n=1, cutoff=0.75)
-        if near and _without_digits(near[0]) != _without_digits(other):
-            raise InputError(f"{source} has the unknown column {typed!r}. Did you mean {near[0]!r}?")
+    if typo := mistyped((names[0] for names in unknown.values()), absent):
+        raise InputError(f"{source} has the unknown column {typo.given!r}. Did you mean {typo.meant!r}?")
     return {name: matches for name, matches in found.items() if matches}
+
+
+class Typo(NamedTuple):
+    """A name that was `given`, and the column that was probably `meant`."""
+
+    given: str
+    meant: str
+
+
+def mistyped(unknown: Iterable[str], absent: list[str]) -> Typo | None:
+    """Return the first of the `unknown` names that looks like a typing mistake for an `absent` column."""
+    for name in unknown:
+        near = difflib.get_close_matches(fold(name), absent, n=1, cutoff=0.75)
+        if near and _without_digits(near[0]) != _without_digits(name):
+            return Typo(name, near[0])
+    return None
 
 
 def merged(table: Table, names: list[str]) -> Cells:

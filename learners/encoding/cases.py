@@ -1,6 +1,7 @@
 """Rows as numbers, in the vocabulary of one model. This is what a learner sees."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from functools import cache
 from operator import getitem
 from typing import Self
@@ -14,7 +15,8 @@ from ..support.derived import derived
 from ..tables.dates import seconds_of
 from ..tables.table import Case, Table
 from ..tables.typed import CellError, read_number, read_numbers
-from .features import UNSEEN, Features
+from ..tables.values import MISSING
+from .features import ABSENT, UNSEEN, Features
 
 _NO_TOKENS = Sparse.of([[]])
 _NO_NUMBERS = np.empty((1, 0))
@@ -114,6 +116,55 @@ class Cases:
         names += [name for name in features.dates if np.isnan(self.numbers[row, features.numeric.index(name)])]
         record = self.record(row) if names else {}
         return {name: record[name] for name in names if record[name] and name not in features.parts}
+
+    def missing_cells(self, matters: Callable[[str], bool]) -> dict[int, list[str]]:
+        """Return, for each row that has any, the input columns in which it has no value, in order of name.
+
+        Only the columns for which `matters` holds are listed. An empty set is a value.
+        """
+        features, rows_lacking = self.features, dict[str, list[int]]()
+        for names, is_missing in self._missing_by_kind():
+            if not np.count_nonzero(is_missing):
+                continue
+            for column in np.flatnonzero(is_missing.any(axis=0)).tolist():
+                if names[column] not in features.parts and matters(names[column]):
+                    rows_lacking[names[column]] = np.flatnonzero(is_missing[:, column]).tolist()
+        missing: dict[int, list[str]] = {}
+        for name in sorted(rows_lacking):
+            for row in rows_lacking[name]:
+                # A date that the calendar lacks is no number either, but it was given.
+                if name not in features.dates or not self.record(row)[name]:
+                    missing.setdefault(row, []).append(name)
+        return missing
+
+    def without_input(self) -> list[int]:
+        """Return the rows that have no value in any input column."""
+        if self.texts and MISSING.isdisjoint(self.texts[0]):
+            return []
+        if len(self.codes) == 1:  # The first cell nearly always settles it, in less time than one call of numpy.
+            if self.features.nominal and self.codes.item(0) != ABSENT:
+                return []
+            if self.features.numeric and not math.isnan(self.numbers.item(0)):
+                return []
+        if any(not name.endswith(FORMS) for name in self.features.sets):
+            return []
+        rows = np.arange(len(self))
+        for column in self.codes.T:
+            rows = rows[column[rows] == ABSENT]
+        for column in self.numbers.T:
+            rows = rows[np.isnan(column[rows])]
+        return [row for row in rows.tolist() if all(texts[row] in MISSING for texts in self.texts)]
+
+    def _missing_by_kind(self) -> Iterator[tuple[list[str], Flags]]:
+        """Yield the names of some columns, with which of their cells are missing: rows by columns."""
+        features = self.features
+        if features.nominal:
+            yield features.nominal, self.codes == ABSENT
+        if features.numeric:
+            yield features.numeric, np.isnan(self.numbers)
+        for name, texts in zip(features.texts, self.texts, strict=True):
+            if not MISSING.isdisjoint(texts):
+                yield [name], np.array([[text in MISSING] for text in texts])
 
     def blank(self) -> Flags:
         """Return which rows hold nothing that the model knows."""

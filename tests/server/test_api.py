@@ -36,6 +36,19 @@ def test_sentences_that_arrive_together_each_get_their_own_answer(server, intent
         assert answer == model.classify(texts[n]).as_dict(1 + n % 2)
 
 
+def test_a_missing_input_is_flagged_and_a_misnamed_one_is_refused(server):
+    name = server.store.train("gaps", EXAMPLES / "tennis.csv", learner="c45").name
+    partial = {"sky": "sunny", "wind": "weak"}
+    cases = [TENNIS, partial, {}, partial | {"moisture": "high"}]
+    answers = server.post("/v1/classify", model=name, cases=cases)["answers"]
+    assert all(answer.pop("id") for answer in answers)
+    assert answers == server.store.model(name).classify_many(cases).as_dicts(3)
+    assert [answer["label"] is None for answer in answers] == [False, False, True, True]
+    assert server.classify(name, partial)["missing"] == ["humidity", "temperature"]
+    refusal = str(server.post("/v1/classify", model=name, cases=cases[3:], status=422))
+    assert "'humidity'" in refusal and "'moisture'" in refusal
+
+
 def test_a_table_takes_objects_and_flags_unseen_values(server):
     server.store.train("a/tennis", EXAMPLES / "tennis.csv", learner="bs-tree")
     assert server.classify("a/tennis", TENNIS)["label"] == "no"
