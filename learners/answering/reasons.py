@@ -83,8 +83,10 @@ def _cost_summary(decisions: Decisions, row: int) -> str:
         label = decisions.classes[number]
         return f"{label} (confidence {confidences[number]:.2f}, cost {policy.costs.get(label, 1):g})"
 
-    chosen, likeliest = described(int(decisions.best[row])), described(int(decisions.scores[row].argmax()))
-    return f"The policy prefers {chosen} to the likelier {likeliest}, since its expected cost is lower."
+    chosen, likeliest = int(decisions.best[row]), int(decisions.scores[row].argmax())
+    rival = "likelier" if confidences[likeliest] > confidences[chosen] else "equally likely"
+    preference = f"The policy prefers {described(chosen)} to the {rival} {described(likeliest)}"
+    return f"{preference}, since its expected cost is lower."
 
 
 def _abstention_reason(decisions: Decisions, row: int, reason: Explanation) -> Explanation:
