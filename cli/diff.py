@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 import kbstore
-from kbstore.diff import ChangedAnswer, Diff
+from kbstore.diff import ChangedAnswer, ComparedPerformance, Diff
 from kbstore.learners.answering.answers import NO_ANSWER
+from kbstore.learners.answering.performance import Performance
 from kbstore.learners.support.errors import counted, shortened
 
 from . import options as o
@@ -42,10 +43,9 @@ def diff(
         f"{result.old} -> {result.new}", *(_difference_lines(result, limit or None) or ["The versions do not differ."])
     )
     if result.answers is not None:
-        summary = f"{counted(len(result.answers), 'answer')} changed"
-        if any(each.verdict for each in result.answers):
-            summary += f": {result.count('better'):,} better, {result.count('worse'):,} worse"
-        show(summary)
+        if result.performance:
+            _show_performance(result, result.performance)
+        show(_changes_line(result, len(result.answers)))
         if result.answers:
             show_table(
                 ["row", "case", "old", "new", "true", "verdict"], map(_answer_cells, result.answers[: limit or None])
@@ -64,6 +64,32 @@ def _difference_lines(result: Diff, limit: int | None) -> list[str]:
         for sign, parts in (("-", changed.removed), ("+", changed.added)):
             lines += [f"  {sign} {part.text}" for part in parts[:limit]] + _more_line(len(parts), limit)
     return lines
+
+
+def _show_performance(result: Diff, compared: ComparedPerformance) -> None:
+    judged = f"On {counted(compared.rows, 'labelled row')}"
+    if compared.costs:
+        judged += f", by the costs of {compared.costs_of}"
+    relation = "as good as" if compared.verdict == "equal" else f"{compared.verdict} than"
+    show(f"{judged}, {result.new} is {relation} {result.old}:")
+    rows = [_performance_cells(result.old, compared.old), _performance_cells(result.new, compared.new)]
+    show_table(["version", "cost of a row", "accuracy", "precision", "coverage"], rows)
+
+
+def _performance_cells(model: str, each: Performance) -> list[str]:
+    precision = "" if each.precision is None else f"{each.precision:.1%}"
+    return [model, f"{each.cost:.3f}", f"{each.accuracy:.1%}", precision, f"{each.coverage:.1%}"]
+
+
+def _changes_line(result: Diff, changed: int) -> str:
+    line = f"{counted(changed, 'answer')} changed"
+    if not changed or not result.performance:
+        return line
+    line += f": {result.count('better'):,} better, {result.count('worse'):,} worse"
+    if result.performance.costs:
+        saved, added = result.cost_of("better"), result.cost_of("worse")
+        line += f". The better ones save a cost of {saved:,.10g}, and the worse ones add {added:,.10g}."
+    return line
 
 
 def _answer_cells(change: ChangedAnswer) -> list[object]:

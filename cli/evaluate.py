@@ -12,11 +12,11 @@ from kbstore.learners.support.errors import counted, shortened
 from kbstore.learners.support.files import ANYONE
 from kbstore.learners.training.options import ColumnOptions
 from kbstore.reports import summaries
+from kbstore.reports.description import column_lines
 from kbstore.reports.html import page_path, write_html
 
 from . import options as o
 from .ask import Now, TimeZone, show_command_evaluation
-from .lines import column_lines
 from .output import show, show_json
 from .training_options import with_options
 

@@ -6,18 +6,15 @@ from typing import Annotated, Any
 import typer
 
 import kbstore
-from kbstore.inspection import Description
-from kbstore.learners.support.errors import counted
 from kbstore.learners.tables.values import spell
 from kbstore.learners.training.registry import catalogue
-from kbstore.reports.summaries import estimate_lines, importance_lines, policy_lines
+from kbstore.reports.description import readable_time
 
 from . import options as o
-from .lines import as_text, column_lines, recipe_text, show_selection
+from .lines import as_text
 from .output import show, show_json, show_rows, show_table
 
 app = typer.Typer()
-MAX_CLASSES_LISTED = 20
 
 
 @app.command("list")
@@ -32,7 +29,7 @@ def list_models(store: o.Store = None, json: o.Json = False) -> None:
         show_json(*models)
     else:
         rows = [
-            (info.name, info.version, info.learner, info.instances, _readable_time(info.created), " ".join(info.tags))
+            (info.name, info.version, info.learner, info.instances, readable_time(info.created), " ".join(info.tags))
             for info in models
         ]
         show_rows(["name", "version", "learner", "instances", "created", "tags"], rows)
@@ -59,7 +56,7 @@ def log(name: o.Name, store: o.Store = None, json: o.Json = False) -> None:
         else:
             note = f"{move.tag or move.name}: {move.previous or 'none'} -> {move.version or 'none'}"
             facts = ("", "", "", f"{note} (since deleted)" if move.version and not entry else note)
-        rows.append((_readable_time(move.time), move.action, move.version, *facts, move.author))
+        rows.append((readable_time(move.time), move.action, move.version, *facts, move.author))
     show_rows(["time", "action", "version", "learner", "instances", "tags", "message", "author"], rows)
 
 
@@ -93,31 +90,7 @@ def show_model(
     if json:
         show_json(shown)
     else:
-        _show_description(shown)
-
-
-def _show_description(shown: Description) -> None:
-    show(
-        f"{shown.model}: {shown.learner}, {counted(shown.instances, 'instance')}, made {_readable_time(shown.created)}"
-    )
-    classes = ", ".join(f"{label} ({count:,})" for label, count in islice(shown.classes.items(), MAX_CLASSES_LISTED))
-    if len(shown.classes) > MAX_CLASSES_LISTED:
-        classes += f" and {len(shown.classes) - MAX_CLASSES_LISTED:,} more"
-    parameters = [f"{name}={spell(value)}" for name, value in shown.params.items() if value or value is False]
-    facts = {"classes": classes, "recipe": recipe_text(shown.recipe)}
-    if shown.corrections:
-        facts["corrections"] = f"{len(shown.corrections):,}"
-    facts["parameters"] = " ".join(parameters)
-    if shown.threshold is not None:
-        facts[f"out of scope below the {shown.threshold_measure}"] = f"{shown.threshold:.3f}"
-    facts["tags"] = " ".join(shown.tags)
-    facts["message"] = shown.message
-    show(*column_lines(shown.label, shown.columns), *(f"  {name}: {text}" for name, text in facts.items() if text))
-    show(*estimate_lines(shown.estimate), *importance_lines(shown.importance), *policy_lines(shown.policy))
-    if shown.selection:
-        show_selection(shown.selection)
-    if shown.learned:
-        show("", *shown.learned)
+        show(*shown.lines())
 
 
 @app.command()
@@ -172,10 +145,6 @@ def learners(
         show(f"{found[0]['name']}: {found[0]['help']}")
         if params := [(p["name"], spell(p["default"]), p["takes"], p["help"]) for p in found[0]["params"]]:
             show_table(["parameter", "default", "takes", "meaning"], params)
-
-
-def _readable_time(stamp: str) -> str:
-    return stamp[:19].replace("T", " ") + "Z"
 
 
 def _flat_cells(row: dict[str, Any]) -> dict[str, str]:

@@ -6,7 +6,7 @@ import typer
 
 import kbstore
 from kbstore.learners.support.errors import counted, listing
-from kbstore.reports.summaries import policy_lines
+from kbstore.reports.summaries import estimate_lines, policy_lines
 
 from . import options as o
 from .output import show, show_json
@@ -63,3 +63,4 @@ def policy(
     for rule in report.rules:
         if ids := rule.contradicting:
             show(f"  rule {rule.number} contradicts {counted(len(ids), 'training row')}, with the id {listing(ids)}")
+    show(*estimate_lines(report.estimate))

@@ -8,10 +8,11 @@ import kbstore
 from kbstore import Change, UsageError
 from kbstore.learners.support.errors import counted
 from kbstore.learners.training.options import TrainingOptions
+from kbstore.reports.description import column_lines, readable_lines, recipe_text
 from kbstore.reports.summaries import estimate_lines
 
 from . import options as o
-from .lines import column_lines, readable_lines, recipe_text, report
+from .lines import report
 from .training_options import with_options
 
 app = typer.Typer()

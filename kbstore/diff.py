@@ -1,21 +1,30 @@
 """What changed between two versions."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from .ask import Lookups
 from .learners.answering.classifier import Classifier
+from .learners.answering.decisions import Decisions
+from .learners.answering.evaluation import labelled_rows
+from .learners.answering.performance import Performance, row_costs
+from .learners.answering.policy import Policy
 from .learners.columns.column import KIND_OPTIONS
+from .learners.columns.schema import unlabelled
 from .learners.contract import Part
 from .learners.corrections.side_effects import verdict
-from .learners.encoding.same_case import pair_up
+from .learners.encoding.same_case import HashedRows, pair_up
 from .learners.instances import Instance
-from .learners.support.arrays import Ints
+from .learners.support.arrays import Ints, Words
 from .learners.support.json_values import KeyedResult, Result, to_json
+from .learners.tables.column import Cells
+from .learners.tables.table import Table
+from .learners.tables.values import fold
 from .learners.training.options import ColumnOptions, declared
 from .learners.training.trained import Trained
 from .model import Model
@@ -54,7 +63,27 @@ class ChangedAnswer:
     new: str | None
     truth: str | None
     verdict: str | None
-    """`better`, `worse` or `still wrong`; None where the rows have no labels."""
+    """`better`, `worse` or `still wrong`; None where the row has no label."""
+
+
+@dataclass(frozen=True)
+class ComparedPerformance(Result):
+    """How two versions fare on the same labelled `rows`. Both are judged by the `costs` of the version `costs_of`."""
+
+    rows: int
+    costs_of: str
+    costs: dict[str, float]
+    old: Performance
+    new: Performance
+
+    json_properties = ("verdict",)
+
+    @property
+    def verdict(self) -> str:
+        """Whether the new version's cost makes it `better` or `worse`, or is `equal`."""
+        if math.isclose(self.new.cost, self.old.cost):
+            return "equal"
+        return "better" if self.new.cost < self.old.cost else "worse"
 
 
 @dataclass(frozen=True)
@@ -70,6 +99,8 @@ class Diff(Result):
     """For each kind of part that either learner has."""
     answers: list[ChangedAnswer] | None = None
     """The rows whose answer changed, if rows were given."""
+    performance: ComparedPerformance | None = None
+    """The cost, accuracy, precision and coverage of both, if any of those rows has a label."""
 
     json_properties = ("rules", "nodes", "prototypes")
 
@@ -89,6 +120,12 @@ class Diff(Result):
         """Return how many changed answers are `better`, `worse` or `still wrong`."""
         return sum(each.verdict == verdict for each in self.answers or ())
 
+    def cost_of(self, verdict: str) -> float:
+        """Return the total cost that the `better` answers save, or that the `worse` ones add."""
+        truths = Cells.of(each.truth or "" for each in self.answers or () if each.verdict == verdict)
+        policy = Policy(costs=self.performance.costs if self.performance else {})
+        return float(row_costs(policy, truths, right=np.zeros(len(truths), bool)).sum())
+
     def as_dict(self) -> dict[str, Any]:
         """Return it as `--json` prints it, with a key for each kind of part."""
         values = super().as_dict()
@@ -103,33 +140,51 @@ def diff_versions(repository: Repository, old_ref: Ref, new_ref: Ref, on: Data |
     old, new = repository.load(old_ref), repository.load(new_ref)
     before, after = _settings(old.trained), _settings(new.trained)
     settings = {key: (before.get(key), after.get(key)) for key in before | after if before.get(key) != after.get(key)}
-    instances = Changed(
-        added=_instances_only_in(new.classifier, old.classifier),
-        removed=_instances_only_in(old.classifier, new.classifier),
-    )
+    instances = _changed_instances(old.classifier, new.classifier)
     parts = {}
     for kind in dict.fromkeys([*old.classifier.learned.part_kinds(), *new.classifier.learned.part_kinds()]):
         old_parts, new_parts = list(_parts(old.classifier, kind)), list(_parts(new.classifier, kind))
         parts[kind] = Changed(added=_parts_only_in(new_parts, old_parts), removed=_parts_only_in(old_parts, new_parts))
-    answers = None if on is None else _changed_answers(old, new, on, reading)
-    return Diff(old.ref, new.ref, settings, instances, parts, answers)
+    diff = Diff(old.ref, new.ref, settings, instances, parts)
+    return diff if on is None else _with_answers(diff, old, new, on, reading)
 
 
-def _changed_answers(old: Loaded, new: Loaded, data: Data, reading: Reading) -> list[ChangedAnswer]:
-    """Return the rows that two versions answer differently."""
+def _with_answers(diff: Diff, old: Loaded, new: Loaded, data: Data, reading: Reading) -> Diff:
+    """Add the rows that two versions answer differently and, if rows have labels, how each version fares on those."""
     schema, lookups = new.classifier.schema, Lookups(reading.get("database"))
     table = read(data, schema, **reading)
-    old_labels = Model(Ref.parse(old.ref), old, lookups).classify_many(table).labels
-    new_labels = Model(Ref.parse(new.ref), new, lookups).classify_many(table).labels
-    inputs = schema.align(table)
-    truths = schema.align(table, labelled=True).columns[schema.label] if schema.label_in(table) else None
-    changed = []
-    for row, (was, now) in enumerate(zip(old_labels, new_labels, strict=True)):
+    old_answers = Model(Ref.parse(old.ref), old, lookups).classify_many(table)
+    new_answers = Model(Ref.parse(new.ref), new, lookups).classify_many(table)
+    truths = _true_labels(new.classifier, table)
+    inputs, changed = schema.align(table), []
+    for row, (was, now) in enumerate(zip(old_answers.labels, new_answers.labels, strict=True)):
         if was != now:
-            truth = None if truths is None else truths[row]
+            truth = truths[row] or None
             judged = None if truth is None else verdict(truth, was, now)
             changed.append(ChangedAnswer(row + 1, inputs.record(row), was, now, truth, judged))
-    return changed
+    newer = old if old.info.name == new.info.name and old.info.version > new.info.version else new
+    return replace(diff, answers=changed, performance=_compared(old_answers, new_answers, truths, newer))
+
+
+def _true_labels(classifier: Classifier, table: Table) -> Cells:
+    """Return each row's label, spelled as the model's class, or "" where it has none."""
+    schema, labels = classifier.schema, np.full(table.rows, "", object)
+    if (columns := schema.label_in(table)) and (has_label := ~unlabelled(table, columns[0])).any():
+        labels[has_label] = labelled_rows(classifier, table).columns[schema.label].tolist()
+    return Cells.of(labels.tolist())
+
+
+def _compared(old: Decisions, new: Decisions, truths: Cells, newer: Loaded) -> ComparedPerformance | None:
+    """Judge both versions' decisions for the rows that have a label, by the costs of the `newer` version."""
+    rows = np.flatnonzero(~truths.holds(""))
+    if not len(rows):
+        return None
+    policy = newer.classifier.policy
+    before, after = (
+        Performance.of(policy, truths.take(rows), right=each.right(truths)[rows], abstained=each.abstained[rows])
+        for each in (old, new)
+    )
+    return ComparedPerformance(len(rows), newer.ref, dict(policy.costs) if policy else {}, before, after)
 
 
 def _settings(trained: Trained) -> dict[str, Any]:
@@ -144,10 +199,27 @@ def _settings(trained: Trained) -> dict[str, Any]:
     return settings | {"threshold": classifier.calibration.threshold, "interface": schema.interface}
 
 
-def _instances_only_in(this: Classifier, that: Classifier) -> list[ChangedPart]:
+def _changed_instances(old: Classifier, new: Classifier) -> Changed:
+    old_hashes, new_hashes = _instance_hashes(old, new), _instance_hashes(new, old)
+    return Changed(
+        added=_instances_only_in(new, new_hashes, old, old_hashes),
+        removed=_instances_only_in(old, old_hashes, new, new_hashes),
+    )
+
+
+def _instance_hashes(this: Classifier, other: Classifier) -> Words:
+    """Hash each instance's class and cells. Only the columns that both versions have count, if they share any."""
+    rows = this.learner.data.rows
+    hashed = HashedRows(this.schema, rows.table)
+    shared = sorted(set(hashed.inputs) & set(map(fold, other.schema.kinds)))
+    if shared and this.schema.kinds != other.schema.kinds:
+        rows = rows._replace(keys=hashed.over(shared))
+    return rows.identities(this.schema.label)
+
+
+def _instances_only_in(this: Classifier, ours: Words, that: Classifier, theirs: Words) -> list[ChangedPart]:
     """Match instances by content, so that unrelated models compare too. Among copies, equal ids are paired first."""
     here, there = this.learner.data.rows, that.learner.data.rows
-    ours, theirs = here.identities(this.schema.label), there.identities(that.schema.label)
     pairs = pair_up(ours + here.ids.astype(np.uint64), theirs + there.ids.astype(np.uint64))
     left: Ints = np.flatnonzero(pairs < 0)
     left = left[pair_up(ours[left], np.delete(theirs, pairs[pairs >= 0])) < 0]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -15,18 +15,20 @@ from .learners.contract import Learner, Part
 from .learners.corrections.log import Authorship
 from .learners.corrections.targets import Targets
 from .learners.instances import Instance
-from .learners.support.errors import NotFoundError, UsageError, guess, suggest
+from .learners.support.errors import NotFoundError, UsageError, counted, guess, suggest
+from .learners.support.printable import printable
 from .learners.tables.phrases import Phrase
 from .learners.tables.values import loosely, spell
 from .results import VersionInfo
 from .versions.repository import Loaded
 
 STYLES = ("dot", "mermaid")
+MAX_CLASSES_LISTED = 20
 
 
 @dataclass(frozen=True)
 class Description(VersionInfo):
-    """What `Model.show` returns."""
+    """What `Model.show` returns. Printed, it reads as `kb show` does."""
 
     label: str
     columns: dict[str, str]
@@ -42,12 +44,43 @@ class Description(VersionInfo):
     selection: SelectionReport | None
     """Where `auto` chose the learner: why, and the leaderboard."""
     estimate: Estimate | None
-    """What to expect on new data, as of the last training."""
+    """What to expect of its decisions on new data, as of the last training or change of policy."""
     policy: Policy | None
     importance: dict[str, float]
     """Each column's share of the importance, the greatest first."""
     learned: list[str]
     """The tree, rules, prototypes or weights, as lines."""
+
+    def __str__(self) -> str:
+        return "\n".join(map(printable, self.lines()))
+
+    def lines(self) -> list[str]:
+        """Return the lines that `kb show` prints."""
+        from .reports.description import column_lines, readable_time, recipe_text, selection_lines
+        from .reports.summaries import estimate_lines, importance_lines, policy_lines
+
+        classes = ", ".join(f"{label} ({rows:,})" for label, rows in islice(self.classes.items(), MAX_CLASSES_LISTED))
+        if len(self.classes) > MAX_CLASSES_LISTED:
+            classes += f" and {len(self.classes) - MAX_CLASSES_LISTED:,} more"
+        parameters = [f"{name}={spell(value)}" for name, value in self.params.items() if value or value is False]
+        facts = {"classes": classes, "recipe": recipe_text(self.recipe)}
+        if self.corrections:
+            facts["corrections"] = f"{len(self.corrections):,}"
+        facts["parameters"] = " ".join(parameters)
+        if self.threshold is not None:
+            facts[f"out of scope below the {self.threshold_measure}"] = f"{self.threshold:.3f}"
+        facts["tags"] = " ".join(self.tags)
+        facts["message"] = self.message
+        return [
+            f"{self.model}: {self.learner}, {counted(self.instances, 'instance')}, made {readable_time(self.created)}",
+            *column_lines(self.label, self.columns),
+            *(f"  {name}: {text}" for name, text in facts.items() if text),
+            *estimate_lines(self.estimate),
+            *importance_lines(self.importance),
+            *policy_lines(self.policy),
+            *(selection_lines(self.selection) if self.selection else []),
+            *(["", *self.learned] if self.learned else []),
+        ]
 
 
 class TaughtInstance(Instance):

@@ -12,6 +12,7 @@ from .ask import Lookups
 from .changes import read_once
 from .learners.answering.classifier import Classifier
 from .learners.answering.decisions import class_number
+from .learners.answering.estimate import Estimate
 from .learners.answering.policy import Policy, RuleReport, is_cost
 from .learners.support.errors import UsageError, suggest
 from .learners.support.options import option
@@ -63,19 +64,29 @@ class PolicyReport(VersionInfo):
     policy: Policy | None
     coverage: float | None
     """With a promised precision: the share of cases that can be expected to get an answer."""
+    estimate: Estimate | None
+    """What to expect of the version's decisions, with this policy."""
     changed: bool
-    """Whether the call made this version."""
+    """Whether the call made this version. It makes none if the policy would stay as it is."""
     rules: list[RuleReport] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+
+class _NothingToChange(Exception):
+    """Leaves `Repository.change` before it writes."""
 
 
 def change_policy(
     repository: Repository, name: str, act: Act, options: PolicyOptions, lookups: Lookups, reading: Reading
 ) -> PolicyReport:
-    """Make the next version of `name`, with its policy changed. With no options, report the current version's."""
+    """Make the next version of `name`, with its policy changed. If nothing would change, report the current one's.
+
+    Raises `UsageError` if an option is both given and unset.
+    """
     if not options.given and not options.unset:
-        loaded = repository.load(Ref(name))
-        return _report(loaded.info, FittedPolicy(loaded.classifier, [], []), changed=False)
+        return _report_current(repository, name)
+    if both := sorted(options.given.intersection(options.unset)):
+        raise UsageError(f"{option(both[0])} and {option('unset', both[0])} contradict each other. Give one of them.")
     fitted: list[FittedPolicy] = []
     given_rows = None if options.on is None else read_once(partial(read, options.on, **reading))
 
@@ -85,9 +96,15 @@ def change_policy(
         requested = _requested_policy(old, options)
         labelled_rows = given_rows(old.schema) if given_rows else kept_rows(requested, partial(read, expect=old.schema))
         fitted.append(with_policy(old, requested, labelled_rows, lookups.names(old.schema.interface)))
+        if _compared(fitted[-1].classifier.policy) == _compared(old.policy):
+            raise _NothingToChange
         return [Draft(Outcome(replace(basis.current, classifier=fitted[-1].classifier)))]
 
-    [(info, _)] = repository.change(Ref(name), act, make, needs="current")
+    try:
+        [(info, _)] = repository.change(Ref(name), act, make, needs="current")
+    except _NothingToChange:
+        log.info("The policy is already as asked, so no version was made.")
+        return _report_current(repository, name)
     report = _report(info, fitted[-1], changed=True)
     if options.on is not None and _path_of(options.on) is None:
         report.warnings.append(
@@ -96,6 +113,11 @@ def change_policy(
     for warning in report.warnings:
         log.warning("%s", warning)
     return report
+
+
+def _compared(policy: Policy | None) -> object:
+    """Return what two policies must share to be the same: their settings, and what their promise was measured on."""
+    return policy and (policy.settings(), policy.coverage, policy.rows)
 
 
 def _requested_policy(old: Classifier, options: PolicyOptions) -> Policy:
@@ -151,12 +173,18 @@ def _path_of(data: Data) -> str | None:
     return None
 
 
+def _report_current(repository: Repository, name: str) -> PolicyReport:
+    loaded = repository.load(Ref(name))
+    return _report(loaded.info, FittedPolicy(loaded.classifier, [], []), changed=False)
+
+
 def _report(info: VersionInfo, fitted: FittedPolicy, *, changed: bool) -> PolicyReport:
     policy = fitted.classifier.policy
     return PolicyReport(
         **vars(info),
         policy=policy,
         coverage=policy.coverage if policy else None,
+        estimate=fitted.classifier.estimate,
         changed=changed,
         rules=fitted.rules,
         warnings=list(fitted.warnings),

@@ -1,5 +1,6 @@
 """Estimates, policies, evaluations and comparisons as lines and tables of text, for the terminal and for pages."""
 
+import math
 from collections.abc import Mapping
 
 from ..learners.answering.answers import NO_ANSWER
@@ -24,6 +25,7 @@ def estimate_lines(estimate: Estimate | None) -> list[str]:
     lines = [
         f"  estimated accuracy: {estimate.accuracy:.1%} (95% interval {interval_text(estimate.interval)}, from {rows})"
     ]
+    lines += _cost_lines(estimate)
     if estimate.baseline is not None:
         lines.append(f"  baseline: {estimate.baseline:.1%}, by always answering the commonest class")
     if estimate.auc is not None:
@@ -33,6 +35,15 @@ def estimate_lines(estimate: Estimate | None) -> list[str]:
         for rare in estimate.rare_classes
     ]
     return lines
+
+
+def _cost_lines(estimate: Estimate) -> list[str]:
+    """With no costs and no abstentions there is no line, since its figures would only repeat the accuracy."""
+    cost, coverage = estimate.cost, estimate.coverage
+    if cost is None or coverage is None or (coverage == 1 and math.isclose(cost + estimate.accuracy, 1)):
+        return []
+    precision = "" if estimate.precision is None else f"a precision of {estimate.precision:.1%} and "
+    return [f"  estimated cost of a row: {cost:.3f}, at {precision}a coverage of {coverage:.1%}"]
 
 
 def importance_lines(importance: Mapping[str, float], limit: int = 10) -> list[str]:
@@ -77,6 +88,9 @@ def caveats(result: Evaluation) -> list[str]:
         notes.append(f"The model was trained on {result.trained_on:,} of these rows, so new rows may do worse.")
     if result.unlabelled:
         notes.append(f"Left out {counted(result.unlabelled, 'row')} with no label.")
+    if result.costs:
+        costs = ", ".join(f"{times:g} for {label}" for label, times in result.costs.items())
+        notes.append(f"The cost of a wrong or missing answer is the policy's for the true class: {costs}, else 1.")
     if len(result.separations) == 2:
         notes.append(f"Average precision and lift are those of the rarer class, {result.separations[0].label!r}.")
     return notes
@@ -113,6 +127,7 @@ def error_table(evaluation: Evaluation, limit: int | None) -> TextTable:
 
 def comparison_table(comparison: Comparison) -> TextTable:
     best = comparison.results[0]
+    with_top3 = best.evaluation.top3_is_informative
     rows = [
         (
             each.learner,
@@ -120,14 +135,15 @@ def comparison_table(comparison: Comparison) -> TextTable:
             interval_text(each.evaluation.interval),
             _gap_to_best(each, best),
             "" if each.evaluation.auc is None else f"{each.evaluation.auc:.1%}",
-            f"{each.evaluation.top3:.1%}",
+            *([f"{each.evaluation.top3:.1%}"] if with_top3 else []),
             f"{each.size:,.0f} {each.size_unit}",
             f"{each.train_seconds:,.3f}",
             f"{each.answer_seconds * 1e6:,.1f}",
         )
         for each in comparison.results
     ]
-    header = "learner", "accuracy", "95% interval", "against the best", "AUC", "top 3", "size", "train, s", "a row, µs"
+    header = ["learner", "accuracy", "95% interval", "against the best", "AUC", *(["top 3"] if with_top3 else [])]
+    header += ["size", "train, s", "a row, µs"]
     return TextTable(header, rows)
 
 

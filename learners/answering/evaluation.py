@@ -17,6 +17,8 @@ from ..tables.table import Table
 from .answers import Answers
 from .classifier import Classifier
 from .metrics import Point, curves, interval_text, log_loss, mean, wilson
+from .performance import Performance
+from .policy import Policy
 
 BINS = 10
 
@@ -134,6 +136,10 @@ class Evaluation(Result):
     """An abstention counts as wrong."""
     interval: tuple[float, float]
     """The 95% interval of the accuracy."""
+    cost: float
+    """The mean cost of a row. A wrong or missing answer costs what the policy says for the true class, or else 1."""
+    costs: dict[str, float]
+    """The policy's costs."""
     top3: float
     """The share of rows whose class is among the first three of the ranking, also where the model abstains."""
     macro_f1: float
@@ -161,6 +167,8 @@ class Evaluation(Result):
     log_loss: float
     separations: list[Separation] = field(repr=False)
     """The rarest class first."""
+    class_count: int = field(metadata=NOT_IN_JSON)
+    """How many classes the model has."""
     unlabelled: int = 0
     """How many rows were left out because they had no label."""
     trained_on: int = 0
@@ -172,6 +180,11 @@ class Evaluation(Result):
     def coverage(self) -> float:
         """The share of the rows that got an answer."""
         return 1 - self.abstained
+
+    @property
+    def top3_is_informative(self) -> bool:
+        """Whether the model has more than three classes. Otherwise each of them is among the first three."""
+        return self.class_count > 3
 
     @property
     def precision(self) -> float | None:
@@ -216,18 +229,21 @@ class Evaluation(Result):
         """Return the main figures as a person reads them, by name."""
         found = {"accuracy": f"{self.accuracy:.1%}", "95% interval": interval_text(self.interval)}
         found["baseline"] = f"{self.baseline:.1%}"
+        if self.costs or self.abstained:
+            found["cost of a row"] = f"{self.cost:.3f}"
+            if self.precision is not None:
+                found["accuracy when answering"] = f"{self.precision:.1%}"
+            found["coverage"] = f"{self.coverage:.1%}"
         if self.auc is not None:
             found["AUC"] = f"{self.auc:.1%}"
             found["average precision"] = f"{self.average_precision:.1%}"
             found["lift in the top tenth"] = f"{self.lift:.1f}"
         found["log loss"] = f"{self.log_loss:.3f}"
-        found["top 3"] = f"{self.top3:.1%}"
+        if self.top3_is_informative:
+            found["top 3"] = f"{self.top3:.1%}"
         found["macro F1"] = f"{self.macro_f1:.1%}"
         found["calibration error"] = f"{self.ece:.1%}"
         found["abstained"] = f"{self.abstained:.1%}"
-        if self.abstained and self.precision is not None:
-            found["coverage"] = f"{self.coverage:.1%}"
-            found["accuracy when answering"] = f"{self.precision:.1%}"
         return found
 
 
@@ -250,8 +266,9 @@ def evaluate(classifier: Classifier, table: Table, answer: Callable[[Table], Ans
     rows, label = labelled_rows(classifier, table), classifier.schema.label
     answers = answer(rows)
     _, truth = class_indices(rows, label, answers.classes)
+    graded = Graded.of(answers, truth)
     return replace(
-        evaluation_of(answers.model, rows, label, answers.classes, Graded.of(answers, truth), answers.confidences),
+        evaluation_of(answers.model, rows, label, answers.classes, graded, answers.confidences, classifier.policy),
         unlabelled=table.rows - rows.rows,
         trained_on=int(classifier.learner.data.holds_copy(answers.cases).sum()),
     )
@@ -266,11 +283,18 @@ def class_indices(table: Table, label: str, known: list[str]) -> tuple[list[str]
 
 
 def evaluation_of(
-    model: str, table: Table, label: str, known: list[str], graded: Graded, confidences: Floats
+    model: str,
+    table: Table,
+    label: str,
+    known: list[str],
+    graded: Graded,
+    confidences: Floats,
+    policy: Policy | None = None,
 ) -> Evaluation:
     """Summarise the `graded` answers to the rows of `table`. They and `confidences` index `known`, the classes."""
     classes, truth = class_indices(table, label, known)
     right, answered = graded.right(truth), ~graded.abstained
+    performance = Performance.of(policy, table.columns[label], right=right, abstained=graded.abstained)
     wrong = np.flatnonzero(~right)
     scores = _class_scores(classes, truth, graded.best[answered], truth[right])
     separations = _separations(known, confidences, truth)
@@ -280,12 +304,14 @@ def evaluation_of(
         model=model,
         source=table.source,
         rows=table.rows,
-        accuracy=float(right.mean()),
+        accuracy=performance.accuracy,
         interval=wilson(int(right.sum()), table.rows),
+        cost=performance.cost,
+        costs=dict(policy.costs) if policy else {},
         top3=float(graded.in_top3.mean()),
         macro_f1=sum(each.f1 for each in scores) / len(scores),
         abstained=float(graded.abstained.mean()),
-        accuracy_when_answering=float(right[answered].mean()) if answered.any() else None,
+        accuracy_when_answering=performance.precision,
         ece=sum(each.rows * abs(each.accuracy - each.confidence) for each in bins) / table.rows,
         unknown_classes=classes[len(known) :],
         classes=scores,
@@ -298,6 +324,7 @@ def evaluation_of(
         lift=mean([each.lift for each in averaged]),
         log_loss=log_loss(confidences, truth),
         separations=separations,
+        class_count=len(known),
     )
 
 

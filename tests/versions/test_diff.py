@@ -1,0 +1,26 @@
+import pytest
+from made_tables import applicants
+
+ROWS, _ = applicants(120, seed=1)
+
+
+def test_dropping_a_column_changes_no_instance(store):
+    store.train("m", ROWS, learner="c45")
+    store.train("m", ROWS[1:], ignore=["shoe"])
+    diff = store.diff("m@1", "m@2")
+    assert diff.settings["column shoe"] == ("numeric", None)
+    assert diff.instances.added == []
+    assert [each.row["id"] for each in diff.instances.removed] == [1]
+
+
+def test_rows_with_no_label_are_listed_and_not_judged(store):
+    store.train("m", ROWS, learner="scorecard")
+    store.policy("m", cost={"yes": 20})
+    rows = [row | {"class": ""} if number % 2 else row for number, row in enumerate(ROWS)]
+    diff = store.diff("m@1", "m@2", on=rows)
+    assert {each.verdict for each in diff.answers if each.row % 2 == 0} == {None}
+    compared = diff.performance
+    assert compared.rows == 60
+    assert compared.new.cost == pytest.approx(store.model("m").evaluate(rows).cost)
+    assert diff.cost_of("better") - diff.cost_of("worse") == pytest.approx(60 * (compared.old.cost - compared.new.cost))
+    assert store.diff("m@1", "m@2", on=[row | {"class": ""} for row in ROWS]).performance is None
