@@ -42,6 +42,14 @@ def classify(
         list[str] | None, typer.Option(metavar="LABEL", help="Add a column with this class's confidence. Repeatable.")
     ] = None,
     min_confidence: o.MinConfidence = None,
+    answer_log: Annotated[
+        str | None,
+        typer.Option("--log", metavar="PATH_OR_URL", help="Log the answers in this SQLite file or on PostgreSQL."),
+    ] = None,
+    log_days: Annotated[
+        float | None,
+        typer.Option(metavar="N", help="How long the log keeps answers from now on. A new one keeps 400 days."),
+    ] = None,
     header: o.Header = None,
     encoding: o.Encoding = None,
     input_format: o.InputFormat = None,
@@ -59,7 +67,7 @@ def classify(
     if not sources and sys.stdin.isatty():
         raise UsageError("Give a text, cells with --set COL=VALUE, --input FILE or --query SQL.")
     with kbstore.open(store) as opened:
-        model = opened.model(ref, database=database)
+        model = opened.model(ref, database=database, log=answer_log, log_days=log_days)
         batches: Iterable[Answers]
         if texts or cells:
             given = o.pairs("--set", cells)

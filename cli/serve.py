@@ -24,7 +24,10 @@ def serve(
         str | None,
         typer.Option(metavar="PATH_OR_URL", envvar="KB_LOG", help="Log answers in this SQLite file or on PostgreSQL."),
     ] = None,
-    log_days: Annotated[float, typer.Option(metavar="N", help="How long logged answers are kept.")] = 30,
+    log_days: Annotated[
+        float | None,
+        typer.Option(metavar="N", help="How long the log keeps answers from now on. A new one keeps 30 days."),
+    ] = None,
     allow_host: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A host name under which the pages are served.")
     ] = None,

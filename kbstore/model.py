@@ -26,6 +26,7 @@ from .versions.following import Follower
 from .versions.refs import Ref
 
 if TYPE_CHECKING:
+    from .answer_log.recorder import Recorder
     from .ask import Asked, Lookups
     from .ask.evaluation import CommandEvaluation
     from .learners.answering.audit import Audit
@@ -53,8 +54,16 @@ class Model:
       and the URL of its `database`.
     """
 
-    def __init__(self, ref: Ref, version: "Loaded | Follower[Loaded]", lookups: "Lookups") -> None:
+    def __init__(
+        self,
+        ref: Ref,
+        version: "Loaded | Follower[Loaded]",
+        lookups: "Lookups",
+        recorder: "Recorder | None" = None,
+        logged_as: str = "",
+    ) -> None:
         self._ref, self._version, self._lookups = ref, version, lookups
+        self._recorder, self._logged_as = recorder, logged_as or str(ref)
 
     @property
     def info(self) -> VersionInfo:
@@ -67,9 +76,12 @@ class Model:
         return self._current().classifier
 
     def pinned(self) -> "Model":
-        """Return the version that answers now, as a model fixed to it. It can be pickled and sent to workers."""
+        """Return the version that answers now, as a model fixed to it. It can be pickled and sent to workers.
+
+        If this model logs its answers, so does that one, under this one's name or tag.
+        """
         loaded = self._current()
-        return Model(Ref.parse(loaded.ref), loaded, self._lookups)
+        return Model(Ref.parse(loaded.ref), loaded, self._lookups, self._recorder, self._logged_as)
 
     def classify(
         self, case: Case, *, min_confidence: float | None = None, keep: OneOrMore = (), probability: OneOrMore = ()
@@ -90,7 +102,7 @@ class Model:
             kept = _kept_columns(classifier, record, keep, "The row")
             cells = {name: Cells.filled(spell(record[given[0]]), 1) for name, given in kept.items()}
             extras = Extras(cells, _checked_classes(classifier, probability))
-        return Answer(classifier.answer(cases, loaded.ref, min_confidence, extras), 0)
+        return Answer(self._logged(classifier.answer(cases, loaded.ref, min_confidence, extras)), 0)
 
     def classify_many(
         self,
@@ -113,7 +125,7 @@ class Model:
         extras = Extras(cells, _checked_classes(classifier, probability), _pandas_index(data))
         refused = _known_names(loaded, keep).refusals(table) if GIVEN_NAMES in table.columns else None
         cases = classifier.encode(with_every_input(table, classifier.schema.kinds), self._database_names(loaded))
-        return classifier.answer(cases, loaded.ref, min_confidence, extras, refused)
+        return self._logged(classifier.answer(cases, loaded.ref, min_confidence, extras, refused))
 
     def classify_stream(
         self,
@@ -144,7 +156,7 @@ class Model:
 
         `why` names another class to explain. Stored instances are cited by id, unless `content`.
         """
-        return (case if isinstance(case, Answer) else self.classify(case)).explain(why=why, content=content)
+        return (case if isinstance(case, Answer) else self._unlogged().classify(case)).explain(why=why, content=content)
 
     def evaluate(
         self, data: Data = None, *, min_confidence: float | None = None, **reading: Unpack[Reading]
@@ -152,7 +164,7 @@ class Model:
         """Return how well the labelled rows of `data` are answered, with the policy applied."""
         from .learners.answering.evaluation import evaluate
 
-        model = self.pinned()
+        model = self._unlogged()
         table = read(data, model.classifier.schema, to_answer=True, **reading)
         return evaluate(model.classifier, table, partial(model.classify_many, min_confidence=min_confidence))
 
@@ -163,7 +175,7 @@ class Model:
         """
         from .learners.answering.suggestions import suggest
 
-        model = self.pinned()
+        model = self._unlogged()
         tables = stream(data, model.classifier.schema, keep=None, **reading)
         return suggest(model.classifier, ((table, model.classify_many(table)) for table in tables), top)
 
@@ -264,11 +276,21 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         if isinstance(self._version, Follower):
             raise UsageError(f"{self._ref} may move, so workers could disagree. Send model.pinned() instead.")
-        return Model, (self._ref, self._version._replace(stamp=None), self._lookups)
+        return Model, (self._ref, self._version._replace(stamp=None), self._lookups, self._recorder, self._logged_as)
 
     def __repr__(self) -> str:
         loaded = self._version.loaded if isinstance(self._version, Follower) else self._version
         return f"<kbstore.Model {self._ref} at {loaded.ref}>"
+
+    def _logged(self, answers: Answers) -> Answers:
+        if self._recorder is not None:
+            self._recorder.add(self._logged_as, answers)
+        return answers
+
+    def _unlogged(self) -> "Model":
+        """Return the version that answers now, for a call whose answers are not live traffic."""
+        loaded = self._current()
+        return Model(Ref.parse(loaded.ref), loaded, self._lookups)
 
     def _database_names(self, loaded: "Loaded") -> Names | None:
         return self._lookups.names(loaded.classifier.schema.interface)

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from . import version_control
 from .arguments import Columns, Ids, TrainArguments, moves_from, targets_from, training_options
 from .ask import Lookups
+from .learners.support.errors import UsageError
+from .learners.support.options import option
 from .learners.tables.values import spell, spell_all
 from .learners.training.options import TrainingOptions
 from .model import Model, follower_of
@@ -25,6 +27,7 @@ from .versions.refs import Ref, check_name, movable
 from .versions.repository import Loaded, Repository
 
 if TYPE_CHECKING:
+    from .answer_log.recorder import Recorder
     from .diff import Diff
     from .policy import Costs, PolicyReport
     from .readers.rules_file import Rules
@@ -63,6 +66,7 @@ class Store:
 
     def __init__(self, location: str, *, create: bool = False) -> None:
         self._location, self._db = location, Repository(location)
+        self._recorders: dict[tuple[str, float | None], Recorder] = {}
         if not self._db.storage.exists() and not create:
             self._db.storage.require()
 
@@ -76,18 +80,44 @@ class Store:
         return f"<kbstore.Store {self._db.storage.location}>"
 
     def close(self) -> None:
-        """Release connections to a server. Models that were loaded go on answering."""
+        """Write the answers that wait for a log, and release connections. Models that were loaded go on answering."""
+        for recorder in list(self._recorders.values()):
+            recorder.close()
         self._db.close()
 
-    def model(self, ref: str, *, database: str | None = None, follow: bool = True) -> Model:
+    def model(
+        self,
+        ref: str,
+        *,
+        database: str | None = None,
+        follow: bool = True,
+        log: Path | None = None,
+        log_days: float | None = None,
+    ) -> Model:
         """Load `NAME`, `NAME@3` or `NAME@tag`. A name or tag is followed as it moves, unless `follow` is false.
 
         `database`, or else `KB_DATABASE`, is where a model with an interface looks names up.
+
+        With `log`, an SQLite file or a PostgreSQL URL, the answers of the `classify` methods go to that answer log.
+        A log that cannot be written gives a warning, and fails no answer. `log_days` sets how long the log keeps
+        answers; a new one keeps them for 400 days.
         """
+        if log is None and log_days is not None:
+            raise UsageError(f"{option('log_days')} says how long a log keeps answers. Give {option('log')} too.")
         parsed, lookups = Ref.parse(ref), Lookups(database)
-        if follow and parsed.number is None:
-            return Model(parsed, follower_of(self._db, parsed, lookups), lookups)
-        return Model(parsed, self._db.load(parsed), lookups)
+        version = follower_of(self._db, parsed, lookups) if follow and parsed.number is None else self._db.load(parsed)
+        return Model(parsed, version, lookups, None if log is None else self._recorder(os.fspath(log), log_days))
+
+    def _recorder(self, location: str, days: float | None) -> "Recorder":
+        from .answer_log.log import AnswerLog
+        from .answer_log.recorder import Recorder
+
+        log = AnswerLog(location, other_urls=[self._location])
+        if (log.location, days) not in self._recorders:
+            self._recorders[log.location, days] = Recorder(log, self, days)
+        recorder = self._recorders[log.location, days]
+        recorder.prepare()
+        return recorder
 
     def train(
         self,

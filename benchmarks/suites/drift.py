@@ -9,8 +9,8 @@ import pandas as pd
 
 import kbstore
 from kbstore.answer_log import LoggedAnswer
+from kbstore.answer_log.rows import logged_answers
 from kbstore.server.drift import FEWEST, RECENT, judge
-from kbstore.server.recorder import logged
 
 from ..harness import Row, data_file
 
@@ -28,8 +28,7 @@ def run(folder: Path) -> Iterator[Row]:
         with kbstore.open(folder / f"{seed}.fs", create=True) as store:
             store.train("m", train[~train["class"].isin(new)])
             model = store.model("m", follow=False)
-        answers = zip(test["text"], model.classify_many(test).as_dicts(2), strict=True)
-        outcomes = [logged(model, "m", text, answer) for text, answer in answers]
+        outcomes = logged_answers("m", model.classify_many(test))
         is_new = test["class"].isin(new).to_numpy()
         for usual in (USUAL_ANSWERS, 0):
             for share in [NEW_SHARE, 0] * RUNS:

@@ -1,4 +1,4 @@
-"""The answer log: what a server answered, and who is reviewing what.
+"""The answer log: what was answered, what turned out to be true, and who is reviewing what.
 
 It is a SQL table and not part of the store, because every commit to the store wakes every reader.
 `AnswerLog` is in the module `log`, which is not imported here because it loads SQLAlchemy.

@@ -7,15 +7,25 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import sqlalchemy as sa
 
 from ..databases.connections import Database, DatabaseError, PostgreSQL, SQLite
 from ..databases.urls import PostgreSQLURL
 from ..learners.support.errors import StoreError, UsageError
-from .records import AnswerSummary, LoggedAnswer, LoggedCase, Matches, Source, TrafficPeriod
-from .tables import ANSWERS, HOLDS, TABLES
+from .records import (
+    AnswerSummary,
+    LoggedAnswer,
+    LoggedCase,
+    Matches,
+    Source,
+    TrafficPeriod,
+    is_key_prefix,
+    key_from,
+    label_from,
+)
+from .tables import ANSWERS, HOLDS, OUTCOMES, SETTINGS, TABLES, WAITING
 
 ERASE_BATCH_ROWS = 2000
 
@@ -31,17 +41,38 @@ class AnswerLog:
         self._database = _database_at(location, create=create, other_urls=other_urls)
         self.location = self._database.location
         """The absolute path, or the URL without its password."""
+        self.dialect = self._database.dialect
+        self.given_location = self.location if self.dialect == "sqlite" else location
+        """What another process can open it by. It may hold a password."""
 
     def close(self) -> None:
         self._database.close()
 
     def check(self) -> None:
         """Connect, creating the tables if need be."""
-        self._read(sa.select(ANSWERS.c.id).limit(1))
+        self.read(sa.select(ANSWERS.c.id).limit(1))
 
     def add(self, answers: Sequence[LoggedAnswer]) -> None:
-        with _as_store_error():
-            self._database.insert_many(ANSWERS, [answer.as_row() for answer in answers])
+        self.add_rows([answer.as_row() for answer in answers])
+
+    def add_rows(self, rows: Sequence[Sequence[object]]) -> None:
+        """Add answers, each as the values of a `Row`."""
+        self.insert(ANSWERS, rows)
+
+    def names(self) -> list[str]:
+        """The models that have rows in the log. Each costs one step in the index, however many rows it has."""
+        query = sa.text(
+            """WITH RECURSIVE names (name) AS (
+                SELECT min(name) FROM kb_answers
+                UNION ALL
+                SELECT (SELECT min(name) FROM kb_answers WHERE name > names.name) FROM names WHERE name IS NOT NULL
+            ) SELECT name FROM names WHERE name IS NOT NULL"""
+        )
+        return [row.name for row in self.read(query)]
+
+    def refs(self, name: str, since: float = 0) -> list[str]:
+        """The references to a model that were asked since a time: its name, tags and versions."""
+        return sorted(row.ref for row in self.read(sa.select(ANSWERS.c.ref).distinct().where(_served(name, since))))
 
     def find(self, ids: Sequence[str]) -> list[LoggedAnswer]:
         """The answers with these ids, in that order. An id that the log lacks is left out."""
@@ -50,15 +81,16 @@ class AnswerLog:
         found = {answer.id: answer for answer in self._answers(ANSWERS.select().where(ANSWERS.c.id.in_(ids)))}
         return [found[answer_id] for answer_id in ids if answer_id in found]
 
-    def newest(self, name: str, limit: int) -> list[LoggedAnswer]:
-        """A model's newest answers, newest first."""
-        return self._answers(ANSWERS.select().where(_served(name)).order_by(ANSWERS.c.time.desc()).limit(limit))
+    def newest(self, name: str, limit: int, *, ref: str | None = None) -> list[LoggedAnswer]:
+        """A model's newest answers, newest first. With `ref`, only those that were asked of that reference."""
+        query = ANSWERS.select().where(_served(name, ref=ref))
+        return self._answers(query.order_by(ANSWERS.c.time.desc()).limit(limit))
 
-    def oldest(self, name: str, since: float, limit: int) -> list[AnswerSummary]:
+    def oldest(self, name: str, since: float, limit: int, *, ref: str | None = None) -> list[AnswerSummary]:
         """A model's first answers after a time, without their cases."""
         columns = [ANSWERS.c[field] for field in AnswerSummary._fields]
-        rows = self._read(sa.select(*columns).where(_served(name, since)).order_by(ANSWERS.c.time).limit(limit))
-        classes = {best: json.loads(best) for best in {row.best for row in rows}}
+        rows = self.read(sa.select(*columns).where(_served(name, since, ref)).order_by(ANSWERS.c.time).limit(limit))
+        classes = {best: label_from(best) for best in {row.best for row in rows}}
         return [AnswerSummary(when, classes[best], *rest) for when, best, *rest in rows]
 
     def periods(self, name: str, seconds: int, count: int) -> list[TrafficPeriod]:
@@ -69,7 +101,7 @@ class AnswerLog:
         period = (whole_seconds // seconds).label("period")
         means = [sa.func.avg(ANSWERS.c[column]) for column in ("answered", "unseen", "confidence")]
         query = sa.select(period, sa.func.count(), *means).where(_served(name, since))
-        rows = self._read(query.group_by("period").order_by("period"))
+        rows = self.read(query.group_by("period").order_by("period"))
         return [TrafficPeriod(number * seconds, answers, *map(float, rest)) for number, answers, *rest in rows]
 
     def waiting(self, name: str, source: Source, limit: int) -> list[LoggedAnswer]:
@@ -80,12 +112,12 @@ class AnswerLog:
     def count_waiting(self, name: str, source: Source, limit: int) -> int:
         """How many cases nobody holds, counting no further than `limit`."""
         items = sa.select(ANSWERS.c.item).distinct().where(_waiting(name, source)).limit(limit)
-        [(count,)] = self._read(sa.select(sa.func.count()).select_from(items.subquery()))
+        [(count,)] = self.read(sa.select(sa.func.count()).select_from(items.subquery()))
         return int(count)
 
     def held(self, name: str) -> set[str]:
         """The items that are being reviewed, or were lately skipped or decided."""
-        return {row.item for row in self._read(_held_items(name))}
+        return {row.item for row in self.read(_held_items(name))}
 
     def hold(self, name: str, item: str, holder: str, seconds: float, *, replacing: str | None = None) -> bool:
         """Keep an item from other reviewers. Return False if someone besides `holder` and `replacing` holds it."""
@@ -96,37 +128,84 @@ class AnswerLog:
         )
         now = time.time()
         values = upsert.bindparams(name=name, item=item, holder=holder, until=now + seconds, now=now)
-        return self._write(values.bindparams(replacing=replacing)) > 0
+        return self.write(values.bindparams(replacing=replacing)) > 0
 
     def release(self, name: str, holder: str) -> None:
         """Free all that `holder` holds."""
-        self._write(HOLDS.delete().where(HOLDS.c.name == name, HOLDS.c.holder == holder))
+        self.write(HOLDS.delete().where(HOLDS.c.name == name, HOLDS.c.holder == holder))
 
     def discard_uploads(self, name: str) -> None:
-        self._write(ANSWERS.delete().where(ANSWERS.c.name == name, ANSWERS.c.source == "upload"))
+        self.write(ANSWERS.delete().where(ANSWERS.c.name == name, ANSWERS.c.source == "upload"))
 
-    def expire(self, days: float) -> None:
-        """Delete the answers that are older than `days`, and the holds that have run out."""
+    def days(self) -> float | None:
+        """How long answers are kept. None if the log does not say, and then none expire."""
+        return self._setting("days")
+
+    def keep_for(self, days: float) -> None:
+        self._set("days", days)
+
+    def expired_before(self) -> float | None:
+        """The time before which answers have been deleted for their age. None if none has been."""
+        return self._setting("expired_before")
+
+    def expire(self) -> None:
+        """Delete the holds that have run out, and the answers and outcomes that are older than the log's days."""
         now = time.time()
-        self._write(
-            ANSWERS.delete().where(ANSWERS.c.time < now - days * 86_400), HOLDS.delete().where(HOLDS.c.until < now)
+        self.write(HOLDS.delete().where(HOLDS.c.until < now))
+        if (days := self.days()) is None:
+            return
+        cutoff = max(now - days * 86_400, 0)
+        self.write(WAITING.delete().where(WAITING.c.recorded < cutoff))
+        is_old = sa.and_(
+            ANSWERS.c.name.in_(self.names()), ANSWERS.c.source.in_(get_args(Source)), ANSWERS.c.time < cutoff
         )
+        old_outcomes = OUTCOMES.delete().where(OUTCOMES.c.answer_id.in_(sa.select(ANSWERS.c.id).where(is_old)))
+        if self.write(old_outcomes, ANSWERS.delete().where(is_old)):
+            self._set("expired_before", cutoff)
 
     def erase(self, matches: Matches, *, dry_run: bool = False) -> int:
-        """Delete the matching rows, and return their number. `dry_run` only counts. Their bytes stay until `vacuum`."""
+        """Delete the matching answers and outcomes. `dry_run` only counts. Their bytes stay until `vacuum`.
+
+        Returns the number of answers and waiting outcomes. An answer's outcome goes with it.
+        """
+        self._erase_labels(matches, dry_run=dry_run)
+        return self._erase_answers(matches, dry_run=dry_run) + self._erase_waiting(matches, dry_run=dry_run)
+
+    def _erase_labels(self, matches: Matches, *, dry_run: bool) -> None:
+        rows = [] if dry_run else self.read(sa.select(OUTCOMES.c.name, OUTCOMES.c.label).distinct())
+        cases = [LoggedCase(row.name, None, {}, label_from(row.label)) for row in rows]
+        for row in compress(rows, matches(cases) if cases else ()):
+            self.write(OUTCOMES.delete().where(OUTCOMES.c.name == row.name, OUTCOMES.c.label == row.label))
+
+    def _erase_waiting(self, matches: Matches, *, dry_run: bool) -> int:
+        count, last_id = 0, ""
+        batch = WAITING.select().order_by(WAITING.c.id).limit(ERASE_BATCH_ROWS)
+        while rows := self.read(batch.where(WAITING.c.id > last_id)):
+            last_id, cases = rows[-1].id, []
+            for row in rows:
+                key = key_from(row.subject) if is_key_prefix(row.subject) else None
+                cases.append(LoggedCase(row.name, key, {}, label_from(row.label)))
+            found = [row.id for row in compress(rows, matches(cases))]
+            count += len(found)
+            if found and not dry_run:
+                self.write(WAITING.delete().where(WAITING.c.id.in_(found)))
+        return count
+
+    def _erase_answers(self, matches: Matches, *, dry_run: bool) -> int:
         count, last_id = 0, ""
         columns = ANSWERS.c.id, ANSWERS.c.name, ANSWERS.c.item, ANSWERS.c.content, ANSWERS.c.best
         batch = sa.select(*columns).order_by(ANSWERS.c.id).limit(ERASE_BATCH_ROWS)
-        while rows := self._read(batch.where(ANSWERS.c.id > last_id)):
+        while rows := self.read(batch.where(ANSWERS.c.id > last_id)):
             last_id, cases = rows[-1].id, []
             for row in rows:
                 key, cells = json.loads(row.content)
-                cases.append(LoggedCase(row.name, key, cells, json.loads(row.best)))
+                cases.append(LoggedCase(row.name, key, cells, label_from(row.best)))
             found = list(compress(rows, matches(cases)))
             count += len(found)
             if found and not dry_run:
-                self._write(
+                self.write(
                     HOLDS.delete().where(HOLDS.c.item.in_([row.item for row in found])),
+                    OUTCOMES.delete().where(OUTCOMES.c.answer_id.in_([row.id for row in found])),
                     ANSWERS.delete().where(ANSWERS.c.id.in_([row.id for row in found])),
                 )
         return count
@@ -138,21 +217,40 @@ class AnswerLog:
         except DatabaseError as error:
             return [f"{error}. So it keeps deleted rows in its files."]
 
-    def _answers(self, query: sa.Executable) -> list[LoggedAnswer]:
-        return [LoggedAnswer.from_row(row) for row in self._read(query)]
+    def insert(self, table: sa.Table, rows: Sequence[Sequence[object]], on_conflict: str = "DO NOTHING") -> None:
+        with _as_store_error():
+            self._database.insert_many(table, rows, on_conflict)
 
-    def _read(self, query: sa.Executable) -> Sequence[Any]:
+    def read(self, query: sa.Executable) -> Sequence[Any]:
         with _as_store_error(), self._database.transaction() as connection:
             return connection.execute(query).all()
 
-    def _write(self, *statements: sa.Executable) -> int:
+    def write(self, *statements: sa.Executable) -> int:
         """Run the statements in one transaction, and return how many rows they changed."""
         with _as_store_error(), self._database.transaction(write=True) as connection:
             return sum(connection.execute(statement).rowcount for statement in statements)
 
+    def _answers(self, query: sa.Executable) -> list[LoggedAnswer]:
+        return [LoggedAnswer.from_row(row) for row in self.read(query)]
 
-def _served(name: str, since: float = 0) -> sa.ColumnElement[bool]:
-    return sa.and_(ANSWERS.c.name == name, ANSWERS.c.source == "log", ANSWERS.c.time >= since)
+    def _setting(self, setting: str) -> float | None:
+        rows = self.read(sa.select(SETTINGS.c.value).where(SETTINGS.c.setting == setting))
+        return float(rows[0].value) if rows else None
+
+    def _set(self, setting: str, value: float) -> None:
+        self.insert(SETTINGS, [(setting, value)], on_conflict="(setting) DO UPDATE SET value = excluded.value")
+
+
+def check_days(days: float | None) -> float | None:
+    """Return how long a user wants answers kept. Raises `UsageError` unless that is None or positive."""
+    if days is not None and not days > 0:
+        raise UsageError(f"The log must be kept for more than 0 days, not {days:g}.")
+    return days
+
+
+def _served(name: str, since: float = 0, ref: str | None = None) -> sa.ColumnElement[bool]:
+    of_model = sa.and_(ANSWERS.c.name == name, ANSWERS.c.source == "log", ANSWERS.c.time >= since)
+    return of_model if ref is None else sa.and_(of_model, ANSWERS.c.ref == ref)
 
 
 def _waiting(name: str, source: Source) -> sa.ColumnElement[bool]:

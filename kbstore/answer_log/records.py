@@ -6,12 +6,74 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from json.encoder import encode_basestring
 from typing import Any, Literal, NamedTuple, Self
 
 Source = Literal["log", "upload"]
 """A row is an answer that was served, or a row of a file that was uploaded for review."""
 
 ID_PATTERN = "^[0-9a-f]{32}$"
+KEY_END = ', {"'
+"""What follows the key in a row's `content`. A JSON string escapes its quotes, so no key has this in its middle."""
+
+
+def new_ids(count: int) -> list[str]:
+    """Ids that cannot be guessed. They begin with the time and ascend, so that the table's index grows at one end."""
+    now, digits = f"{time.time_ns() // 1_000_000:012x}", os.urandom(10 * count).hex()
+    if count == 1:
+        return [now + digits]
+    return sorted(now + digits[start : start + 20] for start in range(0, len(digits), 20))
+
+
+def stored_label(label: str) -> str:
+    """Return a class as every table of the log holds it. `label_from` reads it back."""
+    return json.dumps(label)
+
+
+def label_from(stored: str) -> str:
+    label: str = json.loads(stored)
+    return label
+
+
+def key_prefix(key: str) -> str:
+    """Return how the `content` of an answer with this key begins, up to `KEY_END`. It is what outcomes are joined by.
+
+    >>> key_prefix("T-17"), key_from(key_prefix("T-17")), key_from(key_prefix("a, {"))
+    ('["T-17"', 'T-17', 'a, {')
+    """
+    return f"[{encode_basestring(key)}".removesuffix(KEY_END)
+
+
+def is_key_prefix(subject: str) -> bool:
+    """Whether an outcome's subject is a `key_prefix`, and not an answer's id."""
+    return subject.startswith("[")
+
+
+def key_from(prefix: str) -> str:
+    key: str = json.JSONDecoder().raw_decode(prefix + KEY_END, 1)[0]
+    return key
+
+
+def item_of(text: str) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
+
+
+class Row(NamedTuple):
+    """A `LoggedAnswer` as it is stored. Users' text is JSON, since PostgreSQL's text cannot hold a zero byte."""
+
+    id: str
+    time: float
+    source: Source
+    name: str
+    ref: str
+    version: int
+    item: str
+    content: str
+    best: str
+    answered: int
+    unseen: int
+    confidence: float
+    margin: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +98,7 @@ class LoggedAnswer:
 
     @staticmethod
     def new_id() -> str:
-        """An id that cannot be guessed. It begins with the time, so that the table's index grows at one end."""
-        return f"{time.time_ns() // 1_000_000:012x}{os.urandom(10).hex()}"
+        return new_ids(1)[0]
 
     @staticmethod
     def time_of(answer_id: str) -> float:
@@ -56,13 +117,13 @@ class LoggedAnswer:
     @property
     def item(self) -> str:
         """What a reviewer holds. Equal cases share it, so that a case is reviewed once however often it was asked."""
-        return hashlib.blake2b(json.dumps(self.cells, sort_keys=True).encode(), digest_size=12).hexdigest()
+        return item_of(json.dumps(self.cells, sort_keys=True))
 
-    def as_row(self) -> tuple[object, ...]:
-        """The values of the table's columns. Users' text is JSON, since PostgreSQL's text cannot hold a zero byte."""
+    def as_row(self) -> Row:
         content = json.dumps([self.key, self.cells], ensure_ascii=False)
         request = self.id, self.time, self.source, self.name, self.ref, self.version, self.item, content
-        return *request, json.dumps(self.best), int(self.answered), int(self.unseen), self.confidence, self.margin
+        flags = int(self.answered), int(self.unseen)
+        return Row(*request, stored_label(self.best), *flags, self.confidence, self.margin)
 
     @classmethod
     def from_row(cls, row: Any) -> Self:
@@ -75,7 +136,7 @@ class LoggedAnswer:
             version=row.version,
             key=key,
             cells=cells,
-            best=json.loads(row.best),
+            best=label_from(row.best),
             answered=bool(row.answered),
             unseen=bool(row.unseen),
             confidence=row.confidence,

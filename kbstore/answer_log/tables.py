@@ -6,6 +6,8 @@ beside an answer goes into a new table, and older logs go on working.
 
 import sqlalchemy as sa
 
+from .records import KEY_END
+
 TABLES = sa.MetaData()
 
 ANSWERS = sa.Table(
@@ -27,7 +29,7 @@ ANSWERS = sa.Table(
     sa.Index("kb_answers_by_time", "name", "source", "time"),
     sa.Index("kb_answers_by_margin", "name", "source", "margin"),
 )
-"""A row for each `LoggedAnswer`. The columns are in the order of its `as_row`."""
+"""A row for each `LoggedAnswer`. The columns are those of `Row`, in order."""
 
 HOLDS = sa.Table(
     "kb_holds",
@@ -38,3 +40,49 @@ HOLDS = sa.Table(
     sa.Column("until", sa.Double, nullable=False),
 )
 """The cases that are kept out of a model's review queues for a time, and for whom."""
+
+OUTCOMES = sa.Table(
+    "kb_outcomes",
+    TABLES,
+    sa.Column("answer_id", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("label", sa.Text, nullable=False),
+    sa.Column("time", sa.Double, nullable=False),
+    sqlite_with_rowid=False,
+)
+"""The class that turned out to be true for an answer, and when that became known."""
+
+WAITING = sa.Table(
+    "kb_waiting_outcomes",
+    TABLES,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("subject", sa.Text, nullable=False),
+    sa.Column("label", sa.Text, nullable=False),
+    sa.Column("time", sa.Double),
+    sa.Column("recorded", sa.Double, nullable=False),
+)
+"""The outcomes that match no answer yet. `subject` is an answer's id, or a key as `key_prefix` writes it."""
+
+SETTINGS = sa.Table(
+    "kb_log_settings",
+    TABLES,
+    sa.Column("setting", sa.Text, primary_key=True),
+    sa.Column("value", sa.Double, nullable=False),
+)
+"""`days` is how long answers are kept. `expired_before` is the cut-off of the last expiry that deleted any."""
+
+KEY_PREFIX = {
+    "sqlite": f"substr(content, 1, instr(content, '{KEY_END}') - 1)",
+    "postgresql": f"split_part(content, '{KEY_END}', 1)",
+}
+"""For each dialect, the SQL that gives an answer's `key_prefix`."""
+INDEXED_KEY = {"sqlite": "{}", "postgresql": "hashtext({})"}
+"""What the index holds of that. PostgreSQL limits an entry's size, and copies samples into its statistics."""
+
+
+@sa.event.listens_for(OUTCOMES, "after_create")
+def _index_keys(_: sa.Table, connection: sa.Connection, **__: object) -> None:
+    """An index on an expression also covers the answers that an earlier version of kb wrote, or still writes."""
+    key = INDEXED_KEY[connection.dialect.name].format(KEY_PREFIX[connection.dialect.name])
+    connection.exec_driver_sql(f"CREATE INDEX IF NOT EXISTS kb_answers_by_key ON kb_answers ({key})")

@@ -58,6 +58,8 @@ class Database(ABC):
         self, *, reader: sa.Engine, writer: sa.Engine, tables: sa.MetaData | None, secrets: Sequence[str] = ()
     ) -> None:
         self._reader, self._writer, self._tables, self._secrets = reader, writer, tables, secrets
+        self.dialect = writer.dialect.name
+        """`sqlite` or `postgresql`."""
         after_fork(self, Database._leave_connections_to_parent)
         weakref.finalize(self, writer.dispose)
 
@@ -75,8 +77,8 @@ class Database(ABC):
             if write:
                 connection.commit()
 
-    def insert_many(self, table: sa.Table, rows: Sequence[Sequence[object]]) -> None:
-        """Insert rows in one transaction, skipping any whose key exists. A row has a value for each column, in order.
+    def insert_many(self, table: sa.Table, rows: Sequence[Sequence[object]], on_conflict: str = "DO NOTHING") -> None:
+        """Insert rows, each with a value for every column in order, in one transaction. `on_conflict` is SQL.
 
         Many rows go into one statement, straight to the driver. SQLAlchemy would process every value in Python, and
         `executemany` waits after each row: for the server on PostgreSQL, and for the GIL on SQLite.
@@ -88,7 +90,7 @@ class Database(ABC):
         with self.transaction(write=True) as connection:
             for start in range(0, len(rows), ROWS_PER_INSERT):
                 batch = rows[start : start + ROWS_PER_INSERT]
-                sql = f"{insert} VALUES {', '.join([one_row] * len(batch))} ON CONFLICT DO NOTHING"
+                sql = f"{insert} VALUES {', '.join([one_row] * len(batch))} ON CONFLICT {on_conflict}"
                 connection.exec_driver_sql(sql, tuple(chain.from_iterable(batch)))
 
     def close(self) -> None:

@@ -2,19 +2,16 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
 from typing import Any
 
 from fastapi import Response
 from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
 
-from ..learners.answering.answers import Answer
 from ..learners.tables.table import Case
 from ..tokens import TokenInfo
 from .bodies import ClassifyBody
 from .models import ServedModel
-from .recorder import logged
 from .service import Service
 
 FAST_SECONDS = 0.005
@@ -73,26 +70,24 @@ class Answerer:
         """Classify the cases, log and count the answers, and return them as JSON values."""
         model, service = served.model, self._service
         options: dict[str, Any] = {"keep": body.keep, "probability": body.probability}
-        top = max(body.top, 2) if body.top else None  # The log needs the second class.
-        answers: Sequence[Answer]
+        top = body.top or None
         if len(cases) == 1:
             started = time.thread_time()
-            answers = [model.classify(cases[0], min_confidence=body.min_confidence, **options)]
-            replies = [answers[0].as_dict(top)]
+            answers = model.classify(cases[0], min_confidence=body.min_confidence, **options).batch
+            replies = answers.as_dicts(top)
             asks_a_database = model.classifier.schema.interface is not None
             if _is_one_short_case(cases):
                 served.is_fast = time.thread_time() - started < FAST_SECONDS and not asks_a_database
         else:
-            answers = batch = model.classify_many(cases, min_confidence=body.min_confidence, **options)
-            replies = batch.as_dicts(top)
+            answers = model.classify_many(cases, min_confidence=body.min_confidence, **options)
+            replies = answers.as_dicts(top)
         if body.explained:
             for reply, answer in zip(replies, answers, strict=True):
                 reply["explanation"] = answer.explain(content=content, why=body.why).as_dict()
-        for reply, case in zip(replies, cases, strict=True):
-            if service.logging and service.recorder.add(entry := logged(model, body.model, case, reply)):
-                reply["id"] = entry.id
-            if body.top == 1:
-                del reply["ranking"][1:]
+        if service.logging:
+            service.recorder.add(body.model, answers)
+        for reply, answer_id in zip(replies, answers.ids, strict=False):  # Unlogged answers have none.
+            reply["id"] = answer_id
         name = model.info.name
         service.metrics.answers(name).inc(len(replies))
         if abstained := sum(reply["label"] is None for reply in replies):

@@ -17,14 +17,14 @@ from . import api, errors
 from .answering import Answerer
 from .middleware import RequestMiddleware
 from .pages import browsing, login, reference, reviewing
-from .service import LOG_DAYS, ServerSettings, Service
+from .service import ServerSettings, Service
 
 
 def create_app(
     store: str | os.PathLike[str] | None = None,
     *,
     log: str | os.PathLike[str] | None = None,
-    log_days: float = LOG_DAYS,
+    log_days: float | None = None,
     allow_hosts: Iterable[str] = (),
 ) -> FastAPI:
     """Return the API and the pages as an application that a host can run or mount. It makes no token.
@@ -32,7 +32,7 @@ def create_app(
     Args:
         store: A path or URL. By default `KB_STORE`, or else `kb.fs`.
         log: A path or a PostgreSQL URL at which to log answers.
-        log_days: How long logged answers are kept.
+        log_days: How long the log keeps answers from now on. A new one keeps them for 30 days.
         allow_hosts: The host names under which the pages are served, besides those of loopback.
 
     Raises:

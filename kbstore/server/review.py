@@ -12,13 +12,13 @@ import numpy as np
 from ..answer_log import LoggedAnswer
 from ..answer_log.log import AnswerLog
 from ..answer_log.records import Source
+from ..answer_log.rows import logged_answers
 from ..learners.instances import Instance
 from ..learners.support.errors import InputError, KBError, NotFoundError
 from ..model import Model
 from ..readers import read
 from ..versions.refs import Ref
 from .models import LiveModels
-from .recorder import logged
 
 Queue = Literal["log", "upload", "suspect"]
 CANDIDATES, RANKED, SUSPECTS = 500, 50, 200
@@ -123,8 +123,7 @@ class Review:
         table = read(file, model.classifier.schema, encoding=encoding)
         if table.rows > MAX_UPLOADED_ROWS:
             raise InputError(f"{file_name} has {table.rows:,} rows. Upload at most {MAX_UPLOADED_ROWS:,} at a time.")
-        answers = enumerate(model.classify_many(table).as_dicts(2))
-        rows = [logged(model, ref, table.record(row), answer, "upload") for row, answer in answers]
+        rows = logged_answers(ref, model.classify_many(table), "upload")
         rows = [each for each in rows if any(each.cells.values())]
         self.log.add(rows)
         self._rankings.pop((ref, "upload"), None)

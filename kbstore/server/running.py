@@ -15,13 +15,14 @@ from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from ..answer_log.log import AnswerLog
-from ..learners.support.errors import KBError, StoreError, UsageError
+from ..answer_log.recorder import Recorder
+from ..learners.support.errors import KBError, UsageError
 from ..store import Store, location_of
 from .access import LOOPBACK
 from .app import application
 from .background import end_with_parent
 from .metrics import SHARED_FOLDER_VARIABLE
-from .service import LOG_DAYS, ServerSettings, scratch_folder
+from .service import ServerSettings, scratch_folder
 
 logger = logging.getLogger("kbstore")
 SHUTDOWN_SECONDS = 60
@@ -35,7 +36,7 @@ def serve(
     port: int = 8000,
     workers: int = 1,
     log: str | os.PathLike[str] | None = None,
-    log_days: float = LOG_DAYS,
+    log_days: float | None = None,
     allow_hosts: Iterable[str] = (),
 ) -> None:
     """Serve the API and the pages until SIGTERM or SIGINT, and then finish the requests under way.
@@ -49,7 +50,7 @@ def serve(
         port: The port; 0 takes a free one.
         workers: How many processes answer. One that dies is replaced.
         log: A path or a PostgreSQL URL at which to log answers.
-        log_days: How long logged answers are kept.
+        log_days: How long the log keeps answers from now on. A new one keeps them for 30 days.
         allow_hosts: The host names under which the pages are served, besides `host` and those of loopback.
 
     Raises:
@@ -63,7 +64,8 @@ def serve(
         log = None if log is None else os.fspath(log)
         settings = ServerSettings(location, log, log_days, (*allow_hosts, shown_host), scratch)
         if log is not None:
-            _check_log(log)
+            with closing(Recorder(AnswerLog(log), opened, log_days, serving=True)) as recorder:
+                recorder.prepare()  # It warns if the log cannot be used. The server answers all the same.
         _announce(opened, shown_host, listener.getsockname()[1])
         if host not in LOOPBACK:
             logger.warning("Tokens cross the network in the clear unless a TLS proxy is in front of this server.")
@@ -92,15 +94,6 @@ def _listen(host: str, port: int) -> socket.socket:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise KBError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
-
-
-def _check_log(location: str) -> None:
-    """Warn at start-up if the log cannot be used. The server answers all the same."""
-    with closing(AnswerLog(location)) as log:
-        try:
-            log.check()
-        except StoreError as error:
-            logger.warning("%s. Answers go unlogged until it can be used.", error)
 
 
 def _announce(store: Store, host: str, port: int) -> None:

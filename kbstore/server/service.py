@@ -13,22 +13,23 @@ from fastapi import Request
 from starlette.concurrency import run_in_threadpool
 
 from ..answer_log import forget_log, register_log
-from ..answer_log.log import AnswerLog
-from ..learners.support.errors import KBError, NotFoundError, UsageError
+from ..answer_log.log import AnswerLog, check_days
+from ..answer_log.recorder import Recorder
+from ..learners.support.errors import KBError, NotFoundError
 from ..learners.tables.table import Case
 from ..results import Change, Move
 from ..store import Store
 from ..versions.refs import Ref
 from .access import Access
+from .background import PeriodicTask
 from .drift import Drift, drift_of
 from .metrics import Metrics
 from .models import LiveModels
-from .recorder import Recorder
 from .review import Review, ReviewCase
 from .teacher import LessonSettings, Teacher
 
 QUEUE_FILE = "review.db"
-LOG_DAYS = 30.0
+EXPIRY_POLL_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -37,14 +38,13 @@ class ServerSettings:
 
     store: str
     log: str | None
-    log_days: float
+    log_days: float | None
     allow_hosts: tuple[str, ...]
     scratch: Path | None = None
     """The folder that the workers of `kb serve` share. None where a host mounts the application."""
 
     def __post_init__(self) -> None:
-        if not self.log_days > 0:
-            raise UsageError(f"The log must be kept for more than 0 days, not {self.log_days:g}.")
+        check_days(self.log_days)
 
 
 class Service:
@@ -63,7 +63,10 @@ class Service:
         else:
             log = AnswerLog(settings.log)
             register_log(store, log.location)  # Before anything is written to it, so that erasing reaches it.
-            self._recorder = Recorder(log, settings.log_days, self.metrics.unlogged.inc)
+            self._recorder = Recorder(
+                log, None, settings.log_days, serving=True, count_dropped=self.metrics.unlogged.inc
+            )
+            self._expiry = PeriodicTask(self._recorder.expire, EXPIRY_POLL_SECONDS)
         self._cleanup.callback(log.close)
         self.review = Review(self.models, log)
 
@@ -82,7 +85,7 @@ class Service:
         """Start the threads that are not running."""
         self.models.watcher.start()
         if self._recorder is not None:
-            self._recorder.writer.start()
+            self._expiry.start()
 
     def close(self) -> None:
         """Finish the lessons under way, and write the answers that are still queued."""
@@ -90,9 +93,8 @@ class Service:
             self.teacher.close()
             self.models.watcher.stop()
             if self._recorder is not None:
-                self._recorder.writer.stop()
-                with suppress(KBError):
-                    self._recorder.flush()
+                self._expiry.stop()
+                self._recorder.flush()
 
     def drift(self, name: str) -> Drift:
         return drift_of(Ref.parse(name).name, self.store, self.models, self.recorder.log)

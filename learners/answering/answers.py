@@ -43,6 +43,9 @@ NO_EXTRAS = Extras()
 class Answers(Decisions, Sequence["Answer"]):
     """The answers to a batch, in order. `labels` and `confidences` give them in bulk."""
 
+    ids: Sequence[str] = ()
+    """The id of each answer in the answer log. It is empty where they are not logged."""
+
     def __init__(
         self,
         classifier: Decider,
@@ -72,6 +75,8 @@ class Answers(Decisions, Sequence["Answer"]):
                 "ranking": [{"label": classes[c], "confidence": p} for c, p in zip(numbers, shares, strict=True)],
                 "model": self.model,
             }
+            if self.ids:
+                record["id"] = self.ids[row]
             if row in unseen:
                 record["unseen"] = dict(unseen[row])
             if row in missing:
@@ -90,7 +95,7 @@ class Answers(Decisions, Sequence["Answer"]):
 
         They are the kept columns, `label`, `confidence`, `label_2`, `confidence_2` and so on, `probability_LABEL`,
         `model`, and `unseen`, which names the `missing` columns too. A kept column with one of those names gets
-        `input_` in front.
+        `input_` in front. Logged answers have `answer_id` too.
         """
         ranks, numbers = self.ranks(top, rows), range(len(self))[rows]
         confidences = self.confidences[rows]
@@ -105,6 +110,8 @@ class Answers(Decisions, Sequence["Answer"]):
         for row, names in self.missing.items():
             flags.setdefault(row, []).extend(f"{name} is missing" for name in names)
         own["unseen"] = ["; ".join(flags[row]) if row in flags else "" for row in numbers]
+        if self.ids:
+            own["answer_id"] = list(self.ids[rows])
         kept = {}
         for name, cells in self.extras.kept.items():
             while name in own or name in kept or name == "explanation":
@@ -181,6 +188,16 @@ class Answer:
         return self._batch.model
 
     @property
+    def id(self) -> str | None:
+        """Its id in the answer log, by which an outcome can be recorded. None where it is not logged."""
+        return self._batch.ids[self._row] if self._batch.ids else None
+
+    @property
+    def batch(self) -> Answers:
+        """The answers that it was given with."""
+        return self._batch
+
+    @property
     def unseen(self) -> dict[str, str]:
         """The cells whose value did not occur in training."""
         return dict(self._batch.unseen.get(self._row, {}))
@@ -217,7 +234,7 @@ class Answer:
         return self._batch.as_dicts(top, slice(self._row, self._row + 1))[0]
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Answer) and self.as_dict() == other.as_dict()
+        return isinstance(other, Answer) and self.as_dict() | {"id": None} == other.as_dict() | {"id": None}
 
     def __repr__(self) -> str:
         return f"Answer(label={self.label!r}, confidence={self.confidence:.3f}, model={self.model!r})"

@@ -1,7 +1,7 @@
 """Rows as numbers, in the vocabulary of one model. This is what a learner sees."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from operator import getitem
 from typing import Self
@@ -12,6 +12,7 @@ from ..columns.schema import FORMS, Schema
 from ..language.analyser import Names
 from ..support.arrays import Flags, Floats, Ints, Sparse, Words
 from ..support.derived import derived
+from ..tables.column import NumberCells
 from ..tables.dates import seconds_of
 from ..tables.table import Case, Table
 from ..tables.typed import CellError, read_number, read_numbers
@@ -33,6 +34,7 @@ class Cases:
         tokens: Sparse,
         texts: list[list[str]],
         record: Callable[[int], dict[str, str]],
+        table: Table | None = None,
     ) -> None:
         self.features = features
         self.codes = codes
@@ -49,6 +51,7 @@ class Cases:
         """For each text column, its cells."""
         self.record = record
         """A row's aligned cells as text, by column name, with the parts of its dates."""
+        self._table = table  # The aligned table, if they came from one.
 
     @classmethod
     def encode(cls, features: Features, table: Table) -> Self:
@@ -78,7 +81,9 @@ class Cases:
             found.append(tokens[tokens >= 0])
         texts = [table.columns[name].tolist() for name in features.texts]
         sparse = Sparse.pairs(np.concatenate(rows), np.concatenate(found), table.rows)
-        return cls(features, codes, numbers, sparse, texts, lambda row: features.with_parts(aligned.record(row)))
+        return cls(
+            features, codes, numbers, sparse, texts, lambda row: features.with_parts(aligned.record(row)), aligned
+        )
 
     @classmethod
     def encode_one(cls, features: Features, record: dict[str, str]) -> Self:
@@ -94,8 +99,32 @@ class Cases:
             tokens = Sparse(np.array([0, len(found)]), np.array(sorted(found), np.int32))
         return cls(features, codes, numbers, tokens, [[record[name]] for name in features.texts], lambda _: record)
 
+    @classmethod
+    def of_single_rows(cls, rows: Sequence["Cases"]) -> Self:
+        """Join cases of one row each, which have the same features."""
+        codes, numbers = np.concatenate([row.codes for row in rows]), np.concatenate([row.exact for row in rows])
+        indices = [row.tokens.indices for row in rows]
+        tokens = Sparse.sized(list(map(len, indices)), np.concatenate(indices))
+        texts = [[row.texts[column][0] for row in rows] for column in range(len(rows[0].texts))]
+        records = [row.record(0) for row in rows]
+        return cls(rows[0].features, codes, numbers, tokens, texts, records.__getitem__)
+
     def __len__(self) -> int:
         return len(self.codes)
+
+    def cells(self, names: Iterable[str]) -> dict[str, list[str]]:
+        """Return the aligned cells of some input columns, as `record` gives those of a row."""
+        if self._table is not None:
+            return {name: self._table.columns[name].tolist() for name in names}
+        records = list(map(self.record, range(len(self))))
+        return {name: [record[name] for record in records] for name in names}
+
+    def characters(self) -> int:
+        """Return about how much text they keep in memory."""
+        if self._table is None:
+            return sum(map(len, self.record(0).values())) * len(self) if len(self) else 0
+        columns = [cells for cells in self._table.columns.values() if not isinstance(cells, NumberCells)]
+        return sum(sum(map(len, cells.values)) for cells in columns)
 
     def take(self, rows: Ints) -> "Cases":
         """Return the chosen rows."""

@@ -53,7 +53,8 @@ def test_an_answer_comes_back_as_it_was_written(log):
 def test_old_answers_expire(log):
     old, new = logged("old", age=31 * 86_400), logged("new", age=29 * 86_400)
     log.add([old, new])
-    log.expire(30)
+    log.keep_for(30)
+    log.expire()
     assert log.find([old.id, new.id]) == [new]
 
 

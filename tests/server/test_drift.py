@@ -21,13 +21,11 @@ def rows(count, seed, *, near_the_boundary=0.0, region="north"):
 
 
 def alerts(model, recent, earlier=()):
+    from kbstore.answer_log.rows import logged_answers
     from kbstore.server.drift import judge
-    from kbstore.server.recorder import logged
 
     def outcomes(cases):
-        return [
-            logged(model, "m", *pair) for pair in zip(cases, model.classify_many(list(cases)).as_dicts(2), strict=True)
-        ]
+        return logged_answers("m", model.classify_many(list(cases)))
 
     drift = judge("m", model.classifier, outcomes(recent), outcomes(earlier))
     return {signal.name for signal in drift.signals if signal.alert}

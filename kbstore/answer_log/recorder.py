@@ -1,0 +1,232 @@
+"""Writing answers to the log on a background thread, so that a slow, full or absent log fails no answer."""
+
+import logging
+import multiprocessing
+import os
+import threading
+import time
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from ..learners.answering.answers import Answers
+from ..learners.support.errors import NotFoundError, counted
+from ..store_settings import HasSettings
+from .log import AnswerLog, check_days
+from .records import LoggedAnswer, new_ids
+from .registry import register_log
+from .rows import Given, rows_of
+
+BATCH_DAYS = 400
+"""How long a log that batch scoring or an embedded model makes keeps answers: an outcome may take a year."""
+SERVER_DAYS = 30
+FLUSH_SECONDS = 0.05
+EXPIRY_SECONDS = 3600
+WARNING_SECONDS = 60
+MAX_WAITING_CHARACTERS = 50_000_000
+OVERHEAD_CHARACTERS = 1000
+"""The memory that a queued answer is assumed to take besides its text."""
+WRITE_DELAY_SECONDS = 2
+"""An answer that is younger than this may still be in some worker's queue."""
+
+logger = logging.getLogger("kbstore")
+
+
+class Recorder:
+    """Collects answers, and writes them in batches. What cannot be written is dropped and counted, with a warning.
+
+    Threads may share it, and it works after a fork. Its thread runs only while answers are queued, and is no daemon,
+    so Python waits for it at exit. That holds in a `multiprocessing` worker too, which runs no `atexit` handler.
+
+    Args:
+        log: Where to write.
+        store: The store in which to register the log before anything is written. None if that has been done.
+        days: How long the log is to keep answers from now on. None leaves that as it is.
+        serving: Whether a server is answering. It drops answers when the queue is full, where other callers wait.
+        count_dropped: Called with the number of answers that were dropped.
+    """
+
+    def __init__(
+        self,
+        log: AnswerLog,
+        store: HasSettings | None,
+        days: float | None = None,
+        *,
+        serving: bool = False,
+        count_dropped: Callable[[int], object] | None = None,
+    ) -> None:
+        self.log, self._unregistered_in, self._days = log, store, check_days(days)
+        self._serving, self._count_dropped = serving, count_dropped
+        self._is_prepared = self._is_failing = False
+        self._expire_at = self._quiet_until = 0.0
+        self._reset()
+        _recorders.add(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy for a worker. That has no store to register the log in, so it logs nothing unless that is done."""
+        if self._unregistered_in is not None:
+            return type(None), ()
+        return _recorder_of_worker, (self.log.given_location,)
+
+    def prepare(self) -> None:
+        """Create and register the log now. If that fails, it warns, and the next write tries again."""
+        with self._writing:
+            try:
+                self._prepare()
+            except Exception as error:
+                self._warn(f"{str(error).rstrip('.')}. Answers go unlogged until the log can be used.")
+
+    def add(self, ref: str, answers: Answers) -> None:
+        """Queue the answers that were asked of `ref`, and give them their `ids`. Those that are dropped get none."""
+        ids = new_ids(len(answers))
+        size = OVERHEAD_CHARACTERS * len(ids) + answers.cases.characters()
+        if self._characters > MAX_WAITING_CHARACTERS:
+            if self._serving or self._is_failing:
+                self._drop(len(ids), "The answer log is not keeping up")
+                return
+            self.flush()
+        answers.ids = ids
+        with self._queueing:
+            self._waiting.append(Given(ref, answers, ids, time.time()))
+            self._characters += size
+            will_be_written = self._has_writer or self._start_writer()
+        if not will_be_written:
+            self.flush()
+
+    def flush(self) -> None:
+        """Write what is queued, and return once every answer that was added before is written or dropped."""
+        with self._writing:
+            with self._queueing:
+                queued, self._waiting, self._characters = self._waiting, [], 0
+            if not queued:
+                return
+            try:
+                self._prepare()
+                self.log.add_rows(rows_of(queued))
+            except Exception as error:
+                self._is_failing = True
+                self._drop(sum(len(given.ids) for given in queued), str(error).rstrip("."))
+            else:
+                self._is_failing = False
+        self.expire()
+
+    def expire(self) -> None:
+        """Delete the answers that are too old, unless that was tried within the last hour."""
+        if time.monotonic() < self._expire_at:
+            return
+        with self._writing:
+            self._expire_at = time.monotonic() + EXPIRY_SECONDS
+            try:
+                self._prepare()
+                self.log.expire()
+            except Exception as error:
+                self._warn(f"{str(error).rstrip('.')}. Old answers were not deleted.")
+
+    def close(self) -> None:
+        """Write what is queued, and release the connections. It can still be used."""
+        self.flush()
+        self.log.close()
+
+    def find(self, answer_id: str) -> LoggedAnswer:
+        """A logged answer. One that was given a moment ago, perhaps by another worker, is waited for."""
+        while not (found := self.log.find([answer_id])):
+            if not 0 <= time.time() - LoggedAnswer.time_of(answer_id) < WRITE_DELAY_SECONDS:
+                kept = "" if (days := self.log.days()) is None else f" It keeps them for {days:g} days."
+                raise NotFoundError(f"The log has no answer {answer_id!r}.{kept}")
+            time.sleep(FLUSH_SECONDS / 2)
+        return found[0]
+
+    def _reset(self) -> None:
+        self._waiting: list[Given] = []
+        self._characters = 0
+        self._has_writer = False
+        self._queueing, self._writing = threading.Lock(), threading.Lock()
+
+    def _prepare(self) -> None:
+        if self._is_prepared:
+            return
+        self.log.check()  # First, so that a mistyped location is not registered, where it would block every erasure.
+        if self._unregistered_in is not None:
+            register_log(self._unregistered_in, self.log.location)
+            self._unregistered_in = None
+        if self._days is not None:
+            self.log.keep_for(self._days)
+        elif self.log.days() is None and self._serving:
+            self.log.keep_for(SERVER_DAYS)
+        elif self.log.days() is None and not self.log.names():  # Else it is a server's, from before logs stored this.
+            self.log.keep_for(BATCH_DAYS)
+        self._is_prepared = True
+
+    def _start_writer(self) -> bool:
+        """Start the thread, unless the process may end before that has written. A pool kills its workers when done."""
+        may_be_killed = multiprocessing.current_process().daemon and not self._serving
+        if not may_be_killed and threading.main_thread().is_alive():
+            with suppress(RuntimeError):  # The system has no more threads.
+                threading.Thread(target=self._write_until_idle, name="kb answer log", daemon=False).start()
+                self._has_writer = True
+        return self._has_writer
+
+    def _write_until_idle(self) -> None:
+        is_done = False
+        while not is_done:
+            time.sleep(FLUSH_SECONDS)
+            with self._queueing:
+                is_done = not self._waiting or not threading.main_thread().is_alive()
+                self._has_writer = not is_done
+            self.flush()
+
+    def _drop(self, count: int, reason: str) -> None:
+        if self._count_dropped is not None:
+            self._count_dropped(count)
+        self._warn(f"{reason}. {counted(count, 'answer')} went unlogged.")
+
+    def _warn(self, message: str) -> None:
+        if time.monotonic() >= self._quiet_until:
+            self._quiet_until = time.monotonic() + WARNING_SECONDS
+            logger.warning("%s", message)
+
+
+_recorders: "weakref.WeakSet[Recorder]" = weakref.WeakSet()
+_of_worker: dict[str, Recorder] = {}
+_paused: list[Recorder] = []
+_forking = threading.Lock()
+
+
+def flush_all(location: str) -> None:
+    """Write every answer that this process has queued for the log at `location`."""
+    for recorder in list(_recorders):
+        if recorder.log.location == location:
+            recorder.flush()
+
+
+def _recorder_of_worker(location: str) -> Recorder:
+    """A worker may be sent the model with each task, and keeps one recorder for all of them."""
+    if location not in _of_worker:
+        _of_worker[location] = Recorder(AnswerLog(location), None)
+    return _of_worker[location]
+
+
+def _before_fork() -> None:
+    """Close each log. A child that inherits an open SQLite file believes that it holds the parent's locks on it."""
+    _forking.acquire()
+    for recorder in list(_recorders):
+        recorder._writing.acquire()
+        _paused.append(recorder)
+        recorder.log.close()
+
+
+def _after_fork_in_parent() -> None:
+    while _paused:
+        _paused.pop()._writing.release()
+    _forking.release()
+
+
+def _after_fork_in_child() -> None:
+    """The parent writes what was queued."""
+    while _paused:
+        _paused.pop()._reset()
+    _forking.release()
+
+
+os.register_at_fork(before=_before_fork, after_in_parent=_after_fork_in_parent, after_in_child=_after_fork_in_child)

@@ -1,0 +1,144 @@
+"""Batch scoring and embedded models write to the answer log."""
+
+import json
+import sqlite3
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import kbstore
+from kbstore.answer_log import SECTION, recorder
+from kbstore.answer_log.log import AnswerLog
+
+ROWS = [
+    {"id": f"k{n}", "plan %s": "ab"[n % 2], "amount": n, "note": f"{word} thing number {n}", "kind": word}
+    for n, word in enumerate(["good", "bad", "ugly"] * 20)
+]
+
+
+@pytest.fixture
+def store():
+    with kbstore.open("kb.fs", create=True) as opened:
+        opened.train("m", ROWS, label="kind", key="id", text="note", learner="svm-pro")
+        opened.tag("m", "prod")
+        yield opened
+
+
+def logged():
+    with closing(AnswerLog("answers.db", create=False)) as log:
+        return log.newest("m", 100_000)
+
+
+def test_single_answers_and_batches_are_logged_as_they_were_given(store):
+    cases = [*ROWS[:5], {"id": 'é"\0', "plan %s": "new", "amount": 2.5, "note": "zzz 🎉 100%"}, ROWS[7] | {"id": ""}]
+    store.learn("m@prod", [ROWS[1]], label="ugly")
+    model = store.model("m@prod", log="answers.db")
+    answers = [*(model.classify(case, min_confidence=0.9) for case in cases), *model.classify_many(cases)]
+    store.close()
+
+    with closing(AnswerLog("answers.db")) as log, closing(sqlite3.connect("answers.db")) as file:
+        found = log.find([answer.id for answer in answers])
+        assert sorted(file.execute("SELECT * FROM kb_answers")) == sorted(each.as_row() for each in found)
+    for entry, answer, case in zip(found, answers, cases * 2, strict=True):
+        first, second, _ = answer.ranking
+        assert (entry.ref, entry.model, entry.key) == ("m@prod", answer.model, case["id"] or None)
+        assert entry.cells == {name: str(case[name]) for name in ("plan %s", "amount", "note")}
+        assert (entry.best, entry.answered, entry.unseen) == (first.label, bool(answer.label), bool(answer.unseen))
+        assert (entry.confidence, entry.margin) == pytest.approx(
+            (first.confidence, first.confidence - second.confidence)
+        )
+    assert {each.answered for each in found} == {each.unseen for each in found} == {True, False}
+
+
+def test_only_live_traffic_is_logged_and_under_the_reference_that_was_asked(store):
+    model = store.model("m@prod", log="answers.db")
+    model.evaluate(ROWS), model.suggest(ROWS), model.explain(ROWS[0])
+    list(model.classify_stream(ROWS[:2]))
+    model.pinned().classify(ROWS[0])
+    assert store.model("m").classify(ROWS[0]).id is None
+    store.close()
+    assert [each.ref for each in logged()] == ["m@prod"] * 3
+
+
+def test_the_command_logs_only_where_asked_and_prints_the_ids(store, kb, monkeypatch):
+    Path("new.jsonl").write_text("\n".join(map(json.dumps, ROWS[:3])))
+    monkeypatch.setenv("KB_LOG", "answers.db")
+    assert "answer_id" not in kb("classify", "m", "--input", "new.jsonl").stdout
+    assert not Path("answers.db").exists()
+    header, *lines = kb("classify", "m", "--input", "new.jsonl", "--log", "answers.db").stdout.splitlines()
+    assert header.endswith(",answer_id")
+    assert {line.split(",")[-1] for line in lines} == {each.id for each in logged()}
+    assert list(store.settings(SECTION)) == [str(Path("answers.db").resolve())]
+
+
+def test_the_log_keeps_its_days_until_they_are_changed(store):
+    store.model("m", log="answers.db").classify(ROWS[0])
+    store.close()
+    with closing(AnswerLog("answers.db")) as log:
+        recorder.Recorder(log, store, serving=True).expire()
+        assert log.days() == 400
+        log.add([replace(logged()[0], id="old", time=time.time() - 10 * 86_400)])
+        store.model("m", log="answers.db", log_days=7).classify(ROWS[0])
+        store.close()
+        assert (log.days(), len(logged()), log.find(["old"])) == (7, 2, [])
+    for wrong in ({"log": "answers.db", "log_days": 0}, {"log_days": 3}):
+        with pytest.raises(kbstore.UsageError, match="log"):
+            store.model("m", **wrong)
+
+
+def test_a_log_that_cannot_be_written_fails_no_answer_and_is_used_once_it_can_be(store, caplog):
+    model = store.model("m", log="later/answers.db")
+    assert model.classify(ROWS[0]).label == "good"
+    store.close()
+    assert "unlogged" in caplog.text
+    assert not store.settings(SECTION)
+    Path("later").mkdir()
+    answer = model.classify(ROWS[0])
+    store.close()
+    with closing(AnswerLog(*store.settings(SECTION))) as log:
+        assert [each.id for each in log.newest("m", 9)] == [answer.id]
+
+
+def test_threads_lose_nothing_even_when_the_queue_is_full(store, monkeypatch):
+    monkeypatch.setattr(recorder, "MAX_WAITING_CHARACTERS", 20_000)
+    model = store.model("m", log="answers.db")
+    with ThreadPoolExecutor(4) as pool:
+        ids = {answer.id for answer in pool.map(model.classify, ROWS * 10)}
+    store.close()
+    assert len(ids) == 600
+    assert {each.id for each in logged()} == ids
+
+
+def test_forked_and_pooled_workers_lose_nothing_at_exit(store):
+    script = """if __name__ == "__main__":
+    import atexit, multiprocessing, os, sys, kbstore
+    model = kbstore.open("kb.fs").model("m", log="answers.db")
+    case = {"plan %s": "a", "amount": 1, "note": "good"}
+    def answer(times):
+        for _ in range(times):
+            model.classify(case)
+    answer(100)
+    forking = multiprocessing.get_context("fork")
+    worker = forking.Process(target=answer, args=[20])
+    worker.start()
+    with forking.Pool(2) as pool:
+        pool.map(answer, [3] * 10)
+        pool.starmap(label, [(model.pinned(), case)] * 4)
+    worker.join()
+    if not os.fork():
+        answer(7)
+        sys.exit()
+    os.wait()
+    atexit.register(answer, 2)
+    answer(1000)
+    assert "fastapi" not in sys.modules
+    """
+    Path("job.py").write_text("def label(model, case):\n    return model.classify(case).label\n" + script)
+    subprocess.run([sys.executable, "job.py"], check=True, timeout=60)
+    assert len(logged()) == 100 + 20 + 30 + 4 + 7 + 2 + 1000
