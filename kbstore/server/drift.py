@@ -112,8 +112,7 @@ def judge(model: str, classifier: Classifier, recent: Sequence[LoggedAnswer], ea
     """Compare recent answers with the classifier's training, and with earlier answers."""
     if len(earlier) < FEWEST:
         earlier = []
-    estimate, policy, features = classifier.estimate, classifier.policy, classifier.learner.features
-    abstained = None if policy is None or policy.coverage is None else Share(1 - policy.coverage, policy.rows)
+    estimate, features = classifier.estimate, classifier.learner.features
     low = mean = unsure = None
     if estimate is not None and len(quantiles := estimate.confidence_quantiles):
         low, mean = float(quantiles[LOW_PERCENTILE]), float(np.trapezoid(quantiles, dx=0.01))
@@ -128,14 +127,14 @@ def judge(model: str, classifier: Classifier, recent: Sequence[LoggedAnswer], ea
         was_trained, was, has_become = (None if share is None else share.value for share in (training, before, now))
         return Signal(name, was_trained, was, has_become, alert=_rose(training, now) or _rose(before, now))
 
-    trained = Counter(dict(zip(features.classes, features.class_counts.tolist(), strict=True)))
+    trained = _expected_classes(classifier)
     before, now = (Counter(each.best for each in rows) for rows in (earlier, recent))
 
     def is_unsure(answer: Judged) -> bool:
         return low is not None and answer.confidence < low - 1e-6
 
     signals = [
-        signal("abstentions", abstained, lambda each: not each.answered),
+        signal("abstentions", _expected_abstentions(classifier), lambda each: not each.answered),
         signal("low_confidence", unsure, is_unsure),
         signal("unseen_values", _expected_unseen(classifier), lambda each: each.unseen),
         _class_mix(trained, before, now),
@@ -170,6 +169,20 @@ def _rose(before: Share | None, now: Share | None) -> bool:
     pooled = (before.value * before.rows + now.value * now.rows) / (before.rows + now.rows)
     error = math.sqrt(pooled * (1 - pooled) * (1 / before.rows + 1 / now.rows))
     return now.value - before.value > max(STANDARD_ERRORS * error, MIN_RISE)
+
+
+def _expected_abstentions(classifier: Classifier) -> Share | None:
+    """The share with no answer among the rows that a promise was measured on, if there is one."""
+    policy = classifier.policy
+    return None if policy is None or policy.coverage is None else Share(1 - policy.coverage, policy.rows)
+
+
+def _expected_classes(classifier: Classifier) -> Counter[str]:
+    """How many held-out rows had each class first, which costs and rules move far from the classes' own sizes."""
+    estimate, features = classifier.estimate, classifier.learner.features
+    if estimate is None or not estimate.class_shares:
+        return Counter(dict(zip(features.classes, features.class_counts.tolist(), strict=True)))
+    return Counter({label: round(share * estimate.rows) for label, share in estimate.class_shares.items() if share})
 
 
 def _expected_unseen(classifier: Classifier) -> Share | None:

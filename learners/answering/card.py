@@ -19,6 +19,7 @@ from .classifier import Classifier
 from .decisions import Decisions
 from .policy import Policy
 
+POLICY_COMES_LAST = "This version has a policy, so its answer may differ from the class that is shown below."
 MAX_TEXT_POINTS = 20.0
 """A text's score has no limit, so cut-offs are looked for this far beyond what the terms can give."""
 
@@ -50,15 +51,15 @@ def learned_lines(classifier: Classifier, depth: int | None) -> Iterable[str]:
     """Return what `kb show` prints of what a version learned, down to `depth`."""
     if card := card_of(classifier):
         return sheet_lines(card, depth)
-    return classifier.learner.describe(depth)
+    lines = list(classifier.learner.describe(depth))
+    return [POLICY_COMES_LAST, *lines] if lines and classifier.policy else lines
 
 
 def policy_notes(classifier: Classifier) -> list[str]:
     """Return, to stand above a tree, rules or weights, how a policy makes the answer differ from the class there."""
     if classifier.policy is None:
         return []
-    introduction = "This version has a policy, so its answer may differ from the class that is shown below."
-    return [introduction, *_choice_notes(classifier), *_override_notes(classifier)]
+    return [POLICY_COMES_LAST, *_choice_notes(classifier), *_override_notes(classifier)]
 
 
 def score_ranges(classifier: Classifier, learner: Scorecard, sheet: Sheet) -> list[ScoreRange]:

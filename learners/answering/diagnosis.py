@@ -1,7 +1,7 @@
 """Warnings after training: a model no better than the baseline, a class that it never answers, and label leakage."""
 
 import shlex
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from ..support.arrays import Floats, Ints
 from ..support.errors import counted, listing
 from ..support.options import option
 from ..tables.values import MISSING
+from .classifier import Classifier
 from .estimate import Estimate
 from .held_out import HeldOut
 
@@ -24,25 +25,28 @@ MAX_LEAK_CHANGE_RATIO = 0.04
 """With rows sorted by a leaking column, the label changes at most this fraction as often as with shuffled rows."""
 
 
-def weak_model_warnings(
-    data: Dataset, held: HeldOut, estimate: Estimate, model: str, costly: Collection[str]
-) -> Iterator[str]:
+def weak_model_warnings(classifier: Classifier, held: HeldOut, estimate: Estimate, model: str) -> Iterator[str]:
     """Yield a warning if the model named `model` is no better than the baseline, or never answers some class.
 
-    The classes in `costly` have a cost in the policy, which is already the remedy for a class that is never answered.
+    `estimate` is the learner's, before any policy, since costs and abstentions give up accuracy on purpose. A class
+    with a cost is not reported, as that is already the remedy for one that is never answered.
     """
+    data, policy = classifier.learner.data, classifier.policy
+    costly = policy.costs if policy else {}
     classes, counts = data.features.classes, data.features.class_counts
     if len(held) < MIN_ROWS or len(classes) < 2 or estimate.baseline is None:
         return
     rows = np.bincount(held.truth, minlength=len(classes))
-    answers = np.bincount(held.scores[held.answered].argmax(axis=1), minlength=len(classes))
+    decisions = classifier.decide_held_out(held)
+    answers = np.bincount(decisions.best[~decisions.abstained], minlength=len(classes))[: len(classes)]
     never = np.flatnonzero((rows >= MIN_CLASS_ROWS) & (answers == 0)).tolist()
     never_answered = [c for c in never if classes[c] not in costly]
     ranks_well = (estimate.auc or 0) >= USEFUL_AUC
     findings = []
     if estimate.interval[0] <= estimate.baseline < 1 and not (costly and ranks_well):
+        figure = "its estimated accuracy before the policy" if policy else "its estimated accuracy"
         findings.append(
-            f"The model is no better than the baseline: its estimated accuracy is {estimate.accuracy:.1%}, "
+            f"The model is no better than the baseline: {figure} is {estimate.accuracy:.1%}, "
             f"and always answering {classes[0]!r} gets {estimate.baseline:.1%}."
         )
     if never_answered:

@@ -90,23 +90,22 @@ def fit(
     classifier = Classifier(base, learner, calibration, choice.selection)
     if held is not None:
         classifier = classifier.measured(held, choice.optimism)
-    estimate = classifier.estimate
+    before_policy, policy_warnings = classifier.estimate, list[str]()
+    if method.policy is not None:
+        try:
+            classifier, _, policy_warnings = with_policy(
+                classifier, method.policy, method.policy_on, method.names, held
+            )
+        except InputError as error:
+            raise InputError(
+                f"The new model cannot keep the policy. {error} Change the policy first, or unset it."
+            ) from None
     warnings = list(leakage_warnings(data))
-    if held is not None and estimate is not None:
-        warnings += weak_model_warnings(
-            data, held, estimate, method.model, method.policy.costs if method.policy else ()
-        )
+    if held is not None and before_policy is not None:
+        warnings += weak_model_warnings(classifier, held, before_policy, method.model)
     if schema.group and not data.splits():
         warnings.append(f"There is no estimate: by {schema.group!r} the rows are one group, so none is held out.")
-    if method.policy is None:
-        return Fitted(classifier, warnings)
-    try:
-        kept = with_policy(classifier, method.policy, method.policy_on, method.names, held)
-    except InputError as error:
-        raise InputError(
-            f"The new model cannot keep the policy. {error} Change the policy first, or unset it."
-        ) from None
-    return Fitted(kept.classifier, warnings + kept.warnings)
+    return Fitted(classifier, warnings + policy_warnings)
 
 
 def _needs_forms(kind: type[Learner[Any]], schema: Schema, method: Method) -> bool:

@@ -73,3 +73,17 @@ def test_the_alert_is_a_metric_and_a_new_training_clears_it(server):
     assert "Traffic has drifted" in server.get("/drift", model="sizes").text
     server.store.train("sizes", rows(2000, 4, region="west"))
     eventually(lambda: server.metric('kb_drift_alert{model="sizes"}') == 0)
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        {"cost": {"big": 200}},
+        {"cost": {"big": 5}, "precision": 0.95},
+        {"rules": [{"when": {"region": "south"}, "then": "refer"}]},
+    ],
+)
+def test_a_policy_raises_no_alert_on_usual_traffic(store, policy):
+    store.train("m", rows(2000, 0), learner="scorecard")
+    store.policy("m", **policy)
+    assert [alerts(store.model("m"), rows(1000, seed)) for seed in (1, 2, 3)] == [set()] * 3

@@ -36,3 +36,9 @@ def test_an_estimate_that_was_stored_before_the_policy_is_measured_again(store):
     costly = store.policy("m", cost={"yes": 9}).estimate
     as_format_2_has_it = plain.replace(cost=None, precision=None, coverage=None, class_shares={})
     assert store.model("m").classifier.replace(stored_estimate=as_format_2_has_it).estimate == costly
+
+
+def test_training_warns_of_a_class_that_the_policy_never_lets_through(store):
+    assert store.train("m", ROWS, learner="scorecard").warnings == []
+    store.policy("m", cost={"yes": 1e6})
+    assert "never answers 'no'" in " ".join(store.train("m", ROWS).warnings)
