@@ -1,4 +1,4 @@
-"""The commands that correct a model: learn, forget, relabel and erase."""
+"""The commands that correct a model: learn, forget and relabel."""
 
 import os
 from typing import Annotated
@@ -6,21 +6,19 @@ from typing import Annotated
 import typer
 
 import kbstore
-from kbstore import Change, Erased, InputError, KBError, UsageError
+from kbstore import Change, InputError, UsageError
 from kbstore.arguments import targets_from
 from kbstore.learners.answering.answers import NO_ANSWER
-from kbstore.learners.support.errors import counted, listing, shortened
+from kbstore.learners.support.errors import counted, listing
 from kbstore.learners.tables.table import Case
 from kbstore.learners.tables.values import unescape_formula
 from kbstore.readers import read
 
 from . import options as o
 from .lines import report
-from .output import say, show, show_json
 
 app = typer.Typer()
 MAX_LISTED = 10
-WIDEST_TEXT = 100
 Ids = Annotated[list[int] | None, typer.Option("--id", metavar="N", help="An instance, as `kb query` lists it.")]
 Keys = Annotated[list[str] | None, typer.Option("--key", metavar="VALUE", help="An instance, by your own id of it.")]
 AuditFile = Annotated[
@@ -139,40 +137,6 @@ def relabel(
     report(change, "Made", [f"  moved {counted(len(change.relabelled), 'instance')} to {to or 'other classes'}"], json)
 
 
-@app.command()
-def erase(
-    texts: Annotated[
-        list[str] | None, typer.Argument(metavar="TEXT", help="A phrase: whole words, in any case or spacing.")
-    ] = None,
-    keys: Keys = None,
-    model: Annotated[
-        str | None, typer.Option("--model", metavar="NAME", help="Whose keys they are, if several models have keys.")
-    ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be erased.")] = False,
-    yes: o.Yes = False,
-    author: o.Author = None,
-    store: o.Store = None,
-    json: o.Json = False,
-) -> None:
-    """Erase instances from every model and version, for good: no training, rollback or import brings them back.
-
-    Example: kb erase "14 Elm Terrace"
-    """
-    with kbstore.open(store) as opened:
-        if dry_run or not yes:
-            result = opened.erase(texts or (), key=keys or (), model=model, dry_run=True)
-        if not dry_run and not yes and (result.found or result.messages or result.logged_answers):
-            say("\n".join(_erasure_lines(result)))
-            if not typer.confirm("Erase them? This cannot be undone.", err=True):
-                raise KBError("Nothing was erased.")
-        if not dry_run:
-            result = opened.erase(texts or (), key=keys or (), model=model, author=author)
-    if json:
-        show_json(result)
-    else:
-        show(*_erasure_lines(result))
-
-
 def _read_audit_file(store: kbstore.Store, name: str, source: str, column: str) -> dict[int, str]:
     """Return one `column` of what `kb audit` printed, by instance id. Refuse a file that no longer fits the model."""
     table = read(source, header=True)
@@ -200,22 +164,3 @@ def _changed_answer_lines(change: Change) -> list[str]:
     if len(changed) > MAX_LISTED:
         lines.append(f"    and {len(changed) - MAX_LISTED:,} more")
     return lines
-
-
-def _erasure_lines(result: Erased) -> list[str]:
-    lines = [f"{'Found' if result.dry_run else 'Erased'} {counted(len(result.found), 'instance')}"]
-    for each in result.found:
-        what = "out of scope" if each.id is None else f"#{each.id}"
-        key = f" [{each.key}]" if each.key else ""
-        cells = shortened(" ".join(", ".join(each.values.values()).split()), WIDEST_TEXT)
-        lines.append(f"  {each.model} {what}{key}: {cells}" + (f" -> {each.label}" if each.label else ""))
-    done = "to delete" if result.dry_run else "deleted"
-    if result.deleted:
-        lines.append(f"  versions {done}: {listing(result.deleted)}")
-    if result.messages:
-        lines.append(f"  messages {done}: those of {listing(result.messages)}")
-    if result.logged_answers:
-        lines.append(f"  logged answers {done}: {result.logged_answers:,}")
-    for pointer, version in result.rebuilt.items():
-        lines.append(f"  {pointer} is now {version}" if version else f"  {pointer} had no other instance")
-    return [*lines, *result.warnings] if result.dry_run else lines

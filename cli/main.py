@@ -21,7 +21,8 @@ from .output import LogPrinter, say
 
 MODULES = {
     "train": ("train",),
-    "corrections": ("learn", "forget", "relabel", "erase"),
+    "corrections": ("learn", "forget", "relabel"),
+    "erase": ("erase",),
     "policy": ("policy",),
     "classify": ("classify",),
     "evaluate": ("evaluate", "compare"),

@@ -64,6 +64,7 @@ def _lines(change: Change) -> list[str]:
     if change.unlabelled:
         lines.append(f"  left out: {counted(change.unlabelled, 'row')} with no label")
     lines += [f"  left out: {column} ({reason})" for column, reason in change.ignored.items()]
+    lines += [f"  left out: {counted(rows, 'row')} by ban {number}" for number, rows in change.banned.items()]
     if any(change.reapplied.values()):
         lines.append("  reapplied: " + ", ".join(f"{count:,} {kind}" for kind, count in change.reapplied.items()))
     lines += estimate_lines(change.estimate) + readable_lines(change.selection)

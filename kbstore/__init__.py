@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from .model import Model
     from .policy import PolicyReport
     from .reports.html import write_html
-    from .results import Change, Erased, Rollback, VersionInfo
+    from .results import BanInfo, Change, Erased, Rollback, VersionInfo
     from .store import Store, open
     from .warming import warmup
 
@@ -29,6 +29,7 @@ __all__ = [
     "Answer",
     "Answers",
     "Asked",
+    "BanInfo",
     "Change",
     "Erased",
     "Explanation",
@@ -61,7 +62,7 @@ _MODULES = {
     ".model": ("Model",),
     ".policy": ("PolicyReport",),
     ".reports.html": ("write_html",),
-    ".results": ("Change", "Erased", "Rollback", "VersionInfo"),
+    ".results": ("BanInfo", "Change", "Erased", "Rollback", "VersionInfo"),
     ".store": ("Store", "open"),
     ".warming": ("warmup",),
 }

@@ -179,9 +179,7 @@ def add(
 
     def make(basis: Basis) -> list[Draft]:
         _check_protected(name, trained, basis.protections)
-        new = without_banned(trained, basis.bans)
-        if new is not None and origin not in ("", name):
-            new = without_banned(new, replace(basis.bans, model=origin))
+        new, taken = without_banned(trained, replace(basis.bans, origin=origin))
         if new is None:
             raise InputError("Every instance of that model was erased from this store.")
         outcome, message = Outcome(new), None
@@ -196,7 +194,7 @@ def add(
                 "lack them too; `kb rollback` brings them back."
             )
         if new is not trained:
-            outcome.warnings.append("It held data that was erased from this store, and was fitted again without that.")
+            outcome.warnings.append(f"It was fitted again without data that was erased from this store: {taken}.")
             message = ""  # It may speak of that data.
         if basis.current and (policy := basis.current.classifier.policy) and not new.classifier.policy:
             if keep_corrections:

@@ -1,57 +1,164 @@
-"""A request for erasure from start to end: the versions, the answer logs, and then the storage's bytes."""
+"""A request for erasure from start to end: the versions, the answer logs and the storage's bytes. Also its bans."""
 
 import logging
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from .answer_log import SECTION, opened_logs
 from .answer_log.records import LoggedCase
-from .learners.corrections.erasing import Request
-from .learners.support.errors import UsageError
+from .learners.corrections.bans import Ban, BannedInstance, Erasures
+from .learners.corrections.erasing import Request, Traces
+from .learners.corrections.phrase_hashes import has_words
+from .learners.support.errors import KBError, StoreError, UsageError, counted, listing
 from .learners.support.options import option
-from .results import Erased
-from .storages import retrying
+from .learners.tables.column import Cells
+from .learners.tables.values import MISSING
+from .results import BanInfo, Erased
+from .storages import UNCHANGED, retrying
 from .versions import erasure, maintenance
+from .versions.catalog import Catalog
+from .versions.erasure_search import Findings
 from .versions.history import Act
 from .versions.repository import Repository
 
-
-def request(repository: Repository, phrases: list[str], keys: list[str], model: str | None) -> Request:
-    """Check what a caller asks to erase. Raises `UsageError` if it is empty, or if the keys' model is unclear."""
-    if not all([*phrases, *keys]) or not (phrases or keys):
-        raise UsageError(f"Say what to erase: a phrase, or a key with {option('key')}. Neither may be empty.")
-    if model is not None and not keys:
-        raise UsageError(f"A phrase is erased from every model. {option('model')} only says whose a key is.")
-    repository.storage.require()
-    return Request(phrases, keys, erasure.model_with_keys(repository, model) if keys else None)
-
-
-def erase(repository: Repository, location: str, request: Request, act: Act, *, dry_run: bool) -> Erased:
-    """Carry a request out. Each step can be done again, so a second call finishes what a kill interrupted."""
-
-    def matches(cases: Sequence[LoggedCase]) -> list[bool]:
-        return [
-            (case.name == request.model and case.key in request.keys)
-            or any(map(request.mentioned_in, [*case.cells.values(), case.key or "", case.label]))
-            for case in cases
-        ]
-
-    with opened_logs(_answer_logs(repository), location) as logs:
-        if dry_run:
-            result = erasure.find(repository, request)
-        else:
-            repository.storage.require_packable()
-            result = erasure.erase(repository, request, act.author)
-        logged = sum(log.erase(matches, dry_run=dry_run) for log in logs)
-        if not dry_run:
-            result.warnings.extend(remains for log in logs for remains in log.vacuum())
-            maintenance.pack(repository)
-            for warning in result.warnings:
-                logging.getLogger("kbstore").warning("%s", warning)
-    return replace(result, logged_answers=logged)
+log = logging.getLogger("kbstore")
 
 
 @retrying
-def _answer_logs(repository: Repository) -> list[str]:
+def request(repository: Repository, phrases: list[str], keys: list[str], model: str | None) -> Request:
+    """Check what a caller asks to erase. Raises `UsageError` if it is empty, or if the keys' model is unclear."""
+    if not (phrases or keys) or not all(phrases) or MISSING & set(keys):
+        raise UsageError(f"Say what to erase: a phrase, or a key with {option('key')}. Neither may be empty.")
+    if wordless := [phrase for phrase in phrases if not has_words(phrase)]:
+        raise UsageError(
+            f"The phrase {listing(wordless)} has only punctuation or placeholders, so it matches no stored cell. "
+            "Give some words of the text, or its key."
+        )
+    repository.storage.require()
+    with repository.reading() as catalog:
+        if model is not None and model not in catalog.names():  # A second run may find it emptied by the first.
+            catalog.history(model)
+        key_model, key_columns = _model_with_keys(catalog, model) if keys else ("", [])
+    return Request(list(dict.fromkeys(phrases)), list(dict.fromkeys(keys)), model, key_model, key_columns)
+
+
+def _model_with_keys(catalog: Catalog, name: str | None) -> tuple[str, list[str]]:
+    """The model that keys belong to, which is `name` or else the only one that has keys, and its key columns."""
+    keyed = {}
+    for history in catalog.histories() if name is None else [catalog.history(name)]:
+        if columns := {version.classifier.schema.key for version in history.versions.values()} - {None}:
+            keyed[history.name] = sorted(columns)
+    if not keyed:
+        raise UsageError(f"{name or 'No model'} has {'no ' if name else ''}keys. Erase by a phrase instead.")
+    if len(keyed) > 1:
+        raise UsageError(f"The models {listing(keyed)} have keys. Name the model that this one belongs to.")
+    return keyed.popitem()
+
+
+@retrying
+def preview(repository: Repository, location: str, request: Request) -> Erased:
+    """Return what `erase` would find and delete. Nothing is changed."""
+    with repository.reading() as catalog:
+        findings, log_locations = Findings(catalog, request), list(catalog.settings(SECTION))
+        result = findings.summary(dry_run=True)
+    with opened_logs(log_locations, location) as logs:
+        count = sum(each.erase(partial(_matches, findings.traces), dry_run=True) for each in logs)
+    return replace(result, logged_answers=count)
+
+
+def erase(repository: Repository, location: str, request: Request, act: Act) -> Erased:
+    """Carry a request out. Each step can be done again, so a second call finishes what a kill interrupted."""
+    repository.storage.require_packable()
+    counts: list[int] = []
+
+    @retrying
+    def commit() -> tuple[Erased, Traces]:
+        with repository.transaction() as transaction:
+            findings = Findings(transaction.catalog, request)
+            result = erasure.erase(repository, transaction, findings, act)
+            # After the commit, no second call could know which texts and keys to look for.
+            counts.extend(each.erase(partial(_matches, findings.traces)) for each in logs)
+        return result, findings.traces
+
+    with opened_logs(_log_locations(repository), location) as logs:
+        result, traces = commit()
+        for each in logs:
+            try:
+                counts.append(each.erase(partial(_matches, traces)))  # What was logged in the meantime.
+                remains = each.vacuum()
+            except StoreError as error:
+                remains = [f"{error}. So it may keep erased rows."]
+            result.warnings.extend(remains)
+            if remains:
+                result.warnings.append(f"Once that is mended, erase the same again to clear {each.location}.")
+            else:
+                result.cleared_logs.append(each.location)
+    for warning in result.warnings:
+        log.warning("%s", warning)
+    try:
+        maintenance.pack(repository)
+    except KBError as error:
+        done = f"Erased {counted(len(result.found), 'instance')} and {counted(sum(counts), 'logged answer')}"
+        reason = str(error).removesuffix(UNCHANGED)
+        raise StoreError(f"{done}, but their bytes stay in the store until `kb pack` succeeds. {reason}") from error
+    return replace(result, logged_answers=sum(counts))
+
+
+@retrying
+def _log_locations(repository: Repository) -> list[str]:
     with repository.reading() as catalog:
         return list(catalog.settings(SECTION))
+
+
+def _matches(traces: Traces, cases: Sequence[LoggedCase]) -> list[bool]:
+    """Test logged cases, as one table for each model and set of columns."""
+    tables = defaultdict(list)
+    for position, case in enumerate(cases):
+        tables[case.name, tuple(case.cells)].append(position)
+    found = [False] * len(cases)
+    for (model, columns), positions in tables.items():
+        rows = [cases[position] for position in positions]
+        cells = {column: Cells.of(row.cells[column] for row in rows) for column in columns}
+        keys, labels = Cells.of(row.key or "" for row in rows), Cells.of(row.label for row in rows)
+        for row in traces.in_answers(model, cells, keys, labels):
+            found[positions[row]] = True
+    return found
+
+
+@retrying
+def bans(repository: Repository) -> list[BanInfo]:
+    """Return the bans of a store, oldest first."""
+    repository.storage.require()
+    with repository.reading() as catalog:
+        return [_info(ban) for ban in _erasures(repository, catalog).bans.values()]
+
+
+@retrying
+def lift(repository: Repository, number: int, *, dry_run: bool) -> BanInfo:
+    """Remove a ban, and return it. Raises `NotFoundError` if there is none of that number."""
+    repository.storage.require()
+    with repository.reading() if dry_run else repository.writing() as catalog:
+        erasures = _erasures(repository, catalog)
+        others = erasures.without(number)
+        if not dry_run:
+            catalog.record_erasures(others)
+    return _info(erasures.bans[number])
+
+
+def _erasures(repository: Repository, catalog: Catalog) -> Erasures:
+    return repository.bans(catalog, "").erasures or Erasures()
+
+
+def _info(ban: Ban) -> BanInfo:
+    instances = [BannedInstance(*each) for each in ban.instances]
+    distinct = {(each.model, each.key or each.inputs) for each in instances if each.columns}
+    return BanInfo(
+        number=ban.number,
+        author=ban.author,
+        time=ban.time,
+        model=ban.model,
+        kind="earlier erasures" if ban.unnumbered else "phrase" if ban.phrase else "key",
+        instances=dict(sorted(Counter(model for model, _ in distinct).items())),
+    )

@@ -131,7 +131,26 @@ class Erased(Result):
     rebuilt: dict[str, str | None] = field(default_factory=dict)
     """Each name or tag that had to move, with its new version; None where no instance was left."""
     messages: list[str] = field(default_factory=list)
-    """The remaining versions whose message held a phrase."""
+    """The remaining versions whose message held a phrase, or an erased instance's key or text."""
     logged_answers: int = 0
+    bans: list[int] = field(default_factory=list)
+    """The numbers of the bans that keep it out. A phrase or key that was banned already keeps its number."""
+    cleared_logs: list[str] = field(default_factory=list)
+    """The answer logs that keep no bytes of deleted rows. For any other, `warnings` says what remains."""
     warnings: list[str] = field(default_factory=list)
     dry_run: bool = False
+
+
+@dataclass(frozen=True)
+class BanInfo(Result):
+    """A ban. What it bans is stored as hashes, and cannot be shown."""
+
+    number: int
+    author: str | None
+    time: str | None
+    model: str | None
+    """None if it is for the whole store."""
+    kind: str
+    """`phrase`, `key`, or `earlier erasures` for all those from before bans were numbered."""
+    instances: dict[str, int]
+    """How many erased instances of each model it keeps out too."""

@@ -18,7 +18,7 @@ from .learners.tables.values import spell, spell_all
 from .learners.training.options import TrainingOptions
 from .model import Model, follower_of
 from .readers import Data, Reading
-from .results import Change, Erased, LogEntry, Move, Rollback, VersionInfo
+from .results import BanInfo, Change, Erased, LogEntry, Move, Rollback, VersionInfo
 from .storages import retrying
 from .versions import maintenance
 from .versions.following import Follower
@@ -263,15 +263,16 @@ class Store:
         dry_run: bool = False,
         author: str | None = None,
     ) -> Erased:
-        """Erase instances from every version and from the answer logs, for good. It does not ask.
+        """Erase phrases and keys from every version and from the answer logs, and ban them. It does not ask.
 
-        The current and tagged versions are rebuilt without them, the versions that held them are deleted, and the
-        store is packed. No later training, lesson or import stores them again. If it is interrupted, call it again.
+        The versions in use are rebuilt without the instances found, the versions that held them are deleted, and the
+        store is packed. The result's `warnings` say what remains. If it is interrupted, call it again.
 
         Args:
-            text: Phrases. Each matches whole words in any cell of any model, whatever the case or spacing.
+            text: Phrases. Each matches whole words in texts, nominal cells, keys and labels, whatever the case or
+                spacing, and a whole numeric cell of seven digits or more.
             key: Keys of one model.
-            model: The model of those keys. It is needed where several have keys.
+            model: The only model to erase from. Keys need it where several models have keys.
             dry_run: Report what would be erased, and change nothing.
 
         Raises:
@@ -280,7 +281,25 @@ class Store:
         from . import erasing
 
         request = erasing.request(self._db, spell_all(text), spell_all(key), model)
-        return erasing.erase(self._db, self._location, request, Act.by("erase", author), dry_run=dry_run)
+        if dry_run:
+            return erasing.preview(self._db, self._location, request)
+        return erasing.erase(self._db, self._location, request, Act.by("erase", author))
+
+    def bans(self) -> list[BanInfo]:
+        """Return the bans that `erase` made, oldest first."""
+        from . import erasing
+
+        return erasing.bans(self._db)
+
+    def lift(self, number: int, *, dry_run: bool = False) -> BanInfo:
+        """Lift a ban, so that its rows can be stored again, and return it. It restores nothing, and does not ask.
+
+        Raises:
+            NotFoundError: No ban has that number.
+        """
+        from . import erasing
+
+        return erasing.lift(self._db, number, dry_run=dry_run)
 
     def models(self) -> list[VersionInfo]:
         """Return the current version of each model."""

@@ -80,7 +80,7 @@ class Catalog:
     def record_erasures(self, erasures: Erasures) -> None:
         """Replace the erasures. Where writers share no lock, any of them that is under way will have to start again."""
         self._root["erasures"] = erasures.replace()
-        for changed in (self._root["models"], *self.histories()):
+        for changed in (self._root.setdefault("models", OOBTree()), *self.histories()):
             changed._p_activate()
             changed._p_changed = True
 

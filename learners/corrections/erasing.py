@@ -1,90 +1,181 @@
-"""A request for erasure, and the stored rows that it names."""
+"""A request for erasure: the stored rows that it names, and their traces in answers and messages."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..columns.schema import FORMS, GROUP, KEY, TIME
-from ..encoding.same_case import EMPTY, HashedRows, cell_hashes
-from ..support.arrays import Flags
+from ..columns.schema import KEY, Schema
+from ..encoding.same_case import EMPTY, HashedRows, key_hashes
 from ..support.derived import derived
-from ..tables.column import Cells, NumberCells
-from ..tables.phrases import Phrase
-from ..tables.typed import canonical
-from ..tables.values import fold, quantity
-from .log import Correction
-from .targets import holding
+from ..tables.cleaning import cleaner
+from ..tables.column import Cells
+from ..tables.table import Kind, Table
+from ..tables.values import fold
+from .bans import Ban, BanIndex, BannedInstance, BansByHash, Hits, matching
+from .phrase_hashes import HashedPhrase, PhraseSet, has_words
 
-LONGEST_CODE = 6
-"""Up to this length, digits with a leading zero are a code, and not the number without it."""
+FEWEST_TOKENS = 3
+"""An erased text with fewer, such as `thanks`, is not looked for within longer texts."""
+_LABEL = "\0label"
 
 
 @dataclass(frozen=True)
 class Request:
-    """Phrases to erase from every model, and keys to erase from one."""
+    """Phrases and keys to erase. Until they are stored, their bans are numbered by position, phrases first."""
 
     phrases: Sequence[str] = ()
     keys: Sequence[str] = ()
     model: str | None = None
+    """The one model to erase the phrases from, if not from all."""
+    key_model: str = ""
     """The model that the keys belong to."""
-    keyed: Sequence[HashedRows] = ()
-    """The instances with those keys. Versions from before the model had keys hold them too."""
+    key_columns: Sequence[str] = ()
+    """The columns that have been its key."""
+    _by_cleaning: dict[tuple[str, ...], BanIndex] = field(default_factory=dict)
 
     @derived
-    def _phrases(self) -> list[Phrase]:
-        return [Phrase(text) for text in self.phrases]
+    def bans(self) -> list[Ban]:
+        """A ban for each phrase and key, with none of the instances that it will find."""
+        bans = [Ban.of_phrase(number, phrase, self.model) for number, phrase in enumerate(self.phrases)]
+        for key in key_hashes(Cells.of(self.keys)).tolist():
+            banned = [BannedInstance(self.key_model, fold(column), key) for column in self.key_columns]
+            bans.append(Ban(len(bans), model=self.key_model, key=key).adding(banned, erased=0))
+        return bans
+
+    def index(self, steps: tuple[str, ...] = ()) -> BanIndex:
+        """Return its bans for cells that these steps cleaned. There a phrase matches in its cleaned form too."""
+        if steps not in self._by_cleaning:
+            cleaned = enumerate(map(cleaner(steps, "text") or str, self.phrases))
+            changed = [(number, text) for number, text in cleaned if text != self.phrases[number] and has_words(text)]
+            others = [Ban.of_phrase(number, text, self.model) for number, text in changed]
+            self._by_cleaning[steps] = BanIndex([*self.bans, *others])
+        return self._by_cleaning[steps]
+
+    def lost_in_cleaning(self, steps: tuple[str, ...]) -> int:
+        """Return how many of the phrases these steps reduce to placeholders."""
+        return sum(not has_words(text) for text in map(cleaner(steps, "text") or str, self.phrases))
+
+    def mentions(self, model: str, texts: Sequence[str]) -> set[int]:
+        """Return the positions of those of a model's texts that hold a phrase."""
+        return {position for position, _ in self.index().in_texts([model], texts)}
+
+
+@dataclass(frozen=True)
+class Find:
+    """Stored rows of one model that a request names, and for each row the numbers of the bans that do."""
+
+    model: str
+    rows: HashedRows
+    bans: list[set[int]]
+
+    def banned_instances(self) -> Iterator[tuple[BannedInstance, set[int]]]:
+        return zip(BannedInstance.of_rows(self.model, self.rows), self.bans, strict=True)
+
+
+def instance_bans(finds: Sequence[Find], *, keyed_only: bool = False) -> BanIndex:
+    """Return the bans on the instances that were found."""
+    return BanIndex(
+        Ban(number, instances=(instance,))
+        for find in finds
+        for instance, numbers in find.banned_instances()
+        for number in numbers
+        if instance.key != EMPTY or not keyed_only
+    )
+
+
+@dataclass(frozen=True)
+class Search:
+    """What to erase from one model: what the request names, and every other form of the keyed instances among that.
+
+    Another version may hold such an instance with other cells, or from before the model had keys.
+    """
+
+    request: Request
+    model: str
+    named: Sequence[Find] = ()
+    """What a search without this found."""
 
     @derived
-    def _numbers(self) -> list[float]:
-        """The phrases that are numbers, however they are written. Stored as one, a phone number loses its zero."""
-        joined = ["".join(text.split()) for text in self.phrases]
-        numbers = (quantity(canonical(text.lstrip("0") if len(text) > LONGEST_CODE else text)) for text in joined)
-        return [each for each in numbers if each is not None]
+    def _keyed(self) -> BanIndex:
+        return instance_bans(self.named, keyed_only=True)
 
-    @derived
-    def key_column(self) -> str | None:
-        """The folded name of the keys' column. An older version may have stored it as an input."""
-        return next((fold(each.schema.key) for each in self.keyed if each.schema.key), None)
+    def hits(self, rows: HashedRows) -> Hits:
+        """Return the rows to erase, among stored rows of the model."""
+        hits = defaultdict(set, self.request.index(rows.schema.clean).hits([self.model], rows))
+        for row, numbers in self._keyed.hits([self.model], rows).items():
+            hits[row] |= numbers
+        if not rows.schema.key:
+            for find in self.named:
+                for row, number in _with_fewer_columns(rows, find):
+                    hits[row].add(number)
+        return dict(hits)
 
-    def mentioned_in(self, text: str) -> bool:
-        """Return whether a text holds one of the phrases."""
-        if self._numbers and quantity(text) in self._numbers:
-            return True
-        return any(phrase.found_in(text) for phrase in self._phrases)
 
-    def named_by(self, correction: Correction) -> bool:
-        """Return whether a correction has one of the phrases in the name of a class."""
-        return any(map(self.mentioned_in, filter(None, [correction.label, correction.old_label])))
+def _with_fewer_columns(rows: HashedRows, find: Find) -> Iterator[tuple[int, int]]:
+    """Recognise keyed instances in a version with no keys that lacks some of their columns.
 
-    def matching(self, model: str, rows: HashedRows) -> Flags:
-        """Return which stored rows of a model it names: by their key, or by a phrase in any cell, key or label."""
-        table, found = rows.table, np.zeros(rows.table.rows, bool)
-        if model == self.model and rows.schema.key:
-            found |= holding(table.columns[KEY], self.keys)
-        if model == self.model and rows.ids is not None:
-            for keyed in self.keyed:
-                found |= _same_instances(rows, keyed) & (rows.column(KEY) == EMPTY)
-            if self.key_column and rows.has(self.key_column) and not rows.schema.key:
-                found |= np.isin(rows.column(self.key_column), cell_hashes(Cells.of(self.keys)))
-        for name, cells in table.columns.items() if self.phrases else ():
-            if isinstance(cells, NumberCells) and name != TIME:
-                found |= np.isin(cells.per_row, self._numbers)
-            elif name not in (GROUP, TIME) and not name.endswith(FORMS):
-                found |= np.array(list(map(self.mentioned_in, cells.values)), bool)[cells.codes]
+    The columns that both have must agree. Unless a text is among those, so must the ids.
+    """
+    known = find.rows
+    shared = [name for name in known.inputs if rows.has(name)]
+    if not known.schema.key or shared in ([], known.inputs):
+        return
+    ours, theirs = rows.over(shared), known.over(shared)
+    if not any(name in shared and known.column(name).all() for name in known.texts):
+        if rows.ids is None or known.ids is None:
+            return
+        ours, theirs = ours + rows.ids.astype(np.uint64), theirs + known.ids.astype(np.uint64)
+    banned: BansByHash = dict(zip(theirs.tolist(), find.bans, strict=True))
+    yield from matching(ours, banned)
+
+
+class Traces:
+    """What an erasure leaves in no logged answer or message: what was asked for, and the keys and texts found."""
+
+    def __init__(self, request: Request, finds: Sequence[Find], schemas: Mapping[str, Sequence[Schema]]) -> None:
+        """`schemas` has those of all versions of each model. They say how its logged cells were read and cleaned."""
+        self._request, self._instances = request, instance_bans(finds)
+        self._kinds = {model: {n: k for s in each for n, k in s.kinds.items()} for model, each in schemas.items()}
+        self._cleanings = {model: {schema.clean for schema in each} for model, each in schemas.items()}
+        self._keys: set[str] = set()
+        self._models_by_text: dict[HashedPhrase, set[str]] = defaultdict(set)
+        for find in finds:
+            for row in range(find.rows.table.rows):
+                cells = find.rows.table.record(row)
+                self._keys |= {cells.get(KEY, "")} - {""}
+                text = max((cells[name] for name in find.rows.schema.named("text")), key=len, default="")
+                if has_words(text):
+                    self._models_by_text[HashedPhrase.of(text)].add(find.model)
+        self._texts = PhraseSet(self._models_by_text)
+
+    def in_messages(self, model: str, messages: Sequence[str]) -> set[int]:
+        """Return the positions of those messages of a model's versions that hold a phrase, a key or a text."""
+        keys = self._keys | set(self._request.keys if model == self._request.key_model else ())
+        quoted = PhraseSet([*self._models_by_text, *map(HashedPhrase.of, keys)])
+        found = self._request.mentions(model, messages)
+        for steps in {(), *(steps for each in self._cleanings.values() for steps in each)}:
+            cleaned = list(map(cleaner(steps, "text") or str, messages))
+            found |= {position for position, _ in quoted.found_in(cleaned)}
         return found
 
+    def in_answers(self, model: str, cells: dict[str, Cells], keys: Cells, labels: Cells) -> set[int]:
+        """Return the positions of those of a model's logged answers that are to be erased.
 
-def _same_instances(rows: HashedRows, known: HashedRows) -> Flags:
-    """Which rows are among `known`: they have the same text, or the same id and the same cells as far as both go."""
-    assert rows.ids is not None and known.ids is not None
-    found = np.zeros(rows.table.rows, bool)
-    if shared := [name for name in known.inputs if rows.has(name)]:
-        ours, theirs = (
-            each.over(shared) + ids.astype(np.uint64) for each, ids in ((rows, rows.ids), (known, known.ids))
-        )
-        found |= np.isin(ours, theirs)
-    if known.texts and rows.has(*known.texts):
-        filled = np.any([rows.column(name) != EMPTY for name in known.texts], axis=0)
-        found |= filled & np.isin(rows.over(known.texts), known.over(known.texts))
-    return found
+        An answer under another key in another model is somebody else's, even if it has the same text.
+        """
+        kinds: dict[str, Kind] = {name: self._kinds.get(model, {}).get(name, "text") for name in cells}
+        table = Table({**cells, KEY: keys, _LABEL: labels}, len(keys))
+        rows = HashedRows(Schema.of_kinds(kinds, _LABEL, key=KEY), table)
+        found = set(self._instances.hits([model], rows))
+        for steps in self._cleanings.get(model, [()]):
+            found.update(self._request.index(steps).hits([model], rows))
+        found.update(row for row, key in enumerate(keys.tolist()) if key in self._keys)
+        for column in cells.values():
+            texts = column.tolist()
+            for row, text in self._texts.found_in(texts):
+                is_quoted = text.length >= FEWEST_TOKENS or text == HashedPhrase.of(texts[row])
+                if is_quoted and (model in self._models_by_text[text] or not keys[row]):
+                    found.add(row)
+        return found

@@ -18,7 +18,7 @@ from ..tables.cleaning import cleaner
 from ..tables.column import Cells
 from ..tables.table import BARE, Table
 from ..tables.values import fold
-from .bans import Bans
+from .bans import Bans, describe, flags
 from .log import Authorship, Correction, Corrections, class_hashes
 from .refitting import Corrected, fit_from_scratch, refit
 from .targets import Targets, holding
@@ -75,10 +75,11 @@ def learn(
     table = _without_protected_data(table, schema, ignored, redact_contacts, warnings)
     if (empty := np.all([table.columns[name].holds("") for name in schema.kinds], axis=0)).any():
         raise InputError(f"{table.where(int(empty.argmax()))} is empty, so there is nothing to learn from it.")
-    if bans and (erased := bans.banned(HashedRows(schema, table, source))).any():
+    if bans and (banned := bans.hits(HashedRows(schema, table, source))):
+        erased = flags(banned, table.rows)
         if erased.all():
-            raise InputError(f"{table.where(0)} was erased from this store, and cannot be stored again.")
-        warnings.append(f"Left out {counted(int(erased.sum()), 'example')} that had been erased.")
+            raise InputError(f"{table.where(0)} was erased, and cannot be stored again: {describe(banned)}.")
+        warnings.append(f"Left out {counted(int(erased.sum()), 'example')} that had been erased: {describe(banned)}.")
         table, kept[kept] = table.take(np.flatnonzero(~erased)), ~erased
     rows = Rows.of(schema, schema.analyse(table, names), max(next_id, classifier.base.next_id), taught=True)
     labels = list(table.columns[schema.label].counts())

@@ -139,3 +139,17 @@ def _add_the_provisional_flags(state: State) -> None:
 def _add_the_unique_key_flags(state: State) -> None:
     # A key was stored only if no other instance had it.
     state["unique_key"] = state["keys"] != 0
+
+
+@converts("Erasures", from_format=2)
+def _make_the_erasures_one_ban(state: State) -> None:
+    """They keep their keys, texts and whole rows. Single cells took other people's rows, so those are dropped."""
+    names = "keys", "key_columns", "texts", "text_columns", "cleanings", "cells", "common_cells", "unnamed_cells"
+    unnumbered = tuple(state[name] for name in names)
+    state.clear()
+    state.update(entries=((1, None, None, None, None, 0, 0, (), 0, unnumbered),), last_number=1)
+
+
+@converts("Recipe", from_format=2)
+def _add_the_accepted_bans(state: State) -> None:
+    state["accepted_bans"] = ()

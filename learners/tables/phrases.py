@@ -4,15 +4,15 @@ import re
 
 from .values import fold
 
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\uf900-\ufaff"
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\uf900-\ufaff"
 """The scripts that are written without spaces, in which a word may begin anywhere."""
 _MARKS = "\u0300-\u036f\u0900-\u0963\u0970-\u0dff"
 """Combining accents, and the South Asian scripts, whose vowel signs are no letters to `re`."""
-_ALPHABETIC = rf"(?:[^\W\d{_UNSPACED}]|[{_MARKS}])"
-_LETTER = rf"(?:[^\W{_UNSPACED}]|[{_MARKS}])"
+ALPHABETIC = rf"(?:[^\W\d{UNSPACED}]|[{_MARKS}])"
+LETTER = rf"(?:[^\W{UNSPACED}]|[{_MARKS}])"
 _GAP = rf"[^\w{_MARKS}]"
-_PIECE = rf"[\d{_UNSPACED}]|{_ALPHABETIC}+(?:[#+]+(?!\w))?|\S"  # Compiled on first use, since that is slow.
-_BETWEEN_WORDS = rf"(?<={_ALPHABETIC}) (?={_ALPHABETIC})"
+_PIECE = rf"[\d{UNSPACED}]|{ALPHABETIC}+(?:[#+]+(?!\w))?|\S"  # Compiled on first use, since that is slow.
+_BETWEEN_WORDS = rf"(?<={ALPHABETIC}) (?={ALPHABETIC})"
 _SENTENCE_MARKS = " .,;:!?'\"()、。「」"
 
 
@@ -37,10 +37,10 @@ class Phrase:
             self._pattern = re.compile("(?!)")
             return
         pattern = f"{_GAP}+".join(map(_pattern_of, re.split(_BETWEEN_WORDS, phrase)))
-        if re.match(_LETTER, pieces[0]):
-            pattern = rf"(?<!{_LETTER}){pattern}"
-        if re.match(_LETTER, pieces[-1]):
-            pattern = rf"{pattern}(?!{_LETTER})"
+        if re.match(LETTER, pieces[0]):
+            pattern = rf"(?<!{LETTER}){pattern}"
+        if re.match(LETTER, pieces[-1]):
+            pattern = rf"{pattern}(?!{LETTER})"
         if "@" in pieces[1:-1]:
             pattern = rf"(?<!\w[.+-]){pattern}(?![.-]\w)"
         self._pattern = re.compile(pattern)

@@ -83,6 +83,8 @@ class Recipe(Stored):
     """Whether the last training ignored columns whose names were not kept."""
     rows: int = 0
     """How many labelled rows the data had."""
+    accepted_bans: tuple[str, ...] = ()
+    """The bans, by `Ban.identity`, that a forced training allowed to take many rows."""
 
     def __getstate__(self) -> State:
         return super().__getstate__() | {"columns": columns_to_state(self.columns)}
@@ -182,6 +184,7 @@ class Recipe(Stored):
                 expect(isinstance(self.value_of(name), str | None), f"a text for {name} in the recipe")
             elif declaration.kept and declaration.takes in ("names", "parameters"):
                 expect(all(type(each) is str for each in self.value_of(name)), f"names for {name} in the recipe")
+        expect(all(type(each) is str for each in self.accepted_bans), "the accepted bans")
         expect(type(self.learner) is str and type(self.params) is dict, "a learner and its parameters")
         expect(type(self.rows) is int and isinstance(self.out_of_scope, OutOfScope | None), "the rows of the recipe")
 

@@ -48,6 +48,8 @@ class ChangeSummary:
     """Whether training took its options from the previous version."""
     reapplied: dict[str, int] = field(default_factory=dict)
     """How many rows training carried over as `taught`, left out as `forgotten` or `erased`, and `relabelled`."""
+    banned: dict[int, int] = field(default_factory=dict)
+    """How many rows of the training data each ban took, by its number."""
     learned: list[int] = field(default_factory=list)
     """The ids of the instances that were taught."""
     left_out: list[int] = field(default_factory=list)

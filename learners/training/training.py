@@ -12,13 +12,14 @@ from ..columns.inference import ORDERED, infer
 from ..columns.names import spellings
 from ..columns.roles import Roles
 from ..columns.schema import Schema
-from ..corrections.bans import Bans
+from ..corrections.bans import Bans, describe, flags, rows_by_ban
 from ..corrections.log import Corrections
 from ..corrections.replay import convert_rows, replay, stable_ids, with_row_hashes_resolved
 from ..encoding.dataset import Rows
 from ..encoding.features import Features
 from ..encoding.same_case import HashedRows
 from ..language.analyser import Names
+from ..support.arrays import Flags
 from ..support.errors import InputError, UsageError, counted, listing
 from ..support.options import option
 from ..tables.table import Table
@@ -41,7 +42,7 @@ class Context:
     next_id: int = 1
     bans: Bans = field(default_factory=Bans)
     force: bool = False
-    """Accept data with far fewer rows than the recipe's."""
+    """Accept data with far fewer rows than the recipe's, and bans that take many of them."""
     policy: Policy | None = None
     """The policy to keep, even through a fresh start."""
     out_of_scope: Callable[[Schema], Table] | None = None
@@ -63,7 +64,10 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
         check_rows(source, recipe)
     names = context.names(roles)
     warnings = list(inferred.warnings)
-    rows, corrections, reapplied = _corrected_rows(source, schema, context, warnings)
+    hashed = HashedRows(schema, schema.align(source, labelled=True), source)
+    banned = context.bans.hits(hashed)
+    recipe = recipe.replace(accepted_bans=context.bans.check_breadth(banned, recipe.accepted_bans, force=context.force))
+    rows, corrections, reapplied = _corrected_rows(hashed, flags(banned, source.rows), context, warnings)
     if earlier:
         schema = _with_first_ids(schema, earlier.classifier.schema, context.next_id)
         rows = rows._replace(ids=stable_ids(rows, schema, earlier.classifier, context.next_id))
@@ -73,7 +77,7 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
             rows, reapplied["taught"] = Rows.concat([rows, lessons]), len(lessons.ids)
     if not len(rows.ids):
         raise InputError(f"All {source.rows:,} rows of {source.source} were forgotten or erased earlier.")
-    out_of_scope = _out_of_scope(recipe, schema, context)
+    out_of_scope = _out_of_scope(recipe, schema, context, warnings)
     unlabelled = context.read(recipe.unlabelled, schema) if recipe.unlabelled and context.read else None
     read = context.read
     policy_rows = kept_rows(context.policy, lambda path: read(path, schema)) if read else None
@@ -116,6 +120,7 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
         notes={name: inferred.notes[name] for name in schema.kinds if not spellings(name, read_before)},
         unlabelled=inferred.unlabelled,
         reapplied=reapplied,
+        banned=rows_by_ban(banned),
         repeats_recipe=earlier is not None,
     )
 
@@ -157,12 +162,11 @@ def _with_first_ids(schema: Schema, old: Schema, next_id: int) -> Schema:
 
 
 def _corrected_rows(
-    source: Table, schema: Schema, context: Context, warnings: list[str]
+    hashed: HashedRows, dropped: Flags, context: Context, warnings: list[str]
 ) -> tuple[Rows, Corrections, dict[str, int]]:
     """The rows without those that were erased or forgotten, and relabelled; the corrections; and how many applied."""
-    table = schema.align(source, labelled=True)
-    hashed, corrections = HashedRows(schema, table, source), Corrections()
-    dropped = context.bans.banned(hashed)
+    schema, table, source, corrections = hashed.schema, hashed.table, hashed.source, Corrections()
+    assert source is not None
     counts = {"taught": 0, "forgotten": 0, "relabelled": 0, "erased": int(dropped.sum())}
     if context.earlier:
         _check_label(context.earlier, schema, source)
@@ -202,7 +206,7 @@ def _converted_lessons(taught: Rows, earlier: Classifier, schema: Schema, rows: 
         raise InputError(f"{error} Forget that example, or keep the column's kind.") from None
 
 
-def _out_of_scope(recipe: Recipe, schema: Schema, context: Context) -> Table | None:
+def _out_of_scope(recipe: Recipe, schema: Schema, context: Context, warnings: list[str]) -> Table | None:
     if context.out_of_scope:
         source = context.out_of_scope(schema)
     elif recipe.out_of_scope is None:
@@ -222,5 +226,6 @@ def _out_of_scope(recipe: Recipe, schema: Schema, context: Context) -> Table | N
             )
         source = replace(source, columns=shared)
     table = schema.align(source)
-    erased = context.bans.banned(HashedRows(schema.replace(key=None), table, source))
-    return table.take(np.flatnonzero(~erased))
+    if banned := context.bans.hits(HashedRows(schema.replace(key=None), table, source)):
+        warnings.append(f"Some out-of-scope examples were erased from this store: {describe(banned)}.")
+    return table.take(np.flatnonzero(~flags(banned, table.rows)))

@@ -74,7 +74,9 @@ def test_nothing_brings_an_erased_instance_back(store):
         store.learn("new", [SECRET["text"]], label="parcel")
     store.rollback("m")
     assert not in_files("terrace")
-    assert store.learn("new", ["Elm Terrace is closed for road works"], label="parcel").learned
+    some = store.learn("new", ["Elm Terrace is closed for road works", "the elm on the terrace"], label="parcel")
+    assert (some.left_out, len(some.learned)) == ([0], 1)
+    assert "ban 1 took 1 row" in some.warnings[0]
 
 
 @pytest.mark.parametrize(("first", "second"), [("contacts", "none"), ("none", "contacts")])
@@ -104,7 +106,9 @@ def test_a_key_is_erased_from_its_model_and_rows_with_the_same_cells_stay(store,
     assert [(each["model"], each["id"]) for each in result["found"]] == [("m", 4)]
     assert store.train("m", [row | {"y": 1 - row["y"], "plan": row["plan"] * 2} for row in rows]).instances == 9
     assert store.train("m", rows).instances == 9
-    assert store.train("other", rows).instances == 10
+    assert store.info("other").instances == 10
+    assert store.train("other", [row | {"plan": row["plan"] * 2} for row in rows]).instances == 10
+    assert store.train("other", rows).banned == {1: 1}
 
 
 def test_out_of_scope_examples_and_the_fingerprints_of_forgotten_rows_are_erased_too(store):
@@ -169,9 +173,9 @@ def test_new_people_with_the_cells_of_an_erased_key_are_stored(store):
 
 def test_other_punctuation_or_another_column_name_does_not_bring_it_back(store):
     store.train("m", [*TEXTS, SECRET])
-    rows = [{"amount": 1000.5 + 7 * n, "plan": "ab"[n % 2], "y": n % 3} for n in range(10)]
+    rows = [{"amount": 100000.5 + 7 * n, "plan": "ab"[n % 2], "y": n % 3} for n in range(10)]
     store.train("table", rows, learner="ib1")
-    store.erase(["elm terrace", "1007.5"])
+    store.erase(["elm terrace", "100007.5"])
     with pytest.raises(kbstore.InputError, match="was erased"):
         store.learn("m", ["Deliver to 14 Elm Terrace, please!"], label="parcel")
     renamed = [{"total": row["amount"], "plan": row["plan"], "y": row["y"]} for row in rows]
@@ -184,9 +188,9 @@ def test_an_emptied_model_still_ignores_its_columns(store):
     assert list(store.train("m", [row | {"email": "private"} for row in TEXTS]).columns) == ["text"]
 
 
-@pytest.mark.parametrize("phrase", ["1037.50", "1,037.50", "0170 1234507"])
+@pytest.mark.parametrize("phrase", ["100037.50", "100,037.50", "0170 1234507"])
 def test_a_number_is_found_however_it_is_written(store, phrase):
-    rows = [{"amount": 1000.5 + n, "phone": 1701234470 + n, "y": n % 2} for n in range(40)]
+    rows = [{"amount": 100000.5 + n, "phone": 1701234470 + n, "y": n % 2} for n in range(40)]
     store.train("m", rows, learner="ib1", numeric=["amount", "phone"])
     assert [each.id for each in store.erase(phrase).found] == [38]
 
