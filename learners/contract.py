@@ -155,6 +155,11 @@ class Learner(Stored, Generic[P]):
         """The vocabulary in which cases are encoded."""
         return self.data.features
 
+    @property
+    def temperature(self) -> float | None:
+        """The temperature at which its scores are calibrated already, if they are. kb then fits none."""
+        return None
+
     def fit(self, previous: Self | None) -> None:
         """Learn from `self.data` into attributes. `previous` was fitted on nearly the same data; leave it unchanged."""
 
@@ -229,6 +234,26 @@ class Learner(Stored, Generic[P]):
             return Explanation(f"{classes[winner]} has the best score.")
         own, highest = scores[winner], scores[leader]
         return Explanation(f"{classes[winner]} scores {own:.3g}, and {classes[leader]} scores {highest:.3g}.")
+
+    def reasons(self, cases: Cases, classes: Ints, count: int) -> list[list[str]]:
+        """Return, for each case, up to `count` parts of its score that count most towards its class in `classes`.
+
+        They are the `reasons` of its explanation. Raises `UsageError` if that has none, since the score is no sum.
+        """
+        found = []
+        for row, number in enumerate(classes.tolist()):
+            reasons = self.explain(cases.take(np.array([row])), number).reasons
+            if reasons is None:
+                raise UsageError(
+                    f"A score of {self.name} is not a sum of terms, so it has no {option('reasons')} to rank. "
+                    "Ask for the explanation, or train scorecard, boosted-trees or svm-pro."
+                )
+            found.append(reasons[:count])
+        return found
+
+    def scaled_points(self, cases: Cases) -> Ints | None:
+        """Return each case's total on a scorecard whose points are scaled as lenders write them; otherwise None."""
+        return None
 
     def column_importances(self) -> Mapping[str, float] | None:
         """Return how much each column matters, in any unit that is not negative. A column left out counts as 0.

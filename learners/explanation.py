@@ -36,6 +36,8 @@ class Explanation:
     """The same explanation, but with the content of the instances that it cites, if the learner gave one."""
     alternatives: list[Alternative] | None = field(default=None, repr=False, compare=False)
     """If the learner proposes changes: those, the smallest first. kb suggests the first that alters the decision."""
+    reasons: list[str] | None = field(default=None, repr=False, compare=False)
+    """If the score is a sum: the parts that count towards the class, the largest first, in words for a letter."""
 
     @classmethod
     def citing(cls, explain: Callable[[bool], "Explanation"]) -> "Explanation":

@@ -107,10 +107,18 @@ def requirement(case: Cases, failed: Sequence[Condition]) -> str:
     ask for too much or for too little.
     """
     wanted = [_required_value(test) for test in failed if test.relation not in COMPARISONS]
-    for bound in tightest_bounds(failed):
-        words = _IN_WORDS_OF_TIME if bound.column in case.features.dates else _IN_WORDS
-        wanted.append(f"{words[bound.relation]} {case.features.spell(bound.column, bound.threshold)}")
+    if bounds := tightest_bounds(failed):
+        wanted.append(bounds_in_words(case.features, bounds))
     return " and ".join(wanted)
+
+
+def bounds_in_words(features: Features, bounds: Iterable[Condition]) -> str:
+    """Return comparisons of one column in words, with exact thresholds: `at least 30 and below 45`."""
+    phrases = []
+    for bound in bounds:
+        words = _IN_WORDS_OF_TIME if bound.column in features.dates else _IN_WORDS
+        phrases.append(f"{words[bound.relation]} {features.spell(bound.column, bound.threshold)}")
+    return " and ".join(phrases)
 
 
 def opposite_word_tests(failed: Iterable[Condition]) -> list[Condition]:

@@ -5,8 +5,7 @@ import numpy as np
 from ..learners.answering.card import card_of
 from ..learners.answering.classifier import Classifier
 from ..learners.boosting.sheet import Sheet, TermSheet
-from ..learners.explaining.additive import signed
-from ..learners.support.arrays import Floats
+from ..learners.support.arrays import Ints
 from ..learners.support.templating import macro
 from ..learners.support.text_table import TextTable
 
@@ -20,7 +19,7 @@ def scorecard_html(classifier: Classifier) -> str:
     if sheet is None:
         return ""
     scale = max((float(np.abs(term.points).max()) for term in sheet.terms), default=1.0)
-    base = TextTable(["", *sheet.classes], [["base", *map(signed, sheet.base)]], is_matrix=True)
+    base = TextTable(["", *sheet.headings], [["base", *map(sheet.spell, sheet.base)]], is_matrix=True)
     singles = [(term.title, [_single_table(sheet, term, scale)]) for term in sheet.terms if len(term.columns) == 1]
     pairs = [(term.title, _pair_tables(sheet, term, scale)) for term in sheet.terms if len(term.columns) == 2]
     return macro(__package__, "scorecard.html", "card")(sheet.notes, base, singles, pairs)
@@ -31,13 +30,13 @@ def _single_table(sheet: Sheet, term: TermSheet, scale: float) -> TextTable:
     if len(sheet.classes) > 1:
         shown = _classes_shown(term)
         header = ["", *(sheet.classes[number] for number in shown), "rows"]
-        return TextTable(header, _shaded_rows(term, term.points[:, 0, shown], scale), is_matrix=True)
+        return TextTable(header, _shaded_rows(sheet, term, term.points[:, 0, shown], scale), is_matrix=True)
     bar = macro(__package__, "scorecard.html", "bar")
     rows = [
-        [name, bar(points, scale), signed(points), f"{support:,}"]
+        [name, bar(points, scale), sheet.spell(points), f"{support:,}"]
         for name, points, support in zip(term.down, term.points.ravel().tolist(), term.support.ravel(), strict=True)
     ]
-    return TextTable(["", "", sheet.classes[0], "rows"], rows, is_matrix=True)
+    return TextTable(["", "", sheet.headings[0], "rows"], rows, is_matrix=True)
 
 
 def _pair_tables(sheet: Sheet, term: TermSheet, scale: float) -> list[TextTable]:
@@ -45,7 +44,9 @@ def _pair_tables(sheet: Sheet, term: TermSheet, scale: float) -> list[TextTable]
     down, across = term.columns
     header = [f"{down} ↓  {across} →", *term.across, "rows"]
     return [
-        TextTable(header, _shaded_rows(term, term.points[..., number], scale), sheet.classes[number], is_matrix=True)
+        TextTable(
+            header, _shaded_rows(sheet, term, term.points[..., number], scale), sheet.headings[number], is_matrix=True
+        )
         for number in _classes_shown(term)
     ]
 
@@ -55,9 +56,9 @@ def _classes_shown(term: TermSheet) -> list[int]:
     return sorted(np.argsort(-largest_points, kind="stable")[:MAX_CLASSES].tolist())
 
 
-def _shaded_rows(term: TermSheet, points: Floats, scale: float) -> list[list[str]]:
+def _shaded_rows(sheet: Sheet, term: TermSheet, points: Ints, scale: float) -> list[list[str]]:
     shaded = macro(__package__, "scorecard.html", "shaded")
     return [
-        [name, *(shaded(signed(cell), cell, scale) for cell in row), f"{support:,}"]
+        [name, *(shaded(sheet.spell(cell), cell, scale) for cell in row), f"{support:,}"]
         for name, row, support in zip(term.down, points.tolist(), term.support.sum(axis=1), strict=True)
     ]

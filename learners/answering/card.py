@@ -3,32 +3,30 @@
 The cut-offs are not worked out from the policy. They are read off the decisions for every score that the card can give.
 """
 
-import math
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from ..boosting.card import POINTS_PER_LOG_ODDS
 from ..boosting.scorecard import Scorecard
 from ..boosting.sheet import Sheet, sheet_lines
-from ..explaining.additive import signed
+from ..tables.values import spell
 from .calibration import Calibration
 from .classifier import Classifier
 from .decisions import Decisions
 from .policy import Policy
 
 POLICY_COMES_LAST = "This version has a policy, so its answer may differ from the class that is shown below."
-MAX_TEXT_POINTS = 20.0
+MAX_TEXT_POINTS = 2000
 """A text's score has no limit, so cut-offs are looked for this far beyond what the terms can give."""
 
 
 class ScoreRange(NamedTuple):
-    """The scores from `low` to `high`, both included, and their answer. None stands for an abstention."""
+    """The totals of points from `low` to `high`, both included, and their answer. None stands for an abstention."""
 
-    low: float
-    high: float
+    low: int
+    high: int
     label: str | None
 
 
@@ -39,8 +37,11 @@ def card_of(classifier: Classifier) -> Sheet | None:
         return None
     sheet = learner.sheet()
     if learner.outputs.is_binary:
-        steps = [_probability_of_two(classifier.calibration, learner.outputs.positive)]
-        steps += _cut_off_notes(score_ranges(classifier, learner, sheet))
+        if learner.is_scaled:
+            steps = _scale_notes(learner.outputs.labels, **learner.params.scaling)
+        else:
+            steps = [_probability_of_two(classifier.calibration, learner.outputs.positive)]
+        steps += _cut_off_notes(sheet, score_ranges(classifier, learner, sheet))
         steps += _reasons_for_cut_offs(classifier)
     else:
         steps = [_probability_of_several(classifier.calibration), *_choice_notes(classifier)]
@@ -64,33 +65,34 @@ def policy_notes(classifier: Classifier) -> list[str]:
 
 def score_ranges(classifier: Classifier, learner: Scorecard, sheet: Sheet) -> list[ScoreRange]:
     """Return the answer to each range of a two-class card's score, lowest first, where no rule or lesson decides."""
-    reach = abs(sheet.base[0]) + sum(np.abs(term.points).max() for term in sheet.terms)
+    reach = sum(int(np.abs(term.points).max()) for term in sheet.terms)
     if learner.text:
         reach += MAX_TEXT_POINTS
-    steps = math.ceil(reach * POINTS_PER_LOG_ODDS)
-    totals = np.arange(-steps, steps + 1) / POINTS_PER_LOG_ODDS
+    totals = sheet.base[0] + np.arange(-reach, reach + 1)
+    scores = learner.by_class(learner.trained.scale.log_odds(totals[None]))
     # With no rules and no lessons, the case does not matter, provided that it is not blank.
     training_cases = learner.data.cases
     cases = training_cases.take(np.full(len(totals), training_cases.blank().argmin()))
     without_rules = classifier.replace(policy=(classifier.policy or Policy()).replace(rules=()))
-    decisions = Decisions(without_rules, cases, learner.by_class(totals[None]).astype(np.float32), use_lessons=False)
+    decisions = Decisions(without_rules, cases, scores.astype(np.float32), use_lessons=False)
     ranges = []
     for label, run in groupby(zip(totals.tolist(), decisions.labels, strict=True), key=lambda each: each[1]):
-        scores = [score for score, _ in run]
-        ranges.append(ScoreRange(scores[0], scores[-1], label))
+        own = [total for total, _ in run]
+        ranges.append(ScoreRange(own[0], own[-1], label))
     return ranges
 
 
-def _cut_off_notes(ranges: list[ScoreRange]) -> Iterator[str]:
+def _cut_off_notes(sheet: Sheet, ranges: list[ScoreRange]) -> Iterator[str]:
     for each in ranges:
+        low, high = sheet.spell(each.low, is_total=True), sheet.spell(each.high, is_total=True)
         if len(ranges) == 1:
             scores = "At any score"
         elif each is ranges[0]:
-            scores = f"At a score of {signed(each.high)} or less"
+            scores = f"At a score of {high} or less"
         elif each is ranges[-1]:
-            scores = f"At a score of {signed(each.low)} or more"
+            scores = f"At a score of {low} or more"
         else:
-            scores = f"At a score from {signed(each.low)} to {signed(each.high)}"
+            scores = f"At a score from {low} to {high}"
         yield f"{scores}, there is no answer." if each.label is None else f"{scores}, the answer is {each.label}."
 
 
@@ -103,6 +105,15 @@ def _reasons_for_cut_offs(classifier: Classifier) -> Iterator[str]:
         causes.append("the out-of-scope examples")
     if causes:
         yield f"That follows from {' and '.join(causes)}."
+
+
+def _scale_notes(labels: tuple[str, ...], *, base_score: float, base_odds: float, pdo: float) -> list[str]:
+    negative, positive = labels
+    score, odds, step = map(spell, (base_score, base_odds, pdo))
+    return [
+        f"The odds of {negative} to {positive} are {odds} to 1 at a score of {score}. Each {step} points double them.",
+        f"The probability of {positive} is 1 / (1 + {odds} × 2^((score - {score}) / {step})).",
+    ]
 
 
 def _probability_of_two(calibration: Calibration, positive: str) -> str:

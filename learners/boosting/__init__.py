@@ -2,7 +2,7 @@
 
 | Job | Both | `scorecard` | `boosted-trees` |
 |---|---|---|---|
-| The learner | `booster`, `text_score` | `scorecard`, `alternatives` | `boosted_trees` |
+| The learner | `booster`, `text_score` | `scorecard`, `alternatives`, `card_reasons` | `boosted_trees` |
 | The stored model | `axes` | `card`, printed by `sheet` | `forest` |
 | Training | `binning`, `loss`, `engine` | `card_training`, `card_terms` | `tree_training` |
 """

@@ -36,6 +36,15 @@ class Axis(Stored):
     def condition(self, selected: Flags) -> Condition:
         """Return the condition that a case is in a selected bin. On a numeric axis, those from 1 must be neighbours."""
 
+    def narrowest_condition(self, selected: Flags) -> Condition:
+        """Return `condition`, but as `=` where it holds only one whole number. It is for people, and is not tested."""
+        return self.condition(selected)
+
+    @property
+    def subject(self) -> object:
+        """What it reads. Two axes with the same subject differ only in their bins."""
+        return self.column
+
     def values_in(self, selected: Flags) -> list[str]:
         """Return the nominal values or the token that the selected bins stand for."""
         return []
@@ -73,6 +82,12 @@ class NumberAxis(Axis):
         if has_high:
             return Condition(self.column, "<", float(self.cuts[last]), or_missing=or_missing)
         return Condition(self.column, "is known")
+
+    def narrowest_condition(self, selected: Flags) -> Condition:
+        condition = self.condition(selected)
+        if self.whole and condition.relation == "between" and np.ptp(condition.thresholds) == 1:
+            return Condition(self.column, "=", condition.thresholds[0])
+        return condition
 
 
 class ValueAxis(Axis):
@@ -123,6 +138,10 @@ class TokenAxis(Axis):
     @property
     def size(self) -> int:
         return 2
+
+    @property
+    def subject(self) -> object:
+        return self.column, self.token
 
     def values_in(self, selected: Flags) -> list[str]:
         return [self.token]

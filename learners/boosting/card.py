@@ -1,7 +1,8 @@
 """The model of `scorecard` as it is stored: a grid of points for each term."""
 
+import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -13,9 +14,35 @@ from ..support.stored import Stored, expect, expect_array
 from .axes import MAX_BINS, Axis, ValueAxis
 from .booster import BoostedModel, OutputEffect
 
-POINTS_PER_LOG_ODDS = 100
-"""Points are stored as whole hundredths of the log odds. So the printed card is the model, and its sums are exact."""
 LOOKUPS_PER_BLOCK = 200_000
+
+
+class Scale(NamedTuple):
+    """What a card's whole points stand for: total points = `offset` + `factor` × the log odds of the class.
+
+    Points are rounded once, in training. So the printed card is the model, and its sums are exact.
+    """
+
+    factor: float
+    offset: float = 0.0
+
+    @classmethod
+    def of_lenders(cls, *, base_score: float, base_odds: float, pdo: float) -> Self:
+        """Return the scale on which the odds against the class are `base_odds` at `base_score`, and double each `pdo`.
+
+        >>> round(Scale.of_lenders(base_score=600, base_odds=50, pdo=20).log_odds(620), 4)  # ln(1 / 100)
+        -4.6052
+        """
+        factor = -pdo / math.log(2)
+        return cls(factor, offset=base_score + factor * math.log(base_odds))
+
+    def log_odds(self, total: Any) -> Any:
+        """Return the log odds that a total of points, or an array of totals, stands for."""
+        return (total - self.offset) / self.factor
+
+
+HUNDREDTHS = Scale(100.0)
+"""The scale of a card that is not scaled for lenders. Its points are printed as log odds, with two decimals."""
 
 
 class Term(Stored):
@@ -44,8 +71,8 @@ class Term(Stored):
 
     @property
     def importance(self) -> float:
-        """The mean size of its points over the training rows, in log odds."""
-        return float(np.average(np.abs(self.points).mean(axis=2), weights=self.support)) / POINTS_PER_LOG_ODDS
+        """The mean size of its points over the training rows."""
+        return float(np.average(np.abs(self.points).mean(axis=2), weights=self.support))
 
     @property
     def sides(self) -> list[tuple[int, Ints]]:
@@ -89,10 +116,19 @@ class CardArrays(NamedTuple):
 class Card(BoostedModel):
     """`prior` plus the points of one cell of each term."""
 
-    def __init__(self, axes: tuple[Axis, ...], prior: Ints, terms: Sequence[Term]) -> None:
+    factor, offset = HUNDREDTHS
+    """Its `scale`, as it is stored."""
+
+    def __init__(self, axes: tuple[Axis, ...], prior: Ints, terms: Sequence[Term], scale: Scale = HUNDREDTHS) -> None:
         self.axes, self.prior, self.outputs, self.terms = axes, prior.astype(np.int64), len(prior), tuple(terms)
+        self.factor, self.offset = scale
+
+    @derived
+    def scale(self) -> Scale:
+        return Scale(self.factor, self.offset)
 
     def validate(self) -> None:
+        expect(all(type(each) is float and math.isfinite(each) for each in self.scale) and self.factor, "a scale")
         expect_array(self.prior, np.int64, (self.outputs,), "the prior")
         expect(all(isinstance(axis, Axis) for axis in self.axes), "axes")
         for term in self.terms:
@@ -130,18 +166,24 @@ class Card(BoostedModel):
 
     @property
     def base(self) -> Floats:
-        return self.prior / POINTS_PER_LOG_ODDS
+        base: Floats = self.scale.log_odds(self.prior)
+        return base
 
     def scores(self, bins: Ints) -> Floats:
+        scores: Floats = self.scale.log_odds(self.totals(bins))
+        return scores
+
+    def totals(self, bins: Ints) -> Ints:
+        """Return the sum of the prior and the points, as outputs by cases."""
         lookups_per_case = max(len(self.terms) * self.outputs, 1)
         block = max(LOOKUPS_PER_BLOCK // lookups_per_case, 1)
         totals = np.empty((bins.shape[1], self.outputs), np.int64)
         for start in range(0, len(totals), block):
             self._points(bins[:, start : start + block]).sum(axis=0, out=totals[start : start + block])
-        return ((totals + self.prior) / POINTS_PER_LOG_ODDS).T
+        return (totals + self.prior).T
 
     def effects(self, bins: Ints) -> Iterator[OutputEffect]:
-        points = self._points(bins)[:, 0] / POINTS_PER_LOG_ODDS
+        points = self._points(bins)[:, 0] / self.factor
         for term, amounts in zip(self.terms, points.tolist(), strict=True):
             conditions: list[Condition] = []
             for number, range_of_bin in term.sides:
@@ -159,6 +201,12 @@ class Card(BoostedModel):
         return [(self.axes[axis], range_of_bin == cell[side]) for side, (axis, range_of_bin) in enumerate(term.sides)]
 
     def expression(self, output: int) -> Expression:
+        terms = [self.points_expression(term, output) for term in self.terms]
+        return Call("divide", [Sum([float(self.prior[output]) - self.offset, *terms]), self.factor])
+
+    def points_expression(self, term: Term, output: int) -> Expression:
+        """Return an expression for the whole points that one term gives one output."""
+
         def lookup(sides: Sequence[tuple[int, Ints]], points: Ints) -> Expression:
             if not sides or points.min() == points.max():
                 return float(points.flat[0])
@@ -169,8 +217,7 @@ class Card(BoostedModel):
             ]
             return Conditional(branches, otherwise=lookup(other_sides, points[0]))
 
-        terms = [lookup(term.sides, term.points[..., output]) for term in self.terms]
-        return Call("divide", [Sum([float(self.prior[output]), *terms]), float(POINTS_PER_LOG_ODDS)])
+        return lookup(term.sides, term.points[..., output])
 
     def _points(self, bins: Ints) -> Ints:
         """Return terms by cases by outputs."""

@@ -13,7 +13,7 @@ import numpy as np
 from ..encoding.folds import Fold
 from ..support.arrays import Floats, Ints
 from ..support.threads import parallel_map
-from .card import POINTS_PER_LOG_ODDS, Card, Term
+from .card import Card, Scale, Term
 from .card_terms import (
     DraftTerm,
     Grid,
@@ -37,6 +37,7 @@ MIN_Z_FOR_TERM = -1.5
 MIN_Z_FOR_DATE_PART = 2.0
 """A weekday or a month is only kb's guess at what may matter."""
 
+NEWTON_STEPS, SLOPE_L2 = 8, 10.0
 MIN_PAIR_CUT_ATTEMPTS = 3
 SEARCH_RANGES, FITTED_RANGES = 8, 32
 """Each side of a pair has at most so many ranges in the search for pairs, and so many when it is boosted."""
@@ -46,9 +47,17 @@ MAX_SEARCH_WORK, MIN_SEARCHED_ROWS = 30_000_000, 2000
 
 
 def train_card(
-    training: TrainingSet, prior: Floats, hyperparameters: TermHyperparameters, max_pairs: int
+    training: TrainingSet,
+    prior: Floats,
+    hyperparameters: TermHyperparameters,
+    max_pairs: int,
+    *,
+    scale: Scale,
+    calibrate: bool = False,
 ) -> tuple[Card, list[Floats]]:
     """Return the mean of the folds' cards, and each fold's scores for its test rows.
+
+    With `calibrate`, all scores are multiplied by the factor that makes the held-out ones true log odds.
 
     The card's ranges and pairs are chosen on all rows, which flatters it on a small table. There, the test rows are
     scored instead by models whose ranges are not merged, and whose pairs were chosen without them.
@@ -79,10 +88,26 @@ def train_card(
     pairs = simplify_terms(training, pairs, loss, hyperparameters.min_gain)
 
     fold_scores = unbiased_scores if is_small else add_terms(training, main_scores, pairs)
-    return _finished_card(training, prior, main_effects + pairs), training.test_scores(fold_scores)
+    slope = _calibration_slope(training, fold_scores) if calibrate and training.held_out_count else 1.0
+    card = _finished_card(training, prior, main_effects + pairs, scale, slope)
+    return card, [slope * scores for scores in training.test_scores(fold_scores)]
 
 
-def _finished_card(training: TrainingSet, prior: Floats, drafts: Sequence[DraftTerm]) -> Card:
+def _calibration_slope(training: TrainingSet, fold_scores: Sequence[Floats]) -> float:
+    """Return the factor on the held-out scores that has the least loss. A penalty keeps it near 1 on few rows."""
+    held_out = np.concatenate([fold.test for fold in training.folds])
+    scores, targets = training.out_of_fold(fold_scores)[:, held_out], training.targets[:, held_out]
+    slope = 1.0
+    for _ in range(NEWTON_STEPS):
+        residuals, hessians = residuals_and_hessians(slope * scores, targets)
+        gradient = (residuals * scores).sum() - SLOPE_L2 * (slope - 1)
+        slope += float(np.clip(gradient / ((hessians * scores**2).sum() + SLOPE_L2), -slope / 2, slope / 2))
+    return slope
+
+
+def _finished_card(
+    training: TrainingSet, prior: Floats, drafts: Sequence[DraftTerm], scale: Scale, slope: float
+) -> Card:
     """Average the folds, move each term's mean into the base, and round.
 
     So 0 is what an average case gets from a term, and it is also given to a range that had no rows.
@@ -92,12 +117,12 @@ def _finished_card(training: TrainingSet, prior: Floats, drafts: Sequence[DraftT
         points = draft.points.mean(axis=2) - draft.mean_points()
         points[draft.support.sum(axis=1) == 0] = 0
         points[:, draft.support.sum(axis=0) == 0] = 0
-        grid, rounded = draft.grid, np.round(points * POINTS_PER_LOG_ODDS)
+        grid, rounded = draft.grid, np.round(points * slope * scale.factor)
         if rounded.any():
             terms.append(Term(grid.axes, down=grid.down, across=grid.across, points=rounded, support=draft.support))
     terms.sort(key=lambda term: (len(term.axes), -term.importance))
     base = prior + sum(draft.mean_points() for draft in drafts)
-    return Card(training.axes, np.round(base * POINTS_PER_LOG_ODDS).astype(np.int64), terms)
+    return Card(training.axes, np.round(scale.offset + base * slope * scale.factor).astype(np.int64), terms, scale)
 
 
 def _validated_terms(

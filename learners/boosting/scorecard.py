@@ -8,7 +8,7 @@ Gehrke and Hooker, "Accurate Intelligible Models with Pairwise Interactions", KD
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,11 +20,13 @@ from ..explaining.additive import signed
 from ..parameters import parameter
 from ..rules.rule import Rule
 from ..support.arrays import Floats, Ints
-from ..support.errors import counted
+from ..support.errors import UsageError, counted, listing
+from ..support.options import option
 from ..tables.table import Case
 from .alternatives import alternatives
 from .booster import Booster, BoostingParams, boosting_candidates, boosting_cost
-from .card import POINTS_PER_LOG_ODDS, Card, Term
+from .card import HUNDREDTHS, Card, Scale, Term
+from .card_reasons import top_reasons
 from .card_terms import TermHyperparameters
 from .card_training import train_card
 from .engine import TrainingSet
@@ -35,12 +37,23 @@ FOR_LESSONS = TermHyperparameters(
     max_rounds=10, learning_rate=0.6, cut_attempts=10, l2=2.0, nominal_l2=2.0, min_gain=0.05
 )
 MAX_CLASSES_IN_RULE = 4
+MIN_PDO = 5
+USUAL_SCALING = {"base_score": 600.0, "base_odds": 50.0, "pdo": 20.0}
 
 
 @dataclass(frozen=True)
 class ScorecardParams(BoostingParams):
     pairs: int = parameter(10, "The most pairs of columns that get points of their own.", high=1000)
     rate: float = parameter(0.0, "The learning rate. 0 chooses a higher one for more rows.", high=1)
+    base_score: float = parameter(0.0, "Scale the points: the score at base_odds. 0 is 600, if they are scaled.")
+    base_odds: float = parameter(0.0, "Scale the points: the odds against the class at base_score. 0 is 50.")
+    pdo: float = parameter(0.0, "Scale the points: how many of them double those odds. 0 is 20.", high=10_000)
+
+    @property
+    def scaling(self) -> dict[str, float]:
+        """The three numbers of a lender's scale, if any of them was given."""
+        given = {name: getattr(self, name) for name in USUAL_SCALING if getattr(self, name)}
+        return USUAL_SCALING | given if given else {}
 
 
 class Scorecard(Booster[ScorecardParams, Card]):
@@ -63,6 +76,34 @@ class Scorecard(Booster[ScorecardParams, Card]):
     def cost(cls, data: Dataset) -> Cost:
         return boosting_cost(data, seconds_per_cell=3e-7, seconds_per_answer=1e-6)
 
+    @property
+    def is_scaled(self) -> bool:
+        """Whether its points are as lenders write them: whole numbers, of which more make its class less likely."""
+        return bool(self.params.scaling) and self.outputs.is_binary
+
+    @property
+    def temperature(self) -> float | None:
+        """A scale promises the odds at each score. The classes score s and −s, so their log odds are the gap over 2."""
+        return 2.0 if self.is_scaled else None
+
+    def fit(self, previous: Self | None) -> None:
+        if self.params.scaling:
+            self._check_scalable()
+        super().fit(previous)
+
+    def _check_scalable(self) -> None:
+        features, scaling = self.features, self.params.scaling
+        if len(features.classes) > 2:
+            raise UsageError(
+                f"Scaled points are for two classes, and there are {len(features.classes):,}. "
+                f"Leave out {listing(name for name in scaling if getattr(self.params, name))}."
+            )
+        if features.texts:
+            ways = f"{option('ignore', features.texts[0])} or {option('nominal', features.texts[0])}"
+            raise UsageError(f"A text has no lines of points, so this card cannot be scaled. Use {ways}.")
+        if scaling["pdo"] < MIN_PDO:
+            raise UsageError(f"Points are whole numbers, so pdo must be at least {MIN_PDO}, not {scaling['pdo']:g}.")
+
     def fit_table(self, training: TrainingSet, prior: Floats) -> tuple[Card, list[Floats]]:
         # More rows allow a higher learning rate and a more careful choice of cuts, which a small table would overfit.
         hyperparameters = TermHyperparameters(
@@ -73,10 +114,12 @@ class Scorecard(Booster[ScorecardParams, Card]):
             nominal_l2=20.0 if training.held_out_count else 2.0,
             min_gain=0.02,
         )
-        return train_card(training, prior, hyperparameters, max_pairs=self.params.pairs)
+        scale = Scale.of_lenders(**self.params.scaling) if self.is_scaled else HUNDREDTHS
+        return train_card(training, prior, hyperparameters, self.params.pairs, scale=scale, calibrate=self.is_scaled)
 
     def fit_lessons(self, training: TrainingSet) -> Card | None:
-        card, _ = train_card(training, np.zeros(self.outputs.count), FOR_LESSONS, max_pairs=0)
+        scale = Scale(self.trained.factor)
+        card, _ = train_card(training, np.zeros(self.outputs.count), FOR_LESSONS, max_pairs=0, scale=scale)
         return card if card.terms else None
 
     def parts(self, kind: str) -> Iterator["RangeRule"]:
@@ -95,7 +138,24 @@ class Scorecard(Booster[ScorecardParams, Card]):
         return sum(len(term.cells()) for card, _ in self.stages for term in (card.base_term, *card.terms))
 
     def explain(self, case: Cases, winner: int) -> Explanation:
-        return replace(super().explain(case, winner), alternatives=alternatives(self, case))
+        reason = replace(super().explain(case, winner), alternatives=alternatives(self, case))
+        if (points := self.scaled_points(case)) is None:
+            return reason
+        line = f"These are log odds. The card's own points add up to {points[0]}"
+        return replace(reason, lines=[*reason.lines, line], facts=reason.facts | {"points": int(points[0])})
+
+    def scaled_points(self, cases: Cases) -> Ints | None:
+        if not self.is_scaled:
+            return None
+        totals: Ints = np.sum([card.totals(binner.bins(cases))[0] for card, binner in self.stages], axis=0)
+        return totals
+
+    def reasons(self, cases: Cases, classes: Ints, count: int) -> list[list[str]]:
+        if self.text:
+            return super().reasons(cases, classes, count)
+        output_of_class, signs = self.outputs.outputs_and_signs(self.features.classes)
+        towards = (signs * np.sign(self.trained.factor)).astype(np.int64)
+        return top_reasons(self.stages, cases, output_of_class[classes], towards[classes], count)
 
     def sheet(self) -> Sheet:
         """Return the card in the user's words, the terms that matter most first.
@@ -116,8 +176,8 @@ class Scorecard(Booster[ScorecardParams, Card]):
             *self.notes(),
             f"{how_to_add} A value that is not listed gets 0.",
         ]
-        base = np.sum([card.base for card, _ in self.stages], axis=0)
-        return Sheet(classes=self.outputs.scored_labels, base=base, terms=terms, notes=notes)
+        base = np.sum([card.prior for card, _ in self.stages], axis=0)
+        return Sheet(self.outputs.scored_labels, base=base, terms=terms, notes=notes, is_scaled=self.is_scaled)
 
     def describe(self, depth: int | None) -> Iterator[str]:
         return sheet_lines(self.sheet(), depth)
@@ -133,10 +193,12 @@ class RangeRule(Rule):
         """`class_counts` are the training rows of each class in the cell."""
         self._v_owner, self._v_ranges = owner, card.bins_in(term, cell)
         self._v_position = card is owner.lessons, term.axes, cell
-        classes, label = owner.features.classes, owner.outputs.favoured_class(term.points[cell])
-        class_points = owner.by_class(term.points[cell][:, None] / POINTS_PER_LOG_ODDS)[0]
+        classes, label = owner.features.classes, owner.outputs.favoured_class(term.points[cell] / card.factor)
+        class_points = owner.by_class(term.points[cell][:, None] / card.factor)[0]
         self.points = dict(zip(classes, class_points.tolist(), strict=True))
         """What it adds to the score of each class."""
+        self.scaled_points = int(term.points[cell][0]) if owner.is_scaled else None
+        """Its points as a scaled card prints them."""
         covered = int(class_counts.sum())
         super().__init__(label, (), covered, errors=covered - int(class_counts[classes.index(label)]))
 
@@ -151,6 +213,8 @@ class RangeRule(Rule):
 
     @property
     def conclusion(self) -> str:
+        if self.scaled_points is not None:
+            return f"{self.scaled_points:+d} points (support {self.covered:,})"
         labels = list(self.owner_as(Scorecard).outputs.scored_labels)
         if len(labels) > MAX_CLASSES_IN_RULE:
             labels = sorted(labels, key=lambda label: -abs(self.points[label]))[:MAX_CLASSES_IN_RULE]
@@ -172,4 +236,5 @@ class RangeRule(Rule):
         return tuple(self.literals), frozenset(self.points.items())
 
     def as_dict(self) -> dict[str, Any]:
-        return super().as_dict() | {"points": self.points, "values": self.values}
+        scaled = {} if self.scaled_points is None else {"scaled_points": self.scaled_points}
+        return super().as_dict() | {"points": self.points, "values": self.values} | scaled

@@ -8,13 +8,14 @@ import numpy as np
 from ..conditions import listed
 from ..encoding.features import Features
 from ..explaining.additive import PAIR, signed
-from ..support.arrays import Flags, Floats, Ints
-from ..support.errors import counted, shortened
+from ..support.arrays import Flags, Ints
+from ..support.errors import counted
 from ..support.text_table import TextTable
 from .axes import Axis, NumberAxis, ValueAxis
-from .card import POINTS_PER_LOG_ODDS, Card, Term, unknown_last
+from .card import HUNDREDTHS, Card, Term, unknown_last
 
 LONGEST_NAME = 80
+"""A longer group of values is printed as "group 1", and its values are listed under the term."""
 MAX_CLASSES_ACROSS = 8
 TERMS_PER_DEPTH = 10
 """The text has so many terms for each level of its `depth`."""
@@ -28,10 +29,11 @@ class TermSheet(NamedTuple):
     """The ranges of the first column."""
     across: list[str]
     """The ranges of the second column, or one empty name."""
-    points: Floats
+    groups: dict[str, list[str]]
+    """The values of each range that is named as a group."""
+    points: Ints
     """Down, by across, by the classes of the sheet."""
     support: Ints
-    importance: float
     taught: bool
     """Whether it comes from the lessons since training."""
 
@@ -41,14 +43,26 @@ class TermSheet(NamedTuple):
 
 
 class Sheet(NamedTuple):
-    """A scorecard in the user's words. Points are log odds, before calibration."""
+    """A scorecard in the user's words. Points are whole, as they are stored, and `spell` writes them."""
 
     classes: tuple[str, ...]
     """The classes that have points. Of two classes only one has, and the other's are their negatives."""
-    base: Floats
+    base: Ints
     terms: list[TermSheet]
     notes: list[str]
     """How to read it."""
+    is_scaled: bool
+
+    @property
+    def headings(self) -> tuple[str, ...]:
+        """What stands above each column of points."""
+        return ("points",) if self.is_scaled else self.classes
+
+    def spell(self, points: int, *, is_total: bool = False) -> str:
+        """Return points as the card prints them: whole if it is scaled, and otherwise as log odds."""
+        if not self.is_scaled:
+            return signed(points / HUNDREDTHS.factor)
+        return f"{points:d}" if is_total else f"{points:+d}"
 
 
 def term_sheet(card: Card, term: Term, features: Features, *, taught: bool) -> TermSheet:
@@ -57,16 +71,23 @@ def term_sheet(card: Card, term: Term, features: Features, *, taught: bool) -> T
     down = sorted({down for down, _ in cells}, key=unknown_last)
     across = sorted({across for _, across in cells}, key=unknown_last)
     first_axis, second_axis = card.axes[term.axes[0]], card.axes[term.axes[-1]]
-    across_names = [""]
-    if len(term.axes) == 2:
-        across_names = [_range_name(second_axis, term.across == number, features) for number in across]
+    groups: dict[str, list[str]] = {}
+
+    def name(axis: Axis, selected: Flags) -> str:
+        text = _range_name(axis, selected, features)
+        if len(text) <= LONGEST_NAME or not isinstance(axis, ValueAxis):
+            return text
+        text = f"group {len(groups) + 1}"
+        groups[text] = [value or "missing" for value in axis.values_in(selected)]
+        return text
+
     return TermSheet(
         columns=card.columns_of(term),
-        down=[_range_name(first_axis, term.down == number, features) for number in down],
-        across=across_names,
-        points=term.points[np.ix_(down, across)] / POINTS_PER_LOG_ODDS,
+        down=[name(first_axis, term.down == number) for number in down],
+        across=[name(second_axis, term.across == number) for number in across] if len(term.axes) == 2 else [""],
+        groups=groups,
+        points=term.points[np.ix_(down, across)],
         support=term.support[np.ix_(down, across)],
-        importance=term.importance,
         taught=taught,
     )
 
@@ -76,7 +97,7 @@ def _range_name(axis: Axis, selected: Flags, features: Features) -> str:
     if isinstance(axis, ValueAxis):
         if selected[0]:
             return "any new value"
-        return listed([value or "missing" for value in axis.values_in(selected)]) or "none"
+        return ", ".join(value or "missing" for value in axis.values_in(selected)) or "none"
     condition = axis.condition(selected).spelled(features)
     if condition.relation != "between":
         return condition.phrase.removeprefix(f"{axis.column} ").removeprefix("is ")
@@ -88,7 +109,7 @@ def _range_name(axis: Axis, selected: Flags, features: Features) -> str:
 
 
 def sheet_lines(sheet: Sheet, depth: int | None) -> Iterator[str]:
-    """Yield the card as text: the first terms, or with no `depth` all."""
+    """Yield the card as text: the first terms and the first values of a group, or with no `depth` all."""
     max_terms = None if depth is None else TERMS_PER_DEPTH * depth
     yield from sheet.notes
     if len(sheet.classes) > MAX_CLASSES_ACROSS:
@@ -99,15 +120,18 @@ def sheet_lines(sheet: Sheet, depth: int | None) -> Iterator[str]:
         yield ""
         if len(term.columns) == 2 and len(sheet.classes) == 1:
             yield term.title
-            yield from _pair_as_grid(term)
+            yield from _pair_as_grid(sheet, term)
         else:
             yield from _term_as_list(sheet, term)
+        for name, values in term.groups.items():
+            yield f"  {name}: {', '.join(values) if depth is None else listed(values)}"
     if max_terms is not None and len(sheet.terms) > max_terms:
         yield f"... {counted(len(sheet.terms) - max_terms, 'more term')}"
 
 
-def _pair_as_grid(term: TermSheet) -> list[str]:
-    rows = [[f"  {name}", *map(signed, points)] for name, points in zip(term.down, term.points[..., 0], strict=True)]
+def _pair_as_grid(sheet: Sheet, term: TermSheet) -> list[str]:
+    lines = zip(term.down, term.points[..., 0], strict=True)
+    rows = [[f"  {name}", *map(sheet.spell, points)] for name, points in lines]
     return _table(["", *term.across], rows)
 
 
@@ -122,16 +146,15 @@ def _term_as_list(sheet: Sheet, term: TermSheet) -> list[str]:
 
 
 def _class_header(sheet: Sheet) -> Sequence[str]:
-    return sheet.classes if len(sheet.classes) <= MAX_CLASSES_ACROSS else ["most", "least"]
+    return sheet.headings if len(sheet.classes) <= MAX_CLASSES_ACROSS else ["most", "least"]
 
 
-def _points(sheet: Sheet, points: Floats) -> list[str]:
+def _points(sheet: Sheet, points: Ints) -> list[str]:
     """Return the points of every class or, of many classes, the highest and the lowest."""
     if len(sheet.classes) <= MAX_CLASSES_ACROSS:
-        return list(map(signed, points))
-    return [f"{sheet.classes[number]} {signed(points[number])}" for number in (points.argmax(), points.argmin())]
+        return list(map(sheet.spell, points))
+    return [f"{sheet.classes[each]} {sheet.spell(points[each])}" for each in (points.argmax(), points.argmin())]
 
 
 def _table(header: list[str], rows: list[list[str]]) -> list[str]:
-    header, *rows = ([shortened(cell, LONGEST_NAME) for cell in row] for row in (header, *rows))
     return TextTable(header, rows, is_matrix=True).lines()

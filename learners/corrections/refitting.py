@@ -22,7 +22,8 @@ def refit(old: Classifier, base: InstanceBase, *, afresh: bool = False) -> Class
     learner = old.learner.fitted(Dataset(old.schema, base.rows), old.learner.settings, previous, earlier=old.learner)
     calibration, estimate, policy = old.calibration, old.stored_estimate, old.policy
     # A promised precision is a threshold on the confidence, which holds only at the temperature it was fitted with.
-    adjustable = calibration.temperature is not None and not (policy and policy.threshold)
+    is_fitted = calibration.temperature is not None and learner.temperature is None
+    adjustable = is_fitted and not (policy and policy.threshold)
     recalibrate = adjustable and (afresh or not calibration.still_fits(len(base)))
     # The label column is asked and not `features`, which a lazy learner would have to build from all its instances.
     old_labels, new_labels = (each.data.rows.table.columns[old.schema.label] for each in (old.learner, learner))

@@ -4,12 +4,14 @@
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from ..conditions import Condition
+from ..conditions import COMPARISONS, Condition
 from ..encoding.cases import Cases
+from ..encoding.features import Features
 from ..explanation import Explanation
-from ..phrasing import Line, column_line, explanation
+from ..phrasing import Line, bounds_in_words, column_line, explanation, is_missing
 
 MOST_LINES = 8
 PAIR = " × "
@@ -24,6 +26,8 @@ class Contribution(NamedTuple):
     amount: float
     line: Line | None
     """What it says of the case. A remainder has no line, and is counted under "everything else"."""
+    reason: str = ""
+    """The same in words for a letter, where they differ from the line's."""
 
 
 class ColumnEffect(NamedTuple):
@@ -45,7 +49,12 @@ def column_contributions(case: Cases, effects: Iterable[ColumnEffect]) -> list[C
         sources = {case.features.source(column) for column in effect.columns}
         groups.setdefault(tuple(sorted(sources)), []).append(effect)
     return [
-        Contribution(PAIR.join(columns), sum(effect.amount for effect in group), _line(case, columns, group))
+        Contribution(
+            name=PAIR.join(columns),
+            amount=sum(effect.amount for effect in group),
+            line=_line(case, columns, group),
+            reason=" and ".join(_value_in_words(case, column) for column in columns),
+        )
         for columns, group in groups.items()
     ]
 
@@ -66,7 +75,8 @@ def additive_explanation(
     totals.append(f"score {signed(score)}")
     amounts = {each.name: each.amount for each in _largest_first(contributions)}
     facts = {"base": base, "contributions": amounts, "score": score}
-    return explanation(summary, [*lines, Line(", ".join(totals))], facts)
+    reasons = [each.reason or each.line.text for each in _largest_first(contributions) if each.amount > 0 and each.line]
+    return replace(explanation(summary, [*lines, Line(", ".join(totals))], facts), reasons=reasons)
 
 
 def shown_contributions(contributions: Sequence[Contribution]) -> list[tuple[Line, float]]:
@@ -77,6 +87,22 @@ def shown_contributions(contributions: Sequence[Contribution]) -> list[tuple[Lin
 def signed(amount: float) -> str:
     """Return an amount with its sign and two decimals."""
     return f"{amount:+z.2f}"
+
+
+def in_words(condition: Condition, features: Features) -> str:
+    """Return a test of a number or of a token as a letter would say it: `age is at least 30 and below 45`."""
+    if condition.relation == "=":
+        return f"{condition.column} is {features.spell(condition.column, condition.threshold)}"
+    if condition.relation in (*COMPARISONS, "between"):
+        return f"{condition.column} is {bounds_in_words(features, condition.bounds)}"
+    return condition.phrase
+
+
+def _value_in_words(case: Cases, column: str) -> str:
+    features = case.features
+    if column in features.texts or column in features.sets:
+        return f"the content of {column}"
+    return f"{column} is {'missing' if is_missing(case, column) else case.record(0)[column]}"
 
 
 def _largest_first(contributions: Sequence[Contribution]) -> list[Contribution]:

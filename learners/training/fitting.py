@@ -150,7 +150,9 @@ def _held_out_if_worthwhile(learner: Learner[Any], method: Method) -> HeldOut | 
 
 
 def _fit_calibration(learner: Learner[Any], held: HeldOut | None, method: Method) -> Calibration:
-    if held is None or _uses_vote_shares(learner, method):
+    if learner.temperature is not None:
+        calibration = Calibration(learner.votes, learner.temperature, rows=len(learner.data))
+    elif held is None or _uses_vote_shares(learner, method):
         calibration = Calibration(votes=True)
     else:
         calibration = fit_temperature(held, learner.votes, len(learner.data))
