@@ -1,5 +1,8 @@
 """The train command."""
 
+import re
+import shlex
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 import typer
@@ -16,7 +19,7 @@ from .lines import report
 from .training_options import with_options
 
 app = typer.Typer()
-MOST_NOTES = 60
+MAX_NAMES = 20
 
 
 @app.command()
@@ -56,16 +59,28 @@ def train(
 
 
 def _lines(change: Change) -> list[str]:
-    lines = [f"  repeats the recipe: {recipe_text(change.recipe)}"] if change.repeats_recipe else []
-    lines += column_lines(change.label, change.columns)
-    lines += [f"    {column}: {note}" for column, note in list(change.notes.items())[:MOST_NOTES]]
-    if len(change.notes) > MOST_NOTES:
-        lines.append(f"    and {len(change.notes) - MOST_NOTES:,} more columns, which --json lists")
-    if change.unlabelled:
-        lines.append(f"  left out: {counted(change.unlabelled, 'row')} with no label")
-    lines += [f"  left out: {column} ({reason})" for column, reason in change.ignored.items()]
-    lines += [f"  left out: {counted(rows, 'row')} by ban {number}" for number, rows in change.banned.items()]
+    """Say first what to expect of the model, then what was left out, and then how the columns were read."""
+    lines = estimate_lines(change.estimate) + readable_lines(change.selection)
+    if change.repeats_recipe:
+        lines.append(f"  repeats the recipe: {recipe_text(change.recipe)}")
     if any(change.reapplied.values()):
         lines.append("  reapplied: " + ", ".join(f"{count:,} {kind}" for kind, count in change.reapplied.items()))
-    lines += estimate_lines(change.estimate) + readable_lines(change.selection)
+    if change.unlabelled:
+        lines.append(f"  left out: {counted(change.unlabelled, 'row')} with no label")
+    lines += [f"  left out: {columns} ({reason})" for columns, reason in _grouped(change.ignored)]
+    lines += column_lines(change.label, change.columns)
+    lines += [f"    {columns}: {note}" for columns, note in _grouped(change.notes)]
     return lines + [f"  advice: {each}" for each in change.advice]
+
+
+def _grouped(notes: dict[str, str]) -> Iterator[tuple[str, str]]:
+    """Yield the columns that share a note, and that note, which says COL where it named its own column."""
+    groups: dict[str, list[str]] = {}
+    for column, note in notes.items():
+        general = re.sub(rf"(--[a-z-]+) {re.escape(shlex.quote(column))}(?=[ =])", r"\1 COL", note)
+        groups.setdefault(general, []).append(column)
+    for general, columns in groups.items():
+        names = ", ".join(columns[:MAX_NAMES])
+        if len(columns) > MAX_NAMES:
+            names += f" and {len(columns) - MAX_NAMES:,} more"
+        yield names, general if len(columns) > 1 else notes[columns[0]]

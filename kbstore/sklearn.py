@@ -29,6 +29,7 @@ from .learners.tables.table import BARE, Table
 from .learners.tables.values import spell, spell_all
 from .learners.training import training
 from .learners.training.options import LearnerOptions, ModelOptions, Option, declared
+from .learners.training.positive_class import positive_class_of
 from .learners.training.recipe import Recipe
 from .learners.training.recipe_columns import check_named_columns
 from .learners.training.registry import LEARNERS
@@ -131,7 +132,8 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         trained, warnings = self.trained_, []
         if lacking := self._lacking_constraints(store, check_name(name)):
-            trained = training.with_monotone(trained, lacking, read, self._names())
+            positive = positive_class_of(store._db.load(Ref(name)).classifier)
+            trained = training.with_monotone(trained, lacking, positive, read, self._names())
             warnings.append(f"It was fitted again, since the recipe of {name} has {option('monotone', lacking)}.")
         change = changes.add(store._db, name, Act.by("train", None, message), trained, keep_corrections=True)
         for warning in warnings:
@@ -153,6 +155,7 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         check_named_columns(labelled, options, Recipe())
         out_of_scope = options.values.get("out_of_scope")
         context = training.Context(
+            force=True,  # scikit-learn has checked that `y` holds classes.
             out_of_scope=None if out_of_scope is None else lambda schema: read(out_of_scope, schema),
             read=read,
             names=lambda roles: Lookups(None).check(recipe.interface, labelled, roles),

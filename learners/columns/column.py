@@ -26,6 +26,8 @@ class Column(NamedTuple):
     """`day-first`, `month-first` or `year-first`, where that is known."""
     date_parts: tuple[str, ...] = ()
     """Which of a date's `weekday`, `month` and `hour` are features too."""
+    trend: bool | None = None
+    """Of the time column: True if the user asked for the time itself as an input, and False if only its parts are."""
     booleans: tuple[str, str] | None = None
     """How a boolean column spells false and true."""
     decimal_mark: str = ""
@@ -64,6 +66,7 @@ class Column(NamedTuple):
         expect(isinstance(self.options, Mapping), "a column's options")
         expect(self.kind is None or self.kind in get_args(Kind), "known kinds of column")
         expect(self.booleans is None or len(self.booleans) == 2, "two spellings for a boolean")
+        expect(self.trend is not False or self.kind is None or self.date_parts, "parts of a date that has no trend")
         expect(type(self.first_id) is int, "an instance id")
         texts = [self.date_order, self.decimal_mark, self.previous or "", self.left_out, *self.date_parts]
         texts += [*self.options, *self.options.values(), *(self.booleans or ())]

@@ -86,6 +86,7 @@ class _Inference:
             self._infer_column(column)
         self._find_unnamed_group()
         self.ids = self._leave_out_ids()
+        self.time_has_trend = self._leave_out_trend()
         if not self.inputs:
             raise InputError(f"{table.source} has no column to learn from besides the label {label!r}.")
         self.undecided = [name for name, inferred in self.inputs.items() if self._could_be_codes(name, inferred)]
@@ -158,6 +159,23 @@ class _Inference:
             self.left_out[name] = f"{what}; {option(_option_for(self.inputs.pop(name).kind), name)} keeps it"
         return ids
 
+    def _leave_out_trend(self) -> bool:
+        """Return whether the time column's own value is an input. If not, only its parts, such as its weekday, stay.
+
+        Every future row is later than all the training rows, so what a model makes of the trend does not carry over.
+        """
+        name = self.time
+        if name is None or name not in self.inputs:
+            return False
+        role, kind = self.roles[name], self.inputs[name].kind
+        is_asked_for = role.trend or not role.options.keys().isdisjoint(("use", "numeric", "monotone"))
+        if is_asked_for or len(self.inputs) == 1 or kind not in ORDERED:
+            return True
+        if kind != "date" or not self._date_parts(name, day_order(self.profiles[name], self.deduplicated, self.roles)):
+            del self.inputs[name]
+            self.left_out[name] = f"the time, whose trend does not carry over; {option('use', name)} keeps it"
+        return False
+
     def _could_be_codes(self, name: str, inferred: InferredKind) -> bool:
         column = self.profiles[name]
         whole = inferred.source == "cells" and inferred.kind == "numeric" and column.whole_numbers is not None
@@ -195,6 +213,8 @@ class _Inference:
     def _settings(self, name: str, inferred: InferredKind) -> Column:
         """Return the record by which the model will read an input column."""
         column = Column(self.roles[name].options, inferred.kind, booleans=self._booleans(name, inferred))
+        if name == self.time:
+            column = column._replace(trend=self.time_has_trend)
         if inferred.kind == "numeric":
             return column._replace(decimal_mark=self.table.decimal_marks.get(name, ""))
         if inferred.kind == "date":
@@ -261,9 +281,12 @@ class _Inference:
         elif inferred := self.inputs.get(name):
             details = list(filter(None, [inferred.evidence, schema.columns[name].date_order]))
             if parts := schema.columns[name].date_parts:
-                details.append(f"with {', '.join(parts)}")
+                only = "only its" if schema.columns[name].trend is False else "with"
+                details.append(f"{only} {', '.join(parts)}")
             note = f"{inferred.kind} ({', '.join(details)})" if details else inferred.kind
-            if inferred.source != "user":
+            if schema.columns[name].trend is False:
+                note += f"; {option('use', name)} adds its trend"
+            elif inferred.source != "user":
                 note += f"; {option(self._alternative(name, inferred), name)} overrules"
             notes.append(note)
         return ", and ".join(notes)

@@ -61,8 +61,11 @@ class Roles:
 
         Raises `UsageError` for a column that the table lacks, or options that contradict each other.
         """
-        previous = {fold(name): column.previous for name, column in self.columns.items() if column.previous}
-        columns = {name: Column(previous=self[name].previous or previous.get(fold(name))) for name in table.columns}
+        read_before = {fold(name): column for name, column in self.columns.items() if column.previous}
+        columns = {}
+        for name in table.columns:
+            before = self[name] if self[name].previous else read_before.get(fold(name), Column())
+            columns[name] = Column(previous=before.previous, trend=before.trend)
         for option_name, name in self.mentions():
             matches = spellings(name, table.columns)
             if not matches:

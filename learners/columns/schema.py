@@ -75,6 +75,8 @@ class Schema(Stored):
     """The steps by which cells are cleaned."""
     reading_settings: dict[str, Any] = field(default_factory=default_reading_settings)
     """`reading`, as it is stored."""
+    positive: str = ""
+    """The class that points and monotone constraints speak of, where training has fixed one."""
 
     @classmethod
     def of_kinds(cls, kinds: Mapping[str, Kind], label: str, **attributes: Any) -> "Schema":
@@ -95,7 +97,10 @@ class Schema(Stored):
             expect(column.kind is not None, "a kind for each column")
             expect(column.kind == "date" or not column.date_parts, "parts of date columns alone")
             expect(set(column.date_parts) <= PARTS.keys(), "known parts of a date")
-        expect(_are_texts([*self.layout, *self.carried.values()]), "names for the layout, key, group and time")
+        expect(
+            _are_texts([*self.layout, *self.carried.values(), self.positive]),
+            "names for the layout, key, group and time",
+        )
         expect(self.time_kind in get_args(Kind) and type(self.time_order) is str, "a known kind of time column")
         expect(are_reading_settings(self.reading_settings), "the reading settings")
         expect(self.analyser is None or isinstance(self.analyser, Analyser), "an analyser")

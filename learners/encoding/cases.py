@@ -142,7 +142,7 @@ class Cases:
         """Return the nominal cells of a row that training did not hold, and its impossible dates."""
         features = self.features
         names = [features.nominal[column] for column in np.flatnonzero(self.codes[row] == UNSEEN)]
-        names += [name for name in features.dates if np.isnan(self.numbers[row, features.numeric.index(name)])]
+        names += [name for name, column in features.date_positions.items() if np.isnan(self.numbers[row, column])]
         record = self.record(row) if names else {}
         return {name: record[name] for name in names if record[name] and name not in features.parts}
 
@@ -156,8 +156,8 @@ class Cases:
             if not np.count_nonzero(is_missing):
                 continue
             for column in np.flatnonzero(is_missing.any(axis=0)).tolist():
-                if names[column] not in features.parts and matters(names[column]):
-                    rows_lacking[names[column]] = np.flatnonzero(is_missing[:, column]).tolist()
+                if matters(name := features.source(names[column])):
+                    rows_lacking[name] = np.flatnonzero(is_missing[:, column]).tolist()
         missing: dict[int, list[str]] = {}
         for name in sorted(rows_lacking):
             for row in rows_lacking[name]:

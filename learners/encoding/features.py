@@ -105,14 +105,15 @@ class Features(Stored):
         """The labels in the order of the tie rule: of equal scores, the first wins."""
         self.class_counts: Ints = np.array([counts[label] for label in self.classes], np.int64)
         self.dates = {name: kind for name, kind in schema.kinds.items() if kind in ("date", "time")}
-        """The kind of each numeric column that holds dates or times."""
+        """The kind of each column that holds dates or times. It is a numeric column, unless only its parts count."""
         self.parts = {
             part_name(name, part): (name, part) for name in self.dates for part in schema.columns[name].date_parts
         }
         """For each column that is derived from a date: the date's column, and which part it is."""
         nominal_parts = [name for name, (_, part) in self.parts.items() if PARTS[part].names]
         self.nominal = sorted([*schema.named("nominal"), *nominal_parts])
-        self.numeric = sorted([*schema.named("numeric"), *self.dates, *self.parts.keys() - nominal_parts])
+        trends = [name for name in self.dates if schema.columns[name].trend is not False]
+        self.numeric = sorted([*schema.named("numeric"), *trends, *self.parts.keys() - nominal_parts])
         self.texts = schema.named("text")
         self.sets = schema.named("set") + [name + FORMS for name in schema.analysed]
         table = self.expanded(table)
@@ -170,6 +171,11 @@ class Features(Stored):
         return record | {
             name: PARTS[part].column(seconds_of([record[date]], "date"))[0] for name, (date, part) in parts
         }
+
+    @derived
+    def date_positions(self) -> dict[str, int]:
+        """For each numeric column that holds dates or times, its place in `numeric`."""
+        return {name: self.numeric.index(name) for name in self.dates if name in self.numeric}
 
     @derived
     def limits(self) -> Floats:

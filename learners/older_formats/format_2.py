@@ -69,6 +69,12 @@ def _rename_the_idf(state: State) -> None:
 
 
 @converts("Schema", from_format=2)
+def _schema_without_a_positive_class(state: State) -> None:
+    """Only a boosted model had one, which it still holds."""
+    state["positive"] = ""
+
+
+@converts("Schema", from_format=2)
 def _schema_with_a_record_for_each_column(state: State) -> None:
     """Each setting had a dict of its own, by column."""
     date_orders = state.pop("day_orders")

@@ -65,7 +65,9 @@ class ColumnOptions(TypedDict, total=False):
     ]
     key: Annotated[str | None, Option("column", "COL", "Your own row ids: kept, and not an input.")]
     group: Annotated[str | None, Option("column", "COL", "Hold out rows with an equal value in it together.")]
-    time: Annotated[str | None, Option("column", "COL", "Hold out the rows that are latest by it.")]
+    time: Annotated[
+        str | None, Option("column", "COL", "Hold out the rows that are latest by it. Its trend is no input.")
+    ]
     text: Annotated[Names, Option("columns", "COL", "Read this column as text.")]
     nominal: Annotated[Names, Option("columns", "COL", "Read it as unordered values.")]
     numeric: Annotated[Names, Option("columns", "COL", "Read it as numbers.")]
@@ -112,7 +114,10 @@ class TrainingOptions(ModelOptions, total=False):
     fresh: Annotated[
         bool, Option("flag", "", "Drop the recipe and the corrections. Ignored columns stay ignored.", kept=False)
     ]
-    force: Annotated[bool, Option("flag", "", "Accept under half of the last training's rows.", kept=False)]
+    force: Annotated[
+        bool,
+        Option("flag", "", "Accept far fewer rows, an unlikely label column, or a model at chance.", kept=False),
+    ]
 
 
 def declared(group: type) -> dict[str, Option]:

@@ -110,8 +110,9 @@ class Recipe(Stored):
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The learner's parameters, with the embedding model among them."""
-        return self.params if self.semantic is None else self.params | {"semantic": self.semantic}
+        """The learner's parameters, with the embedding model among them. `auto` finds `positive` in the schema."""
+        settings = {name: value for name, value in self.params.items() if (self.learner, name) != ("auto", "positive")}
+        return settings if self.semantic is None else settings | {"semantic": self.semantic}
 
     def value_of(self, name: str) -> Any:
         """Return the value of a kept option, in the form that `Store.train` takes."""
@@ -242,7 +243,7 @@ class Recipe(Stored):
         recipe = self._changing([*given.named("label", *_EXCLUSIVE_OPTIONS), *ids_to_use], _without_role)
         recipe = recipe._changing(ignore, lambda column: column.without_options("monotone"))
 
-        # The time column is an input too, unless it is ignored.
+        # The parts of a time column, such as its weekday, are inputs too, unless it is ignored.
         ignored = [*recipe.roles.named("ignore"), *ignore]
         inputs = [*use, *given.named("monotone")]
         inputs += [name for name in given.named("time") if not spellings(name, ignored)]

@@ -27,8 +27,10 @@ from . import data_warnings
 from .fitting import Method, fit
 from .options import Options
 from .policies import kept_rows
+from .positive_class import with_positive_class
 from .recipe import OutOfScope, Recipe
 from .recipe_columns import check_rows, roles_for
+from .refusals import check_has_learned, check_label_column
 from .trained import Outcome, Trained
 
 
@@ -42,7 +44,7 @@ class Context:
     next_id: int = 1
     bans: Bans = field(default_factory=Bans)
     force: bool = False
-    """Accept data with far fewer rows than the recipe's, and bans that take many of them."""
+    """Accept far fewer rows than before, bans that take many, an unlikely label column, and a model at chance."""
     policy: Policy | None = None
     """The policy to keep, even through a fresh start."""
     out_of_scope: Callable[[Schema], Table] | None = None
@@ -58,6 +60,8 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
     context = context or Context()
     earlier = context.earlier
     recipe, roles, unknown = roles_for(table, recipe)
+    if not context.force:
+        check_label_column(table, roles)
     inferred = infer(table, roles)
     schema, source = inferred.schema, inferred.table
     if not context.force:
@@ -77,6 +81,8 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
             rows, reapplied["taught"] = Rows.concat([rows, lessons]), len(lessons.ids)
     if not len(rows.ids):
         raise InputError(f"All {source.rows:,} rows of {source.source} were forgotten or erased earlier.")
+    counts = rows.table.columns[schema.label].counts()
+    schema = with_positive_class(schema, counts, recipe.params.get("positive"), earlier and earlier.classifier)
     out_of_scope = _out_of_scope(recipe, schema, context, warnings)
     unlabelled = context.read(recipe.unlabelled, schema) if recipe.unlabelled and context.read else None
     read = context.read
@@ -100,11 +106,15 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
         earlier=earlier and earlier.classifier,
         next_id=context.next_id,
     )
+    if earlier and not context.force:
+        check_has_learned(classifier, earlier.classifier, source.source)
     ignored = roles.named("ignore")
     left_out = {name: why for name, why in inferred.ignored.items() if not spellings(name, ignored)}
     left_out |= {name: roles[name].left_out for name in unknown if roles[name].left_out}
     new_columns = [name for name in unknown if name not in left_out]
-    found = {name: Column(previous=column.read_as) for name, column in classifier.schema.columns.items()}
+    found = dict.fromkeys(new_columns, Column())
+    for name, column in classifier.schema.columns.items():
+        found[name] = Column(previous=column.read_as, trend=column.trend)
     for name, why in left_out.items():
         found[name] = Column(previous="group" if inferred.ids.get(name) == "group" else None, left_out=why)
     recipe = recipe.after_training(found, schema.label, source.rows)
@@ -126,9 +136,13 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
 
 
 def with_monotone(
-    trained: Trained, directions: Mapping[str, str], read: Callable[[str, Schema], Table], names: Names | None
+    trained: Trained,
+    directions: Mapping[str, str],
+    positive: str,
+    read: Callable[[str, Schema], Table],
+    names: Names | None,
 ) -> Trained:
-    """Fit a model again on its own instances, with these monotone constraints added.
+    """Fit a model again on its own instances, with these monotone constraints on the class `positive` added.
 
     Raises `UsageError` if a column or the learner cannot keep to them.
     """
@@ -137,6 +151,7 @@ def with_monotone(
         if schema.kinds[name] not in ORDERED:
             raise UsageError(f"The column {name!r} must be monotone, but this model reads it as {schema.kinds[name]}.")
         schema = schema.with_settings([name], options={**schema.columns[name].options, "monotone": direction})
+    schema = schema.replace(positive=positive)
     recipe = trained.recipe.updated(Options.parse({"monotone": directions}))
     method = Method(
         learner=recipe.learner,

@@ -59,10 +59,12 @@ def test_an_empty_cell_and_an_absent_key_are_missing_values(weather):
 def test_a_mistyped_column_is_refused_with_the_right_one(weather):
     assert "Did you mean 'wind'" in weather.refusal("ask", wnid="weak")
     batch = write("ask.jsonl", '{"sky": "rain", "wind": "weak"} / {"sky": "rain", "wnid": "weak"}')
-    message = weather.refusal("classify", batch)
+    answered, refused = weather.classify(batch)
+    assert (answered["label"] is None, refused["label"] is None) == (False, True)
+    message = refused["reason"]
     assert "line 2" in message
     assert "'wind'" in message
-    assert "line 2" in weather.refusal("classify", write("ask.jsonl", '{"sky": "rain"} / {"colour": "red"}'))
+    assert "line 2" in weather.classify(write("ask.jsonl", '{"sky": "rain"} / {"colour": "red"}'))[1]["reason"]
 
 
 def test_values_that_differ_in_case_in_training_stay_two(door):

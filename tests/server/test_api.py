@@ -45,7 +45,7 @@ def test_a_missing_input_is_flagged_and_a_misnamed_one_is_refused(server):
     assert answers == server.store.model(name).classify_many(cases).as_dicts(3)
     assert [answer["label"] is None for answer in answers] == [False, False, True, True]
     assert server.classify(name, partial)["missing"] == ["humidity", "temperature"]
-    refusal = str(server.post("/v1/classify", model=name, cases=cases[3:], status=422))
+    refusal = str(server.post("/v1/classify", model=name, cases=cases[3:], status=400))
     assert "'humidity'" in refusal and "'moisture'" in refusal
 
 
