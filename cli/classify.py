@@ -35,6 +35,9 @@ def classify(
     top: Annotated[int, typer.Option(metavar="N", min=0, help="How many classes to list; 0 lists all.")] = 3,
     explain: Annotated[bool, typer.Option("--explain", help="Give the reason for each answer.")] = False,
     why: Annotated[str | None, typer.Option(metavar="LABEL", help="Explain this class, whatever the answer.")] = None,
+    reasons: Annotated[
+        int, typer.Option(metavar="N", min=0, help="Add the N terms that count most towards the answer, or --why.")
+    ] = 0,
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="Copy this column to the output, as the key is. Repeatable.")
     ] = None,
@@ -68,24 +71,22 @@ def classify(
         raise UsageError("Give a text, cells with --set COL=VALUE, --input FILE or --query SQL.")
     with kbstore.open(store) as opened:
         model = opened.model(ref, database=database, log=answer_log, log_days=log_days)
+        wanted: dict[str, Any] = {
+            "min_confidence": min_confidence,
+            "keep": keep or (),
+            "probability": probability or (),
+        }
+        if reasons:
+            wanted |= {"reasons": reasons, "why": why}
         batches: Iterable[Answers]
         if texts or cells:
             given = o.pairs("--set", cells)
             cases = [model.case(text, given) for text in texts] if texts else [model.case(None, given)]
-            batches = [
-                model.classify_many(
-                    cases, min_confidence=min_confidence, keep=keep or (), probability=probability or ()
-                )
-            ]
+            batches = [model.classify_many(cases, **wanted)]
         else:
             reading = o.reading(header, encoding, input_format, database, query)
-            batches = model.classify_stream(
-                source or ("-" if query is None else None),
-                min_confidence=min_confidence,
-                keep=keep or (),
-                probability=probability or (),
-                **reading,
-            )
+            batches = model.classify_stream(source or ("-" if query is None else None), **wanted, **reading)
+        explain = explain or (why is not None and not reasons)
         printer = AnswerPrinter(top or None, explain=explain, why=why, json=json)
         for answers in batches:
             printer.write(answers)
@@ -97,7 +98,7 @@ class AnswerPrinter:
     """Prints JSON lines, or else a table on a terminal and CSV in a pipe. `why` names the class to explain."""
 
     def __init__(self, top: int | None, *, explain: bool, why: str | None, json: bool) -> None:
-        self.top, self.explain, self.why, self.json = top, explain or why is not None, why, json
+        self.top, self.explain, self.why, self.json = top, explain, why, json
         self.rows = 0
         self._header: list[str] = []  # The first batch fixes the CSV columns, even if a newer version answers later.
 
@@ -149,6 +150,9 @@ class AnswerPrinter:
     def _show_table(self, answers: Answers) -> None:
         header = ["case", "label", "confidence", "then", *answers.extras.kept]
         header += [f"probability of {label}" for label in answers.extras.probability]
+        if answers.points is not None:
+            header.append("points")
+        header += [f"reason {place + 1}" for place in range(answers.extras.reasons)]
         if answers.unseen:
             header.append("unseen")
         if answers.missing:
@@ -158,6 +162,9 @@ class AnswerPrinter:
             cells = [self._case(answers, row), _label(answer), f"{answer.confidence:.2f}", self._runners_up(answer)]
             cells += [shortened(cell, WIDEST_CASE) for cell in answer.kept.values()]
             cells += [f"{answer.probability(label):.2f}" for label in answers.extras.probability]
+            if answers.points is not None:
+                cells.append("" if answer.points is None else str(answer.points))
+            cells += answer.reasons + [""] * (answers.extras.reasons - len(answer.reasons))
             if answers.unseen:
                 unseen = [f"{name}={shortened(cell, WIDEST_CASE)}" for name, cell in answer.unseen.items()]
                 cells.append("; ".join(unseen))
@@ -174,6 +181,7 @@ class AnswerPrinter:
             extras = [f"{name}={cell}" for name, cell in answer.kept.items()]
             for label in answers.extras.probability:
                 extras.append(f"probability of {label} {answer.probability(label):.2f}")
+            extras += [f"reason {place}: {text}" for place, text in enumerate(answer.reasons, 1)]
             reason = self._reason(answers, row)
             show(", ".join([heading, *extras]), f"  {reason.summary}", *(f"    {line}" for line in reason.lines))
 

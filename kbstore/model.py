@@ -4,6 +4,7 @@ import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import date, datetime
 from functools import partial
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Unpack
 
 from . import inspection
@@ -17,6 +18,7 @@ from .learners.columns.schema import is_internal
 from .learners.contract import Explanation
 from .learners.language.analyser import Names
 from .learners.support.errors import InputError, UsageError, suggest
+from .learners.support.options import option
 from .learners.tables.column import Cells
 from .learners.tables.table import BARE, Case, as_record
 from .learners.tables.values import spell, spell_all
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from .versions.repository import Loaded, Repository
 
 OneOrMore = str | Iterable[Any]
+MAX_REASONS = 100
 
 
 class Model:
@@ -50,6 +53,7 @@ class Model:
     - `min_confidence`: below it, the label is None.
     - `keep`: input columns to carry through to the answers. The model's key is carried wherever the input has it.
     - `probability`: classes whose confidence gets a column of its own.
+    - `reasons`: how many of the terms that count most towards the answer, or towards the class `why`, to give.
     - `reading`: `header`, `encoding` and `input_format`, for data in a file; or, in place of `data`, a SQL `query`
       and the URL of its `database`.
     """
@@ -84,7 +88,14 @@ class Model:
         return Model(Ref.parse(loaded.ref), loaded, self._lookups, self._recorder, self._logged_as)
 
     def classify(
-        self, case: Case, *, min_confidence: float | None = None, keep: OneOrMore = (), probability: OneOrMore = ()
+        self,
+        case: Case,
+        *,
+        min_confidence: float | None = None,
+        keep: OneOrMore = (),
+        probability: OneOrMore = (),
+        reasons: int = 0,
+        why: object = None,
     ) -> Answer:
         """Return the answer to one `case`: a string, or a dict of columns.
 
@@ -102,6 +113,8 @@ class Model:
             kept = _kept_columns(classifier, record, keep, "The row")
             cells = {name: Cells.filled(spell(record[given[0]]), 1) for name, given in kept.items()}
             extras = Extras(cells, _checked_classes(classifier, probability))
+        if reasons or why is not None:
+            extras = _with_reasons(extras, reasons, why)
         return Answer(self._logged(classifier.answer(cases, loaded.ref, min_confidence, extras)), 0)
 
     def classify_many(
@@ -111,6 +124,8 @@ class Model:
         min_confidence: float | None = None,
         keep: OneOrMore = (),
         probability: OneOrMore = (),
+        reasons: int = 0,
+        why: object = None,
         **reading: Unpack[Reading],
     ) -> Answers:
         """Return the answers to all rows of `data`, in order.
@@ -122,7 +137,9 @@ class Model:
         table = read(data, classifier.schema, keep=keep, to_answer=True, **reading)
         kept = _kept_columns(classifier, table.columns, keep, table.source) if table.rows else {}
         cells = {name: as_written(table, given) for name, given in kept.items()}
-        extras = Extras(cells, _checked_classes(classifier, probability), _pandas_index(data))
+        extras = _with_reasons(
+            Extras(cells, _checked_classes(classifier, probability), _pandas_index(data)), reasons, why
+        )
         refused = _known_names(loaded, keep).refusals(table) if GIVEN_NAMES in table.columns else None
         cases = classifier.encode(with_every_input(table, classifier.schema.kinds), self._database_names(loaded))
         return self._logged(classifier.answer(cases, loaded.ref, min_confidence, extras, refused))
@@ -134,6 +151,8 @@ class Model:
         min_confidence: float | None = None,
         keep: OneOrMore = (),
         probability: OneOrMore = (),
+        reasons: int = 0,
+        why: object = None,
         **reading: Unpack[Reading],
     ) -> Iterator[Answers]:
         """Yield the answers to a large or endless input a batch at a time, in constant memory.
@@ -147,7 +166,9 @@ class Model:
             if table.absent is not None:  # A batch of records may lack a kept column that earlier ones had.
                 missing = [name for name in seen if not spellings(name, table.columns)]
                 table = table.having(table.columns | dict.fromkeys(missing, Cells.filled("", table.rows)))
-            answers = model.classify_many(table, min_confidence=min_confidence, keep=keep, probability=probability)
+            answers = model.classify_many(
+                table, min_confidence=min_confidence, keep=keep, probability=probability, reasons=reasons, why=why
+            )
             seen = keep
             yield answers
 
@@ -349,6 +370,14 @@ def _kept_columns(classifier: Classifier, given: Collection[str], keep: OneOrMor
 
 def _checked_classes(classifier: Classifier, labels: OneOrMore) -> list[str]:
     return [classifier.classes[class_number(classifier.classes, label)] for label in spell_all(labels)]
+
+
+def _with_reasons(extras: Extras, reasons: int, why: object) -> Extras:
+    if not isinstance(reasons, Integral) or not 0 <= reasons <= MAX_REASONS:
+        raise UsageError(f"{option('reasons')} takes a whole number from 0 to {MAX_REASONS}, not {reasons!r}.")
+    if why is not None and not reasons:
+        raise UsageError("Here `why` names the class of the `reasons`. Ask for some, or call `explain` with it.")
+    return extras._replace(reasons=reasons, why=why)
 
 
 def _pandas_index(data: Any) -> Any:

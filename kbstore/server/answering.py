@@ -34,7 +34,7 @@ class Answerer:
         """The answers as `kb classify --json` gives them. Explanations quote stored examples only to reviewers."""
         models, cases = self._service.models, body.cases
         served = models.loaded(body.model) or await run_in_threadpool(models.get, body.model)
-        if body.explained or not served.is_fast or not _is_one_short_case(cases):
+        if body.explained or body.reasons or not served.is_fast or not _is_one_short_case(cases):
             replies = await run_in_threadpool(self._replies, served, body, cases, content=token.may("review"))
         elif isinstance(cases[0], str) and served.takes_any_text:
             replies = [await self._batched(served, body)]
@@ -70,13 +70,15 @@ class Answerer:
         """Classify the cases, log and count the answers, and return them as JSON values."""
         model, service = served.model, self._service
         options: dict[str, Any] = {"keep": body.keep, "probability": body.probability}
+        if body.reasons:
+            options |= {"reasons": body.reasons, "why": body.why}
         top = body.top or None
         if len(cases) == 1:
             started = time.thread_time()
             answers = model.classify(cases[0], min_confidence=body.min_confidence, **options).batch
             replies = answers.as_dicts(top)
             asks_a_database = model.classifier.schema.interface is not None
-            if _is_one_short_case(cases):
+            if _is_one_short_case(cases) and not body.reasons:
                 served.is_fast = time.thread_time() - started < FAST_SECONDS and not asks_a_database
         else:
             answers = model.classify_many(cases, min_confidence=body.min_confidence, **options)

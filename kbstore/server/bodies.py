@@ -84,10 +84,11 @@ class ClassifyBody(Body):
     keep: tuple[str, ...] = Field((), max_length=100, description="Columns of the case to return as `kept`.")
     probability: tuple[Value, ...] = Field((), max_length=100, description="Classes to give `probabilities` for.")
     why: str | None = Field(None, description="Explain this class, in place of the answer.")
+    reasons: int = Field(0, ge=0, description="How many terms that count most towards the answer, or `why`, to give.")
 
     @property
     def explained(self) -> bool:
-        return self.explain or self.why is not None
+        return self.explain or (self.why is not None and not self.reasons)
 
 
 class Example(Body):

@@ -10,11 +10,12 @@ import numpy as np
 from ..encoding.cases import Cases
 from ..explanation import Explanation
 from ..support.arrays import Floats
+from ..support.derived import derived
 from ..support.errors import KBError
 from ..support.text_table import TextTable
 from ..tables.column import Cells
 from .decisions import Decider, Decisions, class_number
-from .reasons import explain
+from .reasons import explain, ranked_reasons
 
 SHOWN_ROWS = 20
 NO_ANSWER = "(no answer)"
@@ -29,12 +30,16 @@ class Ranked(NamedTuple):
 
 
 class Extras(NamedTuple):
-    """What a caller wants beside each answer: input columns to carry through, and some classes' confidences."""
+    """What a caller wants beside each answer: input columns to carry through, some classes' confidences, reasons."""
 
     kept: Mapping[str, Cells] = MappingProxyType({})
     probability: Sequence[str] = ()
     index: Any = None
     """The index of the rows, if they came from pandas."""
+    reasons: int = 0
+    """How many reasons to give for each row."""
+    why: object = None
+    """The class that the reasons are for. None is each row's answer."""
 
 
 NO_EXTRAS = Extras()
@@ -60,13 +65,23 @@ class Answers(Decisions, Sequence["Answer"]):
         self.model = model
         """The version that answered, as `intents@3`."""
         self.extras = extras
+        self.reasons = ranked_reasons(self, extras.reasons, extras.why) if extras.reasons else []
+        """For each row, the terms that count most, in words. It is empty unless `reasons` asked for them."""
+
+    @derived
+    def points(self) -> list[int | None] | None:
+        """Each row's total on a scorecard with scaled points, or None for a refused row. None for any other model."""
+        totals = self.classifier.learner.scaled_points(self.cases)
+        if totals is None:
+            return None
+        return [None if row in self.refused else total for row, total in enumerate(totals.tolist())]
 
     def as_dicts(self, top: int | None = None, rows: slice = slice(None)) -> list[dict[str, Any]]:
         """Return some `rows` as `kb classify --json` prints them, each ranking its first `top` classes, or all."""
         ranks, classes, unseen, missing = self.ranks(top, rows), self.classes, self.unseen, self.missing
         confidences = self.confidences[rows][np.arange(len(ranks))[:, None], ranks].tolist()
         asked = {label: classes.index(label) for label in self.extras.probability}
-        records = []
+        records, points = [], self.points
         for row, numbers, shares in zip(range(len(self))[rows], ranks.tolist(), confidences, strict=True):
             best = self.best.item(row)
             record: dict[str, Any] = {
@@ -87,6 +102,10 @@ class Answers(Decisions, Sequence["Answer"]):
                 record["kept"] = self[row].kept
             if asked:
                 record["probabilities"] = {label: self.confidences.item(row, c) for label, c in asked.items()}
+            if points is not None:
+                record["points"] = points[row]
+            if self.reasons:
+                record["reasons"] = self.reasons[row]
             records.append(record)
         return records
 
@@ -95,7 +114,8 @@ class Answers(Decisions, Sequence["Answer"]):
 
         They are the kept columns, `label`, `confidence`, `label_2`, `confidence_2` and so on, `probability_LABEL`,
         `model`, and `unseen`, which names the `missing` columns too. A kept column with one of those names gets
-        `input_` in front. Logged answers have `answer_id` too.
+        `input_` in front. Logged answers have `answer_id` too, a scaled scorecard's have `points`, and
+        `reasons` adds `reason_1` and so on.
         """
         ranks, numbers = self.ranks(top, rows), range(len(self))[rows]
         confidences = self.confidences[rows]
@@ -105,6 +125,10 @@ class Answers(Decisions, Sequence["Answer"]):
             own[f"confidence_{place}"] = confidences[np.arange(len(classes)), classes].tolist()
         for label in self.extras.probability:
             own[f"probability_{label}"] = confidences[:, self.classes.index(label)].tolist()
+        if self.points is not None:
+            own["points"] = self.points[rows]
+        for place in range(self.extras.reasons):
+            own[f"reason_{place + 1}"] = [each[place] if place < len(each) else "" for each in self.reasons[rows]]
         own["model"] = [self.model] * len(numbers)
         flags = {row: list(map("=".join, cells.items())) for row, cells in self.unseen.items()}
         for row, names in self.missing.items():
@@ -211,6 +235,16 @@ class Answer:
     def reason(self) -> str | None:
         """Why the case was refused, if it has no input or a misnamed one."""
         return self._batch.refused.get(self._row)
+
+    @property
+    def reasons(self) -> list[str]:
+        """The terms that count most towards the answer, or towards `why`, if `reasons` asked for some."""
+        return list(self._batch.reasons[self._row]) if self._batch.reasons else []
+
+    @property
+    def points(self) -> int | None:
+        """Its total on a scorecard with scaled points; otherwise None."""
+        return self._batch.points[self._row] if self._batch.points else None
 
     @property
     def kept(self) -> dict[str, str]:

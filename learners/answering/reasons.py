@@ -12,6 +12,7 @@ from .suggested_change import smallest_change
 from .written_rules import NO_RULE
 
 MAX_CELL_LENGTH = 60
+TAUGHT_REASON = "the case is identical to a taught example"
 
 
 def explain(decisions: Decisions, row: int, *, why: object = None, content: bool = False) -> Explanation:
@@ -34,6 +35,33 @@ def explain(decisions: Decisions, row: int, *, why: object = None, content: bool
     if decisions.abstained[row]:
         return _abstention_reason(decisions, row, reason)
     return reason
+
+
+def ranked_reasons(decisions: Decisions, count: int, why: object = None) -> list[list[str]]:
+    """Return, for each row, up to `count` terms that count most towards its answer, or towards the class `why`.
+
+    A rule or a taught example that gives that class is the only reason for it. With no `why`, an abstention has
+    none. Raises `UsageError` if the learner's score is no sum, or the model has no class `why`.
+    """
+    classifier = decisions.classifier
+    if why is None:
+        classes, has_terms = decisions.best, ~decisions.abstained
+    else:
+        classes = np.full(len(decisions), class_number(decisions.classes, why))
+        has_terms = ~decisions.uninformed & (classes < decisions.scores.shape[1])
+    is_given = decisions.overruled == classes
+    is_given[list(decisions.refused)] = has_terms[list(decisions.refused)] = False
+    reasons: list[list[str]] = [[] for _ in range(len(decisions))]
+    rows = np.flatnonzero(has_terms & ~is_given)
+    found = classifier.learner.reasons(decisions.cases.take(rows), classes[rows], count)
+    for row, own in zip(rows.tolist(), found, strict=True):
+        reasons[row] = own
+    for row in np.flatnonzero(is_given).tolist():
+        if classifier.policy and decisions.rule is not None and decisions.rule[row] != NO_RULE:
+            reasons[row] = [" and ".join(classifier.policy.rules[decisions.rule[row]].premises)]
+        else:
+            reasons[row] = [TAUGHT_REASON]
+    return reasons
 
 
 def _rule_or_lesson_reason(decisions: Decisions, row: int) -> Explanation | None:
