@@ -8,7 +8,7 @@ from functools import partial
 
 from .answer_log import SECTION, opened_logs
 from .answer_log.records import LoggedCase
-from .learners.corrections.bans import Ban, BannedInstance, Erasures
+from .learners.corrections.bans import Ban, BannedInstance, Bans, Erasures
 from .learners.corrections.erasing import Request, Traces
 from .learners.corrections.phrase_hashes import has_words
 from .learners.support.errors import KBError, StoreError, UsageError, counted, listing
@@ -133,6 +133,13 @@ def bans(repository: Repository) -> list[BanInfo]:
     repository.storage.require()
     with repository.reading() as catalog:
         return [_info(ban) for ban in _erasures(repository, catalog).bans.values()]
+
+
+@retrying
+def bans_for(repository: Repository, name: str) -> Bans:
+    """Return the bans as they apply to a model."""
+    with repository.reading() as catalog:
+        return repository.bans(catalog, name)
 
 
 @retrying

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from . import version_control
 from .arguments import Columns, Ids, TrainArguments, moves_from, targets_from, training_options
 from .ask import Lookups
+from .learners.corrections.bans import Bans
 from .learners.support.errors import UsageError
 from .learners.support.options import option
 from .learners.tables.values import spell, spell_all
@@ -430,6 +431,12 @@ class Store:
     def follower(self, ref: str) -> Follower[Loaded]:
         """Load `ref` for a caller that decides itself when to look for a new version, as the server does."""
         return follower_of(self._db, Ref.parse(ref), None)
+
+    def bans_for(self, name: str) -> Bans:
+        """Return the bans as they apply to a model, for a server to test cases against before it stores them."""
+        from . import erasing
+
+        return erasing.bans_for(self._db, name)
 
     def stamp(self) -> object:
         """Return a cheap value that differs once any process has committed."""

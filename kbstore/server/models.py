@@ -3,6 +3,7 @@
 import threading
 
 from ..ask import Lookups
+from ..learners.corrections.bans import Bans
 from ..learners.support.errors import NotFoundError
 from ..model import Model
 from ..store import Store
@@ -74,6 +75,10 @@ class LiveModels:
             return self.get(ref).model
         except NotFoundError:
             return self.get(Ref.parse(ref).name).model
+
+    def bans(self, name: str) -> Bans:
+        """The bans that apply to a model now."""
+        return self._store.bans_for(name)
 
     def refresh(self) -> None:
         """Update every model, and drop those that are gone. Numbered versions too, since erasing changes them."""

@@ -49,6 +49,13 @@ class ReviewCase:
         return cls(answer.id, answer.item, ref, answer.cells, answer.key)
 
 
+class Uploaded(NamedTuple):
+    """How many rows of a file were added to the queue, and how many were left out because of an erasure."""
+
+    rows: int
+    banned: int
+
+
 class QueuePlace(NamedTuple):
     """An entry of a ranking. It holds no content, so that no erased text stays in memory."""
 
@@ -116,18 +123,19 @@ class Review:
         seconds = SKIPPED_SECONDS if skipped else DECIDED_SECONDS
         self.log.hold(Ref.parse(case.ref).name, case.item, f"{session} done", seconds, replacing=session)
 
-    def upload(self, ref: str, file_name: str, content: bytes, encoding: str | None) -> int:
-        """Add a file's rows to the upload queue, and return their number. Its name only tells its format."""
+    def upload(self, ref: str, file_name: str, content: bytes, encoding: str | None) -> Uploaded:
+        """Add a file's rows to the upload queue, except those that are banned. Its name only tells its format."""
         model, file = self._models.get(ref).model, io.BytesIO(content)
         file.name = file_name
         table = read(file, model.classifier.schema, encoding=encoding)
         if table.rows > MAX_UPLOADED_ROWS:
             raise InputError(f"{file_name} has {table.rows:,} rows. Upload at most {MAX_UPLOADED_ROWS:,} at a time.")
         rows = logged_answers(ref, model.classify_many(table), "upload")
-        rows = [each for each in rows if any(each.cells.values())]
+        banned = self._models.bans(model.info.name).among_cases(model.classifier.schema, table)
+        rows = [each for row, each in enumerate(rows) if row not in banned and any(each.cells.values())]
         self.log.add(rows)
         self._rankings.pop((ref, "upload"), None)
-        return len(rows)
+        return Uploaded(rows=len(rows), banned=len(banned))
 
     def _free(self, ref: str, queue: Queue, wanted: int) -> list[QueuePlace]:
         """The ranked cases that nobody holds. They are ranked anew when the ranking is old or used up."""

@@ -30,7 +30,12 @@ _TRY_WRITE_LOCK = (
 RETRY_SECONDS = 0.01
 _LAST_COMMIT = "SELECT max(tid) FROM object_state"
 # CLUSTER rewrites the table as VACUUM FULL does, and unlike that, it can have a time-out for one transaction.
-_REWRITE = "SET LOCAL lock_timeout = '5s'; CLUSTER object_state USING object_state_pkey; ANALYZE object_state"
+_REWRITE = "SET LOCAL lock_timeout = '5s'; CLUSTER object_state USING object_state_pkey"
+# It copies the deleted rows that an open snapshot can see, and the new index counts them.
+_COPIED_DELETED_ROWS = (
+    "SELECT reltuples > (SELECT count(*) FROM object_state)::real "
+    "FROM pg_class WHERE oid = 'object_state_pkey'::regclass"
+)
 
 
 class _PostgreSQLSession(Session):
@@ -183,13 +188,16 @@ class PostgreSQL(Server):
     def _rewrite_table(self, cursor: Any) -> None:
         """Leave no deleted row in the table's files, or else warn. Readings wait while this waits for its lock."""
         try:
-            cursor.execute(_REWRITE)
+            cursor.execute(f"{_REWRITE}; {_COPIED_DELETED_ROWS}")
+            reason = "an older transaction is open" if cursor.fetchone()[0] else None
+            cursor.execute("ANALYZE object_state")
         except (LockNotAvailable, InsufficientPrivilege) as error:
             reason = "the table is in use" if isinstance(error, LockNotAvailable) else "another user owns the table"
+            cursor.execute("VACUUM object_state")
+        if reason:
             log.warning(
                 "Deleted rows stay in the files of %s, since %s. Run: VACUUM FULL object_state", self.location, reason
             )
-            cursor.execute("VACUUM object_state")
 
     @contextmanager
     def _cursor(self) -> Iterator[Any]:

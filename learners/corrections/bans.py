@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..columns.names import spellings
-from ..columns.schema import KEY
+from ..columns.schema import KEY, Schema
 from ..encoding.same_case import EMPTY, HashedRows, cell_hashes
 from ..support.arrays import Flags, Words
 from ..support.derived import derived
@@ -25,6 +25,7 @@ from ..support.hashing import mix
 from ..support.options import option
 from ..support.stored import Stored, expect
 from ..tables.column import Cells
+from ..tables.table import Table
 from ..tables.typed import canonical
 from ..tables.values import fold, quantity
 from .phrase_hashes import HashedPhrase, PhraseSet
@@ -294,9 +295,13 @@ class Bans:
             return {}
         return self.erasures.index.hits([self.model, self.origin or self.model], rows)
 
-    def banned(self, rows: HashedRows) -> Flags:
-        """Return which rows are banned."""
-        return flags(self.hits(rows), rows.table.rows)
+    def among_cases(self, schema: Schema, cases: Table) -> Hits:
+        """Return the banned rows of a table as it was read, which has no labels."""
+        if self.erasures is None:
+            return {}
+        keys = spellings(schema.key, cases.columns) if schema.key else []
+        columns = schema.align(cases).columns | {KEY: cases.columns[keys[0]] if keys else Cells.filled("", cases.rows)}
+        return self.hits(HashedRows(schema, cases.having(columns), cases))
 
     def check_breadth(self, hits: Hits, accepted: Sequence[str], *, force: bool) -> tuple[str, ...]:
         """Refuse training data from which a phrase takes far more rows than it erased, by raising `InputError`.

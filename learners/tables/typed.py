@@ -1,5 +1,6 @@
 """Reading the cells of a column as values of its kind: numbers, dates and times."""
 
+import re
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -144,6 +145,8 @@ def canonical(cell: str, day_order: str = ANY_ORDER) -> str:
         return loosely(cell)
     if (said := truth(cell, letters=False)) is not None:
         return "1" if said else "0"
+    if cell.isascii() and not re.search(r"\d", cell):  # Most texts. Trying them as dates and amounts is slow.
+        return loosely(cell)
     dates = date_readings(cell, day_order) or {}
     if day_order in dates:
         return dates[day_order]

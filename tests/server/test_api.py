@@ -187,3 +187,12 @@ def test_the_openapi_schema_has_the_api_alone(server):
     assert schema["security"] == [{"token": []}]
     page = server.get("/docs", role="answer").text
     assert all(path in page for path in schema["paths"])
+
+
+def test_an_upload_leaves_out_what_was_erased(server):
+    rows = [{"ticket": f"U{n}", "text": f"{word} please", "class": word} for n, word in enumerate("abc")]
+    server.store.train("uploaded", rows, key="ticket")
+    server.store.erase("Tanner Row", key="U2", model="uploaded")
+    content = "ticket,text\nU7,to Tanner Row\nU2,edited\n,c please\nU8,c please\n"
+    reply = server.request("POST", "/review/upload?model=uploaded&name=new.csv", content=content)
+    assert reply.json() == {"rows": 1, "banned": 3}

@@ -1,5 +1,8 @@
 import os
+import sqlite3
 import threading
+import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -7,6 +10,8 @@ from stores import forked
 from support import json_lines, run_kb
 
 import kbstore
+from kbstore.answer_log import LoggedAnswer, register_log
+from kbstore.answer_log.log import AnswerLog
 
 SECRET = {"text": "deliver to 14 Elm Terrace please", "class": "parcel"}
 TEXTS = [{"text": f"{topic} number {n}", "class": topic} for n in range(70) for topic in ("parcel", "invoice")]
@@ -93,7 +98,7 @@ def test_a_row_of_a_table_stays_out_when_columns_come_and_go(store):
     store.train("m", rows, learner="c45")
     store.erase("ambridge")
     assert store.train("m", [row | {"new": 1} for row in rows], use="new").instances == 39
-    assert store.train("m", rows, ignore=["plan", "age", "new"]).instances == 39
+    assert store.train("m", rows, ignore=["plan", "age", "new"], force=True).instances == 39
     assert not in_files("ambridge")
 
 
@@ -213,3 +218,150 @@ def test_the_name_of_a_class_is_erased_from_the_corrections(store):
     assert store.erase("elm terrace").warnings == []
     assert store.info("m").instances == 140
     assert not in_files("terrace")
+
+
+def towns(count, town="Jena"):
+    return [{"city": town if n < count else f"c{n % 5}", "age": 20 + n % 40, "y": n % 2} for n in range(60)]
+
+
+def test_a_phrase_that_takes_many_rows_is_refused_until_it_is_forced_or_lifted(store, kb):
+    store.train("m", [*TEXTS, {"text": "a parcel to Jena", "class": "parcel"}])
+    store.erase("Jena", author="privacy")
+    assert store.train("few", towns(10), learner="ib1").banned == {1: 10}
+    with pytest.raises(kbstore.InputError, match=r"Ban 1 would take 11 rows.*--lift 1"):
+        store.train("many", towns(11), learner="ib1")
+    assert store.train("many", towns(11), learner="ib1", force=True).instances == 49
+    Path("towns.csv").write_text("city,age,y\n" + "".join("{city},{age},{y}\n".format(**row) for row in towns(20)))
+    assert "20 rows by ban 1" in kb("train", "many", "towns.csv").stdout
+    store.erase("Gera")
+    with pytest.raises(kbstore.InputError, match="Ban 2 would take"):
+        store.train("many", towns(20, "Gera"))
+
+    listed = json_lines(kb("erase", "--list", "--json"))
+    assert [(each["number"], each["model"]) for each in listed] == [(1, None), (2, None)]
+    assert listed[0]["author"] == "privacy" and listed[0]["time"].endswith("Z")
+    asked = run_kb("erase", "--lift", "1", input="n\n", status=1).stderr
+    assert "1 erased instance of m" in asked and len(store.bans()) == 2
+    kb("erase", "--lift", "1", "--yes")
+    assert store.train("many", towns(20)).instances == 60
+    assert "lifted already" in kb("erase", "--lift", "1", "--yes", status=1).stderr
+    assert store.erase("Jena").bans == [3]
+    assert store.erase("JENA").bans == [3]
+
+
+def test_a_short_number_matches_words_and_no_numeric_cell(store):
+    store.train("ages", towns(0), learner="ib1", numeric="age")
+    store.train("m", TEXTS)
+    assert [each.model for each in store.erase("42").found] == ["m", "m"]
+    assert store.train("ages", towns(0)).instances == 60
+
+
+def test_a_phrase_can_be_erased_in_one_model(store):
+    for name in "ours", "theirs":
+        store.train(name, [*TEXTS, SECRET], message="Elm Terrace")
+    assert store.erase("elm terrace", model="ours").deleted == ["ours@1"]
+    assert (store.bans()[0].model, store.info("theirs").message) == ("ours", "Elm Terrace")
+    assert [store.train(name, [*TEXTS, SECRET]).instances for name in ("ours", "theirs")] == [140, 141]
+    with pytest.raises(kbstore.NotFoundError):
+        store.erase("elm terrace", model="nobody")
+
+
+def tickets(prefix):
+    return [
+        {"id": f"{prefix}{n}"} | row for n, row in enumerate([*TEXTS, {"text": "reset my password", "class": "it"}])
+    ]
+
+
+def test_other_tenants_and_other_keys_keep_the_sentence_of_an_erased_key(store):
+    store.train("a", tickets("A"), key="id")
+    store.train("b", tickets("B"), key="id")
+    store.train("keyless", tickets("A"), ignore="id")
+    assert store.erase(key="A140", model="a").deleted == ["a@1"]
+    assert store.train("b", tickets("B")).instances == 141
+    assert store.train("keyless", tickets("C")).instances == 141
+    assert store.learn("a", ["reset my password"], label="it", key="A500").learned
+    with pytest.raises(kbstore.InputError, match="was erased"):
+        store.learn("a", ["reset my password"], label="it")
+
+
+def test_an_edited_row_stays_out_and_its_earlier_form_is_erased(store):
+    rows = [{"id": f"C{n}", "note": f"note {n} of a customer", "age": 30.5 + n, "y": n % 2} for n in range(20)]
+    store.train("m", rows, key="id", text="note", learner="ib1")
+    store.train("m", [rows[0] | {"note": "write to a@example.org"}, *rows[1:]])
+    assert store.erase("a@example.org").deleted == ["m@1", "m@2"]
+    edits = [{"age": 99}, {"id": "new", "note": "please write to a@example.org"}, {"id": "x", "note": "ba@example.org"}]
+    assert store.train("m", [*(rows[0] | edit for edit in edits), *rows[1:]]).banned == {1: 2}
+
+
+def test_with_redacted_contacts_a_ticket_is_found_by_its_text_and_an_address_is_said_not_to_be_stored(store):
+    own, others = "call Ann on 0170 1234567 today", ["mail ann@example.org", "mail bob@example.org", "0170 7654321"]
+    rows = [*TEXTS, *({"text": text, "class": "parcel"} for text in [own, *others])]
+    store.train("m", rows, clean="contacts")
+    assert [each.id for each in store.erase(own).found] == [141]
+    by_address = store.erase(["ann@example.org", "phone"])
+    assert by_address.found == [] and "never stored" in by_address.warnings[0]
+    assert store.train("m", rows).banned == {1: 1, 2: 1}
+    with pytest.raises(kbstore.UsageError, match="matches no stored cell"):
+        store.erase("[email]")
+
+
+def answer(name, text, key=None, label="it", source="log"):
+    new_id = LoggedAnswer.new_id()
+    return LoggedAnswer(new_id, time.time(), source, name, 1, key, {"text": text}, label, True, False, 0.5, 0.5)
+
+
+def test_the_key_and_text_of_an_erased_instance_leave_the_log_and_the_messages(store):
+    store.train("a", tickets("A")[:-1], key="id", message="waiting for A140")
+    store.train("a", tickets("A")[:-1], message='They wrote "Reset my password".')
+    store.train("a", tickets("A")[:-1], message="nightly, with A14")
+    store.train("a", tickets("A"))
+    store.train("b", tickets("B"), key="id")
+    gone = [
+        answer("a", "edited since", "A140"),
+        answer("a", "Reset my password!"),
+        answer("a", "please reset my password", "A7", source="upload"),
+        answer("b", "reset my password"),
+        answer("a", "innocent", label="Mr Elm"),
+    ]
+    kept = [
+        answer("b", "reset my password", "B140"),
+        answer("a", "reset my router", "A14"),
+        answer("b", "x", label="Mr Elm"),
+    ]
+    with closing(AnswerLog("answers.db")) as log:
+        register_log(store, log.location)
+        log.add([*gone, *kept])
+        assert store.erase("mr elm", key="A140", model="a", dry_run=True).logged_answers == len(gone)
+        erased = store.erase("mr elm", key="A140", model="a")
+        assert log.find([each.id for each in [*gone, *kept]]) == kept
+    assert (erased.logged_answers, erased.messages, erased.cleared_logs) == (5, ["a@1", "a@2"], [log.location])
+    assert store.info("a@3").message == "nightly, with A14"
+
+
+def test_a_reader_of_the_log_stops_nothing_and_each_run_says_what_it_did(store, kb, monkeypatch):
+    monkeypatch.setattr("kbstore.databases.connections.LOCK_SECONDS", 0.1)
+    store.train("m", [*TEXTS, SECRET])
+    with closing(AnswerLog("answers.db")) as log, closing(sqlite3.connect("answers.db")) as reader:
+        register_log(store, log.location)
+        log.add([answer("m", SECRET["text"])])
+        reader.execute("BEGIN").execute("SELECT * FROM kb_answers").fetchall()
+        first = kb("erase", "elm terrace", "--yes")
+        assert "Erased 1 instance" in first.stdout and "keeps deleted rows" in first.stderr
+        assert "no deleted row is left" not in first.stdout and not in_files("terrace")
+        reader.rollback()
+        second = kb("erase", "elm terrace", "--yes")
+        assert "no deleted row is left in the answer log" in second.stdout and not second.stderr
+        assert not any(b"Terrace" in path.read_bytes() for path in Path().glob("answers.db*"))
+
+
+def test_an_open_snapshot_on_postgresql_is_reported(postgresql, caplog):
+    url = postgresql.new_database()
+    with kbstore.open(url, create=True) as store, closing(pytest.importorskip("psycopg2").connect(url)) as other:
+        store.train("m", [*TEXTS, SECRET])
+        other.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        store.erase("elm terrace")
+        assert "an older transaction is open" in caplog.text
+        other.rollback()
+        caplog.clear()
+        store.erase("elm terrace")
+        assert not caplog.text

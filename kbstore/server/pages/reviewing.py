@@ -119,7 +119,8 @@ async def upload(
 ) -> Json:
     service, content = service_of(request), await request.body()
     await run_in_threadpool(register_log, service.store, service.review.log.location)
-    return {"rows": await run_in_threadpool(service.review.upload, model, name, content, encoding or None)}
+    uploaded = await run_in_threadpool(service.review.upload, model, name, content, encoding or None)
+    return uploaded._asdict()
 
 
 @router.post("/review/discard")

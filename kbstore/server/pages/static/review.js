@@ -125,7 +125,9 @@ async function upload(input) {
   try {
     const query = new URLSearchParams({ model, name: file.name, encoding: part("encoding").value });
     const response = await post(`review/upload?${query}`, file);
-    return `Added ${(await response.json()).rows.toLocaleString("en")} from ${file.name}.`;
+    const { rows, banned } = await response.json();
+    const leftOut = banned ? ` Left out ${banned.toLocaleString("en")} that had been erased.` : "";
+    return `Added ${rows.toLocaleString("en")} from ${file.name}.${leftOut}`;
   } finally {
     input.value = "";
     input.blur();
