@@ -10,7 +10,7 @@ import pandas as pd
 import kbstore
 from kbstore.answer_log import LoggedAnswer
 from kbstore.answer_log.rows import logged_answers
-from kbstore.server.drift import FEWEST, RECENT, judge
+from kbstore.monitoring.drift import FEWEST, RECENT, judge
 
 from ..harness import Row, data_file
 

@@ -113,7 +113,10 @@ async def correct(request: Request, id: AnswerId, body: bodies.CorrectBody, toke
 
 @router.get("/v1/drift", tags=["review"])
 def drift(request: Request, model: Name, _: Reviewer) -> Json:
-    """Compare a model's latest logged answers with its training. `alert` says whether they have drifted."""
+    """Compare the latest logged answers of a name or tag with its training.
+
+    `alert` says whether they have drifted, `columns` names the inputs that did, and `findings` says what changed.
+    """
     return service_of(request).drift(model).as_dict()
 
 

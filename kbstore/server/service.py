@@ -17,12 +17,12 @@ from ..answer_log.log import AnswerLog, check_days
 from ..answer_log.recorder import Recorder
 from ..learners.support.errors import KBError, NotFoundError
 from ..learners.tables.table import Case
+from ..monitoring.drift import Drift, drift_of_loaded
 from ..results import Change, Move
 from ..store import Store
 from ..versions.refs import Ref
 from .access import Access
 from .background import PeriodicTask
-from .drift import Drift, drift_of
 from .metrics import Metrics
 from .models import LiveModels
 from .review import Review, ReviewCase
@@ -96,17 +96,28 @@ class Service:
                 self._expiry.stop()
                 self._recorder.flush()
 
-    def drift(self, name: str) -> Drift:
-        return drift_of(Ref.parse(name).name, self.store, self.models, self.recorder.log)
+    def drift(self, ref: str) -> Drift:
+        """The drift of a name, tag or version. A name that nobody asks stands for the reference that was asked last."""
+        log, asked = self.recorder.log, Ref.parse(ref)
+        if ref == asked.name and not log.newest(ref, 1, ref=ref):
+            for latest in log.newest(ref, 1):
+                with suppress(NotFoundError):
+                    return self._drift(Ref.parse(latest.ref))
+        return self._drift(asked)
 
-    def drifts(self, names: Iterable[str]) -> dict[str, Drift]:
-        """The drift of each model that has logged answers. A log that cannot be read gives none."""
-        drifts = {}
+    def drifts(self, names: Iterable[str]) -> list[Drift]:
+        """The drift of each reference to these models that has logged answers. A log that cannot be read gives none."""
+        drifts = []
         for name in names:
             with suppress(KBError):
-                if self.recorder.log.newest(name, 1):
-                    drifts[name] = self.drift(name)
+                for ref in self.recorder.log.refs(name):
+                    with suppress(NotFoundError):  # The tag or the version is gone.
+                        drifts.append(self._drift(Ref.parse(ref)))
         return drifts
+
+    def _drift(self, ref: Ref) -> Drift:
+        model = self.models.get(str(ref)).model
+        return drift_of_loaded(self.recorder.log, ref, model.info, model.classifier, self.store.moves(ref.name))
 
     async def change(self, method: Callable[..., Change | Move], *args: Any, **kwargs: Any) -> dict[str, Any]:
         """Call a method of `Store` that commits, and return its result as JSON values."""

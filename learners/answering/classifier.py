@@ -18,6 +18,7 @@ from ..support.stored import Stored, expect
 from ..tables.table import Case, Table
 from .answers import NO_EXTRAS, Answers, Extras
 from .calibration import Calibration, fit_temperature
+from .column_summary import InputSummary
 from .decisions import Decisions
 from .estimate import Estimate
 from .held_out import HeldOut, held_out, held_out_everywhere, scores_of
@@ -39,6 +40,7 @@ class Classifier(Stored):
         selection: Selection | None = None,
         estimate: Estimate | None = None,
         policy: Policy | None = None,
+        input_summary: InputSummary | None = None,
     ) -> None:
         self.schema: Schema = learned.data.schema
         self.base, self.learned, self.calibration = base, learned, calibration
@@ -48,6 +50,8 @@ class Classifier(Stored):
         self.stored_estimate = estimate
         """Read `estimate`, which completes it."""
         self.policy = policy
+        self.stored_input_summary = input_summary
+        """Read `input_summary`, which completes it."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle its objects as a flat list: following a deep tree's links would overflow the stack."""
@@ -61,6 +65,9 @@ class Classifier(Stored):
         expect(isinstance(self.stored_estimate, Estimate | None), "an estimate, or none")
         expect(isinstance(self.selection, Selection | None), "a selection, or none")
         expect(isinstance(self.policy, Policy | None), "a policy, or none")
+        if (summary := self.stored_input_summary) is not None:
+            expect(isinstance(summary, InputSummary), "a summary of the inputs, or none")
+            expect(summary.columns.keys() == self.schema.kinds.keys(), "a summary of the schema's columns")
         expect(self.base.label == self.schema.label and len(self.base), "instances with the schema's label")
         expect(self.vocabulary is None if self.learned.lazy else isinstance(self.vocabulary, Features), "a vocabulary")
         data, features = self.learner.data, self.learner.features
@@ -110,6 +117,11 @@ class Classifier(Stored):
         if stored is not None and stored.coverage is None and decides_otherwise:
             return self.remeasured().stored_estimate
         return stored
+
+    @derived
+    def input_summary(self) -> InputSummary:
+        """What each input column held at the last training. An old version derives it from its instances."""
+        return self.stored_input_summary or InputSummary.of(self.schema, self.learner.data.rows.table)
 
     def encode(self, table: Table, names: Names | None = None) -> Cases:
         """Encode the user's rows. `names` finds an interface's names. Raises `InputError` if they do not fit."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ..answering.calibration import fit_temperature
 from ..answering.classifier import Classifier
+from ..answering.column_summary import InputSummary
 from ..answering.held_out import held_out
 from ..answering.policy import counted_rules
 from ..encoding.dataset import Dataset, Rows
@@ -31,7 +32,8 @@ def refit(old: Classifier, base: InstanceBase, *, afresh: bool = False) -> Class
     remeasure = estimate is not None and (afresh or lost_a_class)
     if policy and afresh:
         policy, _ = counted_rules(policy, learner)
-    new = Classifier(base, learner, calibration, old.selection, estimate, policy)
+    summary = InputSummary.of(old.schema, learner.data.rows.table) if afresh else old.stored_input_summary
+    new = Classifier(base, learner, calibration, old.selection, estimate, policy, summary)
     if not recalibrate and not remeasure:
         return new
     held = held_out(learner)

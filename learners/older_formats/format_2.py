@@ -125,6 +125,11 @@ def _rename_the_estimate(state: State) -> None:
     state["stored_estimate"] = state.pop("estimate")
 
 
+@converts("Classifier", from_format=2)
+def _add_the_input_summary(state: State) -> None:
+    state["stored_input_summary"] = None
+
+
 @converts("Estimate", from_format=2)
 def _estimate_of_the_learner_alone(state: State) -> None:
     """It was measured before any policy. `Classifier.estimate` tells that by the missing coverage."""

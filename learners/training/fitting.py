@@ -9,6 +9,7 @@ import numpy as np
 
 from ..answering.calibration import Calibration, fit_temperature, fit_threshold
 from ..answering.classifier import Classifier
+from ..answering.column_summary import InputSummary
 from ..answering.decisions import uninformed
 from ..answering.diagnosis import leakage_warnings, weak_model_warnings
 from ..answering.held_out import ENOUGH_ROWS, HeldOut, held_out, scores_of
@@ -87,7 +88,8 @@ def fit(
     data = learner.data
     calibration = _fit_calibration(learner, held, method)
     base = InstanceBase(schema.label, next_id).added(data.rows, reuse=earlier.base.pages if earlier else ())
-    classifier = Classifier(base, learner, calibration, choice.selection)
+    summary = InputSummary.of(data.schema, data.rows.table)
+    classifier = Classifier(base, learner, calibration, choice.selection, input_summary=summary)
     if held is not None:
         classifier = classifier.measured(held, choice.optimism)
     before_policy, policy_warnings = classifier.estimate, list[str]()

@@ -22,7 +22,7 @@ def rows(count, seed, *, near_the_boundary=0.0, region="north"):
 
 def alerts(model, recent, earlier=()):
     from kbstore.answer_log.rows import logged_answers
-    from kbstore.server.drift import judge
+    from kbstore.monitoring.drift import judge
 
     def outcomes(cases):
         return logged_answers("m", model.classify_many(list(cases)))

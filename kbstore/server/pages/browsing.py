@@ -42,10 +42,10 @@ def model_page(request: Request, template: str, ref: str, **values: Any) -> Resp
 def models(request: Request) -> Response:
     service = service_of(request)
     infos = service.store.models()
-    drifts = service.drifts(info.name for info in infos)
     rows = []
     for info in infos:
-        row = {"info": info, "tags": _tags(service, info.name), "drift": drifts.get(info.name), "estimate": None}
+        row = {"info": info, "tags": _tags(service, info.name), "estimate": None}
+        row["drifted"] = _drifted(service, info.name)
         with suppress(KBError):  # One model that cannot be loaded must not hide the others.
             row["estimate"] = service.models.get(info.name).model.classifier.estimate
         rows.append(row | _recent_traffic(service, info.name))
@@ -59,7 +59,7 @@ def overview(request: Request, model: str) -> Response:
     values = {
         column: known[:MAX_LISTED_VALUES] for column, known in zip(features.nominal, features.values, strict=True)
     }
-    facts = {"tags": _tags(service, name), "drift": service.drifts([name]).get(name), "known_values": values}
+    facts = {"tags": _tags(service, name), "drifted": _drifted(service, name), "known_values": values}
     return model_page(request, "overview.html", model, **facts, **_recent_traffic(service, name))
 
 
@@ -116,6 +116,7 @@ def drift(request: Request, model: str, span: Literal["hour", "day", "month"] = 
         "Unseen values": traffic.shares(attrgetter("unseen"), report.in_training("unseen_values")),
     }
     facts = {"traffic": traffic, "charts": charts, "span": span, "spans": SPANS}
+    facts["has_answers"] = bool(service.recorder.log.newest(Ref.parse(model).name, 1))
     return model_page(request, "drift.html", model, drift=report, **facts)
 
 
@@ -131,6 +132,11 @@ def _tags(service: Service, name: str) -> dict[str, int]:
     """Where each tag points."""
     latest = {move.tag: move.version for move in reversed(service.store.moves(name))}
     return {tag: version for tag, version in latest.items() if tag and version}
+
+
+def _drifted(service: Service, name: str) -> list[str]:
+    """The references to a model whose traffic has drifted."""
+    return [drift.ref for drift in service.drifts([name]) if drift.alert]
 
 
 def _recent_traffic(service: Service, name: str) -> dict[str, Any]:

@@ -4,24 +4,26 @@ The latest answers are compared with two references. Training is there from the 
 and were answered by models that saw less data. The first logged answers after that training show a smaller change.
 """
 
-import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import compress
-from typing import NamedTuple
 
 import numpy as np
 
+from .. import version_control
 from ..answer_log import LoggedAnswer
 from ..answer_log.log import AnswerLog
 from ..answer_log.records import AnswerSummary
 from ..learners.answering.classifier import Classifier
+from ..learners.support.errors import listing
 from ..learners.support.json_values import Result
-from ..results import VersionInfo
-from ..store import Store
-from .models import LiveModels
+from ..results import Move, VersionInfo
+from ..versions.refs import Ref
+from ..versions.repository import Repository
+from .column_drift import ColumnChange, column_changes
+from .shares import Share, rose, total_variation
 from .topics import Topic, new_topics, terms_of, text_of
 
 Judged = LoggedAnswer | AnswerSummary
@@ -33,16 +35,25 @@ MANY_CLASSES, FULL_TRAINING_GAIN = 10, 0.9
 
 For text with at least this many classes, training on all of it leaves about this share of their unsure answers.
 """
-STANDARD_ERRORS = 2.75
+ALPHA = 0.003
+"""The significance level of each test of a share: 2.75 standard errors. There are up to six such tests."""
 MIN_RISE = 0.02
+MODEL_GAP = 0.03
+"""How far a share may differ between a model and those that answered its held-out rows, however many rows there are.
+
+A table's confidences come in lumps, and each training puts them a little elsewhere. Those of texts are smooth.
+"""
 MAX_TOPICS = 20
 MIN_SHIFT_FROM_TRAINING, MIN_SHIFT_FROM_EARLIER = 0.25, 0.1
 """The share of answers that must have moved to other classes. Training data is often balanced on purpose."""
 
-
-class Share(NamedTuple):
-    value: float
-    rows: int
+TRAININGS = ("train", "import")
+"""The actions whose version has other training data than the one before."""
+_WHAT_ROSE = {
+    "abstentions": "get no answer",
+    "low_confidence": "get an unsure answer",
+    "unseen_values": "have a value that training lacked",
+}
 
 
 @dataclass(frozen=True)
@@ -67,6 +78,8 @@ class ClassShare:
 @dataclass(frozen=True)
 class Drift(Result):
     model: str
+    ref: str
+    """The name, tag or version whose traffic was judged."""
     answers: int
     """How many recent answers were judged."""
     low_confidence: float | None
@@ -77,12 +90,24 @@ class Drift(Result):
     topics: list[Topic]
     classes: list[ClassShare]
     """Those whose share changed most come first."""
+    column_changes: list[ColumnChange]
 
-    json_properties = ("alert", "judged")
+    json_properties = ("alert", "judged", "columns", "findings")
 
     @property
     def alert(self) -> bool:
-        return any(signal.alert for signal in self.signals)
+        return bool(self.column_changes) or any(signal.alert for signal in self.signals)
+
+    @property
+    def columns(self) -> list[str]:
+        """The input columns that drifted."""
+        return list(dict.fromkeys(change.column for change in self.column_changes))
+
+    @property
+    def findings(self) -> list[str]:
+        """A sentence on each thing that drifted, the columns first."""
+        of_answers = [self._sentence(signal) for signal in self.signals if signal.alert]
+        return [change.message for change in self.column_changes] + of_answers
 
     @property
     def judged(self) -> bool:
@@ -92,24 +117,64 @@ class Drift(Result):
     def in_training(self, signal: str) -> float | None:
         return next(each.training for each in self.signals if each.name == signal)
 
+    def _sentence(self, signal: Signal) -> str:
+        if signal.name == "new_topics":
+            terms = listing([topic.term for topic in self.topics], most=5)
+            return f"{signal.recent:.1%} of the cases are on topics that training lacked: {terms}."
+        if signal.name == "class_mix":
+            most = self.classes[0]
+            change = _against(most.training, most.earlier)
+            return f"The mix of answers has changed: {most.label!r} is {most.recent:.0%} of them, against {change}."
+        change = _against(signal.training, signal.earlier)
+        return f"{signal.recent:.0%} of the cases {_WHAT_ROSE[signal.name]}, against {change}."
 
-def drift_of(name: str, store: Store, models: LiveModels, log: AnswerLog) -> Drift:
-    """Judge the answers that were given since the last training of the version that traffic goes to."""
-    latest = log.newest(name, RECENT)
-    model = models.get_or_current(latest[0].ref if latest else name)
-    versions = {info.version: info for info in [model.info, *store.log(name)]}
-    trainings = _trainings(versions)
-    training = versions[trainings[model.info.version]]
-    recent = [each for each in latest if trainings.get(each.version) == training.version]
+
+def _against(training: float | None, earlier: float | None) -> str:
+    references = {"in training": training, "earlier": earlier}
+    return " and ".join(f"{share:.0%} {when}" for when, share in references.items() if share is not None)
+
+
+def drift_of(repository: Repository, log: AnswerLog, ref: Ref) -> Drift:
+    """Judge the latest answers that were asked of a name, tag or version. Each of those has its own traffic."""
+    loaded = repository.load(ref)
+    return drift_of_loaded(log, ref, loaded.info, loaded.classifier, version_control.moves(repository, ref.name))
+
+
+def drift_of_loaded(
+    log: AnswerLog, ref: Ref, info: VersionInfo, classifier: Classifier, moves: Sequence[Move]
+) -> Drift:
+    """As `drift_of`, given the version that `ref` points to, and its model's `moves`, newest first.
+
+    Only answers from versions with the same training count. The earlier ones must also have had the same policy.
+    """
+    same_training = _relatives(info.version, moves, TRAININGS)
+    same_policy = _relatives(info.version, moves, (*TRAININGS, "policy"))
+    latest = log.newest(ref.name, RECENT, ref=str(ref))
+    cases = [answer for answer in latest if answer.version in same_training]
+    recent = [answer for answer in cases if answer.version in same_policy]
     earlier = []
     if len(latest) == RECENT:
-        first = log.oldest(name, datetime.fromisoformat(training.created).timestamp(), EARLIEST)
-        earlier = [it for it in first if it.time < latest[-1].time and trainings.get(it.version) == training.version]
-    return judge(model.info.model, model.classifier, recent, earlier)
+        arrivals = [move for move in moves if move.version in same_policy and (ref.number or move.tag == ref.tag)]
+        since = datetime.fromisoformat(arrivals[-1].time).timestamp() if arrivals else 0.0
+        first = log.oldest(ref.name, since, EARLIEST, ref=str(ref))
+        earlier = [answer for answer in first if answer.time < latest[-1].time and answer.version in same_policy]
+    return judge(info.model, classifier, recent, earlier, ref=str(ref), cases=cases)
 
 
-def judge(model: str, classifier: Classifier, recent: Sequence[LoggedAnswer], earlier: Sequence[Judged]) -> Drift:
-    """Compare recent answers with the classifier's training, and with earlier answers."""
+def judge(
+    model: str,
+    classifier: Classifier,
+    recent: Sequence[LoggedAnswer],
+    earlier: Sequence[Judged],
+    *,
+    ref: str | None = None,
+    cases: Sequence[LoggedAnswer] = (),
+) -> Drift:
+    """Compare recent answers with the classifier's training, and with earlier answers.
+
+    The columns are tested on `cases`, if there are more of those than of answers that can be compared.
+    """
+    cases = cases or recent
     if len(earlier) < FEWEST:
         earlier = []
     estimate, features = classifier.estimate, classifier.learner.features
@@ -122,20 +187,24 @@ def judge(model: str, classifier: Classifier, recent: Sequence[LoggedAnswer], ea
     elif earlier:
         low = float(np.percentile([each.confidence for each in earlier], LOW_PERCENTILE))
 
-    def signal(name: str, training: Share | None, counts: Callable[[Judged], bool]) -> Signal:
+    model_gap = 0.0 if features.texts else MODEL_GAP
+
+    def signal(name: str, training: Share | None, counts: Callable[[Judged], bool], gap: float = 0.0) -> Signal:
         before, now = _share(earlier, counts), _share(recent, counts)
         was_trained, was, has_become = (None if share is None else share.value for share in (training, before, now))
-        return Signal(name, was_trained, was, has_become, alert=_rose(training, now) or _rose(before, now))
+        highest = training and Share(min(training.value + gap, 1.0), training.rows)
+        return Signal(name, was_trained, was, has_become, alert=_rose(highest, now) or _rose(before, now))
 
     trained = _expected_classes(classifier)
-    before, now = (Counter(each.best for each in rows) for rows in (earlier, recent))
+    classes = set(classifier.classes)  # An answer from before a class was renamed would count as a change.
+    before, now = (Counter(each.best for each in rows if each.best in classes) for rows in (earlier, recent))
 
     def is_unsure(answer: Judged) -> bool:
         return low is not None and answer.confidence < low - 1e-6
 
     signals = [
-        signal("abstentions", _expected_abstentions(classifier), lambda each: not each.answered),
-        signal("low_confidence", unsure, is_unsure),
+        signal("abstentions", _expected_abstentions(classifier), lambda each: not each.answered, model_gap),
+        signal("low_confidence", unsure, is_unsure, model_gap),
         signal("unseen_values", _expected_unseen(classifier), lambda each: each.unseen),
         _class_mix(trained, before, now),
     ]
@@ -146,16 +215,30 @@ def judge(model: str, classifier: Classifier, recent: Sequence[LoggedAnswer], ea
         terms = {topic.term for topic in topics}
         share = sum(not terms.isdisjoint(terms_of(text)) for text in texts) / len(texts) if topics else 0.0
         signals.append(Signal("new_topics", None, None, share, alert=bool(topics)))
-    return Drift(model, len(recent), low, mean, signals, topics[:MAX_TOPICS], _class_shares(trained, before, now))
+    return Drift(
+        model=model,
+        ref=ref or model,
+        answers=len(cases),
+        low_confidence=low,
+        training_confidence=mean,
+        signals=signals,
+        topics=topics[:MAX_TOPICS],
+        classes=_class_shares(trained, before, now),
+        column_changes=column_changes(classifier, [case.cells for case in cases]) if len(cases) >= FEWEST else [],
+    )
 
 
-def _trainings(versions: Mapping[int, VersionInfo]) -> dict[int, int]:
-    """For each version, the training that it descends from."""
-    trainings: dict[int, int] = {}
-    for number, info in sorted(versions.items()):
-        is_training = info.action in ("train", "import")
-        trainings[number] = number if is_training else trainings.get(info.parent or 0, number)
-    return trainings
+def _relatives(version: int, moves: Sequence[Move], fresh_starts: Collection[str]) -> set[int]:
+    """Return the versions that descend from the same one of the actions `fresh_starts` as `version` does.
+
+    The moves tell this even of deleted versions, since the first move to a version is the one that made it.
+    """
+    origins: dict[int, int] = {}
+    for move in reversed(moves):
+        if move.version is not None and move.version not in origins:
+            is_fresh = move.action in fresh_starts or move.previous is None
+            origins[move.version] = move.version if is_fresh else origins.get(move.previous or 0, move.version)
+    return {version} | {number for number, origin in origins.items() if origin == origins.get(version)}
 
 
 def _share(outcomes: Sequence[Judged], counts: Callable[[Judged], bool]) -> Share | None:
@@ -163,12 +246,7 @@ def _share(outcomes: Sequence[Judged], counts: Callable[[Judged], bool]) -> Shar
 
 
 def _rose(before: Share | None, now: Share | None) -> bool:
-    """A one-sided test of two proportions, which also asks that the rise be large enough to matter."""
-    if before is None or now is None or now.rows < FEWEST:
-        return False
-    pooled = (before.value * before.rows + now.value * now.rows) / (before.rows + now.rows)
-    error = math.sqrt(pooled * (1 - pooled) * (1 / before.rows + 1 / now.rows))
-    return now.value - before.value > max(STANDARD_ERRORS * error, MIN_RISE)
+    return before is not None and now is not None and now.rows >= FEWEST and rose(before, now, ALPHA, MIN_RISE)
 
 
 def _expected_abstentions(classifier: Classifier) -> Share | None:
@@ -218,9 +296,5 @@ def _class_mix(trained: Counter[str], before: Counter[str], now: Counter[str]) -
 
 
 def _shift(first: Counter[str], second: Counter[str]) -> float:
-    """The total variation distance of two class mixes, less what sampling alone would give."""
-    counts = np.array([[first[label], second[label]] for label in first | second], float)
-    sizes = counts.sum(axis=0)
-    shares, pooled = counts / sizes, counts.sum(axis=1) / sizes.sum()
-    by_chance = np.sqrt(2 / math.pi * pooled * (1 - pooled) * (1 / sizes).sum())
-    return max(float((np.abs(shares[:, 0] - shares[:, 1]) - by_chance).sum() / 2), 0.0)
+    counts = np.array([[first[label], second[label]] for label in first | second])
+    return total_variation(counts[:, 0], counts[:, 1])
