@@ -116,7 +116,7 @@ class TrainingOptions(ModelOptions, total=False):
     ]
     force: Annotated[
         bool,
-        Option("flag", "", "Accept far fewer rows, an unlikely label column, or a model at chance.", kept=False),
+        Option("flag", "", "Accept far fewer rows, an unlikely label, a model at chance, or a broad ban.", kept=False),
     ]
 
 
