@@ -42,9 +42,6 @@ def test_the_estimate_and_the_drift_reference_are_of_the_decisions_for_held_out_
     measured = grid.version(version.learner, "plain") if version.setting == "lessons" else version
     learner = measured.model.classifier.learner
     estimate = version.model.show().estimate
-    if estimate is None:
-        assert grid.version(version.learner, "plain").model.show().estimate is None
-        return
     held = held_out(learner)
     rows = [learner.data.rows.table.record(row) for row in held.rows]
     decided = (decided_as_documented(measured, row, scores) for row, scores in zip(rows, held.scores, strict=True))
