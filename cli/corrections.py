@@ -1,4 +1,4 @@
-"""The commands that correct a model: learn, forget and relabel."""
+"""The commands that correct a model, list its corrections and retract them."""
 
 import os
 from typing import Annotated
@@ -13,9 +13,11 @@ from kbstore.learners.support.errors import counted, listing
 from kbstore.learners.tables.table import Case
 from kbstore.learners.tables.values import unescape_formula
 from kbstore.readers import read
+from kbstore.reports.description import readable_time
 
 from . import options as o
-from .lines import report
+from .lines import answers_from_lines, correction_lines, report
+from .output import show, show_json, show_rows
 
 app = typer.Typer()
 MAX_LISTED = 10
@@ -24,6 +26,7 @@ Keys = Annotated[list[str] | None, typer.Option("--key", metavar="VALUE", help="
 AuditFile = Annotated[
     str | None, typer.Option("--input", metavar="FILE|-", help="The instances in what `kb audit` printed.")
 ]
+By = Annotated[str | None, typer.Option("--by", metavar="AUTHOR", help="All the corrections of this author.")]
 Classes = Annotated[list[str] | None, typer.Option("--class", metavar="LABEL", help="A whole class.")]
 
 
@@ -34,6 +37,9 @@ def learn(
     label: Annotated[str | None, typer.Option("--as", metavar="LABEL", help="The class of one example.")] = None,
     cells: o.Set = None,
     key: Annotated[str | None, typer.Option("--key", metavar="VALUE", help="Your own id of that example.")] = None,
+    provisional: Annotated[
+        bool, typer.Option("--provisional", help="The labels are unsure: train on them only until better data arrives.")
+    ] = False,
     message: o.Message = "",
     author: o.Author = None,
     header: o.Header = None,
@@ -45,7 +51,8 @@ def learn(
 ) -> None:
     """Teach examples. They are live at once, and later trainings keep them.
 
-    With NAME@TAG, the tagged version is taught and the tag moves. The current version gets the lesson too.
+    An example replaces the instance with its key. With NAME@TAG, the tagged version is taught and the tag moves.
+    The current version gets the lesson too.
 
     Example: kb learn intents --as light_off "lights out"
     """
@@ -64,13 +71,15 @@ def learn(
             example if label is None else [example],
             label=label,
             key=key,
+            provisional=provisional,
             message=message,
             author=author,
             **o.reading(header, encoding, input_format, database),
         )
-        report(
-            change, "Taught", [f"  new instance id: {listing(change.learned)}", *_changed_answer_lines(change)], json
-        )
+        lines = [f"  new instance id: {listing(change.learned)}"]
+        if change.replaced:
+            lines.append(f"  replaces the id: {listing(change.replaced)}")
+        report(change, "Taught", [*lines, *_changed_answer_lines(change)], json)
 
 
 @app.command()
@@ -137,6 +146,62 @@ def relabel(
     report(change, "Made", [f"  moved {counted(len(change.relabelled), 'instance')} to {to or 'other classes'}"], json)
 
 
+@app.command()
+def corrections(
+    name: Annotated[str, typer.Argument(metavar="NAME[@TAG]", help="A model; with a tag, only what that has.")],
+    by: By = None,
+    store: o.Store = None,
+    json: o.Json = False,
+) -> None:
+    """List a model's corrections, oldest first, with the name and tags that have each.
+
+    Example: kb corrections intents --by support
+    """
+    with kbstore.open(store) as opened:
+        listed = opened.corrections(name, by=by)
+    if json:
+        show_json(*listed)
+    elif not listed:
+        show(f"{name} has no corrections" + (f" by {by}" if by else ""))
+    else:
+        rows = []
+        for each in listed:
+            live = " ".join(each.live) + (" (retracted)" if each.retracted else "")
+            rows.append((each.number, readable_time(each.time) if each.time else "", each.author, live, each.text))
+        show_rows(["number", "time", "author", "live in", "correction"], rows)
+
+
+@app.command()
+def retract(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The model.")],
+    numbers: Annotated[
+        list[int] | None, typer.Argument(metavar="[N]...", help="Corrections, as `kb corrections` numbers them.")
+    ] = None,
+    by: By = None,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Only those since 2027-01-31T14:30 (UTC), or in the last 12h or 7d."),
+    ] = None,
+    message: o.Message = "",
+    author: o.Author = None,
+    database: o.Database = None,
+    store: o.Store = None,
+    json: o.Json = False,
+) -> None:
+    """Take corrections back from a model, its tags and later trainings. The others stay.
+
+    Example: kb retract intents --by support --since 7d
+    """
+    with kbstore.open(store) as opened:
+        result = opened.retract(
+            name, numbers or (), by=by, since=since, message=message, author=author, database=database
+        )
+    if json:
+        show_json(result)
+    else:
+        show(*correction_lines("Retracted", result.retracted), *answers_from_lines(result.now))
+
+
 def _read_audit_file(store: kbstore.Store, name: str, source: str, column: str) -> dict[int, str]:
     """Return one `column` of what `kb audit` printed, by instance id. Refuse a file that no longer fits the model."""
     table = read(source, header=True)
@@ -149,7 +214,8 @@ def _read_audit_file(store: kbstore.Store, name: str, source: str, column: str) 
         stored = {"label": instances[id_].label, "key": instances[id_].key or ""} if id_ in instances else {}
         if any(cells.get(key, value) != value for key, value in stored.items()):
             raise InputError(f"{table.where(row)} does not describe #{id_} as it is now. Run `kb audit` again.")
-        listed[id_] = cells[column]
+        if listed.setdefault(id_, cells[column]) != cells[column]:
+            raise InputError(f"{table.where(row)} gives #{id_} a second class, {cells[column]!r}. Keep one of the two.")
     return listed
 
 

@@ -15,6 +15,7 @@ from .lines import as_text
 from .output import show, show_json, show_rows, show_table
 
 app = typer.Typer()
+LATEST_MOVES = 30
 
 
 @app.command("list")
@@ -36,8 +37,15 @@ def list_models(store: o.Store = None, json: o.Json = False) -> None:
 
 
 @app.command()
-def log(name: o.Name, store: o.Store = None, json: o.Json = False) -> None:
-    """Show a model's versions and every move of its name and tags, newest first.
+def log(
+    name: o.Name,
+    everything: Annotated[
+        bool, typer.Option("--all", help=f"Show every move, not only the latest {LATEST_MOVES}.")
+    ] = False,
+    store: o.Store = None,
+    json: o.Json = False,
+) -> None:
+    """Show a model's latest versions and moves of its name and tags, newest first. --json has every version.
 
     Example: kb log intents
     """
@@ -48,16 +56,19 @@ def log(name: o.Name, store: o.Store = None, json: o.Json = False) -> None:
             return
         moves = opened.moves(name)
     rows = []
-    for move in moves:
+    for move in moves if everything else moves[:LATEST_MOVES]:
         entry = versions.get(move.version or 0)
         if entry and move.action == entry.action and move.tag is None:
-            marks = " ".join(["current", *entry.tags] if entry.current else entry.tags)
+            tags = [f"{tag} (protected)" if tag in entry.protected_tags else tag for tag in entry.tags]
+            marks = " ".join(["current", *tags] if entry.current else tags)
             facts: tuple[object, ...] = (entry.learner, entry.instances, marks, entry.message)
         else:
             note = f"{move.tag or move.name}: {move.previous or 'none'} -> {move.version or 'none'}"
             facts = ("", "", "", f"{note} (since deleted)" if move.version and not entry else note)
         rows.append((readable_time(move.time), move.action, move.version, *facts, move.author))
     show_rows(["time", "action", "version", "learner", "instances", "tags", "message", "author"], rows)
+    if len(rows) < len(moves):
+        show(f"and {len(moves) - len(rows):,} earlier; --all shows them")
 
 
 @app.command("show")

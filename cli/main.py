@@ -21,7 +21,7 @@ from .output import LogPrinter, say
 
 MODULES = {
     "train": ("train",),
-    "corrections": ("learn", "forget", "relabel"),
+    "corrections": ("learn", "forget", "relabel", "corrections", "retract"),
     "erase": ("erase",),
     "policy": ("policy",),
     "classify": ("classify",),

@@ -23,15 +23,21 @@ def pack(
             metavar="N", min=1, help="First delete all but each model's newest N versions, unless tagged or current."
         ),
     ] = None,
+    keep_days: Annotated[
+        float | None,
+        typer.Option(
+            metavar="N", min=0, help="Likewise, all but those of the last N days. With --keep, either spares one."
+        ),
+    ] = None,
     store: o.Store = None,
     json: o.Json = False,
 ) -> None:
     """Remove what only deleted versions held, and give back its space.
 
-    Example: kb pack --keep 10
+    Example: kb pack --keep-days 30
     """
     with kbstore.open(store) as opened:
-        packed = opened.pack(keep=keep)
+        packed = opened.pack(keep=keep, keep_days=keep_days)
     if json:
         show_json(packed)
         return

@@ -5,16 +5,14 @@ from typing import Annotated
 import typer
 
 import kbstore
-from kbstore import KBError
-from kbstore.learners.support.errors import counted
-from kbstore.results import Move
+from kbstore import KBError, UsageError
+from kbstore.results import Move, Tagged
 
 from . import options as o
-from .lines import report
+from .lines import answers_from_lines, correction_lines, report
 from .output import show, show_json
 
 app = typer.Typer()
-MAX_LISTED = 20
 
 
 @app.command()
@@ -22,6 +20,14 @@ def tag(
     ref: o.Ref,
     name: Annotated[str, typer.Argument(metavar="TAG", help="Any name but all digits.")],
     remove: Annotated[bool, typer.Option("--remove", help="Take the tag off instead.")] = False,
+    protect: Annotated[
+        bool | None,
+        typer.Option(
+            "--protect/--no-protect",
+            help="Whether corrections and retractions pass the tag over from now on.",
+            show_default=False,
+        ),
+    ] = None,
     author: o.Author = None,
     store: o.Store = None,
     json: o.Json = False,
@@ -30,8 +36,13 @@ def tag(
 
     Example: kb tag intents@1 prod
     """
+    if remove and protect is not None:
+        raise UsageError("A tag that is removed has no protection. Give --remove alone.")
     with kbstore.open(store) as opened:
-        _show_move(opened.untag(ref, name, author=author) if remove else opened.tag(ref, name, author=author), json)
+        if remove:
+            _show_move(opened.untag(ref, name, author=author), json)
+        else:
+            _show_move(opened.tag(ref, name, protect=protect, author=author), json)
 
 
 @app.command()
@@ -39,7 +50,10 @@ def rollback(
     ref: Annotated[str, typer.Argument(metavar="NAME[@TAG]", help="The name or tag to move back.")],
     to: Annotated[int | None, typer.Option(metavar="N", min=1, help="Go to this version instead.")] = None,
     keep_corrections: Annotated[
-        bool, typer.Option("--keep-corrections", help="Apply the later corrections to it, as a new version.")
+        bool,
+        typer.Option(
+            "--keep-corrections", help="Retract nothing, and apply the later corrections to it as a new version."
+        ),
     ] = False,
     author: o.Author = None,
     database: o.Database = None,
@@ -48,6 +62,8 @@ def rollback(
 ) -> None:
     """Return a name or tag to where it was before. Nothing is destroyed.
 
+    Undoing a correction retracts it from every tag too, and undoing a retraction reinstates it.
+
     Example: kb rollback intents
     """
     with kbstore.open(store) as opened:
@@ -55,13 +71,19 @@ def rollback(
     _show_move(move, json)
     if json:
         return
-    for verb, corrections in {"kept": move.kept, "left behind": move.left_behind}.items():
-        if corrections:
-            latest = corrections[-MAX_LISTED:]
-            show(f"  {verb} {counted(len(corrections), 'correction')}:", *(f"    {each}" for each in latest))
-    if move.left_behind:
-        there_and_back = f"kb rollback {ref} --to {move.previous} && kb rollback {ref} --to {move.version}"
-        show(f"  to keep them: {there_and_back} --keep-corrections")
+    lacking = [each for each in move.left_behind if not each.retracted]
+    show(
+        *correction_lines("Retracted", move.retracted),
+        *correction_lines("Reinstated", move.reinstated),
+        *correction_lines("Kept", move.kept),
+        *correction_lines(f"{ref} now lacks", lacking),
+        *answers_from_lines(move.now),
+    )
+    forward = f"kb rollback {ref} --to {move.previous}"
+    if move.retracted:
+        show(f"To undo this: {forward}")
+    elif lacking and not keep_corrections:
+        show(f"To keep those corrections: {forward} && kb rollback {ref} --to {move.version} --keep-corrections")
 
 
 @app.command()
@@ -137,6 +159,8 @@ def import_(
 def _show_move(move: Move, json: bool) -> None:
     pointer = f"{move.name}@{move.tag}" if move.tag else move.name
     where = f"is now {move.model}" if move.model else "is removed"
+    if isinstance(move, Tagged) and move.protected:
+        where += ", and protected"
     was = f" (was {move.name}@{move.previous})" if move.previous else ""
     if json:
         show_json(move)

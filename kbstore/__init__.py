@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from .model import Model
     from .policy import PolicyReport
     from .reports.html import write_html
-    from .results import BanInfo, Change, Erased, Rollback, VersionInfo
+    from .results import BanInfo, Change, CorrectionInfo, Erased, Retraction, Rollback, VersionInfo
     from .store import Store, open
     from .warming import warmup
 
@@ -31,6 +31,7 @@ __all__ = [
     "Asked",
     "BanInfo",
     "Change",
+    "CorrectionInfo",
     "Erased",
     "Explanation",
     "InputError",
@@ -40,6 +41,7 @@ __all__ = [
     "NotFoundError",
     "PolicyReport",
     "Ranked",
+    "Retraction",
     "Rollback",
     "Store",
     "StoreError",
@@ -62,7 +64,7 @@ _MODULES = {
     ".model": ("Model",),
     ".policy": ("PolicyReport",),
     ".reports.html": ("write_html",),
-    ".results": ("BanInfo", "Change", "Erased", "Rollback", "VersionInfo"),
+    ".results": ("BanInfo", "Change", "CorrectionInfo", "Erased", "Retraction", "Rollback", "VersionInfo"),
     ".store": ("Store", "open"),
     ".warming": ("warmup",),
 }

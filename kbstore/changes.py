@@ -1,4 +1,4 @@
-"""The calls that make versions: each reads its input, has the learners build on the right version, and commits."""
+"""The calls that make versions: each reads its input, builds on the current or tagged version, and commits."""
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
@@ -13,13 +13,13 @@ from .learners.answering.policy import Policy
 from .learners.columns.names import spellings
 from .learners.columns.roles import Roles
 from .learners.columns.schema import Schema
-from .learners.corrections import teaching
-from .learners.corrections.log import Authorship
+from .learners.corrections import revising, teaching
+from .learners.corrections.log import Authorship, Corrections
+from .learners.corrections.refitting import Corrected
 from .learners.corrections.side_effects import SideEffect, side_effects
 from .learners.corrections.targets import Targets
-from .learners.corrections.transfer import transfer
 from .learners.encoding.dataset import Rows
-from .learners.support.errors import InputError, NotFoundError, StoreError, UsageError, counted
+from .learners.support.errors import InputError, NotFoundError, counted, listing
 from .learners.support.options import option
 from .learners.tables.table import Table
 from .learners.training import training
@@ -29,16 +29,17 @@ from .learners.training.recipe import Protections, Recipe
 from .learners.training.recipe_columns import check_named_columns, with_unnamed_ignored
 from .learners.training.trained import ChangeSummary, Outcome, Trained
 from .readers import Data, Reading, read
-from .results import Change, Rollback, VersionInfo
-from .storages import Interrupted, retrying
+from .results import Change, VersionInfo
+from .storages import retrying
+from .versions.correction_list import ModelCorrections
 from .versions.erasure import without_banned
-from .versions.history import CURRENT, Act, now
+from .versions.history import CURRENT, Act, holds_retracted, now
 from .versions.holders import holders
 from .versions.refs import Ref
 from .versions.repository import Basis, Draft, Repository
 
 log = logging.getLogger("kbstore")
-Correct = Callable[[Trained, Basis, Authorship], Outcome]
+Correct = Callable[[Trained, Basis, Authorship], Corrected]
 
 
 def train(
@@ -57,10 +58,12 @@ def train(
     file_reading = Reading(
         header=reading.get("header"), encoding=reading.get("encoding"), input_format=reading.get("input_format")
     )
-    outside = None if out_of_scope is None else read_once(lambda schema: read(out_of_scope, schema, **file_reading))
+    out_of_scope_rows = (
+        None if out_of_scope is None else read_once(lambda schema: read(out_of_scope, schema, **file_reading))
+    )
 
     def make(basis: Basis) -> list[Draft]:
-        earlier = None if fresh else basis.current
+        earlier, dropped = (None, []) if fresh else _without_retracted(repository, name, basis, lookups)
         stored = (earlier.recipe if earlier else Recipe()).protected(basis.protections)
         recipe = stored.updated(given)
         table = rows(recipe.roles)
@@ -74,36 +77,62 @@ def train(
             bans=basis.bans,
             force="force" in given.values,
             policy=basis.current.classifier.policy if basis.current else None,
-            out_of_scope=outside,
+            out_of_scope=out_of_scope_rows,
             read=lambda path, schema: read(path, schema, encoding=reading.get("encoding")),
             names=lambda roles: lookups.check(recipe.interface, table, roles),
         )
         outcome = training.train(table, recipe, context)
-        outcome.warnings.extend(unrunnable(outcome.trained.classifier, lookups))
+        outcome.warnings.extend([*dropped, *unrunnable(outcome.trained.classifier, lookups)])
         return [Draft(outcome, protections=outcome.trained.recipe.protections)]
 
     return reported(repository.change(Ref(name), act, make, needs="protections" if fresh else "any"), trained=True)
 
 
+def _without_retracted(
+    repository: Repository, name: str, basis: Basis, lookups: Lookups
+) -> tuple[Trained | None, list[str]]:
+    """Return the current version without the retracted corrections that an import or rollback gave it, and warnings."""
+    current = basis.current
+    if current is None or not (held := [each.number for each in current.corrections if each.uid in basis.retracted]):
+        return current, []
+    names = lookups.names(current.classifier.schema.interface)
+    with repository.reading() as catalog:
+        corrected = revising.retract(current, basis.retracted, ModelCorrections(repository, catalog, name).rows, names)
+    return current.with_changes(corrected).trained, [f"Dropped the correction {listing(held)}, which was retracted."]
+
+
 def correct(repository: Repository, ref: Ref, act: Act, apply: Correct, lookups: Lookups) -> Change:
-    """Correct the version of a name or tag, and move that. The current version gets a tag's correction too."""
+    """Correct the version of a name or tag, and move that. The current version gets a tag's correction too.
+
+    A protected tag stays where it is, and the current version alone is corrected.
+    """
 
     def make(basis: Basis) -> list[Draft]:
-        assert basis.current is not None
-        authorship = Authorship(act.author, now(), basis.number)
-        if basis.tagged is None or ref.tag is None:
-            return [Draft(apply(basis.current, basis, authorship), [CURRENT, *filter(None, [ref.tag])])]
-        live = apply(basis.tagged, basis, authorship)
-        corrections = live.trained.corrections.missing_from(basis.tagged.corrections)
-        names = lookups.names(basis.current.classifier.schema.interface) if live.learned else None
+        current = basis.current
+        assert current is not None
+        authorship = Authorship(act.author, now(), basis.number, basis.tagged_number, basis.next_correction)
+        corrected = apply(basis.tagged or current, basis, authorship)
+        outcome = (basis.tagged or current).with_changes(corrected)
+        tags = [] if ref.tag is None or basis.tag_is_protected else [ref.tag]
+        if basis.tag_is_protected:
+            outcome.warnings.append(
+                f"{ref} is protected, so only {ref.name} was corrected. Release that when it is ready."
+            )
+        if basis.tagged is None:
+            return [Draft(outcome, [CURRENT, *tags])]
+        names = lookups.names(current.classifier.schema.interface) if corrected.learned else None
         try:
-            return [
-                Draft(live, [ref.tag]),
-                Draft(basis.current.with_changes(transfer(corrections, live.trained, basis.current, names))),
-            ]
+            also = revising.transfer(corrected.made, outcome.trained, current, names, basis.current_number)
         except InputError as error:
-            live.warnings.append(f"Only {ref} was corrected, since this does not fit the current version. {error}")
-            return [Draft(live, [ref.tag])]
+            if not tags:
+                raise InputError(f"{ref} is protected, and this does not fit the current version. {error}") from None
+            outcome.warnings.append(f"Only {ref} was corrected, since this does not fit the current version. {error}")
+            return [Draft(outcome, tags)]
+        also = replace(also, made=corrected.made)
+        if not tags:
+            also = replace(also, warnings=[*outcome.warnings, *also.warnings], left_out=corrected.left_out)
+            return [Draft(current.with_changes(also))]
+        return [Draft(outcome, tags), Draft(current.with_changes(also))]
 
     return reported(repository.change(ref, act, make, needs="current"))
 
@@ -114,7 +143,7 @@ def learn(
     """Teach examples to the version of a name or tag."""
     examples = read_once(lambda schema: read(data, schema, **reading))
 
-    def teach(old: Trained, basis: Basis, authorship: Authorship) -> Outcome:
+    def teach(old: Trained, basis: Basis, authorship: Authorship) -> Corrected:
         schema = old.classifier.schema
         names = lookups.names(schema.interface)
         corrected = teaching.learn(
@@ -129,9 +158,8 @@ def learn(
             ignored=basis.protections.ignore,
             redact_contacts=basis.protections.contacts,
         )
-        outcome = old.with_changes(corrected)
-        outcome.warnings.extend(unrunnable(outcome.trained.classifier, lookups, basis.next_id))
-        return outcome
+        corrected.warnings.extend(unrunnable(corrected.classifier, lookups, basis.next_id))
+        return corrected
 
     change = correct(repository, ref, act, teach, lookups)
     return replace(change, _side_effects=partial(_side_effects, repository, change))
@@ -141,11 +169,9 @@ def forget(repository: Repository, ref: Ref, act: Act, targets: Targets, *, keep
     """Remove instances from the version of a name or tag, and find the other versions that still hold them."""
     before: list[Rows] = []
 
-    def remove(old: Trained, _: Basis, authorship: Authorship) -> Outcome:
+    def remove(old: Trained, _: Basis, authorship: Authorship) -> Corrected:
         before.append(old.classifier.learner.data.rows)
-        return old.with_changes(
-            teaching.forget(old.classifier, old.corrections, targets, authorship, keep_out=keep_out)
-        )
+        return teaching.forget(old.classifier, old.corrections, targets, authorship, keep_out=keep_out)
 
     change = correct(repository, ref, act, remove, Lookups(None))
     row_hashes = before[-1].keys[np.isin(before[-1].ids, change.forgotten)]
@@ -162,8 +188,8 @@ def forget(repository: Repository, ref: Ref, act: Act, targets: Targets, *, keep
 def relabel(repository: Repository, ref: Ref, act: Act, moves: Mapping[str, Targets]) -> Change:
     """Move instances of the version of a name or tag to other classes."""
 
-    def move(old: Trained, _: Basis, authorship: Authorship) -> Outcome:
-        return old.with_changes(teaching.relabel(old.classifier, old.corrections, moves, authorship))
+    def move(old: Trained, _: Basis, authorship: Authorship) -> Corrected:
+        return teaching.relabel(old.classifier, old.corrections, moves, authorship)
 
     return correct(repository, ref, act, move, Lookups(None))
 
@@ -182,20 +208,27 @@ def add(
         new, taken = without_banned(trained, replace(basis.bans, origin=origin))
         if new is None:
             raise InputError("Every instance of that model was erased from this store.")
+        was_banned = new is not trained
+        new = new.replace(corrections=_renumbered(repository, name, basis, new))
         outcome, message = Outcome(new), None
         lacking = basis.current.corrections.missing_from(new.corrections) if basis.current else []
+        lacking = [each for each in lacking if each.uid not in basis.retracted]
         if lacking and basis.current and keep_corrections:
             outcome = new.with_changes(
-                transfer(lacking, basis.current, new, Lookups(None).names(new.classifier.schema.interface))
+                revising.transfer(
+                    lacking, basis.current, new, Lookups(None).names(new.classifier.schema.interface), None
+                )
             )
         elif lacking:
             outcome.warnings.append(
                 f"This version lacks {counted(len(lacking), 'correction')} of the one before. Later trainings will "
                 "lack them too; `kb rollback` brings them back."
             )
-        if new is not trained:
+        if held := [each for each in new.corrections if each.uid in basis.retracted]:
+            outcome.warnings.append(holds_retracted(name, "This version", held))
+        if was_banned:
             outcome.warnings.append(f"It was fitted again without data that was erased from this store: {taken}.")
-            message = ""  # It may speak of that data.
+            message = ""  # The export's message may quote that data.
         if basis.current and (policy := basis.current.classifier.policy) and not new.classifier.policy:
             if keep_corrections:
                 outcome = _with_policy(outcome, policy)
@@ -206,10 +239,35 @@ def add(
     return reported(repository.change(Ref(name), act, make, needs="any"))
 
 
+def _renumbered(repository: Repository, name: str, basis: Basis, trained: Trained) -> Corrections:
+    """Return the log of a version from elsewhere, with the numbers that its corrections have in this model."""
+    log, classifier = trained.corrections, trained.classifier
+    if log.last_number is None:
+        from .learners.older_formats.unnumbered_corrections import one_by_one, with_numbers
+
+        log = with_numbers(log, one_by_one(log), classifier.base.rows(), classifier.schema.label, lambda _: None)
+    known = {}
+    if basis.current is not None:
+        with repository.reading() as catalog:
+            known = {
+                each.uid: each for some in ModelCorrections(repository, catalog, name).live().values() for each in some
+            }
+    corrections, next_number = [], basis.next_correction
+    for each in log:
+        if each.uid in known:
+            corrections.append(each._replace(number=known[each.uid].number, applied_to=known[each.uid].applied_to))
+        elif each.uid in basis.retracted:
+            corrections.append(each._replace(number=basis.retracted[each.uid], applied_to=None))
+        else:
+            corrections.append(each._replace(number=max(each.number, next_number), applied_to=None))
+            next_number = corrections[-1].number + 1
+    return log.rewritten(corrections)
+
+
 def _check_protected(name: str, trained: Trained, protections: Protections) -> None:
     schema, own = trained.classifier.schema, trained.recipe.protections
-    carried_columns = [column for column in (schema.key, schema.time) if column and not spellings(column, own.ignore)]
-    if exposed := [column for column in [*schema.kinds, *carried_columns] if spellings(column, protections.ignore)]:
+    key_and_time = [column for column in (schema.key, schema.time) if column and not spellings(column, own.ignore)]
+    if exposed := [column for column in [*schema.kinds, *key_and_time] if spellings(column, protections.ignore)]:
         fault, remedy = f"stores the column {exposed[0]!r}, which {name} ignores", option("use", exposed[0])
     elif protections.contacts and not own.contacts:
         fault, remedy = f"may store contact details, which {name} redacts", option("unset", "clean")
@@ -220,45 +278,10 @@ def _check_protected(name: str, trained: Trained, protections: Protections) -> N
 
 def _with_policy(outcome: Outcome, policy: Policy) -> Outcome:
     classifier = outcome.trained.classifier
-    traffic = kept_rows(policy, lambda path: read(path, classifier.schema))
-    kept = with_policy(classifier, policy, traffic, Lookups(None).names(classifier.schema.interface))
+    policy_rows = kept_rows(policy, lambda path: read(path, classifier.schema))
+    kept = with_policy(classifier, policy, policy_rows, Lookups(None).names(classifier.schema.interface))
     trained = outcome.trained.replace(classifier=kept.classifier)
     return replace(outcome, trained=trained, warnings=outcome.warnings + kept.warnings)
-
-
-@retrying
-def roll_back(
-    repository: Repository, ref: Ref, act: Act, to: int | None, lookups: Lookups, *, keep_corrections: bool
-) -> Rollback:
-    """Move a name or tag back. With `keep_corrections`, it goes to a new version that has those left behind."""
-    if ref.number is not None:
-        raise UsageError(f"A version does not move. To make it current: kb rollback {ref.name} --to {ref.number}")
-    with repository.transaction() as transaction:
-        catalog, pointer = transaction.catalog, ref.tag or CURRENT
-        history = catalog.history(ref.name)
-        left = history.resolve(ref)
-        if to is None:
-            move = history.roll_back(act, pointer)
-        else:
-            move = history.move(act, pointer, history.resolve(Ref.parse(f"{ref.name}@{to}")).number)
-        reached = history.resolve(ref)
-        try:
-            lacking = repository.corrections(catalog, left).missing_from(repository.corrections(catalog, reached))
-        except StoreError as error:
-            if keep_corrections or isinstance(error, Interrupted):
-                raise
-            log.warning("The corrections left behind cannot be listed. %s", error)
-            lacking = []
-        if not keep_corrections or not lacking:
-            return Rollback(**vars(move), left_behind=lacking, kept=[])
-        source, target = repository.read(catalog, left), repository.read(catalog, reached)
-        outcome = target.with_changes(
-            transfer(lacking, source, target, lookups.names(target.classifier.schema.interface))
-        )
-        number = transaction.add(history, act, outcome.trained, [pointer]).number
-    for warning in outcome.warnings:
-        log.warning("%s", warning)
-    return Rollback(**vars(replace(move, version=number)), left_behind=[], kept=lacking)
 
 
 def reported(made: Sequence[tuple[VersionInfo, Outcome]], *, trained: bool = False) -> Change:

@@ -12,7 +12,7 @@ from .learners.answering.importance import column_importance
 from .learners.answering.policy import Policy
 from .learners.answering.selection import SelectionReport
 from .learners.contract import Learner, Part
-from .learners.corrections.log import Authorship
+from .learners.corrections.log import Correction
 from .learners.corrections.targets import Targets
 from .learners.instances import Instance
 from .learners.support.errors import NotFoundError, UsageError, counted, guess, suggest
@@ -91,10 +91,10 @@ class TaughtInstance(Instance):
     version: int | None
 
     @classmethod
-    def of(cls, learner: Learner[Any], row: int, authorship: Authorship) -> "TaughtInstance":
+    def of(cls, learner: Learner[Any], row: int, lesson: Correction) -> "TaughtInstance":
         """Return the example in a row of a learner's training data."""
         instance = cls(learner.data.rows, row, learner.data.schema.label).owned_by(learner)
-        instance.author, instance.time, instance.version = authorship
+        instance.author, instance.time, instance.version = lesson.author, lesson.time, lesson.version
         return instance
 
     def as_dict(self) -> dict[str, Any]:
@@ -174,7 +174,7 @@ def _instances(loaded: Loaded, label: str | None, key: str | None, *, taught: bo
     if not taught:
         return (Instance.at(learner, row) for row in rows)
     lessons = loaded.trained.corrections.lessons()
-    return (TaughtInstance.of(learner, row, lessons.get(int(data.rows.ids[row]), Authorship())) for row in rows)
+    return (TaughtInstance.of(learner, row, lessons.get(int(data.rows.ids[row]), Correction("learn"))) for row in rows)
 
 
 def _feature_test(feature: str | None, text_columns: list[str]) -> Callable[[Part], bool]:

@@ -6,7 +6,6 @@ from typing import Any
 
 from .learners.answering.estimate import Estimate
 from .learners.answering.selection import SelectionReport
-from .learners.corrections.log import Correction
 from .learners.corrections.side_effects import SideEffect
 from .learners.support.derived import derived
 from .learners.support.json_values import NOT_IN_JSON, Result, to_json
@@ -33,12 +32,68 @@ class Move(Result):
 
 
 @dataclass(frozen=True)
+class Tagged(Move):
+    """The move of a tag, and whether that is now protected."""
+
+    protected: bool
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class CorrectionInfo(Result):
+    """One lesson, or the forgetting or relabelling of one instance or class."""
+
+    number: int
+    action: str
+    """`learn`, `forget`, `relabel`, `forget class` or `rename class`."""
+    author: str | None
+    time: str | None
+    label: str | None
+    """The class that was taught or given, or that was forgotten."""
+    values: dict[str, str]
+    """The inputs of its case. It is empty for a whole class, and where no version holds the case any more."""
+    key: str | None
+    old_label: str | None
+    provisional: bool
+    ids: list[int]
+    version: int | None
+    """The version that it first made."""
+    live: list[str]
+    """The name and the tags that have it, as `NAME` and `NAME@tag`."""
+    retracted: bool
+    text: str
+    """What it did, in words."""
+
+    def __str__(self) -> str:
+        made = f" ({self.author}, {self.time[:19].replace('T', ' ')}Z)" if self.time else ""
+        return f"{self.number}: {self.text}{made}"
+
+
+@dataclass(frozen=True)
+class Retraction(Result):
+    """What `Store.retract` took back."""
+
+    name: str
+    retracted: list[CorrectionInfo]
+    now: dict[str, str]
+    """The version that the name and each tag now answer from, as in `{"intents@prod": "intents@7"}`."""
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
 class Rollback(Move):
     """The move of a rollback. `left_behind` are the corrections of the previous version that this version lacks."""
 
-    left_behind: list[Correction]
-    kept: list[Correction]
+    left_behind: list[CorrectionInfo]
+    kept: list[CorrectionInfo]
     """With `keep_corrections`, those corrections are listed here instead, and `version` is a new one that has them."""
+    retracted: list[CorrectionInfo]
+    """The corrections that the undone move had made. They are gone from the other tags and later trainings too."""
+    reinstated: list[CorrectionInfo]
+    """The corrections that the undone move had retracted."""
+    now: dict[str, str]
+    """The version that the name and each tag now answer from."""
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -57,6 +112,7 @@ class VersionInfo(Result):
     tags: list[str]
     current: bool
     author: str | None
+    protected_tags: list[str]
 
     json_properties = ("model",)
 

@@ -169,7 +169,9 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         if hasattr(self, "trained_"):
             table, taught = _labelled(self._table(X), self.classifier_.schema.label, y)
             known = unique_labels(self.classes_, taught)
-            authorship = Authorship(Act.by("learn", None).author, now())
+            authorship = Authorship(
+                Act.by("learn", None).author, now(), first_number=(self.trained_.corrections.last_number or 0) + 1
+            )
             old = self.trained_
             corrected = teaching.learn(old.classifier, old.corrections, table, authorship, names=self._names())
             self.trained_ = old.with_changes(corrected).trained

@@ -7,10 +7,11 @@ that module itself where it is large, so that a process which only answers start
 import os
 import pathlib
 from collections.abc import Callable, Mapping
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from . import version_control
-from .arguments import Columns, Ids, TrainArguments, moves_from, targets_from, training_options
+from .arguments import Columns, Ids, TrainArguments, moves_from, numbers_from, targets_from, time_from, training_options
 from .ask import Lookups
 from .learners.corrections.bans import Bans
 from .learners.support.errors import UsageError
@@ -19,7 +20,7 @@ from .learners.tables.values import spell, spell_all
 from .learners.training.options import TrainingOptions
 from .model import Model, follower_of
 from .readers import Data, Reading
-from .results import BanInfo, Change, Erased, LogEntry, Move, Rollback, VersionInfo
+from .results import BanInfo, Change, CorrectionInfo, Erased, LogEntry, Move, Retraction, Rollback, Tagged, VersionInfo
 from .storages import retrying
 from .versions import maintenance
 from .versions.following import Follower
@@ -153,6 +154,7 @@ class Store:
         *,
         label: str | None = None,
         key: str | None = None,
+        provisional: bool = False,
         message: str = "",
         author: str | None = None,
         **reading: Unpack[Reading],
@@ -161,7 +163,11 @@ class Store:
 
         A case identical to a taught example gets its label, whatever the learner. With `NAME@tag`, the tagged version
         is taught and the tag moves; the current version gets the lesson too, and `also` names the result.
-        `key` is your own id of a single example; several bring theirs in the model's key column.
+        `key` is your own id of a single example; several bring theirs in the model's key column. An example replaces
+        the instance with its key.
+
+        A `provisional` example, such as a language model's guess, is only trained on. It decides no case, replaces
+        nothing, and gives way to any row or lesson for the same case.
 
         Raises:
             InputError: An example is empty, does not fit the columns, or was erased.
@@ -170,7 +176,7 @@ class Store:
         from .learners.corrections.teaching import Given
 
         act = Act.by("learn", author, message)
-        lesson = Given(None if label is None else spell(label), spell(key) or None)
+        lesson = Given(None if label is None else spell(label), spell(key) or None, provisional)
         return changes.learn(self._db, movable(name), act, data, lesson, Lookups(reading.get("database")), reading)
 
     def forget(
@@ -189,7 +195,7 @@ class Store:
         Args:
             ids, key: Instances, by kb's id or by your own.
             label: Whole classes.
-            keep_out: Later trainings leave their rows out too. Turn it off to take back a mistaken lesson.
+            keep_out: Later trainings leave their rows out too. To take back a mistaken lesson, use `retract`.
 
         Raises:
             InputError: No instance would be left.
@@ -255,6 +261,40 @@ class Store:
         act = Act.by("relabel", author, message)
         return changes.relabel(self._db, movable(name), act, moves_from(ids, key, label, to))
 
+    def corrections(self, name: str, *, by: str | None = None) -> list[CorrectionInfo]:
+        """The corrections that a model's name or any of its tags has, oldest first; with `by`, only one author's.
+
+        With `NAME@tag`, they are those of that tag.
+        """
+        from . import retracting
+
+        return retracting.corrections(self._db, movable(name), by)
+
+    def retract(
+        self,
+        name: str,
+        numbers: Ids = (),
+        *,
+        by: str | None = None,
+        since: str | datetime | None = None,
+        message: str = "",
+        author: str | None = None,
+        database: str | None = None,
+    ) -> Retraction:
+        """Take corrections back from the name, its tags and later trainings, in one commit. The others stay.
+
+        A protected tag is passed over, with a warning. `rollback` undoes the retraction.
+
+        Args:
+            numbers: Corrections, as `corrections` numbers them.
+            by: In place of `numbers`, all of this author's.
+            since: Only those made at this time or later. A time with no zone is in UTC.
+        """
+        from . import retracting
+
+        act, start = Act.by("retract", author, message), None if since is None else time_from(since)
+        return retracting.retract(self._db, check_name(name), act, numbers_from(numbers), by, start, Lookups(database))
+
     def erase(
         self,
         text: Columns = (),
@@ -318,9 +358,12 @@ class Store:
         """Return every move of a model's name and tags, newest first, including those to versions since deleted."""
         return version_control.moves(self._db, Ref.parse(name).name)
 
-    def tag(self, ref: str, tag: str, *, author: str | None = None) -> Move:
-        """Point a tag at a version. Models that follow the tag answer from it on their next call."""
-        return version_control.set_tag(self._db, Ref.parse(ref), tag, Act.by("tag", author))
+    def tag(self, ref: str, tag: str, *, protect: bool | None = None, author: str | None = None) -> Tagged:
+        """Point a tag at a version. Models that follow the tag answer from it on their next call.
+
+        With `protect`, corrections and retractions pass the tag over, until it is set with `protect=False`.
+        """
+        return version_control.set_tag(self._db, Ref.parse(ref), tag, Act.by("tag", author), protect)
 
     def untag(self, name: str, tag: str, *, author: str | None = None) -> Move:
         """Remove a tag."""
@@ -337,13 +380,14 @@ class Store:
     ) -> Rollback:
         """Return `NAME` or `NAME@tag` to where it was before, or to the version `to`. Nothing is destroyed.
 
-        The result names the corrections that are left behind. With `keep_corrections`, they are applied to the
-        earlier version instead, which makes a new one.
+        Undoing `learn`, `forget` or `relabel` retracts those corrections everywhere, and undoing `retract` reinstates
+        them. Undoing anything else moves this name or tag alone, and the result lists the corrections that it lacks.
+        `keep_corrections` retracts nothing, and applies the later corrections to the earlier version, as a new one.
         """
-        from . import changes
+        from . import retracting
 
         act = Act.by("rollback", author)
-        return changes.roll_back(
+        return retracting.roll_back(
             self._db, Ref.parse(ref), act, to, Lookups(database), keep_corrections=keep_corrections
         )
 
@@ -390,12 +434,13 @@ class Store:
             self._db, name, Act.by("import", author, message), trained, keep_corrections=False, origin=manifest["name"]
         )
 
-    def pack(self, *, keep: int | None = None) -> maintenance.Packed:
+    def pack(self, *, keep: int | None = None, keep_days: float | None = None) -> maintenance.Packed:
         """Remove what only deleted versions held.
 
-        With `keep`, first delete all but each model's newest `keep` versions, unless they are tagged or current.
+        With `keep` or `keep_days`, first delete the versions that are neither among a model's newest `keep`, nor from
+        the last `keep_days` days, nor tagged or current.
         """
-        return maintenance.pack(self._db, keep, Act.by("delete", None).author)
+        return maintenance.pack(self._db, keep, keep_days, Act.by("delete", None).author)
 
     def check(self) -> maintenance.Checked:
         """Read every stored object. Damage is not raised: the result names it, and its `ok` is false."""

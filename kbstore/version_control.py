@@ -1,14 +1,16 @@
 """The calls that list, tag, delete and export versions. Those that make a version are in `changes.py`."""
 
+import logging
 import os
 from pathlib import Path
 
 from .learners.support.errors import UsageError
 from .learners.training.recipe import Protections
-from .results import LogEntry, Move, VersionInfo
+from .results import LogEntry, Move, Tagged, VersionInfo
 from .storages import retrying
 from .versions import salvage
-from .versions.history import Act
+from .versions.catalog import Catalog
+from .versions.history import Act, History, holds_retracted
 from .versions.refs import Ref, check_tag
 from .versions.repository import Repository
 
@@ -51,12 +53,27 @@ def moves(repository: Repository, name: str) -> list[Move]:
 
 
 @retrying
-def set_tag(repository: Repository, ref: Ref, tag: str, act: Act) -> Move:
-    """Point a tag at a version."""
+def set_tag(repository: Repository, ref: Ref, tag: str, act: Act, protect: bool | None) -> Tagged:
+    """Point a tag at a version. With `protect` None, a protected tag stays so."""
     check_tag(tag)
     with repository.writing() as catalog:
         history, version = catalog.resolve(ref)
-        return history.move(act, tag, version.number)
+        move = history.move(act, tag, version.number)
+        if protect is not None:
+            history.set_protected(tag, protect)
+        warnings = _warn_of_retracted(repository, catalog, history, version.number)
+        return Tagged(**vars(move), protected=tag in history.protected_tags, warnings=warnings)
+
+
+def _warn_of_retracted(repository: Repository, catalog: Catalog, history: History, number: int) -> list[str]:
+    """Log and return a warning if the version that a pointer has moved to holds retracted corrections."""
+    if not (retracted := history.retracted_uids()):
+        return []
+    if not (held := [each for each in repository.corrections(catalog, history, number) if each.uid in retracted]):
+        return []
+    warning = holds_retracted(history.name, f"{history.name}@{number}", held)
+    logging.getLogger("kbstore").warning("%s", warning)
+    return [warning]
 
 
 @retrying
@@ -76,7 +93,10 @@ def delete(repository: Repository, ref: Ref, act: Act, *, all_versions: bool) ->
             return [ref.name]
         history = catalog.history(ref.name)
         numbers = list(history.versions) if all_versions else [history.number(ref)]
+        was_current = history.target()
         history.delete(numbers, act.author)
+        if (current := history.target()) not in (None, was_current):
+            _warn_of_retracted(repository, catalog, history, current or 0)
         if all_versions:
             history.protect(Protections())
         return [f"{history.name}@{number}" for number in numbers]

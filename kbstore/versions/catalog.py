@@ -44,6 +44,11 @@ class Catalog:
         history: History | None = self._root.get("models", {}).get(name)
         return Protections() if history is None else history.protections
 
+    def last_correction(self, name: str) -> int:
+        """Return the highest number that a correction of a model has had, even if the model was deleted."""
+        history: History | None = self._root.get("models", {}).get(name)
+        return 0 if history is None else history.last_correction
+
     def history(self, name: str) -> History:
         """Return the history of a model. Raises `NotFoundError` if it has no version."""
         if (history := self.find(name)) is None:

@@ -1,21 +1,24 @@
-"""The stored history of a model: its versions, where its name and tags point, and every move of those."""
+"""The stored history of a model: its versions, every move of its name and tags, and its retracted corrections."""
 
 import getpass
+import itertools
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from BTrees.IOBTree import IOBTree
 
-from ..learners.corrections.log import Corrections
+from ..learners.corrections.log import Correction, Corrections
 from ..learners.support.errors import KBError, NotFoundError, listing, suggest
 from ..learners.support.store_format import HISTORY_MODULE
 from ..learners.support.stored import Stored, publish
 from ..learners.training.recipe import Protections, Recipe
 from ..learners.training.trained import Trained
 from ..results import Move, VersionInfo
+from .moves import Effect, Step, Undone, net_effect
+from .older_numbers import OlderNumbers
 from .refs import Ref
 
 CURRENT = ""
@@ -27,13 +30,23 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+def holds_retracted(name: str, what: str, corrections: Sequence[Correction]) -> str:
+    """Return the warning that a version of the model `name` holds retracted corrections."""
+    numbers = sorted(each.number for each in corrections)
+    return (
+        f"{what} holds the correction {listing(numbers)}, which was retracted. It answers with that until the next "
+        f"training, or until you run: kb retract {name} {' '.join(map(str, numbers[:20]))}"
+    )
+
+
 @dataclass(frozen=True)
 class Act:
-    """Who does what to a model, and their note on it."""
+    """Who does what to a model, their message, and which corrections it makes or retracts."""
 
     action: str
     author: str
     message: str = ""
+    effect: Effect = field(default_factory=Effect)
 
     @classmethod
     def by(cls, action: str, author: str | None, message: str = "") -> "Act":
@@ -60,21 +73,21 @@ publish(Numbered, HISTORY_MODULE)
 
 
 class Version(Stored):
-    """One version. What a listing needs is in this record, so that the classifier stays on disk.
+    """One version. This record holds all that a listing shows, so that listing loads no classifier.
 
-    The message is in no other record, so that deleting the version, or an erasure, removes it.
+    The message is stored only here, so that deleting the version, or an erasure, removes it.
     """
 
-    def __init__(self, number: int, parent: int | None, act: Act, summary: Trained, content: Trained) -> None:
-        """`content` is `summary` as the connection will store it, where its objects may not be loaded."""
+    def __init__(self, number: int, parent: int | None, act: Act, trained: Trained, stored: Trained) -> None:
+        """`stored` is the connection's copy of `trained`. Its objects may be unloaded, so they are only linked to."""
         self.number, self.parent, self.created = number, parent, now()
         self.action, self.message = act.action, act.message
         self.author: str | None = act.author
-        self.learner, self.params = summary.classifier.learned.name, summary.classifier.learned.settings
-        self.instances = len(summary.classifier.base)
-        self.classifier = content.classifier
-        self.recipe: Recipe | None = content.recipe
-        self.corrections: Corrections | None = content.corrections
+        self.learner, self.params = trained.classifier.learned.name, trained.classifier.learned.settings
+        self.instances = len(trained.classifier.base)
+        self.classifier = stored.classifier
+        self.recipe: Recipe | None = stored.recipe
+        self.corrections: Corrections | None = stored.corrections
         """This and the recipe are None if they were not stored. `Repository.read` then works them out."""
 
     def erase_message(self) -> None:
@@ -82,21 +95,8 @@ class Version(Stored):
         self.message = ""
 
 
-class Step(NamedTuple):
-    """A move as it is stored, in a plain tuple."""
-
-    time: str
-    action: str
-    pointer: str
-    start: int | None
-    end: int | None
-    undo: int
-    """The earlier step whose end a rollback returns to. So a pointer's steps form a stack, and the log keeps all."""
-    author: str | None = None
-
-
 class History(Stored):
-    """The one stored object of a model that changes."""
+    """A model's versions, pointers and retractions. It is the only stored object of a model that changes."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -106,12 +106,19 @@ class History(Stored):
         """The latest step of each pointer."""
         self.last_version = self.last_move = 0
         self.next_id = 1
-        """Beyond every instance id so far, so that none is given again after a rollback."""
+        """Higher than every instance id so far, so that none is used again after a rollback."""
         self.protected: tuple[Any, ...] = tuple(Protections())
+        self.protected_tags: tuple[str, ...] = ()
+        self.last_correction = 0
+        self.retractions: Numbered | None = None
+        """By the number of each retracted correction: its `uid`, and by pointer the version that it was taken from."""
+        self.last_unnumbered_version = 0
+        """No later version has corrections without numbers."""
+        self.older_numbers: OlderNumbers | None = None
 
     @property
     def protections(self) -> Protections:
-        """Those of the latest training, whichever version is current."""
+        """The ignored columns and redaction of the latest training, whichever version is current."""
         return Protections(*self.protected)
 
     def protect(self, protections: Protections) -> None:
@@ -160,31 +167,45 @@ class History(Stored):
             tags=(self.tags() if tags is None else tags).get(version.number, []),
             current=version.number == self.target(),
             author=version.author,
+            protected_tags=[tag for tag in self.protected_tags if self.target(tag) == version.number],
         )
 
     def log(self) -> Iterator[Move]:
         """Yield every move, oldest first, also those to versions since deleted."""
         return (self._as_move(Step(*step)) for step in self.moves.values())
 
-    def add(self, act: Act, summary: Trained, content: Trained, pointers: list[str]) -> Version:
+    def add(self, act: Act, trained: Trained, stored: Trained, pointers: list[str]) -> Version:
         """Add a version, and move `pointers` to it. Its parent is the version that the first of them leaves."""
+        self._store_older_numbers()
         self.last_version += 1
-        self.next_id = max(self.next_id, summary.classifier.base.next_id)
-        version = Version(self.last_version, self.target(pointers[0]), act, summary, content)
+        if trained.corrections.last_number is None:
+            self.last_unnumbered_version = self.last_version
+        self.last_correction = max(self.last_correction, trained.corrections.last_number or 0)
+        self.next_id = max(self.next_id, trained.classifier.base.next_id)
+        version = Version(self.last_version, self.target(pointers[0]), act, trained, stored)
         self.versions[version.number] = version
         for pointer in pointers:
             self.move(act, pointer, version.number)
         return version
 
-    def move(self, act: Act, pointer: str, number: int | None, undo: int | None = None) -> Move:
+    def move(self, act: Act, pointer: str, number: int | None, undo: int | None = None, returns_to: int = 0) -> Move:
         """Point the name or a tag at a version, or with None, remove it."""
+        self._store_older_numbers()
         undo = self.pointers.get(pointer, 0) if undo is None else undo
-        step = Step(now(), act.action, pointer, self.target(pointer), number, undo, act.author)
+        effect = act.effect.added, act.effect.removed
+        step = Step(now(), act.action, pointer, self.target(pointer), number, undo, act.author, effect, returns_to)
         self.last_move += 1
         self.moves[self.last_move] = tuple(step)
         others = {name: move for name, move in self.pointers.items() if name != pointer}
         self.pointers = others if number is None else {**others, pointer: self.last_move}
+        if number is None:
+            self.set_protected(pointer, False)
         return self._as_move(step)
+
+    def set_protected(self, tag: str, protected: bool) -> None:
+        """Say whether corrections and retractions pass a tag over."""
+        others = set(self.protected_tags) - {tag}
+        self.protected_tags = tuple(sorted(others | {tag} if protected else others))
 
     def roll_back(self, act: Act, pointer: str) -> Move:
         """Return a pointer to where it was before, passing over deleted versions."""
@@ -193,8 +214,72 @@ class History(Stored):
             raise KBError(f"{ref} has nowhere earlier to go. Pick a version with --to; `kb log` lists them.")
         return self.move(act, pointer, *earlier)
 
+    def merge_last_moves(self, pointer: str) -> None:
+        """Make a pointer's last move count as part of the rollback before it, so that the next goes further back."""
+        last = self._step(self.pointers[pointer])
+        rollback = self._step(last.undo)
+        self.moves[self.pointers[pointer]] = tuple(last._replace(undo=rollback.undo, returns_to=rollback.returns_to))
+
+    def undone_by_rollback(self, pointer: str, to: int | None) -> Undone:
+        """Return what undoing a pointer's last move undoes, or undoing its moves back `to` a version."""
+        if to is None:
+            return net_effect(itertools.islice(self._stack(pointer), 1))
+        if self._step(self.pointers[pointer]).returns_to and self.retractions is not None:
+            # Going forward again to the version that a rollback left asks for what it retracted.
+            retracted = {n for n, (_, taken_from) in self.retractions.items() if taken_from.get(pointer) == to}
+            if retracted:
+                return Undone(set(), retracted, [])
+        steps = list[Step]()
+        for step in self._stack(pointer):
+            if step.end == to:
+                return net_effect(steps)
+            steps.append(step)
+        return net_effect([])
+
+    def came_by(self, pointer: str, effect: Effect) -> bool:
+        """Return whether a pointer's last move had this effect, and a rollback would undo just that move."""
+        step, earlier = next(self._stack(pointer), None), self._before(pointer)
+        return step is not None and step.effect == effect and earlier is not None and earlier[0] == step.start
+
+    def retract(self, correction: Correction, taken_from: dict[str, int]) -> None:
+        """Record that a correction is retracted, and by pointer the version that it is taken from."""
+        if self.retractions is None:
+            self.retractions = Numbered()
+        _, earlier = self.retractions.get(correction.number, (0, {}))
+        self.retractions[correction.number] = correction.uid, earlier | taken_from
+
+    def reinstate(self, numbers: Iterable[int]) -> dict[int, dict[str, int]]:
+        """End the retraction of corrections. Return, by number and pointer, the version that each was taken from."""
+        retractions = {} if self.retractions is None else self.retractions
+        return {number: retractions.pop(number)[1] for number in sorted(numbers) if number in retractions}
+
+    def is_retracted(self, number: int) -> bool:
+        """Return whether the correction with this number is retracted."""
+        return self.retractions is not None and number in self.retractions
+
+    def retracted_uids(self) -> dict[int, int]:
+        """Return the number of each retracted correction, by its `uid`."""
+        return {} if self.retractions is None else {uid: number for number, (uid, _) in self.retractions.items()}
+
+    def unnumbered_targets(self) -> list[int]:
+        """Return the versions that a pointer is on, and whose corrections may have no stored numbers yet."""
+        if not self.last_unnumbered_version:
+            return []
+        targets = dict.fromkeys(self.target(pointer) or 0 for pointer in sorted(self.pointers))
+        done = self.older_numbers.versions if self.older_numbers else ()
+        return [n for n in targets if n <= self.last_unnumbered_version and n not in done and n in self.versions]
+
+    def numbering(self) -> tuple[OlderNumbers, int]:
+        """Return the numbers of the corrections that were stored without any, and the highest number in use."""
+        known = self.older_numbers or OlderNumbers()
+        if not (targets := self.unnumbered_targets()):
+            return known, self.last_correction
+        extended = known.extended(self.versions, targets, self.last_correction)
+        return extended, self.last_correction + len(extended.entries) - len(known.entries)
+
     def delete(self, numbers: list[int], author: str = "") -> None:
         """Delete untagged versions. If the current one is among them, the name falls back."""
+        self._store_older_numbers()
         tags = self.tags()
         if tagged := sorted(tags.keys() & numbers):
             number, names = tagged[0], tags[tagged[0]]
@@ -204,7 +289,7 @@ class History(Stored):
             del self.versions[number]
         if self.target() in numbers:
             newest = self.versions.maxKey() if self.versions else None
-            self.move(Act("delete", author), CURRENT, *(self._before(CURRENT) or (newest, 0)))
+            self.move(Act("delete", author), CURRENT, *(self._before(CURRENT) or (newest, 0, 0)))
 
     def _step(self, number: int) -> Step:
         return Step(*self.moves[number])
@@ -212,11 +297,25 @@ class History(Stored):
     def _as_move(self, step: Step) -> Move:
         return Move(self.name, step.time, step.action, step.pointer or None, step.start, step.end, step.author or None)
 
-    def _before(self, pointer: str) -> tuple[int, int] | None:
-        """The version that a rollback returns to, and the step for the rollback after that."""
+    def _store_older_numbers(self) -> None:
+        if self.unnumbered_targets():
+            self.older_numbers, self.last_correction = self.numbering()
+
+    def _stack(self, pointer: str) -> Iterator[Step]:
+        """Yield the moves that rollbacks of a pointer would undo, in turn. A move to the same version is none."""
+        number = self.pointers[pointer]
+        while number:
+            step = self._step(number)
+            cause = self._step(step.returns_to) if step.returns_to else step
+            if cause.start != cause.end:
+                yield cause._replace(end=step.end) if cause.effect else cause
+            number = step.undo
+
+    def _before(self, pointer: str) -> tuple[int, int, int] | None:
+        """Return the version that a rollback returns to, and the `undo` and `returns_to` of that rollback's step."""
         step = latest = self._step(self.pointers[pointer])
-        while step.undo:
-            step = self._step(step.undo)
+        while number := step.undo:
+            step = self._step(number)
             if step.end is not None and step.end != latest.end and step.end in self.versions:
-                return step.end, step.undo
+                return step.end, step.undo, step.returns_to or number
         return None

@@ -1,14 +1,16 @@
-"""The store's protocol: read a version out, or commit a change without losing anyone else's."""
+"""Loading versions into memory, and committing a change without losing one that another writer made meanwhile."""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Literal, NamedTuple
 
 from ..learners.answering.classifier import Classifier
 from ..learners.corrections.bans import Bans
 from ..learners.corrections.log import Corrections
+from ..learners.corrections.revising import StoredRows
 from ..learners.support.errors import StoreError
 from ..learners.support.object_graph import without_gc
 from ..learners.support.stored import Stored
@@ -20,6 +22,7 @@ from .catalog import Catalog
 from .detached import Copies
 from .following import catch_up
 from .history import CURRENT, Act, History, Version
+from .moves import Effect
 from .refs import Ref
 
 Needs = Literal["current", "any", "protections"]
@@ -28,7 +31,7 @@ progress = logging.getLogger("kbstore.progress")
 
 
 class Loaded(NamedTuple):
-    """A version in memory. `stamp` is the storage's, from no later than the reading."""
+    """A version in memory. `stamp` is the storage's change marker, taken just before the version was read."""
 
     info: VersionInfo
     ref: str
@@ -47,6 +50,12 @@ class Basis:
     current: Trained | None = None
     tagged: Trained | None = None
     """The version of the tag that the change is for, unless that is the current one."""
+    current_number: int | None = None
+    tagged_number: int | None = None
+    tag_is_protected: bool = False
+    retracted: dict[int, int] = field(default_factory=dict)
+    """For a training or an import: the number of each retracted correction, by its `uid`."""
+    next_correction: int = 1
     number: int = 1
     """The number of the next version."""
     next_id: int = 1
@@ -62,7 +71,7 @@ class Draft(NamedTuple):
     protections: Protections | None = None
     """The model's protections from now on, if they change."""
     message: str | None = None
-    """In place of the act's."""
+    """The version's message, in place of the act's."""
 
 
 class Transaction:
@@ -81,7 +90,7 @@ class Transaction:
 
     @without_gc()
     def commit(self) -> None:
-        """Make it durable."""
+        """Commit the transaction."""
         self.catalog.raise_format()
         self.catalog.connection.transaction_manager.commit()
         self._copies.committed(self._written)
@@ -97,7 +106,7 @@ class Repository:
 
     @contextmanager
     def reading(self) -> Iterator[Catalog]:
-        """Give a view of every commit so far."""
+        """Open a read-only snapshot of the store as it is now."""
         with self.storage.reading() as connection:
             yield Catalog(connection, self.storage.location)
 
@@ -137,8 +146,36 @@ class Repository:
             return with_recipe_and_corrections(classifier)
         return Trained(classifier, copies.read(version.recipe), copies.read(version.corrections))
 
-    def corrections(self, catalog: Catalog, version: Version) -> Corrections:
-        """Copy the corrections of a version into memory, and no more of it than that takes."""
+    def read_numbered(self, catalog: Catalog, history: History, number: int) -> Trained:
+        """As `read`, for a version that a pointer is on or has been on, and with a number for each correction."""
+        trained = self.read(catalog, history.versions[number])
+        if trained.corrections.last_number is None:
+            return trained.replace(corrections=self.corrections(catalog, history, number))
+        return trained
+
+    def corrections(self, catalog: Catalog, history: History, number: int) -> Corrections:
+        """Return the corrections of `read_numbered`, without loading the learner."""
+        log = self._stored_corrections(catalog, history.versions[number])
+        if log.last_number is not None:
+            return log
+        from ..learners.older_formats.unnumbered_corrections import with_numbers
+
+        rows_of = cache(partial(self.rows, catalog, history))
+        stored = rows_of(number)
+        assert stored is not None
+        return with_numbers(log, history.numbering()[0].numbered(log), stored.instances, stored.schema.label, rows_of)
+
+    def rows(self, catalog: Catalog, history: History, number: int | None) -> StoredRows | None:
+        """Copy the rows of a version into memory, without its learner. Returns None if it has been deleted."""
+        if number is None or (version := history.versions.get(number)) is None:
+            return None
+        copies = self._copies_for(catalog)
+        instances = given = copies.read(version.classifier.base).rows()
+        if version.corrections is not None:
+            given = copies.read(version.corrections).given_rows(instances)
+        return StoredRows(copies.read(version.classifier.schema), instances, given)
+
+    def _stored_corrections(self, catalog: Catalog, version: Version) -> Corrections:
         if version.corrections is None:
             return self.read(catalog, version).corrections
         return self._copies_for(catalog).read(version.corrections)
@@ -174,7 +211,7 @@ class Repository:
                 if not locked:
                     stack.enter_context(self.storage.write_lock())
                 catalog = Catalog(stack.enter_context(self.storage.writing()), self.storage.location)
-                if _state(catalog, ref, needs) != state:
+                if _preconditions(catalog, ref, needs) != state:
                     raise Interrupted(f"Other writers kept changing {ref.name}. Nothing was stored; try again.")
                 return self._commit(catalog, ref.name, act, made[state])
 
@@ -198,29 +235,44 @@ class Repository:
 
     def _basis(self, ref: Ref, needs: Needs) -> tuple[object, Basis]:
         if needs != "current" and not self.storage.exists():
-            return _state(None, ref, needs), Basis()
+            return _preconditions(None, ref, needs), Basis()
         with self.reading() as catalog:
-            state, bans = _state(catalog, ref, needs), self.bans(catalog, ref.name)
+            state, bans = _preconditions(catalog, ref, needs), self.bans(catalog, ref.name)
             if needs != "current" and catalog.find(ref.name) is None:
-                return state, Basis(protections=catalog.protections(ref.name), bans=bans)
+                return state, Basis(
+                    protections=catalog.protections(ref.name),
+                    bans=bans,
+                    next_correction=catalog.last_correction(ref.name) + 1,
+                )
             history = catalog.history(ref.name)
             try:
-                current = self.read(catalog, history.resolve(Ref(ref.name)))
+                current = self.read_numbered(catalog, history, history.number(Ref(ref.name)))
             except StoreError as error:
                 if needs != "protections" or isinstance(error, Interrupted):
                     raise
                 current = None  # Training afresh is the way out of a version that no longer loads.
-            version = history.resolve(ref)
-            tagged = None if history.target(ref.tag or CURRENT) == history.target() else self.read(catalog, version)
-            protections = history.protections.union(current.recipe.protections) if current else history.protections
-            return state, Basis(current, tagged, history.last_version + 1, history.next_id, protections, bans)
+            number = history.number(ref)
+            return state, Basis(
+                current=current,
+                tagged=None if number == history.target() else self.read_numbered(catalog, history, number),
+                current_number=history.target(),
+                tagged_number=number,
+                tag_is_protected=ref.tag in history.protected_tags,
+                retracted=history.retracted_uids() if needs == "any" else {},
+                next_correction=history.numbering()[1] + 1,
+                number=history.last_version + 1,
+                next_id=history.next_id,
+                protections=history.protections.union(current.recipe.protections) if current else history.protections,
+                bans=bans,
+            )
 
     def _commit(
         self, catalog: Catalog, name: str, act: Act, drafts: Sequence[Draft]
     ) -> list[tuple[VersionInfo, Outcome]]:
         transaction, history, versions = self._begin(catalog), catalog.ensure(name), []
         for draft in drafts:
-            noted = act if draft.message is None else Act(act.action, act.author, draft.message)
+            message = act.message if draft.message is None else draft.message
+            noted = replace(act, message=message, effect=Effect.of(added=draft.outcome.corrections))
             versions.append(transaction.add(history, noted, draft.outcome.trained, draft.pointers))
             if draft.protections is not None:
                 history.protect(draft.protections)
@@ -230,10 +282,12 @@ class Repository:
         return [(info, draft.outcome) for info, draft in zip(infos, drafts, strict=True)]
 
 
-def _state(catalog: Catalog | None, ref: Ref, needs: Needs) -> object:
-    """What must still be so when a change commits."""
+def _preconditions(catalog: Catalog | None, ref: Ref, needs: Needs) -> object:
+    """Return all that a change builds on. If it differs at the commit, the change must be made again."""
     history = catalog.find(ref.name) if catalog else None
     common = catalog and catalog.erasure_mark, catalog.protections(ref.name) if catalog else Protections()
     if history is None or needs == "protections":
         return common
-    return *common, history.target(), history.target(ref.tag or CURRENT), history.last_version
+    targets = history.target(), history.target(ref.tag or CURRENT)
+    numbering = history.last_correction, *history.unnumbered_targets()
+    return *common, targets, history.last_version, numbering, ref.tag in history.protected_tags

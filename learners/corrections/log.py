@@ -1,16 +1,19 @@
 """The log of what people taught, forgot and relabelled. A version holds it, and later trainings apply it again."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
 from ..columns.schema import Schema
+from ..encoding.dataset import Rows
 from ..encoding.same_case import Fingerprints
+from ..instances import InstanceBase
 from ..support.arrays import Words
-from ..support.errors import counted, listing
+from ..support.errors import listing
 from ..support.hashing import hashes
 from ..support.stored import Stored, expect, expect_array
 
@@ -20,68 +23,81 @@ RECENT_CORRECTIONS = 8
 """So many are rewritten with each version. Then they move to the archive, which the versions in between share."""
 
 
-class Authorship(NamedTuple):
-    """Who made a correction, when, and in which version. Each is None if it was not recorded."""
+class Correction(NamedTuple):
+    """One lesson, or the forgetting or relabelling of one instance or class. It holds no cell of any instance."""
 
+    action: Action
     author: str | None = None
     time: str | None = None
     version: int | None = None
-
-
-class Correction(NamedTuple):
-    """One correction. It holds no cell of any instance."""
-
-    action: Action
-    author: str | None
-    time: str | None
-    version: int | None
+    """The version that it first made."""
     ids: tuple[int, ...] = ()
-    """The instances that were taught, forgotten or relabelled one by one."""
+    """The rows that it applies to in the version that holds this log: an instance, and any that this replaced."""
     classes: tuple[int, ...] = ()
-    """The hashes of the classes that were taught or forgotten."""
+    """The hash of the class that was taught, forgotten or given."""
     old_label: str | None = None
     label: str | None = None
     """The class that instances were moved to."""
     fingerprints: Fingerprints | None = None
-
-    @property
-    def identity(self) -> tuple[object, ...]:
-        """What is equal for one correction in two versions, even where its instances got other ids."""
-        if self.time is None:
-            return self.action, self.ids, self.classes
-        return self.action, self.author, self.time, self.version, self.old_label, self.label
+    fingerprint: int | None = None
+    """Its instance's position in `fingerprints`, which the corrections of one call share. None means all of them."""
+    provisional: bool = False
+    number: int = 0
+    """What people call it. Numbers count from 1 within a model, so an import may change them."""
+    uid: int = 0
+    """What is equal for one correction in every version, model and store."""
+    applied_to: int | None = None
+    """The version that it was applied to, which still holds what it removed."""
+    row_hash: int | None = None
+    """Where it forgets one of the `ForgottenRows`, that row's hash."""
 
     def as_dict(self) -> dict[str, Any]:
         """Return it as JSON values."""
-        authorship = {"author": self.author, "time": self.time, "version": self.version}
-        return {"action": self.action, **authorship, "ids": list(self.ids), "label": self.label, "text": str(self)}
+        made = {"author": self.author, "time": self.time, "version": self.version}
+        return {"action": self.action, **made, "ids": list(self.ids), "label": self.label, "text": str(self)}
 
     def __str__(self) -> str:
-        instances = listing(self.ids) if self.ids else "an instance"
-        what = {
-            "learn": f"taught the id {instances}",
-            "forget": f"forgot the id {instances}" if self.ids else "forgot an instance",
-            "forget class": f"forgot {counted(len(self.classes), 'class', 'classes')}",
-            "relabel": f"relabelled the id {instances} as {self.label!r}",
-            "rename class": f"renamed the class {self.old_label!r} to {self.label!r}",
+        return self.phrased(f"the id {listing(self.ids)}" if self.ids else "an instance", self.label)
+
+    def phrased(self, case: str, label: str | None) -> str:
+        """Say what it did, given words for its case, and its class where that is known."""
+        as_label = f" as {label!r}" if label else ""
+        return {
+            "learn": f"taught {case}{as_label}" + (", provisionally" if self.provisional else ""),
+            "forget": f"forgot {case}" + (f" of the class {label!r}" if label else ""),
+            "forget class": f"forgot the class {label!r}" if label else "forgot a class",
+            "relabel": f"relabelled {case}{as_label}",
+            "rename class": f"renamed the class {self.old_label!r} to {label!r}",
         }[self.action]
-        if self.time is None:
-            return what
-        return f"{what} ({self.author}, {self.time[:19].replace('T', ' ')}Z, version {self.version})"
 
 
-FORGOTTEN_BY_ROW_HASH = Correction("forget", None, None, None)
-"""Stands for one row of `Corrections.forgotten_rows`."""
+class Authorship(NamedTuple):
+    """Who makes corrections and when, and where in the model's history."""
+
+    author: str
+    time: str
+    version: int | None = None
+    applied_to: int | None = None
+    first_number: int = 1
+
+    def signed(self, corrections: Sequence[Correction]) -> list[Correction]:
+        """Return the corrections with this authorship, each with the next number and a random `uid`."""
+        uids = np.frombuffer(os.urandom(8 * len(corrections)), np.uint64).tolist()
+        shared: dict[str, Any] = {name: getattr(self, name) for name in ("author", "time", "version", "applied_to")}
+        return [
+            correction._replace(**shared, number=number, uid=uid)
+            for correction, number, uid in zip(corrections, itertools.count(self.first_number), uids)
+        ]
 
 
-def class_hashes(labels: Iterable[str]) -> tuple[int, ...]:
-    """Return the distinct hashes of some labels, as a `Correction` holds them."""
-    return tuple(sorted(set(hashes(labels).tolist())))
+def class_hash(label: str) -> int:
+    """Return the hash of a label, as a `Correction` holds it."""
+    return int(hashes([label])[0])
 
 
 @dataclass(eq=False)
 class CorrectionPage(Stored):
-    """A run of corrections, each as a plain tuple."""
+    """Consecutive corrections, each as a plain tuple."""
 
     entries: tuple[tuple[Any, ...], ...]
 
@@ -126,6 +142,13 @@ class Corrections(Stored):
     archive: CorrectionArchive | None = None
     recent: tuple[tuple[Any, ...], ...] = ()
     forgotten_rows: ForgottenRows | None = None
+    originals: InstanceBase | None = None
+    """The rows that a correction replaced or relabelled, as they were given, so that a retraction can restore them.
+
+    A forgotten row is not kept here. It must leave the store when the older versions do.
+    """
+    last_number: int | None = 0
+    """The highest number that it has held. None for a log that was stored before corrections had numbers."""
 
     def __iter__(self) -> Iterator[Correction]:
         pages = self.archive.pages if self.archive else ()
@@ -133,48 +156,89 @@ class Corrections(Stored):
 
     def added(self, corrections: Iterable[Correction]) -> "Corrections":
         """Return the log with more corrections."""
-        recent = (*self.recent, *map(tuple, corrections))
+        new = list(corrections)
+        recent, last_number = (*self.recent, *map(tuple, new)), self.last_number
+        if last_number is not None:
+            last_number = max([last_number, *(each.number for each in new)])
         if len(recent) <= RECENT_CORRECTIONS:
-            return self.replace(recent=recent)
-        return self.replace(archive=(self.archive or CorrectionArchive()).extended(recent), recent=())
+            return self.replace(recent=recent, last_number=last_number)
+        archive = (self.archive or CorrectionArchive()).extended(recent)
+        return self.replace(archive=archive, recent=(), last_number=last_number)
 
     def rewritten(self, corrections: Iterable[Correction]) -> "Corrections":
-        """Return a log with these corrections in place of its own."""
-        return Corrections(forgotten_rows=self.forgotten_rows).added(corrections)
+        """Return a log with these corrections in place of its own. It shares the pages that they leave unchanged."""
+        new, pages, start = list(corrections), list[CorrectionPage](), 0
+        position = {each.uid: place for place, each in enumerate(new) if each.number}
+        for page in self.archive.pages if self.archive else ():
+            uids = (entry[_UID] for entry in reversed(page.entries) if len(entry) > _UID)
+            end = next((position[uid] + 1 for uid in uids if uid in position), start)
+            if entries := tuple(map(tuple, new[start:end])):
+                pages.append(page if entries == page.entries else CorrectionPage(entries))
+                start = end
+        archive = CorrectionArchive(tuple(pages)) if pages else None
+        last_number = None if self.last_number is None else max((each.number for each in new), default=0)
+        return self.replace(archive=archive, recent=(), last_number=last_number).added(new[start:])
 
     def missing_from(self, other: "Corrections") -> list[Correction]:
-        """Return the corrections that `other` lacks."""
-        theirs = {correction.identity for correction in other}
-        missing = [correction for correction in self if correction.identity not in theirs]
-        rows = self.forgotten_rows_missing_from(other)
-        return [*(FORGOTTEN_BY_ROW_HASH for _ in (rows.identities if rows else ())), *missing]
+        """Return the corrections that `other` lacks. Both logs must be numbered."""
+        theirs = {correction.uid for correction in other}
+        return [correction for correction in self if correction.uid not in theirs]
 
-    def forgotten_rows_missing_from(self, other: "Corrections") -> ForgottenRows | None:
-        """Return the rows that were forgotten by row hash, as far as `other` has not forgotten them too."""
-        ours = self.forgotten_rows
-        if ours is None or other.forgotten_rows is None:
-            return ours
-        missing = np.setdiff1d(ours.identities, other.forgotten_rows.identities)
-        return ForgottenRows(ours.schema, missing) if len(missing) else None
+    def lessons(self) -> dict[int, Correction]:
+        """Return the correction that taught each example, by the example's id."""
+        return {id_: each for each in self if each.action == "learn" for id_ in each.ids}
 
-    def lessons(self) -> dict[int, Authorship]:
-        """Return who taught each example, and when, by its id."""
-        taught = (each for each in self if each.action == "learn")
-        return {id_: Authorship(each.author, each.time, each.version) for each in taught for id_ in each.ids}
+    def given_rows(self, instances: Rows) -> Rows:
+        """Return a version's `instances` as they were given: with their first classes, and with the replaced rows."""
+        if self.originals is None:
+            return instances
+        originals = self.originals.rows()
+        return Rows.concat([instances.where(~np.isin(instances.ids, originals.ids)), originals])
+
+    def replaced_rows(self, instances: Rows) -> Rows:
+        """Return the rows that are not among a version's `instances` because another row has replaced them."""
+        if self.originals is None:
+            return instances.take(slice(0))
+        originals = self.originals.rows()
+        return originals.where(~np.isin(originals.ids, instances.ids))
+
+    def with_originals(self, rows: Rows, label: str) -> "Corrections":
+        """Return the log with these `originals` in place of its own."""
+        if not len(rows.ids):
+            return self.replace(originals=None)
+        reuse = self.originals.pages if self.originals else ()
+        return self.replace(originals=InstanceBase(label, 0).added(rows, reuse=reuse))
+
+    def with_more_originals(self, rows: Rows, label: str) -> "Corrections":
+        """Return the log with these rows among its `originals`, unless an earlier form of them is there."""
+        if self.originals is not None and len(rows.ids):
+            rows = rows.where(~np.isin(rows.ids, self.originals.rows().ids))
+        if not len(rows.ids):
+            return self
+        return self.replace(originals=(self.originals or InstanceBase(label, 0)).added(rows))
 
     def validate(self) -> None:
         expect(isinstance(self.forgotten_rows, ForgottenRows | None), "forgotten rows")
         expect(isinstance(self.archive, CorrectionArchive | None), "an archive of corrections")
+        expect(isinstance(self.originals, InstanceBase | None), "the original rows")
+        expect(isinstance(self.last_number, int | None), "the number of the last correction")
         _validate_entries(self.recent)
+
+
+_UID = Correction._fields.index("uid")
 
 
 def _validate_entries(entries: tuple[tuple[Any, ...], ...]) -> None:
     expect(isinstance(entries, tuple), "a run of corrections")
     for each in itertools.starmap(Correction, entries):
         expect(each.action in get_args(Action), "a known kind of correction")
-        expect(all(type(number) is int for number in (*each.ids, *each.classes)), "whole numbers in a correction")
+        numbers = *each.ids, *each.classes, each.number, each.uid, each.row_hash or 0
+        expect(all(type(number) is int for number in numbers), "whole numbers in a correction")
         texts = each.author, each.time, each.old_label, each.label
         expect(all(isinstance(text, str | None) for text in texts), "texts in a correction")
-        expect(isinstance(each.version, int | None), "the version of a correction")
+        expect(isinstance(each.version, int | None) and isinstance(each.applied_to, int | None), "its versions")
         expect(isinstance(each.fingerprints, Fingerprints | None), "the fingerprints of a correction")
+        if each.fingerprint is not None:
+            expect(each.fingerprints and each.fingerprint in range(len(each.fingerprints.keys)), "its fingerprint")
+        expect(type(each.provisional) is bool, "a flag for being provisional")
         expect(each.label or each.action not in ("relabel", "rename class"), "the class of a relabelling")

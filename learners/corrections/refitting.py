@@ -9,6 +9,7 @@ from ..answering.column_summary import InputSummary
 from ..answering.held_out import held_out
 from ..answering.policy import counted_rules
 from ..encoding.dataset import Dataset, Rows
+from ..encoding.features import Features
 from ..instances import InstanceBase
 from .log import Correction, Corrections
 
@@ -52,6 +53,12 @@ def fit_from_scratch(old: Classifier, rows: Rows, corrections: Sequence[Correcti
     return refit(old, base, afresh=True)
 
 
+def vocabulary_of(classifier: Classifier) -> Features:
+    """Return the classes and values of a classifier, without analysing the texts of one that stores no vocabulary."""
+    schema = classifier.schema
+    return classifier.vocabulary or Features(schema.replace(analyser=None), classifier.learner.data.rows.table)
+
+
 @dataclass(frozen=True)
 class Corrected:
     """A classifier after corrections, with its new log and the ids of the instances that changed."""
@@ -59,8 +66,11 @@ class Corrected:
     classifier: Classifier
     log: Corrections
     warnings: list[str] = field(default_factory=list)
+    made: list[Correction] = field(default_factory=list)
+    """The corrections that are new to the model."""
     learned: list[int] = field(default_factory=list)
     forgotten: list[int] = field(default_factory=list)
     relabelled: list[int] = field(default_factory=list)
+    replaced: list[int] = field(default_factory=list)
     left_out: list[int] = field(default_factory=list)
     """The given examples, counted from 0, that were not taught."""

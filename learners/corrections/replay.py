@@ -1,154 +1,208 @@
-"""Applying corrections to other rows than those they were made on, so that a nightly training undoes none of them."""
+"""Applying a log of corrections to rows as they were given: which are forgotten, relabelled or replaced."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from ..answering.classifier import Classifier
-from ..columns.names import spellings
 from ..columns.schema import KEY, Schema
 from ..encoding.dataset import Rows
-from ..encoding.features import Features
-from ..encoding.same_case import Fingerprints, HashedRows, Match, pair_up
+from ..encoding.same_case import EMPTY, Fingerprints, HashedRows, Match, instance_hashes, pair_up
 from ..support.arrays import Flags, Ints, Words
 from ..support.errors import InputError
 from ..support.hashing import hashes
 from ..tables.column import Cells
-from ..tables.table import Table
-from .log import Correction, Corrections, ForgottenRows
+from .log import Correction, ForgottenRows
+from .targets import holding
 
 
-class Replayed(NamedTuple):
-    """Rows after corrections."""
+class Replay:
+    """The result of applying corrections in their order. A lesson is there from its own correction on.
 
-    labels: Cells
-    forgotten: Flags
-    relabelled: Flags
-    overruled: Flags
-    """The relabelled rows that had neither the class which was corrected nor the new one."""
-
-
-def replay(rows: HashedRows, corrections: Iterable[Correction], lesson_ids: Ints | None = None) -> Replayed:
-    """Forget and relabel rows as the corrections did, in their order. Lessons are not added here.
-
-    Where some rows are taught examples, `lesson_ids` has their ids, by which they are found, and 0 for the others.
+    A correction applies to the rows with its ids. One whose `uid` is in `search` was made on other rows than these,
+    so it applies to the rows that its fingerprints match, and `found` has them. New data has no ids and no lessons.
     """
-    log = list(corrections)
-    given = rows.table.columns[rows.schema.label]
-    names = list(dict.fromkeys([*given.values, *filter(None, (each.label for each in log))]))
-    numbers, name_hashes = {name: number for number, name in enumerate(names)}, hashes(names)
-    before = np.array([numbers[name] for name in given.values], np.int32)[given.codes]
-    labels, forgotten = before.copy(), np.zeros(len(before), bool)
-    overruled = np.zeros(len(before), bool)
-    for position, correction in enumerate(log):
-        if correction.action == "rename class" and correction.old_label in numbers:
-            labels[labels == numbers[correction.old_label]] = numbers[correction.label or ""]
-        elif correction.action == "forget class":
-            banned = set(correction.classes) - _taught_classes(log[position + 1 :])
-            forgotten |= np.isin(name_hashes, np.array(sorted(banned), np.uint64))[labels]
-        elif correction.action in ("forget", "relabel"):
-            chosen = np.zeros(len(labels), bool) if lesson_ids is None else np.isin(lesson_ids, correction.ids)
-            for match in correction.fingerprints.matches(rows) if correction.fingerprints else ():
-                if lesson_ids is not None:
-                    match = replace(match, rows=match.rows[lesson_ids[match.rows] == 0])
-                found = _chosen(match, name_hashes[labels[match.rows]], chosen, forgotten)
-                chosen[found] = True
-                if correction.label is not None:
-                    expected = np.array([match.label, *correction.classes], np.uint64)
-                    overruled[found] = ~np.isin(name_hashes[labels[found]], expected)
+
+    def __init__(
+        self,
+        rows: HashedRows,
+        corrections: Sequence[Correction],
+        search: Collection[int] = (),
+        is_lesson: Flags | None = None,
+    ) -> None:
+        given = rows.table.columns[rows.schema.label]
+        self._rows, self._search = rows, search
+        self._classes = list(dict.fromkeys([*given.values, *filter(None, (each.label for each in corrections))]))
+        self._code_of = {name: code for code, name in enumerate(self._classes)}
+        self._class_hashes = hashes(self._classes)
+        self._given_codes = np.array([self._code_of[name] for name in given.values], np.int32)[given.codes]
+        self._codes = self._given_codes.copy()
+        self._is_lesson = np.zeros(len(given), bool) if is_lesson is None else is_lesson
+        self._present = ~self._is_lesson
+        self._position = _positions(rows.ids, corrections)
+        self._taken: dict[Fingerprints, set[int]] = defaultdict(set)
+        self._forgotten = np.zeros(len(given), bool)
+        self._unexpected = np.zeros(len(given), bool)
+        self.found: dict[int, list[int]] = {}
+        """By `uid`, the positions of the rows that a correction in `search` applied to."""
+        for place, correction in enumerate(corrections):
+            if correction.action == "forget class":
+                self._forget_classes(correction, corrections[place + 1 :])
+            self._apply(correction)
+
+    @property
+    def labels(self) -> Cells:
+        return Cells(self._codes, self._classes)
+
+    @property
+    def gone(self) -> Flags:
+        """Which rows are forgotten, or are lessons that the log does not hold."""
+        return self._forgotten | ~self._present
+
+    @property
+    def relabelled(self) -> Flags:
+        relabelled: Flags = (self._codes != self._given_codes) & ~self.gone
+        return relabelled
+
+    @property
+    def overruled(self) -> Flags:
+        """Which relabelled rows had neither the class that was corrected nor the new one."""
+        return self._unexpected & self.relabelled
+
+    def _apply(self, correction: Correction) -> None:
+        if correction.action == "learn":
+            for position in self._with_ids(correction):
+                self._present[position] = True
+        elif correction.action == "rename class":
+            if correction.old_label in self._code_of and correction.label:
+                renamed = (self._codes == self._code_of[correction.old_label]) & self._present
+                self._codes[renamed] = self._code_of[correction.label]
+        else:
+            positions = self._find(correction) if correction.uid in self._search else self._with_ids(correction)
             if correction.label is None:
-                forgotten |= chosen
+                self._forgotten[positions] = True
             else:
-                labels[chosen] = numbers[correction.label]
-    relabelled = (labels != before) & ~forgotten
-    return Replayed(Cells(labels, names), forgotten, relabelled, overruled & relabelled)
+                self._codes[positions] = self._code_of[correction.label]
+
+    def _forget_classes(self, correction: Correction, later: Sequence[Correction]) -> None:
+        """Teaching the class again lets the data's rows back in, but not the lessons that were forgotten with it."""
+        taught_again = _taught_classes(later)
+        for hashed in correction.classes:
+            in_class = (self._class_hashes == np.uint64(hashed))[self._codes] & self._present
+            self._forgotten |= in_class & self._is_lesson if hashed in taught_again else in_class
+
+    def _with_ids(self, correction: Correction) -> list[int]:
+        return [self._position[id_] for id_ in correction.ids if id_ in self._position]
+
+    def _find(self, correction: Correction) -> list[int]:
+        """Lessons are found by their id or key, and other rows by their fingerprints."""
+        found = [position for position in self._with_ids(correction) if self._is_lesson[position]]
+        if (fingerprints := correction.fingerprints) is not None:
+            every = range(len(fingerprints.keys))
+            for instance in every if correction.fingerprint is None else [correction.fingerprint]:
+                match = fingerprints.match(self._rows, instance)
+                chosen = self._choose(match, self._taken[fingerprints])
+                self._taken[fingerprints].update(chosen)
+                found += chosen
+                if correction.label is not None:
+                    expected = match.label, *correction.classes
+                    for position in chosen:
+                        self._unexpected[position] = self._class_hash(position) not in expected
+        self.found[correction.uid] = found = list(dict.fromkeys(found))
+        return found
+
+    def _choose(self, match: Match, taken: set[int]) -> list[int]:
+        """Return all the matching rows if they are certain, or else one, of the instance's old class if possible."""
+        eligible = self._present[match.rows] if match.by_key else ~self._is_lesson[match.rows]
+        candidates: list[int] = match.rows[eligible].tolist()
+        if match.certain:
+            return candidates
+        free = [position for position in candidates if position not in taken and not self._forgotten[position]]
+        same_class = [position for position in free if self._class_hash(position) == match.label]
+        return same_class[:1] if same_class or not match.any_class else free[:1]
+
+    def _class_hash(self, position: int) -> int:
+        return int(self._class_hashes[self._codes[position]])
+
+
+def _positions(ids: Ints | None, corrections: Sequence[Correction]) -> dict[int, int]:
+    """Return the position of each row that a correction names, by its id."""
+    if ids is None:
+        return {}
+    named = np.flatnonzero(np.isin(ids, [id_ for each in corrections for id_ in each.ids]))
+    return dict(zip(ids[named].tolist(), named.tolist(), strict=True))
 
 
 def _taught_classes(corrections: Sequence[Correction]) -> set[int]:
-    """Teaching a class lifts an earlier ban on it, unless those examples were forgotten again."""
+    """Return the hashes of the classes given to instances that were not forgotten again. A guess does not count."""
     forgotten = {id_ for each in corrections if each.action == "forget" for id_ in each.ids}
-    standing = (each for each in corrections if each.action in ("learn", "relabel") and not forgotten >= set(each.ids))
-    return {hashed for each in standing for hashed in each.classes}
+    giving = (each for each in corrections if each.action in ("learn", "relabel") and not each.provisional)
+    return {hashed for each in giving if not forgotten.issuperset(each.ids) for hashed in each.classes}
 
 
-def _chosen(match: Match, labels: Words, chosen: Flags, forgotten: Flags) -> Ints:
-    """The rows that are the instance: all that match if that is certain, or else one, of its old class if possible."""
-    if match.certain:
-        return match.rows
-    free = ~chosen[match.rows] & ~forgotten[match.rows]
-    same_class: Ints = match.rows[free & (labels == np.uint64(match.label))]
-    if len(same_class) or not match.any_class:
-        return same_class[:1]
-    others: Ints = match.rows[free]
-    return others[:1]
+def replaced(schema: Schema, rows: Rows) -> Flags:
+    """Return which rows another one replaces. The data's rows must come first, and then the lessons, oldest first.
+
+    A lesson replaces whatever came before it for the same instance. A provisional example gives way to any other kind
+    of row for the same instance or the same inputs, and to a later provisional example of its own instance.
+    """
+    instances = instances_with_lessons(schema, rows)
+    has_key = instances != EMPTY
+    result = has_key & _has_later(instances, rows.taught)
+    if rows.provisional.any():
+        certain = ~rows.provisional
+        gives_way = np.isin(rows.keys, rows.keys[certain & ~result])
+        gives_way |= has_key & np.isin(instances, instances[certain])
+        gives_way |= _has_later(np.where(has_key, instances, rows.keys), rows.provisional)
+        result |= rows.provisional & gives_way
+    return result
 
 
-def with_row_hashes_resolved(corrections: Corrections, rows: HashedRows) -> Corrections:
-    """Give fingerprints to the rows that were forgotten by row hash alone, where the training data holds them."""
-    old, source = corrections.forgotten_rows, rows.source
-    if old is None or source is None:
-        return corrections
+def instances_with_lessons(schema: Schema, rows: Rows) -> Words:
+    """Return `instance_hashes` for the rows that share a key with a lesson, and `EMPTY` for the others."""
+    instances = np.full(len(rows.ids), EMPTY, np.uint64)
+    if schema.key is not None:
+        keys = rows.table.columns[KEY]
+        chosen = holding(keys, keys.take(np.flatnonzero(~rows.from_data)).tolist())
+        some = rows.where(chosen)
+        instances[chosen] = instance_hashes(schema, some.table, some.keys, some.from_data)
+    return instances
+
+
+def _has_later(values: Words, among: Flags) -> Flags:
+    """Return which rows have the same value as a later one of the rows `among`."""
+    distinct, groups = np.unique(values, return_inverse=True)
+    last = np.full(len(distinct), -1)
+    np.maximum.at(last, groups[among], np.flatnonzero(among))
+    has_later: Flags = np.arange(len(values)) < last[groups]
+    return has_later
+
+
+def in_teaching_order(rows: Rows, corrections: Sequence[Correction]) -> Rows:
+    """Return the data's rows in their order, and then the lessons by the numbers of their corrections."""
+    numbers = {id_: each.number for each in corrections if each.action == "learn" for id_ in each.ids}
+    rank = np.full(len(rows.ids), -1)
+    rank[~rows.from_data] = [numbers.get(id_, 0) for id_ in rows.ids[~rows.from_data].tolist()]
+    return rows.take(np.argsort(rank, kind="stable"))
+
+
+def with_row_hashes_resolved(
+    corrections: Sequence[Correction], forgotten: ForgottenRows | None, rows: HashedRows
+) -> list[Correction]:
+    """Give fingerprints to the corrections that forgot a row by its hash alone, where `rows` hold that row."""
+    resolved = list(corrections)
+    places = [place for place, each in enumerate(resolved) if each.row_hash is not None and not each.fingerprints]
+    if forgotten is None or not places:
+        return resolved
+    schema, source = forgotten.schema, rows.source or rows.table
     try:
-        columns = {**old.schema.align(source).columns, old.schema.label: rows.table.columns[rows.schema.label]}
-        identities = Rows.of(old.schema, source.having(columns)).identities(old.schema.label)
+        columns = {**schema.align(source).columns, schema.label: rows.table.columns[rows.schema.label]}
+        row_hashes = Rows.of(schema, source.having(columns)).identities(schema.label)
     except InputError as error:
         advice = "Train once on data with the old columns, or start afresh."
         raise InputError(f"The rows that were forgotten cannot be recognised. {error} {advice}") from None
-    found = pair_up(identities, old.identities)
-    if (found < 0).all():
-        return corrections
+    found = pair_up(row_hashes, np.array([resolved[place].row_hash for place in places], np.uint64))
     fingerprints = Fingerprints.of(rows, found >= 0, np.zeros(len(found), bool))
-    left = np.delete(old.identities, found[found >= 0])
-    log = Corrections(forgotten_rows=ForgottenRows(old.schema, left) if len(left) else None)
-    return log.added([Correction("forget", None, None, None, fingerprints=fingerprints), *corrections])
-
-
-def stable_ids(rows: Rows, schema: Schema, earlier: Classifier, next_id: int) -> Ints:
-    """Give each row the id that it had in `earlier`, by its key or else its cells, and new rows ids from `next_id`."""
-    old = earlier.base.rows()
-    old = old.take(np.flatnonzero(~old.taught))
-    ours, theirs = HashedRows(schema, rows.table), HashedRows(earlier.schema, old.table)
-    ways: list[tuple[Words, Words]] = []
-    if schema.key and earlier.schema.key:
-        ways.append((ours.column(KEY), theirs.column(KEY)))
-    if shared := [name for name in ours.inputs if theirs.has(name)]:
-        our_labels, their_labels = _label_hashes(ours), _label_hashes(theirs)
-        ways.append((ours.over(shared) + our_labels, theirs.over(shared) + their_labels))
-    match = np.full(len(rows.ids), -1)
-    for these, those in ways:
-        unmatched, unused = np.flatnonzero(match < 0), np.setdiff1d(np.arange(len(old.ids)), match)
-        found = pair_up(these[unmatched], those[unused])
-        match[unmatched[found >= 0]] = unused[found[found >= 0]]
-    ids: Ints = next_id - 1 + np.cumsum(match < 0)
-    ids[match >= 0] = old.ids[match[match >= 0]]
-    return ids
-
-
-def _label_hashes(rows: HashedRows) -> Words:
-    labels = rows.table.columns[rows.schema.label]
-    return hashes(labels.values)[labels.codes]
-
-
-def convert_rows(lessons: Rows, old: Schema, new: Schema, vocabulary: Features) -> Rows:
-    """Put taught rows under other columns, kinds and spellings, and leave out any that have no cell left.
-
-    Raises `InputError` where a cell does not fit its column's new kind.
-    """
-    columns = {name: lessons.table.columns[name] for name in old.kinds if spellings(name, new.kinds)}
-    columns |= {
-        name: lessons.table.columns[name]
-        for name, given in old.carried.items()
-        if spellings(given, [new.carried.get(name, "")])
-    }
-    if new.key and not old.key and (was_input := spellings(new.key, old.kinds)):
-        columns[KEY] = lessons.table.columns[was_input[0]]
-    blank = Cells.filled("", lessons.table.rows)
-    columns |= {name: blank for name in new.kinds if not spellings(name, columns)}
-    columns[new.label] = lessons.table.columns[old.label]
-    table = Table(columns, lessons.table.rows, "A taught example", lambda row: f"#{lessons.ids[row]}", absent="")
-    table = vocabulary.respell(new.align(table, labelled=True), label=new.label)
-    rows = Rows.of(new, table, taught=True)._replace(ids=lessons.ids)
-    filled = np.any([~table.columns[name].holds("") for name in new.kinds], axis=0)
-    return rows.take(np.flatnonzero(filled))
+    for instance, which in enumerate(found[found >= 0].tolist()):
+        resolved[places[which]] = resolved[places[which]]._replace(fingerprints=fingerprints, fingerprint=instance)
+    return resolved

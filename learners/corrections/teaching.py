@@ -1,7 +1,7 @@
 """Correcting a version by a few examples. The learner, its parameters and the column kinds stay."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,18 +9,20 @@ from ..answering.classifier import Classifier
 from ..columns.names import spellings
 from ..columns.schema import KEY, Schema, unlabelled
 from ..encoding.dataset import Rows
-from ..encoding.features import Features
-from ..encoding.same_case import Fingerprints, HashedRows
+from ..encoding.same_case import EMPTY, Fingerprints, HashedRows
 from ..language.analyser import Names
+from ..support.arrays import Flags
 from ..support.errors import InputError, UsageError, counted, guess, listing
 from ..support.options import option
 from ..tables.cleaning import cleaner
 from ..tables.column import Cells
 from ..tables.table import BARE, Table
-from ..tables.values import fold
+from ..tables.values import MISSING, fold
 from .bans import Bans, describe, flags
-from .log import Authorship, Correction, Corrections, class_hashes
-from .refitting import Corrected, fit_from_scratch, refit
+from .log import Authorship, Correction, Corrections, class_hash
+from .refitting import Corrected, fit_from_scratch, refit, vocabulary_of
+from .replay import instances_with_lessons, replaced
+from .revising import revise
 from .targets import Targets, holding
 
 MOST_WARNINGS = 5
@@ -28,10 +30,11 @@ MOST_WARNINGS = 5
 
 @dataclass(frozen=True)
 class Given:
-    """What a caller says of the examples beside their cells: the class of all, and the key of a single one."""
+    """What a caller says of the examples beside their cells. The `key` is that of a single example."""
 
     label: str | None = None
     key: str | None = None
+    provisional: bool = False
 
     def applied(self, table: Table, schema: Schema) -> Table:
         """Return the table with these as columns. Raises `UsageError` where the key does not apply."""
@@ -58,14 +61,15 @@ def learn(
     ignored: Sequence[str] = (),
     redact_contacts: bool = False,
 ) -> Corrected:
-    """Add examples, with ids from `next_id` at least. A case identical to one of them gets its latest taught label.
+    """Add examples, with ids from `next_id` at least. Each replaces the instance that has its key.
 
     Raises `InputError` for an empty example, one that does not fit the columns, or if all of them were erased.
     """
     if not table.rows:
         raise InputError(f"{table.source} has no examples to learn.")
     schema, known, vocabulary = classifier.schema, classifier.learner.data.rows, vocabulary_of(classifier)
-    table = (given or Given()).applied(table, schema)
+    given = given or Given()
+    table = given.applied(table, schema)
     warnings = _unused_columns(table, schema)
     source = schema.labelled(table)
     kept = ~unlabelled(table, schema.label_in(table)[0])
@@ -81,20 +85,60 @@ def learn(
             raise InputError(f"{table.where(0)} was erased, and cannot be stored again: {describe(banned)}.")
         warnings.append(f"Left out {counted(int(erased.sum()), 'example')} that had been erased: {describe(banned)}.")
         table, kept[kept] = table.take(np.flatnonzero(~erased)), ~erased
-    rows = Rows.of(schema, schema.analyse(table, names), max(next_id, classifier.base.next_id), taught=True)
-    labels = list(table.columns[schema.label].counts())
-    warnings += _contradictions(rows, known, schema.label) + _new_classes(labels, vocabulary.classes)
-    if schema.key not in (None, schema.group):
-        warnings += _reused_keys(rows, known)
-    correction = Correction("learn", *authorship, ids=tuple(rows.ids.tolist()), classes=class_hashes(labels))
-    new = refit(classifier, classifier.base.added(rows))
+    first_id = max(next_id, classifier.base.next_id)
+    rows = Rows.of(
+        schema, schema.analyse(table, names), first_id, taught=not given.provisional, provisional=given.provisional
+    )
+    labels = table.columns[schema.label].tolist()
+    outgoing = _replaced_by(schema, log, known, rows)
+    is_new = outgoing.ids >= first_id
+    base = classifier.base
+    if len(outgoing.ids):
+        rows_in, known = rows.where(~np.isin(rows.ids, outgoing.ids)), known.where(~np.isin(known.ids, outgoing.ids))
+        base, log = base.without(outgoing.ids), log.with_more_originals(outgoing, schema.label)
+    else:
+        rows_in = rows
+    if not given.provisional:
+        warnings += _contradictions(rows_in, known, schema.label)
+    elif is_new.any():
+        unused = counted(int(is_new.sum()), "provisional example")
+        warnings.append(f"Did not use {unused} whose case the model has from its data or from another example.")
+    warnings += _new_classes(labels, vocabulary.classes)
+    base = base.added(rows_in).replace(next_id=first_id + table.rows)
+    hashed = {label: (class_hash(label),) for label in set(labels)}
+    corrections = authorship.signed(
+        [
+            Correction("learn", ids=(id_,), classes=hashed[label], provisional=given.provisional)
+            for id_, label in zip(rows.ids.tolist(), labels, strict=True)
+        ]
+    )
     return Corrected(
-        new,
-        log.added([correction]),
+        refit(classifier, base),
+        log.added(corrections),
         warnings=warnings,
-        learned=list(correction.ids),
+        made=corrections,
+        learned=rows.ids.tolist(),
+        replaced=outgoing.ids[~is_new].tolist(),
         left_out=np.flatnonzero(~kept).tolist(),
     )
+
+
+def _replaced_by(schema: Schema, log: Corrections, known: Rows, new: Rows) -> Rows:
+    """Return the `known` instances that the `new` examples replace, and those of `new` that are themselves replaced."""
+    keys = list(filter(None, new.table.columns[KEY].tolist())) if schema.key else []
+    if not keys and not new.provisional.any() and not known.provisional.any():
+        return new.take(slice(0))
+
+    def with_their_keys(rows: Rows) -> Flags:
+        return holding(rows.table.columns[KEY], keys) if keys else np.zeros(len(rows.ids), bool)
+
+    # Rows that were replaced before still show whether the data repeats a key.
+    earlier = log.replaced_rows(known)
+    earlier = earlier.where(with_their_keys(earlier) & earlier.from_data)
+    related = known.where(with_their_keys(known) | np.isin(known.keys, new.keys))
+    rows = Rows.concat([earlier, related.where(related.from_data), related.where(~related.from_data), new])
+    affected = (with_their_keys(rows) | rows.provisional) & ~np.isin(rows.ids, earlier.ids)
+    return rows.where(replaced(schema, rows) & affected)
 
 
 def forget(
@@ -107,23 +151,30 @@ def forget(
     if not targets:
         raise UsageError("Say what to forget: an instance's id or key, or a class.")
     rows, schema = classifier.learner.data.rows, classifier.schema
-    named = targets.named(classifier)
-    gone = named | targets.in_classes(classifier)
-    if gone.all():
-        raise InputError("That would leave the model with no instances. Use `kb delete` to remove a model.")
+    named, in_classes = targets.named(classifier), targets.in_classes(classifier)
+    behind, hashed = _replaced_ids(schema, log, rows), HashedRows(schema, rows.table)
     corrections = []
     if named.any():
-        fingerprints = Fingerprints.of(HashedRows(schema, rows.table), named, rows.taught) if keep_out else None
-        corrections.append(
-            Correction("forget", *authorship, tuple(rows.ids[named].tolist()), fingerprints=fingerprints)
-        )
-    if targets.classes:
-        corrections.append(Correction("forget class", *authorship, classes=class_hashes(targets.classes)))
-    new = refit(classifier, classifier.base.without(rows.ids[gone]))
+        fingerprints = Fingerprints.of(hashed, named, ~rows.from_data) if keep_out else None
+        for instance, id_ in enumerate(rows.ids[named].tolist()):
+            # Without `keep_out`, forgetting a lesson by its id takes it back, so what it replaced returns.
+            ids = (id_,) if not keep_out and id_ in targets.ids else (id_, *behind.get(id_, ()))
+            corrections.append(
+                Correction("forget", ids=ids, fingerprints=fingerprints, fingerprint=instance if keep_out else None)
+            )
+    for label in dict.fromkeys(targets.classes):
+        # A lesson that moved an instance into the class must take the instance's row of the data with it.
+        moved_in = rows.table.columns[schema.label].holds(label) & np.isin(rows.ids, list(behind))
+        ids = tuple(each for id_ in rows.ids[moved_in].tolist() for each in (id_, *behind[id_]))
+        fingerprints = Fingerprints.of(hashed, moved_in, ~rows.from_data) if ids else None
+        corrections.append(Correction("forget class", ids=ids, classes=(class_hash(label),), fingerprints=fingerprints))
+    corrections = authorship.signed(corrections)
+    gone = named | in_classes
+    corrected = revise(classifier, log, [*log, *corrections], drop=rows.ids[gone].tolist())
     identities = rows.identities(schema.label)
     copies = rows.ids[np.isin(identities, identities[gone]) & ~gone].tolist()
     warnings = [f"Identical instances remain, with the id {listing(copies)}."] if copies else []
-    return Corrected(new, log.added(corrections), warnings=warnings, forgotten=rows.ids[gone].tolist())
+    return replace(corrected, warnings=warnings, made=corrections)
 
 
 def relabel(
@@ -131,41 +182,73 @@ def relabel(
 ) -> Corrected:
     """Move instances, or whole classes, to other classes. `moves` has the instances for each new label.
 
-    Raises `NotFoundError` for an unknown id, key or class, and `InputError` if all have their label already.
+    Raises `NotFoundError` for an unknown id, key or class, and `InputError` for a label that cannot be a class, an
+    instance with two new classes, or if all have their label already.
     """
     if not moves or not all([*moves.keys(), *moves.values()]):
         raise UsageError("Say what to relabel, by an instance's id or key or as a class, and give the new class.")
-    rows, schema = classifier.learner.data.rows, classifier.schema
+    rows, schema, classes = classifier.learner.data.rows, classifier.schema, vocabulary_of(classifier).classes
     labels, hashed = rows.table.columns[schema.label], HashedRows(schema, rows.table)
+    behind, seen = _replaced_ids(schema, log, rows), np.zeros(len(labels), bool)
     codes, corrections, new_classes = labels.codes.astype(np.int32), [], []
     for code, (label, targets) in enumerate(moves.items(), len(labels.values)):
+        if label not in classes:
+            _check_class_name(label)
+        named = targets.named(classifier)
+        if (named & seen).any():
+            raise InputError(f"The instance #{rows.ids[named & seen][0]} is given two classes. Give it one.")
+        seen |= named
         others = ~labels.holds(label)
-        named = targets.named(classifier) & others
+        named = named & others
         codes[named | (targets.in_classes(classifier) & others)] = code
         if named.any():
-            fingerprints = Fingerprints.of(hashed, named, rows.taught)
-            ids, classes = tuple(rows.ids[named].tolist()), class_hashes([label])
-            corrections.append(Correction("relabel", *authorship, ids, classes, label=label, fingerprints=fingerprints))
-            new_classes += _new_classes([label], classifier.learner.features.classes)
-        corrections += [
-            Correction("rename class", *authorship, old_label=name, label=label) for name in targets.classes
-        ]
+            fingerprints = Fingerprints.of(hashed, named, ~rows.from_data)
+            each = Correction("relabel", classes=(class_hash(label),), label=label, fingerprints=fingerprints)
+            for instance, id_ in enumerate(rows.ids[named].tolist()):
+                corrections.append(each._replace(ids=(id_, *behind.get(id_, ())), fingerprint=instance))
+            new_classes += _new_classes([label], classes)
+        renamed = [name for name in dict.fromkeys(targets.classes) if name != label]
+        corrections += [Correction("rename class", old_label=name, label=label) for name in renamed]
     moved = codes >= len(labels.values)
     if not moved.any():
         raise InputError(f"The class is {listing(moves)} already, so nothing was changed.")
-    new = fit_from_scratch(classifier, with_labels(rows, schema, Cells(codes, [*labels.values, *moves])), corrections)
-    return Corrected(new, log.added(corrections), warnings=new_classes, relabelled=rows.ids[moved].tolist())
+    corrections = authorship.signed(corrections)
+    new_rows = rows.with_labels(schema.label, Cells(codes, [*labels.values, *moves]))
+    return Corrected(
+        fit_from_scratch(classifier, new_rows, corrections),
+        log.added(corrections).with_more_originals(rows.where(moved), schema.label),
+        warnings=new_classes,
+        made=corrections,
+        relabelled=rows.ids[moved].tolist(),
+    )
 
 
-def with_labels(rows: Rows, schema: Schema, labels: Cells) -> Rows:
-    """Return the same rows with other labels."""
-    return rows._replace(table=rows.table.having({**rows.table.columns, schema.label: labels}))
+def _check_class_name(label: str) -> None:
+    if label.strip() in MISSING:
+        raise InputError(f"{label!r} means that a row has no label, so it cannot be a class. To remove rows: kb forget")
+    try:
+        label.encode()
+    except UnicodeEncodeError:
+        raise InputError(f"The class {label!r} has a byte that is not UTF-8. Check the terminal's encoding.") from None
 
 
-def vocabulary_of(classifier: Classifier) -> Features:
-    """Return the classes and values of a classifier, without analysing the texts of one that stores no vocabulary."""
-    schema = classifier.schema
-    return classifier.vocabulary or Features(schema.replace(analyser=None), classifier.learner.data.rows.table)
+def _replaced_ids(schema: Schema, log: Corrections, instances: Rows) -> dict[int, list[int]]:
+    """Return, by the id of an instance, the ids of the rows that it has replaced."""
+    hidden = log.replaced_rows(instances)
+    if not len(hidden.ids):
+        return {}
+    rows, count = Rows.concat([instances, hidden]), len(instances.ids)
+    same_instance = instances_with_lessons(schema, rows)
+    owners = dict(zip(same_instance[:count].tolist(), instances.ids.tolist(), strict=True))
+    owners.pop(EMPTY, None)
+    by_inputs = dict(zip(instances.keys.tolist(), instances.ids.tolist(), strict=True))
+    result: dict[int, list[int]] = {}
+    for id_, instance, inputs in zip(
+        hidden.ids.tolist(), same_instance[count:].tolist(), hidden.keys.tolist(), strict=True
+    ):
+        if owner := owners.get(instance) or by_inputs.get(inputs):
+            result.setdefault(owner, []).append(id_)
+    return result
 
 
 def _without_protected_data(
@@ -185,16 +268,6 @@ def _without_protected_data(
             "that data, so here it may not decide an identical case. Release a newer version."
         )
     return table.having(columns)
-
-
-def _reused_keys(new: Rows, known: Rows) -> list[str]:
-    keys = known.table.columns[KEY]
-    rows = np.flatnonzero(
-        holding(keys, list(filter(None, new.table.columns[KEY].tolist()))) & ~np.isin(known.keys, new.keys)
-    )
-    if not len(rows):
-        return []
-    return [f"Instance #{known.ids[rows[0]]} has the key {keys[rows[0]]!r} too. Forget it if it is outdated."]
 
 
 def _contradictions(new: Rows, known: Rows, label: str) -> list[str]:

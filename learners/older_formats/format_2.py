@@ -164,3 +164,15 @@ def _make_the_erasures_one_ban(state: State) -> None:
 @converts("Recipe", from_format=2)
 def _add_the_accepted_bans(state: State) -> None:
     state["accepted_bans"] = ()
+
+
+@converts("Corrections", from_format=2)
+def _mark_as_unnumbered(state: State) -> None:
+    """Numbering needs the model's history, so `unnumbered_corrections` does it when a version is next changed."""
+    state.update(originals=None, last_number=None)
+
+
+@converts("History", from_format=2)
+def _add_retractions_and_protected_tags(state: State) -> None:
+    state.update(last_correction=0, retractions=None, protected_tags=())
+    state.update(last_unnumbered_version=state["last_version"], older_numbers=None)

@@ -5,12 +5,17 @@ from collections import Counter
 
 import numpy as np
 
+from ..answering.classifier import Classifier
+from ..columns.schema import KEY, Schema
+from ..corrections.log import class_hash
+from ..corrections.retraining import Reapplied
 from ..encoding.dataset import Rows
 from ..support.arrays import Flags
 from ..support.errors import counted, listing
 from ..support.options import option
 from ..tables.column import Cells
 from ..tables.table import Table
+from ..tables.values import MISSING
 
 MAX_LISTED = 5
 
@@ -28,16 +33,44 @@ def about_new_columns(names: list[str]) -> list[str]:
     return [f"The recipe does not know the column {listing(names)}, so it was left out. {advice}"]
 
 
-def about_lessons(model: str, label: str, trained: Rows, taught: Rows, kept: Rows) -> list[str]:
-    """Return warnings about lessons that were dropped, or that disagree with the data.
+def about_repeated_keys(schema: Schema, table: Table) -> list[str]:
+    """Return a warning if several rows have one key, unless the key is also the group."""
+    if schema.key in (None, schema.group):
+        return []
+    repeated = [key for key, count in table.columns[KEY].counts().items() if count > 1 and key not in MISSING]
+    if not repeated:
+        return []
+    return [
+        f"The data repeats {counted(len(repeated), 'key')} in {schema.key!r}, such as {repeated[0]!r}. Such rows are "
+        "told apart by their inputs, so a lesson with that key replaces only a row with the same inputs."
+    ]
 
-    `taught` is all the lessons, and `kept` those that still fit the columns.
-    """
+
+def about_revived_classes(model: str, label: str, reapplied: Reapplied, earlier: Classifier) -> list[str]:
+    """Return warnings where the data has rows of a class whose instances had all been moved to other classes."""
+    moves = {each.fingerprints for each in reapplied.log if each.action == "relabel" and each.fingerprints}
+    if not moves:
+        return []
+    former = {hashed for fingerprints in moves for hashed in fingerprints.labels.tolist()}
+    known = earlier.base.rows().table.columns[earlier.schema.label].occurring
+    return [
+        f"The class {name!r} is back with {counted(count, 'new row')}, although all its instances had been relabelled. "
+        f"Relabel those too; this lists them: kb query {model} instances --class {shlex.quote(name)}"
+        for name, count in reapplied.data.table.columns[label].counts().items()
+        if name not in known and class_hash(name) in former
+    ]
+
+
+def about_lessons(model: str, label: str, reapplied: Reapplied) -> list[str]:
+    """Return warnings where the lessons disagree with the data, or no longer fit its columns."""
     warnings = []
-    if lost := sorted(set(taught.ids.tolist()).difference(kept.ids.tolist())):
+    if lost := reapplied.lost_lessons:
         warnings.append(
             f"The taught example {listing(lost)} has no cell in the columns that are left, and was dropped."
         )
+    trained, kept = reapplied.data, reapplied.instances.where(reapplied.instances.taught)
+    if not len(kept.ids):
+        return warnings
     labels, lessons = trained.table.columns[label], kept.table.columns[label]
     for name in sorted(lessons.counts().keys() - labels.counts().keys())[:MAX_LISTED]:
         command = f"kb relabel {model} --class {shlex.quote(name)} --as NEW"
@@ -49,10 +82,12 @@ def about_lessons(model: str, label: str, trained: Rows, taught: Rows, kept: Row
         if labels[row] != lessons[lesson]:
             overruled.setdefault(lesson, Counter())[labels[row]] += 1
     worst_first = sorted(overruled.items(), key=lambda item: (-item[1].total(), item[0]))
+    corrections = reapplied.log.lessons()
     for lesson, others in worst_first[:MAX_LISTED]:
+        number = corrections[int(kept.ids[lesson])].number
         warnings.append(
             f"The taught example #{kept.ids[lesson]} ({lessons[lesson]!r}) overrules {counted(others.total(), 'row')} "
-            f"of the data ({listing(others)}). If the data is right, run: kb forget {model} --id {kept.ids[lesson]}"
+            f"of the data ({listing(others)}). If the data is right, run: kb retract {model} {number}"
         )
     if len(overruled) > MAX_LISTED:
         warnings.append(f"{len(overruled) - MAX_LISTED:,} more taught examples overrule rows of the data.")

@@ -22,7 +22,9 @@ class Trained(Stored):
         return Outcome(
             Trained(corrected.classifier, self.recipe, corrected.log),
             warnings=corrected.warnings,
+            corrections=[each.number for each in corrected.made],
             learned=corrected.learned,
+            replaced=corrected.replaced,
             forgotten=corrected.forgotten,
             relabelled=corrected.relabelled,
             left_out=corrected.left_out,
@@ -50,8 +52,12 @@ class ChangeSummary:
     """How many rows training carried over as `taught`, left out as `forgotten` or `erased`, and `relabelled`."""
     banned: dict[int, int] = field(default_factory=dict)
     """How many rows of the training data each ban took, by its number."""
+    corrections: list[int] = field(default_factory=list)
+    """The numbers of the corrections that were made, by which they can be retracted."""
     learned: list[int] = field(default_factory=list)
     """The ids of the instances that were taught."""
+    replaced: list[int] = field(default_factory=list)
+    """The ids of the instances that the taught ones replaced."""
     left_out: list[int] = field(default_factory=list)
     """The given examples, counted from 0, that were not taught: they had no label, or had been erased."""
     forgotten: list[int] = field(default_factory=list)

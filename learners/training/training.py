@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..answering.classifier import Classifier
 from ..answering.policy import Policy
 from ..columns.column import Column
 from ..columns.inference import ORDERED, infer
@@ -14,9 +13,8 @@ from ..columns.roles import Roles
 from ..columns.schema import Schema
 from ..corrections.bans import Bans, describe, flags, rows_by_ban
 from ..corrections.log import Corrections
-from ..corrections.replay import convert_rows, replay, stable_ids, with_row_hashes_resolved
+from ..corrections.retraining import Reapplied, reapply
 from ..encoding.dataset import Rows
-from ..encoding.features import Features
 from ..encoding.same_case import HashedRows
 from ..language.analyser import Names
 from ..support.arrays import Flags
@@ -68,17 +66,12 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
         check_rows(source, recipe)
     names = context.names(roles)
     warnings = list(inferred.warnings)
+    if earlier:
+        schema = _with_first_ids(schema, earlier.classifier.schema, context.next_id)
     hashed = HashedRows(schema, schema.align(source, labelled=True), source)
     banned = context.bans.hits(hashed)
     recipe = recipe.replace(accepted_bans=context.bans.check_breadth(banned, recipe.accepted_bans, force=context.force))
-    rows, corrections, reapplied = _corrected_rows(hashed, flags(banned, source.rows), context, warnings)
-    if earlier:
-        schema = _with_first_ids(schema, earlier.classifier.schema, context.next_id)
-        rows = rows._replace(ids=stable_ids(rows, schema, earlier.classifier, context.next_id))
-        if (taught := earlier.classifier.base.taught_rows()) is not None:
-            lessons = _converted_lessons(taught, earlier.classifier, schema, rows)
-            warnings += data_warnings.about_lessons(context.name, schema.label, rows, taught, lessons)
-            rows, reapplied["taught"] = Rows.concat([rows, lessons]), len(lessons.ids)
+    rows, reapplied, reapplied_counts = _corrected_rows(hashed, flags(banned, source.rows), context, warnings)
     if not len(rows.ids):
         raise InputError(f"All {source.rows:,} rows of {source.source} were forgotten or erased earlier.")
     counts = rows.table.columns[schema.label].counts()
@@ -119,9 +112,10 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
         found[name] = Column(previous="group" if inferred.ids.get(name) == "group" else None, left_out=why)
     recipe = recipe.after_training(found, schema.label, source.rows)
     recipe = recipe.replace(out_of_scope=None if out_of_scope is None else OutOfScope.of(out_of_scope))
+    log = reapplied.log_for(schema, classifier.schema, names) if reapplied else Corrections()
     read_before = {name for name, column in roles.columns.items() if column.previous}
     return Outcome(
-        Trained(classifier, recipe, corrections),
+        Trained(classifier, recipe, log),
         warnings=data_warnings.about_new_columns(new_columns)
         + warnings
         + fit_warnings
@@ -129,7 +123,7 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
         ignored=inferred.ignored | left_out | {name: data_warnings.unknown_column(name) for name in new_columns},
         notes={name: inferred.notes[name] for name in schema.kinds if not spellings(name, read_before)},
         unlabelled=inferred.unlabelled,
-        reapplied=reapplied,
+        reapplied=reapplied_counts,
         banned=rows_by_ban(banned),
         repeats_recipe=earlier is not None,
     )
@@ -177,28 +171,32 @@ def _with_first_ids(schema: Schema, old: Schema, next_id: int) -> Schema:
 
 
 def _corrected_rows(
-    hashed: HashedRows, dropped: Flags, context: Context, warnings: list[str]
-) -> tuple[Rows, Corrections, dict[str, int]]:
-    """The rows without those that were erased or forgotten, and relabelled; the corrections; and how many applied."""
-    schema, table, source, corrections = hashed.schema, hashed.table, hashed.source, Corrections()
-    assert source is not None
-    counts = {"taught": 0, "forgotten": 0, "relabelled": 0, "erased": int(dropped.sum())}
-    if context.earlier:
-        _check_label(context.earlier, schema, source)
-        corrections = with_row_hashes_resolved(context.earlier.corrections, hashed)
-        labels, forgotten, relabelled, overruled = replay(hashed, corrections)
-        warnings += data_warnings.about_relabelled(context.name, table, schema.label, labels, overruled & ~dropped)
-        counts |= {"forgotten": int((forgotten & ~dropped).sum()), "relabelled": int((relabelled & ~dropped).sum())}
-        table, dropped = table.having({**table.columns, schema.label: labels}), dropped | forgotten
-    kept = np.flatnonzero(~dropped)
-    rows = Rows.of(schema, table)
-    if dropped.any():
-        rows = rows.take(kept)
-    return (
-        rows,
-        corrections,
-        {name: count for name, count in counts.items() if count or name in ("taught", "forgotten")},
-    )
+    hashed: HashedRows, erased: Flags, context: Context, warnings: list[str]
+) -> tuple[Rows, Reapplied | None, dict[str, int]]:
+    """Return the rows to train on, what the earlier version's corrections did to them, and how many each kind took."""
+    schema, table, earlier = hashed.schema, hashed.table, context.earlier
+    warnings += data_warnings.about_repeated_keys(schema, table)
+    counts = {"taught": 0, "forgotten": 0, "erased": int(erased.sum())}
+    if earlier is None:
+        rows, reapplied = Rows.of(schema, table), None
+        if erased.any():
+            rows = rows.where(~erased)
+    else:
+        _check_label(earlier, schema, hashed.source or table)
+        reapplied = reapply(earlier.classifier, earlier.corrections, hashed, erased, context.next_id)
+        rows, replay = reapplied.instances, reapplied.replay
+        warnings += data_warnings.about_relabelled(
+            context.name, table, schema.label, replay.labels, replay.overruled & ~erased
+        )
+        warnings += data_warnings.about_lessons(context.name, schema.label, reapplied)
+        warnings += data_warnings.about_revived_classes(context.name, schema.label, reapplied, earlier.classifier)
+        counts |= {
+            "taught": int(rows.taught.sum()),
+            "provisional": int(rows.provisional.sum()),
+            "forgotten": int((replay.gone & ~erased).sum()),
+            "relabelled": int((replay.relabelled & ~erased).sum()),
+        }
+    return rows, reapplied, {name: count for name, count in counts.items() if count or name in ("taught", "forgotten")}
 
 
 def _check_label(earlier: Trained, schema: Schema, source: Table) -> None:
@@ -212,13 +210,6 @@ def _check_label(earlier: Trained, schema: Schema, source: Table) -> None:
             f"The label is {schema.label!r} and was {old!r}, so {counted(count, 'correction')} would not apply. "
             f"Train under another name, or drop them with {option('fresh', True)}."
         )
-
-
-def _converted_lessons(taught: Rows, earlier: Classifier, schema: Schema, rows: Rows) -> Rows:
-    try:
-        return convert_rows(taught, earlier.schema, schema, Features(schema, rows.table))
-    except InputError as error:
-        raise InputError(f"{error} Forget that example, or keep the column's kind.") from None
 
 
 def _out_of_scope(recipe: Recipe, schema: Schema, context: Context, warnings: list[str]) -> Table | None:

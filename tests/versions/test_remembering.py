@@ -1,178 +1,368 @@
-"""Any mix of commands, against a simple model of what must be remembered and what must be gone from the file."""
+"""Any mix of commands, against a simple model of what must be kept and what must be gone.
+
+Each case is one word. In the model `keyed` that word is also its key, so lessons replace rows. In `plain`, every
+lesson is a new word. `prod` follows corrections, and `signed` is a protected tag.
+"""
 
 import shutil
 import tempfile
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
 hypothesis = pytest.importorskip("hypothesis")
 
 from hypothesis import strategies as st  # noqa: E402
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule  # noqa: E402
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule  # noqa: E402
 
 import kbstore  # noqa: E402
 
 CLASSES = ["red", "green", "blue"]
-FILE_WORDS = [f"filed{letter}" for letter in "abcdefgh"]
+FILE_WORDS = [f"filed{letter}" for letter in "abcde"]
 ANCHORS = {"anchora": "fixed", "anchorb": "fixed"}
+NAME, PROD, SIGNED = POINTERS = "", "@prod", "@signed"
 picks = st.integers(0, 1000)
+names = st.sampled_from(["keyed", "keyed", "plain"])
+pointers = st.sampled_from([NAME, NAME, PROD, PROD, SIGNED])
+authors = st.sampled_from(["first", "second"])
+
+
+class Edit(NamedTuple):
+    """A correction. Its `subject` is a word, or for `rename` a class."""
+
+    number: int
+    kind: str
+    subject: str
+    label: str | None = None
+    author: str = "first"
+    applied_to: int | None = None
 
 
 @dataclass(frozen=True)
 class Expected:
-    """A version: the class of each word, which words were taught, and what to do to the rows of a later file."""
+    """A version: the rows that it holds of the data, its corrections, and the numbers of the lessons that it holds."""
 
-    labels: dict
-    taught: frozenset = frozenset()
+    data: dict
     edits: tuple = ()
+    lessons: frozenset = frozenset()
 
-    def edited(self, kind, subject, label=None):
-        """`kind` is `word` or `class`, and no label forgets."""
-        moved = {w: label if subject == (w if kind == "word" else c) else c for w, c in self.labels.items()}
-        return Expected({w: c for w, c in moved.items() if c}, self.taught, (*self.edits, (kind, subject, label)))
+    @property
+    def numbers(self):
+        return {edit.number for edit in self.edits}
 
-    def without(self, words):
-        return replace(self, labels={w: c for w, c in self.labels.items() if w not in words})
+    def instances(self):
+        """The class of each word, and whether it comes from the data, a lesson or a guess."""
+        layers = {"guess": {}, "data": dict(self.data), "learn": {}}
+        for edit in self.edits:
+            if edit.number in self.lessons:
+                layers[edit.kind][edit.subject] = edit.label
+            for layer in layers.values():
+                if edit.kind == "relabel" and edit.subject in layer:
+                    layer[edit.subject] = edit.label
+                elif edit.kind == "rename":
+                    layer.update({word: edit.label for word, label in layer.items() if label == edit.subject})
+        return {word: (label, source) for source, layer in layers.items() for word, label in layer.items()}
+
+    def with_edits(self, edits, data=None, lessons=()):
+        """This version with other corrections and perhaps more rows, but without the rows that those forget."""
+        edits = tuple(sorted(edits))
+        forgotten = {edit.subject: edit.number for edit in edits if edit.kind == "forget"}
+        held = self.lessons.union(lessons)
+        return Expected(
+            {word: label for word, label in ((data or {}) | self.data).items() if word not in forgotten},
+            edits,
+            frozenset(e.number for e in edits if e.number in held and e.number > forgotten.get(e.subject, 0)),
+        )
+
+    def words_held(self):
+        return self.data.keys() | {edit.subject for edit in self.edits if edit.number in self.lessons}
+
+    def without_words(self, words):
+        lessons = self.lessons - {edit.number for edit in self.edits if edit.subject in words}
+        return Expected({word: label for word, label in self.data.items() if word not in words}, self.edits, lessons)
+
+
+class Step(NamedTuple):
+    """A move of a pointer, with the corrections that it made or reinstated, and those that it retracted."""
+
+    version: int
+    added: frozenset = frozenset()
+    removed: frozenset = frozenset()
 
 
 @dataclass
-class World:
+class Model:
     versions: dict = field(default_factory=dict)
-    erased: set = field(default_factory=set)
+    steps: dict = field(default_factory=lambda: {pointer: [] for pointer in POINTERS})
+    retracted: dict = field(default_factory=dict)
+    """By number: the version that each pointer had when the correction was taken from it."""
+    last_number: int = 0
     exported: Expected | None = None
-    lessons: int = 0
+
+    def target(self, pointer):
+        return self.steps[pointer][-1].version
+
+    def at(self, pointer):
+        return self.versions[self.target(pointer)]
+
+    def without(self, old, numbers):
+        """A version after a retraction. Forgotten rows return if the version that they were forgotten in is there."""
+        data, lessons = {}, set()
+        for edit in old.edits:
+            if edit.number in numbers and edit.kind == "forget" and (source := self.versions.get(edit.applied_to)):
+                if edit.subject in source.data:
+                    data.setdefault(edit.subject, source.data[edit.subject])
+                lessons |= {e.number for e in source.edits if e.subject == edit.subject} & source.lessons
+        return old.with_edits([edit for edit in old.edits if edit.number not in numbers], data, lessons)
+
+    def with_those_of(self, source, numbers, pointer):
+        """A pointer's version with some corrections of `source`. A lesson's class follows the earlier renamings."""
+        target, edits = self.at(pointer), []
+        for edit in (each for each in source.edits if each.number in numbers):
+            label = edit.label
+            for rename in target.edits if edit.kind in ("learn", "guess") else ():
+                if rename[1:3] == ("rename", label) and rename.number not in source.numbers and rename < edit:
+                    label = rename.label
+            edits.append(edit._replace(label=label, applied_to=self.target(pointer)))
+        return target.with_edits([*target.edits, *edits], lessons=source.lessons & numbers)
 
 
 class Remembering(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
-        self.folder, self.world = Path(tempfile.mkdtemp()), World()
+        self.folder, self.models = Path(tempfile.mkdtemp()), {"keyed": Model(), "plain": Model()}
         self.store = kbstore.open(self.folder / "kb.fs", create=True)
+        self.erased, self.new_words = set(), 0
 
     def teardown(self):
         self.store.close()
         shutil.rmtree(self.folder)
 
-    def at(self, ref):
-        return self.world.versions[self.store.info(ref).version]
+    def moved(self, name, pointer, expected, added=(), removed=()):
+        """Note where a pointer is now. If that is a version which is known, it must be the `expected` one."""
+        model, number = self.models[name], self.store.info(name + pointer).version
+        assert model.versions.setdefault(number, expected).instances() == expected.instances()
+        if not model.steps[pointer] or number != model.target(pointer):
+            model.steps[pointer].append(Step(number, frozenset(added), frozenset(removed)))
 
-    def made(self, ref, expected):
-        self.world.versions[self.store.info(ref).version] = expected
+    def stepped_back(self, name, pointer):
+        """Note that a pointer is back where it was. There it must not get a retracted correction back."""
+        model = self.models[name]
+        left = model.steps[pointer].pop().version
+        while model.target(pointer) == left or model.target(pointer) not in model.versions:
+            model.steps[pointer].pop()
+        reached, number = model.at(pointer), self.store.info(name + pointer).version
+        if reached.numbers & model.retracted.keys() and pointer != SIGNED:
+            assert number not in model.versions
+            model.versions[number] = model.without(reached, model.retracted)
+            model.steps[pointer][-1] = model.steps[pointer][-1]._replace(version=number)
+        assert number == model.target(pointer)
 
-    def words(self, expected):
-        return sorted(expected.labels.keys() - ANCHORS.keys())
+    def followed(self, name, pointer, expected, added=(), removed=()):
+        """Note how a pointer followed the rollback of another: by stepping back, or with a new version."""
+        moves = [move for move in self.store.moves(name)[: self.new_moves(name)] if move.tag == (pointer[1:] or None)]
+        if moves[-1].action == "rollback" and moves[-1].version in self.known_versions:
+            self.stepped_back(name, pointer)
+            assert self.models[name].at(pointer).numbers == expected.numbers - self.models[name].retracted.keys()
+        else:
+            self.moved(name, pointer, expected, added, removed)
 
-    def id_of(self, word):
-        return next(self.store.model("m").query("instances", feature=word)).id
+    def new_moves(self, name):
+        return len(self.store.moves(name)) - self.moves_before
 
     def rows(self, labels):
-        return [{"text": f"about {word}", "email": "unstored@example.org", "class": c} for word, c in labels.items()]
+        return [
+            {"id": word, "text": f"about {word}", "email": "unstored@example.org", "class": label}
+            for word, label in labels.items()
+        ]
+
+    def fit(self, name, labels, **options):
+        roles = {"key": "id", "ignore": "email"} if name == "keyed" else {"ignore": ["id", "email"]}
+        self.store.train(name, self.rows(labels), learner=self.learner, text="text", force=True, **roles, **options)
 
     @initialize(learner=st.sampled_from(["bin-pro", "svm-pro"]))
     def begin(self, learner):
-        labels = ANCHORS | {word: CLASSES[n % 3] for n, word in enumerate(FILE_WORDS)}
         self.learner = learner
-        self.store.train("m", self.rows(labels), learner=learner, ignore="email")
-        self.store.tag("m", "prod")
-        self.made("m", Expected(labels))
+        labels = ANCHORS | {word: CLASSES[n % 3] for n, word in enumerate(FILE_WORDS[:-1])}
+        for name in self.models:
+            self.fit(name, labels)
+            self.store.tag(name, "prod")
+            self.store.tag(name, "signed", protect=True)
+            for pointer in POINTERS:
+                self.moved(name, pointer, Expected(labels))
 
     @rule(
-        classes=st.lists(st.sampled_from(CLASSES), min_size=8, max_size=8), fresh=st.sampled_from([False] * 4 + [True])
+        name=names,
+        classes=st.lists(st.sampled_from([*CLASSES, None]), min_size=len(FILE_WORDS), max_size=len(FILE_WORDS)),
+        fresh=st.sampled_from([False] * 7 + [True]),
+        release=st.booleans(),
     )
-    def train(self, classes, fresh):
-        old, labels = self.at("m"), ANCHORS | dict(zip(FILE_WORDS, classes, strict=True))
-        self.store.train("m", self.rows(labels), fresh=fresh, learner=self.learner)
-        new = Expected(labels).without(self.world.erased)
-        if not fresh:
-            for edit in old.edits:
-                new = new.edited(*edit)
-            lessons = {word: label for word, label in old.labels.items() if word in old.taught}
-            new = Expected(new.labels | lessons, old.taught, old.edits)
-        self.made("m", new)
+    def train_nightly(self, name, classes, fresh, release):
+        model = self.models[name]
+        labels = ANCHORS | {word: label for word, label in zip(FILE_WORDS, classes, strict=True) if label}
+        self.fit(name, labels, fresh=fresh)
+        old = Expected({}) if fresh else model.without(model.at(NAME), model.retracted)
+        new = replace(old, data=labels).with_edits(old.edits).without_words(self.erased)
+        outdated = {e.number for e in new.edits if e.kind == "guess" and e.subject in new.data} & new.lessons
+        self.moved(name, NAME, new.with_edits([edit for edit in new.edits if edit.number not in outdated]))
+        if release:
+            self.store.tag(name, "prod")
+            self.moved(name, PROD, model.at(NAME))
 
-    @rule(ref=st.sampled_from(["m", "m@prod"]), label=st.sampled_from(["red", "taught"]))
-    def learn(self, ref, label):
-        self.world.lessons += 1
-        word, live, current = f"lesson{self.world.lessons}x", self.at(ref), self.at("m")
-        self.store.learn(ref, self.rows({word: label}))
-        self.made(ref, replace(live, labels=live.labels | {word: label}, taught=live.taught | {word}))
-        for edit in current.edits:
-            if edit[:2] == ("class", label) and edit not in live.edits:
-                label = edit[2]
-        self.made("m", replace(current, labels=current.labels | {word: label}, taught=current.taught | {word}))
+    def corrected(self, name, pointer, change, kind, subject, label, author):
+        model = self.models[name]
+        model.last_number += 1
+        assert change.corrections == [model.last_number]
+        edit = Edit(model.last_number, kind, subject, label, author, model.target(pointer))
+        old, numbers = model.at(pointer), {edit.number}
+        new = old.with_edits([*old.edits, edit], lessons=numbers if kind in ("learn", "guess") else ())
+        current = model.with_those_of(new, numbers, NAME)
+        if pointer == PROD:
+            self.moved(name, PROD, new, added=numbers)
+        self.moved(name, NAME, current, added=numbers)
+        assert (pointer == SIGNED) == any("is protected" in warning for warning in change.warnings)
 
-    @precondition(lambda self: self.words(self.at("m")))
-    @rule(pick=picks, label=st.sampled_from([None, "moved"]))
-    def forget_or_relabel(self, pick, label):
-        old = self.at("m")
-        word = self.words(old)[pick % len(self.words(old))]
-        if label is None:
-            self.store.forget("m", self.id_of(word))
-        elif old.labels[word] != label:
-            self.store.relabel("m", self.id_of(word), to=label)
-        else:
+    @rule(name=names, pointer=pointers, pick=picks, label=st.sampled_from(["red", "taught"]), author=authors)
+    def learn(self, name, pointer, pick, label, author, provisional=False):
+        self.new_words += 1
+        choices = [f"lesson{self.new_words}x"]
+        if name == "keyed":
+            choices += sorted({FILE_WORDS[0], FILE_WORDS[-1], "lessonagain"} - self.erased)
+        word = choices[pick % len(choices)]
+        change = self.store.learn(name + pointer, self.rows({word: label}), provisional=provisional, author=author)
+        self.corrected(name, pointer, change, "guess" if provisional else "learn", word, label, author)
+
+    @rule(name=names, pointer=pointers, pick=picks, author=authors)
+    def learn_provisionally(self, name, pointer, pick, author):
+        self.learn(name, pointer, pick, "guessed", author, provisional=True)
+
+    @rule(name=names, pointer=pointers, pick=picks, label=st.sampled_from([None, "moved"]), author=authors)
+    def forget_or_relabel(self, name, pointer, pick, label, author):
+        instances = self.models[name].at(pointer).instances()
+        # Without a key, a lesson is known by its id, which a fresh start or an import may have given to another.
+        words = [word for word in sorted(instances.keys() - ANCHORS.keys()) if instances[word][0] != label]
+        words = [word for word in words if name == "keyed" or pointer == NAME or word in FILE_WORDS]
+        if not words:
             return
-        self.made("m", old.edited("word", word, label))
+        word = words[pick % len(words)]
+        id_ = next(self.store.model(name + pointer).query("instances", feature=word)).id
+        if label is None:
+            change = self.store.forget(name + pointer, id_, author=author)
+        else:
+            change = self.store.relabel(name + pointer, id_, to=label, author=author)
+        self.corrected(name, pointer, change, "relabel" if label else "forget", word, label, author)
 
-    @rule(name=st.sampled_from(CLASSES))
-    def rename(self, name):
-        old = self.at("m")
-        if name in old.labels.values():
-            label = f"renamed {len(self.store.moves('m'))}"
-            self.store.relabel("m", label=name, to=label)
-            self.made("m", old.edited("class", name, label))
+    @rule(name=names, old=st.sampled_from(CLASSES), author=authors)
+    def rename(self, name, old, author):
+        model = self.models[name]
+        if any(label == old for label, _ in model.at(NAME).instances().values()):
+            label = f"renamed {model.last_number}"
+            change = self.store.relabel(name, label=old, to=label, author=author)
+            self.corrected(name, NAME, change, "rename", old, label, author)
 
-    @rule(pick=picks)
-    def erase(self, pick):
-        versions = self.world.versions
-        held = sorted({word for expected in versions.values() for word in self.words(expected)})
-        if held:
-            word, before = held[pick % len(held)], {ref: self.at(ref) for ref in ("m", "m@prod")}
-            self.store.erase(word.upper())
-            self.world.erased.add(word)
-            self.world.versions = {number: each for number, each in versions.items() if word not in each.labels}
-            for ref, expected in before.items():
-                self.made(ref, expected.without({word}))
+    def note_retracted(self, model, numbers):
+        for number in numbers:
+            holders = {pointer: model.target(pointer) for pointer in POINTERS if number in model.at(pointer).numbers}
+            model.retracted[number] = model.retracted.get(number, {}) | holders
 
-    @rule(ref=st.sampled_from(["m", "m@prod"]), pick=picks, by_tag=st.booleans())
-    def tag_or_roll_back(self, ref, pick, by_tag):
-        number = sorted(self.world.versions)[pick % len(self.world.versions)]
-        move = self.store.tag(f"m@{number}", "prod") if by_tag else self.store.rollback(ref, to=number)
-        assert move.version == number
+    @rule(name=names, pick=picks, by_author=st.booleans())
+    def retract(self, name, pick, by_author):
+        model = self.models[name]
+        if not (live := sorted({edit[:1] + edit[4:5] for p in POINTERS for edit in model.at(p).edits})):
+            return
+        number, author = live[pick % len(live)]
+        numbers = {n for n, its_author in live if its_author == author} if by_author else {number}
+        result = self.store.retract(name, by=author) if by_author else self.store.retract(name, number)
+        assert {each.number for each in result.retracted} == numbers
+        self.note_retracted(model, numbers)
+        for pointer in (NAME, PROD):
+            old = model.at(pointer)
+            self.moved(name, pointer, model.without(old, numbers), removed=old.numbers & numbers)
 
-    @rule()
-    def export(self):
-        self.store.export("m", self.folder / "m.kb")
-        self.world.exported = self.at("m")
+    @rule(name=names, pointer=pointers)
+    def roll_back(self, name, pointer):
+        model = self.models[name]
+        if not {step.version for step in model.steps[pointer]} & model.versions.keys() - {model.target(pointer)}:
+            with pytest.raises(kbstore.KBError, match="nowhere earlier"):
+                self.store.rollback(name + pointer)
+            return
+        undone, others = model.steps[pointer][-1], [each for each in (NAME, PROD) if each != pointer]
+        retracted = undone.added & model.at(pointer).numbers
+        reinstated = {number: model.retracted.pop(number) for number in undone.removed & model.retracted.keys()}
+        self.note_retracted(model, retracted)
+        self.moves_before, self.known_versions = len(self.store.moves(name)), set(model.versions)
+        result = self.store.rollback(name + pointer)
+        assert {each.number for each in result.retracted} == retracted
+        self.stepped_back(name, pointer)
+        for other in others:
+            old = model.at(other)
+            sources = {n: had[other] for n, had in reinstated.items() if other in had and n not in old.numbers}
+            if lost := old.numbers & retracted:
+                self.followed(name, other, model.without(old, retracted), removed=lost)
+            elif sources and set(sources.values()) <= model.versions.keys():
+                hypothesis.assume(len(set(sources.values())) == 1)
+                new = model.with_those_of(model.versions[max(sources.values())], set(sources), other)
+                self.followed(name, other, new, added=sources)
 
-    @precondition(lambda self: self.world.exported)
-    @rule()
-    def import_(self):
-        self.store.import_(self.folder / "m.kb")
-        self.made("m", self.world.exported.without(self.world.erased))
+    @rule(name=names, pointer=st.sampled_from([PROD, SIGNED]), pick=picks)
+    def tag(self, name, pointer, pick):
+        model = self.models[name]
+        number = sorted(model.versions)[pick % len(model.versions)]
+        move = self.store.tag(f"{name}@{number}", pointer[1:])
+        assert (move.version, move.protected) == (number, pointer == SIGNED)
+        assert bool(move.warnings) == bool(model.versions[number].numbers & model.retracted.keys())
+        self.moved(name, pointer, model.versions[number])
 
-    @rule(keep=st.sampled_from([None, 2]))
+    @rule(name=names)
+    def export_or_import(self, name):
+        model, path = self.models[name], self.folder / f"{name}.kb"
+        if model.exported is None:
+            self.store.export(name, path)
+            model.exported = model.at(NAME)
+            return
+        live = {edit.number: edit.applied_to for p in reversed(POINTERS) for edit in model.at(p).edits}
+        if model.exported.numbers <= live.keys() | model.retracted.keys():  # Any other would get a new number.
+            self.store.import_(path)
+            edits = tuple(edit._replace(applied_to=live.get(edit.number)) for edit in model.exported.edits)
+            self.moved(name, NAME, replace(model.exported, edits=edits).without_words(self.erased))
+        model.exported = None
+
+    @rule(keep=st.sampled_from([None, 3]))
     def pack(self, keep):
         for ref in self.store.pack(keep=keep).deleted:
-            del self.world.versions[int(ref.partition("@")[2])]
+            name, _, number = ref.partition("@")
+            del self.models[name].versions[int(number)]
 
     @invariant()
-    def remembers_what_it_must_and_holds_nothing_that_it_must_not(self):
+    def keeps_what_it_must_and_holds_nothing_that_it_must_not(self):
         with kbstore.open(self.folder / "kb.fs") as newcomer:
-            assert {entry.version for entry in newcomer.log("m")} == self.world.versions.keys()
-            for ref in ("m", "m@prod"):
-                model, expected = newcomer.model(ref), self.at(ref)
-                found = [(each.values["text"].split()[1], each.label) for each in model.query("instances")]
-                assert sorted(found) == sorted(expected.labels.items())
-                for word in expected.taught & expected.labels.keys():
-                    assert model.classify(f"about {word}").label == expected.labels[word]
+            for name, model in self.models.items():
+                assert {entry.version for entry in newcomer.log(name)} == model.versions.keys()
+                live = {}
+                for pointer in POINTERS:
+                    self.check_instances(newcomer.model(name + pointer), model.at(pointer).instances())
+                    for number in model.at(pointer).numbers:
+                        live.setdefault(number, []).append(name + pointer)
+                listed = newcomer.corrections(name)
+                assert {each.number: each.live for each in listed} == live
+                assert {each.number for each in listed if each.retracted} == live.keys() & model.retracted.keys()
         stored = b"".join(path.read_bytes() for path in self.folder.glob("kb.fs*"))
-        assert [word for word in ("unstored", *self.world.erased) if word.encode() in stored] == []
+        assert [word for word in ("unstored", *self.erased) if word.encode() in stored] == []
+
+    def check_instances(self, loaded, expected):
+        found = []
+        for each in loaded.query("instances"):
+            source = "learn" if each.taught else "guess" if each.provisional else "data"
+            found.append((each.values["text"].split()[1], (each.label, source)))
+        assert sorted(found) == sorted(expected.items())
+        for word, (label, source) in expected.items():
+            if source == "learn":
+                assert loaded.classify(f"about {word}").label == label
 
 
 TestRemembering = Remembering.TestCase
 TestRemembering.settings = hypothesis.settings(
-    max_examples=25, stateful_step_count=20, derandomize=True, deadline=None, database=None
+    max_examples=25, stateful_step_count=25, derandomize=True, deadline=None, database=None
 )

@@ -62,11 +62,11 @@ def test_a_lesson_reports_the_stored_examples_whose_answer_it_changed(store, kb)
 
 def test_a_rollback_names_what_it_leaves_behind_and_keeps_it_on_request(store, kb):
     store.train("m", TEXTS)
-    store.train("m", [row | {"class": "wrong"} if n % 2 else row for n, row in enumerate(TEXTS)])
+    store.train("m", [row | {"class": "wrong"} if n % 2 else row for n, row in enumerate(TEXTS)], force=True)
     store.learn("m", ["send it back"], label="parcel", author="support desk")
     store.forget("m", 1)
     store.relabel("m", 3, to="invoice")
-    assert "taught the id 46 (support desk" in kb("rollback", "m", "--to", 1).stdout
+    assert "taught 'send it back' as 'parcel' (support desk" in kb("rollback", "m", "--to", 1).stdout
     assert "send it back" not in labels(store)
     store.rollback("m", to=5)
     move = store.rollback("m", to=1, keep_corrections=True)
@@ -166,14 +166,13 @@ def test_a_lesson_to_an_older_version_stores_nothing_that_is_now_protected(store
     assert (b"secret" in stored, b"private" in stored) == (False, False)
 
 
-def test_a_relabelling_that_overrules_a_later_class_and_a_reused_key_are_reported(store):
+def test_a_relabelling_that_overrules_a_later_class_is_reported(store):
     rows = [{"id": f"T{n}"} | row for n, row in enumerate(TEXTS)]
     store.train("m", rows, key="id")
     store.relabel("m", key="T0", to="invoice")
     assert not any("relabelled" in each for each in store.train("m", rows).warnings)
     warnings = store.train("m", [rows[0] | {"class": "login"}, *rows[1:]]).warnings
     assert any("row 1 now has the class 'login', but was relabelled 'invoice'" in each for each in warnings)
-    assert "#2 has the key 'T1' too" in store.learn("m", ["other words"], label="login", key="T1").warnings[0]
 
 
 def test_a_class_that_was_guarded_for_spreadsheets_comes_back_as_it_was(store, kb):
@@ -187,7 +186,7 @@ def test_a_tag_is_corrected_alone_where_the_current_version_has_another_label(st
     rows = [row | {"urgent": "ny"[n % 2]} for n, row in enumerate(TEXTS)]
     store.train("m", rows, ignore="urgent")
     store.tag("m", "prod")
-    store.train("m", rows, label="urgent", ignore="class")
+    store.train("m", rows, label="urgent", ignore="class", force=True)
     change = store.learn("m@prod", ["send it back"], label="parcel")
     assert (change.also, store.info("m").version) == (None, 2)
     assert "Only m@prod was corrected" in change.warnings[0]
