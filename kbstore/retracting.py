@@ -16,7 +16,7 @@ from .learners.training.trained import Trained
 from .results import CorrectionInfo, Retraction, Rollback
 from .storages import Interrupted, retrying
 from .versions.correction_list import ModelCorrections
-from .versions.history import CURRENT, Act, History, holds_retracted
+from .versions.history import CURRENT, Act, History, Version, holds_retracted
 from .versions.moves import Effect, Undone
 from .versions.older_numbers import corrections_of
 from .versions.refs import Ref
@@ -145,9 +145,14 @@ def _made_by(undone: Undone, corrections: list[Correction], history: History) ->
     uids = set()
     for step in undone.unnumbered:
         if step.start in history.versions and step.end in history.versions:
-            before, after = ({each.uid for each in corrections_of(history.versions[n])} for n in (step.start, step.end))
+            before, after = (_uids(history.versions[n]) for n in (step.start, step.end))
             uids |= after - before
     return [each for each in corrections if each.number in undone.added or each.uid in uids]
+
+
+def _uids(version: Version) -> set[int]:
+    """A version of an unnumbered move has numbered corrections if an erasure has rebuilt it."""
+    return {each.uid for each in corrections_of(version) or version.corrections or ()}
 
 
 def _report(warnings: Iterable[str]) -> None:

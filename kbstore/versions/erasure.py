@@ -15,6 +15,7 @@ from ..learners.training.trained import Trained
 from ..results import Erased
 from .erasure_search import Findings, ModelFindings
 from .history import CURRENT, Act, now
+from .holders import corrections_held
 from .refs import Ref
 from .repository import Repository, Transaction
 
@@ -30,49 +31,59 @@ def erase(repository: Repository, transaction: Transaction, findings: Findings, 
     result.bans.extend(numbers)
     for each in findings.models:
         _blank_fingerprints(each)
-        _rebuild(repository, transaction, each, act, result)
         for version in each.messages:
             version.erase_message()
-        each.history.delete(sorted(each.holders), act.author)
+        result.warnings.extend(_rebuild(repository, transaction, each, act, result.rebuilt))
     catalog.record_erasures(erasures)
     return result
 
 
 def _blank_fingerprints(findings: ModelFindings) -> None:
-    versions = findings.history.versions.values() if findings.finds else ()
-    stored = (correction.fingerprints for version in versions for correction in version.corrections or ())
+    if not findings.finds:
+        return
+    stored = (correction.fingerprints for correction, _ in corrections_held(findings.history))
     for fingerprints in {each._p_oid: each for each in stored if each is not None}.values():
         for find, _ in findings.finds:
             fingerprints.erase(find.rows)
 
 
 def _rebuild(
-    repository: Repository, transaction: Transaction, findings: ModelFindings, act: Act, result: Erased
-) -> None:
-    """Move each pointer off the holders. The current version is rebuilt last, so that it is the newest."""
-    history, request = findings.history, findings.search.request
-    pointers: dict[int, list[str]] = {number: list(tags) for number, tags in history.tags().items()}
-    current = history.target() or 0
-    pointers[current] = [CURRENT, *pointers.pop(current, [])]
-    for number, names in pointers.items():
-        trained = None
+    repository: Repository, transaction: Transaction, findings: ModelFindings, act: Act, moved: dict[str, str | None]
+) -> list[str]:
+    """Rebuild the holders that are in use, and delete them all. Note each pointer that `moved`, and return warnings.
+
+    A version is in use if a pointer is on it, or would roll back to it.
+    """
+    history, catalog, request = findings.history, transaction.catalog, findings.search.request
+    targets = {pointer: history.target(pointer) or 0 for pointer in sorted(history.pointers)}
+    previous = {history.previous(pointer) or 0 for pointer in targets} - set(targets.values())
+    # All are read first, since what this transaction adds cannot be read back. The current one comes last, as newest.
+    in_use = {n: repository.read(catalog, history.versions[n]) for n in sorted(previous & findings.holders)}
+    searched = request.phrases and request.model in (None, history.name)
+    for number in sorted(set(targets.values()), key=lambda number: (number == targets[CURRENT], number)):
+        if number in findings.holders or searched:
+            in_use[number] = repository.read_numbered(catalog, history, number)
+
+    warnings = []
+    for number, old in in_use.items():
+        pointers = [pointer for pointer, target in targets.items() if target == number]
+        trained = _cleared(old, findings) if number in findings.holders else old
+        if trained is None:
+            for tag in filter(None, pointers):
+                history.move(act, tag, None)
+            continue
         if number in findings.holders:
-            trained = _cleared(repository.read(transaction.catalog, history.versions[number]), findings)
-            if trained is None:
-                for tag in filter(None, names):
-                    history.move(act, tag, None)
-                target = None
-            else:
-                number = transaction.add(history, act, trained, names).number
-                target = f"{history.name}@{number}"
-            result.rebuilt.update({str(Ref(history.name, tag=name or None)): target for name in names})
-        elif request.phrases and request.model in (None, history.name):
-            trained = repository.read(transaction.catalog, history.versions[number])
-        if trained is not None and _still_mentions(trained, request, history.name):
-            result.warnings.append(
-                f"{history.name}@{number} still has a phrase outside its instances: in a column's name, "
-                "an author's, the interface or the policy. Change that, and delete the version."
+            transaction.add(history, act, trained, pointers, replaces=number)
+        if pointers and _still_mentions(trained, request, history.name):
+            warnings.append(
+                f"{history.name}@{history.successor(number)} still has a phrase outside its instances: in a column's "
+                "name, an author's, the interface or the policy. Change that, and delete the version."
             )
+    history.delete(sorted(findings.holders), act.author)
+    for pointer, number in targets.items():
+        if (target := history.target(pointer)) != number:
+            moved[str(Ref(history.name, tag=pointer or None))] = f"{history.name}@{target}" if target else None
+    return warnings
 
 
 def _cleared(old: Trained, findings: ModelFindings) -> Trained | None:
@@ -103,7 +114,7 @@ def _texts(value: Any) -> Iterator[str]:
 
 
 def without_erased(trained: Trained, hits: Callable[[HashedRows], Hits]) -> Trained | None:
-    """Return a version without the instances and out-of-scope examples that `hits` picks; None if none is left.
+    """Return a version without the rows that `hits` picks, wherever it holds them; None if no instance is left.
 
     It is fitted afresh, so that nothing learned from them remains. If `hits` picks nothing, it is `trained` itself.
     """
@@ -114,12 +125,18 @@ def without_erased(trained: Trained, hits: Callable[[HashedRows], Hits]) -> Trai
         return None
     if gone.any():
         classifier = fit_from_scratch(classifier, rows.where(~gone))
+    if corrections.originals is not None:
+        originals = corrections.originals.rows()
+        erased = flags(hits(HashedRows(schema, originals.table, ids=originals.ids)), originals.table.rows)
+        erased |= np.isin(originals.ids, rows.ids[gone])
+        if erased.any():
+            corrections = corrections.with_originals(originals.where(~erased), schema.label)
     if recipe.out_of_scope is not None and len(recipe.out_of_scope):
         table = recipe.out_of_scope.table()
         if (outside := flags(hits(HashedRows(schema.replace(key=None), table)), table.rows)).any():
             left = table.take(np.flatnonzero(~outside))
             recipe = recipe.replace(out_of_scope=OutOfScope.of(left) if left.rows else None)
-    if classifier is trained.classifier and recipe is trained.recipe:
+    if classifier is trained.classifier and recipe is trained.recipe and corrections is trained.corrections:
         return trained
     return Trained(classifier, recipe, corrections)
 

@@ -18,7 +18,7 @@ from ..results import Erased, Found
 from .catalog import Catalog
 from .detached import Copies
 from .history import History, Version
-from .holders import holders
+from .holders import corrections_held, holders
 
 
 @dataclass
@@ -163,10 +163,9 @@ def _find(search: Search, rows: HashedRows) -> Find | None:
 def _naming_a_class(history: History, request: Request) -> set[int]:
     """The versions with a correction that has a phrase in the name of a class."""
     labels: dict[str, set[int]] = {}
-    for version in history.versions.values() if request.phrases else ():
-        for correction in version.corrections or ():
-            for label in filter(None, [correction.label, correction.old_label]):
-                labels.setdefault(label, set()).add(version.number)
+    for correction, numbers in corrections_held(history) if request.phrases else ():
+        for label in filter(None, [correction.label, correction.old_label]):
+            labels.setdefault(label, set()).update(numbers)
     names = list(labels)
     return {number for position in request.mentions(history.name, names) for number in labels[names[position]]}
 

@@ -115,6 +115,8 @@ class History(Stored):
         self.last_unnumbered_version = 0
         """No later version has corrections without numbers."""
         self.older_numbers: OlderNumbers | None = None
+        self.rebuilt: dict[int, int] = {}
+        """For each version that an erasure deleted and rebuilt, the version that now stands in its place."""
 
     @property
     def protections(self) -> Protections:
@@ -174,16 +176,22 @@ class History(Stored):
         """Yield every move, oldest first, also those to versions since deleted."""
         return (self._as_move(Step(*step)) for step in self.moves.values())
 
-    def add(self, act: Act, trained: Trained, stored: Trained, pointers: list[str]) -> Version:
-        """Add a version, and move `pointers` to it. Its parent is the version that the first of them leaves."""
+    def add(self, act: Act, trained: Trained, stored: Trained, pointers: list[str], replaces: int = 0) -> Version:
+        """Add a version, and move `pointers` to it. Its parent is the version that the first of them leaves.
+
+        An erasure gives the version that it `replaces`, which is then the parent.
+        """
         self._store_older_numbers()
         self.last_version += 1
         if trained.corrections.last_number is None:
             self.last_unnumbered_version = self.last_version
         self.last_correction = max(self.last_correction, trained.corrections.last_number or 0)
         self.next_id = max(self.next_id, trained.classifier.base.next_id)
-        version = Version(self.last_version, self.target(pointers[0]), act, trained, stored)
+        version = Version(self.last_version, replaces or self.target(pointers[0]), act, trained, stored)
         self.versions[version.number] = version
+        if replaces:
+            replaced = [replaces, *(old for old, new in self.rebuilt.items() if new == replaces)]
+            self.rebuilt = self.rebuilt | dict.fromkeys(replaced, version.number)
         for pointer in pointers:
             self.move(act, pointer, version.number)
         return version
@@ -213,6 +221,15 @@ class History(Stored):
             ref = Ref(self.name, tag=pointer or None)
             raise KBError(f"{ref} has nowhere earlier to go. Pick a version with --to; `kb log` lists them.")
         return self.move(act, pointer, *earlier)
+
+    def previous(self, pointer: str) -> int | None:
+        """Return the version that a rollback of a pointer would return to, if any."""
+        earlier = self._before(pointer)
+        return earlier[0] if earlier else None
+
+    def successor(self, number: int) -> int:
+        """Return a version's number, or that of the version which an erasure rebuilt from it."""
+        return self.rebuilt.get(number, number)
 
     def merge_last_moves(self, pointer: str) -> None:
         """Make a pointer's last move count as part of the rollback before it, so that the next goes further back."""
@@ -251,7 +268,8 @@ class History(Stored):
     def reinstate(self, numbers: Iterable[int]) -> dict[int, dict[str, int]]:
         """End the retraction of corrections. Return, by number and pointer, the version that each was taken from."""
         retractions = {} if self.retractions is None else self.retractions
-        return {number: retractions.pop(number)[1] for number in sorted(numbers) if number in retractions}
+        ended = {number: retractions.pop(number)[1] for number in sorted(numbers) if number in retractions}
+        return {number: {pointer: self.successor(n) for pointer, n in each.items()} for number, each in ended.items()}
 
     def is_retracted(self, number: int) -> bool:
         """Return whether the correction with this number is retracted."""
@@ -294,6 +312,11 @@ class History(Stored):
     def _step(self, number: int) -> Step:
         return Step(*self.moves[number])
 
+    def _rebuilt_step(self, number: int) -> Step:
+        """Return a step between the successors of its versions. To a rollback, an erasure thus moved nothing."""
+        step = self._step(number)
+        return step._replace(start=step.start and self.successor(step.start), end=step.end and self.successor(step.end))
+
     def _as_move(self, step: Step) -> Move:
         return Move(self.name, step.time, step.action, step.pointer or None, step.start, step.end, step.author or None)
 
@@ -305,17 +328,17 @@ class History(Stored):
         """Yield the moves that rollbacks of a pointer would undo, in turn. A move to the same version is none."""
         number = self.pointers[pointer]
         while number:
-            step = self._step(number)
-            cause = self._step(step.returns_to) if step.returns_to else step
+            step = self._rebuilt_step(number)
+            cause = self._rebuilt_step(step.returns_to) if step.returns_to else step
             if cause.start != cause.end:
                 yield cause._replace(end=step.end) if cause.effect else cause
             number = step.undo
 
     def _before(self, pointer: str) -> tuple[int, int, int] | None:
         """Return the version that a rollback returns to, and the `undo` and `returns_to` of that rollback's step."""
-        step = latest = self._step(self.pointers[pointer])
+        step = latest = self._rebuilt_step(self.pointers[pointer])
         while number := step.undo:
-            step = self._step(number)
+            step = self._rebuilt_step(number)
             if step.end is not None and step.end != latest.end and step.end in self.versions:
                 return step.end, step.undo, step.returns_to or number
         return None

@@ -82,11 +82,11 @@ class Transaction:
         self._written: list[tuple[Stored, Stored]] = []
 
     @without_gc()
-    def add(self, history: History, act: Act, trained: Trained, pointers: Sequence[str]) -> Version:
+    def add(self, history: History, act: Act, trained: Trained, pointers: Sequence[str], replaces: int = 0) -> Version:
         """Add a version to a history, and move `pointers` to it."""
         content, pairs = self._copies.write(trained, self.catalog.connection)
         self._written += [(original, copy) for original, copy in pairs if original is not trained]
-        return history.add(act, trained, content, list(pointers))
+        return history.add(act, trained, content, list(pointers), replaces)
 
     @without_gc()
     def commit(self) -> None:
@@ -167,7 +167,7 @@ class Repository:
 
     def rows(self, catalog: Catalog, history: History, number: int | None) -> StoredRows | None:
         """Copy the rows of a version into memory, without its learner. Returns None if it has been deleted."""
-        if number is None or (version := history.versions.get(number)) is None:
+        if number is None or (version := history.versions.get(history.successor(number))) is None:
             return None
         copies = self._copies_for(catalog)
         instances = given = copies.read(version.classifier.base).rows()

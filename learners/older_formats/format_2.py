@@ -176,3 +176,8 @@ def _mark_as_unnumbered(state: State) -> None:
 def _add_retractions_and_protected_tags(state: State) -> None:
     state.update(last_correction=0, retractions=None, protected_tags=())
     state.update(last_unnumbered_version=state["last_version"], older_numbers=None)
+
+
+@converts("History", from_format=2)
+def _add_the_rebuilt_versions(state: State) -> None:
+    state["rebuilt"] = {}

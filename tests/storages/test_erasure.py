@@ -365,3 +365,56 @@ def test_an_open_snapshot_on_postgresql_is_reported(postgresql, caplog):
         caplog.clear()
         store.erase("elm terrace")
         assert not caplog.text
+
+
+def test_one_step_of_rollback_still_works_and_still_retracts(store):
+    store.train("m", [*TEXTS[:100], SECRET])
+    store.tag("m", "prod")
+    store.train("m", [*TEXTS, SECRET])
+    store.tag("m", "prod")
+    store.learn("m", ["a bad lesson"], label="invoice")
+    store.erase("elm terrace")
+    store.erase("invoice number 7")
+    assert store.rollback("m@prod").version == store.info("m@prod").version
+    assert store.info("m@prod").instances == 99
+    assert [each.values for each in store.rollback("m").retracted] == [{"text": "a bad lesson"}]
+    assert store.info("m").instances == store.train("m", [*TEXTS, SECRET]).instances == 139
+    assert store.check().ok and not in_files("terrace")
+
+
+def test_a_rollback_of_forgetting_restores_the_others_and_not_the_erased(store):
+    store.train("m", [*TEXTS, SECRET])
+    store.forget("m", [1, 141])
+    assert store.erase("elm terrace").rebuilt == {}
+    assert [each.values for each in store.corrections("m")] == [{"text": TEXTS[0]["text"]}, {}]
+    store.retract("m", [1, 2])
+    assert everywhere(store) == {row["text"] for row in TEXTS}
+    assert store.info("m").instances == 140
+
+
+def test_no_correction_lists_or_restores_an_erased_row_and_a_protected_tag_moves(store):
+    rows = [{"id": f"T{n}"} | row for n, row in enumerate([*TEXTS, SECRET])]
+    store.train("m", rows, key="id")
+    store.learn("m", ["an edited text"], label="invoice", key="T140", author="ann")
+    store.learn("m", ["a guess about Elm Terrace"], label="invoice", provisional=True, author="model")
+    store.learn("m", ["a good lesson"], label="invoice", key="T3", author="bob")
+    store.tag("m", "signed", protect=True)
+    store.pack(keep=1)
+    erased = store.erase("elm terrace")
+    assert erased.rebuilt == {"m": "m@5", "m@signed": "m@5"}
+    assert store.info("m@signed").protected_tags == ["signed"]
+    listed = [(each.number, each.author, each.values) for each in store.corrections("m")]
+    assert listed == [(1, "ann", {}), (2, "model", {}), (3, "bob", {"text": "a good lesson"})]
+    assert not in_files("terrace") and not in_files("edited")
+    store.retract("m", [1, 2, 3])
+    assert {each.values["text"] for each in store.model("m").query("instances")} == {row["text"] for row in TEXTS}
+
+
+def test_an_import_brings_no_erased_row_that_a_lesson_had_replaced(store):
+    store.train("m", [{"id": f"T{n}"} | row for n, row in enumerate([*TEXTS, SECRET])], key="id")
+    store.learn("m", ["an edited text"], label="invoice", key="T140")
+    store.export("m", "m.kb")
+    store.delete("m", all_versions=True)
+    store.erase("elm terrace")
+    assert "ban 1 took 1 row" in store.import_("m.kb", name="copy").warnings[0]
+    assert not in_files("terrace")
