@@ -26,6 +26,7 @@ MODULES = {
     "policy": ("policy",),
     "classify": ("classify",),
     "evaluate": ("evaluate", "compare"),
+    "monitoring": ("outcomes", "monitor"),
     "labelling": ("suggest", "audit"),
     "ask": ("ask",),
     "inspect": ("list", "log", "show", "query", "learners"),

@@ -31,6 +31,9 @@ from .versions.repository import Loaded, Repository
 if TYPE_CHECKING:
     from .answer_log.recorder import Recorder
     from .diff import Diff
+    from .moments import Moment
+    from .monitoring.monitor import MonitorReport
+    from .monitoring.outcomes import RecordedOutcomes
     from .policy import Costs, PolicyReport
     from .readers.rules_file import Rules
     from .tokens import Tokens
@@ -341,6 +344,75 @@ class Store:
         from . import erasing
 
         return erasing.lift(self._db, number, dry_run=dry_run)
+
+    def outcomes(
+        self,
+        name: str,
+        data: Data = None,
+        *,
+        label: str | None = None,
+        time: str | None = None,
+        since: "Moment | None" = None,
+        log: Path | None = None,
+        **reading: Unpack[Reading],
+    ) -> "RecordedOutcomes":
+        """Record the classes that turned out to be true for a model's logged answers. It teaches nothing.
+
+        Each row has a label, and an `answer_id` or the model's key. A key means the latest answer for each name or
+        tag, up to the outcome's time. An outcome replaces an answer's earlier one. One that matches no answer waits.
+
+        Args:
+            label: The column of outcomes. By default it is the model's label column.
+            time: The column that says when each became known. By default that is now.
+            since: Skip the rows from before this time: a `datetime`, an ISO text, or a span such as `7d`.
+            log: The answer log. By default `KB_LOG`.
+
+        Raises:
+            InputError: A row has no key or id, or a bad time. Nothing is recorded then.
+        """
+        from .answer_log import register_log
+        from .moments import seconds_at
+        from .monitoring.logs import existing_log
+        from .monitoring.outcomes import record
+
+        ref, start = Ref.parse(name), None if since is None else seconds_at(since)
+        classifier = self._db.load(ref).classifier
+        with existing_log(self, self._location, log) as opened:
+            register_log(self, opened.location)  # Waiting outcomes hold keys.
+            return record(
+                opened, ref.name, classifier, data, label=label, time_column=time, since=start, reading=reading
+            )
+
+    def export_outcomes(
+        self, name: str, *, since: "Moment | None" = None, until: "Moment | None" = None, log: Path | None = None
+    ) -> list[dict[str, str]]:
+        """Return the logged cases that have an outcome, oldest first, as labelled rows to train or evaluate on.
+
+        `NAME` gives those of all its tags too. `since` and `until` select by when the outcome became known.
+        They and `log` are written as for `outcomes`.
+        """
+        from .moments import seconds_at
+        from .monitoring.logs import existing_log
+        from .monitoring.outcomes import labelled_rows
+
+        ref = Ref.parse(name)
+        start, end = (None if moment is None else seconds_at(moment) for moment in (since, until))
+        with existing_log(self, self._location, log) as opened:
+            return list(labelled_rows(opened, ref, self._db.load(Ref(ref.name)).classifier.schema, start, end))
+
+    def monitor(self, ref: str, *, since: "Moment | None" = None, log: Path | None = None) -> "MonitorReport":
+        """Return how the logged answers of `NAME` or `NAME@tag` fared against their outcomes, and whether they drift.
+
+        Each name and tag is judged apart. `alert` is true if the promised precision is clearly broken, or on drift.
+        `since` selects by when an answer was given. It and `log` are written as for `outcomes`.
+        """
+        from .moments import seconds_at
+        from .monitoring.logs import existing_log
+        from .monitoring.monitor import monitor
+
+        parsed, start = Ref.parse(ref), 0 if since is None else seconds_at(since)
+        with existing_log(self, self._location, log) as opened:
+            return monitor(self._db, opened, parsed, start)
 
     def models(self) -> list[VersionInfo]:
         """Return the current version of each model."""

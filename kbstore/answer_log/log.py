@@ -59,16 +59,18 @@ class AnswerLog:
         """Add answers, each as the values of a `Row`."""
         self.insert(ANSWERS, rows)
 
-    def names(self) -> list[str]:
-        """The models that have rows in the log. Each costs one step in the index, however many rows it has."""
+    def newest_times(self) -> dict[str, float | None]:
+        """For each model in the log, when it last answered. That costs two steps in the index for each model."""
         query = sa.text(
             """WITH RECURSIVE names (name) AS (
                 SELECT min(name) FROM kb_answers
                 UNION ALL
                 SELECT (SELECT min(name) FROM kb_answers WHERE name > names.name) FROM names WHERE name IS NOT NULL
-            ) SELECT name FROM names WHERE name IS NOT NULL"""
+            )
+            SELECT name, (SELECT max(time) FROM kb_answers WHERE name = names.name AND source = 'log')
+            FROM names WHERE name IS NOT NULL"""
         )
-        return [row.name for row in self.read(query)]
+        return dict(map(tuple, self.read(query)))
 
     def refs(self, name: str, since: float = 0) -> list[str]:
         """The references to a model that were asked since a time: its name, tags and versions."""
@@ -148,6 +150,13 @@ class AnswerLog:
         """The time before which answers have been deleted for their age. None if none has been."""
         return self._setting("expired_before")
 
+    def outcomes_changed(self) -> float | None:
+        """When outcomes were last joined to answers."""
+        return self._setting("outcomes_changed")
+
+    def note_outcomes_changed(self) -> None:
+        self._set("outcomes_changed", time.time())
+
     def expire(self) -> None:
         """Delete the holds that have run out, and the answers and outcomes that are older than the log's days."""
         now = time.time()
@@ -157,7 +166,9 @@ class AnswerLog:
         cutoff = max(now - days * 86_400, 0)
         self.write(WAITING.delete().where(WAITING.c.recorded < cutoff))
         is_old = sa.and_(
-            ANSWERS.c.name.in_(self.names()), ANSWERS.c.source.in_(get_args(Source)), ANSWERS.c.time < cutoff
+            ANSWERS.c.name.in_(list(self.newest_times())),
+            ANSWERS.c.source.in_(get_args(Source)),
+            ANSWERS.c.time < cutoff,
         )
         old_outcomes = OUTCOMES.delete().where(OUTCOMES.c.answer_id.in_(sa.select(ANSWERS.c.id).where(is_old)))
         if self.write(old_outcomes, ANSWERS.delete().where(is_old)):

@@ -174,6 +174,8 @@ def _join(log: AnswerLog, name: str, outcomes: Sequence[Outcome], *, after_waiti
             rows[answer_id] = (answer_id, name, store_label(outcome.label), known_at)
         joined.append(bool(chosen))
     log.insert(OUTCOMES, sorted(rows.values()), on_conflict=_REPLACE_OUTCOME)  # In key order, the index grows fastest.
+    if rows:
+        log.note_outcomes_changed()
     return joined
 
 

@@ -154,7 +154,7 @@ class Recorder:
             self.log.keep_for(self._days)
         elif self.log.days() is None and self._serving:
             self.log.keep_for(SERVER_DAYS)
-        elif self.log.days() is None and not self.log.names():  # Else it is a server's, from before logs stored this.
+        elif self.log.days() is None and not self.log.newest_times():  # Else it is from before logs stored their days.
             self.log.keep_for(BATCH_DAYS)
         self._is_prepared = True
 

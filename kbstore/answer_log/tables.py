@@ -70,7 +70,7 @@ SETTINGS = sa.Table(
     sa.Column("setting", sa.Text, primary_key=True),
     sa.Column("value", sa.Double, nullable=False),
 )
-"""`days` is how long answers are kept. `expired_before` is the cut-off of the last expiry that deleted any."""
+"""The values of `AnswerLog.days`, `expired_before` and `outcomes_changed`."""
 
 KEY_PREFIX = {
     "sqlite": f"substr(content, 1, instr(content, '{KEY_END}') - 1)",

@@ -1,7 +1,8 @@
-"""An evaluation, a comparison or a model as one HTML page, which has no script and loads nothing."""
+"""An evaluation, a comparison, live figures or a model as one HTML page, which has no script and loads nothing."""
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..learners.answering.card import policy_notes
 from ..learners.answering.classifier import Classifier
@@ -14,20 +15,25 @@ from ..learners.training.selection.comparison import Comparison
 from . import charts, summaries
 from .scorecard import scorecard_html
 
+if TYPE_CHECKING:
+    from ..monitoring.monitor import MonitorReport
+
 MAX_ROWS = 1000
 MAX_ROWS_PER_LEARNER = 100
 OWNER_ONLY = 0o600
 
 
-def write_html(result: Evaluation | Comparison, path: str | os.PathLike[str], *, mode: int = OWNER_ONLY) -> None:
-    """Write the report on a `result` of `Model.evaluate` or `compare` to `path`.
+def write_html(
+    result: "Evaluation | Comparison | MonitorReport", path: str | os.PathLike[str], *, mode: int = OWNER_ONLY
+) -> None:
+    """Write the report on a `result` of `Model.evaluate`, `compare` or `Store.monitor` to `path`.
 
     It quotes the wrong rows, so it gets at most the permissions `mode`. Raises `UsageError` if `path` is in no folder
     or would replace a file that is not a page, and `KBError` if it cannot be written.
     """
     if isinstance(result, Evaluation):
         page = _render("evaluation.html", title=f"Evaluation of {result.model}", evaluation=result, max_rows=MAX_ROWS)
-    else:
+    elif isinstance(result, Comparison):
         page = _render(
             "comparison.html",
             title=f"Learners on {result.source}",
@@ -35,6 +41,11 @@ def write_html(result: Evaluation | Comparison, path: str | os.PathLike[str], *,
             table=_comparison_table(result),
             max_rows=MAX_ROWS_PER_LEARNER,
         )
+    else:
+        from . import monitoring
+
+        title = f"Monitoring {result.ref}"
+        page = _render("monitor.html", title=title, report=result, monitoring=monitoring, max_rows=MAX_ROWS)
     write_file(page_path(path), page, mode)
 
 

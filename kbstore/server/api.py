@@ -21,6 +21,7 @@ from .teacher import LessonSettings
 router = APIRouter(route_class=bodies.JsonRoute)
 AnswerId = Annotated[str, Path(pattern=ID_PATTERN, description="The `id` that came with the answer.")]
 Name = Annotated[str, Query(description="The model's name.")]
+Since = Annotated[str | None, Query(description="An ISO date or time, or a span such as `7d`.")]
 Json = dict[str, Any]
 
 
@@ -111,6 +112,22 @@ async def correct(request: Request, id: AnswerId, body: bodies.CorrectBody, toke
     return change
 
 
+@router.post("/v1/outcomes", tags=["review"])
+def outcomes(request: Request, body: bodies.OutcomesBody, _: Reviewer) -> Json:
+    """Record what turned out to be true for logged answers. It teaches nothing.
+
+    The reply is that of `kb outcomes --json`, with the numbers that were `matched` and `unmatched`.
+    """
+    return service_of(request).record_outcomes(body).as_dict()
+
+
+@router.get("/v1/monitor", tags=["review"])
+def monitor(request: Request, model: Name, _: Reviewer, since: Since = None) -> Json:
+    """Report the live accuracy and drift of a name or tag, as `kb monitor --json` does."""
+    service = service_of(request)
+    return service.store.monitor(model, since=since, log=service.recorder.log.given_location).as_dict()
+
+
 @router.get("/v1/drift", tags=["review"])
 def drift(request: Request, model: Name, _: Reviewer) -> Json:
     """Compare the latest logged answers of a name or tag with its training.
@@ -136,11 +153,8 @@ async def rollback(request: Request, body: bodies.RollbackBody, token: Admin) ->
 @router.get("/metrics", tags=["answer"], response_class=Response)
 def metrics(request: Request) -> Response:
     """Report to Prometheus, for all the workers together."""
-    service, versions = service_of(request), []
-    with suppress(KBError):  # The counters matter most while the store is unreachable.
-        versions = service.store.models()
-    text = service.metrics.text(versions, service.drifts(info.name for info in versions))
-    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    service = service_of(request)
+    return Response(service.metrics.text() + service.gauges.text(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @router.get("/health", tags=["public"], openapi_extra={"security": []})

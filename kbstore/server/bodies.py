@@ -6,13 +6,14 @@ from typing import Annotated, Any, TypeVar
 from fastapi import HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema
+from pydantic import AfterValidator, AliasChoices, BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema
 from pydantic_core import from_json
 
 from ..learners.support.errors import InputError
 from ..learners.tables.values import MISSING, spell
 
 MAX_CASES = 1000
+MAX_OUTCOMES = 50_000
 B = TypeVar("B", bound=BaseModel)
 
 
@@ -101,6 +102,18 @@ class LearnBody(Body):
     examples: list[Example] = Field(min_length=1, max_length=MAX_CASES, description="Each a `case` and a `label`.")
     message: Message = ""
     changed_answers: bool = Field(True, description="List the stored examples whose answer changed. It takes longer.")
+
+
+class Outcome(Body):
+    label: Value = Field(description="The class that turned out to be true.")
+    id: str | None = Field(None, validation_alias=AliasChoices("id", "answer_id"), description="The answer's `id`.")
+    key: Value | None = Field(None, description="Or the value of the model's key column.")
+    time: Value | None = Field(None, description="When it became known. By default, now.")
+
+
+class OutcomesBody(Body):
+    model: Pointer
+    outcomes: list[Outcome] = Field(max_length=MAX_OUTCOMES, description="Each a `label`, with an `id` or a `key`.")
 
 
 class CorrectBody(Body):

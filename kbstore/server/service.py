@@ -16,13 +16,16 @@ from ..answer_log import forget_log, register_log
 from ..answer_log.log import AnswerLog, check_days
 from ..answer_log.recorder import Recorder
 from ..learners.support.errors import KBError, NotFoundError
-from ..learners.tables.table import Case
+from ..learners.tables.table import Case, Table
 from ..monitoring.drift import Drift, drift_of_loaded
+from ..monitoring.outcomes import RecordedOutcomes, record
 from ..results import Change, Move
 from ..store import Store
 from ..versions.refs import Ref
 from .access import Access
 from .background import PeriodicTask
+from .bodies import OutcomesBody
+from .gauges import Gauges
 from .metrics import Metrics
 from .models import LiveModels
 from .review import Review, ReviewCase
@@ -68,6 +71,7 @@ class Service:
             )
             self._expiry = PeriodicTask(self._recorder.expire, EXPIRY_POLL_SECONDS)
         self._cleanup.callback(log.close)
+        self.gauges = Gauges(store, log if self.logging else None)
         self.review = Review(self.models, log)
 
     @property
@@ -95,6 +99,19 @@ class Service:
             if self._recorder is not None:
                 self._expiry.stop()
                 self._recorder.flush()
+
+    def record_outcomes(self, body: OutcomesBody) -> RecordedOutcomes:
+        """As `Store.outcomes`, but with the model that is in memory."""
+        name = Ref.parse(body.model).name
+        classifier = self.models.get(body.model).model.classifier
+        schema, time_column = classifier.schema, "outcome time"
+        rows = [
+            {"answer_id": each.id, schema.key or "key": each.key, schema.label: each.label, time_column: each.time}
+            for each in body.outcomes
+        ]
+        self.recorder.flush()
+        table = Table.of(rows, "the outcomes")
+        return record(self.recorder.log, name, classifier, table, time_column=time_column, reading={})
 
     def drift(self, ref: str) -> Drift:
         """The drift of a name, tag or version. A name that nobody asks stands for the reference that was asked last."""

@@ -1,0 +1,213 @@
+"""How logged answers fared against their outcomes, from the log's tallies. Intervals are 95% intervals."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self, TypeVar
+
+import numpy as np
+
+from ..answer_log.outcomes import Tally
+from ..learners.answering.evaluation import Bin
+from ..learners.answering.metrics import Z, wilson
+from ..learners.answering.performance import row_costs
+from ..learners.answering.policy import Policy
+from ..learners.support.json_values import Result
+from ..learners.tables.column import Cells
+
+Interval = tuple[float, float]
+Key = TypeVar("Key", int, str)
+LATEST_OUTCOMES = 1000
+"""The promise is also tested on about this many of the latest answers, so that a good past hides no recent failure."""
+
+
+@dataclass(frozen=True)
+class Figures(Result):
+    """The figures of some answers. Shares are from 0 to 1, and a figure with nothing to go on is None."""
+
+    answers: int
+    """How many cases were logged, abstentions included."""
+    outcomes: int
+    """How many of those have an outcome."""
+    outcome_share: float | None
+    accuracy: float | None
+    """The share of the cases with an outcome that were answered with it. An abstention counts as wrong."""
+    accuracy_interval: Interval | None
+    implied_accuracy: float | None
+    """The accuracy that the confidences of all the answers imply. It is no measurement, and drift can mislead it."""
+    precision: float | None
+    """As the accuracy, but of the cases that were not abstained on."""
+    precision_interval: Interval | None
+    coverage: float | None
+    """The share of all the cases that were not abstained on."""
+    coverage_interval: Interval | None
+    cost: float | None
+    """The mean cost of a case with an outcome. An abstention costs as an error does."""
+    cost_interval: Interval | None
+
+    @classmethod
+    def of(cls, tallies: Sequence[Tally], policy: Policy | None, **own_fields: object) -> Self:
+        """Sum up tallies, by the costs of `policy`. `own_fields` are those of a subclass."""
+        given, judged = [each for each in tallies if each.answered], _with_outcome(tallies)
+        answers, outcomes, right = _count(tallies), _count(judged), _count(filter(_is_right, judged))
+        given_and_judged = _count(_with_outcome(given))
+        cost, cost_interval = _mean_cost(judged, policy)
+        return cls(
+            answers=answers,
+            outcomes=outcomes,
+            outcome_share=_share(outcomes, answers),
+            accuracy=_share(right, outcomes),
+            accuracy_interval=_interval(right, outcomes),
+            implied_accuracy=_share(sum(each.total_confidence for each in given), answers),
+            precision=_share(right, given_and_judged),
+            precision_interval=_interval(right, given_and_judged),
+            coverage=_share(_count(given), answers),
+            coverage_interval=_interval(_count(given), answers),
+            cost=cost,
+            cost_interval=cost_interval,
+            **own_fields,
+        )
+
+
+@dataclass(frozen=True)
+class PeriodFigures(Figures):
+    """The figures of the answers that were given in an hour, a day or a week."""
+
+    start: str
+
+
+@dataclass(frozen=True)
+class VersionFigures(Figures):
+    """The figures of the answers that one version gave."""
+
+    version: int
+    promise: float | None
+    """The precision that its policy promised. None also if it has been deleted."""
+
+
+@dataclass(frozen=True)
+class ClassFigures(Result):
+    label: str
+    answers: int
+    """How often it was the answer."""
+    outcome_share: float | None
+    """The share of those answers that have an outcome."""
+    precision: float | None
+    precision_interval: Interval | None
+    outcomes: int
+    """How often it was the outcome."""
+    recall: float | None
+    recall_interval: Interval | None
+
+
+def grouped(tallies: Iterable[Tally], key: Callable[[Tally], Key]) -> dict[Key, list[Tally]]:
+    """Return the tallies for each value of `key`, in ascending order of that."""
+    groups = defaultdict(list)
+    for tally in tallies:
+        groups[key(tally)].append(tally)
+    return {value: groups[value] for value in sorted(groups)}
+
+
+def class_figures(tallies: Sequence[Tally]) -> list[ClassFigures]:
+    """Return the figures of each class that was an answer or an outcome, those with the most errors first."""
+    answers, judged, outcomes, right = (Counter[str]() for _ in range(4))
+    for tally in tallies:
+        if tally.answered:
+            answers[tally.best] += tally.answers
+        if tally.outcome is not None:
+            outcomes[tally.outcome] += tally.answers
+            judged[tally.best] += tally.answers * tally.answered
+            right[tally.best] += tally.answers * _is_right(tally)
+
+    def errors(label: str) -> int:
+        return judged[label] + outcomes[label] - 2 * right[label]
+
+    return [
+        ClassFigures(
+            label=label,
+            answers=answers[label],
+            outcome_share=_share(judged[label], answers[label]),
+            precision=_share(right[label], judged[label]),
+            precision_interval=_interval(right[label], judged[label]),
+            outcomes=outcomes[label],
+            recall=_share(right[label], outcomes[label]),
+            recall_interval=_interval(right[label], outcomes[label]),
+        )
+        for label in sorted(answers | outcomes, key=lambda label: (-errors(label), -answers[label], label))
+    ]
+
+
+def calibration(tallies: Sequence[Tally]) -> list[Bin]:
+    """Return, for each band of confidence, how often the first class was the outcome, whether or not it was given."""
+    bins = []
+    for group in grouped(_with_outcome(tallies), lambda each: each.confidence_bin).values():
+        rows, hits = _count(group), _count(each for each in group if each.best == each.outcome)
+        bins.append(Bin(rows, sum(each.total_confidence for each in group) / rows, hits / rows))
+    return bins
+
+
+def broken_promise(tallies: Sequence[Tally], promises: Mapping[int, float | None], version: int) -> str | None:
+    """Return a sentence if the precision is clearly below the promise: if its whole interval is.
+
+    `version` is the one that answers now, and there is no alert unless it promises. Its own answers are tested, and so
+    are the latest of all versions, since one that is replaced every night gets its outcomes too late. Each answer is
+    held to the promise of its version, or to that of `version` if its own is deleted.
+    """
+    if promises[version] is None:
+        return None
+    promise_of = {each.version: promises.get(each.version, promises[version]) or 0.0 for each in tallies}
+    judged = [each for each in _with_outcome(tallies) if each.answered and promise_of[each.version]]
+    latest: list[Tally] = []
+    for period in reversed(grouped(judged, lambda each: each.period).values()):
+        for group in reversed(grouped(period, lambda each: each.version).values()):
+            if _count(latest) < LATEST_OUTCOMES:
+                latest += group
+    own = [each for each in judged if each.version == version]
+    for group, which in ((own, f"answers of version {version}"), (latest, "latest answers")):
+        if rows := _count(group):
+            right = _count(filter(_is_right, group))
+            promised = sum(promise_of[each.version] * each.answers for each in group) / rows
+            if (highest := wilson(right, rows)[1]) < promised - 1e-9:
+                return (
+                    f"The promise is broken: of the {rows:,} {which} that have an outcome, {right / rows:.1%} are "
+                    f"right (at most {highest:.1%}, allowing for chance), and {promised:.1%} was promised."
+                )
+    return None
+
+
+def _mean_cost(judged: Sequence[Tally], policy: Policy | None) -> tuple[float | None, Interval | None]:
+    """Return the mean cost and its interval. With no costs in the policy, that is a share of errors."""
+    if not judged:
+        return None, None
+    rows = np.array([each.answers for each in judged])
+    truth = Cells.of(each.outcome or "" for each in judged)
+    costs = row_costs(policy, truth, np.array([_is_right(each) for each in judged]))
+    total, mean = int(rows.sum()), float(np.average(costs, weights=rows))
+    if policy is None or not policy.costs:
+        return mean, wilson(mean * total, total)
+    # As in Agresti and Coull's interval, add Z²/2 right rows and as many of the dearest errors.
+    costs, weights = np.append(costs, [0, max(1, *policy.costs.values())]), np.append(rows, [Z * Z / 2] * 2)
+    centre = float(np.average(costs, weights=weights))
+    error = math.sqrt(np.average((costs - centre) ** 2, weights=weights) / weights.sum())
+    return mean, (max(centre - Z * error, 0.0), centre + Z * error)
+
+
+def _is_right(tally: Tally) -> bool:
+    return tally.answered and tally.best == tally.outcome
+
+
+def _with_outcome(tallies: Iterable[Tally]) -> list[Tally]:
+    return [each for each in tallies if each.outcome is not None]
+
+
+def _count(tallies: Iterable[Tally]) -> int:
+    return sum(each.answers for each in tallies)
+
+
+def _share(part: float, whole: int) -> float | None:
+    return part / whole if whole else None
+
+
+def _interval(part: int, whole: int) -> Interval | None:
+    return wilson(part, whole) if whole else None

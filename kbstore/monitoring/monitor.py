@@ -1,0 +1,136 @@
+"""The report on a name or tag in use: its live accuracy, its drift, and whether either needs attention."""
+
+import time
+from dataclasses import dataclass
+
+from ..answer_log import outcomes
+from ..answer_log.log import AnswerLog
+from ..learners.answering.evaluation import Bin
+from ..learners.answering.policy import Policy
+from ..moments import iso_time
+from ..storages import retrying
+from ..versions.refs import Ref
+from ..versions.repository import Repository
+from .drift import Drift, drift_of
+from .live_accuracy import (
+    ClassFigures,
+    Figures,
+    PeriodFigures,
+    VersionFigures,
+    broken_promise,
+    calibration,
+    class_figures,
+    grouped,
+)
+
+PERIOD_SECONDS = {"hour": 3600, "day": 86_400, "week": 7 * 86_400}
+MAX_PERIODS = 62
+"""The shortest period is used of which the answers span at most this many."""
+
+
+@dataclass(frozen=True)
+class LiveAccuracy(Figures):
+    """How the answers that were asked of a reference fared: in all, over time, by version and by class."""
+
+    ref: str
+    model: str
+    """The version that answers now, as `intents@3`. Every cost is by its policy."""
+    since: str | None
+    """When the first of the answers was given."""
+    promise: float | None
+    """The precision that this version promises."""
+    broken_promise: str | None
+    """What shows that the promise is clearly broken, if it is."""
+    period: str
+    """`hour`, `day` or `week`."""
+    periods: list[PeriodFigures]
+    versions: list[VersionFigures]
+    classes: list[ClassFigures]
+    calibration: list[Bin]
+    calibration_error: float | None
+    """The mean gap between confidence and accuracy over the bins of `calibration`, weighted by their rows."""
+    waiting: int
+    """How many of the model's outcomes match no answer yet."""
+
+
+@dataclass(frozen=True)
+class MonitorReport(LiveAccuracy):
+    """What `Store.monitor` returns: the live accuracy, and the drift of the latest answers."""
+
+    drift: Drift
+    other_refs: list[str]
+    """If this reference has no answers: those of the model that have."""
+
+    json_properties = ("alert", "alerts", "columns")
+
+    @property
+    def alert(self) -> bool:
+        """Whether the promise is clearly broken, or the traffic has drifted."""
+        return self.broken_promise is not None or self.drift.alert
+
+    @property
+    def alerts(self) -> list[str]:
+        """A sentence on each cause of the alert."""
+        return [*filter(None, [self.broken_promise]), *self.drift.findings]
+
+    @property
+    def columns(self) -> list[str]:
+        """The input columns that have drifted."""
+        return self.drift.columns
+
+
+def monitor(repository: Repository, log: AnswerLog, ref: Ref, since: float = 0) -> MonitorReport:
+    """Report on the answers that were asked of `ref` since a time. Drift is always that of the latest answers."""
+    live = live_accuracy(repository, log, ref, since)
+    other_refs = [] if live.answers else log.refs(ref.name, since)
+    return MonitorReport(**vars(live), drift=drift_of(repository, log, ref), other_refs=other_refs)
+
+
+def live_accuracy(repository: Repository, log: AnswerLog, ref: Ref, since: float = 0) -> LiveAccuracy:
+    """Judge the answers that were asked of a name or tag, or that a numbered version gave, by their outcomes."""
+    selection = outcomes.Selection(ref.name, str(ref) if ref.number is None else None, ref.number)
+    outcomes.join_waiting(log, ref.name)
+    first = outcomes.first_time(log, selection, since)
+    span = 0 if first is None else time.time() - first
+    period = next((name for name, seconds in PERIOD_SECONDS.items() if span <= MAX_PERIODS * seconds), "week")
+    tallies = [] if first is None else outcomes.tallies(log, selection, since, PERIOD_SECONDS[period])
+    by_version = grouped(tallies, lambda each: each.version)
+    current, policies = _policies(repository, ref, list(by_version))
+    policy, promises = policies[current], {number: each.precision for number, each in policies.items()}
+    bins = calibration(tallies)
+    gaps = sum(each.rows * abs(each.confidence - each.accuracy) for each in bins)
+    return LiveAccuracy.of(
+        tallies,
+        policy,
+        ref=str(ref),
+        model=f"{ref.name}@{current}",
+        since=None if first is None else iso_time(first),
+        promise=policy.precision,
+        broken_promise=broken_promise(tallies, promises, current),
+        period=period,
+        periods=[
+            PeriodFigures.of(group, policy, start=iso_time(start))
+            for start, group in grouped(tallies, lambda each: each.period).items()
+        ],
+        versions=[
+            VersionFigures.of(group, policy, version=number, promise=promises.get(number))
+            for number, group in by_version.items()
+        ],
+        classes=class_figures(tallies),
+        calibration=bins,
+        calibration_error=gaps / sum(each.rows for each in bins) if bins else None,
+        waiting=outcomes.count_waiting(log, ref.name),
+    )
+
+
+@retrying
+def _policies(repository: Repository, ref: Ref, versions: list[int]) -> tuple[int, dict[int, Policy]]:
+    """Return the version that `ref` points to, and the precision and costs of it and of those `versions` that exist."""
+    with repository.reading() as catalog:
+        history, current = catalog.resolve(ref)
+        policies = {}
+        for number in {current.number, *versions}:
+            if number in history.versions:
+                stored = history.versions[number].classifier.policy or Policy()
+                policies[number] = Policy(precision=stored.precision, costs=dict(stored.costs))
+        return current.number, policies
