@@ -16,12 +16,14 @@ from ..store_settings import HasSettings
 from .log import AnswerLog, check_days
 from .records import LoggedAnswer, new_ids
 from .registry import register_log
-from .rows import Given, rows_of
+from .rows import Queue
 
 BATCH_DAYS = 400
 """How long a log that batch scoring or an embedded model makes keeps answers: an outcome may take a year."""
 SERVER_DAYS = 30
 FLUSH_SECONDS = 0.05
+BUSY_FLUSH_SECONDS = 1
+"""Outside a server, answers that keep coming are collected for this long, since a larger batch costs less for each."""
 EXPIRY_SECONDS = 3600
 WARNING_SECONDS = 60
 MAX_WAITING_CHARACTERS = 50_000_000
@@ -79,7 +81,7 @@ class Recorder:
 
     def add(self, ref: str, answers: Answers) -> None:
         """Queue the answers that were asked of `ref`, and give them their `ids`. Those that are dropped get none."""
-        ids = new_ids(len(answers))
+        ids = new_ids(len(answers.scores))
         size = OVERHEAD_CHARACTERS * len(ids) + answers.cases.characters()
         if self._characters > MAX_WAITING_CHARACTERS:
             if self._serving or self._is_failing:
@@ -88,7 +90,7 @@ class Recorder:
             self.flush()
         answers.ids = ids
         with self._queueing:
-            self._waiting.append(Given(ref, answers, ids, time.time()))
+            self._waiting.add(ref, answers, ids)
             self._characters += size
             will_be_written = self._has_writer or self._start_writer()
         if not will_be_written:
@@ -98,15 +100,15 @@ class Recorder:
         """Write what is queued, and return once every answer that was added before is written or dropped."""
         with self._writing:
             with self._queueing:
-                queued, self._waiting, self._characters = self._waiting, [], 0
-            if not queued:
+                queued, self._waiting, self._characters = self._waiting, Queue(), 0
+            if not queued.answers:
                 return
             try:
                 self._prepare()
-                self.log.add_rows(rows_of(queued))
+                self.log.add_rows(queued.rows())
             except Exception as error:
                 self._is_failing = True
-                self._drop(sum(len(given.ids) for given in queued), str(error).rstrip("."))
+                self._drop(queued.answers, str(error).rstrip("."))
             else:
                 self._is_failing = False
         self.expire()
@@ -138,7 +140,7 @@ class Recorder:
         return found[0]
 
     def _reset(self) -> None:
-        self._waiting: list[Given] = []
+        self._waiting = Queue()
         self._characters = 0
         self._has_writer = False
         self._queueing, self._writing = threading.Lock(), threading.Lock()
@@ -170,11 +172,21 @@ class Recorder:
     def _write_until_idle(self) -> None:
         is_done = False
         while not is_done:
-            time.sleep(FLUSH_SECONDS)
+            self._collect()
             with self._queueing:
-                is_done = not self._waiting or not threading.main_thread().is_alive()
+                is_done = not self._waiting.answers or not threading.main_thread().is_alive()
                 self._has_writer = not is_done
             self.flush()
+
+    def _collect(self) -> None:
+        """Sleep until it is time to write: when answers stop coming, or enough of them have come."""
+        deadline = time.monotonic() + (0 if self._serving else BUSY_FLUSH_SECONDS)
+        while True:
+            before = self._characters
+            time.sleep(FLUSH_SECONDS)
+            is_enough = time.monotonic() >= deadline or self._characters > MAX_WAITING_CHARACTERS / 10
+            if is_enough or self._characters == before:
+                return
 
     def _drop(self, count: int, reason: str) -> None:
         if self._count_dropped is not None:

@@ -15,14 +15,25 @@ Source = Literal["log", "upload"]
 ID_PATTERN = "^[0-9a-f]{32}$"
 KEY_END = ', {"'
 """What follows the key in a row's `content`. A JSON string escapes its quotes, so no key has this in its middle."""
+_spare_digits: list[str] = []
+"""Random digits for single ids. They are drawn in bulk, since a system call gives up the GIL."""
+os.register_at_fork(after_in_child=_spare_digits.clear)
 
 
 def new_ids(count: int) -> list[str]:
     """Ids that cannot be guessed. They begin with the time and ascend, so that the table's index grows at one end."""
-    now, digits = f"{time.time_ns() // 1_000_000:012x}", os.urandom(10 * count).hex()
-    if count == 1:
-        return [now + digits]
-    return sorted(now + digits[start : start + 20] for start in range(0, len(digits), 20))
+    now = f"{time.time_ns() // 1_000_000:012x}"
+    if count != 1:
+        return sorted(now + digits for digits in _random_digits(count))
+    while True:
+        try:
+            return [now + _spare_digits.pop()]
+        except IndexError:
+            _spare_digits.extend(_random_digits(256))
+
+
+def _random_digits(count: int) -> list[str]:
+    return os.urandom(10 * count).hex(" ", 10).split()
 
 
 def stored_label(label: str) -> str:

@@ -4,81 +4,98 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, repeat
 from json.encoder import encode_basestring, encode_basestring_ascii
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..learners.answering.answers import Answers
-from ..learners.answering.decisions import Decisions
+from ..learners.answering.decisions import Decider, Decisions
 from ..learners.encoding.cases import Cases
 from .records import LoggedAnswer, Row, Source, item_of, new_ids, stored_label
 
 
-class Given(NamedTuple):
-    """Some answers, with their `ids`, that were given at a `time` to a caller who asked for `ref`."""
+class Batch(NamedTuple):
+    """Answers of the version `model` that were asked of `ref`. The last four fields have an item for each."""
 
     ref: str
-    answers: Answers
-    ids: list[str]
-    time: float
+    model: str
+    decisions: Decisions
+    ids: Sequence[str]
+    times: Sequence[float]
+    keys: Sequence[str]
+    abstained: Sequence[bool]
+
+
+class Queue:
+    """Answers that wait to be logged.
+
+    Single answers of one version are merged into a batch before anything is computed, since a call of numpy costs as
+    much for one row as for hundreds. Until then only their arrays and strings are kept, which the garbage collector
+    does not track.
+    """
+
+    def __init__(self) -> None:
+        self.answers = 0
+        self._batches: list[Batch] = []
+        self._singles: dict[tuple[str, str, int], tuple[Decider, list[tuple[Any, ...]]]] = {}
+
+    def add(self, ref: str, answers: Answers, ids: list[str]) -> None:
+        """Add answers that were asked of `ref` just now."""
+        classifier, now = answers.classifier, time.time()
+        keys = answers.extras.kept.get(classifier.schema.key or "")
+        self.answers += len(ids)
+        if len(ids) == 1:
+            group = ref, answers.model, id(classifier)
+            if group not in self._singles:
+                self._singles[group] = classifier, []
+            key, abstained = "" if keys is None else keys[0], answers.abstained.item(0)
+            self._singles[group][1].append((ids[0], now, key, abstained, answers.scores, answers.cases.single_row()))
+        elif ids:
+            all_keys = [""] * len(ids) if keys is None else keys.tolist()
+            times, all_abstained = [now] * len(ids), answers.abstained.tolist()
+            self._batches.append(Batch(ref, answers.model, answers, ids, times, all_keys, all_abstained))
+
+    def rows(self, source: Source = "log") -> list[tuple[Any, ...]]:
+        """Return the values of a `Row` for each answer. Of a case, it has the key and the model's columns, cleaned."""
+        return [row for batch in chain(self._batches, self._merged_singles()) for row in _rows(batch, source)]
+
+    def _merged_singles(self) -> Iterator[Batch]:
+        for (ref, model, _), (classifier, singles) in self._singles.items():
+            ids, times, keys, abstained, scores, rows = zip(*singles, strict=True)
+            cases = Cases.of_single_rows(classifier.learner.features, rows)
+            yield Batch(ref, model, Decisions(classifier, cases, np.concatenate(scores)), ids, times, keys, abstained)
 
 
 def logged_answers(ref: str, answers: Answers, source: Source = "log") -> list[LoggedAnswer]:
     """Return the records that the log would hold of these answers, if they were given now."""
-    given = Given(ref, answers, new_ids(len(answers)), time.time())
-    return [LoggedAnswer.from_row(Row(*row)) for row in rows_of([given], source)]
+    queue = Queue()
+    queue.add(ref, answers, new_ids(len(answers)))
+    return [LoggedAnswer.from_row(Row(*row)) for row in queue.rows(source)]
 
 
-def rows_of(queued: Iterable[Given], source: Source = "log") -> list[tuple[object, ...]]:
-    """Return the values of a `Row` for each answer. Of a case, that has the key and the model's columns, cleaned.
-
-    Single answers of one version are merged into a batch first, since a call of numpy costs as much for one row
-    as for hundreds.
-    """
-    singles: dict[tuple[str, str, int], list[Given]] = {}
-    batches = []
-    for given in queued:
-        if len(given.ids) == 1:
-            singles.setdefault((given.ref, given.answers.model, id(given.answers.classifier)), []).append(given)
-        elif given.ids:
-            batches.append([given])
-    return [row for group in [*batches, *singles.values()] for row in _rows(group, source)]
-
-
-def _rows(group: Sequence[Given], source: Source) -> Iterator[tuple[object, ...]]:
-    ref, first = group[0].ref, group[0].answers
-    parts = [given.answers for given in group]
-    decisions: Decisions = first
-    if len(parts) > 1:
-        scores = np.concatenate([part.scores for part in parts])
-        decisions = Decisions(first.classifier, Cases.of_single_rows([part.cases for part in parts]), scores)
-    schema, rows = first.classifier.schema, len(decisions)
-    name, _, version = first.model.partition("@")
-    cells = decisions.cases.cells(schema.kinds)
+def _rows(batch: Batch, source: Source) -> Iterator[tuple[Any, ...]]:
+    decisions, rows = batch.decisions, len(batch.ids)
+    name, _, version = batch.model.partition("@")
+    cells = decisions.cases.cells(decisions.classifier.schema.kinds)
     labels = [stored_label(label) for label in decisions.classes]
     unseen = np.zeros(rows, np.int8)
     unseen[list(decisions.unseen)] = 1
     return zip(
-        chain.from_iterable(given.ids for given in group),
-        [given.time for given in group for _ in given.ids],
+        batch.ids,
+        batch.times,
         repeat(source, rows),
         repeat(name, rows),
-        repeat(ref, rows),
+        repeat(batch.ref, rows),
         repeat(int(version), rows),
         _items(cells),
-        _contents([key for part in parts for key in _keys(part)], cells),
+        _contents(batch.keys, cells),
         map(labels.__getitem__, decisions.best.tolist()),
-        (~np.concatenate([part.abstained for part in parts])).astype(np.int8).tolist(),
+        [0 if abstained else 1 for abstained in batch.abstained],
         unseen.tolist(),
         decisions.best_confidence.tolist(),
         _margins(decisions),
         strict=True,
     )
-
-
-def _keys(answers: Answers) -> list[str]:
-    cells = answers.extras.kept.get(answers.classifier.schema.key or "")
-    return [""] * len(answers) if cells is None else cells.tolist()
 
 
 def _margins(decisions: Decisions) -> list[float]:
@@ -88,8 +105,8 @@ def _margins(decisions: Decisions) -> list[float]:
     return list(np.abs(decisions.best_confidence - second).tolist())
 
 
-def _contents(keys: list[str], cells: dict[str, list[str]]) -> Iterator[str]:
-    """Return each row's `json.dumps([key, cells], ensure_ascii=False)`, in a fifth of the time."""
+def _contents(keys: Sequence[str], cells: dict[str, list[str]]) -> Iterator[str]:
+    """Return each row's `json.dumps([key, cells], ensure_ascii=False)`, with no call of Python for a row."""
     template = f"[%s, {_object_template(map(encode_basestring, cells))}]"
     quoted_keys = [encode_basestring(key) if key else "null" for key in keys]
     quoted = [map(encode_basestring, column) for column in cells.values()]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
-from operator import getitem
+from operator import getitem, itemgetter
 from typing import Self
 
 import numpy as np
@@ -19,6 +19,8 @@ from ..tables.typed import CellError, read_number, read_numbers
 from ..tables.values import MISSING
 from .features import ABSENT, UNSEEN, Features
 
+SingleRow = tuple[Ints, Floats, Ints, dict[str, str]]
+"""The codes, numbers, tokens and record of one case."""
 _NO_TOKENS = Sparse.of([[]])
 _NO_NUMBERS = np.empty((1, 0))
 
@@ -100,14 +102,16 @@ class Cases:
         return cls(features, codes, numbers, tokens, [[record[name]] for name in features.texts], lambda _: record)
 
     @classmethod
-    def of_single_rows(cls, rows: Sequence["Cases"]) -> Self:
-        """Join cases of one row each, which have the same features."""
-        codes, numbers = np.concatenate([row.codes for row in rows]), np.concatenate([row.exact for row in rows])
-        indices = [row.tokens.indices for row in rows]
+    def of_single_rows(cls, features: Features, rows: Sequence[SingleRow]) -> Self:
+        """Join what `single_row` gave for several cases."""
+        codes, numbers, indices, records = zip(*rows, strict=True)
         tokens = Sparse.sized(list(map(len, indices)), np.concatenate(indices))
-        texts = [[row.texts[column][0] for row in rows] for column in range(len(rows[0].texts))]
-        records = [row.record(0) for row in rows]
-        return cls(rows[0].features, codes, numbers, tokens, texts, records.__getitem__)
+        texts = [[record[name] for record in records] for name in features.texts]
+        return cls(features, np.concatenate(codes), np.concatenate(numbers), tokens, texts, records.__getitem__)
+
+    def single_row(self) -> SingleRow:
+        """Return all that is needed to keep a case of one row."""
+        return self.codes, self.exact, self.tokens.indices, self.record(0)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -117,12 +121,12 @@ class Cases:
         if self._table is not None:
             return {name: self._table.columns[name].tolist() for name in names}
         records = list(map(self.record, range(len(self))))
-        return {name: [record[name] for record in records] for name in names}
+        return {name: list(map(itemgetter(name), records)) for name in names}
 
     def characters(self) -> int:
         """Return about how much text they keep in memory."""
         if self._table is None:
-            return sum(map(len, self.record(0).values())) * len(self) if len(self) else 0
+            return len("".join(self.record(0).values())) * len(self.codes) if len(self.codes) else 0
         columns = [cells for cells in self._table.columns.values() if not isinstance(cells, NumberCells)]
         return sum(sum(map(len, cells.values)) for cells in columns)
 
