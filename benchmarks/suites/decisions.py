@@ -10,7 +10,7 @@ from sklearn.metrics import make_scorer
 from sklearn.model_selection import TunedThresholdClassifierCV
 
 import kbstore
-from kbstore.learners.answering.policy import threshold_for_precision
+from kbstore.learners.answering.promise import threshold_for_precision
 from kbstore.learners.support.arrays import Flags, Floats
 
 from ..harness import Row, data_file

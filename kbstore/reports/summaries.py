@@ -66,9 +66,7 @@ def policy_lines(policy: Policy | None) -> list[str]:
     lines += [f"  cost: missing {label} counts as {times:g} errors" for label, times in policy.costs.items()]
     if policy.precision is not None:
         promised = f"{100 * policy.precision:g}%"
-        rows = counted(policy.rows, "row") + (f" of {policy.on}" if policy.on else "")
-        lines.append(f"  precision: at least {promised}, by answering from a confidence of {policy.threshold:.3f}")
-        lines.append(f"  coverage: {policy.coverage:.1%} of {rows} get an answer")
+        lines += _promise_lines(policy, promised)
         if policy.costs:
             lines.append(
                 f"  promised: {promised} of all answers given are right, not of each class. Costs choose the class; "
@@ -76,6 +74,24 @@ def policy_lines(policy: Policy | None) -> list[str]:
             )
         if policy.rules:
             lines.append("  what a rule decides is not part of the promise")
+    return lines
+
+
+def _promise_lines(policy: Policy, promised: str) -> list[str]:
+    """Say what is promised, and on which cases that was measured."""
+    rows = f"{counted(policy.rows, 'row')} of {policy.on}" if policy.on else counted(policy.rows, "held-out row")
+    if policy.threshold:
+        how = f"by answering from a confidence of {policy.threshold:.3f}"
+    else:
+        how = "with no threshold, so nothing will be refused for a low confidence"
+    lines = [
+        f"  precision: at least {promised} on cases like the {rows} that it was measured on, {how}",
+        f"  coverage: {policy.coverage:.1%} of those rows get an answer",
+    ]
+    if policy.lessons:
+        lines.append(f"  {policy.lessons:,} of them are lessons, which are mostly hard cases, so the figure errs low")
+    if not policy.on:
+        lines.append("  cases that belong to no class were not measured, and lower it; --on FILE measures real traffic")
     return lines
 
 

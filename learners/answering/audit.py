@@ -1,5 +1,6 @@
 """Finding the stored instances whose label is probably wrong, from models that were trained without them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import overload
@@ -7,7 +8,7 @@ from typing import overload
 import numpy as np
 
 from ..instances import Instance
-from ..support.arrays import Floats, Ints
+from ..support.arrays import Flags, Floats, Ints
 from ..support.errors import UsageError
 from ..support.json_values import Result
 from .classifier import Classifier
@@ -15,6 +16,16 @@ from .classifier import Classifier
 MIN_OVERLAP_SHARE, MIN_CONFUSED = 0.1, 3
 """Two classes overlap if this share of their instances, and this many, are taken for the other."""
 MAX_REASONS = 3
+
+RARE_SHARE = 0.15
+"""A class is rare if it has less than this share of the rows, and under half as many as the largest."""
+MAX_LISTED_SHARE = 0.2
+"""No more of a rare class than this is listed, unless more of it is clearly wrong."""
+STANDARD_ERRORS = 1.5
+MIN_LIFT = 2.0
+"""The model knows a class if the mean confidence of its own rows is this many times its share."""
+UNLIKELY_SHARE_PER_LIFT, MAX_UNLIKELY_SHARE = 0.1, 0.5
+"""The better the model knows a class, the larger the share of all rows that can be taken to be unlike it."""
 
 
 @dataclass(frozen=True)
@@ -77,10 +88,47 @@ def audit(classifier: Classifier, top: int | None) -> Audit:
     misclassified = held.learnable & held.answered & (best != held.truth)
     suspicion = _suspicion(confidences, held.truth)
     ids = classifier.learner.data.rows.ids[held.rows]
-    order = [place for place in np.lexsort((ids, -suspicion)).tolist() if misclassified[place]][:top]
+    ranked = np.lexsort((ids, -suspicion))
+    order = _with_few_of_rare_classes(ranked[misclassified[ranked]], confidences, held.truth)[:top].tolist()
     suspects = [_suspect(classifier, int(held.rows[p]), int(best[p]), confidences[p], held.truth[p]) for p in order]
     overlaps = _overlaps(classifier, held.truth[misclassified], best[misclassified])
     return Audit(suspects, _contradictions(classifier, top), overlaps[:top])
+
+
+def _with_few_of_rare_classes(suspects: Ints, confidences: Floats, truth: Ints) -> Ints:
+    """Return the ranked `suspects`, with only as many of each rare class as are probably wrong.
+
+    A model takes most rows of a rare class for a common one even if every label is right, so that alone shows nothing.
+    """
+    counts = np.bincount(truth, minlength=confidences.shape[1])
+    is_rare = (counts > 0) & (counts < RARE_SHARE * len(truth)) & (2 * counts < counts.max())
+    # As in confident learning (Northcutt et al., 2021), a class's threshold is the mean confidence of its own rows.
+    own = confidences[np.arange(len(truth)), truth]
+    thresholds = np.bincount(truth, own, minlength=len(counts)) / np.maximum(counts, 1)
+    reaches_other_class = confidences[suspects].max(axis=1) >= thresholds[confidences[suspects].argmax(axis=1)]
+    listed = np.ones(len(suspects), np.bool_)
+    for rare in np.flatnonzero(is_rare).tolist():
+        places = np.flatnonzero(truth[suspects] == rare)
+        limit = max(MAX_LISTED_SHARE * counts[rare], 1)
+        confident_errors = np.count_nonzero(reaches_other_class[places])
+        wrong, margin = _stray_labels(confidences[:, rare], truth == rare)
+        count = wrong + margin if wrong - margin > limit else min(max(confident_errors, wrong), limit)
+        listed[places[int(count) :]] = False
+    return suspects[listed]
+
+
+def _stray_labels(confidence: Floats, has_label: Flags) -> tuple[float, float]:
+    """Estimate how many rows got a label by mistake, with a margin of error; 0 where there is no telling.
+
+    Mistakes fall on any row, but true members of the class are hardly among the rows that are least like it.
+    """
+    lift = float(confidence[has_label].mean() / has_label.mean())
+    if lift < MIN_LIFT:
+        return 0.0, 0.0
+    share = min(UNLIKELY_SHARE_PER_LIFT * lift, MAX_UNLIKELY_SHARE)
+    least_likely = np.argsort(confidence, kind="stable")[: int(share * len(confidence))]
+    strays = int(np.count_nonzero(has_label[least_likely]))
+    return strays / share, STANDARD_ERRORS * math.sqrt(strays) / share
 
 
 def _suspicion(confidences: Floats, truth: Ints) -> Floats:

@@ -1,26 +1,17 @@
-"""The policy of a version: how its confidences become a decision, and the threshold that keeps a precision."""
+"""The policy of a version: how its confidences become a decision."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..contract import Learner
-from ..support.arrays import Flags, Floats
-from ..support.errors import InputError, counted
+from ..support.arrays import Floats
 from ..support.json_values import KeyedResult
 from ..support.stored import Stored, expect, reused
-from .metrics import wilson_lower
 from .written_rules import DecisionList, WrittenRule
-
-PROMISE_Z = 1.2816 * math.sqrt(2)
-"""The z-score of a one-sided 90% prediction bound on the precision of a new sample of the same size.
-
-The new sample varies as much as the measured one does, hence the √2. For the true precision, the bound has a
-one-sided confidence of 96.5%.
-"""
 
 
 @dataclass(eq=False)
@@ -43,6 +34,8 @@ class Policy(Stored, KeyedResult):
     """The share of the measured rows that get an answer."""
     rows: int = 0
     """How many rows the threshold was measured on."""
+    lessons: int = 0
+    """How many of those were held-out lessons, which count where the trained rows are too few."""
 
     @property
     def is_empty(self) -> bool:
@@ -75,6 +68,7 @@ class Policy(Stored, KeyedResult):
         expect(all(isinstance(each, int | float) and 0 <= each <= 1 for each in shares), "shares from 0 to 1")
         expect(len(shares) in (0, 3), "a precision to come with its threshold and coverage")
         expect(isinstance(self.on, str | None) and isinstance(self.rows, int), "a path, and a whole number of rows")
+        expect(isinstance(self.lessons, int), "a whole number of lessons")
         expect(isinstance(self.costs, dict) and all(map(is_cost, self.costs.values())), "positive costs")
         expect(all(isinstance(rule, WrittenRule) for rule in self.rules), "written rules")
 
@@ -82,68 +76,6 @@ class Policy(Stored, KeyedResult):
 def is_cost(times: object) -> bool:
     """Return whether a value is a positive and finite number."""
     return isinstance(times, int | float) and 0 < times < math.inf
-
-
-class PrecisionThreshold(NamedTuple):
-    """A confidence `threshold`, and how many of the measured rows are `answered` at or above it."""
-
-    threshold: float
-    answered: int
-
-
-def threshold_for_precision(
-    confidence: Floats, right: Flags, precision: float, source: str, design_effect: float = 1.0
-) -> PrecisionThreshold:
-    """Return the lowest threshold at which a lower confidence bound on the precision still reaches `precision`.
-
-    The measured precision alone would miss on new rows half of the time. Raises `InputError` if there is no such
-    threshold, saying how many rows would be needed; `source` names the rows in that message. Where the rows come in
-    groups, `design_effect` of them count as one independent row.
-    """
-    z = PROMISE_Z * math.sqrt(design_effect)
-    order = np.argsort(-confidence)
-    descending = confidence[order]
-    last_of_each_value = np.flatnonzero(np.diff(descending, append=-np.inf))
-    answered, hits = last_of_each_value + 1.0, np.cumsum(right[order], dtype=np.float64)[last_of_each_value]
-    safe = last_of_each_value[wilson_lower(hits, answered, z) >= precision]
-    if not len(safe):
-        raise InputError(_why_no_threshold(hits, answered, precision, source, z))
-    last = int(safe[-1])
-    if last + 1 == len(descending):
-        return PrecisionThreshold(0.0, len(descending))
-    return PrecisionThreshold(float(descending[last] + descending[last + 1]) / 2, last + 1)
-
-
-def _why_no_threshold(hits: Floats, answered: Floats, precision: float, source: str, z: float) -> str:
-    """Say why no threshold is safe. Where one reaches the precision as measured, more rows would prove it."""
-    rows, promise = int(answered[-1]) if len(answered) else 0, f"a precision of {100 * precision:g}%"
-    too_few = f"{counted(rows, 'row')} of {source} are too few to promise {promise}."
-    min_rows = _rows_to_prove(1.0, precision, z)
-    measured = hits / answered
-    # A run of right answers at the very top is luck unless it is long, so a short one does not count.
-    promising = (measured > precision) & (answered >= min(min_rows, rows) / 2)
-    if promising.any():
-        shares = zip(measured[promising].tolist(), (answered[promising] / rows).tolist(), strict=True)
-        needed = min(_rows_to_prove(share, precision, z) / coverage for share, coverage in shares)
-        return f"{too_few} About {_round_up(needed)} are needed."
-    if rows < min_rows:
-        return f"{too_few} About {math.ceil(min_rows):,} are needed even if every answer is right."
-    reachable = math.floor(100 * wilson_lower(hits, answered, z).max())
-    return (
-        f"The model is not right often enough to promise {promise}, even where it is surest. "
-        f"{counted(rows, 'row')} of {source} support at most {max(reachable, 0)}%. Ask for less, or improve the model."
-    )
-
-
-def _rows_to_prove(measured: float, precision: float, z: float) -> float:
-    """Return the rows at which Wilson's lower bound for the share `measured` is `precision`."""
-    return z * z * precision * (1 - precision) / (measured - precision) ** 2
-
-
-def _round_up(rows: float) -> str:
-    """Round up to two significant digits."""
-    step = 10 ** max(len(str(math.ceil(rows))) - 2, 0)
-    return f"{math.ceil(rows / step) * step:,}"
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ import numpy as np
 
 from ..columns.schema import unlabelled
 from ..encoding.cases import Cases
+from ..encoding.same_case import RowHasher
 from ..support.arrays import Floats
 from ..support.errors import UsageError
 from ..support.json_values import Result
@@ -57,7 +58,7 @@ class _Candidate:
 def suggest(classifier: Classifier, batches: Iterable[tuple[Table, Answers]], top: int) -> list[Suggestion]:
     """Return the `top` rows most worth labelling, best first. Memory does not grow with the number of batches.
 
-    Rows that have a label are passed over, unless all have one. So are empty rows, repeats and taught cases.
+    Rows that have a label are passed over, unless all have one. So are empty rows, repeats and stored cases.
     """
     if top < 1:
         raise UsageError(f"The number of rows to suggest must be 1 or more, not {top}.")
@@ -98,13 +99,14 @@ def _candidates(
     margins = np.where(answers.cases.blank() & answers.abstained, 0, best_two[:, 1] - best_two[:, 0])
     label_columns = schema.label_in(table)[:1]
     has_label = ~unlabelled(table, label_columns[0]) if label_columns else np.zeros(table.rows, bool)
+    is_stored = np.isin(RowHasher(answers.cases.features)(answers.cases), classifier.learner.data.rows.keys)
     found: dict[tuple[str, ...], _Candidate] = {}
     for row in np.lexsort((margins, has_label)).tolist():
         if len(found) == limit or (worst and (has_label[row], margins[row]) >= worst[:2]):
             break
         record = answers.cases.record(row)
         inputs = {name: record[name] for name in schema.kinds}
-        if row in answers.taught or not any(inputs.values()) or tuple(inputs.values()) in found:
+        if is_stored[row] or row in answers.taught or not any(inputs.values()) or tuple(inputs.values()) in found:
             continue
         values = {name: cell for name, cell in table.record(row).items() if name not in label_columns}
         best = int(answers.best[row])

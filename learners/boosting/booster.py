@@ -135,7 +135,9 @@ class Booster(Learner[P], Generic[P, M]):
             self.text = previous.text.with_lessons(previous.data, self.data) if previous.text else None
             self.lessons = self._train_on_lessons()
         else:
-            self.outputs = Outputs.of(self.features, self.params.positive)
+            kept = previous.outputs.positive if previous else self.data.schema.positive
+            positive = self.params.positive or (kept if kept in self.features.classes else "")
+            self.outputs = Outputs.of(self.features, positive)
             self.table = _fingerprint(self.data, last_id=int(self.data.rows.ids.max()))
             self.trained, self.text, self._v_out_of_fold = self._train_on_table()
             self.lessons = None
@@ -233,8 +235,8 @@ class Booster(Learner[P], Generic[P, M]):
     def advice(self) -> Iterator[str]:
         positive = self.outputs.positive
         if self.data.schema.monotone and not self.params.positive and positive.lower() not in WORDS_FOR_YES:
-            another = f"{option('learner', self.name)} with the parameter positive"
-            yield f"Monotone refers to the rarest class, {positive!r}. For another, use {another}."
+            another = option("params", "positive=LABEL", flag="param")
+            yield f"Monotone refers to the class {positive!r}. To name another, use {another}."
 
     def notes(self) -> Iterator[str]:
         """Yield what `describe` says of the text and of the monotone columns."""

@@ -17,6 +17,11 @@ from .features import Features
 from .folds import FOLDS, Fold, by_time, joined, recurring, stratified
 from .same_case import RowHasher, occurrence
 
+DESCRIPTION_SHARE = 2 / 3
+"""If more of the trained texts than this are alone in their class, they are descriptions of the classes."""
+MIN_CASES_BESIDE_DESCRIPTIONS = 20
+"""A model of descriptions is not measured or calibrated on fewer real cases than this."""
+
 
 class Rows(NamedTuple):
     """Instances in bulk: an aligned table with its label column, and each row's id, hash and taught flag."""
@@ -134,10 +139,10 @@ class Dataset:
     def splits(self, count: int = FOLDS, seed: int = 0, *, every_period: bool = False) -> list[Fold]:
         """Return the splits to measure on: one for each of `folds` that leaves rows on both sides.
 
-        With a time column only the latest period is held out, unless `every_period`. Provisional rows are never
-        held out.
+        With a time column only the latest period is held out, unless `every_period`. Provisional rows and
+        `descriptions` are never held out.
         """
-        folds = np.where(self.rows.provisional, -1, self.folds(count, seed))
+        folds = np.where(self._testable, self.folds(count, seed), -1)
         tested = range(count if self.schema.time is None or every_period else 1)
         splits = (Fold(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in tested)
         return [split for split in splits if len(split.train) and len(split.test)]
@@ -145,6 +150,29 @@ class Dataset:
     def holds_copy(self, cases: Cases) -> Flags:
         """Return which cases are copies of one of these rows, and so no fair test of a model trained on them."""
         return np.isin(RowHasher(cases.features)(cases), self.rows.keys[~self._recurring])
+
+    @derived
+    def descriptions(self) -> Flags:
+        """Which rows are the only trained text of their class, where nearly all trained rows are.
+
+        Such a text describes its class, often in the words of its name. It is unlike the cases to come, and so no test.
+        """
+        none = np.zeros(len(self), np.bool_)
+        if not self.features.texts:
+            return none
+        trained = ~(self.rows.taught | self.rows.provisional)
+        distinct = trained & (self._occurrence == 0)
+        counts = np.bincount(self.y[distinct], minlength=len(self.features.classes))
+        alone: Flags = trained & (counts == 1)[self.y]
+        return alone if np.count_nonzero(counts == 1) > DESCRIPTION_SHARE * counts.sum() else none
+
+    @derived
+    def _testable(self) -> Flags:
+        """Which rows may be held out."""
+        testable: Flags = ~(self.rows.provisional | self.descriptions)
+        if self.descriptions.any() and np.count_nonzero(testable) < MIN_CASES_BESIDE_DESCRIPTIONS:
+            return np.zeros_like(testable)
+        return testable
 
     @derived
     def _cached_folds(self) -> dict[tuple[int, int], Ints]:

@@ -9,7 +9,8 @@ from ..answering.classifier import Classifier
 from ..answering.decisions import Decisions
 from ..answering.evaluation import class_indices, labelled_rows
 from ..answering.held_out import HeldOut, held_out
-from ..answering.policy import Policy, RuleReport, counted_rules, threshold_for_precision
+from ..answering.policy import Policy, RuleReport, counted_rules
+from ..answering.promise import TooFewRows, threshold_for_precision
 from ..language.analyser import Names
 from ..support.arrays import Flags
 from ..support.errors import InputError, KBError, counted, guess, listing
@@ -35,6 +36,7 @@ class _Trial(NamedTuple):
     decisions: Decisions
     right: Flags
     design_effect: float = 1.0
+    lessons: int = 0
 
 
 def with_policy(
@@ -49,27 +51,15 @@ def with_policy(
     if asked.is_empty:
         return FittedPolicy(classifier.replace(policy=None).remeasured(held), [], [])
     policy, reports = counted_rules(asked, classifier.learner)
-    policy = policy.replace(threshold=None, coverage=None, rows=0)
+    policy = policy.replace(threshold=None, coverage=None, rows=0, lessons=0)
     warnings = list(_oddities(policy, reports, classifier.learner.features.classes))
     if policy.precision is not None:
         unfitted = classifier.replace(policy=policy)
         if traffic is None:
             held = held_out(classifier.learner, ENOUGH_FOR_A_PROMISE)
-            trial = _on_held_out(unfitted, held)
+            policy = _promised_on_held_out(unfitted, policy, held)
         else:
-            trial = _on_traffic(unfitted, traffic, names, warnings)
-        decisions = trial.decisions
-        learners_own = decisions.overruled < 0
-        open_rows = learners_own & ~decisions.abstained
-        confidence, right = decisions.best_confidence[open_rows], trial.right[open_rows]
-        try:
-            cut = threshold_for_precision(confidence, right, policy.precision, trial.source, trial.design_effect)
-        except InputError as error:
-            if policy.costs:
-                raise InputError(f"{error} Costs lower the precision, since they prefer less likely classes.") from None
-            raise
-        coverage = (cut.answered + np.count_nonzero(~learners_own)) / len(decisions)
-        policy = policy.replace(threshold=cut.threshold, coverage=float(coverage), rows=len(decisions))
+            policy = _promised(policy, _on_traffic(unfitted, traffic, names, warnings))
     return FittedPolicy(classifier.replace(policy=policy).remeasured(held), reports, warnings)
 
 
@@ -84,12 +74,45 @@ def kept_rows(policy: Policy | None, read: Callable[[str], Table]) -> Table | No
         raise InputError(f"The policy's threshold is fitted on {policy.on}. {error} {advice}") from None
 
 
+def _promised(policy: Policy, trial: _Trial) -> Policy:
+    """Return the policy with the threshold that keeps its precision in a trial. Raises `InputError` if none does."""
+    assert policy.precision is not None
+    decisions = trial.decisions
+    learners_own = decisions.overruled < 0
+    open_rows = learners_own & ~decisions.abstained
+    confidence, right = decisions.best_confidence[open_rows], trial.right[open_rows]
+    try:
+        cut = threshold_for_precision(confidence, right, policy.precision, trial.source, trial.design_effect)
+    except InputError as error:
+        if policy.costs:
+            raise type(error)(f"{error} Costs lower the precision, since they prefer less likely classes.") from None
+        raise
+    coverage = float(cut.answered + np.count_nonzero(~learners_own)) / len(decisions)
+    return policy.replace(threshold=cut.threshold, coverage=coverage, rows=len(decisions), lessons=trial.lessons)
+
+
+def _promised_on_held_out(classifier: Classifier, policy: Policy, held: HeldOut) -> Policy:
+    """Measure on the trained rows. Lessons are mostly hard cases, so they count only where those are too few."""
+    data = classifier.learner.data
+    if not len(held) and data.descriptions.any():
+        raise InputError(
+            "No precision can be promised: with one text for each class, there is nothing to hold out and measure. "
+            f"Teach real cases first, or give labelled ones with {option('on')}."
+        )
+    held = held.distinct(data)
+    taught = data.rows.taught[held.rows]
+    try:
+        return _promised(policy, _on_held_out(classifier, held.take(~taught)))
+    except TooFewRows:
+        if not taught.any():
+            raise
+    return _promised(policy, _on_held_out(classifier, held))
+
+
 def _on_held_out(classifier: Classifier, held: HeldOut) -> _Trial:
-    learner = classifier.learner
-    held = held.distinct(learner.data)
-    held = held.take(~learner.data.rows.taught[held.rows])
-    decisions = classifier.decide_held_out(held)
-    return _Trial("held-out data", decisions, decisions.best == held.truth, held.design_effect(learner.data))
+    data, decisions = classifier.learner.data, classifier.decide_held_out(held)
+    lessons = int(np.count_nonzero(data.rows.taught[held.rows]))
+    return _Trial("held-out data", decisions, decisions.best == held.truth, held.design_effect(data), lessons)
 
 
 def _on_traffic(classifier: Classifier, traffic: Table, names: Names | None, warnings: list[str]) -> _Trial:

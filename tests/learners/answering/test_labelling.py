@@ -3,6 +3,7 @@ import io
 import random
 from pathlib import Path
 
+import numpy as np
 import pytest
 from support import json_lines
 
@@ -29,7 +30,7 @@ def test_suggestions_are_uncertain_and_unlike_each_other(model):
     first, second = model.suggest(texts, top=2)
     assert {first.values["text"] in alike, second.values["text"] in alike} == {True, False}
     assert "password for the charge" in (texts[first.row - 1], texts[second.row - 1])
-    assert len(model.suggest(texts, top=1000)) == len(set(texts)) - 1
+    assert len(model.suggest(texts, top=1000)) == len(set(texts) - {"", *(row["text"] for row in tickets(90, 1))})
 
 
 def test_batches_change_nothing_and_labelled_rows_are_passed_over(model):
@@ -84,6 +85,36 @@ def test_an_audit_finds_planted_labels_and_its_output_relabels_them(store, kb):
     assert "Run `kb audit` again" in kb("forget", "m", "--input", "suspects.csv", status=1).stderr
     store.rollback("m")
     assert json_lines(kb("forget", "m", "--input", "suspects.csv", "--json"))[0]["forgotten"] == [10, 50, 99]
+
+
+def test_rows_that_the_model_holds_are_not_suggested(model):
+    texts = [row["text"] for row in tickets(90, 1)]
+    assert [each.values["text"] for each in model.suggest([*texts, "a new parcel"], top=50)] == ["a new parcel"]
+
+
+def risks(strength):
+    """Return 1,500 rows, of which the 6% with the highest risk plus noise are bad."""
+    chance = np.random.default_rng(3)
+    risk, age = chance.normal(size=1500).round(2), chance.integers(18, 80, 1500)
+    score = strength * risk + chance.logistic(size=1500)
+    labels = np.where(score > np.quantile(score, 0.94), "bad", "ok")
+    return [{"risk": r, "age": a, "class": c} for r, a, c in zip(risk.tolist(), age.tolist(), labels, strict=True)]
+
+
+@pytest.mark.parametrize("strength", [0, 1, 2])
+def test_an_audit_spares_a_rare_class_that_is_rightly_labelled(store, strength):
+    store.train("m", risks(strength), learner="scorecard")
+    assert sum(each.label == "bad" for each in store.model("m").audit(top=None)) <= 90 / 5
+
+
+def test_an_audit_lists_more_of_a_rare_class_where_much_of_it_is_wrong(store):
+    rows = risks(6)
+    planted = [number for number, row in enumerate(rows, 1) if number % 20 == 0 and row["class"] == "ok"]
+    store.train(
+        "m", [row | {"class": "bad"} if n in planted else row for n, row in enumerate(rows, 1)], learner="scorecard"
+    )
+    found = {each.id for each in store.model("m").audit(top=len(planted))}
+    assert len(found.intersection(planted)) >= 0.8 * len(planted)
 
 
 def test_an_audit_names_contradictions_and_classes_that_overlap(store, kb):

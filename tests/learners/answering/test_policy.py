@@ -1,6 +1,8 @@
 import json
 import pickle
 import random
+import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +10,7 @@ import pytest
 from support import EXAMPLES, json_lines
 
 from kbstore import InputError, UsageError
-from kbstore.learners.answering.policy import threshold_for_precision
+from kbstore.learners.answering.promise import threshold_for_precision
 
 RULES = """\
 - {when: {note: {has: [chargeback, charge back]}}, then: disputes}
@@ -57,10 +59,36 @@ def test_the_bound_seldom_misses_where_the_measured_precision_often_does():
     assert misses <= 14
 
 
+def test_the_search_for_a_threshold_does_not_pass_by_luck_where_precision_falls_gently():
+    chance, rows, misses = np.random.default_rng(0), 4000, []
+    confidence, truth = np.linspace(1, 0, rows), np.linspace(0.93, 0.85, rows)
+    for _ in range(300):
+        with suppress(InputError):
+            answered = threshold_for_precision(confidence, chance.random(rows) < truth, 0.9, "rows").answered
+            misses += list(chance.binomial(answered, truth[:answered].mean(), 20) < 0.9 * answered)
+    assert len(misses) > 20 * 100
+    assert np.mean(misses) <= 0.12
+
+
+def test_the_precision_that_a_refusal_offers_is_granted():
+    confidence = np.linspace(1, 0, 1000)
+    right = np.random.default_rng(0).random(1000) < 0.8
+    with pytest.raises(InputError, match="support at most") as refusal:
+        threshold_for_precision(confidence, right, 0.95, "rows")
+    offered = int(re.search(r"at most (\d+)%", str(refusal.value))[1])
+    assert 65 < offered < 85 and threshold_for_precision(confidence, right, offered / 100, "rows").answered
+
+
+def test_a_policy_says_what_it_was_measured_on_and_when_it_refuses_nothing(model, kb):
+    said = kb("policy", "m", "--precision", 0.6).stdout
+    assert "cases like the 1,500 held-out rows" in said and "nothing will be refused" in said
+    assert "nothing will be refused" not in kb("policy", "m", "--precision", 0.95).stdout
+
+
 def test_too_few_rows_are_refused_with_the_number_needed():
-    with pytest.raises(InputError, match=r"20 rows of few\.csv are too few .* About 63 "):
+    with pytest.raises(InputError, match=r"20 rows of few\.csv are too few .* About 73 "):
         threshold_for_precision(np.full(20, 0.9), np.ones(20, bool), 0.95, "few.csv")
-    assert threshold_for_precision(np.full(63, 0.9), np.ones(63, bool), 0.95, "").threshold == 0
+    assert threshold_for_precision(np.full(73, 0.9), np.ones(73, bool), 0.95, "").threshold == 0
     with pytest.raises(InputError, match="not right often enough"):
         threshold_for_precision(np.full(1000, 0.9), np.arange(1000) % 2 == 0, 0.95, "")
 

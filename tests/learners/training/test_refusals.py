@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kbstore import InputError
+from kbstore import InputError, UsageError
+from kbstore.sklearn import KBClassifier
 
 ROWS = 200
 RANDOM = np.random.default_rng(0)
@@ -75,6 +76,30 @@ def test_new_classes_of_one_row_do_not_make_a_good_retraining_look_like_chance(s
     store.train("m", data, learner="c45")
     data.loc[:3, "status"] = ["a", "b", "c", "d"]
     assert store.train("m", data).version == 2
+
+
+def chance_rises(model, label):
+    low, high = (model.classify({"income": income, "debt": 100}).probability(label) for income in (15, 85))
+    return high > low + 0.3
+
+
+def test_monotone_asks_for_the_class_of_a_balanced_table_and_later_trainings_keep_it(store):
+    data = table(400)
+    with pytest.raises(UsageError, match="positive=stay"):
+        store.train("m", data, monotone="income=up")
+    store.train("m", data, monotone="income=up", params={"positive": "stay"})
+    assert chance_rises(store.model("m"), "stay")
+
+    few_stay, few_leave = (data.drop(data.index[data["status"] == label][:100]) for label in ("stay", "leave"))
+    store.train("kept", few_stay, learner="scorecard", monotone="income=up")
+    store.train("kept", few_leave)
+    assert chance_rises(store.model("kept"), "stay")
+    store.relabel("kept", label="stay", to="remain")
+    assert chance_rises(store.model("kept"), "remain")
+
+    KBClassifier("scorecard").fit(few_leave[["income", "debt"]], few_leave["status"]).save(store, "m")
+    assert store.model("m").classifier.schema.monotone == {"income": "up"}
+    assert chance_rises(store.model("m"), "stay")
 
 
 @pytest.mark.parametrize("learner", ["scorecard", "c45", "svm-pro"])
