@@ -31,6 +31,8 @@ def refit(old: Classifier, base: InstanceBase, *, afresh: bool = False) -> Class
     old_labels, new_labels = (each.data.rows.table.columns[old.schema.label] for each in (old.learner, learner))
     lost_a_class = not old_labels.occurring <= new_labels.occurring
     remeasure = estimate is not None and (afresh or lost_a_class)
+    # A model of descriptions has nothing but its lessons to be measured on.
+    remeasure = remeasure or (recalibrate and bool(learner.data.descriptions.any()))
     if policy and afresh:
         policy, _ = counted_rules(policy, learner)
     summary = InputSummary.of(old.schema, learner.data.rows.table) if afresh else old.stored_input_summary
@@ -48,8 +50,10 @@ def fit_from_scratch(old: Classifier, rows: Rows, corrections: Sequence[Correcti
     """Fit the learner of `old` on these rows with no warm start. Classes that `corrections` rename keep their costs."""
     base = InstanceBase(old.schema.label, old.base.next_id).added(rows, reuse=old.base.pages)
     for correction in corrections:
-        if old.policy and correction.action == "rename class" and correction.old_label and correction.label:
-            old = old.replace(policy=old.policy.renamed(correction.old_label, correction.label))
+        if correction.action == "rename class" and correction.old_label and correction.label:
+            old = old.replace(policy=old.policy and old.policy.renamed(correction.old_label, correction.label))
+            if old.schema.positive == correction.old_label:
+                old = old.replace(schema=old.schema.replace(positive=correction.label))
     return refit(old, base, afresh=True)
 
 

@@ -68,6 +68,11 @@ def _rename_the_idf(state: State) -> None:
     state["sqrt_idf"] = state.pop("rarities")
 
 
+@converts("Policy", from_format=2)
+def _policy_measured_without_lessons(state: State) -> None:
+    state["lessons"] = 0
+
+
 @converts("Schema", from_format=2)
 def _schema_without_a_positive_class(state: State) -> None:
     """Only a boosted model had one, which it still holds."""
