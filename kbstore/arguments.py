@@ -1,7 +1,6 @@
 """Converting the API's arguments to typed values. A caller may give one name for a list, or a number for a name."""
 
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
 from typing import Any, cast
 
 from .ask import read_interface
@@ -49,15 +48,6 @@ def numbers_from(numbers: Ids) -> list[int]:
     if wrong := [text for text in numerals if not (text.isascii() and text.isdecimal() and len(text) < 10)]:
         raise UsageError(f"{wrong[0]!r} is not the number of a correction. `kb corrections` lists them.")
     return list(map(int, numerals))
-
-
-def time_from(time: str | datetime) -> datetime:
-    """Return a time with its zone, which by default is UTC. Raises `UsageError` for a text that is not ISO 8601."""
-    try:
-        parsed = time if isinstance(time, datetime) else datetime.fromisoformat(str(time))
-    except ValueError:
-        raise UsageError(f"{time!r} is not a time. Write it as 2027-01-31 or 2027-01-31T14:30, in UTC.") from None
-    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
 
 
 def moves_from(ids: Ids | Mapping[int, str], keys: Columns, classes: Columns, to: str) -> dict[str, Targets]:

@@ -7,11 +7,11 @@ that module itself where it is large, so that a process which only answers start
 import os
 import pathlib
 from collections.abc import Callable, Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from . import version_control
-from .arguments import Columns, Ids, TrainArguments, moves_from, numbers_from, targets_from, time_from, training_options
+from .arguments import Columns, Ids, TrainArguments, moves_from, numbers_from, targets_from, training_options
 from .ask import Lookups
 from .learners.corrections.bans import Bans
 from .learners.support.errors import UsageError
@@ -19,6 +19,7 @@ from .learners.support.options import option
 from .learners.tables.values import spell, spell_all
 from .learners.training.options import TrainingOptions
 from .model import Model, follower_of
+from .moments import Moment, seconds_at
 from .readers import Data, Reading
 from .results import BanInfo, Change, CorrectionInfo, Erased, LogEntry, Move, Retraction, Rollback, Tagged, VersionInfo
 from .storages import retrying
@@ -279,7 +280,7 @@ class Store:
         numbers: Ids = (),
         *,
         by: str | None = None,
-        since: str | datetime | None = None,
+        since: Moment | None = None,
         message: str = "",
         author: str | None = None,
         database: str | None = None,
@@ -291,11 +292,14 @@ class Store:
         Args:
             numbers: Corrections, as `corrections` numbers them.
             by: In place of `numbers`, all of this author's.
-            since: Only those made at this time or later. A time with no zone is in UTC.
+            since: Only those made at this time or later. A time with no zone is in UTC, and `7d` means a week ago.
         """
         from . import retracting
 
-        act, start = Act.by("retract", author, message), None if since is None else time_from(since)
+        act, start = (
+            Act.by("retract", author, message),
+            None if since is None else datetime.fromtimestamp(seconds_at(since), UTC),
+        )
         return retracting.retract(self._db, check_name(name), act, numbers_from(numbers), by, start, Lookups(database))
 
     def erase(

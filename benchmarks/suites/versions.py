@@ -1,5 +1,6 @@
 """Teaching beside refitting with scikit-learn, and publishing beside MLflow's registry."""
 
+import itertools
 import logging
 import multiprocessing
 import statistics
@@ -32,6 +33,7 @@ from ..harness import Row, data_file, seconds
 from ..peers import frames
 
 LESSONS = 15
+CORRECTIONS = 10_000
 
 
 def run(folder: Path) -> Iterator[Row]:
@@ -67,7 +69,28 @@ def run(folder: Path) -> Iterator[Row]:
     yield Row(
         "Teach one to `svm-pro`", "s", live["svm-pro"], "`partial_fit`, dump and load", _partial_fit(folder, texts)
     )
+    yield from _many_corrections(folder, texts)
     yield from _beside_mlflow(folder)
+
+
+def _many_corrections(folder: Path, texts: pd.DataFrame) -> Iterator[Row]:
+    """A third of the texts are the training data, and the rest are taught in 100 calls, as 10,000 corrections."""
+    store, texts = kbstore.open(folder / "corrections.fs", create=True), texts.sample(frac=1, random_state=0)
+    store.train("m", texts[CORRECTIONS:], learner="bin-cat")
+    for start in range(0, CORRECTIONS, 100):
+        store.learn("m", texts[start : start + 100])
+    listing = seconds(lambda: kbstore.open(folder / "corrections.fs").corrections("m"), 3)
+    yield Row("Open the store and list 10,000 corrections", "s", listing, goal=0.5)
+    numbers, ids = itertools.count(1, 1000), itertools.count(1)
+    retracting, forgetting = (
+        seconds(lambda: store.retract("m", next(numbers)), 5),
+        seconds(lambda: store.forget("m", next(ids)), 5),
+    )
+    yield Row("Retract one of them", "s", retracting, "kb's own `forget`", forgetting, 1)
+    lessons = (f"one more lesson {n}" for n in itertools.count())
+    yield Row(
+        "Teach one more", "s", seconds(lambda: store.learn("m", [next(lessons)], label="extra"), LESSONS), goal=0.05
+    )
 
 
 def _partial_fit(folder: Path, texts: pd.DataFrame) -> float:

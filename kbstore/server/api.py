@@ -56,7 +56,7 @@ async def learn(request: Request, body: bodies.LearnBody, token: Reviewer) -> Js
     """
     examples = [(each.case, each.label) for each in body.examples]
     return await service_of(request).learn(
-        LessonSettings(body.model, token.name, body.message, body.changed_answers), examples
+        LessonSettings(body.model, token.name, body.message, body.changed_answers, body.provisional), examples
     )
 
 
@@ -71,6 +71,19 @@ async def relabel(request: Request, body: bodies.RelabelBody, token: Reviewer) -
 async def forget(request: Request, body: bodies.ForgetBody, token: Reviewer) -> Json:
     """Remove stored instances. Later trainings leave them out too."""
     return await service_of(request).change(Store.forget, body.model, body.ids, message=body.message, author=token.name)
+
+
+@router.get("/v1/corrections", tags=["review"])
+def corrections(request: Request, model: Name, _: Reviewer, by: str | None = None) -> Json:
+    """List a model's `corrections`, oldest first, or with `by` those of one author."""
+    return {"corrections": [each.as_dict() for each in service_of(request).store.corrections(model, by=by)]}
+
+
+@router.post("/v1/retract", tags=["review"])
+async def retract(request: Request, body: bodies.RetractBody, token: Reviewer) -> Json:
+    """Take corrections back from a model, its unprotected tags and later trainings."""
+    options = body.model_dump(exclude={"model"})
+    return await service_of(request).change(Store.retract, body.model, author=token.name, **options)
 
 
 @router.get("/v1/log", tags=["review"])
@@ -140,12 +153,12 @@ def drift(request: Request, model: Name, _: Reviewer) -> Json:
 @router.post("/v1/tag", tags=["admin"])
 async def tag(request: Request, body: bodies.TagBody, token: Admin) -> Json:
     """Point a tag at a version."""
-    return await service_of(request).change(Store.tag, body.model, body.tag, author=token.name)
+    return await service_of(request).change(Store.tag, body.model, body.tag, protect=body.protect, author=token.name)
 
 
 @router.post("/v1/rollback", tags=["admin"])
 async def rollback(request: Request, body: bodies.RollbackBody, token: Admin) -> Json:
-    """Return a name or tag to where it was before. Nothing is destroyed."""
+    """Return a name or tag to where it was before. Undoing a correction retracts it everywhere."""
     options = body.model_dump(exclude={"model"})
     return await service_of(request).change(Store.rollback, body.model, author=token.name, **options)
 

@@ -102,6 +102,7 @@ class LearnBody(Body):
     examples: list[Example] = Field(min_length=1, max_length=MAX_CASES, description="Each a `case` and a `label`.")
     message: Message = ""
     changed_answers: bool = Field(True, description="List the stored examples whose answer changed. It takes longer.")
+    provisional: bool = Field(False, description="The labels are unsure: use them only until better data arrives.")
 
 
 class Outcome(Body):
@@ -136,12 +137,21 @@ class ForgetBody(Body):
     message: Message = ""
 
 
+class RetractBody(Body):
+    model: str = Field(description="A model's name.")
+    numbers: list[int] = Field([], description="Corrections, as `/v1/corrections` numbers them.")
+    by: str | None = Field(None, description="In place of `numbers`, all the corrections of this author.")
+    since: str | None = Field(None, description="Only those made at this time or later.")
+    message: Message = ""
+
+
 class TagBody(Body):
     model: Ref
     tag: str = Field(description="The tag to point at that version.")
+    protect: bool | None = Field(None, description="Whether corrections and retractions pass the tag over.")
 
 
 class RollbackBody(Body):
     model: Pointer
     to: int | None = Field(None, ge=1, description="Go to this version, in place of the one before.")
-    keep_corrections: bool = Field(False, description="Apply the corrections that would be left behind.")
+    keep_corrections: bool = Field(False, description="Retract nothing, and apply the later corrections.")

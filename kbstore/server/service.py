@@ -16,10 +16,10 @@ from ..answer_log import forget_log, register_log
 from ..answer_log.log import AnswerLog, check_days
 from ..answer_log.recorder import Recorder
 from ..learners.support.errors import KBError, NotFoundError
+from ..learners.support.json_values import Result
 from ..learners.tables.table import Case, Table
 from ..monitoring.drift import Drift, drift_of_loaded
 from ..monitoring.outcomes import RecordedOutcomes, record
-from ..results import Change, Move
 from ..store import Store
 from ..versions.refs import Ref
 from .access import Access
@@ -136,7 +136,7 @@ class Service:
         model = self.models.get(str(ref)).model
         return drift_of_loaded(self.recorder.log, ref, model.info, model.classifier, self.store.moves(ref.name))
 
-    async def change(self, method: Callable[..., Change | Move], *args: Any, **kwargs: Any) -> dict[str, Any]:
+    async def change(self, method: Callable[..., Result], *args: Any, **kwargs: Any) -> dict[str, Any]:
         """Call a method of `Store` that commits, and return its result as JSON values."""
         return await self._once_live(self.teacher.change(method, *args, **kwargs))
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ..learners.corrections.refitting import refit
 from ..learners.support.errors import InputError, StoreError, UsageError
-from ..results import Change, Move
+from ..learners.support.json_values import Result
 from ..store import Store
 from .background import end_with_parent
 
@@ -29,6 +29,7 @@ class LessonSettings(NamedTuple):
     author: str
     message: str
     changed_answers: bool = False
+    provisional: bool = False
 
 
 @dataclass
@@ -54,7 +55,7 @@ class Teacher:
             self._prepared.add(ref)
             self._thread.submit(self._call, _prepare, ref)
 
-    async def change(self, method: Callable[..., Change | Move], *args: Any, **kwargs: Any) -> dict[str, Any]:
+    async def change(self, method: Callable[..., Result], *args: Any, **kwargs: Any) -> dict[str, Any]:
         """Call a method of `Store`, after the changes that are already queued. Returns what `--json` prints."""
         return await asyncio.wrap_future(self._thread.submit(self._call, _as_dict, method, *args, **kwargs))
 
@@ -91,14 +92,17 @@ class Teacher:
                 else:
                     lesson.reply.set_exception(error)
             return
-        ids, first = iter(change["learned"]), 0
+        ids, numbers, first = iter(change["learned"]), iter(change["corrections"]), 0
         for lesson in lessons:
             count = len(lesson.rows)
             left_out = [row - first for row in change["left_out"] if first <= row < first + count]
             learned = list(islice(ids, count - len(left_out)))
             first += count
             if learned or len(lessons) == 1:
-                lesson.reply.set_result(change | {"learned": learned, "left_out": left_out})
+                lesson.reply.set_result(
+                    change
+                    | {"learned": learned, "corrections": list(islice(numbers, len(learned))), "left_out": left_out}
+                )
             else:
                 self._teach(settings, [lesson])  # Alone, it gets the error that says why.
 
@@ -124,12 +128,14 @@ class Teacher:
         return self._process
 
 
-def _as_dict(store: Store, method: Callable[..., Change | Move], /, *args: Any, **kwargs: Any) -> dict[str, Any]:
+def _as_dict(store: Store, method: Callable[..., Result], /, *args: Any, **kwargs: Any) -> dict[str, Any]:
     return method(store, *args, **kwargs).as_dict()
 
 
 def _learn(store: Store, settings: LessonSettings, rows: Rows) -> dict[str, Any]:
-    change = store.learn(settings.ref, rows, author=settings.author, message=settings.message)
+    change = store.learn(
+        settings.ref, rows, provisional=settings.provisional, author=settings.author, message=settings.message
+    )
     return change.as_dict(changed_answers=settings.changed_answers)
 
 

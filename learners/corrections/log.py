@@ -10,9 +10,10 @@ import numpy as np
 
 from ..columns.schema import Schema
 from ..encoding.dataset import Rows
-from ..encoding.same_case import Fingerprints
+from ..encoding.same_case import EMPTY, Fingerprints
 from ..instances import InstanceBase
 from ..support.arrays import Words
+from ..support.derived import derived
 from ..support.errors import listing
 from ..support.hashing import hashes
 from ..support.stored import Stored, expect, expect_array
@@ -188,6 +189,16 @@ class Corrections(Stored):
         """Return the correction that taught each example, by the example's id."""
         return {id_: each for each in self if each.action == "learn" for id_ in each.ids}
 
+    @derived
+    def repeated_keys(self) -> Words:
+        """The hashes of the keys that a forgotten instance shared. The data repeats them, though the rest may not."""
+        pages = self.archive.pages if self.archive else ()
+        entries = itertools.chain(*(page.entries for page in pages), self.recent)
+        forgotten = {entry[_FINGERPRINTS] for entry in entries if entry[0] == "forget"} - {None}
+        keys = np.concatenate([np.empty(0, np.uint64), *(each.keys[~each.unique_key] for each in forgotten)])
+        repeated: Words = keys[keys != EMPTY]
+        return repeated
+
     def given_rows(self, instances: Rows) -> Rows:
         """Return a version's `instances` as they were given: with their first classes, and with the replaced rows."""
         if self.originals is None:
@@ -225,7 +236,7 @@ class Corrections(Stored):
         _validate_entries(self.recent)
 
 
-_UID = Correction._fields.index("uid")
+_UID, _FINGERPRINTS = map(Correction._fields.index, ("uid", "fingerprints"))
 
 
 def _validate_entries(entries: tuple[tuple[Any, ...], ...]) -> None:

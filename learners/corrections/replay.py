@@ -12,7 +12,7 @@ from ..support.arrays import Flags, Ints, Words
 from ..support.errors import InputError
 from ..support.hashing import hashes
 from ..tables.column import Cells
-from .log import Correction, ForgottenRows
+from .log import Correction, Corrections, ForgottenRows
 from .targets import holding
 
 
@@ -140,13 +140,13 @@ def _taught_classes(corrections: Sequence[Correction]) -> set[int]:
     return {hashed for each in giving if not forgotten.issuperset(each.ids) for hashed in each.classes}
 
 
-def replaced(schema: Schema, rows: Rows) -> Flags:
+def replaced(schema: Schema, rows: Rows, log: Corrections) -> Flags:
     """Return which rows another one replaces. The data's rows must come first, and then the lessons, oldest first.
 
     A lesson replaces whatever came before it for the same instance. A provisional example gives way to any other kind
     of row for the same instance or the same inputs, and to a later provisional example of its own instance.
     """
-    instances = instances_with_lessons(schema, rows)
+    instances = instances_with_lessons(schema, rows, log)
     has_key = instances != EMPTY
     result = has_key & _has_later(instances, rows.taught)
     if rows.provisional.any():
@@ -158,14 +158,14 @@ def replaced(schema: Schema, rows: Rows) -> Flags:
     return result
 
 
-def instances_with_lessons(schema: Schema, rows: Rows) -> Words:
+def instances_with_lessons(schema: Schema, rows: Rows, log: Corrections) -> Words:
     """Return `instance_hashes` for the rows that share a key with a lesson, and `EMPTY` for the others."""
     instances = np.full(len(rows.ids), EMPTY, np.uint64)
     if schema.key is not None:
         keys = rows.table.columns[KEY]
         chosen = holding(keys, keys.take(np.flatnonzero(~rows.from_data)).tolist())
         some = rows.where(chosen)
-        instances[chosen] = instance_hashes(schema, some.table, some.keys, some.from_data)
+        instances[chosen] = instance_hashes(schema, some.table, some.keys, some.from_data, log.repeated_keys)
     return instances
 
 

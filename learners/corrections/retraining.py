@@ -74,11 +74,11 @@ def reapply(earlier: Classifier, log: Corrections, data: HashedRows, erased: Fla
     if lesson_ids:
         lessons = _converted_lessons(in_teaching_order(old_lessons, corrections), earlier.schema, schema, rows)
         lost = sorted(lesson_ids.difference(lessons.ids.tolist()))
-        outdated = _provisional_examples_in_data(schema, rows, lessons)
+        outdated = _provisional_examples_in_data(schema, rows, lessons, log)
         corrections = [each for each in corrections if not (each.provisional and outdated.issuperset(each.ids))]
         lessons = lessons.where(~np.isin(lessons.ids, list(outdated)))
         everything = Rows.concat([rows, lessons])
-        is_replaced = replaced(schema, everything)
+        is_replaced = replaced(schema, everything, log)
         in_data, in_lessons = np.split(is_replaced, [len(ids)])
         instances = everything.where(~is_replaced)
         original_lessons = _original_lessons(log, earlier.schema, schema, lessons, in_lessons)
@@ -103,12 +103,12 @@ def _converted_lessons(lessons: Rows, old: Schema, new: Schema, data: Rows) -> R
         raise InputError(f"{error} Forget that example, or keep the column's kind.") from None
 
 
-def _provisional_examples_in_data(schema: Schema, data: Rows, lessons: Rows) -> set[int]:
+def _provisional_examples_in_data(schema: Schema, data: Rows, lessons: Rows, log: Corrections) -> set[int]:
     """Return the ids of the provisional examples whose case the data now has. They are dropped for good."""
     if not lessons.provisional.any():
         return set()
     rows = Rows.concat([data, lessons.where(lessons.provisional)])
-    return set(rows.ids[replaced(schema, rows)].tolist())
+    return set(rows.ids[replaced(schema, rows, log)].tolist())
 
 
 def _original_lessons(log: Corrections, old: Schema, new: Schema, lessons: Rows, is_replaced: Flags) -> Rows:

@@ -199,7 +199,10 @@ def revise(
 
     is_extra, was_live = ~np.isin(rows.ids, held.ids), np.isin(rows.ids, instances.ids)
     gone = (after.gone & (is_extra | ~before.gone)) | np.isin(rows.ids, list(drop))
-    replaced_before, replaced_after = _replaced_among(schema, rows, ~is_extra), _replaced_among(schema, rows, ~gone)
+    held_ids = set(rows.ids[~gone].tolist()) if search else set()
+    new_log = log.rewritten(_with_found_ids(each, after, rows, held_ids) for each in corrections)
+    replaced_before = _replaced_among(schema, rows, ~is_extra, log)
+    replaced_after = _replaced_among(schema, rows, ~gone, new_log)
     live = ~gone & np.where(is_extra | (replaced_before != replaced_after), ~replaced_after, was_live)
     if not live.any():
         raise InputError("That would leave the model with no instances. Use `kb delete` to remove a model.")
@@ -216,8 +219,6 @@ def revise(
     else:
         new = _with_instances(classifier, new_rows, was_live, live)
     keeps_original = ~gone & (~live | (labels != _texts(rows.table.columns[schema.label])))
-    held_ids = set(rows.ids[~gone].tolist()) if search else set()
-    new_log = log.rewritten(_with_found_ids(each, after, rows, held_ids) for each in corrections)
     if set(rows.ids[keeps_original].tolist()) != set(log.originals.rows().ids.tolist() if log.originals else ()):
         new_log = new_log.with_originals(rows.where(keeps_original), schema.label)
     return Corrected(
@@ -246,10 +247,10 @@ def _extended_to(rows: Rows, schema: Schema, corrections: Sequence[Correction]) 
     return extended
 
 
-def _replaced_among(schema: Schema, rows: Rows, chosen: Flags) -> Flags:
+def _replaced_among(schema: Schema, rows: Rows, chosen: Flags, log: Corrections) -> Flags:
     result = np.zeros(len(chosen), bool)
     if schema.key is not None or rows.provisional.any():
-        result[chosen] = replaced(schema, rows.where(chosen))
+        result[chosen] = replaced(schema, rows.where(chosen), log)
     return result
 
 

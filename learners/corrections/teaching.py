@@ -138,7 +138,7 @@ def _replaced_by(schema: Schema, log: Corrections, known: Rows, new: Rows) -> Ro
     related = known.where(with_their_keys(known) | np.isin(known.keys, new.keys))
     rows = Rows.concat([earlier, related.where(related.from_data), related.where(~related.from_data), new])
     affected = (with_their_keys(rows) | rows.provisional) & ~np.isin(rows.ids, earlier.ids)
-    return rows.where(replaced(schema, rows) & affected)
+    return rows.where(replaced(schema, rows, log) & affected)
 
 
 def forget(
@@ -238,7 +238,7 @@ def _replaced_ids(schema: Schema, log: Corrections, instances: Rows) -> dict[int
     if not len(hidden.ids):
         return {}
     rows, count = Rows.concat([instances, hidden]), len(instances.ids)
-    same_instance = instances_with_lessons(schema, rows)
+    same_instance = instances_with_lessons(schema, rows, log)
     owners = dict(zip(same_instance[:count].tolist(), instances.ids.tolist(), strict=True))
     owners.pop(EMPTY, None)
     by_inputs = dict(zip(instances.keys.tolist(), instances.ids.tolist(), strict=True))

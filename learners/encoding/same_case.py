@@ -139,15 +139,18 @@ def repeats_key(keys: Words, from_data: Flags) -> Flags:
     return np.isin(keys, distinct[(counts > 1) & (distinct != EMPTY)])
 
 
-def instance_hashes(schema: Schema, table: Table, inputs: Words, from_data: Flags) -> Words:
+def instance_hashes(schema: Schema, table: Table, inputs: Words, from_data: Flags, known_repeated: Words) -> Words:
     """Return a hash that is equal for rows that are the same instance, or `EMPTY` for a row with no key.
 
-    `inputs` are the hashes of `RowHasher`. They count where the data repeats a key, as a key that is the group may.
+    `inputs` are the hashes of `RowHasher`. They count where the rows `from_data` repeat a key, for the keys that are
+    `known_repeated`, and for every key if it is also the group.
     """
     if schema.key is None:
         return np.full(table.rows, EMPTY, np.uint64)
     keys = key_hashes(table.columns[KEY].compact())
-    repeated = keys != EMPTY if schema.key == schema.group else repeats_key(keys, from_data)
+    repeated = repeats_key(keys, from_data) | np.isin(keys, known_repeated)
+    if schema.key == schema.group:
+        repeated = keys != EMPTY
     return np.where(repeated, mix(keys + inputs), keys)
 
 

@@ -91,6 +91,20 @@ def test_lessons_that_arrive_together_all_land_and_a_bad_one_fails_alone(server,
     taught = {each.id: each.values["text"] for each in server.store.model(intents).query("instances", taught=True)}
     assert taught == {replies[n]["learned"][0]: f"lesson number {n}" for n in range(16) if n != 7}
     assert len(server.store.log(intents)) < 16
+    numbered = {each.number: each.values["text"] for each in server.store.corrections(intents)}
+    assert numbered == {replies[n]["corrections"][0]: f"lesson number {n}" for n in range(16) if n != 7}
+
+
+def test_list_and_retract_corrections(server, intents):
+    server.post("/v1/tag", model=intents, tag="prod")
+    server.learn(f"{intents}@prod", "kill the lights", "drama")
+    server.post("/v1/learn", model=intents, examples=[{"case": "dim it", "label": "light_off"}], provisional=True)
+    listed = server.get("/v1/corrections", model=intents).json()["corrections"]
+    assert [(each["label"], each["provisional"]) for each in listed] == [("drama", False), ("light_off", True)]
+    assert server.post("/v1/tag", model=intents, tag="signed", protect=True)["protected"]
+    server.post("/v1/retract", model=intents, numbers=[3], status=404)
+    assert server.post("/v1/retract", model=intents, numbers=[1])["retracted"][0]["live"] == [f"{intents}@signed"]
+    everywhere(server, f"{intents}@prod", "kill the lights", "light_off")
 
 
 def test_tag_relabel_forget_and_roll_back(server, intents):

@@ -93,6 +93,20 @@ def test_a_rollback_names_and_keeps_what_an_old_version_forgot(old, expected):
     assert old.train("ib1", expected["rows"]).reapplied == {"taught": 1, "forgotten": 1}
 
 
+def test_the_corrections_of_an_old_store_are_listed_and_can_be_retracted(old, expected):
+    def instances(ref):
+        return {each.id: (each.values, each.label) for each in old.model(ref).query("instances")}
+
+    lesson, forgetting = sorted(old.corrections("ib1"), key=lambda each: each.action, reverse=True)
+    assert (lesson.action, forgetting.action) == ("learn", "forget")
+    assert lesson.values == instances("ib1")[lesson.ids[0]][0]
+    old.retract("ib1", forgetting.number)
+    assert instances("ib1") == instances("ib1@2")
+    old.retract("ib1", lesson.number)
+    assert instances("ib1") == instances("ib1@1")
+    assert old.train("ib1", expected["rows"], learner="ib1").reapplied == {"taught": 0, "forgotten": 0}
+
+
 def test_an_old_export_gives_the_same_answers(store, fixture, expected):
     store.import_(fixture.with_suffix(".kb"))
     assert_answers(store.model("c45"), expected["cases"], expected["answers"]["c45"])
