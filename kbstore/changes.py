@@ -11,8 +11,6 @@ import numpy as np
 from .ask import Lookups, unrunnable
 from .learners.answering.policy import Policy
 from .learners.columns.names import spellings
-from .learners.columns.roles import Roles
-from .learners.columns.schema import Schema
 from .learners.corrections import revising, teaching
 from .learners.corrections.log import Authorship, Corrections
 from .learners.corrections.refitting import Corrected
@@ -22,6 +20,7 @@ from .learners.encoding.dataset import Rows
 from .learners.support.errors import InputError, NotFoundError, counted, listing
 from .learners.support.options import option
 from .learners.tables.table import Table
+from .learners.tables.values import fold
 from .learners.training import training
 from .learners.training.options import Options
 from .learners.training.policies import kept_rows, with_policy
@@ -54,7 +53,7 @@ def train(
 ) -> Change:
     """Train the next version of `name` by its recipe, with the `given` options on top."""
     fresh, out_of_scope = "fresh" in given.values, given.values.get("out_of_scope")
-    rows = read_once(lambda roles: read(data, roles, **reading))
+    rows = read_once(lambda roles, keep: read(data, roles, keep=keep, **reading))
     file_reading = Reading(
         header=reading.get("header"), encoding=reading.get("encoding"), input_format=reading.get("input_format")
     )
@@ -66,7 +65,8 @@ def train(
         earlier, dropped = (None, []) if fresh else _without_retracted(repository, name, basis, lookups)
         stored = (earlier.recipe if earlier else Recipe()).protected(basis.protections)
         recipe = stored.updated(given)
-        table = rows(recipe.roles)
+        former_keys = [column for column in recipe.roles.named("ignore") if fold(column) in basis.bans.key_columns]
+        table = rows(recipe.roles, former_keys)
         check_named_columns(table, given, stored)
         if fresh and basis.current:
             recipe = with_unnamed_ignored(recipe, basis.current.recipe, table, given)
@@ -141,7 +141,7 @@ def learn(
     repository: Repository, ref: Ref, act: Act, data: Data, given: teaching.Given, lookups: Lookups, reading: Reading
 ) -> Change:
     """Teach examples to the version of a name or tag."""
-    examples = read_once(lambda schema: read(data, schema, **reading))
+    examples = read_once(lambda schema, keep: read(data, schema, keep=keep, **reading))
 
     def teach(old: Trained, basis: Basis, authorship: Authorship) -> Corrected:
         schema = old.classifier.schema
@@ -149,7 +149,7 @@ def learn(
         corrected = teaching.learn(
             old.classifier,
             old.corrections,
-            examples(schema),
+            examples(schema, basis.bans.key_columns_beside(schema)),
             authorship,
             given=given,
             names=names,
@@ -314,13 +314,13 @@ def _side_effects(repository: Repository, change: Change) -> list[SideEffect]:
     return side_effects(old, new, change.learned)
 
 
-def read_once(reader: Callable[[Any], Table]) -> Callable[[Any], Table]:
+def read_once(reader: Callable[..., Table]) -> Callable[..., Table]:
     """Keep the first table that is read: the work may be done twice, and an iterator can be read only once."""
     tables: list[Table] = []
 
-    def first(expected: Schema | Roles) -> Table:
+    def first(*arguments: Any) -> Table:
         if not tables:
-            tables.append(reader(expected))
+            tables.append(reader(*arguments))
         return tables[0]
 
     return first

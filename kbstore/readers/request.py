@@ -55,7 +55,9 @@ class ReadRequest:
 
     def needs(self, name: str) -> bool:
         """Whether the cells of a column matter. Those that do not may hold anything, such as nested JSON."""
-        return fold(name) in self.known_names if self.schema else fold(name) not in self._ignored_names
+        if self.schema:
+            return fold(name) in self.known_names
+        return fold(name) not in self._ignored_names or fold(name) in self._kept_names
 
     def unneeded_column(self, values: Callable[[], Iterable[Any]], rows: int) -> Cells:
         """Return a column that the model does not need: blank, or the text of its `values` if all are to be kept."""

@@ -127,11 +127,12 @@ class Review:
         """Add a file's rows to the upload queue, except those that are banned. Its name only tells its format."""
         model, file = self._models.get(ref).model, io.BytesIO(content)
         file.name = file_name
-        table = read(file, model.classifier.schema, encoding=encoding)
+        schema, bans = model.classifier.schema, self._models.bans(model.info.name)
+        table = read(file, schema, keep=bans.key_columns_beside(schema), encoding=encoding)
         if table.rows > MAX_UPLOADED_ROWS:
             raise InputError(f"{file_name} has {table.rows:,} rows. Upload at most {MAX_UPLOADED_ROWS:,} at a time.")
         rows = logged_answers(ref, model.classify_many(table), "upload")
-        banned = self._models.bans(model.info.name).among_cases(model.classifier.schema, table)
+        banned = self._models.bans(model.info.name).among_cases(schema, table)  # As they are now: reading takes time.
         rows = [each for row, each in enumerate(rows) if row not in banned and any(each.cells.values())]
         self.log.add(rows)
         self._rankings.pop((ref, "upload"), None)

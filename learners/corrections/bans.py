@@ -178,6 +178,8 @@ class BanIndex:
                 instances[model, key_column, columns].append((key, inputs, ban.number))
         self._phrases = PhraseSet(self._by_phrase)
         self._groups = {where: _grouped(each) for where, each in instances.items()}
+        self.key_columns = {key_column for _, key_column, _ in instances if key_column}
+        self.key_columns.update(*(each.key_columns for each in self._unnumbered.values()))
 
     def hits(self, names: Sequence[str], rows: HashedRows) -> Hits:
         """Return the banned rows of the data for a model. It has two `names` if it is imported under another."""
@@ -288,6 +290,15 @@ class Bans:
     erasures: Erasures | None = None
     origin: str = ""
     """For an import: the name that the model was exported under."""
+
+    @property
+    def key_columns(self) -> set[str]:
+        """The folded names of the columns in which keys are banned. They must be read even where they are ignored."""
+        return self.erasures.index.key_columns if self.erasures else set()
+
+    def key_columns_beside(self, schema: Schema) -> list[str]:
+        """Return those of the `key_columns` that a model does not read anyway."""
+        return sorted(self.key_columns.difference(map(fold, [*schema.kinds, schema.label, *schema.carried.values()])))
 
     def hits(self, rows: HashedRows) -> Hits:
         """Return the banned rows."""

@@ -418,3 +418,12 @@ def test_an_import_brings_no_erased_row_that_a_lesson_had_replaced(store):
     store.erase("elm terrace")
     assert "ban 1 took 1 row" in store.import_("m.kb", name="copy").warnings[0]
     assert not in_files("terrace")
+
+
+def test_a_key_is_banned_in_an_ignored_column_and_its_inputs_under_other_keys_are_not(store):
+    rows = [{"id": f"C{n}", "plan": "ab"[n % 2], "y": n % 2} for n in range(10)]
+    store.train("m", rows, key="id", learner="ib1")
+    store.erase(key="C5")
+    rows[5] |= {"plan": "edited"}
+    assert store.train("m", rows, ignore="id").instances == 9
+    assert store.learn("m", [rows[5], rows[7]]).left_out == [0]

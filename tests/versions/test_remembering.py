@@ -1,11 +1,13 @@
 """Any mix of commands, against a simple model of what must be kept and what must be gone.
 
 Each case is one word. In the model `keyed` that word is also its key, so lessons replace rows. In `plain`, every
-lesson is a new word. `prod` follows corrections, and `signed` is a protected tag.
+lesson is a new word. `prod` follows corrections, and `signed` is a protected tag. The rows of both
+have the word in their `id` column, so a ban on an instance of `keyed` also takes it from later data for `plain`.
 """
 
 import shutil
 import tempfile
+import time
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -15,9 +17,11 @@ import pytest
 hypothesis = pytest.importorskip("hypothesis")
 
 from hypothesis import strategies as st  # noqa: E402
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule  # noqa: E402
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule  # noqa: E402
 
 import kbstore  # noqa: E402
+from kbstore.answer_log import LoggedAnswer, register_log  # noqa: E402
+from kbstore.answer_log.log import AnswerLog  # noqa: E402
 
 CLASSES = ["red", "green", "blue"]
 FILE_WORDS = [f"filed{letter}" for letter in "abcde"]
@@ -92,6 +96,14 @@ class Step(NamedTuple):
     removed: frozenset = frozenset()
 
 
+class Ban(NamedTuple):
+    """A word that was erased as a `phrase` or a `key`, from one model or with None from both."""
+
+    kind: str
+    word: str
+    model: str | None
+
+
 @dataclass
 class Model:
     versions: dict = field(default_factory=dict)
@@ -100,6 +112,32 @@ class Model:
     """By number: the version that each pointer had when the correction was taken from it."""
     last_number: int = 0
     exported: Expected | None = None
+
+    def in_use(self):
+        """The versions that a pointer is on, or would roll back to."""
+        numbers = set()
+        for steps in self.steps.values():
+            existing = [step.version for step in reversed(steps) if step.version in self.versions]
+            numbers.update(list(dict.fromkeys(existing))[:2])
+        return numbers
+
+    def erase(self, word, holders, rebuilt):
+        """Put each `rebuilt` version in its original's place. No correction recognises the word any more."""
+
+        def successor(number):
+            return rebuilt.get(number, number)
+
+        def without_word(version):
+            version = version.without_words({word})
+            edits = (edit._replace(applied_to=successor(edit.applied_to)) for edit in version.edits)
+            return replace(version, edits=tuple(e._replace(subject="") if e.subject == word else e for e in edits))
+
+        kept = self.versions.keys() - holders | rebuilt.keys()
+        self.versions = {successor(number): without_word(self.versions[number]) for number in kept}
+        for pointer, steps in self.steps.items():
+            self.steps[pointer] = [step._replace(version=successor(step.version)) for step in steps]
+        for number, had in self.retracted.items():
+            self.retracted[number] = {pointer: successor(version) for pointer, version in had.items()}
 
     def target(self, pointer):
         return self.steps[pointer][-1].version
@@ -134,9 +172,24 @@ class Remembering(RuleBasedStateMachine):
         super().__init__()
         self.folder, self.models = Path(tempfile.mkdtemp()), {"keyed": Model(), "plain": Model()}
         self.store = kbstore.open(self.folder / "kb.fs", create=True)
-        self.erased, self.new_words = set(), 0
+        self.log, self.logged, self.new_words = AnswerLog(str(self.folder / "answers.db")), {}, 0
+        self.bans, self.last_ban = {}, 0
+        self.found_in_keyed = set()
+        """The numbers of the bans that hold an instance of `keyed`."""
+
+    def banning(self, name, word, *, imported=False):
+        """The numbers of the bans that take a word's row. An export of `plain` has no `id` column."""
+        return [
+            number
+            for number, ban in self.bans.items()
+            if ban.word == word and (ban.model in (None, name) or (number in self.found_in_keyed and not imported))
+        ]
+
+    def banned(self, name, *, imported=False):
+        return {ban.word for ban in self.bans.values() if self.banning(name, ban.word, imported=imported)}
 
     def teardown(self):
+        self.log.close()
         self.store.close()
         shutil.rmtree(self.folder)
 
@@ -180,7 +233,9 @@ class Remembering(RuleBasedStateMachine):
 
     def fit(self, name, labels, **options):
         roles = {"key": "id", "ignore": "email"} if name == "keyed" else {"ignore": ["id", "email"]}
-        self.store.train(name, self.rows(labels), learner=self.learner, text="text", force=True, **roles, **options)
+        return self.store.train(
+            name, self.rows(labels), learner=self.learner, text="text", force=True, **roles, **options
+        )
 
     @initialize(learner=st.sampled_from(["bin-pro", "svm-pro"]))
     def begin(self, learner):
@@ -192,6 +247,8 @@ class Remembering(RuleBasedStateMachine):
             self.store.tag(name, "signed", protect=True)
             for pointer in POINTERS:
                 self.moved(name, pointer, Expected(labels))
+        self.log.check()
+        register_log(self.store, self.log.location)
 
     @rule(
         name=names,
@@ -202,9 +259,11 @@ class Remembering(RuleBasedStateMachine):
     def train_nightly(self, name, classes, fresh, release):
         model = self.models[name]
         labels = ANCHORS | {word: label for word, label in zip(FILE_WORDS, classes, strict=True) if label}
-        self.fit(name, labels, fresh=fresh)
+        taken = self.fit(name, labels, fresh=fresh).banned
+        assert taken == {number: 1 for word in labels for number in self.banning(name, word)}
+        labels = {word: label for word, label in labels.items() if word not in self.banned(name)}
         old = Expected({}) if fresh else model.without(model.at(NAME), model.retracted)
-        new = replace(old, data=labels).with_edits(old.edits).without_words(self.erased)
+        new = replace(old, data=labels).with_edits(old.edits)
         outdated = {e.number for e in new.edits if e.kind == "guess" and e.subject in new.data} & new.lessons
         self.moved(name, NAME, new.with_edits([edit for edit in new.edits if edit.number not in outdated]))
         if release:
@@ -229,8 +288,12 @@ class Remembering(RuleBasedStateMachine):
         self.new_words += 1
         choices = [f"lesson{self.new_words}x"]
         if name == "keyed":
-            choices += sorted({FILE_WORDS[0], FILE_WORDS[-1], "lessonagain"} - self.erased)
+            choices += sorted({FILE_WORDS[0], FILE_WORDS[-1], "lessonagain"})
         word = choices[pick % len(choices)]
+        if word in self.banned(name):
+            with pytest.raises(kbstore.InputError, match="was erased"):
+                self.store.learn(name + pointer, self.rows({word: label}), provisional=provisional)
+            return
         change = self.store.learn(name + pointer, self.rows({word: label}), provisional=provisional, author=author)
         self.corrected(name, pointer, change, "guess" if provisional else "learn", word, label, author)
 
@@ -326,8 +389,65 @@ class Remembering(RuleBasedStateMachine):
         if model.exported.numbers <= live.keys() | model.retracted.keys():  # Any other would get a new number.
             self.store.import_(path)
             edits = tuple(edit._replace(applied_to=live.get(edit.number)) for edit in model.exported.edits)
-            self.moved(name, NAME, replace(model.exported, edits=edits).without_words(self.erased))
+            imported = replace(model.exported, edits=edits).without_words(self.banned(name, imported=True))
+            self.moved(name, NAME, imported)
         model.exported = None
+
+    def words(self):
+        held = {word for model in self.models.values() for v in model.versions.values() for word in v.words_held()}
+        return sorted(held.union(FILE_WORDS) - ANCHORS.keys())
+
+    @rule(name=names, pick=picks)
+    def log_answers(self, name, pick):
+        """One word is asked with no key, under its own, and under somebody else's."""
+        word = self.words()[pick % len(self.words())]
+        for key in None, word, "other":
+            cells, new_id = {"text": f"about {word}"}, LoggedAnswer.new_id()
+            self.log.add([LoggedAnswer(new_id, time.time(), "log", name, 1, key, cells, "red", True, False, 1, 1)])
+            self.logged[new_id] = name, word, key
+
+    @rule(pick=picks, how=st.sampled_from([("phrase", None), ("phrase", None), ("phrase", "plain"), ("key", "keyed")]))
+    def erase(self, pick, how):
+        asked = sorted({word for _, word, _ in self.logged.values()})
+        choices = self.words() + 3 * asked
+        ban = Ban(how[0], word := choices[pick % len(choices)], how[1])
+        if ban.kind == "key":
+            result = self.store.erase(key=word, model=ban.model)
+        else:
+            result = self.store.erase(word.upper(), model=ban.model)
+        if ban not in self.bans.values():
+            self.last_ban += 1
+            self.bans[self.last_ban] = ban
+        assert [self.bans[number] for number in result.bans] == [ban]
+
+        found_in = set()
+        for name, model in self.models.items():
+            holders = {number for number, version in model.versions.items() if word in version.words_held()}
+            if holders and ban.model in (None, name):
+                found_in.add(name)
+                rebuilt = {e.parent: e.version for e in self.store.log(name) if e.version not in model.versions}
+                assert rebuilt.keys() == holders & model.in_use()
+                model.erase(word, holders, rebuilt)
+        assert {each.model for each in result.found} == found_in
+        if "keyed" in found_in:
+            self.found_in_keyed.update(result.bans)
+
+        def must_go(name, its_word, key):
+            was_asked = ban.model in (None, name) and (ban.kind == "phrase" or key == word)
+            was_found = name in found_in or (found_in and key is None) or ("keyed" in found_in and key == word)
+            return its_word == word and (was_asked or was_found)
+
+        gone = [id_ for id_, answer in self.logged.items() if must_go(*answer)]
+        assert (result.logged_answers, self.log.find(gone)) == (len(gone), [])
+        self.logged = {id_: answer for id_, answer in self.logged.items() if id_ not in gone}
+        if ban.model is None:
+            assert word.encode() not in self.bytes_of("answers.db*")
+
+    @precondition(lambda self: self.bans)
+    @rule(pick=picks)
+    def lift(self, pick):
+        number = list(self.bans)[pick % len(self.bans)]
+        assert self.store.lift(number).kind == self.bans.pop(number).kind
 
     @rule(keep=st.sampled_from([None, 3]))
     def pack(self, keep):
@@ -348,8 +468,13 @@ class Remembering(RuleBasedStateMachine):
                 listed = newcomer.corrections(name)
                 assert {each.number: each.live for each in listed} == live
                 assert {each.number for each in listed if each.retracted} == live.keys() & model.retracted.keys()
-        stored = b"".join(path.read_bytes() for path in self.folder.glob("kb.fs*"))
-        assert [word for word in ("unstored", *self.erased) if word.encode() in stored] == []
+            assert [(ban.number, ban.model) for ban in newcomer.bans()] == [(n, b.model) for n, b in self.bans.items()]
+        assert [answer.id for answer in self.log.find(list(self.logged))] == list(self.logged)
+        stored, everywhere = self.bytes_of("kb.fs*"), [ban.word for ban in self.bans.values() if ban.model is None]
+        assert [word for word in ("unstored", *everywhere) if word.encode() in stored] == []
+
+    def bytes_of(self, pattern):
+        return b"".join(path.read_bytes() for path in self.folder.glob(pattern))
 
     def check_instances(self, loaded, expected):
         found = []
