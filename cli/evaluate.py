@@ -42,6 +42,9 @@ def evaluate(
     min_coverage: Annotated[
         float | None, typer.Option(metavar="P", min=0, max=1, help="The same, for the share of rows answered.")
     ] = None,
+    weight: Annotated[
+        str | None, typer.Option(metavar="COL", help="How much each row counts. Default: the model's, if DATA has it.")
+    ] = None,
     html: Html = None,
     limit: Annotated[
         int | None,
@@ -66,8 +69,10 @@ def evaluate(
     """
     if data is None and query is None:
         raise UsageError("Give a labelled file, or --query SQL.")
-    if commands and {html, min_precision, min_coverage, min_confidence} != {None}:
-        raise UsageError("--commands does not go with --html, --min-precision, --min-coverage or --min-confidence.")
+    if commands and {html, min_precision, min_coverage, min_confidence, weight} != {None}:
+        raise UsageError(
+            "--commands does not go with --html, --weight, --min-precision, --min-coverage or --min-confidence."
+        )
     if not commands and (now or time_zone):
         raise UsageError("--now and --time-zone are for --commands.")
     reading = o.reading(header, encoding, input_format, database, query)
@@ -79,7 +84,7 @@ def evaluate(
             show_command_evaluation(scored, (LINES if limit is None and not json else limit) or None, json=json)
             scored.require(min_accuracy=min_accuracy)
             return
-        result = model.evaluate(data, min_confidence=min_confidence, **reading)
+        result = model.evaluate(data, min_confidence=min_confidence, weight=weight, **reading)
         if page:
             write_html(result, page, mode=opened.file_mode)
     if json:

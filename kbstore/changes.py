@@ -266,7 +266,9 @@ def _renumbered(repository: Repository, name: str, basis: Basis, trained: Traine
 
 def _check_protected(name: str, trained: Trained, protections: Protections) -> None:
     schema, own = trained.classifier.schema, trained.recipe.protections
-    key_and_time = [column for column in (schema.key, schema.time) if column and not spellings(column, own.ignore)]
+    key_and_time = [
+        column for column in (schema.key, schema.time, schema.weight) if column and not spellings(column, own.ignore)
+    ]
     if exposed := [column for column in [*schema.kinds, *key_and_time] if spellings(column, protections.ignore)]:
         fault, remedy = f"stores the column {exposed[0]!r}, which {name} ignores", option("use", exposed[0])
     elif protections.contacts and not own.contacts:

@@ -180,14 +180,24 @@ class Model:
         return (case if isinstance(case, Answer) else self._unlogged().classify(case)).explain(why=why, content=content)
 
     def evaluate(
-        self, data: Data = None, *, min_confidence: float | None = None, **reading: Unpack[Reading]
+        self,
+        data: Data = None,
+        *,
+        min_confidence: float | None = None,
+        weight: str | None = None,
+        **reading: Unpack[Reading],
     ) -> "Evaluation":
-        """Return how well the labelled rows of `data` are answered, with the policy applied."""
+        """Return how well the labelled rows of `data` are answered, with the policy applied.
+
+        `weight` names a column that says how much each row counts. By default it is the one that the model was
+        trained with, if `data` has it; "" weighs no rows.
+        """
         from .learners.answering.evaluation import evaluate
 
         model = self._unlogged()
-        table = read(data, model.classifier.schema, to_answer=True, **reading)
-        return evaluate(model.classifier, table, partial(model.classify_many, min_confidence=min_confidence))
+        schema = model.classifier.schema.replace(weight=weight) if weight else model.classifier.schema
+        table = read(data, schema, to_answer=True, **reading)
+        return evaluate(model.classifier, table, partial(model.classify_many, min_confidence=min_confidence), weight)
 
     def suggest(self, data: Data, *, top: int = 50, **reading: Unpack[Reading]) -> "list[Suggestion]":
         """Return the `top` rows of `data` that are most worth labelling, best first: uncertain, and unlike each other.

@@ -3,8 +3,10 @@
 import inspect
 import logging
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import wraps
+from types import MethodType
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +17,7 @@ from .arguments import training_options
 from .ask import Lookups
 from .learners.answering.answers import Answers
 from .learners.answering.classifier import Classifier
+from .learners.answering.importance import column_importance
 from .learners.columns.names import spellings
 from .learners.columns.roles import Roles
 from .learners.contract import Explanation
@@ -47,11 +50,34 @@ from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data  # noqa: E402
 
 log = logging.getLogger("kbstore")
+SAMPLE_WEIGHT = "sample_weight"
 Columns = str | int | Iterable[str | int]
 _OPTIONS = {
     name: each for name, each in declared(ModelOptions).items() if name not in [*declared(LearnerOptions), "label"]
 }
 """The estimator's keyword-only arguments. It has no `label`, since the labels are `y`."""
+
+
+class _HidingSampleWeight:
+    """Leaves `sample_weight` out of the signature of `fit` where the estimator's learner cannot weigh rows.
+
+    Ensembles such as `BaggingClassifier` read that signature, and resample the rows where it lacks the parameter.
+    """
+
+    def __init__(self, fit: Callable[..., Any]) -> None:
+        @wraps(fit)
+        def unweighted(*arguments: Any, **keywords: Any) -> Any:
+            return fit(*arguments, **keywords)
+
+        parameters = [each for each in inspect.signature(fit).parameters.values() if each.name != SAMPLE_WEIGHT]
+        vars(unweighted)["__signature__"] = inspect.Signature(parameters)
+        self.weighted, self.unweighted = fit, unweighted
+
+    def __get__(self, estimator: "KBClassifier | None", owner: type | None = None) -> Callable[..., Any]:
+        if estimator is None:
+            return self.weighted
+        kind = LEARNERS.get(str(estimator.learner).lower())
+        return MethodType(self.unweighted if kind and not kind.honours_weight else self.weighted, estimator)
 
 
 class KBClassifier(ClassifierMixin, BaseEstimator):
@@ -88,6 +114,19 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
     def classifier_(self) -> Classifier:
         return self.trained_.classifier
 
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the importance that `kb show` lists, in the order of `X`. They sum to 1, or are 0.
+
+        Raises `AttributeError` where there are too many columns to measure it.
+        """
+        check_is_fitted(self)
+        importance = column_importance(self.classifier_)
+        if not importance:
+            raise AttributeError(f"With so many columns, {self.classifier_.learner.name} has no feature_importances_.")
+        names = getattr(self, "feature_names_in_", _positional(self.n_features_in_))
+        return np.array([importance.get(name, 0.0) for name in names])
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the constructor's arguments; with `deep`, each given learner parameter too, as `params__NAME`."""
         nested = (
@@ -115,6 +154,7 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         options: dict[str, Any] = {kind: schema.named(kind) or None for kind in ("text", "nominal", "numeric")}
         options["date"] = {name: schema.columns[name].date_order for name in schema.named("date")} or None
         options["monotone"] = schema.monotone or None
+        options["bins"] = {name: schema.columns[name].options["bins"] for name in schema.bins} or None
         options["clean"] = list(trained.recipe.clean) or None
         estimator = cls(learner.name, dict(learner.settings), **options)
         estimator.trained_, estimator.classes_ = trained, np.array(sorted(trained.classifier.classes), object)
@@ -140,15 +180,19 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
             log.warning("%s", warning)
         return replace(change, warnings=[*change.warnings, *warnings])
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train anew."""
+    @_HidingSampleWeight
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train anew. Raises `UsageError` for a `sample_weight` if the learner cannot weigh rows."""
         table = self._table(X, reset=True)
         names = list(table.columns)
-        label = y.name if isinstance(getattr(y, "name", None), str) and y.name else "class"
-        while label in names:
-            label += "_"
+        label = _unused_name(y.name if isinstance(getattr(y, "name", None), str) and y.name else "class", names)
         arguments = {name: _with_names(_OPTIONS[name], getattr(self, name), names) for name in _OPTIONS}
         arguments |= {"learner": self.learner, "params": self.params, "label": label}
+        if sample_weight is not None:
+            if arguments["weight"]:
+                raise InputError(f"Give sample_weight, or the column weight={arguments['weight']!r}, but not both.")
+            arguments["weight"] = _unused_name(SAMPLE_WEIGHT, [*names, label])
+            table = _weighted(table, arguments["weight"], sample_weight)
         options, _ = training_options(arguments, ModelOptions)
         recipe = Recipe().updated(options)
         labelled, classes = _labelled(table, label, y)
@@ -164,10 +208,14 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         self.classes_ = classes
         return self
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Teach more examples, as `kb learn` does; the first call trains. New classes are welcome at any time."""
         if hasattr(self, "trained_"):
             table, taught = _labelled(self._table(X), self.classifier_.schema.label, y)
+            if sample_weight is not None:
+                if not self.classifier_.schema.weight:
+                    raise InputError("The estimator was fitted with no sample_weight, so a later row can have none.")
+                table = _weighted(table, self.classifier_.schema.weight, sample_weight)
             known = unique_labels(self.classes_, taught)
             authorship = Authorship(
                 Act.by("learn", None).author, now(), first_number=(self.trained_.corrections.last_number or 0) + 1
@@ -177,7 +225,7 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
             self.trained_ = old.with_changes(corrected).trained
             self.classes_ = known
         else:
-            self.fit(X, y)
+            self.fit(X, y, sample_weight)
         if classes is not None:
             self.classes_ = unique_labels(self.classes_, classes)
         return self
@@ -306,6 +354,20 @@ def _cells(column: NDArray[Any]) -> Cells:
         return NumberCells.of_array(column)
     values, codes = np.unique(column, return_inverse=True)
     return Cells(codes, [spell(value) for value in values.tolist()])
+
+
+def _unused_name(name: str, taken: list[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
+def _weighted(table: Table, name: str, sample_weight: Any) -> Table:
+    """Return the table with the weights, or one weight for all rows, as its column `name`."""
+    weights = np.asarray(sample_weight, np.float64)
+    if weights.shape not in ((), (table.rows,)):
+        raise InputError(f"sample_weight has the shape {weights.shape}, and X has {table.rows:,} rows.")
+    return table.having({**table.columns, name: NumberCells(np.full(table.rows, weights))})
 
 
 def _labelled(table: Table, label: str, y: Any) -> tuple[Table, NDArray[Any]]:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 
-from .columns.schema import FORMS
+from .columns.schema import FORMS, Schema
 from .encoding.cases import Cases, encode_case
 from .encoding.dataset import Dataset
 from .encoding.features import UNSEEN, Features
@@ -75,6 +75,10 @@ class Learner(Stored, Generic[P]):
     """`auto` takes it for text without comparing learners."""
     honours_monotone: ClassVar[bool] = False
     """Its scores rise or fall with the columns in `data.schema.monotone`."""
+    honours_bins: ClassVar[bool] = False
+    """It cuts the columns in `data.schema.bins` there, and nowhere else."""
+    honours_weight: ClassVar[bool] = False
+    """Each row counts as much as `data.weights` says."""
 
     _v_data: Dataset
 
@@ -109,6 +113,16 @@ class Learner(Stored, Generic[P]):
     def part_kinds(cls) -> tuple[str, ...]:
         """Return every kind of part that `query` and `diff` can ask `parts` for."""
         return (cls.part_kind, *cls.other_part_kinds) if cls.part_kind else cls.other_part_kinds
+
+    @classmethod
+    def unmet_options(cls, schema: Schema) -> list[str]:
+        """Return the training options that a schema has, and that this learner cannot keep to."""
+        unmet = {
+            "monotone": schema.monotone and not cls.honours_monotone,
+            "bins": schema.bins and not cls.honours_bins,
+            "weight": schema.weight and not cls.honours_weight,
+        }
+        return [name for name, is_unmet in unmet.items() if is_unmet]
 
     @classmethod
     def candidates(cls, data: Dataset) -> Iterable[Candidate]:

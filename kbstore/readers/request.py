@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..learners.columns.names import LABEL_NAMES, TEXT_NAMES
-from ..learners.columns.roles import Roles, label_among
+from ..learners.columns.roles import ORDER_OPTIONS, Roles, label_among
 from ..learners.columns.schema import Schema
 from ..learners.support.derived import derived
 from ..learners.support.errors import InputError
@@ -70,11 +70,11 @@ class ReadRequest:
     def numeric(self, table: Table) -> list[str]:
         """Return the columns of a table that are numeric, or that training may find to be numeric."""
         if self.schema:
-            numeric = _folded([*self.schema.named("numeric"), *self._numeric_time])
+            numeric = _folded([*self.schema.named("numeric"), *self._numeric_time, self.schema.weight or ""])
             return [name for name in table.columns if fold(name) in numeric]
         roles = self.roles
         declared_numeric = _folded(roles.named("numeric"))
-        others = [name for role, name in roles.mentions() if role not in ("numeric", "monotone", "time")]
+        others = [name for role, name in roles.mentions() if role not in ("numeric", "time", "weight", *ORDER_OPTIONS)]
         others += [name for name, kind in table.kinds.items() if kind != "numeric"]
         others += [name for name, column in roles.columns.items() if column.previous not in (None, "", "numeric")]
         excluded = _folded([*others, self.label(table.columns, table.label, table.unused) or ""]) - declared_numeric

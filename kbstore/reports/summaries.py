@@ -104,6 +104,8 @@ def caveats(result: Evaluation) -> list[str]:
         notes.append(f"The model was trained on {result.trained_on:,} of these rows, so new rows may do worse.")
     if result.unlabelled:
         notes.append(f"Left out {counted(result.unlabelled, 'row')} with no label.")
+    if result.weight:
+        notes.append(f"Every share and mean weighs the rows by {result.weight!r}. Counts of rows do not.")
     if result.costs:
         costs = ", ".join(f"{times:g} for {label}" for label, times in result.costs.items())
         notes.append(f"The cost of a wrong or missing answer is the policy's for the true class: {costs}, else 1.")

@@ -110,7 +110,7 @@ def fit_temperature(held: HeldOut, votes: bool, rows: int) -> Calibration:
         return Calibration(votes, 1.0, 0.1, rows)
 
     def brier(calibration: Calibration) -> float:
-        return float(((calibration.confidences(held.scores).max(axis=1) - held.right) ** 2).sum())
+        return float(held.weights @ (calibration.confidences(held.scores).max(axis=1) - held.right) ** 2)
 
     if votes:
         candidates = [Calibration(votes, 1.0, floor, rows) for floor in (0.001, 0.01, 0.1)]
@@ -119,21 +119,21 @@ def fit_temperature(held: HeldOut, votes: bool, rows: int) -> Calibration:
         candidates = [Calibration(votes, 1.0, 0.0, rows, power) for power in powers]
     fits = []
     for candidate in candidates:
-        temperature = _maximum_likelihood_temperature(candidate.logits(held.scores), held.truth)
+        temperature = _maximum_likelihood_temperature(candidate.logits(held.scores), held.truth, held.weights)
         fits.append(candidate.replace(temperature=temperature))
     return min(fits, key=brier)
 
 
-def _maximum_likelihood_temperature(logits: Floats, truth: Ints) -> float:
-    count = len(truth)
+def _maximum_likelihood_temperature(logits: Floats, truth: Ints, weights: Floats) -> float:
+    count, weights = len(truth), weights / weights.mean()
     # Smooth the targets by one row, as Platt scaling does, so that a few correct rows do not give a confidence of 1.
-    observed = (logits[np.arange(count), truth].sum() + logits.mean()) / (1 + 1 / count)
+    observed = ((weights * logits[np.arange(count), truth]).sum() + logits.mean()) / (1 + 1 / count)
     # Bisect on log(temperature). The loss is convex in 1 / temperature, so its minimum is where the slope is zero.
     low, high = -8.0, 12.0
     while high - low > 0.005:
         middle = (low + high) / 2
         odds = np.exp(logits * np.exp(-middle))
-        expected = (np.einsum("ij,ij->i", logits, odds) / odds.sum(axis=1)).sum()
+        expected = (weights * np.einsum("ij,ij->i", logits, odds) / odds.sum(axis=1)).sum()
         low, high = (middle, high) if expected > observed else (low, middle)
     return float(np.exp(round(low, 2)))
 

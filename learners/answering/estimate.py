@@ -78,18 +78,20 @@ class Estimate(Stored, KeyedResult):
         """
         truth = data.rows.table.columns[data.schema.label].take(held.rows)
         right = decisions.right(truth)
-        measured = Performance.of(decisions.classifier.policy, truth, right=right, abstained=decisions.abstained)
-        baseline = float((held.truth == 0).mean())
+        measured = Performance.of(
+            decisions.classifier.policy, truth, right=right, abstained=decisions.abstained, weights=held.weights
+        )
+        baseline = float(np.average(held.truth == data.class_weights.argmax(), weights=held.weights))
         # Where no learner finds a signal, the optimism is mostly noise, so do not correct to below the baseline.
         accuracy = max(measured.accuracy - optimism * measured.coverage, min(measured.accuracy, baseline))
         effective_rows = len(held) / held.design_effect(data)
-        class_rows = np.bincount(decisions.best, minlength=len(decisions.classes)).tolist()
+        class_weights = np.bincount(decisions.best, held.weights, len(decisions.classes))
         return cls(
             accuracy=accuracy,
             interval=wilson(accuracy * effective_rows, effective_rows),
             rows=len(held),
             baseline=baseline,
-            auc=mean([curve.auc for curve in curves(decisions.confidences, held.truth).values()]),
+            auc=mean([curve.auc for curve in curves(decisions.confidences, held.truth, held.weights).values()]),
             rare=tuple((each.label, each.share, each.rows, each.recall) for each in _rare_classes(data, held, right)),
             group=data.schema.group,
             time=data.schema.time,
@@ -97,9 +99,9 @@ class Estimate(Stored, KeyedResult):
             precision=min(accuracy / measured.coverage, 1.0) if measured.coverage else None,
             coverage=measured.coverage,
             optimism=optimism,
-            class_shares={label: rows / len(held) for label, rows in zip(decisions.classes, class_rows, strict=True)},
-            confidence_quantiles=_percentiles(decisions.best_confidence),
-            score_quantiles=_percentiles(held.scores[held.answered].max(axis=1)),
+            class_shares=dict(zip(decisions.classes, (class_weights / class_weights.sum()).tolist(), strict=True)),
+            confidence_quantiles=_percentiles(decisions.best_confidence, held.weights),
+            score_quantiles=_percentiles(held.scores[held.answered].max(axis=1), held.weights[held.answered]),
         )
 
     @property
@@ -120,11 +122,15 @@ class Estimate(Stored, KeyedResult):
 
 
 def _rare_classes(data: Dataset, held: HeldOut, right: Flags) -> list[RareClass]:
-    classes, shares = data.features.classes, data.features.class_counts / len(data)
-    rows, found = (np.bincount(truth, minlength=len(classes)) for truth in (held.truth, held.truth[right]))
-    rarest = np.flatnonzero((shares < RARE_FRACTION / len(classes)) & (rows > 0))[::-1][:MAX_RARE_CLASSES].tolist()
-    return [RareClass(classes[c], float(shares[c]), int(rows[c]), float(found[c] / rows[c])) for c in rarest]
+    classes, shares = data.features.classes, data.class_weights / data.class_weights.sum()
+    counted = (None, held.weights, held.weights * right)
+    rows, weights, found = (np.bincount(held.truth, each, len(classes)) for each in counted)
+    rare = np.flatnonzero((shares < RARE_FRACTION / len(classes)) & (rows > 0))[::-1].tolist()
+    rarest = sorted(rare, key=shares.item)[:MAX_RARE_CLASSES]
+    return [RareClass(classes[c], float(shares[c]), int(rows[c]), float(found[c] / weights[c])) for c in rarest]
 
 
-def _percentiles(values: Floats) -> Floats:
+def _percentiles(values: Floats, weights: Floats) -> Floats:
+    if len(values) and np.ptp(weights):  # numpy interpolates only between values of equal weight.
+        return np.quantile(values, QUANTILES, weights=weights, method="inverted_cdf").astype(np.float32)
     return np.asarray(np.quantile(values, QUANTILES) if len(values) else [], np.float32)

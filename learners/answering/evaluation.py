@@ -7,15 +7,16 @@ from typing import Any, NamedTuple, Self, overload
 import numpy as np
 
 from ..columns.labels import respell_labels
-from ..columns.names import GIVEN_NAMES
-from ..columns.schema import is_internal
+from ..columns.names import GIVEN_NAMES, spellings
+from ..columns.schema import is_internal, require_weights, row_weights
 from ..support.arrays import Flags, Floats, Ints
-from ..support.errors import InputError, KBError
+from ..support.errors import InputError, KBError, suggest
 from ..support.json_values import NOT_IN_JSON, Result
 from ..support.text_table import TextTable
 from ..tables.table import Table
 from .answers import Answers
 from .classifier import Classifier
+from .cut_offs import CutOffs, cut_offs_of
 from .metrics import Point, curves, interval_text, log_loss, mean, wilson
 from .performance import Performance
 from .policy import Policy
@@ -42,6 +43,10 @@ class Separation:
     label: str
     rows: int
     auc: float
+    ks: float
+    """The widest gap, at any cut-off, between the shares of this class and of the rest that are flagged."""
+    gini: float
+    """2 × AUC − 1."""
     average_precision: float
     lift: float
     """How many times as common the class is in the tenth of the rows with the highest confidence as in all."""
@@ -173,8 +178,22 @@ class Evaluation(Result):
     """How many rows were left out because they had no label."""
     trained_on: int = 0
     """How many of the measured rows are copies of the model's instances, which inflates its figures."""
+    weight: str | None = None
+    """The column by which the rows were weighed. Every share and mean then allows for it, and counts of rows do not."""
+    cut_offs: CutOffs | None = field(default=None, repr=False)
+    """For two classes: what each cut-off would do, and the predicted against the observed rates."""
 
-    json_properties = ("coverage", "precision")
+    json_properties = ("coverage", "precision", "ks", "gini")
+
+    @property
+    def ks(self) -> float | None:
+        """For two classes, the Kolmogorov-Smirnov statistic, as `Separation` has it."""
+        return self.separations[0].ks if len(self.separations) == self.class_count == 2 else None
+
+    @property
+    def gini(self) -> float | None:
+        """For two classes, 2 × AUC − 1."""
+        return self.separations[0].gini if len(self.separations) == self.class_count == 2 else None
 
     @property
     def coverage(self) -> float:
@@ -236,6 +255,8 @@ class Evaluation(Result):
             found["coverage"] = f"{self.coverage:.1%}"
         if self.auc is not None:
             found["AUC"] = f"{self.auc:.1%}"
+            if self.ks is not None:
+                found |= {"Gini": f"{self.gini:.1%}", "KS": f"{self.ks:.1%}"}
             found["average precision"] = f"{self.average_precision:.1%}"
             found["lift in the top tenth"] = f"{self.lift:.1f}"
         found["log loss"] = f"{self.log_loss:.3f}"
@@ -247,12 +268,17 @@ class Evaluation(Result):
         return found
 
 
-def labelled_rows(classifier: Classifier, table: Table) -> Table:
-    """Return the rows that have a label, aligned to a model. Raises `InputError` if there is none."""
+def labelled_rows(classifier: Classifier, table: Table, weight: str | None = None) -> Table:
+    """Return the rows that have a label, aligned to a model, and weighed as `weight_column` says.
+
+    Raises `InputError` if there is none, or one lacks its weight.
+    """
     if not table.rows:
         raise InputError(f"{table.source} has no rows to evaluate on.")
-    schema = classifier.schema
+    schema = classifier.schema.replace(weight=weight_column(classifier, table, weight))
     labelled = schema.labelled(table)
+    if schema.weight:
+        require_weights(labelled, schema.weight)
     aligned = schema.align(labelled, labelled=True)
     if GIVEN_NAMES in labelled.columns:
         aligned.columns[GIVEN_NAMES] = labelled.columns[GIVEN_NAMES]
@@ -261,14 +287,27 @@ def labelled_rows(classifier: Classifier, table: Table) -> Table:
     )
 
 
-def evaluate(classifier: Classifier, table: Table, answer: Callable[[Table], Answers]) -> Evaluation:
+def weight_column(classifier: Classifier, table: Table, asked: str | None) -> str | None:
+    """Return the column to weigh rows by: the one `asked` for, or else the model's if `table` has it. "" is none."""
+    name = classifier.schema.weight if asked is None else asked
+    found = spellings(name, table.columns) if name else []
+    if asked and not found:
+        raise InputError(f"{table.source} has no column {asked!r} of weights.{suggest(asked, table.columns)}")
+    return found[0] if found else None
+
+
+def evaluate(
+    classifier: Classifier, table: Table, answer: Callable[[Table], Answers], weight: str | None = None
+) -> Evaluation:
     """Measure what `answer` says of the labelled rows of `table`. Raises `InputError` if there is none."""
-    rows, label = labelled_rows(classifier, table), classifier.schema.label
+    rows, label = labelled_rows(classifier, table, weight), classifier.schema.label
     answers = answer(rows)
     _, truth = class_indices(rows, label, answers.classes)
     graded = Graded.of(answers, truth)
     return replace(
         evaluation_of(answers.model, rows, label, answers.classes, graded, answers.confidences, classifier.policy),
+        weight=weight_column(classifier, table, weight),
+        cut_offs=cut_offs_of(answers, truth, row_weights(rows)),
         unlabelled=table.rows - rows.rows,
         trained_on=int(classifier.learner.data.holds_copy(answers.cases).sum()),
     )
@@ -294,56 +333,69 @@ def evaluation_of(
     """Summarise the `graded` answers to the rows of `table`. They and `confidences` index `known`, the classes."""
     classes, truth = class_indices(table, label, known)
     right, answered = graded.right(truth), ~graded.abstained
-    performance = Performance.of(policy, table.columns[label], right=right, abstained=graded.abstained)
+    weights = row_weights(table)
+    performance = Performance.of(policy, table.columns[label], right=right, abstained=graded.abstained, weights=weights)
+    effective_rows = float(weights.sum() ** 2 / (weights**2).sum())  # Kish's effective sample size.
     wrong = np.flatnonzero(~right)
-    scores = _class_scores(classes, truth, graded.best[answered], truth[right])
-    separations = _separations(known, confidences, truth)
+    scores = _class_scores(classes, truth, graded, weights)
+    separations = _separations(known, confidences, truth, weights)
     averaged = separations[:1] if len(separations) == 2 else separations
-    bins = _bins(graded.confidence, graded.best == truth)
+    bins, ece = _bins_and_error(graded.confidence, graded.best == truth, weights)
     return Evaluation(
         model=model,
         source=table.source,
         rows=table.rows,
         accuracy=performance.accuracy,
-        interval=wilson(int(right.sum()), table.rows),
+        interval=wilson(performance.accuracy * effective_rows, effective_rows),
         cost=performance.cost,
         costs=dict(policy.costs) if policy else {},
-        top3=float(graded.in_top3.mean()),
+        top3=float(np.average(graded.in_top3, weights=weights)),
         macro_f1=sum(each.f1 for each in scores) / len(scores),
-        abstained=float(graded.abstained.mean()),
+        abstained=float(np.average(graded.abstained, weights=weights)),
         accuracy_when_answering=performance.precision,
-        ece=sum(each.rows * abs(each.accuracy - each.confidence) for each in bins) / table.rows,
+        ece=ece,
         unknown_classes=classes[len(known) :],
         classes=scores,
         confusions=_confusions(classes, truth[wrong], np.where(answered, graded.best, len(classes))[wrong]),
         calibration=bins,
         errors=Mistakes(table, label, classes, graded, wrong),
-        baseline=float(np.bincount(truth).max() / table.rows),
+        baseline=float(np.bincount(truth, weights).max() / weights.sum()),
         auc=mean([each.auc for each in separations]),
         average_precision=mean([each.average_precision for each in averaged]),
         lift=mean([each.lift for each in averaged]),
-        log_loss=log_loss(confidences, truth),
+        log_loss=log_loss(confidences, truth, weights),
         separations=separations,
         class_count=len(known),
     )
 
 
-def _separations(classes: list[str], confidences: Floats, truth: Ints) -> list[Separation]:
-    found = [
-        Separation(classes[c], int(each.hits[-1]), each.auc, each.average_precision, each.lift, each.points())
-        for c, each in curves(confidences, truth).items()
-    ]
-    return sorted(found, key=lambda each: (each.rows, -classes.index(each.label)))
-
-
-def _class_scores(classes: list[str], truth: Ints, answers: Ints, hits: Ints) -> list[ClassScore]:
-    counts = (np.bincount(each, minlength=len(classes)).tolist() for each in (truth, answers, hits))
-    scores = [
-        ClassScore(
-            label, rows, answered, right, right / max(answered, 1), right / max(rows, 1), 2 * right / (rows + answered)
+def _separations(classes: list[str], confidences: Floats, truth: Ints, weights: Floats) -> list[Separation]:
+    rarest_first = sorted(curves(confidences, truth, weights).items(), key=lambda each: (each[1].hits[-1], -each[0]))
+    rows = np.bincount(truth).tolist()
+    return [
+        Separation(
+            label=classes[number],
+            rows=rows[number],
+            auc=curve.auc,
+            ks=curve.ks,
+            gini=2 * curve.auc - 1,
+            average_precision=curve.average_precision,
+            lift=curve.lift,
+            curve=curve.points(),
         )
-        for label, rows, answered, right in zip(classes, *counts, strict=True)
-        if rows or answered
+        for number, curve in rarest_first
+    ]
+
+
+def _class_scores(classes: list[str], truth: Ints, graded: Graded, weights: Floats) -> list[ClassScore]:
+    answered, right = ~graded.abstained, graded.right(truth)
+    groups = [(truth, weights), (graded.best[answered], weights[answered]), (truth[right], weights[right])]
+    counts = np.column_stack([np.bincount(numbers, minlength=len(classes)) for numbers, _ in groups]).tolist()
+    sums = np.column_stack([np.bincount(numbers, own, len(classes)) for numbers, own in groups]).tolist()
+    scores = [
+        ClassScore(label, rows, answers, hits, found / (given or 1), found / (true or 1), 2 * found / (true + given))
+        for label, (rows, answers, hits), (true, given, found) in zip(classes, counts, sums, strict=True)
+        if rows or answers
     ]
     return sorted(scores, key=lambda each: (each.f1, -each.rows, each.label))
 
@@ -358,11 +410,13 @@ def _confusions(classes: list[str], truth: Ints, answers: Ints) -> list[Confusio
     return sorted(found, key=lambda each: (-each.rows, each.label, each.answer or ""))
 
 
-def _bins(confidence: Floats, hit: Flags) -> list[Bin]:
+def _bins_and_error(confidence: Floats, hit: Flags, weights: Floats) -> tuple[list[Bin], float]:
+    """Return the bins that have rows, and the expected calibration error."""
     bin_of_row = np.minimum((confidence * BINS).astype(np.int64), BINS - 1)
-    sums = (np.bincount(bin_of_row, weights).tolist() for weights in (None, confidence, hit))
-    return [
-        Bin(rows, total_confidence / rows, right / rows)
-        for rows, total_confidence, right in zip(*sums, strict=True)
-        if rows
+    summed = (None, weights, weights * confidence, weights * hit)
+    rows, totals, claimed, right = (np.bincount(bin_of_row, each) for each in summed)
+    bins = [
+        Bin(int(rows[each]), float(claimed[each] / totals[each]), float(right[each] / totals[each]))
+        for each in np.flatnonzero(rows)
     ]
+    return bins, float(np.abs(right - claimed).sum() / totals.sum())

@@ -49,6 +49,8 @@ class HeldOut:
     """float32, rows by the classes of the whole dataset. A row of NaN is an abstention."""
     learnable: Flags
     """Whether the model that scored the row had any example of its class."""
+    weights: Floats
+    """How much each counts, as in `Dataset.weights`."""
 
     @classmethod
     def of(cls, data: Dataset, fold: Fold, scores: Floats) -> Self:
@@ -56,13 +58,14 @@ class HeldOut:
         places = np.argsort(data.rank[fold.test])
         rows = fold.test[places]
         trained = np.bincount(data.y[fold.train], minlength=len(data.features.classes)) > 0
-        return cls(rows, data.y[rows], scores[places].astype(np.float32), trained[data.y[rows]])
+        return cls(rows, data.y[rows], scores[places].astype(np.float32), trained[data.y[rows]], data.weights[rows])
 
     @classmethod
     def concat(cls, parts: Sequence["HeldOut"], classes: int) -> Self:
         """Join the predictions of several folds, or of none."""
-        none = HeldOut(np.empty(0, int), np.empty(0, np.int32), np.empty((0, classes), np.float32), np.empty(0, bool))
-        columns = zip(*((each.rows, each.truth, each.scores, each.learnable) for each in (none, *parts)), strict=True)
+        no_scores = np.empty((0, classes), np.float32)
+        none = HeldOut(np.empty(0, int), np.empty(0, np.int32), no_scores, np.empty(0, bool), np.empty(0))
+        columns = zip(*(each._arrays for each in (none, *parts)), strict=True)
         return cls(*map(np.concatenate, columns))
 
     def __len__(self) -> int:
@@ -70,7 +73,11 @@ class HeldOut:
 
     def take(self, chosen: Ints | Flags | slice) -> "HeldOut":
         """Return the predictions of some of the rows."""
-        return HeldOut(self.rows[chosen], self.truth[chosen], self.scores[chosen], self.learnable[chosen])
+        return HeldOut(*(array[chosen] for array in self._arrays))
+
+    @property
+    def _arrays(self) -> tuple[Any, ...]:
+        return self.rows, self.truth, self.scores, self.learnable, self.weights
 
     def distinct(self, data: Dataset) -> "HeldOut":
         """Return the predictions with duplicates counted once, as a standard error or a confidence bound needs."""
@@ -80,19 +87,22 @@ class HeldOut:
         """Return Kish's design effect: how many of these rows carry as much information as one independent row.
 
         Errors are correlated within duplicates and groups, so the variance is computed over those clusters. With a
-        time column it is also computed over a few periods, and the larger one counts.
+        time column it is also computed over a few periods, and the larger one counts. Unequal weights raise it too.
         """
         if not len(self):
             return 1.0
-        residuals = self.right - self.right.mean()
-        unit_sums = np.bincount(np.unique(data.units[self.rows], return_inverse=True)[1], residuals)
-        if not residuals.any():
-            return len(self) / len(unit_sums)
+        weights = self.weights / self.weights.mean()
+        unit_of_row = np.unique(data.units[self.rows], return_inverse=True)[1]
+        if self.right.all() or not self.right.any():
+            return float((weights**2).sum() / (unit_of_row.max() + 1))
+        accuracy = np.average(self.right, weights=weights)
+        residuals = weights * (self.right - accuracy)
+        unit_sums = np.bincount(unit_of_row, residuals)
         variance = (unit_sums**2).sum()
         if data.schema.time:
             in_order = residuals[np.argsort(times(data.rows.table)[self.rows], kind="stable")]
             variance = max(variance, sum(period.sum() ** 2 for period in np.array_split(in_order, PERIODS)))
-        return max(float(variance / (residuals**2).sum()), 1.0)
+        return max(float(variance / (len(self) * accuracy * (1 - accuracy))), 1.0)
 
     @property
     def answered(self) -> Flags:

@@ -35,7 +35,7 @@ def interval_text(interval: Sequence[float]) -> str:
     return f"{100 * interval[0]:.1f}-{interval[1]:.1%}"
 
 
-def log_loss(confidences: Floats, truth: Ints) -> float:
+def log_loss(confidences: Floats, truth: Ints, weights: Floats | None = None) -> float:
     """Return the mean of −ln(confidence in the true class). A class that the model lacks has a confidence of 0.
 
     Confidences are clipped at the machine epsilon, as in scikit-learn, so the loss is finite.
@@ -43,7 +43,7 @@ def log_loss(confidences: Floats, truth: Ints) -> float:
     known = np.flatnonzero(truth < confidences.shape[1])
     given = np.zeros(len(truth))
     given[known] = confidences[known, truth[known]]
-    return float(-np.log(np.maximum(given, np.finfo(np.float64).eps)).mean())
+    return float(np.average(-np.log(np.maximum(given, np.finfo(np.float64).eps)), weights=weights))
 
 
 class Point(NamedTuple):
@@ -58,17 +58,19 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True)
 class Curve:
-    """One class against the rest: how many rows are `flagged` down to each distinct confidence, and the `hits`."""
+    """One class against the rest: the weight that is `flagged` down to each distinct confidence, and the `hits`."""
 
-    flagged: Ints
-    hits: Ints
+    flagged: Floats
+    hits: Floats
 
     @classmethod
-    def of(cls, confidence: Floats, positive: Flags) -> Self:
+    def of(cls, confidence: Floats, positive: Flags, weights: Floats | None = None) -> Self:
         """Rank rows by their `confidence` in a class. `positive` says which have it; some must, and some must not."""
         order = np.argsort(-confidence)
         last_of_each_value = np.flatnonzero(np.diff(confidence[order], append=-np.inf))
-        return cls(np.append(0, last_of_each_value + 1), np.append(0, np.cumsum(positive[order])[last_of_each_value]))
+        ordered_weights = np.ones(len(order)) if weights is None else weights[order]
+        flagged, hits = np.cumsum(ordered_weights), np.cumsum(ordered_weights * positive[order])
+        return cls(np.append(0, flagged[last_of_each_value]), np.append(0, hits[last_of_each_value]))
 
     @property
     def recall(self) -> Floats:
@@ -84,7 +86,12 @@ class Curve:
     @property
     def auc(self) -> float:
         """The chance that a row of the class ranks above another row, where a tie counts half."""
-        return float(np.trapezoid(self.recall, self.false_positive_rate))
+        return float(np.clip(np.trapezoid(self.recall, self.false_positive_rate), 0, 1))
+
+    @property
+    def ks(self) -> float:
+        """The Kolmogorov-Smirnov statistic: the widest gap between the flagged shares of the class and of the rest."""
+        return float(np.abs(self.recall - self.false_positive_rate).max())
 
     @property
     def average_precision(self) -> float:
@@ -99,17 +106,17 @@ class Curve:
         """Return enough points to draw it, evenly spaced along the ROC curve."""
         recall, false_positive_rate = self.recall, self.false_positive_rate
         steps = np.linspace(0, 2, CURVE_POINTS + 1)
-        chosen = np.unique(np.maximum((recall + false_positive_rate).searchsorted(steps), 1))
+        chosen = np.unique((recall + false_positive_rate).searchsorted(steps).clip(1, len(recall) - 1))
         flagged, hits = self.flagged[chosen], self.hits[chosen]
         columns = flagged / self.flagged[-1], recall[chosen], hits / flagged, false_positive_rate[chosen]
         return [Point(*point) for point in np.column_stack(columns).tolist()]
 
 
-def curves(confidences: Floats, truth: Ints) -> dict[int, Curve]:
+def curves(confidences: Floats, truth: Ints, weights: Floats | None = None) -> dict[int, Curve]:
     """Return the curve of each class that some rows have, and some have not."""
     counts = np.bincount(truth, minlength=confidences.shape[1])[: confidences.shape[1]]
     present = np.flatnonzero((counts > 0) & (counts < len(truth))).tolist()
-    return {number: Curve.of(confidences[:, number], truth == number) for number in present}
+    return {number: Curve.of(confidences[:, number], truth == number, weights) for number in present}
 
 
 def mean(values: list[float]) -> float | None:

@@ -38,11 +38,16 @@ class Performance(Result):
     """The share of the rows that got an answer."""
 
     @classmethod
-    def of(cls, policy: Policy | None, truth: Cells, *, right: Flags, abstained: Flags) -> Self:
-        """Summarise at least one row, by the costs of `policy`."""
+    def of(
+        cls, policy: Policy | None, truth: Cells, *, right: Flags, abstained: Flags, weights: Floats | None = None
+    ) -> Self:
+        """Summarise at least one row, by the costs of `policy`. Each counts as much as `weights` says."""
+        accuracy = float(np.average(right, weights=weights))
+        coverage = float(np.average(~abstained, weights=weights))
+        answered_weights = None if weights is None else weights[~abstained]
         return cls(
-            cost=float(row_costs(policy, truth, right).mean()),
-            accuracy=float(right.mean()),
-            precision=None if abstained.all() else float(right[~abstained].mean()),
-            coverage=float((~abstained).mean()),
+            cost=float(np.average(row_costs(policy, truth, right), weights=weights)),
+            accuracy=accuracy,
+            precision=None if abstained.all() else float(np.average(right[~abstained], weights=answered_weights)),
+            coverage=coverage,
         )

@@ -105,6 +105,7 @@ class Booster(Learner[P], Generic[P, M]):
     votes = False
     reads_forms = False
     honours_monotone = True
+    honours_weight = True
     outputs: Outputs
     table: tuple[int, int, int]
     """The last id of the rows that `trained` saw, their number, and a checksum of their content."""
@@ -267,7 +268,7 @@ class Booster(Learner[P], Generic[P, M]):
         """Train on all rows. Return the model, the text's score, and the scores for `out_of_fold`."""
         data, row_count = self.data, len(self.data)
         splits = data.splits(every_period=True) if row_count >= MIN_ROWS_FOR_EARLY_STOPPING else []
-        text, prior = None, self.outputs.prior(self.features)
+        text, prior = None, self.outputs.prior(data)
         text_amounts: Floats = np.zeros((1, row_count))
         if self.features.texts:
             text, prior, text_amounts = TextScore.fitted(data, self.outputs, splits, prior)
@@ -313,6 +314,7 @@ class Booster(Learner[P], Generic[P, M]):
             axes=table.axes,
             bins=table.bins,
             targets=targets,
+            weights=self.data.weights[self.data.order].astype(np.float32),
             initial_scores=initial_scores,
             directions=np.outer(self.outputs.signs_for_positive, np.array(directions, np.int64)),
             folds=folds or [Fold(train=np.arange(len(self.data)), test=np.arange(0))],
@@ -334,8 +336,8 @@ def boosting_cost(data: Dataset, *, seconds_per_cell: float, seconds_per_answer:
 
 
 def boosting_candidates(data: Dataset, complexity: int) -> list[Candidate]:
-    """Return a learner's one candidate for `auto`, or none on a small table with no monotone column."""
-    if len(data) < MIN_ROWS_FOR_AUTO and not data.schema.monotone:
+    """Return a learner's one candidate for `auto`, or none on a small table with no monotone column or fixed cuts."""
+    if len(data) < MIN_ROWS_FOR_AUTO and not data.schema.monotone and not data.schema.bins:
         return []
     return [Candidate({}, complexity + (TEXT_COMPLEXITY if data.features.texts else 0))]
 

@@ -137,10 +137,9 @@ class TermTrainer(FoldTrainer):
             )
             for directions, points in zip(training.directions, self.points, strict=True)
         ]
-        # The kernel finds no gradient in a row that has the target 0 and infinite odds against it.
-        self.infinite_if_held_out = np.full(training.row_count, np.inf)
-        self.infinite_if_held_out[self.fold.train] = 0
-        self.targets = np.where(self.infinite_if_held_out, 0, training.targets.astype(np.float64))
+        self.weights = np.zeros(training.row_count)
+        self.weights[self.fold.train] = training.weights[self.fold.train]
+        self.targets = training.targets.astype(np.float64)
         self.odds = np.exp(initial_scores, dtype=np.float64)
         self.buffers = StepBuffers(
             histograms=np.empty((HISTOGRAM_COPIES, MAX_CELLS, 2)),
@@ -177,8 +176,9 @@ class TermTrainer(FoldTrainer):
                 self.hyperparameters.learning_rate,
                 reference_gain,
                 self.targets[output],
+                self.weights,
                 odds,
-                other_odds + self.infinite_if_held_out,
+                other_odds,
                 self.buffers,
             )
             total_odds = other_odds + odds
@@ -201,7 +201,7 @@ def boost_terms(
     # Pairs refine scores that are nearly right, so their Hessians are taken at the scores that they began with.
     if len(grids[0].axes) == 1:
         fold_scores = [trainer.best_scores for trainer in trainers]
-    _, hessians = residuals_and_hessians(training.out_of_fold(fold_scores), training.targets)
+    _, hessians = residuals_and_hessians(training.out_of_fold(fold_scores), training.targets, training.weights)
     hessians = hessians + HESSIAN_FLOOR * hessians.mean(axis=1, keepdims=True, dtype=np.float64)
     terms = []
     for number, grid in enumerate(grids):

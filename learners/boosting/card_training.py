@@ -66,7 +66,9 @@ def train_card(
     grids = [Grid.of_bins(axis, bin_count) for axis, bin_count in enumerate(training.bin_counts.tolist())]
     main_effects = boost_terms(training, initial_scores, grids, hyperparameters)
     unbiased_scores = add_terms(training, initial_scores, main_effects)
-    loss = total_loss(training.out_of_fold(unbiased_scores), training.targets) if training.held_out_count else math.inf
+    loss = math.inf
+    if training.held_out_count:
+        loss = total_loss(training.out_of_fold(unbiased_scores), training.targets, training.weights)
     is_small = loss < LARGE_LOSS
     main_effects = _validated_terms(training, main_effects, unbiased_scores)
     main_effects = simplify_terms(training, main_effects, loss, hyperparameters.min_gain)
@@ -99,7 +101,7 @@ def _calibration_slope(training: TrainingSet, fold_scores: Sequence[Floats]) -> 
     scores, targets = training.out_of_fold(fold_scores)[:, held_out], training.targets[:, held_out]
     slope = 1.0
     for _ in range(NEWTON_STEPS):
-        residuals, hessians = residuals_and_hessians(slope * scores, targets)
+        residuals, hessians = residuals_and_hessians(slope * scores, targets, training.weights[held_out])
         gradient = (residuals * scores).sum() - SLOPE_L2 * (slope - 1)
         slope += float(np.clip(gradient / ((hessians * scores**2).sum() + SLOPE_L2), -slope / 2, slope / 2))
     return slope
@@ -148,7 +150,8 @@ def _validated_terms(
 def _z_score(training: TrainingSet, before: Floats, after: Floats) -> float:
     """Return by how many standard errors the scores `after` have a lower loss on the held-out rows than `before`."""
     held_out = np.concatenate([fold.test for fold in training.folds])
-    gains = (row_losses(before, training.targets) - row_losses(after, training.targets))[held_out].astype(np.float64)
+    losses_before, losses_after = (row_losses(each, training.targets, training.weights) for each in (before, after))
+    gains = (losses_before - losses_after)[held_out].astype(np.float64)
     return float(gains.sum() / (np.sqrt((gains**2).sum()) + 1e-12))
 
 
@@ -189,7 +192,9 @@ def _pair_strengths(training: TrainingSet, scores: Floats, axes: list[int], fold
     for number, fold in enumerate(folds, 1):
         group_of_row[fold.test] = number
     ranges = {axis: _coarse_ranges(training, axis, SEARCH_RANGES).take(training.bins[axis, sample]) for axis in axes}
-    gradients = np.concatenate(residuals_and_hessians(scores[:, sample], training.targets[:, sample]), dtype=np.float64)
+    weights = training.weights[sample]
+    residuals, hessians = residuals_and_hessians(scores[:, sample], training.targets[:, sample], weights)
+    gradients = np.concatenate([residuals, hessians * weights], dtype=np.float64)  # The second is the first's variance.
 
     def strengths_with_later_axes(first: int) -> Floats:
         offsets = SEARCH_RANGES * (SEARCH_RANGES * group_of_row[sample] + ranges[first])

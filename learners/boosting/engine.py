@@ -31,6 +31,8 @@ class TrainingSet:
     """uint8, axes by rows."""
     targets: Floats
     """float32, outputs by rows: the probability to reach."""
+    weights: Floats
+    """float32, for each row: how much it counts. Their mean is 1."""
     initial_scores: Floats
     """float32, outputs by rows: the scores that the model adds to."""
     directions: Ints
@@ -77,6 +79,7 @@ class FoldTrainer(ABC):
         self.random = np.random.default_rng(fold_number)
         self.best_scores = initial_scores
         self.test_targets = training.targets.take(self.fold.test, axis=1)
+        self.test_weights = training.weights[self.fold.test]
 
     @abstractmethod
     def boost_round(self) -> None:
@@ -92,7 +95,7 @@ class FoldTrainer(ABC):
 
     def held_out_loss(self) -> float:
         """Return the total log loss of the fold's test rows."""
-        return total_loss(self.scores().take(self.fold.test, axis=1), self.test_targets)
+        return total_loss(self.scores().take(self.fold.test, axis=1), self.test_targets, self.test_weights)
 
     def boost(self, rounds: int) -> float:
         """Add some rounds, and return the held-out loss after them."""

@@ -16,6 +16,8 @@ from ..support.errors import UsageError, suggest
 from ..support.stored import Stored, expect
 
 WORDS_FOR_YES = ("yes", "y", "true", "t", "1", "1.0", "positive")
+MIN_CLASS_WEIGHT = 0.01
+"""A class whose rows all weigh 0 still needs a finite prior."""
 MAX_LOG_ODDS = 30.0
 """Scores are clipped to this before they are exponentiated, so that single precision does not underflow."""
 
@@ -83,10 +85,10 @@ class Outputs(Stored):
         """Return float32 outputs by the rows in `data.order`: 1 where the row is of the output's class."""
         return np.equal.outer(self.class_numbers(data.features), data.y[data.order]).astype(np.float32)
 
-    def prior(self, features: Features) -> Floats:
-        """Return the scores whose probabilities are the classes' shares of the training rows."""
-        all_logs = np.log(features.class_counts)
-        logs = all_logs[self.class_numbers(features)]
+    def prior(self, data: Dataset) -> Floats:
+        """Return the scores whose probabilities are the classes' shares of the training rows' weight."""
+        all_logs = np.log(np.maximum(data.class_weights, MIN_CLASS_WEIGHT))
+        logs = all_logs[self.class_numbers(data.features)]
         prior: Floats = 2 * logs - all_logs.sum() if self.is_binary else logs - all_logs.mean()
         return prior
 
@@ -106,25 +108,28 @@ def probabilities(scores: Floats) -> Floats:
     return result
 
 
-def residuals_and_hessians(scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
-    """Return the negative gradient of the log loss, target − probability, and the diagonal of its Hessian."""
+def residuals_and_hessians(scores: Floats, targets: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Return the negative gradient of the log loss, weight × (target − probability), and its Hessian's diagonal."""
     predicted = probabilities(scores)
     hessians = predicted * (1 - predicted)
+    hessians *= weights
     if len(scores) > 1:  # All outputs step at once, which overshoots by this factor (Friedman 2001).
         hessians *= len(scores) / (len(scores) - 1)
-    return np.subtract(targets, predicted, out=predicted), hessians
+    residuals = np.subtract(targets, predicted, out=predicted)
+    residuals *= weights
+    return residuals, hessians
 
 
-def row_losses(scores: Floats, targets: Floats) -> Floats:
-    """Return the log loss of each row. The targets are 0 or 1."""
+def row_losses(scores: Floats, targets: Floats, weights: Floats) -> Floats:
+    """Return the log loss of each row, times its weight. The targets are 0 or 1."""
     if len(scores) == 1:
         of_true_class = probabilities(np.where(targets > 0, scores, -scores))[0]
     else:
         of_true_class = (probabilities(scores) * targets).sum(axis=0)
-    losses: Floats = -np.log(of_true_class)
+    losses: Floats = -np.log(of_true_class) * weights
     return losses
 
 
-def total_loss(scores: Floats, targets: Floats) -> float:
+def total_loss(scores: Floats, targets: Floats, weights: Floats) -> float:
     """Return the log loss, summed over the rows."""
-    return float(row_losses(scores, targets).sum(dtype=np.float64))
+    return float(row_losses(scores, targets, weights).sum(dtype=np.float64))

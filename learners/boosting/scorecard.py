@@ -62,6 +62,7 @@ class Scorecard(Booster[ScorecardParams, Card]):
     name = "scorecard"
     Params = ScorecardParams
     part_kind = "rules"
+    honours_bins = True
 
     @classmethod
     def candidates(cls, data: Dataset) -> Iterable[Candidate]:

@@ -47,7 +47,7 @@ class TextScore(Stored):
         margins = np.where(known, margins - mean, 0)
         weight = DEFAULT_WEIGHT
         if splits:
-            weight, prior = _fit_weight_and_prior(margins, outputs.targets(data), prior)
+            weight, prior = _fit_weight_and_prior(margins, outputs.targets(data), data.weights[data.order], prior)
         return cls(model, outputs, weight, mean), prior, weight * margins
 
     def with_lessons(self, before: Dataset, data: Dataset) -> Self:
@@ -90,13 +90,13 @@ def _margins(scores: Floats, features: Features, outputs: Outputs) -> Floats:
     return centred.T.take(outputs.class_numbers(features), axis=0)
 
 
-def _fit_weight_and_prior(margins: Floats, targets: Floats, prior: Floats) -> tuple[float, Floats]:
+def _fit_weight_and_prior(margins: Floats, targets: Floats, row_weights: Floats, prior: Floats) -> tuple[float, Floats]:
     """Fit the weight and the prior by maximum likelihood, in alternate Newton steps. The weight is not negative."""
     weight = 0.0
     for _ in range(NEWTON_STEPS):
-        residuals, hessians = residuals_and_hessians(prior[:, None] + weight * margins, targets)
+        residuals, hessians = residuals_and_hessians(prior[:, None] + weight * margins, targets, row_weights)
         step = ((residuals * margins).sum() - L2 * weight) / ((hessians * margins**2).sum() + L2)
         weight = max(weight + float(np.clip(step, -1, 1)), 0.0)
-        residuals, hessians = residuals_and_hessians(prior[:, None] + weight * margins, targets)
+        residuals, hessians = residuals_and_hessians(prior[:, None] + weight * margins, targets, row_weights)
         prior = prior + np.clip(residuals.sum(axis=1) / (hessians.sum(axis=1) + 1), -1, 1)
     return weight, prior

@@ -83,7 +83,7 @@ class TreeTrainer(FoldTrainer):
         self.best_tree_count = len(self.trees)
 
     def boost_round(self) -> None:
-        residuals, hessians = residuals_and_hessians(self.current_scores, self.training.targets)
+        residuals, hessians = residuals_and_hessians(self.current_scores, self.training.targets, self.training.weights)
         output_count, (row_count, axis_count) = len(residuals), self.bins_by_row.shape
         shuffled_axes = self.random.random((output_count, axis_count)).argsort(axis=1)
         sampled_axes = np.sort(shuffled_axes[:, : self.axes_per_tree]).astype(np.uint32)

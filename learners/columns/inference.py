@@ -19,8 +19,8 @@ from .date_parts import part_name, useful_parts
 from .kinds import InferredKind, check_dates, check_stray_words, day_order, infer_kind
 from .labels import check_labels, choose_label, near_duplicates
 from .profile import FEW_NUMBERS, FEWEST_ID_ROWS, Profile
-from .roles import Roles
-from .schema import Schema
+from .roles import ORDER_OPTIONS, Roles
+from .schema import Schema, require_weights
 
 ORDERED = ("numeric", "date", "time")
 FEWEST_CODED_COLUMNS = 4
@@ -75,6 +75,9 @@ class _Inference:
     def __init__(self, table: Table, roles: Roles, label: str) -> None:
         self.table, self.roles, self.label = table, roles, label
         self.key, self.group, self.time = roles.one("key"), roles.one("group"), roles.one("time")
+        self.weight = roles.one("weight")
+        if self.weight:
+            require_weights(table, self.weight)
         self.warnings = check_labels(table, label, chosen=roles.label is not None)
         self.deduplicated = _without_copies(table)
         self.profiles = {
@@ -110,7 +113,7 @@ class _Inference:
             return
         inferred = infer_kind(column, table, roles, table.columns[self.label])
         wanted = inferred.source == "user" or "use" in roles[name].options
-        if name in (self.key, self.group) and not wanted:
+        if name in (self.key, self.group, self.weight) and not wanted:
             return
         if name in table.unused and not wanted and inferred.source != "earlier":
             self.left_out[name] = f"{table.unused[name]}; {option(_option_for(inferred.kind), name)} keeps it"
@@ -168,7 +171,7 @@ class _Inference:
         if name is None or name not in self.inputs:
             return False
         role, kind = self.roles[name], self.inputs[name].kind
-        is_asked_for = role.trend or not role.options.keys().isdisjoint(("use", "numeric", "monotone"))
+        is_asked_for = role.trend or not role.options.keys().isdisjoint(("use", "numeric", *ORDER_OPTIONS))
         if is_asked_for or len(self.inputs) == 1 or kind not in ORDERED:
             return True
         if kind != "date" or not self._date_parts(name, day_order(self.profiles[name], self.deduplicated, self.roles)):
@@ -189,15 +192,15 @@ class _Inference:
         return coded and len(numbers) >= FEWEST_CODED_COLUMNS
 
     def _schema(self) -> Schema:
-        for name in self.roles.named("monotone"):
-            if name not in self.inputs or self.inputs[name].kind not in ORDERED:
-                raise UsageError(f"{option('monotone')} needs numbers or dates, but {name!r} holds neither.")
+        for role, name in self.roles.mentions():
+            if role in ORDER_OPTIONS and (name not in self.inputs or self.inputs[name].kind not in ORDERED):
+                raise UsageError(f"{option(role)} needs numbers or dates, but {name!r} holds neither.")
         time_kind, time_order = self._time_kind(), ""
         columns = {name: self._settings(name, inferred) for name, inferred in self.inputs.items()}
         if self.time and time_kind == "date":
             time_order = day_order(self.profiles[self.time], self.deduplicated, self.roles)
         group = self.group or self._inferred_group()
-        kept = {*columns, self.label, self.key, group, self.time}
+        kept = {*columns, self.label, self.key, group, self.time, self.weight}
         return Schema(
             columns,
             self.label,
@@ -207,6 +210,7 @@ class _Inference:
             time=self.time,
             time_kind=time_kind,
             time_order=time_order,
+            weight=self.weight,
             clean=cleaning_steps(self.roles.clean),
         )
 
@@ -274,7 +278,7 @@ class _Inference:
     def _note(self, name: str, schema: Schema) -> str:
         if name == self.label:
             return "the label" if self.roles.label else f"the label; {option('label')} names another"
-        uses = {"the key": schema.key, "the group": self.group, "the time": schema.time}
+        uses = {"the key": schema.key, "the group": self.group, "the time": schema.time, "the weight": schema.weight}
         notes = [use for use, column in uses.items() if column == name]
         if name in self.left_out:
             notes.append(f"left out: {self.left_out[name]}")

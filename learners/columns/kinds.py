@@ -24,7 +24,7 @@ from ..tables.values import INFINITIES, NO_NUMBER, fold, number, quantity
 from .column import KIND_OPTIONS
 from .names import TEXT_NAMES
 from .profile import FEW_NUMBERS, MEASURE, Profile
-from .roles import Roles
+from .roles import ORDER_OPTIONS, Roles
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,12 @@ def infer_kind(column: Profile, table: Table, roles: Roles, labels: Cells) -> In
     formatted = name in table.decimal_marks and column.whole_numbers is not None  # `$1` is no code and no id.
     found = InferredKind("numeric", "formatted numbers") if formatted else _from_cells(column, labels)
     inferred = _as_before(column, found, settings.previous)
-    is_monotone = "monotone" in settings.options
-    if is_monotone and (column.booleans or column.numbers is not None) and inferred.kind != "date":
-        return InferredKind("numeric", "as it is monotone", "user")
-    return replace(inferred, id_role=None) if is_monotone or "use" in settings.options else inferred
+    needs_order = not settings.options.keys().isdisjoint(ORDER_OPTIONS)
+    if needs_order and (column.booleans or column.numbers is not None) and inferred.kind != "date":
+        return InferredKind(
+            "numeric", "as it is monotone" if "monotone" in settings.options else "as it has bins", "user"
+        )
+    return replace(inferred, id_role=None) if needs_order or "use" in settings.options else inferred
 
 
 def _from_cells(column: Profile, labels: Cells) -> InferredKind:

@@ -11,13 +11,17 @@ from ..tables.values import fold
 from .column import Column
 from .names import LABEL_NAMES, spellings
 
-_ALONGSIDE_AN_ID = ("time", "nominal", "numeric", "date", "ignore", "monotone")
+ORDER_OPTIONS = ("monotone", "bins")
+"""The options that need a column to be an input of numbers or dates."""
+_ALONGSIDE_AN_ID = ("time", "nominal", "numeric", "date", "ignore", *ORDER_OPTIONS)
 _COMPATIBLE = {
     "label": ("nominal",),
     "key": ("group", *_ALONGSIDE_AN_ID),
     "group": _ALONGSIDE_AN_ID,
-    "time": ("numeric", "date", "ignore", "monotone"),
-    "monotone": ("numeric", "date"),
+    "time": ("numeric", "date", "ignore", *ORDER_OPTIONS),
+    "weight": ("numeric", *ORDER_OPTIONS),
+    "monotone": ("numeric", "date", "bins"),
+    "bins": ("numeric", "date"),
 }
 """The options that may name the same column. Each pair is listed once, under either of the two."""
 _UNNAMED = Column()

@@ -31,14 +31,17 @@ from ..tables.typed import (
 )
 from ..tables.values import NO_NUMBER, composed, fold, spell
 from .column import Column, columns_from_state, columns_to_state
+from .cuts import fixed_cuts
 from .date_parts import PARTS
 from .names import LABEL_NAMES, match_names, merged, spellings
 
 FORMS = "\0forms"
 """Added to the name of a text column, it names the set column that holds each text's deep forms."""
 
-KEY, GROUP, TIME = CARRIED = "\0key", "\0group", "\0time"
-"""The names under which labelled rows carry their key as text, a hash of their group, and their time as a number."""
+KEY, GROUP, TIME, WEIGHT = CARRIED = "\0key", "\0group", "\0time", "\0weight"
+"""The names under which labelled rows carry their key as text, a hash of their group, their time and their weight."""
+LEAST_WEIGHT = 1e-9
+"""A weight of 0 is raised to this share of the mean, so that no sum of weights is 0."""
 
 
 def is_internal(column: str) -> bool:
@@ -49,6 +52,38 @@ def is_internal(column: str) -> bool:
 def times(table: Table) -> Floats:
     """Return the time of each labelled row of a model with a time column, as a number; NaN where it is missing."""
     return read_numbers(table, TIME)
+
+
+def row_weights(table: Table) -> Floats:
+    """Return the weight of each labelled row, scaled to a mean of 1. A row that has none, such as a lesson, gets 1."""
+    if WEIGHT not in table.columns:
+        return np.ones(table.rows)
+    given = read_numbers(table, WEIGHT)
+    known = np.sort(given[~np.isnan(given)])  # So that the mean does not depend on the order of the rows.
+    if not known.any():
+        return np.ones(table.rows)
+    return np.where(np.isnan(given), 1.0, np.maximum(given / known.mean(), LEAST_WEIGHT))
+
+
+def require_weights(table: Table, name: str) -> None:
+    """Raise `InputError`, naming the line, unless each row has a weight in the column `name`, and some are above 0."""
+    weights = _given_weights(table, name)
+    if np.isnan(weights).any():
+        place = table.where(int(np.isnan(weights).argmax()))
+        raise InputError(f"{place} has no weight in the column {name!r}. Give it one; 0 leaves the row out.")
+    if not weights.any():
+        raise InputError(f"Every weight in the column {name!r} of {table.source} is zero. Some must be above 0.")
+
+
+def _given_weights(table: Table, name: str) -> Floats:
+    weights = read_numbers(table, name, table.decimal_marks.get(name, ""))
+    if (is_wrong := (weights < 0) | np.isinf(weights)).any():
+        row = int(is_wrong.argmax())
+        raise InputError(
+            f"{table.where(row)} has the weight {spell(weights[row])} in the column {name!r}. "
+            "A weight must be finite, and not negative."
+        )
+    return weights
 
 
 @dataclass(eq=False)
@@ -71,6 +106,8 @@ class Schema(Stored):
     time_kind: Kind = "numeric"
     time_order: str = ""
     """The order of day and month in the time column, which need not be an input."""
+    weight: str | None = None
+    """The column that says how much each row counts."""
     clean: tuple[str, ...] = ()
     """The steps by which cells are cleaned."""
     reading_settings: dict[str, Any] = field(default_factory=default_reading_settings)
@@ -114,7 +151,7 @@ class Schema(Stored):
     @property
     def carried(self) -> dict[str, str]:
         """The user's column for each of `CARRIED` that this model has."""
-        names = zip(CARRIED, (self.key, self.group, self.time), strict=True)
+        names = zip(CARRIED, (self.key, self.group, self.time, self.weight), strict=True)
         return {internal: name for internal, name in names if name is not None}
 
     @derived
@@ -126,6 +163,11 @@ class Schema(Stored):
     def monotone(self) -> dict[str, str]:
         """For the columns with a monotone constraint, whether the score may only go `up` or `down` with the value."""
         return {name: each.options["monotone"] for name, each in self.columns.items() if "monotone" in each.options}
+
+    @derived
+    def bins(self) -> dict[str, list[float]]:
+        """For the columns whose cuts the user fixed, those cuts. Raises `UsageError` if they do not suit a column."""
+        return {name: fixed_cuts(name, each) for name, each in self.columns.items() if "bins" in each.options}
 
     def with_settings(self, names: Iterable[str], **settings: Any) -> "Schema":
         """Return the schema with these fields of `Column` changed, in each of the named columns."""
@@ -281,6 +323,8 @@ class Schema(Stored):
             return table.columns[internal]
         given = spellings(name, table.columns)
         cells = table.columns[given[0]] if given else Cells.filled("", table.rows)
+        if internal == WEIGHT:
+            return NumberCells(_given_weights(table, given[0]) if given else np.full(table.rows, np.nan))
         if internal == TIME:
             column = self.columns.get(name, Column())._replace(kind=self.time_kind, date_order=self.time_order)
             cells = self._read(table, cells, name, column)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..columns.schema import GROUP, Schema, times
-from ..support.arrays import Flags, Ints, Words
+from ..columns.schema import GROUP, Schema, row_weights, times
+from ..support.arrays import Flags, Floats, Ints, Words
 from ..support.derived import derived
 from ..support.hashing import hashes, mix
 from ..tables.column import Cells
@@ -93,8 +93,20 @@ class Dataset:
         return self.classes_in(self.features)
 
     @derived
+    def weights(self) -> Floats:
+        """How much each row counts. Their mean is 1, and with no weight column so is each."""
+        return row_weights(self.rows.table)
+
+    @derived
+    def class_weights(self) -> Floats:
+        """The total weight of each of `features.classes`."""
+        return np.bincount(self.y[self.order], self.weights[self.order], len(self.features.classes))
+
+    @derived
     def order(self) -> Ints:
         """The rows in a shuffled order that depends on their content alone: use it to sample or to iterate."""
+        if self.schema.weight:
+            return np.lexsort((self.weights, self._identities))
         return np.argsort(self._identities, kind="stable")
 
     @derived

@@ -119,9 +119,9 @@ def _fit_learner(
     kind: type[Learner[Any]], params: Mapping[str, object], data: Dataset, method: Method, earlier: Classifier | None
 ) -> Learner[Any]:
     schema = data.schema
-    if schema.monotone and not kind.honours_monotone:
-        able = " or ".join(option("learner", name) for name, each in LEARNERS.items() if each.honours_monotone)
-        raise UsageError(f"{kind.name} cannot keep to {option('monotone')}. Use {able}, or let auto choose.")
+    if unmet := kind.unmet_options(schema):
+        able = " or ".join(option("learner", name) for name, each in LEARNERS.items() if not each.unmet_options(schema))
+        raise UsageError(f"{kind.name} cannot keep to {option(unmet[0])}. Use {able}, or let auto choose.")
     log.info("Training %s on %s", kind.name, counted(len(data), "row"))
     if _needs_forms(kind, schema, method):
         sample = [text for column in schema.named("text") for text in data.rows.table.columns[column].counts()]

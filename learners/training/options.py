@@ -18,8 +18,8 @@ from ..tables.values import spell, spell_all
 
 Names = str | Iterable[str] | None
 """One name, or several."""
-ColumnValues = str | Iterable[str] | Mapping[str, str | None] | None
-"""Columns, each with a value: as `COL=VALUE`, or in a dict."""
+ColumnValues = str | Iterable[str] | Mapping[str, str | Iterable[Any] | None] | None
+"""Columns, each with a value: as `COL=VALUE`, or in a dict, where a list stands for values with commas."""
 FilePath = str | os.PathLike[str] | None
 
 
@@ -68,6 +68,7 @@ class ColumnOptions(TypedDict, total=False):
     time: Annotated[
         str | None, Option("column", "COL", "Hold out the rows that are latest by it. Its trend is no input.")
     ]
+    weight: Annotated[str | None, Option("column", "COL", "How much each row counts: kept, and not an input.")]
     text: Annotated[Names, Option("columns", "COL", "Read this column as text.")]
     nominal: Annotated[Names, Option("columns", "COL", "Read it as unordered values.")]
     numeric: Annotated[Names, Option("columns", "COL", "Read it as numbers.")]
@@ -92,6 +93,10 @@ class ColumnOptions(TypedDict, total=False):
             "The score may only rise, or only fall, with this column.",
             choices=("up", "down"),
         ),
+    ]
+    bins: Annotated[
+        ColumnValues,
+        Option("column values", "COL=A,B,...", "Fix the cuts between a scorecard's lines for this column."),
     ]
     clean: Annotated[Names, Option("names", "html|quotes|contacts|none", "What to take out of texts. Default: html.")]
 
@@ -197,7 +202,7 @@ def _values_by_column(name: str, given: Any) -> dict[str, str]:
     if declaration.takes == "columns":
         return dict.fromkeys(spell_all(given), "")
     if isinstance(given, Mapping):
-        pairs = [(spell(column), spell(value)) for column, value in given.items()]
+        pairs = [(spell(column), _joined(value)) for column, value in given.items()]
     else:
         pairs = [_split_at_equals(item) for item in spell_all(given)]
     values: dict[str, str] = {}
@@ -208,6 +213,10 @@ def _values_by_column(name: str, given: Any) -> dict[str, str]:
         if values.setdefault(column, value) != value:
             raise UsageError(f"{option(name)} gives the column {column!r} two settings.")
     return values
+
+
+def _joined(value: Any) -> str:
+    return ",".join(spell_all(value)) if isinstance(value, Iterable) else spell(value)
 
 
 def _split_at_equals(item: str) -> tuple[str, str]:

@@ -2,21 +2,36 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+
 from ..answering.classifier import Classifier
 from ..boosting.booster import Booster
 from ..boosting.loss import WORDS_FOR_YES
-from ..columns.schema import Schema
+from ..columns.schema import Schema, row_weights
 from ..support.errors import UsageError, suggest
 from ..support.options import option
+from ..tables.table import Table
 
 CLEARLY_RARER = 0.8
 """One class is clearly rarer than another if it has at most this fraction of its rows."""
 
 
-def with_positive_class(schema: Schema, counts: Mapping[str, int], asked: object, earlier: Classifier | None) -> Schema:
+def class_sizes(schema: Schema, table: Table) -> dict[str, float]:
+    """Return the total weight of each class among labelled rows. With no weight column, that is its number of rows."""
+    labels = table.columns[schema.label]
+    sizes: dict[str, float] = {}
+    for label, weight in zip(labels.values, np.bincount(labels.codes, row_weights(table)).tolist(), strict=False):
+        if weight:
+            sizes[label] = sizes.get(label, 0) + weight
+    return sizes
+
+
+def with_positive_class(
+    schema: Schema, counts: Mapping[str, float], asked: object, earlier: Classifier | None
+) -> Schema:
     """Return the schema with its positive class: the one `asked` for, else that of the `earlier` version.
 
-    Failing those, it is the one of two classes that means yes, or the rarest. `counts` has the rows of each class.
+    Failing those, it is the one of two classes that means yes, or the rarest. `counts` has the size of each class.
     Raises `UsageError` if `asked` is no class, or if a monotone constraint would rest on an arbitrary choice.
     """
     if asked:

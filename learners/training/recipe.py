@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ..columns.column import KIND_OPTIONS, Column, columns_from_state, columns_to_state
 from ..columns.names import spellings
-from ..columns.roles import Roles
+from ..columns.roles import ORDER_OPTIONS, Roles
 from ..support.errors import UsageError, suggest
 from ..support.options import option
 from ..support.stored import State, Stored, expect
@@ -17,7 +17,7 @@ from ..tables.values import fold
 from .options import KEPT_OPTIONS, OPTIONS, Options
 
 CONTACTS = "contacts"
-_EXCLUSIVE_OPTIONS = (*KIND_OPTIONS, "ignore", "key", "group")
+_EXCLUSIVE_OPTIONS = (*KIND_OPTIONS, "ignore", "key", "group", "weight")
 """Giving a column one of these, or making it the label, takes from it those that it had in the recipe."""
 
 
@@ -141,7 +141,7 @@ class Recipe(Stored):
         """Return it with the model's protections, which a rollback or an import may have taken from it."""
         ignored = self.roles.named("ignore")
         lacking = [name for name in protections.ignore if not spellings(name, ignored)]
-        recipe = self._changing(lacking, lambda column: _without_role(column).without_options("monotone"))
+        recipe = self._changing(lacking, lambda column: _without_role(column).without_options(*ORDER_OPTIONS))
         recipe = recipe.with_option("ignore", lacking)
         if protections.contacts and CONTACTS not in self.clean:
             return recipe.replace(clean=(*self.clean, CONTACTS))
@@ -239,13 +239,13 @@ class Recipe(Stored):
         use, ignore, with_kind = given.named("use"), given.named("ignore"), given.named(*KIND_OPTIONS)
         if both := [name for name in use if spellings(name, ignore)]:
             raise UsageError(f"The column {both[0]!r} is given to both {option('use')} and {option('ignore')}.")
-        ids_to_use = [name for name in self.roles.named("key", "group") if spellings(name, use)]
+        ids_to_use = [name for name in self.roles.named("key", "group", "weight") if spellings(name, use)]
         recipe = self._changing([*given.named("label", *_EXCLUSIVE_OPTIONS), *ids_to_use], _without_role)
-        recipe = recipe._changing(ignore, lambda column: column.without_options("monotone"))
+        recipe = recipe._changing(ignore, lambda column: column.without_options(*ORDER_OPTIONS))
 
         # The parts of a time column, such as its weekday, are inputs too, unless it is ignored.
         ignored = [*recipe.roles.named("ignore"), *ignore]
-        inputs = [*use, *given.named("monotone")]
+        inputs = [*use, *given.named(*ORDER_OPTIONS)]
         inputs += [name for name in given.named("time") if not spellings(name, ignored)]
         recipe = recipe._changing(inputs, lambda column: column.without_options("ignore"))
         new_inputs = [name for name in inputs if not spellings(name, recipe.inputs)]
@@ -283,6 +283,6 @@ def _without_option(name: str, column: Column) -> Column:
 
 
 def _without_role(column: Column) -> Column:
-    """Return the record of a column that is no longer an input, the key, the group or ignored."""
+    """Return the record of a column that is no longer an input, the key, the group, the weight or ignored."""
     column = column.without_options(*_EXCLUSIVE_OPTIONS)
     return column._replace(previous=None) if column.is_expected else column

@@ -25,7 +25,7 @@ from . import data_warnings
 from .fitting import Method, fit
 from .options import Options
 from .policies import kept_rows
-from .positive_class import with_positive_class
+from .positive_class import class_sizes, with_positive_class
 from .recipe import OutOfScope, Recipe
 from .recipe_columns import check_rows, roles_for
 from .refusals import check_has_learned, check_label_column
@@ -74,7 +74,7 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
     rows, reapplied, reapplied_counts = _corrected_rows(hashed, flags(banned, source.rows), context, warnings)
     if not len(rows.ids):
         raise InputError(f"All {source.rows:,} rows of {source.source} were forgotten or erased earlier.")
-    counts = rows.table.columns[schema.label].counts()
+    counts = class_sizes(schema, rows.table)
     schema = with_positive_class(schema, counts, recipe.params.get("positive"), earlier and earlier.classifier)
     out_of_scope = _out_of_scope(recipe, schema, context, warnings)
     unlabelled = context.read(recipe.unlabelled, schema) if recipe.unlabelled and context.read else None

@@ -44,6 +44,7 @@ class C45(DecisionTree[C45Params]):
     name = "c45"
     Params = C45Params
     splits_unknowns = True
+    honours_weight = True
 
     @classmethod
     def candidates(cls, data: Dataset) -> list[Candidate]:
@@ -84,7 +85,7 @@ def branch_test(features: Features, question: int, threshold: float, branch: int
 
 def grow_unpruned(data: Dataset, min_cases: int) -> TreeArrays:
     """Return the whole tree, without the subtrees that make as many errors on the training data as a leaf would."""
-    inputs, y = _instances(data)
+    inputs, y, weights = _instances(data)
     arities, nominal, classes = _arities(data.features), len(data.features.nominal), len(data.features.classes)
     distinct, ranks = _ranked(inputs.numbers)
     few_values = (arities < MANY_VALUES * len(data)) | (np.arange(len(arities)) >= nominal)
@@ -96,7 +97,7 @@ def grow_unpruned(data: Dataset, min_cases: int) -> TreeArrays:
         choose_splits(frontier, inputs, tables, space, float(min_cases), questions, thresholds)
         return questions, thresholds
 
-    tree = grow_tree(inputs, y, arities, choose)
+    tree = grow_tree(inputs, y, arities, choose, weights)
     for question, values in enumerate(distinct, nominal):  # A threshold is a value that occurs in the data.
         nodes = tree.question == question
         tree.threshold[nodes] = values[np.searchsorted(values, tree.threshold[nodes], side="right") - 1]
@@ -110,16 +111,17 @@ def _inputs(cases: Cases) -> Inputs:
     return Inputs(cases.codes, cases.numbers, *cases.tokens)
 
 
-def _instances(data: Dataset) -> tuple[Inputs, Ints]:
-    """Return the instances and their classes.
+def _instances(data: Dataset) -> tuple[Inputs, Ints, Floats]:
+    """Return the instances, their classes and their weights.
 
-    Missing values give fractional weights, whose sums depend on their order. So then the order is set by content.
+    Sums of fractional weights, which missing values give too, depend on their order. So then content sets the order.
     """
     cases = data.cases
-    if not _inputs(cases).has_unknowns():
-        return _inputs(cases), data.y
+    if not _inputs(cases).has_unknowns() and not data.schema.weight:
+        return _inputs(cases), data.y, data.weights
     order = data.order[by_class(data.y[data.order])]
-    return Inputs(cases.codes.take(order, 0), cases.numbers.take(order, 0), *cases.tokens.take(order)), data.y[order]
+    inputs = Inputs(cases.codes.take(order, 0), cases.numbers.take(order, 0), *cases.tokens.take(order))
+    return inputs, data.y[order], data.weights[order]
 
 
 def _arities(features: Features) -> Ints:

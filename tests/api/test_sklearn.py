@@ -24,7 +24,9 @@ def split(rows):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("learner", ["auto", *LEARNERS])
 def test_every_learner_passes_the_estimator_checks(learner):
-    results = check_estimator(KBClassifier(learner), on_fail=None)
+    # As with scikit-learn's own forests and SVMs, a weight of 2 is not exactly a repeated row.
+    unequal = {"check_sample_weight_equivalence_on_dense_data": "Bins, folds and least supports count rows."}
+    results = check_estimator(KBClassifier(learner), expected_failed_checks=unequal, on_fail=None)
     assert [(each["check_name"], each["exception"]) for each in results if each["status"] == "failed"] == []
     assert sum(each["status"] == "passed" for each in results) > 45
 

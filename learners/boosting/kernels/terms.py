@@ -57,12 +57,12 @@ class StepBuffers(NamedTuple):
 @kernel(work=lambda terms, *_: CALLS_PER_TRAINING * 3 * terms.cells.size)
 def boost_round(
     terms: TermArrays, order: Ints, random_cuts: Floats, learning_rate: float, reference_gain: float, targets: Floats,
-    odds: Floats, other_odds: Floats, buffers: StepBuffers,
+    weights: Floats, odds: Floats, other_odds: Floats, buffers: StepBuffers,
 ) -> None:  # fmt: skip
     """Take a step on each term in `order`, for one output. Add it to the term's points, and update the rows' `odds`.
 
     `odds` is the exponential of each row's score, and its probability is odds / (odds + other_odds). So a step costs a
-    row one product, and no exponential. A held-out row has the target 0 and infinite `other_odds`, and so no gradient.
+    row one product, and no exponential. A held-out row has the weight 0, and so no gradient.
     """
     histograms, cell_steps = buffers.histograms, buffers.cell_steps
     previous_cells = terms.cells[0]
@@ -80,8 +80,8 @@ def boost_round(
             odds[row] = row_odds
             probability = row_odds / (row_odds + other_odds[row])
             copy = row & (HISTOGRAM_COPIES - 1)
-            histograms[copy, cells[row], RESIDUAL] += targets[row] - probability
-            histograms[copy, cells[row], HESSIAN] += probability * (1 - probability)
+            histograms[copy, cells[row], RESIDUAL] += weights[row] * (targets[row] - probability)
+            histograms[copy, cells[row], HESSIAN] += weights[row] * probability * (1 - probability)
         for copy in range(1, HISTOGRAM_COPIES):
             for cell in range(cell_count):
                 histograms[0, cell, RESIDUAL] += histograms[copy, cell, RESIDUAL]

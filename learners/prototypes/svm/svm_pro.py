@@ -72,6 +72,7 @@ class SvmPro(Learner[SvmParams]):
     votes = False
     reads_forms = False
     default_for_text = True
+    honours_weight = True
     part_kind = "prototypes"
 
     styles: dict[str, str]

@@ -57,7 +57,7 @@ class TrainingSet:
         self._by_id = np.argsort(self.ids, kind="stable")
         y = np.append(data.y, np.array([numbers[label] for label in named_classes], np.int32))
         order = np.append(data.order, np.arange(len(data), len(y)))
-        costs = np.full(len(y), float(cost))
+        costs = cost * np.append(data.weights, np.ones(len(named_classes)))
         if balanced:
             costs *= np.sqrt(self.counts.mean() / self.counts[y])
         self.problem = Problem(vectors, width, y, costs, order)

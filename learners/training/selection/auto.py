@@ -43,8 +43,8 @@ def choose(data: Dataset, undecided: Sequence[str], params: Mapping[str, object]
     `params` are for the learner of text, which is then taken with no comparison, as it is with `text_only`. Raises
     `UsageError` for parameters with a table, since they name no learner.
     """
-    features, monotone = data.features, data.schema.monotone
-    kinds = [kind for kind in LEARNERS.values() if kind.honours_monotone or not monotone]
+    features = data.features
+    kinds = [kind for kind in LEARNERS.values() if not kind.unmet_options(data.schema)]
     too_few_rows = len(data) < max(MIN_ROWS, MIN_ROWS_PER_CLASS * len(features.classes)) or len(features.classes) == 1
     too_few_rows = too_few_rows or not data.splits()
     text_learner = next((kind for kind in kinds if kind.default_for_text), None)
@@ -81,7 +81,7 @@ def _candidates(
     Each is tried with the `undecided` columns as numeric, and as nominal.
     """
     tables = {True: _read_as(data, undecided, "numeric")}
-    if free := [name for name in undecided if name not in data.schema.monotone]:
+    if free := [name for name in undecided if name not in data.schema.monotone and name not in data.schema.bins]:
         tables[False] = _read_as(tables[True], free, "nominal")
     candidates, skipped = [], {}
     for kind in kinds:

@@ -50,7 +50,7 @@ class Trial(NamedTuple):
     """The class of each held-out row that counts. Copies of a record count once."""
     right: Flags
     losses: Floats
-    """Their log losses, after calibration."""
+    """Their log losses, after calibration, times their weights."""
     learner: Learner[Any] | None
     """In the final round, the candidate trained on all rows."""
 
@@ -141,6 +141,7 @@ def _trial(
     losses = -np.log(np.maximum(confidences[np.arange(len(distinct)), distinct.truth], MIN_CONFIDENCE))
     # No candidate can know a class that it was not trained on, so such a row favours none.
     losses[~distinct.learnable] = 0
+    losses *= distinct.weights
     return Trial(candidate, round_number, trained_on, held, distinct.truth, distinct.right, losses, learner)
 
 

@@ -37,11 +37,12 @@ class InstancePool(NamedTuple):
     known: Floats
 
     @classmethod
-    def of(cls, rows: Ints, arities: Ints, room: int) -> Self:
-        """Return a pool that begins with `rows`, at weight 1, and has `room` times their length."""
+    def of(cls, rows: Ints, arities: Ints, room: int, weights: Floats | None = None) -> Self:
+        """Return a pool that begins with `rows`, at their `weights` or else at 1, and has `room` times their length."""
         widest = int(arities.max(initial=0)) + 1
         by_branch = np.empty(widest, np.int64), np.empty(widest, np.int64), np.empty(widest)
-        return cls(np.tile(rows, room), np.ones(room * len(rows)), np.empty(len(rows), np.uint32), *by_branch)
+        pooled = np.ones(room * len(rows)) if weights is None else np.tile(weights[rows], room)
+        return cls(np.tile(rows, room), pooled, np.empty(len(rows), np.uint32), *by_branch)
 
     def doubled(self) -> Self:
         """Return the same instances with twice the room."""
@@ -60,9 +61,11 @@ class _Level(NamedTuple):
         return _Level(self.nodes[which], self.spans[which], self.asked[which], self.top)
 
 
-def grow_tree(inputs: Inputs, y: Ints, arities: Ints, choose: SplitChooser) -> TreeArrays:
+def grow_tree(
+    inputs: Inputs, y: Ints, arities: Ints, choose: SplitChooser, weights: Floats | None = None
+) -> TreeArrays:
     """Split nodes, level by level, until each is pure or `choose` declines. `arities` counts branches by question."""
-    pool = InstancePool.of(by_class(y), arities, room=2)
+    pool = InstancePool.of(by_class(y), arities, room=2, weights=weights)
     added, splits, count = [], [], 0
     waiting: list[_Level] = []
 

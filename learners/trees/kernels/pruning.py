@@ -76,13 +76,13 @@ class PruningTask(NamedTuple):
     z: float
 
 
-def prune(tree: TreeArrays, inputs: Inputs, y: Ints, arities: Ints, confidence: float) -> TreeArrays:
+def prune(tree: TreeArrays, inputs: Inputs, y: Ints, weights: Floats, arities: Ints, confidence: float) -> TreeArrays:
     """From the leaves up, replace a subtree by a leaf or by its largest branch, where that is estimated no worse."""
     task = PruningTask(inputs, y, arities, inputs.has_unknowns(), confidence, z_score(confidence))
     room = ROOM_WITH_UNKNOWNS if task.has_unknowns else 2
     while True:
         slots = _slots(tree, arities, rows=room * len(tree.parent) + 2, classes=int(y.max()) + 1)
-        if _prune(slots, task, InstancePool.of(by_class(y), arities, room)) != FULL:
+        if _prune(slots, task, InstancePool.of(by_class(y), arities, room, weights)) != FULL:
             return _pruned_tree(slots, arities)
         room *= 2
 

@@ -26,7 +26,7 @@ OUTSIDE = [
 
 
 def held(scores, truth):
-    return HeldOut(np.arange(len(truth)), truth, scores, np.ones(len(truth), bool))
+    return HeldOut(np.arange(len(truth)), truth, scores, np.ones(len(truth), bool), np.ones(len(truth)))
 
 
 def test_the_temperature_that_drew_the_classes_is_found_again():

@@ -18,6 +18,7 @@ VALUES = {
     "key": "ref",
     "group": "shop",
     "time": "income",
+    "weight": "children",
     "text": ["shop"],
     "nominal": ["children"],
     "numeric": ["children"],
@@ -25,6 +26,7 @@ VALUES = {
     "use": ["ref"],
     "date": {"opened": "day-first"},
     "monotone": {"income": "down"},
+    "bins": {"income": "30,45.5"},
     "clean": ["quotes"],
 }
 """A value for each option that a table can show, as a recipe's JSON gives it back."""
@@ -53,7 +55,7 @@ def loans():
 def case_for(name):
     """Return the rows, and the options that include `name`, having written any file that they need."""
     if name in VALUES:
-        learner = "scorecard" if name in ("params", "monotone") else "c45"
+        learner = "scorecard" if name in ("params", "monotone", "bins") else "c45"
         return loans(), {"learner": learner, name: VALUES[name]}
     Path("words.yaml").write_text("lexicon:\n  parcel:\n    en: [package]\n")
     Path("other.csv").write_text("text\nsing me a song\nwhat is the weather like\n")

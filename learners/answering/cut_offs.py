@@ -1,0 +1,94 @@
+"""For two classes: what each cut-off on the probability would do, and the predicted against the observed rates."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..support.arrays import Floats, Ints
+from .answers import Answers
+
+CUT_OFFS, BANDS = 20, 10
+"""A cut-off is tried at each twentieth of the rows, and rates are compared in each tenth."""
+
+
+class CutOff(NamedTuple):
+    """The result of flagging each row whose probability of the class is at least `probability`."""
+
+    probability: float
+    points: int | None
+    """On a scaled scorecard, the same rows have at most so many points."""
+    flagged: float
+    """The share of all rows."""
+    recall: float
+    precision: float
+    """The rate of the class among the flagged rows."""
+    rate_in_rest: float
+    """Its rate among the others, such as the applicants who are accepted."""
+
+
+class RateBand(NamedTuple):
+    """The rows with a probability from `low` to `high`: their mean probability, and how often they had the class."""
+
+    low: float
+    high: float
+    rows: int
+    predicted: float
+    observed: float
+
+
+@dataclass(frozen=True)
+class CutOffs:
+    """Both tables for the class `label`, the highest probabilities first. Equal probabilities are never parted."""
+
+    label: str
+    predicted: float
+    """The mean probability of all rows."""
+    observed: float
+    table: list[CutOff]
+    bands: list[RateBand]
+
+
+def cut_offs_of(answers: Answers, truth: Ints, weights: Floats) -> CutOffs | None:
+    """Return the tables for the positive class, or else the rarer. None unless the model and the rows have two."""
+    classes, totals = answers.classes, np.bincount(truth, weights, minlength=2)
+    if len(classes) != 2 or not totals[:2].all():
+        return None
+    positive = answers.classifier.schema.positive
+    number = classes.index(positive) if positive in classes else int(totals[1] <= totals[0])
+    order = np.argsort(-answers.confidences[:, number], kind="stable")
+    probabilities, weights = answers.confidences[order, number], weights[order]
+    flagged, hits = np.cumsum(weights), np.cumsum(weights * (truth[order] == number))
+    # A rule or a lesson decides whatever the points are, so then no score stands for a cut-off.
+    points = answers.points if (answers.overruled < 0).all() else None
+    table = [
+        CutOff(
+            probability=float(probabilities[last]),
+            points=points[order[last]] if points else None,
+            flagged=float(flagged[last] / flagged[-1]),
+            recall=float(hits[last] / hits[-1]),
+            precision=float(hits[last] / flagged[last]),
+            rate_in_rest=float((hits[-1] - hits[last]) / (flagged[-1] - flagged[last])),
+        )
+        for last in _ends_of_parts(probabilities, flagged, CUT_OFFS)[:-1].tolist()
+    ]
+    bands = []
+    for rows in np.split(np.arange(len(order)), _ends_of_parts(probabilities, flagged, BANDS)[:-1] + 1):
+        band = RateBand(
+            low=float(probabilities[rows[-1]]),
+            high=float(probabilities[rows[0]]),
+            rows=len(rows),
+            predicted=float(np.average(probabilities[rows], weights=weights[rows])),
+            observed=float(np.average(truth[order[rows]] == number, weights=weights[rows])),
+        )
+        bands.append(band)
+    predicted = float(np.average(probabilities, weights=weights))
+    return CutOffs(classes[number], predicted, observed=float(hits[-1] / flagged[-1]), table=table, bands=bands)
+
+
+def _ends_of_parts(probabilities: Floats, flagged: Floats, count: int) -> Ints:
+    """Return the last row of each of up to `count` parts of about equal weight. `flagged` is the running weight."""
+    last_of_each_value = np.flatnonzero(np.diff(probabilities, append=-np.inf))
+    levels = flagged[-1] * np.arange(1, count) / count
+    ends = last_of_each_value[flagged[last_of_each_value].searchsorted(levels)]
+    return np.unique(np.append(ends, len(flagged) - 1))
