@@ -64,11 +64,19 @@ def log(
             facts: tuple[object, ...] = (entry.learner, entry.instances, marks, entry.message)
         else:
             note = f"{move.tag or move.name}: {move.previous or 'none'} -> {move.version or 'none'}"
+            if move.gate:
+                note += f", {_gate_note(move.gate)}"
             facts = ("", "", "", f"{note} (since deleted)" if move.version and not entry else note)
         rows.append((readable_time(move.time), move.action, move.version, *facts, move.author))
     show_rows(["time", "action", "version", "learner", "instances", "tags", "message", "author"], rows)
     if len(rows) < len(moves):
         show(f"and {len(moves) - len(rows):,} earlier; --all shows them")
+
+
+def _gate_note(gate: dict[str, Any]) -> str:
+    costs = " -> ".join(f"{gate[side]['cost']:.4f}" for side in ("old", "new") if gate[side])
+    figures = f"cost {costs} on {gate['rows']:,} rows" if costs else "no rows to compare on"
+    return f"{figures}, FORCED past {', '.join(gate['failed'])}" if gate["forced"] else figures
 
 
 @app.command("show")

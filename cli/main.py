@@ -31,6 +31,7 @@ MODULES = {
     "ask": ("ask",),
     "inspect": ("list", "log", "show", "query", "learners"),
     "diff": ("diff",),
+    "release": ("release",),
     "versions": ("tag", "rollback", "delete", "export", "import"),
     "maintenance": ("pack", "check", "warmup"),
     "serve": ("serve", "token"),

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .learners.training.registry import register
     from .model import Model
     from .policy import PolicyReport
+    from .releasing import Release, ReleaseRefused
     from .reports.html import write_html
     from .results import BanInfo, Change, CorrectionInfo, Erased, Retraction, Rollback, VersionInfo
     from .store import Store, open
@@ -41,6 +42,8 @@ __all__ = [
     "NotFoundError",
     "PolicyReport",
     "Ranked",
+    "Release",
+    "ReleaseRefused",
     "Retraction",
     "Rollback",
     "Store",
@@ -63,6 +66,7 @@ _MODULES = {
     ".learners.training.registry": ("register",),
     ".model": ("Model",),
     ".policy": ("PolicyReport",),
+    ".releasing": ("Release", "ReleaseRefused"),
     ".reports.html": ("write_html",),
     ".results": ("BanInfo", "Change", "CorrectionInfo", "Erased", "Retraction", "Rollback", "VersionInfo"),
     ".store": ("Store", "open"),

@@ -23,6 +23,8 @@ class Move(Result):
     previous: int | None
     version: int | None
     author: str | None
+    gate: dict[str, Any] | None = field(default=None, kw_only=True, hash=False)
+    """For a release: the `rows`, the `old` and `new` figures, their `difference`, what `failed`, and `forced`."""
 
     json_properties = ("model",)
 

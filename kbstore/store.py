@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from .monitoring.outcomes import RecordedOutcomes
     from .policy import Costs, PolicyReport
     from .readers.rules_file import Rules
+    from .releasing import Release
     from .tokens import Tokens
 
 Path = str | os.PathLike[str]
@@ -440,6 +441,38 @@ class Store:
         With `protect`, corrections and retractions pass the tag over, until it is set with `protect=False`.
         """
         return version_control.set_tag(self._db, Ref.parse(ref), tag, Act.by("tag", author), protect)
+
+    def release(
+        self,
+        ref: str,
+        tag: str,
+        *,
+        on: Data = None,
+        must_pass: Data = None,
+        force: bool = False,
+        dry_run: bool = False,
+        author: str | None = None,
+        **reading: Unpack[Reading],
+    ) -> "Release":
+        """Move a tag, even a protected one, to a version that is not clearly worse than the one that the tag holds.
+
+        The two are compared `on` labelled rows, and every case of `must_pass` must get its label. Raises
+        `ReleaseRefused` if a check fails, unless `force`. A `dry_run` only compares, and never refuses.
+        """
+        from . import releasing
+
+        act = Act.by("release", author)
+        return releasing.release(
+            self._db,
+            Ref.parse(ref),
+            tag,
+            act,
+            on=on,
+            must_pass=must_pass,
+            force=force,
+            dry_run=dry_run,
+            reading=reading,
+        )
 
     def untag(self, name: str, tag: str, *, author: str | None = None) -> Move:
         """Remove a tag."""

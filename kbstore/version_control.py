@@ -61,11 +61,11 @@ def set_tag(repository: Repository, ref: Ref, tag: str, act: Act, protect: bool 
         move = history.move(act, tag, version.number)
         if protect is not None:
             history.set_protected(tag, protect)
-        warnings = _warn_of_retracted(repository, catalog, history, version.number)
+        warnings = warn_of_retracted(repository, catalog, history, version.number)
         return Tagged(**vars(move), protected=tag in history.protected_tags, warnings=warnings)
 
 
-def _warn_of_retracted(repository: Repository, catalog: Catalog, history: History, number: int) -> list[str]:
+def warn_of_retracted(repository: Repository, catalog: Catalog, history: History, number: int) -> list[str]:
     """Log and return a warning if the version that a pointer has moved to holds retracted corrections."""
     if not (retracted := history.retracted_uids()):
         return []
@@ -96,7 +96,7 @@ def delete(repository: Repository, ref: Ref, act: Act, *, all_versions: bool) ->
         was_current = history.target()
         history.delete(numbers, act.author)
         if (current := history.target()) not in (None, was_current):
-            _warn_of_retracted(repository, catalog, history, current or 0)
+            warn_of_retracted(repository, catalog, history, current or 0)
         if all_versions:
             history.protect(Protections())
         return [f"{history.name}@{number}" for number in numbers]

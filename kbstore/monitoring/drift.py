@@ -49,6 +49,8 @@ MIN_SHIFT_FROM_TRAINING, MIN_SHIFT_FROM_EARLIER = 0.25, 0.1
 
 TRAININGS = ("train", "import")
 """The actions whose version has other training data than the one before."""
+_ONLY_MOVES = ("tag", "release", "delete")
+"""These make no version, so they say nothing of where one came from."""
 _WHAT_ROSE = {
     "abstentions": "get no answer",
     "low_confidence": "get an unsure answer",
@@ -236,7 +238,7 @@ def _relatives(version: int, moves: Sequence[Move], fresh_starts: Collection[str
     origins: dict[int, int] = {}
     for move in reversed(moves):
         if move.version is not None and move.version not in origins:
-            is_fresh = move.action in fresh_starts or move.previous is None
+            is_fresh = move.action in (*fresh_starts, *_ONLY_MOVES) or move.previous is None
             origins[move.version] = move.version if is_fresh else origins.get(move.previous or 0, move.version)
     return {version} | {number for number, origin in origins.items() if origin == origins.get(version)}
 

@@ -11,6 +11,7 @@ from itertools import pairwise
 
 from ..learners.answering.classifier import Classifier
 from ..learners.tables.words import words
+from .shares import binomial_tail
 
 FIRST_CHARACTERS, MAX_TRAINING_ROWS = 500, 10_000
 MIN_UNSURE, MIN_UNSURE_SHARE = 3, 0.4
@@ -54,7 +55,7 @@ def new_topics(classifier: Classifier, texts: Iterable[str], unsure: Iterable[st
         Topic(term, recent[term], training[term])
         for term in candidates
         if recent[term] / len(terms) >= MIN_RATIO * training[term] / len(trained)
-        and _binomial_tail(recent[term], recent[term] + training[term], share) < EXPECTED_FALSE_POSITIVES / len(recent)
+        and binomial_tail(recent[term], recent[term] + training[term], share) < EXPECTED_FALSE_POSITIVES / len(recent)
     ]
     return sorted(topics, key=lambda topic: (-topic.recent, topic.term))
 
@@ -64,15 +65,3 @@ def _training_texts(classifier: Classifier) -> Sequence[str]:
     step = math.ceil(table.rows / MAX_TRAINING_ROWS)
     rows = zip(*(table.columns[column].tolist()[::step] for column in columns), strict=True)
     return [text_of(classifier, dict(zip(columns, row, strict=True))) for row in rows]
-
-
-def _binomial_tail(successes: int, trials: int, chance: float) -> float:
-    """The upper tail of the binomial distribution.
-
-    >>> round(_binomial_tail(2, 3, 0.5), 9)
-    0.5
-    """
-    return sum(
-        math.exp(math.log(math.comb(trials, k)) + k * math.log(chance) + (trials - k) * math.log1p(-chance))
-        for k in range(successes, trials + 1)
-    )

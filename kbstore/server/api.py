@@ -5,11 +5,13 @@ from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.concurrency import run_in_threadpool
 
 from ..answer_log.records import ID_PATTERN
 from ..learners.support.errors import KBError
+from ..releasing import ReleaseRefused
 from ..store import Store
 from . import bodies
 from .access import Admin, Reviewer
@@ -154,6 +156,24 @@ def drift(request: Request, model: Name, _: Reviewer) -> Json:
 async def tag(request: Request, body: bodies.TagBody, token: Admin) -> Json:
     """Point a tag at a version."""
     return await service_of(request).change(Store.tag, body.model, body.tag, protect=body.protect, author=token.name)
+
+
+@router.post("/v1/release", tags=["admin"])
+async def release(request: Request, body: bodies.ReleaseBody, token: Admin) -> Response:
+    """Move a tag to a version, unless that is clearly worse than what the tag holds.
+
+    The reply is that of `kb release --json`. A refusal has the status 409, and an `error` too.
+    """
+    service = service_of(request)
+    on, must_pass = [
+        await service.labelled(body.model, [(each.case, each.label) for each in examples])
+        for examples in (body.on, body.must_pass)
+    ]
+    options = {"on": on, "must_pass": must_pass or None, "force": body.force, "dry_run": body.dry_run}
+    try:
+        return JSONResponse(await service.change(Store.release, body.model, body.tag, author=token.name, **options))
+    except ReleaseRefused as refused:
+        return JSONResponse({"error": str(refused), **refused.release.as_dict()}, 409)
 
 
 @router.post("/v1/rollback", tags=["admin"])

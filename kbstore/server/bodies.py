@@ -151,6 +151,13 @@ class TagBody(Body):
     protect: bool | None = Field(None, description="Whether corrections and retractions pass the tag over.")
 
 
+class ReleaseBody(TagBody):
+    on: list[Example] = Field(min_length=1, max_length=MAX_CASES, description="Labelled cases to compare on.")
+    must_pass: list[Example] = Field([], max_length=MAX_CASES, description="Cases that must all get their label.")
+    force: bool = Field(False, description="Move the tag even if a check fails.")
+    dry_run: bool = Field(False, description="Only compare, and move nothing.")
+
+
 class RollbackBody(Body):
     model: Pointer
     to: int | None = Field(None, ge=1, description="Go to this version, in place of the one before.")

@@ -140,13 +140,17 @@ class Service:
         """Call a method of `Store` that commits, and return its result as JSON values."""
         return await self._once_live(self.teacher.change(method, *args, **kwargs))
 
-    async def learn(self, settings: LessonSettings, examples: Sequence[tuple[Case, object]]) -> dict[str, Any]:
-        """Teach cases, each with its label."""
-        schema = (await run_in_threadpool(self.models.get, settings.ref)).model.classifier.schema
-        rows = [
+    async def labelled(self, ref: str, examples: Sequence[tuple[Case, object]]) -> list[dict[str, Any]]:
+        """Return cases, each with its label, as labelled rows for a model."""
+        schema = (await run_in_threadpool(self.models.get, ref)).model.classifier.schema
+        return [
             {**(schema.record(case) if isinstance(case, str) else case), schema.label: label}
             for case, label in examples
         ]
+
+    async def learn(self, settings: LessonSettings, examples: Sequence[tuple[Case, object]]) -> dict[str, Any]:
+        """Teach cases, each with its label."""
+        rows = await self.labelled(settings.ref, examples)
         change = await self._once_live(self.teacher.learn(settings, rows))
         self.metrics.lessons(change["name"]).inc(len(rows))
         return change

@@ -47,6 +47,8 @@ class Act:
     author: str
     message: str = ""
     effect: Effect = field(default_factory=Effect)
+    gate: dict[str, Any] | None = None
+    """For a release, the figures that it was judged by."""
 
     @classmethod
     def by(cls, action: str, author: str | None, message: str = "") -> "Act":
@@ -201,7 +203,9 @@ class History(Stored):
         self._store_older_numbers()
         undo = self.pointers.get(pointer, 0) if undo is None else undo
         effect = act.effect.added, act.effect.removed
-        step = Step(now(), act.action, pointer, self.target(pointer), number, undo, act.author, effect, returns_to)
+        step = Step(
+            now(), act.action, pointer, self.target(pointer), number, undo, act.author, effect, returns_to, act.gate
+        )
         self.last_move += 1
         self.moves[self.last_move] = tuple(step)
         others = {name: move for name, move in self.pointers.items() if name != pointer}
@@ -318,7 +322,16 @@ class History(Stored):
         return step._replace(start=step.start and self.successor(step.start), end=step.end and self.successor(step.end))
 
     def _as_move(self, step: Step) -> Move:
-        return Move(self.name, step.time, step.action, step.pointer or None, step.start, step.end, step.author or None)
+        return Move(
+            self.name,
+            step.time,
+            step.action,
+            step.pointer or None,
+            step.start,
+            step.end,
+            step.author or None,
+            gate=step.gate,
+        )
 
     def _store_older_numbers(self) -> None:
         if self.unnumbered_targets():

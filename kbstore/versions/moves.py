@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 Runs = tuple[tuple[int, int], ...]
 """A set of numbers, as the first and last of each run of consecutive ones. A call may make thousands of corrections."""
@@ -47,6 +47,8 @@ class Step(NamedTuple):
     """Its `Effect`, or None if that was not recorded."""
     returns_to: int = 0
     """For a rollback, the step whose end it returned to. The next rollback undoes that one."""
+    gate: dict[str, Any] | None = None
+    """For a release, the figures that it was judged by."""
 
 
 class Undone(NamedTuple):
