@@ -103,6 +103,7 @@ class Repository:
         self.storage, self._copies = storage_at(location), Copies()
         self._last: object = None  # Keeps the copies of the last change alive for the next one.
         self._erasures_seen: object = None
+        self._erasures: object = None  # Keeps their copy alive, so that each lesson need not index them again.
 
     @contextmanager
     def reading(self) -> Iterator[Catalog]:
@@ -181,8 +182,10 @@ class Repository:
         return self._copies_for(catalog).read(version.corrections)
 
     def bans(self, catalog: Catalog, name: str) -> Bans:
-        """Return the store's erasures, as they apply to a model."""
-        return Bans(name, catalog.erasures and self._copies_for(catalog).read(catalog.erasures))
+        """Return the store's bans, as they apply to a model."""
+        erasures = catalog.erasures and self._copies_for(catalog).read(catalog.erasures)
+        self._erasures = erasures
+        return Bans(name, erasures)
 
     def change(
         self, ref: Ref, act: Act, make: Callable[[Basis], Sequence[Draft]], *, needs: Needs

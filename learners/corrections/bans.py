@@ -255,7 +255,9 @@ def _word_columns(rows: HashedRows) -> Iterator[Cells]:
     for name in (*inputs, KEY, schema.label):
         if name in rows.table.columns:  # Out-of-scope examples have no label, and many models no key.
             yield rows.table.columns[name]
-    for name in inputs if rows.source else ():
+    if rows.source is None:
+        return
+    for name in inputs:
         for given in spellings(name, rows.source.columns):
             if (cells := rows.source.columns[given]).values != rows.table.columns[name].values:
                 yield cells
