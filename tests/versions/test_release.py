@@ -56,6 +56,8 @@ def test_a_worse_candidate_is_refused_unless_forced(live, kb):
 
 
 def test_the_candidates_costs_decide(live):
+    live.train("m", rows(1000, 0), learner="scorecard")
+    live.tag("m", "prod")
     live.policy("m", cost={"big": 5})
     release = live.release("m", "prod", on=rows(2000, 2))
     assert release.new.accuracy < release.old.accuracy and release.new.cost < release.old.cost
