@@ -46,13 +46,13 @@ def run(folder: Path) -> Iterator[Row]:
     from servers import postgresql
 
     train, test = (pd.read_csv(data_file(f"tables/adult.{part}")) for part in ("train", "test"))
-    texts = pd.read_csv(data_file("text/banking77.test"))["text"].tolist()
+    texts = pd.read_csv(data_file("intents/banking77.test"))["text"].tolist()
     traffic = test.sample(ANSWERS, replace=True, random_state=0, ignore_index=True)
     traffic["id"] = [f"C{number:07}" for number in np.random.default_rng(0).permutation(ANSWERS)]
     traffic[["id", "class"]].to_csv(folder / "outcomes.csv", index=False)
     with kbstore.open(folder / "kb.fs", create=True) as store, postgresql() as server:
         store.train("adult", train.assign(id=train.index), label="class", key="id", learner="scorecard")
-        store.train("banking", data_file("text/banking77.train"), learner="svm-pro")
+        store.train("banking", data_file("intents/banking77.train"), learner="svm-pro")
         yield _logging(store, "banking", texts * (SINGLE_ANSWERS // len(texts) + 1), folder)
         yield _logging(store, "adult", traffic[:SINGLE_ANSWERS].to_dict("records"), folder)
         for database, log in (("SQLite", str(folder / "million.db")), ("PostgreSQL", server.new_database())):
