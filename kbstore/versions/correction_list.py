@@ -9,7 +9,8 @@ from ..learners.columns.schema import KEY, Schema
 from ..learners.corrections.log import Correction, Corrections, class_hash
 from ..learners.corrections.revising import StoredRows
 from ..learners.encoding.dataset import Rows
-from ..learners.support.errors import listing, shortened
+from ..learners.support.errors import shortened
+from ..learners.support.object_graph import without_gc
 from ..learners.training.trained import Trained
 from ..results import CorrectionInfo
 from .catalog import Catalog
@@ -82,6 +83,7 @@ class ModelCorrections:
                 seen.update(each.uid for each in by_version[version])
         return by_version
 
+    @without_gc()
     def describe(self, by_version: dict[int, list[Correction]]) -> list[CorrectionInfo]:
         """Describe corrections, oldest first. Each is listed under a committed version that has it."""
         if not any(by_version.values()):
@@ -92,8 +94,11 @@ class ModelCorrections:
             cases, classes = self._cases(version, corrections) if corrections else ({}, {})
             for each in corrections:
                 case = cases.get(each.ids[0]) if each.ids and each.action != "forget class" else None
-                label = each.label or (case.label if case else classes.get(each.classes[0]) if each.classes else None)
-                words = str(case) if case else f"the id {listing(each.ids)}" if each.ids else "an instance"
+                if case is not None:
+                    label, words = each.label or case.label, str(case)
+                else:
+                    label = each.label or (classes.get(each.classes[0]) if len(each.classes) == 1 else None)
+                    words = each.its_ids()
                 described.append(
                     CorrectionInfo(
                         number=each.number,
@@ -126,7 +131,7 @@ class ModelCorrections:
                 found = stored.given.where(np.isin(stored.given.ids, list(wanted_ids)))
                 cases.update(_as_cases(found, stored.schema))
                 wanted_ids.difference_update(found.ids.tolist())
-                labels = stored.instances.table.columns[stored.schema.label].values
+                labels = stored.instances.table.columns[stored.schema.label].occurring if wanted_classes else ()
                 classes.update((class_hash(label), label) for label in labels)
                 wanted_classes.difference_update(classes)
 

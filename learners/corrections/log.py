@@ -58,7 +58,11 @@ class Correction(NamedTuple):
         return {"action": self.action, **made, "ids": list(self.ids), "label": self.label, "text": str(self)}
 
     def __str__(self) -> str:
-        return self.phrased(f"the id {listing(self.ids)}" if self.ids else "an instance", self.label)
+        return self.phrased(self.its_ids(), self.label)
+
+    def its_ids(self) -> str:
+        """Return words for its case, where the cells are not at hand."""
+        return f"the id {listing(self.ids)}" if self.ids else "an instance"
 
     def phrased(self, case: str, label: str | None) -> str:
         """Say what it did, given words for its case, and its class where that is known."""
