@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .ask import Lookups, unrunnable
+from .learners.answering.frames import label_type_in
 from .learners.answering.policy import Policy
 from .learners.columns.names import spellings
 from .learners.corrections import revising, teaching
@@ -79,6 +80,7 @@ def train(
             policy=basis.current.classifier.policy if basis.current else None,
             out_of_scope=out_of_scope_rows,
             read=lambda path, schema: read(path, schema, encoding=reading.get("encoding")),
+            label_type=lambda label: label_type_in(data, label),
             names=lambda roles: lookups.check(recipe.interface, table, roles),
         )
         outcome = training.train(table, recipe, context)

@@ -1,6 +1,5 @@
 """A model in use: it answers from memory, and follows its name or tag."""
 
-import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import date, datetime
 from functools import partial
@@ -12,6 +11,7 @@ from .ask import MAX_ROWS, TIMEOUT_SECONDS
 from .learners.answering.answers import NO_EXTRAS, Answer, Answers, Extras
 from .learners.answering.classifier import Classifier
 from .learners.answering.decisions import class_number
+from .learners.answering.frames import as_pandas
 from .learners.answering.missing_inputs import KnownNames, with_every_input
 from .learners.columns.names import GIVEN_NAMES, as_written, spellings
 from .learners.columns.schema import is_internal
@@ -137,9 +137,7 @@ class Model:
         table = read(data, classifier.schema, keep=keep, to_answer=True, **reading)
         kept = _kept_columns(classifier, table.columns, keep, table.source) if table.rows else {}
         cells = {name: as_written(table, given) for name, given in kept.items()}
-        extras = _with_reasons(
-            Extras(cells, _checked_classes(classifier, probability), _pandas_index(data)), reasons, why
-        )
+        extras = _with_reasons(Extras(cells, _checked_classes(classifier, probability), as_pandas(data)), reasons, why)
         refused = _known_names(loaded, keep).refusals(table) if GIVEN_NAMES in table.columns else None
         cases = classifier.encode(with_every_input(table, classifier.schema.kinds), self._database_names(loaded))
         return self._logged(classifier.answer(cases, loaded.ref, min_confidence, extras, refused))
@@ -388,9 +386,3 @@ def _with_reasons(extras: Extras, reasons: int, why: object) -> Extras:
     if why is not None and not reasons:
         raise UsageError("Here `why` names the class of the `reasons`. Ask for some, or call `explain` with it.")
     return extras._replace(reasons=reasons, why=why)
-
-
-def _pandas_index(data: Any) -> Any:
-    """Return the index of a pandas frame or series, so that its answers can be joined to it; otherwise None."""
-    pandas = sys.modules.get("pandas")
-    return data.index if pandas and isinstance(data, pandas.DataFrame | pandas.Series) else None

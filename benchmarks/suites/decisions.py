@@ -1,6 +1,7 @@
 """The policy: how often a promised precision is missed, and the total cost beside a tuned threshold on LightGBM."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ COSTLY = ["business/bank_marketing", "business/credit_card_default", "business/t
 
 
 def run(folder: Path) -> Iterator[Row]:
+    yield from map(_gentle_fall, (2000, 5000, 20_000))
     with kbstore.open(folder / "kb.fs", create=True) as store:
         for path in dict.fromkeys(PROMISED + COSTLY):
             name = path.split("/")[1]
@@ -29,6 +31,19 @@ def run(folder: Path) -> Iterator[Row]:
                 yield from _promises(store, name, data_file(f"{path}.test"))
             if path in COSTLY:
                 yield _costs(store, name, data_file(f"{path}.train"), data_file(f"{path}.test"))
+
+
+def _gentle_fall(rows: int) -> Row:
+    """Promise 90% where the true precision falls evenly from 93% to 85%, and try new samples of the same size."""
+    chance, granted, misses = np.random.default_rng(0), 0, list[float]()
+    confidence, truth = np.linspace(1, 0, rows), np.linspace(0.93, 0.85, rows)
+    for _ in range(1000):
+        with suppress(kbstore.InputError):
+            answered = threshold_for_precision(confidence, chance.random(rows) < truth, 0.9, "rows").answered
+            granted += 1
+            misses.append(float(np.mean(chance.binomial(answered, truth[:answered].mean(), 100) < 0.9 * answered)))
+    work = f"New samples in 100 that miss a granted 90%, on {rows:,} rows; {granted / 10:.0f}% of promises are granted"
+    return Row(work, "", 100 * float(np.mean(misses)), goal=12)
 
 
 def _promises(store: kbstore.Store, name: str, test: Path) -> Iterator[Row]:

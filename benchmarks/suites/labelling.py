@@ -19,6 +19,7 @@ from ..harness import KB, Row, data_file, process
 
 INTENTS = ["intents/banking77", "intents/clinc150"]
 TABLES = ["business/dry_bean", "business/telco_churn"]
+RARE = ["business/mammography", "business/sick"]
 ROUNDS, BATCH, SEEDS = 3, 150, 3
 
 
@@ -30,6 +31,15 @@ def run(folder: Path) -> Iterator[Row]:
         suggested, random = np.mean([_active(store, train, test, seed) for seed in seeds], axis=0)
         yield Row(f"Accuracy after 450 suggested labels, {name}", "%", suggested, "900 random labels", random, 0)
         yield from _audit(store, name, train)
+    for name in RARE:
+        rows = pd.read_csv(data_file(f"{name}.train"), dtype={"class": str})
+        counts = rows["class"].value_counts()
+        store.train("m", rows, fresh=True)
+        listed = sum(each.label == counts.idxmin() for each in store.model("m").audit(top=None))
+        yield Row(
+            f"Rows in 100 of the rare class that the audit lists, {name}", "", 100 * listed / counts.min(), goal=20
+        )
+        yield from _audit(store, name, rows)
     texts = pd.read_csv(data_file("intents/clinc150.train"))
     store.train("m", texts, fresh=True)
     pool = pd.concat([texts["text"] + f" {number}" for number in range(7)])[:100_000]

@@ -15,6 +15,7 @@ from ..support.errors import KBError
 from ..support.text_table import TextTable
 from ..tables.column import Cells
 from .decisions import Decider, Decisions, class_number
+from .frames import label_type_in, with_callers_types
 from .reasons import explain, ranked_reasons
 
 SHOWN_ROWS = 20
@@ -34,8 +35,8 @@ class Extras(NamedTuple):
 
     kept: Mapping[str, Cells] = MappingProxyType({})
     probability: Sequence[str] = ()
-    index: Any = None
-    """The index of the rows, if they came from pandas."""
+    pandas_input: Any = None
+    """The frame or series that the rows came from, if they came from pandas."""
     reasons: int = 0
     """How many reasons to give for each row."""
     why: object = None
@@ -144,8 +145,17 @@ class Answers(Decisions, Sequence["Answer"]):
         return kept | own
 
     def to_pandas(self, top: int | None = 1) -> Any:
-        """Return `columns(top)` as a pandas frame, indexed as a pandas input was. Raises `KBError` without pandas."""
-        return _import_optional("pandas").DataFrame(self.columns(top), index=self.extras.index)
+        """Return `columns(top)` as a pandas frame, with the index and the types of a pandas input.
+
+        Classes have the type of the input's label column, or else that of the frame that the model was trained on.
+        Raises `KBError` without pandas.
+        """
+        columns, source, schema = self.columns(top), self.extras.pandas_input, self.classifier.schema
+        frame = _import_optional("pandas").DataFrame(columns, index=None if source is None else source.index)
+        kept = dict(zip(columns, self.extras.kept, strict=False))  # The kept columns come first.
+        labels = [name for name in columns if name not in kept and name.partition("_")[0] == "label"]
+        label_type = label_type_in(source, schema.label)
+        return with_callers_types(frame, source, kept, labels, schema.label_type if label_type is None else label_type)
 
     def to_polars(self, top: int | None = 1) -> Any:
         """Return `columns(top)` as a polars frame, a row for each answer in order. Raises `KBError` without polars."""

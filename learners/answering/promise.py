@@ -43,18 +43,25 @@ class PrecisionThreshold(NamedTuple):
 
 
 def threshold_for_precision(
-    confidence: Floats, right: Flags, precision: float, source: str, design_effect: float = 1.0
+    confidence: Floats,
+    right: Flags,
+    precision: float,
+    source: str,
+    design_effect: float = 1.0,
+    weights: Floats | None = None,
 ) -> PrecisionThreshold:
     """Return the last threshold of the grid at which a lower confidence bound on the precision reaches `precision`.
 
     The measured precision alone would miss on new rows half of the time. Raises `InputError` if the first threshold
     fails, saying how many rows would be needed; `source` names the rows in that message. Where the rows come in
-    groups, `design_effect` of them count as one independent row.
+    groups or have unequal `weights`, `design_effect` of them count as one independent row.
     """
     order = np.argsort(-confidence)
     descending = confidence[order]
     last_of_each_value = np.flatnonzero(np.diff(descending, append=-np.inf))
-    hits = np.cumsum(right[order], dtype=np.float64)[last_of_each_value]
+    weights = np.ones(len(order)) if weights is None else weights[order]
+    precisions = np.cumsum(weights * right[order]) / np.cumsum(weights)
+    hits = precisions[last_of_each_value] * (last_of_each_value + 1)
     cuts = _Cuts(last_of_each_value + 1.0, hits, PROMISE_Z * math.sqrt(design_effect))
     answered = cuts.most_answered(precision)
     if not answered:

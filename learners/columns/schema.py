@@ -114,6 +114,8 @@ class Schema(Stored):
     """`reading`, as it is stored."""
     positive: str = ""
     """The class that points and monotone constraints speak of, where training has fixed one."""
+    label_type: str = ""
+    """`integer`, `float` or `boolean`, if the labels had that type in the pandas frame that it was trained on."""
 
     @classmethod
     def of_kinds(cls, kinds: Mapping[str, Kind], label: str, **attributes: Any) -> "Schema":
@@ -135,7 +137,7 @@ class Schema(Stored):
             expect(column.kind == "date" or not column.date_parts, "parts of date columns alone")
             expect(set(column.date_parts) <= PARTS.keys(), "known parts of a date")
         expect(
-            _are_texts([*self.layout, *self.carried.values(), self.positive]),
+            _are_texts([*self.layout, *self.carried.values(), self.positive, self.label_type]),
             "names for the layout, key, group and time",
         )
         expect(self.time_kind in get_args(Kind) and type(self.time_order) is str, "a known kind of time column")

@@ -172,7 +172,7 @@ class Dataset:
         none = np.zeros(len(self), np.bool_)
         if not self.features.texts:
             return none
-        trained = ~(self.rows.taught | self.rows.provisional)
+        trained = self.rows.from_data
         distinct = trained & (self._occurrence == 0)
         counts = np.bincount(self.y[distinct], minlength=len(self.features.classes))
         alone: Flags = trained & (counts == 1)[self.y]

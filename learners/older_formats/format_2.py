@@ -74,9 +74,9 @@ def _policy_measured_without_lessons(state: State) -> None:
 
 
 @converts("Schema", from_format=2)
-def _schema_without_a_positive_class(state: State) -> None:
-    """Only a boosted model had one, which it still holds."""
-    state["positive"] = ""
+def _schema_without_a_positive_class_or_label_type(state: State) -> None:
+    """Only a boosted model had a positive class, which it still holds."""
+    state["positive"] = state["label_type"] = ""
 
 
 @converts("Schema", from_format=2)

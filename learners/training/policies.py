@@ -11,8 +11,9 @@ from ..answering.evaluation import class_indices, labelled_rows
 from ..answering.held_out import HeldOut, held_out
 from ..answering.policy import Policy, RuleReport, counted_rules
 from ..answering.promise import TooFewRows, threshold_for_precision
+from ..columns.schema import row_weights
 from ..language.analyser import Names
-from ..support.arrays import Flags
+from ..support.arrays import Flags, Floats
 from ..support.errors import InputError, KBError, counted, guess, listing
 from ..support.options import option
 from ..tables.table import Table
@@ -35,6 +36,7 @@ class _Trial(NamedTuple):
     source: str
     decisions: Decisions
     right: Flags
+    weights: Floats
     design_effect: float = 1.0
     lessons: int = 0
 
@@ -82,17 +84,20 @@ def _promised(policy: Policy, trial: _Trial) -> Policy:
     open_rows = learners_own & ~decisions.abstained
     confidence, right = decisions.best_confidence[open_rows], trial.right[open_rows]
     try:
-        cut = threshold_for_precision(confidence, right, policy.precision, trial.source, trial.design_effect)
+        cut = threshold_for_precision(
+            confidence, right, policy.precision, trial.source, trial.design_effect, trial.weights[open_rows]
+        )
     except InputError as error:
         if policy.costs:
             raise type(error)(f"{error} Costs lower the precision, since they prefer less likely classes.") from None
         raise
-    coverage = float(cut.answered + np.count_nonzero(~learners_own)) / len(decisions)
+    answered = ~learners_own | (open_rows & (decisions.best_confidence >= cut.threshold))
+    coverage = float(np.average(answered, weights=trial.weights))
     return policy.replace(threshold=cut.threshold, coverage=coverage, rows=len(decisions), lessons=trial.lessons)
 
 
 def _promised_on_held_out(classifier: Classifier, policy: Policy, held: HeldOut) -> Policy:
-    """Measure on the trained rows. Lessons are mostly hard cases, so they count only where those are too few."""
+    """Measure on the trained rows. Lessons are mostly hard cases, so they count only if those are fewer, or too few."""
     data = classifier.learner.data
     if not len(held) and data.descriptions.any():
         raise InputError(
@@ -101,18 +106,21 @@ def _promised_on_held_out(classifier: Classifier, policy: Policy, held: HeldOut)
         )
     held = held.distinct(data)
     taught = data.rows.taught[held.rows]
-    try:
-        return _promised(policy, _on_held_out(classifier, held.take(~taught)))
-    except TooFewRows:
-        if not taught.any():
-            raise
+    if 2 * np.count_nonzero(taught) <= len(held):
+        try:
+            return _promised(policy, _on_held_out(classifier, held.take(~taught)))
+        except TooFewRows:
+            if not taught.any():
+                raise
     return _promised(policy, _on_held_out(classifier, held))
 
 
 def _on_held_out(classifier: Classifier, held: HeldOut) -> _Trial:
     data, decisions = classifier.learner.data, classifier.decide_held_out(held)
     lessons = int(np.count_nonzero(data.rows.taught[held.rows]))
-    return _Trial("held-out data", decisions, decisions.best == held.truth, held.design_effect(data), lessons)
+    return _Trial(
+        "held-out data", decisions, decisions.best == held.truth, held.weights, held.design_effect(data), lessons
+    )
 
 
 def _on_traffic(classifier: Classifier, traffic: Table, names: Names | None, warnings: list[str]) -> _Trial:
@@ -129,7 +137,9 @@ def _on_traffic(classifier: Classifier, traffic: Table, names: Names | None, war
         table = table.take(new)
     answers = classifier.answer(classifier.encode(table, names))
     _, truth = class_indices(table, classifier.schema.label, answers.classes)
-    return _Trial(traffic.source, answers, answers.best == truth)
+    weights = row_weights(table)
+    design_effect = float(np.mean(weights**2))  # Kish's, for unequal weights of mean 1.
+    return _Trial(traffic.source, answers, answers.best == truth, weights, design_effect)
 
 
 def _oddities(policy: Policy, reports: list[RuleReport], classes: list[str]) -> Iterator[str]:

@@ -49,6 +49,8 @@ class Context:
     """Reads new out-of-scope examples, in place of the recipe's."""
     read: Callable[[str, Schema], Table] | None = None
     """Reads a file of which only the path was kept."""
+    label_type: Callable[[str], str | None] = lambda _: None
+    """Returns the type that a label column had in the caller's data frame, or None if the data was no frame."""
     names: Callable[[Roles], Names | None] = lambda _: None
     """Checks the recipe's interface against the data, and returns the names of its entities."""
 
@@ -75,6 +77,10 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
     if not len(rows.ids):
         raise InputError(f"All {source.rows:,} rows of {source.source} were forgotten or erased earlier.")
     counts = class_sizes(schema, rows.table)
+    label_type = context.label_type(schema.label)
+    if label_type is None and earlier:
+        label_type = earlier.classifier.schema.label_type
+    schema = schema.replace(label_type=label_type or "")
     schema = with_positive_class(schema, counts, recipe.params.get("positive"), earlier and earlier.classifier)
     out_of_scope = _out_of_scope(recipe, schema, context, warnings)
     unlabelled = context.read(recipe.unlabelled, schema) if recipe.unlabelled and context.read else None

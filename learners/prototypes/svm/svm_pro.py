@@ -191,8 +191,19 @@ class SvmPro(Learner[SvmParams]):
         self.prototypes, self.margin_ratio = self._training_set().solve_with_unlabelled(self.prototypes, vectors)
 
     def scores_without(self, rows: Ints) -> Floats:
-        # The prior is left out, since `rows` helped to guess its labels. The scores are stretched to make up for it.
-        scores: Floats = (self._training_set().scores_without(self.prototypes, rows) + 1) * self.margin_ratio - 1
+        training_set = self._training_set()
+        if not any(each.prior for each in self.prototypes):
+            return training_set.scores_without(self.prototypes, rows)
+        # Lessons since the training are scored with the prior, as new cases are. An older row helped to guess the
+        # prior's labels, so it is scored without it, and stretched to make up for that. Lessons wear the stretch off.
+        older_rows = max(len(self.data) - self.stale_changes, 0)
+        is_new = (rows >= older_rows) & ~self.data.rows.from_data[rows]
+        scores = np.empty((len(rows), len(self.prototypes)), np.float32)
+        if is_new.any():
+            scores[:] = training_set.scores_without(self.prototypes, rows, with_priors=True)
+        if not is_new.all():
+            stretch = 1 + (self.margin_ratio - 1) * older_rows / len(self.data)
+            scores[~is_new] = (training_set.scores_without(self.prototypes, rows)[~is_new] + 1) * stretch - 1
         return scores
 
     def advice(self) -> Iterator[str]:

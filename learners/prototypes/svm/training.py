@@ -5,7 +5,7 @@ pseudo-labels to those that it is most confident of, and is trained on them too.
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -75,11 +75,18 @@ class TrainingSet:
         """Return the support of each class, from its prototype."""
         return dict(enumerate(map(self.support, prototypes)))
 
-    def scores_without(self, prototypes: Iterable[SvmPrototype], rows: Ints) -> Floats:
-        """Return held-out scores for some rows, by solving again without them and without any prior."""
+    def scores_without(self, prototypes: Sequence[SvmPrototype], rows: Ints, *, with_priors: bool = False) -> Floats:
+        """Return held-out scores for some rows, by solving again without them, and by default without any prior."""
         order = self.problem.order
         problem = replace(self.problem, order=order[~np.isin(order, rows)])
-        return problem.scores(problem.solve(self.supports(prototypes)), rows)
+        priors = {c: each.prior for c, each in enumerate(prototypes) if with_priors and each.prior}
+        offsets = {c: Offset(prior.terms, prior.term_weights) for c, prior in priors.items()}
+        scores = problem.scores(problem.solve(self.supports(prototypes), offsets), rows)
+        if priors:
+            vectors = problem.vectors.take(rows)
+            for c, prior in priors.items():
+                scores[:, c] += vectors.dot(prior.dense(problem.width))
+        return scores
 
     def solve(self, starts: Iterable[SvmPrototype]) -> list[SvmPrototype]:
         """Return a new prototype for each class. Its prototype in `starts`, if any, serves as a warm start."""

@@ -62,6 +62,22 @@ def test_answers_become_a_frame(model, library):
     assert list(result["probability_big"]) == [answer.probability("big") for answer in answers]
 
 
+@pytest.mark.parametrize("dtype", ["int64", "bool", "float64", "str"])
+def test_a_frame_of_answers_has_the_callers_types(store, dtype):
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"id": range(100, 140), "size": range(40), "churn": [0] * 20 + [1] * 20})
+    frame = frame.astype({"churn": dtype})
+    store.train("churn", frame, learner="c45", key="id", numeric="size")
+    model = store.model("churn")
+    for cases in (frame, frame.drop(columns="churn"), frame.set_index("id").drop(columns="churn")):
+        answers = model.classify_many(cases, keep="size").to_pandas(top=2)
+        for ours, theirs in (("id", "id"), ("size", "size"), ("label", "churn")):
+            assert answers[ours].dtype == frame[theirs].dtype and answers[ours].tolist() == frame[theirs].tolist()
+        assert answers["label_2"].dtype == frame["churn"].dtype
+    labels = model.classify_many(pandas.DataFrame({"size": [39, None]})).to_pandas()["label"]
+    assert labels[0] == frame["churn"][39] and labels.isna().tolist() == [False, True]
+
+
 def test_answers_join_a_filtered_pandas_frame(model):
     frame = pytest.importorskip("pandas").DataFrame(ROWS).iloc[[35, 2]]
     assert frame.join(model.classify_many(frame).to_pandas()["label"])["label"].tolist() == ["big", "small"]

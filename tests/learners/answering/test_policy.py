@@ -79,6 +79,13 @@ def test_the_precision_that_a_refusal_offers_is_granted():
     assert 65 < offered < 85 and threshold_for_precision(confidence, right, offered / 100, "rows").answered
 
 
+def test_a_promise_counts_each_row_by_its_weight():
+    confidence, right = np.full(2000, 0.9), np.arange(2000) % 25 > 0
+    assert threshold_for_precision(confidence, right, 0.9, "rows").answered == 2000
+    with pytest.raises(InputError, match="not right often enough"):
+        threshold_for_precision(confidence, right, 0.9, "rows", weights=np.where(right, 1.0, 5.0))
+
+
 def test_a_policy_says_what_it_was_measured_on_and_when_it_refuses_nothing(model, kb):
     said = kb("policy", "m", "--precision", 0.6).stdout
     assert "cases like the 1,500 held-out rows" in said and "nothing will be refused" in said
@@ -97,7 +104,8 @@ def test_a_precision_holds_on_new_rows_without_training_again(store, model, kb):
     learned = model.show().learned
     report = json.loads(kb("policy", "m", "--precision", 0.95, "--json").stdout)
     result = model.evaluate(write("test.jsonl", payments(4000, seed=1)))
-    assert (report["model"], model.show().learned) == ("m@2", learned)
+    assert report["model"] == "m@2"
+    assert [line for line in model.show().learned if "has a policy" not in line] == learned
     assert result.precision >= 0.95
     assert result.coverage == pytest.approx(report["coverage"], abs=0.05)
     assert 0.3 < result.coverage < 0.8

@@ -19,6 +19,29 @@ def test_a_name_that_is_words_is_an_example_but_no_instance(store):
     assert answers.labels == ["ripe_apples", "SourLemons", "bananas", None]
 
 
+def test_descriptions_give_no_estimate_and_no_promise_until_there_are_lessons(store, kb):
+    names = {f"c{number}": f"topic {chr(97 + number // 9)}{chr(97 + number % 9)}x" for number in range(80)}
+    assert store.train("m", [{"text": name, "class": name} for name in names.values()]).estimate is None
+    with pytest.raises(kbstore.InputError, match="one text for each class"):
+        store.policy("m", precision=0.95)
+    store.learn("m", [row | {"class": names[row["class"]]} for row in sentences(400, 8, 1)])
+    assert "so the figure errs low" in kb("policy", "m", "--precision", 0.9).stdout
+    new_rows = [row | {"class": names[row["class"]]} for row in sentences(800, 8, 2)]
+    model = store.model("m")
+    assert model.classifier.policy.lessons == model.classifier.policy.rows > 300
+    assert model.evaluate(new_rows).precision >= 0.9
+
+
+def test_lessons_calibrate_a_model_that_learned_from_unlabelled_texts(store):
+    Path("more.txt").write_text("\n".join(column(sentences(1000, 20, 3))))
+    store.train("m", sentences(20, 20, 0), unlabelled="more.txt")
+    store.learn("m", sentences(300, 20, 1))
+    model, new_rows = store.model("m"), sentences(1000, 20, 2)
+    accuracy = model.evaluate(new_rows).accuracy
+    assert model.classify_many(new_rows).best_confidence.mean() == pytest.approx(accuracy, abs=0.07)
+    assert model.classifier.estimate.accuracy == pytest.approx(accuracy, abs=0.1)
+
+
 def test_train_recommends_embeddings_only_with_few_examples(kb):
     assert "--semantic Xenova/all-MiniLM-L6-v2" in "".join(vars(kb("train", "m", EXAMPLES / "intents.csv")).values())
     pd.DataFrame(sentences(120, 3, 1)).to_csv("many.csv", index=False)
