@@ -10,10 +10,12 @@ from kbstore import UsageError, comparing
 from kbstore.learners.answering.evaluation import Evaluation
 from kbstore.learners.support.errors import counted, shortened
 from kbstore.learners.support.files import ANYONE
+from kbstore.learners.tables.values import number
 from kbstore.learners.training.options import ColumnOptions
 from kbstore.reports import summaries
 from kbstore.reports.description import column_lines
 from kbstore.reports.html import page_path, write_html
+from kbstore.reports.segments import segment_tables
 
 from . import options as o
 from .ask import Now, TimeZone, show_command_evaluation
@@ -42,6 +44,14 @@ def evaluate(
     min_coverage: Annotated[
         float | None, typer.Option(metavar="P", min=0, max=1, help="The same, for the share of rows answered.")
     ] = None,
+    min_auc: Annotated[float | None, typer.Option(metavar="P", min=0, max=1, help="The same, for the AUC.")] = None,
+    min_recall: Annotated[
+        list[str] | None, typer.Option(metavar="LABEL=P", help="The same, for one class's recall. Repeatable.")
+    ] = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL", help="Give the figures for each value of this column too. Repeatable."),
+    ] = None,
     weight: Annotated[
         str | None, typer.Option(metavar="COL", help="How much each row counts. Default: the model's, if DATA has it.")
     ] = None,
@@ -69,10 +79,11 @@ def evaluate(
     """
     if data is None and query is None:
         raise UsageError("Give a labelled file, or --query SQL.")
-    if commands and {html, min_precision, min_coverage, min_confidence, weight} != {None}:
-        raise UsageError(
-            "--commands does not go with --html, --weight, --min-precision, --min-coverage or --min-confidence."
-        )
+    if commands and (
+        by or min_recall or {html, min_precision, min_coverage, min_auc, min_confidence, weight} != {None}
+    ):
+        raise UsageError("--commands does not go with --html, --weight, --by, or any --min- option but --min-accuracy.")
+    least_recalls = dict(map(_least_recall, min_recall or ()))
     if not commands and (now or time_zone):
         raise UsageError("--now and --time-zone are for --commands.")
     reading = o.reading(header, encoding, input_format, database, query)
@@ -84,14 +95,20 @@ def evaluate(
             show_command_evaluation(scored, (LINES if limit is None and not json else limit) or None, json=json)
             scored.require(min_accuracy=min_accuracy)
             return
-        result = model.evaluate(data, min_confidence=min_confidence, weight=weight, **reading)
+        result = model.evaluate(data, min_confidence=min_confidence, weight=weight, by=by or (), **reading)
         if page:
             write_html(result, page, mode=opened.file_mode)
     if json:
         show_json(result.as_dict(limit or None))
     else:
         _show_evaluation(result, LINES if limit is None else limit or None)
-    result.require(min_accuracy=min_accuracy, min_precision=min_precision, min_coverage=min_coverage)
+    result.require(
+        min_accuracy=min_accuracy,
+        min_precision=min_precision,
+        min_coverage=min_coverage,
+        min_auc=min_auc,
+        min_recall=least_recalls,
+    )
 
 
 @app.command()
@@ -138,11 +155,23 @@ def compare(
         write_html(result, page, mode=ANYONE)
 
 
+def _least_recall(item: str) -> tuple[str, float]:
+    """Split `LABEL=P` at its last sign, since a label such as `<=50K` may have one too."""
+    label, _, share = item.rpartition("=")
+    least = number(share.strip())
+    if not label or least is None or not 0 <= least <= 1:
+        raise UsageError(f"--min-recall takes LABEL=P, with P from 0 to 1, not {item!r}.")
+    return label, least
+
+
 def _show_evaluation(result: Evaluation, limit: int | None) -> None:
     show(f"{result.model} on {counted(result.rows, 'row')} of {result.source}")
     show(*(f"  {name}: {value}" for name, value in result.figures().items()), *summaries.caveats(result))
-    for make_table in (summaries.class_table, summaries.confusion_table, summaries.error_table):
-        table = make_table(result, limit)
+    tables = [
+        make_table(result, limit)
+        for make_table in (summaries.class_table, summaries.confusion_table, summaries.error_table)
+    ]
+    for table in [*segment_tables(result, limit), *tables]:
         if limit is not None:
             table = replace(table, rows=[[shortened(str(cell), WIDEST_CELL) for cell in row] for row in table.rows])
         if table.rows:

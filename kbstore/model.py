@@ -183,19 +183,22 @@ class Model:
         *,
         min_confidence: float | None = None,
         weight: str | None = None,
+        by: OneOrMore = (),
         **reading: Unpack[Reading],
     ) -> "Evaluation":
         """Return how well the labelled rows of `data` are answered, with the policy applied.
 
         `weight` names a column that says how much each row counts. By default it is the one that the model was
-        trained with, if `data` has it; "" weighs no rows.
+        trained with, if `data` has it; "" weighs no rows. `by` names columns, which need not be inputs, for each of
+        whose values the result has a segment.
         """
         from .learners.answering.evaluation import evaluate
 
         model = self._unlogged()
         schema = model.classifier.schema.replace(weight=weight) if weight else model.classifier.schema
-        table = read(data, schema, to_answer=True, **reading)
-        return evaluate(model.classifier, table, partial(model.classify_many, min_confidence=min_confidence), weight)
+        table = read(data, schema, keep=spell_all(by), to_answer=True, **reading)
+        answer = partial(model.classify_many, min_confidence=min_confidence)
+        return evaluate(model.classifier, table, answer, weight, spell_all(by))
 
     def suggest(self, data: Data, *, top: int = 50, **reading: Unpack[Reading]) -> "list[Suggestion]":
         """Return the `top` rows of `data` that are most worth labelling, best first: uncertain, and unlike each other.

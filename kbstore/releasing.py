@@ -8,8 +8,9 @@ import numpy as np
 
 from .ask import Lookups
 from .learners.answering.answers import Answers
+from .learners.answering.evaluation import labelled_rows
 from .learners.answering.performance import Performance
-from .learners.columns.schema import Schema
+from .learners.columns.schema import Schema, row_weights
 from .learners.encoding.dataset import Dataset, Rows
 from .learners.support.arrays import Words
 from .learners.support.errors import InputError, KBError, counted
@@ -193,15 +194,16 @@ def _judge(
     trained_on = np.zeros(rows.rows, bool)
     for answers in [new_answers] if old_answers is None else [new_answers, old_answers]:
         trained_on |= answers.classifier.learner.data.holds_copy(answers.cases)
-    graded = Graded.of(new_answers, truth_of(rows), changes.renamed)
+    aligned = labelled_rows(candidate.classifier, rows)
+    graded = Graded.of(new_answers, truth_of(rows), changes.renamed, row_weights(aligned))
     fair = ~trained_on
     for label in changes.forgotten:
         fair &= ~graded.truth.holds(label)
     new, old, difference = graded.take(fair), None, None
 
     if old_answers is not None:
-        old = Graded.of(old_answers, truth_of(rows), changes.renamed).take(fair)
-        clusters = _clusters(candidate.classifier.schema, rows)[fair]
+        old = Graded.of(old_answers, truth_of(rows), changes.renamed, graded.weights).take(fair)
+        clusters = _clusters(candidate.classifier.schema, aligned)[fair]
         checks.append(enough_rows := gate.check_rows(clusters))
         if enough_rows.passed:
             loss, difference = gate.check_loss(old, new, policy, clusters)
@@ -225,7 +227,7 @@ def _judge(
     )
 
 
-def _clusters(schema: Schema, rows: Table) -> Words:
+def _clusters(schema: Schema, aligned: Table) -> Words:
     """Return a hash for each row that is equal among rows that are not independent, as for cross-validation."""
-    plain = schema.replace(analyser=None)
-    return Dataset(plain, Rows.of(plain, plain.align(rows, labelled=True))).units
+    plain = schema.replace(analyser=None, weight=None)
+    return Dataset(plain, Rows.of(plain, aligned)).units

@@ -98,22 +98,25 @@ class Graded(NamedTuple):
     truth: Cells
     right: Flags
     abstained: Flags
+    weights: Floats
+    """How much each row counts."""
 
     @classmethod
-    def of(cls, answers: Answers, truth: Cells, renamed: Mapping[str, str]) -> "Graded":
+    def of(cls, answers: Answers, truth: Cells, renamed: Mapping[str, str], weights: Floats | None = None) -> "Graded":
         truth = respell_labels(truth, answers.classes).map(lambda label: renamed.get(label, label))
         given = np.array([renamed.get(label, label) for label in answers.classes], object)[answers.best]
         right = (given == np.array(truth.values, object)[truth.codes]) & ~answers.abstained
-        return cls(truth, right, answers.abstained)
+        return cls(truth, right, answers.abstained, np.ones(len(right)) if weights is None else weights)
 
     def take(self, chosen: Flags) -> "Graded":
-        return Graded(self.truth.take(np.flatnonzero(chosen)), self.right[chosen], self.abstained[chosen])
+        rows = np.flatnonzero(chosen)
+        return Graded(self.truth.take(rows), self.right[rows], self.abstained[rows], self.weights[rows])
 
     def performance(self, policy: Policy | None) -> Performance | None:
         """Return its figures by the costs of `policy`, or None if there are no rows."""
         if not len(self.right):
             return None
-        return Performance.of(policy, self.truth, right=self.right, abstained=self.abstained)
+        return Performance.of(policy, self.truth, right=self.right, abstained=self.abstained, weights=self.weights)
 
 
 class Difference(NamedTuple):
@@ -123,12 +126,13 @@ class Difference(NamedTuple):
     standard_error: float
 
     @classmethod
-    def of(cls, old_costs: Floats, new_costs: Floats, clusters: Words) -> "Difference":
+    def of(cls, old_costs: Floats, new_costs: Floats, weights: Floats, clusters: Words) -> "Difference":
         """Pair the costs by row. Rows of one of at least two `clusters`, such as copies, count as one observation."""
         differences = new_costs - old_costs
-        sums = np.bincount(np.unique(clusters, return_inverse=True)[1], differences - differences.mean())
+        mean = float(np.average(differences, weights=weights))
+        sums = np.bincount(np.unique(clusters, return_inverse=True)[1], weights * (differences - mean))
         variance = float((sums**2).sum()) * len(sums) / (len(sums) - 1)
-        return cls(float(differences.mean()), math.sqrt(variance) / len(differences))
+        return cls(mean, math.sqrt(variance) / float(weights.sum()))
 
     @property
     def is_clearly_worse(self) -> bool:
@@ -149,7 +153,7 @@ def check_rows(clusters: Words) -> Check:
 def check_loss(old: Graded, new: Graded, policy: Policy | None, clusters: Words) -> tuple[Check, Difference]:
     """Run a one-sided paired test of the policy's loss."""
     old_costs, new_costs = (row_costs(policy, new.truth, each.right) for each in (old, new))
-    difference = Difference.of(old_costs, new_costs, clusters)
+    difference = Difference.of(old_costs, new_costs, new.weights, clusters)
     verdict = "It is clearly worse" if difference.is_clearly_worse else "It is not clearly worse"
     figures = f"its cost for a row differs by {difference.mean:+.4f}, with a standard error of "
     message = f"{verdict}: {figures}{difference.standard_error:.4f}."
@@ -178,14 +182,16 @@ def check_recalls(old: Graded, new: Graded) -> Check:
 
 def check_promise(promised: float, graded: Graded) -> Check:
     """Check that the 95% interval of the precision reaches the promise."""
-    answered, right = int((~graded.abstained).sum()), int(graded.right.sum())
+    answered = graded.take(~graded.abstained)
     promise = f"its promise of {100 * promised:g}%"
-    if not answered:
+    if not len(answered.right):
         return Check("promise", True, f"It answers no new row, so {promise} could not be tested.")
-    interval = wilson(right, answered)
+    precision = float(np.average(answered.right, weights=answered.weights))
+    effective_rows = float(answered.weights.sum() ** 2 / (answered.weights**2).sum())
+    interval = wilson(precision * effective_rows, effective_rows)
     kept = interval[1] >= promised
     verdict = "does not clearly miss" if kept else "clearly misses"
-    measured = f"{right / answered:.1%} ({interval_text(interval)})"
+    measured = f"{precision:.1%} ({interval_text(interval)})"
     return Check("promise", kept, f"Its precision of {measured} {verdict} {promise}.")
 
 

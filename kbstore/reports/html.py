@@ -14,6 +14,7 @@ from ..learners.support.text_table import TextTable
 from ..learners.training.selection.comparison import Comparison
 from . import charts, summaries
 from .scorecard import scorecard_html
+from .segments import segment_tables
 
 if TYPE_CHECKING:
     from ..monitoring.monitor import MonitorReport
@@ -89,5 +90,5 @@ def _comparison_table(comparison: Comparison) -> TextTable:
 
 
 def _render(template: str, **values: object) -> str:
-    shared = {"charts": charts, "summaries": summaries, "max_classes": MAX_ROWS}
+    shared = {"charts": charts, "summaries": summaries, "segment_tables": segment_tables, "max_classes": MAX_ROWS}
     return templates_of(__package__).get_template(template).render(shared | values)

@@ -1,6 +1,6 @@
 """Measuring answers against the true labels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self, overload
 
@@ -10,16 +10,19 @@ from ..columns.labels import respell_labels
 from ..columns.names import GIVEN_NAMES, spellings
 from ..columns.schema import is_internal, require_weights, row_weights
 from ..support.arrays import Flags, Floats, Ints
-from ..support.errors import InputError, KBError, suggest
+from ..support.errors import InputError, KBError, UsageError, listing, suggest
 from ..support.json_values import NOT_IN_JSON, Result
 from ..support.text_table import TextTable
+from ..tables.column import Cells
 from ..tables.table import Table
+from ..tables.values import spell
 from .answers import Answers
 from .classifier import Classifier
 from .cut_offs import CutOffs, cut_offs_of
 from .metrics import Point, curves, interval_text, log_loss, mean, wilson
-from .performance import Performance
+from .performance import Performance, row_costs
 from .policy import Policy
+from .segments import Segment, segment_cells, segments_of
 
 BINS = 10
 
@@ -182,6 +185,8 @@ class Evaluation(Result):
     """The column by which the rows were weighed. Every share and mean then allows for it, and counts of rows do not."""
     cut_offs: CutOffs | None = field(default=None, repr=False)
     """For two classes: what each cut-off would do, and the predicted against the observed rates."""
+    segments: list[Segment] = field(default_factory=list, repr=False)
+    """The figures for each value of each column that the rows were divided `by`."""
 
     json_properties = ("coverage", "precision", "ks", "gini")
 
@@ -216,21 +221,31 @@ class Evaluation(Result):
         min_accuracy: float | None = None,
         min_precision: float | None = None,
         min_coverage: float | None = None,
+        min_auc: float | None = None,
+        min_recall: Mapping[Any, float] | None = None,
     ) -> None:
-        """Raise `KBError` if the accuracy, precision or coverage is below its given minimum.
+        """Raise `KBError` if a figure is below its given minimum. `min_recall` has one for each of some classes.
 
-        A model that answers nothing has a precision of 0.
+        A model that answers nothing has a precision of 0. A figure that these rows cannot measure fails too.
         """
-        gates = {
+        gates: dict[str, tuple[float | None, float | None]] = {
             "accuracy": (self.accuracy, min_accuracy),
             "precision": (self.precision or 0.0, min_precision),
             "coverage": (self.coverage, min_coverage),
+            "AUC": (self.auc, min_auc),
         }
-        missed = [
-            f"The {name} of {self.model} is {measured:.6g}, below the {minimum:g} required."
-            for name, (measured, minimum) in gates.items()
-            if minimum is not None and not round(measured, 12) >= minimum
-        ]
+        recalls = {score.label: score.recall for score in self.classes if score.rows}
+        for given, least in (min_recall or {}).items():
+            label = respell_labels(Cells.filled(spell(given), 1), list(recalls))[0]
+            if not 0 <= least <= 1:
+                raise UsageError(f"The least recall of {label!r} must be from 0 to 1, not {least:g}.")
+            gates[f"recall of {label!r}"] = (recalls.get(label), least)
+        missed = []
+        for name, (measured, minimum) in gates.items():
+            if minimum is not None and measured is None:
+                missed.append(f"The {name} cannot be measured: the rows of {self.source} have only {listing(recalls)}.")
+            elif minimum is not None and measured is not None and not round(measured, 12) >= minimum:
+                missed.append(f"The {name} of {self.model} is {measured:.6g}, below the {minimum:g} required.")
         if missed:
             raise KBError(" ".join(missed))
 
@@ -297,17 +312,30 @@ def weight_column(classifier: Classifier, table: Table, asked: str | None) -> st
 
 
 def evaluate(
-    classifier: Classifier, table: Table, answer: Callable[[Table], Answers], weight: str | None = None
+    classifier: Classifier,
+    table: Table,
+    answer: Callable[[Table], Answers],
+    weight: str | None = None,
+    by: Sequence[str] = (),
 ) -> Evaluation:
-    """Measure what `answer` says of the labelled rows of `table`. Raises `InputError` if there is none."""
+    """Measure what `answer` says of the labelled rows of `table`, in all and `by` the values of some columns.
+
+    Raises `InputError` if there is no such row.
+    """
     rows, label = labelled_rows(classifier, table, weight), classifier.schema.label
+    divisions = {column: segment_cells(classifier.schema.labelled(table), column) for column in by}
     answers = answer(rows)
     _, truth = class_indices(rows, label, answers.classes)
     graded = Graded.of(answers, truth)
+    right, segments = graded.right(truth), []
+    for column, cells in divisions.items():
+        costs = row_costs(classifier.policy, rows.columns[label], right)
+        segments += segments_of(column, cells, answers, right=right, costs=costs, weights=row_weights(rows))
     return replace(
         evaluation_of(answers.model, rows, label, answers.classes, graded, answers.confidences, classifier.policy),
         weight=weight_column(classifier, table, weight),
         cut_offs=cut_offs_of(answers, truth, row_weights(rows)),
+        segments=segments,
         unlabelled=table.rows - rows.rows,
         trained_on=int(classifier.learner.data.holds_copy(answers.cases).sum()),
     )
