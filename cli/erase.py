@@ -127,6 +127,8 @@ def _erasure_lines(result: Erased) -> list[str]:
         return [*lines, *result.warnings]
     for pointer, version in result.rebuilt.items():
         lines.append(f"  {pointer} is now {version}" if version else f"  {pointer} had no other instance")
+    if result.rebuilt_earlier:
+        lines.append(f"  rebuilt for a rollback: {listing(result.rebuilt_earlier)}")
     lines.append(f"  kept out from now on by {'ban' if len(result.bans) == 1 else 'the bans'} {listing(result.bans)}")
     lines.append("  packed the store")
     return lines + [f"  no deleted row is left in the answer log {location}" for location in result.cleared_logs]

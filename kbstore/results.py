@@ -190,6 +190,8 @@ class Erased(Result):
     """Each name or tag that had to move, with its new version; None where no instance was left."""
     messages: list[str] = field(default_factory=list)
     """The remaining versions whose message held a phrase, or an erased instance's key or text."""
+    rebuilt_earlier: list[str] = field(default_factory=list)
+    """The new versions that no name or tag is on, but that one would roll back to."""
     logged_answers: int = 0
     bans: list[int] = field(default_factory=list)
     """The numbers of the bans that keep it out. A phrase or key that was banned already keeps its number."""

@@ -33,7 +33,7 @@ def erase(repository: Repository, transaction: Transaction, findings: Findings, 
         _blank_fingerprints(each)
         for version in each.messages:
             version.erase_message()
-        result.warnings.extend(_rebuild(repository, transaction, each, act, result.rebuilt))
+        _rebuild(repository, transaction, each, act, result)
     catalog.record_erasures(erasures)
     return result
 
@@ -48,9 +48,9 @@ def _blank_fingerprints(findings: ModelFindings) -> None:
 
 
 def _rebuild(
-    repository: Repository, transaction: Transaction, findings: ModelFindings, act: Act, moved: dict[str, str | None]
-) -> list[str]:
-    """Rebuild the holders that are in use, and delete them all. Note each pointer that `moved`, and return warnings.
+    repository: Repository, transaction: Transaction, findings: ModelFindings, act: Act, result: Erased
+) -> None:
+    """Rebuild the holders that are in use, delete them all, and note in `result` what moved.
 
     A version is in use if a pointer is on it, or would roll back to it.
     """
@@ -64,7 +64,6 @@ def _rebuild(
         if number in findings.holders or searched:
             in_use[number] = repository.read_numbered(catalog, history, number)
 
-    warnings = []
     for number, old in in_use.items():
         pointers = [pointer for pointer, target in targets.items() if target == number]
         trained = _cleared(old, findings) if number in findings.holders else old
@@ -73,17 +72,18 @@ def _rebuild(
                 history.move(act, tag, None)
             continue
         if number in findings.holders:
-            transaction.add(history, act, trained, pointers, replaces=number)
+            new = transaction.add(history, act, trained, pointers, replaces=number)
+            if not pointers:
+                result.rebuilt_earlier.append(f"{history.name}@{new.number}")
         if pointers and _still_mentions(trained, request, history.name):
-            warnings.append(
+            result.warnings.append(
                 f"{history.name}@{history.successor(number)} still has a phrase outside its instances: in a column's "
                 "name, an author's, the interface or the policy. Change that, and delete the version."
             )
     history.delete(sorted(findings.holders), act.author)
     for pointer, number in targets.items():
         if (target := history.target(pointer)) != number:
-            moved[str(Ref(history.name, tag=pointer or None))] = f"{history.name}@{target}" if target else None
-    return warnings
+            result.rebuilt[str(Ref(history.name, tag=pointer or None))] = f"{history.name}@{target}" if target else None
 
 
 def _cleared(old: Trained, findings: ModelFindings) -> Trained | None:

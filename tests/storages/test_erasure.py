@@ -373,9 +373,9 @@ def test_one_step_of_rollback_still_works_and_still_retracts(store):
     store.train("m", [*TEXTS, SECRET])
     store.tag("m", "prod")
     store.learn("m", ["a bad lesson"], label="invoice")
-    store.erase("elm terrace")
-    store.erase("invoice number 7")
-    assert store.rollback("m@prod").version == store.info("m@prod").version
+    assert store.erase("elm terrace").rebuilt_earlier == ["m@4"]
+    assert store.erase("invoice number 7").rebuilt_earlier == ["m@7"]
+    assert store.rollback("m@prod").version == 7
     assert store.info("m@prod").instances == 99
     assert [each.values for each in store.rollback("m").retracted] == [{"text": "a bad lesson"}]
     assert store.info("m").instances == store.train("m", [*TEXTS, SECRET]).instances == 139
