@@ -403,7 +403,7 @@ class Store:
         ref = Ref.parse(name)
         start, end = (None if moment is None else seconds_at(moment) for moment in (since, until))
         with existing_log(self, self._location, log) as opened:
-            return list(labelled_rows(opened, ref, self._db.load(Ref(ref.name)).classifier.schema, start, end))
+            return list(labelled_rows(opened, ref, self._db.load(Ref(ref.name)).trained, start, end))
 
     def monitor(self, ref: str, *, since: "Moment | None" = None, log: Path | None = None) -> "MonitorReport":
         """Return how the logged answers of `NAME` or `NAME@tag` fared against their outcomes, and whether they drift.

@@ -27,6 +27,8 @@ from .urls import PostgreSQLURL
 CONNECT_SECONDS = 10
 LOCK_SECONDS = 5
 """How long a vacuum waits for other sessions. On PostgreSQL, new readers wait behind it for that long."""
+CACHE_KILOBYTES = 32_000
+"""The most that SQLite caches of kb's own file. With its default, a large insert writes index pages many times."""
 ROWS_PER_INSERT = 500
 _POOL_OPTIONS = {"poolclass": sa.QueuePool, "pool_size": 4, "max_overflow": -1}
 """Keep four idle connections, and never make a thread wait for one."""
@@ -345,7 +347,12 @@ def _open_own_file(path: Path, *, create: bool) -> sqlite3.Connection:
     connection = sqlite3.connect(
         f"{path.as_uri()}?mode=rw", uri=True, timeout=CONNECT_SECONDS, check_same_thread=False, cached_statements=8
     )
-    for setting in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON"):
+    for setting in (
+        "journal_mode = WAL",
+        "synchronous = NORMAL",
+        "secure_delete = ON",
+        f"cache_size = -{CACHE_KILOBYTES}",
+    ):
         connection.execute(f"PRAGMA {setting}")
     return connection
 

@@ -15,6 +15,7 @@ from ..learners.answering.performance import row_costs
 from ..learners.answering.policy import Policy
 from ..learners.support.json_values import Result
 from ..learners.tables.column import Cells
+from ..learners.training.trained import Trained
 
 Interval = tuple[float, float]
 Key = TypeVar("Key", int, str)
@@ -99,6 +100,16 @@ class ClassFigures(Result):
     """How often it was the outcome."""
     recall: float | None
     recall_interval: Interval | None
+
+
+def renamed_classes(trained: Trained) -> dict[str, str]:
+    """Return the present name of each class that corrections renamed or merged into another."""
+    names: dict[str, str] = {}
+    for each in trained.corrections:
+        if each.action == "rename class" and each.old_label and each.label:
+            names = {old: each.label if new == each.old_label else new for old, new in names.items()}
+            names[each.old_label] = each.label
+    return {old: new for old, new in names.items() if old not in trained.classifier.classes}
 
 
 def grouped(tallies: Iterable[Tally], key: Callable[[Tally], Key]) -> dict[Key, list[Tally]]:

@@ -10,7 +10,7 @@ from ..learners.answering.policy import Policy
 from ..moments import iso_time
 from ..storages import retrying
 from ..versions.refs import Ref
-from ..versions.repository import Repository
+from ..versions.repository import Loaded, Repository
 from .drift import Drift, drift_of
 from .live_accuracy import (
     ClassFigures,
@@ -21,6 +21,7 @@ from .live_accuracy import (
     calibration,
     class_figures,
     grouped,
+    renamed_classes,
 )
 
 PERIOD_SECONDS = {"hour": 3600, "day": 86_400, "week": 7 * 86_400}
@@ -81,12 +82,12 @@ class MonitorReport(LiveAccuracy):
 
 def monitor(repository: Repository, log: AnswerLog, ref: Ref, since: float = 0) -> MonitorReport:
     """Report on the answers that were asked of `ref` since a time. Drift is always that of the latest answers."""
-    live = live_accuracy(repository, log, ref, since)
+    live = _live_accuracy(repository, log, ref, repository.load(ref), since)
     other_refs = [] if live.answers else log.refs(ref.name, since)
     return MonitorReport(**vars(live), drift=drift_of(repository, log, ref), other_refs=other_refs)
 
 
-def live_accuracy(repository: Repository, log: AnswerLog, ref: Ref, since: float = 0) -> LiveAccuracy:
+def _live_accuracy(repository: Repository, log: AnswerLog, ref: Ref, loaded: Loaded, since: float) -> LiveAccuracy:
     """Judge the answers that were asked of a name or tag, or that a numbered version gave, by their outcomes."""
     selection = outcomes.Selection(ref.name, str(ref) if ref.number is None else None, ref.number)
     outcomes.join_waiting(log, ref.name)
@@ -94,16 +95,18 @@ def live_accuracy(repository: Repository, log: AnswerLog, ref: Ref, since: float
     span = 0 if first is None else time.time() - first
     period = next((name for name, seconds in PERIOD_SECONDS.items() if span <= MAX_PERIODS * seconds), "week")
     tallies = [] if first is None else outcomes.tallies(log, selection, since, PERIOD_SECONDS[period])
-    by_version = grouped(tallies, lambda each: each.version)
-    current, policies = _policies(repository, ref, list(by_version))
-    policy, promises = policies[current], {number: each.precision for number, each in policies.items()}
+    # An answer from before a class was renamed must not be wrong by an outcome from after it.
+    if renamed := renamed_classes(loaded.trained):
+        tallies = [_with_new_names(each, renamed) for each in tallies]
+    current, policy = loaded.info.version, loaded.classifier.policy or Policy()
+    promises = _promises(repository, ref.name, {each.version for each in tallies}) | {current: policy.precision}
     bins = calibration(tallies)
     gaps = sum(each.rows * abs(each.confidence - each.accuracy) for each in bins)
     return LiveAccuracy.of(
         tallies,
         policy,
         ref=str(ref),
-        model=f"{ref.name}@{current}",
+        model=loaded.ref,
         since=None if first is None else iso_time(first),
         promise=policy.precision,
         broken_promise=broken_promise(tallies, promises, current),
@@ -114,7 +117,7 @@ def live_accuracy(repository: Repository, log: AnswerLog, ref: Ref, since: float
         ],
         versions=[
             VersionFigures.of(group, policy, version=number, promise=promises.get(number))
-            for number, group in by_version.items()
+            for number, group in grouped(tallies, lambda each: each.version).items()
         ],
         classes=class_figures(tallies),
         calibration=bins,
@@ -123,14 +126,15 @@ def live_accuracy(repository: Repository, log: AnswerLog, ref: Ref, since: float
     )
 
 
+def _with_new_names(tally: outcomes.Tally, renamed: dict[str, str]) -> outcomes.Tally:
+    outcome = tally.outcome and renamed.get(tally.outcome, tally.outcome)
+    return tally._replace(best=renamed.get(tally.best, tally.best), outcome=outcome)
+
+
 @retrying
-def _policies(repository: Repository, ref: Ref, versions: list[int]) -> tuple[int, dict[int, Policy]]:
-    """Return the version that `ref` points to, and the precision and costs of it and of those `versions` that exist."""
+def _promises(repository: Repository, name: str, versions: set[int]) -> dict[int, float | None]:
+    """Return the precision that each of these versions promises, unless it is deleted. No learner is loaded."""
     with repository.reading() as catalog:
-        history, current = catalog.resolve(ref)
-        policies = {}
-        for number in {current.number, *versions}:
-            if number in history.versions:
-                stored = history.versions[number].classifier.policy or Policy()
-                policies[number] = Policy(precision=stored.precision, costs=dict(stored.costs))
-        return current.number, policies
+        stored = catalog.history(name).versions
+        policies = {number: stored[number].classifier.policy for number in versions if number in stored}
+        return {number: None if policy is None else policy.precision for number, policy in policies.items()}

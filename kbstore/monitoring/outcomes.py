@@ -25,9 +25,11 @@ from ..learners.tables.column import Cells
 from ..learners.tables.dates import spell_date
 from ..learners.tables.table import Table
 from ..learners.tables.typed import CellError, day_order_of, read_date
+from ..learners.training.trained import Trained
 from ..moments import iso_time, seconds_at
 from ..readers import Data, Reading, read
 from ..versions.refs import Ref
+from .live_accuracy import renamed_classes
 
 ID_COLUMNS = ("answer_id", "id")
 """What `classify` calls an answer's id, in a table and in JSON."""
@@ -112,20 +114,24 @@ def record(
 
 
 def labelled_rows(
-    log: AnswerLog, ref: Ref, schema: Schema, since: float | None, until: float | None
+    log: AnswerLog, ref: Ref, trained: Trained, since: float | None, until: float | None
 ) -> Iterator[dict[str, str]]:
-    """Yield the cases whose outcome became known in a span, in the columns of `schema`.
+    """Yield the cases whose outcome became known in a span, in the columns and classes of `trained`.
 
     A name gives those of its tags too. A key's case comes once, however many references were asked about it.
     """
     logged.join_waiting(log, ref.name)
+    schema, renamed = trained.classifier.schema, renamed_classes(trained)
     selection = logged.Selection(ref.name, str(ref) if ref.tag else None, ref.number)
     seen: set[tuple[str, ...]] = set()
     for when, case in logged.labelled_cases(log, selection, since or 0, math.inf if until is None else until):
-        row = dict.fromkeys(schema.carried.values(), "")
-        if schema.time is not None and schema.time_kind == "date":  # Unless it is an input, the log lacks it.
+        row = dict.fromkeys(schema.carried.values(), "")  # The log has these columns only if they are inputs.
+        if schema.weight is not None:
+            row[schema.weight] = "1"
+        if schema.time is not None and schema.time_kind == "date":
             row[schema.time] = spell_date(int(when))
-        row |= {column: case.cells.get(column, "") for column in schema.kinds} | {schema.label: case.label}
+        row |= {column: case.cells.get(column, "") for column in schema.kinds}
+        row[schema.label] = renamed.get(case.label, case.label)
         if schema.key is not None and case.key is not None:
             row[schema.key] = case.key
             if (identity := (case.key, case.label, *case.cells.values())) in seen:
@@ -156,7 +162,7 @@ def _label_column(table: Table, schema: Schema) -> str:
 
 def _warn_of_unknown_classes(labels: Cells, classes: list[str]) -> None:
     if unknown := sorted(labels.occurring.difference(classes)):
-        logger.warning("The model has no class %s. Answers with such an outcome count as wrong.", listing(unknown))
+        logger.warning("Some outcomes name a class that the model does not have: %s.", listing(unknown))
 
 
 def _subjects(table: Table, schema: Schema) -> tuple[list[str], list[str]]:

@@ -42,7 +42,7 @@ def lines(report: MonitorReport) -> list[str]:
     """Return the whole report as text."""
     text = [introduction(report), *(f"ALERT: {alert}" for alert in report.alerts)]
     if report.answers:
-        text += ["", *(f"{name:<18}{value}  {note}".rstrip() for name, value, note in headline(report))]
+        text += ["", *(f"{name:<19}{value}  {note}".rstrip() for name, value, note in headline(report))]
     if sentences := notes(report):
         text += ["", *sentences]
     for table in tables(report, MAX_ROWS):
@@ -93,9 +93,9 @@ def notes(report: MonitorReport) -> list[str]:
 
 
 def tables(report: LiveAccuracy, max_rows: int) -> list[TextTable]:
-    """Return the latest periods and versions, the classes with the most errors, and the calibration."""
-    periods = [[_when(report, each.start), *_cells(each)] for each in report.periods[-max_rows:]]
-    versions = [[each.version, *_cells(each), _percent(each.promise)] for each in report.versions[-max_rows:]]
+    """Return the latest periods and versions, newest first, the classes with the most errors, and the calibration."""
+    periods = [[_when(report, each.start), *_cells(each)] for each in report.periods[::-1][:max_rows]]
+    versions = [[each.version, *_cells(each), _percent(each.promise)] for each in report.versions[::-1][:max_rows]]
     classes = [
         [
             *(each.label, f"{each.answers:,}", _percent(each.outcome_share)),

@@ -202,6 +202,18 @@ def test_the_export_is_a_table_that_evaluate_and_train_read(store, log, kb):
     assert stored == {(row["id"], row["plan"], row["left"]) for row in rows}
 
 
+def test_the_export_has_the_columns_that_the_recipe_needs_besides_the_inputs(store, log, kb):
+    extra = [{"home": f"h{n // 2}", "worth": 1 + n % 3, "on": f"2024-01-{1 + n % 28:02}"} for n in range(200)]
+    rows = [row | more for row, more in zip(customers(200, 1), extra, strict=True)]
+    for name, roles in {"a": {"group": "home", "weight": "worth"}, "b": {"time": "on"}}.items():
+        unused = [column for column in extra[0] if column not in roles.values() or column == "on"]
+        store.train(name, rows, label="left", key="id", learner="scorecard", ignore=unused, **roles)
+        store.model(name, log=log).classify_many(rows)
+        store.outcomes(name, rows)
+        Path("live.csv").write_text(kb("outcomes", name, "--export").stdout)
+        assert store.train(name, "live.csv").instances == store.model(name).evaluate("live.csv").rows == 200
+
+
 @on_both
 def test_the_figures_are_those_of_the_answers_with_an_outcome(store, log):
     store.policy("m", precision=0.92, cost={"yes": 3})
@@ -234,6 +246,19 @@ def test_the_figures_are_those_of_the_answers_with_an_outcome(store, log):
     ]
     assert report.calibration[-1][::2] == pytest.approx((len(surest), np.mean(surest)))
     assert (store.monitor("m", since="2d").answers, store.monitor("m@2").answers) == (800, 400)
+
+
+def test_a_renamed_class_is_the_same_class_before_and_after(store, log):
+    rows = customers(200, 1)
+    answer(store, log, rows)
+    store.outcomes("m", rows)
+    accuracy = store.monitor("m").accuracy
+    store.relabel("m", label="yes", to="gone")
+    store.relabel("m", label="gone", to="left us")
+    store.outcomes("m", [row | {"left": row["left"].replace("yes", "left us")} for row in rows[:100]])
+    report = store.monitor("m")
+    assert (report.accuracy, {each.label for each in report.classes}) == (accuracy, {"no", "left us"})
+    assert {row[2] for row in exported(store)} == {"no", "left us"}
 
 
 def flipped(rows, every):
@@ -273,7 +298,9 @@ def test_a_few_errors_are_no_alert_but_a_drifted_column_is(store, log, kb):
 def test_the_report_names_the_references_that_have_answers_and_its_page_escapes_labels(store, log, kb):
     answer(store, log, customers(30, 1), ref="m@prod")
     assert "these have some: 'm@prod'" in kb("monitor", "m", "--html", "empty.html").stdout
-    assert "no class" in kb("outcomes", "m", "--query", "SELECT 'c1' AS id, '<b>x' AS left", "--database", log).stderr
+    assert (
+        "does not have" in kb("outcomes", "m", "--query", "SELECT 'c1' AS id, '<b>x' AS left", "--database", log).stderr
+    )
     kb("monitor", "m@prod", "--html", "report.html")
     page = Path("report.html").read_text()
     assert "&lt;b&gt;x" in page
