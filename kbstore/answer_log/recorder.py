@@ -65,6 +65,12 @@ class Recorder:
         self._reset()
         _recorders.add(self)
 
+    def _reset(self) -> None:
+        self._waiting = Queue()
+        self._characters = 0
+        self._has_writer = False
+        self._queueing, self._writing = threading.Lock(), threading.Lock()
+
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy for a worker. That has no store to register the log in, so it logs nothing unless that is done."""
         if self._unregistered_in is not None:
@@ -138,12 +144,6 @@ class Recorder:
                 raise NotFoundError(f"The log has no answer {answer_id!r}.{kept}")
             time.sleep(FLUSH_SECONDS / 2)
         return found[0]
-
-    def _reset(self) -> None:
-        self._waiting = Queue()
-        self._characters = 0
-        self._has_writer = False
-        self._queueing, self._writing = threading.Lock(), threading.Lock()
 
     def _prepare(self) -> None:
         if self._is_prepared:

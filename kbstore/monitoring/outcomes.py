@@ -88,7 +88,7 @@ def record(
         )
     schema, now = classifier.schema, time.time()
     table = read(data, schema, keep=[*ID_COLUMNS, *filter(None, [label, time_column])], **reading)
-    given_rows, outcomes, names = table.rows, [], []
+    given_rows, outcomes, names = table.rows, list[logged.Outcome](), list[str]()
     if table.rows:
         label = _label_column(table, schema) if label is None else _column(table, label)
         table = table.take(np.flatnonzero(~unlabelled(table, label)))

@@ -63,7 +63,7 @@ def introduction(report: MonitorReport) -> str:
 def headline(report: LiveAccuracy) -> list[tuple[str, str, str]]:
     """Return the name, value and note of each figure that there is."""
     promised = "" if report.promise is None else f"; {report.promise:.1%} promised"
-    figures = []
+    figures: list[tuple[str, str | None, str | None]] = []
     if report.accuracy_interval:
         figures.append(("accuracy", _percent(report.accuracy), interval_text(report.accuracy_interval)))
     figures.append(("implied accuracy", _percent(report.implied_accuracy), "from the confidences, not measured"))
