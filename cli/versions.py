@@ -123,17 +123,29 @@ def export(
     ref: o.Ref,
     file: Annotated[str, typer.Argument(metavar="FILE", help="The file to write.")],
     dialect: Annotated[
-        str | None, typer.Option(metavar="NAME", help="For a .sql file: sqlite or postgresql. Default: SQL for both.")
+        str | None,
+        typer.Option(metavar="NAME", help="For a .sql file: sqlite, postgresql or duckdb. Default: the first two."),
+    ] = None,
+    probability: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="For a .sql file: give the probability of this class.")
+    ] = None,
+    table: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="For a .sql file: write a whole query for this table, with the key, label and probability, "
+            "and a scorecard's points and reasons.",
+        ),
     ] = None,
     store: o.Store = None,
     json: o.Json = False,
 ) -> None:
-    """Write a version to a file that holds no pickle, or to FILE.sql as one SQL expression.
+    """Write a version to a file that holds no pickle, or to FILE.sql as a SQL expression or query.
 
     Example: kb export intents@prod intents.kb
     """
     with kbstore.open(store) as opened:
-        info = opened.export(ref, file, dialect=dialect)
+        info = opened.export(ref, file, dialect=dialect, probability=probability, table=table)
     if json:
         show_json(info.as_dict() | {"file": file})
     else:

@@ -513,13 +513,19 @@ class Store:
 
         return diff_versions(self._db, Ref.parse(old), Ref.parse(new), on, reading)
 
-    def export(self, ref: str, path: Path, *, dialect: str | None = None) -> VersionInfo:
-        """Write a version, with its instances, to a file that holds no pickle; or to a `.sql` file, as one expression.
+    def export(
+        self, ref: str, path: Path, *, dialect: str | None = None, probability: object = None, table: str | None = None
+    ) -> VersionInfo:
+        """Write a version, with its instances, to a file that holds no pickle; or to a `.sql` file, as SQL.
 
-        `dialect` is `sqlite` or `postgresql`. By default the SQL runs on both.
+        The SQL is an expression for a row's label, or for its `probability` of that class. With the name of a `table`,
+        it is a whole query for each row's key, label and probability, and a scorecard's points and reasons.
+        `dialect` is `sqlite`, `postgresql` or `duckdb`. By default the SQL runs on the first two.
         Raises `KBError` if the file cannot be written, or if SQL cannot give exactly the model's answers.
         """
-        return version_control.export(self._db, Ref.parse(ref), path, dialect)
+        return version_control.export(
+            self._db, Ref.parse(ref), path, dialect=dialect, probability=probability, table=table
+        )
 
     def write_html(self, ref: str, path: Path) -> None:
         """Write what a version learned as a page. Each term of a scorecard is drawn as a chart."""

@@ -3,8 +3,10 @@
 import logging
 import os
 from pathlib import Path
+from typing import Any
 
 from .learners.support.errors import UsageError
+from .learners.support.options import option
 from .learners.training.recipe import Protections
 from .results import LogEntry, Move, Tagged, VersionInfo
 from .storages import retrying
@@ -102,19 +104,20 @@ def delete(repository: Repository, ref: Ref, act: Act, *, all_versions: bool) ->
         return [f"{history.name}@{number}" for number in numbers]
 
 
-def export(repository: Repository, ref: Ref, path: str | os.PathLike[str], dialect: str | None) -> VersionInfo:
+def export(repository: Repository, ref: Ref, path: str | os.PathLike[str], **sql_options: Any) -> VersionInfo:
     """Write a version as SQL if the file's name ends in `.sql`, and otherwise as an export file."""
     file = Path(path)
     as_sql = file.suffix.lower() == ".sql"
     if os.fspath(path) == "-":
         raise UsageError("An export cannot go to standard output. Name a file.")
-    if dialect is not None and not as_sql:
-        raise UsageError(f"A dialect is for an export to SQL, whose name ends in .sql, and not for {file}.")
+    for name, value in sql_options.items():
+        if value is not None and not as_sql:
+            raise UsageError(f"{option(name)} is for an export to SQL, whose name ends in .sql, and not for {file}.")
     loaded, mode = repository.load(ref), repository.storage.file_mode()
     if as_sql:
         from .versions import sql_export
 
-        sql_export.write(file, loaded.info, loaded.classifier, dialect, mode)
+        sql_export.write(file, loaded.info, loaded.classifier, sql_export.SqlOptions(**sql_options), mode)
     else:
         from .versions import export_file
 

@@ -1,7 +1,7 @@
 """A model's answer as an expression over the columns of one case. The SQL export writes it in a dialect.
 
-A value is a number, a label, None for no answer, or one of the classes here. A predicate is true or false, never
-unknown. Its leaves are `Condition`s on numeric or nominal columns.
+A value is a number, a text such as a label, None for no answer, or one of the classes here.
+A predicate is true or false, never unknown. Its leaves are `Condition`s on numeric or nominal columns.
 
 >>> cold = Condition("degrees", "<", 5.0)
 >>> answer = Conditional([(All([cold, Not(Condition("sky", "=", "sunny"))]), "stay in")], otherwise="go out")
@@ -15,7 +15,7 @@ from .conditions import Condition
 from .support.errors import UsageError
 
 Predicate: TypeAlias = "Condition | All | AnyOf | Not | Compare"
-Expression: TypeAlias = "float | str | Conditional | Sum | Product | Call | Shared | None"
+Expression: TypeAlias = "float | str | Conditional | Sum | Product | Joined | Call | Shared | None"
 
 
 class InexpressibleError(UsageError):
@@ -75,13 +75,21 @@ class Product:
 
 
 @dataclass(frozen=True, eq=False)
+class Joined:
+    """Texts, one after the other."""
+
+    texts: Sequence[Expression]
+
+
+@dataclass(frozen=True, eq=False)
 class Call:
     """A function of numbers. `greatest` and `least` take any number of them; `divide` and `power` take two.
 
+    `integer` gives a whole number the database's type for those.
     A database raises an error where numpy would give infinity or NaN, so keep the arguments in the function's domain.
     """
 
-    function: Literal["divide", "exp", "ln", "power", "greatest", "least"]
+    function: Literal["divide", "exp", "ln", "power", "greatest", "least", "integer"]
     arguments: Sequence[Expression]
 
 

@@ -4,6 +4,7 @@ import re
 from types import SimpleNamespace
 
 import pytest
+import sql_databases
 
 import kbstore
 from kbstore.cli.main import main
@@ -22,6 +23,13 @@ def store():
     """A new store at `kb.fs`, where the command line finds it too."""
     with kbstore.open("kb.fs", create=True) as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def sql_engines():
+    """SQLite, PostgreSQL and DuckDB, to run exported SQL on."""
+    with sql_databases.running() as databases:
+        yield databases
 
 
 @pytest.fixture

@@ -1,16 +1,14 @@
-"""One version as a single SQL expression that gives its label for a row of a table."""
+"""One version as SQL: an expression for a row's label or probability, or a query that scores a whole table."""
 
-import math
-from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
+from ..learners.answering.card_expressions import card_columns
 from ..learners.answering.classifier import Classifier
-from ..learners.answering.decision_expression import decision_expression
-from ..learners.conditions import Condition
-from ..learners.encoding.cases import Cases
-from ..learners.encoding.features import ABSENT
-from ..learners.expression import All, InexpressibleError, Predicate
-from ..learners.support.errors import KBError, listing
+from ..learners.answering.decision_expression import DecisionExpressions
+from ..learners.answering.decisions import class_number
+from ..learners.expression import InexpressibleError
+from ..learners.support.errors import KBError, UsageError, listing
 from ..learners.support.files import ANYONE, write_file
 from ..results import VersionInfo
 from .sql.dialects import dialect_named
@@ -19,50 +17,49 @@ from .sql.writer import SqlWriter
 HEADING = "/* Written by kb export:"
 
 
-def write(path: Path, info: VersionInfo, classifier: Classifier, dialect: str | None, mode: int = ANYONE) -> None:
-    """Write the `expression` of a version, atomically, with at most the permissions `mode`.
+class SqlOptions(NamedTuple):
+    """What to write, as `Store.export` describes it."""
 
-    Raises what `expression` does, and `KBError` if it cannot write, or if `path` is any file but an earlier export.
+    dialect: str | None = None
+    probability: object = None
+    table: str | None = None
+
+
+def write(path: Path, info: VersionInfo, classifier: Classifier, options: SqlOptions, mode: int = ANYONE) -> None:
+    """Write the `sql` of a version, atomically, with at most the permissions `mode`.
+
+    Raises what `sql` does, and `KBError` if it cannot write, or if `path` is any file but an earlier export.
     """
-    sql = expression(classifier, dialect)
+    text = sql(classifier, options)
     if path.is_file() and not _may_be_replaced(path):
         raise KBError(f"{path} exists and is not a kb export. Choose another name, or remove it first.")
-    heading = f"{HEADING} the label that {info.model} gives a row, or NULL. Dialect: {dialect_named(dialect).name}. */"
-    write_file(path, f"{heading}\n{sql}\n", mode)
+    content = "label" if options.probability is None else "probability"
+    content = f"the {content if options.table is None else 'answer'} that {info.model} gives a row, or NULL"
+    write_file(path, f"{HEADING} {content}. Dialect: {dialect_named(options.dialect).name}. */\n{text}\n", mode)
 
 
-def expression(classifier: Classifier, dialect: str | None = None) -> str:
-    """Return the SQL for a classifier's label, with its policy and taught examples. It is NULL for no answer.
+def sql(classifier: Classifier, options: SqlOptions) -> str:
+    """Return the SQL for a classifier's answers, with its policy and taught examples.
 
-    `dialect` is `sqlite` or `postgresql`; None runs on both. Raises `UsageError` for another dialect, and
-    `InexpressibleError` where the SQL could not give exactly the classifier's answers.
+    Raises `UsageError` for an unknown dialect or class, and `InexpressibleError` where the SQL could not be exact.
     """
-    schema, features = classifier.schema, classifier.learner.features
-    writer = SqlWriter(schema, features, dialect_named(dialect))
+    schema, dialect = classifier.schema, dialect_named(options.dialect)
     if text_columns := schema.named("text") + schema.named("set"):
         raise InexpressibleError(
             f"The model reads the words of {listing(text_columns)}, and SQL cannot split and fold words as kb does. "
             "Export a model that is trained without text."
         )
-    return writer.write(decision_expression(classifier, list(_lesson_conditions(classifier))))
-
-
-def _lesson_conditions(classifier: Classifier) -> Iterator[tuple[Predicate, str]]:
-    """Yield the condition of being identical to each taught example, and its label, the latest first."""
-    schema, features, taught = classifier.schema, classifier.learner.features, classifier.base.taught_rows()
-    if taught is None:
-        return
-    cases, labels = Cases.encode(features, taught.table), taught.table.columns[schema.label]
-    for row in reversed(range(len(cases))):
-        tests = []
-        for column, values, code in zip(features.nominal, features.values, cases.codes[row].tolist(), strict=True):
-            tests.append(Condition(column, "is missing") if code == ABSENT else Condition(column, "=", values[code]))
-        for column, number in zip(features.numeric, cases.exact[row].tolist(), strict=True):
-            tests.append(Condition(column, "is missing") if math.isnan(number) else Condition(column, "=", number))
-        # A date's parts follow from the date. Columns that were added after the lesson are not compared.
-        skipped = {*features.parts, *schema.added_after(int(taught.ids[row]))}
-        if tests := [test for test in tests if test.column not in skipped]:
-            yield All(tests), labels[row]
+    if options.table is not None and not all(options.table.split(".")):
+        raise UsageError(f"{options.table!r} is not the name of a table. Write it as NAME or SCHEMA.NAME.")
+    asked = None
+    if options.probability is not None:
+        asked = classifier.classes[class_number(classifier.classes, options.probability)]
+    writer = SqlWriter(schema, classifier.learner.features, dialect, options.table)
+    decisions = DecisionExpressions(classifier)
+    if options.table is None:
+        return writer.expression(decisions.label(alone=True) if asked is None else decisions.confidence(asked))
+    results = {"label": decisions.label(alone=False), "probability": decisions.confidence(asked)}
+    return writer.query(schema.key, results | card_columns(decisions, asked))
 
 
 def _may_be_replaced(path: Path) -> bool:

@@ -7,7 +7,7 @@ from .values import NO_NUMBER, loosely
 _WORD_PAIRS = [("0", "1"), ("false", "true"), ("no", "yes"), ("nein", "ja"), ("falsch", "wahr"), ("いいえ", "はい")]
 _LETTER_PAIRS = [("f", "t"), ("n", "y"), ("n", "j"), ("×", "○"), ("無", "有")]
 _WORDS = {word: bool(truth) for pair in _WORD_PAIRS for truth, word in enumerate(pair)}
-_TRUTHS = _WORDS | {letter: bool(truth) for pair in _LETTER_PAIRS for truth, letter in enumerate(pair)}
+TRUTHS = _WORDS | {letter: bool(truth) for pair in _LETTER_PAIRS for truth, letter in enumerate(pair)}
 MOST_SPELLINGS = 12
 
 
@@ -17,7 +17,7 @@ def truth(cell: str, *, letters: bool = True) -> bool | None:
     >>> truth("TRUE"), truth("0.0"), truth("Ja"), truth("2")
     (True, False, True, None)
     """
-    return (_TRUTHS if letters else _WORDS).get(loosely(cell))
+    return (TRUTHS if letters else _WORDS).get(loosely(cell))
 
 
 def boolean_spellings(counts: Mapping[str, int]) -> tuple[str, str] | None:

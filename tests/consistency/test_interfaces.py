@@ -1,15 +1,9 @@
-"""The command line, HTTP and SQL give the answers of the Python API."""
-
-import sqlite3
-from contextlib import closing
-from pathlib import Path
+"""The command line and HTTP give the answers of the Python API."""
 
 import pytest
 from consistency.grid import CASES, write_csv
 from serving import serving
 from support import json_lines
-
-import kbstore
 
 
 @pytest.fixture(scope="module")
@@ -35,16 +29,3 @@ def test_the_command_line(version, kb):
 
 def test_http(version, server):
     assert_same_answers(server.post("/v1/classify", model=version.ref, cases=CASES)["answers"], version)
-
-
-def test_sql_gives_the_same_labels_or_is_refused(version):
-    if version.model.classifier.learner.part_kind not in ("nodes", "rules"):
-        with pytest.raises(kbstore.KBError, match="cannot be written as SQL"):
-            version.store.export(version.ref, "model.sql")
-        return
-    version.store.export(version.ref, "model.sql")
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.execute("CREATE TABLE cases (income REAL, late INTEGER, home TEXT)")
-        database.executemany("INSERT INTO cases VALUES (:income, :late, :home)", CASES)
-        found = database.execute(f"SELECT {Path('model.sql').read_text()} FROM cases ORDER BY rowid")
-        assert [label for (label,) in found] == version.answers.labels

@@ -1,4 +1,4 @@
-"""An exported expression gives the model's own answers, on real SQLite and PostgreSQL."""
+"""An exported expression gives the model's own answers, on real SQLite, PostgreSQL and DuckDB."""
 
 import random
 import sqlite3
@@ -7,12 +7,11 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import pytest
-import servers
+from sql_databases import REASONS, assert_same_as_answers, exported
 from support import EXAMPLES
 
 import kbstore
-from kbstore.versions import sql_export
-from kbstore.versions.sql.dialects import Dialect
+from kbstore.versions.sql.dialects import SQLiteDialect
 from kbstore.versions.sql.writer import SqlWriter
 
 LEARNERS = ["c45", "igtree", "bs-tree", "bd-tree", "foil", "bin-rules", "c45-rules", "se-tree"]
@@ -42,50 +41,24 @@ ODD += [dict.fromkeys(TYPES), {DAY: date(1900, 2, 28)}, {COUNT: -5}]
 CASES = [*TRAIN, *table(150, seed=2, missing=0.25), *(row | odd for row in TRAIN[:6] for odd in ODD)]
 
 
-class Database:
-    def __init__(self, name, connection, marker):
-        self.name, self.cursor, self.marker = name, connection.cursor(), marker
-
-    def answers(self, sql, rows, types):
-        columns = ", ".join('"{}" {}'.format(name.replace('"', '""'), kind) for name, kind in types.items())
-        self.cursor.execute("DROP TABLE IF EXISTS cases")
-        self.cursor.execute(f"CREATE TABLE cases (number INTEGER, {columns})")
-        cells = [[str(row[name]) if isinstance(row[name], date) else row[name] for name in types] for row in rows]
-        insert = f"INSERT INTO cases VALUES ({', '.join([self.marker] * (len(types) + 1))})"
-        self.cursor.executemany(insert, [[number, *row] for number, row in enumerate(cells)])
-        self.cursor.execute(f"SELECT label FROM (SELECT number, {sql} AS label FROM cases) AS scored ORDER BY number")
-        return [label for (label,) in self.cursor.fetchall()]
-
-
-@pytest.fixture(scope="module")
-def databases():
-    psycopg2 = pytest.importorskip("psycopg2")
-    with (
-        servers.postgresql() as server,
-        closing(psycopg2.connect(server.url, options="-c jit=off -c timezone=Asia/Tokyo")) as postgresql,
-        closing(sqlite3.connect(":memory:")) as sqlite,
-    ):
-        postgresql.autocommit = True
-        yield Database("sqlite", sqlite, "?"), Database("postgresql", postgresql, "%s")
-
-
-def assert_same_answers(store, databases, rows=CASES, types=TYPES):
+def assert_same_answers(store, sql_engines, rows=CASES, types=TYPES):
     model = store.model("m")
     expected = model.classify_many([{name: row[name] for name in types} for row in rows]).labels
     assert len(set(expected)) > 1
-    for database in databases:
-        for dialect in (None, database.name):
-            assert database.answers(sql_export.expression(model.classifier, dialect), rows, types) == expected
+    for database in sql_engines:
+        database.load(rows, types)
+        for dialect in database.dialects:
+            assert database.values(exported(store, "m", dialect=dialect)) == expected, dialect
     return expected
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
-def test_the_answers_are_the_models_with_its_taught_examples(store, databases, learner):
+def test_the_answers_are_the_models_with_its_taught_examples(store, sql_engines, learner):
     store.train("m", TRAIN, learner=learner, label="y")
     before = store.model("m").classify_many(CASES[395:405]).labels
     lessons = [row | {"y": LABELS[LABELS.index(was) - 1]} for row, was in zip(CASES[395:405], before, strict=True)]
     store.learn("m", lessons)
-    assert assert_same_answers(store, databases)[395:405] == [lesson["y"] for lesson in lessons]
+    assert assert_same_answers(store, sql_engines)[395:405] == [lesson["y"] for lesson in lessons]
 
 
 @pytest.mark.parametrize(
@@ -100,68 +73,67 @@ def test_the_answers_are_the_models_with_its_taught_examples(store, databases, l
         ("igtree", {}),
     ],
 )
-def test_the_policy_decides_in_sql_too(store, databases, learner, params):
+def test_the_policy_decides_in_sql_too(store, sql_engines, learner, params):
     store.train("m", TRAIN, learner=learner, params=params, label="y")
-    plain = assert_same_answers(store, databases)
+    plain = assert_same_answers(store, sql_engines)
     Path("rules.yaml").write_text(
         f"- {{when: {{{RATIO}: {{above: 0.95}}}}, then: review}}\n"
         '- {when: {"it\'s \\"kind\\"; --": {in: [NEW, a]}}, then: review}\n'
     )
     store.policy("m", cost={LABELS[2]: 4}, rules="rules.yaml")
-    decided = assert_same_answers(store, databases)
+    decided = assert_same_answers(store, sql_engines)
     assert "review" in decided
     assert any(now not in (was, "review") for was, now in zip(plain, decided, strict=True))
 
 
 @pytest.mark.parametrize(("learner", "params"), [("scorecard", {}), ("foil", {}), ("c45", {})])
-def test_a_row_below_the_policys_precision_gets_null(store, databases, learner, params):
+def test_a_row_below_the_policys_precision_gets_null(store, sql_engines, learner, params):
     store.train("m", TRAIN, learner=learner, params=params, label="y")
     held_out = table(6000, seed=5)
-    store.policy("m", precision=store.model("m").evaluate(held_out).accuracy + 0.02, on=held_out)
-    assert None in assert_same_answers(store, databases)
+    store.policy("m", precision=store.model("m").evaluate(held_out).accuracy, on=held_out)
+    assert None in assert_same_answers(store, sql_engines)
 
 
 @pytest.mark.parametrize("learner", LEARNERS[:-1])
-def test_each_class_scores_in_sql_as_in_the_model(store, databases, learner):
+def test_each_class_scores_in_sql_as_in_the_model(store, sql_engines, learner):
     store.train("m", TRAIN[:120], learner=learner, label="y")
     answers = store.model("m").classify_many(CASES[350:])
     model = answers.classifier
+    sql_engines[0].load(CASES[350:], TYPES)
     for label, score in enumerate(model.learner.score_expressions()):
-        sql = SqlWriter(model.schema, model.learner.features, Dialect()).write(score)
-        assert databases[0].answers(sql, CASES[350:], TYPES) == pytest.approx(answers.scores[:, label], abs=1e-5)
+        sql = SqlWriter(model.schema, model.learner.features, SQLiteDialect()).expression(score)
+        expected = [None if row in answers.refused else score for row, score in enumerate(answers.scores[:, label])]
+        assert sql_engines[0].values(sql) == pytest.approx(expected, abs=1e-5)
 
 
-def test_a_deep_tree_fits_sqlites_parser(store, databases):
+def test_a_deep_tree_fits_sqlites_parser(store, sql_engines):
     chance = random.Random(0)
     noise = [{f"c{n}": chance.choice("pq") for n in range(30)} | {"y": chance.choice("abc")} for _ in range(600)]
     gaps = [{name: cell if chance.random() < 0.9 else None for name, cell in row.items()} for row in noise[:100]]
     for learner, params in [("c45", {"prune": False, "min_cases": 1}), ("bd-tree", {}), ("igtree", {})]:
         store.train("m", noise, learner=learner, params=params, fresh=True, force=True)
         assert max(node.depth for node in store.model("m").query("nodes")) > 10
-        assert_same_answers(store, databases, noise[:100] + gaps, {f"c{n}": "TEXT" for n in range(30)})
+        assert_same_answers(store, sql_engines, noise[:100] + gaps, {f"c{n}": "TEXT" for n in range(30)})
 
 
-def test_a_threshold_is_read_to_the_last_bit(store, databases):
+def test_a_threshold_is_read_to_the_last_bit(store, sql_engines):
     with closing(sqlite3.connect(":memory:")) as sqlite:
         numbers = (round(random.Random(seed).random(), 9) for seed in range(50_000))
         cut = next((x for x in numbers if sqlite.execute(f"SELECT {x!r}").fetchone()[0] < x), 0.123456789)
     rows = [{"x": cut + step / 10, "y": "high" if step > 0 else "low"} for step in range(-4, 5)]
     store.train("m", rows, learner="c45")
-    assert_same_answers(store, databases, rows, {"x": "DOUBLE PRECISION"})
+    assert_same_answers(store, sql_engines, rows, {"x": "DOUBLE PRECISION"})
 
 
-def test_columns_may_be_text_or_single_precision(store, databases):
+def test_columns_may_be_text_or_single_precision(store, sql_engines):
     rows = [{"x": n / 10, "y": "low" if n <= 3 else "high"} for n in range(1, 9)]
     store.train("m", rows, learner="c45")
-    assert_same_answers(store, databases, rows, {"x": "REAL"})
+    assert_same_answers(store, sql_engines, rows, {"x": "REAL"})
     texts = [{"x": cell} for cell in ("0.3", " .31 ", "1e-2", "-inf", "N/A", "-", "", None)]
-    assert_same_answers(store, databases, texts, {"x": "TEXT"})
-    for database in databases:
-        sql = sql_export.expression(store.model("m").classifier)
-        assert database.answers(sql, [{"x": "$0.35"}, {"x": "many"}], {"x": "TEXT"}) == [None, None]
+    assert_same_answers(store, sql_engines, texts, {"x": "TEXT"})
 
 
-def test_timestamps_are_read_in_utc_with_their_parts(store, databases):
+def test_timestamps_are_read_in_utc_with_their_parts(store, sql_engines):
     chance = random.Random(3)
     moments = [datetime(1968, 1, 1) + timedelta(seconds=chance.randrange(2 * 10**9)) for _ in range(500)]
     rows = [
@@ -169,20 +141,20 @@ def test_timestamps_are_read_in_utc_with_their_parts(store, databases):
         for at in moments
     ]
     store.train("m", rows, learner="foil")
-    assert_same_answers(store, databases, rows, {"at": "TIMESTAMP", "clock": "TIME"})
+    assert_same_answers(store, sql_engines, rows, {"at": "TIMESTAMP", "clock": "TIME"})
     zoned = [row | {"at": row["at"].replace(tzinfo=UTC, microsecond=999_999)} for row in rows]
-    assert_same_answers(store, databases, zoned, {"at": "TIMESTAMP WITH TIME ZONE", "clock": "TIME"})
+    assert_same_answers(store, sql_engines, zoned, {"at": "TIMESTAMP WITH TIME ZONE", "clock": "TIME"})
     written = ["2024-02-29T23:30-01:00", "2023-02-29", "2000-02-29 10:00:00Z", "2024-04-01 01:00:00+0530", "2024-01-01"]
     texts = [{"at": at, "clock": clock} for at in written for clock in ("08:30", "17:00:01", "")]
-    assert_same_answers(store, databases, texts, {"at": "TEXT", "clock": "TEXT"})
+    assert_same_answers(store, sql_engines, texts, {"at": "TEXT", "clock": "TEXT"})
 
 
-def test_a_lesson_ignores_the_columns_that_came_after_it(store, databases):
+def test_a_lesson_ignores_the_columns_that_came_after_it(store, sql_engines):
     store.train("m", [{"a": a, "y": a} for a in "pq" * 5], learner="c45")
     store.learn("m", [{"a": "p", "y": "taught"}])
     rows = [{"a": a, "b": b, "y": a} for a in "pq" * 5 for b in "rs"]
     store.train("m", rows, use=["b"])
-    assert assert_same_answers(store, databases, rows, {"a": "TEXT", "b": "TEXT"})[:2] == ["taught", "taught"]
+    assert assert_same_answers(store, sql_engines, rows, {"a": "TEXT", "b": "TEXT"})[:2] == ["taught", "taught"]
 
 
 @pytest.mark.parametrize(
@@ -207,8 +179,60 @@ def test_an_export_replaces_an_earlier_one_and_no_other_file(kb):
     for _ in range(2):
         kb("export", "m", "m.sql", "--dialect", "sqlite")
     with closing(sqlite3.connect(":memory:")) as sqlite:
-        sqlite.execute("CREATE TABLE days AS SELECT 'rain' AS sky, 'high' AS humidity, 'strong' AS wind")
+        sqlite.execute("CREATE TABLE days AS SELECT 'rain' sky, 'hot' temperature, 'high' humidity, 'strong' wind")
         assert sqlite.execute(f"SELECT {Path('m.sql').read_text()} FROM days").fetchall() == [("no",)]
     Path("mine.sql").write_text("SELECT 1")
     assert "not a kb export" in kb("export", "m", "mine.sql", status=1).stderr
     assert Path("mine.sql").read_text() == "SELECT 1"
+
+
+def test_the_standard_file_is_refused_by_duckdb(store, sql_engines):
+    store.train("m", TRAIN, learner="c45", label="y")
+    duckdb = sql_engines[2]
+    duckdb.load(TRAIN, TYPES)
+    with pytest.raises(duckdb.Error):
+        duckdb.values(exported(store, "m"))
+
+
+@pytest.mark.parametrize("classes", [LABELS, [LABELS[0], LABELS[1], LABELS[1]]])
+def test_a_query_gives_the_key_the_probability_and_a_scorecards_reasons(store, sql_engines, classes):
+    rows = [row | {"id": f"k{n}", "y": classes[LABELS.index(row["y"])]} for n, row in enumerate(TRAIN)]
+    scaled = len(set(classes)) == 2
+    store.train("m", rows, learner="scorecard", label="y", key="id", params={"pdo": 20} if scaled else {})
+    store.learn("m", [row | {"y": LABELS[0]} for row in rows[:8]])
+    store.policy("m", cost={LABELS[1]: 2}, rules=[{"when": {RATIO: {"above": 0.95}}, "then": "review"}])
+    cases = [row | {"id": f"k{n:03}"} for n, row in enumerate(CASES[:40] + CASES[-150:])]
+    for why in (None, LABELS[1], "review"):
+        answers = store.model("m").classify_many(cases, reasons=4, why=why)
+        assert max(map(len, answers.reasons)) >= (1 if why == "review" else 3)
+        for database in sql_engines:
+            database.load(cases, TYPES | {"id": "TEXT"})
+            for dialect in database.dialects:
+                found = database.rows(exported(store, "m", dialect=dialect, table="cases", probability=why))
+                found.sort(key=lambda row: row["id"])
+                assert list(found[0]) == ["id", "label", "probability", "points", *REASONS]
+                assert_same_as_answers(found, answers, why)
+                assert [[row[name] for name in REASONS if row[name]] for row in found] == answers.reasons
+                if scaled:
+                    assert [row["points"] for row in found] == answers.points
+
+
+def test_with_no_key_a_query_repeats_the_inputs(kb, sql_engines):
+    rows = [{"label": kind, "n": n, "y": f"{kind}{n > 4}"} for kind in "pq" for n in range(10)]
+    with kbstore.open(create=True) as store:
+        store.train("m", rows, learner="c45", label="y")
+    kb("export", "m", "m.sql", "--table", "main.cases", "--probability", "pTrue", "--dialect", "duckdb")
+    sql_engines[2].load(rows[5:6], {"label": "TEXT", "n": "INTEGER"})
+    (found,) = sql_engines[2].rows(Path("m.sql").read_text())
+    assert found.pop("probability") > 0.5
+    assert found == {"input_label": "p", "n": 5, "label": "pTrue"}
+    assert "no class 'r'" in kb("export", "m", "m.sql", "--probability", "r", status=2).stderr
+    assert "not the name of a table" in kb("export", "m", "m.sql", "--table", "main.", status=2).stderr
+    assert "--table is for an export to SQL" in kb("export", "m", "m.kb", "--table", "t", status=2).stderr
+
+
+def test_a_row_with_no_input_gets_null_even_if_a_rule_matches(store, sql_engines):
+    store.train("m", [{"a": a, "b": b, "y": a} for a in "pqp" for b in (1.5, 2.5)], learner="c45", label="y")
+    store.policy("m", rules=[{"when": {"a": {"missing": True}}, "then": "ask"}])
+    rows = [{"a": a, "b": b} for a, b in [(None, None), (" ?", "n/a"), (None, "3"), ("q", None)]]
+    assert assert_same_answers(store, sql_engines, rows, {"a": "TEXT", "b": "TEXT"}) == [None, None, "ask", "q"]

@@ -1,37 +1,52 @@
-"""Reading a row's cells in SQL as the model reads them, whatever types the database gives its columns."""
+"""Reading a row's cells in SQL as the model reads them, whatever types the database gives its columns.
 
-import unicodedata
-from collections.abc import Iterable, Iterator
+A cell has a value, is missing, or cannot be read. A row with a cell that is needed and cannot be read gets no answer.
+"""
+
+from collections import defaultdict
+from itertools import islice
 
 from ...learners.columns.schema import Schema
 from ...learners.encoding.features import Features
 from ...learners.expression import InexpressibleError
-from ...learners.tables.booleans import truth
+from ...learners.tables.booleans import TRUTHS
 from ...learners.tables.cleaning import cleaner
-from ...learners.tables.values import INFINITIES, MISSING, NO_NUMBER, loosely, number
-from .dates import Timestamp, is_iso
-from .dialects import DOUBLE, Dialect, ascii_lower, string_literal
+from ...learners.tables.values import INFINITIES, NO_NUMBER
+from .dates import Timestamp
+from .dialects import Dialect, literal_list, string_literal
+from .nominal import NominalColumn
 from .steps import Alias, Steps
 
-BOOLEAN_WORDS = ("0", "1", "0.0", "1.0", "false", "true", "f", "t", "no", "yes", "n", "y", "nein", "ja")
+MAX_UNTESTED_COLUMNS = 20
+"""A column that the model never tests shows only whether a row has any input, so a wide table's are not all read."""
 
 
 class RowReader:
     """Gives each column that an expression uses an alias for its value.
 
-    A numeric value is NULL where it is missing. A nominal one is never NULL: it is empty where it is missing, and is
-    spelled as the expression spells it.
+    A numeric value is NULL where it is missing. A nominal one is empty there, and is otherwise spelled as the
+    expression spells it. The aliases are defined by `finish`, when it is known what they are compared with.
     """
 
     def __init__(self, schema: Schema, features: Features, dialect: Dialect, steps: Steps) -> None:
         self.schema, self.features, self.dialect, self.steps = schema, features, dialect, steps
-        self.texts: dict[str, Alias] = {}
-        """For each of the user's columns that is read, its trimmed text."""
-        self.unreadable: list[str] = []
-        """Conditions under which a cell is no plain number or ISO date, so that the row can get no answer."""
+        self._cells: dict[str, Alias] = {}
+        self._texts: dict[str, Alias] = {}
         self._values: dict[str, Alias] = {}
         self._timestamps: dict[str, Timestamp] = {}
-        self._compared: dict[str, dict[object, str]] = {}
+        self._nominal: dict[str, NominalColumn] = {}
+        self._thresholds: dict[str, set[float]] = defaultdict(set)
+
+    @property
+    def columns(self) -> list[str]:
+        """The model's columns that are read, in the order of the training data."""
+        return [column for column in self.schema.kinds if column in self._cells]
+
+    def cell(self, column: str) -> Alias:
+        """Return one of the user's columns as it is."""
+        if column not in self._cells:
+            self._cells[column] = self.steps.add_column(column)
+        return self._cells[column]
 
     def value(self, column: str) -> Alias:
         """Return the value of a nominal or numeric feature. Raises `InexpressibleError` if SQL cannot read it."""
@@ -41,20 +56,28 @@ class RowReader:
 
     def spelling(self, column: str, value: str) -> str:
         """Return the literal to compare a nominal column's `value` with. Cells that spell that value will equal it."""
-        if column in self.features.parts:
-            return string_literal(value)
-        return string_literal(self._compared.setdefault(column, {}).setdefault(self._value_key(column, value), value))
+        return string_literal(value if column in self.features.parts else self._nominal[column].spelling(value))
 
-    def finish(self) -> None:
-        """Define the nominal values, now that it is known what they are compared with."""
-        self.dialect.check_names(self.texts)
-        for column, name in self._values.items():
-            if column in self.features.nominal and column not in self.features.parts:
-                branches = " ".join(
-                    f"WHEN {string_literal(cell)} THEN {string_literal(value)}"
-                    for cell, value in self._spelling_map(column)
-                )
-                self.steps.define(name, f"CASE LOWER({self.texts[column]}) {branches} ELSE {self.texts[column]} END")
+    def threshold(self, column: str, value: float) -> str:
+        """Return the literal to compare a numeric column's `value` with."""
+        self._thresholds[column].add(value)
+        return self.dialect.threshold(value)
+
+    def finish(self) -> str:
+        """Define the values. Returns a number that is 0 if the row has no input, or a tested cell cannot be read."""
+        tested = list(self._texts)
+        untested = (name for name in self.schema.kinds if name not in tested and not self._is_cleaned(name))
+        untested_inputs = [self._has_value(name, is_tested=False) for name in islice(untested, MAX_UNTESTED_COLUMNS)]
+        self.dialect.check_names(self._cells)
+        for column, text in self._texts.items():
+            if column in self._nominal:
+                self._nominal[column].define(self._values[column], self._cells[column])
+            elif column not in self._timestamps:
+                self.steps.define(self._values[column], self._number(column, text))
+        branches = [f"WHEN {self._is_unreadable(column)} THEN 0" for column in tested]
+        inputs = [*(self._has_value(name, is_tested=True) for name in tested), *untested_inputs]
+        branches += [f"WHEN {has_value} THEN 1" for has_value in inputs]
+        return self.steps.add_last("\n".join(["CASE", *branches, "ELSE 0 END"]) if branches else "0").sql
 
     def _read(self, column: str) -> Alias:
         features = self.features
@@ -65,72 +88,52 @@ class RowReader:
             timestamp = self._timestamp(column)
             return timestamp.since_1970() if features.dates[column] == "date" else timestamp.since_midnight()
         if column in features.numeric:
-            return self._number(column)
-        if cleaner(self.schema.clean, "nominal"):
+            return self.steps.add("", self._text(column))
+        if self._is_cleaned(column):
             raise InexpressibleError(f"The model removes contact details from {column!r}, which SQL cannot do.")
-        return self.steps.add("", self._text(column))
+        coder = features.coders[features.nominal.index(column)]
+        self._nominal[column] = NominalColumn(column, self.schema, coder, self.dialect, self.steps, self._text(column))
+        return self._nominal[column].add_value()
+
+    def _is_cleaned(self, column: str) -> bool:
+        return cleaner(self.schema.clean, self.schema.kinds[column]) is not None
 
     def _text(self, column: str) -> Alias:
-        trimmed = f"TRIM(CAST({self.dialect.column(column)} AS TEXT), {self.dialect.spaces})"
-        self.texts[column] = self.steps.add(f"COALESCE({trimmed}, '')")
-        return self.texts[column]
+        cell = self.cell(column)
+        self._texts[column] = self.steps.add(self.dialect.text(cell.sql, self.schema.kinds[column]), cell)
+        return self._texts[column]
 
-    def _number(self, column: str) -> Alias:
-        as_text, words = self._text(column), dict(INFINITIES)
+    def _number(self, column: str, text: Alias) -> str:
+        words = dict(INFINITIES)
         if self.schema.columns[column].booleans:
-            words |= {word: float(bool(truth(word))) for word in BOOLEAN_WORDS}
-            plain = f"CAST({as_text} AS {DOUBLE})"  # PostgreSQL cannot cast a boolean to a number.
-        else:
-            plain = self.dialect.number_in(self.steps.add(self.dialect.column(column)).sql, as_text.sql)
+            words |= {word: float(truth) for word, truth in TRUTHS.items()}
         branches = [
-            f"WHEN LOWER({as_text}) IN ({_literal_list(word for word in words if words[word] == value)}) "
+            f"WHEN {self.dialect.lower(text.sql)} IN {literal_list(word for word in words if words[word] == value)} "
             f"THEN {self.dialect.threshold(value)}"
             for value in sorted(set(words.values()))
         ]
-        is_plain = f"LTRIM({as_text}, '0123456789+-.eE') = '' AND NOT {_is_missing(as_text)}"
-        value = self.steps.add(f"CASE WHEN {is_plain} THEN {plain} {' '.join(branches)} END", as_text)
-        self.unreadable.append(f"{value} IS NULL AND NOT {_is_missing(as_text)}")
-        return value
+        number = self.dialect.number(self._cells[column].sql, text.sql, self._thresholds[column])
+        return f"CASE WHEN {self.dialect.is_numeral(text.sql)} THEN {number} {' '.join(branches)} END"
 
     def _timestamp(self, column: str) -> Timestamp:
         if column not in self._timestamps:
-            as_text = self._text(column)
-            date = as_text.sql if self.features.dates[column] == "date" else f"('1970-01-01 ' || {as_text})"
-            iso = self.steps.add(f"CASE WHEN {is_iso(date)} THEN {date} END", as_text)
-            self.unreadable.append(f"{iso} IS NULL AND NOT {_is_missing(as_text)}")
-            self._timestamps[column] = Timestamp(self.steps, iso)
+            is_time = self.schema.kinds[column] == "time"
+            self._timestamps[column] = Timestamp(self.dialect, self.steps, self._text(column), is_time=is_time)
         return self._timestamps[column]
 
-    def _value_key(self, column: str, value: str) -> object:
-        """Return what all spellings of a value share: its code, or if training did not hold it, its loose form."""
-        code = self.features.coders[self.features.nominal.index(column)][value]
-        return code if code >= 0 else loosely(value)
+    def _has_value(self, column: str, *, is_tested: bool) -> str:
+        if self.schema.kinds[column] in ("date", "time"):
+            return f"{self._timestamp(column).seconds} IS NOT NULL"
+        if self.schema.kinds[column] == "numeric":
+            return f"{self.value(column)} IS NOT NULL"
+        if is_tested:
+            return f"{self.value(column)} <> ''"
+        # Standard SQL on SQLite reads a column that the table lacks as the column's name.
+        return f"{self.value(column)} NOT IN {literal_list(['', column])}"
 
-    def _spelling_map(self, column: str) -> Iterator[tuple[str, str]]:
-        """Yield cells in lower case, each with the value that the model takes it for, in whatever case it comes."""
-        yield from ((cell, "") for cell in sorted(MISSING) if cell)
-        coder = self.features.coders[self.features.nominal.index(column)]
-        for value in self._compared.get(column, {}).values():
-            if coder[value] >= 0 and coder.loose[loosely(value)] < 0:  # Only its case tells it from another value.
-                continue
-            cells = {ascii_lower(each) for each in _spellings(value) if loosely(each) == loosely(value)}
-            if value in (self.schema.columns[column].booleans or ()):
-                cells |= {word for word in BOOLEAN_WORDS if truth(word) == truth(value)}
-            yield from ((cell, value) for cell in sorted(cells))
-
-
-def _spellings(value: str) -> list[str]:
-    """Return some ways in which a database may hold a nominal value."""
-    spellings = [value, value.lower(), value.upper(), value.title(), value.capitalize(), loosely(value)]
-    spellings += [unicodedata.normalize("NFD", each) for each in spellings]
-    if (as_number := number(value)) is not None:
-        spellings += [repr(as_number), f"{as_number:.2f}"]
-    return spellings
-
-
-def _is_missing(as_text: Alias) -> str:
-    return f"LOWER({as_text}) IN ({_literal_list(NO_NUMBER)})"
-
-
-def _literal_list(values: Iterable[str]) -> str:
-    return ", ".join(map(string_literal, sorted(values)))
+    def _is_unreadable(self, column: str) -> str:
+        if column in self._nominal:
+            return f"{self._values[column]} IS NULL"
+        value = self._timestamps[column].iso if column in self._timestamps else self._values[column]
+        is_missing = f"{self.dialect.lower(self._texts[column].sql)} IN {literal_list(NO_NUMBER)}"
+        return f"{value} IS NULL AND ({is_missing}) IS NOT TRUE"

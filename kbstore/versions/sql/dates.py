@@ -1,11 +1,11 @@
-"""Reading an ISO date in SQL, with whole-number arithmetic alone, so that no setting of the database changes it.
+"""Reading an ISO date or time in SQL, with whole-number arithmetic alone, so that no setting changes it.
 
 Days are counted from 1 March of the year 0, in years that begin in March, so that a leap day is a year's last.
 """
 
 from ...learners.columns.date_parts import MONTH_NAMES, WEEKDAYS
 from ...learners.tables.dates import DAY, HOUR, MINUTE
-from .dialects import DOUBLE, string_literal
+from .dialects import DOUBLE, Dialect, string_literal
 from .steps import Alias, Steps
 
 DAYS_BEFORE_1970 = 719_468
@@ -13,28 +13,33 @@ DAYS_IN_400_YEARS = 146_097
 FIRST_WEEKDAY = WEEKDAYS.index("Wednesday")
 """The weekday of day 0."""
 
-
-def is_iso(cell: str) -> str:
-    """Return the condition that a text is a date such as `2024-03-31`, with or without a time and a zone."""
-    shapes = "____-__-__", "____-__-__ __:__", "____-__-__T__:__"
-    fits = " OR ".join(f"SUBSTR({cell}, 1, 16) LIKE '{shape}'" for shape in shapes)
-    return f"(({fits}) AND LTRIM({cell}, '0123456789-+:. TZ') = '')"
+DIGIT, BELOW_60 = "[0-9]", "[0-5][0-9]"
+DATE = f"{DIGIT * 4}-{DIGIT * 2}-{DIGIT * 2}"
+CLOCK = f"[ T][0-2]{DIGIT}:{BELOW_60}"
+OFFSET = f"[+-][01]{DIGIT}"
 
 
 class Timestamp:
-    """A text that `is_iso`, or NULL, read as a timestamp in UTC. A day that the calendar lacks is missing."""
+    """The text of a date or a time, read as a timestamp. A day that the calendar lacks is missing.
 
-    def __init__(self, steps: Steps, iso: Alias) -> None:
-        self.steps = steps
+    It reads `2024-03-31`, with or without a time and a zone; `20240331`; and, with `is_time`, a time of day.
+    """
+
+    def __init__(self, dialect: Dialect, steps: Steps, text: Alias, *, is_time: bool) -> None:
+        self.dialect, self.steps = dialect, steps
+        self.iso, zone = self._checked(steps.add(self._time_as_iso(text) if is_time else self._as_iso(text), text))
+        """The text in ISO form, or NULL if it is none that SQL reads."""
+        iso = self.iso
         year, month, day = (steps.add(_digits(iso, *place), iso) for place in ((1, 4), (6, 2), (9, 2)))
-        zone = steps.add(f"REPLACE(LTRIM(SUBSTR({iso}, 17), '0123456789:. '), ':', '')", iso)
         second = f"CASE WHEN SUBSTR({iso}, 17, 1) = ':' THEN {_digits(iso, 18, 2)} ELSE 0 END"
         clock = f"{_digits(iso, 12, 2)} * {HOUR} + {_digits(iso, 15, 2)} * {MINUTE} + {second}"
-        offset = f"{_digits(zone, 2, 2)} * {HOUR} + {_digits(zone, 4, 2)} * {MINUTE}"
+        offset = f"REPLACE({zone}, ':', '')"
+        offset = f"{_digits(offset, 2, 2)} * {HOUR} + {_digits(offset, 4, 2)} * {MINUTE}"
         to_utc = f"CASE SUBSTR({zone}, 1, 1) WHEN '+' THEN -({offset}) WHEN '-' THEN {offset} ELSE 0 END"
         march_year = steps.add(f"CASE WHEN {month} > 2 THEN {year} ELSE {year} - 1 END", year, month)
-        days = f"{_days_before(march_year)} + (153 * {_modulo(f'{month} + 9', 12)} + 2) / 5 + {day} - 1"
-        leap_day = f"{_days_before(year)} - {_days_before(march_year)} - 365"
+        days_into_year = dialect.quotient(f"153 * {self._modulo(f'{month} + 9', 12)} + 2", 5)
+        days = f"{self._days_before(march_year)} + {days_into_year} + {day} - 1"
+        leap_day = f"{self._days_before(year)} - {self._days_before(march_year)} - 365"
         length = f"CASE WHEN {month} = 2 THEN 28 + {leap_day} WHEN {month} IN (4, 6, 9, 11) THEN 30 ELSE 31 END"
         exists = f"{year} > 0 AND {month} BETWEEN 1 AND 12 AND {day} BETWEEN 1 AND {length}"
         self.seconds = steps.add(f"CASE WHEN {exists} THEN ({days}) * {DAY} + {clock} + {to_utc} END", march_year)
@@ -45,17 +50,47 @@ class Timestamp:
 
     def since_midnight(self) -> Alias:
         """Return its seconds since midnight."""
-        return self._number(_modulo(self.seconds.sql, DAY))
+        return self._number(self._modulo(self.seconds.sql, DAY))
 
     def part(self, part: str) -> Alias:
         """Return its `hour`, or the name of its `weekday` or `month`, which is empty if it is missing."""
+        seconds, quotient = self.seconds, self.dialect.quotient
         if part == "hour":
-            return self._number(_modulo(f"{self.seconds} / {HOUR}", 24))
+            return self._number(self._modulo(quotient(seconds.sql, HOUR), 24))
+        days = quotient(seconds.sql, DAY)
         if part == "weekday":
-            return self._named(_modulo(f"{self.seconds} / {DAY} + {FIRST_WEEKDAY}", 7), WEEKDAYS, self.seconds)
-        day = self.steps.add(_modulo(f"{self.seconds} / {DAY}", DAYS_IN_400_YEARS), self.seconds)
-        year = self.steps.add(f"({day} - {day} / 1460 + {day} / 36524 - {day} / 146096) / 365", day)
-        return self._named(f"(5 * ({day} - {_days_before(year)}) + 2) / 153", MONTH_NAMES[2:] + MONTH_NAMES[:2], year)
+            return self._named(self._modulo(f"{days} + {FIRST_WEEKDAY}", 7), WEEKDAYS, seconds)
+        day = self.steps.add(self._modulo(days, DAYS_IN_400_YEARS), seconds)
+        leap_days = f"{quotient(day.sql, 1460)} - {quotient(day.sql, 36524)} + {quotient(day.sql, 146096)}"
+        year = self.steps.add(quotient(f"{day} - ({leap_days})", 365), day)
+        month = quotient(f"5 * ({day} - {self._days_before(year)}) + 2", 153)
+        return self._named(month, MONTH_NAMES[2:] + MONTH_NAMES[:2], year)
+
+    def _as_iso(self, text: Alias) -> str:
+        is_compact = f"SUBSTR({text}, 1, 2) IN ('19', '20') AND {self.dialect.matches(text.sql, DIGIT * 8)}"
+        with_hyphens = f"SUBSTR({text}, 1, 4) || '-' || SUBSTR({text}, 5, 2) || '-' || SUBSTR({text}, 7)"
+        return f"CASE WHEN {is_compact} THEN {with_hyphens} ELSE {text} END"
+
+    def _time_as_iso(self, text: Alias) -> str:
+        return f"'1970-01-01 ' || CASE SUBSTR({text}, 2, 1) WHEN ':' THEN '0' ELSE '' END || {text}"
+
+    def _checked(self, text: Alias) -> tuple[Alias, Alias]:
+        """Return the text and its zone. Both are NULL unless all of the text has an ISO form, so no cast can fail."""
+        matches = self.dialect.matches
+        after_seconds = f"SUBSTR({text}, 20)"
+        zone = self.steps.add(
+            f"CASE WHEN {matches(f'SUBSTR({text}, 17, 5)', f':{BELOW_60}[.]{DIGIT}')} "
+            f"THEN LTRIM(SUBSTR({text}, 21), '0123456789') "
+            f"WHEN {matches(f'SUBSTR({text}, 17, 3)', f':{BELOW_60}')} THEN {after_seconds} "
+            f"ELSE SUBSTR({text}, 17) END",
+            text,
+        )
+        offsets = " OR ".join(matches(zone.sql, OFFSET + minutes) for minutes in ("", BELOW_60, f":{BELOW_60}"))
+        # In the calendar's first and last year, an offset can lead outside it.
+        has_zone = f"({zone} IN ('', 'Z') OR SUBSTR({text}, 1, 4) NOT IN ('0001', '9999') AND ({offsets}))"
+        has_clock = f"{matches(text.sql, f'{DATE}{CLOCK}*')} AND SUBSTR({text}, 12, 2) < '24' AND {has_zone}"
+        iso = self.steps.add(f"CASE WHEN {matches(text.sql, DATE)} OR {has_clock} THEN {text} END", zone)
+        return iso, self.steps.add(f"CASE WHEN {iso} IS NOT NULL THEN {zone} END", iso)
 
     def _number(self, sql: str) -> Alias:
         return self.steps.add(f"CAST({sql} AS {DOUBLE})", self.seconds)
@@ -64,15 +99,14 @@ class Timestamp:
         branches = " ".join(f"WHEN {place} THEN {string_literal(name)}" for place, name in enumerate(names))
         return self.steps.add(f"CASE {number} {branches} ELSE '' END", after)
 
+    def _days_before(self, year: Alias) -> str:
+        every_4, every_100, every_400 = (self.dialect.quotient(year.sql, years) for years in (4, 100, 400))
+        return f"({year} * 365 + {every_4} - {every_100} + {every_400})"
 
-def _digits(name: Alias, start: int, length: int) -> str:
-    return f"CAST('0' || SUBSTR({name}, {start}, {length}) AS BIGINT)"
+    def _modulo(self, number: str, divisor: int) -> str:
+        """Return the remainder without the operator `%`, which many drivers take for a parameter."""
+        return f"(({number}) - {self.dialect.quotient(number, divisor)} * {divisor})"
 
 
-def _days_before(year: Alias) -> str:
-    return f"({year} * 365 + {year} / 4 - {year} / 100 + {year} / 400)"
-
-
-def _modulo(number: str, divisor: int) -> str:
-    """Return the remainder without the operator `%`, which many drivers take for a parameter."""
-    return f"(({number}) - ({number}) / {divisor} * {divisor})"
+def _digits(text: Alias | str, start: int, length: int) -> str:
+    return f"CAST('0' || SUBSTR({text}, {start}, {length}) AS BIGINT)"

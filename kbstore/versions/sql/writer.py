@@ -1,6 +1,6 @@
 """From an expression to its SQL text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
@@ -16,6 +16,7 @@ from ...learners.expression import (
     Conditional,
     Expression,
     InexpressibleError,
+    Joined,
     Not,
     Predicate,
     Product,
@@ -35,7 +36,7 @@ MAX_OPERANDS = 50
 
 class Type(Enum):
     OTHER = auto()
-    """A label, NULL or a condition."""
+    """A text, an integer, NULL or a condition."""
     DECIMAL = auto()
     """Numbers that were written out. PostgreSQL would compute with them in decimal, where kb rounds in binary."""
     DOUBLE = auto()
@@ -59,46 +60,67 @@ ALWAYS, NEVER = Sql("1 = 1"), Sql("1 = 0")
 
 
 class SqlWriter:
-    """Writes one expression over the columns of one model."""
+    """Writes one expression or one query over the columns of one model. A query reads the rows of `table`.
 
-    def __init__(self, schema: Schema, features: Features, dialect: Dialect) -> None:
-        self.features, self.dialect, self.steps = features, dialect, Steps()
+    Both raise `InexpressibleError` if no SQL is exact. Every result is NULL for a row that can get no answer.
+    """
+
+    def __init__(self, schema: Schema, features: Features, dialect: Dialect, table: str | None = None) -> None:
+        self.features, self.dialect, self.steps = features, dialect, Steps(dialect, table, schema.kinds)
         self.row = RowReader(schema, features, dialect, self.steps)
         self._written: dict[Expression, Sql] = {}
 
-    def write(self, expression: Expression) -> str:
-        """Return the SQL of an expression. Raises `InexpressibleError` if there is none that is exact."""
+    def expression(self, expression: Expression) -> str:
+        """Return a scalar subquery for the value of an expression."""
+        (result,) = self._results([expression])
+        return f"({self.steps.select(result)})"
+
+    def query(self, key: str | None, results: Mapping[str, Expression]) -> str:
+        """Return a query for each row's `key` and the named `results`. With no key, its inputs stand for the row.
+
+        As in `kb classify`, a column that has the name of a result gets `input_` in front.
+        """
+        values = dict(zip(results, self._results(list(results.values())), strict=True))
+        copied = {
+            f"input_{column}" if column.lower() in results else column: self.row.cell(column).sql
+            for column in ([key] if key else self.row.columns)
+        }
+        self.dialect.check_names([*copied, *results])
+        selected = [f"{value} AS {self.dialect.quoted(name)}" for name, value in (copied | values).items()]
+        return self.steps.select(",\n".join(selected))
+
+    def _results(self, expressions: Sequence[Expression]) -> list[str]:
         try:
-            result = self._value(expression)
+            values = [_as_double(self._value(expression)) for expression in expressions]
         except RecursionError:
             raise InexpressibleError("This tree is too deep for one SQL expression. Try c45, which prunes.") from None
-        self.row.finish()
-        if self.row.unreadable:
-            result = _case([*((Sql(test), Sql("NULL")) for test in self.row.unreadable), (ALWAYS, result)])
-        return self.steps.select(result.text)
+        unanswerable = Sql(f"{self.row.finish()} = 0")
+        return [_case([(unanswerable, Sql("NULL")), (ALWAYS, value)]).text for value in values]
 
     def _value(self, expression: Expression) -> Sql:
         if expression is None:
             return Sql("NULL")
         if isinstance(expression, str):
             return Sql(string_literal(expression))
-        if not isinstance(expression, Conditional | Sum | Product | Call | Shared):
-            return Sql(repr(float(expression)), Type.DECIMAL)
+        if not isinstance(expression, Conditional | Sum | Product | Joined | Call | Shared):
+            return Sql(self.dialect.constant(float(expression)), Type.DECIMAL)
         if expression not in self._written:
             value = self._compound(expression)
             needs_name = isinstance(expression, Shared) or value.depth > MAX_DEPTH
             self._written[expression] = self._named(value) if needs_name else value
         return self._written[expression]
 
-    def _compound(self, expression: Conditional | Sum | Product | Call | Shared) -> Sql:
+    def _compound(self, expression: Conditional | Sum | Product | Joined | Call | Shared) -> Sql:
         match expression:
             case Conditional():
                 branches = [(self._condition(test), self._value(value)) for test, value in expression.branches]
                 return _case([*branches, (ALWAYS, self._value(expression.otherwise))])
             case Sum():
-                return self._arithmetic("+", expression.terms or [0.0])
+                return self._operation("+", expression.terms or [0.0])
             case Product():
-                return self._arithmetic("*", expression.factors or [1.0])
+                return self._operation("*", expression.factors or [1.0])
+            case Joined():
+                return self._operation("||", expression.texts)
             case Call():
                 return self._call(expression)
         return self._value(expression.value)
@@ -109,14 +131,16 @@ class SqlWriter:
         name = self.steps.add(value.text, step=value.step)
         return Sql(name.sql, value.type, step=name.step + 1)
 
-    def _arithmetic(self, operator: str, operands: Sequence[Expression]) -> Sql:
+    def _operation(self, operator: str, operands: Sequence[Expression]) -> Sql:
         return _bracketed(operator, [self._value(operand) for operand in operands])
 
     def _call(self, call: Call) -> Sql:
         if call.function == "divide":
-            return self._arithmetic("/", call.arguments)
+            return self._operation("/", call.arguments)
         arguments = [_as_double(self._value(argument)) for argument in call.arguments]
         texts = [argument.text for argument in arguments]
+        if call.function == "integer":
+            return replace(_from_parts(f"CAST({texts[0]} AS BIGINT)", arguments, BRACKET_DEPTH), type=Type.OTHER)
         if call.function in ("greatest", "least"):
             return _from_parts(self.dialect.greatest_or_least(call.function, texts), arguments, CALL_DEPTH)
         return _from_parts(f"{call.function.upper()}({', '.join(texts)})", arguments, CASE_DEPTH)
@@ -143,7 +167,7 @@ class SqlWriter:
         if condition.column in self.features.nominal:
             sql = condition.nominal_sql(str(name), partial(self.row.spelling, condition.column))
         else:
-            sql = condition.numeric_sql(str(name), self.dialect.threshold)
+            sql = condition.numeric_sql(str(name), partial(self.row.threshold, condition.column))
         return Sql(sql, depth=2 * BRACKET_DEPTH if sql.startswith("(") else BRACKET_DEPTH, step=name.step + 1)
 
 
