@@ -208,7 +208,7 @@ def _read_audit_file(store: kbstore.Store, name: str, source: str, column: str) 
     if absent := sorted({"id", column} - table.columns.keys()):
         raise InputError(f"{table.source} has no column {listing(absent)}. Give it what `kb audit` prints.")
     instances = {each.id: each for each in store.model(name, follow=False).query("instances")}
-    listed = {}
+    listed: dict[int, str] = {}
     for row, id_ in enumerate(targets_from(table.columns["id"].tolist(), (), ()).ids):
         cells = {key: unescape_formula(text) for key, text in table.record(row).items()}
         stored = {"label": instances[id_].label, "key": instances[id_].key or ""} if id_ in instances else {}

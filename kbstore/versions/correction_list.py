@@ -28,7 +28,7 @@ class _Case(NamedTuple):
 
     def __str__(self) -> str:
         if len(self.values) == 1:
-            text = repr(shortened(*self.values.values(), WIDEST_CASE))
+            text = repr(shortened("".join(self.values.values()), WIDEST_CASE))
         else:
             text = shortened(", ".join(f"{name}={cell or '?'}" for name, cell in self.values.items()), WIDEST_CASE)
         return f"[{self.key}] {text}" if self.key else text
@@ -94,6 +94,7 @@ class ModelCorrections:
             cases, classes = self._cases(version, corrections) if corrections else ({}, {})
             for each in corrections:
                 case = cases.get(each.ids[0]) if each.ids and each.action != "forget class" else None
+                label: str | None
                 if case is not None:
                     label, words = each.label or case.label, str(case)
                 else:
@@ -128,7 +129,8 @@ class ModelCorrections:
 
         def look_in(number: int | None) -> None:
             if (stored := self.rows(number)) is not None:
-                found = stored.given.where(np.isin(stored.given.ids, list(wanted_ids)))
+                given = self.log(version).given_rows(stored.instances) if number == version else stored.given
+                found = given.where(np.isin(given.ids, list(wanted_ids)))
                 cases.update(_as_cases(found, stored.schema))
                 wanted_ids.difference_update(found.ids.tolist())
                 labels = stored.instances.table.columns[stored.schema.label].occurring if wanted_classes else ()

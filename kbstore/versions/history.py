@@ -271,7 +271,7 @@ class History(Stored):
 
     def reinstate(self, numbers: Iterable[int]) -> dict[int, dict[str, int]]:
         """End the retraction of corrections. Return, by number and pointer, the version that each was taken from."""
-        retractions = {} if self.retractions is None else self.retractions
+        retractions: Any = {} if self.retractions is None else self.retractions
         ended = {number: retractions.pop(number)[1] for number in sorted(numbers) if number in retractions}
         return {number: {pointer: self.successor(n) for pointer, n in each.items()} for number, each in ended.items()}
 

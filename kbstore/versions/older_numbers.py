@@ -66,13 +66,13 @@ def corrections_of(version: Any) -> list[Correction]:
 def _origin(versions: Mapping[int, Any], correction: Correction) -> int | None:
     """Return the version that a correction was applied to. An imported one names a version of another history."""
     made = versions.get(correction.version or 0)
-    is_its_version = made is not None and made.author == correction.author and correction.action.startswith(made.action)
-    return made.parent if made is not None and is_its_version else None
+    command = {"forget class": "forget", "rename class": "relabel"}.get(correction.action, correction.action)
+    return made.parent if made is not None and (made.author, made.action) == (correction.author, command) else None
 
 
 def _undated_origins(versions: Mapping[int, Any], number: int) -> dict[int, int]:
     """Return, by `uid`, the version that each undated `forget` was applied to, by comparing the ancestors of one."""
-    origins, version = {}, versions[number]
+    origins, version = dict[int, int](), versions[number]
     while (parent := versions.get(version.parent or 0)) is not None:
         if version.action == "forget" and version.corrections is None:
             before = {each.uid for each in corrections_of(parent)}

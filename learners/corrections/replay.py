@@ -148,7 +148,7 @@ def replaced(schema: Schema, rows: Rows, log: Corrections) -> Flags:
     """
     instances = instances_with_lessons(schema, rows, log)
     has_key = instances != EMPTY
-    result = has_key & _has_later(instances, rows.taught)
+    result: Flags = has_key & _has_later(instances, rows.taught)
     if rows.provisional.any():
         certain = ~rows.provisional
         gives_way = np.isin(rows.keys, rows.keys[certain & ~result])

@@ -17,7 +17,7 @@ from ..support.hashing import hashes
 from ..tables.column import Cells
 from ..tables.table import Table
 from .log import Correction, Corrections
-from .replay import Replay, in_teaching_order, replaced, with_row_hashes_resolved
+from .replay import Replay, in_teaching_order, instances_with_lessons, replaced, with_row_hashes_resolved
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,9 @@ def _provisional_examples_in_data(schema: Schema, data: Rows, lessons: Rows, log
     if not lessons.provisional.any():
         return set()
     rows = Rows.concat([data, lessons.where(lessons.provisional)])
-    return set(rows.ids[replaced(schema, rows, log)].tolist())
+    instances = instances_with_lessons(schema, rows, log)
+    same_instance = (instances != EMPTY) & np.isin(instances, instances[rows.from_data])
+    return set(rows.ids[rows.provisional & (same_instance | np.isin(rows.keys, data.keys))].tolist())
 
 
 def _original_lessons(log: Corrections, old: Schema, new: Schema, lessons: Rows, is_replaced: Flags) -> Rows:

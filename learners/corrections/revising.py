@@ -76,6 +76,12 @@ def retract(version: Version, uids: Collection[int], rows_of: RowsOfVersion, nam
             f"No version holds what the correction {listing(unrestored)} forgot. Rows of the data return with the "
             "next training."
         )
+    relabellings = [each.number for each in retracted if each.label]
+    if relabellings and log.originals is None:
+        corrected.warnings.append(
+            f"This version has no earlier class for the correction {listing(relabellings)} to restore. Any rows that "
+            "it relabelled get the data's class at the next training."
+        )
     return corrected
 
 

@@ -107,6 +107,14 @@ def test_the_corrections_of_an_old_store_are_listed_and_can_be_retracted(old, ex
     assert old.train("ib1", expected["rows"], learner="ib1").reapplied == {"taught": 0, "forgotten": 0}
 
 
+@since_format_2
+def test_an_old_renaming_is_retracted_from_the_next_training(old, expected):
+    (renaming,) = [each for each in old.corrections("loans") if each.action == "rename class"]
+    assert "next training" in old.retract("loans", renaming.number).warnings[0]
+    old.train("loans", expected["loans"][10:])
+    assert old.model("loans").show().classes.keys() == {"risky", "safe"}
+
+
 def test_an_old_export_gives_the_same_answers(store, fixture, expected):
     store.import_(fixture.with_suffix(".kb"))
     assert_answers(store.model("c45"), expected["cases"], expected["answers"]["c45"])

@@ -262,3 +262,12 @@ def test_the_log_shows_the_latest_moves_unless_asked_for_all(released, kb):
         released.tag("m", "prod")
     assert kb("log", "m").stdout.splitlines()[31:] == ["and 13 earlier; --all shows them"]
     assert len(kb("log", "m", "--all").stdout.splitlines()) == 44
+
+
+def test_a_guess_that_another_replaced_outlasts_a_training_and_returns(store):
+    store.train("m", KEYED, key="id")
+    for label in ("login", "invoice"):
+        store.learn("m", ["a guess"], label=label, key="new", provisional=True)
+    store.train("m", KEYED)
+    store.retract("m", 2)
+    assert with_key(store, "new") == [("a guess", "login")]
