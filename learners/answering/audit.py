@@ -109,8 +109,8 @@ def _with_few_of_rare_classes(suspects: Ints, confidences: Floats, truth: Ints) 
     listed = np.ones(len(suspects), np.bool_)
     for rare in np.flatnonzero(is_rare).tolist():
         places = np.flatnonzero(truth[suspects] == rare)
-        limit = max(MAX_LISTED_SHARE * counts[rare], 1)
-        confident_errors = np.count_nonzero(reaches_other_class[places])
+        limit = max(MAX_LISTED_SHARE * int(counts[rare]), 1.0)
+        confident_errors = float(np.count_nonzero(reaches_other_class[places]))
         wrong, margin = _stray_labels(confidences[:, rare], truth == rare)
         count = wrong + margin if wrong - margin > limit else min(max(confident_errors, wrong), limit)
         listed[places[int(count) :]] = False
