@@ -106,6 +106,15 @@ class LoggedAnswer:
     confidence: float
     margin: float
     """The confidence of the top-ranked class, minus that of the second."""
+    item: str = ""
+    """What a reviewer holds. Cases with the same inputs share it, so that each is reviewed once.
+
+    It is a hash of the cells as `normal_inputs` gives them, or by default as they are.
+    """
+
+    def __post_init__(self) -> None:
+        if not self.item:
+            object.__setattr__(self, "item", item_of(json.dumps(self.cells, sort_keys=True)))
 
     @staticmethod
     def new_id() -> str:
@@ -124,11 +133,6 @@ class LoggedAnswer:
     def model(self) -> str:
         """The version that answered, as `intents@3`."""
         return f"{self.name}@{self.version}"
-
-    @property
-    def item(self) -> str:
-        """What a reviewer holds. Equal cases share it, so that a case is reviewed once however often it was asked."""
-        return item_of(json.dumps(self.cells, sort_keys=True))
 
     def as_row(self) -> Row:
         content = json.dumps([self.key, self.cells], ensure_ascii=False)
@@ -152,6 +156,7 @@ class LoggedAnswer:
             unseen=bool(row.unseen),
             confidence=row.confidence,
             margin=row.margin,
+            item=row.item,
         )
 
 

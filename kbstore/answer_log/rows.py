@@ -10,7 +10,9 @@ import numpy as np
 
 from ..learners.answering.answers import Answers
 from ..learners.answering.decisions import Decider, Decisions
+from ..learners.columns.schema import Schema
 from ..learners.encoding.cases import Cases
+from ..learners.encoding.same_case import normal_inputs
 from .records import LoggedAnswer, Row, Source, item_of, new_ids, stored_label
 
 
@@ -87,7 +89,7 @@ def _rows(batch: Batch, source: Source) -> Iterator[tuple[Any, ...]]:
         repeat(name, rows),
         repeat(batch.ref, rows),
         repeat(int(version), rows),
-        _items(cells),
+        _items(decisions.classifier.schema, cells),
         _contents(batch.keys, cells),
         map(labels.__getitem__, decisions.best.tolist()),
         [0 if abstained else 1 for abstained in batch.abstained],
@@ -113,11 +115,11 @@ def _contents(keys: Sequence[str], cells: dict[str, list[str]]) -> Iterator[str]
     return map(template.__mod__, zip(quoted_keys, *quoted, strict=True))
 
 
-def _items(cells: dict[str, list[str]]) -> Iterator[str]:
+def _items(schema: Schema, cells: dict[str, list[str]]) -> Iterator[str]:
     """Return each row's `LoggedAnswer.item`."""
     names = sorted(cells)
     template = _object_template(map(encode_basestring_ascii, names))
-    quoted = [map(encode_basestring_ascii, cells[name]) for name in names]
+    quoted = [map(encode_basestring_ascii, normal_inputs(schema, name, cells[name])) for name in names]
     return map(item_of, map(template.__mod__, zip(*quoted, strict=True)))
 
 

@@ -14,9 +14,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..columns.schema import unlabelled
+from ..columns.schema import Schema, unlabelled
 from ..encoding.cases import Cases
-from ..encoding.same_case import RowHasher
+from ..encoding.same_case import RowHasher, normal_inputs
 from ..support.arrays import Floats
 from ..support.errors import UsageError
 from ..support.json_values import Result
@@ -68,7 +68,7 @@ def suggest(classifier: Classifier, batches: Iterable[tuple[Table, Answers]], to
     for table, answers in batches:
         worst = max((_sort_key(each) for each in pool.values()), default=None) if len(pool) == size else None
         for candidate in _candidates(classifier, table, answers, rows_before, size, worst):
-            content = tuple(candidate.inputs.values())
+            content = _same_inputs(classifier.schema, candidate.inputs)
             pool[content] = min(pool.get(content, candidate), candidate, key=_sort_key)
         pool = dict(heapq.nsmallest(size, pool.items(), key=lambda item: _sort_key(item[1])))
         rows_before += table.rows
@@ -106,7 +106,8 @@ def _candidates(
             break
         record = answers.cases.record(row)
         inputs = {name: record[name] for name in schema.kinds}
-        if is_stored[row] or row in answers.taught or not any(inputs.values()) or tuple(inputs.values()) in found:
+        case = _same_inputs(schema, inputs)
+        if is_stored[row] or row in answers.taught or not any(inputs.values()) or case in found:
             continue
         values = {name: cell for name, cell in table.record(row).items() if name not in label_columns}
         best = int(answers.best[row])
@@ -116,10 +117,15 @@ def _candidates(
             float(confidences[row, best]),
             inputs if BARE in values else values,
         )
-        found[tuple(inputs.values())] = _Candidate(
+        found[case] = _Candidate(
             suggestion, bool(has_label[row]), float(margins[row]), confidences[row].astype(np.float32), inputs
         )
     return list(found.values())
+
+
+def _same_inputs(schema: Schema, inputs: dict[str, str]) -> tuple[str, ...]:
+    """Return a value that is equal for cases with the same inputs."""
+    return tuple(normal_inputs(schema, name, [cell])[0] for name, cell in inputs.items())
 
 
 def _similarities(classifier: Classifier, pool: list[_Candidate]) -> Floats:

@@ -12,10 +12,9 @@ The hashes are stored, so how they are computed is part of the store format.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from hashlib import blake2b
 
 import numpy as np
 
@@ -154,19 +153,17 @@ def instance_hashes(schema: Schema, table: Table, inputs: Words, from_data: Flag
     return np.where(repeated, mix(keys + inputs), keys)
 
 
-def inputs_id(schema: Schema, cells: Mapping[str, str]) -> str:
-    """Return an id that cases with the same inputs share. `cells` are those of `Schema.record`.
+def normal_inputs(schema: Schema, name: str, cells: Sequence[str]) -> Sequence[str]:
+    """Return the aligned cells of an input column in a form that is equal wherever the inputs are the same.
 
-    It is the relation of `RowHasher` for a single case, whose values need not be in the model's vocabulary.
+    It is the relation of `RowHasher` for cases whose values need not be in the model's vocabulary.
     """
-    parts = []
-    for name, kind in sorted(schema.kinds.items()):
-        if kind == "text":
-            words = read_words(cells[name], signs_are_words=schema.reading.signs_are_words)
-        else:
-            words = sorted(set(cells[name].split())) if kind == "set" else [cells[name]]
-        parts.append(f"{name}\0{' '.join(words)}")
-    return blake2b("\0".join(parts).encode(errors="surrogatepass"), digest_size=12).hexdigest()
+    if schema.kinds[name] == "text":
+        signs_are_words = schema.reading.signs_are_words
+        return [" ".join(read_words(cell, signs_are_words=signs_are_words)) for cell in cells]
+    if schema.kinds[name] == "set":
+        return [" ".join(sorted(set(cell.split()))) for cell in cells]
+    return cells
 
 
 def combined(names: Sequence[str], columns: Sequence[Words]) -> Words:

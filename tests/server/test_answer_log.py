@@ -220,7 +220,9 @@ def test_a_log_that_lacks_a_table_gets_it_and_keeps_its_answers():
             VALUES ('{answer_id}', 7.5, 'log', 'm', 'm@prod', 3, 'x', '["k", {{"text": "hi"}}]', '"a"', 1, 0, 0.75, 0.5)
         """)
     with closing(AnswerLog("answers.db")) as log:
-        expected = LoggedAnswer(answer_id, 7.5, "log", "m@prod", 3, "k", {"text": "hi"}, "a", True, False, 0.75, 0.5)
+        expected = LoggedAnswer(
+            answer_id, 7.5, "log", "m@prod", 3, "k", {"text": "hi"}, "a", True, False, 0.75, 0.5, "x"
+        )
         assert log.newest("m", 5) == [expected]
         assert log.hold("m", "x", "reviewer", 60)
 

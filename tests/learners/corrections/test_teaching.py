@@ -5,6 +5,7 @@ import pytest
 from support import EXAMPLES, json_lines
 
 import kbstore
+from kbstore.answer_log.rows import logged_answers
 
 TENNIS, INTENTS = EXAMPLES / "tennis.csv", EXAMPLES / "intents.csv"
 FIRST_DAY = {"sky": "sunny", "temperature": "hot", "humidity": "high", "wind": "weak"}
@@ -164,3 +165,12 @@ def test_texts_without_words_are_told_apart_and_an_empty_one_still_abstains(stor
         learner=learner,
     )
     assert store.model("m").classify_many([":)", ":(", "", "  ", None]).labels == ["p", "q", None, None, None]
+
+
+def test_the_review_queue_and_lessons_agree_on_which_cases_are_the_same(store):
+    store.train("m", EXAMPLES / "intents.csv")
+    texts = ["time for bed", "Time  for bed!", "time for a bed", "time for bed :("]
+    store.learn("m", texts[:1], label="light_off")
+    answers = store.model("m").classify_many(texts)
+    items = [each.item for each in logged_answers("m", answers)]
+    assert [row for row, item in enumerate(items) if item == items[0]] == sorted(answers.taught) == [0, 1]
