@@ -50,6 +50,6 @@ def _parameter(name: str, declaration: Option) -> inspect.Parameter:
     default = None
     if declaration.takes == "flag":
         annotation, default = Annotated[bool, option], False
-    elif declaration.takes in _REPEATABLE:
+    elif declaration.takes in _REPEATABLE or declaration.repeatable:
         annotation = Annotated[list[str] | None, option]
     return inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=default, annotation=annotation)

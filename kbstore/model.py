@@ -115,7 +115,7 @@ class Model:
             extras = Extras(cells, _checked_classes(classifier, probability))
         if reasons or why is not None:
             extras = _with_reasons(extras, reasons, why)
-        return Answer(self._logged(classifier.answer(cases, loaded.ref, min_confidence, extras)), 0)
+        return self._logged(classifier.answer(cases, loaded.ref, min_confidence, extras)).at(0)
 
     def classify_many(
         self,
@@ -348,7 +348,7 @@ def follower_of(source: "Repository", ref: Ref, lookups: "Lookups | None") -> "F
 def _known_names(loaded: "Loaded", keep: OneOrMore) -> KnownNames:
     """Return the names that a record may have. The recipe has those of the columns that training left out."""
     classifier, schema = loaded.classifier, loaded.classifier.schema
-    others = [schema.label, *schema.carried.values(), *loaded.trained.recipe.columns, *spell_all(keep)]
+    others = [*schema.label_columns, *schema.carried.values(), *loaded.trained.recipe.columns, *spell_all(keep)]
     return KnownNames(schema.kinds, classifier.required_inputs, others)
 
 

@@ -80,6 +80,11 @@ class Learner(Stored, Generic[P]):
     honours_weight: ClassVar[bool] = False
     """Each row counts as much as `data.weights` says."""
 
+    scores_each_label: ClassVar[bool] = False
+    """Each class is learned against all other rows, from `data.members`, so a row may have several labels."""
+    gives_log_odds: ClassVar[bool] = False
+    """With several labels a row, its scores are log odds and not margins."""
+
     _v_data: Dataset
 
     def __init__(self, given: Mapping[str, object] | None = None) -> None:

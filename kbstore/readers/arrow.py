@@ -16,6 +16,7 @@ from ..learners.tables.table import Table
 from ..learners.tables.values import ONE_VALUE, fold, spell
 from . import limits
 from .grid import check_names, row_namer
+from .label_lists import may_list_labels, with_lists_as_cells
 from .request import ReadRequest
 from .sources import Source
 
@@ -62,6 +63,9 @@ def _table(batch: Any, source: str, request: ReadRequest, first_row: int) -> Tab
             continue
         if not request.needs(name):
             columns[name] = request.unneeded_column(column.to_pylist, batch.num_rows)
+        elif pa.types.is_nested(column.type) and may_list_labels(name, names, request):
+            cells = with_lists_as_cells(column.to_pylist(), request, lambda row: f"{source}, row {first_row + row}")
+            columns[name] = Cells.of(map(spell, cells))
         elif pa.types.is_nested(column.type):
             raise InputError(f"{source} has lists or records in the column {name!r}, but {ONE_VALUE}.")
         else:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, islice
-from operator import itemgetter
+from operator import is_not, itemgetter
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from ..learners.tables.table import BARE, Table, as_record, columns_of
 from ..learners.tables.values import fold, spell
 from . import limits
 from .grid import check_names, row_namer
+from .label_lists import may_list_labels, with_lists_as_cells
 from .request import ReadRequest
 
 BATCH_ROWS = 16_384
@@ -43,6 +44,8 @@ def records_table(cases: list[Any], source: str, place: Callable[[int], str], re
             columns = _columns_of_varied_records(records, source, request)
             names = _suspect_names(records, set(chain.from_iterable(records)), request)
     except InputError:
+        if types == {dict} and (spelled := _with_lists_spelled(cases, source, place, request)) is not None:
+            return records_table(spelled, source, place, request)
         _raise_for_bad_value(cases, source, place, request)
         raise
     if any(names) and request.to_answer:
@@ -50,6 +53,31 @@ def records_table(cases: list[Any], source: str, place: Callable[[int], str], re
     elif any(names):
         _refuse_mistyped_names(names, source, place, request)
     return Table(columns, len(cases), source, place, absent="")
+
+
+def _with_lists_spelled(
+    records: list[dict[Any, Any]], source: str, place: Callable[[int], str], request: ReadRequest
+) -> list[dict[Any, Any]] | None:
+    """Return the records with their lists of labels as text, or None if that changes nothing.
+
+    Any other column that holds only empty lists, as doccano's `Comments` does, is left out.
+    """
+    names = {key: spell(key) for key in dict.fromkeys(chain.from_iterable(records))}
+    columns = {key: [record.get(key) for record in records] for key in names}
+    empty = {key for key, values in columns.items() if all(type(value) is list and not value for value in values)}
+    others = [name for key, name in names.items() if key not in empty or fold(name) in request.known_names]
+    changed = {}
+    for key, values in columns.items():
+        if names[key] in others and may_list_labels(names[key], others, request):
+            cells = with_lists_as_cells(values, request, lambda row: f"{source}, {place(row)}")
+            if any(map(is_not, cells, values)):
+                changed[key] = cells
+    if not changed and len(others) == len(names):
+        return None
+    return [
+        {key: changed[key][row] if key in changed else value for key, value in record.items() if names[key] in others}
+        for row, record in enumerate(records)
+    ]
 
 
 def _columns_of_uniform_records(records: list[dict[Any, Any]], request: ReadRequest) -> dict[str, Cells]:
@@ -172,13 +200,26 @@ def read_frame(frame: Any, request: ReadRequest, *, whole: bool) -> Iterator[Tab
     step = max(len(frame), 1) if whole else 4 * BATCH_ROWS
     for start in range(0, len(frame), step):
         part = frame if step >= len(frame) else frame.iloc[start : start + step]
+        place = row_namer(range(start + 1, start + 1 + len(part)), "row")
         columns = {
-            name: _series_cells(series, name)
+            name: _series_cells(_with_label_lists(series, name, names, request, place), name)
             if request.needs(name)
             else request.unneeded_column(series.tolist, len(part))
             for name, (_, series) in zip(names, part.items(), strict=True)
         }
-        yield Table(columns, len(part), SOURCE, row_namer(range(start + 1, start + 1 + len(part)), "row"))
+        yield Table(columns, len(part), SOURCE, place)
+
+
+def _with_label_lists(
+    series: Any, name: str, names: list[str], request: ReadRequest, place: Callable[[int], str]
+) -> Any:
+    """Return a column of a frame, with its lists as text if it is the label column."""
+    if series.dtype.kind != "O" or not may_list_labels(name, names, request):
+        return series
+    values = series.tolist()
+    if {str, float, type(None)}.issuperset(map(type, values)):
+        return series
+    return type(series)(with_lists_as_cells(values, request, lambda row: f"{SOURCE}, {place(row)}"), dtype=object)
 
 
 def _series_cells(series: Any, name: str) -> Cells:

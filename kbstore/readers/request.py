@@ -34,8 +34,8 @@ class ReadRequest:
     @derived
     def expected_names(self) -> set[str]:
         """The folded names of the columns that the model has, or that the user named in an option."""
-        if self.schema:
-            return _folded([*self.schema.kinds, self.schema.label, *self.schema.carried.values(), *(self.keep or ())])
+        if schema := self.schema:
+            return _folded([*schema.kinds, *schema.label_columns, *schema.carried.values(), *(self.keep or ())])
         return _folded(name for name, column in self.roles.columns.items() if column.options)
 
     @derived

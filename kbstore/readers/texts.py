@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
-from ..learners.support.errors import InputError
 from ..learners.tables.column import Cells
 from ..learners.tables.table import BARE, Table
 from .grid import row_namer
+from .label_lists import labels_as_cell
 from .request import ReadRequest
 from .sources import Source
 
@@ -37,11 +38,10 @@ def read_fasttext(source: Source, request: ReadRequest) -> Iterator[Table]:
                 continue
             parts = FASTTEXT_LABEL.split(line)
             found = set(parts[1::2])
-            if len(found) > 1:
-                raise InputError(
-                    f"{source.at(number)} has {len(found)} labels, but kb gives one label a row. Keep one on each line."
-                )
             texts.append(" ".join(filter(None, map(str.strip, parts[::2]))))
-            labels.append(found.pop() if found else "")
+            if len(found) > 1:
+                labels.append(labels_as_cell(found, request, partial(source.at, number)))
+            else:
+                labels.append(found.pop() if found else "")
             lines.append(number)
         yield labelled_texts(texts, labels, lines, source, request)

@@ -154,13 +154,20 @@ class Answers(Decisions, Sequence["Answer"]):
         frame = _import_optional("pandas").DataFrame(columns, index=None if source is None else source.index)
         kept = dict(zip(columns, self.extras.kept, strict=False))  # The kept columns come first.
         labels = [name for name in columns if name not in kept and name.partition("_")[0] == "label"]
+        if schema.multi_label:
+            labels = []
         label_type = label_type_in(source, schema.label)
         return with_callers_types(frame, source, kept, labels, schema.label_type if label_type is None else label_type)
 
     def to_polars(self, top: int | None = 1) -> Any:
         """Return `columns(top)` as a polars frame, a row for each answer in order. Raises `KBError` without polars."""
         polars = _import_optional("polars")
-        return polars.DataFrame(self.columns(top), schema_overrides={"label": polars.String})
+        label_type = polars.List(polars.String) if self.classifier.schema.multi_label else polars.String
+        return polars.DataFrame(self.columns(top), schema_overrides={"label": label_type})
+
+    def at(self, row: int) -> "Answer":
+        """Return the answer in a row, which is counted from 0."""
+        return Answer(self, row)
 
     @overload
     def __getitem__(self, row: int) -> "Answer": ...
@@ -168,10 +175,10 @@ class Answers(Decisions, Sequence["Answer"]):
     def __getitem__(self, row: slice) -> list["Answer"]: ...
     def __getitem__(self, row: int | slice) -> "Answer | list[Answer]":
         rows = range(len(self))[row]
-        return Answer(self, rows) if isinstance(rows, int) else [Answer(self, each) for each in rows]
+        return self.at(rows) if isinstance(rows, int) else list(map(self.at, rows))
 
     def __iter__(self) -> Iterator["Answer"]:
-        return (Answer(self, row) for row in range(len(self)))
+        return map(self.at, range(len(self)))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and list(self) == list(other)

@@ -47,6 +47,11 @@ class Calibration(Stored):
         expect(self.power > 0 and self.floor >= 0, "a positive power, and a floor from 0")
         expect(self.measure in ("score", "lead"), "the measure to be score or lead")
 
+    @property
+    def is_fitted(self) -> bool:
+        """Whether it was fitted to scores, and does not just take the shares of the votes."""
+        return self.temperature is not None
+
     def confidences(self, scores: Floats) -> Floats:
         """Return confidences, rows by classes, that sum to 1 in each row. They rank the classes as the scores do."""
         values: Floats = scores.astype(np.float64) if self.temperature is None else self.logits(scores)

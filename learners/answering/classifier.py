@@ -2,8 +2,6 @@
 
 from typing import Any, Self
 
-import numpy as np
-
 from ..columns.schema import Schema
 from ..contract import Learner
 from ..encoding.cases import Cases, encode_case, encode_table
@@ -23,6 +21,7 @@ from .decisions import Decisions
 from .estimate import Estimate
 from .held_out import HeldOut, held_out, held_out_everywhere, scores_of
 from .lessons import LessonIndex
+from .metrics import Curve, curves
 from .missing_inputs import always_filled
 from .policy import Policy
 from .selection import Selection
@@ -75,8 +74,12 @@ class Classifier(Stored):
             features.source(name) for name in features.nominal + features.numeric + features.texts + features.sets
         }
         expect(columns == self.schema.kinds.keys(), "the vocabulary to have the schema's columns")
-        expect(data.y.min() >= 0, "the vocabulary to have every instance's class")
-        expect(np.array_equal(np.bincount(data.y), features.class_counts), "the instances' class counts")
+        counts = dict(zip(features.classes, features.class_counts.tolist(), strict=True))
+        expect(self.schema.class_counts(data.rows.table.columns[self.schema.label]) == counts, "the instances' classes")
+        self._validate_labels()
+
+    def _validate_labels(self) -> None:
+        expect(not self.schema.multi_label and type(self.calibration) is Calibration, "one label for each instance")
 
     @derived
     def learner(self) -> Learner[Any]:
@@ -145,12 +148,33 @@ class Classifier(Stored):
         """
         return Answers(self, cases, scores_of(self.learner, cases), min_confidence, model, extras, refused)
 
+    def decide(self, cases: Cases, scores: Floats, *, use_lessons: bool = True) -> Decisions:
+        """Return the decisions for cases that the learner gave these `scores`, which may be overwritten."""
+        return Decisions(self, cases, scores, use_lessons=use_lessons)
+
+    def confidences_of(self, scores: Floats) -> Floats:
+        """Return the calibrated confidences for the learner's scores. Where it abstains, the class frequencies."""
+        return self.calibration.with_abstentions(scores, self.learner.features.class_counts)
+
+    def held_out(self) -> HeldOut:
+        """Return enough held-out predictions to calibrate and to estimate."""
+        return held_out(self.learner)
+
+    def held_out_curves(self, held: HeldOut) -> dict[int, Curve]:
+        """Return how well the confidences of held-out rows separate each class from the rest, by its number."""
+        return curves(self.confidences_of(held.scores), held.truth)
+
+    def recalibrated(self, held: HeldOut) -> Self:
+        """Return it with its confidences fitted to the rows `held`. The out-of-scope threshold stays."""
+        old, new = self.calibration, fit_temperature(held, self.learner.votes, len(self.base))
+        return self.replace(calibration=new.replace(threshold=old.threshold, measure=old.measure))
+
     def decide_held_out(self, held: HeldOut) -> Decisions:
         """Return what it would decide for held-out rows if they were new cases, by its calibration and its policy.
 
         Taught examples decide none of them, since a held-out lesson would be answered by itself.
         """
-        return Decisions(self, self.learner.data.cases.take(held.rows), held.scores.copy(), use_lessons=False)
+        return self.decide(self.learner.data.cases.take(held.rows), held.scores.copy(), use_lessons=False)
 
     def measured(self, held: HeldOut, optimism: float = 0.0) -> Self:
         """Return it with the estimate of its decisions for the rows `held`. `optimism` is as for `Estimate.of`."""

@@ -152,6 +152,19 @@ class Decisions:
         return self.confidences[np.arange(len(self)), self.best]
 
     @derived
+    def guesses(self) -> Cells:
+        """Each row's first answer as a cell of the label column, even where the model abstains."""
+        return Cells(self.best, self.classes)
+
+    @derived
+    def margins(self) -> Floats:
+        """How far each row's first class is from the second in confidence. A small margin is worth a review."""
+        if len(self.classes) == 1:
+            return self.best_confidence
+        margins: Floats = np.abs(self.best_confidence - self.confidences[np.arange(len(self)), self.ranks(2)[:, 1]])
+        return margins
+
+    @derived
     def labels(self) -> list[str | None]:
         """Each row's label; None where the model abstains."""
         names: list[str | None] = [*self.classes, None]
@@ -177,6 +190,15 @@ class Decisions:
         true_class = np.array([numbers.get(label, -1) for label in truth.values], np.int64)[truth.codes]
         right: Flags = (self.best == true_class) & ~self.abstained
         return right
+
+    def claims(self, truth: Cells) -> tuple[Ints, Floats, Flags]:
+        """Return, for each label that the learner itself gives: its row, its confidence, and whether it is right."""
+        rows = np.flatnonzero((self.overruled < 0) & ~self.abstained)
+        return rows, self.best_confidence[rows], self.right(truth)[rows]
+
+    def answered_at(self, threshold: float) -> Flags:
+        """Return which rows would get an answer if the policy had this threshold."""
+        return ~self.abstained & (self.best_confidence >= threshold)
 
     @derived
     def missing(self) -> dict[int, list[str]]:

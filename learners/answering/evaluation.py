@@ -291,7 +291,7 @@ def labelled_rows(classifier: Classifier, table: Table, weight: str | None = Non
     if not table.rows:
         raise InputError(f"{table.source} has no rows to evaluate on.")
     schema = classifier.schema.replace(weight=weight_column(classifier, table, weight))
-    labelled = schema.labelled(table)
+    labelled = schema.labelled(schema.as_data_set(table))
     if schema.weight:
         require_weights(labelled, schema.weight)
     aligned = schema.align(labelled, labelled=True)

@@ -47,6 +47,6 @@ def _permutation_importance(classifier: Classifier, columns: list[str]) -> dict[
             indices[1 + columns.index(source)] = np.roll(indices[0], 1)
         stacked[name] = cells.take(indices.ravel())
     scores = scores_of(learner, Cases.encode(learner.features, Table(stacked, copies * count)))
-    confidences = classifier.calibration.with_abstentions(scores, learner.features.class_counts)
+    confidences = classifier.confidences_of(scores)
     original, *shuffled = confidences.reshape(copies, count, -1)
     return {name: float(np.abs(each - original).sum()) for name, each in zip(columns, shuffled, strict=True)}

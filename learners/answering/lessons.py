@@ -13,7 +13,7 @@ from ..encoding.same_case import RowHasher
 
 
 class Lesson(NamedTuple):
-    """A taught example: the number of its class, and its instance id."""
+    """A taught example: the number of its class (of several, the rarest), and its instance id."""
 
     winner: int
     instance: int

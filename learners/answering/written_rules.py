@@ -13,7 +13,7 @@ from ..contract import Learner, Part
 from ..encoding.cases import Cases
 from ..encoding.features import Features
 from ..rules.rule import Rule, StoredLiteral
-from ..support.arrays import Ints
+from ..support.arrays import Flags, Ints
 from ..support.errors import InputError, suggest
 from ..support.options import option
 from ..support.stored import expect
@@ -116,6 +116,14 @@ class DecisionList:
 
     def __init__(self, rules: Sequence[WrittenRule], learner: Learner[Any]) -> None:
         self.tests = [[read_by(learner, written_condition(each)) for each in rule.conditions] for rule in rules]
+
+    def all_matches(self, cases: Cases) -> Flags:
+        """Return which rules each case satisfies, as cases by rules."""
+        matches = np.ones((len(cases), len(self.tests)), np.bool_)
+        for rule, tests in enumerate(self.tests):
+            for condition in tests:
+                matches[:, rule] &= condition.test(cases)
+        return matches
 
     def first_match(self, cases: Cases) -> Ints:
         """Return the number of the first rule that each case satisfies, or `NO_RULE`."""

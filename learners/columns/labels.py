@@ -1,10 +1,8 @@
 """The label column: which it is, suspicious classes, and labels that another file format spells differently."""
 
-import re
 from collections.abc import Callable, Collection, Iterable
 from itertools import chain
 
-from ..support.errors import InputError
 from ..support.options import option
 from ..tables.booleans import truth
 from ..tables.column import Cells
@@ -15,7 +13,6 @@ from .profile import FEW_NUMBERS, Profile
 from .roles import Roles, label_among
 
 _WRITTEN_BOOLEANS = {"true", "false", "1", "0", "t", "f", "wahr", "falsch"}
-_LIST = re.compile(r"\[['\"].*['\"]\]")
 
 
 def choose_label(table: Table, roles: Roles) -> str | None:
@@ -71,22 +68,12 @@ def near_duplicates(name: str, values: Iterable[str]) -> list[str]:
 
 
 def check_labels(table: Table, label: str, *, chosen: bool) -> list[str]:
-    """Return warnings about suspicious classes.
-
-    Unless the user has `chosen` the column, a cell that lists several labels raises `InputError`.
-    """
+    """Return warnings about suspicious classes, and about an unlikely column unless the user has `chosen` it."""
     column = Profile(label, table.columns[label])
     classes = set(column.counts)
     warnings = near_duplicates(label, classes)
     if chosen:
         return warnings
-    for value in sorted(classes):
-        parts = {part.strip(" '\"[]") for part in re.split("[,;|]", value)}
-        if len(parts) > 1 and (parts <= classes or _LIST.fullmatch(value)):
-            raise InputError(
-                f"{table.where(column.cells.first(value))} has several labels, {value!r}, but kb gives one label a "
-                f"row. Keep one, or pass {option('label', label)} to make each combination a class."
-            )
     if len(classes) > FEW_NUMBERS and (column.numbers is not None or column.holds_prose()):
         warnings.append(
             f"The label column {label!r} holds {'text' if column.numbers is None else 'numbers'}, and each of its "

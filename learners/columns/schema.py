@@ -1,22 +1,24 @@
 """A model's columns, and how the user's rows are read into them."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import blake2b
-from typing import Any, get_args
+from typing import Any, ClassVar, get_args
 
 import numpy as np
 
 from ..language.analyser import Analyser, Names
-from ..support.arrays import Flags, Floats
+from ..support.arrays import Flags, Floats, Ints, Sparse
 from ..support.derived import derived
 from ..support.errors import InputError, listing, suggest
+from ..support.options import option
 from ..support.stored import State, Stored, expect
 from ..tables.booleans import truth
 from ..tables.cleaning import STEPS, cleaner
 from ..tables.column import Cells, NumberCells
 from ..tables.dates import seconds_of
+from ..tables.label_sets import listed_in_text
 from ..tables.reading_settings import ReadingSettings, are_reading_settings, default_reading_settings
 from ..tables.table import Case, Kind, Table, as_record
 from ..tables.typed import (
@@ -116,6 +118,11 @@ class Schema(Stored):
     """The class that points and monotone constraints speak of, where training has fixed one."""
     label_type: str = ""
     """`integer`, `float` or `boolean`, if the labels had that type in the pandas frame that it was trained on."""
+
+    unwraps_lists: bool = False
+    """Whether a label may be written as a list of one, as it was in the training data."""
+    multi_label: ClassVar[bool] = False
+    """Whether a row may have several labels, as with `MultiLabelSchema`."""
 
     @classmethod
     def of_kinds(cls, kinds: Mapping[str, Kind], label: str, **attributes: Any) -> "Schema":
@@ -228,10 +235,65 @@ class Schema(Stored):
     def labelled(self, table: Table) -> Table:
         """Return the rows of `table` that have a label. Raises `InputError` if none has."""
         name = self._label_column(table)
+        if self.unwraps_lists:
+            table = self.with_lists_unwrapped(table)
         lacking = unlabelled(table, name)
         if table.rows and lacking.all():
             raise InputError(f"{table.source} has no label in the column {name!r}, in any row.")
         return table.take(np.flatnonzero(~lacking)) if lacking.any() else table
+
+    def with_lists_unwrapped(self, table: Table) -> Table:
+        """Return `table` with each list in its label column as its only label. Raises `InputError` if it has more."""
+        name = self._label_column(table)
+        cells = table.columns[name]
+        lists = {cell: listed for cell in cells.occurring if (listed := listed_in_text(cell)) is not None}
+        if longer := [cell for cell, listed in lists.items() if len(set(listed)) > 1]:
+            row = min(map(cells.first, longer[:100]))
+            raise InputError(
+                f"{table.where(row)} has several labels, {cells[row]}, but the model gives one label a row. Keep one, "
+                f"or train it with {option('multi_label', 'list')}."
+            )
+        only = {cell: "".join(listed[:1]) for cell, listed in lists.items()}
+        return table.having(table.columns | {name: cells.map(lambda cell: only.get(cell, cell)).compact()})
+
+    def as_data_set(self, table: Table) -> Table:
+        """Return a table that is to be trained or evaluated on, with what an empty label cell means there."""
+        return table
+
+    @property
+    def label_columns(self) -> list[str]:
+        """The names under which the user's data may hold the label."""
+        return [self.label]
+
+    def label_cell(self, given: str) -> str:
+        """Return the stored form of a label as the user wrote it."""
+        return given
+
+    def as_answer(self, cell: str) -> Any:
+        """Return a stored label in the form of an answer's `label`."""
+        return cell
+
+    def classes_of(self, cell: str) -> Sequence[str]:
+        """Return the classes that a stored label stands for."""
+        return (cell,)
+
+    def renamed(self, cell: str, old: str, new: str) -> str:
+        """Return a stored label with the class `old` called `new`."""
+        return new if cell == old else cell
+
+    def class_counts(self, labels: Cells) -> dict[str, int]:
+        """Return how many rows of a label column have each class."""
+        return labels.counts()
+
+    def class_numbers(self, labels: Cells, classes: Sequence[str]) -> Ints:
+        """Return each row's index in `classes`; -1 for a class that is not there."""
+        index = {label: number for number, label in enumerate(classes)}
+        return np.array([index.get(label, -1) for label in labels.values], np.int32)[labels.codes]
+
+    def memberships(self, labels: Cells, classes: Sequence[str]) -> Sparse:
+        """Return each row's indices in `classes`."""
+        numbers = self.class_numbers(labels, classes)
+        return Sparse.sized((numbers >= 0).astype(np.int64), numbers[numbers >= 0])
 
     def forms(self, texts: Iterable[str], names: Names | None) -> list[str]:
         """Return the cell of deep forms for each text."""

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..answering.calibration import fit_temperature
 from ..answering.classifier import Classifier
 from ..answering.column_summary import InputSummary
-from ..answering.held_out import held_out
 from ..answering.policy import counted_rules
 from ..encoding.dataset import Dataset, Rows
 from ..encoding.features import Features
 from ..instances import InstanceBase
+from ..support.errors import InputError
 from .log import Correction, Corrections
 
 
@@ -21,10 +20,13 @@ def refit(old: Classifier, base: InstanceBase, *, afresh: bool = False) -> Class
     temperature are computed again too, so that nothing remains of an erased instance.
     """
     previous = None if afresh else old.learner
-    learner = old.learner.fitted(Dataset(old.schema, base.rows), old.learner.settings, previous, earlier=old.learner)
+    data = Dataset(old.schema, base.rows)
+    if old.schema.multi_label and not data.features.classes:
+        raise InputError("That would leave no instance with a label. Use `kb delete` to remove a model.")
+    learner = old.learner.fitted(data, old.learner.settings, previous, earlier=old.learner)
     calibration, estimate, policy = old.calibration, old.stored_estimate, old.policy
     # A promised precision is a threshold on the confidence, which holds only at the temperature it was fitted with.
-    is_fitted = calibration.temperature is not None and learner.temperature is None
+    is_fitted = calibration.is_fitted and learner.temperature is None
     adjustable = is_fitted and not (policy and policy.threshold)
     recalibrate = adjustable and (afresh or not calibration.still_fits(len(base)))
     # The label column is asked and not `features`, which a lazy learner would have to build from all its instances.
@@ -36,13 +38,12 @@ def refit(old: Classifier, base: InstanceBase, *, afresh: bool = False) -> Class
     if policy and afresh:
         policy, _ = counted_rules(policy, learner)
     summary = InputSummary.of(old.schema, learner.data.rows.table) if afresh else old.stored_input_summary
-    new = Classifier(base, learner, calibration, old.selection, estimate, policy, summary)
+    new = type(old)(base, learner, calibration, old.selection, estimate, policy, summary)
     if not recalibrate and not remeasure:
         return new
-    held = held_out(learner)
+    held = new.held_out()
     if recalibrate:
-        fitted = fit_temperature(held, learner.votes, len(base))
-        new = new.replace(calibration=fitted.replace(threshold=calibration.threshold, measure=calibration.measure))
+        new = new.recalibrated(held)
     return new.measured(held) if remeasure else new
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..columns.schema import GROUP, Schema, row_weights, times
-from ..support.arrays import Flags, Floats, Ints, Words
+from ..support.arrays import Flags, Floats, Ints, Sparse, Words
 from ..support.derived import derived
 from ..support.hashing import hashes, mix
 from ..tables.column import Cells
@@ -89,7 +89,7 @@ class Dataset:
 
     @derived
     def y(self) -> Ints:
-        """Each row's class, as an int32 index into `features.classes`."""
+        """Each row's class, as an int32 index into `features.classes`. Of several labels, it is the rarest."""
         return self.classes_in(self.features)
 
     @derived
@@ -106,8 +106,8 @@ class Dataset:
     def order(self) -> Ints:
         """The rows in a shuffled order that depends on their content alone: use it to sample or to iterate."""
         if self.schema.weight:
-            return np.lexsort((self.weights, self._identities))
-        return np.argsort(self._identities, kind="stable")
+            return np.lexsort((self.weights, self.identities))
+        return np.argsort(self.identities, kind="stable")
 
     @derived
     def rank(self) -> Ints:
@@ -127,9 +127,22 @@ class Dataset:
 
     def classes_in(self, features: Features) -> Ints:
         """Return each row's class as a model numbers it; -1 for a class that the model lacks."""
-        index = {label: number for number, label in enumerate(features.classes)}
-        labels = self.rows.table.columns[self.schema.label]
-        return np.array([index.get(label, -1) for label in labels.values], np.int32)[labels.codes]
+        return self.schema.class_numbers(self.rows.table.columns[self.schema.label], features.classes)
+
+    @derived
+    def memberships(self) -> Sparse:
+        """Each row's classes: one, or with several labels a row, any number."""
+        return self.schema.memberships(self.rows.table.columns[self.schema.label], self.features.classes)
+
+    def members(self, number: int) -> Flags:
+        """Return which rows have the class with this number."""
+        members = np.zeros(len(self), np.bool_)
+        members[self._rows_by_class.row(number)] = True
+        return members
+
+    @derived
+    def _rows_by_class(self) -> Sparse:
+        return self.memberships.transposed(len(self.features.classes))
 
     def take(self, rows: Ints) -> "Dataset":
         """Return some of the rows, with a vocabulary of their own."""
@@ -191,21 +204,22 @@ class Dataset:
         return {}
 
     @derived
-    def _identities(self) -> Words:
+    def identities(self) -> Words:
+        """A hash of each row's inputs together with its label."""
         return self.rows.identities(self.schema.label)
 
     @derived
     def _occurrence(self) -> Ints:
-        return occurrence(self._identities)
+        return occurrence(self.identities)
 
     @derived
     def _recurring(self) -> Flags:
-        return recurring(self.cases, self.rows.keys, self._identities, self.y)
+        return recurring(self.cases, self.rows.keys, self.identities, self.y)
 
     @derived
     def units(self) -> Words:
         """A key for each row. Rows with one key must share a fold."""
-        own = mix(self._identities + self._occurrence.astype(np.uint64))
+        own = mix(self.identities + self._occurrence.astype(np.uint64))
         records = np.where(self._recurring, own, self.rows.keys)
         if self.schema.group is None:
             return records

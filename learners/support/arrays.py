@@ -65,6 +65,12 @@ class Sparse(NamedTuple):
         """Return the inverted index: for each of `width` columns, the rows that have it."""
         return self.pairs(self.indices, self.owners(), width)
 
+    def dense(self, width: int) -> Flags:
+        """Return it as a matrix of flags."""
+        matrix = np.zeros((self.height, width), np.bool_)
+        matrix[self.owners(), self.indices] = True
+        return matrix
+
     def packed(self, width: int) -> Words:
         """Return each row as a bit set: column `c` is bit `c % 64` of word `c // 64`."""
         words = np.zeros((self.height, (width + 63) // 64), np.uint64)

@@ -25,6 +25,7 @@ CLASSES: dict[str, type["Stored"]] = {}
 PLUGIN_PREFIX = "plugin."
 _DEFINING_MODULES = (
     *(f"kbstore.learners.{family}" for family in ("prototypes", "trees", "rules", "boosting", "instance_based")),
+    "kbstore.learners.multilabel.classifier",
     "kbstore.changes",
 )
 """They are imported in turn until a record's class is found. The last of them imports every class."""

@@ -104,12 +104,13 @@ def about_relabelled(model: str, table: Table, label: str, corrected: Cells, ove
     ]
 
 
-def about_classes(rows: Rows, label: str) -> list[str]:
+def about_classes(rows: Rows, schema: Schema) -> list[str]:
     """Return warnings about classes of one row, and about identical rows with different labels."""
     warnings = []
+    label = schema.label
     labels = rows.table.columns[label]
-    counts = labels.counts()
-    if len(counts) == 1:
+    counts = schema.class_counts(labels)
+    if len(counts) == 1 and not schema.multi_label:
         warnings.append(f"Every row has the class {listing(counts)}, so that will be every answer.")
     elif single := [name for name, count in counts.items() if count == 1]:
         warnings.append(f"Only one row has the class {listing(single)}.")

@@ -80,7 +80,7 @@ def fit(
     else:
         choice = Choice(learner_named(method.learner), dict(method.params), data)
     if choice.fitted is None or _needs_forms(choice.kind, schema, method) or method.unlabelled is not None:
-        learner, held = _fit_learner(choice.kind, choice.params, choice.data, method, earlier), None
+        learner, held = fit_learner(choice.kind, choice.params, choice.data, method, earlier), None
     else:
         learner, held = choice.fitted, choice.held_out
     if held is None:
@@ -92,16 +92,8 @@ def fit(
     classifier = Classifier(base, learner, calibration, choice.selection, input_summary=summary)
     if held is not None:
         classifier = classifier.measured(held, choice.optimism)
-    before_policy, policy_warnings = classifier.estimate, list[str]()
-    if method.policy is not None:
-        try:
-            classifier, _, policy_warnings = with_policy(
-                classifier, method.policy, method.policy_on, method.names, held
-            )
-        except InputError as error:
-            raise InputError(
-                f"The new model cannot keep the policy. {error} Change the policy first, or unset it."
-            ) from None
+    before_policy = classifier.estimate
+    classifier, policy_warnings = with_kept_policy(classifier, method, held)
     warnings = list(leakage_warnings(data))
     if held is not None and before_policy is not None:
         warnings += weak_model_warnings(classifier, held, before_policy, method.model)
@@ -110,14 +102,28 @@ def fit(
     return Fitted(classifier, warnings + policy_warnings)
 
 
+def with_kept_policy(classifier: Classifier, method: Method, held: HeldOut | None) -> Fitted:
+    """Return a new classifier with the policy of the version before. Raises `InputError` if it cannot keep that."""
+    if method.policy is None:
+        return Fitted(classifier, [])
+    try:
+        classifier, _, warnings = with_policy(classifier, method.policy, method.policy_on, method.names, held)
+    except InputError as error:
+        raise InputError(
+            f"The new model cannot keep the policy. {error} Change the policy first, or unset it."
+        ) from None
+    return Fitted(classifier, warnings)
+
+
 def _needs_forms(kind: type[Learner[Any]], schema: Schema, method: Method) -> bool:
     """Return whether texts must be analysed into deep forms, for the learner or for an interface."""
     return bool(schema.named("text")) and (kind.reads_forms or method.interface is not None)
 
 
-def _fit_learner(
+def fit_learner(
     kind: type[Learner[Any]], params: Mapping[str, object], data: Dataset, method: Method, earlier: Classifier | None
 ) -> Learner[Any]:
+    """Fit one learner, on deep forms if it needs them. Raises `UsageError` if it does not suit the options."""
     schema = data.schema
     if unmet := kind.unmet_options(schema):
         able = " or ".join(option("learner", name) for name, each in LEARNERS.items() if not each.unmet_options(schema))

@@ -40,6 +40,8 @@ class Option:
     """For `column values`, the values that are allowed. With none, any is."""
     flag: str = ""
     """Its name on the command line, where that is not its name in Python."""
+    repeatable: bool = False
+    """For a `column`, whether several may be given. Together they replace those of the recipe."""
 
     @property
     def names_columns(self) -> bool:
@@ -61,7 +63,16 @@ class ColumnOptions(TypedDict, total=False):
     """The options that say how to read the columns. `compare` takes these too."""
 
     label: Annotated[
-        str | None, Option("column", "COL", "The label column. Default: class, label, intent, target or the last.")
+        Names,
+        Option(
+            "column",
+            "COL",
+            "The label column, or each of several 0/1 columns. Default: class, label, intent, target or the last.",
+            repeatable=True,
+        ),
+    ]
+    multi_label: Annotated[
+        str | None, Option("name", "SEPARATOR", "What joins a row's labels, or: space, list, or none for whole cells.")
     ]
     key: Annotated[str | None, Option("column", "COL", "Your own row ids: kept, and not an input.")]
     group: Annotated[str | None, Option("column", "COL", "Hold out rows with an equal value in it together.")]
@@ -197,6 +208,8 @@ def _plain_value(declaration: Option, given: Any) -> Any:
 def _values_by_column(name: str, given: Any) -> dict[str, str]:
     """Return the columns that an option names, each with its value, or with "" if the option takes none."""
     declaration = OPTIONS[name]
+    if declaration.repeatable:
+        return dict.fromkeys(filter(None, spell_all(given)), "")
     if declaration.takes == "column":
         return {spell(given): ""} if spell(given) else {}
     if declaration.takes == "columns":

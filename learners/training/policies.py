@@ -7,15 +7,16 @@ import numpy as np
 
 from ..answering.classifier import Classifier
 from ..answering.decisions import Decisions
-from ..answering.evaluation import class_indices, labelled_rows
+from ..answering.evaluation import labelled_rows
 from ..answering.held_out import HeldOut, held_out
 from ..answering.policy import Policy, RuleReport, counted_rules
 from ..answering.promise import TooFewRows, threshold_for_precision
 from ..columns.schema import row_weights
 from ..language.analyser import Names
-from ..support.arrays import Flags, Floats
+from ..support.arrays import Floats
 from ..support.errors import InputError, KBError, counted, guess, listing
 from ..support.options import option
+from ..tables.column import Cells
 from ..tables.table import Table
 
 ENOUGH_FOR_A_PROMISE = 20_000
@@ -31,11 +32,11 @@ class FittedPolicy(NamedTuple):
 
 
 class _Trial(NamedTuple):
-    """The decisions for the labelled rows of `source`, and which of the rows have their own class first."""
+    """The decisions for the labelled rows of `source`, and the labels of those rows."""
 
     source: str
     decisions: Decisions
-    right: Flags
+    truth: Cells
     weights: Floats
     design_effect: float = 1.0
     lessons: int = 0
@@ -52,6 +53,8 @@ def with_policy(
     """
     if asked.is_empty:
         return FittedPolicy(classifier.replace(policy=None).remeasured(held), [], [])
+    if asked.costs and classifier.schema.multi_label:
+        raise InputError("Costs choose between classes, so they do not work with several labels a row.")
     policy, reports = counted_rules(asked, classifier.learner)
     policy = policy.replace(threshold=None, coverage=None, rows=0, lessons=0)
     warnings = list(_oddities(policy, reports, classifier.learner.features.classes))
@@ -80,19 +83,16 @@ def _promised(policy: Policy, trial: _Trial) -> Policy:
     """Return the policy with the threshold that keeps its precision in a trial. Raises `InputError` if none does."""
     assert policy.precision is not None
     decisions = trial.decisions
-    learners_own = decisions.overruled < 0
-    open_rows = learners_own & ~decisions.abstained
-    confidence, right = decisions.best_confidence[open_rows], trial.right[open_rows]
+    rows, confidence, right = decisions.claims(trial.truth)
     try:
         cut = threshold_for_precision(
-            confidence, right, policy.precision, trial.source, trial.design_effect, trial.weights[open_rows]
+            confidence, right, policy.precision, trial.source, trial.design_effect, trial.weights[rows]
         )
     except InputError as error:
         if policy.costs:
             raise type(error)(f"{error} Costs lower the precision, since they prefer less likely classes.") from None
         raise
-    answered = ~learners_own | (open_rows & (decisions.best_confidence >= cut.threshold))
-    coverage = float(np.average(answered, weights=trial.weights))
+    coverage = float(np.average(decisions.answered_at(cut.threshold), weights=trial.weights))
     return policy.replace(threshold=cut.threshold, coverage=coverage, rows=len(decisions), lessons=trial.lessons)
 
 
@@ -118,9 +118,8 @@ def _promised_on_held_out(classifier: Classifier, policy: Policy, held: HeldOut)
 def _on_held_out(classifier: Classifier, held: HeldOut) -> _Trial:
     data, decisions = classifier.learner.data, classifier.decide_held_out(held)
     lessons = int(np.count_nonzero(data.rows.taught[held.rows]))
-    return _Trial(
-        "held-out data", decisions, decisions.best == held.truth, held.weights, held.design_effect(data), lessons
-    )
+    truth = data.rows.table.columns[data.schema.label].take(held.rows)
+    return _Trial("held-out data", decisions, truth, held.weights, held.design_effect(data), lessons)
 
 
 def _on_traffic(classifier: Classifier, traffic: Table, names: Names | None, warnings: list[str]) -> _Trial:
@@ -136,10 +135,9 @@ def _on_traffic(classifier: Classifier, traffic: Table, names: Names | None, war
         )
         table = table.take(new)
     answers = classifier.answer(classifier.encode(table, names))
-    _, truth = class_indices(table, classifier.schema.label, answers.classes)
     weights = row_weights(table)
     design_effect = float(np.mean(weights**2))  # Kish's, for unequal weights of mean 1.
-    return _Trial(traffic.source, answers, answers.best == truth, weights, design_effect)
+    return _Trial(traffic.source, answers, table.columns[classifier.schema.label], weights, design_effect)
 
 
 def _oddities(policy: Policy, reports: list[RuleReport], classes: list[str]) -> Iterator[str]:

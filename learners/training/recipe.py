@@ -70,6 +70,7 @@ class Recipe(Stored):
     params: dict[str, Any] = field(default_factory=dict)
     columns: dict[str, Column] = field(default_factory=dict)
     clean: tuple[str, ...] = ()
+    multi_label: str | None = None
     interface: str | None = None
     """The text of the interface file."""
     out_of_scope: OutOfScope | None = None
@@ -118,7 +119,7 @@ class Recipe(Stored):
         """Return the value of a kept option, in the form that `Store.train` takes."""
         match OPTIONS[name].takes:
             case "column":
-                return self.roles.one(name)
+                return columns if len(columns := self.roles.named(name)) > 1 else self.roles.one(name)
             case "columns":
                 return self.roles.named(name)
             case "column values":
@@ -164,7 +165,7 @@ class Recipe(Stored):
         """Return it with these columns added to an option that takes no value for them, such as `ignore`."""
         return self._adding({column: Column({name: ""}) for column in columns})
 
-    def after_training(self, found: Mapping[str, Column], label: str, rows: int) -> "Recipe":
+    def after_training(self, found: Mapping[str, Column], labels: Iterable[str], rows: int) -> "Recipe":
         """Return the recipe to store: the kept options, with what the training `found` out about each column."""
         not_kept = OPTIONS.keys() - KEPT_OPTIONS
         columns = {}
@@ -174,7 +175,7 @@ class Recipe(Stored):
         for name, column in found.items():
             columns[name] = column._replace(options=columns.get(name, Column()).options)
         recipe = self.replace(columns=columns, has_inputs=True, ignores_unnamed=False, rows=rows)
-        return recipe.with_option("label", [label])
+        return recipe.with_option("label", labels)
 
     def validate(self) -> None:
         for name, column in self.columns.items():

@@ -6,7 +6,6 @@ import numpy as np
 
 from ..answering.classifier import Classifier
 from ..answering.held_out import ENOUGH_ROWS, HeldOut, held_out, trial_scores
-from ..answering.metrics import curves
 from ..columns.labels import choose_label
 from ..columns.names import LABEL_NAMES
 from ..columns.profile import FEW_NUMBERS, Profile
@@ -157,10 +156,10 @@ def _auc_above_chance(classifier: Classifier, held: HeldOut) -> tuple[float, flo
     data = classifier.learner.data
     held = held.distinct(data)
     held = held.take(held.learnable)
-    by_class = curves(classifier.calibration.of_held_out(held, data.features.class_counts), held.truth)
+    by_class = classifier.held_out_curves(held)
     if len(by_class) < 2:
         return 0.5, 0.0
-    counts = np.bincount(held.truth)[list(by_class)]
+    counts = np.array([curve.hits[-1] for curve in by_class.values()])
     weights = 1 / _chance_variance(counts, len(held) - counts)
     auc = float(np.average([curve.auc for curve in by_class.values()], weights=weights))
     # The classes' AUCs are not independent: those of two classes are one and the same.

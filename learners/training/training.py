@@ -23,6 +23,8 @@ from ..support.options import option
 from ..tables.table import Table
 from . import data_warnings
 from .fitting import Method, fit
+from .label_column import read_label_column
+from .multi_label import fit_label_sets
 from .options import Options
 from .policies import kept_rows
 from .positive_class import class_sizes, with_positive_class
@@ -60,14 +62,16 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
     context = context or Context()
     earlier = context.earlier
     recipe, roles, unknown = roles_for(table, recipe)
+    labels = read_label_column(table, roles, recipe, earlier and earlier.classifier)
+    table, roles, recipe = labels.table, labels.roles, recipe.replace(multi_label=labels.multi_label)
     if not context.force:
         check_label_column(table, roles)
     inferred = infer(table, roles)
-    schema, source = inferred.schema, inferred.table
+    schema, source = labels.applied_to(inferred.schema), inferred.table
     if not context.force:
         check_rows(source, recipe)
     names = context.names(roles)
-    warnings = list(inferred.warnings)
+    warnings = [*labels.warnings, *inferred.warnings]
     if earlier:
         schema = _with_first_ids(schema, earlier.classifier.schema, context.next_id)
     hashed = HashedRows(schema, schema.align(source, labelled=True), source)
@@ -76,12 +80,13 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
     rows, reapplied, reapplied_counts = _corrected_rows(hashed, flags(banned, source.rows), context, warnings)
     if not len(rows.ids):
         raise InputError(f"All {source.rows:,} rows of {source.source} were forgotten or erased earlier.")
-    counts = class_sizes(schema, rows.table)
     label_type = context.label_type(schema.label)
     if label_type is None and earlier:
         label_type = earlier.classifier.schema.label_type
     schema = schema.replace(label_type=label_type or "")
-    schema = with_positive_class(schema, counts, recipe.params.get("positive"), earlier and earlier.classifier)
+    if not schema.multi_label:
+        counts = class_sizes(schema, rows.table)
+        schema = with_positive_class(schema, counts, recipe.params.get("positive"), earlier and earlier.classifier)
     out_of_scope = _out_of_scope(recipe, schema, context, warnings)
     unlabelled = context.read(recipe.unlabelled, schema) if recipe.unlabelled and context.read else None
     read = context.read
@@ -97,7 +102,7 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
         policy_on=policy_rows,
         model=context.name,
     )
-    classifier, fit_warnings = fit(
+    classifier, fit_warnings = (fit_label_sets if schema.multi_label else fit)(
         schema,
         rows,
         method,
@@ -116,7 +121,7 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
         found[name] = Column(previous=column.read_as, trend=column.trend)
     for name, why in left_out.items():
         found[name] = Column(previous="group" if inferred.ids.get(name) == "group" else None, left_out=why)
-    recipe = recipe.after_training(found, schema.label, source.rows)
+    recipe = recipe.after_training(found, labels.names or [schema.label], source.rows)
     recipe = recipe.replace(out_of_scope=None if out_of_scope is None else OutOfScope.of(out_of_scope))
     log = reapplied.log_for(schema, classifier.schema, names) if reapplied else Corrections()
     read_before = {name for name, column in roles.columns.items() if column.previous}
@@ -125,7 +130,7 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
         warnings=data_warnings.about_new_columns(new_columns)
         + warnings
         + fit_warnings
-        + data_warnings.about_classes(rows, schema.label),
+        + data_warnings.about_classes(rows, schema),
         ignored=inferred.ignored | left_out | {name: data_warnings.unknown_column(name) for name in new_columns},
         notes={name: inferred.notes[name] for name in schema.kinds if not spellings(name, read_before)},
         unlabelled=inferred.unlabelled,
@@ -147,6 +152,8 @@ def with_monotone(
     Raises `UsageError` if a column or the learner cannot keep to them.
     """
     schema, base, policy = trained.classifier.schema, trained.classifier.base, trained.classifier.policy
+    if schema.multi_label:
+        raise UsageError("A monotone constraint does not work with several labels a row.")
     for name, direction in directions.items():
         if schema.kinds[name] not in ORDERED:
             raise UsageError(f"The column {name!r} must be monotone, but this model reads it as {schema.kinds[name]}.")
@@ -208,9 +215,21 @@ def _corrected_rows(
 def _check_label(earlier: Trained, schema: Schema, source: Table) -> None:
     """Corrections are about one label column. It may be renamed, but not exchanged for another."""
     old = earlier.classifier.schema.label
+    if earlier.classifier.schema.multi_label != schema.multi_label:
+        # A lesson of one label is a set of one. No other correction can be put in the other form.
+        if schema.multi_label and all(each.action in ("learn", "forget") for each in earlier.corrections):
+            return
+        if count := sum(1 for _ in earlier.corrections):
+            raise InputError(
+                f"{counted(count, 'correction')} would not apply, since they were made for "
+                f"{'one label' if schema.multi_label else 'several labels'} a row. Retract them, train under another "
+                f"name, or drop them with {option('fresh', True)}."
+            )
     if spellings(old, [schema.label]) or not (count := sum(1 for _ in earlier.corrections)):
         return
-    familiar = source.columns[schema.label].counts().keys() & set(earlier.classifier.learner.features.classes)
+    familiar = schema.class_counts(source.columns[schema.label]).keys() & set(
+        earlier.classifier.learner.features.classes
+    )
     if spellings(old, source.columns) or not familiar:
         raise InputError(
             f"The label is {schema.label!r} and was {old!r}, so {counted(count, 'correction')} would not apply. "

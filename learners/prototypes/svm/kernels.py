@@ -110,7 +110,7 @@ def run_epoch(
     rows: Ints,
     squared_norms: Floats,
     diagonal: Floats,
-    lane_of: Ints,
+    own_lanes: Ints,
     used_lanes: int,
     slack: float,
     duals: Floats,
@@ -120,7 +120,7 @@ def run_epoch(
 ) -> float:
     """Take one step of dual coordinate descent for each of `rows`, and return the largest projected gradient.
 
-    `duals` holds α·y, `diagonal` holds each row's 1 / (2·cost), and `lane_of` the lane of each row's own class, or -1.
+    `duals` holds α·y, `diagonal` holds each row's 1 / (2·cost), and `own_lanes` a bit for each lane whose class it has.
     A gradient within `slack` takes no step. Rows on or near a margin are marked `active`. `steps` is scratch space,
     with a number for each lane.
     """
@@ -137,7 +137,7 @@ def run_epoch(
         hessian = np.float64(squared_norms[row]) + diagonal_term
         moved = near_margin = False
         for lane in range(used_lanes):
-            sign = 1.0 if lane == lane_of[row] else -1.0
+            sign = 1.0 if own_lanes[row] >> lane & 1 else -1.0
             alpha = sign * np.float64(duals[row, lane])
             gradient = sign * np.float64(steps[lane]) - 1 + diagonal_term * alpha
             steps[lane] = 0

@@ -55,6 +55,11 @@ class Problem:
     costs: Floats
     order: Ints
 
+    def members(self, c: int) -> Flags:
+        """Return which rows have the class `c`."""
+        members: Flags = self.y == c
+        return members
+
     def solve(
         self, starts: Supports, offsets: Mapping[int, Offset] | None = None, *, minimal_change: bool = False
     ) -> dict[int, Support]:
@@ -113,9 +118,9 @@ class Problem:
 
     def _coordinate_descent(self, classes: list[int], duals: Floats, weights: Floats, slack: float) -> None:
         vectors, order = self.vectors, self.order
-        lane_of, active = np.full(len(self.y), -1, np.int32), np.zeros(len(self.y), bool)
+        own_lanes, active = np.zeros(len(self.y), np.int32), np.zeros(len(self.y), bool)
         for lane, c in enumerate(classes):
-            lane_of[self.y == c] = lane
+            own_lanes[self.members(c)] |= 1 << lane
         starts, indices, values = vectors.arrays
         squared_norms, diagonal = vectors.squared_norms, 0.5 / self.costs
         steps = np.zeros(LANES, np.float32)
@@ -132,7 +137,7 @@ class Problem:
                 rows,
                 squared_norms,
                 diagonal,
-                lane_of,
+                own_lanes,
                 len(classes),
                 slack,
                 duals,
@@ -145,6 +150,17 @@ class Problem:
                     break
                 active_goal = max(max_violation / 6, TOLERANCE)
             visit_all = max_violation <= active_goal
+
+
+@dataclass(frozen=True)
+class MultiLabelProblem(Problem):
+    """The first rows may have several classes. `has_class(c)` says which of them have `c`."""
+
+    has_class: Callable[[int], Flags]
+
+    def members(self, c: int) -> Flags:
+        own = self.has_class(c)
+        return np.append(own, self.y[len(own) :] == c)
 
 
 def _cache_aligned_zeros(rows: int, lanes: int) -> Floats:

@@ -72,6 +72,7 @@ class SvmPro(Learner[SvmParams]):
     votes = False
     reads_forms = False
     default_for_text = True
+    scores_each_label = True
     honours_weight = True
     part_kind = "prototypes"
 
@@ -146,6 +147,12 @@ class SvmPro(Learner[SvmParams]):
         self.vectors = vectorize(batches, self.vocabulary)
         del batches  # Solving needs the memory.
         self.prototypes = self._training_set().solve(warm_start)
+
+    def with_cost(self, cost: float) -> Self:
+        """Return it as a training with another `cost` would give it, without reading the texts again."""
+        other = self.replace(settings=self.settings | {"cost": cost}, _v_data=self.data, vectors=self.vectors)
+        other.prototypes = other._training_set().solve([])
+        return other
 
     def _update(self, previous: Self, change: DataChange) -> None:
         """Extend the vocabulary of `previous`, and solve only the classes that the change affects."""
@@ -316,7 +323,7 @@ class SvmPro(Learner[SvmParams]):
 
     def _nearest(self, vector: Vectors, c: int) -> list[tuple[Instance, float]]:
         """Return the three instances of a class with the greatest cosine to a case."""
-        rows = np.flatnonzero(self.data.y == c)
+        rows = np.flatnonzero(self.data.members(c))
         if c not in self._vectors_by_class:
             self._vectors_by_class[c] = vectorize(self._instance_batches(rows), self.vocabulary)
         cosines = self._vectors_by_class[c].cosines(vector, len(self.vocabulary))
@@ -330,7 +337,7 @@ class SvmPro(Learner[SvmParams]):
 
     def prototype_weights(self, label: str, top: int | None) -> list[tuple[Feature, float]]:
         c = self.features.classes.index(label)
-        weights, members = self.prototypes[c].dense(len(self.vocabulary)), np.flatnonzero(self.data.y == c)
+        weights, members = self.prototypes[c].dense(len(self.vocabulary)), np.flatnonzero(self.data.members(c))
         return strongest_terms(self.vectorizer, self.vocabulary, weights, self.data.cases.take(members), top)
 
     def parts(self, kind: str) -> Iterator[Prototype]:

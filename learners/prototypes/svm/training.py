@@ -20,7 +20,7 @@ from ...tables.column import Cells
 from ...tables.table import Table
 from ...tables.words import words
 from .prototypes import SvmPrototype
-from .solver import NO_SUPPORT, TOLERANCE, Offset, Problem, Support
+from .solver import NO_SUPPORT, TOLERANCE, MultiLabelProblem, Offset, Problem, Support
 from .vectorizer import Vectors
 
 SMALL_DATA_ROWS = 500
@@ -61,6 +61,8 @@ class TrainingSet:
         if balanced:
             costs *= np.sqrt(self.counts.mean() / self.counts[y])
         self.problem = Problem(vectors, width, y, costs, order)
+        if data.schema.multi_label:
+            self.problem = MultiLabelProblem(vectors, width, y, costs, order, data.members)
 
     def support(self, prototype: SvmPrototype | None) -> Support:
         """Return those of a prototype's support vectors that still exist, and are still on the same side."""
@@ -68,7 +70,7 @@ class TrainingSet:
             return NO_SUPPORT
         ids, duals = prototype.support_vectors()
         rows = self._by_id.take(self.ids.searchsorted(ids, sorter=self._by_id), mode="clip")
-        is_member = self.problem.y[rows] == self.classes.index(prototype.label)
+        is_member = self.problem.members(self.classes.index(prototype.label))[rows]
         return Support(rows, duals).take((self.ids[rows] == ids) & (is_member == (duals > 0)))
 
     def supports(self, prototypes: Iterable[SvmPrototype]) -> dict[int, Support]:
@@ -155,8 +157,8 @@ class DataChange:
         self.relabelled_ids = np.empty(0, np.int64)
         """The ids of the instances that moved to another class."""
         if self.keeps_order:
-            classes = before.classes_in(after.features)[self.kept_rows]
-            self.relabelled_ids = known[self.kept_rows][classes != after.y[: len(self.kept_rows)]]
+            moved = before.identities[self.kept_rows] != after.identities[: len(self.kept_rows)]
+            self.relabelled_ids = known[self.kept_rows][moved]
         self.stale_changes = stale_changes + len(self.added_rows) + len(self.removed_ids)
         self.is_small = len(after) <= SMALL_DATA_ROWS
 
@@ -188,7 +190,7 @@ class DataChange:
             terms, places = np.unique(vectors.indices, return_inverse=True)
             local = Vectors(vectors.starts, places, vectors.values)
             highest_score = {label: float(local.dot(each.at(terms)).max()) for label, each in old.items()}
-        taught = set(self.after.y[self.added_rows].tolist())
+        taught = set(self.after.memberships.take(self.added_rows).indices.tolist())
         counts = features.class_counts.tolist()
         affected = []
         for c, label in enumerate(features.classes):

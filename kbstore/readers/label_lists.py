@@ -1,0 +1,47 @@
+"""Lists of labels in JSON, Parquet and data frames. A cell of a table is text, so each becomes its stored form."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+from ..learners.columns.names import LABEL_NAMES
+from ..learners.support.errors import InputError
+from ..learners.support.options import option
+from ..learners.tables.label_sets import cell_of, listed_in_value
+from ..learners.tables.values import fold
+from .request import ReadRequest
+
+
+def may_list_labels(name: str, names: Collection[str], request: ReadRequest) -> bool:
+    """Return whether the column `name`, which is one of `names`, is the label column."""
+    if request.schema is None:
+        return name == request.label(names)
+    is_input = fold(name) in map(fold, request.schema.kinds)
+    return not is_input and fold(name) in (fold(request.schema.label), *LABEL_NAMES)
+
+
+def with_lists_as_cells(values: Sequence[Any], request: ReadRequest, where: Callable[[int], str]) -> list[Any]:
+    """Return the values of a label column, with each list as text. `where` names a row in a message.
+
+    For a model of one label a row, a list stands for its only label. Raises `InputError` if it has more.
+    """
+    cells = list(values)
+    for row, value in enumerate(values):
+        try:
+            listed = listed_in_value(value)
+        except InputError as error:
+            raise InputError(f"{where(row)}: {error}") from None
+        if listed is not None:
+            cells[row] = labels_as_cell(listed, request, lambda: where(row))  # noqa: B023
+    return cells
+
+
+def labels_as_cell(labels: Collection[str], request: ReadRequest, where: Callable[[], str]) -> str:
+    """Return the cell for one row's labels, as `with_lists_as_cells` does."""
+    if request.schema is None or request.schema.multi_label:
+        return cell_of(labels)
+    if len(set(labels)) > 1 and not request.to_answer:
+        raise InputError(
+            f"{where()} has {len(set(labels))} labels, but the model gives one label a row. Keep one, or train it with "
+            f"{option('multi_label', 'list')}."
+        )
+    return cell_of(labels) if len(set(labels)) > 1 else next(iter(labels), "")

@@ -1,0 +1,84 @@
+"""A set of labels as one cell.
+
+The stored form is a sorted JSON list, so equal sets are equal cells. Whatever hashes, compares or logs a row's label
+therefore handles a set of labels too.
+"""
+
+import ast
+import json
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+from ..support.errors import InputError
+from .values import composed, spell
+
+NO_LABELS = "[]"
+
+
+def cell_of(labels: Iterable[str]) -> str:
+    """Return the stored form of a set of labels.
+
+    >>> cell_of(["login", "billing", "login"])
+    '["billing", "login"]'
+    """
+    return json.dumps(sorted(set(labels)), ensure_ascii=False)
+
+
+@lru_cache(maxsize=1 << 16)
+def labels_of(cell: str) -> tuple[str, ...]:
+    """Return the labels of a cell that is in the stored form. Any other text is one label."""
+    return tuple(json.loads(cell)) if cell == NO_LABELS or cell.startswith('["') else (cell,)
+
+
+def listed_in_value(value: object) -> list[str] | None:
+    """Return the labels in a list, tuple, set or array, or in Label Studio's `{"choices": [...]}`; otherwise None.
+
+    Raises `InputError` if an item is itself a collection.
+    """
+    if isinstance(value, Mapping):
+        return listed_in_value(value["choices"]) if value.keys() == {"choices"} else None
+    if isinstance(value, list | tuple | set | frozenset) or getattr(value, "ndim", None) == 1:
+        assert isinstance(value, Iterable)
+        return [composed(label) for label in map(spell, value) if label]
+    return None
+
+
+def listed_in_text(cell: str) -> list[str] | None:
+    """Return the labels in a list that is written as JSON, Python or numpy writes it; None for any other text.
+
+    An interval, such as `[10, 20]`, names one class, so the items must be quoted.
+
+    >>> [listed_in_text(cell) for cell in ('["a", "b"]', "['a' 'b']", '{"choices": ["a"]}', "[]", "[10, 20]", "a")]
+    [['a', 'b'], ['a', 'b'], ['a'], [], None, None]
+    """
+    if not cell.startswith(("[", "{")) or not (cell == NO_LABELS or "'" in cell or '"' in cell):
+        return None
+    try:
+        try:
+            value = json.loads(cell)
+        except ValueError:
+            value = ast.literal_eval(cell.replace("' '", "', '").replace("'\n '", "', '"))
+        return listed_in_value(value)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError, InputError):
+        return None
+
+
+def split_labels(cell: str, separator: str) -> list[str]:
+    """Return the labels in a list, or in a cell that joins them by `separator`. With none, the cell is one label.
+
+    >>> split_labels("billing # login#", "#"), split_labels('["a#b"]', "#"), split_labels("a#b", "")
+    (['billing', 'login'], ['a#b'], ['a#b'])
+    """
+    if (listed := listed_in_text(cell)) is not None:
+        return listed
+    if not separator:
+        return [composed(cell)] if cell else []
+    if cell.startswith("[") and cell.endswith("]") and separator == ",":  # A list of numbers.
+        cell = cell[1:-1]
+    return [composed(label) for part in cell.split(separator) if (label := part.strip())]
+
+
+def label_text(label: object) -> str:
+    """Return the cell for a label that a caller gave, which may be a list of labels."""
+    listed = listed_in_value(label)
+    return spell(label) if listed is None else cell_of(listed)

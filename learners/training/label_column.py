@@ -1,0 +1,164 @@
+"""Whether the rows of training data have one label or several, and reading its label column accordingly."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from ..answering.classifier import Classifier
+from ..columns.column import Column
+from ..columns.labels import choose_label
+from ..columns.multi_label_schema import MultiLabelSchema, with_indicators_merged
+from ..columns.names import LABEL_NAMES, spellings
+from ..columns.roles import Roles
+from ..columns.schema import Schema
+from ..corrections.refitting import vocabulary_of
+from ..support.errors import InputError, counted, listing
+from ..support.options import option
+from ..tables.column import Cells
+from ..tables.label_sets import listed_in_text
+from ..tables.table import BARE, Table
+from ..tables.values import MISSING, fold
+from .recipe import Recipe
+
+WHOLE_CELLS, LISTS = "none", "list"
+"""The values of the option `multi_label` that are no separator. `space` stands for one that a shell would drop."""
+SEPARATORS = {",": ",", ";": ";", "|": "|", "#": "#", "+": "+", "/": "/", "&": "&", "space": " "}
+MIN_JOINED_SHARE = 0.1
+"""A label column looks joined if this share of its rows split into parts that also occur alone."""
+MERGED_NAME = "labels"
+
+
+@dataclass(frozen=True)
+class LabelColumn:
+    """Training data with its label column in the stored form, and how the schema must read that column later."""
+
+    table: Table
+    roles: Roles
+    multi_label: str | None
+    """The value of that option for the recipe to keep."""
+    reader: MultiLabelSchema | None = None
+    """If rows have several labels: a schema with no inputs, which reads them."""
+    unwraps_lists: bool = False
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def names(self) -> list[str]:
+        """The user's label columns, where there are several."""
+        return list(self.reader.indicators) if self.reader else []
+
+    def applied_to(self, schema: Schema) -> Schema:
+        """Return the inferred `schema`, made to read labels as this column was read."""
+        if self.reader is None:
+            return schema.replace(unwraps_lists=True) if self.unwraps_lists else schema
+        settings = vars(schema.replace())
+        if self.reader.indicators:
+            settings["layout"] = ()
+        return self.reader.replace(**settings)
+
+
+def read_label_column(table: Table, roles: Roles, recipe: Recipe, earlier: Classifier | None) -> LabelColumn:
+    """Decide how the labels of `table` are read. `earlier` is the version whose recipe is repeated.
+
+    Raises `InputError` if the cells look like several labels, and neither the user nor the recipe says so.
+    """
+    choice = recipe.multi_label
+    unchanged = LabelColumn(table, roles, choice)
+    if not table.rows or not table.columns or BARE in table.columns:
+        return unchanged
+    resolved = roles.resolved(table)
+    if len(indicators := resolved.named("label")) > 1:
+        return _from_indicators(table, roles, indicators, choice)
+    label = choose_label(table, resolved)
+    assert label is not None
+    if choice == WHOLE_CELLS:
+        return unchanged
+    if choice is not None:
+        return _as_label_sets(table, roles, label, choice)
+    counts = {cell: rows for cell, rows in table.columns[label].counts().items() if cell not in MISSING}
+    lists = {cell: listed for cell in counts if (listed := listed_in_text(cell)) is not None}
+    is_settled = earlier is not None and not earlier.schema.multi_label
+    if earlier and is_settled and lists and any(map(listed_in_text, vocabulary_of(earlier).classes)):
+        return replace(unchanged, multi_label=WHOLE_CELLS)
+    if any(len(set(listed)) > 1 for listed in lists.values()) and not is_settled:
+        return _as_label_sets(table, roles, label, LISTS)
+    if lists:
+        # A list with no label is an unlabelled row, as annotation tools export those that nobody has seen yet.
+        reader = Schema({}, label, unwraps_lists=True)
+        return replace(unchanged, table=reader.with_lists_unwrapped(table), unwraps_lists=True)
+    warnings = _check_not_joined(table, label, counts, refuse=not is_settled)
+    if not (roles.label or table.label or fold(label) in LABEL_NAMES):
+        warnings += _about_indicators(table, label)
+    return replace(unchanged, warnings=warnings, unwraps_lists=bool(earlier and earlier.schema.unwraps_lists))
+
+
+def _as_label_sets(table: Table, roles: Roles, label: str, choice: str) -> LabelColumn:
+    reader = MultiLabelSchema({}, label, separator=_separator(choice))
+    table = reader.as_data_set(table)
+    sets = table.columns[label].map(lambda cell: cell if cell in table.no_label else reader.label_cell(cell))
+    columns = {**roles.columns, label: roles[label].with_options({"label": ""})} if not roles.label else roles.columns
+    return LabelColumn(table.having(table.columns | {label: sets}), replace(roles, columns=columns), choice, reader)
+
+
+def _from_indicators(table: Table, roles: Roles, indicators: list[str], choice: str | None) -> LabelColumn:
+    label = MERGED_NAME
+    while spellings(label, table.columns):
+        label += "_"
+    reader = MultiLabelSchema({}, label, separator=_separator(choice), indicators=tuple(indicators))
+    table = reader.as_data_set(with_indicators_merged(table, indicators, label))
+    columns = {name: column for name, column in roles.columns.items() if not spellings(name, indicators)}
+    return LabelColumn(table, replace(roles, columns=columns | {label: Column({"label": ""})}), choice, reader)
+
+
+def _separator(choice: str | None) -> str:
+    return "" if choice in (None, WHOLE_CELLS, LISTS) else SEPARATORS.get(choice or "", choice or "")
+
+
+def _check_not_joined(table: Table, label: str, counts: Mapping[str, int], *, refuse: bool) -> list[str]:
+    """Return a warning if some cells join classes. With `refuse`, raise `InputError` if many do."""
+    joined = {name: _joined_cells(counts, separator) for name, separator in SEPARATORS.items()}
+    name = max(joined, key=lambda name: sum(joined[name].values()))
+    if not (rows := sum(joined[name].values())):
+        return []
+    example = max(joined[name], key=lambda cell: (counts[cell], cell))
+    message = (
+        f"The label column {label!r} seems to join several labels in {counted(rows, 'row')}, such as {example!r} in "
+        f"{table.where(table.columns[label].first(example))}. To learn each label, add "
+        f"{option('multi_label', name)}. To keep each cell as one class, add {option('multi_label', WHOLE_CELLS)}."
+    )
+    if refuse and rows >= MIN_JOINED_SHARE * sum(counts.values()):
+        raise InputError(message)
+    return [message]
+
+
+def _joined_cells(counts: Mapping[str, int], separator: str) -> dict[str, int]:
+    """Return the counts of the cells that split into different parts which all occur alone too."""
+    joined = {}
+    for cell, rows in counts.items():
+        if separator in cell:
+            parts = {part.strip() for part in cell.split(separator)} - {""}
+            if len(parts) > 1 and parts <= counts.keys():
+                joined[cell] = rows
+    return joined
+
+
+def _about_indicators(table: Table, label: str) -> list[str]:
+    """Return a warning if the label was taken by its position from 0/1 columns that follow a text."""
+    names = list(table.columns)
+    last = first = names.index(label)
+    while first >= 0 and _holds_zeros_and_ones(table.columns[names[first]]):
+        first -= 1
+    indicators = names[first + 1 : last + 1]
+    has_text = any(
+        len(cells.values) > table.rows / 2
+        and sum(cell.count(" ") for cell in cells.values[:50]) >= 2 * min(table.rows, 50)
+        for cells in (table.columns[name] for name in names[: first + 1])
+    )
+    if len(indicators) < 2 or not has_text:
+        return []
+    return [
+        f"{label!r} was taken as the label, so the other 0/1 columns, {listing(indicators[:-1])}, are inputs. If they "
+        f"are labels too, name each of them with {option('label')}."
+    ]
+
+
+def _holds_zeros_and_ones(cells: Cells) -> bool:
+    return cells.occurring - MISSING == {"0", "1"}
