@@ -157,7 +157,7 @@ def test_the_queue_passes_over_cases_that_are_empty_taught_or_no_longer_fit(page
 
 def test_uploading_a_file_to_review(page, server, intents):
     Path("wrong.csv").write_text("size,weight\n1,2\n")
-    Path("new.csv").write_text("text,customer\nkill the lights,Zebedee\ncafé jazz,Zebedee\n", "cp1252")
+    Path("new.csv").write_text("text,customer\nkill the lamps please,Zebedee\ncafé jazz,Zebedee\n", "cp1252")
     page.goto(f"/review?model={intents}&queue=upload")
     page.get_by_label("Add cases").set_input_files("wrong.csv")
     expect(page.get_by_role("alert")).to_contain_text("wrong.csv")
