@@ -1,7 +1,8 @@
 """Gradient boosting as the textbook has it: on the rows themselves, with no bins, histograms or packed integers.
 
 A row is a dict, and a missing number is None. `targets` and `scores` have a list for each row, with an entry for each
-output: one for two classes, and otherwise one for each class. There are no folds, and no sampling.
+output: one for two classes, and otherwise one for each class. There are no folds, and no sampling. Each row counts as
+much as its entry of `weights`, whose mean is 1.
 """
 
 import math
@@ -17,17 +18,18 @@ def probabilities(scores):
     return [math.exp(score) / sum(map(math.exp, scores)) for score in scores]
 
 
-def prior(targets):
-    shares = [sum(column) / len(targets) for column in zip(*targets, strict=True)]
+def prior(targets, weights):
+    shares = [np.dot(column, weights) / sum(weights) for column in zip(*targets, strict=True)]
     if len(shares) == 1:
         return [math.log(shares[0] / (1 - shares[0]))]
     return [math.log(share) - sum(map(math.log, shares)) / len(shares) for share in shares]
 
 
-def gradients(targets, scores, output):
+def gradients(targets, weights, scores, output):
     """Return each row's residual and Hessian of the log loss, for one output."""
     predicted = [probabilities(row_scores)[output] for row_scores in scores]
-    return [target[output] - p for target, p in zip(targets, predicted, strict=True)], [p * (1 - p) for p in predicted]
+    residuals = [w * (target[output] - p) for w, target, p in zip(weights, targets, predicted, strict=True)]
+    return residuals, [w * p * (1 - p) for w, p in zip(weights, predicted, strict=True)]
 
 
 def friedman_factor(output_count):
@@ -123,12 +125,12 @@ class TreeGrower:
         return leaves
 
 
-def boosted_trees(rows, targets, *, rounds, leaves, rate, l2, min_rows, directions):
+def boosted_trees(rows, targets, weights, *, rounds, leaves, rate, l2, min_rows, directions):
     """Return the trees, each as a list of its leaves' rows and steps, and the scores of the rows."""
-    scores, trees = [prior(targets) for _ in rows], []
+    scores, trees = [prior(targets, weights) for _ in rows], []
     outputs = range(len(targets[0]))
     for _ in range(rounds):
-        at_start_of_round = [gradients(targets, scores, output) for output in outputs]
+        at_start_of_round = [gradients(targets, weights, scores, output) for output in outputs]
         for output, (residuals, hessians) in zip(outputs, at_start_of_round, strict=True):
             hessians = [friedman_factor(len(outputs)) * hessian for hessian in hessians]
             grower = TreeGrower(rows, residuals, hessians, l2, min_rows, directions)
@@ -181,10 +183,10 @@ class Term:
         steps = {cell: min(max(residual[block] / hessian[block], -2), 2) for cell, block in blocks.items()}
         return sum(residual[block] ** 2 / hessian[block] for block in residual), steps
 
-    def sum_hessians(self, rows, targets, scores):
+    def sum_hessians(self, rows, targets, weights, scores):
         self.hessians = {cell: np.full(len(scores[0]), 1e-9) for cell in self.cells()}
         for output in range(len(scores[0])):
-            hessians = np.array(gradients(targets, scores, output)[1]) * friedman_factor(len(scores[0]))
+            hessians = np.array(gradients(targets, weights, scores, output)[1]) * friedman_factor(len(scores[0]))
             for row, hessian in zip(rows, hessians + 0.1 * hessians.mean(), strict=True):
                 self.hessians[self.cell_of(row)][output] += hessian
 
@@ -200,20 +202,37 @@ class Term:
     def merge_ranges(self, side, max_ranges, min_gain):
         ranges = self.ranges[side]
         while len(ranges) > 1:
-            pairs = list(pairwise(ranges) if self.ordered[side] else combinations(ranges, 2))
-            costs = [sum(self.pooled(cells)[1] for cells in self.facing_cells(side, *pair)) for pair in pairs]
+            pairs = self.mergeable(side)
+            costs = [self.cost(side, *pair) for pair in pairs]
             if len(ranges) <= max_ranges and min(costs) >= min_gain:
                 return
-            one, other = pairs[costs.index(min(costs))]
-            for first, second in self.facing_cells(side, one, other):
-                merged = (*first[:side], one + other, *first[side + 1 :])
-                self.points[merged], _ = self.pooled([first, second])
-                self.hessians[merged] = self.hessians[first] + self.hessians[second]
-            ranges[ranges.index(one)] = one + other
-            ranges.remove(other)
+            self.merge(side, *pairs[costs.index(min(costs))])
+
+    def merge_small_ranges(self, side, rows, min_support):
+        ranges, cells = self.ranges[side], [row[self.columns[side]] for row in rows]
+        while len(ranges) > 1:
+            smallest = min(ranges, key=lambda each: sum(cell in each for cell in cells))
+            if sum(cell in smallest for cell in cells) >= min_support:
+                return
+            pairs = [pair for pair in self.mergeable(side) if smallest in pair]
+            self.merge(side, *min(pairs, key=lambda pair: self.cost(side, *pair)))
+
+    def mergeable(self, side):
+        return list(pairwise(self.ranges[side]) if self.ordered[side] else combinations(self.ranges[side], 2))
+
+    def cost(self, side, one, other):
+        return sum(self.pooled(cells)[1] for cells in self.facing_cells(side, one, other))
+
+    def merge(self, side, one, other):
+        for first, second in self.facing_cells(side, one, other):
+            merged = (*first[:side], one + other, *first[side + 1 :])
+            self.points[merged], _ = self.pooled([first, second])
+            self.hessians[merged] = self.hessians[first] + self.hessians[second]
+        self.ranges[side][self.ranges[side].index(one)] = one + other
+        self.ranges[side].remove(other)
 
 
-def boost_terms(rows, targets, initial_scores, terms, *, rounds, rate, attempts):
+def boost_terms(rows, targets, weights, initial_scores, terms, *, rounds, rate, attempts):
     """Fit the terms' points, and return the new scores. Random numbers are drawn in the engine's order."""
     random, scores = np.random.default_rng(0), [list(each) for each in initial_scores]
     outputs = range(len(targets[0]))
@@ -224,7 +243,8 @@ def boost_terms(rows, targets, initial_scores, terms, *, rounds, rate, attempts)
             gains = []
             for turn, number in enumerate(order):
                 term = terms[number]
-                cells, (residuals, hessians) = [term.cell_of(row) for row in rows], gradients(targets, scores, output)
+                cells = [term.cell_of(row) for row in rows]
+                residuals, hessians = gradients(targets, weights, scores, output)
                 choices = [term.newton_steps(cells, residuals, hessians, cuts) for cuts in random_cuts[output, turn]]
                 gain, steps = max(choices, key=lambda choice: choice[0])
                 scaled_rate = rate * gain / (gain + best_gain_of_last_round[output])
@@ -237,31 +257,37 @@ def boost_terms(rows, targets, initial_scores, terms, *, rounds, rate, attempts)
     return scores
 
 
-def simplified(terms, *, max_ranges, min_gain):
+def simplified(terms, rows, *, max_ranges, min_gain, min_support):
     for term in terms:
         for side in range(len(term.columns)):
             term.merge_ranges(side, max_ranges, min_gain)
+        for side in range(len(term.columns)):
+            term.merge_small_ranges(side, rows, min_support)
     return [term for term in terms if term.pooled(term.cells())[1] > min_gain]
 
 
-def scorecard(rows, targets, *, pairs, rounds, rate):
+def scorecard(rows, targets, weights, *, pairs, rounds, rate, min_support):
     """Return the base and, by their columns, the points that each term gives each row. A term's mean is in the base."""
-    base, output_count = np.array(prior(targets)), len(targets[0])
+    base, output_count = np.array(prior(targets, weights)), len(targets[0])
     columns = sorted(rows[0], key=lambda column: (not is_numeric(rows, column), column))
     main_effects = [Term(rows, (column,), output_count) for column in columns]
-    scores = boost_terms(rows, targets, [base] * len(rows), main_effects, rounds=rounds, rate=rate, attempts=1)
+    scores = boost_terms(rows, targets, weights, [base] * len(rows), main_effects, rounds=rounds, rate=rate, attempts=1)
     for term in main_effects:
-        term.sum_hessians(rows, targets, scores)
-    terms = simplified(main_effects, max_ranges=10, min_gain=0.02)
+        term.sum_hessians(rows, targets, weights, scores)
+    terms = simplified(main_effects, rows, max_ranges=10, min_gain=0.02, min_support=min_support)
 
     if pairs:
         scores = [base + sum(term.points[term.cell_of(row)] for term in terms) for row in rows]
         pair_terms = [Term(rows, pair, output_count) for pair in pairs]
-        boost_terms(rows, targets, scores, pair_terms, rounds=rounds, rate=rate, attempts=3)
+        boost_terms(rows, targets, weights, scores, pair_terms, rounds=rounds, rate=rate, attempts=3)
         for term in pair_terms:
-            term.sum_hessians(rows, targets, scores)
-        terms += simplified(pair_terms, max_ranges=8, min_gain=0.08)
+            term.sum_hessians(rows, targets, weights, scores)
+        terms += simplified(pair_terms, rows, max_ranges=8, min_gain=0.08, min_support=min_support)
 
     points = {term.columns: np.array([term.points[term.cell_of(row)] for row in rows]) for term in terms}
-    means = {columns: each.mean(axis=0) for columns, each in points.items()}
-    return base + sum(means.values()), {columns: points[columns] - means[columns] for columns in points}
+    means = {columns: np.average(each, axis=0, weights=weights) for columns, each in points.items()}
+    for term in terms:
+        cells = [term.cell_of(row) for row in rows]
+        is_on_a_line = np.array([[cells.count(cell) >= min_support] for cell in cells])
+        points[term.columns] = (points[term.columns] - means[term.columns]) * is_on_a_line
+    return base + sum(means.values()), points

@@ -5,6 +5,7 @@
 | The learner | `booster`, `text_score` | `scorecard`, `alternatives`, `card_reasons` | `boosted_trees` |
 | The stored model | `axes` | `card`, printed by `sheet` | `forest` |
 | Training | `binning`, `loss`, `engine` | `card_training`, `card_terms` | `tree_training` |
+| Choosing its lines | | `card_screening`, `card_merging` | |
 """
 
 from typing import Any

@@ -52,29 +52,40 @@ def bin_table(data: Dataset) -> BinnedTable:
 
 
 def bin_for_lessons(data: Dataset, trained_axes: Sequence[Axis], taught_rows: Ints) -> BinnedTable:
-    """Keep the numeric bins of the trained model, and give a bin to each value and token of the taught rows."""
-    axes: list[Axis] = [axis for axis in trained_axes if isinstance(axis, NumberAxis)]
+    """Keep the numeric bins of the trained model, and give a bin to each value and token of the taught rows.
+
+    A column with fixed cuts is left out, since no line may be added to it.
+    """
+    axes: list[Axis] = [
+        axis for axis in trained_axes if isinstance(axis, NumberAxis) and axis.column not in data.schema.bins
+    ]
     axes += [_value_axis(data, column, column.codes[taught_rows]) for column in _nominal_columns(data)]
     axes += _token_axes(data, data.cases.tokens.take(taught_rows).indices)
     bins = Binner(axes, data.features).bins(data.cases)
     return BinnedTable(tuple(axes), bins.take(data.order, axis=1))
 
 
-def _is_part_of_monotone_date(data: Dataset, name: str) -> bool:
-    """Return whether a column is the weekday, month or hour of a monotone date: those go round as the date rises."""
-    return name in data.features.parts and data.features.source(name) in data.schema.monotone
+def _is_part_of_constrained_date(data: Dataset, name: str) -> bool:
+    """Return whether a column is the weekday, month or hour of a date that is monotone, or has fixed cuts.
+
+    Those go round as the date rises, and so would undo the constraint.
+    """
+    return name in data.features.parts and data.features.source(name) in (*data.schema.monotone, *data.schema.bins)
 
 
 def _number_axes(data: Dataset) -> list[NumberAxis]:
     features, sampled_rows = data.features, data.order[:: math.ceil(len(data) / MAX_SAMPLED_ROWS)]
     axes = []
     for name, numbers in zip(features.numeric, data.cases.numbers[sampled_rows].T, strict=True):
-        if _is_part_of_monotone_date(data, name):
+        if _is_part_of_constrained_date(data, name):
             continue
         known = numbers[~np.isnan(numbers)]
-        lows, highs = _cut_intervals(known, unit=DAY if features.dates.get(name) == "date" else 1)
-        intervals = zip(lows.tolist(), highs.tolist(), strict=True)
-        cuts = [features.round_between(name, low, high) for low, high in intervals]
+        if name in data.schema.bins:
+            cuts = data.schema.bins[name]
+        else:
+            lows, highs = _cut_intervals(known, unit=DAY if features.dates.get(name) == "date" else 1)
+            intervals = zip(lows.tolist(), highs.tolist(), strict=True)
+            cuts = [features.round_between(name, low, high) for low, high in intervals]
         is_partly_missing = 0 < len(known) < len(numbers)
         if cuts or is_partly_missing:
             whole = name not in features.dates and not (known % 1).any() and all(cut.is_integer() for cut in cuts)
@@ -102,14 +113,14 @@ def _cut_intervals(numbers: Floats, unit: int) -> tuple[Floats, Floats]:
 
 
 def _quantile_edges(counts: Ints, quantile_count: int) -> Ints:
-    """Given the counts of the sorted values, return the indices of the quantiles and of frequent values' neighbours."""
+    """Given the sorted values' counts, return the indices of the quantiles, frequent values and their neighbours."""
     rows_per_quantile, last = counts.sum() / quantile_count, len(counts) - 1
     frequent = np.argsort(-counts, kind="stable")[:MAX_FREQUENT_NUMBERS]
     frequent = frequent[counts[frequent] > 2 * rows_per_quantile]
     weights = np.minimum(counts, rows_per_quantile)  # So that a frequent value does not use up many quantiles.
-    levels = np.linspace(0, weights.sum(), min(quantile_count, MAX_QUANTILES - 2 * len(frequent)) + 1)
+    levels = np.linspace(0, weights.sum(), min(quantile_count, MAX_QUANTILES - 3 * len(frequent)) + 1)
     quantiles = np.cumsum(weights).searchsorted(levels[1:-1])
-    return np.unique(np.concatenate([[0, last], quantiles, frequent - 1, frequent + 1]).clip(0, last))
+    return np.unique(np.concatenate([[0, last], quantiles, frequent - 1, frequent, frequent + 1]).clip(0, last))
 
 
 class _NominalColumn(NamedTuple):
@@ -124,7 +135,7 @@ def _nominal_columns(data: Dataset) -> list[_NominalColumn]:
     columns = []
     for index, name in enumerate(data.features.nominal):
         codes = data.cases.codes[:, index] - ABSENT
-        if codes.min() < codes.max() and not _is_part_of_monotone_date(data, name):
+        if codes.min() < codes.max() and not _is_part_of_constrained_date(data, name):
             columns.append(_NominalColumn(name, [MISSING_VALUE, *data.features.values[index]], codes))
     return columns
 

@@ -131,7 +131,7 @@ class Booster(Learner[P], Generic[P, M]):
         return round(usual * min(max(LARGE_TABLE / len(self.data), 0.2), 1))
 
     def fit(self, previous: Self | None) -> None:
-        if previous is not None and previous._can_add_lessons(self.data):
+        if previous is not None and previous.can_add_lessons(self.data):
             self.outputs, self.trained, self.table = previous.outputs, previous.trained, previous.table
             self.text = previous.text.with_lessons(previous.data, self.data) if previous.text else None
             self.lessons = self._train_on_lessons()
@@ -255,7 +255,7 @@ class Booster(Learner[P], Generic[P, M]):
     def _outputs_and_signs(self) -> tuple[Ints, Floats]:
         return self.outputs.outputs_and_signs(self.features.classes)
 
-    def _can_add_lessons(self, data: Dataset) -> bool:
+    def can_add_lessons(self, data: Dataset) -> bool:
         """Return whether `data` is the table that `trained` saw, unchanged, and a few more rows of the same classes."""
         last_id, row_count, _ = self.table
         return (
@@ -319,6 +319,7 @@ class Booster(Learner[P], Generic[P, M]):
             directions=np.outer(self.outputs.signs_for_positive, np.array(directions, np.int64)),
             folds=folds or [Fold(train=np.arange(len(self.data)), test=np.arange(0))],
             date_parts=self.features.parts,
+            fixed_columns=self.data.schema.bins,
         )
 
 

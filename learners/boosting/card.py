@@ -52,7 +52,13 @@ class Term(Stored):
     range of the first axis, down the grid, with a range of the second, across it.
     """
 
-    def __init__(self, axes: tuple[int, ...], down: Ints, across: Ints, points: Ints, support: Ints) -> None:
+    is_fixed = False
+    """Whether the user fixed its cuts. Then each range is a line, even with no rows and no points."""
+
+    def __init__(
+        self, axes: tuple[int, ...], down: Ints, across: Ints, points: Ints, support: Ints, *, is_fixed: bool = False
+    ) -> None:
+        self.is_fixed = is_fixed
         self.axes = axes
         """Their numbers among the card's axes."""
         self.down, self.across = down.astype(np.uint8), across.astype(np.uint8)
@@ -60,7 +66,7 @@ class Term(Stored):
         self.points = points.astype(np.int64)
         """Ranges down, by ranges across, by outputs."""
         self.support = support.astype(np.int64)
-        """How many training rows each cell had."""
+        """How many training rows each cell had. It is 0 for a cell that had too few to be a line."""
 
     def validate(self) -> None:
         expect(len(self.axes) in (1, 2) and all(type(axis) is int for axis in self.axes), "one or two axes")
@@ -72,7 +78,7 @@ class Term(Stored):
     @property
     def importance(self) -> float:
         """The mean size of its points over the training rows."""
-        return float(np.average(np.abs(self.points).mean(axis=2), weights=self.support))
+        return float(np.average(np.abs(self.points).mean(axis=2), weights=self.support + 1e-9))
 
     @property
     def sides(self) -> list[tuple[int, Ints]]:
@@ -87,9 +93,10 @@ class Term(Stored):
         return ranges[0], ranges[1]
 
     def cells(self) -> list[tuple[int, int]]:
-        """Return the cells that have points or had rows, in the order in which they are printed."""
-        used = np.argwhere(self.points.any(axis=2) | (self.support > 0)).tolist()
-        cells = [(down, across) for down, across in used]
+        """Return the cells that are lines of the card, in the order in which they are printed."""
+        is_line = self.points.any(axis=2) | (self.support > 0)
+        is_line[1:] |= self.is_fixed
+        cells = [(down, across) for down, across in np.argwhere(is_line).tolist()]
         return sorted(cells, key=lambda cell: (unknown_last(cell[0]), unknown_last(cell[1])))
 
 

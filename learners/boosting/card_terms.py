@@ -1,15 +1,17 @@
-"""The terms of a scorecard in training: boosting their points on fine grids, and then merging their ranges."""
+"""The terms of a scorecard in training: boosting their points on fine grids."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..support.arrays import Floats, Ints
-from .engine import FoldTrainer, TrainingSet, boost_with_early_stopping
-from .kernels.terms import HISTOGRAM_COPIES, MAX_CELLS, StepBuffers, TermArrays, boost_round, ward_merges
-from .loss import residuals_and_hessians
+from ..support.arrays import Flags, Floats, Ints
+from .axes import MAX_BINS
+from .engine import Trainer, TrainingSet, boost_with_early_stopping
+from .kernels.folds import LANES
+from .kernels.terms import RowArrays, StepBuffers, TermArrays, boost_round
+from .loss import MAX_LOG_ODDS, residuals_and_hessians, total_loss
 
 DOWN, ACROSS = 0, 1
 """The two sides of a grid."""
@@ -18,12 +20,6 @@ HESSIAN_FLOOR = 0.1
 Hessian, yet the term that is being merged may be the only reason for that."""
 INITIAL_REFERENCE_GAIN = 20.0
 """It stands for the previous round's best gain in the first round."""
-READABLE_RANGES = {1: 10, 2: 8}
-"""By a term's number of axes: how many ranges each side may have before further ones must lower the loss by more."""
-EXTRA_RANGE_GAINS = (np.inf, 3e-4, 1e-4, 3e-5, 1e-5)
-"""What such a further range must gain, as a share of the total loss. The first that keeps the accuracy is used."""
-LOSS_TOLERANCE = 0.01
-"""Merging keeps the accuracy if it raises the loss by at most this share."""
 
 
 class TermHyperparameters(NamedTuple):
@@ -47,11 +43,18 @@ class Grid:
     axes: tuple[int, ...]
     down: Ints
     across: Ints
+    special_bins: tuple[int, ...] = ()
+    """The bins of the first axis whose points are fitted apart from their neighbours'."""
 
     @classmethod
-    def of_bins(cls, axis: int, bin_count: int) -> Self:
+    def of_bins(cls, axis: int, is_special: Flags) -> Self:
         """Return the grid that has a cell for each bin of one axis."""
-        return cls((axis,), down=np.arange(bin_count).astype(np.uint8), across=np.zeros(1, np.uint8))
+        down, special_bins = np.arange(len(is_special)).astype(np.uint8), np.flatnonzero(is_special).tolist()
+        return cls((axis,), down=down, across=np.zeros(1, np.uint8), special_bins=tuple(special_bins))
+
+    @property
+    def special_ranges(self) -> list[int]:
+        return sorted({int(self.down[each]) for each in self.special_bins})
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -76,11 +79,13 @@ class DraftTerm:
     """Ranges down, by ranges across, by outputs: the sum over each cell's rows, which is never quite zero."""
     support: Ints
     """How many training rows each cell has."""
+    weights: Floats
+    """Their total weight."""
 
     def mean_points(self) -> Floats:
         """Return, for each output, the mean of the points over the folds and the training rows."""
         fold_count = self.points.shape[2]
-        means: Floats = np.einsum("ijfo,ij->o", self.points, self.support) / self.support.sum() / fold_count
+        means: Floats = np.einsum("ijfo,ij->o", self.points, self.weights) / self.weights.sum() / fold_count
         return means
 
     def gain(self) -> float:
@@ -101,8 +106,8 @@ def add_terms(training: TrainingSet, fold_scores: Sequence[Floats], terms: Seque
     return totals
 
 
-class TermTrainer(FoldTrainer):
-    """Boosts the terms of one fold. Each round takes one step on each term, in a random order, for each output.
+class TermTrainer(Trainer):
+    """Boosts the same terms in several folds at once. A round takes a step on each term, in a random order, by output.
 
     The learning rate is scaled by the term's gain, relative to the previous round's best. So a column that matters is
     fitted before one that does not has time to fit noise.
@@ -111,77 +116,85 @@ class TermTrainer(FoldTrainer):
     def __init__(
         self,
         training: TrainingSet,
-        fold_number: int,
-        initial_scores: Floats,
+        fold_scores: Mapping[int, Floats],
         grids: Sequence[Grid],
-        cells: Ints,
         hyperparameters: TermHyperparameters,
     ) -> None:
-        super().__init__(training, fold_number, initial_scores)
-        self.hyperparameters = hyperparameters
+        """`fold_scores` has the initial scores of each fold, by its number. The first number seeds the choices."""
+        self.training, self.hyperparameters = training, hyperparameters
+        self.random = np.random.default_rng(min(fold_scores))
+        self.cells = np.stack([grid.cells(training.bins) for grid in grids])
+        self.fold_count, output_count = len(fold_scores), len(training.targets)
+        self.odds = np.ones((output_count, training.row_count, LANES), np.float32)
+        """Outputs, by rows, by folds: the exponential of the score."""
+        held_out_by = np.full(training.row_count, LANES, np.uint8)
+        for lane, (number, scores) in enumerate(fold_scores.items()):
+            self.odds[:, :, lane] = np.exp(scores.clip(-MAX_LOG_ODDS, MAX_LOG_ODDS))
+            held_out_by[training.folds[number].test] = lane
+        test_rows = np.flatnonzero(held_out_by < LANES)
+        self.test_places = test_rows * LANES + held_out_by[test_rows]
+        self.test_targets, self.test_weights = training.targets[:, test_rows], training.weights[test_rows]
+        trains_on = 1 - np.eye(LANES + 1, LANES, dtype=np.float32)
+        self.rows_of_output = [
+            RowArrays(targets, training.weights, held_out_by, trains_on)
+            for targets in np.ascontiguousarray(training.targets, np.float32)
+        ]
+
         axes = np.array([(grid.axes[0], grid.axes[-1]) for grid in grids])
         sizes = np.array([grid.shape for grid in grids])
-        shapes = np.column_stack([sizes, training.is_ordered[axes]])
-        l2 = np.where(training.is_ordered[axes].all(axis=1), hyperparameters.l2, hyperparameters.nominal_l2)
-        self.points = np.zeros((len(initial_scores), len(grids), sizes.prod(axis=1).max()))
-        """Outputs, by terms, by cells."""
-        self.best_points = self.points.copy()
+        special_ranges = np.zeros((len(grids), MAX_BINS), np.int64)
+        for own, grid in zip(special_ranges, grids, strict=True):
+            own[: len(grid.special_ranges)] = grid.special_ranges
+        self.points = np.zeros((output_count, len(grids), self.fold_count, sizes.prod(axis=1).max()))
+        """Outputs, by terms, by folds, by cells."""
         self.terms_of_output = [
             TermArrays(
-                cells=cells,
-                shapes=shapes,
+                cells=self.cells,
+                shapes=np.column_stack([sizes, training.is_ordered[axes]]),
                 directions=directions[axes[:, 0]],
-                l2=l2,
+                l2=np.where(training.is_ordered[axes].all(axis=1), hyperparameters.l2, hyperparameters.nominal_l2),
+                special_ranges=special_ranges,
                 points=points,
-                gains=np.full(len(grids), INITIAL_REFERENCE_GAIN),
+                gains=np.full((len(grids), self.fold_count), INITIAL_REFERENCE_GAIN),
             )
             for directions, points in zip(training.directions, self.points, strict=True)
         ]
-        self.weights = np.zeros(training.row_count)
-        self.weights[self.fold.train] = training.weights[self.fold.train]
-        self.targets = training.targets.astype(np.float64)
-        self.odds = np.exp(initial_scores, dtype=np.float64)
-        self.buffers = StepBuffers(
-            histograms=np.empty((HISTOGRAM_COPIES, MAX_CELLS, 2)),
-            down_groups=np.empty(MAX_CELLS, np.int64),
-            across_groups=np.empty(MAX_CELLS, np.int64),
-            block_of_cell=np.empty(MAX_CELLS, np.int64),
-            block_sums=np.empty((MAX_CELLS, 2)),
-            block_steps=np.empty((MAX_CELLS, 2)),
-            cell_steps=np.empty((MAX_CELLS, 2)),
-        )
-
-    def scores(self) -> Floats:
-        return np.log(self.odds).astype(np.float32)
+        self.buffers = StepBuffers.empty()
+        self.mark_best()
 
     def mark_best(self) -> None:
-        super().mark_best()
-        self.best_points = self.points.copy()
+        self.best_points, self.best_odds = self.points.copy(), self.odds.copy()
+
+    def best_scores(self) -> list[Floats]:
+        """Return the scores of each fold's best model."""
+        return [np.log(self.best_odds[:, :, lane]) for lane in range(self.fold_count)]
+
+    def held_out_loss(self) -> float:
+        scores = np.log(self.odds.reshape(len(self.odds), -1).take(self.test_places, axis=1))
+        return total_loss(scores, self.test_targets, self.test_weights)
 
     def boost_round(self) -> None:
-        output_count, term_count, _ = self.points.shape
+        output_count, term_count, fold_count, _ = self.points.shape
         order = self.random.permutation(term_count)
-        random_cuts = self.random.random((output_count, term_count, self.hyperparameters.cut_attempts, 4))
-        total_odds = self.odds.sum(axis=0)
-        if output_count == 1:
-            total_odds += 1  # The negative class has the score 0.
-        for output, terms in enumerate(self.terms_of_output):
-            odds = self.odds[output]
-            other_odds = np.maximum(total_odds - odds, 1e-12 * total_odds)
-            reference_gain = float(terms.gains.max()) + 1e-9
-            boost_round(
-                terms,
-                order,
-                random_cuts[output],
-                self.hyperparameters.learning_rate,
-                reference_gain,
-                self.targets[output],
-                self.weights,
-                odds,
-                other_odds,
-                self.buffers,
-            )
-            total_odds = other_odds + odds
+        random_cuts = self.random.random((output_count, term_count, fold_count, self.hyperparameters.cut_attempts, 4))
+        if output_count == 1:  # The negative class has the score 0, so the exponential is the odds.
+            self._boost_output(0, self.odds[0], order, random_cuts[0])
+            return
+        total = self.odds.sum(axis=0, dtype=np.float64)
+        for output, own in enumerate(self.odds):
+            others = np.maximum(total - own, 1e-12 * total)
+            against_others = (own / others).astype(np.float32)
+            self._boost_output(output, against_others, order, random_cuts[output])
+            np.multiply(against_others, others, out=own, casting="same_kind")
+            total = others + own
+
+    def _boost_output(self, output: int, odds: Floats, order: Ints, random_cuts: Floats) -> None:
+        terms, rows, rate = (
+            self.terms_of_output[output],
+            self.rows_of_output[output],
+            self.hyperparameters.learning_rate,
+        )
+        boost_round(terms, rows, odds, order, random_cuts, rate, terms.gains.max(axis=0) + 1e-9, self.buffers)
 
 
 def boost_terms(
@@ -190,30 +203,26 @@ def boost_terms(
     """Fit the points of `grids` for each fold, on top of that fold's scores."""
     if not grids:
         return []
-    cells = _cells(training, grids)
-    trainers = [
-        TermTrainer(training, number, scores, grids, cells, hyperparameters)
-        for number, scores in enumerate(fold_scores)
-    ]
-    boost_with_early_stopping(trainers, hyperparameters.max_rounds)
-    points = np.stack([trainer.best_points for trainer in trainers])
-    fold_count, output_count = points.shape[:2]
+    trainer = TermTrainer(training, dict(enumerate(fold_scores)), grids, hyperparameters)
+    boost_with_early_stopping([trainer], hyperparameters.max_rounds)
+    output_count, _, fold_count, _ = trainer.best_points.shape
     # Pairs refine scores that are nearly right, so their Hessians are taken at the scores that they began with.
     if len(grids[0].axes) == 1:
-        fold_scores = [trainer.best_scores for trainer in trainers]
+        fold_scores = trainer.best_scores()
     _, hessians = residuals_and_hessians(training.out_of_fold(fold_scores), training.targets, training.weights)
     hessians = hessians + HESSIAN_FLOOR * hessians.mean(axis=1, keepdims=True, dtype=np.float64)
     terms = []
     for number, grid in enumerate(grids):
         height, width = grid.shape
-        cell_count, cell_of_row = height * width, cells[number].astype(np.intp)
-        cell_points = points[:, :, number, :cell_count].transpose(2, 0, 1)
+        cell_count, cell_of_row = height * width, trainer.cells[number].astype(np.intp)
+        cell_points = trainer.best_points[:, number, :, :cell_count].transpose(2, 1, 0)
         cell_hessians = np.column_stack([np.bincount(cell_of_row, each, cell_count) for each in hessians])
         term = DraftTerm(
             grid,
             points=cell_points.reshape(height, width, fold_count, output_count),
             hessians=cell_hessians.reshape(height, width, output_count) + 1e-9,
             support=np.bincount(cell_of_row, minlength=cell_count).reshape(height, width),
+            weights=np.bincount(cell_of_row, training.weights, cell_count).reshape(height, width),
         )
         terms.append(term)
     return terms
@@ -227,102 +236,8 @@ def cross_validate_terms(
 ) -> tuple[int, list[Floats]]:
     """Fit each fold's own grids on top of its scores. Return the best number of rounds, and each fold's new scores."""
     trainers = [
-        TermTrainer(training, number, scores, grids, _cells(training, grids), hyperparameters)
+        TermTrainer(training, {number: scores}, grids, hyperparameters)
         for number, (scores, grids) in enumerate(zip(fold_scores, fold_grids, strict=True))
     ]
     best_rounds = boost_with_early_stopping(trainers, hyperparameters.max_rounds)
-    return best_rounds, [trainer.best_scores for trainer in trainers]
-
-
-def _cells(training: TrainingSet, grids: Sequence[Grid]) -> Ints:
-    return np.stack([grid.cells(training.bins) for grid in grids])
-
-
-class MergePlan(NamedTuple):
-    """The order in which the ranges of one side of a term would merge, until one is left beside range 0."""
-
-    merges: Ints
-    """A row for each merge: the range that stays, and the range that joins it."""
-    costs: Floats
-    """How much each merge raises the loss."""
-
-
-def simplify_terms(training: TrainingSet, terms: Sequence[DraftTerm], loss: float, min_gain: float) -> list[DraftTerm]:
-    """Merge ranges until the terms are short enough to read, and drop the terms that gain less than `min_gain`.
-
-    `loss` is the total held-out loss with the terms as they are, or infinite if it is not known.
-    """
-    terms = [term for term in terms if _is_worth_keeping(term, min_gain)]
-    plans = [_plan_merges(training, term, DOWN) for term in terms]
-    gain_to_keep = sum(term.gain() for term in terms) - LOSS_TOLERANCE * loss
-    for share in EXTRA_RANGE_GAINS:
-        extra_range_gain = max(share * loss, min_gain)
-        merged = []
-        for term, plan in zip(terms, plans, strict=True):
-            shorter = _merge_ranges(term, DOWN, plan, min_gain, extra_range_gain)
-            if len(term.grid.axes) == 2:
-                across_plan = _plan_merges(training, shorter, ACROSS)
-                shorter = _merge_ranges(shorter, ACROSS, across_plan, min_gain, extra_range_gain)
-            merged.append(shorter)
-        if sum(term.gain() for term in merged) >= gain_to_keep:
-            break
-    return [term for term in merged if _is_worth_keeping(term, min_gain)]
-
-
-def _reading_cost(term: DraftTerm) -> int:
-    """Return the factor on the gains that a term and its ranges need. A pair is harder to read than one column."""
-    return 4 if len(term.grid.axes) == 2 else 1
-
-
-def _is_worth_keeping(term: DraftTerm, min_gain: float) -> bool:
-    """Return whether a term gains enough, and still tells cases apart by each of its columns."""
-    if np.count_nonzero(term.support.sum(axis=ACROSS)) < 2:
-        return False
-    if len(term.grid.axes) == 2 and np.count_nonzero(term.support.sum(axis=DOWN)) < 2:
-        return False
-    return term.gain() > min_gain * _reading_cost(term)
-
-
-def _plan_merges(training: TrainingSet, term: DraftTerm, side: int) -> MergePlan:
-    """Range 0, which holds what is missing or unknown, never merges."""
-    count = term.support.shape[side] - 1
-
-    def by_range(array: Floats) -> Floats:
-        return array.swapaxes(0, side)[1:].reshape(count, -1).copy()
-
-    points, hessians = by_range(term.points.mean(axis=2)), by_range(term.hessians)
-    ordered = bool(training.is_ordered[term.grid.axes[side]])
-    merges, costs = np.empty((count - 1, 2), np.int64), np.empty(count - 1)
-    ward_merges(points, hessians, ordered, np.empty((count, count)), np.arange(count), merges, costs)
-    return MergePlan(merges + 1, costs)
-
-
-def _merge_ranges(term: DraftTerm, side: int, plan: MergePlan, min_gain: float, extra_range_gain: float) -> DraftTerm:
-    """Follow a plan up to the first merge that costs too much. A side that is still long allows a higher cost."""
-    range_count = term.support.shape[side]
-    ranges_before_merge = np.arange(range_count - 1, 1, -1)
-    is_too_long = ranges_before_merge > READABLE_RANGES[len(term.grid.axes)]
-    is_cheap = plan.costs < np.where(is_too_long, extra_range_gain, min_gain) * _reading_cost(term)
-    merge_count = len(is_cheap) if is_cheap.all() else int(is_cheap.argmin())
-    merged_into = np.arange(range_count)
-    for kept, joining in reversed(plan.merges[:merge_count].tolist()):  # `kept` may itself join another range later.
-        merged_into[joining] = merged_into[kept]
-    _, new_ranges = np.unique(merged_into, return_inverse=True)
-    return _with_ranges(term, side, new_ranges)
-
-
-def _with_ranges(term: DraftTerm, side: int, new_ranges: Ints) -> DraftTerm:
-    """Renumber the ranges of one side. Those with the same new number get their mean points, weighted by Hessian."""
-    order = np.argsort(new_ranges, kind="stable")
-    starts = new_ranges[order].searchsorted(np.arange(new_ranges.max() + 1))
-
-    def summed(array: Floats) -> Floats:
-        return np.add.reduceat(array.take(order, axis=side), starts, axis=side)
-
-    if side == DOWN:
-        grid = replace(term.grid, down=new_ranges[term.grid.down].astype(np.uint8))
-    else:
-        grid = replace(term.grid, across=new_ranges[term.grid.across].astype(np.uint8))
-    hessians = summed(term.hessians)
-    points = summed(term.points * term.hessians[:, :, None]) / hessians[:, :, None]
-    return DraftTerm(grid, points, hessians, summed(term.support))  # type: ignore[arg-type]
+    return best_rounds, [trainer.best_scores()[0] for trainer in trainers]

@@ -14,6 +14,8 @@ from ..encoding.folds import Fold
 from ..support.arrays import Floats, Ints
 from ..support.threads import parallel_map
 from .card import Card, Scale, Term
+from .card_merging import CardLimits, simplify_terms
+from .card_screening import BinSums, coarse_ranges, informative_axes, special_bins
 from .card_terms import (
     DraftTerm,
     Grid,
@@ -21,7 +23,6 @@ from .card_terms import (
     add_terms,
     boost_terms,
     cross_validate_terms,
-    simplify_terms,
 )
 from .engine import TrainingSet
 from .loss import residuals_and_hessians, row_losses, total_loss
@@ -50,7 +51,7 @@ def train_card(
     training: TrainingSet,
     prior: Floats,
     hyperparameters: TermHyperparameters,
-    max_pairs: int,
+    limits: CardLimits,
     *,
     scale: Scale,
     calibrate: bool = False,
@@ -63,17 +64,23 @@ def train_card(
     scored instead by models whose ranges are not merged, and whose pairs were chosen without them.
     """
     initial_scores = [training.initial_scores] * len(training.folds)
-    grids = [Grid.of_bins(axis, bin_count) for axis, bin_count in enumerate(training.bin_counts.tolist())]
-    main_effects = boost_terms(training, initial_scores, grids, hyperparameters)
+    main_effects = boost_terms(training, initial_scores, _main_grids(training, limits), hyperparameters)
+    if limits.terms and len(main_effects) > limits.terms:
+        grids = _strongest_grids(training, main_effects, limits.terms)
+        main_effects = boost_terms(training, initial_scores, grids, hyperparameters)
     unbiased_scores = add_terms(training, initial_scores, main_effects)
     loss = math.inf
     if training.held_out_count:
         loss = total_loss(training.out_of_fold(unbiased_scores), training.targets, training.weights)
     is_small = loss < LARGE_LOSS
     main_effects = _validated_terms(training, main_effects, unbiased_scores)
-    main_effects = simplify_terms(training, main_effects, loss, hyperparameters.min_gain)
+    main_effects = simplify_terms(training, main_effects, loss, hyperparameters.min_gain, limits)
+    if limits.is_tight:  # So much is merged that the points must be fitted again, and measured as they are.
+        main_effects = boost_terms(training, initial_scores, [term.grid for term in main_effects], hyperparameters)
+        unbiased_scores = add_terms(training, initial_scores, main_effects)
     main_scores = add_terms(training, initial_scores, main_effects)
 
+    max_pairs = min(limits.pairs, max(limits.terms - len(main_effects), 0)) if limits.terms else limits.pairs
     pair_grids, fold_grids = _choose_pairs(
         training, training.out_of_fold(main_scores), main_effects, max_pairs, training.folds if is_small else ()
     )
@@ -87,12 +94,30 @@ def train_card(
             pair_grids = []
     pairs = boost_terms(training, main_scores, pair_grids, hyperparameters)
     pairs = _validated_terms(training, pairs, add_terms(training, main_scores, pairs))
-    pairs = simplify_terms(training, pairs, loss, hyperparameters.min_gain)
+    pairs = simplify_terms(training, pairs, loss, hyperparameters.min_gain, limits)
 
     fold_scores = unbiased_scores if is_small else add_terms(training, main_scores, pairs)
     slope = _calibration_slope(training, fold_scores) if calibrate and training.held_out_count else 1.0
-    card = _finished_card(training, prior, main_effects + pairs, scale, slope)
+    card = _finished_card(training, prior, main_effects + pairs, scale, slope, limits.min_support)
     return card, [slope * scores for scores in training.test_scores(fold_scores)]
+
+
+def _main_grids(training: TrainingSet, limits: CardLimits) -> list[Grid]:
+    """Return a grid for each axis that may get a term. Each range between fixed cuts is fitted by itself."""
+    sums, grids = BinSums.of_each_axis(training), []
+    for axis in informative_axes(training, sums) if limits.screens_columns else range(len(training.axes)):
+        if training.is_fixed[axis] and not training.directions[:, axis].any():
+            is_special = np.arange(training.bin_counts[axis]) > 0
+        else:
+            is_special = special_bins(training, axis, sums[axis], limits.min_support)
+        grids.append(Grid.of_bins(axis, is_special))
+    return grids
+
+
+def _strongest_grids(training: TrainingSet, terms: Sequence[DraftTerm], count: int) -> list[Grid]:
+    """Return the grids of the terms with fixed cuts, and of as many others as make `count`, by their gain."""
+    ranked = sorted(terms, key=lambda term: (not training.is_fixed[term.grid.axes[0]], -term.gain()))
+    return [term.grid for term in ranked[: max(count, np.count_nonzero(training.is_fixed))]]
 
 
 def _calibration_slope(training: TrainingSet, fold_scores: Sequence[Floats]) -> float:
@@ -108,20 +133,23 @@ def _calibration_slope(training: TrainingSet, fold_scores: Sequence[Floats]) -> 
 
 
 def _finished_card(
-    training: TrainingSet, prior: Floats, drafts: Sequence[DraftTerm], scale: Scale, slope: float
+    training: TrainingSet, prior: Floats, drafts: Sequence[DraftTerm], scale: Scale, slope: float, min_support: int
 ) -> Card:
     """Average the folds, move each term's mean into the base, and round.
 
-    So 0 is what an average case gets from a term, and it is also given to a range that had no rows.
+    So 0 is what an average case gets from a term, and it is also given to a cell with too few rows for a line.
     """
     terms = []
     for draft in drafts:
         points = draft.points.mean(axis=2) - draft.mean_points()
-        points[draft.support.sum(axis=1) == 0] = 0
-        points[:, draft.support.sum(axis=0) == 0] = 0
+        is_fixed = bool(training.is_fixed[draft.grid.axes[0]])
+        is_line = draft.support >= min_support
+        is_line[1:] |= is_fixed
+        points[~is_line] = 0
         grid, rounded = draft.grid, np.round(points * slope * scale.factor)
-        if rounded.any():
-            terms.append(Term(grid.axes, down=grid.down, across=grid.across, points=rounded, support=draft.support))
+        if rounded.any() or is_fixed:
+            support = draft.support * is_line
+            terms.append(Term(grid.axes, grid.down, grid.across, points=rounded, support=support, is_fixed=is_fixed))
     terms.sort(key=lambda term: (len(term.axes), -term.importance))
     base = prior + sum(draft.mean_points() for draft in drafts)
     return Card(training.axes, np.round(scale.offset + base * slope * scale.factor).astype(np.int64), terms, scale)
@@ -142,7 +170,8 @@ def _validated_terms(
         centred = (term.points - term.mean_points()).astype(np.float32).reshape(-1, len(training.folds), len(scores))
         without_term = scores - centred[term.grid.cells(training.bins), fold_of_row].T
         has_date_part = any(training.axes[axis].column in training.date_parts for axis in term.grid.axes)
-        if _z_score(training, without_term, scores) > (MIN_Z_FOR_DATE_PART if has_date_part else MIN_Z_FOR_TERM):
+        min_z = MIN_Z_FOR_DATE_PART if has_date_part else MIN_Z_FOR_TERM
+        if training.is_fixed[term.grid.axes[0]] or _z_score(training, without_term, scores) > min_z:
             kept.append(term)
     return kept
 
@@ -160,10 +189,11 @@ def _choose_pairs(
 ) -> tuple[list[Grid], list[list[Grid]]]:
     """Return the pairs in whose cells the residuals of `scores` are furthest above what chance would make them.
 
-    The second result has as many pairs for each of `folds`, chosen without its test rows. Monotone axes are in no pair.
+    The second result has as many pairs for each of `folds`, chosen without its test rows. An axis that is monotone or
+    has fixed cuts is in no pair.
     """
     spread = {term.grid.axes[0]: float(term.points.std()) for term in main_effects}
-    unconstrained = np.flatnonzero(~training.directions.any(axis=0)).tolist()
+    unconstrained = np.flatnonzero(~training.directions.any(axis=0) & ~training.is_fixed).tolist()
     strongest_first = sorted(unconstrained, key=lambda axis: -spread.get(axis, 0))
     axes = sorted(strongest_first[:MAX_SEARCHED_AXES])
     pairs = list(combinations(axes, 2))
@@ -228,15 +258,5 @@ def _excess_chi_square(histograms: Floats) -> Floats:
 
 
 def _coarse_ranges(training: TrainingSet, axis: int, max_ranges: int) -> Ints:
-    """Return the range of each bin: quantiles if they are ordered, and otherwise the commonest values and the rest."""
-    counts = np.bincount(training.bins[axis], minlength=training.bin_counts[axis])[1:]
-    if len(counts) < max_ranges:
-        groups = np.arange(len(counts))
-    elif training.is_ordered[axis]:
-        weights = np.minimum(counts, counts.sum() / max_ranges) + 1e-6
-        groups = ((np.cumsum(weights) - weights / 2) / weights.sum() * (max_ranges - 1)).astype(np.int64)
-    else:
-        rank_by_count = np.argsort(-counts, kind="stable").argsort()
-        groups = np.minimum(rank_by_count, max_ranges - 2)
-    _, numbered = np.unique(groups, return_inverse=True)
-    return np.append(0, 1 + numbered).astype(np.uint8)
+    bin_rows = np.bincount(training.bins[axis], minlength=training.bin_counts[axis])
+    return coarse_ranges(bin_rows, max_ranges, ordered=bool(training.is_ordered[axis]))

@@ -12,7 +12,6 @@ from ..support.arrays import Flags, Floats, Ints
 from ..support.derived import derived
 from ..support.threads import checkpoint, parallel_map
 from .axes import Axis
-from .loss import total_loss
 
 ROUNDS_PER_CHECK = 10
 """The held-out loss is measured after every so many rounds."""
@@ -41,6 +40,8 @@ class TrainingSet:
     """One model is trained for each. If they have no test rows, there is no early stopping."""
     date_parts: Collection[str]
     """The columns that are derived from a date."""
+    fixed_columns: Collection[str]
+    """The columns whose cuts the user fixed."""
 
     @property
     def row_count(self) -> int:
@@ -53,6 +54,10 @@ class TrainingSet:
     @derived
     def is_ordered(self) -> Flags:
         return np.array([axis.ordered for axis in self.axes], np.bool_)
+
+    @derived
+    def is_fixed(self) -> Flags:
+        return np.array([axis.column in self.fixed_columns for axis in self.axes], np.bool_)
 
     @derived
     def held_out_count(self) -> int:
@@ -71,31 +76,22 @@ class TrainingSet:
         return [scores.take(fold.test, axis=1) for scores, fold in zip(fold_scores, self.folds, strict=True)]
 
 
-class FoldTrainer(ABC):
-    """Trains one fold's model. The fold's number seeds its random choices."""
+class Trainer(ABC):
+    """Trains the models of one fold or more."""
 
-    def __init__(self, training: TrainingSet, fold_number: int, initial_scores: Floats) -> None:
-        self.training, self.fold = training, training.folds[fold_number]
-        self.random = np.random.default_rng(fold_number)
-        self.best_scores = initial_scores
-        self.test_targets = training.targets.take(self.fold.test, axis=1)
-        self.test_weights = training.weights[self.fold.test]
+    training: TrainingSet
 
     @abstractmethod
     def boost_round(self) -> None:
-        """Add one round to the model."""
+        """Add one round to the models."""
 
     @abstractmethod
-    def scores(self) -> Floats:
-        """Return the present scores, as float32 outputs by rows. Later rounds leave the array unchanged."""
-
     def mark_best(self) -> None:
-        """Remember the present model as the best so far."""
-        self.best_scores = self.scores()
+        """Remember the present models as the best so far."""
 
+    @abstractmethod
     def held_out_loss(self) -> float:
-        """Return the total log loss of the fold's test rows."""
-        return total_loss(self.scores().take(self.fold.test, axis=1), self.test_targets, self.test_weights)
+        """Return the total log loss of the folds' test rows."""
 
     def boost(self, rounds: int) -> float:
         """Add some rounds, and return the held-out loss after them."""
@@ -105,7 +101,7 @@ class FoldTrainer(ABC):
         return self.held_out_loss()
 
 
-def boost_with_early_stopping(trainers: Sequence[FoldTrainer], max_rounds: int) -> int:
+def boost_with_early_stopping(trainers: Sequence[Trainer], max_rounds: int) -> int:
     """Boost every fold until the sum of their held-out losses stops falling. Return the best number of rounds.
 
     All keep the same number of rounds. Stopping each at its own best would flatter the held-out scores.

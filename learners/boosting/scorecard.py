@@ -6,6 +6,7 @@ It is an explainable boosting machine (EBM) whose ranges are merged until a pers
 Gehrke and Hooker, "Accurate Intelligible Models with Pairwise Interactions", KDD 2013.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -26,6 +27,7 @@ from ..tables.table import Case
 from .alternatives import alternatives
 from .booster import Booster, BoostingParams, boosting_candidates, boosting_cost
 from .card import HUNDREDTHS, Card, Scale, Term
+from .card_merging import CardLimits
 from .card_reasons import top_reasons
 from .card_terms import TermHyperparameters
 from .card_training import train_card
@@ -38,6 +40,8 @@ FOR_LESSONS = TermHyperparameters(
 )
 MAX_CLASSES_IN_RULE = 4
 MIN_PDO = 5
+USUAL_SUPPORT, USUAL_SUPPORT_SHARE, MAX_SUPPORT_SHARE = 30, 0.002, 0.05
+"""By default a line needs so many rows, or the first share if that is more. A small table needs only the second."""
 USUAL_SCALING = {"base_score": 600.0, "base_odds": 50.0, "pdo": 20.0}
 
 
@@ -45,6 +49,9 @@ USUAL_SCALING = {"base_score": 600.0, "base_odds": 50.0, "pdo": 20.0}
 class ScorecardParams(BoostingParams):
     pairs: int = parameter(10, "The most pairs of columns that get points of their own.", high=1000)
     rate: float = parameter(0.0, "The learning rate. 0 chooses a higher one for more rows.", high=1)
+    min_support: float = parameter(0.0, "The fewest rows of a line, or below 1 their share. 0 chooses by the table.")
+    terms: int = parameter(0, "The most terms: columns and pairs. 0 sets no limit.")
+    lines: int = parameter(0, "The most lines that a column has in a term, from 2. 0 sets no limit.")
     base_score: float = parameter(0.0, "Scale the points: the score at base_odds. 0 is 600, if they are scaled.")
     base_odds: float = parameter(0.0, "Scale the points: the odds against the class at base_score. 0 is 50.")
     pdo: float = parameter(0.0, "Scale the points: how many of them double those odds. 0 is 20.", high=10_000)
@@ -90,7 +97,26 @@ class Scorecard(Booster[ScorecardParams, Card]):
     def fit(self, previous: Self | None) -> None:
         if self.params.scaling:
             self._check_scalable()
+        if self.params.lines == 1:
+            raise UsageError("A term with one line tells no cases apart. The parameter lines takes 2 or more, or 0.")
         super().fit(previous)
+
+    def can_add_lessons(self, data: Dataset) -> bool:
+        """The lessons' own terms could take a card past the user's limits, so then it is trained afresh."""
+        has_limits = self.params.terms or self.params.lines or self.params.min_support
+        return not has_limits and super().can_add_lessons(data)
+
+    def _limits(self, row_count: int) -> CardLimits:
+        params = self.params
+        rows = params.min_support * row_count if params.min_support < 1 else params.min_support
+        usual = min(max(USUAL_SUPPORT, USUAL_SUPPORT_SHARE * row_count), MAX_SUPPORT_SHARE * row_count)
+        return CardLimits(
+            pairs=params.pairs,
+            min_support=math.ceil(rows or usual),
+            terms=params.terms,
+            lines=params.lines,
+            is_tight=bool(params.lines) or rows > usual,
+        )
 
     def _check_scalable(self) -> None:
         features, scaling = self.features, self.params.scaling
@@ -116,11 +142,13 @@ class Scorecard(Booster[ScorecardParams, Card]):
             min_gain=0.02,
         )
         scale = Scale.of_lenders(**self.params.scaling) if self.is_scaled else HUNDREDTHS
-        return train_card(training, prior, hyperparameters, self.params.pairs, scale=scale, calibrate=self.is_scaled)
+        limits = self._limits(training.row_count)
+        return train_card(training, prior, hyperparameters, limits, scale=scale, calibrate=self.is_scaled)
 
     def fit_lessons(self, training: TrainingSet) -> Card | None:
         scale = Scale(self.trained.factor)
-        card, _ = train_card(training, np.zeros(self.outputs.count), FOR_LESSONS, max_pairs=0, scale=scale)
+        limits = CardLimits(pairs=0, min_support=1, screens_columns=False)
+        card, _ = train_card(training, np.zeros(self.outputs.count), FOR_LESSONS, limits, scale=scale)
         return card if card.terms else None
 
     def parts(self, kind: str) -> Iterator["RangeRule"]:

@@ -140,6 +140,8 @@ def _term_as_list(sheet: Sheet, term: TermSheet) -> list[str]:
     for down, across in np.ndindex(term.support.shape):
         name = term.down[down]
         if len(term.columns) == 2:
+            if not term.support[down, across] and not term.points[down, across].any():
+                continue
             name += PAIR + term.across[across]
         rows.append([f"  {name}", *_points(sheet, term.points[down, across]), f"{term.support[down, across]:,}"])
     return _table([term.title, *_class_header(sheet), "rows"], rows)

@@ -6,11 +6,11 @@ import numpy as np
 
 from ..support.arrays import Floats, Ints
 from .axes import MAX_BINS
-from .engine import FoldTrainer, TrainingSet, boost_with_early_stopping
+from .engine import Trainer, TrainingSet, boost_with_early_stopping
 from .forest import Tree
 from .kernels.prediction import add_tree
 from .kernels.trees import GrowthBuffers, GrowthSettings, grow_tree, sample_rows
-from .loss import residuals_and_hessians
+from .loss import residuals_and_hessians, total_loss
 
 MIN_AXES_PER_TREE, MAX_AXES_PER_TREE = 4, 128
 SMALL_GRADIENT_SHARE = 0.5
@@ -49,13 +49,15 @@ def train_trees(training: TrainingSet, hyperparameters: TreeHyperparameters) -> 
     return trees, training.test_scores([trainer.best_scores for trainer in trainers])
 
 
-class TreeTrainer(FoldTrainer):
-    """Grows the trees of one fold."""
+class TreeTrainer(Trainer):
+    """Grows the trees of one fold. The fold's number seeds its random choices."""
 
     def __init__(
         self, training: TrainingSet, fold_number: int, hyperparameters: TreeHyperparameters, bins_by_row: Ints
     ) -> None:
-        super().__init__(training, fold_number, training.initial_scores)
+        self.training, self.fold = training, training.folds[fold_number]
+        self.random = np.random.default_rng(fold_number)
+        self.best_scores = training.initial_scores
         self.hyperparameters, self.bins_by_row = hyperparameters, bins_by_row
         self.trees: list[Tree] = []
         self.rounds = self.best_tree_count = 0
@@ -75,11 +77,13 @@ class TreeTrainer(FoldTrainer):
         self.leaf_of_row = np.empty(row_count, np.uint8)
         self.buffers = _growth_buffers(hyperparameters.max_leaves, self.axes_per_tree, row_count)
 
-    def scores(self) -> Floats:
-        return self.current_scores.copy()
+    def held_out_loss(self) -> float:
+        test, training = self.fold.test, self.training
+        scores, targets = self.current_scores.take(test, axis=1), training.targets.take(test, axis=1)
+        return total_loss(scores, targets, training.weights[test])
 
     def mark_best(self) -> None:
-        super().mark_best()
+        self.best_scores = self.current_scores.copy()
         self.best_tree_count = len(self.trees)
 
     def boost_round(self) -> None:

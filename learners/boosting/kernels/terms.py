@@ -6,23 +6,20 @@ to each block.
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ...support.arrays import Floats, Ints
 from ...support.jit import kernel
 from . import CALLS_PER_TRAINING
+from .folds import HESSIAN, LANES, RESIDUAL, pass_over_rows
 
 MAX_CELLS = 1024
-HISTOGRAM_COPIES = 4
-"""Neighbouring rows add to different copies of a histogram, so that no addition waits for the one before it."""
 MAX_STEP = 2.0
 
 HEIGHT, WIDTH, DOWN_IS_ORDERED, ACROSS_IS_ORDERED = range(4)
 """The columns of `TermArrays.shapes`."""
-RESIDUAL, HESSIAN = range(2)
-"""The columns of a histogram."""
 POINTS, ODDS_RATIO = range(2)
 """The columns of a step: what it adds to the log odds, and the exponential of that."""
 
@@ -36,74 +33,77 @@ class TermArrays(NamedTuple):
     directions: Ints
     """1 where the points may only rise down the grid, -1 where they may only fall, or 0."""
     l2: Floats
+    special_ranges: Ints
+    """The ranges down that are always a block by themselves, and then zeros."""
     points: Floats
-    """The points of each cell so far."""
+    """For each fold, the points of each cell so far."""
     gains: Floats
-    """The gain of the term's latest step."""
+    """For each fold, the gain of the term's latest step."""
+
+
+class RowArrays(NamedTuple):
+    """The rows as one output sees them, in the form that `pass_over_rows` takes."""
+
+    targets: Floats
+    weights: Floats
+    held_out_by: Ints
+    trains_on: Floats
 
 
 class StepBuffers(NamedTuple):
     """Space that is allocated once, and used for every step. Each array has room for `MAX_CELLS`."""
 
-    histograms: Floats
+    histogram: Floats
+    odds_ratios: Floats
+    """Cells by lanes: the factor by which the latest step changes the odds."""
     down_groups: Ints
     across_groups: Ints
-    block_of_cell: Ints
+    best_down_groups: Ints
+    best_across_groups: Ints
     block_sums: Floats
     block_steps: Floats
-    cell_steps: Floats
+    best_steps: Floats
+
+    @classmethod
+    def empty(cls) -> Self:
+        by_lane = np.empty((MAX_CELLS, 2, LANES), np.float32), np.empty((MAX_CELLS, LANES), np.float32)
+        groups = np.zeros((4, MAX_CELLS), np.int64)
+        return cls(*by_lane, *groups, np.empty((MAX_CELLS, 2)), np.empty(MAX_CELLS), np.empty((MAX_CELLS, 2)))
 
 
 @kernel(work=lambda terms, *_: CALLS_PER_TRAINING * 3 * terms.cells.size)
 def boost_round(
-    terms: TermArrays, order: Ints, random_cuts: Floats, learning_rate: float, reference_gain: float, targets: Floats,
-    weights: Floats, odds: Floats, other_odds: Floats, buffers: StepBuffers,
+    terms: TermArrays, rows: RowArrays, odds: Floats, order: Ints, random_cuts: Floats, learning_rate: float,
+    reference_gains: Floats, buffers: StepBuffers,
 ) -> None:  # fmt: skip
-    """Take a step on each term in `order`, for one output. Add it to the term's points, and update the rows' `odds`.
+    """Take a step on each term in `order`, for one output of each fold. Add it to the term's points, and to `odds`.
 
-    `odds` is the exponential of each row's score, and its probability is odds / (odds + other_odds). So a step costs a
-    row one product, and no exponential. A held-out row has the weight 0, and so no gradient.
+    `odds` has each row's odds of the output's class, in each fold. So a step costs a row a product, and no exponential.
     """
-    histograms, cell_steps = buffers.histograms, buffers.cell_steps
+    histogram, odds_ratios = buffers.histogram, buffers.odds_ratios
+    targets, weights, held_out_by, trains_on = rows
     previous_cells = terms.cells[0]
     for cell in range(MAX_CELLS):
-        cell_steps[cell, ODDS_RATIO] = 1
+        for lane in range(LANES):
+            odds_ratios[cell, lane] = 1
     for turn in range(len(order)):
         term = order[turn]
-        cells, points = terms.cells[term], terms.points[term]
-        cell_count = terms.shapes[term, HEIGHT] * terms.shapes[term, WIDTH]
-        for copy in range(HISTOGRAM_COPIES):
-            for cell in range(cell_count):
-                histograms[copy, cell, RESIDUAL] = histograms[copy, cell, HESSIAN] = 0
-        for row in range(len(odds)):  # One pass applies the previous term's step, and fills this term's histogram.
-            row_odds = odds[row] * cell_steps[previous_cells[row], ODDS_RATIO]
-            odds[row] = row_odds
-            probability = row_odds / (row_odds + other_odds[row])
-            copy = row & (HISTOGRAM_COPIES - 1)
-            histograms[copy, cells[row], RESIDUAL] += weights[row] * (targets[row] - probability)
-            histograms[copy, cells[row], HESSIAN] += weights[row] * probability * (1 - probability)
-        for copy in range(1, HISTOGRAM_COPIES):
-            for cell in range(cell_count):
-                histograms[0, cell, RESIDUAL] += histograms[copy, cell, RESIDUAL]
-                histograms[0, cell, HESSIAN] += histograms[copy, cell, HESSIAN]
-        terms.gains[term] = _best_step(
-            shape=terms.shapes[term],
-            direction=terms.directions[term],
-            l2=terms.l2[term],
-            points=points,
-            random_cuts=random_cuts[turn],
-            learning_rate=learning_rate,
-            reference_gain=reference_gain,
-            buffers=buffers,
-        )
-        for cell in range(cell_count):
-            points[cell] += cell_steps[cell, POINTS]
+        cells = terms.cells[term]
+        for cell in range(terms.shapes[term, HEIGHT] * terms.shapes[term, WIDTH]):
+            for lane in range(LANES):
+                histogram[cell, RESIDUAL, lane] = histogram[cell, HESSIAN, lane] = 0
+        pass_over_rows(odds, odds_ratios, previous_cells, cells, targets, weights, held_out_by, trains_on, histogram)
+        for fold in range(len(reference_gains)):
+            terms.gains[term, fold] = _take_best_step(
+                terms, term, fold, random_cuts[turn, fold], learning_rate, reference_gains[fold], buffers
+            )
         previous_cells = cells
-    for row in range(len(odds)):
-        odds[row] *= cell_steps[previous_cells[row], ODDS_RATIO]
+    # One more pass applies the last step. Its histogram is not used.
+    last_cells = previous_cells
+    pass_over_rows(odds, odds_ratios, last_cells, last_cells, targets, weights, held_out_by, trains_on, histogram)
 
 
-@kernel
+@kernel(_nrt=False)
 def _group_ranges(count: int, ordered: bool, first_cut: float, second_cut: float, groups: Ints) -> int:
     """Put each range of one side of a grid in a group, and return the number of groups.
 
@@ -116,57 +116,75 @@ def _group_ranges(count: int, ordered: bool, first_cut: float, second_cut: float
     return 4 if ordered and count > 1 else count
 
 
-@kernel
-def _best_step(
-    shape: Ints, direction: int, l2: float, points: Floats, random_cuts: Floats, learning_rate: float,
-    reference_gain: float, buffers: StepBuffers,
+@kernel(_nrt=False)
+def _take_best_step(
+    terms: TermArrays, term: int, fold: int, random_cuts: Floats, learning_rate: float, reference_gain: float,
+    buffers: StepBuffers,
 ) -> float:  # fmt: skip
-    """Try the blocks that each row of `random_cuts` makes. Put the best step in `cell_steps`, and return its gain.
+    """Try the blocks that each row of `random_cuts` makes. Add the best step to the points, and return its gain.
 
     The learning rate is scaled by gain / (gain + reference_gain). A step that would break the term's monotone
-    `direction` is not taken.
+    direction is not taken.
     """
-    histograms, down_groups, across_groups, block_of_cell, block_sums, block_steps, cell_steps = buffers
+    histogram, odds_ratios, down_groups, across_groups, best_down, best_across, sums, steps, best_steps = buffers
+    shape, direction, points = terms.shapes[term], terms.directions[term], terms.points[term, fold]
     height, width, best_gain = shape[HEIGHT], shape[WIDTH], 0.0
-    for cell in range(height * width):
-        cell_steps[cell, POINTS], cell_steps[cell, ODDS_RATIO] = 0, 1
     for attempt in range(len(random_cuts)):
-        down = _group_ranges(
-            height, shape[DOWN_IS_ORDERED] != 0, random_cuts[attempt, 0], random_cuts[attempt, 1], down_groups
-        )
-        across = _group_ranges(
-            width, shape[ACROSS_IS_ORDERED] != 0, random_cuts[attempt, 2], random_cuts[attempt, 3], across_groups
-        )
+        cuts = random_cuts[attempt]
+        down = _group_ranges(height, shape[DOWN_IS_ORDERED] != 0, cuts[0], cuts[1], down_groups)
+        across = _group_ranges(width, shape[ACROSS_IS_ORDERED] != 0, cuts[2], cuts[3], across_groups)
+        for row in terms.special_ranges[term]:
+            if row == 0:
+                break
+            down_groups[row], down = down, down + 1
         for block in range(down * across):
-            block_sums[block, RESIDUAL], block_sums[block, HESSIAN] = 0, l2
+            sums[block, RESIDUAL], sums[block, HESSIAN] = 0, terms.l2[term]
         for column in range(width):
-            for row in range(height):
-                cell, block = row * width + column, down_groups[row] * across + across_groups[column]
-                block_of_cell[cell] = block
-                block_sums[block, RESIDUAL] += histograms[0, cell, RESIDUAL]
-                block_sums[block, HESSIAN] += histograms[0, cell, HESSIAN]
+            row = 0
+            while row < height:  # A run of ranges in one group is summed apart, which spares a wait on memory for each.
+                group, residual, hessian = down_groups[row], 0.0, 0.0
+                while row < height and down_groups[row] == group:
+                    cell = np.uint64(row * width + column)
+                    residual += np.float64(histogram[cell, RESIDUAL, fold])
+                    hessian += np.float64(histogram[cell, HESSIAN, fold])
+                    row += 1
+                block = group * across + across_groups[column]
+                sums[block, RESIDUAL] += residual
+                sums[block, HESSIAN] += hessian
         gain = 0.0
         for block in range(down * across):
-            gain += block_sums[block, RESIDUAL] * block_sums[block, RESIDUAL] / block_sums[block, HESSIAN]
+            gain += sums[block, RESIDUAL] * sums[block, RESIDUAL] / sums[block, HESSIAN]
         if gain <= best_gain:
             continue
         scaled_rate = learning_rate * gain / (gain + reference_gain)
         for block in range(down * across):
-            newton_step = block_sums[block, RESIDUAL] / block_sums[block, HESSIAN]
-            block_steps[block, POINTS] = scaled_rate * min(max(newton_step, -MAX_STEP), MAX_STEP)
-            block_steps[block, ODDS_RATIO] = math.exp(block_steps[block, POINTS])
-        stays_monotone = True
-        if direction:  # A monotone axis is in no pair, so its cells are its bins.
-            for cell in range(2, height):
-                added = block_steps[block_of_cell[cell], POINTS] - block_steps[block_of_cell[cell - 1], POINTS]
-                if direction * (points[cell] - points[cell - 1] + added) < 0:
-                    stays_monotone = False
-        if stays_monotone:
-            best_gain = gain
-            for cell in range(height * width):
-                cell_steps[cell, POINTS] = block_steps[block_of_cell[cell], POINTS]
-                cell_steps[cell, ODDS_RATIO] = block_steps[block_of_cell[cell], ODDS_RATIO]
+            steps[block] = scaled_rate * min(max(sums[block, RESIDUAL] / sums[block, HESSIAN], -MAX_STEP), MAX_STEP)
+        if direction and not _stays_monotone(points, steps, down_groups, height, direction):
+            continue
+        best_gain = gain
+        for block in range(down * across):
+            best_steps[block, POINTS], best_steps[block, ODDS_RATIO] = steps[block], math.exp(steps[block])
+        for row in range(height):
+            best_down[row] = down_groups[row] * across
+        for column in range(width):
+            best_across[column] = across_groups[column]
+    for column in range(width):
+        for row in range(height):
+            cell, block = np.uint64(row * width + column), np.uint64(best_down[row] + best_across[column])
+            if best_gain:
+                points[cell] += best_steps[block, POINTS]
+            odds_ratios[cell, fold] = best_steps[block, ODDS_RATIO] if best_gain else 1
     return best_gain
+
+
+@kernel(_nrt=False)
+def _stays_monotone(points: Floats, steps: Floats, groups: Ints, height: int, direction: int) -> bool:
+    """A monotone axis is in no pair, so its cells are its ranges, and its blocks are their groups."""
+    for cell in range(2, height):
+        added = steps[groups[cell]] - steps[groups[cell - 1]]
+        if direction * (points[cell] - points[cell - 1] + added) < 0:
+            return False
+    return True
 
 
 @kernel

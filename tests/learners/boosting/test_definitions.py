@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from made_tables import records, trained
 
-from kbstore.learners.boosting import tree_training
+from kbstore.learners.boosting import scorecard, tree_training
 from kbstore.learners.boosting.kernels.trees import sample_rows
 
 CLASSES = [["no", "yes"], ["no", "maybe", "yes"]]
@@ -24,9 +24,16 @@ def table(classes, seed):
     return [row | {"age": None} if row["age"] == "" else row for row in rows], labels
 
 
-def trained_with_targets(store, rows, labels, **options):
+def row_weights(seed):
+    """Return equal weights for an odd seed, and unequal ones for an even one. Their mean is 1."""
+    weights = np.ones(300) if seed % 2 else np.random.default_rng(seed).uniform(0.2, 3, 300)
+    return weights / weights.mean()
+
+
+def trained_with_targets(store, rows, labels, weights, **options):
     """Return the model, the class of each of its outputs, and the targets for the literal booster."""
-    model = trained(store, [row | {"class": label} for row, label in zip(rows, labels, strict=True)], **options)
+    labelled = [row | {"w": 7 * w, "class": label} for row, w, label in zip(rows, weights, labels, strict=True)]
+    model = trained(store, labelled, weight="w", **options)
     scored = model.classifier.learner.outputs.scored_labels
     return model, scored, [[float(label == each) for each in scored] for label in labels]
 
@@ -46,10 +53,10 @@ def test_each_tree_has_the_leaves_and_steps_of_the_literal_booster(store, monkey
     shared = {"rounds": 4, "leaves": 6, "rate": 0.5, "l2": 1.5}
     params = shared | {"row_share": 1, "column_share": 1, "cuts": 255}
     model, scored, targets = trained_with_targets(
-        store, rows, labels, learner="boosted-trees", params=params, monotone=monotone
+        store, rows, labels, row_weights(seed), learner="boosted-trees", params=params, monotone=monotone
     )
     directions = {column: 1 if direction == "up" else -1 for column, direction in monotone.items()}
-    trees, scores = literal.boosted_trees(rows, targets, **shared, min_rows=3, directions=directions)
+    trees, scores = literal.boosted_trees(rows, targets, row_weights(seed), **shared, min_rows=3, directions=directions)
 
     roots = [node for node in model.query("nodes") if node.parent is None and node.children]
     for root, tree in zip(roots, trees, strict=True):
@@ -61,13 +68,19 @@ def test_each_tree_has_the_leaves_and_steps_of_the_literal_booster(store, monkey
 
 
 @pytest.mark.parametrize("classes", CLASSES)
-@pytest.mark.parametrize("pairs", [[], [("age", "debt")]])
+@pytest.mark.parametrize(("pairs", "support"), [([], 24), ([("age", "debt")], 1)])
 @pytest.mark.parametrize("seed", [1, 2])
-def test_each_term_gives_the_points_of_the_literal_booster(store, classes, pairs, seed):
+def test_each_term_gives_the_points_of_the_literal_booster(store, monkeypatch, classes, pairs, seed, support):
+    monkeypatch.setattr(scorecard, "USUAL_SUPPORT", support)
+    monkeypatch.setattr(scorecard, "MAX_SUPPORT_SHARE", 1)
     rows, labels = table(classes, seed)
     params = {"rounds": 25, "rate": 0.5, "pairs": len(pairs)}
-    model, scored, targets = trained_with_targets(store, rows, labels, learner="scorecard", params=params)
-    base, points = literal.scorecard(rows, targets, pairs=pairs, rounds=25, rate=0.5)
+    model, scored, targets = trained_with_targets(
+        store, rows, labels, row_weights(seed), learner="scorecard", params=params
+    )
+    base, points = literal.scorecard(
+        rows, targets, row_weights(seed), pairs=pairs, rounds=25, rate=0.5, min_support=support
+    )
 
     rounding = 0.0051
     card, binner = model.classifier.learner.stages[0]
