@@ -31,14 +31,9 @@ def test_labels_and_probabilities_are_the_same_or_the_export_is_refused(version,
         with pytest.raises(kbstore.KBError, match="cannot be written as SQL"):
             exported(version.store, version.ref)
         return
-    answers = version.answers
-    label = exported(version.store, version.ref)
-    assert [database.values(label) for database in databases[:2]] == [answers.labels] * 2
+    assert databases[0].values(exported(version.store, version.ref)) == version.answers.labels
     for database in databases:
-        probability = exported(version.store, version.ref, dialect=database.name, probability="yes")
-        expected = answers.confidences[:, answers.classes.index("yes")]
-        assert database.values(probability) == pytest.approx(expected, abs=1e-6)
-        assert_same_as_answers(table_query(version, database), answers, None)
+        assert_same_as_answers(table_query(version, database, probability="yes"), version.answers, "yes")
 
 
 @pytest.mark.parametrize("why", [None, "yes"])
@@ -48,5 +43,9 @@ def test_a_scorecards_query_has_the_printed_points_and_the_reasons(grid, setting
     reasons = version.model.classify_many(CASES, reasons=len(REASONS), why=why).reasons
     for database in databases:
         rows = table_query(version, database, probability=why)
+        assert_same_as_answers(rows, version.answers, why)
         assert [row["points"] for row in rows] == pytest.approx([card.scores(case)[0] for case in CASES])
         assert [[row[name] for name in REASONS if row[name]] for row in rows] == reasons
+        if why:
+            expression = exported(version.store, version.ref, dialect=database.name, probability=why)
+            assert database.values(expression) == [row["probability"] for row in rows]

@@ -54,7 +54,7 @@ def assert_same_answers(store, sql_engines, rows=CASES, types=TYPES):
 
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_the_answers_are_the_models_with_its_taught_examples(store, sql_engines, learner):
-    store.train("m", TRAIN, learner=learner, label="y")
+    store.train("m", TRAIN, learner=learner, label="y", params={"rounds": 10} if learner == "boosted-trees" else {})
     before = store.model("m").classify_many(CASES[395:405]).labels
     lessons = [row | {"y": LABELS[LABELS.index(was) - 1]} for row, was in zip(CASES[395:405], before, strict=True)]
     store.learn("m", lessons)
@@ -236,3 +236,17 @@ def test_a_row_with_no_input_gets_null_even_if_a_rule_matches(store, sql_engines
     store.policy("m", rules=[{"when": {"a": {"missing": True}}, "then": "ask"}])
     rows = [{"a": a, "b": b} for a, b in [(None, None), (" ?", "n/a"), (None, "3"), ("q", None)]]
     assert assert_same_answers(store, sql_engines, rows, {"a": "TEXT", "b": "TEXT"}) == [None, None, "ask", "q"]
+
+
+def test_a_rule_may_be_negated(store, sql_engines):
+    store.train("m", TRAIN, learner="c45", label="y")
+    when = {KIND: {"not_in": ["münchen", "NEW", "4.0"]}, COUNT: {"not": 7}, FLAG: {"missing": False}}
+    store.policy("m", rules=[{"when": when, "then": "review"}])
+    assert "review" in assert_same_answers(store, sql_engines)
+
+
+def test_a_time_column_may_give_only_its_parts(store, sql_engines):
+    rows = [row | {"y": str(row[DAY].weekday() > 4)} for row in TRAIN if row[DAY]]
+    store.train("m", rows, learner="scorecard", label="y", time=DAY)
+    assert DAY not in store.model("m").classifier.learner.features.numeric
+    assert_same_answers(store, sql_engines)
