@@ -137,7 +137,9 @@ class Booster(Learner[P], Generic[P, M]):
             self.lessons = self._train_on_lessons()
         else:
             kept = previous.outputs.positive if previous else self.data.schema.positive
-            positive = self.params.positive or (kept if kept in self.features.classes else "")
+            # Among more classes, each has points of its own, so only a monotone constraint needs the same one.
+            is_needed = len(self.features.classes) == 2 or self.data.schema.monotone
+            positive = self.params.positive or (kept if is_needed and kept in self.features.classes else "")
             self.outputs = Outputs.of(self.features, positive)
             self.table = _fingerprint(self.data, last_id=int(self.data.rows.ids.max()))
             self.trained, self.text, self._v_out_of_fold = self._train_on_table()

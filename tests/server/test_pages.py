@@ -7,7 +7,7 @@ from browser import chromium, visiting
 from serving import eventually
 
 expect = pytest.importorskip("playwright.sync_api").expect
-CASES = ["kill the lights", "is it going to pour", "wake me at dawn", "something jazzy", "too bright in here"]
+CASES = ["kill those lights", "is it going to pour", "wake me at dawn", "something jazzy", "too bright in here"]
 CASES += [f"{text} now" for text in CASES] + [f"well {text}" for text in CASES]
 MARKUP = '<img src=x onerror=alert(1)><b>"bold"</b> {{ 7 * 7 }}'
 
