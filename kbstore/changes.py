@@ -13,6 +13,7 @@ from .learners.answering.frames import label_type_in
 from .learners.answering.policy import Policy
 from .learners.columns.names import spellings
 from .learners.corrections import revising, teaching
+from .learners.corrections.bans import Bans
 from .learners.corrections.log import Authorship, Corrections
 from .learners.corrections.refitting import Corrected
 from .learners.corrections.side_effects import SideEffect, side_effects
@@ -29,7 +30,7 @@ from .learners.training.recipe import Protections, Recipe
 from .learners.training.recipe_columns import check_named_columns, with_unnamed_ignored
 from .learners.training.trained import ChangeSummary, Outcome, Trained
 from .readers import Data, Reading, read
-from .results import Change, VersionInfo
+from .results import Change, Source, VersionInfo
 from .storages import retrying
 from .versions.correction_list import ModelCorrections
 from .versions.erasure import without_banned
@@ -37,6 +38,7 @@ from .versions.history import CURRENT, Act, holds_retracted, now
 from .versions.holders import holders
 from .versions.refs import Ref
 from .versions.repository import Basis, Draft, Repository
+from .versions.source import digest_of, name_of, without_passwords
 
 log = logging.getLogger("kbstore")
 Correct = Callable[[Trained, Basis, Authorship], Corrected]
@@ -85,9 +87,18 @@ def train(
         )
         outcome = training.train(table, recipe, context)
         outcome.warnings.extend([*dropped, *unrunnable(outcome.trained.classifier, lookups)])
-        return [Draft(outcome, protections=outcome.trained.recipe.protections)]
+        digest = digest_of(table, outcome.trained.classifier.schema, outcome.ignored)
+        source = Source(_storable(name_of(data, reading.get("query"), table), basis.bans), table.rows, digest)
+        return [Draft(outcome, protections=outcome.trained.recipe.protections, source=source)]
 
     return reported(repository.change(Ref(name), act, make, needs="protections" if fresh else "any"), trained=True)
+
+
+def _storable(source_name: str | None, bans: Bans) -> str | None:
+    """Return a query or a file's name without passwords, or None if it holds a phrase that was erased."""
+    if source_name is None or (bans.erasures and any(bans.erasures.index.in_texts([bans.model], [source_name]))):
+        return None
+    return without_passwords(source_name)
 
 
 def _without_retracted(
@@ -197,13 +208,22 @@ def relabel(repository: Repository, ref: Ref, act: Act, moves: Mapping[str, Targ
 
 
 def add(
-    repository: Repository, name: str, act: Act, trained: Trained, *, keep_corrections: bool, origin: str = ""
+    repository: Repository,
+    name: str,
+    act: Act,
+    trained: Trained,
+    *,
+    keep_corrections: bool,
+    origin: str = "",
+    source: Source | None = None,
 ) -> Change:
     """Commit a classifier from elsewhere, without whatever this store has erased.
 
     With `keep_corrections` it gets the current version's corrections and policy. Otherwise a warning names their loss.
-    `origin` is the name that it had, under which keys may have been erased.
+    `origin` is the name that it had, under which keys may have been erased. `source` is by default its instances.
     """
+    rows = trained.classifier.learner.data.rows.table
+    given = source or Source(rows=rows.rows, digest=digest_of(rows, trained.classifier.schema))
 
     def make(basis: Basis) -> list[Draft]:
         _check_protected(name, trained, basis.protections)
@@ -236,7 +256,12 @@ def add(
                 outcome = _with_policy(outcome, policy)
             else:
                 outcome.warnings.append("This version lacks the policy of the one before. `kb policy` sets one.")
-        return [Draft(outcome, protections=basis.protections.union(new.recipe.protections), message=message)]
+        kept = replace(given, name=_storable(given.name, basis.bans))
+        if was_banned:
+            kept = replace(kept, name=None, digest=None)
+        return [
+            Draft(outcome, protections=basis.protections.union(new.recipe.protections), message=message, source=kept)
+        ]
 
     return reported(repository.change(Ref(name), act, make, needs="any"))
 

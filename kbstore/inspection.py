@@ -69,6 +69,7 @@ class Description(VersionInfo):
         facts["parameters"] = " ".join(parameters)
         if self.threshold is not None:
             facts[f"out of scope below the {self.threshold_measure}"] = f"{self.threshold:.3f}"
+        facts["source"] = str(self.source)
         facts["tags"] = " ".join(self.tags)
         facts["message"] = self.message
         return [

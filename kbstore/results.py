@@ -99,6 +99,35 @@ class Rollback(Move):
 
 
 @dataclass(frozen=True)
+class Source(Result):
+    """Where a version came from. One that a correction or a policy made has the data of the training before it.
+
+    A field is None if an older kb did not record it, or an erasure removed it.
+    """
+
+    name: str | None = None
+    """The name of the file, or the query, that it was trained on."""
+    rows: int | None = None
+    """How many rows that had."""
+    digest: str | None = None
+    """A SHA-256 digest of those rows, which does not depend on their order."""
+    kb_version: str | None = None
+    """The version of kb that made this version."""
+    imported_from: str | None = None
+    """The reference that an import was exported from, as `intents@3`."""
+
+    def __str__(self) -> str:
+        facts = [
+            self.name and " ".join(self.name.split()),
+            self.rows and f"{self.rows:,} rows",
+            self.digest and f"digest {self.digest[:12]}",
+            self.imported_from and f"imported from {self.imported_from}",
+            self.kb_version and f"kb {self.kb_version}",
+        ]
+        return ", ".join(str(fact) for fact in facts if fact)
+
+
+@dataclass(frozen=True)
 class VersionInfo(Result):
     """One version of a model, as the log has it. `author` is None for a version from before kb recorded one."""
 
@@ -115,6 +144,7 @@ class VersionInfo(Result):
     current: bool
     author: str | None
     protected_tags: list[str]
+    source: Source
 
     json_properties = ("model",)
 

@@ -546,7 +546,13 @@ class Store:
         message = ": ".join(filter(None, [f"from {manifest['model']}", manifest["message"]]))
         name = check_name(manifest["name"] if name is None else name)
         return changes.add(
-            self._db, name, Act.by("import", author, message), trained, keep_corrections=False, origin=manifest["name"]
+            self._db,
+            name,
+            Act.by("import", author, message),
+            trained,
+            keep_corrections=False,
+            origin=manifest["name"],
+            source=manifest["source"],
         )
 
     def pack(self, *, keep: int | None = None, keep_days: float | None = None) -> maintenance.Packed:

@@ -45,8 +45,8 @@ async def explain(request: Request, body: bodies.ClassifyBody) -> Response:
 
 @router.get("/v1/models", tags=["answer"])
 def models(request: Request) -> Json:
-    """List the current version of each model, as `models`. Only reviewers get its message."""
-    hidden = {} if request.state.token.may("review") else {"message": ""}
+    """List the current version of each model, as `models`. Only reviewers get its message and source."""
+    hidden = {} if request.state.token.may("review") else {"message": "", "source": None}
     return {"models": [info.as_dict() | hidden for info in service_of(request).store.models()]}
 
 

@@ -12,7 +12,7 @@ from ..learners.encoding.same_case import HashedRows
 from ..learners.support.object_graph import flatten
 from ..learners.training.recipe import OutOfScope
 from ..learners.training.trained import Trained
-from ..results import Erased
+from ..results import Erased, Source
 from .erasure_search import Findings, ModelFindings
 from .history import CURRENT, Act, now
 from .holders import corrections_held
@@ -33,9 +33,24 @@ def erase(repository: Repository, transaction: Transaction, findings: Findings, 
         _blank_fingerprints(each)
         for version in each.messages:
             version.erase_message()
+        _clear_sources(each)
         _rebuild(repository, transaction, each, act, result)
     catalog.record_erasures(erasures)
     return result
+
+
+def _clear_sources(findings: ModelFindings) -> None:
+    """Remove the queries and file names that hold what is erased, and the digests of data that held it.
+
+    Whoever has the other rows could test guesses at an erased one against such a digest.
+    """
+    for version in findings.sources:
+        version.erase_from_source("name")
+    versions = findings.history.versions
+    digests = {Source(**versions[number].source).digest for number in findings.holders} - {None}
+    for version in versions.values() if digests else ():
+        if Source(**version.source).digest in digests:
+            version.erase_from_source("digest")
 
 
 def _blank_fingerprints(findings: ModelFindings) -> None:

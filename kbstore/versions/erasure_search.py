@@ -33,6 +33,8 @@ class ModelFindings:
     """The versions that must go."""
     messages: list[Version] = field(default_factory=list)
     """The other versions whose message must go."""
+    sources: list[Version] = field(default_factory=list)
+    """The versions whose query or file name must go."""
 
 
 class Findings:
@@ -48,6 +50,9 @@ class Findings:
             versions = [v for v in each.history.versions.values() if v.message and v.number not in each.holders]
             positions = self.traces.in_messages(each.history.name, [version.message for version in versions])
             each.messages = [versions[position] for position in sorted(positions)]
+            named = [version for version in each.history.versions.values() if version.source.get("name")]
+            positions = self.traces.in_messages(each.history.name, [version.source["name"] for version in named])
+            each.sources = [named[position] for position in sorted(positions)]
 
     def bans(self) -> list[Ban]:
         """Return the request's bans, each with the instances that it found."""

@@ -8,6 +8,7 @@ import inspect
 import io
 import json
 import zipfile
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ from ..learners.support.store_format import FORMAT, READABLE_FORMATS
 from ..learners.support.stored import CLASSES, State, Stored, class_named
 from ..learners.training.trained import Trained
 from ..readers import limits
-from ..results import VersionInfo
+from ..results import Source, VersionInfo
 from .validation import validate
 
 MEMBERS = ("manifest.json", "objects.json", "arrays.bin")
@@ -69,7 +70,7 @@ def read(path: Path) -> tuple[dict[str, Any], Trained]:
         if not isinstance(root, Trained):
             raise TypeError("it holds no classifier")
         _try_out(root.classifier)
-        return {key: str(manifest[key]) for key in ("name", "model", "message")}, root
+        return {key: str(manifest[key]) for key in ("name", "model", "message")} | {"source": _source(manifest)}, root
     except KBError:
         raise
     except OSError as error:
@@ -78,6 +79,16 @@ def read(path: Path) -> tuple[dict[str, Any], Trained]:
         raise InputError(
             f"{path} is not a whole kb export ({type(error).__name__}: {error}). Export it again."
         ) from error
+
+
+def _source(manifest: dict[str, Any]) -> Source:
+    """Return the source of the exported version, with its reference. An older export recorded only that."""
+    source = Source(**manifest.get("source", {}))
+    if not all(isinstance(text, str | None) for text in (source.name, source.digest)) or not isinstance(
+        source.rows, int | None
+    ):
+        raise TypeError("its source is not one that kb wrote")
+    return replace(source, imported_from=str(manifest["model"]))
 
 
 def _has_members(path: Path) -> bool:

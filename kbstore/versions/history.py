@@ -4,7 +4,7 @@ import getpass
 import itertools
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -16,10 +16,11 @@ from ..learners.support.store_format import HISTORY_MODULE
 from ..learners.support.stored import Stored, publish
 from ..learners.training.recipe import Protections, Recipe
 from ..learners.training.trained import Trained
-from ..results import Move, VersionInfo
+from ..results import Move, Source, VersionInfo
 from .moves import Effect, Step, Undone, net_effect
 from .older_numbers import OlderNumbers
 from .refs import Ref
+from .source import kb_version
 
 CURRENT = ""
 """The pointer that the bare name follows. Every other pointer is a tag."""
@@ -49,6 +50,8 @@ class Act:
     effect: Effect = field(default_factory=Effect)
     gate: dict[str, Any] | None = None
     """For a release, the figures that it was judged by."""
+    source: Source | None = None
+    """Where the data of a new version came from. None if it is that of the version's parent."""
 
     @classmethod
     def by(cls, action: str, author: str | None, message: str = "") -> "Act":
@@ -77,7 +80,7 @@ publish(Numbered, HISTORY_MODULE)
 class Version(Stored):
     """One version. This record holds all that a listing shows, so that listing loads no classifier.
 
-    The message is stored only here, so that deleting the version, or an erasure, removes it.
+    The message and the source are stored only here, so that deleting the version, or an erasure, removes them.
     """
 
     def __init__(self, number: int, parent: int | None, act: Act, trained: Trained, stored: Trained) -> None:
@@ -85,6 +88,8 @@ class Version(Stored):
         self.number, self.parent, self.created = number, parent, now()
         self.action, self.message = act.action, act.message
         self.author: str | None = act.author
+        self.source = asdict(replace(act.source or Source(), kb_version=kb_version()))
+        """The fields of its `Source`."""
         self.learner, self.params = trained.classifier.learned.name, trained.classifier.learned.settings
         self.instances = len(trained.classifier.base)
         self.classifier = stored.classifier
@@ -93,8 +98,12 @@ class Version(Stored):
         """This and the recipe are None if they were not stored. `Repository.read` then works them out."""
 
     def erase_message(self) -> None:
-        """Remove the message. Nothing else in a version ever changes."""
+        """Remove the message. Only this and `erase_from_source` ever change a version."""
         self.message = ""
+
+    def erase_from_source(self, name: str) -> None:
+        """Remove a field of the source."""
+        self.source = self.source | {name: None}
 
 
 class History(Stored):
@@ -171,6 +180,7 @@ class History(Stored):
             tags=(self.tags() if tags is None else tags).get(version.number, []),
             current=version.number == self.target(),
             author=version.author,
+            source=Source(**version.source),
             protected_tags=[tag for tag in self.protected_tags if self.target(tag) == version.number],
         )
 
@@ -189,7 +199,10 @@ class History(Stored):
             self.last_unnumbered_version = self.last_version
         self.last_correction = max(self.last_correction, trained.corrections.last_number or 0)
         self.next_id = max(self.next_id, trained.classifier.base.next_id)
-        version = Version(self.last_version, replaces or self.target(pointers[0]), act, trained, stored)
+        parent = replaces or self.target(pointers[0])
+        if act.source is None and parent is not None:
+            act = replace(act, source=Source(**self.versions[parent].source))
+        version = Version(self.last_version, parent, act, trained, stored)
         self.versions[version.number] = version
         if replaces:
             replaced = [replaces, *(old for old, new in self.rebuilt.items() if new == replaces)]

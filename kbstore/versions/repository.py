@@ -16,7 +16,7 @@ from ..learners.support.object_graph import without_gc
 from ..learners.support.stored import Stored
 from ..learners.training.recipe import Protections
 from ..learners.training.trained import Outcome, Trained
-from ..results import VersionInfo
+from ..results import Source, VersionInfo
 from ..storages import Interrupted, retrying, storage_at
 from .catalog import Catalog
 from .detached import Copies
@@ -72,6 +72,8 @@ class Draft(NamedTuple):
     """The model's protections from now on, if they change."""
     message: str | None = None
     """The version's message, in place of the act's."""
+    source: Source | None = None
+    """Where the data came from, unless it is that of the version before."""
 
 
 class Transaction:
@@ -275,7 +277,9 @@ class Repository:
         transaction, history, versions = self._begin(catalog), catalog.ensure(name), []
         for draft in drafts:
             message = act.message if draft.message is None else draft.message
-            noted = replace(act, message=message, effect=Effect.of(added=draft.outcome.corrections))
+            noted = replace(
+                act, message=message, source=draft.source, effect=Effect.of(added=draft.outcome.corrections)
+            )
             versions.append(transaction.add(history, noted, draft.outcome.trained, draft.pointers))
             if draft.protections is not None:
                 history.protect(draft.protections)

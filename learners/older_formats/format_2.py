@@ -186,3 +186,8 @@ def _add_retractions_and_protected_tags(state: State) -> None:
 @converts("History", from_format=2)
 def _add_the_rebuilt_versions(state: State) -> None:
     state["rebuilt"] = {}
+
+
+@converts("Version", from_format=2)
+def _add_the_source(state: State) -> None:
+    state["source"] = {}
