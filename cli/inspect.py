@@ -85,7 +85,7 @@ def show_model(
     depth: Annotated[int, typer.Option(metavar="N", min=0, help="How deep to print a tree; 0 prints everything.")] = 6,
     style: Annotated[str, typer.Option("--format", metavar="FORMAT", help="text, dot or mermaid.")] = "text",
     html: Annotated[
-        str | None, typer.Option("--html", metavar="FILE", help="Also write a page, which draws a scorecard.")
+        str | None, typer.Option("--html", metavar="FILE", help="Also write the model's document, as a page.")
     ] = None,
     store: o.Store = None,
     json: o.Json = False,

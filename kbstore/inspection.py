@@ -1,12 +1,13 @@
 """Reading a model: `show` and `query`."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
+from .learners.answering.classifier import Classifier
 from .learners.answering.estimate import Estimate
 from .learners.answering.importance import column_importance
 from .learners.answering.policy import Policy
@@ -16,6 +17,7 @@ from .learners.corrections.log import Correction
 from .learners.corrections.targets import Targets
 from .learners.instances import Instance
 from .learners.support.errors import NotFoundError, UsageError, counted, guess, suggest
+from .learners.support.json_values import NOT_IN_JSON
 from .learners.support.printable import printable
 from .learners.tables.phrases import Phrase
 from .learners.tables.values import loosely, spell
@@ -28,7 +30,7 @@ MAX_CLASSES_LISTED = 20
 
 @dataclass(frozen=True)
 class Description(VersionInfo):
-    """What `Model.show` returns. Printed, it reads as `kb show` does."""
+    """What `Model.show` returns. Printed, it reads as `kb show` does, and a notebook shows its `html`."""
 
     label: str
     columns: dict[str, str]
@@ -50,14 +52,50 @@ class Description(VersionInfo):
     """Each column's share of the importance, the greatest first."""
     learned: list[str]
     """The tree, rules, prototypes or weights, as lines."""
+    classifier: Classifier = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
     def __str__(self) -> str:
         return "\n".join(map(printable, self.lines()))
 
     def lines(self) -> list[str]:
         """Return the lines that `kb show` prints."""
-        from .reports.description import column_lines, readable_time, recipe_text, selection_lines
+        from .reports.description import readable_time, selection_lines
         from .reports.summaries import estimate_lines, importance_lines, policy_lines
+
+        return [
+            f"{self.model}: {self.learner}, {counted(self.instances, 'instance')}, made {readable_time(self.created)}",
+            *self._fact_lines(),
+            *estimate_lines(self.estimate),
+            *importance_lines(self.importance),
+            *policy_lines(self.policy),
+            *(selection_lines(self.selection) if self.selection else []),
+            *(["", *self.learned] if self.learned else []),
+        ]
+
+    def html(self) -> str:
+        """Return the model's document, as a page: its source, recipe, estimate and policy, and all that it learned."""
+        from .reports.description import readable_time
+        from .reports.html import model_page
+        from .reports.summaries import estimate_lines, importance_lines, policy_lines
+
+        made = f"made: {readable_time(self.created)}" + (f" by {self.author}" if self.author else "")
+        origin = [f"learner: {self.learner}, on {counted(self.instances, 'instance')}", made, *self._fact_lines()]
+        if self.source.digest:
+            origin.append(f"SHA-256 of the data: {self.source.digest}")
+        sections = {
+            "Source and recipe": origin,
+            "What to expect": [*estimate_lines(self.estimate), *importance_lines(self.importance)],
+            "Policy": policy_lines(self.policy) or ["It has none."],
+        }
+        return model_page(self.model, sections, self.classifier)
+
+    def _repr_html_(self) -> str:
+        from .reports.html import framed
+
+        return framed(self.model, self.html())
+
+    def _fact_lines(self) -> list[str]:
+        from .reports.description import column_lines, recipe_text
 
         classes = ", ".join(f"{label} ({rows:,})" for label, rows in islice(self.classes.items(), MAX_CLASSES_LISTED))
         if len(self.classes) > MAX_CLASSES_LISTED:
@@ -72,16 +110,7 @@ class Description(VersionInfo):
         facts["source"] = str(self.source)
         facts["tags"] = " ".join(self.tags)
         facts["message"] = self.message
-        return [
-            f"{self.model}: {self.learner}, {counted(self.instances, 'instance')}, made {readable_time(self.created)}",
-            *column_lines(self.label, self.columns),
-            *(f"  {name}: {text}" for name, text in facts.items() if text),
-            *estimate_lines(self.estimate),
-            *importance_lines(self.importance),
-            *policy_lines(self.policy),
-            *(selection_lines(self.selection) if self.selection else []),
-            *(["", *self.learned] if self.learned else []),
-        ]
+        return [*column_lines(self.label, self.columns), *(f"  {name}: {text}" for name, text in facts.items() if text)]
 
 
 class TaughtInstance(Instance):
@@ -122,6 +151,7 @@ def describe(loaded: Loaded, depth: int | None) -> Description:
         policy=classifier.policy,
         importance=column_importance(classifier),
         learned=list(learned_lines(classifier, depth)),
+        classifier=classifier,
     )
 
 

@@ -528,11 +528,12 @@ class Store:
         )
 
     def write_html(self, ref: str, path: Path) -> None:
-        """Write what a version learned as a page. Each term of a scorecard is drawn as a chart."""
-        from .reports.html import write_model_html
+        """Write a version's document as a page: its source, recipe and policy, and what it learned."""
+        from .inspection import describe
+        from .reports.html import write_page
 
         loaded = self._db.load(Ref.parse(ref))
-        write_model_html(loaded.ref, loaded.classifier, path, mode=self.file_mode)
+        write_page(describe(loaded, depth=1).html(), path, mode=self.file_mode)
 
     def import_(self, path: Path, *, name: str | None = None, author: str | None = None) -> Change:
         """Check an export, and add it as the next version of its model, or of `name`.

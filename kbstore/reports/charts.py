@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..learners.answering.answers import NO_ANSWER
+from ..learners.answering.cut_offs import CutOffs
 from ..learners.answering.evaluation import Bin, Confusion, Evaluation, Separation
 from ..learners.support.errors import shortened
 from ..learners.support.text_table import display_width
@@ -13,6 +14,7 @@ MAX_CLASSES = 200
 MAX_CURVES = 6
 MAX_LABEL_LENGTH = 28
 AXIS_TITLE_PIXELS = 34
+AXIS_ENDS = (0.05, 0.1, 0.25, 0.5, 0.75, 1.0)
 
 
 class Line(NamedTuple):
@@ -38,6 +40,8 @@ class Plot(NamedTuple):
     y_title: str
     lines: Sequence[Line]
     dots: Sequence[Dot] = ()
+    top: float = 1.0
+    """The share that the end of both axes stands for."""
 
 
 class MatrixCell(NamedTuple):
@@ -74,6 +78,17 @@ def calibration_plot(bins: Sequence[Bin]) -> Plot:
         tooltip = f"{rows:,} at {confidence:.1%} confidence: {accuracy:.1%} right"
         dots.append(Dot(confidence, accuracy, radius=3 + 8 * math.sqrt(rows / most_rows), tooltip=tooltip))
     return Plot("Calibration plot", "confidence", "accuracy", [DIAGONAL], dots)
+
+
+def rate_plot(cut_offs: CutOffs) -> Plot:
+    """Plot each band's observed rate against its mean probability. The axes end just above the highest of them."""
+    highest = max(max(band.predicted, band.observed) for band in cut_offs.bands)
+    top = next(each for each in AXIS_ENDS if each >= highest - 1e-9)
+    dots = []
+    for band in cut_offs.bands:
+        tooltip = f"{band.rows:,} rows: {band.predicted:.1%} predicted, {band.observed:.1%} observed"
+        dots.append(Dot(band.predicted / top, band.observed / top, radius=5, tooltip=tooltip))
+    return Plot("Predicted against observed rates", "predicted rate", "observed rate", [DIAGONAL], dots, top)
 
 
 def classes_to_plot(evaluation: Evaluation) -> list[Separation]:

@@ -1,6 +1,7 @@
 """An evaluation, a comparison, live figures or a model as one HTML page, which has no script and loads nothing."""
 
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -50,18 +51,28 @@ def write_html(
     write_file(page_path(path), page, mode)
 
 
-def write_model_html(
-    name: str, classifier: Classifier, path: str | os.PathLike[str], *, mode: int = OWNER_ONLY
-) -> None:
-    """Write what the version `name` learned, as `write_html` would: a scorecard as charts, and others as lines."""
-    page = _render(
+def model_page(name: str, sections: Mapping[str, Sequence[str]], classifier: Classifier) -> str:
+    """Return the document of the version `name`: the `sections`, whose lines read `name: text`, and what it learned."""
+    return _render(
         "model.html",
         title=name,
+        sections={
+            heading: [line.strip().partition(": ")[::2] for line in lines] for heading, lines in sections.items()
+        },
         learner=classifier.learner,
         scorecard=scorecard_html(classifier),
         notes=policy_notes(classifier),
     )
+
+
+def write_page(page: str, path: str | os.PathLike[str], *, mode: int) -> None:
+    """Write a page, and raise as `write_html` does."""
     write_file(page_path(path), page, mode)
+
+
+def framed(title: str, page: str) -> str:
+    """Return a page in a frame, for a notebook."""
+    return _render("frame.html", title=title, page=page)
 
 
 def page_path(path: str | os.PathLike[str]) -> Path:

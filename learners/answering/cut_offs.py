@@ -1,11 +1,13 @@
 """For two classes: what each cut-off on the probability would do, and the predicted against the observed rates."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from ..support.arrays import Floats, Ints
+from ..support.text_table import TextTable
 from .answers import Answers
 
 CUT_OFFS, BANDS = 20, 10
@@ -47,6 +49,28 @@ class CutOffs:
     observed: float
     table: list[CutOff]
     bands: list[RateBand]
+
+    def tables(self) -> tuple[TextTable, TextTable]:
+        """Return the cut-offs and the bands for people."""
+        has_points = any(each.points is not None for each in self.table)
+        header = ["probability from", *(["score up to"] if has_points else []), "rows flagged", f"{self.label} found"]
+        header += ["rate if flagged", "rate in the rest"]
+        cut_offs = []
+        for probability, points, *shares in self.table:
+            score = [points] if has_points else []
+            cut_offs.append([f"{math.floor(probability * 1e4) / 1e4:.4f}", *score, *(f"{each:.1%}" for each in shares)])
+        bands = [
+            [f"{low:.3f} to {high:.3f}", f"{rows:,}", f"{predicted:.1%}", f"{observed:.1%}"]
+            for low, high, rows, predicted, observed in self.bands
+        ]
+        bands.append(
+            ["all", f"{sum(each.rows for each in self.bands):,}", f"{self.predicted:.1%}", f"{self.observed:.1%}"]
+        )
+        band_header = [f"probability of {self.label}", "rows", "predicted", "observed"]
+        return (
+            TextTable(header, cut_offs, f"Cut-offs for {self.label}", is_matrix=True),
+            TextTable(band_header, bands, "Predicted against observed rates", is_matrix=True),
+        )
 
 
 def cut_offs_of(answers: Answers, truth: Ints, weights: Floats) -> CutOffs | None:

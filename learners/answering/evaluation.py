@@ -255,9 +255,10 @@ class Evaluation(Result):
         return Result.as_dict(replace(self, **lists))
 
     def _repr_html_(self) -> str:
-        """Return the main figures as a table, for a notebook."""
+        """Return the main figures, and for two classes the cut-offs and the rates, as tables for a notebook."""
         table = TextTable(["figure", "value"], list(self.figures().items()), f"{self.model} on {self.source}")
-        return table.html(with_caption=True)
+        tables = [table, *(self.cut_offs.tables() if self.cut_offs else ())]
+        return "\n".join(each.html(with_caption=True) for each in tables)
 
     def figures(self) -> dict[str, str]:
         """Return the main figures as a person reads them, by name."""

@@ -3,7 +3,7 @@
 | Job | Both | `scorecard` | `boosted-trees` |
 |---|---|---|---|
 | The learner | `booster`, `text_score` | `scorecard`, `alternatives`, `card_reasons` | `boosted_trees` |
-| The stored model | `axes` | `card`, printed by `sheet` | `forest` |
+| The stored model | `axes` | `card`, shown by `sheet` and `card_statistics` | `forest` |
 | Training | `binning`, `loss`, `engine` | `card_training`, `card_terms` | `tree_training` |
 | Choosing its lines | | `card_screening`, `card_merging` | |
 """

@@ -65,11 +65,16 @@ class Sheet(NamedTuple):
         return f"{points:d}" if is_total else f"{points:+d}"
 
 
+def listed_ranges(term: Term) -> tuple[list[int], list[int]]:
+    """Return the ranges down and across that have a line, in the order in which they are printed."""
+    cells = term.cells()
+    down, across = (sorted({cell[side] for cell in cells}, key=unknown_last) for side in (0, 1))
+    return down, across
+
+
 def term_sheet(card: Card, term: Term, features: Features, *, taught: bool) -> TermSheet:
     """Name a term's ranges, and leave out those that have neither points nor rows."""
-    cells = term.cells()
-    down = sorted({down for down, _ in cells}, key=unknown_last)
-    across = sorted({across for _, across in cells}, key=unknown_last)
+    down, across = listed_ranges(term)
     first_axis, second_axis = card.axes[term.axes[0]], card.axes[term.axes[-1]]
     groups: dict[str, list[str]] = {}
 

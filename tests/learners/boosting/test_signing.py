@@ -1,0 +1,162 @@
+"""What a risk committee asks of a scorecard: lines with enough rows, its own cuts, scaled points and a document."""
+
+import html
+import math
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from made_tables import drawn, records, trained
+
+import kbstore
+
+
+def applicants(count, seed=0):
+    """`months` has the codes −9, nearly all bad, and −8, nearly all good. `arrears` has a thin tail of rare values."""
+    chance = np.random.default_rng(seed)
+    months = np.where(chance.random(count) < 0.05, chance.choice([-9, -8], count), chance.integers(0, 120, count))
+    age, arrears = chance.integers(18, 80, count), chance.geometric(0.55, count) - 1
+    home = chance.choice(["own", "rent", "boat", "tent"], count, p=[0.5, 0.49, 0.005, 0.005])
+    log_odds = -months / 60 + 0.6 * arrears - (age - 40) / 30 + 2 * ((age < 40) == (home == "own")) - 2
+    log_odds = np.select([months == -9, months == -8], [3, -5], log_odds)
+    age = np.where(np.arange(count) < 3, np.nan, age)
+    return records({"months": months, "age": age, "arrears": arrears, "home": home, "class": drawn(log_odds, chance)})
+
+
+ROWS = applicants(2500)
+
+
+def card(store, rows=ROWS, params=None, **options):
+    return trained(store, rows, learner="scorecard", params=params, **options)
+
+
+def terms(model):
+    return {term.title: term for term in model.classifier.learner.sheet().terms}
+
+
+@pytest.mark.parametrize(("asked", "least"), [(0, 20), (120, 120), (0.1, 250)])
+def test_every_line_has_its_least_support(store, asked, least):
+    model = card(store, params={"min_support": asked})
+    lines = [rule for rule in model.query("rules") if rule.literals]
+    assert min(rule.support for rule in lines) >= least
+    assert {"months", "arrears"} <= terms(model).keys()
+    assert asked or any(len(rule.literals) == 2 for rule in lines)
+
+
+def test_each_special_value_gets_a_line_of_its_own(store):
+    model = card(store, params={"pairs": 0})
+    lines = [rule for rule in model.query("rules") if "months" in rule.values]
+    for code, sign in ((-9, 1), (-8, -1)):
+        [line] = [rule for rule in lines if rule.test(ROWS[5] | {"months": code})]
+        assert line.support == sum(row["months"] == code for row in ROWS)
+        assert sign * line.points["yes"] > 1.5
+
+
+def test_terms_and_lines_keep_to_their_limits_also_after_a_lesson(store):
+    model = card(store, params={"terms": 2, "lines": 3})
+    store.learn("m", [ROWS[7] | {"home": "castle", "class": "yes"}])
+    assert [len(term.down) <= 3 for term in terms(model).values()] == [True, True]
+    assert model.evaluate(applicants(800, 1)).auc > 0.62
+    with pytest.raises(kbstore.UsageError, match="lines takes 2 or more"):
+        card(store, params={"lines": 1})
+
+
+def test_a_wide_table_keeps_little_more_than_the_columns_that_matter(store):
+    chance = np.random.default_rng(0)
+    numbers = chance.integers(0, 20, (300, 1000))
+    columns = {f"x{number}": each for number, each in enumerate(numbers)}
+    model = card(store, records(columns | {"class": drawn((numbers[:5] - 9.5).sum(axis=0) / 7, chance)}), {"pairs": 0})
+    assert {"x0", "x1", "x2", "x3", "x4"} <= terms(model).keys()
+    assert len(terms(model)) <= 10
+
+
+def test_fixed_cuts_are_the_lines_through_lessons_and_later_trainings(store):
+    bins = {"age": [25, 26, 60, 200], "months": "0,12.5"}
+    model = trained(store, ROWS, bins=bins)
+    for step in (lambda: None, lambda: store.learn("m", applicants(30, 2)), lambda: store.train("m", ROWS[:2000])):
+        step()
+        assert [title for title in terms(model) if "age" in title or "months" in title] in (
+            ["age", "months"],
+            ["months", "age"],
+        )
+        assert terms(model)["age"].down == ["< 25", "25", "26 to 59", "60 to 199", ">= 200"]
+        assert terms(model)["months"].down == ["< 0", "0 to < 12.5", ">= 12.5"]
+
+
+def test_the_points_between_fixed_cuts_are_the_log_odds_there(store):
+    rows = [{"arrears": row["arrears"], "class": row["class"]} for row in ROWS]
+    model = card(store, rows, {"rounds": 200}, bins="arrears=1,3")
+    for low, high in ((0, 1), (1, 3), (3, 99)):
+        rate = np.mean([row["class"] == "yes" for row in rows if low <= row["arrears"] < high])
+        score = model.explain({"arrears": low}, why="yes").facts["score"]
+        assert score == pytest.approx(math.log(rate / (1 - rate)), abs=0.03)
+
+
+def test_a_date_takes_dates_as_cuts(store):
+    rows = [row | {"opened": f"2024-{1 + n % 12:02}-{1 + n % 28:02}"} for n, row in enumerate(ROWS[:300])]
+    model = card(store, rows, label="class", bins="opened=2024-04-01,2024-10-01")
+    assert terms(model)["opened"].down == ["< 2024-04-01", "2024-04-01 to < 2024-10-01", ">= 2024-10-01"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"bins": "age=40,30"}, "above the one before"),
+        ({"bins": "age=young"}, "It has 'young'"),
+        ({"bins": "age"}, "numbers with commas"),
+        ({"bins": "home=1,2"}, "needs numbers or dates"),
+        ({"bins": "age=30", "learner": "c45"}, "c45 cannot keep to"),
+    ],
+)
+def test_cuts_that_cannot_be_kept_are_refused(store, options, message):
+    with pytest.raises(kbstore.UsageError, match=message):
+        store.train("m", ROWS[:100], **options)
+
+
+def test_scaled_points_stand_for_the_odds_that_were_asked_for(store):
+    model = card(store, params={"base_score": 500, "base_odds": 20, "pdo": 40})
+    store.learn("m", applicants(20, 3))
+    new = applicants(1500, 1)
+    for answer in model.classify_many(new[:50]):
+        odds = answer.probability("no") / answer.probability("yes")
+        assert odds == pytest.approx(20 * 2 ** ((answer.points - 500) / 40), rel=1e-4)
+    cut_offs = model.evaluate(new).cut_offs
+    assert cut_offs.predicted == pytest.approx(cut_offs.observed, rel=0.1)
+    points = np.array(model.classify_many(new).points)
+    assert [each.flagged for each in cut_offs.table] == pytest.approx(
+        [np.mean(points <= each.points) for each in cut_offs.table]
+    )
+
+
+def test_scaling_needs_two_classes(store):
+    with pytest.raises(kbstore.UsageError, match="two classes, and there are 4"):
+        card(store, ROWS[:600], {"pdo": 20}, label="home")
+
+
+def test_the_document_has_the_source_the_policy_and_each_lines_figures(store):
+    rows = [{"home": row["home"], "arrears": row["arrears"], "class": row["class"]} for row in ROWS]
+    model = card(store, rows, bins="arrears=2")
+    store.policy("m", cost={"yes": 4})
+    store.write_html("m", "m.html")
+    page = Path("m.html").read_text(encoding="utf-8")
+    text = " ".join(html.unescape(re.sub("<[^>]+>", " ", page)).split())
+    counts = np.zeros((2, 2))
+    for row in rows:
+        counts[int(row["arrears"] >= 2), int(row["class"] == "yes")] += 1
+    shares = counts / counts.sum(axis=0)
+    information = ((shares[:, 1] - shares[:, 0]) * np.log(shares[:, 1] / shares[:, 0])).sum()
+    assert f"arrears {information:.3f} yes" in text
+    assert re.search(rf">= 2 \S+ {counts[1].sum():,.0f} {counts[1, 1] / counts[1].sum():.1%}", text)
+    for fact in ("--bins arrears=2", "missing yes counts as 4 errors", model.show().source.digest):
+        assert fact in text
+    assert html.unescape(re.search('srcdoc="([^"]*)"', model.show()._repr_html_())[1]) == page
+
+
+def test_a_long_group_of_values_is_listed_in_full(store):
+    chance = np.random.default_rng(0)
+    shops = chance.integers(60, size=1200)
+    names = np.array([f"the shop on street {number}" for number in shops])
+    model = card(store, records({"shop": names, "class": drawn(3.0 * (shops % 2) - 1.5, chance)}), nominal="shop")
+    listed = re.findall(r"street (\d+)", "\n".join(model.show().learned))
+    assert sorted(map(int, listed)) == list(range(60))
