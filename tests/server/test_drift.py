@@ -87,3 +87,46 @@ def test_a_policy_raises_no_alert_on_usual_traffic(store, policy):
     store.train("m", rows(2000, 0), learner="scorecard")
     store.policy("m", **policy)
     assert [alerts(store.model("m"), rows(1000, seed)) for seed in (1, 2, 3)] == [set()] * 3
+
+
+@pytest.mark.parametrize(
+    ("change", "column", "finding"),
+    [
+        (lambda row: row | {"size": row["size"] * 100}, "size", "'size' is above"),
+        (lambda row: row | {"size": row["size"] * 0.7}, "size", "'size' is "),
+        (lambda row: row | {"size": 37.5} if row["size"] % 1 < 0.2 else row, "size", "'size' is exactly 37.5"),
+        (lambda row: row | {"size": None}, "size", "'size' is empty in 100%"),
+        (lambda row: row | {"region": "west"} if row["size"] % 1 < 0.2 else row, "region", "'west'"),
+        (lambda row: row | {"region": "south"}, "region", "'north' in 0% of the cases"),
+    ],
+)
+def test_an_alert_names_the_column_and_what_changed(store, change, column, finding):
+    from kbstore.answer_log.rows import logged_answers
+    from kbstore.monitoring.drift import judge
+
+    store.train("m", rows(1000, 0), learner="c45")
+    model = store.model("m")
+    answers = logged_answers("m", model.classify_many([change(row) for row in rows(500, 1)]))
+    drift = judge("m", model.classifier, answers, [])
+    assert drift.columns == [column] and finding in drift.findings[0]
+    older = model.classifier.replace(stored_input_summary=None)
+    assert judge("m", older, answers, []).column_changes == drift.column_changes
+
+
+def test_a_tag_is_judged_apart_and_its_alert_outlasts_an_erasure_and_a_deletion(server):
+    store = server.store
+    store.train("apart", rows(1000, 0), learner="c45")
+    store.tag("apart", "prod")
+    for ref, cases in [("apart@prod", rows(500, 1, region="west")), ("apart", rows(1, 2))]:
+        answers = server.post("/v1/classify", model=ref, cases=cases)["answers"]
+        server.get(f"/v1/answers/{answers[-1]['id']}")
+    store.learn("apart@prod", [{"size": 1, "region": "south", "class": "small"}])
+    store.learn("apart@prod", [{"size": 2, "region": "atlantis", "class": "small"}])
+    store.delete("apart@2")
+    store.erase("atlantis")
+    eventually(lambda: server.classify("apart@prod", rows(1, 3)[0])["model"] == store.info("apart@prod").model)
+    assert server.get("/v1/drift", model="apart@prod").json()["columns"] == ["region"]
+    assert server.metric('kb_drift_alert{model="apart",ref="apart@prod"}') == 1
+    assert server.metric('kb_drift_alert{model="apart"}') == 0
+    store.train("apart", rows(1000, 4))
+    assert "Over time" in server.get("/drift", model="apart").text
