@@ -100,7 +100,7 @@ class Features(Stored):
 
     def __init__(self, schema: Schema, table: Table) -> None:
         self.reading_settings = schema.reading_settings
-        counts = table.columns[schema.label].counts()
+        counts = schema.class_counts(table.columns[schema.label])
         self.classes = sorted(counts, key=lambda label: (-counts[label], label))
         """The labels in the order of the tie rule: of equal scores, the first wins."""
         self.class_counts: Ints = np.array([counts[label] for label in self.classes], np.int64)
