@@ -13,6 +13,7 @@ from kbstore.learners.answering.answers import NO_ANSWER
 from kbstore.learners.answering.decisions import NO_INPUT, class_number
 from kbstore.learners.explanation import Explanation
 from kbstore.learners.support.errors import shortened
+from kbstore.learners.tables.label_sets import label_text
 
 from . import options as o
 from .output import WIDEST_CASE, as_json, csv_cell, csv_line, show, show_table
@@ -138,6 +139,8 @@ class AnswerPrinter:
 
     def _csv_lines(self, answers: Answers) -> Iterator[str]:
         columns = answers.columns(self.top)
+        if answers.classifier.schema.multi_label:
+            columns["label"] = list(map(label_text, columns["label"]))
         if self.explain:
             reasons = (self._reason(answers, row) for row in range(len(answers)))
             columns["explanation"] = [f"{each.summary} {'; '.join(each.lines)}".strip() for each in reasons]
@@ -148,7 +151,13 @@ class AnswerPrinter:
         return (",".join(row) + "\n" for row in zip(*cells, strict=True))
 
     def _show_table(self, answers: Answers) -> None:
-        header = ["case", "label", "confidence", "then", *answers.extras.kept]
+        header = [
+            "case",
+            "label",
+            "confidence",
+            "each label" if answers.classifier.schema.multi_label else "then",
+            *answers.extras.kept,
+        ]
         header += [f"probability of {label}" for label in answers.extras.probability]
         if answers.points is not None:
             header.append("points")
@@ -157,14 +166,14 @@ class AnswerPrinter:
             header.append("unseen")
         if answers.missing:
             header.append("missing")
-        rows = []
+        rows, columns = [], answers.columns() if answers.extras.reasons else {}
         for row, answer in enumerate(answers):
             cells = [self._case(answers, row), _label(answer), f"{answer.confidence:.2f}", self._runners_up(answer)]
             cells += [shortened(cell, WIDEST_CASE) for cell in answer.kept.values()]
             cells += [f"{answer.probability(label):.2f}" for label in answers.extras.probability]
             if answers.points is not None:
                 cells.append("" if answer.points is None else str(answer.points))
-            cells += answer.reasons + [""] * (answers.extras.reasons - len(answer.reasons))
+            cells += [columns[f"reason_{place + 1}"][row] for place in range(answers.extras.reasons)]
             if answers.unseen:
                 unseen = [f"{name}={shortened(cell, WIDEST_CASE)}" for name, cell in answer.unseen.items()]
                 cells.append("; ".join(unseen))
@@ -177,7 +186,7 @@ class AnswerPrinter:
         for row, answer in enumerate(answers):
             heading = f"{self._case(answers, row)}: {_label(answer)} {answer.confidence:.2f}"
             if runners_up := self._runners_up(answer):
-                heading += f" (then {runners_up})"
+                heading += f" ({runners_up})" if answers.classifier.schema.multi_label else f" (then {runners_up})"
             extras = [f"{name}={cell}" for name, cell in answer.kept.items()]
             for label in answers.extras.probability:
                 extras.append(f"probability of {label} {answer.probability(label):.2f}")
@@ -195,13 +204,17 @@ class AnswerPrinter:
     def _runners_up(self, answer: Answer) -> str:
         """List the top classes after the answer. Where the model abstains, the best class is among them."""
         ranking = answer.ranking[: self.top]
-        if answer.label is not None:
+        if isinstance(
+            labels := answer.label, list
+        ):  # The answer's confidence is that of the set, so list each label's.
+            ranking = answer.ranking[: self.top and max(self.top, len(labels))]
+        elif labels is not None:
             ranking = ranking[1:]
         return ", ".join(f"{label} {confidence:.2f}" for label, confidence in ranking)
 
 
 def _label(answer: Answer) -> str:
-    return NO_ANSWER if answer.label is None else answer.label
+    return label_text(answer.label, NO_ANSWER)
 
 
 def _csv_cells(values: list[Any]) -> list[str]:

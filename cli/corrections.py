@@ -10,6 +10,7 @@ from kbstore import Change, InputError, UsageError
 from kbstore.arguments import targets_from
 from kbstore.learners.answering.answers import NO_ANSWER
 from kbstore.learners.support.errors import counted, listing
+from kbstore.learners.tables.label_sets import label_text
 from kbstore.learners.tables.table import Case
 from kbstore.learners.tables.values import unescape_formula
 from kbstore.readers import read
@@ -34,7 +35,10 @@ Classes = Annotated[list[str] | None, typer.Option("--class", metavar="LABEL", h
 def learn(
     name: o.Movable,
     data: Annotated[str | None, typer.Argument(metavar="DATA|TEXT", help="A labelled file; with --as, a text.")] = None,
-    label: Annotated[str | None, typer.Option("--as", metavar="LABEL", help="The class of one example.")] = None,
+    label: Annotated[
+        list[str] | None,
+        typer.Option("--as", metavar="LABEL", help="The class of one example. Repeat it for several labels."),
+    ] = None,
     cells: o.Set = None,
     key: Annotated[str | None, typer.Option("--key", metavar="VALUE", help="Your own id of that example.")] = None,
     provisional: Annotated[
@@ -69,7 +73,7 @@ def learn(
         change = opened.learn(
             name,
             example if label is None else [example],
-            label=label,
+            label=_one_or_several(label) if label else None,
             key=key,
             provisional=provisional,
             message=message,
@@ -117,7 +121,10 @@ def forget(
 @app.command()
 def relabel(
     name: o.Movable,
-    to: Annotated[str, typer.Option("--as", metavar="NEW", help="The class to move them to.", show_default=False)] = "",
+    to: Annotated[
+        list[str] | None,
+        typer.Option("--as", metavar="NEW", help="The class to move them to. Repeat it for several labels."),
+    ] = None,
     ids: Ids = None,
     keys: Keys = None,
     labels: Classes = None,
@@ -139,11 +146,16 @@ def relabel(
             _read_audit_file(opened, name, source, "suggested") if source else ids or (),
             key=keys or (),
             label=labels or (),
-            to=to,
+            to=_one_or_several(to) if to else "",
             message=message,
             author=author,
         )
-    report(change, "Made", [f"  moved {counted(len(change.relabelled), 'instance')} to {to or 'other classes'}"], json)
+    report(
+        change,
+        "Made",
+        [f"  moved {counted(len(change.relabelled), 'instance')} to {', '.join(to or ['other classes'])}"],
+        json,
+    )
 
 
 @app.command()
@@ -202,6 +214,11 @@ def retract(
         show(*correction_lines("Retracted", result.retracted), *answers_from_lines(result.now))
 
 
+def _one_or_several(labels: list[str]) -> str | list[str]:
+    """One text stays a text, since it may join several labels."""
+    return labels[0] if len(labels) == 1 else labels
+
+
 def _read_audit_file(store: kbstore.Store, name: str, source: str, column: str) -> dict[int, str]:
     """Return one `column` of what `kb audit` printed, by instance id. Refuse a file that no longer fits the model."""
     table = read(source, header=True)
@@ -225,8 +242,8 @@ def _changed_answer_lines(change: Change) -> list[str]:
         return []
     lines = [f"  {counted(len(changed), 'stored example')} changed answer:"]
     for each in changed[:MAX_LISTED]:
-        old, new = each.old or NO_ANSWER, each.new or NO_ANSWER
-        lines.append(f"    #{each.id} ({each.label}): {old} -> {new}, {each.verdict}")
+        old, new = label_text(each.old, NO_ANSWER), label_text(each.new, NO_ANSWER)
+        lines.append(f"    #{each.id} ({label_text(each.label)}): {old} -> {new}, {each.verdict}")
     if len(changed) > MAX_LISTED:
         lines.append(f"    and {len(changed) - MAX_LISTED:,} more")
     return lines

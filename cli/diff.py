@@ -9,6 +9,7 @@ from kbstore.diff import ChangedAnswer, ComparedPerformance, Diff
 from kbstore.learners.answering.answers import NO_ANSWER
 from kbstore.learners.answering.performance import Performance
 from kbstore.learners.support.errors import counted, shortened
+from kbstore.learners.tables.label_sets import label_text
 
 from . import options as o
 from .lines import as_text
@@ -94,7 +95,14 @@ def _changes_line(result: Diff, changed: int) -> str:
 
 def _answer_cells(change: ChangedAnswer) -> list[object]:
     case = shortened(", ".join(change.values.values()), WIDEST_CASE)
-    return [change.row, case, change.old or NO_ANSWER, change.new or NO_ANSWER, change.truth, change.verdict]
+    return [
+        change.row,
+        case,
+        label_text(change.old, NO_ANSWER),
+        label_text(change.new, NO_ANSWER),
+        label_text(change.truth),
+        change.verdict,
+    ]
 
 
 def _more_line(count: int, limit: int | None) -> list[str]:

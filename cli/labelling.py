@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 import kbstore
-from kbstore.learners.answering.audit import Audit
+from kbstore.learners.answering.audit import Audit, Suspect
 from kbstore.learners.answering.suggestions import Suggestion
 from kbstore.learners.support.errors import counted, listing, shortened
+from kbstore.learners.tables.label_sets import label_text
 from kbstore.readers.label_sheet import guess_column
 
 from . import options as o
@@ -40,7 +41,10 @@ def suggest(
     if json:
         show_json(*suggestions)
     elif sys.stdout.isatty():
-        rows = [(each.row, _short_case_text(each.values), each.label, f"{each.confidence:.2f}") for each in suggestions]
+        rows = [
+            (each.row, _short_case_text(each.values), label_text(each.label), f"{each.confidence:.2f}")
+            for each in suggestions
+        ]
         show_table(["row", "case", "guess", "confidence"], rows)
     else:
         _write_labelling_sheet(suggestions, model.classifier.schema.label)
@@ -62,17 +66,31 @@ def audit(ref: o.Ref, top: Top = 50, store: o.Store = None, json: o.Json = False
         show(f"{counted(len(found), 'suspect instance')}, most suspect first")
         for each in found:
             show(
-                f"  #{each.id} {_short_case_text(each.values)}: {each.label} -> {each.suggested}", f"    {each.reason}"
+                f"  #{each.id} {_short_case_text(each.values)}: {_change_text(each)}",
+                f"    {each.reason}",
             )
         show(*_contradiction_and_overlap_lines(found))
         return
     else:
         rows = [
-            (e.id, e.key, e.label, e.suggested, f"{e.confidence:.4f}", _case_text(e.values), e.reason) for e in found
+            (
+                e.id,
+                e.key,
+                label_text(e.label),
+                label_text(e.suggested),
+                f"{e.confidence:.4f}",
+                _case_text(e.values),
+                e.reason,
+            )
+            for e in found
         ]
         show_rows(["id", "key", "label", "suggested", "confidence", "case", "reason"], rows)
     if lines := _contradiction_and_overlap_lines(found):
         say("\n".join(lines))
+
+
+def _change_text(suspect: Suspect) -> str:
+    return f"{label_text(suspect.label)} -> {label_text(suspect.suggested)}"
 
 
 def _write_labelling_sheet(suggestions: list[Suggestion], label: str) -> None:
@@ -80,7 +98,7 @@ def _write_labelling_sheet(suggestions: list[Suggestion], label: str) -> None:
     names = list(dict.fromkeys(name for each in suggestions for name in each.values))
     sys.stdout.write(csv_line([*names, guess_column([*names, label]), label]))
     for each in suggestions:
-        sys.stdout.write(csv_line([*map(each.values.get, names), each.label, ""], line_breaks=True))
+        sys.stdout.write(csv_line([*map(each.values.get, names), label_text(each.label), ""], line_breaks=True))
 
 
 def _contradiction_and_overlap_lines(found: Audit) -> list[str]:

@@ -6,7 +6,8 @@ from typing import Any, cast
 from .ask import read_interface
 from .learners.corrections.targets import Targets
 from .learners.support.errors import UsageError
-from .learners.tables.values import spell, spell_all
+from .learners.tables.label_sets import GivenLabel, given_label
+from .learners.tables.values import spell_all
 from .learners.training.options import ColumnOptions, Options, TrainingOptions
 from .readers import Reading
 
@@ -50,13 +51,15 @@ def numbers_from(numbers: Ids) -> list[int]:
     return list(map(int, numerals))
 
 
-def moves_from(ids: Ids | Mapping[int, str], keys: Columns, classes: Columns, to: str) -> dict[str, Targets]:
+def moves_from(
+    ids: Ids | Mapping[int, Columns], keys: Columns, classes: Columns, to: Columns
+) -> dict[GivenLabel, Targets]:
     """Return the instances to move to each class. Raises `UsageError` if a dict of ids comes with anything else."""
     if not isinstance(ids, Mapping):
-        return {spell(to): targets_from(ids, keys, classes)}
-    if spell(to) or spell_all(keys) or spell_all(classes):
+        return {given_label(to): targets_from(ids, keys, classes)}
+    if given_label(to) or spell_all(keys) or spell_all(classes):
         raise UsageError("Each id has its new class with it, so give no other instances and no class.")
-    by_label: dict[str, list[int]] = {}
+    by_label: dict[GivenLabel, list[int]] = {}
     for id_, label in ids.items():
-        by_label.setdefault(spell(label), []).append(id_)
+        by_label.setdefault(given_label(label), []).append(id_)
     return {label: targets_from(its, (), ()) for label, its in by_label.items()}

@@ -21,6 +21,7 @@ from .learners.corrections.targets import Targets
 from .learners.encoding.dataset import Rows
 from .learners.support.errors import InputError, NotFoundError, counted, listing
 from .learners.support.options import option
+from .learners.tables.label_sets import GivenLabel
 from .learners.tables.table import Table
 from .learners.tables.values import fold
 from .learners.training import training
@@ -198,7 +199,7 @@ def forget(repository: Repository, ref: Ref, act: Act, targets: Targets, *, keep
     return replace(change, still_in=still_in())
 
 
-def relabel(repository: Repository, ref: Ref, act: Act, moves: Mapping[str, Targets]) -> Change:
+def relabel(repository: Repository, ref: Ref, act: Act, moves: Mapping[GivenLabel, Targets]) -> Change:
     """Move instances of the version of a name or tag to other classes."""
 
     def move(old: Trained, _: Basis, authorship: Authorship) -> Corrected:

@@ -12,6 +12,7 @@ from .learners.columns.schema import Schema
 from .learners.encoding.dataset import Rows
 from .learners.support.errors import UsageError
 from .learners.training.fitting import Method, fit
+from .learners.training.label_column import read_label_column
 from .learners.training.options import ColumnOptions, Options
 from .learners.training.recipe import Recipe
 from .learners.training.recipe_columns import check_named_columns
@@ -42,7 +43,13 @@ def compare(
     roles = options.roles
     table = read(data, roles, **reading)
     check_named_columns(table, options, Recipe())
-    held_out = None if test is None else read(test, infer(table, roles).schema, **reading)
+    labels = read_label_column(table, roles, Recipe(multi_label=options.values.get("multi_label")), None)
+    if labels.reader is not None:
+        raise UsageError(
+            "compare takes one label a row. With several, train each learner under its own name, and evaluate them."
+        )
+    table = labels.table
+    held_out = None if test is None else read(test, labels.applied_to(infer(table, roles).schema), **reading)
     result = comparison.compare(table, held_out, recipes, roles, folds, seed, _fit)
     for warning in result.warnings:
         log.warning("%s", warning)

@@ -15,7 +15,6 @@ from .learners.answering.evaluation import labelled_rows
 from .learners.answering.performance import Performance, row_costs
 from .learners.answering.policy import Policy
 from .learners.columns.column import KIND_OPTIONS
-from .learners.columns.schema import unlabelled
 from .learners.contract import Part
 from .learners.corrections.side_effects import verdict
 from .learners.encoding.same_case import HashedRows, pair_up
@@ -23,6 +22,7 @@ from .learners.instances import Instance
 from .learners.support.arrays import Ints, Words
 from .learners.support.json_values import KeyedResult, Result, to_json
 from .learners.tables.column import Cells
+from .learners.tables.label_sets import Label
 from .learners.tables.table import Table
 from .learners.tables.values import fold
 from .learners.training.options import ColumnOptions, declared
@@ -59,9 +59,9 @@ class ChangedAnswer:
     row: int
     """Counted from 1."""
     values: dict[str, str]
-    old: str | None
-    new: str | None
-    truth: str | None
+    old: Label | None
+    new: Label | None
+    truth: Label | None
     verdict: str | None
     """`better`, `worse` or `still wrong`; None where the row has no label."""
 
@@ -159,7 +159,7 @@ def _with_answers(diff: Diff, old: Loaded, new: Loaded, data: Data, reading: Rea
     inputs, changed = schema.align(table), []
     for row, (was, now) in enumerate(zip(old_answers.labels, new_answers.labels, strict=True)):
         if was != now:
-            truth = truths[row] or None
+            truth = schema.as_answer(truths[row]) if truths[row] else None
             judged = None if truth is None else verdict(truth, was, now)
             changed.append(ChangedAnswer(row + 1, inputs.record(row), was, now, truth, judged))
     newer = old if old.info.name == new.info.name and old.info.version > new.info.version else new
@@ -169,7 +169,8 @@ def _with_answers(diff: Diff, old: Loaded, new: Loaded, data: Data, reading: Rea
 def _true_labels(classifier: Classifier, table: Table) -> Cells:
     """Return each row's label, spelled as the model's class, or "" where it has none."""
     schema, labels = classifier.schema, np.full(table.rows, "", object)
-    if (columns := schema.label_in(table)) and (has_label := ~unlabelled(table, columns[0])).any():
+    table = schema.as_data_set(table)
+    if schema.label_in(table) and (has_label := schema.has_label(table)).any():
         labels[has_label] = labelled_rows(classifier, table).columns[schema.label].tolist()
     return Cells.of(labels.tolist())
 

@@ -188,7 +188,7 @@ def query(
     if kind == "rules":
         parts = chain(policy_rules, parts)
     mentions_feature = _feature_test(feature, learner.data.schema.named("text"))
-    if label is not None:
+    if label is not None and kind != "instances":
         parts = (part for part in parts if part.label == label)
     return (part for part in parts if part.support >= min_support and mentions_feature(part))
 
@@ -198,7 +198,7 @@ def _instances(loaded: Loaded, label: str | None, key: str | None, *, taught: bo
     data = learner.data
     chosen = data.rows.taught.copy() if taught else np.ones(len(data), bool)
     if label is not None:
-        chosen &= data.y == learner.features.classes.index(label)
+        chosen &= data.members(learner.features.classes.index(label))
     if key is not None:
         chosen &= Targets(keys=[spell(key)]).with_keys(loaded.classifier)
     rows = np.flatnonzero(chosen).tolist()

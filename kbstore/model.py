@@ -192,13 +192,15 @@ class Model:
         trained with, if `data` has it; "" weighs no rows. `by` names columns, which need not be inputs, for each of
         whose values the result has a segment.
         """
-        from .learners.answering.evaluation import evaluate
+        from .learners.answering.evaluation import evaluate, evaluation_of_answers
+        from .learners.multilabel.evaluation import evaluation_of_label_sets
 
         model = self._unlogged()
         schema = model.classifier.schema.replace(weight=weight) if weight else model.classifier.schema
         table = read(data, schema, keep=spell_all(by), to_answer=True, **reading)
         answer = partial(model.classify_many, min_confidence=min_confidence)
-        return evaluate(model.classifier, table, answer, weight, spell_all(by))
+        summarise = evaluation_of_label_sets if model.classifier.schema.multi_label else evaluation_of_answers
+        return evaluate(model.classifier, table, answer, weight, spell_all(by), summarise)
 
     def suggest(self, data: Data, *, top: int = 50, **reading: Unpack[Reading]) -> "list[Suggestion]":
         """Return the `top` rows of `data` that are most worth labelling, best first: uncertain, and unlike each other.
@@ -214,8 +216,10 @@ class Model:
     def audit(self, *, top: int | None = 50) -> "Audit":
         """Return the `top` instances whose label is probably wrong, with contradictions and overlapping classes."""
         from .learners.answering.audit import audit
+        from .learners.multilabel.audit import audit_label_sets
 
-        return audit(self.classifier, top)
+        classifier = self.classifier
+        return audit_label_sets(classifier, top) if classifier.schema.multi_label else audit(classifier, top)
 
     def ask(
         self,

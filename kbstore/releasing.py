@@ -162,7 +162,7 @@ def _labelled(candidate: Loaded, data: Data, reading: Reading) -> Table:
     table = read(data, candidate.classifier.schema, keep=None, to_answer=True, **reading)
     if not table.rows:
         raise InputError(f"{table.source} has no rows to test the release on.")
-    return candidate.classifier.schema.labelled(table)
+    return candidate.classifier.schema.labelled(candidate.classifier.schema.as_data_set(table))
 
 
 def _judge(
@@ -179,11 +179,17 @@ def _judge(
         return Model(Ref.parse(version.ref), version, lookups).classify_many(table)
 
     def truth_of(table: Table) -> Cells:
-        return table.columns[candidate.classifier.schema.label_in(table)[0]]
+        schema = candidate.classifier.schema
+        return schema.label_cells(table.columns[schema.label_in(table)[0]])
 
     policy, checks = candidate.classifier.policy, list[Check]()
     changes, old_answers, new_answers = ClassChanges(), None, answer(candidate, rows)
     if incumbent is not None and incumbent.ref != candidate.ref:
+        if incumbent.classifier.schema.multi_label != candidate.classifier.schema.multi_label:
+            raise InputError(
+                f"Only one of {candidate.ref} and {incumbent.ref} gives several labels a row, so they cannot be "
+                "compared. Release it under a new tag, or move this one with `kb tag`."
+            )
         changes = ClassChanges.between(incumbent.trained, candidate.trained, retracted)
         checks.append(changes.check())
         try:

@@ -9,6 +9,7 @@ from .learners.answering.selection import SelectionReport
 from .learners.corrections.side_effects import SideEffect
 from .learners.support.derived import derived
 from .learners.support.json_values import NOT_IN_JSON, Result, to_json
+from .learners.tables.label_sets import Label
 from .learners.training.trained import ChangeSummary
 
 
@@ -50,7 +51,7 @@ class CorrectionInfo(Result):
     """`learn`, `forget`, `relabel`, `forget class` or `rename class`."""
     author: str | None
     time: str | None
-    label: str | None
+    label: Label | None
     """The class that was taught or given, or that was forgotten."""
     values: dict[str, str]
     """The inputs of its case. It is empty for a whole class, and where no version holds the case any more."""

@@ -24,6 +24,7 @@ from .learners.contract import Explanation
 from .learners.corrections import teaching
 from .learners.corrections.log import Authorship
 from .learners.language.analyser import Names
+from .learners.multilabel.answers import LabelSetAnswers
 from .learners.support.arrays import Floats, Ints
 from .learners.support.errors import InputError, NotFoundError, listing, require, suggest
 from .learners.support.options import option
@@ -31,6 +32,7 @@ from .learners.tables.column import Cells, NumberCells
 from .learners.tables.table import BARE, Table
 from .learners.tables.values import spell, spell_all
 from .learners.training import training
+from .learners.training.label_column import LISTS, WHOLE_CELLS
 from .learners.training.options import LearnerOptions, ModelOptions, Option, declared
 from .learners.training.positive_class import positive_class_of
 from .learners.training.recipe import Recipe
@@ -39,6 +41,7 @@ from .learners.training.registry import LEARNERS
 from .learners.training.trained import Trained
 from .readers import read
 from .results import Change
+from .sklearn_labels import LabelSets, in_form_of_y, label_sets_in
 from .store import Store
 from .versions.history import Act, now
 from .versions.refs import Ref, check_name
@@ -94,6 +97,7 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
 
     trained_: Trained
     classes_: NDArray[Any]
+    _y_is_matrix = False
 
     def __init__(self, learner: str = "auto", params: Mapping[str, object] | None = None, **options: Any) -> None:
         if unknown := sorted(options.keys() - _OPTIONS.keys()):
@@ -194,8 +198,9 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
             arguments["weight"] = _unused_name(SAMPLE_WEIGHT, [*names, label])
             table = _weighted(table, arguments["weight"], sample_weight)
         options, _ = training_options(arguments, ModelOptions)
-        recipe = Recipe().updated(options)
-        labelled, classes = _labelled(table, label, y)
+        sets = label_sets_in(y)
+        recipe = Recipe(multi_label=WHOLE_CELLS if sets is None else LISTS).updated(options)
+        labelled, classes = _labelled(table, label, y, sets)
         check_named_columns(labelled, options, Recipe())
         out_of_scope = options.values.get("out_of_scope")
         context = training.Context(
@@ -204,19 +209,32 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
             read=read,
             names=lambda roles: Lookups(None).check(recipe.interface, labelled, roles),
         )
-        self.trained_ = training.train(labelled, recipe, context).trained
-        self.classes_ = classes
+        trained = training.train(labelled, recipe, context).trained
+        if sets is None and not arguments["multi_label"]:  # `y` had classes, but a later training may well have lists.
+            trained = trained.replace(recipe=trained.recipe.replace(multi_label=None))
+        self.trained_ = trained
+        self.classes_, self._y_is_matrix = classes, sets is not None and sets.is_matrix
+        if sets is None and self.classifier_.schema.multi_label:
+            self.classes_ = np.array(sorted(self.classifier_.classes), object)
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Teach more examples, as `kb learn` does; the first call trains. New classes are welcome at any time."""
         if hasattr(self, "trained_"):
-            table, taught = _labelled(self._table(X), self.classifier_.schema.label, y)
+            schema = self.classifier_.schema
+            sets = label_sets_in(y, self.classes_) if schema.multi_label else None
+            table, taught = _labelled(self._table(X), schema.label, y, sets)
             if sample_weight is not None:
                 if not self.classifier_.schema.weight:
                     raise InputError("The estimator was fitted with no sample_weight, so a later row can have none.")
                 table = _weighted(table, self.classifier_.schema.weight, sample_weight)
-            known = unique_labels(self.classes_, taught)
+            if schema.multi_label:
+                new = schema.class_counts(schema.label_cells(table.columns[schema.label])).keys() - set(
+                    map(spell, self.classes_)
+                )
+                known = np.append(self.classes_, np.array(sorted(new), object)) if new else self.classes_
+            else:
+                known = unique_labels(self.classes_, taught)
             authorship = Authorship(
                 Act.by("learn", None).author, now(), first_number=(self.trained_.corrections.last_number or 0) + 1
             )
@@ -231,8 +249,15 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Return the best class of each row, also where `kb classify` would abstain."""
+        """Return the best class of each row, also where `kb classify` would abstain.
+
+        With several labels a row, return them as `y` had them: a matrix of zeros and ones, or a list for each row.
+        """
         answers = self._answers(X)
+        if isinstance(answers, LabelSetAnswers):
+            chosen = np.zeros((len(answers), len(self.classes_)), np.bool_)
+            chosen[:, self._positions(answers)] = answers.chosen
+            return in_form_of_y(chosen, self.classes_, is_matrix=self._y_is_matrix)
         return self.classes_[self._positions(answers)[answers.best]]
 
     def predict_proba(self, X: Any) -> Floats:
@@ -370,8 +395,12 @@ def _weighted(table: Table, name: str, sample_weight: Any) -> Table:
     return table.having({**table.columns, name: NumberCells(np.full(table.rows, weights))})
 
 
-def _labelled(table: Table, label: str, y: Any) -> tuple[Table, NDArray[Any]]:
-    """Return the table with `y` as its label column, and the classes in `y`."""
+def _labelled(table: Table, label: str, y: Any, sets: LabelSets | None) -> tuple[Table, NDArray[Any]]:
+    """Return the table with `y`, or its `sets` of labels if it has them, as the label column; and the classes."""
+    if sets is not None:
+        if len(sets.cells) != table.rows:
+            raise InputError(f"X and y have inconsistent numbers of samples: {table.rows:,} and {len(sets.cells):,}.")
+        return table.having({**table.columns, label: sets.cells}), sets.classes
     if y is None:
         raise InputError("KBClassifier requires y to be passed, but the target y is None.")
     y = column_or_1d(check_array(y, dtype=None, ensure_2d=False, input_name="y"), warn=True)

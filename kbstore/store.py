@@ -16,6 +16,7 @@ from .ask import Lookups
 from .learners.corrections.bans import Bans
 from .learners.support.errors import UsageError
 from .learners.support.options import option
+from .learners.tables.label_sets import given_label
 from .learners.tables.values import spell, spell_all
 from .learners.training.options import TrainingOptions
 from .model import Model, follower_of
@@ -157,7 +158,7 @@ class Store:
         name: str,
         data: Data,
         *,
-        label: str | None = None,
+        label: Columns | None = None,
         key: str | None = None,
         provisional: bool = False,
         message: str = "",
@@ -181,7 +182,7 @@ class Store:
         from .learners.corrections.teaching import Given
 
         act = Act.by("learn", author, message)
-        lesson = Given(None if label is None else spell(label), spell(key) or None, provisional)
+        lesson = Given(None if label is None else given_label(label), spell(key) or None, provisional)
         return changes.learn(self._db, movable(name), act, data, lesson, Lookups(reading.get("database")), reading)
 
     def forget(
@@ -243,9 +244,9 @@ class Store:
     def relabel(
         self,
         name: str,
-        ids: Ids | Mapping[int, str] = (),
+        ids: Ids | Mapping[int, Columns] = (),
         *,
-        to: str = "",
+        to: Columns = "",
         key: Columns = (),
         label: Columns = (),
         message: str = "",

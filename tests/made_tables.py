@@ -50,3 +50,31 @@ def roles_after(previous=(), **options):
     roles = roles_from(**options)
     remembered = {name: roles[name]._replace(previous=kind) for name, kind in dict(previous).items()}
     return Roles({**roles.columns, **remembered}, roles.clean)
+
+
+TOPICS = {
+    "billing": ["my invoice is wrong", "I was charged twice", "the refund has not come"],
+    "login": ["the password is rejected", "my account is locked", "I cannot sign in"],
+    "shipping": ["the parcel is late", "it went to the old address", "the courier never rang"],
+}
+
+
+def tagged_tickets(count, seed):
+    """Return distinct texts, each with the sorted `tags` of the topics in it: none, one or two."""
+    chance, rows = np.random.default_rng(seed), []
+    for number in range(count):
+        tags = chance.choice(list(TOPICS), chance.choice(3, p=[0.1, 0.5, 0.4]), replace=False).tolist()
+        said = " and ".join(chance.choice(TOPICS[tag]) for tag in tags) or "thank you for all your help"
+        rows.append({"text": f"{said}, case {seed}{number:03}", "tags": sorted(tags)})
+    return rows
+
+
+def tagged_parcels(count, seed):
+    """Return rows of numbers and a nominal value, whose three `tags` follow them with noise."""
+    chance = np.random.default_rng(seed)
+    weight, days = chance.uniform(0, 100, count).round(1), chance.uniform(0, 10, count).round(1)
+    content = chance.choice(["glass", "books", "food"], count)
+    log_odds = {"fragile": 4.0 * (content == "glass") - 2.5, "heavy": (weight - 60) / 10, "late": days - 6}
+    has = {tag: chance.logistic(size=count) < odds for tag, odds in log_odds.items()}
+    rows = records({"weight": weight, "days": days, "content": content})
+    return [row | {"tags": [tag for tag in has if has[tag][number]]} for number, row in enumerate(rows)]

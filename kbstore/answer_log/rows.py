@@ -65,7 +65,7 @@ class Queue:
         for (ref, model, _), (classifier, singles) in self._singles.items():
             ids, times, keys, abstained, scores, rows = zip(*singles, strict=True)
             cases = Cases.of_single_rows(classifier.learner.features, rows)
-            yield Batch(ref, model, Decisions(classifier, cases, np.concatenate(scores)), ids, times, keys, abstained)
+            yield Batch(ref, model, classifier.decide(cases, np.concatenate(scores)), ids, times, keys, abstained)
 
 
 def logged_answers(ref: str, answers: Answers, source: Source = "log") -> list[LoggedAnswer]:
@@ -79,7 +79,7 @@ def _rows(batch: Batch, source: Source) -> Iterator[tuple[Any, ...]]:
     decisions, rows = batch.decisions, len(batch.ids)
     name, _, version = batch.model.partition("@")
     cells = decisions.cases.cells(decisions.classifier.schema.kinds)
-    labels = [stored_label(label) for label in decisions.classes]
+    labels = [stored_label(label) for label in decisions.guesses.values]
     unseen = np.zeros(rows, np.int8)
     unseen[list(decisions.unseen)] = 1
     return zip(
@@ -91,20 +91,13 @@ def _rows(batch: Batch, source: Source) -> Iterator[tuple[Any, ...]]:
         repeat(int(version), rows),
         _items(decisions.classifier.schema, cells),
         _contents(batch.keys, cells),
-        map(labels.__getitem__, decisions.best.tolist()),
+        map(labels.__getitem__, decisions.guesses.codes.tolist()),
         [0 if abstained else 1 for abstained in batch.abstained],
         unseen.tolist(),
         decisions.best_confidence.tolist(),
-        _margins(decisions),
+        decisions.margins.tolist(),
         strict=True,
     )
-
-
-def _margins(decisions: Decisions) -> list[float]:
-    if len(decisions.classes) == 1:
-        return list(decisions.best_confidence.tolist())
-    second = decisions.confidences[np.arange(len(decisions)), decisions.ranks(2)[:, 1]]
-    return list(np.abs(decisions.best_confidence - second).tolist())
 
 
 def _contents(keys: Sequence[str], cells: dict[str, list[str]]) -> Iterator[str]:

@@ -199,7 +199,10 @@ def judge(
 
     trained = _expected_classes(classifier)
     classes = set(classifier.classes)  # An answer from before a class was renamed would count as a change.
-    before, now = (Counter(each.best for each in rows if each.best in classes) for rows in (earlier, recent))
+    before, now = (
+        Counter(label for each in rows for label in classifier.schema.classes_of(each.best) if label in classes)
+        for rows in (earlier, recent)
+    )
 
     def is_unsure(answer: Judged) -> bool:
         return low is not None and answer.confidence < low - 1e-6

@@ -7,6 +7,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from statistics import NormalDist
 from typing import Literal, NamedTuple
 
@@ -22,6 +23,7 @@ from ..learners.encoding.same_case import HashedRows
 from ..learners.support.arrays import Flags, Floats, Words
 from ..learners.support.errors import counted, listing
 from ..learners.tables.column import Cells
+from ..learners.tables.label_sets import labels_of
 from ..learners.tables.table import Table
 from ..learners.training.trained import Trained
 from .shares import binomial_tail
@@ -74,8 +76,10 @@ class ClassChanges:
         removed = replayed.gone | np.isin(rows.ids, [id_ for each in taken_back for id_ in each.ids])
         original_names = {each.label: each.old_label for each in taken_back if each.old_label}
         for label in gone:
-            remaining = np.flatnonzero(rows.table.columns[schema.label].holds(label) & ~removed)
-            now_called = Counter(replayed.labels.take(remaining).counts())
+            remaining = np.flatnonzero(
+                (schema.memberships(rows.table.columns[schema.label], [label]).sizes > 0) & ~removed
+            )
+            now_called = Counter(schema.class_counts(replayed.labels.take(remaining)))
             if label in original_names:
                 changes.renamed[label] = original_names[label]
             elif not now_called:
@@ -100,17 +104,28 @@ class Graded(NamedTuple):
     abstained: Flags
     weights: Floats
     """How much each row counts."""
+    given: Cells
 
     @classmethod
     def of(cls, answers: Answers, truth: Cells, renamed: Mapping[str, str], weights: Floats | None = None) -> "Graded":
-        truth = respell_labels(truth, answers.classes).map(lambda label: renamed.get(label, label))
-        given = np.array([renamed.get(label, label) for label in answers.classes], object)[answers.best]
-        right = (given == np.array(truth.values, object)[truth.codes]) & ~answers.abstained
-        return cls(truth, right, answers.abstained, np.ones(len(right)) if weights is None else weights)
+        rename = partial(answers.classifier.schema.renamed, names=renamed)
+        truth, given = respell_labels(truth, answers.classes).map(rename), answers.guesses.map(rename)
+        right = (np.array(given.tolist(), object) == np.array(truth.tolist(), object)) & ~answers.abstained
+        return cls(truth, right, answers.abstained, np.ones(len(right)) if weights is None else weights, given)
 
     def take(self, chosen: Flags) -> "Graded":
         rows = np.flatnonzero(chosen)
-        return Graded(self.truth.take(rows), self.right[rows], self.abstained[rows], self.weights[rows])
+        return Graded(
+            self.truth.take(rows), self.right[rows], self.abstained[rows], self.weights[rows], self.given.take(rows)
+        )
+
+    def by_label(self, *, given: bool) -> "Graded":
+        """Return an item for each label of each row's set: of the `given` one, or else of the true one."""
+        own, other = (self.given, self.truth) if given else (self.truth, self.given)
+        items = [(row, label) for row, cell in enumerate(own.tolist()) for label in labels_of(cell)]
+        rows, labels = np.array([row for row, _ in items], np.int64), Cells.of(label for _, label in items)
+        in_both = np.array([label in labels_of(other[row]) for row, label in items], np.bool_)
+        return Graded(labels, in_both & ~self.abstained[rows], self.abstained[rows], self.weights[rows], labels)
 
     def performance(self, policy: Policy | None) -> Performance | None:
         """Return its figures by the costs of `policy`, or None if there are no rows."""
@@ -162,6 +177,7 @@ def check_loss(old: Graded, new: Graded, policy: Policy | None, clusters: Words)
 
 def check_recalls(old: Graded, new: Graded) -> Check:
     """Find the classes whose recall has collapsed, by an exact sign test. The mean loss would hide a rare one."""
+    old, new = old.by_label(given=False), new.by_label(given=False)
     truth = new.truth.compact()
 
     def by_class(rows: Flags) -> list[int]:
@@ -169,7 +185,7 @@ def check_recalls(old: Graded, new: Graded) -> Check:
 
     before, after = by_class(old.right), by_class(new.right)
     worse, better = by_class(old.right & ~new.right), by_class(new.right & ~old.right)
-    rows, alpha = np.bincount(truth.codes), COLLAPSE_ALPHA / len(truth.values)
+    rows, alpha = np.bincount(truth.codes), COLLAPSE_ALPHA / max(len(truth.values), 1)
     collapsed = [
         f"{label!r} from {before[c] / rows[c]:.0%} to {after[c] / rows[c]:.0%}"
         for c, label in enumerate(truth.values)
@@ -182,7 +198,7 @@ def check_recalls(old: Graded, new: Graded) -> Check:
 
 def check_promise(promised: float, graded: Graded) -> Check:
     """Check that the 95% interval of the precision reaches the promise."""
-    answered = graded.take(~graded.abstained)
+    answered = graded.take(~graded.abstained).by_label(given=True)
     promise = f"its promise of {100 * promised:g}%"
     if not len(answered.right):
         return Check("promise", True, f"It answers no new row, so {promise} could not be tested.")
@@ -202,7 +218,7 @@ def check_must_pass(table: Table, answers: Answers, graded: Graded) -> Check:
         return Check("must_pass", True, f"It is right on the {counted(table.rows, 'case')} that must pass.")
     failures = []
     for row in wrong:
-        given = "no answer" if answers.abstained[row] else repr(answers.labels[row])
+        given = "no answer" if answers.abstained[row] else repr(answers.guesses[row])
         failures.append(f"{table.place(row)} gets {given}, not {graded.truth[row]!r}")
     summary = f"It fails {len(wrong):,} of the {counted(table.rows, 'case')} that must pass"
     return Check("must_pass", False, f"{summary}: {_first(failures)}.")

@@ -15,6 +15,7 @@ from ..learners.answering.performance import row_costs
 from ..learners.answering.policy import Policy
 from ..learners.support.json_values import Result
 from ..learners.tables.column import Cells
+from ..learners.tables.label_sets import labels_of
 from ..learners.training.trained import Trained
 
 Interval = tuple[float, float]
@@ -52,7 +53,8 @@ class Figures(Result):
         """Sum up tallies, by the costs of `policy`. `own_fields` are those of a subclass."""
         given, judged = [each for each in tallies if each.answered], _with_outcome(tallies)
         answers, outcomes, right = _count(tallies), _count(judged), _count(filter(_is_right, judged))
-        given_and_judged = _count(_with_outcome(given))
+        labels = _with_outcome(_given_labels(tallies))
+        given_and_judged, right_labels = _count(labels), _count(filter(_is_right, labels))
         cost, cost_interval = _mean_cost(judged, policy)
         return cls(
             answers=answers,
@@ -61,8 +63,8 @@ class Figures(Result):
             accuracy=_share(right, outcomes),
             accuracy_interval=_interval(right, outcomes),
             implied_accuracy=_share(sum(each.total_confidence for each in given), answers),
-            precision=_share(right, given_and_judged),
-            precision_interval=_interval(right, given_and_judged),
+            precision=_share(right_labels, given_and_judged),
+            precision_interval=_interval(right_labels, given_and_judged),
             coverage=_share(_count(given), answers),
             coverage_interval=_interval(_count(given), answers),
             cost=cost,
@@ -124,12 +126,12 @@ def class_figures(tallies: Sequence[Tally]) -> list[ClassFigures]:
     """Return the figures of each class that was an answer or an outcome, those with the most errors first."""
     answers, judged, outcomes, right = (Counter[str]() for _ in range(4))
     for tally in tallies:
-        if tally.answered:
-            answers[tally.best] += tally.answers
-        if tally.outcome is not None:
-            outcomes[tally.outcome] += tally.answers
-            judged[tally.best] += tally.answers * tally.answered
-            right[tally.best] += tally.answers * _is_right(tally)
+        for label in () if tally.outcome is None else labels_of(tally.outcome):
+            outcomes[label] += tally.answers
+    for tally in _given_labels(tallies):
+        answers[tally.best] += tally.answers
+        judged[tally.best] += tally.answers * (tally.outcome is not None)
+        right[tally.best] += tally.answers * _is_right(tally)
 
     def errors(label: str) -> int:
         return judged[label] + outcomes[label] - 2 * right[label]
@@ -168,7 +170,7 @@ def broken_promise(tallies: Sequence[Tally], promises: Mapping[int, float | None
     if promises[version] is None:
         return None
     promise_of = {each.version: promises.get(each.version, promises[version]) or 0.0 for each in tallies}
-    judged = [each for each in _with_outcome(tallies) if each.answered and promise_of[each.version]]
+    judged = [each for each in _with_outcome(_given_labels(tallies)) if promise_of[each.version]]
     latest: list[Tally] = []
     for period in reversed(grouped(judged, lambda each: each.period).values()):
         for group in reversed(grouped(period, lambda each: each.version).values()):
@@ -202,6 +204,18 @@ def _mean_cost(judged: Sequence[Tally], policy: Policy | None) -> tuple[float | 
     centre = float(np.average(costs, weights=weights))
     error = math.sqrt(np.average((costs - centre) ** 2, weights=weights) / weights.sum())
     return mean, (max(centre - Z * error, 0.0), centre + Z * error)
+
+
+def _given_labels(tallies: Iterable[Tally]) -> list[Tally]:
+    """Return a tally for each label that was given. One of a set is right if the outcome has it too."""
+    return [
+        tally._replace(
+            best=label, outcome=label if tally.outcome and label in labels_of(tally.outcome) else tally.outcome
+        )
+        for tally in tallies
+        if tally.answered
+        for label in labels_of(tally.best)
+    ]
 
 
 def _is_right(tally: Tally) -> bool:

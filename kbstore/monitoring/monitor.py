@@ -7,6 +7,7 @@ from ..answer_log import outcomes
 from ..answer_log.log import AnswerLog
 from ..learners.answering.evaluation import Bin
 from ..learners.answering.policy import Policy
+from ..learners.columns.schema import Schema
 from ..moments import iso_time
 from ..storages import retrying
 from ..versions.refs import Ref
@@ -97,7 +98,7 @@ def _live_accuracy(repository: Repository, log: AnswerLog, ref: Ref, loaded: Loa
     tallies = [] if first is None else outcomes.tallies(log, selection, since, PERIOD_SECONDS[period])
     # An answer from before a class was renamed must not be wrong by an outcome from after it.
     if renamed := renamed_classes(loaded.trained):
-        tallies = [_with_new_names(each, renamed) for each in tallies]
+        tallies = [_with_new_names(each, loaded.classifier.schema, renamed) for each in tallies]
     current, policy = loaded.info.version, loaded.classifier.policy or Policy()
     promises = _promises(repository, ref.name, {each.version for each in tallies}) | {current: policy.precision}
     bins = calibration(tallies)
@@ -126,9 +127,9 @@ def _live_accuracy(repository: Repository, log: AnswerLog, ref: Ref, loaded: Loa
     )
 
 
-def _with_new_names(tally: outcomes.Tally, renamed: dict[str, str]) -> outcomes.Tally:
-    outcome = tally.outcome and renamed.get(tally.outcome, tally.outcome)
-    return tally._replace(best=renamed.get(tally.best, tally.best), outcome=outcome)
+def _with_new_names(tally: outcomes.Tally, schema: Schema, renamed: dict[str, str]) -> outcomes.Tally:
+    outcome = tally.outcome and schema.renamed(tally.outcome, renamed)
+    return tally._replace(best=schema.renamed(tally.best, renamed), outcome=outcome)
 
 
 @retrying

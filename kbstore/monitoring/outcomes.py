@@ -4,7 +4,7 @@ import logging
 import math
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -21,7 +21,6 @@ from ..learners.columns.schema import Schema, unlabelled
 from ..learners.support.errors import InputError, UsageError, counted, listing, suggest
 from ..learners.support.json_values import Result
 from ..learners.support.options import option
-from ..learners.tables.column import Cells
 from ..learners.tables.dates import spell_date
 from ..learners.tables.table import Table
 from ..learners.tables.typed import CellError, day_order_of, read_date
@@ -90,11 +89,12 @@ def record(
     table = read(data, schema, keep=[*ID_COLUMNS, *filter(None, [label, time_column])], **reading)
     given_rows, outcomes, names = table.rows, list[logged.Outcome](), list[str]()
     if table.rows:
+        table = schema.with_label_column(table) if label is None and schema.label_in(table) else table
         label = _label_column(table, schema) if label is None else _column(table, label)
         table = table.take(np.flatnonzero(~unlabelled(table, label)))
     if table.rows and label is not None:
-        labels = respell_labels(table.columns[label], classifier.classes)
-        _warn_of_unknown_classes(labels, classifier.classes)
+        labels = respell_labels(schema.label_cells(table.columns[label]), classifier.classes)
+        _warn_of_unknown_classes(schema.class_counts(labels), classifier.classes)
         names, subjects = _subjects(table, schema)
         times = [None] * table.rows if time_column is None else _times(table, _column(table, time_column), now)
         outcomes = [logged.Outcome(*row, now) for row in zip(subjects, labels.tolist(), times, strict=True)]
@@ -131,7 +131,7 @@ def labelled_rows(
         if schema.time is not None and schema.time_kind == "date":
             row[schema.time] = spell_date(int(when))
         row |= {column: case.cells.get(column, "") for column in schema.kinds}
-        row[schema.label] = renamed.get(case.label, case.label)
+        row[schema.label] = schema.renamed(case.label, renamed)
         if schema.key is not None and case.key is not None:
             row[schema.key] = case.key
             if (identity := (case.key, case.label, *case.cells.values())) in seen:
@@ -160,8 +160,8 @@ def _label_column(table: Table, schema: Schema) -> str:
     return found[0]
 
 
-def _warn_of_unknown_classes(labels: Cells, classes: list[str]) -> None:
-    if unknown := sorted(labels.occurring.difference(classes)):
+def _warn_of_unknown_classes(labels: Iterable[str], classes: list[str]) -> None:
+    if unknown := sorted(set(labels).difference(classes)):
         logger.warning("Some outcomes name a class that the model does not have: %s.", listing(unknown))
 
 

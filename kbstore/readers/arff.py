@@ -156,8 +156,8 @@ def _choose_label(relation: str, attributes: list[Attribute], source: Source, re
     mulan = source.path and source.path.with_name(re.sub(r"(-train|-test)?\.arff.*", "", source.path.name) + ".xml")
     if abs(meka) > 1 or (attributes[-2:] == binary[-2:] and (named == 2 or (mulan and mulan.is_file()))):
         raise InputError(
-            f"{source.name} is a multi-label file, but kb gives one label a row. "
-            "To learn one of its labels, name it with --label, and leave the others out with --ignore."
+            f"{source.name} is a multi-label file, and kb cannot tell which columns are its labels. "
+            "Name each of them with --label. To learn just one, leave the others out with --ignore."
         )
     by_name = {each.name: each for each in attributes}
     label = attributes[0] if meka == 1 else by_name[request.label(by_name) or ""]

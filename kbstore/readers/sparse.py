@@ -13,6 +13,7 @@ import numpy as np
 from ..learners.support.arrays import Ints
 from ..learners.support.errors import InputError
 from ..learners.tables.column import Cells
+from ..learners.tables.label_sets import cell_of
 from ..learners.tables.table import Kind, Table, used
 from ..learners.tables.values import number, spell
 from . import limits
@@ -63,7 +64,7 @@ class _SparseLines:
                 continue
             label = "" if ":" in words[0] else words.pop(0)
             if "," in label:
-                raise InputError(f"{self.source.at(line_number)} has several labels, but kb gives one label a row.")
+                label = cell_of(filter(None, label.split(",")))
             if words and words[0].startswith("qid:"):
                 del words[0]
             self.labels.append(label)

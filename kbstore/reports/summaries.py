@@ -8,8 +8,10 @@ from ..learners.answering.estimate import Estimate
 from ..learners.answering.evaluation import Evaluation
 from ..learners.answering.metrics import interval_text
 from ..learners.answering.policy import Policy
+from ..learners.multilabel.estimate import LabelSetEstimate
 from ..learners.support.errors import counted, listing
 from ..learners.support.text_table import TextTable
+from ..learners.tables.label_sets import label_text
 from ..learners.training.selection.comparison import Comparison, LearnerResult
 
 
@@ -25,6 +27,11 @@ def estimate_lines(estimate: Estimate | None) -> list[str]:
     lines = [
         f"  estimated accuracy: {estimate.accuracy:.1%} (95% interval {interval_text(estimate.interval)}, from {rows})"
     ]
+    if isinstance(estimate, LabelSetEstimate):
+        return [
+            f"  estimated F1: micro {estimate.micro_f1:.1%}, macro {estimate.macro_f1:.1%} (from {rows})",
+            f"  whole set of labels right: {estimate.accuracy:.1%} (95% interval {interval_text(estimate.interval)})",
+        ]
     lines += _cost_lines(estimate)
     if estimate.baseline is not None:
         lines.append(f"  baseline: {estimate.baseline:.1%}, by always answering the commonest class")
@@ -109,7 +116,7 @@ def caveats(result: Evaluation) -> list[str]:
     if result.costs:
         costs = ", ".join(f"{times:g} for {label}" for label, times in result.costs.items())
         notes.append(f"The cost of a wrong or missing answer is the policy's for the true class: {costs}, else 1.")
-    if len(result.separations) == 2:
+    if len(result.separations) == 2 and type(result) is Evaluation:
         notes.append(f"Average precision and lift are those of the rarer class, {result.separations[0].label!r}.")
     return notes
 
@@ -136,7 +143,13 @@ def confusion_table(evaluation: Evaluation, limit: int | None) -> TextTable:
 
 def error_table(evaluation: Evaluation, limit: int | None) -> TextTable:
     rows = [
-        (error.place, error.label, error.answer or NO_ANSWER, f"{error.confidence:.1%}", error.case)
+        (
+            error.place,
+            label_text(error.label),
+            label_text(error.answer, NO_ANSWER),
+            f"{error.confidence:.1%}",
+            error.case,
+        )
         for error in evaluation.errors[:limit]
     ]
     header = "where", "class", "answer", "confidence", "case"

@@ -108,7 +108,7 @@ def logged_answer(request: Request, id: AnswerId, _: Reviewer) -> Json:
         "time": datetime.fromtimestamp(entry.time, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
         "key": entry.key,
         "case": entry.cells,
-        "label": entry.best if entry.answered else None,
+        "label": answer.batch.classifier.schema.as_answer(entry.best) if entry.answered else None,
         "confidence": entry.confidence,
         "model": entry.model,
         "explanation": answer.explain(content=True).as_dict(),

@@ -62,8 +62,18 @@ def _as_text(value: Any) -> str:
     return spell(value)
 
 
+def _as_label(value: Any) -> Any:
+    return [_as_text(each) for each in value] if isinstance(value, list) else _as_text(value)
+
+
 Case = Annotated[Any, AfterValidator(_valid_case), WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "object"}]})]
 Value = Annotated[Any, AfterValidator(_as_text), WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "number"}]})]
+Label = Annotated[
+    Any,
+    AfterValidator(_as_label),
+    WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "number"}, {"type": "array", "items": {"type": "string"}}]}),
+]
+"""A class, or for a model with several labels a row, a list of them."""
 Ref = Annotated[str, Field(description="NAME, NAME@3 or NAME@tag.")]
 Pointer = Annotated[str, Field(description="NAME or NAME@tag.")]
 Message = Annotated[str, Field(max_length=1000, description="A note for the model's log.")]
@@ -94,7 +104,7 @@ class ClassifyBody(Body):
 
 class Example(Body):
     case: Case
-    label: Value
+    label: Label
 
 
 class LearnBody(Body):
@@ -106,7 +116,7 @@ class LearnBody(Body):
 
 
 class Outcome(Body):
-    label: Value = Field(description="The class that turned out to be true.")
+    label: Label = Field(description="The class that turned out to be true.")
     id: str | None = Field(None, validation_alias=AliasChoices("id", "answer_id"), description="The answer's `id`.")
     key: Value | None = Field(None, description="Or the value of the model's key column.")
     time: Value | None = Field(None, description="When it became known. By default, now.")
@@ -118,13 +128,13 @@ class OutcomesBody(Body):
 
 
 class CorrectBody(Body):
-    label: Value = Field(description="The right class.")
+    label: Label = Field(description="The right class.")
     message: Message = ""
 
 
 class RelabelBody(Body):
     model: Pointer
-    to: Value = Field(description="The new class.")
+    to: Label = Field(description="The new class.")
     ids: Ids = []
     key: list[Value] = Field([], max_length=MAX_CASES, description="Values of the model's key column.")
     label: Value = Field((), description="A whole class.")

@@ -11,6 +11,7 @@ from ..learners.corrections.revising import StoredRows
 from ..learners.encoding.dataset import Rows
 from ..learners.support.errors import shortened
 from ..learners.support.object_graph import without_gc
+from ..learners.tables.label_sets import cell_of, labels_of
 from ..learners.training.trained import Trained
 from ..results import CorrectionInfo
 from .catalog import Catalog
@@ -106,7 +107,7 @@ class ModelCorrections:
                         action=each.action,
                         author=each.author,
                         time=each.time,
-                        label=label,
+                        label=list(labels_of(label)) if label and label == cell_of(labels_of(label)) else label,
                         values=case.values if case else {},
                         key=case.key if case else None,
                         old_label=each.old_label,

@@ -146,5 +146,5 @@ def _try_out(classifier: Classifier) -> None:
     if len(data) != len(classifier.base) or data.y.min() < 0:
         raise ValueError("its instances do not fit its model")
     sample = data.rows.table.take(np.arange(min(len(data), SAMPLE_ROWS)))
-    if not np.allclose(classifier.answer(Cases.encode(data.features, sample)).confidences.sum(axis=1), 1):
+    if not np.isfinite(classifier.answer(Cases.encode(data.features, sample)).confidences).all():
         raise ValueError("its model gives no answers")

@@ -44,6 +44,10 @@ def sql(classifier: Classifier, options: SqlOptions) -> str:
     Raises `UsageError` for an unknown dialect or class, and `InexpressibleError` where the SQL could not be exact.
     """
     schema, dialect = classifier.schema, dialect_named(options.dialect)
+    if schema.multi_label:
+        raise InexpressibleError(
+            "A model with several labels a row cannot be written as SQL. Train one for each label."
+        )
     if text_columns := schema.named("text") + schema.named("set"):
         raise InexpressibleError(
             f"The model reads the words of {listing(text_columns)}, and SQL cannot split and fold words as kb does. "

@@ -11,6 +11,7 @@ from ..instances import Instance
 from ..support.arrays import Flags, Floats, Ints
 from ..support.errors import UsageError
 from ..support.json_values import Result
+from ..tables.label_sets import Label
 from .classifier import Classifier
 
 MIN_OVERLAP_SHARE, MIN_CONFUSED = 0.1, 3
@@ -34,8 +35,8 @@ class Suspect(Result):
 
     id: int
     key: str | None
-    label: str
-    suggested: str
+    label: Label
+    suggested: Label
     confidence: float
     """The confidence in `suggested`, from a model that did not see the instance."""
     label_confidence: float
@@ -79,10 +80,15 @@ class Audit(Result, Sequence[Suspect]):
         return self.suspects[index]
 
 
-def audit(classifier: Classifier, top: int | None) -> Audit:
-    """Return at most `top` each of suspects, contradictions and overlaps; with None, all of them."""
+def check_top(top: int | None) -> None:
+    """Raise `UsageError` unless `top` is None or positive."""
     if top is not None and top < 1:
         raise UsageError(f"The number of instances to list must be 1 or more, not {top}.")
+
+
+def audit(classifier: Classifier, top: int | None) -> Audit:
+    """Return at most `top` each of suspects, contradictions and overlaps; with None, all of them."""
+    check_top(top)
     held, confidences = classifier.cross_validated()
     best = confidences.argmax(axis=1)
     misclassified = held.learnable & held.answered & (best != held.truth)
@@ -92,7 +98,7 @@ def audit(classifier: Classifier, top: int | None) -> Audit:
     order = _with_few_of_rare_classes(ranked[misclassified[ranked]], confidences, held.truth)[:top].tolist()
     suspects = [_suspect(classifier, int(held.rows[p]), int(best[p]), confidences[p], held.truth[p]) for p in order]
     overlaps = _overlaps(classifier, held.truth[misclassified], best[misclassified])
-    return Audit(suspects, _contradictions(classifier, top), overlaps[:top])
+    return Audit(suspects, contradictions(classifier, top), overlaps[:top])
 
 
 def _with_few_of_rare_classes(suspects: Ints, confidences: Floats, truth: Ints) -> Ints:
@@ -160,11 +166,13 @@ def _suspect(classifier: Classifier, row: int, suggested: int, confidences: Floa
     )
 
 
-def _contradictions(classifier: Classifier, top: int | None) -> list[Contradiction]:
+def contradictions(classifier: Classifier, top: int | None) -> list[Contradiction]:
+    """Return the `top` largest groups of instances that have the same cells and different labels."""
     learner = classifier.learner
     data = learner.data
     order = np.lexsort((data.rows.ids, data.y, data.rows.keys))
-    hashes, classes = data.rows.keys[order], data.y[order]
+    labels = data.rows.table.columns[data.schema.label]
+    hashes, classes = data.rows.keys[order], data.identities[order]
     conflicting = np.unique(hashes[1:][(hashes[1:] == hashes[:-1]) & (classes[1:] != classes[:-1])])
     starts, stops = hashes.searchsorted(conflicting), hashes.searchsorted(conflicting, "right")
     found = []
@@ -172,7 +180,7 @@ def _contradictions(classifier: Classifier, top: int | None) -> list[Contradicti
         rows = order[starts[run] : stops[run]].tolist()
         ids: dict[str, list[int]] = {}
         for row in rows:
-            ids.setdefault(learner.features.classes[data.y[row]], []).append(int(data.rows.ids[row]))
+            ids.setdefault(labels[row], []).append(int(data.rows.ids[row]))
         found.append(Contradiction(Instance.at(learner, rows[0]).values, ids))
     return found
 

@@ -41,6 +41,7 @@ class Decider(Protocol):
     def lessons(self) -> LessonIndex | None: ...
     @property
     def required_inputs(self) -> list[str]: ...
+    def decide(self, cases: Cases, scores: Floats, *, use_lessons: bool = True) -> "Decisions": ...
 
 
 def class_number(classes: list[str], label: object) -> int:
@@ -190,6 +191,11 @@ class Decisions:
         true_class = np.array([numbers.get(label, -1) for label in truth.values], np.int64)[truth.codes]
         right: Flags = (self.best == true_class) & ~self.abstained
         return right
+
+    def given_classes(self) -> tuple[Ints, Ints]:
+        """Return the row and the class of each label that is given."""
+        rows = np.flatnonzero(~self.abstained)
+        return rows, self.best[rows]
 
     def claims(self, truth: Cells) -> tuple[Ints, Floats, Flags]:
         """Return, for each label that the learner itself gives: its row, its confidence, and whether it is right."""

@@ -14,12 +14,13 @@ from ..support.errors import InputError, KBError, UsageError, listing, suggest
 from ..support.json_values import NOT_IN_JSON, Result
 from ..support.text_table import TextTable
 from ..tables.column import Cells
+from ..tables.label_sets import Label
 from ..tables.table import Table
 from ..tables.values import spell
 from .answers import Answers
 from .classifier import Classifier
 from .cut_offs import CutOffs, cut_offs_of
-from .metrics import Point, curves, interval_text, log_loss, mean, wilson
+from .metrics import Curve, Point, curves, interval_text, log_loss, mean, wilson
 from .performance import Performance, row_costs
 from .policy import Policy
 from .segments import Segment, segment_cells, segments_of
@@ -77,8 +78,8 @@ class Mistake(NamedTuple):
 
     row: int
     place: str
-    label: str
-    answer: str | None
+    label: Label
+    answer: Label | None
     confidence: float
     cells: dict[str, str]
 
@@ -112,7 +113,16 @@ class Graded(NamedTuple):
 class Mistakes(Sequence[Mistake]):
     """The wrong rows, the most confident first. Each is made when it is asked for, since there may be millions."""
 
-    def __init__(self, table: Table, label: str, classes: list[str], graded: Graded, wrong: Ints) -> None:
+    def __init__(
+        self,
+        table: Table,
+        label: str,
+        classes: Sequence[str],
+        graded: Graded,
+        wrong: Ints,
+        as_answer: Callable[[str], Label] = str,
+    ) -> None:
+        self._as_answer = as_answer
         self._table, self._label, self._classes, self._graded = table, label, classes, graded
         self._rows = wrong[np.argsort(-graded.confidence[wrong], kind="stable")]
 
@@ -128,8 +138,8 @@ class Mistakes(Sequence[Mistake]):
             return [self[each] for each in range(len(self))[index]]
         row, graded = int(self._rows[index]), self._graded
         cells = {name: cell for name, cell in self._table.record(row).items() if not is_internal(name)}
-        answer = None if graded.abstained[row] else self._classes[graded.best[row]]
-        label = cells.pop(self._label)
+        answer = None if graded.abstained[row] else self._as_answer(self._classes[graded.best[row]])
+        label = self._as_answer(cells.pop(self._label))
         return Mistake(row, self._table.place(row), label, answer, float(graded.confidence[row]), cells)
 
 
@@ -306,10 +316,21 @@ def labelled_rows(classifier: Classifier, table: Table, weight: str | None = Non
 def weight_column(classifier: Classifier, table: Table, asked: str | None) -> str | None:
     """Return the column to weigh rows by: the one `asked` for, or else the model's if `table` has it. "" is none."""
     name = classifier.schema.weight if asked is None else asked
+    if name and classifier.schema.multi_label:
+        raise InputError("Rows with several labels cannot be weighted.")
     found = spellings(name, table.columns) if name else []
     if asked and not found:
         raise InputError(f"{table.source} has no column {asked!r} of weights.{suggest(asked, table.columns)}")
     return found[0] if found else None
+
+
+def evaluation_of_answers(answers: Answers, rows: Table) -> Evaluation:
+    """Summarise the `answers` of a model with one label a row to aligned, labelled `rows`."""
+    label, policy = answers.classifier.schema.label, answers.classifier.policy
+    _, truth = class_indices(rows, label, answers.classes)
+    graded = Graded.of(answers, truth)
+    evaluation = evaluation_of(answers.model, rows, label, answers.classes, graded, answers.confidences, policy)
+    return replace(evaluation, cut_offs=cut_offs_of(answers, truth, row_weights(rows)))
 
 
 def evaluate(
@@ -318,24 +339,25 @@ def evaluate(
     answer: Callable[[Table], Answers],
     weight: str | None = None,
     by: Sequence[str] = (),
+    summarise: Callable[[Answers, Table], Evaluation] = evaluation_of_answers,
 ) -> Evaluation:
     """Measure what `answer` says of the labelled rows of `table`, in all and `by` the values of some columns.
 
     Raises `InputError` if there is no such row.
     """
     rows, label = labelled_rows(classifier, table, weight), classifier.schema.label
-    divisions = {column: segment_cells(classifier.schema.labelled(table), column) for column in by}
+    divisions = {
+        column: segment_cells(classifier.schema.labelled(classifier.schema.as_data_set(table)), column) for column in by
+    }
     answers = answer(rows)
-    _, truth = class_indices(rows, label, answers.classes)
-    graded = Graded.of(answers, truth)
-    right, segments = graded.right(truth), []
+    segments = []
     for column, cells in divisions.items():
+        right = answers.right(rows.columns[label])
         costs = row_costs(classifier.policy, rows.columns[label], right)
         segments += segments_of(column, cells, answers, right=right, costs=costs, weights=row_weights(rows))
     return replace(
-        evaluation_of(answers.model, rows, label, answers.classes, graded, answers.confidences, classifier.policy),
+        summarise(answers, rows),
         weight=weight_column(classifier, table, weight),
-        cut_offs=cut_offs_of(answers, truth, row_weights(rows)),
         segments=segments,
         unlabelled=table.rows - rows.rows,
         trained_on=int(classifier.learner.data.holds_copy(answers.cases).sum()),
@@ -369,7 +391,7 @@ def evaluation_of(
     scores = _class_scores(classes, truth, graded, weights)
     separations = _separations(known, confidences, truth, weights)
     averaged = separations[:1] if len(separations) == 2 else separations
-    bins, ece = _bins_and_error(graded.confidence, graded.best == truth, weights)
+    bins, ece = calibration_bins(graded.confidence, graded.best == truth, weights)
     return Evaluation(
         model=model,
         source=table.source,
@@ -401,19 +423,21 @@ def evaluation_of(
 def _separations(classes: list[str], confidences: Floats, truth: Ints, weights: Floats) -> list[Separation]:
     rarest_first = sorted(curves(confidences, truth, weights).items(), key=lambda each: (each[1].hits[-1], -each[0]))
     rows = np.bincount(truth).tolist()
-    return [
-        Separation(
-            label=classes[number],
-            rows=rows[number],
-            auc=curve.auc,
-            ks=curve.ks,
-            gini=2 * curve.auc - 1,
-            average_precision=curve.average_precision,
-            lift=curve.lift,
-            curve=curve.points(),
-        )
-        for number, curve in rarest_first
-    ]
+    return [separation_of(classes[number], rows[number], curve) for number, curve in rarest_first]
+
+
+def separation_of(label: str, rows: int, curve: Curve) -> Separation:
+    """Return the figures of the `curve` of a class that has so many `rows`."""
+    return Separation(
+        label=label,
+        rows=rows,
+        auc=curve.auc,
+        ks=curve.ks,
+        gini=2 * curve.auc - 1,
+        average_precision=curve.average_precision,
+        lift=curve.lift,
+        curve=curve.points(),
+    )
 
 
 def _class_scores(classes: list[str], truth: Ints, graded: Graded, weights: Floats) -> list[ClassScore]:
@@ -439,7 +463,7 @@ def _confusions(classes: list[str], truth: Ints, answers: Ints) -> list[Confusio
     return sorted(found, key=lambda each: (-each.rows, each.label, each.answer or ""))
 
 
-def _bins_and_error(confidence: Floats, hit: Flags, weights: Floats) -> tuple[list[Bin], float]:
+def calibration_bins(confidence: Floats, hit: Flags, weights: Floats) -> tuple[list[Bin], float]:
     """Return the bins that have rows, and the expected calibration error."""
     bin_of_row = np.minimum((confidence * BINS).astype(np.int64), BINS - 1)
     summed = (None, weights, weights * confidence, weights * hit)

@@ -96,11 +96,14 @@ def counted_rules(policy: Policy, learner: Learner[Any]) -> tuple[Policy, list[R
         return policy, []
     data = learner.data
     labels = data.rows.table.columns[data.schema.label]
-    first = DecisionList(policy.rules, learner).first_match(data.cases)
+    matches = DecisionList(policy.rules, learner).all_matches(data.cases)
+    if not data.schema.multi_label:  # Only the first rule that matches decides.
+        matches &= matches.cumsum(axis=1) == 1
     rules, reports = list[WrittenRule](), []
     for number, rule in enumerate(policy.rules):
-        covered = first == number
-        support, ids = int(covered.sum()), sorted(data.rows.ids[covered & ~labels.holds(rule.label)].tolist())
+        covered = matches[:, number]
+        has_label = data.schema.memberships(labels, [rule.label]).sizes > 0
+        support, ids = int(covered.sum()), sorted(data.rows.ids[covered & ~has_label].tolist())
         rules.append(reused(rule, WrittenRule(rule.label, rule.conditions, support, len(ids))))
         reports.append(RuleReport(number + 1, rule.label, rule.premises, support, ids))
     return policy.replace(rules=tuple(rules)), reports

@@ -81,14 +81,16 @@ def segments_of(
     weights: Floats,
 ) -> list[Segment]:
     """Return a segment for each value of `cells`. The arrays have an item for each row."""
-    classes, best, abstained = decisions.classes, decisions.best, decisions.abstained
+    classes, abstained, (given_rows, labels) = decisions.classes, decisions.abstained, decisions.given_classes()
     codes, count = cells.codes.astype(np.int64), len(cells.values)
 
     def sums(values: Floats | Flags) -> Floats:
         return np.bincount(codes, weights * values, count)
 
     totals, answered, hits, total_costs = sums(np.ones(len(codes))), sums(~abstained), sums(right), sums(costs)
-    given = np.bincount(codes * len(classes) + best, weights * ~abstained, count * len(classes)).reshape(count, -1)
+    given = np.bincount(codes[given_rows] * len(classes) + labels, weights[given_rows], count * len(classes)).reshape(
+        count, -1
+    )
     shares = given / np.where(totals > 0, totals, 1)[:, None]
     highest, rows, squares = shares.max(axis=0), np.bincount(codes, minlength=count), sums(weights)
     segments = []

@@ -20,6 +20,7 @@ from ..encoding.same_case import RowHasher, normal_inputs
 from ..support.arrays import Floats
 from ..support.errors import UsageError
 from ..support.json_values import Result
+from ..tables.label_sets import Label
 from ..tables.table import BARE, Table
 from ..tables.words import words
 from .answers import Answers
@@ -41,7 +42,7 @@ class Suggestion(Result):
 
     row: int
     """The first data row is 1."""
-    label: str
+    label: Label
     confidence: float
     values: dict[str, str]
 
@@ -94,10 +95,10 @@ def _candidates(
 ) -> list[_Candidate]:
     """Return up to `limit` distinct rows of a batch with the smallest margins, if they sort before `worst`."""
     schema, confidences = classifier.schema, answers.confidences
-    best_two = np.partition(confidences, -2, axis=1)[:, -2:] if confidences.shape[1] > 1 else confidences[:, [0, 0]]
     # Where the model knows nothing of a row, its confidences are the class frequencies, so its margin is set to 0.
-    margins = np.where(answers.cases.blank() & answers.abstained, 0, best_two[:, 1] - best_two[:, 0])
+    margins = np.where(answers.cases.blank() & answers.abstained, 0, answers.margins)
     label_columns = schema.label_in(table)[:1]
+    all_label_columns = {*label_columns, *schema.label_columns}
     has_label = ~unlabelled(table, label_columns[0]) if label_columns else np.zeros(table.rows, bool)
     is_stored = np.isin(RowHasher(answers.cases.features)(answers.cases), classifier.learner.data.rows.keys)
     found: dict[tuple[str, ...], _Candidate] = {}
@@ -109,12 +110,11 @@ def _candidates(
         case = _same_inputs(schema, inputs)
         if is_stored[row] or row in answers.taught or not any(inputs.values()) or case in found:
             continue
-        values = {name: cell for name, cell in table.record(row).items() if name not in label_columns}
-        best = int(answers.best[row])
+        values = {name: cell for name, cell in table.record(row).items() if name not in all_label_columns}
         suggestion = Suggestion(
             rows_before + row + 1,
-            answers.classes[best],
-            float(confidences[row, best]),
+            schema.as_answer(answers.guesses[row]),
+            float(answers.best_confidence[row]),
             inputs if BARE in values else values,
         )
         found[case] = _Candidate(
@@ -133,7 +133,7 @@ def _similarities(classifier: Classifier, pool: list[_Candidate]) -> Floats:
     table = classifier.schema.align(Table.of(each.inputs for each in pool))
     content = _hashed_content(classifier, table)
     content /= np.maximum(np.linalg.norm(content, axis=1, keepdims=True), 1e-9)
-    sqrt_confidences = np.sqrt([each.confidences for each in pool])
+    sqrt_confidences = np.sqrt([each.confidences / max(each.confidences.sum(), 1e-9) for each in pool])
     vectors = np.hstack(
         [content * CONTENT_WEIGHT**0.5, sqrt_confidences * (1 - CONTENT_WEIGHT) ** 0.5], dtype=np.float32
     )

@@ -1,7 +1,7 @@
 """The schema of a model whose rows may have several labels."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -12,7 +12,7 @@ from ..support.errors import InputError, listing
 from ..support.stored import expect
 from ..tables.booleans import truth
 from ..tables.column import Cells
-from ..tables.label_sets import NO_LABELS, cell_of, labels_of, split_labels
+from ..tables.label_sets import NO_LABELS, GivenLabel, cell_of, labels_of, split_labels
 from ..tables.table import Table
 from ..tables.values import MISSING, loosely
 from .names import spellings
@@ -41,8 +41,11 @@ class MultiLabelSchema(Schema):
         indicators = [found for name in self.indicators for found in spellings(name, table.columns)]
         return spellings(self.label, table.columns) or indicators or super().label_in(table)
 
-    def label_cell(self, given: str) -> str:
-        return cell_of(split_labels(given, self.separator))
+    def label_cell(self, given: GivenLabel) -> str:
+        return cell_of(split_labels(given, self.separator) if isinstance(given, str) else given)
+
+    def label_cells(self, given: Cells) -> Cells:
+        return given.compact().map(self.label_cell)
 
     def classes_of(self, cell: str) -> Sequence[str]:
         return labels_of(cell)
@@ -50,8 +53,8 @@ class MultiLabelSchema(Schema):
     def as_answer(self, cell: str) -> list[str]:
         return list(labels_of(cell))
 
-    def renamed(self, cell: str, old: str, new: str) -> str:
-        return cell_of(new if label == old else label for label in labels_of(cell))
+    def renamed(self, cell: str, names: Mapping[str, str]) -> str:
+        return cell_of(names.get(label, label) for label in labels_of(cell))
 
     def class_counts(self, labels: Cells) -> dict[str, int]:
         counts = Counter[str]()
@@ -72,18 +75,15 @@ class MultiLabelSchema(Schema):
         return of_value.take(labels.codes)
 
     def as_data_set(self, table: Table) -> Table:
-        table = self._with_one_label_column(table)
+        table = self.with_label_column(table)
         if not (names := self.label_in(table)):
             return table
         return table.having(table.columns | {names[0]: table.columns[names[0]].map(lambda cell: cell or NO_LABELS)})
 
-    def labelled(self, table: Table) -> Table:
-        return super().labelled(self._with_one_label_column(table))
-
     def _labels(self, table: Table) -> Cells:
-        return super()._labels(self._with_one_label_column(table)).compact().map(self.label_cell)
+        return self.label_cells(super()._labels(self.with_label_column(table)))
 
-    def _with_one_label_column(self, table: Table) -> Table:
+    def with_label_column(self, table: Table) -> Table:
         has_indicators = any(spellings(name, table.columns) for name in self.indicators)
         if spellings(self.label, table.columns) or not has_indicators:
             return table

@@ -18,7 +18,7 @@ from ..tables.booleans import truth
 from ..tables.cleaning import STEPS, cleaner
 from ..tables.column import Cells, NumberCells
 from ..tables.dates import seconds_of
-from ..tables.label_sets import listed_in_text
+from ..tables.label_sets import GivenLabel, Label, listed_in_text
 from ..tables.reading_settings import ReadingSettings, are_reading_settings, default_reading_settings
 from ..tables.table import Case, Kind, Table, as_record
 from ..tables.typed import (
@@ -234,16 +234,25 @@ class Schema(Stored):
 
     def labelled(self, table: Table) -> Table:
         """Return the rows of `table` that have a label. Raises `InputError` if none has."""
+        table = self.with_label_column(table)
         name = self._label_column(table)
-        if self.unwraps_lists:
-            table = self.with_lists_unwrapped(table)
         lacking = unlabelled(table, name)
         if table.rows and lacking.all():
             raise InputError(f"{table.source} has no label in the column {name!r}, in any row.")
         return table.take(np.flatnonzero(~lacking)) if lacking.any() else table
 
-    def with_lists_unwrapped(self, table: Table) -> Table:
-        """Return `table` with each list in its label column as its only label. Raises `InputError` if it has more."""
+    def has_label(self, table: Table) -> Flags:
+        """Return which rows of `table` have a label. Raises `InputError` if it has no label column."""
+        table = self.with_label_column(table)
+        return ~unlabelled(table, self._label_column(table))
+
+    def with_label_column(self, table: Table) -> Table:
+        """Return `table` with its labels in one column, and lists of one unwrapped where the model expects those.
+
+        Raises `InputError` for a longer list.
+        """
+        if not self.unwraps_lists:
+            return table
         name = self._label_column(table)
         cells = table.columns[name]
         lists = {cell: listed for cell in cells.occurring if (listed := listed_in_text(cell)) is not None}
@@ -265,11 +274,22 @@ class Schema(Stored):
         """The names under which the user's data may hold the label."""
         return [self.label]
 
-    def label_cell(self, given: str) -> str:
-        """Return the stored form of a label as the user wrote it."""
+    def label_cell(self, given: GivenLabel) -> str:
+        """Return the stored form of a label as the user gave it. Raises `InputError` unless it is just one."""
+        if isinstance(given, str):
+            return given
+        if len(set(given)) != 1:
+            raise InputError(
+                f"The model gives one label a row, not {len(set(given))}. For several or none, train it with "
+                f"{option('multi_label', 'list')}."
+            )
+        return given[0]
+
+    def label_cells(self, given: Cells) -> Cells:
+        """Return the stored form of the user's label cells, none of which is blank."""
         return given
 
-    def as_answer(self, cell: str) -> Any:
+    def as_answer(self, cell: str) -> Label:
         """Return a stored label in the form of an answer's `label`."""
         return cell
 
@@ -277,9 +297,9 @@ class Schema(Stored):
         """Return the classes that a stored label stands for."""
         return (cell,)
 
-    def renamed(self, cell: str, old: str, new: str) -> str:
-        """Return a stored label with the class `old` called `new`."""
-        return new if cell == old else cell
+    def renamed(self, cell: str, names: Mapping[str, str]) -> str:
+        """Return a stored label in which each class that is a key of `names` has its new name."""
+        return names.get(cell, cell)
 
     def class_counts(self, labels: Cells) -> dict[str, int]:
         """Return how many rows of a label column have each class."""

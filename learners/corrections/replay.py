@@ -74,15 +74,23 @@ class Replay:
             for position in self._with_ids(correction):
                 self._present[position] = True
         elif correction.action == "rename class":
-            if correction.old_label in self._code_of and correction.label:
-                renamed = (self._codes == self._code_of[correction.old_label]) & self._present
-                self._codes[renamed] = self._code_of[correction.label]
+            if correction.old_label and correction.label:
+                self._rename({correction.old_label: correction.label})
         else:
             positions = self._find(correction) if correction.uid in self._search else self._with_ids(correction)
             if correction.label is None:
                 self._forgotten[positions] = True
             else:
                 self._codes[positions] = self._code_of[correction.label]
+
+    def _rename(self, names: dict[str, str]) -> None:
+        renamed = [self._rows.schema.renamed(cell, names) for cell in self._classes]
+        if new := [cell for cell in dict.fromkeys(renamed) if cell not in self._code_of]:
+            self._code_of |= {cell: code for code, cell in enumerate(new, len(self._classes))}
+            self._classes = [*self._classes, *new]
+            self._class_hashes = hashes(self._classes)
+        new_codes = np.array([self._code_of[cell] for cell in renamed], np.int32)
+        self._codes[self._present] = new_codes[self._codes[self._present]]
 
     def _forget_classes(self, correction: Correction, later: Sequence[Correction]) -> None:
         """Teaching the class again lets the data's rows back in, but not the lessons that were forgotten with it."""

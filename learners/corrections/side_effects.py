@@ -11,6 +11,7 @@ from ..encoding.cases import Cases
 from ..encoding.dataset import Dataset
 from ..support.arrays import Flags, Floats
 from ..support.json_values import Result
+from ..tables.label_sets import Label
 from ..tables.words import words
 
 MOST_CHECKED = 1000
@@ -23,14 +24,14 @@ class SideEffect(Result):
     """A stored example of the class `label`, which was answered `old` and is now answered `new`."""
 
     id: int
-    label: str
-    old: str | None
-    new: str | None
+    label: Label
+    old: Label | None
+    new: Label | None
     verdict: str
     """`better`, `worse` or `still wrong`."""
 
 
-def verdict(truth: str, old: str | None, new: str | None) -> str:
+def verdict(truth: Label, old: Label | None, new: Label | None) -> str:
     """Judge an answer that changed."""
     if new == truth:
         return "better"
@@ -49,7 +50,7 @@ def side_effects(old: Classifier, new: Classifier, learned: Sequence[int]) -> li
         chosen = np.sort(chosen[np.argsort(-_similarity(data, is_lesson)[chosen], kind="stable")[:MOST_CHECKED]])
     rows = data.rows.take(chosen)
     before, after = (each.answer(Cases.encode(each.learner.features, rows.table)).labels for each in (old, new))
-    labels = rows.table.columns[new.schema.label].tolist()
+    labels = map(new.schema.as_answer, rows.table.columns[new.schema.label].tolist())
     changed = [
         SideEffect(id_, label, was, now, verdict(label, was, now))
         for id_, label, was, now in zip(rows.ids.tolist(), labels, before, after, strict=True)

@@ -48,7 +48,9 @@ class Targets:
         known = classifier.learner.features.classes
         if unknown := sorted(set(self.classes).difference(known)):
             raise NotFoundError(f"The model has no class {unknown[0]!r}.{suggest(unknown[0], known)}")
-        return holding(classifier.learner.data.rows.table.columns[classifier.schema.label], self.classes)
+        labels = classifier.learner.data.rows.table.columns[classifier.schema.label]
+        in_classes: Flags = classifier.schema.memberships(labels, self.classes).sizes > 0
+        return in_classes
 
 
 def holding(cells: Cells, values: Sequence[str]) -> Flags:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..answering.classifier import Classifier
 from ..columns.names import spellings
-from ..columns.schema import KEY, Schema, unlabelled
+from ..columns.schema import KEY, Schema
 from ..encoding.dataset import Rows
 from ..encoding.same_case import EMPTY, Fingerprints, HashedRows
 from ..language.analyser import Names
@@ -16,6 +16,7 @@ from ..support.errors import InputError, UsageError, counted, guess, listing
 from ..support.options import option
 from ..tables.cleaning import cleaner
 from ..tables.column import Cells
+from ..tables.label_sets import GivenLabel
 from ..tables.table import BARE, Table
 from ..tables.values import MISSING, fold
 from .bans import Bans, describe, flags
@@ -32,7 +33,7 @@ MOST_WARNINGS = 5
 class Given:
     """What a caller says of the examples beside their cells. The `key` is that of a single example."""
 
-    label: str | None = None
+    label: GivenLabel | None = None
     key: str | None = None
     provisional: bool = False
 
@@ -40,7 +41,9 @@ class Given:
         """Return the table with these as columns. Raises `UsageError` where the key does not apply."""
         columns = dict(table.columns)
         if self.label is not None:
-            columns[schema.label] = Cells.filled(self.label, table.rows)
+            columns[schema.label] = Cells.filled(
+                self.label if isinstance(self.label, str) else schema.label_cell(self.label), table.rows
+            )
         if self.key is not None:
             if schema.key is None or table.rows > 1:
                 raise UsageError(f"{option('key')} is for one example, and a model that was trained with a key.")
@@ -72,7 +75,7 @@ def learn(
     table = given.applied(table, schema)
     warnings = _unused_columns(table, schema)
     source = schema.labelled(table)
-    kept = ~unlabelled(table, schema.label_in(table)[0])
+    kept = schema.has_label(table)
     if source.rows < table.rows:
         warnings.append(f"Left out {counted(table.rows - source.rows, 'row')} with no label.")
     table = vocabulary.respell(schema.align(source, labelled=True), label=schema.label)
@@ -103,7 +106,7 @@ def learn(
     elif is_new.any():
         unused = counted(int(is_new.sum()), "provisional example")
         warnings.append(f"Did not use {unused} whose case the model has from its data or from another example.")
-    warnings += _new_classes(labels, vocabulary.classes)
+    warnings += _new_classes([each for cell in labels for each in schema.classes_of(cell)], vocabulary.classes)
     base = base.added(rows_in).replace(next_id=first_id + table.rows)
     hashed = {label: (class_hash(label),) for label in set(labels)}
     corrections = authorship.signed(
@@ -151,6 +154,11 @@ def forget(
     if not targets:
         raise UsageError("Say what to forget: an instance's id or key, or a class.")
     rows, schema = classifier.learner.data.rows, classifier.schema
+    if targets.classes and schema.multi_label:
+        raise UsageError(
+            "With several labels a row, a class cannot be forgotten, since its instances have other labels too. "
+            "Merge it into another with relabel, or train on data without it."
+        )
     named, in_classes = targets.named(classifier), targets.in_classes(classifier)
     behind, hashed = _replaced_ids(schema, log, rows), HashedRows(schema, rows.table)
     corrections = []
@@ -178,42 +186,47 @@ def forget(
 
 
 def relabel(
-    classifier: Classifier, log: Corrections, moves: Mapping[str, Targets], authorship: Authorship
+    classifier: Classifier, log: Corrections, moves: Mapping[GivenLabel, Targets], authorship: Authorship
 ) -> Corrected:
     """Move instances, or whole classes, to other classes. `moves` has the instances for each new label.
 
     Raises `NotFoundError` for an unknown id, key or class, and `InputError` for a label that cannot be a class, an
     instance with two new classes, or if all have their label already.
     """
-    if not moves or not all([*moves.keys(), *moves.values()]):
+    if not moves or not all(moves.values()) or "" in moves:
         raise UsageError("Say what to relabel, by an instance's id or key or as a class, and give the new class.")
     rows, schema, classes = classifier.learner.data.rows, classifier.schema, vocabulary_of(classifier).classes
     labels, hashed = rows.table.columns[schema.label], HashedRows(schema, rows.table)
     behind, seen = _replaced_ids(schema, log, rows), np.zeros(len(labels), bool)
     codes, corrections, new_classes = labels.codes.astype(np.int32), [], []
-    for code, (label, targets) in enumerate(moves.items(), len(labels.values)):
-        if label not in classes:
-            _check_class_name(label)
+    cells, new_names = [schema.label_cell(given) for given in moves], dict[str, str]()
+    for code, (label, targets) in enumerate(zip(cells, moves.values(), strict=True), len(labels.values)):
+        for name in set(schema.classes_of(label)).difference(classes):
+            _check_class_name(name)
         named = targets.named(classifier)
         if (named & seen).any():
             raise InputError(f"The instance #{rows.ids[named & seen][0]} is given two classes. Give it one.")
         seen |= named
-        others = ~labels.holds(label)
-        named = named & others
-        codes[named | (targets.in_classes(classifier) & others)] = code
+        named = named & ~labels.holds(label)
+        codes[named] = code
         if named.any():
             fingerprints = Fingerprints.of(hashed, named, ~rows.from_data)
             each = Correction("relabel", classes=(class_hash(label),), label=label, fingerprints=fingerprints)
             for instance, id_ in enumerate(rows.ids[named].tolist()):
                 corrections.append(each._replace(ids=(id_, *behind.get(id_, ())), fingerprint=instance))
-            new_classes += _new_classes([label], classes)
-        renamed = [name for name in dict.fromkeys(targets.classes) if name != label]
-        corrections += [Correction("rename class", old_label=name, label=label) for name in renamed]
-    moved = codes >= len(labels.values)
+            new_classes += _new_classes(list(schema.classes_of(label)), classes)
+        if targets.in_classes(classifier).any():
+            if len(given := schema.classes_of(label)) != 1:
+                raise UsageError(f"A class is renamed to one label, not to {label}.")
+            renamed = {name: given[0] for name in targets.classes if name != given[0]}
+            corrections += [Correction("rename class", old_label=old, label=new) for old, new in renamed.items()]
+            new_names |= renamed
+    new_labels = Cells(codes, [*labels.values, *cells]).map(lambda cell: schema.renamed(cell, new_names))
+    moved = np.array(new_labels.tolist(), object) != np.array(labels.tolist(), object)
     if not moved.any():
-        raise InputError(f"The class is {listing(moves)} already, so nothing was changed.")
+        raise InputError(f"The class is {listing(cells)} already, so nothing was changed.")
     corrections = authorship.signed(corrections)
-    new_rows = rows.with_labels(schema.label, Cells(codes, [*labels.values, *moves]))
+    new_rows = rows.with_labels(schema.label, new_labels)
     return Corrected(
         fit_from_scratch(classifier, new_rows, corrections),
         log.added(corrections).with_more_originals(rows.where(moved), schema.label),
@@ -288,7 +301,7 @@ def _contradictions(new: Rows, known: Rows, label: str) -> list[str]:
 
 def _unused_columns(table: Table, schema: Schema) -> list[str]:
     """An unknown column beside an absent one may be a typing mistake, and a taught example lasts."""
-    known = [*schema.kinds, *schema.label_in(table)[:1], *schema.carried.values(), BARE]
+    known = [*schema.kinds, *schema.label_in(table)[:1], *schema.label_columns, *schema.carried.values(), BARE]
     unknown = [name for name in table.columns if not spellings(name, known)]
     absent = [name for name in schema.kinds if not spellings(name, table.columns) and BARE not in table.columns]
     if unknown and absent:

@@ -1,6 +1,7 @@
 """The answers of a multi-label model: from each label's probability to a set of labels, with its reasons."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any, Protocol
 
 import numpy as np
@@ -169,6 +170,10 @@ class LabelSetAnswers(Answers):
         """Return, as rows by `classes`, which labels the sets in `truth` hold."""
         return self.classifier.schema.memberships(truth, self.classes).dense(len(self.classes))
 
+    def given_classes(self) -> tuple[Ints, Ints]:
+        rows, labels = self.given.nonzero()
+        return rows, labels
+
     def claims(self, truth: Cells) -> tuple[Ints, Floats, Flags]:
         own = self.given & ~self.certain
         return own.nonzero()[0], self.probabilities[own], self.holds(truth)[own]
@@ -194,7 +199,12 @@ class LabelSetAnswers(Answers):
 
     def columns(self, top: int | None = 1, rows: slice = slice(None)) -> dict[str, list[Any]]:
         """As for one label a row, with a list in `label`. There is no second-best set, so `top` adds nothing."""
-        return super().columns(1, rows)
+        columns = super().columns(1, rows)
+        for name in columns:
+            if name.startswith("reason_") and name not in self.extras.kept:
+                place = int(name.removeprefix("reason_")) - 1
+                columns[name] = [_reasons_at(each, place, self.extras.why) for each in self.reasons[rows]]
+        return columns
 
     def at(self, row: int) -> "LabelSetAnswer":
         return LabelSetAnswer(self, row)
@@ -272,6 +282,12 @@ class LabelSetAnswers(Answers):
         if content and reason.quoting:
             reason = reason.quoting
         return Explanation(summary, reason.lines, reason.facts | facts, reason.statements, reasons=reason.reasons)
+
+
+def _reasons_at(reasons: list[str], place: int, why: object) -> str:
+    """Return one cell with the reason at `place` of each label. With no `why`, a reason begins with its label."""
+    by_label = groupby(reasons, key=lambda reason: why or reason.partition(": ")[0])
+    return "; ".join(reason for _, own in by_label for reason in list(own)[place : place + 1])
 
 
 def _taught_reason(name: str, lesson: Lesson, facts: dict[str, Any], *, has_it: bool) -> Explanation:

@@ -13,6 +13,10 @@ from ..support.errors import InputError
 from .values import composed, spell
 
 NO_LABELS = "[]"
+Label = str | list[str]
+"""The label of an answer: a class, or with several labels a row, a sorted list of them."""
+GivenLabel = str | tuple[str, ...]
+"""A label as a caller gave it: a text, which may join several, or a collection."""
 
 
 def cell_of(labels: Iterable[str]) -> str:
@@ -27,7 +31,8 @@ def cell_of(labels: Iterable[str]) -> str:
 @lru_cache(maxsize=1 << 16)
 def labels_of(cell: str) -> tuple[str, ...]:
     """Return the labels of a cell that is in the stored form. Any other text is one label."""
-    return tuple(json.loads(cell)) if cell == NO_LABELS or cell.startswith('["') else (cell,)
+    listed = listed_in_text(cell)
+    return (cell,) if listed is None else tuple(listed)
 
 
 def listed_in_value(value: object) -> list[str] | None:
@@ -78,7 +83,14 @@ def split_labels(cell: str, separator: str) -> list[str]:
     return [composed(label) for part in cell.split(separator) if (label := part.strip())]
 
 
-def label_text(label: object) -> str:
-    """Return the cell for a label that a caller gave, which may be a list of labels."""
-    listed = listed_in_value(label)
-    return spell(label) if listed is None else cell_of(listed)
+def given_label(value: object) -> GivenLabel:
+    """Return a label, or a collection of labels, that a caller gave."""
+    listed = listed_in_value(value)
+    return spell(value) if listed is None else tuple(listed)
+
+
+def label_text(label: Label | None, otherwise: str = "") -> str:
+    """Return an answer's label as text, or `otherwise` for an abstention. A set is written in its stored form."""
+    if label is None:
+        return otherwise
+    return label if isinstance(label, str) else cell_of(label)

@@ -83,7 +83,7 @@ def read_label_column(table: Table, roles: Roles, recipe: Recipe, earlier: Class
     if lists:
         # A list with no label is an unlabelled row, as annotation tools export those that nobody has seen yet.
         reader = Schema({}, label, unwraps_lists=True)
-        return replace(unchanged, table=reader.with_lists_unwrapped(table), unwraps_lists=True)
+        return replace(unchanged, table=reader.with_label_column(table), unwraps_lists=True)
     warnings = _check_not_joined(table, label, counts, refuse=not is_settled)
     if not (roles.label or table.label or fold(label) in LABEL_NAMES):
         warnings += _about_indicators(table, label)

@@ -15,6 +15,7 @@ VALUES = {
     "learner": "scorecard",
     "params": {"positive": "no"},
     "label": "late",
+    "multi_label": "|",
     "key": "ref",
     "group": "shop",
     "time": "income",

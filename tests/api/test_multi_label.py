@@ -1,0 +1,305 @@
+"""Several labels a row: reading them, answering with them, and everything that a model lives through."""
+
+import csv
+import json
+import random
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from made_tables import tagged_parcels, tagged_tickets
+from sklearn.metrics import f1_score
+from sklearn.preprocessing import MultiLabelBinarizer
+
+import kbstore
+from kbstore.sklearn import KBClassifier
+
+TICKETS, NEW_TICKETS = tagged_tickets(300, seed=1), tagged_tickets(150, seed=2)
+LABELS = ["billing", "login", "shipping"]
+BOTH = "my invoice is wrong and the password is rejected"
+
+
+def write_csv(path, rows):
+    with Path(path).open("w", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def write_lines(path, lines):
+    Path(path).write_text("".join(f"{line}\n" for line in lines))
+    return path
+
+
+def as_text(rows, write):
+    return [{"text": row["text"], "tags": write(row["tags"])} for row in rows]
+
+
+def as_indicators(rows):
+    return [{"text": row["text"]} | {label: int(label in row["tags"]) for label in LABELS} for row in rows]
+
+
+def as_parquet(rows):
+    pd.DataFrame(rows).to_parquet("rows.parquet")
+    return "rows.parquet"
+
+
+def as_label_studio(tags):
+    return json.dumps({"choices": tags}) if len(tags) > 1 else "".join(tags)
+
+
+def as_fasttext(row):
+    return " ".join([*(f"__label__{tag}" for tag in row["tags"]), row["text"]])
+
+
+def stored_labels(store, ref="tickets"):
+    return [each.as_dict()["label"] for each in store.model(ref).query("instances")]
+
+
+@pytest.fixture
+def tickets(store):
+    store.train("tickets", TICKETS)
+    return store.model("tickets")
+
+
+FORMS = {
+    "dicts": (lambda rows: rows, {}),
+    "frame": (pd.DataFrame, {}),
+    "parquet": (as_parquet, {}),
+    "doccano": (
+        lambda rows: write_lines(
+            "rows.jsonl", (json.dumps({"text": r["text"], "label": r["tags"], "Comments": []}) for r in rows)
+        ),
+        {},
+    ),
+    "label studio": (lambda rows: write_csv("rows.csv", as_text(rows, as_label_studio)), {}),
+    "pandas csv": (lambda rows: write_csv("rows.csv", as_text(rows, repr)), {}),
+    "fasttext": (lambda rows: write_lines("rows.txt", map(as_fasttext, rows)), {}),
+    "joined": (lambda rows: write_csv("rows.csv", as_text(rows, " # ".join)), {"multi_label": "#"}),
+    "indicators": (lambda rows: write_csv("rows.csv", as_indicators(rows)), {"label": LABELS}),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_gives_the_same_sets_in_training_retraining_evaluating_and_teaching(store, form):
+    write, options = FORMS[form]
+    rows = sorted(TICKETS[:120], key=lambda row: not row["tags"])
+    store.train("tickets", write(rows), **options)
+    store.train("tickets", write(rows))
+    assert stored_labels(store) == [row["tags"] for row in rows]
+    assert store.model("tickets").classify(BOTH).label == ["billing", "login"]
+    evaluation = store.model("tickets").evaluate(write(rows))
+    assert (evaluation.rows, evaluation.micro_f1) == (120, 1)
+    store.learn("tickets", write([{"text": "the app crashes", "tags": ["login", "shipping"]}]))
+    assert store.model("tickets").classify("the app crashes").label == ["login", "shipping"]
+
+
+def test_a_joined_column_is_refused_until_the_user_says_which_it_is(store):
+    rows = as_text([row for row in TICKETS if row["tags"]], ",".join)
+    with pytest.raises(kbstore.InputError, match=r"seems to join several labels.*multi_label"):
+        store.train("tickets", rows, label="tags")
+    store.train("tickets", rows, multi_label="none")
+    assert store.train("tickets", rows).warnings == []
+    assert store.model("tickets").classify(BOTH).label == "billing,login"
+
+
+def test_a_few_joined_cells_and_those_of_an_existing_recipe_only_warn(store):
+    rows = as_text([row for row in TICKETS if row["tags"]], "|".join)
+    few = [row for row in rows if "|" not in row["tags"]] + [{"text": BOTH, "tags": "billing|login"}]
+    assert any("seems to join" in each for each in store.train("tickets", few).warnings)
+    assert any("seems to join" in each for each in store.train("tickets", rows).warnings)
+
+
+def test_zero_one_columns_after_a_text_are_pointed_out(store):
+    assert any("name each of them" in each for each in store.train("tickets", as_indicators(TICKETS)).warnings)
+
+
+@pytest.mark.parametrize("form", ["doccano", "parquet", "pandas csv"])
+def test_lists_of_one_are_single_labels_and_a_later_longer_one_is_refused(store, form):
+    write = FORMS[form][0]
+    store.train("tickets", write([row for row in TICKETS if len(row["tags"]) == 1]))
+    store.learn("tickets", write([{"text": "the app crashes", "tags": ["login"]}]))
+    assert store.model("tickets").classify("the app crashes").label == "login"
+    for later in (store.train, store.learn):
+        with pytest.raises(kbstore.InputError, match="multi_label"):
+            later("tickets", write(TICKETS))
+    store.train("tickets", write(TICKETS), multi_label="list")
+    assert store.model("tickets").classify("the app crashes").label == ["login"]
+
+
+def test_an_empty_cell_is_no_label_in_a_data_set_and_unlabelled_in_a_lesson(store):
+    extra = [{"text": "good morning", "tags": ""}, {"text": "good night", "tags": "?"}]
+    assert store.train("tickets", as_text(TICKETS, "|".join) + extra, multi_label="|").unlabelled == 1
+    assert stored_labels(store)[-1] == []
+    evaluation = store.model("tickets").evaluate(extra)
+    assert (evaluation.rows, evaluation.unlabelled) == (1, 1)
+    assert store.learn("tickets", [*extra, {"text": BOTH, "tags": "[]"}]).left_out == [0, 1]
+    assert store.model("tickets").classify(BOTH).label == []
+
+
+def test_the_figures_are_those_of_scikit_learn(store):
+    chance = random.Random(0)
+    noisy = [row | {"tags": ["login", "odd"]} if chance.random() < 0.2 else row for row in NEW_TICKETS]
+    store.train("tickets", TICKETS)
+    model, binarizer = store.model("tickets"), MultiLabelBinarizer(classes=[*LABELS, "odd"])
+    truth = binarizer.fit_transform(row["tags"] for row in noisy)
+    given = binarizer.transform(labels or [] for labels in model.classify_many(noisy).labels)
+    figures = model.evaluate(noisy).as_dict()
+    assert figures["micro_f1"] == pytest.approx(f1_score(truth, given, average="micro"))
+    assert figures["macro_f1"] == pytest.approx(f1_score(truth, given, average="macro", zero_division=0))
+    assert figures["accuracy"] == pytest.approx((truth == given).all(axis=1).mean())
+    assert figures["unknown_classes"] == ["odd"]
+
+
+def test_probabilities_are_calibrated_and_a_promised_precision_is_kept(store):
+    store.train("parcels", tagged_parcels(2000, seed=1), learner="svm-pro")
+    new = tagged_parcels(2000, seed=2)
+    before = store.model("parcels").evaluate(new)
+    assert before.ece < 0.04
+    assert before.precision < 0.9
+    store.policy("parcels", precision=0.9)
+    after = store.model("parcels").evaluate(new)
+    assert after.precision >= 0.9
+    assert 0.2 < after.recall < before.recall
+
+
+def test_corrections_and_their_retractions_outlast_a_training(store, tickets):
+    store.learn("tickets", ["the app crashes"], label=["bug", "login"])
+    store.relabel("tickets", 1, to=["billing", "shipping"])
+    store.relabel("tickets", label="login", to="access")
+    store.forget("tickets", 2)
+    assert [each.label for each in store.corrections("tickets")][:3] == [
+        ["bug", "login"],
+        ["billing", "shipping"],
+        "access",
+    ]
+    for _ in range(2):
+        assert tickets.classify("the app crashes").label == ["access", "bug"]
+        assert tickets.classify(BOTH).label == ["access", "billing"]
+        assert stored_labels(store)[0] == ["billing", "shipping"]
+        store.train("tickets", TICKETS)
+    assert len(list(tickets.query("instances", label="bug"))) == 1
+    store.retract("tickets", [1, 2, 3, 4])
+    store.train("tickets", TICKETS)
+    assert stored_labels(store) == [row["tags"] for row in TICKETS]
+    assert store.check().problems == []
+
+
+def test_an_erased_label_leaves_no_trace(store, tickets):
+    store.learn("tickets", ["zebra crossing"], label=["quagga", "login"])
+    store.policy("tickets", precision=0.8)
+    store.train("tickets", TICKETS)
+    store.erase("quagga")
+    assert b"quagga" not in Path("kb.fs").read_bytes()
+    assert tickets.classify(BOTH).label == ["billing", "login"]
+
+
+def test_every_rule_that_matches_adds_its_label(store, tickets):
+    rules = [
+        {"when": {"text": {"has": word}}, "then": label}
+        for word, label in [("wrong", "urgent"), ("password", "shipping")]
+    ]
+    store.policy("tickets", rules=rules)
+    answer = tickets.classify(BOTH)
+    assert answer.label == ["billing", "login", "shipping", "urgent"]
+    assert answer.explain().facts["labels"]["shipping"]["rule_number"] == 2
+
+
+def test_diff_judges_whole_sets(store, tickets):
+    store.learn("tickets", [BOTH], label=[])
+    (changed,) = store.diff("tickets@1", "tickets@2", on=[{"text": BOTH, "tags": ["login", "billing"]}]).answers
+    assert (changed.old, changed.new, changed.truth, changed.verdict) == (
+        ["billing", "login"],
+        [],
+        ["billing", "login"],
+        "worse",
+    )
+
+
+def test_audit_finds_a_missing_label_and_its_sheet_mends_it(store, kb):
+    wrong = next(row for row, each in enumerate(TICKETS) if len(each["tags"]) == 2)
+    store.train(
+        "tickets", [each | {"tags": each["tags"][:1]} if row == wrong else each for row, each in enumerate(TICKETS)]
+    )
+    (suspect,) = store.model("tickets").audit()
+    assert (suspect.id, suspect.suggested) == (wrong + 1, TICKETS[wrong]["tags"])
+    Path("audit.csv").write_text(kb("audit", "tickets").stdout)
+    kb("relabel", "tickets", "--input", "audit.csv")
+    assert stored_labels(store) == [row["tags"] for row in TICKETS]
+
+
+def test_suggest_prefers_a_row_with_an_uncertain_label(tickets):
+    sure = [row["text"] for row in NEW_TICKETS]
+    best = tickets.suggest([*sure, "the password"], top=200)
+    margins = tickets.classify_many([each.values["text"] for each in best]).margins
+    assert all(isinstance(each.label, list) for each in best)
+    assert margins[:10].mean() < margins[-10:].mean()
+
+
+def test_outcomes_are_judged_by_set_and_by_label(store, tickets):
+    model = store.model("tickets", log="log.db")
+    ids = [model.classify(BOTH).id for _ in range(2)] + list(model.classify_many([BOTH] * 2).ids)
+    labels = [["login", "billing"], ["billing"], "[]", ""]
+    outcomes = [{"answer_id": id_, "tags": tags} for id_, tags in zip(ids, labels, strict=True)]
+    assert store.outcomes("tickets", outcomes, log="log.db").matched == 3
+    report = store.monitor("tickets", log="log.db").as_dict()
+    assert (report["accuracy"], report["precision"]) == (pytest.approx(1 / 3), 0.5)
+    assert {each["label"]: each["precision"] for each in report["classes"]} == pytest.approx(
+        {"billing": 2 / 3, "login": 1 / 3}
+    )
+    assert tickets.evaluate(store.export_outcomes("tickets", log="log.db")).precision == 0.5
+
+
+def test_release_refuses_a_version_that_misses_a_label(store, tickets):
+    store.tag("tickets", "prod")
+    store.relabel("tickets", label="login", to="access")
+    store.release("tickets", "prod", on=NEW_TICKETS, must_pass=[{"text": BOTH, "tags": ["access", "billing"]}])
+    store.train("tickets", [row | {"tags": [tag for tag in row["tags"] if tag != "billing"]} for row in TICKETS])
+    checks = store.release("tickets", "prod", on=NEW_TICKETS, dry_run=True).checks
+    assert {each.name for each in checks if not each.passed} >= {"lost_class"}
+
+
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        lambda store: store.train("tickets", TICKETS, learner="ib1"),
+        lambda store: store.train("tickets", TICKETS, out_of_scope=["sing a song"]),
+        lambda store: store.policy("tickets", cost={"billing": 5}),
+        lambda store: store.forget("tickets", label="billing"),
+        lambda store: store.export("tickets", "tickets.sql"),
+        lambda store: kbstore.compare(TICKETS),
+    ],
+)
+def test_what_needs_one_label_a_row_refuses(store, tickets, attempt):
+    with pytest.raises(kbstore.KBError, match=r"several labels|one label a row"):
+        attempt(store)
+    assert store.info("tickets").version == 1
+
+
+def test_the_command_line_reads_and_prints_sets(store, kb):
+    path = write_csv("rows.csv", as_indicators(TICKETS))
+    assert "estimated F1" in kb("train", "tickets", path, *(f"--label={label}" for label in LABELS)).stdout
+    kb("learn", "tickets", "the app crashes", "--as", "login", "--as", "bug")
+    (row,) = csv.DictReader(kb("classify", "tickets", BOTH, "--reasons", 1, "--explain").stdout.splitlines())
+    assert json.loads(row["label"]) == ["billing", "login"]
+    assert [reason.partition(":")[0] for reason in sorted(row["reason_1"].split("; "))] == ["billing", "login"]
+    assert json.loads(kb("classify", "tickets", "the app crashes", "--json").stdout)["label"] == ["bug", "login"]
+    assert "micro F1: 100.0%" in kb("evaluate", "tickets", path, "--html", "report.html", "--by", "labels").stdout
+    assert "billing" in kb("show", "tickets", "--html", "model.html").stdout + Path("model.html").read_text()
+
+
+def test_scikit_learn_gets_its_labels_back_in_the_form_that_it_gave(store):
+    texts, lists = [row["text"] for row in TICKETS], [row["tags"] for row in TICKETS]
+    matrix = MultiLabelBinarizer().fit_transform(lists)
+    by_matrix = KBClassifier().fit(texts, matrix)
+    assert by_matrix.predict([BOTH]).tolist() == [[1, 1, 0]]
+    assert (by_matrix.predict_proba([BOTH]) > 0.5).tolist() == [[True, True, False]]
+    assert by_matrix.partial_fit(["the app crashes"], np.array([[0, 1, 1]])).predict(["the app crashes"]).tolist() == [
+        [0, 1, 1]
+    ]
+    by_lists = KBClassifier().fit(texts, lists).partial_fit(["the app crashes"], [["bug"]])
+    by_lists.save(store, "tickets")
+    for estimator in (by_lists, KBClassifier.load(store, "tickets")):
+        assert estimator.predict([BOTH, "the app crashes"]).tolist() == [["billing", "login"], ["bug"]]
