@@ -15,7 +15,7 @@ import numpy as np
 
 from ..learners.answering.classifier import Classifier
 from ..learners.answering.column_summary import MIN_ROWS, ColumnSummary, bins_of, measurements
-from ..learners.support.arrays import Floats
+from ..learners.support.arrays import Floats, Ints
 from ..learners.support.errors import listing, shortened
 from ..learners.support.hashing import hashes
 from ..learners.tables.column import Cells, NumberCells
@@ -126,7 +126,7 @@ class _ColumnTest:
             shares = Share.of(before[most], filled), Share.of(now[most], counts.total())
             yield self._change("distribution", f"is {names[most]}", *shares)
 
-    def _out_of_range(self, filled: Floats, recent: Floats, *, test_above: bool) -> ColumnChange | None:
+    def _out_of_range(self, filled: Floats, recent: Ints, *, test_above: bool) -> ColumnChange | None:
         edges, trained = self.trained.edges, self.trained.bins
         for end, side in [(-1, "above"), (0, "below")] if test_above else [(0, "below")]:
             before, now = Share.of(trained[end], sum(trained)), Share.of(recent[end], len(filled))
@@ -150,7 +150,7 @@ class _ColumnTest:
         message = f"{self.name!r} {what} in {now.value:.0%} of the cases, and in up to {before.value:.0%} in training."
         return ColumnChange(self.name, "repeated_value", before.value, now.value, message)
 
-    def _shifted(self, recent: Floats) -> ColumnChange | None:
+    def _shifted(self, recent: Ints) -> ColumnChange | None:
         """The two-sample Kolmogorov-Smirnov test, at the edges of the bins."""
         trained = np.array(self.trained.bins)
         gaps = np.abs(trained.cumsum() / trained.sum() - recent.cumsum() / recent.sum())[:-1]

@@ -85,7 +85,7 @@ def segments_of(
     codes, count = cells.codes.astype(np.int64), len(cells.values)
 
     def sums(values: Floats | Flags) -> Floats:
-        return np.bincount(codes, weights * values, count)
+        return np.bincount(codes, weights * values, count).astype(np.float64)
 
     totals, answered, hits, total_costs = sums(np.ones(len(codes))), sums(~abstained), sums(right), sums(costs)
     given = np.bincount(codes[given_rows] * len(classes) + labels, weights[given_rows], count * len(classes)).reshape(
