@@ -29,7 +29,7 @@ from .learners.training.options import Options
 from .learners.training.policies import kept_rows, with_policy
 from .learners.training.recipe import Protections, Recipe
 from .learners.training.recipe_columns import check_named_columns, with_unnamed_ignored
-from .learners.training.trained import ChangeSummary, Outcome, Trained
+from .learners.training.trained import ChangeSummary, NewVersion, Trained
 from .readers import Data, Reading, read
 from .results import Change, Source, VersionInfo
 from .storages import retrying
@@ -86,11 +86,11 @@ def train(
             label_type=lambda label: label_type_in(data, label),
             names=lambda roles: lookups.check(recipe.interface, table, roles),
         )
-        outcome = training.train(table, recipe, context)
-        outcome.warnings.extend([*dropped, *unrunnable(outcome.trained.classifier, lookups)])
-        digest = digest_of(table, outcome.trained.classifier.schema, outcome.ignored)
+        new_version = training.train(table, recipe, context)
+        new_version.warnings.extend([*dropped, *unrunnable(new_version.trained.classifier, lookups)])
+        digest = digest_of(table, new_version.trained.classifier.schema, new_version.ignored)
         source = Source(_storable(name_of(data, reading.get("query"), table), basis.bans), table.rows, digest)
-        return [Draft(outcome, protections=outcome.trained.recipe.protections, source=source)]
+        return [Draft(new_version, protections=new_version.trained.recipe.protections, source=source)]
 
     return reported(repository.change(Ref(name), act, make, needs="protections" if fresh else "any"), trained=True)
 
@@ -126,27 +126,29 @@ def correct(repository: Repository, ref: Ref, act: Act, apply: Correct, lookups:
         assert current is not None
         authorship = Authorship(act.author, now(), basis.number, basis.tagged_number, basis.next_correction)
         corrected = apply(basis.tagged or current, basis, authorship)
-        outcome = (basis.tagged or current).with_changes(corrected)
+        new_version = (basis.tagged or current).with_changes(corrected)
         tags = [] if ref.tag is None or basis.tag_is_protected else [ref.tag]
         if basis.tag_is_protected:
-            outcome.warnings.append(
+            new_version.warnings.append(
                 f"{ref} is protected, so only {ref.name} was corrected. Release that when it is ready."
             )
         if basis.tagged is None:
-            return [Draft(outcome, [CURRENT, *tags])]
+            return [Draft(new_version, [CURRENT, *tags])]
         names = lookups.names(current.classifier.schema.interface) if corrected.learned else None
         try:
-            also = revising.transfer(corrected.made, outcome.trained, current, names, basis.current_number)
+            also = revising.transfer(corrected.made, new_version.trained, current, names, basis.current_number)
         except InputError as error:
             if not tags:
                 raise InputError(f"{ref} is protected, and this does not fit the current version. {error}") from None
-            outcome.warnings.append(f"Only {ref} was corrected, since this does not fit the current version. {error}")
-            return [Draft(outcome, tags)]
+            new_version.warnings.append(
+                f"Only {ref} was corrected, since this does not fit the current version. {error}"
+            )
+            return [Draft(new_version, tags)]
         also = replace(also, made=corrected.made)
         if not tags:
-            also = replace(also, warnings=[*outcome.warnings, *also.warnings], left_out=corrected.left_out)
+            also = replace(also, warnings=[*new_version.warnings, *also.warnings], left_out=corrected.left_out)
             return [Draft(current.with_changes(also))]
-        return [Draft(outcome, tags), Draft(current.with_changes(also))]
+        return [Draft(new_version, tags), Draft(current.with_changes(also))]
 
     return reported(repository.change(ref, act, make, needs="current"))
 
@@ -233,35 +235,37 @@ def add(
             raise InputError("Every instance of that model was erased from this store.")
         was_banned = new is not trained
         new = new.replace(corrections=_renumbered(repository, name, basis, new))
-        outcome, message = Outcome(new), None
+        new_version, message = NewVersion(new), None
         lacking = basis.current.corrections.missing_from(new.corrections) if basis.current else []
         lacking = [each for each in lacking if each.uid not in basis.retracted]
         if lacking and basis.current and keep_corrections:
-            outcome = new.with_changes(
+            new_version = new.with_changes(
                 revising.transfer(
                     lacking, basis.current, new, Lookups(None).names(new.classifier.schema.interface), None
                 )
             )
         elif lacking:
-            outcome.warnings.append(
+            new_version.warnings.append(
                 f"This version lacks {counted(len(lacking), 'correction')} of the one before. Later trainings will "
                 "lack them too; `kb rollback` brings them back."
             )
         if held := [each for each in new.corrections if each.uid in basis.retracted]:
-            outcome.warnings.append(holds_retracted(name, "This version", held))
+            new_version.warnings.append(holds_retracted(name, "This version", held))
         if was_banned:
-            outcome.warnings.append(f"It was fitted again without data that was erased from this store: {taken}.")
+            new_version.warnings.append(f"It was fitted again without data that was erased from this store: {taken}.")
             message = ""  # The export's message may quote that data.
         if basis.current and (policy := basis.current.classifier.policy) and not new.classifier.policy:
             if keep_corrections:
-                outcome = _with_policy(outcome, policy)
+                new_version = _with_policy(new_version, policy)
             else:
-                outcome.warnings.append("This version lacks the policy of the one before. `kb policy` sets one.")
+                new_version.warnings.append("This version lacks the policy of the one before. `kb policy` sets one.")
         kept = replace(given, name=_storable(given.name, basis.bans))
         if was_banned:
             kept = replace(kept, name=None, digest=None)
         return [
-            Draft(outcome, protections=basis.protections.union(new.recipe.protections), message=message, source=kept)
+            Draft(
+                new_version, protections=basis.protections.union(new.recipe.protections), message=message, source=kept
+            )
         ]
 
     return reported(repository.change(Ref(name), act, make, needs="any"))
@@ -306,29 +310,29 @@ def _check_protected(name: str, trained: Trained, protections: Protections) -> N
     raise InputError(f"That model {fault}. Give it another name, or first train {name} with {remedy}.")
 
 
-def _with_policy(outcome: Outcome, policy: Policy) -> Outcome:
-    classifier = outcome.trained.classifier
+def _with_policy(new_version: NewVersion, policy: Policy) -> NewVersion:
+    classifier = new_version.trained.classifier
     policy_rows = kept_rows(policy, lambda path: read(path, classifier.schema))
     kept = with_policy(classifier, policy, policy_rows, Lookups(None).names(classifier.schema.interface))
-    trained = outcome.trained.replace(classifier=kept.classifier)
-    return replace(outcome, trained=trained, warnings=outcome.warnings + kept.warnings)
+    trained = new_version.trained.replace(classifier=kept.classifier)
+    return replace(new_version, trained=trained, warnings=new_version.warnings + kept.warnings)
 
 
-def reported(made: Sequence[tuple[VersionInfo, Outcome]], *, trained: bool = False) -> Change:
+def reported(made: Sequence[tuple[VersionInfo, NewVersion]], *, trained: bool = False) -> Change:
     """Log the warnings of committed versions, and return the first as a `Change`."""
-    (info, outcome), *others = made
-    classifier = outcome.trained.classifier
+    (info, new_version), *others = made
+    classifier = new_version.trained.classifier
     warnings = list(dict.fromkeys(warning for _, each in made for warning in each.warnings))
     for warning in warnings:
         log.warning("%s", warning)
-    summary = {field.name: getattr(outcome, field.name) for field in fields(ChangeSummary)}
+    summary = {field.name: getattr(new_version, field.name) for field in fields(ChangeSummary)}
     summary["warnings"] = warnings
     return Change(
         **vars(info),
         **summary,
         label=classifier.schema.label,
         columns=dict(classifier.schema.kinds),
-        recipe=outcome.trained.recipe.as_dict(),
+        recipe=new_version.trained.recipe.as_dict(),
         estimate=classifier.estimate if trained else None,
         selection=classifier.selection.report(classifier.estimate) if trained and classifier.selection else None,
         advice=list(classifier.learner.advice()) if trained else [],

@@ -18,7 +18,7 @@ from .learners.support.errors import UsageError, suggest
 from .learners.support.options import option
 from .learners.tables.values import number, spell, spell_all
 from .learners.training.policies import FittedPolicy, kept_rows, with_policy
-from .learners.training.trained import Outcome
+from .learners.training.trained import NewVersion
 from .readers import Data, Reading, read
 from .results import VersionInfo
 from .versions.history import Act
@@ -98,7 +98,7 @@ def change_policy(
         fitted.append(with_policy(old, requested, labelled_rows, lookups.names(old.schema.interface)))
         if _compared(fitted[-1].classifier.policy) == _compared(old.policy):
             raise _NothingToChange
-        return [Draft(Outcome(replace(basis.current, classifier=fitted[-1].classifier)))]
+        return [Draft(NewVersion(replace(basis.current, classifier=fitted[-1].classifier)))]
 
     try:
         [(info, _)] = repository.change(Ref(name), act, make, needs="current")

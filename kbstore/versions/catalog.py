@@ -40,7 +40,7 @@ class Catalog:
         return history if history is not None and history.pointers else None
 
     def protections(self, name: str) -> Protections:
-        """Return what protects people in a model, even if an erasure has left it no version."""
+        """Return a model's ignored columns and redaction, even if an erasure has left it no version."""
         history: History | None = self._root.get("models", {}).get(name)
         return Protections() if history is None else history.protections
 
@@ -83,7 +83,7 @@ class Catalog:
         return None if self.erasures is None else self.erasures._p_oid
 
     def record_erasures(self, erasures: Erasures) -> None:
-        """Replace the erasures. Where writers share no lock, any of them that is under way will have to start again."""
+        """Replace the erasures. Every history is marked as changed, so a concurrent write conflicts and is retried."""
         self._root["erasures"] = erasures.replace()
         for changed in (self._root.setdefault("models", OOBTree()), *self.histories()):
             changed._p_activate()

@@ -32,7 +32,7 @@ class Record(NamedTuple):
 
 
 class Inspection:
-    """One reading of a whole store. Raises `Interrupted` if a pack gets in its way."""
+    """A check of every record and version of a store. Raises `Interrupted` if the store is packed meanwhile."""
 
     def __init__(self, repository: Repository) -> None:
         storage = repository.storage
@@ -47,10 +47,10 @@ class Inspection:
                     raise Interrupted(f"{storage.location} kept changing while it was checked. Try again.")
                 self._list_versions(catalog)
                 if faults:
-                    self._trace(catalog, faults)
+                    self._find_affected_versions(catalog, faults)
                 self._validate(repository, catalog)
         except Damage as error:
-            self.problems = list(dict.fromkeys([*self.problems, _stated(error)]))
+            self.problems = list(dict.fromkeys([*self.problems, _without_advice(error)]))
 
     def _read_records(self, catalog: Catalog) -> dict[bytes, str]:
         faults = {}
@@ -71,7 +71,7 @@ class Inspection:
                 self.models += 1
                 self.versions |= {f"{name}@{number}": version for number, version in history.versions.items()}
 
-    def _trace(self, catalog: Catalog, faults: dict[bytes, str]) -> None:
+    def _find_affected_versions(self, catalog: Catalog, faults: dict[bytes, str]) -> None:
         """Name the versions that reach each faulty object."""
         parents = defaultdict(list)
         for record in _walk(catalog.connection):
@@ -81,9 +81,9 @@ class Inspection:
         for oid, fault in faults.items():
             above, seen = [oid], {oid}
             for each in above:
-                fresh = set(parents[each]) - seen
-                above += fresh
-                seen |= fresh
+                unseen = set(parents[each]) - seen
+                above += unseen
+                seen |= unseen
             holders = [ref for ref, version in self.versions.items() if version._p_oid in seen]
             whose = listing(holders) if holders else "the list of models and versions"
             self.problems.append(f"Object {int.from_bytes(oid)}, part of {whose}: {fault}")
@@ -91,15 +91,15 @@ class Inspection:
         self.damaged += [ref for ref in self.versions if ref in affected]
 
     def _validate(self, repository: Repository, catalog: Catalog) -> None:
-        """Load the readable versions in turn. Each shares most objects with the last, which is kept for that."""
-        sound: WeakSet[Stored] = WeakSet()
+        """Validate the readable versions in turn. The previous one stays loaded, since they share most objects."""
+        validated: WeakSet[Stored] = WeakSet()
         unreadable = set(self.damaged)
         for ref, version in self.versions.items():
             if ref not in unreadable:
                 progress.info("Validating %s", ref)
                 try:
                     trained = repository.read(catalog, version)
-                    validate(trained, sound)
+                    validate(trained, validated)
                 except POSKeyError:  # It was deleted and packed away meanwhile.
                     raise
                 except (ValueError, TypeError, LookupError, AttributeError) as error:
@@ -120,12 +120,12 @@ def _walk(connection: Any) -> Iterator[Record]:
         except POSKeyError:
             fault = MISSING
         except StoreError as error:
-            fault = _stated(error)
+            fault = _without_advice(error)
         yield Record(oid, links, fault)
-        fresh = set(links) - seen
-        seen |= fresh
-        oids += sorted(fresh)
+        unseen = set(links) - seen
+        seen |= unseen
+        oids += sorted(unseen)
 
 
-def _stated(error: Exception) -> str:
+def _without_advice(error: Exception) -> str:
     return str(error).removesuffix(" Run `kb check`.")

@@ -47,12 +47,12 @@ class Copies:
 
         root: S = copy(stored._p_oid)
         done = []
-        while pending:  # Each record is let go once it is read, so that a large model is not in memory twice.
-            shell, record, origin = pending.pop()
-            shell.__setstate__(record.load())
-            done.append((shell, origin))
-        for shell, origin in done:
-            self._remember(shell, origin)
+        while pending:  # Each record is released once it is read, so that a large model is not in memory twice.
+            unfilled, record, origin = pending.pop()
+            unfilled.__setstate__(record.load())
+            done.append((unfilled, origin))
+        for unfilled, origin in done:
+            self._remember(unfilled, origin)
         found.clear()  # `copy` refers to itself, and would keep them all until the next garbage collection.
         return root
 
@@ -61,11 +61,11 @@ class Copies:
 
         Returns the copy of `root`, and each original with its copy, to hand to `committed`.
         """
-        if (held := self._held(root, connection)) is not None:
-            return held, []
+        if (existing := self._stored_record(root, connection)) is not None:
+            return existing, []
         pairs = []
         for original, copy, state in walk(
-            root, lambda item, _: blank(item.stored_name), lambda item: self._held(item, connection)
+            root, lambda item, _: blank(item.stored_name), lambda item: self._stored_record(item, connection)
         ):
             copy.__setstate__(state)
             pairs.append((original, copy))
@@ -76,7 +76,7 @@ class Copies:
         for original, copy in pairs:
             self._remember(original, (copy._p_oid, copy._p_serial))
 
-    def _held(self, original: Stored, connection: Any) -> Any:
+    def _stored_record(self, original: Stored, connection: Any) -> Any:
         oid, serial = self._records.get(original, (None, None))
         try:
             return (

@@ -1,4 +1,4 @@
-"""Looking after a store: giving back the space of deleted versions, and finding damage."""
+"""Maintenance of a store: reclaiming the space of deleted versions, and finding damage."""
 
 import math
 from dataclasses import dataclass

@@ -15,7 +15,7 @@ from ..learners.support.errors import StoreError
 from ..learners.support.object_graph import without_gc
 from ..learners.support.stored import Stored
 from ..learners.training.recipe import Protections
-from ..learners.training.trained import Outcome, Trained
+from ..learners.training.trained import NewVersion, Trained
 from ..results import Source, VersionInfo
 from ..storages import Interrupted, retrying, storage_at
 from .catalog import Catalog
@@ -66,7 +66,7 @@ class Basis:
 class Draft(NamedTuple):
     """A version to commit, and the pointers to move to it."""
 
-    outcome: Outcome
+    new_version: NewVersion
     pointers: Sequence[str] = (CURRENT,)
     protections: Protections | None = None
     """The model's protections from now on, if they change."""
@@ -191,7 +191,7 @@ class Repository:
 
     def change(
         self, ref: Ref, act: Act, make: Callable[[Basis], Sequence[Draft]], *, needs: Needs
-    ) -> list[tuple[VersionInfo, Outcome]]:
+    ) -> list[tuple[VersionInfo, NewVersion]]:
         """Commit the versions that `make` builds, in one transaction.
 
         The work is done outside any lock. If another writer changes the model meanwhile, it is done again on the newer
@@ -203,7 +203,7 @@ class Repository:
         made: dict[object, Sequence[Draft]] = {}
 
         @retrying
-        def attempt() -> list[tuple[VersionInfo, Outcome]]:
+        def attempt() -> list[tuple[VersionInfo, NewVersion]]:
             with ExitStack() as stack:
                 if locked := bool(made):
                     stack.enter_context(self.storage.write_lock())
@@ -273,20 +273,20 @@ class Repository:
 
     def _commit(
         self, catalog: Catalog, name: str, act: Act, drafts: Sequence[Draft]
-    ) -> list[tuple[VersionInfo, Outcome]]:
+    ) -> list[tuple[VersionInfo, NewVersion]]:
         transaction, history, versions = self._begin(catalog), catalog.ensure(name), []
         for draft in drafts:
             message = act.message if draft.message is None else draft.message
             noted = replace(
-                act, message=message, source=draft.source, effect=Effect.of(added=draft.outcome.corrections)
+                act, message=message, source=draft.source, effect=Effect.of(added=draft.new_version.corrections)
             )
-            versions.append(transaction.add(history, noted, draft.outcome.trained, draft.pointers))
+            versions.append(transaction.add(history, noted, draft.new_version.trained, draft.pointers))
             if draft.protections is not None:
                 history.protect(draft.protections)
         infos = [history.info(version) for version in versions]
         transaction.commit()
         self._last = drafts
-        return [(info, draft.outcome) for info, draft in zip(infos, drafts, strict=True)]
+        return [(info, draft.new_version) for info, draft in zip(infos, drafts, strict=True)]
 
 
 def _preconditions(catalog: Catalog | None, ref: Ref, needs: Needs) -> object:

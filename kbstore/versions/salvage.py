@@ -1,4 +1,4 @@
-"""Going on with the sound models of a store, and getting rid of one whose history cannot be read."""
+"""Working with a damaged store: skipping a model whose history cannot be read, or deleting it."""
 
 import logging
 from collections.abc import Callable

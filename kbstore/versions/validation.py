@@ -1,4 +1,4 @@
-"""Proving a version sound before it is trusted. Kernels do not check their indices, so a bad one could crash them."""
+"""Validating a version before it is used. Kernels do not check their indices, so a bad one could crash them."""
 
 from graphlib import TopologicalSorter
 from typing import Any
@@ -14,23 +14,25 @@ from ..learners.support.stored import Stored, expect
 from ..learners.training.trained import Trained
 
 _OWNERS = (Learner, Classifier, Trained)
-"""These are validated last, in this order. A learner needs the instances and the schema, which lie beside it."""
-_SOUND = Link(-1)
+"""These are validated last, in this order. A learner's checks need the instances and the schema to be valid."""
+_VALIDATED = Link(-1)
 
 
 @without_gc()
-def validate(root: Stored, sound: "WeakSet[Stored] | None" = None) -> None:
+def validate(root: Stored, validated: "WeakSet[Stored] | None" = None) -> None:
     """Call `validate` on every object that `root` reaches, parts before their owners.
 
-    Parts in `sound` are passed over, and those that pass are added to it. Raises `ValueError`, which names the class.
+    Parts in `validated` are skipped, and those that pass are added to it. Raises `ValueError`, which names the class.
     """
-    sound = WeakSet() if sound is None else sound
+    validated = WeakSet() if validated is None else validated
     objects: list[Stored] = []
     links: dict[int, list[int]] = {}
-    for item, number, state in walk(root, lambda _, number: Link(number), lambda it: _SOUND if it in sound else None):
+    for item, number, state in walk(
+        root, lambda _, number: Link(number), lambda it: _VALIDATED if it in validated else None
+    ):
         objects.append(item)
         relinked(state, links.setdefault(number, []).append)
-    ordered = [objects[number] for number in TopologicalSorter(links).static_order() if number != _SOUND]
+    ordered = [objects[number] for number in TopologicalSorter(links).static_order() if number != _VALIDATED]
     parts = [item for item in ordered if not isinstance(item, _OWNERS)]
     for part in parts:
         _validate(part)
@@ -39,7 +41,7 @@ def validate(root: Stored, sound: "WeakSet[Stored] | None" = None) -> None:
             _validate(owner)
     if isinstance(root, Trained):
         _validate(root)
-    sound.update(parts)
+    validated.update(parts)
 
 
 def _validate(item: Stored) -> None:

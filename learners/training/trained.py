@@ -17,9 +17,9 @@ class Trained(Stored):
     recipe: Recipe
     corrections: Corrections
 
-    def with_changes(self, corrected: Corrected) -> "Outcome":
+    def with_changes(self, corrected: Corrected) -> "NewVersion":
         """Return this version's recipe with a corrected classifier and its log."""
-        return Outcome(
+        return NewVersion(
             Trained(corrected.classifier, self.recipe, corrected.log),
             warnings=corrected.warnings,
             corrections=[each.number for each in corrected.made],
@@ -37,7 +37,7 @@ class Trained(Stored):
 
 @dataclass(frozen=True, kw_only=True)
 class ChangeSummary:
-    """What the user should know about how a version was made. `Outcome` and the public `Change` share these fields."""
+    """What the user should know about how a version was made. `NewVersion` and the public `Change` share it."""
 
     warnings: list[str] = field(default_factory=list)
     ignored: dict[str, str] = field(default_factory=dict)
@@ -67,7 +67,7 @@ class ChangeSummary:
 
 
 @dataclass(frozen=True)
-class Outcome(ChangeSummary):
+class NewVersion(ChangeSummary):
     """The content of a new version, before it is committed, with the summary of how it was made."""
 
     trained: Trained

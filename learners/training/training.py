@@ -31,7 +31,7 @@ from .positive_class import class_sizes, with_positive_class
 from .recipe import OutOfScope, Recipe
 from .recipe_columns import check_rows, roles_for
 from .refusals import check_has_learned, check_label_column
-from .trained import Outcome, Trained
+from .trained import NewVersion, Trained
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Context:
     """Checks the recipe's interface against the data, and returns the names of its entities."""
 
 
-def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outcome:
+def train(table: Table, recipe: Recipe, context: Context | None = None) -> NewVersion:
     """Train on `table` as `recipe` says. Raises `InputError` if the data does not fit the recipe or the corrections."""
     context = context or Context()
     earlier = context.earlier
@@ -125,7 +125,7 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> Outco
     recipe = recipe.replace(out_of_scope=None if out_of_scope is None else OutOfScope.of(out_of_scope))
     log = reapplied.log_for(schema, classifier.schema, names) if reapplied else Corrections()
     read_before = {name for name, column in roles.columns.items() if column.previous}
-    return Outcome(
+    return NewVersion(
         Trained(classifier, recipe, log),
         warnings=data_warnings.about_new_columns(new_columns)
         + warnings

@@ -207,7 +207,9 @@ def test_history_compares_releases_and_rolls_back_after_asking(page, browser, se
         owner.get_by_role("button", name="Roll back to version 1").click()
         owner.get_by_role("dialog").get_by_role("button", name="Roll back").click()
         expect(owner.locator("#version-1")).to_contain_text("current")
-    assert (server.store.info(intents).version, server.store.info(f"{intents}@prod").version) == (1, 2)
+    # Undoing the lesson retracts it from the tag too, which takes a new version.
+    assert (server.store.info(intents).version, server.store.info(f"{intents}@prod").version) == (1, 3)
+    assert server.store.corrections(intents) == []
 
 
 def test_searching_the_examples(page, server, intents):
