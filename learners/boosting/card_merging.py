@@ -15,7 +15,8 @@ READABLE_RANGES = {1: 10, 2: 8}
 """By a term's number of axes: how many ranges each side may have before further ones must lower the loss by more."""
 EXTRA_RANGE_GAINS = (np.inf, 3e-4, 1e-4, 3e-5, 1e-5)
 """What such a further range must gain, as a share of the total loss. The first that keeps the accuracy is used."""
-MAX_SHARE_ON_NO_LINE = 0.05
+THIN_SHARE, MIN_Z_FOR_CONTRADICTION = 0.02, 4.0
+MAX_SHARE_ON_NO_LINE = 0.01
 """A pair's cell with too few rows gets no points. Ranges merge until such cells have at most this share of rows."""
 LOSS_TOLERANCE = 0.01
 """Merging keeps the accuracy if it raises the loss by at most this share."""
@@ -73,13 +74,14 @@ def simplify_terms(
 
 
 def _within_limits(training: TrainingSet, term: DraftTerm, limits: CardLimits) -> DraftTerm:
-    """Merge each range that has too few rows, the smallest first, and then the cheapest until few enough are left."""
+    """Merge the ranges that have too few rows or would mislead, and then the cheapest until few enough are left."""
     for side, axis in enumerate(term.grid.axes):
+        ordered = bool(training.is_ordered[axis])
         while len(rows := term.support.sum(axis=1 - side)) > 2 and rows[1:].min() < limits.min_support:
-            smallest = 1 + int(rows[1:].argmin())
-            merged_into = np.arange(len(rows))
-            merged_into[smallest] = _best_partner(term, side, smallest, ordered=bool(training.is_ordered[axis]))
-            term = _with_ranges(term, side, merged_into)
+            term = _without_range(term, side, 1 + int(rows[1:].argmin()), ordered=ordered)
+        while len(term.support) > 2 and (misleading := _misleading_range(training, term)):
+            term = _without_range(term, DOWN, misleading, ordered=ordered)
+        rows = term.support.sum(axis=1 - side)
         most_ranges = limits.lines - (rows[0] >= limits.min_support)  # Missing values have a line too.
         if limits.lines and len(rows) - 1 > most_ranges:
             term = _after_merges(term, side, _plan_merges(training, term, side).merges[: len(rows) - 1 - most_ranges])
@@ -90,18 +92,38 @@ def _within_limits(training: TrainingSet, term: DraftTerm, limits: CardLimits) -
     return term
 
 
+def _misleading_range(training: TrainingSet, term: DraftTerm) -> int | None:
+    """Return a thin range of one column, of two classes, whose points contradict its own class rate, if there is one.
+
+    Where columns are correlated, a thin range can take back what the others gave the same rows. A reader would
+    then see a range called safe in which most rows were not.
+    """
+    if len(term.grid.axes) == 2 or len(training.targets) > 1 or not training.held_out_count:
+        return None
+    points = term.points[:, 0, :, 0].mean(axis=1) - term.mean_points()
+    is_thin = term.support[:, 0] < THIN_SHARE * training.row_count
+    if not is_thin[1:].any():
+        return None
+    ranges, rate = term.grid.cells(training.bins), np.average(training.targets[0], weights=training.weights)
+    excess = np.bincount(ranges, training.weights * (training.targets[0] - rate), len(points))
+    variances = np.bincount(ranges, training.weights**2, len(points)) * rate * (1 - rate)
+    is_misleading = is_thin & (np.sign(points) * excess < -MIN_Z_FOR_CONTRADICTION * np.sqrt(variances))
+    return next((1 + each for each in np.flatnonzero(is_misleading[1:]).tolist()), None)
+
+
 def _is_too_fine(pair: DraftTerm, min_support: int) -> bool:
     known = pair.support[1:, 1:]
     return bool(known[known < min_support].sum() > MAX_SHARE_ON_NO_LINE * known.sum())
 
 
-def _best_partner(term: DraftTerm, side: int, joining: int, *, ordered: bool) -> int:
-    """Return the range that another can join at the least cost. It joins a special value only if it must."""
+def _without_range(term: DraftTerm, side: int, joining: int, *, ordered: bool) -> DraftTerm:
+    """Merge a range into the one where that costs least. It joins a special value only if it must."""
     points, hessians = (each.swapaxes(0, side) for each in (term.points.mean(axis=2), term.hessians))
     costs = ((points - points[joining]) ** 2 / (1 / hessians + 1 / hessians[joining])).sum(axis=(1, 2))
     others = [each for each in range(1, len(points)) if each != joining and (abs(each - joining) == 1 or not ordered)]
     special_ranges = term.grid.special_ranges
-    return min(others, key=lambda each: (each in special_ranges, costs[each]))
+    kept = min(others, key=lambda each: (each in special_ranges, costs[each]))
+    return _after_merges(term, side, np.array([[kept, joining]]))
 
 
 def _reading_cost(term: DraftTerm) -> int:

@@ -95,6 +95,8 @@ def train_card(
     pairs = boost_terms(training, main_scores, pair_grids, hyperparameters)
     pairs = _validated_terms(training, pairs, add_terms(training, main_scores, pairs))
     pairs = simplify_terms(training, pairs, loss, hyperparameters.min_gain, limits)
+    if limits.min_support > 1:  # Merging has made the grids much coarser, and each pair can make up for the others.
+        pairs = boost_terms(training, main_scores, [pair.grid for pair in pairs], hyperparameters)
 
     fold_scores = unbiased_scores if is_small else add_terms(training, main_scores, pairs)
     slope = _calibration_slope(training, fold_scores) if calibrate and training.held_out_count else 1.0

@@ -40,8 +40,8 @@ FOR_LESSONS = TermHyperparameters(
 )
 MAX_CLASSES_IN_RULE = 4
 MIN_PDO = 5
-USUAL_SUPPORT, USUAL_SUPPORT_SHARE, MAX_SUPPORT_SHARE = 30, 0.002, 0.05
-"""By default a line needs so many rows, or the first share if that is more. A small table needs only the second."""
+USUAL_SUPPORT, MAX_SUPPORT_SHARE = 20, 0.05
+"""By default a line needs so many rows or, in a small table, this share of them."""
 USUAL_SCALING = {"base_score": 600.0, "base_odds": 50.0, "pdo": 20.0}
 
 
@@ -49,7 +49,7 @@ USUAL_SCALING = {"base_score": 600.0, "base_odds": 50.0, "pdo": 20.0}
 class ScorecardParams(BoostingParams):
     pairs: int = parameter(10, "The most pairs of columns that get points of their own.", high=1000)
     rate: float = parameter(0.0, "The learning rate. 0 chooses a higher one for more rows.", high=1)
-    min_support: float = parameter(0.0, "The fewest rows of a line, or below 1 their share. 0 chooses by the table.")
+    min_support: float = parameter(0.0, "The fewest rows of a line, or below 1 their share. 0 is 20, or at most 5%.")
     terms: int = parameter(0, "The most terms: columns and pairs. 0 sets no limit.")
     lines: int = parameter(0, "The most lines that a column has in a term, from 2. 0 sets no limit.")
     base_score: float = parameter(0.0, "Scale the points: the score at base_odds. 0 is 600, if they are scaled.")
@@ -109,7 +109,7 @@ class Scorecard(Booster[ScorecardParams, Card]):
     def _limits(self, row_count: int) -> CardLimits:
         params = self.params
         rows = params.min_support * row_count if params.min_support < 1 else params.min_support
-        usual = min(max(USUAL_SUPPORT, USUAL_SUPPORT_SHARE * row_count), MAX_SUPPORT_SHARE * row_count)
+        usual = min(USUAL_SUPPORT, MAX_SUPPORT_SHARE * row_count)
         return CardLimits(
             pairs=params.pairs,
             min_support=math.ceil(rows or usual),

@@ -121,7 +121,9 @@ def _instances(data: Dataset) -> tuple[Inputs, Ints, Floats]:
         return _inputs(cases), data.y, data.weights
     order = data.order[by_class(data.y[data.order])]
     inputs = Inputs(cases.codes.take(order, 0), cases.numbers.take(order, 0), *cases.tokens.take(order))
-    return inputs, data.y[order], data.weights[order]
+    # Pruning reads a weight as a number of instances. So the weights are scaled to sum to the effective sample size.
+    weights = data.weights[order]
+    return inputs, data.y[order], weights * (weights.sum() / (weights**2).sum())
 
 
 def _arities(features: Features) -> Ints:

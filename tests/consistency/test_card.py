@@ -114,6 +114,20 @@ def test_a_card_with_pairs_and_a_calibration_that_bends_the_score(store, kb, cla
     assert_card_gives_the_answers(card, store.model("m"), crossed(80, 2, classes))
 
 
+def test_a_scaled_card_alone_gives_the_score_the_probability_and_the_answer(store, kb):
+    store.train("m", crossed(400, 1, 2), learner="scorecard", params={"pairs": 1, "base_score": 650, "pdo": 25})
+    store.policy("m", cost={"q": 3})
+    card, cases = PrintedCard(kb("show", "m", "--depth", 0).stdout), crossed(80, 2, 2)
+    formula = rf"probability of (\w+) is 1 / \(1 \+ ({NUMBER}) × 2\^\(\(score - ({NUMBER})\) / ({NUMBER})"
+    label, *numbers = re.search(formula, card.text).groups()
+    odds, base, pdo = map(float, numbers)
+    for case, answer in zip(cases, store.model("m").classify_many(cases), strict=True):
+        assert (card.scores(case), card.label(case)) == ([answer.points], answer.label)
+        assert 1 / (1 + odds * 2 ** ((answer.points - base) / pdo)) == pytest.approx(
+            answer.probability(label), abs=1e-6
+        )
+
+
 def test_the_page_says_what_the_text_says(grid, setting):
     version = grid.version("scorecard", setting)
     version.store.write_html(version.ref, "card.html")

@@ -1,8 +1,9 @@
 """SVM-PRO: one prototype a class, whose weights are those of a linear support vector machine."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Self
 
 import numpy as np
@@ -27,6 +28,7 @@ from ..prototype import Prototype, similarity_summary
 from .column_terms import NumberScales, choose_pairs, renumbered_pairs
 from .kernels import LANES
 from .prototypes import SvmPrototype, WeightMatrix
+from .rate_shift import rate_shift
 from .reasons import ScoreBreakdown, strongest_terms
 from .text_terms import SENTENCES, STYLES, style_for
 from .training import (
@@ -91,6 +93,8 @@ class SvmPro(Learner[SvmParams]):
     """The embeddings of the instances, and of the class names under the ids -1, -2 and so on."""
     stale_changes = 0
     """How many instances were added or removed since the vocabulary was built."""
+    shifts: Mapping[str, float] = MappingProxyType({})
+    """What is added to the scores of two classes whose rows are weighted. `rate_shift` says why."""
     margin_ratio = 1.0
     """The factor by which unlabelled texts widened the margin between the two best classes."""
 
@@ -146,7 +150,11 @@ class SvmPro(Learner[SvmParams]):
         self.vocabulary = self._with_class_names(Vocabulary.of((batch.keys for batch in batches), len(data)))
         self.vectors = vectorize(batches, self.vocabulary)
         del batches  # Solving needs the memory.
-        self.prototypes = self._training_set().solve(warm_start)
+        training_set = self._training_set()
+        self.prototypes = training_set.solve(warm_start)
+        if len(features.classes) == 2 and np.ptp(data.weights) and not data.schema.multi_label:
+            shift = rate_shift(data, lambda rows: training_set.scores_without(self.prototypes, rows))
+            self.shifts = dict(zip(features.classes, (-shift, shift), strict=True))
 
     def with_cost(self, cost: float) -> Self:
         """Return it as a training with another `cost` would give it, without reading the texts again."""
@@ -161,6 +169,8 @@ class SvmPro(Learner[SvmParams]):
         self.styles = previous.styles
         self.stale_changes = change.stale_changes
         self.margin_ratio = previous.margin_ratio
+        if previous.shifts:
+            self.shifts = previous.shifts
         self.scales = previous.scales or NumberScales(previous.features)
         self.paired_columns = renumbered_pairs(previous.paired_columns, previous.features, features)
         new_names = [label for label in classes_to_name(features) if label not in old]
@@ -200,7 +210,7 @@ class SvmPro(Learner[SvmParams]):
     def scores_without(self, rows: Ints) -> Floats:
         training_set = self._training_set()
         if not any(each.prior for each in self.prototypes):
-            return training_set.scores_without(self.prototypes, rows)
+            return self._shifted(training_set.scores_without(self.prototypes, rows))
         # Lessons since the training are scored with the prior, as new cases are. An older row helped to guess the
         # prior's labels, so it is scored without it, and stretched to make up for that. Lessons wear the stretch off.
         older_rows = max(len(self.data) - self.stale_changes, 0)
@@ -211,6 +221,11 @@ class SvmPro(Learner[SvmParams]):
         if not is_new.all():
             stretch = 1 + (self.margin_ratio - 1) * older_rows / len(self.data)
             scores[~is_new] = (training_set.scores_without(self.prototypes, rows)[~is_new] + 1) * stretch - 1
+        return self._shifted(scores)
+
+    def _shifted(self, scores: Floats) -> Floats:
+        if self.shifts:
+            scores += [self.shifts.get(each.label, 0.0) for each in self.prototypes]
         return scores
 
     def advice(self) -> Iterator[str]:
@@ -296,7 +311,7 @@ class SvmPro(Learner[SvmParams]):
             if self.embedder and embeddings is not None:
                 rows = rows[resemble_gibberish(self.embedder, self.embeddings, embeddings[rows])]
             scores[rows] = np.nan
-        return scores
+        return self._shifted(scores)
 
     @derived
     def _evidence_thresholds(self) -> Floats:
@@ -315,7 +330,8 @@ class SvmPro(Learner[SvmParams]):
         prototype = self.prototypes[winner]
         products = np.zeros(len(self.vocabulary))
         products[vector.indices] = prototype.at(vector.indices) * vector.values
-        leader = self.prototypes[int(self.weights.scores(vector).argmax())]
+        products[self.vocabulary.numbers(np.array([BIAS], np.uint64))] += self.shifts.get(prototype.label, 0.0)
+        leader = self.prototypes[int(self._shifted(self.weights.scores(vector)).argmax())]
         summary = similarity_summary(prototype.label, leader.label)
         return ScoreBreakdown(self.vectorizer, self.vocabulary, case, products).explanation(
             summary, self._nearest(vector, winner)

@@ -53,6 +53,19 @@ def test_each_special_value_gets_a_line_of_its_own(store):
         assert sign * line.points["yes"] > 1.5
 
 
+def test_a_thin_line_is_not_called_safe_where_most_of_its_rows_are_not(store):
+    """`late` says nearly all. In its top range, `late_before` is true of the few rows that are a little less bad."""
+    chance = np.random.default_rng(0)
+    late = chance.choice([0, 1], 6000, p=[0.85, 0.15])
+    late_before = np.where((late == 1) & (chance.random(6000) < 0.1), 5, chance.integers(0, 3, 6000))
+    log_odds = 6 * late - 3 + 0.3 * np.minimum(late_before, 2) - 2.5 * (late_before == 5)
+    rows = records({"late": late, "late_before": late_before, "class": drawn(log_odds, chance)})
+    model = card(store, rows, {"pairs": 0}, numeric=["late", "late_before"])
+    case = {"late": 1, "late_before": 5}
+    [line] = [rule for rule in model.query("rules") if "late_before" in rule.values and rule.test(case)]
+    assert line.support > 2 * np.count_nonzero(late_before == 5)
+
+
 def test_terms_and_lines_keep_to_their_limits_also_after_a_lesson(store):
     model = card(store, params={"terms": 2, "lines": 3})
     store.learn("m", [ROWS[7] | {"home": "castle", "class": "yes"}])

@@ -36,7 +36,7 @@ def test_a_weighted_sample_gives_the_populations_rate_also_after_lessons(store, 
     assert "w" not in model.show().columns
     assert mean_probability(model) == pytest.approx(RATE, rel=0.1)
     assert model.classifier.estimate.baseline == pytest.approx(1 - RATE, abs=0.02)
-    store.learn("m", NEW[:5])
+    store.learn("m", [row | {"debt": row["debt"] + 0.5} for row in NEW[:5]])
     store.forget("m", [1])
     assert mean_probability(model) == pytest.approx(RATE, rel=0.1)
 
