@@ -51,7 +51,9 @@ def read_rasa(source: Source, request: ReadRequest) -> Iterator[Table]:
         if intent is None:
             raise InputError(f"{source.at(item.line)} must have `intent:` and `examples:`.")
         if intent.kind != "scalar":
-            raise InputError(f"{source.at(intent.line)} has several intents, but kb gives one label a row.")
+            raise InputError(
+                f"{source.at(intent.line)} has several intents, but kb reads one for each example of a Rasa file."
+            )
         found = list(_examples(examples, source)) if examples else []
         if not found:
             log.warning("%s: the intent %r has no examples, so it is skipped.", source.at(intent.line), intent.text)

@@ -17,6 +17,7 @@ from ..answer_log.log import AnswerLog, check_days
 from ..answer_log.recorder import Recorder
 from ..learners.support.errors import KBError, NotFoundError
 from ..learners.support.json_values import Result
+from ..learners.tables.label_sets import given_label
 from ..learners.tables.table import Case, Table
 from ..monitoring.drift import Drift, drift_of_loaded
 from ..monitoring.outcomes import RecordedOutcomes, record
@@ -106,7 +107,12 @@ class Service:
         classifier = self.models.get(body.model).model.classifier
         schema, time_column = classifier.schema, "outcome time"
         rows = [
-            {"answer_id": each.id, schema.key or "key": each.key, schema.label: each.label, time_column: each.time}
+            {
+                "answer_id": each.id,
+                schema.key or "key": each.key,
+                schema.label: schema.label_cell(given_label(each.label)),
+                time_column: each.time,
+            }
             for each in body.outcomes
         ]
         self.recorder.flush()

@@ -21,7 +21,7 @@ INFINITIES = {sign + name: float(sign + "inf") for sign in ("", "+", "-") for na
 EXACT_INTEGERS = 2**53
 """Below this, a float holds every whole number."""
 
-ONE_VALUE = "kb takes one text or number a cell, and gives one label a row"
+ONE_VALUE = "kb takes one text or number a cell, and a list only in the label column"
 
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 _DECIMAL_COMMA = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?\d+,\d+", re.ASCII)

@@ -96,6 +96,11 @@ def test_each_form_gives_the_same_sets_in_training_retraining_evaluating_and_tea
     assert store.model("tickets").classify("the app crashes").label == ["login", "shipping"]
 
 
+def test_a_sparse_file_lists_its_labels_with_commas(store):
+    store.train("sparse", write_lines("rows.svm", ["1,2 1:1 2:1", "1 1:1", "2 2:1"]))
+    assert stored_labels(store, "sparse") == [["1", "2"], ["1"], ["2"]]
+
+
 def test_a_joined_column_is_refused_until_the_user_says_which_it_is(store):
     rows = as_text([row for row in TICKETS if row["tags"]], ",".join)
     with pytest.raises(kbstore.InputError, match=r"seems to join several labels.*multi_label"):

@@ -60,8 +60,7 @@ def test_a_public_file_trains_and_evaluates_whole(store, name, rows, width, clas
     [
         ("airline.arff", "is a date"),
         ("FilterTest.arff", "is a date"),
-        ("medical-train.arff", "one label a row"),
-        ("cooking.valid", "one label a row"),
+        ("medical-train.arff", "Name each of them with --label"),
     ],
 )
 def test_a_public_file_with_no_single_label_is_refused(door, name, reason):

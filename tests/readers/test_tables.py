@@ -217,10 +217,9 @@ def test_other_bytes_than_utf8_need_the_encoding(door, encoding):
         ("t.csv", "a,b,y\n", "no rows"),
         ("t.json", "[]", "no rows"),
         ("t.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged"),
-        ("t.csv", "text,tags / stew,food / gin,drink / punch,food|drink", "one label a row"),
-        ("t.jsonl", '{"text": "punch", "labels": ["food", "drink"]}', "one label a row"),
-        ("t.txt", "__label__food __label__drink punch", "one label a row"),
-        ("t.svm", "1,2 3:1", "one label a row"),
+        ("t.csv", "text,tags / stew,food / gin,drink / punch,food|drink", "seems to join several labels"),
+        ("t.jsonl", '{"text": ["punch"], "labels": ["food", "drink"]}', "a list only in the label column"),
+        ("t.jsonl", '{"text": "punch", "labels": [["food"], "drink"]}', "line 1"),
     ],
 )
 def test_a_bad_file_is_refused_and_makes_no_store(door, name, content, named):

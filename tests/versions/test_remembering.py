@@ -225,9 +225,13 @@ class Remembering(RuleBasedStateMachine):
     def new_moves(self, name):
         return len(self.store.moves(name)) - self.moves_before
 
+    def given(self, label):
+        """What kb is given, and must give back, for a class."""
+        return label
+
     def rows(self, labels):
         return [
-            {"id": word, "text": f"about {word}", "email": "unstored@example.org", "class": label}
+            {"id": word, "text": f"about {word}", "email": "unstored@example.org", "class": self.given(label)}
             for word, label in labels.items()
         ]
 
@@ -314,7 +318,7 @@ class Remembering(RuleBasedStateMachine):
         if label is None:
             change = self.store.forget(name + pointer, id_, author=author)
         else:
-            change = self.store.relabel(name + pointer, id_, to=label, author=author)
+            change = self.store.relabel(name + pointer, id_, to=self.given(label), author=author)
         self.corrected(name, pointer, change, "relabel" if label else "forget", word, label, author)
 
     @rule(name=names, old=st.sampled_from(CLASSES), author=authors)
@@ -480,14 +484,29 @@ class Remembering(RuleBasedStateMachine):
         found = []
         for each in loaded.query("instances"):
             source = "learn" if each.taught else "guess" if each.provisional else "data"
-            found.append((each.values["text"].split()[1], (each.label, source)))
-        assert sorted(found) == sorted(expected.items())
+            found.append((each.values["text"].split()[1], (each.as_dict()["label"], source)))
+        assert sorted(found) == sorted(
+            (word, (self.given(label), source)) for word, (label, source) in expected.items()
+        )
         for word, (label, source) in expected.items():
             if source == "learn":
-                assert loaded.classify(f"about {word}").label == label
+                assert loaded.classify(f"about {word}").label == self.given(label)
+
+
+class RememberingLabelSets(Remembering):
+    """The same with several labels a row: each class comes with a second label, which all rows have."""
+
+    def given(self, label):
+        return sorted([label, "known"])
+
+    def fit(self, name, labels, **options):
+        self.learner = self.learner.replace("bin-pro", "igtree")
+        return super().fit(name, labels, **options)
 
 
 TestRemembering = Remembering.TestCase
 TestRemembering.settings = hypothesis.settings(
     max_examples=25, stateful_step_count=25, derandomize=True, deadline=None, database=None
 )
+TestRememberingLabelSets = RememberingLabelSets.TestCase
+TestRememberingLabelSets.settings = hypothesis.settings(TestRemembering.settings, max_examples=8)

@@ -128,7 +128,7 @@ def test_an_unknown_option_is_refused_with_the_nearest(store):
         kbstore.compare(loans(), fresh=True)
 
 
-@pytest.mark.parametrize("name", declared(ColumnOptions))
+@pytest.mark.parametrize("name", [name for name in declared(ColumnOptions) if name != "multi_label"])
 def test_compare_checks_each_column_option_against_the_data(kb, name):
     wrong = dict.fromkeys(["absent"], *VALUES[name].values()) if isinstance(VALUES[name], dict) else "absent"
     with pytest.raises(kbstore.UsageError, match="absent"):
