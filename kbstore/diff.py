@@ -15,11 +15,12 @@ from .learners.answering.evaluation import labelled_rows
 from .learners.answering.performance import Performance, row_costs
 from .learners.answering.policy import Policy
 from .learners.columns.column import KIND_OPTIONS
+from .learners.columns.schema import row_weights
 from .learners.contract import Part
 from .learners.corrections.side_effects import verdict
 from .learners.encoding.same_case import HashedRows, pair_up
 from .learners.instances import Instance
-from .learners.support.arrays import Ints, Words
+from .learners.support.arrays import Floats, Ints, Words
 from .learners.support.json_values import KeyedResult, Result, to_json
 from .learners.tables.column import Cells
 from .learners.tables.label_sets import Label
@@ -155,7 +156,7 @@ def _with_answers(diff: Diff, old: Loaded, new: Loaded, data: Data, reading: Rea
     table = read(data, schema, **reading)
     old_answers = Model(Ref.parse(old.ref), old, lookups).classify_many(table)
     new_answers = Model(Ref.parse(new.ref), new, lookups).classify_many(table)
-    truths = _true_labels(new.classifier, table)
+    truths, weights = _true_labels(new.classifier, table)
     inputs, changed = schema.align(table), []
     for row, (was, now) in enumerate(zip(old_answers.labels, new_answers.labels, strict=True)):
         if was != now:
@@ -163,26 +164,35 @@ def _with_answers(diff: Diff, old: Loaded, new: Loaded, data: Data, reading: Rea
             judged = None if truth is None else verdict(truth, was, now)
             changed.append(ChangedAnswer(row + 1, inputs.record(row), was, now, truth, judged))
     newer = old if old.info.name == new.info.name and old.info.version > new.info.version else new
-    return replace(diff, answers=changed, performance=_compared(old_answers, new_answers, truths, newer))
+    return replace(diff, answers=changed, performance=_compared(old_answers, new_answers, truths, weights, newer))
 
 
-def _true_labels(classifier: Classifier, table: Table) -> Cells:
-    """Return each row's label, spelled as the model's class, or "" where it has none."""
-    schema, labels = classifier.schema, np.full(table.rows, "", object)
+def _true_labels(classifier: Classifier, table: Table) -> tuple[Cells, Floats]:
+    """Return each row's label, spelled as the model's class, or "" where it has none; and its weight."""
+    schema, labels, weights = classifier.schema, np.full(table.rows, "", object), np.ones(table.rows)
     table = schema.as_data_set(table)
     if schema.label_in(table) and (has_label := schema.has_label(table)).any():
-        labels[has_label] = labelled_rows(classifier, table).columns[schema.label].tolist()
-    return Cells.of(labels.tolist())
+        rows = labelled_rows(classifier, table)
+        labels[has_label], weights[has_label] = rows.columns[schema.label].tolist(), row_weights(rows)
+    return Cells.of(labels.tolist()), weights
 
 
-def _compared(old: Decisions, new: Decisions, truths: Cells, newer: Loaded) -> ComparedPerformance | None:
+def _compared(
+    old: Decisions, new: Decisions, truths: Cells, weights: Floats, newer: Loaded
+) -> ComparedPerformance | None:
     """Judge both versions' decisions for the rows that have a label, by the costs of the `newer` version."""
     rows = np.flatnonzero(~truths.holds(""))
     if not len(rows):
         return None
     policy = newer.classifier.policy
     before, after = (
-        Performance.of(policy, truths.take(rows), right=each.right(truths)[rows], abstained=each.abstained[rows])
+        Performance.of(
+            policy,
+            truths.take(rows),
+            right=each.right(truths)[rows],
+            abstained=each.abstained[rows],
+            weights=weights[rows],
+        )
         for each in (old, new)
     )
     return ComparedPerformance(len(rows), newer.ref, dict(policy.costs) if policy else {}, before, after)

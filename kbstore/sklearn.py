@@ -26,7 +26,7 @@ from .learners.corrections.log import Authorship
 from .learners.language.analyser import Names
 from .learners.multilabel.answers import LabelSetAnswers
 from .learners.support.arrays import Floats, Ints
-from .learners.support.errors import InputError, NotFoundError, listing, require, suggest
+from .learners.support.errors import InputError, NotFoundError, UsageError, listing, require, suggest
 from .learners.support.options import option
 from .learners.tables.column import Cells, NumberCells
 from .learners.tables.table import BARE, Table
@@ -61,6 +61,11 @@ _OPTIONS = {
 """The estimator's keyword-only arguments. It has no `label`, since the labels are `y`."""
 
 
+def _cannot_weigh(learner: object) -> bool:
+    kind = LEARNERS.get(str(learner).lower())
+    return kind is not None and not kind.honours_weight
+
+
 class _HidingSampleWeight:
     """Leaves `sample_weight` out of the signature of `fit` where the estimator's learner cannot weigh rows.
 
@@ -79,8 +84,7 @@ class _HidingSampleWeight:
     def __get__(self, estimator: "KBClassifier | None", owner: type | None = None) -> Callable[..., Any]:
         if estimator is None:
             return self.weighted
-        kind = LEARNERS.get(str(estimator.learner).lower())
-        return MethodType(self.unweighted if kind and not kind.honours_weight else self.weighted, estimator)
+        return MethodType(self.unweighted if _cannot_weigh(estimator.learner) else self.weighted, estimator)
 
 
 class KBClassifier(ClassifierMixin, BaseEstimator):
@@ -193,6 +197,9 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         arguments = {name: _with_names(_OPTIONS[name], getattr(self, name), names) for name in _OPTIONS}
         arguments |= {"learner": self.learner, "params": self.params, "label": label}
         if sample_weight is not None:
+            if _cannot_weigh(self.learner):
+                able = listing(name for name, kind in LEARNERS.items() if kind.honours_weight)
+                raise UsageError(f"{self.learner} cannot keep to a sample_weight. These learners can: {able}.")
             if arguments["weight"]:
                 raise InputError(f"Give sample_weight, or the column weight={arguments['weight']!r}, but not both.")
             arguments["weight"] = _unused_name(SAMPLE_WEIGHT, [*names, label])

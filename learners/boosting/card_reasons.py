@@ -35,9 +35,11 @@ class Wording(NamedTuple):
             column = features.nominal.index(self.axis.column)
             codes, places = np.unique(cases.codes[:, column], return_inverse=True)
             values = [None, MISSING_VALUE, *features.values[column]]
-            return np.array([self._of_value(values[code - UNSEEN]) for code in codes.tolist()], object)[places]
-        texts = [self._of_range(number, features) for number in range(int(self.range_of_bin.max()) + 1)]
-        return np.array(texts, object)[self.range_of_bin[stage_bins[self.stage][self.axis_number]]]
+            texts = [self._of_value(values[code - UNSEEN]) for code in codes.tolist()]
+        else:
+            places = self.range_of_bin[stage_bins[self.stage][self.axis_number]]
+            texts = [self._of_range(number, features) for number in range(int(self.range_of_bin.max()) + 1)]
+        return np.array(texts, np.object_).take(places)
 
     def expression(self, features: Features) -> Expression:
         """Return an expression for the same words."""

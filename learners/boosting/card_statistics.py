@@ -52,7 +52,7 @@ def information_values(learner: Scorecard) -> list[ColumnValue]:
     p is a line's share of the class, and q its share of the other rows (Siddiqi, "Credit Risk Scorecards", 2006).
     """
     card, binner = learner.stages[0]
-    ranges_of_axis = {term.axes[0]: term.down for term in card.terms if len(term.axes) == 1}
+    ranges_of_axis: dict[int, Ints] = {term.axes[0]: term.down for term in card.terms if len(term.axes) == 1}
     found = []
     for number, (axis, bins) in enumerate(zip(card.axes, binner.bins(learner.data.cases), strict=True)):
         ranges = ranges_of_axis.get(number)
@@ -69,7 +69,8 @@ def information_values(learner: Scorecard) -> list[ColumnValue]:
 def _weights_by_cell(learner: Scorecard, cells: Ints, count: int) -> tuple[Floats, Floats]:
     """Return cells by the classes of the sheet: the weight of each. The second result has one column: all weight."""
     data, class_count = learner.data, len(learner.features.classes)
-    by_class = np.bincount(cells * class_count + data.y, data.weights, count * class_count).reshape(count, class_count)
+    sums = np.bincount(cells * class_count + data.y, data.weights, count * class_count)
+    by_class = sums.astype(np.float64).reshape(count, class_count)
     return by_class[:, learner.outputs.class_numbers(learner.features)], by_class.sum(axis=1, keepdims=True)
 
 

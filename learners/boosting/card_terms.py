@@ -222,7 +222,7 @@ def boost_terms(
             points=cell_points.reshape(height, width, fold_count, output_count),
             hessians=cell_hessians.reshape(height, width, output_count) + 1e-9,
             support=np.bincount(cell_of_row, minlength=cell_count).reshape(height, width),
-            weights=np.bincount(cell_of_row, training.weights, cell_count).reshape(height, width),
+            weights=np.bincount(cell_of_row, training.weights, cell_count).astype(np.float64).reshape(height, width),
         )
         terms.append(term)
     return terms

@@ -119,7 +119,7 @@ def _main_grids(training: TrainingSet, limits: CardLimits) -> list[Grid]:
 def _strongest_grids(training: TrainingSet, terms: Sequence[DraftTerm], count: int) -> list[Grid]:
     """Return the grids of the terms with fixed cuts, and of as many others as make `count`, by their gain."""
     ranked = sorted(terms, key=lambda term: (not training.is_fixed[term.grid.axes[0]], -term.gain()))
-    return [term.grid for term in ranked[: max(count, np.count_nonzero(training.is_fixed))]]
+    return [term.grid for term in ranked[: max(count, int(training.is_fixed.sum()))]]
 
 
 def _calibration_slope(training: TrainingSet, fold_scores: Sequence[Floats]) -> float:

@@ -100,7 +100,7 @@ class Dataset:
     @derived
     def class_weights(self) -> Floats:
         """The total weight of each of `features.classes`."""
-        return np.bincount(self.y[self.order], self.weights[self.order], len(self.features.classes))
+        return np.bincount(self.y[self.order], self.weights[self.order], len(self.features.classes)).astype(np.float64)
 
     @derived
     def order(self) -> Ints:

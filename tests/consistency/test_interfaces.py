@@ -36,6 +36,14 @@ def test_http(version, server):
     assert_same_answers(server.post("/v1/classify", model=version.ref, cases=CASES)["answers"], version)
 
 
+def test_http_gives_the_ranked_reasons(grid, server):
+    version = grid.version("scorecard", "everything")
+    for cases in (CASES, CASES[:1]):
+        served = server.post("/v1/classify", model=version.ref, cases=cases, reasons=2, why="yes")["answers"]
+        assert [each["reasons"] for each in served] == version.model.classify_many(cases, reasons=2, why="yes").reasons
+        assert "explanation" not in served[0]
+
+
 def test_missing_and_misnamed_inputs_fare_alike_everywhere(version, server, kb):
     partial = {"income": 90.0, "home": "rent"}
     cases = [CASES[0], partial, {}, partial | {"arrears": 4}]

@@ -66,9 +66,17 @@ class StepBuffers(NamedTuple):
 
     @classmethod
     def empty(cls) -> Self:
-        by_lane = np.empty((MAX_CELLS, 2, LANES), np.float32), np.empty((MAX_CELLS, LANES), np.float32)
-        groups = np.zeros((4, MAX_CELLS), np.int64)
-        return cls(*by_lane, *groups, np.empty((MAX_CELLS, 2)), np.empty(MAX_CELLS), np.empty((MAX_CELLS, 2)))
+        return cls(
+            histogram=np.empty((MAX_CELLS, 2, LANES), np.float32),
+            odds_ratios=np.empty((MAX_CELLS, LANES), np.float32),
+            down_groups=np.empty(MAX_CELLS, np.int64),
+            across_groups=np.empty(MAX_CELLS, np.int64),
+            best_down_groups=np.zeros(MAX_CELLS, np.int64),
+            best_across_groups=np.zeros(MAX_CELLS, np.int64),
+            block_sums=np.empty((MAX_CELLS, 2)),
+            block_steps=np.empty(MAX_CELLS),
+            best_steps=np.empty((MAX_CELLS, 2)),
+        )
 
 
 @kernel(work=lambda terms, *_: CALLS_PER_TRAINING * 3 * terms.cells.size)
@@ -170,10 +178,10 @@ def _take_best_step(
             best_across[column] = across_groups[column]
     for column in range(width):
         for row in range(height):
-            cell, block = np.uint64(row * width + column), np.uint64(best_down[row] + best_across[column])
+            cell, best = np.uint64(row * width + column), np.uint64(best_down[row] + best_across[column])
             if best_gain:
-                points[cell] += best_steps[block, POINTS]
-            odds_ratios[cell, fold] = best_steps[block, ODDS_RATIO] if best_gain else 1
+                points[cell] += best_steps[best, POINTS]
+            odds_ratios[cell, fold] = best_steps[best, ODDS_RATIO] if best_gain else 1
     return best_gain
 
 

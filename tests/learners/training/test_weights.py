@@ -82,6 +82,7 @@ def test_evaluating_weighted_rows_equals_evaluating_their_copies(store):
     for figure in ("accuracy", "cost", "baseline", "auc", "ks", "average_precision", "log_loss", "macro_f1", "ece"):
         assert getattr(by_weight, figure) == pytest.approx(getattr(by_copies, figure)), figure
     assert by_weight.cut_offs.observed == pytest.approx(by_copies.cut_offs.observed)
+    assert store.diff("m@1", "m@1", on=weighted).performance.new.cost == pytest.approx(by_weight.cost)
     assert by_weight.interval[0] < by_copies.interval[0]
 
 
