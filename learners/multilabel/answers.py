@@ -17,7 +17,7 @@ from ..support.derived import derived
 from ..support.errors import UsageError
 from ..tables.column import Cells
 from ..tables.label_sets import cell_of, labels_of
-from .calibration import sigmoid
+from .calibration import LabelTable
 
 
 class LabelSetDecider(Decider, Protocol):
@@ -26,7 +26,7 @@ class LabelSetDecider(Decider, Protocol):
     always_labelled: bool
 
     @property
-    def lines(self) -> Floats: ...
+    def label_table(self) -> LabelTable: ...
     @property
     def taught_labels(self) -> dict[int, list[int]]: ...
 
@@ -57,7 +57,7 @@ class LabelSetAnswers(Answers):
         self.taught = classifier.lessons.find(cases) if use_lessons and classifier.lessons else {}
         self.rule = None
         self.refused = dict.fromkeys(cases.without_input(), NO_INPUT) | (refused or {})
-        self.thresholds: Floats = classifier.lines[2]
+        self.thresholds: Floats = classifier.label_table.thresholds
         """For each of the learner's labels, the probability from which it is given."""
         self.probabilities, self.chosen = self._learners_choice(classifier)
         """Rows by `classes`: each label's probability, and whether it is in the row's set, answered or not."""
@@ -74,9 +74,8 @@ class LabelSetAnswers(Answers):
         self.reasons = self._ranked_reasons(extras.reasons, extras.why) if extras.reasons else []
 
     def _learners_choice(self, classifier: LabelSetDecider) -> tuple[Floats, Flags]:
-        slopes, intercepts, thresholds = classifier.lines
-        probabilities = sigmoid(self.scores * slopes + intercepts)
-        chosen = probabilities >= thresholds
+        probabilities = classifier.label_table.probabilities(self.scores)
+        chosen = probabilities >= self.thresholds
         if classifier.always_labelled:
             chosen[np.arange(len(self)), probabilities.argmax(axis=1)] = True
         if self.uninformed.any():

@@ -1,11 +1,16 @@
 """From each label's score to its probability, and the probability from which the label is given.
 
-P(label) = sigmoid(slope · score + intercept), as in Platt scaling. A label's line is drawn towards the one that fits
-all labels together, so that a rare label borrows from the others.
+    P(label) = sigmoid(a + b·min(score − KNEE, 0) + c·max(score − KNEE, 0) + d·rival)
+
+This is Platt scaling with two additions. The line bends, because an SVM's scores crowd together below its margin. And
+the `rival`, the best score of the other labels, counts too, because where rows have few labels, one makes the others
+less likely. A label's weights are drawn towards those that fit all labels together, so a rare label borrows from the
+rest.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,41 +18,58 @@ from ..answering.calibration import Calibration
 from ..support.arrays import Flags, Floats, Ints
 from ..support.stored import expect
 
+KNEE, MAX_RIVAL = -0.5, 1.0
 MIN_POSITIVES = 50
 """With fewer held-out labels than this, a fit would be noise, so a label is given where its score is positive."""
 SHRINKAGE = 2.0
-"""The precision of the Gaussian prior that holds a label's slope and intercept near the common ones."""
-THRESHOLD_PRIOR_ROWS = 20
-"""A label with this many held-out rows has a threshold halfway between its own and the common one."""
+"""The precision of the Gaussian prior that holds a label's weights near the common ones."""
 MIN_SLOPE = 0.01
-NEWTON_STEPS = 30
-LABELS_PER_BLOCK = 32
-MAX_COMMON_SCORES = 100_000
+NEWTON_STEPS, LAST_STEP = 30, 0.02
+LABELS_PER_BLOCK = 16
+MAX_COMMON_SCORES = 30_000
+MACRO_WEIGHT = 0.5
+"""The thresholds maximise the micro F1 plus this much of the macro F1."""
+THRESHOLD_PRIOR_ROWS = 10
+"""The F1 of a label with this many held-out rows is taken to be halfway between its measured one and the micro F1."""
 
-Line = tuple[float, float, float]
-"""A slope, an intercept, and the threshold on the probability."""
+Settings = tuple[float, ...]
+"""One label's weights a, b, c and d, and then its threshold."""
+
+
+class LabelTable(NamedTuple):
+    """The calibration of some labels, as arrays with a column for each."""
+
+    weights: Floats
+    thresholds: Floats
+
+    def probabilities(self, scores: Floats) -> Floats:
+        """Return the probabilities for `scores`, which are rows by labels."""
+        intercept, below, above, rival = self.weights
+        from_knee = scores - KNEE
+        return sigmoid(intercept + np.where(from_knee < 0, below, above) * from_knee + rival * _rivals(scores))
 
 
 @dataclass(eq=False)
 class LabelCalibration(Calibration):
-    """A `Line` for each label. It has no temperature and no out-of-scope threshold."""
+    """The `Settings` of each label. It has no temperature and no out-of-scope threshold."""
 
-    common: Line = (1.0, 0.0, 0.5)
-    """The line of any label that `lines` lacks, such as one that a lesson brought."""
-    lines: dict[str, Line] = field(default_factory=dict)
+    common: Settings = ()
+    """Those of any label that `by_label` lacks, such as one that a lesson brought."""
+    by_label: dict[str, Settings] = field(default_factory=dict)
 
     def validate(self) -> None:
         expect(self.threshold is None and type(self.rows) is int, "a number of rows, and no out-of-scope threshold")
-        for slope, intercept, threshold in (self.common, *self.lines.values()):
-            expect(0 < slope < np.inf and np.isfinite(intercept) and 0 < threshold < 1, "a rising line and a threshold")
+        for each in (self.common, *self.by_label.values()):
+            _, below, above, _, threshold = each
+            expect(np.isfinite(each).all() and min(below, above) > 0 and 0 < threshold < 1, "slopes and a threshold")
 
     @property
     def is_fitted(self) -> bool:
         return True
 
-    def table(self, labels: Sequence[str]) -> Floats:
-        """Return the slopes, the intercepts and the thresholds of these labels, as three rows."""
-        return np.array([self.lines.get(label, self.common) for label in labels]).T.copy()
+    def table(self, labels: Sequence[str]) -> LabelTable:
+        settings = np.array([self.by_label.get(label, self.common) for label in labels]).T.copy()
+        return LabelTable(settings[:-1], settings[-1])
 
 
 def sigmoid(logits: Floats) -> Floats:
@@ -55,68 +77,74 @@ def sigmoid(logits: Floats) -> Floats:
     return probabilities
 
 
+def _rivals(scores: Floats) -> Floats:
+    """Return, for each row and label, the best score of the other labels. Beyond the margin it says no more."""
+    if scores.shape[1] == 1:
+        return np.zeros_like(scores)
+    second, first = np.partition(scores, -2, axis=1)[:, -2:].T[:, :, None]
+    rivals: Floats = np.where(scores == first, second, first).clip(-MAX_RIVAL, MAX_RIVAL)
+    return rivals
+
+
 def fit_labels(scores: Floats, truth: Flags, labels: Sequence[str], *, slope: float, rows: int) -> LabelCalibration:
     """Fit a calibration to held-out `scores` and their `truth`, both rows by `labels`.
 
-    `slope` is the one to expect of the learner, and `rows` is how many instances it has.
+    `slope` is that of the log odds in the score to expect of the learner, and `rows` is how many instances it has.
     """
+    expected = np.array([slope * KNEE, slope, slope, 0.0])
     if truth.sum() < MIN_POSITIVES:
-        return LabelCalibration(votes=False, rows=rows, common=(slope, 0.0, 0.5))
-    step = max(truth.size // MAX_COMMON_SCORES, 1)
-    common = _logistic_fit(scores[::step].reshape(-1, 1), truth[::step].reshape(-1, 1), (slope, 0.0))[:, 0]
+        return LabelCalibration(votes=False, rows=rows, common=(*expected.tolist(), 0.5))
+    arrays = scores.T, _rivals(scores).T, truth.T
+    sample = slice(max(MAX_COMMON_SCORES * len(truth) // truth.size, MIN_POSITIVES * 10))
+    common = _logistic_fit(*(each[:, sample].reshape(1, -1) for each in arrays), prior=expected)[0]
     blocks = [slice(start, start + LABELS_PER_BLOCK) for start in range(0, len(labels), LABELS_PER_BLOCK)]
-    slopes, intercepts = np.hstack([_logistic_fit(scores[:, each], truth[:, each], tuple(common)) for each in blocks])
-    common_threshold, thresholds = _thresholds(sigmoid(scores * slopes + intercepts), truth)
-    lines = zip(slopes.tolist(), intercepts.tolist(), thresholds.tolist(), strict=True)
+    weights = np.vstack([_logistic_fit(*(each[block] for each in arrays), prior=common) for block in blocks])
+    common_threshold, thresholds = _thresholds(LabelTable(weights.T, np.empty(0)).probabilities(scores), truth)
     return LabelCalibration(
         votes=False,
         rows=rows,
-        common=(float(common[0]), float(common[1]), common_threshold),
-        lines=dict(zip(labels, lines, strict=True)),
+        common=(*common.tolist(), common_threshold),
+        by_label=dict(zip(labels, map(tuple, np.column_stack([weights, thresholds]).tolist()), strict=True)),
     )
 
 
-def _logistic_fit(scores: Floats, truth: Flags, prior: Sequence[float]) -> Floats:
-    """Return the slopes and the intercepts of all columns, as two rows, by Newton's method with a bounded step."""
-    scores = scores.astype(np.float64)
-    slopes, intercepts = (np.full(scores.shape[1], start) for start in prior)
+def _logistic_fit(scores: Floats, rivals: Floats, truth: Flags, prior: Floats) -> Floats:
+    """Return the weights of each label, by Newton's method with a bounded step. The arrays are labels by rows."""
+    from_knee = scores.astype(np.float64) - KNEE
+    inputs = np.stack([np.ones_like(from_knee), from_knee.clip(max=0), from_knee.clip(min=0), rivals], axis=1)
+    weights = np.tile(prior, (len(scores), 1))
     for _ in range(NEWTON_STEPS):
-        probabilities = sigmoid(scores * slopes + intercepts)
-        errors, weights = probabilities - truth, probabilities * (1 - probabilities)
-        slope_gradient = np.einsum("ij,ij->j", errors, scores) + SHRINKAGE * (slopes - prior[0])
-        intercept_gradient = errors.sum(axis=0) + SHRINKAGE * (intercepts - prior[1])
-        weighted = weights * scores
-        slope_hessian = np.einsum("ij,ij->j", weighted, scores) + SHRINKAGE
-        mixed_hessian, intercept_hessian = weighted.sum(axis=0), weights.sum(axis=0) + SHRINKAGE
-        determinant = slope_hessian * intercept_hessian - mixed_hessian**2
-        slope_step = (intercept_hessian * slope_gradient - mixed_hessian * intercept_gradient) / determinant
-        intercept_step = (slope_hessian * intercept_gradient - mixed_hessian * slope_gradient) / determinant
-        largest = np.maximum(
-            np.maximum(np.abs(slope_step) / np.maximum(slopes / 2, 0.25), np.abs(intercept_step)), 1e-9
-        )
-        damping = np.minimum(1 / largest, 1.0)
-        slopes = np.maximum(slopes - damping * slope_step, MIN_SLOPE)
-        intercepts = intercepts - damping * intercept_step
-        if largest.max() < 0.01:
+        probabilities = sigmoid(weights[:, None] @ inputs)
+        errors, variances = probabilities - truth[:, None], probabilities * (1 - probabilities)
+        gradient = inputs @ errors.swapaxes(1, 2) + SHRINKAGE * (weights - prior)[:, :, None]
+        hessian = (inputs * variances) @ inputs.swapaxes(1, 2) + SHRINKAGE * np.eye(len(prior))
+        step = np.linalg.solve(hessian, gradient)[:, :, 0]
+        # A slope multiplies scores that may be large, so it changes by at most half of itself.
+        limits = np.maximum(np.abs(weights) / 2, [1.0, 0.25, 0.25, 1.0])
+        new = weights - step / np.maximum((np.abs(step) / limits).max(axis=1, keepdims=True), 1)
+        new[:, 1:3] = new[:, 1:3].clip(min=MIN_SLOPE)
+        change, weights = np.abs(new - weights).max(), new
+        if change < LAST_STEP:
             break
-    return np.array([slopes, intercepts]).round(4)
+    return weights.round(4)
 
 
 def _thresholds(probabilities: Floats, truth: Flags) -> tuple[float, Floats]:
     """Return the common threshold, and each label's.
 
-    For calibrated probabilities, the threshold that maximises F1 is half of that F1 (Lipton et al. 2014). This is
-    steadier than the best threshold itself. Half of the micro F1 suits the common labels, and half of a label's own
-    F1 suits the macro F1, so the two are averaged.
+    For calibrated probabilities, the threshold that maximises F1 is half of that F1 (Lipton et al. 2014), which is
+    steadier than the best threshold of the sample. So half of the micro F1 suits the micro F1, and half of a label's
+    own suits the macro F1. The rarer a label, the more one of its rows moves the macro F1, and the more its own counts.
     """
     grid = np.arange(1, 11) / 20
     positives = truth.sum(axis=0)
     given = np.array([(probabilities >= cut).sum(axis=0) for cut in grid])
     hits = np.array([((probabilities >= cut) & truth).sum(axis=0) for cut in grid])
-    common = max(float(f1(hits.sum(axis=1), given.sum(axis=1), positives.sum()).max()) / 2, grid[0])
-    own = f1(hits, given, positives).max(axis=0) / 2
-    trust = 0.5 * positives / (positives + THRESHOLD_PRIOR_ROWS)
-    return round(common, 4), (trust * own + (1 - trust) * common).round(4)
+    common = max(float(f1(hits.sum(axis=1), given.sum(axis=1), positives.sum()).max()) / 2, float(grid[0]))
+    trust = positives / (positives + THRESHOLD_PRIOR_ROWS)
+    own = trust * f1(hits, given, positives).max(axis=0) / 2 + (1 - trust) * common
+    rarity = MACRO_WEIGHT * positives.mean() / np.maximum(positives, 1)
+    return round(common, 4), ((common + rarity * own) / (1 + rarity)).clip(min=grid[0]).round(4)
 
 
 def f1(hits: Ints, given: Ints, positives: Ints) -> Floats:

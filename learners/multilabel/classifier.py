@@ -16,7 +16,7 @@ from ..support.derived import derived
 from ..support.stored import expect
 from ..tables.label_sets import NO_LABELS, cell_of, labels_of
 from .answers import LabelSetAnswers
-from .calibration import LabelCalibration, fit_labels, sigmoid
+from .calibration import LabelCalibration, LabelTable, fit_labels
 from .estimate import estimate_of, label_curves
 
 ENOUGH_ROWS = 10_000
@@ -35,9 +35,9 @@ class MultiLabelClassifier(Classifier):
     def __init__(self, *parts: Any, **named_parts: Any) -> None:
         super().__init__(*parts, **named_parts)
         rows, labels = self.learned.data.rows, self.learned.features.classes
-        if not self.calibration.lines.keys() <= set(labels):  # The name of an erased label must not stay behind.
-            lines = {label: line for label, line in self.calibration.lines.items() if label in labels}
-            self.calibration = self.calibration.replace(lines=lines)
+        if not self.calibration.by_label.keys() <= set(labels):  # The name of an erased label must not stay behind.
+            kept = {label: each for label, each in self.calibration.by_label.items() if label in labels}
+            self.calibration = self.calibration.replace(by_label=kept)
         self.always_labelled = not (rows.table.columns[self.schema.label].holds(NO_LABELS) & rows.from_data).any()
 
     def _validate_labels(self) -> None:
@@ -49,8 +49,8 @@ class MultiLabelClassifier(Classifier):
             expect(all(type(each) is str for each in labels) and cell_of(labels) == cell, "sorted lists of labels")
 
     @derived
-    def lines(self) -> Floats:
-        """The slopes, intercepts and thresholds of the learner's labels."""
+    def label_table(self) -> LabelTable:
+        """The calibration and the thresholds of the learner's labels."""
         return self.calibration.table(self.learner.features.classes)
 
     @derived
@@ -75,9 +75,8 @@ class MultiLabelClassifier(Classifier):
         return LabelSetAnswers(self, cases, scores, use_lessons=use_lessons)
 
     def confidences_of(self, scores: Floats) -> Floats:
-        slopes, intercepts, _ = self.lines
         shares = self.learner.features.class_counts / len(self.base)
-        return np.where(np.isnan(scores), shares, sigmoid(scores * slopes + intercepts))
+        return np.where(np.isnan(scores), shares, self.label_table.probabilities(scores))
 
     def measured(self, held: HeldOut, optimism: float = 0.0) -> Self:
         data = self.learner.data

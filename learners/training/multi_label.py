@@ -13,7 +13,7 @@ from ..columns.schema import Schema
 from ..contract import Learner
 from ..encoding.dataset import Dataset, Rows
 from ..instances import InstanceBase
-from ..multilabel.calibration import MIN_POSITIVES, LabelCalibration, sigmoid
+from ..multilabel.calibration import MIN_POSITIVES, LabelCalibration
 from ..multilabel.classifier import ENOUGH_ROWS, MultiLabelClassifier, calibrate, true_labels
 from ..multilabel.heads import HEADS
 from ..prototypes.svm.svm_pro import SvmPro
@@ -104,10 +104,9 @@ def _measured(learner: Learner[Any], params: Mapping[str, object]) -> _Trial:
     truth = true_labels(learner, answered)
     if not truth.any():
         return _Trial(learner, params, held, calibration, 0.0, 0.0)
-    slopes, intercepts, _ = calibration.table(learner.features.classes)
-    logits = answered.scores * slopes + intercepts
-    first_is_right = truth[np.arange(len(truth)), logits.argmax(axis=1)][truth.any(axis=1)]
-    loss = -np.log(sigmoid(np.where(truth, logits, -logits))).sum(axis=1).mean()
+    probabilities = calibration.table(learner.features.classes).probabilities(answered.scores)
+    first_is_right = truth[np.arange(len(truth)), probabilities.argmax(axis=1)][truth.any(axis=1)]
+    loss = -np.log(np.where(truth, probabilities, 1 - probabilities)).sum(axis=1).mean()
     return _Trial(learner, params, held, calibration, float(first_is_right.mean()), float(loss))
 
 
