@@ -1,7 +1,9 @@
 """A real `kb serve` for tests, on a free loopback port."""
 
 import re
+import socket
 import subprocess
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,9 +16,9 @@ ROLES = {"answer": "app", "review": "reviewer", "admin": "owner"}
 
 
 class Serving:
-    def __init__(self, store, location, process, tokens):
+    def __init__(self, store, location, process, tokens, url=None):
         self.store, self.location, self.process, self.tokens = store, location, process, tokens
-        self.url = re.search(r"http://\S+", process.stdout.readline())[0]
+        self.url = url or re.search(r"http://\S+", process.stdout.readline())[0]
         # No connection is kept, so that requests spread over the workers.
         self.http = pytest.importorskip("httpx2").Client(
             base_url=self.url, trust_env=False, timeout=120, headers={"Connection": "close"}
@@ -61,6 +63,36 @@ def serving(store, location, *options, tokens=True, **process_options):
         finally:
             process.terminate()
             process.wait(120)
+
+
+@contextmanager
+def serving_here(store, location, **options):
+    """A server on a thread of this process, so that the `clock` fixture and patches reach it."""
+    uvicorn = pytest.importorskip("uvicorn")
+    from kbstore.server import create_app
+    from kbstore.server.workers import TimedProtocol
+
+    tokens = {role: store.tokens.add(name, role) for role, name in ROLES.items()}
+    running = uvicorn.Server(uvicorn.Config(create_app(location, **options), http=TimedProtocol, log_config=None))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        server = Serving(store, location, None, tokens, f"http://127.0.0.1:{listener.getsockname()[1]}")
+        thread = threading.Thread(target=running.run, args=[[listener]])
+        thread.start()
+        try:
+            with server.http:
+                yield server
+        finally:
+            running.should_exit = True
+            thread.join()
+
+
+def logged_in(server, role):
+    """The headers that a browser would send after following a login link."""
+    reply = server.get("/login", token=server.tokens.get(role, role), role=None, status=303)
+    server.http.cookies.clear()
+    cookie = {"Cookie": reply.headers["set-cookie"].partition(";")[0]}
+    page = server.request("GET", "/docs", role=None, headers=cookie).text
+    return cookie | {"X-CSRF-Token": re.search(r'data-csrf="(\w+)"', page)[1]}
 
 
 def eventually(condition, seconds=30):

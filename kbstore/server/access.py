@@ -1,55 +1,57 @@
 """Authentication and roles. Programs send a token in a header. Browsers send a cookie, and need more checks."""
 
-import asyncio
 import hmac
+import time
 from collections.abc import Callable, Coroutine, Iterable
 from contextlib import suppress
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from fastapi import Depends, HTTPException, Request, Response
+from fastapi import Depends, HTTPException, Request
 
 from ..learners.support.errors import KBError
 from ..store import Store
 from ..tokens import TokenInfo, Tokens, digest, session_key
+from .background import SharedCall
+from .logins import ENDED_SECTION, Login
 
-COOKIE = "kb_session"
-SESSION_SECONDS = 12 * 3600
 LOOPBACK = frozenset({"127.0.0.1", "localhost", "::1"})
 TOKEN_READ_TIMEOUT_SECONDS = 2
 """How long a request waits for the store's server, before it uses the tokens that were last read."""
 
 
 class Access:
-    """The store's tokens, read again whenever the store has changed, so that revoking works at once."""
+    """The store's tokens and ended logins, read again whenever it has changed, so that revoking works at once."""
 
     def __init__(self, store: Store, hosts: Iterable[str], *, remote: bool) -> None:
         self._store, self._remote = store, remote
         self._hosts = LOOPBACK | {_host_name(host) for host in hosts}
         self._stamp = store.stamp()
         self._tokens = Tokens(store).by_digest()
-        self._reading: asyncio.Task[None] | None = None
+        self._ended_logins = store.settings(ENDED_SECTION)
+        self._reading = SharedCall(self._read_tokens)
 
     async def identify(self, request: Request) -> TokenInfo:
         """The token behind a request. Raises `HTTPException` if there is none, or if a browser's checks fail."""
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return await self.token_of(session_key(token.strip()))
-        if (key := request.cookies.get(COOKIE)) is None:
+        if (login := Login.of(request)) is None:
             raise _unauthorized("Send a token in the header `Authorization: Bearer TOKEN`. `kb token add` makes one.")
         self.check_browser(request)
+        await self._refresh_tokens()
+        tokens = self._tokens
+        token_hash = login.token_hash(tokens)
+        if token_hash is None or login.id in self._ended_logins or login.expires <= time.time():
+            raise _unauthorized("The login has ended. Log in again.")
         sent_csrf_token = request.headers.get("x-csrf-token", "")
-        if request.method != "GET" and not hmac.compare_digest(sent_csrf_token.encode(), csrf_token(key).encode()):
+        if request.method != "GET" and not hmac.compare_digest(sent_csrf_token.encode(), login.csrf_token.encode()):
             raise HTTPException(403, "The page is out of date, or the request came from another site. Reload the page.")
-        return await self.token_of(key)
+        return tokens[token_hash]
 
     async def token_of(self, key: str) -> TokenInfo:
         """The token with this session key."""
-        if self._remote:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._refresh_tokens(), TOKEN_READ_TIMEOUT_SECONDS)
-        elif self._file_changed():
-            await self._refresh_tokens()
+        await self._refresh_tokens()
         if (token := self._tokens.get(digest(key))) is None:
             raise _unauthorized("The token is unknown, or was revoked.")
         return token
@@ -71,30 +73,23 @@ class Access:
             return False
 
     async def _refresh_tokens(self) -> None:
-        """Wait for a read of the tokens that began after this call did. Requests that arrive together share one."""
-        if self._reading is not None and not self._reading.done():
-            await asyncio.shield(self._reading)
-        if self._reading is None or self._reading.done():
-            self._reading = asyncio.create_task(asyncio.to_thread(self._read_tokens))
-        await asyncio.shield(self._reading)
+        if self._remote:
+            await self._reading.wait(TOKEN_READ_TIMEOUT_SECONDS)
+        elif self._file_changed():
+            await self._reading.wait(None)
 
     def _read_tokens(self) -> None:
         with suppress(KBError):  # While the store is unreachable, answering goes on.
             stamp = self._store.stamp()
             if stamp != self._stamp:
                 self._tokens = Tokens(self._store).by_digest()
+                self._ended_logins = self._store.settings(ENDED_SECTION)
                 self._stamp = stamp
 
 
-def csrf_token(key: str) -> str:
-    """The token by which a page proves that it came from this server. Another site cannot read it."""
-    return hmac.new(key.encode(), b"csrf", "sha256").hexdigest()
-
-
-def start_session(request: Request, response: Response, key: str) -> None:
-    """Set the session cookie. It is marked Secure except on loopback, where some browsers would not send it back."""
-    is_local_http = request.url.scheme == "http" and _host_name(request.headers.get("host", "")) in LOOPBACK
-    response.set_cookie(COOKIE, key, max_age=SESSION_SECONDS, secure=not is_local_http, httponly=True, samesite="lax")
+def is_local_http(request: Request) -> bool:
+    """Whether it came to loopback without TLS. Some browsers would not send a Secure cookie there."""
+    return request.url.scheme == "http" and _host_name(request.headers.get("host", "")) in LOOPBACK
 
 
 def needs(role: str) -> Callable[[Request], Coroutine[Any, Any, TokenInfo]]:

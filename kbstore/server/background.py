@@ -1,5 +1,6 @@
-"""Background threads: periodic work, and watching the parent process."""
+"""Background threads: periodic work, work that requests share, and watching the parent process."""
 
+import asyncio
 import logging
 import multiprocessing
 import os
@@ -7,6 +8,8 @@ import signal
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 
 log = logging.getLogger("kbstore")
 ERROR_LOG_INTERVAL_SECONDS = 60
@@ -46,6 +49,22 @@ class PeriodicTask:
                 if time.monotonic() >= quiet_until:
                     quiet_until = time.monotonic() + ERROR_LOG_INTERVAL_SECONDS
                     log.error("%s", error)
+
+
+class SharedCall:
+    """Calls `work` on a thread for requests that wait for it. Those that arrive together share one call."""
+
+    def __init__(self, work: Callable[[], object]) -> None:
+        self._work, self._thread = work, ThreadPoolExecutor(1)
+        self._latest: Future[object] | None = None
+
+    async def wait(self, seconds: float | None) -> None:
+        """Wait for a call that begins after now, but no longer than `seconds`."""
+        call = self._latest
+        if call is None or call.running() or call.done():
+            call = self._latest = self._thread.submit(self._work)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.shield(asyncio.wrap_future(call)), seconds)
 
 
 def end_with_parent(signal_number: signal.Signals) -> None:

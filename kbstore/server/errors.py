@@ -1,6 +1,7 @@
 """Errors as replies: a page for a browser, and otherwise JSON with the message that the command line would print."""
 
 import logging
+import re
 from typing import Any
 
 from fastapi import Request, Response
@@ -15,17 +16,23 @@ from .pages.rendering import render
 log = logging.getLogger("kbstore")
 _STATUS = {InputError: 400, UsageError: 400, NotFoundError: 404, StoreError: 503, KBError: 409}
 MAX_VALIDATION_ERRORS = 3
+_COMMAND_ADVICE = re.compile(r"(?<=[.?]) [^.?]*\bkb (corrections|log|list|query|retract|rollback|tag)\b[^.]*\.?")
+"""A sentence that advises a command for which there is a page."""
 
 
 def error_response(request: Request, error: Exception) -> Response:
     """The reply for any exception. One that kb did not raise on purpose is logged, and not shown."""
     status, message = _status_and_message(error)
+    if "authorization" not in request.headers:
+        message = _COMMAND_ADVICE.sub("", message)
     headers = error.headers if isinstance(error, HTTPException) else None
     if "text/html" not in request.headers.get("accept", "") or request.state.path.startswith("/v1/"):
         return JSONResponse({"error": message}, status, headers)
+    if status == 401 and request.state.path == "/login":
+        return render(request, "login.html", status, message=message, wanted=request.query_params.get("wanted", ""))
     if status == 401:
-        tried_to_log_in = request.state.path == "/login"
-        return render(request, "login.html", status=status, message=message if tried_to_log_in else "")
+        wanted = f"{request.state.path}?{request.url.query}".strip("/?")
+        return render(request, "login.html", status, message="", wanted=wanted)
     return render(request, "error.html", status=status, message=message)
 
 

@@ -6,6 +6,7 @@ from fastapi import HTTPException, Request, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from .answering import Answerer
+from .background import SharedCall
 from .bodies import ClassifyBody, validated
 from .errors import error_response
 from .service import Service
@@ -14,6 +15,7 @@ MEGABYTE = 1 << 20
 MAX_BODY_BYTES = 4 * MEGABYTE
 MAX_UPLOAD_BYTES = 32 * MEGABYTE
 MAX_PUBLIC_BYTES = MEGABYTE
+LOG_WAIT_SECONDS = 5
 _CONTENT_SECURITY_POLICY = (
     b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     b"form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
@@ -31,17 +33,21 @@ class RequestMiddleware:
 
     def __init__(self, app: ASGIApp, service: Service, answerer: Answerer) -> None:
         self._app, self._service, self._answerer = app, service, answerer
+        self._has_lifespan = False
+        self._logging = SharedCall(lambda: service.recorder.flush())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
+            self._has_lifespan |= scope["type"] == "lifespan"
             await self._app(scope, receive, send)
             return
         started, status = time.perf_counter(), 0
-        path = scope["path"].removeprefix(scope.get("root_path", ""))
+        root = scope.get("root_path", "")
+        path = scope["path"].removeprefix(root)
         public = path in ("/health", "/login") or path.startswith("/static/")
         skips_routing = path == "/v1/classify" and scope["method"] == "POST"
         request = Request(scope)
-        request.state.path = path
+        request.state.root, request.state.path = root, path
         self._service.start()
 
         async def send_with_headers(message: Message) -> None:
@@ -66,6 +72,10 @@ class RequestMiddleware:
         finally:
             route = path if skips_routing else getattr(scope.get("route"), "path", "other")
             self._service.metrics.count_request(route, status, time.perf_counter() - started)
+        if not self._has_lifespan and self._service.logging and path in ("/v1/classify", "/v1/explain"):
+            # A mounted application is not told of its host's shutdown, but the host waits for the requests under way.
+            # So this one, whose reply has been sent, lasts until its answers are in the log.
+            await self._logging.wait(LOG_WAIT_SECONDS)
 
     async def _classify(self, request: Request) -> Response:
         """Reply to `/v1/classify` directly. FastAPI's routing and dependencies cost as much as answering a sentence."""

@@ -12,7 +12,6 @@ from functools import partial
 import uvicorn
 from fastapi import FastAPI
 from uvicorn.config import STARTUP_FAILURE
-from uvicorn.supervisors import Multiprocess
 
 from ..answer_log.log import AnswerLog
 from ..answer_log.recorder import Recorder
@@ -23,9 +22,9 @@ from .app import application
 from .background import end_with_parent
 from .metrics import SHARED_FOLDER_VARIABLE
 from .service import ServerSettings, scratch_folder
+from .workers import FINISH_REQUESTS_SECONDS, SHUTDOWN_SECONDS, Supervisor, TimedProtocol
 
 logger = logging.getLogger("kbstore")
-SHUTDOWN_SECONDS = 60
 FIRST_TOKEN = "admin"
 
 
@@ -76,14 +75,15 @@ def serve(
             partial(_worker, settings),
             factory=True,
             workers=workers,
+            http=TimedProtocol,
             ws="none",
             log_level="warning",
             access_log=False,  # URLs can hold a login token or a search.
             server_header=False,
-            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+            timeout_graceful_shutdown=FINISH_REQUESTS_SECONDS,
             timeout_worker_healthcheck=SHUTDOWN_SECONDS,
         )
-        supervisor = Multiprocess(config, [listener])
+        supervisor = Supervisor(config, [listener])
         supervisor.run()
         if any(process.exitcode == STARTUP_FAILURE for process in supervisor.processes):
             raise KBError("A worker could not start.")

@@ -1,4 +1,5 @@
 import itertools
+import time
 
 import pytest
 from serving import serving
@@ -23,3 +24,22 @@ def server(tmp_path_factory):
 def intents(server):
     """The name of a new text model on the shared server."""
     return server.store.train(f"intents{next(_numbers)}", EXAMPLES / "intents.csv").name
+
+
+class Clock:
+    def __init__(self):
+        self._real_time, self._ahead = time.time, 0
+
+    def time(self):
+        return self._real_time() + self._ahead
+
+    def advance(self, seconds):
+        self._ahead += seconds
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Whatever expires reads `time.time`, which `advance` moves on. It reaches the servers of `serving_here`."""
+    clock = Clock()
+    monkeypatch.setattr(time, "time", clock.time)
+    return clock

@@ -2,21 +2,13 @@ import re
 from pathlib import Path
 
 import pytest
+from serving import logged_in
 from support import EXAMPLES, json_lines
 
 from kbstore import NotFoundError, UsageError
 
 HTML = {"Accept": "text/html"}
 PAGES = ["/", "/model", "/review", "/history", "/diff", "/learned", "/examples", "/drift"]
-
-
-def logged_in(server, role):
-    """The headers that a browser would send after following a login link."""
-    reply = server.get("/login", token=server.tokens.get(role, role), role=None, status=303)
-    server.http.cookies.clear()
-    cookie = {"Cookie": reply.headers["set-cookie"].partition(";")[0]}
-    page = server.request("GET", "/docs", role=None, headers=cookie).text
-    return cookie | {"X-CSRF-Token": re.search(r'data-csrf="(\w+)"', page)[1]}
 
 
 def test_tokens_are_added_listed_and_removed_and_only_hashes_are_stored(store, kb):
@@ -75,7 +67,7 @@ def test_the_cookie_is_not_the_token_and_is_secure_behind_a_proxy(server):
     server.http.cookies.clear()
     assert all(part in cookie for part in ("HttpOnly", "Secure", "SameSite=lax"))
     assert server.tokens["review"] not in cookie
-    server.get("/v1/models", role=re.search(r"=(\w+);", cookie)[1], status=401)
+    server.get("/v1/models", role=re.search(r"\.(\w+);", cookie)[1], status=401)
 
 
 def test_a_browser_changes_nothing_without_the_pages_proof(server, intents):
@@ -89,7 +81,7 @@ def test_a_browser_changes_nothing_without_the_pages_proof(server, intents):
 
 
 def test_pages_are_not_served_under_another_host_name(server):
-    other = {"Host": "other.example"}
+    other = {"Host": f"other.example:{server.http.base_url.port}"}
     reply = server.request("GET", "/", role=None, headers=logged_in(server, "admin") | other | HTML, status=400)
     assert "--allow-host other.example" in reply.text
     server.request("GET", f"/login?token={server.tokens['admin']}", role=None, headers=other, status=400)

@@ -5,6 +5,8 @@ import re
 import resource
 import signal
 import socket
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +15,7 @@ from pathlib import Path
 
 import pytest
 from servers import postgresql
-from serving import descendants, eventually, serving
+from serving import descendants, eventually, serving, serving_here
 from support import EXAMPLES, run_kb
 
 import kbstore
@@ -146,6 +148,7 @@ def test_a_host_mounts_the_application_under_a_prefix(store):
         assert client.get("/kb/health").status_code == 200
         assert client.get("/kb/v1/models").status_code == 401
         page = client.get(f"/kb/login?token={token}")
+        assert "; Path=/kb;" in page.history[0].headers["set-cookie"]
         assert 'href="/kb/review?model=intents"' in page.text
         assert client.get("/kb/static/base.css").status_code == 200
         lesson = {"model": "intents", "examples": [{"case": "bedtime", "label": "sleep"}]}
@@ -154,3 +157,58 @@ def test_a_host_mounts_the_application_under_a_prefix(store):
         reply = client.post("/kb/v1/classify", json={"model": "intents", "cases": ["bedtime"]})
         assert reply.json()["answers"][0]["label"] == "sleep"
     mounted.state.service.close()
+
+
+def test_a_host_that_gets_sigterm_has_logged_every_answer(store):
+    httpx = pytest.importorskip("httpx2")
+    Path("host.py").write_text(
+        "import fastapi, kbstore.server\n"
+        "app = fastapi.FastAPI()\n"
+        "app.mount('/kb', kbstore.server.create_app('kb.fs', log='answers.db'))\n"
+    )
+    headers = {"Authorization": f"Bearer {store.tokens.add('shop', 'answer')}"}
+    command = [sys.executable, "-m", "uvicorn", "host:app", "--port", "0", "--no-access-log"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as host:
+        try:
+            url = next(found[0] for line in host.stderr if (found := re.search(r"http://\S+", line)))
+            for _ in range(3):
+                body = {"model": "intents", "cases": ["lights off"] * 1000}
+                httpx.post(f"{url}/kb/v1/classify", json=body, headers=headers, trust_env=False, timeout=120)
+        finally:
+            host.terminate()
+    assert store.monitor("intents", log="answers.db").answers == 3000
+
+
+def test_a_worker_that_dies_during_a_health_check_is_replaced_without_waiting_for_its_answer(store):
+    with serving(store, "kb.fs") as server:
+        [worker] = eventually(lambda: list(filter(descendants, descendants(server.process.pid))))
+        before = set(descendants(server.process.pid))
+        os.kill(worker, signal.SIGSTOP)
+        time.sleep(1)  # The supervisor asks twice a second.
+        os.kill(worker, signal.SIGKILL)
+        eventually(lambda: set(descendants(server.process.pid)) - before)
+        assert server.classify("intents", "lights off")["label"] == "light_off"
+
+
+def test_a_half_sent_request_times_out_and_a_slow_but_steady_one_does_not(store, monkeypatch):
+    pytest.importorskip("fastapi")
+    with serving_here(store, "kb.fs") as server:
+        server.classify("intents", "lights off")
+        monkeypatch.setattr("kbstore.server.workers.REQUEST_SECONDS", 1)
+        head = f"POST /v1/classify HTTP/1.1\r\nAuthorization: Bearer {server.tokens['answer']}\r\nContent-Length: 9\r\n"
+        connections = [socket.create_connection(("127.0.0.1", server.http.base_url.port), 30) for _ in range(3)]
+        for connection, sent in zip(connections, ["", head, head + "\r\n{"], strict=True):
+            connection.sendall(sent.encode())
+
+        def steadily():
+            for _ in range(8):
+                yield b" " * 60_000
+                time.sleep(0.2)
+            yield b'{"model": "intents", "cases": ["lights off"]}'
+
+        server.request("POST", "/v1/classify", content=steadily())
+        replies = []
+        for connection in connections:
+            with connection, connection.makefile("rb") as reply:
+                replies.append(reply.read()[:12])
+        assert replies == [b"", b"HTTP/1.1 408", b"HTTP/1.1 408"]

@@ -8,7 +8,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 
 from ...learners.support.templating import templates_of
-from ..access import COOKIE, csrf_token
+from ..logins import Login
 
 
 def _when(time: str) -> str:
@@ -22,16 +22,17 @@ templates.filters["when"] = _when
 def link(request: Request, page: str = "", **query: object) -> str:
     """The path of a page, also where the application is mounted under a prefix. Empty parameters are left out."""
     given = urlencode({name: value for name, value in query.items() if value not in (None, "")}, safe="@")
-    path = f"{request.scope.get('root_path', '')}/{page}"
+    path = f"{request.state.root}/{page}"
     return f"{path}?{given}" if given else path
 
 
 def render(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
     """A page. Its template also gets the request's `token`, the `csrf` token, the `page`'s name and `link`."""
     token = getattr(request.state, "token", None)
+    login = Login.of(request)
     shared = {
         "token": token,
-        "csrf": csrf_token(request.cookies.get(COOKIE, "")) if token else "",
+        "csrf": login.csrf_token if token and login else "",
         "page": request.state.path.strip("/"),
         "link": lambda page="", **query: link(request, page, **query),
     }

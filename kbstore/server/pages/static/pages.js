@@ -4,8 +4,13 @@ import { notify, post } from "./requests.js";
 
 document.querySelector("#needs-https")?.toggleAttribute("hidden", window.isSecureContext);
 
-document.querySelector("#logout")?.addEventListener("click", () => {
-  post("logout", {}).finally(() => location.assign(`${document.documentElement.dataset.root}login`));
+document.querySelector("#logout")?.addEventListener("click", async () => {
+  try {
+    await post("logout", {});
+  } catch (error) {
+    if (error.status !== 401) return notify(document.querySelector("#logout-error"), `You are still logged in. ${error.message}`);
+  }
+  location.assign(`${document.documentElement.dataset.root}login`);
 });
 
 const trial = document.querySelector("#try");

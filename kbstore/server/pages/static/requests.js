@@ -13,8 +13,8 @@ export async function post(path, body, options = {}) {
     throw new Error("The server cannot be reached.");
   });
   if (response.ok) return response;
-  if (response.status === 401) throw new Error("You are logged out. Reload the page to log in again.");
   const reply = await response.json().catch(() => ({ error: `The server replied with ${response.status}.` }));
+  if (response.status === 401) reply.error = "You are logged out. Reload the page to log in again.";
   throw Object.assign(new Error(reply.error), { status: response.status });
 }
 
