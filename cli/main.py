@@ -15,6 +15,7 @@ from typer.core import TyperGroup
 
 from kbstore import KBError, UsageError
 from kbstore.learners.support.options import on_the_command_line
+from kbstore.learners.support.system import system
 
 from .options import Store
 from .output import LogPrinter, say
@@ -102,7 +103,7 @@ def main() -> None:
         if getattr(sys, name) is None:  # The caller closed it.
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: PTH123, SIM115
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
     logging.getLogger().addHandler(logging.NullHandler())
     logger = logging.getLogger("kbstore")
     logger.addHandler(LogPrinter())
@@ -110,7 +111,8 @@ def main() -> None:
     try:
         try:
             with on_the_command_line():
-                app(prog_name="kb")
+                # On Windows, Click would expand *, ? and %NAME% even in a quoted text.
+                app(prog_name="kb", windows_expand_args=False)
         finally:
             sys.stdout.flush()
     except KBError as error:
@@ -122,7 +124,7 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     except OSError as error:
-        if not isinstance(error, BrokenPipeError):
+        if not system.is_broken_pipe(error):
             say(f"Error: {error}")
         sys.stdout = io.StringIO()  # Python flushes once more as it exits, and would report that failure too.
         sys.exit(1)

@@ -8,7 +8,7 @@ import sys
 import tomllib
 
 import pytest
-from support import EXAMPLES, ROOT
+from support import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
 SETUPTOOLS = PROJECT["tool"]["setuptools"]
@@ -36,12 +36,6 @@ def test_the_examples_in_docstrings_are_true(module):
 def run_without(removal, *arguments):
     script = f"import os, sys; {removal}; from kbstore.cli.main import main; main()"
     return subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
-
-
-@pytest.mark.parametrize("arguments", [["list"], ["train", "m", EXAMPLES / "tennis.csv"], ["classify", "m", "hello"]])
-def test_windows_gets_one_line_that_names_wsl(arguments):
-    done = run_without("import subprocess; del os.register_at_fork, os.fork; sys.modules['fcntl'] = None", *arguments)
-    assert (done.returncode, done.stderr) == (1, "Error: kb needs Linux or macOS. On Windows, run it in WSL.\n")
 
 
 def test_a_missing_extra_is_said_with_a_command_that_installs_its_requirements():

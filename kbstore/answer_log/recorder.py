@@ -2,7 +2,6 @@
 
 import logging
 import multiprocessing
-import os
 import threading
 import time
 import weakref
@@ -12,6 +11,7 @@ from typing import Any
 
 from ..learners.answering.answers import Answers
 from ..learners.support.errors import NotFoundError, counted
+from ..learners.support.forks import at_fork
 from ..store_settings import HasSettings
 from .log import AnswerLog, check_days
 from .records import LoggedAnswer, new_ids
@@ -241,4 +241,4 @@ def _after_fork_in_child() -> None:
     _forking.release()
 
 
-os.register_at_fork(before=_before_fork, after_in_parent=_after_fork_in_parent, after_in_child=_after_fork_in_child)
+at_fork(before=_before_fork, after_in_parent=_after_fork_in_parent, after_in_child=_after_fork_in_child)

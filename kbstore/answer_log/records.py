@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from json.encoder import encode_basestring
 from typing import Any, Literal, NamedTuple, Self
 
+from ..learners.support.forks import at_fork
+
 Source = Literal["log", "upload"]
 """A row is an answer that was served, or a row of a file that was uploaded for review."""
 
@@ -17,7 +19,7 @@ KEY_END = ', {"'
 """What follows the key in a row's `content`. A JSON string escapes its quotes, so no key has this in its middle."""
 _spare_digits: list[str] = []
 """Random digits for single ids. They are drawn in bulk, since a system call gives up the GIL."""
-os.register_at_fork(after_in_child=_spare_digits.clear)
+at_fork(after_in_child=_spare_digits.clear)
 
 
 def new_ids(count: int) -> list[str]:

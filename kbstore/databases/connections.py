@@ -21,6 +21,7 @@ import sqlalchemy as sa
 from ..learners.support.errors import KBError, NotFoundError, UsageError, require
 from ..learners.support.forks import after_fork
 from ..learners.support.options import option
+from ..learners.support.system import system
 from .postgresql_vacuum import rewrite_table, stop_sampling
 from .urls import PostgreSQLURL
 
@@ -342,7 +343,7 @@ def _open_users_file(path: Path, mode: str) -> sqlite3.Connection:
 def _open_own_file(path: Path, *, create: bool) -> sqlite3.Connection:
     if create:
         with suppress(FileExistsError):  # It holds users' text. SQLite gives the journal the same permissions.
-            os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+            os.close(system.open_file(path, os.O_CREAT | os.O_EXCL, 0o600))
     # Each size of batch in `insert_many` is another statement, and a large one, so few are cached.
     connection = sqlite3.connect(
         f"{path.as_uri()}?mode=rw", uri=True, timeout=CONNECT_SECONDS, check_same_thread=False, cached_statements=8

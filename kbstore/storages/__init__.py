@@ -3,7 +3,6 @@
 import logging
 import re
 
-from ..learners.support import forks  # noqa: F401  Importing it refuses a system that cannot fork.
 from ..learners.support.errors import UsageError, require
 from .base import UNCHANGED, Damage, Interrupted, Storage, retrying
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from ZODB.FileStorage.format import DATA_HDR, TRANS_HDR
 
-from ..learners.support.files import sync_to_disk
+from ..learners.support.system import system
 from .base import Damage
 
 MAGIC = b"FS30"
@@ -58,9 +58,12 @@ class CommitFile:
     def __init__(self, descriptor: int, location: str) -> None:
         self.descriptor, self.location = descriptor, location
 
+    def _read(self, size: int, position: int) -> bytes:
+        return system.read_at(self.descriptor, size, position)
+
     def header(self, position: int) -> RecordHeader:
         """Read the header of the record at `position`."""
-        if len(found := os.pread(self.descriptor, _RECORD.size, position)) < _RECORD.size:
+        if len(found := self._read(_RECORD.size, position)) < _RECORD.size:
             raise self.damage_error(position)
         return RecordHeader(position, *_RECORD.unpack(found))
 
@@ -69,15 +72,14 @@ class CommitFile:
         start = header.position + _RECORD.size
         if (end := start + header.size) > os.fstat(self.descriptor).st_size:
             raise self.damage_error(header.position)
-        return b"".join(
-            [os.pread(self.descriptor, min(_MAX_READ_BYTES, end - at), at) for at in range(start, end, _MAX_READ_BYTES)]
-        )
+        starts = range(start, end, _MAX_READ_BYTES)
+        return b"".join([self._read(min(_MAX_READ_BYTES, end - at), at) for at in starts])
 
     def contains(self, commit: Commit) -> bool:
         """Whether a commit is still where it was. If so, neither a pack nor a restore has changed what precedes it."""
         length = _LENGTH.pack(commit.end - commit.start - _LENGTH.size)
-        first_bytes = os.pread(self.descriptor, len(commit.tid + length), commit.start)
-        return first_bytes == commit.tid + length and os.pread(self.descriptor, 8, commit.end - 8) == length
+        first_bytes = self._read(len(commit.tid + length), commit.start)
+        return first_bytes == commit.tid + length and self._read(8, commit.end - 8) == length
 
     def after(self, last: Commit) -> Iterator[tuple[Commit, list[RecordHeader]]]:
         """Yield the commits that follow `last`, with their records.
@@ -101,10 +103,7 @@ class CommitFile:
     def _read_next(self, last: Commit, size: int) -> tuple[Commit, list[RecordHeader]] | None:
         """Return the commit after `last` in the file's first `size` bytes, or None if they hold no whole one."""
         start = last.end
-        if (
-            start + _COMMIT.size > size
-            or len(first_bytes := os.pread(self.descriptor, _COMMIT.size, start)) < _COMMIT.size
-        ):
+        if start + _COMMIT.size > size or len(first_bytes := self._read(_COMMIT.size, start)) < _COMMIT.size:
             return None
         tid, length, status, *metadata = _COMMIT.unpack(first_bytes)
         position, records_end = start + _COMMIT.size + sum(metadata), start + length
@@ -118,7 +117,7 @@ class CommitFile:
                 raise self.damage_error(header.position, start)
         if commit.end > size:
             # A damaged length also points past the end, but then the true one follows the records.
-            if os.pread(self.descriptor, 8, position) == _LENGTH.pack(position - start) and position != records_end:
+            if self._read(8, position) == _LENGTH.pack(position - start) and position != records_end:
                 raise self.damage_error(start, start)
             return None
         if status == b"c" and commit.end == size:  # How ZODB itself marks a commit that it did not finish.
@@ -131,14 +130,14 @@ class CommitFile:
         """Whether the bytes from `last` to `size` begin a commit, and stop short of its closing length."""
         if size < last.end + _COMMIT.size:
             return True
-        _, length, *_ = _COMMIT.unpack(os.pread(self.descriptor, _COMMIT.size, last.end))
+        _, length, *_ = _COMMIT.unpack(self._read(_COMMIT.size, last.end))
         return size <= last.end + length and self._read_next(last, size) is None
 
     def _end_of_data(self, start: int, end: int) -> int:
         """Return where the zeros begin that fill the file up to `end`, or `start` if they begin before it."""
         while end > start:
             block = max(start, end - _SCAN_BYTES)
-            if data := os.pread(self.descriptor, end - block, block).rstrip(b"\0"):
+            if data := self._read(end - block, block).rstrip(b"\0"):
                 return block + len(data)
             end = block
         return start
@@ -154,10 +153,10 @@ class CommitFile:
                 file.write(data)
             if sync:
                 file.flush()
-                sync_to_disk(self.descriptor)
+                system.sync_to_disk(self.descriptor)
             file.write(_LENGTH.pack(length))
         if sync:
-            sync_to_disk(self.descriptor)
+            system.sync_to_disk(self.descriptor)
         return Commit(tid, last.end, last.end + length + _LENGTH.size)
 
     def damage_error(self, position: int, intact_bytes: int = 0) -> Damage:

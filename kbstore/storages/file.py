@@ -6,22 +6,19 @@ has opened stays as it is. Writers lock the file itself.
 
 import itertools
 import os
-import shutil
 import stat
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from ..learners.support.errors import NotFoundError, StoreError, suggest
-from ..learners.support.files import ANYONE, sync_to_disk
+from ..learners.support.system import system
 from .base import Damage, Storage
 from .commits import BEFORE_FIRST_COMMIT, MAGIC, CommitFile
 from .connections import DB, translated
 from .guard import verified
 from .index import Index
-from .posix import change_owner, is_same_file, locked, mount_id, sync_folder
 from .snapshot import Snapshot, log, translating_os_errors
 
 INDEX_SUFFIX, CREATING_SUFFIX, REPLACING_SUFFIX = ".index", ".creating", ".replacing"
@@ -40,8 +37,8 @@ class File(Storage):
     def exists(self) -> bool:
         with translating_os_errors("read", self.location):
             try:
-                if stat.S_ISREG(self.path.stat().st_mode):
-                    with self.path.open("rb", buffering=0) as file:
+                if stat.S_ISREG(system.stat_store(self._name).st_mode):
+                    with open(self._name, "rb", buffering=0, opener=system.open_store) as file:
                         if file.read(len(MAGIC)) == MAGIC:
                             return True
             except FileNotFoundError:
@@ -58,21 +55,17 @@ class File(Storage):
         folder = self._side_file().parent
         if not folder.is_dir():
             raise StoreError(f"Cannot make {self.location}: there is no folder {folder}.")
-        if not os.access(self.path if self.exists() else folder, os.W_OK, effective_ids=True):
+        if not system.may_write(self.path if self.exists() else folder):
             raise StoreError(f"Cannot write to {self.location}: it is read-only for this user or on this file system.")
 
     def require_packable(self) -> None:
         self.require_writable()
-        path = self._side_file()
         with translating_os_errors("pack", self.location):
-            if mount_id(path) != mount_id(path.parent):
-                raise OSError("it is mounted as a single file, which cannot be replaced. Mount its folder instead")
-            with tempfile.TemporaryFile(dir=path.parent) as probe:
-                change_owner(probe.fileno(), path.stat().st_uid, path.stat().st_gid)
+            system.require_replaceable(self._side_file())
 
     def stamp(self) -> object:
         try:
-            status = os.stat(self._name)  # noqa: PTH116
+            status = system.stat_store(self._name)
         except OSError:
             with translating_os_errors("read", self.location):
                 raise
@@ -80,15 +73,11 @@ class File(Storage):
 
     def size(self) -> int:
         with translating_os_errors("read", self.location):
-            return self.path.stat().st_size
+            return system.stat_store(self._name).st_size
 
     def file_mode(self) -> int:
         with translating_os_errors("read", self.location):
-            status = self.path.stat()
-        if status.st_mode & stat.S_IROTH:
-            return ANYONE
-        # A new file gets this process's group, whose members may not be able to read the store.
-        return 0o660 if status.st_mode & stat.S_IRGRP and status.st_gid == os.getegid() else 0o600
+            return system.no_wider_mode(system.stat_store(self._name))
 
     @contextmanager
     def reading(self) -> Iterator[Any]:
@@ -107,8 +96,8 @@ class File(Storage):
                 with translating_os_errors("write to", self.location):
                     creating = not self.exists()
                     path = self._side_file(CREATING_SUFFIX if creating else "")
-                    descriptor = stack.enter_context(locked(path, create=creating))
-                    if not is_same_file(descriptor, path):  # It was replaced or removed during the wait.
+                    descriptor = stack.enter_context(system.locked(path, create=creating))
+                    if not _is_same_file(descriptor, path):  # It was replaced or removed during the wait.
                         continue
                     if creating:
                         stack.callback(_remove_draft, descriptor, path)
@@ -116,9 +105,7 @@ class File(Storage):
                         if self.exists() or os.fstat(descriptor).st_size:
                             continue
                     else:
-                        for leftover in (REPLACING_SUFFIX, CREATING_SUFFIX):
-                            with suppress(OSError):
-                                Path(f"{path}{leftover}").unlink()
+                        _remove_leftovers(path)
                 yield
                 return
 
@@ -137,19 +124,18 @@ class File(Storage):
         with self._opened(self.path, "rb") as old, translating_os_errors("pack", self.location), ExitStack() as stack:
             with translated(self.location):
                 headers = Snapshot(old, Index.empty().updated(old)).reachable()
-            with self._replacing(self._side_file(), same_owner=True) as file:
-                stack.enter_context(
-                    locked(self._side_file(REPLACING_SUFFIX))
-                )  # So that the write lock passes to the new file.
+            with self._replacing(self._side_file(), is_store=True) as file:
+                # The write lock passes to the new file.
+                stack.enter_context(system.locked(self._side_file(REPLACING_SUFFIX)))
                 new, last = CommitFile(file.fileno(), self.location), BEFORE_FIRST_COMMIT
                 file.write(MAGIC)
                 file.flush()
                 # Records keep their ids and serials, by which loaded models know what they already hold.
                 for tid, group in itertools.groupby(headers, lambda header: header.tid):
                     last = new.append(last, tid, [(header.oid, 0, old.data(header)) for header in group], sync=False)
-                sync_to_disk(file.fileno())
+                system.sync_to_disk(file.fileno())
                 index = Index.empty().updated(new)
-            sync_folder(self._side_file())
+            system.sync_folder(self._side_file())
             self._save_index(index)
 
     def faults(self) -> Iterator[str]:
@@ -185,14 +171,14 @@ class File(Storage):
                 yield connection
             if snapshot.lastTransaction() != empty:
                 with translating_os_errors("write to", self.location):
-                    draft.rename(self._side_file())
-                    sync_folder(draft)
+                    system.replace(draft, self._side_file())
+                    system.sync_folder(draft)
                 self._save_index(snapshot.index)
 
     @contextmanager
     def _opened(self, path: Path, mode: str) -> Iterator[CommitFile]:
         with translating_os_errors("open", self.location):
-            file = path.open(mode, buffering=0)
+            file = open(path, mode, buffering=0, opener=system.open_store)  # noqa: SIM115
         with file:
             yield CommitFile(file.fileno(), self.location)
 
@@ -246,23 +232,25 @@ class File(Storage):
                     and path.stat().st_mode == self.path.stat().st_mode
                 ):
                     return
-                with self._replacing(path, same_owner=False) as file:
+                with self._replacing(path, is_store=False) as file:
                     file.write(index.dumps())
                 self._saved_compact = index.compact
             else:
                 path.unlink(missing_ok=True)
 
     @contextmanager
-    def _replacing(self, target: Path, *, same_owner: bool) -> Iterator[BinaryIO]:
+    def _replacing(self, target: Path, *, is_store: bool) -> Iterator[BinaryIO]:
         """Yield a file with the store's permissions, which takes the target's place once it is written."""
-        copy, status = self._side_file(REPLACING_SUFFIX), self.path.stat()
-        file = open(copy, "x+b", opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
+        copy = self._side_file(REPLACING_SUFFIX)
+        file = open(copy, "x+b", opener=lambda name, flags: system.open_file(name, flags, 0o600))  # noqa: SIM115
         try:
             with file:
-                change_owner(file.fileno(), status.st_uid if same_owner or os.geteuid() == 0 else -1, status.st_gid)
-                shutil.copystat(self.path, copy)
+                system.copy_permissions(self.path, file, same_owner=is_store)
                 yield file
-            copy.replace(target)
+            if is_store:
+                system.replace_store(copy, target)
+            else:
+                system.replace(copy, target)
         except BaseException:
             copy.unlink(missing_ok=True)
             raise
@@ -275,7 +263,22 @@ class File(Storage):
         return super()._not_found(suggest(self.path.name, sorted(path.name for path in self.path.parent.glob("*.fs"))))
 
 
+def _is_same_file(descriptor: int, path: Path) -> bool:
+    """Whether `path` still names an open file."""
+    try:
+        return os.path.samestat(os.fstat(descriptor), path.stat())
+    except FileNotFoundError:
+        return False
+
+
 def _remove_draft(descriptor: int, path: Path) -> None:
-    with translating_os_errors("remove", str(path)):
-        if is_same_file(descriptor, path):
-            path.unlink(missing_ok=True)
+    with translating_os_errors("remove", str(path)), suppress(FileNotFoundError):
+        if _is_same_file(descriptor, path):
+            system.remove(path)
+
+
+def _remove_leftovers(store: Path) -> None:
+    """Remove the side files that a killed writer has left. The caller must hold the write lock."""
+    for path in (Path(f"{store}{REPLACING_SUFFIX}"), Path(f"{store}{CREATING_SUFFIX}"), *system.leftovers(store)):
+        with suppress(OSError):
+            system.remove(path)

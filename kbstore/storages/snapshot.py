@@ -15,7 +15,7 @@ from ZODB.POSException import ConflictError, POSKeyError
 from ZODB.utils import newTid, p64
 
 from ..learners.support.errors import StoreError
-from ..learners.support.files import sync_to_disk
+from ..learners.support.system import system
 from .base import UNCHANGED
 from .commits import CommitFile, RecordHeader
 from .guard import reachable
@@ -101,7 +101,7 @@ class Snapshot:
                     "Dropped an unfinished commit of %d bytes from the end of %s.", extra, self.commits.location
                 )
                 os.ftruncate(descriptor, last.end)
-                sync_to_disk(descriptor)
+                system.sync_to_disk(descriptor)
             try:
                 commit = self.commits.append(last, newTid(last.tid), list(self._pending.values()), sync=True)
             except BaseException:

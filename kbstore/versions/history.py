@@ -1,6 +1,5 @@
 """The stored history of a model: its versions, every move of its name and tags, and its retracted corrections."""
 
-import getpass
 import itertools
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,6 +13,7 @@ from ..learners.corrections.log import Correction, Corrections
 from ..learners.support.errors import KBError, NotFoundError, listing, suggest
 from ..learners.support.store_format import HISTORY_MODULE
 from ..learners.support.stored import Stored, publish
+from ..learners.support.system import system
 from ..learners.training.recipe import Protections, Recipe
 from ..learners.training.trained import Trained
 from ..results import Move, Source, VersionInfo
@@ -56,12 +56,7 @@ class Act:
     @classmethod
     def by(cls, action: str, author: str | None, message: str = "") -> "Act":
         """Make one whose author is by default `KB_AUTHOR`, or else the system's name for the user."""
-        author = author or os.environ.get("KB_AUTHOR")
-        if not author:
-            try:
-                author = getpass.getuser()
-            except (KeyError, OSError):  # A container may run as a user who has no name.
-                author = f"uid {os.getuid()}"
+        author = author or os.environ.get("KB_AUTHOR") or system.user_name()
         return cls(action, str(author), str(message or ""))
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from .errors import KBError
+from .system import system
 
 ANYONE = 0o666
 """The permissions of an ordinary new file, before the umask."""
@@ -59,29 +60,21 @@ def replacing(path: Path, mode: int = ANYONE, *, sync: bool = True) -> Iterator[
     temporary = path.with_name(f".kb-{os.urandom(6).hex()}")
     try:
         anonymous = _open_anonymous(path.parent, mode)
-        descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode) if anonymous is None else anonymous
+        if anonymous is None:
+            descriptor = system.open_file(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+        else:
+            descriptor = anonymous
         with os.fdopen(descriptor, "wb") as file:
             yield file
             file.flush()
             if sync:
-                sync_to_disk(descriptor)
+                system.sync_to_disk(descriptor)
             if anonymous is not None:
                 # Any `src_dir_fd` makes Python call linkat, which follows the link in /proc.
                 os.link(f"/proc/self/fd/{descriptor}", temporary, src_dir_fd=descriptor)
-        temporary.replace(path)
+        system.replace(temporary, path)
     finally:
         temporary.unlink(missing_ok=True)
-
-
-def sync_to_disk(descriptor: int) -> None:
-    """Return when the file's bytes would survive a power cut. On macOS, `fsync` leaves them in the drive's cache."""
-    import fcntl  # Windows lacks it, and there this module must load so that kb can advise WSL.
-
-    if hasattr(fcntl, "F_FULLFSYNC"):
-        with suppress(OSError):  # Network file systems refuse it.
-            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
-            return
-    os.fsync(descriptor)
 
 
 def _open_anonymous(folder: Path, mode: int) -> int | None:

@@ -6,15 +6,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from .errors import KBError
-
 T = TypeVar("T")
-
-if not hasattr(os, "register_at_fork"):
-    raise KBError("kb needs Linux or macOS. On Windows, run it in WSL.")
 
 _renewals: "weakref.WeakKeyDictionary[Any, Callable[[Any], object]]" = weakref.WeakKeyDictionary()
 _private_descriptors: set[int] = set()
+
+
+def at_fork(**hooks: Callable[[], object]) -> None:
+    """Register hooks as `os.register_at_fork` does. Windows cannot fork, so there it does nothing."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(**hooks)
 
 
 def after_fork(owner: T, renew: Callable[[T], object]) -> None:
@@ -49,5 +50,5 @@ def _release_private_descriptors() -> None:
         os.close(null)
 
 
-os.register_at_fork(after_in_child=_release_private_descriptors)
-os.register_at_fork(after_in_child=_renew_all)
+at_fork(after_in_child=_release_private_descriptors)
+at_fork(after_in_child=_renew_all)

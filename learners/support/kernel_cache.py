@@ -11,7 +11,6 @@ import os
 import pickle
 import platform
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -19,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from .files import replacing
+from .system import system
 
 log = logging.getLogger("kbstore")
 
@@ -86,7 +86,7 @@ class KernelCache:
 @cache
 def portable_processors() -> list[str]:
     """Return LLVM's names for the kinds of processor whose code this one can run, the fastest first."""
-    if platform.machine() != "x86_64":
+    if platform.machine() not in ("x86_64", "AMD64"):
         return ["generic"]
     from llvmlite.binding import get_host_cpu_features
 
@@ -129,8 +129,4 @@ def _candidate_folders(preferred: Path) -> Iterator[Path]:
     with suppress(RuntimeError):  # The user has no home folder.
         yield Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "kb", "kernels")
     with suppress(OSError):
-        folder = Path(tempfile.gettempdir()) / f"kb-kernels-{os.getuid()}"
-        folder.mkdir(mode=0o700, exist_ok=True)
-        status = folder.lstat()
-        if status.st_uid == os.getuid() and not status.st_mode & 0o077:  # It holds code, so it must be private.
-            yield folder
+        yield system.private_temporary_folder("kb-kernels")  # It holds code, so it must be private.

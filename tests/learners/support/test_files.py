@@ -7,6 +7,7 @@ from stores import FORK
 
 import kbstore
 from kbstore.learners.support.files import replacing, write_file
+from kbstore.learners.support.system import system
 
 
 def names():
@@ -29,7 +30,7 @@ def test_sigterm_leaves_nothing_hidden(step, nameless, monkeypatch):
     def write():
         if not nameless:
             monkeypatch.delattr(os, "O_TMPFILE", raising=False)
-        owner = os if step == "fsync" else Path
+        owner = os if step == "fsync" else system
         proceed = getattr(owner, step)
         setattr(owner, step, lambda *given: (os.kill(os.getpid(), signal.SIGTERM), proceed(*given)))
         write_file(Path("report"), "whole")
