@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from .answer_log.recorder import Recorder
     from .ask import Asked, Lookups
     from .ask.evaluation import CommandEvaluation
+    from .example_search import Matches
     from .learners.answering.audit import Audit
     from .learners.answering.evaluation import Evaluation
     from .learners.answering.suggestions import Suggestion
@@ -293,6 +294,16 @@ class Model:
         `min_support` in instances; and, for instances, only those that were `taught`, or the one with your `key`.
         """
         return inspection.query(self._current(), kind, label, feature, min_support, taught=taught, key=key)
+
+    def search(self, text: str = "", *, label: str | None = None, taught: bool = False) -> "Matches":
+        """Return the instances that have every term of `text`; optionally only those of one class, or the taught ones.
+
+        A term is the start of a word in any cell, key or class, a "quoted phrase", an id such as `#12`, or
+        `column=value`, where the column may be the label or the key. Case does not matter.
+        """
+        from .example_search import search
+
+        return search(self._current().classifier.learner, text, label, taught=taught)
 
     def show(self, *, depth: int | None = None) -> inspection.Description:
         """Return the version, its columns and classes, and what was learned, down to `depth`."""

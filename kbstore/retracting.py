@@ -17,7 +17,7 @@ from .results import CorrectionInfo, Retraction, Rollback
 from .storages import Interrupted, retrying
 from .versions.correction_list import ModelCorrections
 from .versions.history import CURRENT, Act, History, Version, holds_retracted
-from .versions.moves import Effect, Undone
+from .versions.moves import Effect, Step, Undone, net_effect
 from .versions.older_numbers import corrections_of
 from .versions.refs import Ref
 from .versions.repository import Repository, Transaction
@@ -28,12 +28,40 @@ ByVersion = dict[int, list[Correction]]
 
 
 @retrying
-def corrections(repository: Repository, ref: Ref, by: str | None) -> list[CorrectionInfo]:
-    """Return the corrections that a model's name or any of its tags has, or those of one tag, oldest first."""
+def corrections(
+    repository: Repository, ref: Ref, by: str | None, since: datetime | None, not_in: Ref | None
+) -> list[CorrectionInfo]:
+    """Return the corrections that a model's name or any of its tags has, or those of one version, oldest first."""
+    if not_in is not None and not_in.name != ref.name:
+        raise UsageError(f"Corrections are compared within one model, and {not_in} is not a version of {ref.name}.")
     with repository.reading() as catalog:
         model = ModelCorrections(repository, catalog, ref.name)
-        model.history.number(ref)
-        return model.describe(_selected(model.live(ref.tag), (), by, None))
+        number = model.history.number(ref)
+        found = model.live(ref.tag) if ref.number is None else {number: list(model.log(number))}
+        if not_in is not None:
+            theirs = {each.uid for each in model.log(model.history.number(not_in))}
+            found = {version: [each for each in some if each.uid not in theirs] for version, some in found.items()}
+        return model.describe(_selected(found, (), by, since))
+
+
+@retrying
+def corrections_made(repository: Repository, name: str, versions: Iterable[int]) -> dict[int, list[CorrectionInfo]]:
+    """Return the corrections that each version added, as its model's moves have recorded them."""
+    with repository.reading() as catalog:
+        model = ModelCorrections(repository, catalog, name)
+        numbers: dict[int, set[int]] = {n: set() for n in versions if n in model.history.versions}
+        for stored in model.history.moves.values():
+            step = Step(*stored)
+            if step.end in numbers and step.action in ("learn", "forget", "relabel"):
+                numbers[step.end] |= net_effect([step]).added
+        # Most are live, and are all looked up in one version. Only the others are looked up in their own.
+        wanted, found = set[int]().union(*numbers.values()), ByVersion()
+        for version in dict.fromkeys([*model.targets().values(), *numbers]):
+            if wanted and (version not in numbers or numbers[version] & wanted):
+                found[version] = [each for each in model.log(version) if each.number in wanted]
+                wanted -= {each.number for each in found[version]}
+        described = {each.number: each for each in model.describe(found)}
+        return {version: [described[n] for n in sorted(some) if n in described] for version, some in numbers.items()}
 
 
 @retrying
@@ -84,12 +112,19 @@ def _selected(live: ByVersion, numbers: Collection[int], by: str | None, since: 
 
 @retrying
 def roll_back(
-    repository: Repository, ref: Ref, act: Act, to: int | None, lookups: Lookups, *, keep_corrections: bool
+    repository: Repository,
+    ref: Ref,
+    act: Act,
+    to: int | None,
+    lookups: Lookups,
+    *,
+    keep_corrections: bool,
+    dry_run: bool,
 ) -> Rollback:
     """Move a name or tag back. Undoing a correction retracts it, and undoing a retraction reinstates."""
     if ref.number is not None:
         raise UsageError(f"A version does not move. To make it current: kb rollback {ref.name} --to {ref.number}")
-    with repository.transaction() as transaction:
+    with repository.transaction(dry_run=dry_run) as transaction:
         edit = _Edit(repository, transaction, ref.name, act, lookups)
         model, history, pointer = edit.model, edit.history, ref.tag or CURRENT
         left = history.number(ref)

@@ -267,14 +267,29 @@ class Store:
         act = Act.by("relabel", author, message)
         return changes.relabel(self._db, movable(name), act, moves_from(ids, key, label, to))
 
-    def corrections(self, name: str, *, by: str | None = None) -> list[CorrectionInfo]:
-        """The corrections that a model's name or any of its tags has, oldest first; with `by`, only one author's.
+    def corrections(
+        self, name: str, *, by: str | None = None, since: Moment | None = None, not_in: str | None = None
+    ) -> list[CorrectionInfo]:
+        """Return the corrections that a model's name or any of its tags has, oldest first.
 
-        With `NAME@tag`, they are those of that tag.
+        With `NAME@tag` or `NAME@3`, they are those of that version.
+
+        Args:
+            by: Only this author's.
+            since: Only those made at this time or later, written as for `retract`.
+            not_in: Only those that this other version of the model lacks.
         """
         from . import retracting
 
-        return retracting.corrections(self._db, movable(name), by)
+        start = None if since is None else datetime.fromtimestamp(seconds_at(since), UTC)
+        other = None if not_in is None else Ref.parse(not_in)
+        return retracting.corrections(self._db, Ref.parse(name), by, start, other)
+
+    def corrections_made(self, name: str, versions: Ids) -> dict[int, list[CorrectionInfo]]:
+        """Return, for each of these versions that exists, the corrections that it added, even if retracted since."""
+        from . import retracting
+
+        return retracting.corrections_made(self._db, check_name(name), numbers_from(versions))
 
     def retract(
         self,
@@ -390,12 +405,18 @@ class Store:
             )
 
     def export_outcomes(
-        self, name: str, *, since: "Moment | None" = None, until: "Moment | None" = None, log: Path | None = None
+        self,
+        name: str,
+        *,
+        since: "Moment | None" = None,
+        until: "Moment | None" = None,
+        latest: int | None = None,
+        log: Path | None = None,
     ) -> list[dict[str, str]]:
         """Return the logged cases that have an outcome, oldest first, as labelled rows to train or evaluate on.
 
         `NAME` gives those of all its tags too. `since` and `until` select by when the outcome became known.
-        They and `log` are written as for `outcomes`.
+        They and `log` are written as for `outcomes`. With `latest`, only that many of the newest answers are read.
         """
         from .moments import seconds_at
         from .monitoring.logs import existing_log
@@ -404,7 +425,7 @@ class Store:
         ref = Ref.parse(name)
         start, end = (None if moment is None else seconds_at(moment) for moment in (since, until))
         with existing_log(self, self._location, log) as opened:
-            return list(labelled_rows(opened, ref, self._db.load(Ref(ref.name)).trained, start, end))
+            return list(labelled_rows(opened, ref, self._db.load(Ref(ref.name)).trained, start, end, latest))
 
     def monitor(self, ref: str, *, since: "Moment | None" = None, log: Path | None = None) -> "MonitorReport":
         """Return how the logged answers of `NAME` or `NAME@tag` fared against their outcomes, and whether they drift.
@@ -423,6 +444,10 @@ class Store:
     def models(self) -> list[VersionInfo]:
         """Return the current version of each model."""
         return version_control.current_versions(self._db)
+
+    def version_numbers(self) -> dict[str, int]:
+        """Return the number of each model's current version. With many models, it is much faster than `models`."""
+        return version_control.current_numbers(self._db)
 
     def info(self, ref: str) -> VersionInfo:
         """Return the version that a reference points to, without loading it."""
@@ -485,6 +510,7 @@ class Store:
         *,
         to: int | None = None,
         keep_corrections: bool = False,
+        dry_run: bool = False,
         author: str | None = None,
         database: str | None = None,
     ) -> Rollback:
@@ -493,12 +519,13 @@ class Store:
         Undoing `learn`, `forget` or `relabel` retracts those corrections everywhere, and undoing `retract` reinstates
         them. Undoing anything else moves this name or tag alone, and the result lists the corrections that it lacks.
         `keep_corrections` retracts nothing, and applies the later corrections to the earlier version, as a new one.
+        A `dry_run` returns the same result, and changes nothing.
         """
         from . import retracting
 
         act = Act.by("rollback", author)
         return retracting.roll_back(
-            self._db, Ref.parse(ref), act, to, Lookups(database), keep_corrections=keep_corrections
+            self._db, Ref.parse(ref), act, to, Lookups(database), keep_corrections=keep_corrections, dry_run=dry_run
         )
 
     def delete(self, ref: str, *, all_versions: bool = False, author: str | None = None) -> list[str]:

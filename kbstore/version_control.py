@@ -27,6 +27,15 @@ def current_versions(repository: Repository) -> list[VersionInfo]:
 
 
 @retrying
+def current_numbers(repository: Repository) -> dict[str, int]:
+    """As `current_versions`, but only their numbers, for which no version is read."""
+    if not repository.storage.exists():
+        return {}
+    with repository.reading() as catalog:
+        return dict(salvage.of_sound_models(catalog, lambda history: (history.name, history.target() or 0)))
+
+
+@retrying
 def info(repository: Repository, ref: Ref) -> VersionInfo:
     """Return the version that a reference points to, without loading it."""
     with repository.reading() as catalog:

@@ -129,17 +129,23 @@ def tallies(log: AnswerLog, selection: Selection, since: float, period_seconds: 
 
 
 def labelled_cases(
-    log: AnswerLog, selection: Selection, since: float, until: float
+    log: AnswerLog, selection: Selection, since: float, until: float, latest: int | None = None
 ) -> Iterator[tuple[float, LoggedCase]]:
-    """Yield the time and case of each answer whose outcome became known in a span, oldest first, with that label."""
+    """Yield the time and case of each answer whose outcome became known in a span, oldest first, with that label.
+
+    With `latest`, only that many of the newest are read.
+    """
     query = (
         sa.select(ANSWERS.c.time, ANSWERS.c.content, OUTCOMES.c.label)
         .join_from(ANSWERS, OUTCOMES, OUTCOMES.c.answer_id == ANSWERS.c.id)
         .where(_selected(selection), OUTCOMES.c.time >= since, OUTCOMES.c.time < until)
-        .order_by(ANSWERS.c.time, ANSWERS.c.content)
     )
+    if latest is None:
+        rows = log.read(query.order_by(ANSWERS.c.time, ANSWERS.c.content))
+    else:
+        rows = log.read(query.order_by(ANSWERS.c.time.desc()).limit(latest))[::-1]
     read_label = cache(label_from)
-    for when, content, label in log.read(query):
+    for when, content, label in rows:
         key, cells = json.loads(content)
         yield when, LoggedCase(selection.name, key, cells, read_label(label))
 

@@ -114,7 +114,7 @@ def record(
 
 
 def labelled_rows(
-    log: AnswerLog, ref: Ref, trained: Trained, since: float | None, until: float | None
+    log: AnswerLog, ref: Ref, trained: Trained, since: float | None, until: float | None, latest: int | None = None
 ) -> Iterator[dict[str, str]]:
     """Yield the cases whose outcome became known in a span, in the columns and classes of `trained`.
 
@@ -124,7 +124,7 @@ def labelled_rows(
     schema, renamed = trained.classifier.schema, renamed_classes(trained)
     selection = logged.Selection(ref.name, str(ref) if ref.tag else None, ref.number)
     seen: set[tuple[str, ...]] = set()
-    for when, case in logged.labelled_cases(log, selection, since or 0, math.inf if until is None else until):
+    for when, case in logged.labelled_cases(log, selection, since or 0, math.inf if until is None else until, latest):
         row = dict.fromkeys(schema.carried.values(), "")  # The log has these columns only if they are inputs.
         if schema.weight is not None:
             row[schema.weight] = "1"

@@ -87,9 +87,9 @@ class Gauges:
 
     def _read_versions(self) -> None:
         if (stamp := self._store.stamp()) != self._stamp:
-            models = self._store.models()
-            self._versions_text = _text(Sample("kb_model_version", {"model": it.name}, it.version) for it in models)
-            self._stamp, self._models = stamp, {info.name for info in models}
+            numbers = self._store.version_numbers()
+            self._versions_text = _text(Sample("kb_model_version", {"model": name}, n) for name, n in numbers.items())
+            self._stamp, self._models = stamp, set(numbers)
 
     def _start_refresh(self) -> None:
         is_running = self._refreshing is not None and self._refreshing.is_alive()

@@ -120,13 +120,14 @@ class Repository:
             yield transaction.catalog
 
     @contextmanager
-    def transaction(self) -> Iterator[Transaction]:
-        """Change an existing store in one transaction, under the write lock."""
+    def transaction(self, *, dry_run: bool = False) -> Iterator[Transaction]:
+        """Change an existing store in one transaction, under the write lock. A `dry_run` is not committed."""
         self.storage.require()
         with self.storage.write_lock(), self.storage.writing() as connection:
             transaction = self._begin(Catalog(connection, self.storage.location))
             yield transaction
-            transaction.commit()
+            if not dry_run:
+                transaction.commit()
         catch_up()
 
     @retrying
