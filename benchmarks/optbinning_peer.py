@@ -17,7 +17,8 @@ from sklearn.metrics import roc_auc_score
 
 def measure(folder: Path, name: str) -> dict[str, float]:
     train, test = (pd.read_csv(folder / f"{name}.{part}.csv") for part in ("train", "test"))
-    inputs, positive = train.drop(columns="class"), train["class"].value_counts().index[-1]
+    inputs = train.drop(columns="class").dropna(axis="columns", how="all")  # It fails on an empty column.
+    positive = train["class"].value_counts().index[-1]
     start = time.perf_counter()
     with warnings.catch_warnings(action="ignore"):
         card = Scorecard(BinningProcess(list(inputs.columns)), LogisticRegression(max_iter=1000))

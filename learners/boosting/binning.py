@@ -8,7 +8,7 @@ import numpy as np
 
 from ..columns.date_parts import PARTS
 from ..encoding.dataset import Dataset
-from ..encoding.features import ABSENT
+from ..encoding.features import ABSENT, Features
 from ..support.arrays import Floats, Ints
 from ..tables.dates import DAY
 from .axes import MAX_BINS, MISSING_VALUE, Axis, Binner, NumberAxis, TokenAxis, ValueAxis
@@ -26,6 +26,7 @@ TARGET_LEVELS = 32
 SMOOTHING_ROWS = 5
 """A value's class shares are smoothed as if it had so many more rows, with the shares of the whole table."""
 MAX_TOKENS = 500
+PLAIN_DIGITS, PLAIN_DECIMALS = 8, 7
 
 
 class BinnedTable(NamedTuple):
@@ -84,13 +85,29 @@ def _number_axes(data: Dataset) -> list[NumberAxis]:
             cuts = data.schema.bins[name]
         else:
             lows, highs = _cut_intervals(known, unit=DAY if features.dates.get(name) == "date" else 1)
-            intervals = zip(lows.tolist(), highs.tolist(), strict=True)
-            cuts = [features.round_between(name, low, high) for low, high in intervals]
+            cuts = round_cuts(features, name, lows, highs)
         is_partly_missing = 0 < len(known) < len(numbers)
         if cuts or is_partly_missing:
             whole = name not in features.dates and not (known % 1).any() and all(cut.is_integer() for cut in cuts)
             axes.append(NumberAxis(name, np.array(cuts, np.float64), whole=whole))
     return axes
+
+
+def round_cuts(features: Features, name: str, lows: Floats, highs: Floats) -> list[float]:
+    """Return `features.round_between` of each interval. Ordinary numbers are done together, which is much quicker."""
+    cuts = np.full(len(highs), np.nan)
+    if name not in features.dates and (np.abs([lows, highs]) < 10.0**PLAIN_DIGITS).all():
+        # Whole numbers and these powers of ten are exact, so their quotient is the float nearest to the decimal.
+        exponents = np.arange(-PLAIN_DIGITS, PLAIN_DECIMALS + 1)[:, None]
+        steps, parts = 10.0 ** np.maximum(-exponents, 0), 10.0 ** np.maximum(exponents, 0)
+        multiples = np.rint(highs * parts / steps)
+        multiples -= multiples * steps / parts > highs
+        rounded = multiples * steps / parts + 0.0
+        fits = rounded > lows
+        cuts = np.where(fits.any(axis=0), rounded[fits.argmax(axis=0), np.arange(len(highs))], np.nan)
+    for place in np.flatnonzero(np.isnan(cuts)).tolist():
+        cuts[place] = features.round_between(name, float(lows[place]), float(highs[place]))
+    return list(map(float, cuts))
 
 
 def _cut_intervals(numbers: Floats, unit: int) -> tuple[Floats, Floats]:

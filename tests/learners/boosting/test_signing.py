@@ -3,6 +3,7 @@
 import html
 import math
 import re
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 from made_tables import drawn, records, trained
 
 import kbstore
+from kbstore.learners.boosting.binning import round_cuts
 
 
 def applicants(count, seed=0):
@@ -173,3 +175,12 @@ def test_a_long_group_of_values_is_listed_in_full(store):
     model = card(store, records({"shop": names, "class": drawn(3.0 * (shops % 2) - 1.5, chance)}), nominal="shop")
     listed = re.findall(r"street (\d+)", "\n".join(model.show().learned))
     assert sorted(map(int, listed)) == list(range(60))
+
+
+@pytest.mark.parametrize("size", [1e-9, 0.01, 1, 1e6, 1e12])
+def test_cuts_are_rounded_together_as_they_are_one_by_one(store, size):
+    features = trained(store, ROWS[:40], learner="c45").classifier.learner.features
+    chance = np.random.default_rng(0)
+    ends = np.unique(size * np.concatenate([chance.normal(size=200).round(digits) for digits in (1, 2, 9)]))
+    expected = [features.round_between("age", low, high) for low, high in pairwise(ends.tolist())]
+    assert round_cuts(features, "age", ends[:-1], ends[1:]) == expected
