@@ -23,7 +23,7 @@ from .learners.instances import Instance
 from .learners.support.arrays import Floats, Ints, Words
 from .learners.support.json_values import KeyedResult, Result, to_json
 from .learners.tables.column import Cells
-from .learners.tables.label_sets import Label
+from .learners.tables.label_sets import Label, label_text
 from .learners.tables.table import Table
 from .learners.tables.values import fold
 from .learners.training.options import ColumnOptions, declared
@@ -123,7 +123,7 @@ class Diff(Result):
 
     def cost_of(self, verdict: str) -> float:
         """Return the total cost that the `better` answers save, or that the `worse` ones add."""
-        truths = Cells.of(each.truth or "" for each in self.answers or () if each.verdict == verdict)
+        truths = Cells.of(label_text(each.truth) for each in self.answers or () if each.verdict == verdict)
         policy = Policy(costs=self.performance.costs if self.performance else {})
         return float(row_costs(policy, truths, right=np.zeros(len(truths), bool)).sum())
 

@@ -106,7 +106,7 @@ class LabelSetAnswers(Answers):
         if not policy or not policy.threshold:
             return np.zeros(len(self), np.bool_)
         sure = self.chosen & (self.probabilities >= policy.threshold)
-        lose_all: Flags = self.chosen.any(axis=1) & ~sure.any(axis=1)
+        lose_all = np.asarray(self.chosen.any(axis=1) & ~sure.any(axis=1))
         self.chosen[~lose_all] = sure[~lose_all]
         return lose_all
 

@@ -10,9 +10,10 @@ rest.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..answering.calibration import Calibration
 from ..support.arrays import Flags, Floats, Ints
@@ -94,11 +95,11 @@ def fit_labels(scores: Floats, truth: Flags, labels: Sequence[str], *, slope: fl
     expected = np.array([slope * KNEE, slope, slope, 0.0])
     if truth.sum() < MIN_POSITIVES:
         return LabelCalibration(votes=False, rows=rows, common=(*expected.tolist(), 0.5))
-    arrays = scores.T, _rivals(scores).T, truth.T
+    scores_by_label, rivals, has = scores.T, _rivals(scores).T, truth.T
     sample = slice(max(MAX_COMMON_SCORES * len(truth) // truth.size, MIN_POSITIVES * 10))
-    common = _logistic_fit(*(each[:, sample].reshape(1, -1) for each in arrays), prior=expected)[0]
+    common = _logistic_fit(_pooled(scores_by_label, sample), _pooled(rivals, sample), _pooled(has, sample), expected)[0]
     blocks = [slice(start, start + LABELS_PER_BLOCK) for start in range(0, len(labels), LABELS_PER_BLOCK)]
-    weights = np.vstack([_logistic_fit(*(each[block] for each in arrays), prior=common) for block in blocks])
+    weights = np.vstack([_logistic_fit(scores_by_label[each], rivals[each], has[each], common) for each in blocks])
     common_threshold, thresholds = _thresholds(LabelTable(weights.T, np.empty(0)).probabilities(scores), truth)
     return LabelCalibration(
         votes=False,
@@ -106,6 +107,11 @@ def fit_labels(scores: Floats, truth: Flags, labels: Sequence[str], *, slope: fl
         common=(*common.tolist(), common_threshold),
         by_label=dict(zip(labels, map(tuple, np.column_stack([weights, thresholds]).tolist()), strict=True)),
     )
+
+
+def _pooled(by_label: NDArray[Any], rows: slice) -> NDArray[Any]:
+    """Return some rows of all labels, as if they were of one label."""
+    return by_label[:, rows].reshape(1, -1)
 
 
 def _logistic_fit(scores: Floats, rivals: Floats, truth: Flags, prior: Floats) -> Floats:

@@ -5,6 +5,7 @@ The heads share the stored instances and their encoding. `svm-pro` needs none of
 
 import copy
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -42,8 +43,8 @@ class HeadData(Dataset):
         features = whole.features.replace(
             classes=classes, class_counts=np.array([counts[c] for c in classes], np.int64)
         )
-        settings = {key: value for key, value in vars(whole.schema).items() if key in Schema.__dataclass_fields__}
-        super().__init__(Schema(**settings | {"positive": name}), self._binary_rows, features)
+        schema = Schema(**{each.name: getattr(whole.schema, each.name) for each in fields(Schema)})
+        super().__init__(schema.replace(positive=name), self._binary_rows, features)
 
     def _binary_rows(self) -> Rows:
         has_label = self.whole.members(self.label).astype(np.uint8)
@@ -190,5 +191,6 @@ def _heads_of(head: type[Learner[Any]]) -> type[Heads]:
     return type(f"{head.__name__}Heads", (Heads,), {"__module__": __name__}, head=head)
 
 
-HEADS = {head.name: _heads_of(head) for head in (Scorecard, BoostedTrees, *TREE_LEARNERS, *RULE_LEARNERS)}
+_HEAD_LEARNERS: list[type[Learner[Any]]] = [Scorecard, BoostedTrees, *TREE_LEARNERS, *RULE_LEARNERS]
+HEADS = {head.name: _heads_of(head) for head in _HEAD_LEARNERS}
 """By the learner's name."""

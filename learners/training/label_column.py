@@ -1,7 +1,7 @@
 """Whether the rows of training data have one label or several, and reading its label column accordingly."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 
 from ..answering.classifier import Classifier
 from ..columns.column import Column
@@ -49,7 +49,7 @@ class LabelColumn:
         """Return the inferred `schema`, made to read labels as this column was read."""
         if self.reader is None:
             return schema.replace(unwraps_lists=True) if self.unwraps_lists else schema
-        settings = vars(schema.replace())
+        settings = {each.name: getattr(schema, each.name) for each in fields(Schema)}
         if self.reader.indicators:
             settings["layout"] = ()
         return self.reader.replace(**settings)
@@ -83,7 +83,13 @@ def read_label_column(table: Table, roles: Roles, recipe: Recipe, earlier: Class
     if lists:
         # A list with no label is an unlabelled row, as annotation tools export those that nobody has seen yet.
         reader = Schema({}, label, unwraps_lists=True)
-        return replace(unchanged, table=reader.with_label_column(table), unwraps_lists=True)
+        empty = sum(counts[cell] for cell, listed in lists.items() if not listed)
+        warning = (
+            f"No list has more than one label, so the {counted(empty, 'row')} with an empty one counted as unlabelled. "
+            f"If no label applies to such a row, add {option('multi_label', LISTS)}."
+        )
+        table = reader.with_label_column(table)
+        return replace(unchanged, table=table, unwraps_lists=True, warnings=[warning] if empty else [])
     warnings = _check_not_joined(table, label, counts, refuse=not is_settled)
     if not (roles.label or table.label or fold(label) in LABEL_NAMES):
         warnings += _about_indicators(table, label)

@@ -134,6 +134,12 @@ def test_lists_of_one_are_single_labels_and_a_later_longer_one_is_refused(store,
     assert store.model("tickets").classify("the app crashes").label == ["login"]
 
 
+def test_empty_lists_among_lists_of_one_are_left_out_with_a_warning(store):
+    change = store.train("tickets", [row for row in TICKETS if len(row["tags"]) < 2])
+    assert change.unlabelled == sum(not row["tags"] for row in TICKETS)
+    assert any("with an empty one" in each for each in change.warnings)
+
+
 def test_an_empty_cell_is_no_label_in_a_data_set_and_unlabelled_in_a_lesson(store):
     extra = [{"text": "good morning", "tags": ""}, {"text": "good night", "tags": "?"}]
     assert store.train("tickets", as_text(TICKETS, "|".join) + extra, multi_label="|").unlabelled == 1
