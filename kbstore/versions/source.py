@@ -40,7 +40,8 @@ def without_passwords(text: str) -> str:
 def digest_of(table: Table, schema: Schema, ignored: Collection[str] = ()) -> str:
     """Return a SHA-256 digest of the columns that were not `ignored`, whatever the order of the rows and columns."""
     names = [name for name in table.columns if name not in ignored]
-    columns = [_hashes(table.columns[name], is_numeric=schema.kinds.get(name) == "numeric") for name in names]
+    numeric = {name for name in schema.named("numeric") if not schema.columns[name].durations}
+    columns = [_hashes(table.columns[name], is_numeric=name in numeric) for name in names]
     return hashlib.sha256(np.sort(combined(names, columns)).astype("<u8").tobytes()).hexdigest()
 
 

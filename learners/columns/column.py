@@ -32,6 +32,8 @@ class Column(NamedTuple):
     """How a boolean column spells false and true."""
     decimal_mark: str = ""
     """The mark that decides what `1,234` means, if the training data showed one."""
+    durations: str = ""
+    """Set if a numeric column holds durations, which are read as seconds: `h:mm` or `m:ss`, as `12:30` is meant."""
     first_id: int = 0
     """If a later training added the column, the lowest instance id that can have been taught with it."""
 
@@ -68,8 +70,8 @@ class Column(NamedTuple):
         expect(self.booleans is None or len(self.booleans) == 2, "two spellings for a boolean")
         expect(self.trend is not False or self.kind is None or self.date_parts, "parts of a date that has no trend")
         expect(type(self.first_id) is int, "an instance id")
-        texts = [self.date_order, self.decimal_mark, self.previous or "", self.left_out, *self.date_parts]
-        texts += [*self.options, *self.options.values(), *(self.booleans or ())]
+        texts = [self.date_order, self.decimal_mark, self.durations, self.previous or "", self.left_out]
+        texts += [*self.date_parts, *self.options, *self.options.values(), *(self.booleans or ())]
         expect(all(type(text) is str for text in texts), "texts in a column's settings")
 
 

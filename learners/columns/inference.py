@@ -10,13 +10,14 @@ from ..support.options import option
 from ..tables.cleaning import cleaning_steps
 from ..tables.column import NumberCells
 from ..tables.contacts import without_contacts
-from ..tables.dates import seconds_of
+from ..tables.dates import clock_seconds_of
 from ..tables.table import BARE, Kind, Table
 from ..tables.typed import read_column, read_date
 from ..tables.values import loosely
+from .class_evidence import Classes
 from .column import Column
 from .date_parts import part_name, useful_parts
-from .kinds import InferredKind, check_dates, check_stray_words, day_order, infer_kind
+from .kinds import CODES, InferredKind, check_dates, check_stray_words, day_order, infer_kind
 from .labels import check_labels, choose_label, near_duplicates
 from .profile import FEW_NUMBERS, FEWEST_ID_ROWS, Profile
 from .roles import ORDER_OPTIONS, Roles
@@ -83,12 +84,14 @@ class _Inference:
         self.profiles = {
             name: Profile(name, cells) for name, cells in self.deduplicated.columns.items() if name != label
         }
+        self.classes = self._classes(self.group or self._repeating_key())
         self.left_out: dict[str, str] = {}
         self.inputs: dict[str, InferredKind] = {}
         for column in self.profiles.values():
             self._infer_column(column)
         self._find_unnamed_group()
         self.ids = self._leave_out_ids()
+        self._recheck_codes_within_groups()
         self.time_has_trend = self._leave_out_trend()
         if not self.inputs:
             raise InputError(f"{table.source} has no column to learn from besides the label {label!r}.")
@@ -111,7 +114,7 @@ class _Inference:
         if "ignore" in roles[name].options:
             self.left_out[name] = "ignored"
             return
-        inferred = infer_kind(column, table, roles, table.columns[self.label])
+        inferred = infer_kind(column, table, roles, self.classes)
         wanted = inferred.source == "user" or "use" in roles[name].options
         if name in (self.key, self.group, self.weight) and not wanted:
             return
@@ -127,27 +130,49 @@ class _Inference:
             if inferred.source == "cells" or inferred.id_role:
                 self.left_out[name] = "empty"
                 return
-        if inferred.source == "cells" and inferred.kind == "nominal":
+        if inferred.source == "cells" and inferred.kind == "nominal" and not inferred.id_role:
             self.warnings += check_stray_words(column, table)
         self.inputs[name] = inferred
 
-    def _find_unnamed_group(self) -> None:
-        """Where no column is known to be the group, mark the one that acts most like a repeating id, if any does.
+    def _classes(self, group: str | None) -> Classes:
+        columns = self.deduplicated.columns
+        return Classes(columns[self.label], columns[group] if group else None)
 
-        Only one is marked, since whatever else is constant for a customer acts like the customer's id.
+    def _find_unnamed_group(self) -> None:
+        """Where no group is known, look for a column whose rows are repeated records of one customer or the like.
+
+        Such rows share their class and some measurement too. A column whose rows share only the class may as well be
+        a product's code, so it stays an input, with a warning.
         """
-        roles, labels = self.roles, self.deduplicated.columns[self.label]
         if self.group or self._repeating_key() or any(each.id_role == "group" for each in self.inputs.values()):
             return
-        wanted = {*roles.named("use"), self.time, *self.table.decimal_marks}
-        strengths = {
-            name: self.profiles[name].clustering(labels)
-            for name, inferred in self.inputs.items()
-            if inferred.source == "cells" and inferred.kind in ("numeric", "nominal") and name not in wanted
-        }
-        if any(strengths.values()):
-            name = max(sorted(strengths), key=lambda name: (strengths[name], self.profiles[name].density))
+        wanted = {*self.roles.named("use"), self.time, *self.table.decimal_marks}
+        inputs = [self.profiles[name] for name in sorted(self.inputs)]
+        suspects = [
+            self.profiles[name]
+            for name, each in sorted(self.inputs.items())
+            if each.kind == "nominal" and each.source == "cells" and not each.id_role and name not in wanted
+        ]
+        suspects = [column for column in suspects if column.may_identify_records(self.classes)]
+        if certain := [column for column in suspects if any(map(column.fixes, inputs))]:
+            name = max(certain, key=lambda column: (column.distinct, column.density)).name
             self.inputs[name] = replace(self.inputs[name], id_role="group")
+            return
+        self.warnings += [
+            f"Rows with the same {column.name!r} mostly share a class, so the estimate holds only for values that the "
+            f"model has seen. If new cases bring new ones, as with customers, pass {option('group', column.name)}."
+            for column in suspects[:1]
+        ]
+
+    def _recheck_codes_within_groups(self) -> None:
+        """Once the group is inferred, undo the codes that predicted only the other rows of their own group."""
+        if self.group or "group" not in self.ids.values():
+            return
+        self.classes = self._classes(self._inferred_group())
+        for name, inferred in self.inputs.items():
+            if inferred.evidence == CODES and inferred.source == "cells":
+                again = infer_kind(self.profiles[name], self.deduplicated, self.roles, self.classes)
+                self.inputs[name] = replace(again, id_role=None)
 
     def _leave_out_ids(self) -> dict[str, str]:
         """Remove the id columns from `inputs`, unless no other column is left. Return each as `id` or `group`."""
@@ -220,7 +245,8 @@ class _Inference:
         if name == self.time:
             column = column._replace(trend=self.time_has_trend)
         if inferred.kind == "numeric":
-            return column._replace(decimal_mark=self.table.decimal_marks.get(name, ""))
+            mark = self.table.decimal_marks.get(name, "")
+            return column._replace(decimal_mark=mark, durations=self.profiles[name].durations)
         if inferred.kind == "date":
             order = day_order(self.profiles[name], self.deduplicated, self.roles)
             return column._replace(date_order=order, date_parts=self._date_parts(name, order))
@@ -241,7 +267,7 @@ class _Inference:
         if (name := self.time) is None:
             return "numeric"
         column = self.profiles[name]
-        kind = infer_kind(column, self.deduplicated, self.roles, self.deduplicated.columns[self.label]).kind
+        kind = infer_kind(column, self.deduplicated, self.roles, self.classes).kind
         if not column.filled or (kind not in ORDERED and column.numbers is None):
             raise InputError(f"{option('time')} needs dates or numbers, but the column {name!r} holds neither.")
         return kind if kind in ORDERED else "numeric"
@@ -258,8 +284,8 @@ class _Inference:
 
     def _date_parts(self, name: str, order: str) -> tuple[str, ...]:
         self.warnings += check_dates(self.profiles[name], self.deduplicated, "date", order)
-        cells = read_column(self.deduplicated, name, "date", lambda cell: read_date(cell, order))
-        parts = useful_parts(seconds_of(cells.values, "date")[cells.codes])
+        cells = read_column(self.deduplicated, name, "date", lambda cell: read_date(cell, order, keep_zone=True))
+        parts = useful_parts(clock_seconds_of(cells.values)[cells.codes])
         return tuple(part for part in parts if part_name(name, part) not in self.table.columns)
 
     def _warnings(self, column: Profile, inferred: InferredKind, now: str) -> list[str]:
@@ -284,6 +310,8 @@ class _Inference:
             notes.append(f"left out: {self.left_out[name]}")
         elif inferred := self.inputs.get(name):
             details = list(filter(None, [inferred.evidence, schema.columns[name].date_order]))
+            if schema.columns[name].durations:
+                details.append("in seconds")
             if parts := schema.columns[name].date_parts:
                 only = "only its" if schema.columns[name].trend is False else "with"
                 details.append(f"{only} {', '.join(parts)}")

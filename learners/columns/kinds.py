@@ -1,12 +1,12 @@
 """Inferring one column's kind: from the user's options, else the file, else the last training, else its cells."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, cast
 
 from ..support.errors import InputError
 from ..support.options import option
-from ..tables.column import Cells
 from ..tables.dates import (
     ANY_ORDER,
     DATE_ORDERS,
@@ -21,10 +21,13 @@ from ..tables.dates import (
 )
 from ..tables.table import Kind, Table
 from ..tables.values import INFINITIES, NO_NUMBER, fold, number, quantity
+from .class_evidence import Classes
 from .column import KIND_OPTIONS
 from .names import TEXT_NAMES
 from .profile import FEW_NUMBERS, MEASURE, Profile
 from .roles import ORDER_OPTIONS, Roles
+
+CODES = "codes: held-out rows follow the numbers and not their order"
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class InferredKind:
     """Set where the column should be left out. `kind` is then what it would be if it were kept."""
 
 
-def infer_kind(column: Profile, table: Table, roles: Roles, labels: Cells) -> InferredKind:
+def infer_kind(column: Profile, table: Table, roles: Roles, classes: Classes) -> InferredKind:
     """Return the kind of a column of `table`. `roles` must be resolved."""
     name, settings = column.name, roles[column.name]
     for kind in KIND_OPTIONS:
@@ -47,7 +50,7 @@ def infer_kind(column: Profile, table: Table, roles: Roles, labels: Cells) -> In
     if name in table.kinds:
         return InferredKind(table.kinds[name], "as the file declares", "file")
     formatted = name in table.decimal_marks and column.whole_numbers is not None  # `$1` is no code and no id.
-    found = InferredKind("numeric", "formatted numbers") if formatted else _from_cells(column, labels)
+    found = InferredKind("numeric", "formatted numbers") if formatted else _from_cells(column, classes)
     inferred = _as_before(column, found, settings.previous)
     needs_order = not settings.options.keys().isdisjoint(ORDER_OPTIONS)
     if needs_order and (column.booleans or column.numbers is not None) and inferred.kind != "date":
@@ -57,29 +60,33 @@ def infer_kind(column: Profile, table: Table, roles: Roles, labels: Cells) -> In
     return replace(inferred, id_role=None) if needs_order or "use" in settings.options else inferred
 
 
-def _from_cells(column: Profile, labels: Cells) -> InferredKind:
+def _from_cells(column: Profile, classes: Classes) -> InferredKind:
     if fold(column.name) in TEXT_NAMES:
         return InferredKind("text", "by its name")
     if column.booleans:
         return InferredKind("nominal", "a boolean")
     if column.holds_dates():
         return InferredKind("date")
+    if column.durations and not all(map(time_reading, filter(_is_filled, column.counts))):
+        return InferredKind("numeric", "durations")
     if column.holds_times():
         return InferredKind("time", "of day")
     if column.holds_fractions:
         return InferredKind("numeric", "measurements")
-    repeating = column.is_repeating_id()
+    repeating = column.is_repeating_id(classes)
     if column.numbers is None:
         if column.holds_prose() and not (repeating and column.is_named_code() and column.holds_names()):
             return InferredKind("text", "varied phrases")
         if not column.hints.id and column.holds_coded_strings():
             return InferredKind("text", "short strings that share parts")
         inferred = InferredKind("nominal", "categories")
-    elif column.is_named_code():
+    elif column.holds_codes(classes):
+        inferred = InferredKind("nominal", CODES)
+    elif column.is_named_code() and not column.holds_quantities(classes):
         inferred = InferredKind("nominal", "numbers that are named as codes")
     else:
         inferred = InferredKind("numeric", "whole numbers")
-    if column.is_id(labels):
+    if column.is_id(classes):
         return replace(inferred, id_role="id")
     return replace(inferred, id_role="group") if repeating else inferred
 
@@ -101,7 +108,7 @@ def _as_before(column: Profile, found: InferredKind, previous: str | None) -> In
     elif previous == "boolean":
         fits = column.booleans is not None
     elif kind == "numeric":
-        fits = column.numbers is not None or column.booleans is not None
+        fits = column.numbers is not None or column.booleans is not None or bool(column.durations)
     elif kind == "nominal":
         outgrown = found.kind != "nominal" or found.id_role == "id"
         fits = not (outgrown and (column.holds_fractions or column.distinct > max(FEW_NUMBERS, column.filled / 4)))
@@ -176,6 +183,9 @@ def check_stray_words(column: Profile, table: Table) -> list[str]:
     if column.numbers is not None or column.distinct <= FEW_NUMBERS:
         return []
     words = [value for value in column.counts if value.lower() not in _NUMBER_WORDS and number(value) is None]
+    has_one_length = len(set(map(len, column.sample))) == 1 and all(map(str.isalnum, column.sample))
+    if (has_one_length and len(column.sample[0]) > 3) or column.share(_ZERO_PADDED.match):
+        return []  # These are codes, such as the zip codes `01002` and `010xx`.
     if not words or not (5 * len(words) <= column.distinct or all(map(MEASURE.fullmatch, words))):
         return []
     problem, keep = _cell_location(column, table, min(words)), option("nominal", column.name)
@@ -186,6 +196,11 @@ def check_stray_words(column: Profile, table: Table) -> list[str]:
 
 
 _NUMBER_WORDS = NO_NUMBER.union(INFINITIES)
+_ZERO_PADDED = re.compile(r"0\d+[a-zA-Z]*$")
+
+
+def _is_filled(value: str) -> bool:
+    return value.lower() not in NO_NUMBER
 
 
 def _cell_location(column: Profile, table: Table, value: str) -> str:

@@ -11,16 +11,16 @@ from ..support.derived import derived
 from ..tables.booleans import MOST_SPELLINGS, boolean_spellings
 from ..tables.column import Cells, NumberCells
 from ..tables.dates import date_readings, time_reading
+from ..tables.durations import duration_seconds, short_form_among
 from ..tables.typed import plain_numbers
 from ..tables.values import MISSING, NO_NUMBER, fold, number
+from .class_evidence import Classes
 from .name_hints import NameHints
 
 FEW_NUMBERS = 12
 """A column with at most this many distinct whole numbers may hold category codes."""
 FEWEST_ID_ROWS = 50
 SAMPLE = 2000
-STANDARD_ERRORS = 3
-"""How far a statistic must be from chance to count as evidence."""
 LONG_NUMBER = 10**7
 """Whole numbers of eight digits or more are often codes rather than quantities."""
 
@@ -28,11 +28,11 @@ LONG_NUMBER = 10**7
 _SEVERAL_WORDS = re.compile(r"[^\W\d_][^\w\s]{0,3}\s+(?:[\d\W]{1,20}\s)?[^\w\s]?[^\W\d_]|[ぁ-ヿ㐀-鿿ｦ-ﾟก-๛]")
 MEASURE = re.compile(r"[<>~]? ?[+-]?\d+(?:[.,]\d+)? ?(?:[^\d\s]{1,3})")
 """A number with a unit."""
+_ONE_LETTER_UNIT = re.compile(r"[\d.,]+ ?[a-zA-Z]")
 _ADDRESS = re.compile(r"[^\s@]+@[^\s@]+\.\w+")
-_SERIAL = re.compile(r"\d{3}|^[0-9a-f-]{8,}$")
+_SERIAL = re.compile(r"(?=\w).*\d{3}.*|[0-9a-f-]{8,}")
 _UUID = re.compile(r"\{?[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\}?", re.IGNORECASE)
 _VERSION = re.compile(r"[1-9]\d?\.\d\.\d\d|\d\.\d\d\.\d\d")
-_DIGIT = re.compile(r"\d")
 _CODED = re.compile(r"\d|\w[/._]\w|\w ?\* ?\w|[A-Z]-[A-Z]{2}")
 _NUMBERED_NAME = re.compile(r"[^\W\d_]{3}\W{0,3}(?:#\d|\d{3})")
 _HEXADECIMAL = re.compile(r"\b(?![a-f]+\d*\b)[0-9a-f]+\b")
@@ -118,6 +118,23 @@ class Profile:
     def holds_times(self) -> bool:
         return self.numbers is None and self._nearly_all(time_reading)
 
+    @derived
+    def durations(self) -> str:
+        """What `12:30` means, if the column holds durations and nothing else but zeros; otherwise ""."""
+        if self.numbers is not None or not self._nearly_all(lambda value: value == "0" or _is_duration(value)):
+            return ""
+        values = [value for value in self.counts if value != "0" and value.lower() not in NO_NUMBER]
+        may_be_other_units = all(_ONE_LETTER_UNIT.fullmatch(value) for value in values)  # `5m` may be five metres.
+        return short_form_among(values) if all(map(_is_duration, values)) and not may_be_other_units else ""
+
+    @derived
+    def ranks(self) -> Ints:
+        """Each row's place among the distinct values in order, or -1 if it has none."""
+        if self.whole_numbers is not None and self.numbers is not None:
+            return np.where(np.isnan(self.numbers), -1, np.searchsorted(self.whole_numbers, self.numbers))
+        cells = self.cells.compact()
+        return np.where(cells.holds("") | cells.holds("?"), -1, cells.codes.astype(np.int64))
+
     def holds_prose(self) -> bool:
         """Whether the values are mostly distinct and of several words, or are many sentences that recur."""
         if 2 * self.distinct > self.filled:
@@ -150,52 +167,68 @@ class Profile:
             return False
         return bool(np.median(self.whole_numbers) >= LONG_NUMBER)
 
-    def is_id(self, labels: Cells) -> bool:
+    def holds_codes(self, classes: Classes) -> bool:
+        """Whether whole numbers that repeat predict held-out rows by their values, and not by their order."""
+        if self.whole_numbers is None or not FEW_NUMBERS < self.distinct <= 0.6 * self.filled:
+            return False
+        return classes.evidence(self.ranks).suggests_codes
+
+    def holds_quantities(self, classes: Classes) -> bool:
+        """Whether many whole numbers predict held-out rows by their order, whatever the column's name says."""
+        if self.whole_numbers is None or self.distinct <= FEW_NUMBERS or self._follows_the_file:
+            return False
+        evidence = classes.evidence(self.ranks)
+        return evidence.orders_the_classes and 2 * evidence.by_order > evidence.by_value
+
+    def is_id(self, classes: Classes) -> bool:
         """Whether nearly every row has a code or a serial number of its own."""
         if self.holds_fractions or self.filled < FEWEST_ID_ROWS or self.distinct < 0.95 * self.filled:
             return False
-        if self.numbers is None or self.whole_numbers is None:
+        if self.whole_numbers is None:
             return self.share(MEASURE.fullmatch) < 0.5
-        if self.hints.row_number or self.hints.measure:
-            return self.hints.row_number
+        if self.hints.measure and not self.hints.row_number:
+            return False
         low, high = self.whole_numbers[[0, -1]]
         running = high - low < 1.5 * self.filled
-        # A number that follows the file's order counts its rows, and tells the class only if the file is sorted by it.
-        steps = np.diff(self.numbers[~np.isnan(self.numbers)])
-        if max(np.mean(steps > 0), np.mean(steps < 0)) > 0.9 and (running or high - low < low):
-            return True
         long_codes = low >= LONG_NUMBER and len(f"{low:.0f}") == len(f"{high:.0f}")
-        return bool(running or long_codes) and not _sorts_the_classes(self.numbers, labels.distinct_codes())
+        serial = self._follows_the_file and high - low < low
+        return bool(self.hints.row_number or running or long_codes or serial) and not self.holds_quantities(classes)
 
-    def is_repeating_id(self) -> bool:
-        """Whether the name or the form of the values says that they stand for customers, patients or the like."""
-        if not self._may_repeat_ids():
-            return False
-        if self.hints.id or (self.numbers is None and self._nearly_all(_UUID.fullmatch)):
-            return self.filled <= 20 * self.distinct or self.hints.person
-        if self.numbers is not None or not self._has_few_rows_a_value():
-            return False
-        return self._nearly_all(
-            lambda value: _ADDRESS.fullmatch(value) or (_SERIAL.search(value) and value[0].isalnum())
-        )
+    def is_repeating_id(self, classes: Classes) -> bool:
+        """Whether the values stand for customers, patients or the like, whose rows must be held out together.
 
-    def clustering(self, labels: Cells) -> float:
-        """Return how strongly whole numbers or codes act as a repeating id, from 0 to 1, whatever their name."""
-        if self.hints.measure or not self._may_repeat_ids() or not self._has_few_rows_a_value():
-            return 0.0
-        if self.numbers is not None:
-            known = ~np.isnan(self.numbers)
-            ranks = np.unique(self.numbers[known], return_inverse=True)[1]
-        elif self.share(_DIGIT.search) >= 0.9:
-            cells = self.cells.compact()
-            known = ~(cells.holds("") | cells.holds("?"))
-            ranks = cells.codes[known].astype(np.int64)
-        else:
-            return 0.0
-        rows = np.bincount(ranks)
-        if 5 * np.sum(rows == 1) > len(ranks) or 10 * rows.max() > len(ranks):  # Amounts are often unique, or 0.
-            return 0.0
-        return _class_agreement_within_values(ranks, labels.distinct_codes()[known])
+        A column that bears on the class is one only if it names people, and each person's rows mostly share a class.
+        """
+        if self.holds_fractions or self.filled < FEWEST_ID_ROWS or not FEW_NUMBERS < self.distinct < self.filled:
+            return False
+        names_people = self.hints.person or self._nearly_all_words(_ADDRESS)
+        looks_like_id = names_people or self.hints.id or self._nearly_all_words(_SERIAL)
+        is_uuid = self.filled <= 20 * self.distinct and self._nearly_all_words(_UUID)
+        if not (self.hints.person or is_uuid or (looks_like_id and self.has_few_rows_a_value())):
+            return False
+        if self.holds_quantities(classes):
+            return False
+        evidence = classes.evidence(self.ranks)
+        return not evidence.by_value or (names_people and evidence.fixes_the_class)
+
+    def may_identify_records(self, classes: Classes) -> bool:
+        """Whether each value has a few rows, which mostly share a class that near values do not."""
+        if self.holds_fractions or not self.has_few_rows_a_value() or self.holds_quantities(classes):
+            return False
+        return classes.evidence(self.ranks).fixes_the_class
+
+    def fixes(self, other: "Profile") -> bool:
+        """Whether `other` holds varied numbers, which hardly ever differ among rows that share a value here."""
+        if other.numbers is None or other is self:
+            return False
+        known = (self.ranks >= 0) & ~np.isnan(other.numbers)
+        numbers, ranks = np.unique(other.numbers[known], return_inverse=True)
+        pairs = len(np.unique(self.ranks[known] * len(numbers) + ranks))
+        return len(numbers) > FEW_NUMBERS and pairs <= 1.05 * len(np.unique(self.ranks[known])) < known.sum() / 1.5
+
+    def has_few_rows_a_value(self) -> bool:
+        """Whether there are many values, each in ten rows or fewer on average."""
+        return self.distinct >= 30 and self.filled <= 10 * self.distinct
 
     def is_named_code(self) -> bool:
         """Whether the name says that the column's numbers are no quantities, as `store_id` and `zip` do."""
@@ -204,15 +237,17 @@ class Profile:
         # Codes are few or of one length, unlike the counts in `lines_of_code`.
         return self.hints.id or self.distinct <= FEW_NUMBERS or len(set(map(len, self.sample))) <= 2
 
-    def _may_repeat_ids(self) -> bool:
-        if self.holds_fractions or self.hints.category:
-            return False
-        return self.filled >= FEWEST_ID_ROWS and FEW_NUMBERS < self.distinct < self.filled
+    @derived
+    def _follows_the_file(self) -> bool:
+        """Whether the numbers count the rows. They then tell the class only because the file is sorted by it."""
+        assert self.numbers is not None
+        steps = np.diff(self.numbers[~np.isnan(self.numbers)])
+        steps = steps[steps != 0]
+        return bool(max(np.mean(steps > 0), np.mean(steps < 0)) > 0.9)
 
-    def _has_few_rows_a_value(self) -> bool:
-        if self.distinct < 30 or self.filled > 10 * self.distinct:
-            return False
-        return self.numbers is not None or self.share(MEASURE.fullmatch) < 0.5
+    def _nearly_all_words(self, pattern: re.Pattern[str]) -> bool:
+        """Whether the column holds no numbers or measures, and nine values in ten match."""
+        return self.numbers is None and self._nearly_all(lambda v: pattern.fullmatch(v) and not MEASURE.fullmatch(v))
 
     def _holds_versions(self) -> bool:
         """Whether values such as `1.2.10` begin with too few numbers to be days."""
@@ -235,44 +270,5 @@ def _is_a_name(value: str) -> bool:
     return len(words) <= 2 or (len(words) <= 5 and is_capitalised)
 
 
-def _sorts_the_classes(numbers: Floats, classes: Ints) -> bool:
-    """Return whether neighbours in the order of `numbers` share a class more often than by chance: a runs test."""
-    ordered = classes[np.argsort(numbers, kind="stable")]
-    return _exceeds(float(np.mean(ordered[1:] == ordered[:-1])), _chance(classes), len(classes))
-
-
-def _class_agreement_within_values(ranks: Ints, classes: Ints) -> float:
-    """Return how often rows with one value share a class, if the column acts like a customer id; otherwise 0.
-
-    The rows of one id mostly share a class, which says nothing about the next id. With a measurement, neighbouring
-    values share a class too. `ranks` numbers each row's value, in the order of the values.
-    """
-    shuffled = np.random.default_rng(0).permutation(len(ranks))  # The file may be sorted by class.
-    order = shuffled[np.argsort(ranks[shuffled], kind="stable")]
-    same_value, same_class = np.diff(ranks[order]) == 0, np.diff(classes[order]) == 0
-    within, between = same_class[same_value], same_class[~same_value]
-    if not len(within) or not len(between) or _has_trend(classes[order][1:][~same_value]):
-        return 0.0
-    chance = _chance(classes)
-    if _exceeds(float(between.mean()), chance, len(between)) or not _exceeds(float(within.mean()), chance, len(within)):
-        return 0.0
-    halves_the_disagreement = 1 - within.mean() < (1 - max(between.mean(), chance)) / 2
-    return float(within.mean()) if halves_the_disagreement else 0.0
-
-
-def _has_trend(ordered: Ints) -> bool:
-    """Return whether the commonest class gathers towards either end of the sequence."""
-    commonest = ordered == np.bincount(ordered).argmax()
-    if commonest.all():
-        return False
-    correlation = np.corrcoef(np.arange(len(ordered)), commonest)[0, 1]
-    return bool(abs(correlation) * np.sqrt(len(ordered)) > STANDARD_ERRORS)
-
-
-def _chance(classes: Ints) -> float:
-    """Return the probability that two rows, drawn at random, share a class."""
-    return float(np.square(np.bincount(classes) / len(classes)).sum())
-
-
-def _exceeds(share: float, chance: float, pairs: int) -> bool:
-    return bool(share - chance > STANDARD_ERRORS * np.sqrt(chance * (1 - chance) / pairs))
+def _is_duration(value: str) -> bool:
+    return duration_seconds(value) is not None

@@ -27,6 +27,7 @@ from ..tables.typed import (
     day_order_of,
     read_column,
     read_date,
+    read_duration,
     read_number,
     read_numbers,
     read_time,
@@ -378,10 +379,12 @@ class Schema(Stored):
     def _reader(self, column: Column) -> Callable[[str], str] | None:
         """Return the function that gives a cell of this column its stored form, or None if it has that already."""
         if column.kind == "date":
-            return partial(read_date, day_order=column.date_order)
+            return partial(read_date, day_order=column.date_order, keep_zone=self.reading.keeps_zones)
         if column.kind == "time":
-            return read_time
-        clean = cleaner(self.clean, column.kind or "")
+            return partial(read_time, keep_zone=self.reading.keeps_zones)
+        if column.kind == "numeric" and column.durations:
+            return partial(read_duration, short_form=column.durations)
+        clean = cleaner(self.clean, column.kind or "", cautious=self.reading.cleans_cautiously)
         if column.booleans:
             return partial(_respell_boolean, column.booleans, clean or str)
         if column.kind == "numeric" and column.decimal_mark:
@@ -394,7 +397,7 @@ class Schema(Stored):
         kind = column.kind
         assert kind is not None
         table = table.having({name: cells})
-        if column.kind == "numeric" and not column.booleans:
+        if column.kind == "numeric" and not column.booleans and not column.durations:
             return NumberCells(read_numbers(table, name, column.decimal_mark))
         if column.kind == "date" and not column.date_order:
             column = column._replace(date_order=day_order_of(cells))

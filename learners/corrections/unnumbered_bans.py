@@ -52,7 +52,7 @@ class UnnumberedBans(NamedTuple):
         for name, cells in (rows.source or rows.table).columns.items():
             if fold(name) in names:
                 others = (steps for steps in self.cleanings if steps != rows.schema.clean)
-                hashed += [cell_hashes(cells.map(cleaner(steps, "text") or str)) for steps in others]
+                hashed += [cell_hashes(cells.map(cleaner(steps, "text", cautious=False) or str)) for steps in others]
         return hashed
 
 

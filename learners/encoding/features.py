@@ -18,7 +18,7 @@ from ..support.arrays import Floats, Ints
 from ..support.derived import derived
 from ..support.stored import Stored, expect, expect_array
 from ..tables.column import Cells, NumberCells
-from ..tables.dates import DAY, HOUR, MINUTE, seconds_of, spell_date, spell_time
+from ..tables.dates import DAY, HOUR, MINUTE, clock_seconds_of, seconds_of, spell_date, spell_time
 from ..tables.reading_settings import ReadingSettings, are_reading_settings
 from ..tables.table import Table
 from ..tables.typed import read_numbers
@@ -155,12 +155,12 @@ class Features(Stored):
     def expanded(self, table: Table) -> Table:
         """Return an aligned table with its dates and times as seconds, and a column for each of `parts`."""
         columns = dict(table.columns)
-        seconds = {}
+        dates = {date for date, _ in self.parts.values()}
+        clocks = {name: clock_seconds_of(columns[name].values)[columns[name].codes] for name in dates}
         for name, kind in self.dates.items():
-            seconds[name] = seconds_of(columns[name].values, kind)[columns[name].codes]
-            columns[name] = NumberCells(seconds[name])
+            columns[name] = NumberCells(seconds_of(columns[name].values, kind)[columns[name].codes])
         for name, (date, part) in self.parts.items():
-            columns[name] = PARTS[part].column(seconds[date])
+            columns[name] = PARTS[part].column(clocks[date])
         return table.having(columns)
 
     def with_parts(self, record: dict[str, str]) -> dict[str, str]:
@@ -168,9 +168,7 @@ class Features(Stored):
         if not self.parts:
             return record
         parts = self.parts.items()
-        return record | {
-            name: PARTS[part].column(seconds_of([record[date]], "date"))[0] for name, (date, part) in parts
-        }
+        return record | {name: PARTS[part].column(clock_seconds_of([record[date]]))[0] for name, (date, part) in parts}
 
     @derived
     def date_positions(self) -> dict[str, int]:

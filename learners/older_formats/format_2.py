@@ -29,6 +29,8 @@ def _name_the_reading_settings(state: State) -> None:
     state["reading_settings"] = {
         **dict.fromkeys(_READING_SETTINGS, trained_in > 1),
         "max_characters": None if trained_in > 1 else 100_000,
+        "keeps_zones": False,
+        "cleans_cautiously": False,
     }
 
 

@@ -1,27 +1,12 @@
 """Cleaning cells before they are stored or answered: HTML, quoted mail and contact details."""
 
-import re
 from collections.abc import Callable, Collection, Iterable
-from functools import cache
 
 from ..support.errors import UsageError, suggest
 from ..support.options import option
-from .column import Cells
 from .markup import visible_text
 
 STEPS = ("html", "quotes", "contacts")
-MAIL_LANGUAGES = ["en", "de", "fr", "es", "it", "nl", "ja"]
-LONGEST_HEADER = 200
-_SHORT_LINE = re.compile(r"[^,.!]{1,45}[,.!]?")
-_ROUTE = re.compile(r"\w+: [^@\d\n]+\n\w+: [^@\d\n]+(?:\n.*)?")
-"""A `From:` and a `To:` with no address or date are the writer's own words, such as a travel route."""
-_CLOSING = re.compile(
-    r"(?:cheers|(?:warm(?:est)? |with )?regards|(?:yours )?(?:sincerely|faithfully|truly)(?: yours)?|best wishes|"
-    r"(?:viele|liebe|beste|schöne) grü(?:ß|ss)e|gruß|(?:un )?saludos?|atentamente|"
-    r"(?:以上、?|どうぞ|何卒)*(?:よろ|宜)しくお願い(?:いたし|致し|し|申し上げ)ます)[,.!。]?|_{10,}",
-    re.IGNORECASE,
-)
-"""Lines that end a mail, beyond those that the library knows."""
 
 
 def cleaning_steps(asked: Iterable[str]) -> tuple[str, ...]:
@@ -40,16 +25,19 @@ def cleaning_steps(asked: Iterable[str]) -> tuple[str, ...]:
     return tuple(step for step in STEPS if step in names)
 
 
-def cleaner(steps: Collection[str], kind: str) -> Callable[[str], str] | None:
+def cleaner(steps: Collection[str], kind: str, *, cautious: bool = True) -> Callable[[str], str] | None:
     """Return the function that cleans a cell in a column of this kind, or None if no step applies to it.
 
-    Cleaning a cleaned cell changes nothing, so stored instances can be trained on again.
+    Cleaning a cleaned cell changes nothing, so stored instances can be trained on again. `cautious` is the
+    version's setting `cleans_cautiously`.
     """
     chosen: list[Callable[[str], str]] = []
     if kind == "text" and "html" in steps:
-        chosen.append(lambda cell: visible_text(cell, quotes="quotes" not in steps))
+        chosen.append(lambda cell: visible_text(cell, quotes="quotes" not in steps, cautious=cautious))
     if kind == "text" and "quotes" in steps:
-        chosen.append(without_quotes)
+        from . import eager_quotes, quoted_mail
+
+        chosen.append(quoted_mail.own_words if cautious else eager_quotes.without_quotes)
     if kind in ("text", "nominal", "set") and "contacts" in steps:
         from .contacts import without_contacts  # Its patterns take long to compile.
 
@@ -64,50 +52,3 @@ def cleaner(steps: Collection[str], kind: str) -> Callable[[str], str] | None:
         return cell
 
     return clean if chosen else None
-
-
-def cleaned(cells: Cells, steps: Collection[str], kind: str) -> Cells:
-    """Return a column of this kind with each cell cleaned."""
-    clean = cleaner(steps, kind)
-    return cells if clean is None else cells.map(clean)
-
-
-def without_quotes(mail: str) -> str:
-    r"""Return the writer's own words: no quoted line, earlier message or signature. A bare forward is kept whole.
-
-    >>> without_quotes("It is still broken.\n\nKind regards\nAnn\n\nOn 3 May, Support wrote:\n> Have you paid?")
-    'It is still broken.'
-    """
-    if "\n" not in mail:
-        return mail
-    headers, signatures = _mail_patterns()
-    lines = [line.strip() for line in mail.splitlines()]
-    header = _lines_matching(headers, lines, lambda line: len(line) <= LONGEST_HEADER)
-    if header and not _ROUTE.fullmatch("\n".join(filter(None, lines[header.start : header.stop]))):
-        rest = lines[header.stop :]
-        is_marked = any(line.startswith(">") for line in [lines[header.stop - 1], *rest[:3]])
-        lines = lines[: header.start] + (rest if is_marked else [])  # An answer may follow lines marked with ">".
-    lines = [line for line in lines if not line.startswith(">")]
-    if signature := _lines_matching(signatures, lines, _SHORT_LINE.fullmatch):
-        lines = lines[: signature.start]
-    closing = next((place for place, line in enumerate(lines) if place and _CLOSING.fullmatch(line)), None)
-    return "\n".join(lines[:closing]).strip() or mail
-
-
-def _lines_matching(pattern: re.Pattern[str], lines: list[str], eligible: Callable[[str], object]) -> range:
-    """The lines of the first match among the eligible ones. On long lines, the patterns are slow and too eager."""
-    places = [place for place, line in enumerate(lines) if line]
-    outline = "\n".join(lines[place] if eligible(lines[place]) else "…" for place in places)
-    if (found := pattern.search(outline)) is None:
-        return range(0)
-    first, last = (outline.count("\n", 0, end) for end in (found.start() + 1, found.end() - 1))
-    return range(places[first], places[last] + 1)
-
-
-@cache
-def _mail_patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
-    """What mail programs write above an earlier message, and how people begin a signature."""
-    from mailparser_reply.parser import EmailMessage
-
-    message = EmailMessage("", languages=MAIL_LANGUAGES, keep_hyphen_lists=True)
-    return message.HEADER_REGEX, message.SIGNATURE_REGEX

@@ -1,17 +1,19 @@
 """Dates and times, as spreadsheets, databases and people write them in English, German and Japanese.
 
 Each is rewritten in ISO form, to the second: `2021-03-12`, `2021-03-12 08:30:00`, or `08:30:00` for a time of day.
-A time with a zone is converted to UTC, so that one instant has one spelling.
+A time with a zone is converted to UTC, so that one instant has one spelling. With `keep_zone` it stays as written,
+`2021-03-12 08:30:00-07:00`, which gives both the instant and the writer's own hour and weekday.
 """
 
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, datetime, time, timedelta, timezone
 
 import numpy as np
 
 from ..support.arrays import Floats
+from .month_names import with_english_month
 from .values import fold
 
 DAY_FIRST, MONTH_FIRST = DAY_ORDERS = "day-first", "month-first"
@@ -34,7 +36,8 @@ _ZONE_HOURS |= {"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7
 _FIRST_YEAR_OF_LAST_CENTURY = 69
 """As in POSIX, a two-digit year is from 1969 to 2068."""
 _LONGEST = 80
-_EPOCH = datetime(1970, 1, 1)
+_EPOCH, _EPOCH_IN_UTC = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
+_WITHOUT_ZONE = len("1970-01-01 00:00:00")
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?|\d{8}T\d{4}.*|\d{4}-W\d\d(?:-\d)?", re.ASCII)
 _RESPELLINGS = [
@@ -96,12 +99,14 @@ _DATES = [
 ]
 
 
-def date_readings(text: str, order: str = ANY_ORDER) -> dict[str, str] | None:
+def date_readings(
+    text: str, order: str = ANY_ORDER, *, keep_zone: bool = False, other_languages: bool = True
+) -> dict[str, str] | None:
     """Return the ISO form of a date under each order of day and month that makes it one.
 
     The result is None for what is not written like a date, and empty for a day that the calendar lacks.
     `21/03/25` begins with its year only if `order` is `YEAR_FIRST`, and `3.4.2021` with its month only if it is
-    `MONTH_FIRST`.
+    `MONTH_FIRST`. Without `other_languages`, a month's name must be English or German.
 
     >>> date_readings("12. März 2021, 8:30 Uhr"), date_readings("令和3年3月12日"), date_readings("2021-02-30")
     ({'': '2021-03-12 08:30:00'}, {'': '2021-03-12'}, {})
@@ -110,13 +115,20 @@ def date_readings(text: str, order: str = ANY_ORDER) -> dict[str, str] | None:
     """
     if _ISO.fullmatch(text):
         with suppress(ValueError, OverflowError):
-            return {ANY_ORDER: _iso(datetime.fromisoformat(text))}
+            return {ANY_ORDER: _iso(datetime.fromisoformat(text), keep_zone)}
     if len(text) > _LONGEST:
         return None
     for pattern, start, seconds_a_unit in _NUMERIC_DATES:
         if pattern.fullmatch(text):
             return {ANY_ORDER: _iso(start + timedelta(seconds=round(float(text) * seconds_a_unit)))}
-    text = _WEEKDAY.sub("", _usual_spelling(text))
+    text = _usual_spelling(text)
+    readings = _written_date(_WEEKDAY.sub("", text), order, keep_zone)
+    if readings is None and other_languages and (english := with_english_month(text)):
+        return _written_date(english, order, keep_zone)
+    return readings
+
+
+def _written_date(text: str, order: str, keep_zone: bool) -> dict[str, str] | None:
     if order == YEAR_FIRST and (short := _SHORT_DATE.match(text)):
         text = f"{_year(short.groupdict())}{text[2:]}"
     since_midnight: int | None = 0
@@ -131,21 +143,25 @@ def date_readings(text: str, order: str = ANY_ORDER) -> dict[str, str] | None:
     readings = {}
     for each, (month, day) in orders.items():
         with suppress(ValueError, OverflowError):
-            readings[each] = _iso(datetime(_year(parts), month, day) + timedelta(seconds=since_midnight))
+            zone = timezone(timedelta(seconds=_zone_seconds(clock))) if clock else None
+            midnight = datetime(_year(parts), month, day, tzinfo=zone)
+            readings[each] = _iso(midnight + timedelta(seconds=since_midnight), keep_zone)
     if parts.get("either") == "." and len(readings) == 2 and order != MONTH_FIRST:
         return {ANY_ORDER: readings[DAY_FIRST]}
     return readings
 
 
-def time_reading(text: str) -> str | None:
-    """Return the ISO form of a time of day, or None.
+def time_reading(text: str, *, keep_zone: bool = False) -> str | None:
+    """Return the ISO form of a time of day, or None. With `keep_zone` it is the time as written, and otherwise UTC.
 
     >>> time_reading("8:30 PM"), time_reading("午前9時5分"), time_reading("25:00")
     ('20:30:00', '09:05:00', None)
     """
     clock = _CLOCK.fullmatch(_usual_spelling(text[:_LONGEST]))
     seconds = _clock_seconds(clock) if clock else None
-    return None if seconds is None else spell_time(seconds % DAY)
+    if clock is None or seconds is None:
+        return None
+    return spell_time((seconds if keep_zone else seconds - _zone_seconds(clock)) % DAY)
 
 
 def orders_shown(readings: Iterable[dict[str, str] | None]) -> set[str]:
@@ -166,10 +182,16 @@ def seconds_of(texts: Sequence[str], kind: str) -> Floats:
     seconds = np.full(len(texts), np.nan)
     for at, text in enumerate(texts):
         try:
-            seconds[at] = (datetime.fromisoformat(prefix + text) - _EPOCH).total_seconds()
+            moment = datetime.fromisoformat(prefix + text)
+            seconds[at] = (moment - (_EPOCH_IN_UTC if moment.tzinfo else _EPOCH)).total_seconds()
         except (ValueError, TypeError):
             continue
     return seconds
+
+
+def clock_seconds_of(dates: Sequence[str]) -> Floats:
+    """Like `seconds_of`, but by the writer's clock, from which a date's hour, weekday and month are taken."""
+    return seconds_of([date[:_WITHOUT_ZONE] if date[-6:-5] in ("+", "-") else date for date in dates], "date")
 
 
 def spell_date(seconds: float) -> str:
@@ -192,9 +214,13 @@ def _usual_spelling(text: str) -> str:
     return text
 
 
-def _iso(moment: datetime) -> str:
-    if moment.tzinfo is not None:
-        moment = moment.astimezone(UTC).replace(tzinfo=None)
+def _iso(moment: datetime, keep_zone: bool = False) -> str:
+    if offset := moment.utcoffset():
+        in_utc = moment.astimezone(UTC)  # It raises `OverflowError` beyond the calendar.
+        if keep_zone and offset.total_seconds() % MINUTE == 0:
+            return moment.isoformat(" ", "seconds")
+        moment = in_utc
+    moment = moment.replace(tzinfo=None)
     return moment.isoformat(" ", "seconds").removesuffix(" 00:00:00")
 
 
@@ -208,7 +234,7 @@ def _year(parts: dict[str, str]) -> int:
 
 
 def _clock_seconds(clock: re.Match[str]) -> int | None:
-    """Return the seconds since midnight in UTC, which may lie outside the day; None if no clock shows that time."""
+    """Return the seconds since midnight as written, or None if no clock shows that time."""
     hour = int(clock["hour"])
     minute = int(clock["minute"] or clock["dotted"] or clock["fun"] or 0)
     second = int(clock["second"] or clock["byou"] or 0)
@@ -217,5 +243,10 @@ def _clock_seconds(clock: re.Match[str]) -> int | None:
     seconds = hour * HOUR + minute * MINUTE + second
     if minute > 59 or second > 60 or seconds > DAY:
         return None
+    return seconds
+
+
+def _zone_seconds(clock: re.Match[str]) -> int:
+    """Return how far a time's zone is ahead of UTC."""
     offset = int(clock["hours"] or 0) * HOUR + int(clock["minutes"] or 0) * MINUTE
-    return seconds - _ZONE_HOURS.get(clock["zone"], 0) * HOUR + (offset if clock["sign"] == "-" else -offset)
+    return _ZONE_HOURS.get(clock["zone"], 0) * HOUR + (-offset if clock["sign"] == "-" else offset)

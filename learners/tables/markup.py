@@ -20,19 +20,26 @@ _IS_HTML = re.compile(
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.S)
 _OPENING = re.compile(r"<(?![!?])/?([\w:-]*)(\s+[\w:-]+=[\"'])?")
 _ELEMENT, _CLOSING = re.compile(_ELEMENTS, re.I), re.compile(r"</([\w:-]+)\s*>")
+_TAG_END = re.compile(r"""(?:[^<>"']|"[^"]{0,100000}"|'[^']{0,100000}'|["'])*+>""")
+"""The rest of a tag. In `a <b and c<br>`, the first `<` has none."""
 _NEVER_SHOWN = ["head", "script", "style", "template", "title", "svg", "xml"]
 _ZERO = r"\s*:\s*0(?:px)?\s*(?:[;!]|$)"
 _HIDING = re.compile(rf"display\s*:\s*none|visibility\s*:\s*hidden|opacity{_ZERO}|max-height{_ZERO}", re.I)
+_HIDING_PROPERTY = re.compile(rf"(?<![\w-])(?:{_HIDING.pattern})", re.I)
+"""Unlike `_HIDING`, it does not match the end of `fill-opacity:0` or `backface-visibility:hidden`."""
+_SWALLOWING = {*_NEVER_SHOWN, "iframe", "noscript", "select", "textarea", "xmp", "plaintext", "noembed", "noframes"}
+"""Elements that would take all the text after them, if they are never closed."""
 _NO_SIZE = re.compile(f"font-size{_ZERO}", re.I)
 _CLASS_OR_ID = re.compile(r"(?:[a-z]+)?[.#][a-z][\w-]*", re.I | re.A)
 _QUOTED = "blockquote, .gmail_quote, .gmail_signature, .moz-signature, .yahoo_quoted"
 _LINE_BREAK = "\N{LINE SEPARATOR}"
 
 
-def visible_text(cell: str, *, quotes: bool = True) -> str:
+def visible_text(cell: str, *, quotes: bool = True, cautious: bool = True) -> str:
     r"""Return the visible text of a cell that is HTML, a line for each block. Any other cell is returned as it is.
 
     Without `quotes`, what mail programs mark as quoted or as a signature is dropped too, unless it is all there is.
+    Without `cautious`, the rules are those of versions that lack the setting `cleans_cautiously`.
 
     >>> visible_text("<style>p{color:red}</style><p>A <b>List</b><String></p>R&amp;D"), visible_text("List<String>")
     ('A List<String>\nR&D', 'List<String>')
@@ -41,10 +48,11 @@ def visible_text(cell: str, *, quotes: bool = True) -> str:
         return cell
     from selectolax.lexbor import LexborHTMLParser
 
-    page = LexborHTMLParser(_with_tags_only(cell))
-    hidden = ["[hidden]", *(selector for sheet in page.css("style") for selector in _hidden_by(sheet.text()))]
+    hiding = _HIDING_PROPERTY if cautious else _HIDING
+    page = LexborHTMLParser(_with_tags_only(cell, cautious))
+    hidden = ["[hidden]", *(selector for sheet in page.css("style") for selector in _hidden_by(sheet.text(), hiding))]
     page.strip_tags(_NEVER_SHOWN)
-    dropped = [node for node in page.css("body [style]") if _is_hidden(node)]
+    dropped = [node for node in page.css("body [style]") if _is_hidden(node, hiding)]
     for node in dropped + page.css(f"body :is({', '.join(hidden if quotes else [*hidden, _QUOTED])})"):
         node.decompose(recursive=False)
     for node in page.css(_BLOCKS.replace("|", ",")):
@@ -52,31 +60,37 @@ def visible_text(cell: str, *, quotes: bool = True) -> str:
         node.insert_after(_LINE_BREAK)
     lines = (" ".join(line.split()) for line in page.text().split(_LINE_BREAK))
     text = "\n".join(filter(None, lines))
-    return text if text or quotes else visible_text(cell)
+    return text if text or quotes else visible_text(cell, cautious=cautious)
 
 
-def _with_tags_only(html: str) -> str:
+def _with_tags_only(html: str, cautious: bool) -> str:
     """Escape each `<` that begins no tag. A tag has a known name, or attributes, or is closed somewhere."""
     closed = set(_CLOSING.findall(html))
+    is_document = "<body" in html.lower()  # There, `</head>` may be left out.
+    unclosed = _SWALLOWING - {name.lower() for name in closed} - ({"head"} if is_document else set())
 
     def escaped(found: re.Match[str]) -> str:
         name, has_attributes = found[1], found[1][:1].isalpha() and found[2]
+        if cautious and (name.lower() in unclosed or not _TAG_END.match(html, found.end(1))):
+            return f"&lt;{found[0][1:]}"
         is_known = _ELEMENT.fullmatch(name) or name in closed
         ends_there = html[found.end(1) : found.end(1) + 1].strip() in ("", "/", ">")
         return found[0] if has_attributes or (is_known and ends_there) else f"&lt;{found[0][1:]}"
 
+    if cautious and "-->" not in html:
+        html = html.replace("<!--", "&lt;!--")
     return _OPENING.sub(escaped, html)
 
 
-def _is_hidden(node: Any) -> bool:
+def _is_hidden(node: Any, hiding: re.Pattern[str]) -> bool:
     """A size of zero hides only an element's own text: layouts set it on a container, and undo it inside."""
     style = node.attributes["style"] or ""
-    return bool(_HIDING.search(style) or (_NO_SIZE.search(style) and next(node.iter(), None) is None))
+    return bool(hiding.search(style) or (_NO_SIZE.search(style) and next(node.iter(), None) is None))
 
 
-def _hidden_by(sheet: str) -> Iterator[str]:
+def _hidden_by(sheet: str, hiding: re.Pattern[str]) -> Iterator[str]:
     """Yield the classes and ids that a style sheet hides, before any rule that depends on the screen."""
     for rule in sheet.partition("@media")[0].split("}"):
         selectors, _, style = rule.partition("{")
-        if _HIDING.search(style):
+        if hiding.search(style):
             yield from filter(_CLASS_OR_ID.fullmatch, map(str.strip, selectors.split(",")))

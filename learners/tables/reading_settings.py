@@ -22,6 +22,10 @@ class ReadingSettings(NamedTuple):
     """Whether currency signs and the training data help to read `1,234`. If not, the file's separator alone does."""
     question_mark_can_be_class: bool = True
     """Whether a quoted `?` in the label column of an ARFF file is a class. If not, it is a missing label."""
+    keeps_zones: bool = True
+    """Whether the hour, weekday and month of a time with a zone are taken as written. If not, they are UTC's."""
+    cleans_cautiously: bool = True
+    """Whether cleaning keeps words when in doubt. If not, an unclosed `<title>` or a closing ends the text."""
 
 
 def default_reading_settings() -> dict[str, Any]:

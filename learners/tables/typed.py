@@ -11,6 +11,7 @@ from ..support.errors import InputError
 from .booleans import truth
 from .column import Cells, NumberCells
 from .dates import ANY_ORDER, date_readings, orders_shown, time_reading
+from .durations import duration_seconds
 from .formatted_numbers import readings
 from .table import Table
 from .values import INFINITIES, MISSING, NO_NUMBER, are_plain, loosely, number, quantity, spell
@@ -44,14 +45,24 @@ def read_number(cell: str, decimal_mark: str = "") -> float:
     return ways[0]
 
 
-def read_date(cell: str, day_order: str = ANY_ORDER) -> str:
+def read_duration(cell: str, short_form: str) -> str:
+    """Return a duration's seconds, or "" if it is missing. A plain number is seconds already. Raises `CellError`."""
+    if (seconds := duration_seconds(cell, short_form)) is not None:
+        return spell(seconds)
+    try:
+        return spell(read_number(cell))
+    except CellError:
+        raise CellError("Write a duration, such as 33:06:28, or a number of seconds, or leave it empty.") from None
+
+
+def read_date(cell: str, day_order: str = ANY_ORDER, *, keep_zone: bool = False) -> str:
     """Return a date in ISO form, or "" if it is missing. A day that the calendar lacks is returned as it is.
 
     Raises `CellError` for any other cell, and for a date that contradicts `day_order` or needs one.
     """
     if cell.lower() in NO_NUMBER:
         return ""
-    found = date_readings(cell, day_order)
+    found = date_readings(cell, day_order, keep_zone=keep_zone)
     if found is None:
         raise CellError("Write a date, such as 2024-03-31, or leave it empty.")
     if not found:
@@ -65,11 +76,11 @@ def read_date(cell: str, day_order: str = ANY_ORDER) -> str:
     return ways[0]
 
 
-def read_time(cell: str) -> str:
+def read_time(cell: str, *, keep_zone: bool = False) -> str:
     """Return a time of day in ISO form, or "" if it is missing. Raises `CellError` for any other cell."""
     if cell.lower() in NO_NUMBER:
         return ""
-    if reading := time_reading(cell):
+    if reading := time_reading(cell, keep_zone=keep_zone):
         return reading
     raise CellError("Write a time, such as 14:30, or leave it empty.")
 
@@ -147,7 +158,7 @@ def canonical(cell: str, day_order: str = ANY_ORDER) -> str:
         return "1" if said else "0"
     if cell.isascii() and not re.search(r"\d", cell):  # Most texts. Trying them as dates and amounts is slow.
         return loosely(cell)
-    dates = date_readings(cell, day_order) or {}
+    dates = date_readings(cell, day_order, other_languages=False) or {}
     if day_order in dates:
         return dates[day_order]
     ways = {*dates.values()} or {*readings(cell).values()}

@@ -118,7 +118,8 @@ class RowReader:
     def _timestamp(self, column: str) -> Timestamp:
         if column not in self._timestamps:
             is_time = self.schema.kinds[column] == "time"
-            self._timestamps[column] = Timestamp(self.dialect, self.steps, self._text(column), is_time=is_time)
+            text, keep_zone = self._text(column), self.schema.reading.keeps_zones
+            self._timestamps[column] = Timestamp(self.dialect, self.steps, text, is_time=is_time, keep_zone=keep_zone)
         return self._timestamps[column]
 
     def _has_value(self, column: str, *, is_tested: bool) -> str:

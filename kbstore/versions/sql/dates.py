@@ -23,9 +23,10 @@ class Timestamp:
     """The text of a date or a time, read as a timestamp. A day that the calendar lacks is missing.
 
     It reads `2024-03-31`, with or without a time and a zone; `20240331`; and, with `is_time`, a time of day.
+    With `keep_zone`, its time of day and its parts are as written, and otherwise they are those of UTC.
     """
 
-    def __init__(self, dialect: Dialect, steps: Steps, text: Alias, *, is_time: bool) -> None:
+    def __init__(self, dialect: Dialect, steps: Steps, text: Alias, *, is_time: bool, keep_zone: bool) -> None:
         self.dialect, self.steps = dialect, steps
         self.iso, zone = self._checked(steps.add(self._time_as_iso(text) if is_time else self._as_iso(text), text))
         """The text in ISO form, or NULL if it is none that SQL reads."""
@@ -42,7 +43,9 @@ class Timestamp:
         leap_day = f"{self._days_before(year)} - {self._days_before(march_year)} - 365"
         length = f"CASE WHEN {month} = 2 THEN 28 + {leap_day} WHEN {month} IN (4, 6, 9, 11) THEN 30 ELSE 31 END"
         exists = f"{year} > 0 AND {month} BETWEEN 1 AND 12 AND {day} BETWEEN 1 AND {length}"
-        self.seconds = steps.add(f"CASE WHEN {exists} THEN ({days}) * {DAY} + {clock} + {to_utc} END", march_year)
+        written = steps.add(f"CASE WHEN {exists} THEN ({days}) * {DAY} + {clock} END", march_year)
+        self.seconds = steps.add(f"{written} + {to_utc}", written)
+        self.clock_seconds = written if keep_zone else self.seconds
 
     def since_1970(self) -> Alias:
         """Return its seconds since 1970."""
@@ -50,11 +53,11 @@ class Timestamp:
 
     def since_midnight(self) -> Alias:
         """Return its seconds since midnight."""
-        return self._number(self._modulo(self.seconds.sql, DAY))
+        return self._number(self._modulo(self.clock_seconds.sql, DAY))
 
     def part(self, part: str) -> Alias:
         """Return its `hour`, or the name of its `weekday` or `month`, which is empty if it is missing."""
-        seconds, quotient = self.seconds, self.dialect.quotient
+        seconds, quotient = self.clock_seconds, self.dialect.quotient
         if part == "hour":
             return self._number(self._modulo(quotient(seconds.sql, HOUR), 24))
         days = quotient(seconds.sql, DAY)

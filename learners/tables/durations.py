@@ -1,0 +1,49 @@
+"""Durations, as reports, databases and Python write them. A model reads them as seconds."""
+
+import re
+from collections.abc import Collection
+
+from .dates import DAY, HOUR, MINUTE
+
+HOURS_FIRST, MINUTES_FIRST = "h:mm", "m:ss"
+"""The two meanings of `12:30`."""
+
+_AMOUNT = r"\d{1,12}(?:[.,]\d+)?"
+_UNITS = {"w|weeks?": 7 * DAY, "d|days?": DAY, "h|hrs?|hours?": HOUR, "m|mins?|minutes?": MINUTE, "s|secs?|seconds?": 1}
+_IN_UNITS = re.compile("(?P<sign>-?)" + "".join(rf"(?:({_AMOUNT}) ?(?:{unit}),? ?)?" for unit in _UNITS))
+_ISO = re.compile(rf"(-?)p(?=.)((?:{_AMOUNT}[wd])*)(?:t((?:{_AMOUNT}[hms])+))?")
+_CLOCK = re.compile(
+    r"(?:(?P<days>-?\d{1,9}) days?,? \+?|(?P<sign>-))?"
+    r"(?P<first>\d{1,9}):(?P<second>[0-5]\d)(?::(?P<third>[0-5]\d))?(?P<fraction>[.,]\d+)?"
+)
+
+
+def duration_seconds(text: str, short_form: str = HOURS_FIRST) -> float | None:
+    """Return the seconds that a duration lasts, or None for any other text. `short_form` decides `12:30`.
+
+    >>> [duration_seconds(text) for text in ("33:06:28", "1 day, 0:00:01", "PT1H30M", "2h 5m", "1:30", "soon")]
+    [119188.0, 86401.0, 5400.0, 7500.0, 5400.0, None]
+    """
+    text = text.lower()
+    if clock := _CLOCK.fullmatch(text):
+        seconds = int(clock["first"]) * MINUTE + int(clock["second"])
+        if clock["third"] or (short_form == HOURS_FIRST and not clock["fraction"]):
+            seconds = seconds * 60 + int(clock["third"] or 0)
+        total = seconds + _amount(clock["fraction"]) + int(clock["days"] or 0) * DAY
+        return -total if clock["sign"] else total
+    if iso := _ISO.fullmatch(text):
+        text = "".join(iso.groups(""))
+    found = _IN_UNITS.fullmatch(text)
+    if found is None or not any(amounts := found.groups()[1:]):
+        return None
+    total = sum(_amount(amount) * unit for amount, unit in zip(amounts, _UNITS.values(), strict=True))
+    return -total if found["sign"] else total
+
+
+def short_form_among(durations: Collection[str]) -> str:
+    """Return what `12:30` means in a column. Beside `1:02:03`, it is a duration that leaves out its zero hours."""
+    return MINUTES_FIRST if {1, 2} <= {text.count(":") for text in durations} else HOURS_FIRST
+
+
+def _amount(text: str | None) -> float:
+    return float(text.replace(",", ".")) if text else 0.0
