@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from ..learners.columns.inference import infer
@@ -28,6 +29,8 @@ Data = str | os.PathLike[str] | Table | Iterable[Any] | None
 
 It is None where a query gives the rows.
 """
+
+LABEL_STUDIO_COLUMNS = ("id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement")
 
 
 class Reading(TypedDict, total=False):
@@ -115,10 +118,15 @@ def _read_batches(data: Any, request: ReadRequest, reading: Reading, *, whole: b
 
 
 def _read_files(files: Iterable[Any], request: ReadRequest, reading: Reading, *, whole: bool) -> Iterator[Table]:
+    from .folders import read_folder
     from .formats import batches
     from .sources import opened, without_names_files
 
     for file in without_names_files(list(files)):
+        # `Path.is_dir` would take an empty name for the current folder.
+        if isinstance(file, str | os.PathLike) and os.fspath(file) != "-" and os.path.isdir(file):  # noqa: PTH112
+            yield from _normalised(read_folder(Path(file), request, reading.get("encoding")), request)
+            continue
         with opened(file, reading.get("encoding"), live=not whole) as source:
             rows = 0
             for table in _normalised(batches(source, request, reading.get("input_format")), request):
@@ -133,8 +141,10 @@ def _normalised(batches: Iterator[Table], request: ReadRequest) -> Iterator[Tabl
     """Check each batch of any reader, remove a labelling sheet's formula guards, and write its numbers plainly."""
     normaliser = NumberNormaliser(request)
     for table in map(without_formula_guards, map(_check_cells, batches)):
-        unnamed = dict.fromkeys(filter(is_pandas_unnamed, table.columns), UNNAMED_REASON)
-        yield normaliser.normalise(replace(table, unused={**table.unused, **unnamed}) if unnamed else table)
+        unused = dict.fromkeys(filter(is_pandas_unnamed, table.columns), UNNAMED_REASON)
+        if {"annotation_id", "annotator"} <= table.columns.keys():
+            unused |= {name: "Label Studio's bookkeeping" for name in LABEL_STUDIO_COLUMNS if name in table.columns}
+        yield normaliser.normalise(replace(table, unused={**table.unused, **unused}) if unused else table)
 
 
 def _check_cells(table: Table) -> Table:

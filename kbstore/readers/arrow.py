@@ -100,6 +100,8 @@ def _cells(column: Any) -> Cells:
 def raw_cells(array: Any) -> Cells:
     """Return an array as a column whose values are Python objects, not yet written as text."""
     array = unchunked(array)
+    if pa.types.is_decimal(array.type) and array.type.bit_width < 128:  # Arrow cannot dictionary-encode these.
+        array = array.cast(pa.decimal128(array.type.precision, array.type.scale))
     if not pa.types.is_dictionary(array.type):
         array = array.dictionary_encode(null_encoding="encode")
     dictionary, indices = array.dictionary, array.indices

@@ -15,6 +15,7 @@ from ..learners.tables.table import Table, columns_of
 from ..learners.tables.values import fold
 from . import limits
 from .header import MIGHT_BE_DATA, first_row_after_titles, is_header, is_positional, may_start_with_data
+from .headings import RepeatedHeadings, count_extra_header_rows, names_groups, with_subheadings
 from .request import ReadRequest
 
 log = logging.getLogger("kbstore")
@@ -34,13 +35,13 @@ def row_namer(numbers: Sequence[int], unit: str = "line") -> Callable[[int], str
     return lambda row: f"{unit} {kept[row]}"
 
 
-def check_names(names: Sequence[str], where: str, advice: str = "") -> None:
+def check_names(names: Sequence[str], where: str) -> None:
     """Raise `InputError` for too many columns, or for two with one name."""
     limits.check_columns(len(names), where)
     seen: set[str] = set()
     for name in names:
         if name in seen:
-            raise InputError(f"{where} has two columns named {name!r}. Rename one.{advice}")
+            raise InputError(f"{where} has two columns named {name!r}. Rename one.")
         seen.add(name)
 
 
@@ -82,12 +83,15 @@ class Grid:
         self.has_header, self.header_is_doubtful = is_header(rows[first], below, source, request)
         self.start = first + 1 if self.has_header else first
         self.header = rows[first] if self.has_header else []
+        self.extra_header_rows: list[list[str]] = []
+        if self.has_header and request.header is None:
+            self._skip_extra_header_rows(rows)
+            below = [row for row in rows[self.start :] if any(row)]
         self.unnamed: list[str] = []
+        self.repeated: RepeatedHeadings | None = None
         schema = request.schema
         if self.has_header and (schema is None or request.expected_names.intersection(map(fold, self.header))):
-            self.names = [" ".join(name.split("\n")) or f"c{at}" for at, name in enumerate(self.header, 1)]
-            self.unnamed = [name for name, heading in zip(self.names, self.header, strict=True) if not heading]
-            check_names(self.names, source, " If the first row is data, pass --no-header.")
+            self._name_columns(below)
         elif self.has_header and schema and not is_positional(schema):
             headings = listing(_without_trailing_blanks(self.header))
             raise InputError(
@@ -110,6 +114,32 @@ class Grid:
         if self.keeps_blanks and not self.has_header:
             self.start = 0
 
+    def _skip_extra_header_rows(self, rows: list[list[str]]) -> None:
+        """Move `start` past further rows of headings. Under a row of group names, the next one is the header."""
+        extra = rows[self.start : self.start + count_extra_header_rows(rows[self.start :])]
+        if not extra or extra[0] == self.header:
+            return
+        self.start += len(extra)
+        if names_groups(self.header, extra[0]):
+            log.warning("%s: the row of group names %s is skipped.", self.source, _quoted(self.header))
+            self.header = extra.pop(0)
+        for row in extra:
+            log.warning(
+                "%s: the row %s under the header holds more headings, and is skipped. If it is data, pass --header.",
+                *(self.source, _quoted(row)),
+            )
+        self.extra_header_rows = extra
+
+    def _name_columns(self, sample: list[list[str]]) -> None:
+        headings = with_subheadings(self.header, self.extra_header_rows[0] if self.extra_header_rows else [])
+        self.names = [" ".join(name.split("\n")) or f"c{at}" for at, name in enumerate(headings, 1)]
+        if len(set(self.names)) < len(self.names):
+            self.repeated = RepeatedHeadings(self.names, sample, self.source, self.request)
+            self.names = self.repeated.names
+            for note in self.repeated.notes:
+                log.warning("%s", note)
+        self.unnamed = [name for name, heading in zip(self.names, headings, strict=True) if not heading]
+
     def of_rows(self, rows: list[list[str]], lines: Sequence[int]) -> Table:
         """Return the table of rows that start on these `lines`. Raises `InputError` for a row of the wrong width."""
         if {self.width} != set(map(len, rows)):
@@ -123,6 +153,8 @@ class Grid:
         for name in self.unnamed:
             if not isinstance(named[name], NumberCells) and not any(named[name].values):
                 del named[name]
+        if self.repeated:
+            self.repeated.join(named)
         parsed = {at: mark for at, mark in self.number_columns.items() if isinstance(columns[at], NumberCells)}
         marks = {self.names[at]: mark for at, mark in parsed.items() if mark and self.separator != ","}
         table = replace(self._table(named, len(lines)), place=row_namer(lines, self.unit), decimal_marks=marks)
@@ -130,7 +162,8 @@ class Grid:
             return table
         dropped = _rows_equal_to([""] * self.width, columns)
         if self.has_header and self.width > 1:  # Files that were joined end to end repeat their header.
-            dropped |= _rows_equal_to(self.header, columns)
+            for row in [self.header, *self.extra_header_rows]:
+                dropped |= _rows_equal_to(row, columns)
         if self.header_is_doubtful:
             last, heading = columns[self.min_width - 1], self.header[self.min_width - 1]
             if last.may_hold(heading) and last.holds(heading)[~dropped].any():
@@ -145,6 +178,8 @@ class Grid:
     def _number_columns(self, sample: list[list[str]]) -> dict[int, str]:
         rows = [row for row in sample if len(row) >= self.width]
         wanted = set(self.request.columns_to_parse(self._table(dict.fromkeys(self.names, Cells.filled("", 0)), 0)))
+        if self.repeated:
+            wanted = wanted.difference(*self.repeated.joined.values())
         marks = {}
         for at, name in enumerate(self.names):
             values = {row[at] for row in rows} - {""} if name in wanted else set()
@@ -193,6 +228,10 @@ def _rows_equal_to(cells: Sequence[str], columns: list[Cells]) -> Flags:
 
 def _without_trailing_blanks(row: list[str]) -> list[str]:
     return row[: max(at for at, cell in enumerate(row) if cell) + 1]
+
+
+def _quoted(row: list[str]) -> str:
+    return repr(", ".join(filter(None, row))[:60])
 
 
 def _spelling_hint(header: list[str], schema: Schema) -> str:

@@ -1,0 +1,122 @@
+"""Headers that are more than one row of distinct names, as surveys, reports and issue trackers export them."""
+
+from collections import defaultdict
+from itertools import pairwise
+from typing import Literal
+
+from ..learners.support.errors import InputError, listing
+from ..learners.tables.column import Cells
+from ..learners.tables.dates import date_readings
+from ..learners.tables.formatted_numbers import readings
+from ..learners.tables.values import NO_NUMBER, fold, number
+from .request import ReadRequest
+
+MAX_EXTRA_ROWS = 3
+MIN_DATA_ROWS = 3
+VALUE_SEPARATOR = ", "
+
+
+def count_extra_header_rows(below: list[list[str]]) -> int:
+    """Return how many of the rows under a header are more headings, such as a survey's questions or a row of units.
+
+    Such a row has no cell that looks like data, and at least two that look like headings.
+    """
+    width = len(below[0]) if below else 0
+    data = [row for row in below[MAX_EXTRA_ROWS:] if len(row) == width and any(row)]
+    if len(data) < MIN_DATA_ROWS:
+        return 0
+    for count, row in enumerate(below[:MAX_EXTRA_ROWS]):
+        headings = 0
+        for at, cell in enumerate(row if len(row) == width and any(row) else ()):
+            look = _looks_like(cell, [each[at] for each in data])
+            if look == "data":
+                return count
+            headings += look == "heading"
+        if headings < 2:
+            return count
+    return MAX_EXTRA_ROWS
+
+
+def _looks_like(cell: str, column: list[str]) -> Literal["data", "heading", "either"]:
+    values = {value for value in column if value.lower() not in NO_NUMBER}
+    if values == {cell} and "" in column:  # A survey's tick box repeats its heading where it is ticked.
+        return "either"
+    if cell in values or _is_measurement(cell):
+        return "data"
+    if not values or (cell and cell.lower() in NO_NUMBER):
+        return "either"
+    if all(map(_is_measurement, values)):
+        return "heading" if cell or all(column) else "either"
+    return "heading" if cell and 5 * len(values) <= len(column) else "either"
+
+
+def _is_measurement(cell: str) -> bool:
+    return number(cell) is not None or bool(readings(cell) or date_readings(cell))
+
+
+def names_groups(first: list[str], second: list[str]) -> bool:
+    """Whether the first of two header rows only spans groups of columns, which the second names one by one."""
+    spans = any(not cell or cell == before for before, cell in pairwise(first))
+    return spans and len(first) <= len(second) == len(set(filter(None, second)))
+
+
+def with_subheadings(header: list[str], second: list[str]) -> list[str]:
+    """Name each column that has no heading by the last one before it and its own cell in the second row."""
+    names, spanning = [], ""
+    for heading, subheading in zip(header, second + [""] * len(header), strict=False):
+        spanning = heading or spanning
+        names.append(heading or (subheading and f"{spanning} {subheading}".strip()))
+    return names
+
+
+class RepeatedHeadings:
+    """The columns of a file that share a heading. They become one column of several values, or else are numbered."""
+
+    def __init__(self, names: list[str], sample: list[list[str]], source: str, request: ReadRequest) -> None:
+        """Raises `InputError` where it is unclear which of two columns is the label, or a model's input."""
+        places = defaultdict(list)
+        for at, name in enumerate(names):
+            places[name].append(at)
+        self.names = list(names)
+        """A name of its own for each column."""
+        self.joined: dict[str, list[str]] = {}
+        """For each column of several values, the `names` of its parts."""
+        self.notes: list[str] = []
+        label = request.label(names)
+        for name, repeats in places.items():
+            if len(repeats) == 1:
+                continue
+            numbered = (each for n in range(2, 2 * len(names) + 2) if (each := f"{name} ({n})") not in places)
+            for at in repeats[1:]:
+                self.names[at] = next(numbered)
+            parts = [self.names[at] for at in repeats]
+            was_numbered = bool(request.schema) and fold(parts[1]) in request.expected_names
+            note = f"{source} has {len(repeats)} columns named {name!r}."
+            if not was_numbered and (not request.needs(name) or _list_values(repeats, sample, name, request)):
+                self.joined[name] = parts
+                if request.needs(name):
+                    self.notes.append(f"{note} They are read as one column of several values.")
+            elif name == label or (request.schema and not was_numbered and all(request.schema.layout)):
+                raise InputError(
+                    f"{source} has two columns named {name!r}. Rename one. If the first row is data, pass --no-header."
+                )
+            else:
+                self.notes.append(f"{note} They are numbered: {listing(parts)}.")
+
+    def join(self, columns: dict[str, Cells]) -> None:
+        """Replace the parts of each column of several values by that column."""
+        for name, parts in self.joined.items():
+            rows = zip(columns[name].tolist(), *(columns.pop(part).tolist() for part in parts[1:]), strict=True)
+            columns[name] = Cells.of(VALUE_SEPARATOR.join(filter(None, row)) for row in rows)
+
+
+def _list_values(places: list[int], sample: list[list[str]], name: str, request: ReadRequest) -> bool:
+    """Whether columns lie side by side and are filled from the left, each row as far as it has values."""
+    if places[-1] - places[0] >= len(places):
+        return False
+    if request.schema and fold(name) in map(fold, request.schema.named("text")):
+        return True
+    rows = [row[places[0] : places[-1] + 1] for row in sample]
+    filled = [list(map(bool, row)) for row in rows]
+    are_numbers = all(number(cell) is not None for row in rows for cell in row if cell) and any(map(any, filled))
+    return not are_numbers and not all(map(all, filled)) and all(row == sorted(row, reverse=True) for row in filled)
