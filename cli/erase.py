@@ -41,7 +41,9 @@ def erase(
 
     Example: kb erase "14 Elm Terrace"
     """
-    if list_bans + (lift is not None) + bool(texts or keys or model) > 1:
+    if model and (list_bans or lift is not None):
+        raise UsageError("--model says where to erase. --list and --lift are for the bans of the whole store.")
+    if list_bans + (lift is not None) + bool(texts or keys) > 1:
         raise UsageError("Give only one of these: what to erase, --list or --lift.")
     with kbstore.open(store) as opened:
         if list_bans:

@@ -14,12 +14,12 @@ from .learners.answering.policy import Policy
 from .learners.columns.names import spellings
 from .learners.corrections import revising, teaching
 from .learners.corrections.bans import Bans
-from .learners.corrections.log import Authorship, Corrections
+from .learners.corrections.log import Authorship, Corrections, corrections_numbered
 from .learners.corrections.refitting import Corrected
 from .learners.corrections.side_effects import SideEffect, side_effects
 from .learners.corrections.targets import Targets
 from .learners.encoding.dataset import Rows
-from .learners.support.errors import InputError, NotFoundError, counted, listing
+from .learners.support.errors import InputError, NotFoundError, counted
 from .learners.support.options import option
 from .learners.tables.label_sets import GivenLabel
 from .learners.tables.table import Table
@@ -96,8 +96,8 @@ def train(
 
 
 def _storable(source_name: str | None, bans: Bans) -> str | None:
-    """Return a query or a file's name without passwords, or None if it holds a phrase that was erased."""
-    if source_name is None or (bans.erasures and any(bans.erasures.index.in_texts([bans.model], [source_name]))):
+    """Return a query or a file's name without passwords, or None if it holds a phrase or a key that was erased."""
+    if source_name is None or bans.are_named_in(source_name):
         return None
     return without_passwords(source_name)
 
@@ -112,7 +112,7 @@ def _without_retracted(
     names = lookups.names(current.classifier.schema.interface)
     with repository.reading() as catalog:
         corrected = revising.retract(current, basis.retracted, ModelCorrections(repository, catalog, name).rows, names)
-    return current.with_changes(corrected).trained, [f"Dropped the correction {listing(held)}, which was retracted."]
+    return current.with_changes(corrected).trained, [f"Left out what was retracted: {corrections_numbered(held)}."]
 
 
 def correct(repository: Repository, ref: Ref, act: Act, apply: Correct, lookups: Lookups) -> Change:
@@ -259,7 +259,7 @@ def add(
                 new_version = _with_policy(new_version, policy)
             else:
                 new_version.warnings.append("This version lacks the policy of the one before. `kb policy` sets one.")
-        kept = replace(given, name=_storable(given.name, basis.bans))
+        kept = replace(given, name=_storable(given.name, replace(basis.bans, origin=origin)))
         if was_banned:
             kept = replace(kept, name=None, digest=None)
         return [

@@ -7,10 +7,10 @@ from datetime import datetime
 
 from .ask import Lookups
 from .learners.corrections import revising
-from .learners.corrections.log import Correction
+from .learners.corrections.log import Correction, corrections_numbered
 from .learners.corrections.refitting import Corrected
 from .learners.language.analyser import Names
-from .learners.support.errors import InputError, NotFoundError, StoreError, UsageError, listing, suggest
+from .learners.support.errors import InputError, NotFoundError, StoreError, UsageError, suggest
 from .learners.support.options import option
 from .learners.training.trained import Trained
 from .results import CorrectionInfo, Retraction, Rollback
@@ -82,7 +82,9 @@ def retract(
         live = edit.model.live()
         everything = [each for some in live.values() for each in some]
         if unknown := sorted(set(numbers).difference(each.number for each in everything)):
-            why = "was retracted already" if edit.history.is_retracted(unknown[0]) else "is not live"
+            why = "is not live" if 0 < unknown[0] <= edit.history.numbering()[1] else "does not exist"
+            if edit.history.is_retracted(unknown[0]):
+                why = "was retracted already"
             raise NotFoundError(f"The correction {unknown[0]} of {name} {why}. `kb corrections {name}` lists them.")
         chosen = _selected(live, numbers, by, since)
         if not any(chosen.values()):
@@ -159,7 +161,7 @@ def roll_back(
             edit.transfer(kept, left, pointer, Effect())
             lacking = [each for each in lacking if each.uid in is_retracted]
         edit.retract_everywhere(retracted, undoing=True)
-        returned = edit.reinstate_everywhere(reinstated, but=pointer)
+        returned = edit.reinstate_everywhere(reinstated, but=pointer, fallback=reached)
         returned[reached] = [each for each in model.log(reached) if each.number in reinstated]
 
         result = Rollback(
@@ -229,7 +231,7 @@ class _Edit:
                 continue
             if pointer in self.history.protected_tags:
                 self.warnings.append(
-                    f"{self.model.ref(pointer)} is protected, so it keeps the correction {listing(held)} until the "
+                    f"{self.model.ref(pointer)} is protected, so it keeps {corrections_numbered(held)} until the "
                     "tag is moved."
                 )
             elif undoing and self.history.came_by(pointer, Effect.of(added=held)):
@@ -254,8 +256,12 @@ class _Edit:
             self._add_without(version, retracted, [pointer], Effect())
             self.history.merge_last_moves(pointer)
 
-    def reinstate_everywhere(self, taken_from: dict[int, dict[str, int]], *, but: str) -> ByVersion:
-        """Give corrections back to the other pointers that lost them. See `History.reinstate` for `taken_from`."""
+    def reinstate_everywhere(self, taken_from: dict[int, dict[str, int]], *, but: str, fallback: int) -> ByVersion:
+        """Give corrections back to the other pointers that lost them. See `History.reinstate` for `taken_from`.
+
+        If the version that one was taken from has been deleted, it comes from the version `fallback`.
+        """
+        in_fallback = {each.number for each in self.model.log(fallback)} if taken_from else set()
         returned: ByVersion = {}
         for pointer, version in self.model.targets().items() if taken_from else ():
             has = {each.number for each in self.model.log(version)}
@@ -263,7 +269,10 @@ class _Edit:
             sources = {number: source for number, source in sources.items() if number not in has}
             if pointer == but or not sources:
                 continue
-            lacks = f"{self.model.ref(pointer)} does not get the correction {listing(sorted(sources))} back"
+            for number in in_fallback.intersection(sources):
+                if sources[number] not in self.history.versions:
+                    sources[number] = fallback
+            lacks = f"{self.model.ref(pointer)} does not get {corrections_numbered(sorted(sources))} back"
             if pointer in self.history.protected_tags:
                 self.warnings.append(f"{lacks}, since it is protected.")
             elif self.history.came_by(pointer, Effect.of(removed=sources)):

@@ -39,7 +39,7 @@ def movable(text: str) -> Ref:
 def check_name(name: str) -> str:
     """Return `name`. Raises `UsageError` unless it can name a model."""
     if "@" in name:
-        raise UsageError(f"Give the model's name alone, {name.partition('@')[0]!r}: a version cannot be changed.")
+        raise UsageError(f"Give the model's name alone, {name.partition('@')[0]!r}, with no tag or version.")
     if not _NAME.fullmatch(name):
         raise UsageError(f"{name!r} cannot name a model. Use letters, digits and . _ - + /, and begin with no sign.")
     return name

@@ -8,6 +8,7 @@ A ban is for one phrase or key that somebody asked to erase, and for the instanc
   another model, a row must have both that key and those inputs.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -36,6 +37,8 @@ FEWEST_DIGITS = 7
 WORD_KINDS = ("text", "nominal", "set")
 MOST_ROWS, MOST_TIMES_ERASED = 10, 10
 """A phrase that takes more rows than both of these from training data is probably a common word."""
+_POSSIBLE_KEYS = (r"'((?:[^']|'')*)'", r'"([^"]*)"', r"[\w.@-]+", r"[\w-]+", r"[^\W_]+")
+"""How a key may stand in a query or a file's name: in quotes, or bare, with or without punctuation of its own."""
 
 Hits = dict[int, set[int]]
 """For each banned row, the numbers of the bans that take it."""
@@ -315,6 +318,15 @@ class Bans:
         keys = spellings(schema.key, cases.columns) if schema.key else []
         columns = schema.align(cases).columns | {KEY: cases.columns[keys[0]] if keys else Cells.filled("", cases.rows)}
         return self.hits(HashedRows(schema, cases.having(columns), cases))
+
+    def are_named_in(self, text: str) -> bool:
+        """Return whether a query or a file's name holds a phrase or a key that is banned in the model."""
+        if self.erasures is None:
+            return False
+        parts = {part.replace("''", "'").strip() for pattern in _POSSIBLE_KEYS for part in re.findall(pattern, text)}
+        keys = Cells.of([text, *parts])
+        table = Table({KEY: keys, "text": Cells.filled("", len(keys))}, len(keys))
+        return bool(self.hits(HashedRows(Schema.of_kinds({"text": "text"}, "class", key=KEY), table)))
 
     def check_breadth(self, hits: Hits, accepted: Sequence[str], *, force: bool) -> tuple[str, ...]:
         """Refuse training data from which a phrase takes far more rows than it erased, by raising `InputError`.

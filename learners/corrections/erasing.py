@@ -163,7 +163,7 @@ class Traces:
     def in_answers(self, model: str, cells: dict[str, Cells], keys: Cells, labels: Cells) -> set[int]:
         """Return the positions of those of a model's logged answers that are to be erased.
 
-        An answer under another key in another model is somebody else's, even if it has the same text.
+        In another model, an answer with only the same key, or with the same text under another key, is somebody else's.
         """
         kinds: dict[str, Kind] = {name: self._kinds.get(model, {}).get(name, "text") for name in cells}
         table = Table({**cells, KEY: keys, _LABEL: labels}, len(keys))
@@ -171,11 +171,10 @@ class Traces:
         found = set(self._instances.hits([model], rows))
         for steps in self._cleanings.get(model, [()]):
             found.update(self._request.index(steps).hits([model], rows))
-        found.update(row for row, key in enumerate(keys.tolist()) if key in self._keys)
         for column in cells.values():
             texts = column.tolist()
             for row, text in self._texts.found_in(texts):
                 is_quoted = text.length >= FEWEST_TOKENS or text == HashedPhrase.of(texts[row])
-                if is_quoted and (model in self._models_by_text[text] or not keys[row]):
+                if is_quoted and (model in self._models_by_text[text] or not keys[row] or keys[row] in self._keys):
                     found.add(row)
         return found

@@ -51,6 +51,8 @@ class Correction(NamedTuple):
     """The version that it was applied to, which still holds what it removed."""
     row_hash: int | None = None
     """Where it forgets one of the `ForgottenRows`, that row's hash."""
+    follows: tuple[int, ...] = ()
+    """The `uid` of each earlier renaming that its first version lacked. Those rename the class that it gives, too."""
 
     def as_dict(self) -> dict[str, Any]:
         """Return it as JSON values."""
@@ -93,6 +95,15 @@ class Authorship(NamedTuple):
             correction._replace(**shared, number=number, uid=uid)
             for correction, number, uid in zip(corrections, itertools.count(self.first_number), uids)
         ]
+
+
+def corrections_numbered(numbers: Sequence[int]) -> str:
+    """Return words for some corrections.
+
+    >>> corrections_numbered([4]), corrections_numbered([4, 7])
+    ('the correction 4', 'the corrections 4, 7')
+    """
+    return f"the {'correction' if len(numbers) == 1 else 'corrections'} {listing(numbers)}"
 
 
 def class_hash(label: str) -> int:
@@ -247,7 +258,7 @@ def _validate_entries(entries: tuple[tuple[Any, ...], ...]) -> None:
     expect(isinstance(entries, tuple), "a run of corrections")
     for each in itertools.starmap(Correction, entries):
         expect(each.action in get_args(Action), "a known kind of correction")
-        numbers = *each.ids, *each.classes, each.number, each.uid, each.row_hash or 0
+        numbers = *each.ids, *each.classes, *each.follows, each.number, each.uid, each.row_hash or 0
         expect(all(type(number) is int for number in numbers), "whole numbers in a correction")
         texts = each.author, each.time, each.old_label, each.label
         expect(all(isinstance(text, str | None) for text in texts), "texts in a correction")

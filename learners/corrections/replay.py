@@ -12,7 +12,7 @@ from ..support.arrays import Flags, Ints, Words
 from ..support.errors import InputError
 from ..support.hashing import hashes
 from ..tables.column import Cells
-from .log import Correction, Corrections, ForgottenRows
+from .log import Correction, Corrections, ForgottenRows, class_hash
 from .targets import holding
 
 
@@ -43,6 +43,7 @@ class Replay:
         self._taken: dict[Fingerprints, set[int]] = defaultdict(set)
         self._forgotten = np.zeros(len(given), bool)
         self._unexpected = np.zeros(len(given), bool)
+        self._renamings: dict[int, dict[str, str]] = {}
         self.found: dict[int, list[int]] = {}
         """By `uid`, the positions of the rows that a correction in `search` applied to."""
         for place, correction in enumerate(corrections):
@@ -71,26 +72,36 @@ class Replay:
 
     def _apply(self, correction: Correction) -> None:
         if correction.action == "learn":
-            for position in self._with_ids(correction):
+            positions = self._with_ids(correction)
+            for position in positions:
                 self._present[position] = True
+            self._follow_renamings(correction, positions)
         elif correction.action == "rename class":
             if correction.old_label and correction.label:
-                self._rename({correction.old_label: correction.label})
+                self._renamings[correction.uid] = {correction.old_label: correction.label}
+                self._rename(self._renamings[correction.uid], self._present)
         else:
             positions = self._find(correction) if correction.uid in self._search else self._with_ids(correction)
             if correction.label is None:
                 self._forgotten[positions] = True
             else:
                 self._codes[positions] = self._code_of[correction.label]
+                self._follow_renamings(correction, positions)
 
-    def _rename(self, names: dict[str, str]) -> None:
+    def _follow_renamings(self, correction: Correction, positions: list[int]) -> None:
+        """Rename the class that a correction gave to some rows, by the renamings that it follows and the log holds."""
+        for uid, names in self._renamings.items() if correction.follows else ():
+            if uid in correction.follows:
+                self._rename(names, positions)
+
+    def _rename(self, names: dict[str, str], rows: Flags | list[int]) -> None:
         renamed = [self._rows.schema.renamed(cell, names) for cell in self._classes]
         if new := [cell for cell in dict.fromkeys(renamed) if cell not in self._code_of]:
             self._code_of |= {cell: code for code, cell in enumerate(new, len(self._classes))}
             self._classes = [*self._classes, *new]
             self._class_hashes = hashes(self._classes)
         new_codes = np.array([self._code_of[cell] for cell in renamed], np.int32)
-        self._codes[self._present] = new_codes[self._codes[self._present]]
+        self._codes[rows] = new_codes[self._codes[rows]]
 
     def _forget_classes(self, correction: Correction, later: Sequence[Correction]) -> None:
         """Teaching the class again lets the data's rows back in, but not the lessons that were forgotten with it."""
@@ -113,11 +124,18 @@ class Replay:
                 self._taken[fingerprints].update(chosen)
                 found += chosen
                 if correction.label is not None:
-                    expected = match.label, *correction.classes
+                    expected = self._with_new_names({match.label, *correction.classes}, correction)
                     for position in chosen:
                         self._unexpected[position] = self._class_hash(position) not in expected
         self.found[correction.uid] = found = list(dict.fromkeys(found))
         return found
+
+    def _with_new_names(self, classes: set[int], correction: Correction) -> set[int]:
+        """Return the hashes of classes, with those of the names that they get by the renamings which it follows."""
+        for uid, names in self._renamings.items():
+            if uid in correction.follows:
+                classes = classes | {class_hash(new) for old, new in names.items() if class_hash(old) in classes}
+        return classes
 
     def _choose(self, match: Match, taken: set[int]) -> list[int]:
         """Return all the matching rows if they are certain, or else one, of the instance's old class if possible."""

@@ -18,7 +18,7 @@ from ..support.arrays import Flags, Ints
 from ..support.errors import InputError, listing
 from ..support.hashing import hashes
 from ..tables.column import Cells
-from .log import Correction, Corrections
+from .log import Correction, Corrections, corrections_numbered
 from .refitting import Corrected, fit_from_scratch, refit, vocabulary_of
 from .replay import Replay, in_teaching_order, replaced, with_row_hashes_resolved
 from .retraining import convert_rows
@@ -73,14 +73,14 @@ def retract(version: Version, uids: Collection[int], rows_of: RowsOfVersion, nam
     corrected = revise(classifier, log, remaining, extra=restored)
     if unrestored:
         corrected.warnings.append(
-            f"No version holds what the correction {listing(unrestored)} forgot. Rows of the data return with the "
+            f"No version holds what {corrections_numbered(unrestored)} forgot. Rows of the data return with the "
             "next training."
         )
     relabellings = [each.number for each in retracted if each.label]
     if relabellings and log.originals is None:
         corrected.warnings.append(
-            f"This version has no earlier class for the correction {listing(relabellings)} to restore. Any rows that "
-            "it relabelled get the data's class at the next training."
+            f"This version has no earlier class for {corrections_numbered(relabellings)} to restore. Relabelled "
+            "rows get the data's class at the next training."
         )
     return corrected
 
@@ -139,10 +139,14 @@ def transfer(
         first_free = max(classifier.base.next_id, theirs.base.next_id)
         new_ids = {id_: first_free + place for place, id_ in enumerate(clashing)}
         lessons = lessons._replace(ids=np.array([new_ids.get(id_, id_) for id_ in lessons.ids.tolist()]))
+    # A correction names its class as `source` does, and `target` may have renamed that class before.
+    renamings = [each for each in log.missing_from(source.corrections) if each.action == "rename class"]
     merged = list(log)
     for each in corrections:
         ids = tuple(new_ids.get(id_, id_) for id_ in each.ids)
-        bisect.insort(merged, each._replace(ids=ids, applied_to=applied_to), key=lambda entry: entry.number)
+        follows = (*each.follows, *(renaming.uid for renaming in renamings if renaming.number < each.number))
+        transferred = each._replace(ids=ids, applied_to=applied_to, follows=follows)
+        bisect.insort(merged, transferred, key=lambda entry: entry.number)
     extra = [] if lessons is None else [lessons]
     corrected = revise(classifier, log, merged, extra=extra, search={each.uid for each in corrections})
     if lost:
@@ -156,22 +160,14 @@ def _lessons(
     """Return the rows that `corrections` taught, under the columns of `target`, and the ids of any that do not fit."""
     schema = target.classifier.schema
     given = source.corrections.given_rows(source.classifier.learner.data.rows)
-    wanted = {id_: each.number for each in corrections if each.action == "learn" for id_ in each.ids}
-    taught = given.where(np.isin(given.ids, list(wanted)) & ~given.from_data)
+    wanted = [id_ for each in corrections if each.action == "learn" for id_ in each.ids]
+    taught = given.where(np.isin(given.ids, wanted) & ~given.from_data)
     if not len(taught.ids):
         return None, []
     lessons = convert_rows(taught, source.classifier.schema, schema, vocabulary_of(target.classifier))
     lost = sorted(set(taught.ids.tolist()).difference(lessons.ids.tolist()))
     if not len(lessons.ids):
         return None, lost
-    # A lesson to `source` names its class as `source` does, and `target` may have renamed that class before.
-    labels = lessons.table.columns[schema.label].tolist()
-    for rename in target.corrections.missing_from(source.corrections):
-        if rename.action == "rename class" and rename.label:
-            for row, id_ in enumerate(lessons.ids.tolist()):
-                if labels[row] == rename.old_label and wanted[id_] > rename.number:
-                    labels[row] = rename.label
-    lessons = lessons.with_labels(schema.label, Cells.of(labels))
     return lessons._replace(table=schema.analyse(lessons.table, names)), lost
 
 

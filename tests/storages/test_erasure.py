@@ -321,10 +321,12 @@ def test_the_key_and_text_of_an_erased_instance_leave_the_log_and_the_messages(s
         answer("a", "Reset my password!"),
         answer("a", "please reset my password", "A7", source="upload"),
         answer("b", "reset my password"),
+        answer("b", "reset my password", "A140"),
         answer("a", "innocent", label="Mr Elm"),
     ]
     kept = [
         answer("b", "reset my password", "B140"),
+        answer("b", "another tenant's ticket", "A140"),
         answer("a", "reset my router", "A14"),
         answer("b", "x", label="Mr Elm"),
     ]
@@ -334,7 +336,7 @@ def test_the_key_and_text_of_an_erased_instance_leave_the_log_and_the_messages(s
         assert store.erase("mr elm", key="A140", model="a", dry_run=True).logged_answers == len(gone)
         erased = store.erase("mr elm", key="A140", model="a")
         assert log.find([each.id for each in [*gone, *kept]]) == kept
-    assert (erased.logged_answers, erased.messages, erased.cleared_logs) == (5, ["a@1", "a@2"], [log.location])
+    assert (erased.logged_answers, erased.messages, erased.cleared_logs) == (6, ["a@1", "a@2"], [log.location])
     assert store.info("a@3").message == "nightly, with A14"
 
 
@@ -427,3 +429,7 @@ def test_a_key_is_banned_in_an_ignored_column_and_its_inputs_under_other_keys_ar
     rows[5] |= {"plan": "edited"}
     assert store.train("m", rows, ignore="id").instances == 9
     assert store.learn("m", [rows[5], rows[7]]).left_out == [0]
+
+
+def test_the_bans_are_not_listed_by_model(store, kb):
+    assert "--model says where to erase" in kb("erase", "--list", "--model", "m", status=2).stderr

@@ -42,6 +42,8 @@ class Edit(NamedTuple):
     label: str | None = None
     author: str = "first"
     applied_to: int | None = None
+    follows: frozenset = frozenset()
+    """The numbers of the earlier renamings that its first version lacked."""
 
 
 @dataclass(frozen=True)
@@ -60,11 +62,15 @@ class Expected:
         """The class of each word, and whether it comes from the data, a lesson or a guess."""
         layers = {"guess": {}, "data": dict(self.data), "learn": {}}
         for edit in self.edits:
+            given = edit.label
+            for rename in self.edits:
+                if rename.number in edit.follows and rename.subject == given:
+                    given = rename.label
             if edit.number in self.lessons:
-                layers[edit.kind][edit.subject] = edit.label
+                layers[edit.kind][edit.subject] = given
             for layer in layers.values():
                 if edit.kind == "relabel" and edit.subject in layer:
-                    layer[edit.subject] = edit.label
+                    layer[edit.subject] = given
                 elif edit.kind == "rename":
                     layer.update({word: edit.label for word, label in layer.items() if label == edit.subject})
         return {word: (label, source) for source, layer in layers.items() for word, label in layer.items()}
@@ -156,14 +162,12 @@ class Model:
         return old.with_edits([edit for edit in old.edits if edit.number not in numbers], data, lessons)
 
     def with_those_of(self, source, numbers, pointer):
-        """A pointer's version with some corrections of `source`. A lesson's class follows the earlier renamings."""
+        """A pointer's version with some corrections of `source`. Their classes follow the earlier renamings."""
         target, edits = self.at(pointer), []
         for edit in (each for each in source.edits if each.number in numbers):
-            label = edit.label
-            for rename in target.edits if edit.kind in ("learn", "guess") else ():
-                if rename[1:3] == ("rename", label) and rename.number not in source.numbers and rename < edit:
-                    label = rename.label
-            edits.append(edit._replace(label=label, applied_to=self.target(pointer)))
+            earlier = {each.number for each in target.edits if each.kind == "rename" and each < edit}
+            follows = edit.follows | (earlier - source.numbers)
+            edits.append(edit._replace(follows=follows, applied_to=self.target(pointer)))
         return target.with_edits([*target.edits, *edits], lessons=source.lessons & numbers)
 
 
@@ -362,10 +366,15 @@ class Remembering(RuleBasedStateMachine):
         self.moves_before, self.known_versions = len(self.store.moves(name)), set(model.versions)
         result = self.store.rollback(name + pointer)
         assert {each.number for each in result.retracted} == retracted
+        earlier = model.versions.keys() - {undone.version}
+        reached = next(step.version for step in reversed(model.steps[pointer]) if step.version in earlier)
         self.stepped_back(name, pointer)
         for other in others:
             old = model.at(other)
             sources = {n: had[other] for n, had in reinstated.items() if other in had and n not in old.numbers}
+            for number in sources.keys() & model.versions[reached].numbers:
+                if sources[number] not in model.versions:
+                    sources[number] = reached
             if lost := old.numbers & retracted:
                 self.followed(name, other, model.without(old, retracted), removed=lost)
             elif sources and set(sources.values()) <= model.versions.keys():

@@ -55,3 +55,25 @@ def test_an_erasure_leaves_nothing_in_the_source(store, database):
     stored = Path("kb.fs").read_bytes()
     assert b"c7x" not in stored and digest.encode() not in stored
     assert store.info("m@prod").source.rows == 60
+
+
+@pytest.mark.parametrize(
+    ("key", "written"), [("c7x", "'c7x'"), ("O'Neil 7/b", "'O''Neil 7/b'"), ("70707", "70707"), ("c-7", "'%c-7%'")]
+)
+def test_a_later_query_that_names_an_erased_key_is_not_stored(store, database, key, written):
+    query = f"SELECT * FROM orders WHERE id NOT LIKE {written}"
+    for name in ("m", "other"):
+        store.train(name, ROWS.replace({"id": {"c7x": key}}), key="id")
+    store.erase(key=key, model="m")
+    assert store.train("m", query=query, database=database).source.name is None
+    assert store.train("other", query=query, database=database).source.name == query
+    innocent = "SELECT * FROM orders WHERE id NOT IN ('c17x', 707070)"
+    assert store.train("m", query=innocent, database=database).source.name == innocent
+
+
+def test_a_later_file_that_is_named_after_an_erased_key_is_not_stored(store):
+    store.train("m", ROWS, key="id")
+    store.erase(key="c7x")
+    ROWS.to_csv("without_c7x.csv", index=False)
+    store.train("m", "without_c7x.csv")
+    assert b"c7x" not in Path("kb.fs").read_bytes()

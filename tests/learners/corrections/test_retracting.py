@@ -123,7 +123,7 @@ def test_retracting_by_author_and_time_is_one_commit_everywhere(released, kb):
         ([], 2, "either by their numbers"),
         ([2, "--by", "support"], 2, "either by their numbers"),
         ([1], 1, "retracted already"),
-        ([2, 9], 1, "correction 9 of m is not live"),
+        ([2, 9], 1, "correction 9 of m does not exist"),
         (["--by", "suport"], 1, "support"),
         (["--by", "support", "--since", "2999-01-01"], 1, "no correction by 'support' since"),
         (["--by", "support", "--since", "soon"], 2, "'soon' is no"),
@@ -166,12 +166,42 @@ def test_retracting_a_renaming_renames_the_costs_back(store):
     assert store.policy("m").policy["costs"] == {"parcel": 3}
 
 
+@pytest.mark.parametrize("trains_between", [False, True])
+@pytest.mark.parametrize(("number", "left"), [(1, "parcel"), (2, "shipping")])
+def test_corrections_to_a_tag_follow_the_renamings_of_the_name_while_those_last(released, trains_between, number, left):
+    def classes(ref="m"):
+        return {labels(released, ref)[text] for text in ("parcel number 0", "send it back", "login number 0")}
+
+    released.relabel("m", label="parcel", to="shipping")
+    released.relabel("m", label="shipping", to="post")
+    released.learn("m@prod", ["send it back"], label="parcel")
+    released.relabel("m@prod", 3, to="parcel")
+    released.relabel("m@prod", 4, to="login")
+    if trains_between:
+        assert not any("relabel" in each for each in released.train("m", TEXTS).warnings)
+    assert (classes(), classes("m@prod")) == ({"post"}, {"parcel"})
+    released.retract("m", number)
+    assert classes() == {left}
+    released.train("m", TEXTS)
+    assert classes() == {left}
+
+
+def test_a_correction_is_reinstated_everywhere_after_older_versions_were_deleted(released):
+    released.learn("m@prod", ["send it back"], label="login")
+    holder = released.info("m").model
+    released.retract("m", 1)
+    released.train("m", TEXTS)
+    released.delete(holder)
+    assert released.rollback("m@prod").warnings == []
+    assert labels(released)["send it back"] == labels(released, "m@prod")["send it back"] == "login"
+
+
 def test_a_protected_tag_is_passed_over(released, kb):
     released.learn("m@prod", ["before signing"], label="login")
     signed = released.info("m@prod").version
     assert "protected" in kb("tag", "m@prod", "prod", "--protect").stdout
     assert "m@prod is protected" in released.learn("m@prod", ["after signing"], label="login").warnings[0]
-    assert "m@prod is protected" in released.retract("m", 1).warnings[0]
+    assert "m@prod is protected, so it keeps the correction 1 " in released.retract("m", 1).warnings[0]
     assert (released.info("m@prod").version, labels(released)) == (signed, AS_TRAINED | {"after signing": "login"})
     assert released.tag("m", "prod").protected
     kb("tag", "m", "prod", "--no-protect")
