@@ -35,13 +35,13 @@ def row_namer(numbers: Sequence[int], unit: str = "line") -> Callable[[int], str
     return lambda row: f"{unit} {kept[row]}"
 
 
-def check_names(names: Sequence[str], where: str) -> None:
+def check_names(names: Sequence[str], where: str, advice: str = "") -> None:
     """Raise `InputError` for too many columns, or for two with one name."""
     limits.check_columns(len(names), where)
     seen: set[str] = set()
     for name in names:
         if name in seen:
-            raise InputError(f"{where} has two columns named {name!r}. Rename one.")
+            raise InputError(f"{where} has two columns named {name!r}. Rename one.{advice}")
         seen.add(name)
 
 

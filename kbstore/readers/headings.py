@@ -47,7 +47,7 @@ def _looks_like(cell: str, column: list[str]) -> Literal["data", "heading", "eit
         return "either"
     if all(map(_is_measurement, values)):
         return "heading" if cell or all(column) else "either"
-    return "heading" if cell and 5 * len(values) <= len(column) else "either"
+    return "heading" if cell and 1 < len(values) <= len(column) / 5 else "either"
 
 
 def _is_measurement(cell: str) -> bool:
