@@ -42,7 +42,12 @@ class MultiLabelSchema(Schema):
         return spellings(self.label, table.columns) or indicators or super().label_in(table)
 
     def label_cell(self, given: GivenLabel) -> str:
-        return cell_of(split_labels(given, self.separator) if isinstance(given, str) else given)
+        labels = split_labels(given, self.separator) if isinstance(given, str) else given
+        if not MISSING.isdisjoint(labels):
+            raise InputError(
+                f"'?' means that a row is unlabelled, so it cannot be one of the labels {cell_of(labels)}."
+            )
+        return cell_of(labels)
 
     def label_cells(self, given: Cells) -> Cells:
         return given.compact().map(self.label_cell)

@@ -125,6 +125,8 @@ def transfer(
     """
     classifier, log, schema = target.classifier, target.corrections, target.classifier.schema
     theirs = source.classifier
+    if corrections and theirs.schema.multi_label != schema.multi_label:
+        raise InputError("One version has several labels a row, and the other has one.")
     other_classes = set(vocabulary_of(theirs).classes).isdisjoint(vocabulary_of(classifier).classes)
     if other_classes and not spellings(theirs.schema.label, [schema.label]):
         raise InputError(f"The corrections are about the label {theirs.schema.label!r}, and not {schema.label!r}.")

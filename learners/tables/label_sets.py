@@ -6,6 +6,7 @@ therefore handles a set of labels too.
 
 import ast
 import json
+import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
@@ -13,6 +14,7 @@ from ..support.errors import InputError
 from .values import composed, spell
 
 NO_LABELS = "[]"
+_WHOLE_NUMBERS = re.compile(r"\[[0-9,\s]*\]")
 Label = str | list[str]
 """The label of an answer: a class, or with several labels a row, a sorted list of them."""
 GivenLabel = str | tuple[str, ...]
@@ -48,14 +50,16 @@ def listed_in_value(value: object) -> list[str] | None:
     return None
 
 
-def listed_in_text(cell: str) -> list[str] | None:
+def listed_in_text(cell: str, *, numbers: bool = False) -> list[str] | None:
     """Return the labels in a list that is written as JSON, Python or numpy writes it; None for any other text.
 
-    An interval, such as `[10, 20]`, names one class, so the items must be quoted.
+    An interval, such as `[10, 20]`, names one class, so the items must be quoted, unless `numbers`.
 
     >>> [listed_in_text(cell) for cell in ('["a", "b"]', "['a' 'b']", '{"choices": ["a"]}', "[]", "[10, 20]", "a")]
     [['a', 'b'], ['a', 'b'], ['a'], [], None, None]
     """
+    if numbers and _WHOLE_NUMBERS.fullmatch(cell):
+        return cell[1:-1].replace(",", " ").split()
     if not cell.startswith(("[", "{")) or not (cell == NO_LABELS or "'" in cell or '"' in cell):
         return None
     try:
@@ -74,12 +78,10 @@ def split_labels(cell: str, separator: str) -> list[str]:
     >>> split_labels("billing # login#", "#"), split_labels('["a#b"]', "#"), split_labels("a#b", "")
     (['billing', 'login'], ['a#b'], ['a#b'])
     """
-    if (listed := listed_in_text(cell)) is not None:
+    if (listed := listed_in_text(cell, numbers=True)) is not None:
         return listed
     if not separator:
         return [composed(cell)] if cell else []
-    if cell.startswith("[") and cell.endswith("]") and separator == ",":  # A list of numbers.
-        cell = cell[1:-1]
     return [composed(label) for part in cell.split(separator) if (label := part.strip())]
 
 

@@ -1,6 +1,6 @@
 """Whether the rows of training data have one label or several, and reading its label column accordingly."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields, replace
 
 from ..answering.classifier import Classifier
@@ -74,9 +74,9 @@ def read_label_column(table: Table, roles: Roles, recipe: Recipe, earlier: Class
     if choice is not None:
         return _as_label_sets(table, roles, label, choice)
     counts = {cell: rows for cell, rows in table.columns[label].counts().items() if cell not in MISSING}
-    lists = {cell: listed for cell in counts if (listed := listed_in_text(cell)) is not None}
+    lists = _lists_among(counts)
     is_settled = earlier is not None and not earlier.schema.multi_label
-    if earlier and is_settled and lists and any(map(listed_in_text, vocabulary_of(earlier).classes)):
+    if earlier and is_settled and lists and _lists_among(vocabulary_of(earlier).classes):
         return replace(unchanged, multi_label=WHOLE_CELLS)
     if any(len(set(listed)) > 1 for listed in lists.values()) and not is_settled:
         return _as_label_sets(table, roles, label, LISTS)
@@ -94,6 +94,16 @@ def read_label_column(table: Table, roles: Roles, recipe: Recipe, earlier: Class
     if not (roles.label or table.label or fold(label) in LABEL_NAMES):
         warnings += _about_indicators(table, label)
     return replace(unchanged, warnings=warnings, unwraps_lists=bool(earlier and earlier.schema.unwraps_lists))
+
+
+def _lists_among(cells: Collection[str]) -> dict[str, list[str]]:
+    """Return the labels of each cell that is a list. Whole numbers in brackets are intervals if they are all pairs."""
+    lists = {cell: listed for cell in cells if (listed := listed_in_text(cell, numbers=True)) is not None}
+    are_intervals = all(len(listed) == 2 and listed_in_text(cell) is None for cell, listed in lists.items())
+    has_other_cells = len(lists) < len(cells)
+    if are_intervals or has_other_cells:
+        return {cell: listed for cell, listed in lists.items() if listed_in_text(cell) is not None}
+    return lists
 
 
 def _as_label_sets(table: Table, roles: Roles, label: str, choice: str) -> LabelColumn:

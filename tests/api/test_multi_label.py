@@ -101,6 +101,28 @@ def test_a_sparse_file_lists_its_labels_with_commas(store):
     assert stored_labels(store, "sparse") == [["1", "2"], ["1"], ["2"]]
 
 
+@pytest.mark.parametrize(
+    ("cells", "labels"),
+    [(["[27]", "[8, 20]", "[ 8 27]"], [["27"], ["20", "8"], ["27", "8"]]), (["[0, 10]", "[10, 20]"],) * 2],
+)
+def test_numbers_in_brackets_are_lists_unless_they_may_be_intervals(store, cells, labels):
+    store.train("tickets", [row | {"tags": cell} for row, cell in zip(TICKETS, cells, strict=False)])
+    assert stored_labels(store) == labels
+
+
+def test_a_question_mark_is_no_label_of_a_set(store, tickets):
+    with pytest.raises(kbstore.InputError, match="unlabelled"):
+        store.learn("tickets", [BOTH], label=["login", "?"])
+
+
+def test_a_correction_to_a_tag_with_one_label_a_row_does_not_reach_a_version_with_several(store):
+    store.train("tickets", [row for row in TICKETS if len(row["tags"]) == 1])
+    store.tag("tickets", "prod")
+    store.train("tickets", TICKETS, multi_label="list")
+    assert any("Only tickets@prod" in each for each in store.relabel("tickets@prod", 1, to="bug").warnings)
+    assert stored_labels(store) == [row["tags"] for row in TICKETS]
+
+
 def test_a_joined_column_is_refused_until_the_user_says_which_it_is(store):
     rows = as_text([row for row in TICKETS if row["tags"]], ",".join)
     with pytest.raises(kbstore.InputError, match=r"seems to join several labels.*multi_label"):
