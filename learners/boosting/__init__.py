@@ -3,8 +3,8 @@
 | Job | Both | `scorecard` | `boosted-trees` |
 |---|---|---|---|
 | The learner | `booster`, `text_score` | `scorecard`, `alternatives`, `card_reasons` | `boosted_trees` |
-| The stored model | `axes` | `card`, shown by `sheet` and `card_statistics` | `forest` |
-| Training | `binning`, `loss`, `engine` | `card_training`, `card_terms` | `tree_training` |
+| The stored model | `axes` | `card`, shown by `sheet` and `card_statistics` | `forest`, `shared_forest` |
+| Training | `binning`, `loss`, `engine` | `card_training`, `card_terms` | `tree_training`, `shared_training` |
 | Choosing its lines | | `card_screening`, `card_merging` | |
 """
 

@@ -11,14 +11,16 @@ from ..contract import Candidate, Cost, Part
 from ..encoding.dataset import Dataset
 from ..parameters import parameter
 from ..support.arrays import Floats
-from ..support.errors import counted
+from ..support.errors import UsageError, counted
 from ..tables.table import Case
 from ..trees.node import Node, outline, picture
-from .booster import Booster, BoostingParams, boosting_candidates, boosting_cost
+from .booster import MIN_FOLDS, Booster, BoostingParams, boosting_candidates, boosting_cost
 from .engine import TrainingSet
 from .forest import MAX_NODES, Forest
 from .kernels.prediction import LEFT_CHILD
-from .tree_training import TreeHyperparameters, train_trees
+from .shared_forest import MAX_OUTPUTS, SharedForest
+from .shared_training import SharedTreeTrainer
+from .tree_training import TreeHyperparameters, TreeTrainer, train_trees
 
 MAX_ROUNDS = 1500
 MAX_LEAVES = 96
@@ -36,6 +38,12 @@ FOR_LESSONS = TreeHyperparameters(
 )
 SHOWN_TREES = 2
 
+MIN_CLASSES_TO_SHARE, MIN_SCORES_TO_SHARE = 8, 20_000
+"""The classes share their trees from so many classes, if rows times classes also reach the second number."""
+SHARED_RATE = 0.25
+MAX_SHARED_LEAVES, ROWS_OF_A_CLASS_PER_LEAF, CLASSES_PER_LEAF = 128, 5, 50
+MIN_SHARED_ROUNDS, MAX_SHARED_ROUNDS, MAX_SCORES_READ = 200, 700, 3 * 10**9
+
 
 @dataclass(frozen=True)
 class BoostedTreesParams(BoostingParams):
@@ -47,6 +55,11 @@ class BoostedTreesParams(BoostingParams):
     cuts: int = parameter(0, "How many thresholds of a column each split tries. 0 tries more for more rows.", high=255)
     row_share: float = parameter(0.8, "The share of the rows that is sampled for each tree.", low=0.01, high=1)
     column_share: float = parameter(0.65, "The share of the columns that is sampled for each tree.", low=0.01, high=1)
+    trees: str = parameter(
+        "auto",
+        "Whether a round grows a tree for each class, or one for all. auto shares where there are many classes.",
+        choices=("auto", "per-class", "shared"),
+    )
 
 
 class BoostedTrees(Booster[BoostedTreesParams, Forest]):
@@ -62,7 +75,11 @@ class BoostedTrees(Booster[BoostedTreesParams, Forest]):
 
     @classmethod
     def cost(cls, data: Dataset) -> Cost:
-        return boosting_cost(data, seconds_per_cell=3e-7, seconds_per_answer=2e-5)
+        if not _suits_shared_trees(data):
+            return boosting_cost(data, seconds_per_cell=3e-7, seconds_per_answer=2e-5)
+        one_output = boosting_cost(data, seconds_per_cell=3e-6, seconds_per_answer=1e-4, shared=True)
+        scores_read = MIN_FOLDS * _max_shared_rounds(data) * len(data) * len(data.features.classes)
+        return Cost(one_output.training + 1.5e-9 * scores_read, one_output.answering)
 
     def fit_table(self, training: TrainingSet, prior: Floats) -> tuple[Forest, list[Floats]]:
         params, row_count = self.params, training.row_count
@@ -78,11 +95,36 @@ class BoostedTrees(Booster[BoostedTreesParams, Forest]):
             column_share=params.column_share,
             cuts_per_split=params.cuts or max(row_count // 1000, 8),
         )
-        trees, test_scores = train_trees(training, hyperparameters)
+        if self._shares_trees(training):
+            hyperparameters = self._for_shared_trees(hyperparameters, training)
+            shared_trees, test_scores = train_trees(SharedTreeTrainer, training, hyperparameters)
+            return SharedForest(training.axes, prior, shared_trees, row_count), test_scores
+        trees, test_scores = train_trees(TreeTrainer, training, hyperparameters)
         return Forest(training.axes, prior, trees, row_count), test_scores
 
+    def _shares_trees(self, training: TrainingSet) -> bool:
+        if self.params.trees == "auto":
+            return _suits_shared_trees(self.data)
+        if self.params.trees == "shared" and training.directions.any():
+            raise UsageError("Shared trees cannot keep a column monotone. Use trees=per-class.")
+        return self.params.trees == "shared" and 1 < self.outputs.count <= MAX_OUTPUTS
+
+    def _for_shared_trees(self, usual: TreeHyperparameters, training: TrainingSet) -> TreeHyperparameters:
+        """A leaf needs rows of each class that it adds to, so trees are small where the classes are."""
+        params, classes = self.params, self.outputs.count
+        leaves = max(training.row_count // classes // ROWS_OF_A_CLASS_PER_LEAF, classes // CLASSES_PER_LEAF, 6)
+        leaves = min(leaves, MAX_SHARED_LEAVES)
+        return usual._replace(
+            max_rounds=self.max_rounds(training, _max_shared_rounds(self.data)),
+            learning_rate=params.rate or SHARED_RATE,
+            initial_leaves=params.leaves or max(leaves // 4, 4),
+            max_leaves=params.leaves or leaves,
+            min_rows_in_leaf=min(usual.min_rows_in_leaf, 3),
+            cuts_per_split=params.cuts or max(leaves // 24, 2),
+        )
+
     def fit_lessons(self, training: TrainingSet) -> Forest | None:
-        trees, _ = train_trees(training, FOR_LESSONS)
+        trees, _ = train_trees(TreeTrainer, training, FOR_LESSONS)
         return Forest(training.axes, np.zeros(self.outputs.count), trees, training.row_count) if trees else None
 
     def roots(self) -> Iterator["BoostedNode"]:
@@ -115,19 +157,33 @@ class BoostedTrees(Booster[BoostedTreesParams, Forest]):
         return picture(next(self.roots()), style, depth)
 
 
+def _suits_shared_trees(data: Dataset) -> bool:
+    """Return whether a tree for each class would be slow. Where it is not, it is a little more accurate."""
+    classes = len(data.features.classes)
+    is_large = MIN_CLASSES_TO_SHARE <= classes <= MAX_OUTPUTS and classes * len(data) >= MIN_SCORES_TO_SHARE
+    return is_large and not data.schema.monotone
+
+
+def _max_shared_rounds(data: Dataset) -> int:
+    """Return the limit on the rounds, each of which reads a score for every row and class."""
+    affordable = MAX_SCORES_READ // (len(data) * len(data.features.classes))
+    return min(max(affordable, MIN_SHARED_ROUNDS), MAX_SHARED_ROUNDS)
+
+
 class BoostedNode(Node):
     """A view of one node of a forest. Its `step` is what a case that ends here adds to the score of the class `scored`.
 
-    An inner node's step is the mean over its training rows. Its `label` is the class that the step speaks for.
+    An inner node's step is the mean over its training rows. Its `label` is the class that the step speaks for. In a
+    tree that the classes share, a node adds to several: `steps` has them all by class, and `step` is the highest.
     """
 
     def __init__(self, owner: BoostedTrees, forest: Forest, tree: int, index: int = 0) -> None:
         """`index` counts from the tree's root, and `number` across the whole forest."""
         self._v_owner, self.forest, self.tree, self.index = owner, forest, tree, index
-        root, _, output = forest.arrays.trees[tree].tolist()
-        self.number: int = root + index
-        self.step = float(forest.arrays.steps[self.number])
-        self.scored: str = owner.outputs.scored_labels[output]
+        self.number = int(forest.arrays.trees[tree, 0]) + index
+        steps = sorted(forest.steps_at(tree, self.number).items(), key=lambda each: -each[1])
+        self.steps: dict[str, float] = {owner.outputs.scored_labels[output]: step for output, step in steps}
+        self.scored, self.step = next(iter(self.steps.items()))
         self.label = owner.outputs.favoured_class(np.array([self.step])) if owner.outputs.is_binary else self.scored
 
     @property
@@ -162,7 +218,8 @@ class BoostedNode(Node):
 
     @property
     def verdict(self) -> str:
-        return f"{self.step:+z.4f} for {self.scored} ({self.support:,})"
+        steps = ", ".join(f"{step:+z.4f} for {label}" for label, step in self.steps.items())
+        return f"{steps} ({self.support:,})"
 
     def traverse(self, case: "Case | Part") -> "BoostedNode":
         encoded, node = self.owner.encode(case), self
@@ -176,7 +233,7 @@ class BoostedNode(Node):
         return self.forest is self.owner_as(BoostedTrees).lessons, self.number
 
     def signature(self) -> object:
-        return tuple(self.path), self.scored, self.step
+        return tuple(self.path), tuple(self.steps.items())
 
     def as_dict(self) -> dict[str, Any]:
         return {
@@ -188,4 +245,5 @@ class BoostedNode(Node):
             "support": self.support,
             "scored": self.scored,
             "step": self.step,
+            "steps": self.steps,
         }

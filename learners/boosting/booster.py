@@ -325,11 +325,16 @@ class Booster(Learner[P], Generic[P, M]):
         )
 
 
-def boosting_cost(data: Dataset, *, seconds_per_cell: float, seconds_per_answer: float) -> Cost:
-    """Estimate the cost from the nominal seconds that one output takes to train on one cell, and to answer one case."""
+def boosting_cost(data: Dataset, *, seconds_per_cell: float, seconds_per_answer: float, shared: bool = False) -> Cost:
+    """Estimate the cost from the nominal seconds that one output takes to train on one cell, and to answer one case.
+
+    With `shared`, all outputs together take that long.
+    """
     features = data.features
     output_count = 1 if len(features.classes) == 2 else len(features.classes)
     fold_count = min(_max_folds(len(data), output_count), FOLDS)
+    if shared:
+        output_count = 1
     axis_count = len(features.nominal) + len(features.numeric) + min(features.token_count, MAX_TOKENS)
     text = SvmPro.cost(data) if features.texts else Cost()
     return Cost(

@@ -1,7 +1,7 @@
 """The model of `boosted-trees` as it is stored: pages of trees, in the arrays that `kernels.prediction` describes."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ MAX_NODES = 255
 CASES_PER_BLOCK = 2048
 MAX_CASES_WALKED = 12
 """For more cases, it is quicker to send them down each tree together."""
-_NO_CONTRIBUTIONS = np.empty((0, 0))
+NO_CONTRIBUTIONS = np.empty((0, 0))
 
 
 class Tree(NamedTuple):
@@ -46,18 +46,20 @@ class TreePage(Stored):
 
     def validate(self) -> None:
         expect_array(self.sizes, np.int64, (None,), "the sizes of the trees", (1, MAX_NODES + 1))
-        expect_array(self.outputs, np.int64, self.sizes.shape, "the outputs of the trees")
         count = int(self.sizes.sum())
         expect_array(self.nodes, np.uint16, (count, 3), "the nodes")
         expect_array(self.runs, np.uint8, (int(self.nodes[:, RUN_COUNT].sum()), 2), "the runs")
-        expect_array(self.steps, np.float32, (count,), "the steps")
         expect_array(self.support, np.uint32, (count,), "the support")
-        expect(np.isfinite(self.steps).all(), "finite steps")
         index_in_tree = np.arange(count) - np.repeat(np.cumsum(self.sizes) - self.sizes, self.sizes)
         left = self.nodes[:, LEFT_CHILD].astype(np.int64)
         children_follow = (left > index_in_tree) & (left + 1 < np.repeat(self.sizes, self.sizes))
         is_inner = self.nodes[:, RUN_COUNT] > 0
         expect(np.where(is_inner, children_follow, left == 0).all(), "children to follow their parents")
+
+    def validate_steps(self, output_count: int) -> None:
+        """Raise `ValueError` unless the steps fit the nodes, and add to outputs that exist."""
+        expect_array(self.steps, np.float32, (len(self.nodes),), "the steps")
+        expect_array(self.outputs, np.int64, self.sizes.shape, "the outputs of the trees", (0, output_count))
 
 
 class Forest(BoostedModel):
@@ -65,6 +67,8 @@ class Forest(BoostedModel):
 
     Its methods number the nodes across all trees.
     """
+
+    page_type: ClassVar[type[TreePage]] = TreePage
 
     def __init__(self, axes: tuple[Axis, ...], prior: Floats, trees: Sequence[Tree], row_count: int) -> None:
         self.axes, self.outputs = axes, len(prior)
@@ -76,9 +80,10 @@ class Forest(BoostedModel):
         expect(self.pages and type(self.outputs) is int, "some trees and outputs")
         expect(all(isinstance(axis, Axis) for axis in self.axes), "axes")
         for page in self.pages:
-            expect(isinstance(page, TreePage), "pages of trees")
+            expect(type(page) is type(self).page_type, "pages of trees")
             page.validate()
-            expect_array(page.outputs, np.int64, (None,), "the outputs of the trees", (0, self.outputs))
+            page.validate_steps(self.outputs)
+            expect(np.isfinite(page.steps).all(), "finite steps")
             axes = page.nodes[page.nodes[:, RUN_COUNT] > 0, AXIS]
             expect_array(axes, np.uint16, (None,), "the axes of the splits", (0, len(self.axes)))
 
@@ -86,13 +91,13 @@ class Forest(BoostedModel):
     def arrays(self) -> ForestArrays:
         """All pages, joined."""
         sizes = np.concatenate([page.sizes for page in self.pages])
-        outputs = np.concatenate([page.outputs for page in self.pages])
         nodes = np.concatenate([page.nodes for page in self.pages])
         return ForestArrays(
-            trees=np.column_stack([np.cumsum(sizes) - sizes, np.cumsum(sizes), outputs]),
+            trees=np.column_stack([np.cumsum(sizes) - sizes, np.cumsum(sizes)]),
             nodes=nodes,
             runs=np.concatenate([page.runs for page in self.pages]),
             first_runs=np.cumsum(nodes[:, RUN_COUNT], dtype=np.uint32) - nodes[:, RUN_COUNT],
+            outputs=np.concatenate([page.outputs for page in self.pages]),
             steps=np.concatenate([page.steps for page in self.pages]),
         )
 
@@ -102,7 +107,7 @@ class Forest(BoostedModel):
 
     @derived
     def base(self) -> Floats:
-        roots, _, outputs = self.arrays.trees.T
+        roots, outputs = self.arrays.trees[:, 0], self.arrays.outputs
         return np.bincount(outputs, self.arrays.steps[roots], self.outputs).astype(np.float64)
 
     def scores(self, bins: Ints) -> Floats:
@@ -113,18 +118,28 @@ class Forest(BoostedModel):
             add_forest(self.arrays, bins, start, np.empty(stop - start, np.uint8), scores)
 
         if case_count <= MAX_CASES_WALKED:
-            walk_forest(*self.arrays, bins, scores, _NO_CONTRIBUTIONS)
+            walk_forest(*self.arrays, bins, scores, NO_CONTRIBUTIONS)
         else:
             in_blocks(score_block, case_count, CASES_PER_BLOCK)
         return scores
 
-    def effects(self, bins: Ints) -> Iterator[OutputEffect]:
-        """Credit each split on the case's path with the change that it makes to the mean step (Saabas's method)."""
+    def contributions(self, bins: Ints) -> Floats:
+        """Return outputs by axes, for one case.
+
+        Each split on its path is credited with the change that it makes to the mean step (Saabas's method).
+        """
         contributions = np.zeros((self.outputs, len(self.axes)))
         walk_forest(*self.arrays, bins, np.zeros((self.outputs, 1)), contributions)
-        for axis, amounts in zip(self.axes, contributions.T.tolist(), strict=True):
+        return contributions
+
+    def effects(self, bins: Ints) -> Iterator[OutputEffect]:
+        for axis, amounts in zip(self.axes, self.contributions(bins).T.tolist(), strict=True):
             if any(amounts):
                 yield OutputEffect((axis.column,), amounts)
+
+    def steps_at(self, tree: int, node: int) -> dict[int, float]:
+        """Return a node's step for each output that it adds to."""
+        return {int(self.arrays.outputs[tree]): float(self.arrays.steps[node])}
 
     def split_axis(self, node: int) -> Axis:
         """Return the axis that an inner node splits on."""
@@ -146,7 +161,7 @@ class Forest(BoostedModel):
             goes_left = self.split_axis(node).condition(self.left_bins(node))
             return Conditional([(goes_left, subtree(root, root + left))], subtree(root, root + left + 1))
 
-        roots, _, outputs = self.arrays.trees.T
+        roots, outputs = self.arrays.trees[:, 0], self.arrays.outputs
         return Sum([subtree(root, root) for root in roots[outputs == output].tolist()])
 
 

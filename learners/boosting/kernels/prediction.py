@@ -40,11 +40,13 @@ class ForestArrays(NamedTuple):
     """Many trees, end to end."""
 
     trees: Ints
-    """A row for each tree: its root, the node after its last, and the output that it adds to."""
+    """A row for each tree: its root, and the node after its last."""
     nodes: Ints
     runs: Ints
     first_runs: Ints
     """Where each node's runs begin."""
+    outputs: Ints
+    """The output that each tree adds to. For shared trees, see `shared_trees`."""
     steps: Floats
 
 
@@ -69,8 +71,8 @@ def fill_bins(
                 bins[axis, case] = lookup[offset + codes[case, column]]
 
 
-@kernel
-def _find_leaves(nodes: Ints, runs: Ints, bins: Ints, start: int, leaves: Ints) -> None:
+@kernel(work=lambda nodes, runs, bins, start, leaves: CALLS_PER_TRAINING * len(nodes) * len(leaves))
+def find_leaves(nodes: Ints, runs: Ints, bins: Ints, start: int, leaves: Ints) -> None:
     """Fill `leaves` with the leaf that each case from `start` on reaches in one tree.
 
     Every split looks at every case. That is more work than walking down, but it has no branches and works on bytes, so
@@ -100,7 +102,7 @@ def add_tree(nodes: Ints, runs: Ints, steps: Floats, bins: Ints, leaves: Ints, s
 
     Each inner node's step becomes the mean step of its rows. `leaves` is scratch space.
     """
-    _find_leaves(nodes, runs, bins, 0, leaves)
+    find_leaves(nodes, runs, bins, 0, leaves)
     for case in range(len(leaves)):
         scores[case] += steps[leaves[case]]
         support[leaves[case]] += 1
@@ -116,18 +118,18 @@ def add_tree(nodes: Ints, runs: Ints, steps: Floats, bins: Ints, leaves: Ints, s
 @kernel(work=lambda forest, bins, start, leaves, scores: len(forest.nodes) * len(leaves))
 def add_forest(forest: ForestArrays, bins: Ints, start: int, leaves: Ints, scores: Floats) -> None:
     """Add every tree's steps to the `scores` of a block of cases. It begins at `start`, and is as long as `leaves`."""
-    trees, nodes, runs, first_runs, steps = forest
+    trees, nodes, runs, first_runs, outputs, steps = forest
     for tree in range(len(trees)):
-        root, end, output = trees[tree, 0], trees[tree, 1], trees[tree, 2]
-        _find_leaves(nodes[root:end], runs[first_runs[root] :], bins, start, leaves)
+        root, end, output = trees[tree, 0], trees[tree, 1], outputs[tree]
+        find_leaves(nodes[root:end], runs[first_runs[root] :], bins, start, leaves)
         tree_steps, block_scores = steps[root:end], scores[output, start : start + len(leaves)]
         for case in range(len(leaves)):
             block_scores[case] += np.float64(tree_steps[leaves[case]])
 
 
-@kernel(work=lambda trees, nodes, runs, first_runs, steps, bins, *_: 20 * len(trees) * bins.shape[1])
+@kernel(work=lambda trees, nodes, runs, first_runs, outputs, steps, bins, *_: 20 * len(trees) * bins.shape[1])
 def walk_forest(
-    trees: Ints, nodes: Ints, runs: Ints, first_runs: Ints, steps: Floats, bins: Ints, scores: Floats,
+    trees: Ints, nodes: Ints, runs: Ints, first_runs: Ints, outputs: Ints, steps: Floats, bins: Ints, scores: Floats,
     contributions: Floats,
 ) -> None:  # fmt: skip
     """Add every tree's steps to the `scores` of a few cases, by walking down from each root.
@@ -137,7 +139,7 @@ def walk_forest(
     """
     for case in range(bins.shape[1]):
         for tree in range(len(trees)):
-            root, output = np.uint64(trees[tree, 0]), trees[tree, 2]
+            root, output = np.uint64(trees[tree, 0]), outputs[tree]
             node = root
             while nodes[node, LEFT_CHILD]:
                 axis, first_run = nodes[node, AXIS], np.uint64(first_runs[node])
