@@ -15,18 +15,19 @@ MIN_SLOPE, MAX_SHIFT = 0.1, 1.0
 
 
 def rate_shift(data: Dataset, scores_without: Callable[[Ints], Floats]) -> float:
-    """Return what to add to the second class's score, and take from the first's.
-
-    It is the intercept over the slope of a weighted logistic regression on held-out scores (Platt 1999).
-    """
+    """Return what to add to the second class's score, and take from the first's."""
     tests = [split.test for split in data.splits()]
     if not tests:
         return 0.0
     rows, scores = np.concatenate(tests), np.concatenate(list(map(scores_without, tests)))
     order = np.argsort(data.rank[rows])
-    inputs = np.column_stack([(scores[:, 1] - scores[:, 0]) / 2, np.ones(len(rows))])[order]
-    weights, targets = data.weights[rows[order]], data.y[rows[order]]
-    fitted = np.zeros(2)
+    margins = (scores[order, 1] - scores[order, 0]) / 2
+    return platt_shift(margins, targets=data.y[rows[order]].astype(np.float64), weights=data.weights[rows[order]])
+
+
+def platt_shift(margins: Floats, *, targets: Floats, weights: Floats) -> float:
+    """Return the intercept over the slope of a weighted logistic regression on held-out margins (Platt 1999)."""
+    inputs, fitted = np.column_stack([margins, np.ones(len(margins))]), np.zeros(2)
     for _ in range(NEWTON_STEPS):
         probabilities = 1 / (1 + np.exp(-(inputs @ fitted).clip(-30, 30)))
         gradient = inputs.T @ (weights * (targets - probabilities)) - L2 * fitted
