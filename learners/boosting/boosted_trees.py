@@ -10,6 +10,7 @@ from ..conditions import Condition
 from ..contract import Candidate, Cost, Part
 from ..encoding.dataset import Dataset
 from ..parameters import parameter
+from ..prototypes.svm.rate_shift import platt_shift
 from ..support.arrays import Floats
 from ..support.errors import UsageError, counted
 from ..tables.table import Case
@@ -100,6 +101,11 @@ class BoostedTrees(Booster[BoostedTreesParams, Forest]):
             shared_trees, test_scores = train_trees(SharedTreeTrainer, training, hyperparameters)
             return SharedForest(training.axes, prior, shared_trees, row_count), test_scores
         trees, test_scores = train_trees(TreeTrainer, training, hyperparameters)
+        if self.outputs.is_binary and training.held_out_count and np.ptp(training.weights):
+            # Trees overfit a thinly sampled class more than the other, and so drift from the true rate on new rows.
+            rows, margins = np.concatenate([fold.test for fold in training.folds]), np.hstack(test_scores)[0]
+            shift = platt_shift(margins, targets=training.targets[0, rows], weights=training.weights[rows])
+            prior, test_scores = prior + shift, [scores + shift for scores in test_scores]
         return Forest(training.axes, prior, trees, row_count), test_scores
 
     def _shares_trees(self, training: TrainingSet) -> bool:

@@ -141,7 +141,7 @@ def test_users_text_stays_text_in_the_page(store):
     assert not page.tags.keys() & {"script", "img", "link"}
     assert not page.attributes & {"src", "href"}
     assert {script, image, f"{image}=a, b={script}"} <= set(page.texts)
-    assert page.tags["svg"] == 5
+    assert page.tags["svg"] == 6
 
 
 def test_a_page_of_very_many_classes_shows_the_worst(store):
