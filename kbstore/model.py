@@ -1,6 +1,6 @@
 """A model in use: it answers from memory, and follows its name or tag."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from datetime import date, datetime
 from functools import partial
 from numbers import Integral
@@ -66,7 +66,9 @@ class Model:
         lookups: "Lookups",
         recorder: "Recorder | None" = None,
         logged_as: str = "",
+        confirmations: Callable[[], Mapping[str, str]] = dict,
     ) -> None:
+        self._confirmations = confirmations
         self._ref, self._version, self._lookups = ref, version, lookups
         self._recorder, self._logged_as = recorder, logged_as or str(ref)
 
@@ -86,7 +88,7 @@ class Model:
         If this model logs its answers, so does that one, under this one's name or tag.
         """
         loaded = self._current()
-        return Model(Ref.parse(loaded.ref), loaded, self._lookups, self._recorder, self._logged_as)
+        return Model(Ref.parse(loaded.ref), loaded, self._lookups, self._recorder, self._logged_as, self._confirmations)
 
     def classify(
         self,
@@ -215,12 +217,18 @@ class Model:
         return suggest(model.classifier, ((table, model.classify_many(table)) for table in tables), top)
 
     def audit(self, *, top: int | None = 50) -> "Audit":
-        """Return the `top` instances whose label is probably wrong, with contradictions and overlapping classes."""
-        from .learners.answering.audit import audit
+        """Return the `top` instances whose label is probably wrong, with contradictions and overlapping classes.
+
+        A label that someone confirmed on the review page is left out, with a warning.
+        """
+        from .confirmations import without_confirmed
+        from .learners.answering.audit import audit, check_top
         from .learners.multilabel.audit import audit_label_sets
 
-        classifier = self.classifier
-        return audit_label_sets(classifier, top) if classifier.schema.multi_label else audit(classifier, top)
+        check_top(top)
+        classifier, confirmed = self.classifier, self._confirmations()
+        find = audit_label_sets if classifier.schema.multi_label else audit
+        return without_confirmed(find(classifier, top and top + len(confirmed)), classifier, confirmed, top)
 
     def ask(
         self,

@@ -114,7 +114,13 @@ class Store:
             raise UsageError(f"{option('log_days')} says how long a log keeps answers. Give {option('log')} too.")
         parsed, lookups = Ref.parse(ref), Lookups(database)
         version = follower_of(self._db, parsed, lookups) if follow and parsed.number is None else self._db.load(parsed)
-        return Model(parsed, version, lookups, None if log is None else self._recorder(os.fspath(log), log_days))
+        recorder = None if log is None else self._recorder(os.fspath(log), log_days)
+        return Model(parsed, version, lookups, recorder, confirmations=lambda: self._confirmations(parsed.name))
+
+    def _confirmations(self, name: str) -> dict[str, str]:
+        from .confirmations import confirmations
+
+        return confirmations(self, self._location, name)
 
     def _recorder(self, location: str, days: float | None) -> "Recorder":
         from .answer_log.log import AnswerLog

@@ -5,6 +5,15 @@ It is a SQL table and not part of the store, because every commit to the store w
 """
 
 from .records import LoggedAnswer
-from .registry import SECTION, forget_log, opened_logs, register_log
+from .registry import SECTION, forget_log, log_locations, open_log, opened_logs, register_log, review_file
 
-__all__ = ["SECTION", "LoggedAnswer", "forget_log", "opened_logs", "register_log"]
+__all__ = [
+    "SECTION",
+    "LoggedAnswer",
+    "forget_log",
+    "log_locations",
+    "open_log",
+    "opened_logs",
+    "register_log",
+    "review_file",
+]

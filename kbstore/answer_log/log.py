@@ -1,4 +1,4 @@
-"""Writing answers to the log, finding them, and holding them for one reviewer."""
+"""Writing answers to the log, finding them, and expiring and erasing them."""
 
 import json
 import time
@@ -25,7 +25,7 @@ from .records import (
     key_from,
     label_from,
 )
-from .tables import ANSWERS, HOLDS, OUTCOMES, SETTINGS, TABLES, WAITING
+from .tables import ANSWERS, HOLDS, MARKS, OUTCOMES, SETTINGS, SKIP_SECONDS, TABLES, WAITING
 
 ERASE_BATCH_ROWS = 2000
 
@@ -106,39 +106,6 @@ class AnswerLog:
         rows = self.read(query.group_by("period").order_by("period"))
         return [TrafficPeriod(number * seconds, answers, *map(float, rest)) for number, answers, *rest in rows]
 
-    def waiting(self, name: str, source: Source, limit: int) -> list[LoggedAnswer]:
-        """The least certain cases that nobody holds, each once."""
-        answers = self._answers(ANSWERS.select().where(_waiting(name, source)).order_by(ANSWERS.c.margin).limit(limit))
-        return list({answer.item: answer for answer in answers}.values())
-
-    def count_waiting(self, name: str, source: Source, limit: int) -> int:
-        """How many cases nobody holds, counting no further than `limit`."""
-        items = sa.select(ANSWERS.c.item).distinct().where(_waiting(name, source)).limit(limit)
-        [(count,)] = self.read(sa.select(sa.func.count()).select_from(items.subquery()))
-        return int(count)
-
-    def held(self, name: str) -> set[str]:
-        """The items that are being reviewed, or were lately skipped or decided."""
-        return {row.item for row in self.read(_held_items(name))}
-
-    def hold(self, name: str, item: str, holder: str, seconds: float, *, replacing: str | None = None) -> bool:
-        """Keep an item from other reviewers. Return False if someone besides `holder` and `replacing` holds it."""
-        upsert = sa.text(
-            """INSERT INTO kb_holds VALUES (:name, :item, :holder, :until)
-            ON CONFLICT (name, item) DO UPDATE SET holder = excluded.holder, until = excluded.until
-            WHERE kb_holds.until <= :now OR kb_holds.holder IN (:holder, :replacing)"""
-        )
-        now = time.time()
-        values = upsert.bindparams(name=name, item=item, holder=holder, until=now + seconds, now=now)
-        return self.write(values.bindparams(replacing=replacing)) > 0
-
-    def release(self, name: str, holder: str) -> None:
-        """Free all that `holder` holds."""
-        self.write(HOLDS.delete().where(HOLDS.c.name == name, HOLDS.c.holder == holder))
-
-    def discard_uploads(self, name: str) -> None:
-        self.write(ANSWERS.delete().where(ANSWERS.c.name == name, ANSWERS.c.source == "upload"))
-
     def days(self) -> float | None:
         """How long answers are kept. None if the log does not say, and then none expire."""
         return self._setting("days")
@@ -158,13 +125,19 @@ class AnswerLog:
         self._set("outcomes_changed", time.time())
 
     def expire(self) -> None:
-        """Delete the holds that have run out, and the answers and outcomes that are older than the log's days."""
+        """Delete the holds and skips that have run out, and the answers and outcomes older than the log's days."""
         now = time.time()
-        self.write(HOLDS.delete().where(HOLDS.c.until < now))
+        self.write(
+            HOLDS.delete().where(HOLDS.c.until < now),
+            MARKS.delete().where(MARKS.c.kind == "skipped", MARKS.c.time < now - SKIP_SECONDS),
+        )
         if (days := self.days()) is None:
             return
         cutoff = max(now - days * 86_400, 0)
-        self.write(WAITING.delete().where(WAITING.c.recorded < cutoff))
+        self.write(
+            WAITING.delete().where(WAITING.c.recorded < cutoff),
+            MARKS.delete().where(MARKS.c.kind == "uploaded", MARKS.c.time < cutoff),
+        )
         is_old = sa.and_(
             ANSWERS.c.name.in_(list(self.newest_times())),
             ANSWERS.c.source.in_(get_args(Source)),
@@ -216,6 +189,7 @@ class AnswerLog:
             if found and not dry_run:
                 self.write(
                     HOLDS.delete().where(HOLDS.c.item.in_([row.item for row in found])),
+                    MARKS.delete().where(MARKS.c.item.in_([each for row in found for each in (row.id, row.item)])),
                     OUTCOMES.delete().where(OUTCOMES.c.answer_id.in_([row.id for row in found])),
                     ANSWERS.delete().where(ANSWERS.c.id.in_([row.id for row in found])),
                 )
@@ -262,14 +236,6 @@ def check_days(days: float | None) -> float | None:
 def _served(name: str, since: float = 0, ref: str | None = None) -> sa.ColumnElement[bool]:
     of_model = sa.and_(ANSWERS.c.name == name, ANSWERS.c.source == "log", ANSWERS.c.time >= since)
     return of_model if ref is None else sa.and_(of_model, ANSWERS.c.ref == ref)
-
-
-def _waiting(name: str, source: Source) -> sa.ColumnElement[bool]:
-    return sa.and_(ANSWERS.c.name == name, ANSWERS.c.source == source, ANSWERS.c.item.not_in(_held_items(name)))
-
-
-def _held_items(name: str) -> sa.Select[Any]:
-    return sa.select(HOLDS.c.item).where(HOLDS.c.name == name, HOLDS.c.until > time.time())
 
 
 @contextmanager

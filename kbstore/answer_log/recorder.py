@@ -121,10 +121,10 @@ class Recorder:
 
     def expire(self) -> None:
         """Delete the answers that are too old, unless that was tried within the last hour."""
-        if time.monotonic() < self._expire_at:
+        if time.time() < self._expire_at:
             return
         with self._writing:
-            self._expire_at = time.monotonic() + EXPIRY_SECONDS
+            self._expire_at = time.time() + EXPIRY_SECONDS
             try:
                 self._prepare()
                 self.log.expire()

@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..learners.support.errors import NotFoundError, StoreError, suggest
@@ -29,6 +30,27 @@ def forget_log(store: HasSettings, location: str) -> None:
     store.update_settings(SECTION, lambda locations: locations.pop(location, None))
 
 
+def review_file(store_url: str) -> str | None:
+    """Return where a server with no log keeps its review queues: beside a file store. A server store has no such file.
+
+    The store does not record it, so the two can be moved together, and the file can be deleted.
+    """
+    return None if "://" in store_url else f"{os.path.realpath(store_url)}.review"
+
+
+def log_locations(registered: Iterable[str], store_url: str) -> list[str]:
+    """Return the locations in `store.settings(SECTION)`, and the store's `review_file` if it exists."""
+    beside = review_file(store_url) if store_url else None
+    return list(dict.fromkeys([*registered, *([beside] if beside and Path(beside).exists() else [])]))
+
+
+def open_log(location: str, store_url: str) -> "AnswerLog":
+    """Return a log of a store, with the password of `KB_LOG` or of the store if it needs one. No file is made."""
+    from .log import AnswerLog
+
+    return AnswerLog(location, create=False, other_urls=[os.environ.get("KB_LOG", ""), store_url])
+
+
 @contextmanager
 def opened_logs(locations: Iterable[str], store_url: str = "") -> Iterator[list["AnswerLog"]]:
     """Connect to every log of a store, in order to erase from them.
@@ -42,13 +64,14 @@ def opened_logs(locations: Iterable[str], store_url: str = "") -> Iterator[list[
         StoreError: A log cannot be reached.
     """
     with ExitStack() as stack:
-        yield [stack.enter_context(closing(_reached(location, store_url))) for location in locations]
+        yield [
+            stack.enter_context(closing(_reached(location, store_url)))
+            for location in log_locations(locations, store_url)
+        ]
 
 
 def _reached(location: str, store_url: str) -> "AnswerLog":
-    from .log import AnswerLog
-
-    log = AnswerLog(location, create=False, other_urls=[os.environ.get("KB_LOG", ""), store_url])
+    log = open_log(location, store_url)
     try:
         log.check()
     except StoreError as error:

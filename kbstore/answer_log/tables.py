@@ -39,7 +39,19 @@ HOLDS = sa.Table(
     sa.Column("holder", sa.Text, nullable=False),
     sa.Column("until", sa.Double, nullable=False),
 )
-"""The cases that are kept out of a model's review queues for a time, and for whom."""
+"""The cases that a review page has open, and that no other page gets until then."""
+
+MARKS = sa.Table(
+    "kb_review_marks",
+    TABLES,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("item", sa.Text, primary_key=True),
+    sa.Column("author", sa.Text, nullable=False),
+    sa.Column("time", sa.Double, nullable=False),
+)
+"""Who `skipped` a case, `confirmed` a label or `uploaded` a row. `item` is a hash, or the row's id."""
+SKIP_SECONDS = 86_400
 
 OUTCOMES = sa.Table(
     "kb_outcomes",

@@ -1,6 +1,5 @@
 """The HTTP API. Each route is one call of the Python API, and its docstring is its entry in the OpenAPI page."""
 
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
@@ -10,13 +9,12 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.concurrency import run_in_threadpool
 
 from ..answer_log.records import ID_PATTERN
-from ..learners.support.errors import KBError
 from ..releasing import ReleaseRefused
 from ..store import Store
+from ..versions.refs import Ref
 from . import bodies
 from .access import Admin, Reviewer
 from .answering import Answerer
-from .review import ReviewCase
 from .service import service_of
 from .teacher import LessonSettings
 
@@ -120,11 +118,9 @@ def logged_answer(request: Request, id: AnswerId, _: Reviewer) -> Json:
 async def correct(request: Request, id: AnswerId, body: bodies.CorrectBody, token: Reviewer) -> Json:
     """Teach a logged answer's case its right label, under the name or tag that was asked."""
     service = service_of(request)
-    case = ReviewCase.of_answer(await run_in_threadpool(service.recorder.find, id))
-    change = await service.correct(case, body.label, token.name, body.message)
-    with suppress(KBError):  # The lesson is committed. At worst its case stays in the queue.
-        await run_in_threadpool(service.review.close, case, "api", skipped=False)
-    return change
+    answer = await run_in_threadpool(service.recorder.find, id)
+    ref = answer.ref if Ref.parse(answer.ref).number is None else answer.name
+    return await service.correct(ref, answer.cells, answer.key, body.label, token.name, body.message)
 
 
 @router.post("/v1/outcomes", tags=["review"])

@@ -5,6 +5,7 @@ import threading
 from ..ask import Lookups
 from ..learners.corrections.bans import Bans
 from ..learners.support.errors import NotFoundError
+from ..learners.training.trained import Trained
 from ..model import Model
 from ..store import Store
 from ..versions.refs import Ref
@@ -35,6 +36,11 @@ class ServedModel:
     def takes_any_text(self) -> bool:
         """Whether every string is a valid case, so that none could fail a batch of others."""
         return [*self.model.classifier.schema.kinds.values()] == ["text"]
+
+    def with_content(self) -> tuple[Model, Trained]:
+        """The model, and the whole content of the same version, which has its corrections."""
+        version = self._version
+        return Model(self._ref, version, self._lookups), version.trained
 
     def update(self, stamp: object) -> None:
         """Swap in the version that the reference now points to. Raises `NotFoundError` if the reference is gone."""

@@ -59,7 +59,7 @@ def serve(
     if workers < 1:
         raise UsageError(f"A server needs at least one worker, not {workers}.")
     location, shown_host = location_of(store), f"[{host}]" if ":" in host else host
-    with Store(location) as opened, _listen(host, port) as listener, scratch_folder(opened) as scratch:
+    with Store(location) as opened, _listen(host, port) as listener, scratch_folder() as scratch:
         log = None if log is None else os.fspath(log)
         settings = ServerSettings(location, log, log_days, (*allow_hosts, shown_host), scratch)
         if log is not None:

@@ -12,7 +12,7 @@ from typing import Any
 from fastapi import Request
 from starlette.concurrency import run_in_threadpool
 
-from ..answer_log import forget_log, register_log
+from ..answer_log import register_log, review_file
 from ..answer_log.log import AnswerLog, check_days
 from ..answer_log.recorder import Recorder
 from ..learners.support.errors import KBError, NotFoundError
@@ -29,7 +29,7 @@ from .bodies import OutcomesBody
 from .gauges import Gauges
 from .metrics import Metrics
 from .models import LiveModels
-from .review import Review, ReviewCase
+from .review.desk import ReviewDesk
 from .teacher import LessonSettings, Teacher
 
 QUEUE_FILE = "review.db"
@@ -61,9 +61,13 @@ class Service:
         self.models, self.metrics = LiveModels(store), Metrics()
         self.teacher = Teacher(store, settings.store, own_process=settings.scratch is not None)
         self._recorder = None
-        if settings.log is None:
-            scratch = settings.scratch or self._cleanup.enter_context(scratch_folder(store))
-            log = AnswerLog(str(scratch / QUEUE_FILE))
+        beside_store = review_file(settings.store)
+        self.review_is_lasting = settings.log is not None or beside_store is not None
+        """Whether review has a place that outlasts the server and that erasing reaches. Uploads need one."""
+        if settings.log is None and beside_store is not None:
+            log = AnswerLog(beside_store)
+        elif settings.log is None:
+            log = AnswerLog(str((settings.scratch or self._cleanup.enter_context(scratch_folder())) / QUEUE_FILE))
         else:
             log = AnswerLog(settings.log)
             register_log(store, log.location)  # Before anything is written to it, so that erasing reaches it.
@@ -73,7 +77,8 @@ class Service:
             self._expiry = PeriodicTask(self._recorder.expire, EXPIRY_POLL_SECONDS)
         self._cleanup.callback(log.close)
         self.gauges = Gauges(store, log if self.logging else None)
-        self.review = Review(self.models, log)
+        self.review = ReviewDesk(self.models, log)
+        self._cleanup.callback(self.review.close)
 
     @property
     def logging(self) -> bool:
@@ -161,11 +166,13 @@ class Service:
         self.metrics.lessons(change["name"]).inc(len(rows))
         return change
 
-    async def correct(self, case: ReviewCase, label: object, author: str, message: str = "") -> dict[str, Any]:
+    async def correct(
+        self, ref: str, cells: dict[str, str], key: str | None, label: object, author: str, message: str = ""
+    ) -> dict[str, Any]:
         """Teach a case from the log, under its key."""
-        key = (await run_in_threadpool(self.models.get, case.ref)).model.classifier.schema.key
-        cells = case.cells if key is None or case.key is None else {**case.cells, key: case.key}
-        return await self.learn(LessonSettings(case.ref, author, message), [(cells, label)])
+        key_column = (await run_in_threadpool(self.models.get, ref)).model.classifier.schema.key
+        case = cells if key_column is None or key is None else {**cells, key_column: key}
+        return await self.learn(LessonSettings(ref, author, message), [(case, label)])
 
     async def _once_live(self, change: Awaitable[dict[str, Any]]) -> dict[str, Any]:
         """Wait for a change to be committed, and then for this worker to load the new version."""
@@ -181,8 +188,8 @@ def service_of(request: Request) -> Service:
 
 
 @contextmanager
-def scratch_folder(store: Store) -> Iterator[Path]:
-    """A private folder for as long as the server runs. With no answer log, the review queues are kept in it."""
+def scratch_folder() -> Iterator[Path]:
+    """A private folder for as long as the server runs. It never gets any text of a case."""
     owner = os.getpid()
     folder = Path(tempfile.mkdtemp(prefix="kb-serve-")).resolve()
     try:
@@ -190,5 +197,3 @@ def scratch_folder(store: Store) -> Iterator[Path]:
     finally:
         if os.getpid() == owner:  # Forked workers share it.
             shutil.rmtree(folder, ignore_errors=True)
-            with suppress(KBError):
-                forget_log(store, str(folder / QUEUE_FILE))

@@ -12,6 +12,7 @@ from servers import postgresql
 from kbstore import StoreError, UsageError
 from kbstore.answer_log import LoggedAnswer, opened_logs
 from kbstore.answer_log.log import AnswerLog
+from kbstore.answer_log.reviews import Reviews
 
 
 def logged(text, *, ref="m", key=None, source="log", age=0.0, margin=0.5, answered=True):
@@ -68,14 +69,23 @@ def test_periods_count_one_models_served_answers(log):
 
 def test_a_case_waits_once_and_is_held_by_one_reviewer(log):
     log.add([logged("sure", margin=0.9), logged("unsure", margin=0.1), logged("unsure", margin=0.1)])
-    unsure, sure = log.waiting("m", "log", 10)
-    assert (unsure.cells, sure.cells) == ({"text": "unsure"}, {"text": "sure"})
-    assert log.hold("m", unsure.item, "first", 60)
-    assert not log.hold("m", unsure.item, "second", 60)
-    assert log.waiting("m", "log", 10) == [sure]
-    log.release("m", "first")
-    assert log.hold("m", unsure.item, "second", -1)
-    assert log.hold("m", unsure.item, "third", 60)
+    reviews = Reviews(log, "m")
+    unsure, sure = reviews.least_certain("log", 10)
+    assert [each.cells["text"] for each in log.find([unsure.id, sure.id])] == ["unsure", "sure"]
+    assert (unsure.answers, sure.answers) == (2, 1)
+    assert reviews.hold(unsure.item, "first", taking_from="first")
+    assert not reviews.hold(unsure.item, "second", taking_from="second")
+    reviews.release("first")
+    assert reviews.hold(unsure.item, "reviewed by an earlier kb", taking_from="", seconds=365 * 86_400)
+    assert reviews.holders() == {}
+    assert reviews.hold(unsure.item, "third", taking_from="third")
+
+
+def test_a_sample_takes_its_share_of_the_answers_that_one_reference_gave(log):
+    given = [logged("a repeat") for _ in range(2000)]
+    log.add([*given, logged("b", answered=False), logged("c", ref="m@prod"), logged("d", source="upload")])
+    assert sorted(Reviews(log, "m").sample("m", 1)) == sorted(each.id for each in given)
+    assert 380 < len(Reviews(log, "m").sample("m", 0.25)) < 620  # Six standard deviations.
 
 
 def test_erasing_counts_and_then_removes_answers_and_uploads(log):
@@ -224,13 +234,13 @@ def test_a_log_that_lacks_a_table_gets_it_and_keeps_its_answers():
             answer_id, 7.5, "log", "m@prod", 3, "k", {"text": "hi"}, "a", True, False, 0.75, 0.5, "x"
         )
         assert log.newest("m", 5) == [expected]
-        assert log.hold("m", "x", "reviewer", 60)
+        assert Reviews(log, "m").hold("x", "reviewer", taking_from="reviewer")
 
 
 def test_threads_may_create_the_tables_at_once(log):
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(lambda n: log.add([logged(f"case {n}")]), range(4)))
-    assert log.count_waiting("m", "log", 10) == 4
+    assert Reviews(log, "m").count("log") == 4
 
 
 def test_a_forked_child_and_its_parent_both_go_on_writing(log):

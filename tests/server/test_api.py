@@ -209,4 +209,4 @@ def test_an_upload_leaves_out_what_was_erased(server):
     server.store.erase("Tanner Row", key="U2", model="uploaded")
     content = "ticket,text\nU7,to Tanner Row\nU2,edited\n,c please\nU8,c please\n"
     reply = server.request("POST", "/review/upload?model=uploaded&name=new.csv", content=content)
-    assert reply.json() == {"rows": 1, "banned": 3}
+    assert (reply.json()["rows"], reply.json()["banned"]) == (1, 3)
