@@ -51,6 +51,8 @@ class CommandLine:
         for name, value in options.items():
             if name == "header":
                 arguments += ("--header" if value else "--no-header",)
+            elif value is True:
+                arguments += (f"--{name}",)
             else:
                 for each in value if isinstance(value, list) else [value]:
                     arguments += ("--" + name.replace("_", "-"), each)

@@ -15,6 +15,8 @@ STANDARD_ERRORS = 3
 """How far a statistic must be from chance to count as evidence."""
 MOST_CLASSES = 16
 """The rarer classes are pooled, which bounds the size of the table of counts."""
+MOST_COUNTS = 64
+"""Beyond so many values, smooth frequencies are no sign of a count: codes are often numbered by frequency."""
 SMOOTHINGS = (1, 4, 16, 64, 256)
 """The numbers of rows with average classes that are tried as a prior for each value."""
 
@@ -46,10 +48,10 @@ class ClassEvidence(NamedTuple):
     @property
     def suggests_codes(self) -> bool:
         """Whether a number says much more about its own rows than about those of the numbers next to it."""
-        if self.smooth:
+        if self.smooth and self.values <= MOST_COUNTS:
             return False
         if self.fixes_the_class:  # A customer's income does so too, if each customer has several rows.
-            return not self.orders_the_classes
+            return not self.orders_the_classes or self.by_value > 30 * self.by_order
         return self.by_value > 4 * self.by_order
 
 
@@ -84,14 +86,13 @@ def _evidence(counts: Ints) -> ClassEvidence:
         return ClassEvidence()
     residuals = _Residuals(counts.astype(np.float64))
     by_value, agreement = residuals.gain_by_value()
-    return ClassEvidence(len(counts), by_value, residuals.gain_by_order(), agreement, _is_smooth(residuals.rows))
+    return ClassEvidence(len(counts), by_value, residuals.gain_by_order(), agreement, _is_smooth(rows[rows > 0]))
 
 
-def _is_smooth(rows: Floats) -> bool:
-    """Return whether the numbers of rows of neighbouring values correlate, clearly and by more than a half."""
+def _is_smooth(rows: Ints) -> bool:
+    """Return whether the numbers of rows of neighbouring values correlate by more than a half."""
     sizes = np.log(rows) - np.log(rows).mean()
-    least = max(0.5, STANDARD_ERRORS / np.sqrt(len(sizes)))
-    return bool(np.ptp(rows) > 0 and sizes[1:] @ sizes[:-1] > least * (sizes @ sizes))
+    return bool(np.ptp(rows) > 0 and sizes[1:] @ sizes[:-1] > (sizes @ sizes) / 2)
 
 
 class _Residuals:

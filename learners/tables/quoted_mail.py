@@ -45,7 +45,7 @@ def own_words(mail: str) -> str:
     """
     if "\n" not in mail:
         return mail
-    lines = _without_earlier_mail([line.strip() for line in mail.splitlines()])
+    lines = _without_earlier_mail([line.strip().replace("\xa0", " ") for line in mail.splitlines()])
     lines = [line for line in lines if not line.startswith(">") and not _DEVICE.fullmatch(line[:LONGEST_HEADER])]
     for place, line in enumerate(lines):
         if _CLOSING.fullmatch(line) and any(lines[:place]) and _is_signature(line, lines[place + 1 :]):

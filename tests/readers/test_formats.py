@@ -48,7 +48,7 @@ load_svmlight_file = pytest.importorskip("sklearn.datasets").load_svmlight_file
 )
 def test_a_public_file_trains_and_evaluates_whole(store, name, rows, width, classes):
     path = data_file(f"formats/{name}")
-    change = store.train("m", path, learner="bin-pro")
+    change = store.train("m", path, learner="bin-pro", label="G3" if name == "student-mat.csv" else None)
     assert (change.instances, len(change.columns) + 1) == (rows, width)
     model = store.model("m")
     assert len(model.classify_many(path)[0].ranking) == classes

@@ -204,7 +204,7 @@ def test_other_bytes_than_utf8_need_the_encoding(door, encoding):
 @pytest.mark.parametrize(
     ("name", "content", "named"),
     [
-        ("t.csv", "size,size,y / a,b,c", "'size'"),
+        ("t.csv", "size,y,y / a,b,c", "'y'"),
         ("t.jsonl", '{"size": 1, "size": 2, "y": "a"}', "'size'"),
         ("t.csv", "a,b,y / p,q,r / s,t,u,v", "line 3"),
         ("t.csv", "a,b,y / p,q,r,s / t,u,v,w", "line 2"),
@@ -285,8 +285,9 @@ def test_a_file_with_no_header_keeps_its_first_row(door):
 
 def test_a_first_row_with_a_rare_label_is_not_lost_silently(door):
     rows = [f"say thing {n},k{n // 2}" for n in range(300)]
-    assert door.train(write("t.csv", " / ".join(["switch it on,on", *rows])), learner="bin-pro").instances == 301
-    trained = door.train(write("t.csv", " / ".join(["hello,greet", *rows, "hi,greet"])), learner="bin-pro")
+    options = {"learner": "bin-pro", "force": True}  # So many small classes are otherwise refused.
+    assert door.train(write("t.csv", " / ".join(["switch it on,on", *rows])), **options).instances == 301
+    trained = door.train(write("t.csv", " / ".join(["hello,greet", *rows, "hi,greet"])), **options)
     assert "If it is data, pass --no-header" in trained.said
 
 

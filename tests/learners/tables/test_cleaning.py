@@ -140,3 +140,51 @@ def test_a_signature_follows_any_common_closing(closing):
 def test_a_journey_is_no_header_of_a_mail():
     mail = "Hello\nFrom: Berlin\nTo: Paris\nPlease cancel this flight"
     assert cleaner(["quotes"], "text")(mail) == mail
+
+
+@pytest.mark.parametrize(
+    ("cell", "shown"),
+    [
+        ("The page <title> is wrong<br>please fix it", "The page <title> is wrong\nplease fix it"),
+        ("<p>my <script> tag and <!-- marks fail</p>", "my <script> tag and <!-- marks fail"),
+        ("if a <b and c<br>it fails", "if a <b and c\nit fails"),
+        ('<p style="fill-opacity:0">one</p><p style="backface-visibility:hidden">two</p>', "one\ntwo"),
+    ],
+)
+def test_words_after_a_tag_that_is_only_mentioned_stay(cell, shown):
+    assert cleaner(["html"], "text")(cell) == shown
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("Thank you,", "Regards", "the app wrote:", "On start the app wrote:", "On day 2 the app wrote:"),
+        *("Sent from my old address", "Date: 3 May\nSubject: my order", "_____", "From: Rome\nTo: Oslo\nDate: 3 May"),
+    ],
+)
+@pytest.mark.parametrize("request_", ["Please cancel my order.", "refund please", "返金してください"])
+def test_a_request_after_what_looks_like_the_end_stays(line, request_):
+    mail = f"Hello\n{line}\n{request_}"
+    assert cleaner(["quotes"], "text")(mail) == mail
+
+
+@pytest.mark.parametrize(
+    "earlier",
+    [
+        "________________\nDe: Ana <ana@example.org>\nEnviado el: lunes, 3 de mayo\nPara: Bo\nAsunto: Hola\n\nold",
+        "差出人: 太郎\n送信日時: 2024年5月3日 10:00\n宛先: 花子\n件名: 請求\n\nold",
+        "De\u00a0: Anne\nEnvoyé\u00a0: lundi 3 mai\nÀ\u00a0: Bo\nObjet\u00a0: Facture\n\nold",
+        "El lun, 3 may 2024 a las 10:00, Ana (<ana@example.org>) escribió:\n> old",
+        "Op ma 3 mei 2024 om 10:00 schreef Jan <jan@example.org>:\nold",
+        "2024年5月3日(金) 10:00 太郎 <taro@example.jp>:\n> old",
+        "Thank you,\nAnn Lee\nHead of Billing, Example Ltd.\nTel: 555 0100\nwww.example.org",
+    ],
+)
+def test_earlier_mail_is_dropped_in_each_language(earlier):
+    assert cleaner(["quotes"], "text")(f"It fails.\n\n{earlier}") == "It fails."
+
+
+def test_an_older_version_cleans_as_it_did():
+    clean = cleaner(["html", "quotes"], "text", cautious=False)
+    assert clean("The page <title> is wrong<br>please fix it") == "The page"
+    assert clean("Hello\nThank you,\nPlease cancel my order.") == "Hello"

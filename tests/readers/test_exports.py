@@ -1,0 +1,169 @@
+"""Files as issue trackers, surveys, labelling tools and reports export them."""
+
+import random
+from datetime import datetime, timedelta
+from decimal import Decimal
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+from babel.dates import format_date
+
+from kbstore import InputError
+from kbstore.learners.columns.inference import infer
+from kbstore.learners.columns.roles import Roles
+from kbstore.learners.tables.month_names import LANGUAGES
+from kbstore.learners.tables.reading_settings import ReadingSettings
+from kbstore.learners.tables.table import Table
+from kbstore.learners.tables.typed import read_date
+from kbstore.readers import read
+
+ANSWERS = [f"{3200 + n},{20 + n * 7 % 40},{'Yes' if n % 3 else 'No'}" for n in range(30)]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(*lines):
+        path = tmp_path / "export.csv"
+        path.write_text("\n".join(lines) + "\n")
+        return path
+
+    return save
+
+
+def cells(table):
+    return {name: column.tolist() for name, column in table.columns.items()}
+
+
+def schema_of(values):
+    return infer(Table.of([{"a": value, "class": "xy"[n % 2]} for n, value in enumerate(values)]), Roles()).schema
+
+
+@pytest.mark.parametrize(
+    ("top", "named"),
+    [
+        (["id,age,back", ",Open-Ended Response,Response"], "Open-Ended Response"),
+        (["id,age,back", "Response ID,How old are you?,Would you return?", "{ImportId:_id},{ImportId:Q1},{Q2}"], "Q1"),
+        (["Person,,Outcome", "id,age,back"], "Person, Outcome"),
+        (["Person,Person,Outcome", "id,age,back"], "group names"),
+    ],
+)
+def test_extra_header_rows_are_skipped_and_named(saved, caplog, top, named):
+    plain = read(saved("id,age,back", *ANSWERS))
+    schema = infer(plain, Roles()).schema
+    assert cells(read(saved(*top, *ANSWERS))) == cells(read(saved(*top, *ANSWERS), schema)) == cells(plain)
+    assert named in caplog.text
+
+
+@pytest.mark.parametrize("first", ["3100,unknown,Maybe", ",unknown,Yes", "NA,n/a,Maybe"])
+def test_an_odd_first_row_of_data_is_kept(saved, first):
+    assert read(saved("id,age,back", first, *ANSWERS)).rows == 31
+
+
+def test_tick_boxes_under_one_question_are_named_by_their_second_heading(saved):
+    rows = [f"{n},{'Mail' * (n % 2)},{'Chat' * (n % 3 > 0)},{'Yes' if n % 4 else 'No'}" for n in range(30)]
+    table = read(saved("id,Used?,,back", ",Mail,Chat,Response", *rows))
+    assert (list(table.columns), table.rows, table.unused) == (["id", "Used?", "Used? Chat", "back"], 30, {})
+
+
+def test_repeated_headings_that_list_values_are_one_column_however_many_there_are(saved, caplog):
+    table = read(saved("Labels,Labels,class", "web,,a", "web,vip,b", ",,a"))
+    assert cells(table)["Labels"] == ["web", "web, vip", ""]
+    assert "one column of several values" in caplog.text
+    later = read(saved("Labels,Labels,Labels", "web,vip,"), infer(table, Roles()).schema)
+    assert cells(later) == {"Labels": ["web, vip"]}
+
+
+def test_other_repeated_headings_are_numbered(saved, caplog):
+    path = saved("score,score,class", "1,,a", "2,3,b")
+    table = read(path)
+    assert cells(table) == {"score": ["1", "2"], "score (2)": ["", "3"], "class": ["a", "b"]}
+    assert "numbered" in caplog.text
+    assert cells(read(path, infer(table, Roles()).schema)) == cells(table)
+
+
+def test_a_second_column_with_the_name_of_a_trained_one_is_refused(saved):
+    schema = infer(read(saved("sky,wind,class", "sun,weak,a", "rain,strong,b")), Roles()).schema
+    with pytest.raises(InputError, match="two columns named 'sky'"):
+        read(saved("sky,wind,sky", "sun,weak,rain"), schema)
+
+
+def test_a_folder_with_a_subfolder_for_each_class(kb):
+    texts = {"billing/1.txt": "my invoice\nis wrong", "login/old/2": "I cannot sign in", "login/.DS_Store": "x"}
+    for name, text in {**texts, "login/logo.png": "x"}.items():
+        Path("mail", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("mail", name).write_text(text)
+    assert cells(read("mail"))["class"] == ["billing", "login"]
+    assert "logo.png" in kb("train", "m", "mail").stderr
+    assert kb("classify", "m", "wrong invoice").stdout.splitlines()[1].startswith("billing")
+    assert "1.txt" in kb("classify", "m", "--input", "mail/billing", "--keep", "file").stdout
+    with pytest.raises(InputError, match="no subfolders"):
+        read("mail/billing")
+
+
+def test_label_studios_bookkeeping_is_left_out(store, saved):
+    texts = [("bad", "it broke at once"), ("good", "it works very well")]
+    rows = [
+        f"{n},{1 + n % 2},2024-05-0{n + 1}T10:00:00Z,{n},{n}.5,{texts[n % 2][0]},{texts[n % 2][1]} {n},2024-06-01"
+        for n in range(8)
+    ]
+    store.train("m", saved("annotation_id,annotator,created_at,id,lead_time,sentiment,text,updated_at", *rows))
+    assert store.model("m").classify("it works well").label == "good"
+
+
+@pytest.mark.parametrize("decimal", [pa.decimal32, pa.decimal64, pa.decimal128, pa.decimal256])
+def test_decimals_of_every_width(decimal):
+    table = pa.table({"a": pa.array([Decimal("1.25"), None], decimal(5, 2)), "class": ["x", "y"]})
+    assert cells(read(table))["a"] == ["1.25", ""]
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_month_names_in_other_languages(language):
+    for day in (datetime(2024, month, 14) for month in range(1, 13)):
+        for width in ("long", "full"):
+            written = format_date(day, width, language)
+            assert read_date(written) == f"{day:%Y-%m-%d}", written
+
+
+@pytest.mark.parametrize(
+    ("written", "seconds"),
+    [
+        (["33:06:28", "0:00:05", "n/a"], ["119188", "5", ""]),
+        (["59:30", "1:02:03", "0"], ["3570", "3723", "0"]),
+        (["37:30", "8:15", "-1:00"], ["135000", "29700", "-3600"]),
+        ([timedelta(days=1, seconds=1), timedelta(hours=-1), timedelta(seconds=1.5)], ["86401", "-3600", "1.5"]),
+        (["0 days 01:00:00", "-1 days +23:00:00", "2 days 00:00:00"], ["3600", "-3600", "172800"]),
+        (["PT1H30M", "P1DT2S", "2h 5m"], ["5400", "86402", "7500"]),
+    ],
+)
+def test_durations_are_seconds(written, seconds):
+    schema = schema_of(written)
+    aligned = schema.align(Table.of([{"a": value} for value in written]))
+    assert aligned.columns["a"].tolist() == [schema.record({"a": value})["a"] for value in written] == seconds
+    assert schema.align(aligned).columns["a"].tolist() == seconds
+
+
+def test_times_of_day_and_lengths_are_no_durations():
+    assert schema_of(["08:30", "23:15:01"]).kinds["a"] == "time"
+    assert schema_of(["5m", "10m"]).kinds["a"] == "nominal"
+
+
+def test_an_erased_row_with_a_duration_stays_out(store):
+    rows = [{"open": f"{30 + n}:00:00", "who": f"name{n % 4}", "class": "ab"[n > 9]} for n in range(20)]
+    store.train("m", rows, learner="ib1", numeric="open")
+    store.erase("name1")
+    assert store.train("m", rows).instances == 15
+    assert store.model("m").classify({"open": "2 days", "who": "name0"}).label == "b"
+
+
+def test_hour_and_weekday_are_as_written(store):
+    chance = random.Random(0)
+    moments = [datetime(2024, 1, 1) + timedelta(hours=chance.randrange(9000)) for _ in range(300)]
+    zones = ["-08:00", "+09:00", "Z"]
+    rows = [{"at": f"{at}{chance.choice(zones)}", "class": "day" if 8 <= at.hour < 18 else "night"} for at in moments]
+    store.train("m", rows, learner="c45")
+    model = store.model("m")
+    cases = [{"at": "2024-06-01T12:00:00-11:00"}, {"at": "1 June 2024 2:00 +1200"}]
+    assert [model.classify(case).label for case in cases] == list(model.classify_many(cases).labels) == ["day", "night"]
+    older = model.classifier.schema.replace(reading_settings=ReadingSettings(keeps_zones=False)._asdict())
+    assert older.record(cases[0])["at"] == "2024-06-01 23:00:00"
