@@ -33,11 +33,17 @@ def run(folder: Path) -> Iterator[Row]:
             yield from _one_set(folder / f"{name}.fs", name)
         yield from _growth(folder)
     for name in MICRO_F1_GOALS:
-        store = kbstore.open(folder / f"{name}-semantic.fs", create=True)
-        store.train("m", _read(f"{name}.train"), semantic=ONNX)
-        figures = store.model("m").evaluate(_read(f"{name}.test")).as_dict(0)
-        yield Row(f"Micro F1 on {name} with MiniLM", "%", 100 * figures["micro_f1"])
-        yield Row("Its macro F1", "%", 100 * figures["macro_f1"])
+        yield from _with_embeddings(folder / f"{name}-semantic.fs", name)
+
+
+def _with_embeddings(path: Path, name: str) -> Iterator[Row]:
+    train, test, store = _read(f"{name}.train"), _read(f"{name}.test"), kbstore.open(path, create=True)
+    store.train("m", train, semantic=ONNX)
+    binarizer = MultiLabelBinarizer().fit([*train["class"], *test["class"]])
+    truth = binarizer.transform(test["class"])
+    given = binarizer.transform(labels or [] for labels in store.model("m").classify_many(test[["text"]]).labels)
+    yield Row(f"Micro F1 on {name} with MiniLM", "%", _f1(truth, given, "micro"))
+    yield Row("Its macro F1", "%", _f1(truth, given, "macro"))
 
 
 def _read(name: str) -> pd.DataFrame:
