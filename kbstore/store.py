@@ -455,6 +455,10 @@ class Store:
         """Return the number of each model's current version. With many models, it is much faster than `models`."""
         return version_control.current_numbers(self._db)
 
+    def versions(self, name: str) -> list[int]:
+        """Return the numbers of a model's versions, oldest first, without reading them as `log` does."""
+        return version_control.numbers(self._db, Ref.parse(name).name)
+
     def info(self, ref: str) -> VersionInfo:
         """Return the version that a reference points to, without loading it."""
         return version_control.info(self._db, Ref.parse(ref))

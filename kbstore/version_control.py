@@ -36,6 +36,13 @@ def current_numbers(repository: Repository) -> dict[str, int]:
 
 
 @retrying
+def numbers(repository: Repository, name: str) -> list[int]:
+    """Return the numbers of a model's versions, oldest first."""
+    with repository.reading() as catalog:
+        return list(catalog.history(name).versions.keys())
+
+
+@retrying
 def info(repository: Repository, ref: Ref) -> VersionInfo:
     """Return the version that a reference points to, without loading it."""
     with repository.reading() as catalog:

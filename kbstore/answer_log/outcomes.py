@@ -90,6 +90,12 @@ def count_waiting(log: AnswerLog, name: str) -> int:
     return int(log.read(sa.select(sa.func.count()).where(WAITING.c.name == name))[0][0])
 
 
+def has_more_than(log: AnswerLog, name: str, answers: int) -> bool:
+    """Whether a model has more than this many answers. It counts no further."""
+    query = sa.select(ANSWERS.c.time).where(_selected(Selection(name, None, None)))
+    return bool(log.read(query.offset(answers).limit(1)))
+
+
 def first_time(log: AnswerLog, selection: Selection, since: float) -> float | None:
     """When the first of the selected answers after `since` was given. None if there is none."""
     query = sa.select(ANSWERS.c.time).where(_selected(selection), ANSWERS.c.time >= since)

@@ -63,7 +63,7 @@ async def learn(request: Request, body: bodies.LearnBody, token: Reviewer) -> Js
 @router.post("/v1/relabel", tags=["review"])
 async def relabel(request: Request, body: bodies.RelabelBody, token: Reviewer) -> Json:
     """Give stored instances, or a whole class, another label."""
-    options = body.model_dump(exclude={"model"})
+    options = body.model_dump(exclude={"model"}, exclude_none=True)
     return await service_of(request).change(Store.relabel, body.model, author=token.name, **options)
 
 

@@ -16,7 +16,9 @@ from ..store import location_of
 from . import api, errors
 from .answering import Answerer
 from .middleware import RequestMiddleware
-from .pages import browsing, login, reference, reviewing
+from .pages import browsing, examples, history, login, monitor, moving, reference, reviewing
+from .pages.kept import KeptReports
+from .replies import describe_replies
 from .service import ServerSettings, Service
 
 
@@ -47,12 +49,14 @@ def create_app(
 
 def application(settings: ServerSettings) -> FastAPI:
     service = Service(settings)
+    reports = KeptReports(service)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         service.start()
         service.teacher.prepare()
         yield
+        reports.close()
         service.close()
 
     handlers: dict[Any, Any] = {HTTPException: errors.handle, RequestValidationError: errors.handle}
@@ -65,26 +69,20 @@ def application(settings: ServerSettings) -> FastAPI:
         redoc_url=None,
         exception_handlers=handlers,
         lifespan=lifespan,
+        generate_unique_id_function=lambda route: route.name,  # A generated client names its methods by these.
     )
-    app.state.service, app.state.answerer = service, Answerer(service)
+    app.state.service, app.state.answerer, app.state.reports = service, Answerer(service), reports
     app.add_middleware(RequestMiddleware, service=service, answerer=app.state.answerer)
     app.include_router(api.router)
-    for pages in (login, browsing, reviewing, reference):
+    for pages in (login, browsing, examples, history, moving, monitor, reviewing, reference):
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[(f"{__package__}.pages", "static")]))
-    _describe_tokens_and_errors(app.openapi())
+    _amend(app.openapi())
     return app
 
 
-def _describe_tokens_and_errors(schema: dict[str, Any]) -> None:
-    """Amend the OpenAPI schema, which FastAPI keeps, with what the middleware and the error handlers do."""
+def _amend(schema: dict[str, Any]) -> None:
+    """Amend the OpenAPI schema, which FastAPI keeps, with the token that the middleware needs and with the replies."""
     schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     schema["security"] = [{"token": []}]
-    error = {"type": "object", "required": ["error"], "properties": {"error": {"type": "string"}}}
-    for name in ("HTTPValidationError", "ValidationError"):
-        schema["components"]["schemas"].pop(name, None)
-    for methods in schema["paths"].values():
-        for operation in methods.values():
-            operation["responses"].pop("422", None)
-            content = {"application/json": {"schema": error}}
-            operation["responses"]["default"] = {"description": "An error", "content": content}
+    describe_replies(schema)

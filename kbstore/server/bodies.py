@@ -137,7 +137,7 @@ class RelabelBody(Body):
     to: Label = Field(description="The new class.")
     ids: Ids = []
     key: list[Value] = Field([], max_length=MAX_CASES, description="Values of the model's key column.")
-    label: Value = Field((), description="A whole class.")
+    label: Value | None = Field(None, description="A whole class.")
     message: Message = ""
 
 
@@ -172,3 +172,4 @@ class RollbackBody(Body):
     model: Pointer
     to: int | None = Field(None, ge=1, description="Go to this version, in place of the one before.")
     keep_corrections: bool = Field(False, description="Retract nothing, and apply the later corrections.")
+    dry_run: bool = Field(False, description="Only say what it would do.")

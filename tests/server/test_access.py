@@ -8,7 +8,8 @@ from support import EXAMPLES, json_lines
 from kbstore import NotFoundError, UsageError
 
 HTML = {"Accept": "text/html"}
-PAGES = ["/", "/model", "/review", "/history", "/diff", "/learned", "/examples", "/drift"]
+PAGES = ["/", "/model", "/review", "/history", "/diff", "/learned", "/examples", "/monitor"]
+PAGES += ["/example", "/corrections"]
 
 
 def test_tokens_are_added_listed_and_removed_and_only_hashes_are_stored(store, kb):
@@ -46,6 +47,13 @@ def test_each_route_needs_the_role_that_its_tag_names(server):
         server.get(path, role="answer", model="first", status=403)
     for action in ("next", "decide", "skip", "undo", "leave", "upload", "discard"):
         server.post(f"/review/{action}", role="answer", status=403)
+
+
+def test_only_an_admin_previews_or_confirms_a_release_a_rollback_or_an_erasure(server):
+    for path in ("/release", "/rollback"):
+        server.get(path, role="review", model="first", version=1, status=403)
+    for path in ("/release", "/rollback", "/untag", "/erase"):
+        server.post(path, role="review", status=403)
 
 
 def test_a_revoked_token_and_its_session_are_refused_at_once_by_every_worker(server):

@@ -70,7 +70,7 @@ def test_the_alert_is_a_metric_and_a_new_training_clears_it(server):
         assert server.metric('kb_drift_alert{model="sizes"}') == alert
     unseen = next(it for it in server.get("/v1/drift", model="sizes").json()["signals"] if it["alert"])
     assert (unseen["name"], unseen["earlier"], unseen["recent"]) == ("unseen_values", 0, pytest.approx(0.5, abs=0.05))
-    assert "Traffic has drifted" in server.get("/drift", model="sizes").text
+    assert "Traffic has drifted" in server.get("/monitor", model="sizes").text
     server.store.train("sizes", rows(2000, 4, region="west"))
     eventually(lambda: server.metric('kb_drift_alert{model="sizes"}') == 0)
 
@@ -129,4 +129,4 @@ def test_a_tag_is_judged_apart_and_its_alert_outlasts_an_erasure_and_a_deletion(
     assert server.metric('kb_drift_alert{model="apart",ref="apart@prod"}') == 1
     assert server.metric('kb_drift_alert{model="apart"}') == 0
     store.train("apart", rows(1000, 4))
-    assert "Over time" in server.get("/drift", model="apart").text
+    assert "Mean confidence" in server.get("/monitor", model="apart").text

@@ -68,8 +68,10 @@ def test_the_ticket_guide(monkeypatch):
             expect(page.locator(".verdict")).to_contain_text("faults")
             picture(page, "try")
             page.get_by_role("link", name="History", exact=True).click()
-            page.get_by_role("button", name="Release version 3").click()
-            page.keyboard.press("Enter")
+            with page.expect_navigation():
+                page.get_by_role("link", name="Release version 3").click()
+            picture(page, "release")
+            page.get_by_role("button", name="Release", exact=True).click()
             expect(page.locator("#version-3 .tag")).to_have_text("prod")
             picture(page, "history")
         bash(erase)

@@ -1,8 +1,9 @@
-"""The pages that show the models: their list, one model, its history, what it learned, its examples, its drift."""
+"""The list of models, a model's overview and what it learned; and what every page of a model needs."""
 
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice
-from operator import attrgetter
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Request, Response
@@ -12,6 +13,7 @@ from ...learners.prototypes.prototype import Prototype
 from ...learners.support.errors import KBError
 from ...model import Model
 from ...reports.scorecard import scorecard_html
+from ...results import Move
 from ...versions.refs import Ref
 from ..access import needs
 from ..bodies import Body, JsonRoute
@@ -22,8 +24,9 @@ from .trends import SPANS, Traffic
 
 router = APIRouter(dependencies=[Depends(needs("review"))], route_class=JsonRoute)
 PAGE_ROWS = 50
-MAX_LINES = 2000
+PAGE_LINES = 2000
 MAX_LISTED_VALUES = 100
+DEPTHS = {"brief": 3, "usual": 6, "full": None}
 Start = Annotated[int, Query(ge=0, le=10**9)]
 
 
@@ -34,93 +37,11 @@ class TrialBody(Body):
 
 def model_page(request: Request, template: str, ref: str, **values: Any) -> Response:
     """A page under a model's tabs. Its template also gets the `ref`, its `info`, and the `classifier`."""
-    model = _model(request, ref)
+    model = current_model(request, ref)
     return render(request, template, ref=ref, info=model.info, classifier=model.classifier, **values)
 
 
-@router.get("/")
-def models(request: Request) -> Response:
-    service = service_of(request)
-    infos = service.store.models()
-    rows = []
-    for info in infos:
-        row = {"info": info, "tags": _tags(service, info.name), "estimate": None}
-        row["drifted"] = _drifted(service, info.name)
-        with suppress(KBError):  # One model that cannot be loaded must not hide the others.
-            row["estimate"] = service.models.get(info.name).model.classifier.estimate
-        rows.append(row | _recent_traffic(service, info.name))
-    return render(request, "models.html", rows=rows)
-
-
-@router.get("/model")
-def overview(request: Request, model: str) -> Response:
-    service, name = service_of(request), Ref.parse(model).name
-    features = _model(request, model).classifier.learner.features
-    values = {
-        column: known[:MAX_LISTED_VALUES] for column, known in zip(features.nominal, features.values, strict=True)
-    }
-    facts = {"tags": _tags(service, name), "drifted": _drifted(service, name), "known_values": values}
-    return model_page(request, "overview.html", model, **facts, **_recent_traffic(service, name))
-
-
-@router.post("/try")
-def try_case(request: Request, body: TrialBody) -> Response:
-    """A trial is not traffic, so it is neither logged nor counted."""
-    return render(request, "trial.html", reason=reason_for(_model(request, body.model), body.cells))
-
-
-@router.get("/history")
-def history(request: Request, model: str, start: Start = 0) -> Response:
-    entries = service_of(request).store.log(model)
-    tags = _tags(service_of(request), model)
-    return model_page(request, "history.html", model, tags=tags, **_paged(entries, start))
-
-
-@router.get("/diff")
-def diff(request: Request, model: str, old: int, new: int) -> Response:
-    name = Ref.parse(model).name
-    difference = service_of(request).store.diff(f"{name}@{old}", f"{name}@{new}")
-    return model_page(request, "diff.html", model, diff=difference, page="history", most=PAGE_ROWS)
-
-
-@router.get("/learned")
-def learned(request: Request, model: str, depth: Annotated[int, Query(ge=1, le=1000)] = 6) -> Response:
-    classifier = _model(request, model).classifier
-    learner, scorecard = classifier.learner, scorecard_html(classifier)
-    prototypes = [part for part in learner.parts("prototypes") if isinstance(part, Prototype)]
-    lines = [] if scorecard or prototypes else list(islice(learner.describe(depth), MAX_LINES + 1))
-    facts = {"lines": lines[:MAX_LINES], "cut": len(lines) > MAX_LINES, "depth": depth}
-    facts["notes"] = [] if scorecard else policy_notes(classifier)
-    return model_page(request, "learned.html", model, scorecard=scorecard, prototypes=prototypes, **facts)
-
-
-@router.get("/examples")
-def examples(
-    request: Request, model: str, q: str = "", label: str = "", taught: bool = False, start: Start = 0
-) -> Response:
-    found = _model(request, model).query("instances", feature=q.strip() or None, label=label or None, taught=taught)
-    return model_page(request, "examples.html", model, q=q, label=label, taught=taught, **_paged(found, start))
-
-
-@router.get("/drift")
-def drift(request: Request, model: str, span: Literal["hour", "day", "month"] = "day") -> Response:
-    service = service_of(request)
-    if not service.logging:
-        return model_page(request, "drift.html", model, drift=None)
-    report = service.drift(model)
-    traffic = Traffic(service.recorder.log, Ref.parse(model).name, SPANS[span])
-    abstentions = report.in_training("abstentions")
-    charts = {
-        "Coverage": traffic.shares(attrgetter("coverage"), None if abstentions is None else 1 - abstentions),
-        "Mean confidence": traffic.shares(attrgetter("confidence"), report.training_confidence),
-        "Unseen values": traffic.shares(attrgetter("unseen"), report.in_training("unseen_values")),
-    }
-    facts = {"traffic": traffic, "charts": charts, "span": span, "spans": SPANS}
-    facts["has_answers"] = bool(service.recorder.log.newest(Ref.parse(model).name, 1))
-    return model_page(request, "drift.html", model, drift=report, **facts)
-
-
-def _model(request: Request, ref: str) -> Model:
+def current_model(request: Request, ref: str) -> Model:
     """A page shows what was committed before it was asked for, whichever worker serves it."""
     live = service_of(request).models
     with suppress(KBError):
@@ -128,23 +49,79 @@ def _model(request: Request, ref: str) -> Model:
     return live.get(ref).model
 
 
-def _tags(service: Service, name: str) -> dict[str, int]:
-    """Where each tag points."""
-    latest = {move.tag: move.version for move in reversed(service.store.moves(name))}
-    return {tag: version for tag, version in latest.items() if tag and version}
+def pointers_after(moves: Sequence[Move]) -> dict[str, int]:
+    """The version of a model's name, and then of each tag as `NAME@tag`, given its moves, newest first."""
+    latest = {str(Ref(move.name, tag=move.tag)): move.version for move in reversed(moves)}
+    return {pointer: version for pointer, version in sorted(latest.items()) if version}
 
 
-def _drifted(service: Service, name: str) -> list[str]:
-    """The references to a model whose traffic has drifted."""
-    return [drift.ref for drift in service.drifts([name]) if drift.alert]
+def tags_of(service: Service, name: str) -> dict[str, int]:
+    """The version of each tag."""
+    pointers = pointers_after(service.store.moves(name))
+    return {tag: version for pointer, version in pointers.items() if (tag := Ref.parse(pointer).tag)}
 
 
-def _recent_traffic(service: Service, name: str) -> dict[str, Any]:
+def paged(items: Iterable[Any], start: int, step: int = PAGE_ROWS) -> dict[str, Any]:
+    """One page of `rows`, and what the `pager` macro needs."""
+    rows = list(islice(items, start, start + step + 1))
+    return {"rows": rows[:step], "start": start, "step": step, "more": len(rows) > step}
+
+
+@router.get("/")
+def models(request: Request, start: Start = 0) -> Response:
+    service = service_of(request)
+    page, cards = paged(service.store.models(), start), []
+    for info in page["rows"]:
+        card = {"info": info, "tags": tags_of(service, info.name), "estimate": None}
+        with suppress(KBError):  # One model that cannot be loaded must not hide the others.
+            card["estimate"] = service.models.get(info.name).model.classifier.estimate
+        cards.append(card | _recent_traffic(request, info.name))
+    return render(request, "models.html", **page | {"rows": cards})
+
+
+@router.get("/model")
+def overview(request: Request, model: str) -> Response:
+    name, features = Ref.parse(model).name, current_model(request, model).classifier.learner.features
+    values = {
+        column: known[:MAX_LISTED_VALUES] for column, known in zip(features.nominal, features.values, strict=True)
+    }
+    tags = tags_of(service_of(request), name)
+    return model_page(request, "overview.html", model, tags=tags, known_values=values, **_recent_traffic(request, name))
+
+
+@router.post("/try")
+def try_case(request: Request, body: TrialBody) -> Response:
+    """A trial is not traffic, so it is neither logged nor counted."""
+    return render(
+        request, "trial.html", is_trial=True, reason=reason_for(current_model(request, body.model), body.cells)
+    )
+
+
+@router.get("/learned")
+def learned(
+    request: Request, model: str, detail: Literal["brief", "usual", "full"] = "usual", start: Start = 0
+) -> Response:
+    classifier = current_model(request, model).classifier
+    learner, scorecard = classifier.learner, scorecard_html(classifier)
+    prototypes = [part for part in learner.parts("prototypes") if isinstance(part, Prototype)]
+    lines = [] if scorecard or prototypes else learner.describe(DEPTHS[detail])
+    facts = {"scorecard": scorecard, "prototypes": prototypes, "detail": detail, "details": DEPTHS}
+    notes = [] if scorecard else policy_notes(classifier)
+    return model_page(request, "learned.html", model, notes=notes, **facts, **paged(lines, start, PAGE_LINES))
+
+
+def _recent_traffic(request: Request, name: str) -> dict[str, Any]:
+    """The last day's `traffic` and the references that have `drifted`, or failing that, the count of `answers`."""
+    service = service_of(request)
     with suppress(KBError):
-        return {"traffic": Traffic(service.recorder.log, name, SPANS["day"])}
-    return {"traffic": None, "answers": service.metrics.answers_of(name)}
+        report = request.app.state.reports.get(
+            name, ("traffic", name), partial(_read_log, service, name), may_wait=False
+        )
+        if report is not None:
+            return dict(report.value)
+    return {"traffic": None, "drifted": [], "answers": service.metrics.answers_of(name), "logging": service.logging}
 
 
-def _paged(items: Any, start: int) -> dict[str, Any]:
-    rows = list(islice(items, start, start + PAGE_ROWS + 1))
-    return {"rows": rows[:PAGE_ROWS], "start": start, "step": PAGE_ROWS, "more": len(rows) > PAGE_ROWS}
+def _read_log(service: Service, name: str) -> dict[str, Any]:
+    drifted = [drift.ref for drift in service.drifts([name]) if drift.alert]
+    return {"traffic": Traffic(service.recorder.log, name, SPANS["day"]), "drifted": drifted}

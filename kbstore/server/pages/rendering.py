@@ -1,5 +1,6 @@
 """Rendering the review pages from their templates."""
 
+import re
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlencode
@@ -15,8 +16,22 @@ def _when(time: str) -> str:
     return f"{datetime.fromisoformat(time).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 
+def _rounded(text: str) -> str:
+    """Shorten the computed thresholds in a text to six significant digits, or two decimals if that is more.
+
+    >>> _rounded("0.30000000000000004 <= x < 1234567.8912345678 in v1.2.3")
+    '0.3 <= x < 1234567.89 in v1.2.3'
+    """
+
+    def shorten(found: re.Match[str]) -> str:
+        number = float(found[0])
+        return f"{number:.2f}" if number >= 10_000 else f"{number:.6g}"
+
+    return re.sub(r"(?<![\w.])\d+\.\d{7,}(?![\w.])", shorten, text)
+
+
 templates = templates_of(__package__)
-templates.filters["when"] = _when
+templates.filters.update(when=_when, rounded=_rounded)
 
 
 def link(request: Request, page: str = "", **query: object) -> str:

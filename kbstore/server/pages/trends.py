@@ -20,6 +20,7 @@ class TrafficSpan(NamedTuple):
 SPANS = {
     "hour": TrafficSpan("Last hour", 120, 30, "%H:%M"),
     "day": TrafficSpan("Last 24 hours", 3600, 24, "%H:%M"),
+    "week": TrafficSpan("Last 7 days", 6 * 3600, 28, "%d %b %H:%M"),
     "month": TrafficSpan("Last 30 days", 86_400, 30, "%d %b"),
 }
 
@@ -52,8 +53,8 @@ class Traffic:
         self.span = span
         self.periods = log.periods(name, span.seconds, span.periods)
         self.answers = sum(period.answers for period in self.periods)
-        self._start = (time.time() // span.seconds - span.periods + 1) * span.seconds
-        self.since = self._when(self._start)
+        self.start = (time.time() // span.seconds - span.periods + 1) * span.seconds
+        self.since = self._when(self.start)
 
     @property
     def coverage(self) -> float | None:
@@ -75,7 +76,7 @@ class Traffic:
     ) -> Chart:
         chart = Chart([], bottom, top, reference)
         for period in self.periods:
-            x = ((period.start - self._start) / self.span.seconds + 0.5) / self.span.periods
+            x = ((period.start - self.start) / self.span.seconds + 0.5) / self.span.periods
             chart.points.append(ChartPoint(x, chart.height(value(period)), self._when(period.start), value(period)))
         return chart
 

@@ -1,0 +1,123 @@
+"""Releasing and rolling back. Each page first shows the effect, and its confirmation is refused if that is outdated."""
+
+from collections import Counter
+from contextlib import suppress
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from ...learners.support.errors import InputError, KBError, NotFoundError, UsageError
+from ...releasing import ReleaseRefused
+from ...store import Store
+from ...versions.refs import Ref, check_tag
+from ..access import Admin, needs
+from ..bodies import Body, JsonRoute, RollbackBody
+from ..service import Service, service_of
+from .browsing import model_page, pointers_after, tags_of
+from .history import gained_and_lost
+
+router = APIRouter(dependencies=[Depends(needs("admin"))], route_class=JsonRoute)
+Json = dict[str, Any]
+COMPARED_OUTCOMES = 2000
+OUTDATED = "The model has changed since this page was shown. Reload it to see how things stand."
+
+
+class UntagBody(Body):
+    model: str
+    tag: str
+
+
+class ConfirmedRelease(UntagBody):
+    previous: int | None
+    """The version that the page showed the tag on."""
+    compare: bool
+    """Whether the page showed a comparison. Without one, the tag is simply moved."""
+    force: bool
+
+
+class ConfirmedRollback(RollbackBody):
+    seen: dict[str, int]
+    """The versions that the page showed the name and the tags on."""
+
+
+@router.get("/release")
+def release_page(request: Request, model: str, version: int, tag: str = "") -> Response:
+    service, name = service_of(request), Ref.parse(model).name
+    candidate, tags = service.store.info(f"{name}@{version}"), tags_of(service, name)
+    tag = _existing_spelling(tag.strip() or Ref.parse(model).tag or ("prod" if "prod" in tags else ""), tags)
+    facts: Json = {"release": None, "problem": None, "is_tag": False, "gained": [], "lost": []}
+    try:
+        facts["is_tag"] = bool(check_tag(tag))
+        if tag in tags:
+            facts |= gained_and_lost(service.store, f"{name}@{tags[tag]}", candidate.model)
+        if rows := _outcomes(service, name):
+            facts["release"] = service.store.release(candidate.model, tag, on=rows, dry_run=True)
+    except (InputError, UsageError) as error:
+        facts["problem"] = str(error)
+    facts["retracted"] = [each for each in facts["gained"] if each.retracted]
+    return model_page(request, "release.html", model, page="history", candidate=candidate, tag=tag, tags=tags, **facts)
+
+
+@router.post("/release")
+async def release(request: Request, body: ConfirmedRelease, token: Admin) -> Json:
+    service, name = service_of(request), Ref.parse(body.model).name
+    if (await run_in_threadpool(tags_of, service, name)).get(body.tag) != body.previous:
+        raise KBError(OUTDATED)
+    if not body.compare:
+        return await service.change(Store.tag, body.model, body.tag, author=token.name)
+    rows = await run_in_threadpool(_outcomes, service, name)
+    try:
+        return await service.change(Store.release, body.model, body.tag, on=rows, force=body.force, author=token.name)
+    except ReleaseRefused:
+        raise KBError("It was not released, since a check now fails. Reload the page to see which.") from None
+
+
+@router.post("/untag")
+async def untag(request: Request, body: UntagBody, token: Admin) -> Json:
+    return await service_of(request).change(Store.untag, body.model, body.tag, author=token.name)
+
+
+@router.get("/rollback")
+async def rollback_page(
+    request: Request, model: str, to: Annotated[int | None, Query(ge=1)] = None, keep: bool = False
+) -> Response:
+    service = service_of(request)
+    moves = await run_in_threadpool(service.store.moves, model)
+    facts: Json = {"to": to, "keep": keep, "pointers": pointers_after(moves), "rollback": None, "problem": None}
+    facts |= {"newest": max(move.version or 0 for move in moves), "gained": []}
+    try:
+        rollback = await service.change(Store.rollback, model, to=to, keep_corrections=keep, dry_run=True)
+    except KBError as error:
+        facts["problem"] = str(error)
+    else:
+        facts["rollback"] = rollback
+        facts["still_held"] = Counter(pointer for each in rollback["left_behind"] for pointer in each["live"])
+        if (reached := to or rollback["version"]) <= facts["newest"]:
+            target = f"{rollback['name']}@{reached}"
+            with suppress(KBError):  # A rollback is the way out of a damaged version.
+                facts["gained"] = await run_in_threadpool(service.store.corrections, target, not_in=model)
+    return await run_in_threadpool(model_page, request, "rollback.html", model, page="history", **facts)
+
+
+@router.post("/rollback")
+async def rollback(request: Request, body: ConfirmedRollback, token: Admin) -> Json:
+    service = service_of(request)
+    if pointers_after(await run_in_threadpool(service.store.moves, body.model)) != body.seen:
+        raise KBError(OUTDATED)
+    options = {"to": body.to, "keep_corrections": body.keep_corrections, "dry_run": body.dry_run}
+    return await service.change(Store.rollback, body.model, author=token.name, **options)
+
+
+def _existing_spelling(tag: str, tags: dict[str, int]) -> str:
+    """`Prod` means the tag `prod` if there is one, and no tag at all means the first."""
+    if tag in tags:
+        return tag
+    return next((each for each in tags if tag.lower() in ("", each.lower())), tag or "prod")
+
+
+def _outcomes(service: Service, name: str) -> list[dict[str, str]]:
+    with suppress(NotFoundError):  # There is no log.
+        log = service.recorder.log.given_location
+        return service.store.export_outcomes(name, latest=COMPARED_OUTCOMES, log=log)
+    return []
