@@ -13,18 +13,20 @@ MAX_RECENT_RECORDS = 256
 
 
 class Index(NamedTuple):
-    """The positions as of the commit `last`. It never changes, so threads and forks share it without a lock."""
+    """The positions as of the commit `last`. They never change, so threads and forks share it without a lock."""
 
     last: Commit
     compact: fsIndex
     """The positions of older records, in compact form."""
     recent: dict[bytes, int]
-    recent_records: int = 0
+    recent_records: int
     """The number of records that went into `recent`."""
+    serials: dict[int, bytes]
+    """A cache of the serial of the record at each position. Later indexes of the same file share it."""
 
     @classmethod
     def empty(cls) -> Self:
-        return cls(BEFORE_FIRST_COMMIT, fsIndex(), {})
+        return cls(BEFORE_FIRST_COMMIT, fsIndex(), {}, 0, {})
 
     def position(self, oid: bytes) -> int:
         """Return where an object's newest record is, or zero if there is no such object."""
@@ -48,10 +50,10 @@ class Index(NamedTuple):
             recent.update((header.oid, header.position) for header in headers)
             recent_records += len(headers)
         if recent_records <= MAX_RECENT_RECORDS:
-            return Index(last, compact, recent, recent_records)
+            return Index(last, compact, recent, recent_records, self.serials)
         compact = _from_state(compact.__getstate__())
         compact.update(recent)
-        return Index(last, compact, {})
+        return Index(last, compact, {}, 0, {})
 
     def dumps(self) -> bytes:
         """Return the content of the index file: a pickled dict of plain values, with a checksum.
@@ -64,7 +66,7 @@ class Index(NamedTuple):
     @classmethod
     def loads(cls, data: bytes) -> Self:
         state = Unpickler(verified(b"index", data)).load()
-        return cls(Commit(*state["last"]), _from_state(state["settled"]), state["recent"], len(state["recent"]))
+        return cls(Commit(*state["last"]), _from_state(state["settled"]), state["recent"], len(state["recent"]), {})
 
 
 def _from_state(state: object) -> fsIndex:

@@ -52,7 +52,11 @@ class Snapshot:
         return header
 
     def serial(self, oid: bytes) -> bytes:
-        return self.header(oid).tid
+        """Return the id of the commit that wrote an object. Each commit asks again for all that it links to."""
+        position, serials = self.index.position(oid), self.index.serials
+        if position not in serials:
+            serials[position] = self.header(oid).tid
+        return serials[position]
 
     def reachable(self) -> list[RecordHeader]:
         """Return the records that the root reaches, in the file's order."""

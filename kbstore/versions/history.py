@@ -64,9 +64,11 @@ class Numbered(IOBTree):
     """Items by number.
 
     Its nodes are narrow. With the usual 500 children, finding one of 10,000 versions took most of the time of opening.
+    Its leaves are small, because every commit reads the last one and writes it again.
     """
 
     max_internal_size = 32
+    max_leaf_size = 16
 
 
 publish(Numbered, HISTORY_MODULE)

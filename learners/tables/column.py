@@ -56,10 +56,7 @@ class Cells:
         """Return the rows of several columns, end to end."""
         if (as_numbers := _concat_numbers(parts)) is not None:
             return as_numbers
-        offsets = np.cumsum([0] + [len(part.values) for part in parts])
-        codes = np.concatenate([part.codes for part in parts], dtype=np.int32)
-        codes += np.repeat(offsets[:-1].astype(np.int32), [len(part) for part in parts])
-        return cls(codes, list(chain.from_iterable(part.values for part in parts)), parts)
+        return ConcatenatedCells(parts)
 
     @classmethod
     def joined(cls, parts: Sequence["Cells"]) -> "Cells":
@@ -158,6 +155,24 @@ class Cells:
         renamed = [np.fromiter(map(index.__getitem__, tokens), np.int32)[rows.indices] for tokens, rows in parts]
         sizes = np.concatenate([rows.sizes for _, rows in parts])
         return Bags(list(index), Sparse.sized(sizes, np.concatenate(renamed)))
+
+
+class ConcatenatedCells(Cells):
+    """Columns end to end. They are copied only if `values` or `codes` is asked for, which a lesson often spares."""
+
+    def __init__(self, parts: Sequence[Cells]) -> None:
+        self._parts = tuple(parts)
+
+    @derived
+    def codes(self) -> Ints:
+        offsets = np.cumsum([0] + [len(part.values) for part in self._parts])
+        codes: Ints = np.concatenate([part.codes for part in self._parts], dtype=np.int32)
+        codes += np.repeat(offsets[:-1].astype(np.int32), [len(part) for part in self._parts])
+        return codes
+
+    @derived
+    def values(self) -> Sequence[str]:
+        return list(chain.from_iterable(part.values for part in self._parts))
 
 
 class NumberCells(Cells):
