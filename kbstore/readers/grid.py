@@ -116,7 +116,7 @@ class Grid:
 
     def _skip_extra_header_rows(self, rows: list[list[str]]) -> None:
         """Move `start` past further rows of headings. Under a row of group names, the next one is the header."""
-        extra = rows[self.start : self.start + count_extra_header_rows(rows[self.start :])]
+        extra = rows[self.start : self.start + count_extra_header_rows(rows[self.start :], self.request)]
         if not extra or extra[0] == self.header:
             return
         self.start += len(extra)

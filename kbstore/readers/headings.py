@@ -1,10 +1,11 @@
 """Headers that are more than one row of distinct names, as surveys, reports and issue trackers export them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import pairwise
 from typing import Literal
 
 from ..learners.support.errors import InputError, listing
+from ..learners.support.options import option
 from ..learners.tables.column import Cells
 from ..learners.tables.dates import date_readings
 from ..learners.tables.formatted_numbers import readings
@@ -14,40 +15,48 @@ from .request import ReadRequest
 MAX_EXTRA_ROWS = 3
 MIN_DATA_ROWS = 3
 VALUE_SEPARATOR = ", "
+Look = Literal["data", "word among numbers", "gap among numbers", "new value", "unclear"]
 
 
-def count_extra_header_rows(below: list[list[str]]) -> int:
-    """Return how many of the rows under a header are more headings, such as a survey's questions or a row of units.
-
-    Such a row has no cell that looks like data, and at least two that look like headings.
-    """
+def count_extra_header_rows(below: list[list[str]], request: ReadRequest) -> int:
+    """Return how many of the rows under a header are more headings, such as a survey's questions or a row of units."""
     width = len(below[0]) if below else 0
     data = [row for row in below[MAX_EXTRA_ROWS:] if len(row) == width and any(row)]
     if len(data) < MIN_DATA_ROWS:
         return 0
+    columns = list(zip(*data, strict=True))
     for count, row in enumerate(below[:MAX_EXTRA_ROWS]):
-        headings = 0
-        for at, cell in enumerate(row if len(row) == width and any(row) else ()):
-            look = _looks_like(cell, [each[at] for each in data])
-            if look == "data":
-                return count
-            headings += look == "heading"
-        if headings < 2:
+        if len(row) != width or not _holds_headings(row, columns, request):
             return count
     return MAX_EXTRA_ROWS
 
 
-def _looks_like(cell: str, column: list[str]) -> Literal["data", "heading", "either"]:
+def _holds_headings(row: list[str], columns: list[tuple[str, ...]], request: ReadRequest) -> bool:
+    """Whether two cells or more stand out from their columns, and hardly any looks like data."""
+    looks: Counter[str] = Counter()
+    for cell, column in zip(row, columns, strict=True):
+        looks[_looks_like(cell, column)] += 1
+        if 4 * looks["data"] > len(row):
+            return False
+    if request.to_answer and not looks["word among numbers"]:  # It could be a case, and each must get its answer.
+        return False
+    words = looks["word among numbers"] + looks["new value"]
+    return words >= max(1, 3 * looks["data"]) and words + looks["gap among numbers"] >= 2
+
+
+def _looks_like(cell: str, column: tuple[str, ...]) -> Look:
     values = {value for value in column if value.lower() not in NO_NUMBER}
     if values == {cell} and "" in column:  # A survey's tick box repeats its heading where it is ticked.
-        return "either"
+        return "unclear"
     if cell in values or _is_measurement(cell):
         return "data"
     if not values or (cell and cell.lower() in NO_NUMBER):
-        return "either"
+        return "unclear"
     if all(map(_is_measurement, values)):
-        return "heading" if cell or all(column) else "either"
-    return "heading" if cell and 1 < len(values) <= len(column) / 5 else "either"
+        if cell:
+            return "word among numbers"
+        return "gap among numbers" if all(column) else "unclear"
+    return "new value" if cell and 1 < len(values) <= len(column) / 5 else "unclear"
 
 
 def _is_measurement(cell: str) -> bool:
@@ -92,6 +101,8 @@ class RepeatedHeadings:
             parts = [self.names[at] for at in repeats]
             was_numbered = bool(request.schema) and fold(parts[1]) in request.expected_names
             note = f"{source} has {len(repeats)} columns named {name!r}."
+            if name == label and not request.schema and fold(name) not in request.known_names:
+                raise InputError(f"{note} Name the label column with {option('label')}.")
             if not was_numbered and (not request.needs(name) or _list_values(repeats, sample, name, request)):
                 self.joined[name] = parts
                 if request.needs(name):

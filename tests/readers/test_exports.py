@@ -55,9 +55,20 @@ def test_extra_header_rows_are_skipped_and_named(saved, caplog, top, named):
     assert named in caplog.text
 
 
-@pytest.mark.parametrize("first", ["3100,unknown,Maybe", ",unknown,Yes", "NA,n/a,Maybe"])
+@pytest.mark.parametrize("first", ["3100,unknown,Maybe", ",unknown,Yes", "NA,n/a,Maybe", ",,Yes"])
 def test_an_odd_first_row_of_data_is_kept(saved, first):
     assert read(saved("id,age,back", first, *ANSWERS)).rows == 31
+
+
+def test_a_first_case_with_new_values_gets_its_answer(store, saved):
+    rows = [f"{'ab'[n % 2]},{'cd'[n % 3 > 0]}" for n in range(30)]
+    store.train("m", saved("p,q,class", *(f"{row},{row[0]}" for row in rows)), learner="ib1")
+    assert len(store.model("m").classify_many(saved("p,q", "new,new", *rows))) == 31
+
+
+def test_repeated_headings_are_not_guessed_to_be_the_label(saved):
+    with pytest.raises(InputError, match="Name the label column"):
+        read(saved("Type,Comment,Comment", "bug,again,", "task,,"))
 
 
 def test_tick_boxes_under_one_question_are_named_by_their_second_heading(saved):
