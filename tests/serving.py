@@ -49,11 +49,11 @@ class Serving:
 
 
 @contextmanager
-def serving(store, location, *options, tokens=True, **process_options):
+def serving(store, location, *options, tokens=True, port=0, **process_options):
     for module in ("fastapi", "httpx2"):
         pytest.importorskip(module)
     made = {role: store.tokens.add(name, role) for role, name in ROLES.items()} if tokens else {}
-    command = [KB, "serve", "--store", location, "--port", 0, *options]
+    command = [KB, "serve", "--store", location, "--port", port, *options]
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True, **process_options) as process:
         try:
             server = Serving(store, location, process, made)

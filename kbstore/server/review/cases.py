@@ -1,7 +1,6 @@
 """A case in a review queue, and the model that it is reviewed for."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -63,16 +62,16 @@ class Target:
     def hashes(self, answers: Sequence[LoggedAnswer]) -> dict[str, int]:
         """Return the hash of each case's inputs, by its id, unless it is empty or no longer fits the model."""
         schema = self.schema
-        records = {}
-        for answer in answers:
-            with suppress(InputError):  # The model's columns have changed since it was logged.
-                if any((record := schema.record(self.cells(answer))).values()):
-                    records[answer.id] = record
+        records = {answer.id: cells for answer in answers if any((cells := self.cells(answer)).values())}
         if not records:
             return {}
-        table = schema.align(Table.of(records.values()))
-        table = table.having(table.columns | {schema.label: Cells.filled("unknown", table.rows)})
-        return dict(zip(records, Rows.of(schema, table).keys.tolist(), strict=True))
+        try:
+            table = schema.align(Table.of(records.values()))
+            rows = Rows.of(schema, table.having(table.columns | {schema.label: Cells.filled("unknown", table.rows)}))
+        except InputError:  # The model's columns have changed since some were logged. Halving finds those.
+            half = len(answers) // 2
+            return self.hashes(answers[:half]) | self.hashes(answers[half:]) if half else {}
+        return dict(zip(records, rows.keys.tolist(), strict=True))
 
     def cells(self, answer: LoggedAnswer) -> dict[str, str]:
         """Return a logged case under the model's present columns."""
