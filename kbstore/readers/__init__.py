@@ -18,6 +18,7 @@ from ..learners.tables.table import BARE, Table
 from . import limits
 from .grid import UNNAMED_REASON, is_pandas_unnamed
 from .joining import join
+from .label_lists import label_studio_columns
 from .label_sheet import without_formula_guards
 from .numerals import NumberNormaliser
 from .python_data import read_cases, read_frame
@@ -29,8 +30,6 @@ Data = str | os.PathLike[str] | Table | Iterable[Any] | None
 
 It is None where a query gives the rows.
 """
-
-LABEL_STUDIO_COLUMNS = ("id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement")
 
 
 class Reading(TypedDict, total=False):
@@ -142,8 +141,7 @@ def _normalised(batches: Iterator[Table], request: ReadRequest) -> Iterator[Tabl
     normaliser = NumberNormaliser(request)
     for table in map(without_formula_guards, map(_check_cells, batches)):
         unused = dict.fromkeys(filter(is_pandas_unnamed, table.columns), UNNAMED_REASON)
-        if {"annotation_id", "annotator"} <= table.columns.keys():
-            unused |= {name: "Label Studio's bookkeeping" for name in LABEL_STUDIO_COLUMNS if name in table.columns}
+        unused |= dict.fromkeys(label_studio_columns(table.columns), "Label Studio's bookkeeping")
         yield normaliser.normalise(replace(table, unused={**table.unused, **unused}) if unused else table)
 
 

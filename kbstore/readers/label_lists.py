@@ -10,11 +10,19 @@ from ..learners.tables.label_sets import cell_of, listed_in_value
 from ..learners.tables.values import fold
 from .request import ReadRequest
 
+LABEL_STUDIO_COLUMNS = ("id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement")
+
+
+def label_studio_columns(names: Collection[str]) -> list[str]:
+    """Return the columns that Label Studio adds for its own bookkeeping, if `names` are those of one of its exports."""
+    is_export = "annotation_id" in names and "annotator" in names
+    return [name for name in LABEL_STUDIO_COLUMNS if is_export and name in names]
+
 
 def may_list_labels(name: str, names: Collection[str], request: ReadRequest) -> bool:
     """Return whether the column `name`, which is one of `names`, is the label column."""
     if request.schema is None:
-        return name == request.label(names)
+        return name == request.label(names, unused=label_studio_columns(names))
     is_input = fold(name) in map(fold, request.schema.kinds)
     return not is_input and fold(name) in (fold(request.schema.label), *LABEL_NAMES)
 

@@ -123,6 +123,14 @@ def test_a_correction_to_a_tag_with_one_label_a_row_does_not_reach_a_version_wit
     assert stored_labels(store) == [row["tags"] for row in TICKETS]
 
 
+def test_label_studios_json_has_its_labels_before_its_bookkeeping(store):
+    rows = [row for row in TICKETS if row["tags"]]
+    bookkeeping = {"annotator": 1, "annotation_id": 7, "lead_time": 2.5}
+    export = [{"text": row["text"], "topic": {"choices": row["tags"]}} | bookkeeping for row in rows]
+    store.train("tickets", write_lines("export.json", [json.dumps(export)]))
+    assert stored_labels(store) == [row["tags"] for row in rows]
+
+
 def test_a_joined_column_is_refused_until_the_user_says_which_it_is(store):
     rows = as_text([row for row in TICKETS if row["tags"]], ",".join)
     with pytest.raises(kbstore.InputError, match=r"seems to join several labels.*multi_label"):
