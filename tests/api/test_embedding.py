@@ -149,7 +149,7 @@ def test_the_example_service_follows_teaching_and_rollback_in_two_preloaded_work
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/classify?text=kill+the+lights&explain=true"
         command = [sys.executable, "-m", "gunicorn", "service:app", "--preload", "--workers=2"]
         command += ["--worker-class=uvicorn.workers.UvicornWorker", f"--bind=fd://{listener.fileno()}"]
-        environment = os.environ | {"PYTHONPATH": str(EXAMPLES), "HOME": str(Path.cwd())}
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(EXAMPLES), *sys.path]), "HOME": str(Path.cwd())}
         server = subprocess.Popen(command, pass_fds=[listener.fileno()], env=environment)
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
