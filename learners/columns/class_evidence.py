@@ -24,16 +24,16 @@ SMOOTHINGS = (1, 4, 16, 64, 256)
 class ClassEvidence(NamedTuple):
     """What a column says about the class."""
 
-    values: int = 0
-    """How many values it has."""
     by_value: float = 0.0
     """The gain from predicting each row by the other rows with its value, or 0 if that could be chance."""
     by_order: float = 0.0
     """The gain from predicting each row by the nearest other values, with all the rows of its own held out."""
     agreement: float = 0.0
     """The intraclass correlation: 0 if rows with one value share a class by chance alone, and 1 if they always do."""
-    smooth: bool = False
-    """Whether near values are about equally common, as those of a count are, and those of a code are not."""
+    orders_the_classes: bool = False
+    """Whether `by_order` is more than chance would give if the values were shuffled."""
+    looks_like_counts: bool = False
+    """Whether there are few values, and near ones are about equally common. Those of a code are not."""
 
     @property
     def fixes_the_class(self) -> bool:
@@ -41,17 +41,12 @@ class ClassEvidence(NamedTuple):
         return self.by_value > 0 and self.agreement > 0.5
 
     @property
-    def orders_the_classes(self) -> bool:
-        """Whether near values share a class more than by chance, with which each value would add about `1 / values`."""
-        return self.by_order * self.values > STANDARD_ERRORS**2
-
-    @property
     def suggests_codes(self) -> bool:
         """Whether a number says much more about its own rows than about those of the numbers next to it."""
-        if self.smooth and self.values <= MOST_COUNTS:
+        if self.looks_like_counts:
             return False
-        if self.fixes_the_class:  # A customer's income does so too, if each customer has several rows.
-            return not self.orders_the_classes or self.by_value > 30 * self.by_order
+        if self.fixes_the_class and self.orders_the_classes:  # Such as an income, where each customer has several rows.
+            return False
         return self.by_value > 4 * self.by_order
 
 
@@ -86,7 +81,17 @@ def _evidence(counts: Ints) -> ClassEvidence:
         return ClassEvidence()
     residuals = _Residuals(counts.astype(np.float64))
     by_value, agreement = residuals.gain_by_value()
-    return ClassEvidence(len(counts), by_value, residuals.gain_by_order(), agreement, _is_smooth(rows[rows > 0]))
+    by_order = residuals.gain_by_order()
+    # One fitted factor gains by chance what one row explains, and what one value does, weighted by its rows.
+    shares = residuals.rows / residuals.rows.sum()
+    by_chance = 1 / residuals.rows.sum() + agreement * (shares @ shares)
+    return ClassEvidence(
+        by_value,
+        by_order,
+        agreement,
+        orders_the_classes=bool(by_order > STANDARD_ERRORS**2 * by_chance),
+        looks_like_counts=len(counts) < MOST_COUNTS and _is_smooth(rows[rows > 0]),
+    )
 
 
 def _is_smooth(rows: Ints) -> bool:

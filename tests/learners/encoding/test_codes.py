@@ -54,6 +54,15 @@ def test_a_code_that_fixes_the_class_stays_an_input_with_a_warning():
     assert "group='part'" in result.warnings[0]
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_codes_of_which_a_few_have_most_rows_are_codes_in_any_order(seed):
+    random = np.random.default_rng(seed)
+    numbers, classes = random.choice(900_000, 300, replace=False), random.integers(4, size=300)
+    firms = random.choice(300, ROWS, p=(weights := 1 / np.arange(3, 303)) / weights.sum())
+    rows = [{"firm": int(numbers[firm]), "kg": random.random(), "class": f"c{classes[firm]}"} for firm in firms]
+    assert infer(Table.of(rows), roles_from()).schema.kinds["firm"] == "nominal"
+
+
 def test_a_measurement_that_only_predicts_its_own_group_is_no_code():
     rows = [{"who": f"p{row['income']}", **row} for row in rows_with("income", own_effect)]
     assert infer(Table.of(rows), roles_from(group="who")).schema.kinds["income"] == "numeric"
