@@ -8,7 +8,6 @@ with postgresql() as server:
 
 import itertools
 import os
-import pwd
 import secrets
 import shutil
 import signal
@@ -68,6 +67,8 @@ class PostgreSQL(Server):
         self.url = self.url_of("postgres")
         (folder / "password").write_text(self.password)
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+            import pwd
+
             nobody = pwd.getpwnam("nobody")
             self.account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
             for path in (folder, folder / "password"):
@@ -128,7 +129,8 @@ class ZEO(Server):
     """`url` names the first of its storages. With `tls`, each side must show the other its certificate."""
 
     STORAGES = 40
-    STOP_SIGNAL = signal.SIGKILL  # After SIGINT, runzeo is slow to end and sometimes never does.
+    # After SIGINT, runzeo is slow to end and sometimes never does. On Windows it is SIGTERM that kills.
+    STOP_SIGNAL = signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL
 
     def __init__(self, folder, tls, keep_old):
         super().__init__(folder)

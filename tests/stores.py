@@ -1,14 +1,17 @@
-"""What the storage tests share: a tiny model, and work in forked processes."""
+"""What the storage tests share: a tiny model, and work in other processes."""
 
 import gc
+import io
 import multiprocessing
+import sys
 import traceback
 from contextlib import contextmanager
+from multiprocessing.reduction import ForkingPickler
 
 import kbstore
 
 ROWS = [{"sky": "sunny", "class": "play"}, {"sky": "rainy", "class": "rest"}]
-FORK = multiprocessing.get_context("fork")
+PROCESSES = multiprocessing.get_context("spawn" if sys.platform == "win32" else "fork")
 
 
 def train(store, name="m", rows=ROWS, **options):
@@ -38,10 +41,32 @@ def words(store, ref="m"):
     return {instance.values["sky"] for instance in store.model(ref).query("instances")}
 
 
+class _Closure:
+    """A local function that can be sent to a spawned process, which is all that Windows has."""
+
+    def __init__(self, function):
+        self.function = function
+
+    def __call__(self):
+        self.function()
+
+    def __reduce__(self):
+        import cloudpickle
+
+        class Pickler(cloudpickle.Pickler):
+            def reducer_override(self, value):
+                if reduce := ForkingPickler._extra_reducers.get(type(value)):  # Such as for a pipe.
+                    return reduce(value)
+                return super().reducer_override(value)
+
+        Pickler(pickled := io.BytesIO()).dump(self.function)
+        return cloudpickle.loads, (pickled.getvalue(),)
+
+
 @contextmanager
 def forked(work, *arguments):
     """Run `work` in a child. Yields a function that waits for its result, and fails if the child did."""
-    mine, theirs = FORK.Pipe(duplex=False)
+    mine, theirs = PROCESSES.Pipe(duplex=False)
 
     def run():
         gc.freeze()  # RelStorage collects garbage many times in a pack, and need not look through pytest's.
@@ -56,7 +81,7 @@ def forked(work, *arguments):
         assert failure is None, failure
         return value
 
-    result.process = process = FORK.Process(target=run)
+    result.process = process = PROCESSES.Process(target=_Closure(run))
     process.start()
     theirs.close()
     try:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from BTrees.OOBTree import OOBTree
 from persistent.list import PersistentList
-from stores import FORK, ROWS, filled, forked, in_child, teach, train, versions, words
+from stores import PROCESSES, ROWS, filled, forked, in_child, teach, train, versions, words
 
 import kbstore
 from kbstore.storages import Interrupted, storage_at
@@ -43,7 +43,7 @@ def test_a_store_exists_only_from_its_first_version(location):
 
 
 def test_processes_that_create_a_store_at_once_all_land(location):
-    start = FORK.Barrier(4)
+    start = PROCESSES.Barrier(4)
 
     def create(name):
         with kbstore.open(location, create=True) as store:
@@ -57,6 +57,7 @@ def test_processes_that_create_a_store_at_once_all_land(location):
     assert {path.name for path in Path().iterdir()} <= {"kb.fs"}
 
 
+@pytest.mark.posix
 def test_a_model_follows_another_process_and_a_child_follows_its_parent(location):
     with filled(location) as store:
         model = store.model("m")
@@ -104,7 +105,7 @@ def test_a_class_outside_the_allow_list_is_refused_without_being_run(location):
         tamper(store, lambda root: setattr(root["models"]["m"].versions[2], "extra", Trap()))
     with kbstore.open(location) as store:
         for call in (lambda: store.model("m@1"), lambda: store.log("m"), lambda: teach(store, "fog")):
-            with pytest.raises(kbstore.StoreError, match=r"Refused to load 'posix\.mkdir'"):
+            with pytest.raises(kbstore.StoreError, match=rf"Refused to load '{os.name}\.mkdir'"):
                 call()
         assert store.check().damaged == ["m@1", "m@2"]
         store.pack()
@@ -113,6 +114,7 @@ def test_a_class_outside_the_allow_list_is_refused_without_being_run(location):
     assert Path("sprung").exists()
 
 
+@pytest.mark.posix
 def test_a_conflict_is_not_resolved_by_unpickling_the_rivals_record(postgresql, tmp_path):
     """A client that does not wait its turn gets in first. (On ZEO, it is the server that resolves conflicts.)"""
     url = postgresql.new_database()
@@ -142,7 +144,7 @@ def test_a_newer_format_is_refused_naming_both_numbers(location, models):
 
 def test_four_writers_four_readers_and_a_packer_lose_nothing(location):
     filled(location).close()
-    start, done, lessons = FORK.Barrier(9), FORK.Event(), int(os.environ.get("KB_TEST_LESSONS", 8))
+    start, done, lessons = PROCESSES.Barrier(9), PROCESSES.Event(), int(os.environ.get("KB_TEST_LESSONS", 8))
 
     def writer(who):
         with kbstore.open(location) as store:

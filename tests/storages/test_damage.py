@@ -3,13 +3,12 @@
 import json
 import os
 import random
-import resource
 import time
 from itertools import count
 from pathlib import Path
 
 import pytest
-from stores import FORK, filled, forked, in_child, teach, train, versions, words
+from stores import PROCESSES, filled, forked, in_child, teach, train, versions, words
 
 import kbstore
 
@@ -205,6 +204,8 @@ def with_room(size, work):
     """Do work in a process where no file can grow beyond `size` bytes, and return its error."""
 
     def limited():
+        import resource
+
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
         with pytest.raises(kbstore.StoreError) as caught:
             work()
@@ -213,6 +214,7 @@ def with_room(size, work):
     return in_child(limited)
 
 
+@pytest.mark.posix
 def test_a_full_disk_leaves_the_store_as_it_was():
     filled("other.fs", lessons=1)
     Path("other.fs").unlink()
@@ -250,7 +252,7 @@ def test_kills_at_random_moments_lose_no_acknowledged_version(location, monkeypa
                     )
 
     for round_ in range(int(os.environ.get("KB_TEST_KILLS", 9))):
-        receiver, sender = FORK.Pipe(duplex=False)
+        receiver, sender = PROCESSES.Pipe(duplex=False)
         with forked(work, ("train", "learn", "pack")[round_ % 3], round_, sender):
             # The first step shows how long one takes, so that the kill falls anywhere in the next on any machine.
             assert receiver.poll(120) and receiver.recv() is None

@@ -135,11 +135,11 @@ def test_it_shows_what_it_found_and_asks(store):
     assert "m is now m@2" in run_kb("erase", "elm terrace", input="y\n").stdout
 
 
-def test_after_a_kill_between_the_commit_and_the_pack_a_second_run_finishes(store, monkeypatch):
+def test_after_a_kill_between_the_commit_and_the_pack_a_second_run_finishes(store):
     store.train("m", [*TEXTS, SECRET])
 
     def erase_and_die():
-        monkeypatch.setattr("kbstore.versions.maintenance.pack", lambda *_, **__: os.kill(os.getpid(), 9))
+        pytest.MonkeyPatch().setattr("kbstore.versions.maintenance.pack", lambda *_, **__: os.kill(os.getpid(), 9))
         kbstore.open().erase("elm terrace")
 
     with forked(erase_and_die) as result:
@@ -356,6 +356,7 @@ def test_a_reader_of_the_log_stops_nothing_and_each_run_says_what_it_did(store, 
         assert not any(b"Terrace" in path.read_bytes() for path in Path().glob("answers.db*"))
 
 
+@pytest.mark.posix
 def test_an_open_snapshot_on_postgresql_is_reported(postgresql, caplog):
     url = postgresql.new_database()
     with kbstore.open(url, create=True) as store, closing(pytest.importorskip("psycopg2").connect(url)) as other:

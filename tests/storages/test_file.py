@@ -1,6 +1,5 @@
 """The file store: its side files, permissions, links and locks."""
 
-import fcntl
 import gc
 import os
 import pickle
@@ -15,7 +14,7 @@ from pathlib import Path
 
 import pytest
 import ZODB
-from stores import FORK, filled, forked, in_child, teach, train, versions, words
+from stores import PROCESSES, filled, forked, in_child, teach, train, versions, words
 from support import KB
 from ZODB.scripts import fstest
 
@@ -48,6 +47,7 @@ def test_a_file_that_is_not_a_store_is_refused_untouched(content, kb):
     assert files() == {"kb.fs": content}
 
 
+@pytest.mark.posix
 def test_a_folder_a_pipe_and_a_missing_folder_are_refused():
     os.mkfifo("pipe")
     for location, message in {".": "a folder", "pipe": "not a kb store", "absent/kb.fs": "no folder"}.items():
@@ -83,6 +83,7 @@ def test_zodbs_own_tools_read_and_write_the_file(indexed, caplog):
     assert not [record for record in caplog.records if record.exc_info]
 
 
+@pytest.mark.posix
 def test_a_store_that_is_mounted_as_one_file_is_not_packed_and_loses_no_version(indexed):
     Path("mounted.fs").touch()
     script = f"mount --bind kb.fs mounted.fs && exec {KB} pack --keep 1 --store mounted.fs"
@@ -94,7 +95,10 @@ def test_a_store_that_is_mounted_as_one_file_is_not_packed_and_loses_no_version(
     assert versions(STORE) == [1, 2, 3, 4, 5, 6]
 
 
+@pytest.mark.posix
 def test_on_macos_a_commit_asks_the_drive_to_empty_its_cache(indexed, monkeypatch):
+    import fcntl
+
     asked = []
     monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
     monkeypatch.setattr(fcntl, "fcntl", lambda descriptor, command: asked.append(command))
@@ -121,6 +125,7 @@ def test_teaching_after_a_pack_still_shares_what_is_stored():
     assert STORE.stat().st_size < 1.2 * size
 
 
+@pytest.mark.posix
 def test_the_mode_and_owner_are_kept_and_the_index_follows_them(indexed):
     STORE.chmod(0o640)
     if os.geteuid() == 0:
@@ -132,6 +137,7 @@ def test_the_mode_and_owner_are_kept_and_the_index_follows_them(indexed):
             assert (status.st_mode, status.st_uid, status.st_gid) == (wanted.st_mode, wanted.st_uid, wanted.st_gid)
 
 
+@pytest.mark.posix
 def test_a_store_that_cannot_be_written_still_answers(indexed):
     def as_a_guest(path):
         if os.geteuid() == 0:
@@ -186,6 +192,7 @@ def test_a_backup_restored_in_place_is_followed_though_ids_are_used_again(indexe
     assert words(kbstore.open(STORE)) == {"sunny", "rainy", "w0", "w1", "w2", "w3", "w4", "xx", "yy", "zz", "last"}
 
 
+@pytest.mark.posix
 def test_a_symbolic_link_stays_one_and_is_followed_when_it_moves():
     Path("real").mkdir()
     STORE.symlink_to("real/a.fs")
@@ -210,12 +217,14 @@ def test_readers_and_writers_do_not_wait_for_each_other(indexed):
     with indexed._db.storage.write_lock():
         assert in_child(versions, STORE) == [1, 2, 3, 4, 5, 6]
     with indexed._db.reading() as catalog:
-        in_child(lambda: (teach(indexed, "fog").version, indexed.pack(keep=1).deleted))
+        in_child(lambda: (teach(kbstore.open(STORE), "fog").version, kbstore.open(STORE).pack(keep=1).deleted))
+        assert versions(STORE) == [7]
         assert [version.instances for version in catalog.history("m").versions.values()] == [2, 3, 4, 5, 6, 7]
 
 
+@pytest.mark.posix
 def test_a_child_forked_during_a_commit_does_not_keep_the_lock_of_a_killed_parent():
-    store, ready = filled(STORE), FORK.SimpleQueue()
+    store, ready = filled(STORE), PROCESSES.SimpleQueue()
 
     def fork_while_locked():
         with store._db.storage.write_lock():
@@ -239,6 +248,7 @@ def test_a_draft_left_by_a_killed_creation_is_replaced():
     assert list(files()) == ["kb.fs"] and not STORE.stat().st_mode & stat.S_IXUSR
 
 
+@pytest.mark.posix
 def test_following_many_versions_keeps_no_file_open_and_no_old_version(location):
     def held():
         while gc.collect():  # A closed connection goes in more than one round.

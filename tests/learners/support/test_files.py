@@ -3,7 +3,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from stores import FORK
+from stores import PROCESSES
 
 import kbstore
 from kbstore.learners.support.files import replacing, write_file
@@ -35,7 +35,7 @@ def test_sigterm_leaves_nothing_hidden(step, nameless, monkeypatch):
         setattr(owner, step, lambda *given: (os.kill(os.getpid(), signal.SIGTERM), proceed(*given)))
         write_file(Path("report"), "whole")
 
-    child = FORK.Process(target=write)
+    child = PROCESSES.Process(target=write)
     child.start()
     child.join()
     assert child.exitcode == -signal.SIGTERM
