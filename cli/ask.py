@@ -58,10 +58,12 @@ def ask(
     choices = _choices(choose or [])
     with kbstore.open(store) as opened:
         model = opened.model(ref, database=database).pinned()
-    put = partial(model.ask, text, execute=execute, now=now, time_zone=time_zone, max_rows=max_rows, timeout=timeout)
-    asked = put(choose=choices)
+    ask_model = partial(
+        model.ask, text, execute=execute, now=now, time_zone=time_zone, max_rows=max_rows, timeout=timeout
+    )
+    asked = ask_model(choose=choices)
     if asked.candidates and not json and sys.stdin.isatty() and sys.stderr.isatty() and _prompt(asked, choices):
-        asked = put(choose=choices)
+        asked = ask_model(choose=choices)
     if json:
         show_json(asked.as_dict(top or None, explain=explain, content=True))
     else:
@@ -91,16 +93,16 @@ def show_command_evaluation(result: "CommandEvaluation", limit: int | None, *, j
     show(f"  accuracy: {result.accuracy:.1%}", *(f"  {verdict}: {count}" for verdict, count in result.counts.items()))
     if failures := result.failures[:limit]:
         show("")
-        got = (" ".join(each.problems) or f"{each.command} {as_json(each.parameters)}" for each in failures)
+        outcomes = (" ".join(each.problems) or f"{each.command} {as_json(each.parameters)}" for each in failures)
         lines = [
-            (each.row, each.verdict, shortened(each.text, 60), each.expected, shortened(result, 100))
-            for each, result in zip(failures, got, strict=True)
+            (each.row, each.verdict, shortened(each.text, 60), each.expected, shortened(outcome, 100))
+            for each, outcome in zip(failures, outcomes, strict=True)
         ]
         show_table(["row", "verdict", "sentence", "expected", "result"], lines)
 
 
 def _choices(items: list[str]) -> dict[str, list[object]]:
-    """A list's slot may be given several times."""
+    """Parse the items of `--choose`. A slot that takes a list may be given several times."""
     choices: dict[str, list[object]] = {}
     for item in items:
         slot, equals, name = item.partition("=")

@@ -50,7 +50,7 @@ def reading(
     database: str | None = None,
     query: str | None = None,
 ) -> Reading:
-    """The options about input as the API takes them."""
+    """Return the options for reading input as keyword arguments of the API."""
     options = Reading(header=header, encoding=encoding, input_format=input_format)
     if database is not None or query is not None:
         options["database"], options["query"] = database, query
@@ -58,12 +58,12 @@ def reading(
 
 
 def files(paths: list[str]) -> str | list[Path]:
-    """DATA arguments as the API takes them."""
+    """Return the DATA arguments as the API takes them: one path or `-`, or a list of paths."""
     return paths[0] if len(paths) == 1 else [Path(path) for path in paths]
 
 
 def pairs(option: str, items: list[str] | None) -> dict[str, str]:
-    """The `KEY=VALUE` items of a repeated option."""
+    """Parse the `KEY=VALUE` items of a repeated option. Raises `UsageError` if a key gets two values."""
     found: dict[str, str] = {}
     for item in items or ():
         key, equals, value = item.partition("=")

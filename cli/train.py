@@ -75,7 +75,10 @@ def _lines(change: Change) -> list[str]:
 
 
 def _grouped(notes: dict[str, str]) -> Iterator[tuple[str, str]]:
-    """Yield the columns that share a note, and that note, which says COL where it named its own column."""
+    """Yield each note once, with the columns that have it.
+
+    Notes that differ only in the column that they name after an option count as one, and then say COL there.
+    """
     groups: dict[str, list[str]] = {}
     for column, note in notes.items():
         general = re.sub(rf"(--[a-z-]+) {re.escape(shlex.quote(column))}(?=[ =])", r"\1 COL", note)

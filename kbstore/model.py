@@ -371,7 +371,7 @@ def follower_of(source: "Repository", ref: Ref, lookups: "Lookups | None") -> "F
 def _known_names(loaded: "Loaded", keep: OneOrMore) -> KnownNames:
     """Return the names that a record may have. The recipe has those of the columns that training left out."""
     classifier, schema = loaded.classifier, loaded.classifier.schema
-    others = [*schema.label_columns, *schema.carried.values(), *loaded.trained.recipe.columns, *spell_all(keep)]
+    others = [*schema.label_columns, *schema.role_columns.values(), *loaded.trained.recipe.columns, *spell_all(keep)]
     return KnownNames(schema.kinds, classifier.required_inputs, others)
 
 

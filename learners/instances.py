@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .columns.schema import CARRIED, FORMS, KEY, is_internal
+from .columns.schema import FORMS, KEY, ROLE_COLUMNS, is_internal
 from .contract import Learner, Part
 from .encoding.dataset import Rows
 from .support.arrays import DTYPES, MOST_DECIMALS, Flags, Ints, pack_numbers, unpack_numbers
@@ -71,7 +71,7 @@ class Instance(Part):
     def mentions(self) -> Iterator[tuple[str, str]]:
         schema = self.owner.data.schema
         for name, cell in self.cells.items():
-            if name in CARRIED:
+            if name in ROLE_COLUMNS:
                 continue
             kind = schema.kinds.get(name, "set")
             values = cell.split() if kind == "set" else [cell]

@@ -125,7 +125,7 @@ def labelled_rows(
     selection = logged.Selection(ref.name, str(ref) if ref.tag else None, ref.number)
     seen: set[tuple[str, ...]] = set()
     for when, case in logged.labelled_cases(log, selection, since or 0, math.inf if until is None else until, latest):
-        row = dict.fromkeys(schema.carried.values(), "")  # The log has these columns only if they are inputs.
+        row = dict.fromkeys(schema.role_columns.values(), "")  # The log has these columns only if they are inputs.
         if schema.weight is not None:
             row[schema.weight] = "1"
         if schema.time is not None and schema.time_kind == "date":

@@ -8,7 +8,7 @@ from ..learners.support.errors import InputError, listing
 from ..learners.support.options import option
 from ..learners.tables.column import Cells
 from ..learners.tables.dates import date_readings
-from ..learners.tables.formatted_numbers import readings
+from ..learners.tables.formatted_numbers import number_readings
 from ..learners.tables.values import NO_NUMBER, fold, number
 from .request import ReadRequest
 
@@ -60,7 +60,7 @@ def _looks_like(cell: str, column: tuple[str, ...]) -> Look:
 
 
 def _is_measurement(cell: str) -> bool:
-    return number(cell) is not None or bool(readings(cell) or date_readings(cell))
+    return number(cell) is not None or bool(number_readings(cell) or date_readings(cell))
 
 
 def names_groups(first: list[str], second: list[str]) -> bool:

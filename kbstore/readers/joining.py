@@ -47,7 +47,7 @@ def join(batches: Iterable[Table], request: ReadRequest) -> Table:
             parts = list(map(as_number_cells, parts))
         if name == label:
             parts = _with_same_spelling(parts, [table.source for table in tables])
-        columns[name] = Cells.joined(parts)
+        columns[name] = Cells.concat_compact(parts)
     sources = list(dict.fromkeys(table.source for table in tables))
     origins = [(table.place, f" of {table.source}" if len(sources) > 1 else "") for table in tables]
 
@@ -75,7 +75,7 @@ def _with_same_spelling(labels: list[Cells], sources: list[str]) -> list[Cells]:
     known: set[str] = set()
     files = []
     for _, batches in groupby(zip(sources, labels, strict=True), key=itemgetter(0)):
-        files.append(respell_labels(Cells.joined([cells for _, cells in batches]), known))
+        files.append(respell_labels(Cells.concat_compact([cells for _, cells in batches]), known))
         known |= files[-1].occurring
     return files
 
@@ -104,7 +104,7 @@ def _check_same_columns(tables: list[Table], request: ReadRequest) -> None:
         files.setdefault(table.source, set()).update(table.columns)
     optional = {name for table in tables for name in table.unused}
     if request.schema:
-        optional |= {request.schema.label, *request.schema.carried.values()}
+        optional |= {request.schema.label, *request.schema.role_columns.values()}
     needed = {name for names in files.values() for name in names if request.needs(name)} - optional
     for table in tables:
         if table.absent is None and (lacking := sorted(needed - files[table.source])):

@@ -8,7 +8,7 @@ import numpy as np
 from ..learners.columns.names import WRITTEN
 from ..learners.support.errors import InputError
 from ..learners.tables.column import Cells, NumberCells
-from ..learners.tables.formatted_numbers import currency, readings
+from ..learners.tables.formatted_numbers import currency, number_readings
 from ..learners.tables.table import Table
 from ..learners.tables.typed import plain_numbers
 from ..learners.tables.values import INFINITIES, NO_NUMBER, fold, quantity
@@ -92,7 +92,7 @@ class NumberNormaliser:
         """Return the readings of each value. When training, none at all unless all are numbers of one kind."""
         training, found = self.request.schema is None, Readings()
         for value in cells.values:
-            if by_mark := readings(value):
+            if by_mark := number_readings(value):
                 found[value] = by_mark
             elif training and value.lower() not in (*NO_NUMBER, *INFINITIES) and quantity(value) is None:
                 return {}

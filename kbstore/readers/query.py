@@ -16,7 +16,10 @@ SOURCE = "the query"
 
 
 def read_query(sql: str, database: str | None, request: ReadRequest, *, whole: bool) -> Iterator[Table]:
-    """Yield the rows that `sql` selects from `database`, or else from the one that `KB_DATABASE` names."""
+    """Yield the rows that `sql` selects from `database`, or else from the one that `KB_DATABASE` names.
+
+    `whole` says that the caller reads all the rows at once. If those are to be trained on, there must be some.
+    """
     from ..databases.connections import users_database
     from ..databases.sql_text import why_not_runnable
 
@@ -25,7 +28,7 @@ def read_query(sql: str, database: str | None, request: ReadRequest, *, whole: b
     source = users_database(os.fspath(location), Path.cwd())
     if problem := why_not_runnable(sql):
         raise UsageError(f"The query {problem}")
-    first = 1
+    next_row = 1
     with source.transaction() as connection:
         cursor = connection.exec_driver_sql(sql, execution_options={"stream_results": True, "no_parameters": True})
         names = [name.strip() for name in cursor.keys()]  # noqa: SIM118 - Iterating a cursor gives its rows.
@@ -36,9 +39,9 @@ def read_query(sql: str, database: str | None, request: ReadRequest, *, whole: b
                 name: _column(name, values) if request.needs(name) else request.unneeded_column(values.__iter__, rows)
                 for name, values in zip(names, zip(*batch, strict=True), strict=True)
             }
-            yield Table(columns, rows, SOURCE, row_namer(range(first, first + rows), "row"))
-            first += rows
-    if first == 1 and whole and request.schema is None:
+            yield Table(columns, rows, SOURCE, row_namer(range(next_row, next_row + rows), "row"))
+            next_row += rows
+    if next_row == 1 and whole and request.schema is None:
         raise InputError("The query gives no rows to train on.")
 
 

@@ -35,7 +35,7 @@ class ReadRequest:
     def expected_names(self) -> set[str]:
         """The folded names of the columns that the model has, or that the user named in an option."""
         if schema := self.schema:
-            return _folded([*schema.kinds, *schema.label_columns, *schema.carried.values(), *(self.keep or ())])
+            return _folded([*schema.kinds, *schema.label_columns, *schema.role_columns.values(), *(self.keep or ())])
         return _folded(name for name, column in self.roles.columns.items() if column.options)
 
     @derived

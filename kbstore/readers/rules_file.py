@@ -33,7 +33,7 @@ TESTS = {
     "at_most": ("<=", True),
     "missing": ("is missing", True),
 }
-"""For each key of a condition: its relation, and whether that must hold."""
+"""For each key that a condition may have: the relation that it tests, and False if the key negates that."""
 
 
 def read_rules(rules: Rules, learner: Learner[Any]) -> tuple[WrittenRule, ...]:
@@ -49,7 +49,7 @@ def read_rules(rules: Rules, learner: Learner[Any]) -> tuple[WrittenRule, ...]:
 
 
 def _as_yaml(value: Any) -> str:
-    """Write Python values on one line, so that a line's number is a rule's."""
+    """Write a Python value as one line of YAML. Each rule then has a line, so an error's line number is its rule's."""
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{_as_yaml(key)}: {_as_yaml(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list | tuple | set | frozenset):
@@ -58,7 +58,7 @@ def _as_yaml(value: Any) -> str:
 
 
 def _is_empty_range(bounds: Mapping[str, float]) -> bool:
-    """Whether some lower bound and some upper bound, each under its relation, exclude each other."""
+    """Return whether no number lies within the `bounds`, which are thresholds by relation, such as `{">": 5}`."""
     return any(
         not (COMPARISONS[lower](bounds[upper], bounds[lower]) and COMPARISONS[upper](bounds[lower], bounds[upper]))
         for lower in bounds.keys() & {">", ">="}
@@ -67,6 +67,8 @@ def _is_empty_range(bounds: Mapping[str, float]) -> bool:
 
 
 class _RulesReader:
+    """Reads and checks rules. An error names the `source`, and a place in it as `line 3` or `rule 3`, by `unit`."""
+
     def __init__(self, source: str, unit: str, learner: Learner[Any]) -> None:
         self.source, self.unit, self.learner = source, unit, learner
 
@@ -94,6 +96,7 @@ class _RulesReader:
         return WrittenRule(label, tuple(conditions), 0, 0)
 
     def _conditions(self, name: yaml.Node, tests: yaml.Node) -> Iterator[StoredLiteral]:
+        """Yield the conditions on one column. A bare value or list is short for `is:`."""
         column = (spellings(name.value, testable_columns(self.learner.features)) or [name.value])[0]
         self._check((column, "is missing", "", True), name)
         if isinstance(tests, yaml.MappingNode):
@@ -104,9 +107,9 @@ class _RulesReader:
         for key, node in keyed:
             relation, holds = TESTS[key]
             if key == "missing":
-                if (said := self._text(node).lower()) not in ("true", "false"):
+                if (flag := self._text(node).lower()) not in ("true", "false"):
                     raise self._error(node, "`missing` takes true or false.")
-                literal = (column, relation, "", said == "true")
+                literal = (column, relation, "", flag == "true")
             else:
                 several = isinstance(node, yaml.SequenceNode) and node.value and relation in ("=", "has")
                 values = [" ".join(self._text(each).split()) for each in (node.value if several else [node])]
@@ -125,7 +128,7 @@ class _RulesReader:
             raise self._error(node, str(error)) from None
 
     def _entries(self, node: yaml.Node, what: str, known: Any = None) -> list[tuple[yaml.Node, yaml.Node]]:
-        """Return the keys and values of a mapping that has some, each once, and all among `known` if that is given."""
+        """Return a mapping's entries. Raises `InputError` if it is empty, or a key repeats or is not `known`."""
         if not isinstance(node, yaml.MappingNode) or not node.value:
             raise self._error(node, f"Write {what} as {{KEY: VALUE}}, with at least one key.")
         seen = set()

@@ -14,7 +14,7 @@ from ..learners.support.arrays import Ints
 from ..learners.support.errors import InputError
 from ..learners.tables.column import Cells
 from ..learners.tables.label_sets import cell_of
-from ..learners.tables.table import Kind, Table, used
+from ..learners.tables.table import Kind, Table, without_unused_values
 from ..learners.tables.values import number, spell
 from . import limits
 from .grid import row_namer
@@ -125,7 +125,7 @@ def dense_columns(sizes: Sequence[int], columns: Ints, entries: Cells, defaults:
     dense = []
     for default, start, end in zip(defaults, [0, *ends], ends, strict=False):
         its_entries = order[start:end]
-        given = used(entries.codes[its_entries], entries.values)
+        given = without_unused_values(entries.codes[its_entries], entries.values)
         codes = np.full(len(sizes), len(given.values), np.min_scalar_type(len(given.values)))
         codes[rows[its_entries]] = given.codes
         dense.append(Cells(codes, [*given.values, default]))

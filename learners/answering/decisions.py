@@ -118,7 +118,7 @@ class Decisions:
         """The class that a rule or a taught example gives each row; -1 where the learner decides."""
         given = np.full(len(self), -1)
         for row, lesson in self.taught.items():
-            given[row] = lesson.winner
+            given[row] = lesson.class_number
         if self.rule is not None and (policy := self.classifier.policy):
             winners = np.array([self.classes.index(rule.label) for rule in policy.rules])
             given = np.where(self.rule == NO_RULE, given, winners[self.rule])

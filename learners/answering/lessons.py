@@ -13,26 +13,27 @@ from ..encoding.same_case import RowHasher
 
 
 class Lesson(NamedTuple):
-    """A taught example: the number of its class (of several, the rarest), and its instance id."""
+    """A taught example: the number of its class and its id. Of several labels, the class is the rarest."""
 
-    winner: int
-    instance: int
+    class_number: int
+    instance_id: int
 
 
 class LessonIndex:
-    """The `taught` rows of a model, oldest first, by their hash.
+    """A model's `taught` rows, by the hash of their inputs. They must come oldest first, so that the latest wins.
 
-    A lesson is blank in the columns that the model gained after it was taught, so those are not compared.
+    A lesson is blank in the columns that the model gained after it was taught, so those are not compared. Lessons are
+    therefore grouped by those columns, and cases are hashed once for each group.
     """
 
     def __init__(self, taught: Rows, schema: Schema, features: Features) -> None:
         self._hasher = RowHasher(features)
         self._by_later_columns: dict[frozenset[str], dict[int, Lesson]] = {}
-        winners = Dataset(schema, taught).classes_in(features).tolist()
-        for key, winner, instance in zip(taught.keys.tolist(), winners, taught.ids.tolist(), strict=True):
-            later = frozenset(schema.added_after(instance))
+        classes = Dataset(schema, taught).classes_in(features).tolist()
+        for key, class_number, instance_id in zip(taught.keys.tolist(), classes, taught.ids.tolist(), strict=True):
+            later = frozenset(schema.added_after(instance_id))
             if not later.issuperset(schema.kinds):
-                self._by_later_columns.setdefault(later, {})[key] = Lesson(winner, instance)
+                self._by_later_columns.setdefault(later, {})[key] = Lesson(class_number, instance_id)
 
     def find(self, cases: Cases) -> dict[int, Lesson]:
         """Return, for each row that is identical to a taught example, the latest such lesson."""
@@ -44,6 +45,7 @@ class LessonIndex:
 
 
 def _blanked(cases: Cases, columns: Collection[str]) -> Cases:
+    """Return the cases with their cells in `columns` missing."""
     features = cases.features
     codes = np.where([name in columns for name in features.nominal], np.int32(ABSENT), cases.codes)
     numbers = np.where([name in columns for name in features.numeric], np.nan, cases.exact)

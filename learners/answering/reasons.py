@@ -71,8 +71,8 @@ def _rule_or_lesson_reason(decisions: Decisions, row: int) -> Explanation | None
         summary = f"Rule {number + 1} of the policy decides that it is {label}."
         return Explanation(summary, policy.rules[number].premises, {"policy": "rule", "rule_number": number + 1})
     if lesson := decisions.taught.get(row):
-        summary = f"It is identical to example #{lesson.instance}, taught as {label}."
-        return Explanation(summary, [], {"taught": lesson.instance})
+        summary = f"It is identical to example #{lesson.instance_id}, taught as {label}."
+        return Explanation(summary, [], {"taught": lesson.instance_id})
     return None
 
 

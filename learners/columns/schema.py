@@ -41,8 +41,8 @@ from .names import LABEL_NAMES, match_names, merged, spellings
 FORMS = "\0forms"
 """Added to the name of a text column, it names the set column that holds each text's deep forms."""
 
-KEY, GROUP, TIME, WEIGHT = CARRIED = "\0key", "\0group", "\0time", "\0weight"
-"""The names under which labelled rows carry their key as text, a hash of their group, their time and their weight."""
+KEY, GROUP, TIME, WEIGHT = ROLE_COLUMNS = "\0key", "\0group", "\0time", "\0weight"
+"""The internal columns of labelled rows: their key as text, a hash of their group, their time and their weight."""
 LEAST_WEIGHT = 1e-9
 """A weight of 0 is raised to this share of the mean, so that no sum of weights is 0."""
 
@@ -145,7 +145,7 @@ class Schema(Stored):
             expect(column.kind == "date" or not column.date_parts, "parts of date columns alone")
             expect(set(column.date_parts) <= PARTS.keys(), "known parts of a date")
         expect(
-            _are_texts([*self.layout, *self.carried.values(), self.positive, self.label_type]),
+            _are_texts([*self.layout, *self.role_columns.values(), self.positive, self.label_type]),
             "names for the layout, key, group and time",
         )
         expect(self.time_kind in get_args(Kind) and type(self.time_order) is str, "a known kind of time column")
@@ -159,9 +159,9 @@ class Schema(Stored):
         return ReadingSettings(**self.reading_settings)
 
     @property
-    def carried(self) -> dict[str, str]:
-        """The user's column for each of `CARRIED` that this model has."""
-        names = zip(CARRIED, (self.key, self.group, self.time, self.weight), strict=True)
+    def role_columns(self) -> dict[str, str]:
+        """The user's names for the model's key, group, time and weight columns, each under its internal name."""
+        names = zip(ROLE_COLUMNS, (self.key, self.group, self.time, self.weight), strict=True)
         return {internal: name for internal, name in names if name is not None}
 
     @derived
@@ -208,7 +208,7 @@ class Schema(Stored):
     def align(self, table: Table, *, labelled: bool = False) -> Table:
         """Return the model's columns of `table` under their trained names, each read as its kind and cleaned.
 
-        With `labelled`, the label and the carried columns too. Aligning an aligned table changes nothing.
+        With `labelled`, the label and the `role_columns` too. Aligning an aligned table changes nothing.
         Raises `InputError` for an absent column, a cell that does not fit its kind, or a row with no label.
         """
         found = self._match(table.columns, table.source, partial=table.absent is not None) if table.rows else {}
@@ -219,7 +219,9 @@ class Schema(Stored):
         }
         if labelled:
             columns[self.label] = self._labels(table)
-            columns |= {internal: self._carry(table, internal, name) for internal, name in self.carried.items()}
+            columns |= {
+                internal: self._role_cells(table, internal, name) for internal, name in self.role_columns.items()
+            }
         return table.having(columns)
 
     def record(self, case: Case) -> dict[str, str]:
@@ -267,7 +269,7 @@ class Schema(Stored):
         return table.having(table.columns | {name: cells.map(lambda cell: only.get(cell, cell)).compact()})
 
     def as_data_set(self, table: Table) -> Table:
-        """Return a table that is to be trained or evaluated on, with what an empty label cell means there."""
+        """Return a table to train or evaluate on. A multi-label schema decides here what an empty label cell means."""
         return table
 
     @property
@@ -330,11 +332,11 @@ class Schema(Stored):
         return table.having(columns)
 
     def typed(self, text: str | None, cells: dict[str, str]) -> Case:
-        """Return a case from named `cells`, and a `text` for the one text column that they leave.
+        """Return a case from named `cells`, and a `text` for the one text column that is not among them.
 
-        A person typed each name, so an unknown one raises `InputError`. The carried columns may be among them.
+        A person typed each name, so an unknown one raises `InputError`. The `role_columns` may be among them.
         """
-        known = [*self.kinds, *self.carried.values()]
+        known = [*self.kinds, *self.role_columns.values()]
         for name in cells:
             if not spellings(name, known):
                 raise InputError(f"The model has no column {name!r}.{suggest(name, known)}")
@@ -354,7 +356,7 @@ class Schema(Stored):
         return spellings(self.label, spare) or usual
 
     def _match(self, given: Iterable[str], source: str, *, partial: bool) -> dict[str, list[str]]:
-        others = [self.label, *self.carried.values()]
+        others = [self.label, *self.role_columns.values()]
         return match_names(self.kinds, others, dict.fromkeys(given), source, partial=partial)
 
     def _cells_of(self, case: Case) -> dict[str, str]:
@@ -405,7 +407,8 @@ class Schema(Stored):
             cells = read_column(table, name, kind, read)
         return NumberCells(read_numbers(table.having({name: cells}), name)) if column.kind == "numeric" else cells
 
-    def _carry(self, table: Table, internal: str, name: str) -> Cells:
+    def _role_cells(self, table: Table, internal: str, name: str) -> Cells:
+        """Return the stored form of the user's column `name`, which is the key, the group, the time or the weight."""
         if internal in table.columns:
             return table.columns[internal]
         given = spellings(name, table.columns)

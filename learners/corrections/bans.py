@@ -303,7 +303,9 @@ class Bans:
 
     def key_columns_beside(self, schema: Schema) -> list[str]:
         """Return those of the `key_columns` that a model does not read anyway."""
-        return sorted(self.key_columns.difference(map(fold, [*schema.kinds, schema.label, *schema.carried.values()])))
+        return sorted(
+            self.key_columns.difference(map(fold, [*schema.kinds, schema.label, *schema.role_columns.values()]))
+        )
 
     def hits(self, rows: HashedRows) -> Hits:
         """Return the banned rows."""

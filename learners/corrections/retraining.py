@@ -159,8 +159,8 @@ def convert_rows(rows: Rows, old: Schema, new: Schema, vocabulary: Features | No
     columns = {name: rows.table.columns[name] for name in old.kinds if spellings(name, new.kinds)}
     columns |= {
         name: rows.table.columns[name]
-        for name, given in old.carried.items()
-        if spellings(given, [new.carried.get(name, "")])
+        for name, given in old.role_columns.items()
+        if spellings(given, [new.role_columns.get(name, "")])
     }
     if new.key and not old.key and (was_input := spellings(new.key, old.kinds)):
         columns[KEY] = rows.table.columns[was_input[0]]

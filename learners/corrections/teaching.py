@@ -301,7 +301,7 @@ def _contradictions(new: Rows, known: Rows, label: str) -> list[str]:
 
 def _unused_columns(table: Table, schema: Schema) -> list[str]:
     """An unknown column beside an absent one may be a typing mistake, and a taught example lasts."""
-    known = [*schema.kinds, *schema.label_in(table)[:1], *schema.label_columns, *schema.carried.values(), BARE]
+    known = [*schema.kinds, *schema.label_in(table)[:1], *schema.label_columns, *schema.role_columns.values(), BARE]
     unknown = [name for name in table.columns if not spellings(name, known)]
     absent = [name for name in schema.kinds if not spellings(name, table.columns) and BARE not in table.columns]
     if unknown and absent:

@@ -14,7 +14,7 @@ from ..tables.table import Table
 from ..tables.values import MISSING
 from .cases import Cases
 from .features import Features
-from .folds import FOLDS, Fold, by_time, joined, recurring, stratified
+from .folds import FOLDS, Fold, connected_units, folds_by_time, recurring_rows, stratified_folds
 from .same_case import RowHasher, occurrence
 
 DESCRIPTION_SHARE = 2 / 3
@@ -156,9 +156,9 @@ class Dataset:
         """
         if (count, seed) not in self._cached_folds:
             if self.schema.time is None:
-                self._cached_folds[count, seed] = stratified(self.units, self.y, count, seed)
+                self._cached_folds[count, seed] = stratified_folds(self.units, self.y, count, seed)
             else:
-                self._cached_folds[count, seed] = by_time(self.units, times(self.rows.table), count)
+                self._cached_folds[count, seed] = folds_by_time(self.units, times(self.rows.table), count)
         return self._cached_folds[count, seed]
 
     def splits(self, count: int = FOLDS, seed: int = 0, *, every_period: bool = False) -> list[Fold]:
@@ -214,7 +214,7 @@ class Dataset:
 
     @derived
     def _recurring(self) -> Flags:
-        return recurring(self.cases, self.rows.keys, self.identities, self.y)
+        return recurring_rows(self.cases, self.rows.keys, self.identities, self.y)
 
     @derived
     def units(self) -> Words:
@@ -225,4 +225,4 @@ class Dataset:
             return records
         groups = self.rows.table.columns[GROUP]
         ungrouped = np.array([value in MISSING for value in groups.values])[groups.codes]
-        return joined(np.where(ungrouped, records, hashes(groups.values)[groups.codes]), records)
+        return connected_units(np.where(ungrouped, records, hashes(groups.values)[groups.codes]), records)

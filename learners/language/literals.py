@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from ..tables.dates import MONTHS
-from ..tables.formatted_numbers import readings
+from ..tables.formatted_numbers import number_readings
 from .spans import Readings, Span
 
 _MAX_DIGITS = 18
@@ -130,7 +130,7 @@ def decimals(digits: str, languages: Collection[str]) -> list[Decimal]:
     """The numbers that `digits` can be. `1.250` depends on the language, but `1.234,50` and `12.5` do not."""
     if len(_DIGIT.findall(digits)) > _MAX_DIGITS:
         return []
-    by_mark = readings(digits)
+    by_mark = number_readings(digits)
     marks = {"," if language == "de" else "." for language in languages}
     return sorted({Decimal(by_mark[mark]) for mark in marks & by_mark.keys() or by_mark})
 

@@ -86,7 +86,7 @@ class LabelSetAnswers(Answers):
     def _apply_lessons(self, classifier: LabelSetDecider) -> None:
         for row, lesson in self.taught.items():
             self.chosen[row] = False
-            self.chosen[row, classifier.taught_labels[lesson.instance]] = True
+            self.chosen[row, classifier.taught_labels[lesson.instance_id]] = True
             self.probabilities[row], self.certain[row] = self.chosen[row], True
 
     def _apply_rules(self) -> Flags:
@@ -254,7 +254,7 @@ class LabelSetAnswers(Answers):
             summary = f"No answer: {', '.join(names) or 'having no label'} is too uncertain."
             facts["abstained"] = True
         if lesson := self.taught.get(row):
-            facts["taught"] = lesson.instance
+            facts["taught"] = lesson.instance_id
         return Explanation(summary, lines, facts, [claim for each in reasons.values() for claim in each.statements])
 
     def explain_label(self, row: int, label: int, *, content: bool) -> Explanation:
@@ -291,9 +291,9 @@ def _reasons_at(reasons: list[str], place: int, why: object) -> str:
 
 def _taught_reason(name: str, lesson: Lesson, facts: dict[str, Any], *, has_it: bool) -> Explanation:
     summary = (
-        f"{name}: the case is identical to example #{lesson.instance}, taught {'with' if has_it else 'without'} it."
+        f"{name}: the case is identical to example #{lesson.instance_id}, taught {'with' if has_it else 'without'} it."
     )
-    return Explanation(summary, [], facts | {"taught": lesson.instance})
+    return Explanation(summary, [], facts | {"taught": lesson.instance_id})
 
 
 class LabelSetAnswer(Answer):

@@ -12,7 +12,7 @@ MOST_SPELLINGS = 12
 
 
 def truth(cell: str, *, letters: bool = True) -> bool | None:
-    """Return what a cell says, if it is a boolean. Without `letters`, `y` and `f` are not.
+    """Return the boolean in a cell, or None. Single letters, such as `y` and `f`, count only with `letters`.
 
     >>> truth("TRUE"), truth("0.0"), truth("Ja"), truth("2")
     (True, False, True, None)

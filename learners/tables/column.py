@@ -59,8 +59,8 @@ class Cells:
         return ConcatenatedCells(parts)
 
     @classmethod
-    def joined(cls, parts: Sequence["Cells"]) -> "Cells":
-        """Like `concat`, but with few repeated values and the narrowest codes, for a column that is kept."""
+    def concat_compact(cls, parts: Sequence["Cells"]) -> "Cells":
+        """Like `concat`, but smaller in memory: most repeated values are merged, and the codes are narrow."""
         if (as_numbers := _concat_numbers(parts)) is not None:
             return as_numbers
         values = sum(len(part.values) for part in parts)
@@ -158,7 +158,7 @@ class Cells:
 
 
 class ConcatenatedCells(Cells):
-    """Columns end to end. They are copied only if `values` or `codes` is asked for, which a lesson often spares."""
+    """Columns end to end. They are copied only when `values` or `codes` is read, which teaching often avoids."""
 
     def __init__(self, parts: Sequence[Cells]) -> None:
         self._parts = tuple(parts)
@@ -176,7 +176,7 @@ class ConcatenatedCells(Cells):
 
 
 class NumberCells(Cells):
-    """A column of numbers, NaN where missing. They are spelled only if `values` or `codes` is asked for."""
+    """A column of numbers, NaN where missing. They become text only when `values` or `codes` is read."""
 
     def __init__(self, per_row: Floats) -> None:
         self.per_row, self._parts = per_row, ()

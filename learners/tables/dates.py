@@ -165,12 +165,12 @@ def time_reading(text: str, *, keep_zone: bool = False) -> str | None:
 
 
 def orders_shown(readings: Iterable[dict[str, str] | None]) -> set[str]:
-    """Return the orders that some date proves, by being a date in that order alone."""
+    """Return each order of day and month that some date proves, as `31/01/24` proves that the day is first."""
     return {order for each in readings if each and len(each) == 1 for order in each} - {ANY_ORDER}
 
 
 def may_be_year_first(dates: Iterable[str]) -> bool:
-    """Return whether dates such as `21/03/25` vary at their end as days do, and at their start as years do."""
+    """Return whether, in dates such as `21/03/25`, the last number varies like a day and the first like a year."""
     short = [found for date in dates if (found := _SHORT_DATE.match(fold(date)))]
     years, days = ({found[part] for found in short} for part in "yd")
     return len(days) > max(2 * len(years), 6) and all(date_readings(found[0], YEAR_FIRST) for found in short)

@@ -41,7 +41,7 @@ def without_quotes(mail: str) -> str:
 
 
 def _lines_matching(pattern: re.Pattern[str], lines: list[str], eligible: Callable[[str], object]) -> range:
-    """The lines of the first match among the eligible ones. On long lines, the patterns are slow and too eager."""
+    """Return the lines of the first match. Only `eligible` lines count, as the patterns misfire on long ones."""
     places = [place for place, line in enumerate(lines) if line]
     outline = "\n".join(lines[place] if eligible(lines[place]) else "…" for place in places)
     if (found := pattern.search(outline)) is None:

@@ -19,10 +19,10 @@ _BODIES = {
 }
 
 
-def readings(text: str) -> dict[str, str]:
+def number_readings(text: str) -> dict[str, str]:
     """Return the plain number that `text` is, for each decimal mark with which it is one.
 
-    >>> readings("1.200,- EUR"), readings("▲1,200円"), readings("1,200")
+    >>> number_readings("1.200,- EUR"), number_readings("▲1,200円"), number_readings("1,200")
     ({',': '1200'}, {'.': '-1200'}, {'.': '1200', ',': '1.200'})
     """
     parts = _parts(text)

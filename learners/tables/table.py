@@ -131,10 +131,10 @@ def columns_of(rows: Sequence[Any], width: int, cells: Callable[[Any], Iterable[
         codes, index = encoded(lambda row: map(spell, cells(row)))
     values = [value.strip() if type(value) is str else spell(value) for value in index]
     by_column = codes.astype(code_type(len(values))).reshape(len(rows), width).T
-    return [used(column, values) for column in np.ascontiguousarray(by_column)]
+    return [without_unused_values(column, values) for column in np.ascontiguousarray(by_column)]
 
 
-def used(codes: Ints, values: Sequence[str]) -> Cells:
+def without_unused_values(codes: Ints, values: Sequence[str]) -> Cells:
     """Return a column that keeps only those of the shared `values` that its rows hold."""
     if len(values) > 8 * len(codes):
         held, renamed = np.unique(codes, return_inverse=True)

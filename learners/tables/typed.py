@@ -12,7 +12,7 @@ from .booleans import truth
 from .column import Cells, NumberCells
 from .dates import ANY_ORDER, date_readings, orders_shown, time_reading
 from .durations import duration_seconds
-from .formatted_numbers import readings
+from .formatted_numbers import number_readings
 from .table import Table
 from .values import INFINITIES, MISSING, NO_NUMBER, are_plain, loosely, number, quantity, spell
 
@@ -35,7 +35,7 @@ def read_number(cell: str, decimal_mark: str = "") -> float:
         return np.nan
     if cell.lower() in INFINITIES:
         return INFINITIES[cell.lower()]
-    found = readings(cell)
+    found = number_readings(cell)
     plain = [found[decimal_mark]] if decimal_mark in found else found.values()
     ways = sorted({way for way in map(number, plain) if way is not None})
     if not ways:
@@ -161,5 +161,5 @@ def canonical(cell: str, day_order: str = ANY_ORDER) -> str:
     dates = date_readings(cell, day_order, other_languages=False) or {}
     if day_order in dates:
         return dates[day_order]
-    ways = {*dates.values()} or {*readings(cell).values()}
+    ways = {*dates.values()} or {*number_readings(cell).values()}
     return loosely(ways.pop()) if len(ways) == 1 else time_reading(cell) or loosely(cell)

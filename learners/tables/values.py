@@ -85,7 +85,7 @@ def number(text: str) -> float | None:
 
 def numbers(texts: Sequence[str]) -> list[float | None]:
     """Return `number` of each text, where None may also come as NaN or infinity. It is quick for plain numerals."""
-    if _NUMERALS.fullmatch("".join(texts)):  # Of these characters, `float` reads just what `number` does.
+    if _NUMERALS.fullmatch("".join(texts)):  # On texts of only these characters, `float` agrees with `number`.
         with suppress(ValueError):
             return list(map(float, map(_AS_NAN.get, texts, texts)))
     return list(map(number, texts))
@@ -100,7 +100,7 @@ def quantity(text: str) -> float | None:
 
 
 def are_plain(texts: Collection[str]) -> bool:
-    """Return True only if `quantity` equals `number` for all the texts. It is quick, and may give a false no."""
+    """Return True only if `quantity` equals `number` for all the texts. It is quick, so False proves nothing."""
     joined = " ".join(["", *texts])
     return not ("," in joined or _PADDED_WORD.search(joined) or _LONG_WORD.search(joined)) and joined.isascii()
 

@@ -14,7 +14,7 @@ from ..encoding.folds import Fold
 from ..support.arrays import Floats, Ints
 from ..support.errors import InputError, counted, listing
 from ..support.options import option
-from ..tables.formatted_numbers import readings
+from ..tables.formatted_numbers import number_readings
 from ..tables.table import BARE, Table
 from ..tables.values import fold
 
@@ -80,7 +80,7 @@ def _holds_measurements(column: Profile) -> bool:
     """Return whether a column holds numbers that are too many, or too seldom repeated, to be the codes of classes."""
     if len(column.cells.values) < MIN_FRACTIONS:
         return False
-    if column.numbers is None and column.share(readings) < 0.9:
+    if column.numbers is None and column.share(number_readings) < 0.9:
         return False
     seldom_repeated = sum(rows == 1 for rows in column.counts.values()) > MAX_SINGLE_SHARE * column.filled
     if column.holds_fractions:
