@@ -1,5 +1,6 @@
 """Erasing what a search found from every version, within one transaction."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -9,6 +10,7 @@ from ..learners.corrections.bans import Bans, Erasures, Hits, describe, flags
 from ..learners.corrections.erasing import Request
 from ..learners.corrections.refitting import fit_from_scratch
 from ..learners.encoding.same_case import HashedRows
+from ..learners.instances import Instance, Page
 from ..learners.support.object_graph import flatten
 from ..learners.training.recipe import OutOfScope
 from ..learners.training.trained import Trained
@@ -18,6 +20,9 @@ from .history import CURRENT, Act, now
 from .holders import corrections_held
 from .refs import Ref
 from .repository import Repository, Transaction
+
+_OWN_TIME = re.compile(r"(\d+ )?\d{4}-\d\d-\d\dT[\d:.]+Z")
+"""The time of a correction, or a `Ban.identity`."""
 
 
 def erase(repository: Repository, transaction: Transaction, findings: Findings, act: Act) -> Erased:
@@ -117,7 +122,10 @@ def _cleared(old: Trained, findings: ModelFindings) -> Trained | None:
 def _still_mentions(trained: Trained, request: Request, model: str) -> bool:
     if not request.phrases:
         return False
-    return bool(request.mentions(model, list({text for _, state in flatten(trained) for text in _texts(state)})))
+    # The instances were searched already. Their numeric cells, and kb's own times, are text that holds no phrase.
+    states = (state for name, state in flatten(trained) if name not in (Instance.stored_name, Page.stored_name))
+    texts = {text for state in states for text in _texts(state) if not _OWN_TIME.fullmatch(text)}
+    return bool(request.mentions(model, list(texts)))
 
 
 def _texts(value: Any) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Giving a version another log: retracting some of its corrections, or transferring those of another version."""
 
 import bisect
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple, Protocol
 
@@ -18,7 +18,7 @@ from ..support.arrays import Flags, Ints
 from ..support.errors import InputError, listing
 from ..support.hashing import hashes
 from ..tables.column import Cells
-from .log import Correction, Corrections, corrections_numbered
+from .log import Correction, Corrections, class_hash, corrections_numbered
 from .refitting import Corrected, fit_from_scratch, refit, vocabulary_of
 from .replay import Replay, in_teaching_order, replaced, with_row_hashes_resolved
 from .retraining import convert_rows
@@ -153,7 +153,21 @@ def transfer(
     corrected = revise(classifier, log, merged, extra=extra, search={each.uid for each in corrections})
     if lost:
         corrected.warnings.append(f"The taught example {listing(lost)} has none of that version's columns.")
+    corrected.warnings.extend(_renamed_before(corrections, renamings))
     return corrected
+
+
+def _renamed_before(corrections: Sequence[Correction], renamings: Sequence[Correction]) -> Iterator[str]:
+    """Warn of corrections to a whole class that has another name by then. It may have been merged, so they pass it."""
+    for renaming in renamings:
+        old = renaming.old_label or ""
+        for each in corrections:
+            forgets_it = each.action == "forget class" and class_hash(old) in each.classes
+            if renaming.number < each.number and (forgets_it or each.old_label == old):
+                yield (
+                    f"Where the correction {renaming.number} renamed {old!r} to {renaming.label!r}, the correction "
+                    f"{each.number} does not apply. If it should, make it for {renaming.label!r} too."
+                )
 
 
 def _lessons(

@@ -186,6 +186,15 @@ def test_corrections_to_a_tag_follow_the_renamings_of_the_name_while_those_last(
     assert classes() == {left}
 
 
+def test_correcting_a_class_of_a_tag_warns_if_the_name_has_renamed_it(released):
+    released.relabel("m", label="parcel", to="shipping")
+    released.relabel("m", label="invoice", to="billing")
+    assert "make it for 'shipping' too" in released.forget("m@prod", label="parcel").warnings[0]
+    assert "make it for 'billing' too" in released.relabel("m@prod", label="invoice", to="money").warnings[0]
+    assert released.relabel("m@prod", label="login", to="account").warnings == []
+    assert set(labels(released).values()) == {"shipping", "billing", "account"}
+
+
 def test_a_correction_is_reinstated_everywhere_after_older_versions_were_deleted(released):
     released.learn("m@prod", ["send it back"], label="login")
     holder = released.info("m").model
