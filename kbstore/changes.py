@@ -10,32 +10,27 @@ import numpy as np
 
 from .ask import Lookups, unrunnable
 from .learners.answering.frames import label_type_in
-from .learners.answering.policy import Policy
-from .learners.columns.names import spellings
 from .learners.corrections import revising, teaching
 from .learners.corrections.bans import Bans
-from .learners.corrections.log import Authorship, Corrections, corrections_numbered
+from .learners.corrections.log import Authorship, corrections_numbered
 from .learners.corrections.refitting import Corrected
 from .learners.corrections.side_effects import SideEffect, side_effects
 from .learners.corrections.targets import Targets
 from .learners.encoding.dataset import Rows
-from .learners.support.errors import InputError, NotFoundError, counted
-from .learners.support.options import option
+from .learners.support.errors import InputError, NotFoundError
 from .learners.tables.label_sets import GivenLabel
 from .learners.tables.table import Table
 from .learners.tables.values import fold
 from .learners.training import training
 from .learners.training.options import Options
-from .learners.training.policies import kept_rows, with_policy
-from .learners.training.recipe import Protections, Recipe
+from .learners.training.recipe import Recipe
 from .learners.training.recipe_columns import check_named_columns, with_unnamed_ignored
 from .learners.training.trained import ChangeSummary, NewVersion, Trained
 from .readers import Data, Reading, read
 from .results import Change, Source, VersionInfo
 from .storages import retrying
 from .versions.correction_list import ModelCorrections
-from .versions.erasure import without_banned
-from .versions.history import CURRENT, Act, holds_retracted, now
+from .versions.history import CURRENT, Act, now
 from .versions.holders import holders
 from .versions.refs import Ref
 from .versions.repository import Basis, Draft, Repository
@@ -89,13 +84,15 @@ def train(
         new_version = training.train(table, recipe, context)
         new_version.warnings.extend([*dropped, *unrunnable(new_version.trained.classifier, lookups)])
         digest = digest_of(table, new_version.trained.classifier.schema, new_version.ignored)
-        source = Source(_storable(name_of(data, reading.get("query"), table), basis.bans), table.rows, digest)
+        source = Source(
+            storable_source_name(name_of(data, reading.get("query"), table), basis.bans), table.rows, digest
+        )
         return [Draft(new_version, protections=new_version.trained.recipe.protections, source=source)]
 
     return reported(repository.change(Ref(name), act, make, needs="protections" if fresh else "any"), trained=True)
 
 
-def _storable(source_name: str | None, bans: Bans) -> str | None:
+def storable_source_name(source_name: str | None, bans: Bans) -> str | None:
     """Return a query or a file's name without passwords, or None if it holds a phrase or a key that was erased."""
     if source_name is None or bans.are_named_in(source_name):
         return None
@@ -208,114 +205,6 @@ def relabel(repository: Repository, ref: Ref, act: Act, moves: Mapping[GivenLabe
         return teaching.relabel(old.classifier, old.corrections, moves, authorship)
 
     return correct(repository, ref, act, move, Lookups(None))
-
-
-def add(
-    repository: Repository,
-    name: str,
-    act: Act,
-    trained: Trained,
-    *,
-    keep_corrections: bool,
-    origin: str = "",
-    source: Source | None = None,
-) -> Change:
-    """Commit a classifier from elsewhere, without whatever this store has erased.
-
-    With `keep_corrections` it gets the current version's corrections and policy. Otherwise a warning names their loss.
-    `origin` is the name that it had, under which keys may have been erased. `source` is by default its instances.
-    """
-    rows = trained.classifier.learner.data.rows.table
-    given = source or Source(rows=rows.rows, digest=digest_of(rows, trained.classifier.schema))
-
-    def make(basis: Basis) -> list[Draft]:
-        _check_protected(name, trained, basis.protections)
-        new, taken = without_banned(trained, replace(basis.bans, origin=origin))
-        if new is None:
-            raise InputError("Every instance of that model was erased from this store.")
-        was_banned = new is not trained
-        new = new.replace(corrections=_renumbered(repository, name, basis, new))
-        new_version, message = NewVersion(new), None
-        lacking = basis.current.corrections.missing_from(new.corrections) if basis.current else []
-        lacking = [each for each in lacking if each.uid not in basis.retracted]
-        if lacking and basis.current and keep_corrections:
-            new_version = new.with_changes(
-                revising.transfer(
-                    lacking, basis.current, new, Lookups(None).names(new.classifier.schema.interface), None
-                )
-            )
-        elif lacking:
-            new_version.warnings.append(
-                f"This version lacks {counted(len(lacking), 'correction')} of the one before. Later trainings will "
-                "lack them too; `kb rollback` brings them back."
-            )
-        if held := [each for each in new.corrections if each.uid in basis.retracted]:
-            new_version.warnings.append(holds_retracted(name, "This version", held))
-        if was_banned:
-            new_version.warnings.append(f"It was fitted again without data that was erased from this store: {taken}.")
-            message = ""  # The export's message may quote that data.
-        if basis.current and (policy := basis.current.classifier.policy) and not new.classifier.policy:
-            if keep_corrections:
-                new_version = _with_policy(new_version, policy)
-            else:
-                new_version.warnings.append("This version lacks the policy of the one before. `kb policy` sets one.")
-        kept = replace(given, name=_storable(given.name, replace(basis.bans, origin=origin)))
-        if was_banned:
-            kept = replace(kept, name=None, digest=None)
-        return [
-            Draft(
-                new_version, protections=basis.protections.union(new.recipe.protections), message=message, source=kept
-            )
-        ]
-
-    return reported(repository.change(Ref(name), act, make, needs="any"))
-
-
-def _renumbered(repository: Repository, name: str, basis: Basis, trained: Trained) -> Corrections:
-    """Return the log of a version from elsewhere, with the numbers that its corrections have in this model."""
-    log, classifier = trained.corrections, trained.classifier
-    if log.last_number is None:
-        from .learners.older_formats.unnumbered_corrections import one_by_one, with_numbers
-
-        log = with_numbers(log, one_by_one(log), classifier.base.rows(), classifier.schema.label, lambda _: None)
-    known = {}
-    if basis.current is not None:
-        with repository.reading() as catalog:
-            known = {
-                each.uid: each for some in ModelCorrections(repository, catalog, name).live().values() for each in some
-            }
-    corrections, next_number = [], basis.next_correction
-    for each in log:
-        if each.uid in known:
-            corrections.append(each._replace(number=known[each.uid].number, applied_to=known[each.uid].applied_to))
-        elif each.uid in basis.retracted:
-            corrections.append(each._replace(number=basis.retracted[each.uid], applied_to=None))
-        else:
-            corrections.append(each._replace(number=max(each.number, next_number), applied_to=None))
-            next_number = corrections[-1].number + 1
-    return log.rewritten(corrections)
-
-
-def _check_protected(name: str, trained: Trained, protections: Protections) -> None:
-    schema, own = trained.classifier.schema, trained.recipe.protections
-    key_and_time = [
-        column for column in (schema.key, schema.time, schema.weight) if column and not spellings(column, own.ignore)
-    ]
-    if exposed := [column for column in [*schema.kinds, *key_and_time] if spellings(column, protections.ignore)]:
-        fault, remedy = f"stores the column {exposed[0]!r}, which {name} ignores", option("use", exposed[0])
-    elif protections.contacts and not own.contacts:
-        fault, remedy = f"may store contact details, which {name} redacts", option("unset", "clean")
-    else:
-        return
-    raise InputError(f"That model {fault}. Give it another name, or first train {name} with {remedy}.")
-
-
-def _with_policy(new_version: NewVersion, policy: Policy) -> NewVersion:
-    classifier = new_version.trained.classifier
-    policy_rows = kept_rows(policy, lambda path: read(path, classifier.schema))
-    kept = with_policy(classifier, policy, policy_rows, Lookups(None).names(classifier.schema.interface))
-    trained = new_version.trained.replace(classifier=kept.classifier)
-    return replace(new_version, trained=trained, warnings=new_version.warnings + kept.warnings)
 
 
 def reported(made: Sequence[tuple[VersionInfo, NewVersion]], *, trained: bool = False) -> Change:

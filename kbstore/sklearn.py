@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from . import changes
+from . import importing
 from .arguments import training_options
 from .ask import Lookups
 from .learners.answering.answers import Answers
@@ -183,7 +183,7 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
             positive = positive_class_of(store._db.load(Ref(name)).classifier)
             trained = training.with_monotone(trained, lacking, positive, read, self._names())
             warnings.append(f"It was fitted again, since the recipe of {name} has {option('monotone', lacking)}.")
-        change = changes.add(store._db, name, Act.by("train", None, message), trained, keep_corrections=True)
+        change = importing.add(store._db, name, Act.by("train", None, message), trained, keep_corrections=True)
         for warning in warnings:
             log.warning("%s", warning)
         return replace(change, warnings=[*change.warnings, *warnings])

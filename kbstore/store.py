@@ -33,7 +33,6 @@ from .versions.repository import Loaded, Repository
 if TYPE_CHECKING:
     from .answer_log.recorder import Recorder
     from .diff import Diff
-    from .moments import Moment
     from .monitoring.monitor import MonitorReport
     from .monitoring.outcomes import RecordedOutcomes
     from .policy import Costs, PolicyReport
@@ -379,7 +378,7 @@ class Store:
         *,
         label: str | None = None,
         time: str | None = None,
-        since: "Moment | None" = None,
+        since: Moment | None = None,
         log: Path | None = None,
         **reading: Unpack[Reading],
     ) -> "RecordedOutcomes":
@@ -398,7 +397,6 @@ class Store:
             InputError: A row has no key or id, or a bad time. Nothing is recorded then.
         """
         from .answer_log import register_log
-        from .moments import seconds_at
         from .monitoring.logs import existing_log
         from .monitoring.outcomes import record
 
@@ -414,8 +412,8 @@ class Store:
         self,
         name: str,
         *,
-        since: "Moment | None" = None,
-        until: "Moment | None" = None,
+        since: Moment | None = None,
+        until: Moment | None = None,
         latest: int | None = None,
         log: Path | None = None,
     ) -> list[dict[str, str]]:
@@ -424,7 +422,6 @@ class Store:
         `NAME` gives those of all its tags too. `since` and `until` select by when the outcome became known.
         They and `log` are written as for `outcomes`. With `latest`, only that many of the newest answers are read.
         """
-        from .moments import seconds_at
         from .monitoring.logs import existing_log
         from .monitoring.outcomes import labelled_rows
 
@@ -433,13 +430,12 @@ class Store:
         with existing_log(self, self._location, log) as opened:
             return list(labelled_rows(opened, ref, self._db.load(Ref(ref.name)).trained, start, end, latest))
 
-    def monitor(self, ref: str, *, since: "Moment | None" = None, log: Path | None = None) -> "MonitorReport":
+    def monitor(self, ref: str, *, since: Moment | None = None, log: Path | None = None) -> "MonitorReport":
         """Return how the logged answers of `NAME` or `NAME@tag` fared against their outcomes, and whether they drift.
 
         Each name and tag is judged apart. `alert` is true if the promised precision is clearly broken, or on drift.
         `since` selects by when an answer was given. It and `log` are written as for `outcomes`.
         """
-        from .moments import seconds_at
         from .monitoring.logs import existing_log
         from .monitoring.monitor import monitor
 
@@ -578,13 +574,13 @@ class Store:
 
         Raises `InputError` if the file is damaged, or the model stores a column that this one ignores.
         """
-        from . import changes
+        from . import importing
         from .versions import export_file
 
         manifest, trained = export_file.read(pathlib.Path(path))
         message = ": ".join(filter(None, [f"from {manifest['model']}", manifest["message"]]))
         name = check_name(manifest["name"] if name is None else name)
-        return changes.add(
+        return importing.add(
             self._db,
             name,
             Act.by("import", author, message),

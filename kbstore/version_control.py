@@ -1,4 +1,4 @@
-"""The calls that list, tag, delete and export versions. Those that make a version are in `changes.py`."""
+"""The calls that list, tag, delete and export versions. Those that make a version are in `changes` and `importing`."""
 
 import logging
 import os

@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..learners.answering.answers import Answers
-from ..learners.answering.metrics import interval_text, wilson
+from ..learners.answering.metrics import effective_sample_size, interval_text, wilson
 from ..learners.answering.performance import Performance, row_costs
 from ..learners.answering.policy import Policy
 from ..learners.columns.labels import respell_labels
@@ -203,7 +203,7 @@ def check_promise(promised: float, graded: Graded) -> Check:
     if not len(answered.right):
         return Check("promise", True, f"It answers no new row, so {promise} could not be tested.")
     precision = float(np.average(answered.right, weights=answered.weights))
-    effective_rows = float(answered.weights.sum() ** 2 / (answered.weights**2).sum())
+    effective_rows = effective_sample_size(answered.weights)
     interval = wilson(precision * effective_rows, effective_rows)
     kept = interval[1] >= promised
     verdict = "does not clearly miss" if kept else "clearly misses"

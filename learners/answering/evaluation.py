@@ -20,7 +20,7 @@ from ..tables.values import spell
 from .answers import Answers
 from .classifier import Classifier
 from .cut_offs import CutOffs, cut_offs_of
-from .metrics import Curve, Point, curves, interval_text, log_loss, mean, wilson
+from .metrics import Curve, Point, curves, effective_sample_size, interval_text, log_loss, mean, wilson
 from .performance import Performance, row_costs
 from .policy import Policy
 from .segments import Segment, segment_cells, segments_of
@@ -386,7 +386,7 @@ def evaluation_of(
     right, answered = graded.right(truth), ~graded.abstained
     weights = row_weights(table)
     performance = Performance.of(policy, table.columns[label], right=right, abstained=graded.abstained, weights=weights)
-    effective_rows = float(weights.sum() ** 2 / (weights**2).sum())  # Kish's effective sample size.
+    effective_rows = effective_sample_size(weights)
     wrong = np.flatnonzero(~right)
     scores = _class_scores(classes, truth, graded, weights)
     separations = _separations(known, confidences, truth, weights)

@@ -26,6 +26,15 @@ def wilson(right: float, rows: float) -> tuple[float, float]:
     return max(wilson_lower(right, rows), 0.0), min(1 - wilson_lower(rows - right, rows), 1.0)
 
 
+def effective_sample_size(weights: Floats) -> float:
+    """Return how many rows of equal weight would measure a mean as precisely as these weighted ones do (Kish).
+
+    >>> effective_sample_size(np.array([2.0, 2.0, 2.0])), effective_sample_size(np.array([1.0, 3.0]))
+    (3.0, 1.6)
+    """
+    return float(weights.sum() ** 2 / (weights**2).sum())
+
+
 def interval_text(interval: Sequence[float]) -> str:
     """Write an interval as percentages.
 
