@@ -1,5 +1,6 @@
 """The boosting loop. One model is trained for each fold, side by side, and early stopping ends them all together."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from ..support.derived import derived
 from ..support.threads import checkpoint, parallel_map
 from .axes import Axis
 
+log = logging.getLogger("kbstore.progress")
 ROUNDS_PER_CHECK = 10
 """The held-out loss is measured after every so many rounds."""
 PATIENCE = 3
@@ -113,6 +115,7 @@ def boost_with_early_stopping(trainers: Sequence[Trainer], max_rounds: int) -> i
         rounds = min(ROUNDS_PER_CHECK, max_rounds - rounds_done)
         loss = sum(parallel_map(methodcaller("boost", rounds), trainers))
         rounds_done += rounds
+        log.info("Boosting: round %d of at most %d", rounds_done, max_rounds)
         if loss < best_loss or not held_out_count:
             best_loss, best_rounds = loss, rounds_done
             for trainer in trainers:

@@ -200,10 +200,12 @@ class Features(Stored):
         if not (math.isfinite(low) and math.isfinite(high) and low < high):
             return high
         if name in self.dates:
-            steps = [Decimal(step) for step in (DAY, HOUR, MINUTE, 1)]
+            steps = (Decimal(step) for step in (DAY, HOUR, MINUTE, 1))
         else:
             largest = Decimal(max(abs(low), abs(high))).adjusted() + 1
-            steps = [Decimal(1).scaleb(exponent) for exponent in range(largest, largest - 18, -1)]
+            # A step above the gap has at most one multiple in it, so no larger step could find another.
+            first = min(Decimal(high - low).adjusted() + 2, largest) if math.isfinite(high - low) else largest
+            steps = (Decimal(1).scaleb(exponent) for exponent in range(first, largest - 18, -1))
         top = Decimal(repr(float(high)))
         rounded = (float((top / step).to_integral_value(ROUND_FLOOR) * step) + 0.0 for step in steps)
         return next((value for value in rounded if low < value <= high), high)

@@ -16,10 +16,27 @@ R = TypeVar("R")
 _local = threading.local()
 
 
+class _Job:
+    """What the workers of one `parallel_map` share."""
+
+    def __init__(self, item_count: int) -> None:
+        self.threads, self.item_count = thread_count(), item_count
+        self.parent: _Job | None = getattr(_local, "job", None)
+        self.finished: list[None] = []
+        self.cancelled = False
+
+    def threads_per_item(self) -> int:
+        """Return 1 while there are items for all threads. The last items get the threads that have become idle."""
+        return max(self.threads // (self.item_count - len(self.finished)), 1)
+
+    def is_cancelled(self) -> bool:
+        return self.cancelled or (self.parent is not None and self.parent.is_cancelled())
+
+
 def thread_count() -> int:
-    """Return `KB_THREADS`, or else the cores that this process may use. Work that is already on a worker gets one."""
-    if hasattr(_local, "cancelled"):
-        return 1
+    """Return `KB_THREADS`, or else the cores that this process may use. A worker gets its share of them."""
+    if hasattr(_local, "job"):
+        return _local.job.threads_per_item()
     if setting := os.environ.get("KB_THREADS"):
         if not setting.isdecimal() or int(setting) < 1:
             raise UsageError(f"KB_THREADS must be a whole number from 1, not {setting!r}.")
@@ -63,12 +80,18 @@ def parallel_map(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     threads = min(len(items), thread_count()) if len(items) > 1 else 1
     if threads == 1:
         return [work(item) for item in items]
-    cancelled = threading.Event()
-    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_local, "cancelled", cancelled))
+    job = _Job(len(items))
+
+    def work_and_count(item: T) -> R:
+        result = work(item)
+        job.finished.append(None)  # Appending is atomic, where adding to a number is not.
+        return result
+
+    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_local, "job", job))
     try:
-        return list(pool.map(work, items))
+        return list(pool.map(work_and_count, items))
     finally:
-        cancelled.set()
+        job.cancelled = True
         pool.shutdown(cancel_futures=True)
 
 
@@ -77,7 +100,7 @@ def checkpoint() -> None:
 
     A worker has to ask, since Ctrl-C reaches only the main thread.
     """
-    if hasattr(_local, "cancelled") and _local.cancelled.is_set():
+    if hasattr(_local, "job") and _local.job.is_cancelled():
         raise CancelledError
 
 

@@ -1,6 +1,8 @@
 """What `auto` and `compare` can afford. Work is counted in nominal seconds, so that every machine decides alike."""
 
 import math
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 from ...contract import Learner
@@ -10,9 +12,11 @@ from ...support.options import option
 from ..registry import LEARNERS
 
 SAMPLE_CELLS = 120_000
-MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS, SAMPLE_ROWS_PER_CLASS = 1000, 3000, 20
+MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS = 1000, 3000
+MAX_SAMPLED_CLASSES = 40
+"""The first round uses the rows of at most so many classes, so that its work does not grow with their number."""
 TRAINING_SECONDS, SECONDS_PER_CELL = 30.0, 3e-6
-"""`auto` allows a learner this much training, or on a large table this much for each cell."""
+"""`auto` allows its finalists this much training together, or on a large table this much for each cell."""
 QUICK_ANSWER, SLOWEST_ANSWER = 1e-4, 5e-3
 SLOW_ANSWER_PENALTY = 0.02
 """For each factor of ten that an answer is slower than `QUICK_ANSWER`, its log loss counts this share more."""
@@ -22,9 +26,8 @@ MAX_COMPARED_SECONDS = 60
 
 
 def sample_rows(data: Dataset) -> int:
-    """Return how many rows each candidate is first trained on: fewer where they are wide, more for many classes."""
-    rows = min(max(SAMPLE_CELLS // row_width(data), MIN_SAMPLE_ROWS), MAX_SAMPLE_ROWS)
-    return max(rows, SAMPLE_ROWS_PER_CLASS * len(data.features.classes))
+    """Return how many rows each candidate is first trained on: fewer where they are wide."""
+    return min(max(SAMPLE_CELLS // row_width(data), MIN_SAMPLE_ROWS), MAX_SAMPLE_ROWS)
 
 
 def slowness_penalty(kind: type[Learner[Any]], data: Dataset) -> float:
@@ -38,9 +41,19 @@ def too_costly(kind: type[Learner[Any]], data: Dataset) -> str | None:
     cost = kind.cost(data)
     if cost.answering > SLOWEST_ANSWER:
         return f"an answer would take about {cost.answering * 1000:,.0f} ms"
-    if cost.training > max(TRAINING_SECONDS, SECONDS_PER_CELL * len(data) * row_width(data)):
+    if cost.training > _allowed_seconds(data):
         return f"training would take about {cost.training:,.0f} s"
     return None
+
+
+def affordable_count(kinds: Sequence[type[Learner[Any]]], data: Dataset) -> int:
+    """Return how many of `kinds`, from the first on, `auto` can afford to train on all of `data`. It is at least 1."""
+    totals = accumulate(kind.cost(data).training for kind in kinds)
+    return max(sum(total <= _allowed_seconds(data) for total in totals), 1)
+
+
+def _allowed_seconds(data: Dataset) -> float:
+    return max(TRAINING_SECONDS, SECONDS_PER_CELL * len(data) * row_width(data))
 
 
 def too_slow(learner: str, data: Dataset, cases: int) -> str | None:

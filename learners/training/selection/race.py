@@ -1,7 +1,8 @@
 """The two rounds in which `auto` compares candidates: all on a sample, and then the best few on the whole table."""
 
+import itertools
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,13 +10,15 @@ import numpy as np
 
 from ...answering.calibration import fit_temperature
 from ...answering.held_out import HeldOut, held_out, trial_scores
+from ...answering.selection import learner_spec
 from ...contract import Learner
 from ...encoding.dataset import Dataset
 from ...encoding.folds import FOLDS, Fold
 from ...support.arrays import Flags, Floats, Ints
 from ...support.errors import counted
 from ...support.threads import parallel_map
-from .budget import sample_rows, slowness_penalty
+from .budget import MAX_SAMPLED_CLASSES, affordable_count, sample_rows, slowness_penalty
+from .ranking import Predictions, is_clearly_worse
 from .significance import beats_baseline, could_catch_up, first_tie_with_best, ties
 
 log = logging.getLogger("kbstore.progress")
@@ -24,7 +27,6 @@ READABLE = 30
 MAX_FINALISTS = 4
 ENOUGH_ROWS = 4000
 """Where each fold costs a training, the final round tries no more folds once this many rows have been held out."""
-MIN_CONFIDENCE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +48,8 @@ class Trial(NamedTuple):
     round: int
     trained_on: int
     held: HeldOut
-    truth: Ints
-    """The class of each held-out row that counts. Copies of a record count once."""
+    predictions: Predictions
+    """For each held-out row that counts. Copies of a record count once."""
     right: Flags
     losses: Floats
     """Their log losses, after calibration, times their weights."""
@@ -62,12 +64,13 @@ class Trial(NamedTuple):
     @property
     def baseline(self) -> float:
         """The mean log loss of answering with the class frequencies."""
-        shares = np.unique(self.truth, return_counts=True)[1] / len(self.truth)
+        shares = np.unique(self.predictions.truth, return_counts=True)[1] / len(self.losses)
         return -float(shares @ np.log(shares))
 
     def first_rows(self, rows: int) -> "Trial":
         """Return the result on the first `rows` held-out rows alone."""
-        return self._replace(truth=self.truth[:rows], right=self.right[:rows], losses=self.losses[:rows])
+        predictions = Predictions(*(array[:rows] for array in self.predictions))
+        return self._replace(predictions=predictions, right=self.right[:rows], losses=self.losses[:rows])
 
 
 class Race(NamedTuple):
@@ -84,14 +87,11 @@ def race(candidates: Sequence[Configuration]) -> Race:
     """Choose among `candidates`, which come most readable first. Their table must have a split to test on."""
     data = candidates[0].data
     first_round: list[Trial] = []
-    if len(candidates) > 1 and len(data) > sample_rows(data) / 2:
+    if _needs_first_round(candidates):
         first_round = _first_round(candidates)
         candidates = _finalists(first_round, first_round[0].baseline)
-    log.info("Choosing a learner: %s on %s", counted(len(candidates), "candidate"), counted(len(data), "row"))
-    if first_round:  # The table is large, so each learner uses every core itself.
-        trials = [_final_round(each, round_number=2) for each in candidates]
-    else:
-        trials = parallel_map(lambda each: _final_round(each, round_number=1), candidates)
+    round_number = 2 if first_round else 1
+    trials = _try_each(lambda each: _final_round(each, round_number=round_number), candidates, rows=len(data))
     shared = min(len(trial.losses) for trial in trials)
     trials = [trial.first_rows(shared) for trial in trials]
     baseline = trials[0].baseline
@@ -99,24 +99,60 @@ def race(candidates: Sequence[Configuration]) -> Race:
     if not any(beats_baseline(trial.losses, baseline) for trial in eligible):
         # All tie, since calibration flattens their confidences. The smallest model has memorised the least noise.
         eligible.sort(key=lambda trial: trial.learner.size() if trial.learner else 0)
+    else:
+        eligible = _without_worse_ranking(eligible, baseline)
     winner = eligible[first_tie_with_best([trial.penalised_losses for trial in eligible], baseline)]
     trials += [trial for trial in first_round if trial.candidate not in candidates]
     trials.sort(key=lambda trial: (-trial.round, trial.losses.mean()))
     return Race(winner, trials, _optimism(winner, eligible, baseline))
 
 
+def _needs_first_round(candidates: Sequence[Configuration]) -> bool:
+    """Return whether a round on a sample would save work. It would not if most of its candidates went on anyway."""
+    data, kinds = candidates[0].data, [each.kind for each in candidates]
+    if len(set(kinds)) == len(kinds) < MAX_FINALISTS and affordable_count(kinds, data) == len(kinds):
+        return False
+    return len(data) > sample_rows(data) / 2 or len(data.features.classes) > MAX_SAMPLED_CLASSES
+
+
+def _try_each(run: Callable[[Configuration], Trial], candidates: Sequence[Configuration], *, rows: int) -> list[Trial]:
+    """Try the candidates side by side, and report the progress."""
+    numbers = itertools.count(1)
+
+    def run_and_report(candidate: Configuration) -> Trial:
+        name = learner_spec(candidate.kind.name, candidate.params)
+        log.info("Choosing a learner: %s on %s (%d of %d)", name, counted(rows, "row"), next(numbers), len(candidates))
+        return run(candidate)
+
+    return parallel_map(run_and_report, candidates[::-1])[::-1]  # The least readable take longest, so they start first.
+
+
 def _first_round(candidates: Sequence[Configuration]) -> list[Trial]:
     """Train every candidate on the same sample of the first split, and test it on another."""
     data = candidates[0].data
     split, size = data.splits()[0], sample_rows(data)
-    train, test = (_sample(data, rows, size) for rows in split)
-    log.info("Choosing a learner: %s on %s", counted(len(candidates), "candidate"), counted(len(train), "row"))
+    fold = Fold(*(_sample(data, rows, size) for rows in _of_few_classes(data, split)))
+    tables = {each.ordered: each.data for each in candidates}
+    if len(data.features.classes) > MAX_SAMPLED_CLASSES:  # The scores then need no column for the other classes.
+        rows = np.union1d(fold.train, fold.test)
+        tables = {ordered: table.take(rows) for ordered, table in tables.items()}
+        fold = Fold(rows.searchsorted(fold.train), rows.searchsorted(fold.test))
 
     def try_on_sample(candidate: Configuration) -> Trial:
-        scores = trial_scores(candidate.kind, candidate.params, candidate.data, Fold(train, test))
-        return _trial(candidate, 1, len(train), HeldOut.of(data, Fold(train, test), scores), None)
+        table = tables[candidate.ordered]
+        held = HeldOut.of(table, fold, trial_scores(candidate.kind, candidate.params, table, fold))
+        return _trial(candidate, table, held, round_number=1, trained_on=len(fold.train))
 
-    return parallel_map(try_on_sample, candidates[::-1])[::-1]  # The least readable take longest, so they start first.
+    return _try_each(try_on_sample, candidates, rows=len(fold.train))
+
+
+def _of_few_classes(data: Dataset, split: Fold) -> Fold:
+    """Keep the rows of at most `MAX_SAMPLED_CLASSES` classes that are on both sides, from the largest to the smallest."""
+    classes = np.intersect1d(data.y[split.train], data.y[split.test])
+    if len(data.features.classes) <= MAX_SAMPLED_CLASSES or len(classes) < 2:
+        return split
+    kept = classes[np.arange(MAX_SAMPLED_CLASSES) * len(classes) // MAX_SAMPLED_CLASSES]
+    return Fold(*(rows[np.isin(data.y[rows], kept)] for rows in split))
 
 
 def _sample(data: Dataset, rows: Ints, size: int) -> Ints:
@@ -128,21 +164,30 @@ def _sample(data: Dataset, rows: Ints, size: int) -> Ints:
 def _final_round(candidate: Configuration, round_number: int) -> Trial:
     data = candidate.data
     learner = candidate.kind.fitted(data, candidate.params)
-    return _trial(candidate, round_number, len(data.splits()[0].train), held_out(learner, ENOUGH_ROWS), learner)
+    held, trained_on = held_out(learner, ENOUGH_ROWS), len(data.splits()[0].train)
+    return _trial(candidate, data, held, round_number=round_number, trained_on=trained_on)._replace(learner=learner)
 
 
-def _trial(
-    candidate: Configuration, round_number: int, trained_on: int, held: HeldOut, learner: Learner[Any] | None
-) -> Trial:
-    data = candidate.data
+def _trial(candidate: Configuration, data: Dataset, held: HeldOut, *, round_number: int, trained_on: int) -> Trial:
     calibration, distinct = fit_temperature(held, candidate.kind.votes, len(data)), held.distinct(data)
     distinct = distinct if len(distinct) else held
     confidences = calibration.of_held_out(distinct, data.features.class_counts)
-    losses = -np.log(np.maximum(confidences[np.arange(len(distinct)), distinct.truth], MIN_CONFIDENCE))
     # No candidate can know a class that it was not trained on, so such a row favours none.
-    losses[~distinct.learnable] = 0
-    losses *= distinct.weights
-    return Trial(candidate, round_number, trained_on, held, distinct.truth, distinct.right, losses, learner)
+    predictions = Predictions(confidences, distinct.truth, distinct.weights * distinct.learnable)
+    losses = predictions.losses * predictions.weights
+    return Trial(candidate, round_number, trained_on, held, predictions, distinct.right, losses, learner=None)
+
+
+def _without_worse_ranking(trials: Sequence[Trial], baseline: float) -> list[Trial]:
+    """Leave out each trial that would win, but ranks clearly worse than a less readable one that ties in log loss."""
+    trials = list(trials)
+    while True:
+        losses = [trial.penalised_losses for trial in trials]
+        best = min(losses, key=np.mean)
+        first, *rivals = (index for index, each in enumerate(losses) if ties(each, best, baseline))
+        if not any(is_clearly_worse(trials[first].predictions, trials[rival].predictions) for rival in rivals):
+            return trials
+        del trials[first]
 
 
 def _eligible(trials: Sequence[Trial], baseline: float) -> list[Trial]:
@@ -168,9 +213,8 @@ def _finalists(first_round: Sequence[Trial], baseline: float) -> list[Configurat
     chosen = best_of_each_learner[
         first_tie_with_best([trial.penalised_losses for trial in best_of_each_learner], baseline)
     ]
-    kept = list(dict.fromkeys(trial.candidate for trial in (*ranked[:2], chosen, *readable[:1], *close)))[
-        :MAX_FINALISTS
-    ]
+    kept = list(dict.fromkeys(trial.candidate for trial in (*ranked[:2], chosen, *readable[:1], *close)))
+    kept = kept[: min(MAX_FINALISTS, affordable_count([each.kind for each in kept], kept[0].data))]
     return [trial.candidate for trial in first_round if trial.candidate in kept]
 
 
