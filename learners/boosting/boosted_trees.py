@@ -39,8 +39,8 @@ FOR_LESSONS = TreeHyperparameters(
 )
 SHOWN_TREES = 2
 
-MIN_CLASSES_TO_SHARE, MIN_SCORES_TO_SHARE = 8, 20_000
-"""The classes share their trees from so many classes, if rows times classes also reach the second number."""
+MIN_CLASSES_TO_SHARE, MIN_WORK_TO_SHARE, TREE_OVERHEAD_IN_ROWS = 8, 24_000, 700
+"""The classes share their trees from so many classes, if a tree for each would also be so much work in a round."""
 SHARED_RATE = 0.25
 MAX_SHARED_LEAVES, ROWS_OF_A_CLASS_PER_LEAF, CLASSES_PER_LEAF = 128, 5, 50
 MIN_SHARED_ROUNDS, MAX_SHARED_ROUNDS, MAX_SCORES_READ = 200, 700, 3 * 10**9
@@ -166,8 +166,8 @@ class BoostedTrees(Booster[BoostedTreesParams, Forest]):
 def _suits_shared_trees(data: Dataset) -> bool:
     """Return whether a tree for each class would be slow. Where it is not, it is a little more accurate."""
     classes = len(data.features.classes)
-    is_large = MIN_CLASSES_TO_SHARE <= classes <= MAX_OUTPUTS and classes * len(data) >= MIN_SCORES_TO_SHARE
-    return is_large and not data.schema.monotone
+    work = classes * (len(data) + TREE_OVERHEAD_IN_ROWS)
+    return MIN_CLASSES_TO_SHARE <= classes <= MAX_OUTPUTS and work >= MIN_WORK_TO_SHARE and not data.schema.monotone
 
 
 def _max_shared_rounds(data: Dataset) -> int:

@@ -34,6 +34,8 @@ from .card_training import train_card
 from .engine import TrainingSet
 from .sheet import Sheet, sheet_lines, term_sheet
 
+MAX_CLASSES_FOR_AUTO = 12
+"""A card has a column of points for each class. With more of them, it is slow to train and no longer readable."""
 MAX_ROUNDS = 800
 FOR_LESSONS = TermHyperparameters(
     max_rounds=10, learning_rate=0.6, cut_attempts=10, l2=2.0, nominal_l2=2.0, min_gain=0.05
@@ -73,6 +75,8 @@ class Scorecard(Booster[ScorecardParams, Card]):
 
     @classmethod
     def candidates(cls, data: Dataset) -> Iterable[Candidate]:
+        if len(data.features.classes) > MAX_CLASSES_FOR_AUTO and not data.schema.monotone and not data.schema.bins:
+            return []
         return boosting_candidates(data, complexity=15)
 
     @classmethod

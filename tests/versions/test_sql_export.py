@@ -61,6 +61,12 @@ def test_the_answers_are_the_models_with_its_taught_examples(store, sql_engines,
     assert assert_same_answers(store, sql_engines)[395:405] == [lesson["y"] for lesson in lessons]
 
 
+def test_trees_that_the_classes_share_give_the_models_answers(store, sql_engines):
+    rows = [row | {"y": f"{row['y']} {(row[COUNT] or 0) // 10}"} for row in TRAIN]
+    store.train("m", rows, learner="boosted-trees", label="y", params={"rounds": 10, "trees": "shared"})
+    assert_same_answers(store, sql_engines)
+
+
 @pytest.mark.parametrize(
     ("learner", "params"),
     [

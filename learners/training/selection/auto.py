@@ -13,7 +13,7 @@ from ...support.errors import UsageError, listing
 from ...support.options import option
 from ...tables.table import Kind
 from ..registry import LEARNERS
-from .budget import too_costly
+from .budget import can_tune, too_costly
 from .race import READABLE, Configuration, Race, race
 
 MIN_ROWS, MIN_ROWS_PER_CLASS = 30, 3
@@ -87,6 +87,8 @@ def _candidates(
     for kind in kinds:
         for ordered, table in tables.items():
             settings = list(kind.candidates(table))
+            if len(settings) > 1 and not can_tune(kind, table):
+                settings = settings[:1]
             if settings and (reason := too_costly(kind, table)):
                 skipped[kind.name] = reason
             else:

@@ -17,6 +17,8 @@ MAX_SAMPLED_CLASSES = 40
 """The first round uses the rows of at most so many classes, so that its work does not grow with their number."""
 TRAINING_SECONDS, SECONDS_PER_CELL = 30.0, 3e-6
 """`auto` allows its finalists this much training together, or on a large table this much for each cell."""
+MAX_TUNING_SECONDS = 0.5
+"""A learner that takes longer than this on the sample is tried in its first setting alone."""
 QUICK_ANSWER, SLOWEST_ANSWER = 1e-4, 5e-3
 SLOW_ANSWER_PENALTY = 0.02
 """For each factor of ten that an answer is slower than `QUICK_ANSWER`, its log loss counts this share more."""
@@ -44,6 +46,12 @@ def too_costly(kind: type[Learner[Any]], data: Dataset) -> str | None:
     if cost.training > _allowed_seconds(data):
         return f"training would take about {cost.training:,.0f} s"
     return None
+
+
+def can_tune(kind: type[Learner[Any]], data: Dataset) -> bool:
+    """Return whether `auto` can afford to try more than one setting of a learner."""
+    sampled_share = min(sample_rows(data) / len(data), MAX_SAMPLED_CLASSES / len(data.features.classes), 1)
+    return kind.cost(data).training * sampled_share <= MAX_TUNING_SECONDS
 
 
 def affordable_count(kinds: Sequence[type[Learner[Any]]], data: Dataset) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from ...support.arrays import Floats, Ints
 
 MIN_AUC_GAP = 0.005
-"""A smaller gap in AUC does not matter. A larger one counts if it is also above its standard error."""
+"""A smaller gap in AUC does not matter, with one row's mistake on top. A larger one must pass its standard error."""
 RARE_SHARE = 0.5
 """A class is rare with less than this share of the rows that it would have if all classes were equal."""
 MIN_RARE_GAP, RARE_STANDARD_ERRORS = 0.05, 2.0
@@ -43,8 +43,10 @@ def is_clearly_worse(candidate: Predictions, rival: Predictions) -> bool:
     if np.count_nonzero(candidate.class_weights) < 2:
         return False
     (auc, influences), (rival_auc, rival_influences) = mean_auc(candidate), mean_auc(rival)
-    standard_error = float(np.sqrt(((influences - rival_influences) ** 2).sum()))
-    return rival_auc - auc > max(MIN_AUC_GAP, standard_error) or _is_worse_on_rare_classes(candidate, rival)
+    gaps = rival_influences - influences
+    standard_error, one_mistake = float(np.sqrt((gaps**2).sum())), float(gaps.max())
+    ranks_worse = rival_auc - auc > max(MIN_AUC_GAP + one_mistake, standard_error)
+    return ranks_worse or _is_worse_on_rare_classes(candidate, rival)
 
 
 def mean_auc(predictions: Predictions) -> tuple[float, Floats]:

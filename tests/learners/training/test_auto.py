@@ -35,6 +35,18 @@ def test_one_threshold_gets_a_tree_although_others_lose_a_row_less(store):
     assert trained(store, records({"income": income, "class": income > 42_000})).info.learner == "c45"
 
 
+def test_many_classes_are_first_compared_on_a_few_of_them(store, caplog):
+    generator, labels = np.random.default_rng(0), np.arange(1200) % 120
+    x = (3 * generator.normal(size=(120, 4)))[labels] + generator.normal(size=(1200, 4))
+    rows = records({f"x{n}": column for n, column in enumerate(x.T)} | {"class": [f"c{n}" for n in labels]})
+    with caplog.at_level("INFO", "kbstore.progress"):
+        leaderboard = trained(store, rows).show().selection["leaderboard"]
+    assert "scorecard" not in {each["learner"] for each in leaderboard}
+    assert 0 < max(each["trained_on"] for each in leaderboard if each["round"] == 1) <= 40 * 10
+    assert max(each["accuracy"] for each in leaderboard if each["chosen"]) > 0.5
+    assert f"({len(leaderboard)} of {len(leaderboard)})" in caplog.text
+
+
 def test_a_sum_of_columns_gets_a_scorecard(store):
     shown = trained(store, applicants(4000, 1)[0]).show()
     assert (shown.learner, shown.selection["readable"]) == ("scorecard", None)
