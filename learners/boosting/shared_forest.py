@@ -95,7 +95,7 @@ class SharedForest(Forest):
         steps = (self.arrays.steps * (self.arrays.outputs == output)).sum(axis=1).tolist()
         left_children = self.arrays.nodes[:, LEFT_CHILD].tolist()
 
-        def subtree(root: int, node: int) -> Expression | None:
+        def subtree(root: int, node: int) -> "Expression | None":
             """Return None where no leaf adds to the output."""
             if not (left := left_children[node]):
                 return steps[node] or None

@@ -147,7 +147,7 @@ def _first_round(candidates: Sequence[Configuration]) -> list[Trial]:
 
 
 def _of_few_classes(data: Dataset, split: Fold) -> Fold:
-    """Keep the rows of at most `MAX_SAMPLED_CLASSES` classes that are on both sides, from the largest to the smallest."""
+    """Keep the rows of at most `MAX_SAMPLED_CLASSES` classes that are on both sides, large and small alike."""
     classes = np.intersect1d(data.y[split.train], data.y[split.test])
     if len(data.features.classes) <= MAX_SAMPLED_CLASSES or len(classes) < 2:
         return split
