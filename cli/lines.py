@@ -1,4 +1,4 @@
-"""What several commands print: a value on one line, and the version that they made."""
+"""Output that several commands share: a value on one line, a new version, and corrections."""
 
 from collections.abc import Sequence
 from typing import Any

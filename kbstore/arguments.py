@@ -1,4 +1,4 @@
-"""Converting the API's arguments to typed values. A caller may give one name for a list, or a number for a name."""
+"""Converting the API's arguments to typed values. A single name may stand for a list, and a number for a name."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, cast

@@ -1,4 +1,4 @@
-"""A request for erasure from start to end: the versions, the answer logs and the storage's bytes. Also its bans."""
+"""Carrying out an erasure in the versions, the answer logs and the storage's bytes; and listing and lifting bans."""
 
 import logging
 from collections import Counter, defaultdict

@@ -1,4 +1,4 @@
-"""Points in time as users write them and as kb shows them. A time with no zone is in UTC."""
+"""Parsing and writing points in time, as for `--since`. A time with no zone is in UTC."""
 
 import re
 import time

@@ -234,6 +234,6 @@ def _judge(
 
 
 def _clusters(schema: Schema, aligned: Table) -> Words:
-    """Return a hash for each row that is equal among rows that are not independent, as for cross-validation."""
+    """Return a key for each row. Copies and the rows of one group share a key, as they would share a fold."""
     plain = schema.replace(analyser=None, weight=None)
     return Dataset(plain, Rows.of(plain, aligned)).units

@@ -96,7 +96,7 @@ def retract(
         retracted = [each for some in chosen.values() for each in some]
         edit.mark_retracted(retracted)
         edit.retract_everywhere(retracted)
-        result = Retraction(name, edit.model.describe(chosen), edit.now(), edit.warnings)
+        result = Retraction(name, edit.model.describe(chosen), edit.answers_from(), edit.warnings)
     _report(result.warnings)
     return result
 
@@ -170,7 +170,7 @@ def roll_back(
             kept=model.describe({left: kept}),
             retracted=model.describe({left: retracted}),
             reinstated=list({each.number: each for each in model.describe(returned)}.values()),
-            now=edit.now(),
+            now=edit.answers_from(),
             warnings=edit.warnings,
         )
     _report(result.warnings)
@@ -188,7 +188,7 @@ def _made_by(undone: Undone, corrections: list[Correction], history: History) ->
 
 
 def _uids(version: Version) -> set[int]:
-    """A version of an unnumbered move has numbered corrections if an erasure has rebuilt it."""
+    """Return the `uid` of a version's corrections, which may be unnumbered or, after an erasure, numbered."""
     return {each.uid for each in corrections_of(version) or version.corrections or ()}
 
 
@@ -205,7 +205,7 @@ class _Edit:
         self.history, self.warnings = self.model.history, list[str]()
         self._transaction, self._act, self._lookups = transaction, act, lookups
 
-    def now(self) -> dict[str, str]:
+    def answers_from(self) -> dict[str, str]:
         """Return the version that the name and each tag answer from."""
         return {self.model.ref(pointer): f"{self.history.name}@{n}" for pointer, n in self.model.targets().items()}
 

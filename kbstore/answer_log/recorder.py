@@ -156,7 +156,8 @@ class Recorder:
             self.log.keep_for(self._days)
         elif self.log.days() is None and self._serving:
             self.log.keep_for(SERVER_DAYS)
-        elif self.log.days() is None and not self.log.newest_times():  # Else it is from before logs stored their days.
+        elif self.log.days() is None and not self.log.newest_times():
+            # Only a new log gets the default. One with answers and no days is from an earlier kb, and keeps them all.
             self.log.keep_for(BATCH_DAYS)
         self._is_prepared = True
 

@@ -125,13 +125,13 @@ class Drift(Result):
             return f"{signal.recent:.1%} of the cases are on topics that training lacked: {terms}."
         if signal.name == "class_mix":
             most = self.classes[0]
-            change = _against(most.training, most.earlier)
+            change = _reference_text(most.training, most.earlier)
             return f"The mix of answers has changed: {most.label!r} is {most.recent:.0%} of them, against {change}."
-        change = _against(signal.training, signal.earlier)
+        change = _reference_text(signal.training, signal.earlier)
         return f"{signal.recent:.0%} of the cases {_WHAT_ROSE[signal.name]}, against {change}."
 
 
-def _against(training: float | None, earlier: float | None) -> str:
+def _reference_text(training: float | None, earlier: float | None) -> str:
     references = {"in training": training, "earlier": earlier}
     return " and ".join(f"{share:.0%} {when}" for when, share in references.items() if share is not None)
 
@@ -149,8 +149,8 @@ def drift_of_loaded(
 
     Only answers from versions with the same training count. The earlier ones must also have had the same policy.
     """
-    same_training = _relatives(info.version, moves, TRAININGS)
-    same_policy = _relatives(info.version, moves, (*TRAININGS, "policy"))
+    same_training = _versions_with_same_origin(info.version, moves, TRAININGS)
+    same_policy = _versions_with_same_origin(info.version, moves, (*TRAININGS, "policy"))
     latest = log.newest(ref.name, RECENT, ref=str(ref))
     cases = [answer for answer in latest if answer.version in same_training]
     recent = [answer for answer in cases if answer.version in same_policy]
@@ -183,7 +183,7 @@ def judge(
     low = mean = unsure = None
     if estimate is not None and len(quantiles := estimate.confidence_quantiles):
         low, mean = float(quantiles[LOW_PERCENTILE]), float(np.trapezoid(quantiles, dx=0.01))
-        percent = min(np.count_nonzero(quantiles < low) + 0.5, LOW_PERCENTILE)  # Less where confidences tie.
+        percent = min(np.count_nonzero(quantiles < low) + 0.5, LOW_PERCENTILE)  # Fewer rows are below if some tie.
         gain = FULL_TRAINING_GAIN if features.texts and len(features.classes) >= MANY_CLASSES else 1
         unsure = Share(float(percent) / 100 * gain, estimate.rows)
     elif earlier:
@@ -233,8 +233,8 @@ def judge(
     )
 
 
-def _relatives(version: int, moves: Sequence[Move], fresh_starts: Collection[str]) -> set[int]:
-    """Return the versions that descend from the same one of the actions `fresh_starts` as `version` does.
+def _versions_with_same_origin(version: int, moves: Sequence[Move], fresh_starts: Collection[str]) -> set[int]:
+    """Return the versions that share with `version` their latest ancestor made by an action in `fresh_starts`.
 
     The moves tell this even of deleted versions, since the first move to a version is the one that made it.
     """
@@ -261,7 +261,7 @@ def _expected_abstentions(classifier: Classifier) -> Share | None:
 
 
 def _expected_classes(classifier: Classifier) -> Counter[str]:
-    """How many held-out rows had each class first, which costs and rules move far from the classes' own sizes."""
+    """Return how many held-out rows had each class first. Costs and rules can move that far from the class sizes."""
     estimate, features = classifier.estimate, classifier.learner.features
     if estimate is None or not estimate.class_shares:
         return Counter(dict(zip(features.classes, features.class_counts.tolist(), strict=True)))
@@ -270,7 +270,7 @@ def _expected_classes(classifier: Classifier) -> Counter[str]:
 
 def _expected_unseen(classifier: Classifier) -> Share | None:
     """Good and Turing's estimate: new rows hold an unseen value as often as training rows hold a unique one."""
-    if classifier.learner.features.texts:  # A text counts as unseen by its words, which that does not cover.
+    if classifier.learner.features.texts:  # The estimate does not cover the unseen words of a text.
         return None
     codes = classifier.learner.data.cases.codes
     unique = np.zeros(len(codes), bool)

@@ -192,7 +192,7 @@ def check_recalls(old: Graded, new: Graded) -> Check:
         if after[c] <= COLLAPSED_FRACTION * before[c] and binomial_tail(worse[c], worse[c] + better[c], 0.5) < alpha
     ]
     if collapsed:
-        return Check("collapsed_class", False, f"The recall of a class has collapsed: {_first(collapsed)}.")
+        return Check("collapsed_class", False, f"The recall of a class has collapsed: {_first_few(collapsed)}.")
     return Check("collapsed_class", True, "No class's recall has collapsed.")
 
 
@@ -221,9 +221,9 @@ def check_must_pass(table: Table, answers: Answers, graded: Graded) -> Check:
         given = "no answer" if answers.abstained[row] else repr(answers.guesses[row])
         failures.append(f"{table.place(row)} gets {given}, not {graded.truth[row]!r}")
     summary = f"It fails {len(wrong):,} of the {counted(table.rows, 'case')} that must pass"
-    return Check("must_pass", False, f"{summary}: {_first(failures)}.")
+    return Check("must_pass", False, f"{summary}: {_first_few(failures)}.")
 
 
-def _first(phrases: list[str]) -> str:
+def _first_few(phrases: list[str]) -> str:
     rest = [f"and {len(phrases) - LISTED:,} more"] if len(phrases) > LISTED else []
     return "; ".join(phrases[:LISTED] + rest)

@@ -103,7 +103,7 @@ class RepeatedHeadings:
             note = f"{source} has {len(repeats)} columns named {name!r}."
             if name == label and not request.schema and fold(name) not in request.known_names:
                 raise InputError(f"{note} Name the label column with {option('label')}.")
-            if not was_numbered and (not request.needs(name) or _list_values(repeats, sample, name, request)):
+            if not was_numbered and (not request.needs(name) or _hold_one_list(repeats, sample, name, request)):
                 self.joined[name] = parts
                 if request.needs(name):
                     self.notes.append(f"{note} They are read as one column of several values.")
@@ -121,8 +121,8 @@ class RepeatedHeadings:
             columns[name] = Cells.of(VALUE_SEPARATOR.join(filter(None, row)) for row in rows)
 
 
-def _list_values(places: list[int], sample: list[list[str]], name: str, request: ReadRequest) -> bool:
-    """Whether columns lie side by side and are filled from the left, each row as far as it has values."""
+def _hold_one_list(places: list[int], sample: list[list[str]], name: str, request: ReadRequest) -> bool:
+    """Whether columns with one heading hold one list: they are adjacent, and each row fills them from the left."""
     if places[-1] - places[0] >= len(places):
         return False
     if request.schema and fold(name) in map(fold, request.schema.named("text")):

@@ -73,7 +73,8 @@ class NumberNormaliser:
         self._raise_if_misread()
         columns, marks = dict(table.columns), dict(table.decimal_marks)
         for name, values in read.items():
-            trained = self.trained_marks.get(fold(name)) if table.separator is None else None  # As for a single case.
+            # Input with no separator, such as records, is read by the trained mark, as a single case is.
+            trained = self.trained_marks.get(fold(name)) if table.separator is None else None
             possible_marks = proven_marks[name] or ({trained} if trained else self.marks)
             mark = next(iter(possible_marks)) if len(possible_marks) == 1 else None
             if values and (name in formatted or mark != "."):

@@ -190,5 +190,5 @@ def _described(find: Find) -> Iterator[Found]:
 
 
 def _identity(found: Found) -> object:
-    """One id under other columns is still one instance."""
+    """Return a key for a found instance: its id, since versions may store it under other columns, or else its cells."""
     return found.model, found.id or tuple(found.values.items())

@@ -327,7 +327,7 @@ class History(Stored):
         return Step(*self.moves[number])
 
     def _rebuilt_step(self, number: int) -> Step:
-        """Return a step between the successors of its versions. To a rollback, an erasure thus moved nothing."""
+        """Return a step with its versions replaced by their `successor`, so that a rollback passes over an erasure."""
         step = self._step(number)
         return step._replace(start=step.start and self.successor(step.start), end=step.end and self.successor(step.end))
 
@@ -348,7 +348,7 @@ class History(Stored):
             self.older_numbers, self.last_correction = self.numbering()
 
     def _stack(self, pointer: str) -> Iterator[Step]:
-        """Yield the moves that rollbacks of a pointer would undo, in turn. A move to the same version is none."""
+        """Yield the moves that repeated rollbacks of a pointer would undo. Moves that change nothing are skipped."""
         number = self.pointers[pointer]
         while number:
             step = self._rebuilt_step(number)

@@ -117,16 +117,17 @@ def _with_few_of_rare_classes(suspects: Ints, confidences: Floats, truth: Ints) 
         places = np.flatnonzero(truth[suspects] == rare)
         limit = max(MAX_LISTED_SHARE * int(counts[rare]), 1.0)
         confident_errors = float(np.count_nonzero(reaches_other_class[places]))
-        wrong, margin = _stray_labels(confidences[:, rare], truth == rare)
+        wrong, margin = _estimate_mislabelled(confidences[:, rare], truth == rare)
         count = wrong + margin if wrong - margin > limit else min(max(confident_errors, wrong), limit)
         listed[places[int(count) :]] = False
     return suspects[listed]
 
 
-def _stray_labels(confidence: Floats, has_label: Flags) -> tuple[float, float]:
-    """Estimate how many rows got a label by mistake, with a margin of error; 0 where there is no telling.
+def _estimate_mislabelled(confidence: Floats, has_label: Flags) -> tuple[float, float]:
+    """Estimate how many rows got this label by mistake, with a margin of error. Both are 0 if the model is too weak.
 
-    Mistakes fall on any row, but true members of the class are hardly among the rows that are least like it.
+    Mistakes are spread over all rows, while true members of the class are rare among the rows that are least like it.
+    So the rate of the label among those rows estimates the rate of mistakes.
     """
     lift = float(confidence[has_label].mean() / has_label.mean())
     if lift < MIN_LIFT:

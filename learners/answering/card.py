@@ -57,7 +57,7 @@ def learned_lines(classifier: Classifier, depth: int | None) -> Iterable[str]:
 
 
 def policy_notes(classifier: Classifier) -> list[str]:
-    """Return, to stand above a tree, rules or weights, how a policy makes the answer differ from the class there."""
+    """Return the notes that stand above a tree, rules or weights, on how the policy may change their answer."""
     if classifier.policy is None:
         return []
     return [POLICY_COMES_LAST, *_choice_notes(classifier), *_override_notes(classifier)]

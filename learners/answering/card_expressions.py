@@ -45,7 +45,8 @@ def _top_reasons(decisions: DecisionExpressions, learner: Scorecard, why: str | 
     groups = reason_groups([card for card, _ in learner.stages], learner.features)
     if not groups or why not in (None, *decisions.classes):
         return [None] * REASON_COUNT
-    # Points are whole, so a fraction breaks their ties in favour of the earlier group, and a key of 1 is a reason.
+    # Points are whole numbers, so adding a fraction breaks ties in favour of the earlier group.
+    # A key of at least 1 then means that the group has points above 0.
     keys = [
         Shared(Sum([_of_class(decisions, why, _points_by_class(learner, group)), 1 / (place + 2)]))
         for place, group in enumerate(groups)
@@ -96,7 +97,7 @@ def _with_overrides(decisions: DecisionExpressions, why: str | None, reasons: li
 
 
 def _of_class(decisions: DecisionExpressions, why: str | None, values: list[Expression]) -> Expression:
-    """Return, of one value for each of the learner's classes, that of `why`, or for None, of the learner's best."""
+    """Given a value for each of the learner's classes, return that of `why`, or for None, of the best class."""
     if why is None:
         return decisions.of_learners_best(values)
     return values[decisions.classes.index(why)] if why in decisions.classes else None

@@ -41,7 +41,7 @@ class ColumnSummary(NamedTuple):
 
 @dataclass(eq=False)
 class InputSummary(Stored):
-    """The summary of every input column of so many `rows`."""
+    """The summary of every input column, and the number of `rows` that it was made from."""
 
     rows: int
     columns: dict[str, tuple[object, ...]]

@@ -45,7 +45,7 @@ class Override(NamedTuple):
 
 
 class DecisionExpressions:
-    """The parts of `Decisions` that the export writes, under the same names. They share what they have in common.
+    """The parts of `Decisions` that the export writes, under the same names. Common subexpressions are shared.
 
     They hold for a case with some input. Each raises `InexpressibleError` if no expression is exact.
     """
@@ -79,7 +79,7 @@ class DecisionExpressions:
         return Shared(best([Shared(Product([confidence, cost])) for confidence, cost in weighted], self.classes))
 
     def of_learners_best(self, values: Sequence[Expression]) -> Expression:
-        """Return, of one value for each of the learner's classes, that of `learners_best`."""
+        """Given a value for each of the learner's classes, return the value of the class `learners_best`."""
         branches = [
             (Compare(self.learners_best, "=", label), each) for label, each in zip(self.classes, values, strict=True)
         ]

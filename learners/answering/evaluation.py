@@ -427,7 +427,7 @@ def _separations(classes: list[str], confidences: Floats, truth: Ints, weights: 
 
 
 def separation_of(label: str, rows: int, curve: Curve) -> Separation:
-    """Return the figures of the `curve` of a class that has so many `rows`."""
+    """Return the figures of the `curve` of a class with this number of `rows`."""
     return Separation(
         label=label,
         rows=rows,

@@ -72,7 +72,7 @@ def threshold_for_precision(
 
 
 class _Cuts(NamedTuple):
-    """For each distinct confidence, from the highest down: the rows `answered` from it on, and the `hits` in those."""
+    """Each distinct confidence as a threshold, highest first: the rows `answered` at it, and the `hits` in those."""
 
     answered: Floats
     hits: Floats
@@ -90,7 +90,7 @@ class _Cuts(NamedTuple):
             passes = wilson_lower(np.maximum(counts - errors, 0), counts, self.z) >= precision
             return int(passes.argmax()) + 1 if passes.any() else self.rows
 
-        # In a small sample, room for errors would mean starting among the least sure answers.
+        # The first cut has enough rows to pass with a few errors, unless that would take over half of the rows.
         first = max(rows_to_pass(0), min(rows_to_pass(FIRST_ERRORS), self.rows // 2), FIRST_SHARE * self.rows)
         steps = np.arange(1, STEPS + 1) * self.rows / STEPS
         return np.unique(self.answered.searchsorted([first, *steps[steps > first]]))

@@ -219,7 +219,7 @@ def _target_encoded_axis(data: Dataset, column: _NominalColumn) -> tuple[ValueAx
 
 
 def _token_axes(data: Dataset, tokens: Ints) -> list[TokenAxis]:
-    """Return an axis for each of the commonest of `tokens`. The choice ignores the labels, so it flatters nothing."""
+    """Return an axis for each of the commonest of `tokens`. The choice ignores the labels, so it leaks nothing."""
     features = data.features
     chosen = [features.feature(features.first_token + token) for token in _commonest(tokens, MAX_TOKENS)]
     return [TokenAxis(each.column, each.value) for each in chosen if each.column not in features.texts]

@@ -226,7 +226,8 @@ def _pair_strengths(training: TrainingSet, scores: Floats, axes: list[int], fold
     ranges = {axis: _coarse_ranges(training, axis, SEARCH_RANGES).take(training.bins[axis, sample]) for axis in axes}
     weights = training.weights[sample]
     residuals, hessians = residuals_and_hessians(scores[:, sample], training.targets[:, sample], weights)
-    gradients = np.concatenate([residuals, hessians * weights], dtype=np.float64)  # The second is the first's variance.
+    # `hessians * weights` is the variance of the weighted residuals.
+    gradients = np.concatenate([residuals, hessians * weights], dtype=np.float64)
 
     def strengths_with_later_axes(first: int) -> Floats:
         offsets = SEARCH_RANGES * (SEARCH_RANGES * group_of_row[sample] + ranges[first])

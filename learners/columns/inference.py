@@ -154,7 +154,7 @@ class _Inference:
             if each.kind == "nominal" and each.source == "cells" and not each.id_role and name not in wanted
         ]
         suspects = [column for column in suspects if column.may_identify_records(self.classes)]
-        if certain := [column for column in suspects if any(map(column.fixes, inputs))]:
+        if certain := [column for column in suspects if any(map(column.determines, inputs))]:
             name = max(certain, key=lambda column: (column.distinct, column.density)).name
             self.inputs[name] = replace(self.inputs[name], id_role="group")
             return

@@ -175,7 +175,7 @@ class Profile:
 
     def holds_quantities(self, classes: Classes) -> bool:
         """Whether many whole numbers predict held-out rows by their order, whatever the column's name says."""
-        if self.whole_numbers is None or self.distinct <= FEW_NUMBERS or self._follows_the_file:
+        if self.whole_numbers is None or self.distinct <= FEW_NUMBERS or self._follows_row_order:
             return False
         evidence = classes.evidence(self.ranks)
         return evidence.orders_the_classes and 2 * evidence.by_order > evidence.by_value
@@ -191,7 +191,7 @@ class Profile:
         low, high = self.whole_numbers[[0, -1]]
         running = high - low < 1.5 * self.filled
         long_codes = low >= LONG_NUMBER and len(f"{low:.0f}") == len(f"{high:.0f}")
-        serial = self._follows_the_file and high - low < low
+        serial = self._follows_row_order and high - low < low
         return bool(self.hints.row_number or running or long_codes or serial) and not self.holds_quantities(classes)
 
     def is_repeating_id(self, classes: Classes) -> bool:
@@ -217,7 +217,7 @@ class Profile:
             return False
         return classes.evidence(self.ranks).fixes_the_class
 
-    def fixes(self, other: "Profile") -> bool:
+    def determines(self, other: "Profile") -> bool:
         """Whether `other` holds varied numbers, which hardly ever differ among rows that share a value here."""
         if other.numbers is None or other is self:
             return False
@@ -238,7 +238,7 @@ class Profile:
         return self.hints.id or self.distinct <= FEW_NUMBERS or len(set(map(len, self.sample))) <= 2
 
     @derived
-    def _follows_the_file(self) -> bool:
+    def _follows_row_order(self) -> bool:
         """Whether the numbers count the rows. They then tell the class only because the file is sorted by it."""
         assert self.numbers is not None
         steps = np.diff(self.numbers[~np.isnan(self.numbers)])

@@ -448,7 +448,7 @@ def _are_texts(values: Iterable[object]) -> bool:
 def _respell_boolean(pair: tuple[str, str], otherwise: Callable[[str], str], cell: str) -> str:
     if cell in pair:
         return cell
-    if pair == ("0", "1") and cell.lower() in NO_NUMBER:  # As among any numbers.
+    if pair == ("0", "1") and cell.lower() in NO_NUMBER:  # In a 0/1 column, `NA` is missing, as in any numeric one.
         return ""
     said = truth(cell)
     return otherwise(cell) if said is None else pair[said]

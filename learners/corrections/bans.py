@@ -90,12 +90,12 @@ class Ban(NamedTuple):
 
     @property
     def subject(self) -> tuple[object, ...]:
-        """What is equal for two requests to erase the same thing."""
+        """A value that is equal for two requests to erase the same thing."""
         return self.model, self.phrase, self.as_number, self.key
 
     @property
     def identity(self) -> str:
-        """What a recipe knows it by. A recipe may be imported into a store where the number means another ban."""
+        """The id under which a recipe stores it. Its number may mean another ban in a store that imports the recipe."""
         return f"{self.number} {self.time}"
 
     def adding(self, instances: Iterable[tuple[Any, ...]], erased: int) -> "Ban":
@@ -267,7 +267,7 @@ def _word_columns(rows: HashedRows) -> Iterator[Cells]:
 
 
 def flags(hits: Hits, rows: int) -> Flags:
-    """Return which of so many rows are among the hits."""
+    """Return a flag for each row, which is set if the row is among the hits."""
     found = np.zeros(rows, bool)
     found[list(hits)] = True
     return found

@@ -64,7 +64,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Find:
-    """Stored rows of one model that a request names, and for each row the numbers of the bans that do."""
+    """Stored rows of one model that match a request, each with the numbers of the bans that it matches."""
 
     model: str
     rows: HashedRows
@@ -132,7 +132,7 @@ def _with_fewer_columns(rows: HashedRows, find: Find) -> Iterator[tuple[int, int
 
 
 class Traces:
-    """What an erasure leaves in no logged answer or message: what was asked for, and the keys and texts found."""
+    """What an erasure must remove from logged answers and messages: the request, and the keys and texts found."""
 
     def __init__(self, request: Request, finds: Sequence[Find], schemas: Mapping[str, Sequence[Schema]]) -> None:
         """`schemas` has those of all versions of each model. They say how its logged cells were read and cleaned."""

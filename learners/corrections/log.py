@@ -44,15 +44,15 @@ class Correction(NamedTuple):
     """Its instance's position in `fingerprints`, which the corrections of one call share. None means all of them."""
     provisional: bool = False
     number: int = 0
-    """What people call it. Numbers count from 1 within a model, so an import may change them."""
+    """The number that users see. Numbers count from 1 within a model, so an import may change them."""
     uid: int = 0
-    """What is equal for one correction in every version, model and store."""
+    """A random id, which stays the same in every version, model and store."""
     applied_to: int | None = None
     """The version that it was applied to, which still holds what it removed."""
     row_hash: int | None = None
     """Where it forgets one of the `ForgottenRows`, that row's hash."""
     follows: tuple[int, ...] = ()
-    """The `uid` of each earlier renaming that its first version lacked. Those rename the class that it gives, too."""
+    """The `uid` of each earlier class renaming that its first version lacked. Those apply to its class too."""
 
     def as_dict(self) -> dict[str, Any]:
         """Return it as JSON values."""
@@ -63,11 +63,11 @@ class Correction(NamedTuple):
         return self.phrased(self.its_ids(), self.label)
 
     def its_ids(self) -> str:
-        """Return words for its case, where the cells are not at hand."""
+        """Name its case by its ids, for use where the cells are not at hand."""
         return f"the id {listing(self.ids)}" if self.ids else "an instance"
 
     def phrased(self, case: str, label: str | None) -> str:
-        """Say what it did, given words for its case, and its class where that is known."""
+        """Say what it did. `case` is a phrase that names its case, and `label` is its class if that is known."""
         as_label = f" as {label!r}" if label else ""
         return {
             "learn": f"taught {case}{as_label}" + (", provisionally" if self.provisional else ""),
@@ -98,7 +98,7 @@ class Authorship(NamedTuple):
 
 
 def corrections_numbered(numbers: Sequence[int]) -> str:
-    """Return words for some corrections.
+    """Name some corrections by their numbers, for a message.
 
     >>> corrections_numbered([4]), corrections_numbered([4, 7])
     ('the correction 4', 'the corrections 4, 7')

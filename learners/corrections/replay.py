@@ -89,7 +89,7 @@ class Replay:
                 self._follow_renamings(correction, positions)
 
     def _follow_renamings(self, correction: Correction, positions: list[int]) -> None:
-        """Rename the class that a correction gave to some rows, by the renamings that it follows and the log holds."""
+        """Apply the class renamings in `correction.follows` to the rows that the correction labelled."""
         for uid, names in self._renamings.items() if correction.follows else ():
             if uid in correction.follows:
                 self._rename(names, positions)
@@ -131,7 +131,7 @@ class Replay:
         return found
 
     def _with_new_names(self, classes: set[int], correction: Correction) -> set[int]:
-        """Return the hashes of classes, with those of the names that they get by the renamings which it follows."""
+        """Return these hashes of classes, and those of their new names by the renamings in `correction.follows`."""
         for uid, names in self._renamings.items():
             if uid in correction.follows:
                 classes = classes | {class_hash(new) for old, new in names.items() if class_hash(old) in classes}
@@ -160,7 +160,7 @@ def _positions(ids: Ints | None, corrections: Sequence[Correction]) -> dict[int,
 
 
 def _taught_classes(corrections: Sequence[Correction]) -> set[int]:
-    """Return the hashes of the classes given to instances that were not forgotten again. A guess does not count."""
+    """Return the hashes of the classes given to instances that still exist. Provisional ones do not count."""
     forgotten = {id_ for each in corrections if each.action == "forget" for id_ in each.ids}
     giving = (each for each in corrections if each.action in ("learn", "relabel") and not each.provisional)
     return {hashed for each in giving if not forgotten.issuperset(each.ids) for hashed in each.classes}

@@ -250,7 +250,10 @@ def revise(
 
 
 def _extended_to(rows: Rows, schema: Schema, corrections: Sequence[Correction]) -> list[Correction]:
-    """Make the corrections of a key name these rows too, which the version did not hold when they were made."""
+    """Return the corrections with the ids of those `rows` whose keys they match.
+
+    The version did not hold these rows when the corrections were made.
+    """
     hashed, extended = HashedRows(schema, rows.table), []
     keys = set(hashed.column(KEY).tolist()) - {EMPTY}
     not_yet_taught = set(rows.ids[~rows.from_data].tolist())

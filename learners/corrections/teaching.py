@@ -31,7 +31,7 @@ MOST_WARNINGS = 5
 
 @dataclass(frozen=True)
 class Given:
-    """What a caller says of the examples beside their cells. The `key` is that of a single example."""
+    """The options of `learn` that apply to its examples. `key` is allowed only for a single example."""
 
     label: GivenLabel | None = None
     key: str | None = None

@@ -79,7 +79,7 @@ def sigmoid(logits: Floats) -> Floats:
 
 
 def _rivals(scores: Floats) -> Floats:
-    """Return, for each row and label, the best score of the other labels. Beyond the margin it says no more."""
+    """Return, for each row and label, the best score of the other labels. It is clipped to ±`MAX_RIVAL`."""
     if scores.shape[1] == 1:
         return np.zeros_like(scores)
     second, first = np.partition(scores, -2, axis=1)[:, -2:].T[:, :, None]
@@ -154,6 +154,6 @@ def _thresholds(probabilities: Floats, truth: Flags) -> tuple[float, Floats]:
 
 
 def f1(hits: Ints, given: Ints, positives: Ints) -> Floats:
-    """Return the F1 of labels that were `given` so often, `hits` of them rightly. With nothing to count, it is 0."""
+    """Return the F1 from the counts of labels that were `given`, and of `hits` among those. 0/0 counts as 0."""
     scores: Floats = 2 * hits / np.maximum(given + positives, 1)
     return scores

@@ -143,7 +143,7 @@ class TreePaths:
         return list(rules.values())
 
     def _rule_bits(self, conditions: tuple[StoredLiteral, ...]) -> float:
-        """Return the bits of the literals and of their number, less those of their order, which says nothing."""
+        """Return a rule's description length. The order of its literals does not matter, which saves bits."""
         size = len(conditions)
         return sum(self.bits[column] for column, *_ in conditions) - math.lgamma(size) / math.log(2)
 

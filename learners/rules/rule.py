@@ -98,7 +98,7 @@ class Rule(Part):
     @property
     def premises(self) -> list[str]:
         """Its tests, as a person reads them."""
-        dates = self.owner.features.dates if "_v_owner" in self.__dict__ else ()  # Only its model knows which they are.
+        dates = self.owner.features.dates if "_v_owner" in self.__dict__ else ()  # Only the model knows its dates.
         return [
             literal.spelled(self.owner.features).phrase if literal.column in dates else literal.phrase
             for literal in self.literals

@@ -1,1 +1,1 @@
-"""What knows nothing of learning: persistence, arrays, errors, threads and compilation."""
+"""Utilities that know nothing of learning: persistence, arrays, errors, threads and compilation."""

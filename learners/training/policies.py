@@ -57,7 +57,7 @@ def with_policy(
         raise InputError("Costs choose between classes, so they do not work with several labels a row.")
     policy, reports = counted_rules(asked, classifier.learner)
     policy = policy.replace(threshold=None, coverage=None, rows=0, lessons=0)
-    warnings = list(_oddities(policy, reports, classifier.learner.features.classes))
+    warnings = list(_unknown_class_warnings(policy, reports, classifier.learner.features.classes))
     if policy.precision is not None:
         unfitted = classifier.replace(policy=policy)
         if traffic is None:
@@ -97,7 +97,10 @@ def _promised(policy: Policy, trial: _Trial) -> Policy:
 
 
 def _promised_on_held_out(classifier: Classifier, policy: Policy, held: HeldOut) -> Policy:
-    """Measure on the trained rows. Lessons are mostly hard cases, so they count only if those are fewer, or too few."""
+    """Fit the threshold on held-out rows.
+
+    Lessons are mostly hard cases, so they are left out, unless they are the majority or the other rows are too few.
+    """
     data = classifier.learner.data
     if not len(held) and data.descriptions.any():
         raise InputError(
@@ -140,7 +143,7 @@ def _on_traffic(classifier: Classifier, traffic: Table, names: Names | None, war
     return _Trial(traffic.source, answers, table.columns[classifier.schema.label], weights, design_effect)
 
 
-def _oddities(policy: Policy, reports: list[RuleReport], classes: list[str]) -> Iterator[str]:
+def _unknown_class_warnings(policy: Policy, reports: list[RuleReport], classes: list[str]) -> Iterator[str]:
     if gone := sorted(policy.costs.keys() - set(classes)):
         yield f"The policy has a cost for {listing(gone)}, but the model has no such class."
     for report in reports:

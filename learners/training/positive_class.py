@@ -1,4 +1,4 @@
-"""Which class the points of a scorecard and the monotone constraints speak of. Later trainings keep it."""
+"""The positive class: the one that a scorecard's points and monotone constraints refer to. Later trainings keep it."""
 
 from collections.abc import Mapping
 

@@ -74,7 +74,7 @@ async def erase(request: Request, body: EraseBody, token: Admin) -> Response:
 
 
 def _concerns(correction: CorrectionInfo, instance: Instance) -> bool:
-    """A lesson that replaced an example has another id, but the same key or cells."""
+    """Whether a correction is about an instance. After a lesson replaced it, only its key or cells are the same."""
     if instance.id in correction.ids or correction.values == instance.values:
         return True
     if correction.action == "rename class":

@@ -224,7 +224,8 @@ def _choices(target: Target, queue: QueueName, case: ReviewCase, cells: dict[str
         proposed = case.answer.best
     else:
         proposed = case.suggested or case.label or answer.batch.guesses[0]
-    if queue in ("spot", "suspect"):  # They are not the confidences that the answer had, or would flatter the label.
+    if queue in ("spot", "suspect"):
+        # Hide the confidences: a spot check's answer had others, and the model was trained on a suspect's own label.
         confidences = dict.fromkeys(confidences)
     chosen = schema.classes_of(proposed)
     first = list(dict.fromkeys([*chosen, *schema.classes_of(case.label or proposed)]))

@@ -232,7 +232,7 @@ def _check_folder(name: str) -> None:
 
 
 def _pieces(text: str, max_bytes: int | None) -> list[str]:
-    """Cut a text into pieces of about `max_bytes` at max_characters, between words where it has any."""
+    """Cut a text into pieces of at most about `max_bytes`, between words where it has any."""
     encoded = text.encode(errors="replace")  # A tokeniser refuses half of a surrogate pair.
     text = encoded.decode()
     if max_bytes is None or len(encoded) <= max_bytes:

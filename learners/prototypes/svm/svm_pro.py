@@ -102,7 +102,7 @@ class SvmPro(Learner[SvmParams]):
     def candidates(cls, data: Dataset) -> Iterator[Candidate]:
         features = data.features
         if not (features.texts or features.sets) and len(data) > 5000 and len(features.classes) < 30:
-            return  # On a table of so many rows for each class, boosting wins.
+            return  # On a table with this many rows for each class, boosting wins.
         without_pairs: list[dict[str, object]] = [{}] if features.texts else [{"cost": 0.3}, {"cost": 3.0}]
         with_pairs: list[dict[str, object]] = [{}] if features.texts else [{"cost": 1.5}, {"cost": 10.0}]
         yield from (Candidate(params, 40) for params in without_pairs)
@@ -212,7 +212,8 @@ class SvmPro(Learner[SvmParams]):
         if not any(each.prior for each in self.prototypes):
             return self._shifted(training_set.scores_without(self.prototypes, rows))
         # Lessons since the training are scored with the prior, as new cases are. An older row helped to guess the
-        # prior's labels, so it is scored without it, and stretched to make up for that. Lessons wear the stretch off.
+        # prior's labels, so it is scored without it, and its margin is scaled up by `margin_ratio` to compensate.
+        # That factor falls towards 1 as lessons become a larger share of the instances.
         older_rows = max(len(self.data) - self.stale_changes, 0)
         is_new = (rows >= older_rows) & ~self.data.rows.from_data[rows]
         scores = np.empty((len(rows), len(self.prototypes)), np.float32)

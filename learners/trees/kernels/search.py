@@ -19,7 +19,7 @@ unsigned = np.uint64
 
 
 class PathEnd(NamedTuple):
-    """A node at which a search end_count. An approximate search also follows the paths that have one wrong edge."""
+    """A node at which a search ends. An approximate search also follows the paths that have one wrong edge."""
 
     node: int
     wrong: int
