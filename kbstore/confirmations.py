@@ -1,8 +1,8 @@
 """Labels that a reviewer has confirmed. They are noted in the answer log, and an audit leaves them out."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -36,15 +36,23 @@ def items_of_suspects(classifier: Classifier, suspects: Sequence[Suspect]) -> li
 def confirmations(store: HasSettings, store_url: str, name: str) -> dict[str, str]:
     """Return who confirmed each item of a model, from all of a store's logs. An unreadable one gives a warning."""
     authors: dict[str, str] = {}
-    for location in log_locations(store.settings(SECTION), store_url):
+    locations = []
+    with _warning_if_unreadable():  # A model that is in memory can be audited while its store is away.
+        locations = log_locations(store.settings(SECTION), store_url)
+    for location in locations:
         from .answer_log.reviews import Reviews  # Only a store that has a log needs SQLAlchemy.
 
-        try:
-            with closing(open_log(location, store_url)) as opened:
-                authors |= {item: mark.author for item, mark in Reviews(opened, name).marks("confirmed").items()}
-        except KBError as error:
-            log.warning("%s. So labels that were confirmed in review may be listed.", str(error).rstrip("."))
+        with _warning_if_unreadable(), closing(open_log(location, store_url)) as opened:
+            authors |= {item: mark.author for item, mark in Reviews(opened, name).marks("confirmed").items()}
     return authors
+
+
+@contextmanager
+def _warning_if_unreadable() -> Iterator[None]:
+    try:
+        yield
+    except KBError as error:
+        log.warning("%s. So labels that were confirmed in review may be listed.", str(error).rstrip("."))
 
 
 def without_confirmed(audit: Audit, classifier: Classifier, authors: Mapping[str, str], top: int | None) -> Audit:

@@ -38,10 +38,13 @@ class Reviews:
     def __init__(self, log: AnswerLog, name: str) -> None:
         self.log, self.name = log, name
 
-    def least_certain(self, source: Source, limit: int) -> list[DistinctCase]:
-        """The distinct cases among the `limit` answers with the smallest margins, the least certain first."""
-        columns = ANSWERS.c.id, ANSWERS.c.item, ANSWERS.c.margin
-        rows = sa.select(*columns).where(self._from(source)).order_by(ANSWERS.c.margin).limit(limit).subquery()
+    def least_certain(self, source: Source, limit: int, *, of_newest: bool = False) -> list[DistinctCase]:
+        """The distinct cases among `limit` answers, the least certain first.
+
+        They are the answers with the smallest margins, or with `of_newest` the latest.
+        """
+        answers = sa.select(ANSWERS.c.id, ANSWERS.c.item, ANSWERS.c.margin).where(self._from(source))
+        rows = answers.order_by(ANSWERS.c.time.desc() if of_newest else ANSWERS.c.margin).limit(limit).subquery()
         newest = sa.func.max(rows.c.id)
         query = sa.select(newest, rows.c.item, sa.func.count()).group_by(rows.c.item)
         return [DistinctCase(*row) for row in self.log.read(query.order_by(sa.func.min(rows.c.margin), newest))]

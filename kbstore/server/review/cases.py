@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from ...answer_log.reviews import Reviews
 from ...confirmations import items_of
 from ...learners.columns.schema import Schema
 from ...learners.encoding.dataset import Rows
-from ...learners.support.arrays import Flags
+from ...learners.support.arrays import Flags, Words
 from ...learners.support.errors import InputError
 from ...learners.tables.column import Cells
 from ...learners.tables.table import Table
@@ -50,10 +51,14 @@ class Target:
 
     def knows(self, inputs: Sequence[int]) -> Flags:
         """Return which cases, given by the hashes of their inputs, need no review: the model has their class."""
+        wanted = np.array(inputs, np.uint64)
+        return self._known.searchsorted(wanted, "right") > self._known.searchsorted(wanted)
+
+    @cached_property
+    def _known(self) -> Words:
         # A row that a lesson with its key replaced counts too, or two texts of one ticket would come up in turn.
         known = [self.rows, self.trained.corrections.replaced_rows(self.rows)]
-        keys = np.concatenate([rows.keys[~rows.provisional] for rows in known])
-        return np.isin(np.array(inputs, np.uint64), keys)
+        return np.sort(np.concatenate([rows.keys[~rows.provisional] for rows in known]))
 
     def items(self, rows: Rows) -> list[str]:
         """Return what each of some instances is held, skipped and confirmed under."""

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...answer_log.records import Source
+from ...answer_log.reviews import DistinctCase
 from ...confirmations import items_of_suspects
 from ...learners.instances import Instance
 from ...learners.support.arrays import Words
@@ -28,6 +29,8 @@ CANDIDATES, RANKED = 500, 50
 DEEP_ENOUGH = 80_000
 """After this many answers, a listing ends as soon as it has `RANKED` waiting cases."""
 RELIST_SECONDS, AUDIT_SECONDS = 10, 300
+RELISTING_SHARE = 0.05
+"""At most this share of the time goes on listing a queue in the background, which slows the answers."""
 
 
 class Listing(NamedTuple):
@@ -54,31 +57,38 @@ class Queue(ABC):
         """Have the next call of `unsettled` list the queue again."""
 
 
+class LogState(NamedTuple):
+    """What a listing depends on. `count` goes no further than one past `SMALL_LOG`."""
+
+    reading: object
+    count: int
+    newest_time: float | None
+
+
 class LoggedQueue(Queue):
     """A queue of rows of the log."""
 
     def __init__(self, source: Source, background: ThreadPoolExecutor) -> None:
         self._source, self._background = source, background
         self._lock = threading.Lock()
-        self._listing: Listing | None = None
-        self._listed_at = 0.0
-        self._listed_for: tuple[object, object] = None, None
-        """The model's way of reading, and the state of the log."""
-        self._relisting: Future[None] | None = None
+        self._kept: tuple[Listing, LogState] | None = None
+        self._relist_at = 0.0
+        self._relisting: Future[Listing] | None = None
 
     def unsettled(self, target: Target, busy: Collection[str]) -> Listing:
-        reviews, reading = target.reviews, target.reading
-        count = reviews.count(self._source, SMALL_LOG + 1)
-        state = reading, (count, reviews.newest_time(self._source))
-        has_changed = state != self._listed_for
-        must_be_exact = count <= SMALL_LOG or self._source == "upload" or reading != self._listed_for[0]
-        if (listing := self._listing) is not None and not (has_changed and must_be_exact):
-            entries = self._without_settled(target, listing.entries)
-            if any(each.item not in busy for each in entries) or (listing.complete and not has_changed):
-                self._relist_if_old(target, busy, state)
-                return Listing(entries, listing.complete)
-        listing = self._relist(target, busy, state)
-        return Listing(self._without_settled(target, listing.entries), listing.complete)
+        """Use the kept listing if it will do, or else a quick one. List the whole queue only if neither has a case."""
+        reviews, kept = target.reviews, self._kept
+        state = LogState(target.reading, reviews.count(self._source, SMALL_LOG + 1), reviews.newest_time(self._source))
+        may_lag = state.count > SMALL_LOG and self._source == "log"
+        if kept is not None and (kept[1] == state or (may_lag and kept[1].reading == state.reading)):
+            listing = self._without_settled(target, kept[0])
+            if _free(listing, busy) or (listing.complete and kept[1] == state):
+                self._relist_if_due(target, busy, state)
+                return listing
+        if may_lag and (listing := self._list_quickly(target, busy)).entries:
+            self._kept, self._relist_at = (listing, state), 0.0
+            return self._without_settled(target, listing)
+        return self._without_settled(target, self._relist(target, busy, state))
 
     def case(self, target: Target, case_id: str) -> ReviewCase:
         for answer in target.reviews.log.find([case_id]):
@@ -88,76 +98,89 @@ class LoggedQueue(Queue):
         raise NotFoundError(GONE)
 
     def forget_order(self) -> None:
-        self._listing = None
+        self._kept = None
 
-    def _relist_if_old(self, target: Target, busy: Collection[str], state: tuple[object, object]) -> None:
-        is_under_way = self._relisting is not None and not self._relisting.done()
-        if time.monotonic() - self._listed_at > RELIST_SECONDS and not is_under_way:
+    def _relist_if_due(self, target: Target, busy: Collection[str], state: LogState) -> None:
+        if time.monotonic() > self._relist_at and (self._relisting is None or self._relisting.done()):
             self._relisting = self._background.submit(self._relist, target, busy, state)
 
-    def _relist(self, target: Target, busy: Collection[str], state: tuple[object, object]) -> Listing:
+    def _relist(self, target: Target, busy: Collection[str], state: LogState) -> Listing:
         with self._lock:
+            start = time.monotonic()
             listing = self._list(target, busy)
-            self._listing, self._listed_at, self._listed_for = listing, time.monotonic(), state
+            end = time.monotonic()
+            self._kept = listing, state
+            self._relist_at = end + max(RELIST_SECONDS, (end - start) / RELISTING_SHARE)
         return listing
+
+    def _list_quickly(self, target: Target, busy: Collection[str]) -> Listing:
+        """Return some cases to begin with, where listing a large log is slow. It has no entries unless one is free."""
+        return Listing([], complete=False)
 
     @abstractmethod
     def _list(self, target: Target, busy: Collection[str]) -> Listing: ...
 
     @abstractmethod
-    def _without_settled(self, target: Target, entries: list[Entry]) -> list[Entry]: ...
+    def _without_settled(self, target: Target, listing: Listing) -> Listing: ...
+
+
+def _free(listing: Listing, busy: Collection[str]) -> list[Entry]:
+    return [each for each in listing.entries if each.item not in busy]
 
 
 class UncertainCases(LoggedQueue):
     """Logged or uploaded cases whose class the model does not have, each once, in the order of `suggest`."""
 
-    def __init__(self, source: Source, background: ThreadPoolExecutor) -> None:
-        super().__init__(source, background)
-        self._hashes: dict[str, int | None] = {}
-        """The hash of the inputs of each listed item; None if it is empty or does not fit the model."""
-        self._hashed_for: object = None
-
     def _list(self, target: Target, busy: Collection[str]) -> Listing:
         """Read ever more of the least certain answers, until enough of them wait."""
+        hashes: dict[str, int | None] = {}
+        if (kept := self._kept) is not None and kept[1].reading == target.reading:
+            hashes = {each.item: each.inputs for each in kept[0].entries}
         limit = SMALL_LOG
         while True:
-            entries, complete = self._least_certain(target, busy, limit)
-            waiting = [each for each in self._without_settled(target, entries) if each.item not in busy]
+            cases = target.reviews.least_certain(self._source, limit)
+            entries, waiting, has_all = self._entries(target, busy, cases, hashes)
+            complete = has_all and sum(each.answers for each in cases) < limit
             if complete or len(waiting) >= (LISTED if limit < DEEP_ENOUGH else RANKED):
-                break
+                return Listing(list(dict.fromkeys([*_suggested(target, waiting), *entries])), complete)
             limit *= 4
-        self._hashes = {each.item: each.inputs for each in entries}
-        best = _suggested(target, waiting[:CANDIDATES])
-        return Listing(list(dict.fromkeys([*best, *entries])), complete)
 
-    def _least_certain(self, target: Target, busy: Collection[str], limit: int) -> tuple[list[Entry], bool]:
-        """Return the cases of `limit` answers, but few more than `LISTED` that wait, and whether those are all."""
-        if target.reading != self._hashed_for:
-            self._hashes, self._hashed_for = {}, target.reading
-        cases = target.reviews.least_certain(self._source, limit)
+    def _list_quickly(self, target: Target, busy: Collection[str]) -> Listing:
+        """The newest answers. Those with the smallest margins have often been taught, and have many repeats."""
+        cases = target.reviews.least_certain(self._source, LISTED, of_newest=True)
+        entries, waiting, _ = self._entries(target, busy, cases, {})
+        return Listing(list(dict.fromkeys([*_suggested(target, waiting), *entries])) if waiting else [], complete=False)
+
+    def _entries(
+        self, target: Target, busy: Collection[str], cases: list[DistinctCase], hashes: dict[str, int | None]
+    ) -> tuple[list[Entry], list[Entry], bool]:
+        """Return the entries of the cases until `LISTED` are free, those free ones, and whether no case was left.
+
+        `hashes` has the hash of each item's inputs, or None if it cannot be reviewed. Those that it lacks are added.
+        """
         by_inputs: dict[int, Entry] = {}
-        waiting = 0
+        waiting: list[Entry] = []
         for start in range(0, len(cases), LISTED):
-            if waiting >= LISTED:
-                return list(by_inputs.values()), False
-            batch = cases[start : start + LISTED]
-            new = [each for each in batch if each.item not in self._hashes]
-            hashes = target.hashes(target.reviews.log.find([each.id for each in new]))
-            self._hashes |= {each.item: hashes.get(each.id) for each in new}
-            added = []
+            if len(waiting) >= LISTED:
+                return list(by_inputs.values()), waiting, False
+            batch, added = cases[start : start + LISTED], []
+            new = [each for each in batch if each.item not in hashes]
+            by_id = target.hashes(target.reviews.log.find([each.id for each in new]))
+            hashes |= {each.item: by_id.get(each.id) for each in new}
             for each in batch:
-                if (inputs := self._hashes[each.item]) is not None and inputs not in by_inputs:
+                if (inputs := hashes[each.item]) is not None and inputs not in by_inputs:
                     by_inputs[inputs] = Entry(each.id, each.item, inputs)
                     added.append(by_inputs[inputs])
-            waiting += sum(each.item not in busy for each in self._without_settled(target, added))
-        return list(by_inputs.values()), sum(each.answers for each in cases) < limit
+            waiting += _free(self._without_settled(target, Listing(added, complete=False)), busy)
+        return list(by_inputs.values()), waiting, True
 
-    def _without_settled(self, target: Target, entries: list[Entry]) -> list[Entry]:
-        return list(compress(entries, ~target.knows([each.inputs for each in entries])))
+    def _without_settled(self, target: Target, listing: Listing) -> Listing:
+        is_known = target.knows([each.inputs for each in listing.entries])
+        return listing._replace(entries=list(compress(listing.entries, ~is_known)))
 
 
 def _suggested(target: Target, entries: list[Entry]) -> list[Entry]:
-    by_id = {each.id: each for each in entries}
+    by_id = {each.id: each for each in entries[:CANDIDATES]}
     if not (answers := target.reviews.log.find(list(by_id))):
         return []
     suggestions = target.model.suggest([target.cells(answer) for answer in answers], top=RANKED)
@@ -189,9 +212,9 @@ class SpotChecks(LoggedQueue):
         ids.sort(key=busy.__contains__)
         return Listing([Entry(each, each) for each in ids[:LISTED]], complete)
 
-    def _without_settled(self, target: Target, entries: list[Entry]) -> list[Entry]:
-        checked = target.reviews.outcomes([each.id for each in entries])
-        return [each for each in entries if each.id not in checked]
+    def _without_settled(self, target: Target, listing: Listing) -> Listing:
+        checked = target.reviews.outcomes([each.id for each in listing.entries])
+        return listing._replace(entries=[each for each in listing.entries if each.id not in checked])
 
 
 class Suspects(Queue):

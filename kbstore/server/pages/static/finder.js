@@ -47,6 +47,7 @@ export class Finder {
     });
     this.list.replaceChildren(...options);
     this.list.hidden = !matches.length;
+    if (matches.length) this.list.scrollIntoView({ block: "nearest" });
     this.input.ariaExpanded = String(matches.length > 0);
     this.input.setAttribute("aria-activedescendant", options[active]?.id ?? "");
   }
