@@ -195,7 +195,8 @@ def test_a_queue_reaches_past_thousands_of_repeats_of_what_is_taught(here, store
     store.learn("m", ["zzz qqq"], label="noise")
     page = Page(here)
     assert eventually(page.look) == ["switch the lights off at once"]
-    assert page.reply["counts"] == {"waiting": 0, "held": 0, "skipped": 0, "complete": True}
+    eventually(lambda: page.ask("next", count=0)["counts"]["complete"])
+    assert page.counts() == (1, 0, 0)
 
 
 def test_spot_checks_are_outcomes_and_the_other_queues_decisions_are_not(here, store):
