@@ -45,8 +45,8 @@ class ClassEvidence(NamedTuple):
         """Whether a number says much more about its own rows than about those of the numbers next to it."""
         if self.looks_like_counts:
             return False
-        if self.fixes_the_class and self.orders_the_classes:  # Such as an income, where each customer has several rows.
-            return False
+        if self.fixes_the_class:  # An income does so too where each customer has several rows, but it has an order.
+            return self.by_value > 2 * self.by_order and not self.orders_the_classes
         return self.by_value > 4 * self.by_order
 
 
