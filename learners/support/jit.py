@@ -12,11 +12,16 @@ Kernels are defined at the top of a module, call each other by their global name
 """
 
 import os
+import pickle
+import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import update_wrapper
 from hashlib import sha256
+from importlib import import_module
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, Literal, TypeVar, cast, overload
@@ -41,6 +46,8 @@ SMALL_CALL_SECONDS = 0.25
 FEW_CALLS = 64
 """A kernel that is called more often is probably in a long-lived process, so it is best loaded at once."""
 _CONSTANT_TYPES = (int, float, str, tuple, np.generic, np.ndarray)
+_compiler = threading.Lock()
+"""It is held while this process compiles. numba compiles one kernel at a time, whatever the number of threads."""
 
 
 class Kernel:
@@ -52,6 +59,7 @@ class Kernel:
         self.function, self.work = function, work
         self.options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
         self.calls, self.seconds = 0, 0.0
+        self.first_call = threading.Lock()
         self.run: Callable[..., Any] = self._choose_and_run
         update_wrapper(self, function, updated=())
 
@@ -107,8 +115,9 @@ class Kernel:
     def _choose_and_run(self, *arguments: Any) -> Any:
         """Run the quicker form. Once that is the compiled one, later calls go straight to it."""
         if not self._is_quicker_uncompiled(arguments):
+            result = self.compiled(*arguments) if self._is_cached else self._compile_and_run(arguments)
             self.run = self.compiled
-            return self.run(*arguments)
+            return result
         started = time.thread_time()
         with np.errstate(all="ignore"):
             result = self.uncompiled(*arguments)
@@ -117,6 +126,30 @@ class Kernel:
         self.seconds += seconds
         Kernel.total_uncompiled_seconds += seconds
         return result
+
+    def _compile_and_run(self, arguments: tuple[Any, ...]) -> Any:
+        """While another thread has the compiler, a kernel with callees is large enough to get a process of its own."""
+        with self.first_call:
+            if not self.cache.has_entries():
+                if _compiler.acquire(blocking=False):
+                    try:
+                        return self.compiled(*arguments)
+                    finally:
+                        _compiler.release()
+                if any(isinstance(each, Kernel) for each in self._globals().values()):
+                    self._compile_in_another_process(arguments)
+        return self.compiled(*arguments)
+
+    def _compile_in_another_process(self, arguments: tuple[Any, ...]) -> None:
+        """Fill the cache. If that fails, the kernel is compiled here when it is called, and any error shows then."""
+        if not sys.executable or getattr(sys, "frozen", False):  # A frozen program would start itself again.
+            return
+        signature = tuple(map(self.compiled.typeof_pyval, arguments))
+        request = pickle.dumps((self.function.__module__, self.function.__name__, signature))
+        command = [sys.executable, "-P", "-c", f"import {__name__}; {__name__}.compile_requested()"]
+        settings = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+        with suppress(OSError):
+            subprocess.run(command, input=request, env=settings, capture_output=True, check=False)
 
     def _is_quicker_uncompiled(self, arguments: tuple[Any, ...]) -> bool:
         if self.work is None:
@@ -178,6 +211,12 @@ def intrinsic(typed: Callable[..., Any]) -> Callable[[F], F]:
         return cast(F, Intrinsic(function, typed))
 
     return decorate
+
+
+def compile_requested() -> None:
+    """Compile into the cache the kernel and signature that the parent process wrote to standard input."""
+    module, name, signature = pickle.load(sys.stdin.buffer)
+    getattr(import_module(module), name).compiled.compile(signature)
 
 
 def _mode() -> Literal["auto", "compiled", "python"]:

@@ -19,6 +19,8 @@ TRAINING_SECONDS, SECONDS_PER_CELL = 30.0, 3e-6
 """`auto` allows its finalists this much training together, or on a large table this much for each cell."""
 MAX_TUNING_SECONDS = 0.5
 """A learner that takes longer than this on the sample is tried in its first setting alone."""
+MIN_ROWS_PER_CLASS_TO_TUNE = 5
+"""With fewer, a fold lacks most classes, and cannot tell one setting from another."""
 QUICK_ANSWER, SLOWEST_ANSWER = 1e-4, 5e-3
 SLOW_ANSWER_PENALTY = 0.02
 """For each factor of ten that an answer is slower than `QUICK_ANSWER`, its log loss counts this share more."""
@@ -49,7 +51,9 @@ def too_costly(kind: type[Learner[Any]], data: Dataset) -> str | None:
 
 
 def can_tune(kind: type[Learner[Any]], data: Dataset) -> bool:
-    """Return whether `auto` can afford to try more than one setting of a learner."""
+    """Return whether `auto` has the rows and the time to try more than one setting of a learner."""
+    if len(data) < MIN_ROWS_PER_CLASS_TO_TUNE * len(data.features.classes):
+        return False
     sampled_share = min(sample_rows(data) / len(data), MAX_SAMPLED_CLASSES / len(data.features.classes), 1)
     return kind.cost(data).training * sampled_share <= MAX_TUNING_SECONDS
 

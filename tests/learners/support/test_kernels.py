@@ -120,3 +120,14 @@ def test_threads_keep_to_the_quota(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
     monkeypatch.setattr(threads, "cpu_quotas", lambda: [8, 3])
     assert threads.thread_count() == 3
+
+
+@pytest.mark.usefixtures("kernels")
+def test_while_the_compiler_is_busy_another_process_compiles_a_kernel(tmp_path):
+    program = (
+        "from kbstore.learners.support import jit; from outer import twice; jit._compiler.acquire();"
+        f"print(twice({MUCH}), len(twice.compiled.stats.cache_hits), len(twice.compiled.stats.cache_misses))"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True, check=True)
+    assert done.stdout.split() == [str(2 * (MUCH + 1)), "1", "0"]
