@@ -34,8 +34,9 @@ def test_a_commit_by_another_process_shows_in_the_next_call(store):
     run_kb("learn", "m", "--as", "v2", "--set", "sky=sunny")
     assert [model.classify(CASE).label for model in models] == ["v2", "v1", "v1", "v1"]
     run_kb("tag", "m", "prod")
-    run_kb("rollback", "m")
-    assert [model.classify(CASE).model for model in models] == ["m@1", "m@2", "m@1", "m@1"]
+    assert [model.classify(CASE).model for model in models] == ["m@2", "m@2", "m@1", "m@1"]
+    run_kb("rollback", "m")  # That retracts the lesson, from the tag too.
+    assert [model.classify(CASE).model for model in models] == ["m@1", "m@1", "m@1", "m@1"]
 
 
 def test_threads_share_a_model_and_never_mix_versions(store):
