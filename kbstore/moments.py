@@ -29,10 +29,11 @@ def seconds_at(moment: Moment) -> float:
     return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
 
 
-def iso_time(seconds: float) -> str:
+def iso_time(seconds: float, *, milliseconds: bool = False) -> str:
     """Write seconds since 1970 as kb shows a time.
 
-    >>> iso_time(90.5)
-    '1970-01-01T00:01:30Z'
+    >>> iso_time(90.5), iso_time(90.5, milliseconds=True)
+    ('1970-01-01T00:01:30Z', '1970-01-01T00:01:30.500Z')
     """
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    text = datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds" if milliseconds else "seconds")
+    return text.replace("+00:00", "Z")

@@ -3,12 +3,13 @@
 import hashlib
 import hmac
 import secrets
+import time
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
 
 from .learners.support.errors import NotFoundError, UsageError, suggest
 from .learners.support.json_values import Result
+from .moments import iso_time
 from .store_settings import HasSettings
 
 SECTION = "tokens"
@@ -61,7 +62,7 @@ class Tokens:
         if name != name.strip() or not name.isprintable() or not 0 < len(name) <= MAX_NAME_CHARACTERS:
             raise UsageError(f"{name!r} cannot name a token. Use 1 to {MAX_NAME_CHARACTERS} printable characters.")
         token = f"kb_{secrets.token_urlsafe(32)}"
-        created = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        created = iso_time(time.time())
 
         def insert(tokens: dict[str, Any]) -> None:
             hashed = digest(session_key(token))

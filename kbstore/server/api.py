@@ -1,6 +1,5 @@
 """The HTTP API. Each route is one call of the Python API, and its docstring is its entry in the OpenAPI page."""
 
-from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query, Request, Response
@@ -9,6 +8,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.concurrency import run_in_threadpool
 
 from ..answer_log.records import ID_PATTERN
+from ..moments import iso_time
 from ..releasing import ReleaseRefused
 from ..store import Store
 from ..versions.refs import Ref
@@ -103,7 +103,7 @@ def logged_answer(request: Request, id: AnswerId, _: Reviewer) -> Json:
     answer = service.models.get_or_current(entry.model).classify(entry.cells)
     return {
         "id": id,
-        "time": datetime.fromtimestamp(entry.time, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        "time": iso_time(entry.time, milliseconds=True),
         "key": entry.key,
         "case": entry.cells,
         "label": answer.batch.classifier.schema.as_answer(entry.best) if entry.answered else None,

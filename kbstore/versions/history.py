@@ -2,9 +2,9 @@
 
 import itertools
 import os
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from datetime import UTC, datetime
 from typing import Any
 
 from BTrees.IOBTree import IOBTree
@@ -16,6 +16,7 @@ from ..learners.support.stored import Stored, publish
 from ..learners.support.system import system
 from ..learners.training.recipe import Protections, Recipe
 from ..learners.training.trained import Trained
+from ..moments import iso_time
 from ..results import Move, Source, VersionInfo
 from .moves import Effect, Step, Undone, net_effect
 from .older_numbers import OlderNumbers
@@ -28,7 +29,7 @@ CURRENT = ""
 
 def now() -> str:
     """Return the time in UTC, as the log writes it."""
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return iso_time(time.time(), milliseconds=True)
 
 
 def holds_retracted(name: str, what: str, corrections: Sequence[Correction]) -> str:

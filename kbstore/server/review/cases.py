@@ -61,7 +61,7 @@ class Target:
         return np.sort(np.concatenate([rows.keys[~rows.provisional] for rows in known]))
 
     def items(self, rows: Rows) -> list[str]:
-        """Return what each of some instances is held, skipped and confirmed under."""
+        """Return the key of each instance in the log's holds, skips and confirmations."""
         return items_of(rows, self.schema.label)
 
     def hashes(self, answers: Sequence[LoggedAnswer]) -> dict[str, int]:
@@ -73,7 +73,7 @@ class Target:
         try:
             table = schema.align(Table.of(records.values()))
             rows = Rows.of(schema, table.having(table.columns | {schema.label: Cells.filled("unknown", table.rows)}))
-        except InputError:  # The model's columns have changed since some were logged. Halving finds those.
+        except InputError:  # The model's columns have changed since some were logged. Bisection finds those.
             half = len(answers) // 2
             return self.hashes(answers[:half]) | self.hashes(answers[half:]) if half else {}
         return dict(zip(records, rows.keys.tolist(), strict=True))

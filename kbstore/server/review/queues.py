@@ -1,4 +1,4 @@
-"""The order of each review queue. It is slow to find, so it is kept, and each request leaves out what is settled."""
+"""The order of each review queue. It is slow to compute, so it is cached, and each request skips the settled cases."""
 
 import random
 import threading
