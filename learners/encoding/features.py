@@ -309,5 +309,7 @@ def _thresholds(ordered: Floats) -> list[float]:
 def _tokens(cells: Cells) -> list[str]:
     tokens, of_value = cells.bags
     used = np.bincount(cells.codes, minlength=len(cells.values)) > 0
+    if used.all():
+        return sorted(tokens)
     present = np.flatnonzero(np.bincount(of_value.indices[np.repeat(used, of_value.sizes)]))
     return sorted([tokens[token] for token in present.tolist()])

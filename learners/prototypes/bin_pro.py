@@ -62,10 +62,12 @@ class BinPro(Learner[NoParams]):
 
     def fit(self, previous: Self | None) -> None:
         bits, names = self.data.cases.bits, self.features.names
-        classes = np.repeat(self.data.y.astype(np.int64), bits.sizes)
-        pairs, counts = np.unique(classes << 32 | bits.indices, return_counts=True)
-        ends = np.searchsorted(pairs >> 32, np.arange(len(self.features.classes) + 1)).tolist()
-        named = [names[f] for f in (pairs & 0xFFFFFFFF).tolist()]
+        # A pair of a class and a feature is one number, of 32 bits where that fits, since those sort faster.
+        offsets = np.arange(len(self.features.classes) + 1) * len(names)
+        offsets = offsets.astype(np.int32 if offsets[-1] < 2**31 else np.int64)
+        pairs, counts = np.unique(np.repeat(offsets[self.data.y], bits.sizes) + bits.indices, return_counts=True)
+        ends = np.searchsorted(pairs, offsets).tolist()
+        named = np.array(names, object)[pairs % len(names)].tolist()
         shared = {each.label: each for each in previous.prototypes} if previous else {}
         self.prototypes: list[CountPrototype] = []
         for c, label in enumerate(self.features.classes):
