@@ -118,8 +118,8 @@ class LearnBody(Body):
 class Outcome(Body):
     label: Label = Field(description="The class that turned out to be true.")
     id: str | None = Field(None, validation_alias=AliasChoices("id", "answer_id"), description="The answer's `id`.")
-    key: Value | None = Field(None, description="Or the value of the model's key column.")
-    time: Value | None = Field(None, description="When it became known. By default, now.")
+    key: Value | None = Field(default=None, description="Or the value of the model's key column.")
+    time: Value | None = Field(default=None, description="When it became known. By default, now.")
 
 
 class OutcomesBody(Body):

@@ -19,11 +19,11 @@ from ..access import Reviewer, needs
 from ..bodies import Body, Ids, JsonRoute, Label
 from ..review import uploads
 from ..review.cases import QueueName, ReviewCase, Target
-from ..review.decisions import OpenCase, opened
 from ..service import service_of
 from .browsing import model_page
 from .reasons import CHOICES, Piece, reason_for
 from .rendering import templates
+from .review_decisions import OpenCase, opened
 
 router = APIRouter(dependencies=[Depends(needs("review"))], route_class=JsonRoute)
 Json = dict[str, Any]

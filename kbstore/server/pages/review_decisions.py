@@ -14,8 +14,8 @@ from ...learners.tables.column import Cells
 from ...learners.tables.label_sets import Label, given_label
 from ...store import Store
 from ..bodies import Outcome, OutcomesBody
+from ..review.cases import QueueName, ReviewCase, Target
 from ..service import Service
-from .cases import QueueName, ReviewCase, Target
 
 SAVING_SECONDS = 60
 """How long a case stays locked if the server dies while it saves a decision."""
