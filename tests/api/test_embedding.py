@@ -36,7 +36,8 @@ def test_a_commit_by_another_process_shows_in_the_next_call(store):
     run_kb("tag", "m", "prod")
     assert [model.classify(CASE).model for model in models] == ["m@2", "m@2", "m@1", "m@1"]
     run_kb("rollback", "m")  # That retracts the lesson, from the tag too.
-    assert [model.classify(CASE).model for model in models] == ["m@1", "m@1", "m@1", "m@1"]
+    assert [model.classify(CASE).model for model in models] == ["m@1", "m@3", "m@1", "m@1"]
+    assert models[1].classify(CASE).label == "v1"
 
 
 def test_threads_share_a_model_and_never_mix_versions(store):
