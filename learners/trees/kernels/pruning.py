@@ -179,11 +179,12 @@ def _change_if_raised(slots: Slots, task: PruningTask, pool: InstancePool, visit
     It is NaN if the pool is full. The stack is free from that visit on.
     """
     question, threshold, first, place, counts, estimates, visits = slots
-    rows, low, high = pool.rows, visits[visit, LOW], visits[visit, HIGH]
+    rows, weights, low, high = pool.rows, pool.weights, visits[visit, LOW], visits[visit, HIGH]
     if not task.has_unknowns:  # The branch's own instances stay where they are, so only the others need to go down.
         its_low, its_high = visits[visit, LARGEST_LOW], visits[visit, LARGEST_HIGH]
         for i in range(high - its_high):
             rows[its_low + i], rows[its_high + i] = rows[its_high + i], rows[its_low + i]
+            weights[its_low + i], weights[its_high + i] = weights[its_high + i], weights[its_low + i]
         high -= its_high - its_low
     waiting, change = _push(visits, visit, visits[visit, LARGEST], low, high, visits[visit, TOP]), 0.0
     while waiting > visit:
