@@ -1,6 +1,7 @@
 """The classify command. It prints a batch at a time and a column at a time, so that a million rows cost little."""
 
 import logging
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any
@@ -81,6 +82,8 @@ def classify(
             wanted |= {"reasons": reasons, "why": why}
         batches: Iterable[Answers]
         if texts or cells:
+            if path := next(filter(os.path.isfile, texts or ()), None):
+                log.warning("%r is taken as a text. To classify the rows of that file, use --input.", path)
             given = o.pairs("--set", cells)
             cases = [model.case(text, given) for text in texts] if texts else [model.case(None, given)]
             batches = [model.classify_many(cases, **wanted)]

@@ -19,7 +19,7 @@ from .learners.answering.answers import Answers
 from .learners.answering.classifier import Classifier
 from .learners.answering.importance import column_importance
 from .learners.columns.names import spellings
-from .learners.columns.roles import Roles
+from .learners.columns.roles import ORDER_OPTIONS, Roles
 from .learners.contract import Explanation
 from .learners.corrections import teaching
 from .learners.corrections.log import Authorship
@@ -174,15 +174,16 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
     def save(self, store: Store, name: str, *, message: str = "") -> Change:
         """Commit the fitted model as the next version of `name`, with the current version's corrections applied.
 
-        If the recipe of `name` has monotone constraints that the estimator lacks, the version is fitted again with
+        If the recipe of `name` has `monotone` or `bins` that the estimator lacks, the version is fitted again with
         them, and a warning says so. Raises `UsageError` if the learner cannot keep to them.
         """
         check_is_fitted(self)
         trained, warnings = self.trained_, []
         if lacking := self._lacking_constraints(store, check_name(name)):
-            positive = positive_class_of(store._db.load(Ref(name)).classifier)
-            trained = training.with_monotone(trained, lacking, positive, read, self._names())
-            warnings.append(f"It was fitted again, since the recipe of {name} has {option('monotone', lacking)}.")
+            positive = positive_class_of(store._db.load(Ref(name)).classifier) if "monotone" in lacking else None
+            trained = training.with_constraints(trained, lacking, positive, read, self._names())
+            options = " and ".join(option(constraint, values) for constraint, values in lacking.items())
+            warnings.append(f"It was fitted again, since the recipe of {name} has {options}.")
         change = importing.add(store._db, name, Act.by("train", None, message), trained, keep_corrections=True)
         for warning in warnings:
             log.warning("%s", warning)
@@ -202,7 +203,7 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
                 raise UsageError(f"{self.learner} cannot keep to a sample_weight. These learners can: {able}.")
             if arguments["weight"]:
                 raise InputError(f"Give sample_weight, or the column weight={arguments['weight']!r}, but not both.")
-            arguments["weight"] = _unused_name(SAMPLE_WEIGHT, [*names, label])
+            arguments["weight"] = _weight_name(sample_weight, [*names, label])
             table = _weighted(table, arguments["weight"], sample_weight)
         options, _ = training_options(arguments, ModelOptions)
         sets = label_sets_in(y)
@@ -287,19 +288,20 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.poor_score = self.learner in LEARNERS and not LEARNERS[self.learner].suits_numbers
         return tags
 
-    def _lacking_constraints(self, store: Store, name: str) -> dict[str, str]:
-        """Return the monotone constraints in the recipe of `name`, for those inputs that have none here."""
+    def _lacking_constraints(self, store: Store, name: str) -> dict[str, dict[str, str]]:
+        """Return the `monotone` and `bins` in the recipe of `name`, for those inputs that lack them here."""
         try:
-            constraints = store._db.load(Ref(name)).trained.recipe.value_of("monotone")
+            recipe = store._db.load(Ref(name)).trained.recipe
         except NotFoundError:
             return {}
-        schema = self.classifier_.schema
-        return {
-            column: direction
-            for written, direction in constraints.items()
-            for column in spellings(written, schema.columns)
-            if column not in schema.monotone
-        }
+        columns = self.classifier_.schema.columns
+        lacking: dict[str, dict[str, str]] = {}
+        for constraint in ORDER_OPTIONS:
+            for written, value in recipe.value_of(constraint).items():
+                for column in spellings(written, columns):
+                    if constraint not in columns[column].options:
+                        lacking.setdefault(constraint, {})[column] = value
+        return lacking
 
     def _answers(self, X: Any) -> Answers:
         check_is_fitted(self)
@@ -392,6 +394,14 @@ def _unused_name(name: str, taken: list[str]) -> str:
     while name in taken:
         name += "_"
     return name
+
+
+def _weight_name(sample_weight: Any, taken: list[str]) -> str:
+    """Return the name of the weights' column. A series keeps its own, so that the recipe suits the series' file."""
+    name = getattr(sample_weight, "name", None)
+    if isinstance(name, str) and name and not spellings(name, taken):
+        return name
+    return _unused_name(SAMPLE_WEIGHT, taken)
 
 
 def _weighted(table: Table, name: str, sample_weight: Any) -> Table:

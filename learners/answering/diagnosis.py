@@ -45,9 +45,10 @@ def weak_model_warnings(classifier: Classifier, held: HeldOut, estimate: Estimat
     findings = []
     if estimate.interval[0] <= estimate.baseline < 1 and not (costly and ranks_well):
         figure = "its estimated accuracy before the policy" if policy else "its estimated accuracy"
+        commonest = classes[int(data.class_weights.argmax())]
         findings.append(
             f"The model is no better than the baseline: {figure} is {estimate.accuracy:.1%}, "
-            f"and always answering {classes[0]!r} gets {estimate.baseline:.1%}."
+            f"and always answering {commonest!r} gets {estimate.baseline:.1%}."
         )
     if never_answered:
         had = counted(int(rows[never_answered].sum()), "held-out row")

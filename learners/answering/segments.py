@@ -1,5 +1,6 @@
 """The figures of an evaluation for each value of a column, to show whom a model serves worse or treats differently."""
 
+import re
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -16,8 +17,12 @@ from .decisions import Decisions
 from .metrics import wilson
 
 MAX_NUMBERS, RANGES = 100, 5
-"""A column with more distinct numbers than this is cut into so many ranges of about equal size."""
+"""A column with more distinct numbers than this is cut into so many ranges of about equal size.
+
+One with more distinct dates is divided by month.
+"""
 MAX_SEGMENTS = 1000
+_ISO_DATE = re.compile(r"\d{4}-\d{2}-\d{2}([ T].*)?")
 
 
 @dataclass(frozen=True)
@@ -56,12 +61,19 @@ def segment_cells(table: Table, column: str) -> Cells:
     numbers = table.columns[names[0]].numbers[table.columns[names[0]].codes]
     if len(cells.values) > MAX_NUMBERS and np.array_equal(np.isnan(numbers), cells.holds("")):
         return _ranges(numbers)
+    if len(cells.values) > MAX_NUMBERS and all(_ISO_DATE.fullmatch(value) for value in cells.values if value):
+        return _months(cells)
     if len(cells.values) > MAX_SEGMENTS:
         raise InputError(
             f"The column {column!r} has {len(cells.values):,} values, which are too many segments. "
             f"Divide the rows by one with at most {MAX_SEGMENTS:,}."
         )
     return cells
+
+
+def _months(dates: Cells) -> Cells:
+    months, codes = np.unique([value[: len("2024-03")] for value in dates.values], return_inverse=True)
+    return Cells(codes[dates.codes], months.tolist())
 
 
 def _ranges(numbers: Floats) -> Cells:

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from ..support.errors import InputError, listing, suggest
+from ..support.errors import InputError, guess, listing, suggest
 from ..tables.column import Cells
 from ..tables.table import BARE, Table
 from ..tables.values import fold
@@ -46,7 +46,10 @@ def match_names(
         matches += unknown.pop(fold(name), [])
     absent = [name for name, matches in found.items() if not matches]
     if absent and not partial:
-        hint = suggest(absent[0], [name for name in given if not name.endswith(WRITTEN)], ask="Is it", offer="It has")
+        shown = [name for name in given if not name.endswith(WRITTEN)]
+        hint = guess(absent[0], [name for name in shown if fold(name) in unknown], "Is it")
+        if shown and not hint:
+            hint = f" It has {listing(shown, most=20)}."
         raise InputError(f"{source} lacks the trained column {listing(absent)}.{hint}")
     if given and len(absent) == len(found):
         raise InputError(f"{source} has none of the model's columns.{suggest(next(iter(given)), inputs)}")

@@ -147,8 +147,11 @@ class Cases:
         features = self.features
         names = [features.nominal[column] for column in np.flatnonzero(self.codes[row] == UNSEEN)]
         names += [name for name, column in features.date_positions.items() if np.isnan(self.numbers[row, column])]
-        record = self.record(row) if names else {}
-        return {name: record[name] for name in names if record[name] and name not in features.parts}
+        return {name: cell for name in names if name not in features.parts and (cell := self._cell(row, name))}
+
+    def _cell(self, row: int, name: str) -> str:
+        """Return one aligned input cell, without the cost of spelling a table's whole row."""
+        return self.record(row)[name] if self._table is None else self._table.columns[name][row]
 
     def missing_cells(self, matters: Callable[[str], bool]) -> dict[int, list[str]]:
         """Return, for each row that has any, the input columns in which it has no value, in order of name.
@@ -166,7 +169,7 @@ class Cases:
         for name in sorted(rows_lacking):
             for row in rows_lacking[name]:
                 # A date that the calendar lacks is no number either, but it was given.
-                if name not in features.dates or not self.record(row)[name]:
+                if name not in features.dates or not self._cell(row, name):
                     missing.setdefault(row, []).append(name)
         return missing
 

@@ -140,26 +140,29 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> NewVe
     )
 
 
-def with_monotone(
+def with_constraints(
     trained: Trained,
-    directions: Mapping[str, str],
-    positive: str,
+    constraints: Mapping[str, Mapping[str, str]],
+    positive: str | None,
     read: Callable[[str, Schema], Table],
     names: Names | None,
 ) -> Trained:
-    """Fit a model again on its own instances, with these monotone constraints on the class `positive` added.
+    """Fit a model again on its own instances, with options such as `{"bins": {"age": "25,60"}}` added.
 
-    Raises `UsageError` if a column or the learner cannot keep to them.
+    `positive` is the class that an added monotone constraint refers to. Raises `UsageError` if a column or the learner
+    cannot keep to the options.
     """
     schema, base, policy = trained.classifier.schema, trained.classifier.base, trained.classifier.policy
     if schema.multi_label:
-        raise UsageError("A monotone constraint does not work with several labels a row.")
-    for name, direction in directions.items():
-        if schema.kinds[name] not in ORDERED:
-            raise UsageError(f"The column {name!r} must be monotone, but this model reads it as {schema.kinds[name]}.")
-        schema = schema.with_settings([name], options={**schema.columns[name].options, "monotone": direction})
-    schema = schema.replace(positive=positive)
-    recipe = trained.recipe.updated(Options.parse({"monotone": directions}))
+        raise UsageError(f"The recipe's {' and '.join(constraints)} cannot be added with several labels a row.")
+    for constraint, values in constraints.items():
+        for name, value in values.items():
+            if (kind := schema.kinds[name]) not in ORDERED:
+                raise UsageError(f"The recipe has {constraint} for {name!r}, but this model reads it as {kind}.")
+            schema = schema.with_settings([name], options={**schema.columns[name].options, constraint: value})
+    if positive is not None:
+        schema = schema.replace(positive=positive)
+    recipe = trained.recipe.updated(Options.parse(constraints))
     method = Method(
         learner=recipe.learner,
         params=recipe.settings,

@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import kbstore
@@ -146,3 +147,21 @@ def test_saving_keeps_the_corrections_of_the_version_before(store):
     assert store.model("m").classify(TEST[0]).label == "taught"
     assert store.model("m").classifier.policy.costs == {"red": 3}
     assert store.train("m", TRAIN).reapplied == {"taught": 1, "forgotten": 1}
+
+
+def test_saving_keeps_the_recipes_bins_and_the_name_of_its_weights(store):
+    ages = np.random.default_rng(0).integers(18, 80, 400)
+    table = pd.DataFrame({"age": ages, "w": 1 + ages % 2, "late": np.where(ages > 47, "yes", "no")})
+    store.train("m", table, learner="scorecard", label="late", weight="w", bins={"age": [30, 60]})
+    free = KBClassifier("scorecard").fit(table[["age"]], table["late"], sample_weight=table["w"])
+    change = free.save(store, "m")
+    assert "fitted again" in change.warnings[-1]
+    younger, older = store.model("m").classify_many([{"age": 30}, {"age": 59}])
+    assert younger.ranking == older.ranking
+    recipe = store.train("m", table).recipe
+    assert (recipe["bins"], recipe["weight"]) == ({"age": "30,60"}, "w")
+
+    own = KBClassifier("scorecard", bins={"age": [48]}).fit(table[["age"]], table["late"])
+    assert own.save(store, "m").recipe["bins"] == {"age": "48"}
+    with pytest.raises(kbstore.UsageError, match="c45 cannot keep to bins"):
+        KBClassifier("c45").fit(table[["age"]], table["late"]).save(store, "m")

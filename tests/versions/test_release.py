@@ -111,3 +111,20 @@ def test_rows_that_the_live_version_cannot_read_need_force(live):
     with pytest.raises(kbstore.ReleaseRefused, match="m@1 cannot answer the rows"):
         live.release("m", "prod", on=test)
     assert live.release("m", "prod", on=test, force=True).forced
+
+
+def test_the_weights_of_the_rows_decide_which_version_is_worse(store):
+    store.train("m", [row | {"w": 1} for row in rows(1000, 0, rare=False)], learner="c45", weight="w")
+    store.tag("m", "prod")
+    store.train("m", [row | {"w": 1} for row in rows(1000, 1, wrong=0.1, rare=False)])
+    test = rows(3000, 2, rare=False)
+    assert failed(store.release("m", "prod", on=test, dry_run=True)) == ["loss"]
+
+    # The candidate says small more often, which pays where those rows stand for many.
+    weighted = [row | {"w": 30 if row["class"] == "small" else 1} for row in test]
+    release = store.release("m", "prod", on=weighted)
+    for ref, figures in (("m@1", release.old), ("m@2", release.new)):
+        labels = store.model(ref).classify_many(test).labels
+        wrong = sum(row["w"] for row, label in zip(weighted, labels, strict=True) if label != row["class"])
+        assert figures.cost == pytest.approx(wrong / sum(row["w"] for row in weighted))
+    assert release.new.cost < release.old.cost

@@ -48,3 +48,20 @@ def test_the_gates_on_auc_and_recall(model, kb):
     assert "recall of '>50K'" in kb("evaluate", "m", "test.csv", "--min-recall", ">50K=0.999", status=1).stderr
     assert "cannot be measured" in kb("evaluate", "m", "test.csv", "--min-recall", "rich=0", status=1).stderr
     kb("evaluate", "m", "test.csv", "--min-recall", ">50K=90", status=2)
+
+
+def test_weighted_segments_are_those_of_the_repeated_rows_with_wider_intervals(model):
+    test = people(900, 1).assign(w=lambda frame: np.where(frame["class"] == ">50K", 1, 4))
+    weighted = model.evaluate(test, by="region", weight="w").segments
+    repeated = model.evaluate(test.loc[test.index.repeat(test["w"])], by="region").segments
+    assert [each.rows for each in weighted] == test.groupby("region").size().tolist()
+    for ours, theirs in zip(weighted, repeated, strict=True):
+        assert (ours.accuracy, ours.cost) == pytest.approx((theirs.accuracy, theirs.cost))
+        assert [each.ratio for each in ours.answers] == pytest.approx([each.ratio for each in theirs.answers])
+        assert ours.interval[0] < theirs.interval[0]
+
+
+def test_many_dates_become_months(model):
+    days = pd.date_range("2021-01-01", periods=900).strftime("%Y-%m-%d")
+    segments = model.evaluate(people(900, 1).assign(opened=days[::-1]), by="opened").segments
+    assert [(each.value, each.rows) for each in segments[:2]] == [("2021-01", 31), ("2021-02", 28)]

@@ -117,3 +117,25 @@ def test_scikit_learn_gives_weights_and_gets_importances():
         KBClassifier("ib1").fit(inputs, labels, sample_weight=weights)
     bagged = ensemble.BaggingClassifier(KBClassifier("ib1"), n_estimators=2).fit(inputs[:60], labels[:60])
     assert len(bagged.predict(inputs[:3])) == 3
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_nodes_of_a_pruned_tree_hold_the_weights_of_the_rows_that_reach_them(store, seed):
+    chance = np.random.default_rng(seed)
+    columns = {name: chance.integers(0, 10, 600) for name in "abcd"}
+    rows = records(columns | {"class": drawn((columns["a"] + columns["b"]) / 3 - 3, chance)})
+    rows = [row | {"w": 1 if row["class"] == "yes" else 3} for row in rows]
+    model = trained(store, rows, learner="c45", weight="w")
+    weights, is_yes = [row["w"] for row in rows], [row["class"] == "yes" for row in rows]
+    given = [answer.probability("yes") for answer in model.classify_many(rows)]
+    assert np.average(given, weights=weights) == pytest.approx(np.average(is_yes, weights=weights), abs=0.005)
+    for node in model.query("nodes"):
+        for label, count in node.counts.items() if node.children else ():
+            assert sum(child.counts.get(label, 0) for child in node.children) == pytest.approx(count, rel=1e-4)
+
+
+def test_the_warning_of_a_weak_model_names_the_class_with_the_most_weight(store):
+    noise = np.random.default_rng(0).permutation([row["debt"] for row in SAMPLE]).tolist()
+    rows = [{"debt": debt, "w": row["w"], "class": row["class"]} for debt, row in zip(noise, SAMPLE, strict=True)]
+    change = store.train("m", rows, learner="c45", weight="w")
+    assert any("always answering 'no' gets" in warning for warning in change.warnings)
