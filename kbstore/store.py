@@ -405,7 +405,15 @@ class Store:
         with existing_log(self, self._location, log) as opened:
             register_log(self, opened.location)  # Waiting outcomes hold keys.
             return record(
-                opened, ref.name, classifier, data, label=label, time_column=time, since=start, reading=reading
+                opened,
+                ref.name,
+                classifier,
+                data,
+                bans=self.bans_for(ref.name),
+                label=label,
+                time_column=time,
+                since=start,
+                reading=reading,
             )
 
     def export_outcomes(

@@ -18,9 +18,11 @@ from ..learners.answering.classifier import Classifier
 from ..learners.columns.labels import respell_labels
 from ..learners.columns.names import as_written, spellings
 from ..learners.columns.schema import Schema, unlabelled
+from ..learners.corrections.bans import Bans, Hits
 from ..learners.support.errors import InputError, UsageError, counted, listing, suggest
 from ..learners.support.json_values import Result
 from ..learners.support.options import option
+from ..learners.tables.column import Cells
 from ..learners.tables.dates import spell_date
 from ..learners.tables.table import Table
 from ..learners.tables.typed import CellError, day_order_of, read_date
@@ -50,6 +52,8 @@ class RecordedOutcomes(Result):
     """The rows that match no answer. They wait in the log for one."""
     skipped: int
     """The rows with no label yet, or from before `since`."""
+    banned: int
+    """The rows that were left out, since their key or label was erased."""
     first_unmatched: list[str]
     """The keys or ids of the first few of the unmatched rows."""
     expired_before: str | None
@@ -66,6 +70,8 @@ class RecordedOutcomes(Result):
                 lines.append(f"Answers from before {self.expired_before} have expired. --log-days keeps them longer.")
         if self.skipped:
             lines.append(f"Skipped {counted(self.skipped, 'row')} with no label, or from before --since.")
+        if self.banned:
+            lines.append(f"Left out {counted(self.banned, 'row')} whose key or label was erased.")
         return lines
 
 
@@ -75,6 +81,7 @@ def record(
     classifier: Classifier,
     data: Data,
     *,
+    bans: Bans,
     label: str | None = None,
     time_column: str | None = None,
     since: float | None = None,
@@ -88,6 +95,7 @@ def record(
     schema, now = classifier.schema, time.time()
     table = read(data, schema, keep=[*ID_COLUMNS, *filter(None, [label, time_column])], **reading)
     given_rows, outcomes, names = table.rows, list[logged.Outcome](), list[str]()
+    banned: Hits = {}
     if table.rows:
         table = schema.with_label_column(table) if label is None and schema.label_in(table) else table
         label = _label_column(table, schema) if label is None else _column(table, label)
@@ -95,10 +103,13 @@ def record(
     if table.rows and label is not None:
         labels = respell_labels(schema.label_cells(table.columns[label]), classifier.classes)
         _warn_of_unknown_classes(schema.class_counts(labels), classifier.classes)
-        names, subjects = _subjects(table, schema)
+        keys = _keys(table, schema)
+        banned = bans.among_outcomes(keys, labels)
+        names, subjects = _subjects(table, schema, keys.tolist())
         times = [None] * table.rows if time_column is None else _times(table, _column(table, time_column), now)
         outcomes = [logged.Outcome(*row, now) for row in zip(subjects, labels.tolist(), times, strict=True)]
-    order = [row for row, outcome in enumerate(outcomes) if since is None or outcome.known_at >= since]
+    allowed = (row for row in range(len(outcomes)) if row not in banned)
+    order = [row for row in allowed if since is None or outcomes[row].known_at >= since]
     order.sort(key=lambda row: outcomes[row].known_at)  # Of two outcomes for one answer, the later one counts.
     joined = logged.record(log, name, map(outcomes.__getitem__, order))
     unmatched = (names[row] for row, is_joined in zip(order, joined, strict=True) if not is_joined)
@@ -107,7 +118,8 @@ def record(
         name=name,
         matched=sum(joined),
         unmatched=len(joined) - sum(joined),
-        skipped=given_rows - len(joined),
+        skipped=given_rows - len(joined) - len(banned),
+        banned=len(banned),
         first_unmatched=list(islice(unmatched, MAX_LISTED)),
         expired_before=None if expired_before is None else iso_time(expired_before),
     )
@@ -165,11 +177,14 @@ def _warn_of_unknown_classes(labels: Iterable[str], classes: list[str]) -> None:
         logger.warning("Some outcomes name a class that the model does not have: %s.", listing(unknown))
 
 
-def _subjects(table: Table, schema: Schema) -> tuple[list[str], list[str]]:
+def _keys(table: Table, schema: Schema) -> Cells:
+    found = spellings(schema.key, table.columns) if schema.key is not None else []
+    return as_written(table, found) if found else Cells.filled("", table.rows)
+
+
+def _subjects(table: Table, schema: Schema, keys: list[str]) -> tuple[list[str], list[str]]:
     """Return each row's answer id or else its key: as the user wrote it, and as the log looks it up."""
-    ids, keys = _answer_ids(table, schema), [""] * table.rows
-    if schema.key is not None and (found := spellings(schema.key, table.columns)):
-        keys = as_written(table, found).tolist()
+    ids = _answer_ids(table, schema)
     names = [answer_id or key for answer_id, key in zip(ids, keys, strict=True)]
     if "" in names:
         needed = "'answer_id', since the model has no key" if schema.key is None else f"{schema.key!r} or 'answer_id'"

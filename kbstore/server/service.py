@@ -122,7 +122,8 @@ class Service:
         ]
         self.recorder.flush()
         table = Table.of(rows, "the outcomes")
-        return record(self.recorder.log, name, classifier, table, time_column=time_column, reading={})
+        bans = self.store.bans_for(name)
+        return record(self.recorder.log, name, classifier, table, bans=bans, time_column=time_column, reading={})
 
     def drift(self, ref: str) -> Drift:
         """The drift of a name, tag or version. A name that nobody asks stands for the reference that was asked last."""

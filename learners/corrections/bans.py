@@ -321,6 +321,13 @@ class Bans:
         columns = schema.align(cases).columns | {KEY: cases.columns[keys[0]] if keys else Cells.filled("", cases.rows)}
         return self.hits(HashedRows(schema, cases.having(columns), cases))
 
+    def among_outcomes(self, keys: Cells, labels: Cells) -> Hits:
+        """Return the outcomes that have a banned key, or a banned phrase in their key or label."""
+        if self.erasures is None:
+            return {}
+        table = Table({KEY: keys, "class": labels}, len(keys))
+        return self.hits(HashedRows(Schema.of_kinds({}, "class", key=KEY), table))
+
     def are_named_in(self, text: str) -> bool:
         """Return whether a query or a file's name holds a phrase or a key that is banned in the model."""
         if self.erasures is None:

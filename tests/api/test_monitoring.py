@@ -188,6 +188,19 @@ def test_erasing_leaves_nothing_of_an_outcome(store, log):
     assert [word for word in (b"lovelace", b"babbage", b"private reason", b"Elm Terrace") if word in left] == []
 
 
+def test_an_erased_outcome_does_not_return_when_it_is_sent_again(store, log, kb):
+    store.model("m", log=log).classify_many([case("ada-lovelace", 1), case("stays", 2), case("labelled", 3)])
+    Path("known.csv").write_text("id,left\nada-lovelace,yes\nstays,no\nlabelled,Elm Terrace\n007,no\n")
+    store.outcomes("m", "known.csv")
+    store.erase(key=["ada-lovelace", "007"], model="m")
+    store.erase("Elm Terrace")
+    recorded = store.outcomes("m", "known.csv")
+    assert (recorded.matched, recorded.unmatched, recorded.skipped, recorded.banned) == (1, 0, 0, 3)
+    assert "Left out 3 rows" in kb("outcomes", "m", "known.csv").stdout
+    left = b"".join(path.read_bytes() for path in Path().glob("answers.db*"))
+    assert b"lovelace" not in left and b"Elm Terrace" not in left
+
+
 def test_the_export_is_a_table_that_evaluate_and_train_read(store, log, kb):
     rows = [row | {"id": f"-{row['id']}", "plan": f"={row['plan']}"} for row in customers(300, 1)]
     for ref in ("m", "m@prod"):
