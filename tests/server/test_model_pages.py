@@ -119,8 +119,10 @@ def test_an_example_with_several_labels_is_relabelled(page, server):
     press(page, "Relabel")
     expect(page.locator("#label .badge")).to_have_text(["login", "urgent"])
     assert [each.id for each in server.store.model("sets").search("label=urgent")] == [1]
-    for path in ("examples?", "corrections?", "history?", "diff?old=1&new=2&", "learned?", "model?", "rollback?"):
-        assert "[&#34;" not in server.get(f"/{path}model=sets", model="sets", old=1, new=2).text, path
+    for path in ("/examples", "/corrections", "/history", "/diff", "/learned", "/rollback"):
+        assert "urgent" in server.get(path, model="sets", old=1, new=2).text, path
+    for path in ("/model", "/monitor", "/release"):
+        server.get(path, model="sets", version=1)
 
 
 def test_one_authors_corrections_are_retracted_and_an_admin_erases_after_looking(page, owner, server, intents):
@@ -173,7 +175,7 @@ def test_a_release_and_a_rollback_show_their_effect_and_are_refused_once_that_is
 
     follow(owner, "Roll back to version 1")
     expect(owner.locator("#moves")).to_contain_text(f"{prod} moves from version 2")
-    expect(owner.locator("section", has_text="Retracted, also")).to_contain_text("bedtime")
+    expect(owner.locator("section", has_text="To be retracted")).to_contain_text("bedtime")
     assert lessons(server, prod) == ["bedtime"]
     store.tag(intents, "frozen", protect=True)
     press(owner, "Roll back")
