@@ -136,14 +136,17 @@ class Diff(Result):
         return values
 
 
-def diff_versions(repository: Repository, old_ref: Ref, new_ref: Ref, on: Data | None, reading: Reading) -> Diff:
+def diff_versions(
+    repository: Repository, old_ref: Ref, new_ref: Ref, on: Data | None, reading: Reading, *, with_parts: bool
+) -> Diff:
     """Return the settings, instances and parts in which two versions differ, and their changed answers `on` data."""
     old, new = repository.load(old_ref), repository.load(new_ref)
     before, after = _settings(old.trained), _settings(new.trained)
     settings = {key: (before.get(key), after.get(key)) for key in before | after if before.get(key) != after.get(key)}
     instances = _changed_instances(old.classifier, new.classifier)
     parts = {}
-    for kind in dict.fromkeys([*old.classifier.learned.part_kinds(), *new.classifier.learned.part_kinds()]):
+    kinds = [*old.classifier.learned.part_kinds(), *new.classifier.learned.part_kinds()] if with_parts else []
+    for kind in dict.fromkeys(kinds):
         old_parts, new_parts = list(_parts(old.classifier, kind)), list(_parts(new.classifier, kind))
         parts[kind] = Changed(added=_parts_only_in(new_parts, old_parts), removed=_parts_only_in(old_parts, new_parts))
     diff = Diff(old.ref, new.ref, settings, instances, parts)

@@ -549,11 +549,16 @@ class Store:
         """
         return version_control.delete(self._db, Ref.parse(ref), Act.by("delete", author), all_versions=all_versions)
 
-    def diff(self, old: str, new: str, *, on: Data | None = None, **reading: Unpack[Reading]) -> "Diff":
-        """Return what changed from one version to another; with `on`, also the rows whose answer changed."""
+    def diff(
+        self, old: str, new: str, *, on: Data | None = None, parts: bool = True, **reading: Unpack[Reading]
+    ) -> "Diff":
+        """Return what changed from one version to another; with `on`, also the rows whose answer changed.
+
+        With `parts=False` the rules, nodes and prototypes are not compared, which takes seconds in a large model.
+        """
         from .diff import diff_versions
 
-        return diff_versions(self._db, Ref.parse(old), Ref.parse(new), on, reading)
+        return diff_versions(self._db, Ref.parse(old), Ref.parse(new), on, reading, with_parts=parts)
 
     def export(
         self, ref: str, path: Path, *, dialect: str | None = None, probability: object = None, table: str | None = None

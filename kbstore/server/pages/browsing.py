@@ -24,7 +24,7 @@ from .trends import SPANS, Traffic
 
 router = APIRouter(dependencies=[Depends(needs("review"))], route_class=JsonRoute)
 PAGE_ROWS = 50
-PAGE_LINES = 2000
+PAGE_LINES, PAGE_PROTOTYPES = 2000, 25
 MAX_LISTED_VALUES = 100
 DEPTHS = {"brief": 3, "usual": 6, "full": None}
 Start = Annotated[int, Query(ge=0, le=10**9)]
@@ -104,10 +104,13 @@ def learned(
     classifier = current_model(request, model).classifier
     learner, scorecard = classifier.learner, scorecard_html(classifier)
     prototypes = [part for part in learner.parts("prototypes") if isinstance(part, Prototype)]
-    lines = [] if scorecard or prototypes else learner.describe(DEPTHS[detail])
-    facts = {"scorecard": scorecard, "prototypes": prototypes, "detail": detail, "details": DEPTHS}
+    if prototypes:
+        page = paged(prototypes, start, PAGE_PROTOTYPES)
+    else:
+        page = paged([] if scorecard else learner.describe(DEPTHS[detail]), start, PAGE_LINES)
+    facts = {"scorecard": scorecard, "has_prototypes": bool(prototypes), "detail": detail, "details": DEPTHS}
     notes = [] if scorecard else policy_notes(classifier)
-    return model_page(request, "learned.html", model, notes=notes, **facts, **paged(lines, start, PAGE_LINES))
+    return model_page(request, "learned.html", model, notes=notes, **facts, **page)
 
 
 def _recent_traffic(request: Request, name: str) -> dict[str, Any]:

@@ -51,7 +51,7 @@ def history(request: Request, model: str, start: Start = 0) -> Response:
 
 
 @router.get("/diff")
-def diff(request: Request, model: str, old: int, new: int, start: Start = 0) -> Response:
+def diff(request: Request, model: str, old: int, new: int, learned: bool = False, start: Start = 0) -> Response:
     service, name = service_of(request), Ref.parse(model).name
     old_ref, new_ref = f"{name}@{old}", f"{name}@{new}"
     changes = gained_and_lost(service.store, old_ref, new_ref)
@@ -59,10 +59,11 @@ def diff(request: Request, model: str, old: int, new: int, start: Start = 0) -> 
     source, cases = _typical_cases(service, new_ref)
     cases = list({tuple(case.items()): case for case in [*corrected, *cases]}.values())
     try:
-        difference = service.store.diff(old_ref, new_ref, on=cases)
+        difference = service.store.diff(old_ref, new_ref, on=cases, parts=learned)
     except (InputError, NotFoundError):  # The two versions need different columns.
-        difference = service.store.diff(old_ref, new_ref)
+        difference = service.store.diff(old_ref, new_ref, parts=learned)
     facts: dict[str, Any] = {"source": source, "compared": len(cases), "start": start, "step": PAGE_ROWS}
+    facts["learned"] = learned
     return model_page(
         request, "diff.html", model, page="history", diff=difference, old=old, new=new, **changes, **facts
     )
