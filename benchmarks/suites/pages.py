@@ -42,7 +42,7 @@ def _pages(location: Path, log: Path) -> Iterator[Row]:
     }
     with running([KB, "serve", "--store", location, "--log", log]) as server:
         for ref in ("m", "m@prod"):
-            _get(server.port, f"/review?model={ref}", token)
+            _get(server.port, f"/examples?model={ref}", token)
         for name, path in pages.items():
             seconds = max(_get(server.port, path, token)[0] for _ in range(2))
             yield Row(f"The page {name}", "s", seconds, goal=1)
