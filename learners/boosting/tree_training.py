@@ -135,9 +135,9 @@ class TreeTrainer(FoldTrainer[Tree]):
 
     def boost_round(self) -> None:
         residuals, hessians = residuals_and_hessians(self.current_scores, self.training.targets, self.training.weights)
-        output_count, row_count = residuals.shape
+        output_count, row_count = len(residuals), self.training.row_count
         sampled_axes = self.sample_axes(output_count)
-        offsets = self.random.integers(row_count, size=output_count).tolist()
+        offsets = self.random.integers(row_count, size=(output_count,)).tolist()
         gradient_sums = (np.abs(residuals).sum(axis=1) + hessians.sum(axis=1)).tolist()
         for output in range(output_count):
             gradient_sum = gradient_sums[output] + 1e-6

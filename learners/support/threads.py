@@ -36,7 +36,8 @@ class _Job:
 def thread_count() -> int:
     """Return `KB_THREADS`, or else the cores that this process may use. A worker gets its share of them."""
     if hasattr(_local, "job"):
-        return _local.job.threads_per_item()
+        job: _Job = _local.job
+        return job.threads_per_item()
     if setting := os.environ.get("KB_THREADS"):
         if not setting.isdecimal() or int(setting) < 1:
             raise UsageError(f"KB_THREADS must be a whole number from 1, not {setting!r}.")

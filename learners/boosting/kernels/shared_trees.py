@@ -80,7 +80,7 @@ def choose_steps(
                 residual = np.float64(residuals[node, output])
                 step = residual / (np.float64(hessians[node, output]) + l2)
                 residuals[node, output], gain = 0, residual * step
-                step = learning_rate * min(max(step, -MAX_STEP), MAX_STEP)
+                step = np.float64(learning_rate * min(max(step, -MAX_STEP), MAX_STEP))
             if gain > gains[width - 1]:
                 place = width - 1
                 while place > 0 and gains[place - 1] < gain:  # An insertion sort.

@@ -69,7 +69,8 @@ class Trial(NamedTuple):
 
     def first_rows(self, rows: int) -> "Trial":
         """Return the result on the first `rows` held-out rows alone."""
-        predictions = Predictions(*(array[:rows] for array in self.predictions))
+        confidences, truth, weights = self.predictions
+        predictions = Predictions(confidences[:rows], truth[:rows], weights[:rows])
         return self._replace(predictions=predictions, right=self.right[:rows], losses=self.losses[:rows])
 
 
