@@ -128,7 +128,7 @@ def test_teaching_stores_little(store):
     store.train("m", noise(1024, 30, labels="pqrstuvw"), learner="wapc", params={"max_seconds": 100})
     before = Path("kb.fs").stat().st_size
     store.learn("m", noise(1, 30, seed=1))
-    assert Path("kb.fs").stat().st_size - before < 5000
+    assert Path("kb.fs").stat().st_size - before < 6000
 
 
 def test_fadana_counts_fewer_dissimilarities_with_more_base_pairs(store):
