@@ -20,24 +20,40 @@ from kbstore.learners.support.system import system
 from .options import Store
 from .output import LogPrinter, say
 
-MODULES = {
-    "train": ("train",),
-    "corrections": ("learn", "forget", "relabel", "corrections", "retract"),
-    "erase": ("erase",),
-    "policy": ("policy",),
-    "classify": ("classify",),
-    "evaluate": ("evaluate", "compare"),
-    "monitoring": ("outcomes", "monitor"),
-    "labelling": ("suggest", "audit"),
-    "ask": ("ask",),
-    "inspect": ("list", "log", "show", "query", "learners"),
-    "diff": ("diff",),
-    "release": ("release",),
-    "versions": ("tag", "rollback", "delete", "export", "import"),
-    "maintenance": ("pack", "check", "warmup"),
-    "serve": ("serve", "token"),
+TASKS: dict[str, dict[str, tuple[str, ...]]] = {
+    "Train and answer": {
+        "train": ("train",),
+        "policy": ("policy",),
+        "classify": ("classify",),
+        "ask": ("ask",),
+    },
+    "Look at models": {
+        "inspect": ("list", "log", "show", "query", "learners"),
+    },
+    "Measure": {
+        "evaluate": ("evaluate", "compare"),
+        "diff": ("diff",),
+    },
+    "Label and correct": {
+        "corrections": ("learn", "forget", "relabel", "corrections", "retract"),
+        "labelling": ("suggest", "audit"),
+    },
+    "Release and manage versions": {
+        "release": ("release",),
+        "versions": ("tag", "rollback", "delete", "export", "import"),
+    },
+    "Serve and monitor": {
+        "serve": ("serve", "token"),
+        "monitoring": ("outcomes", "monitor"),
+    },
+    "Maintain the store": {
+        "erase": ("erase",),
+        "maintenance": ("pack", "check", "warmup"),
+    },
 }
-"""The commands of each module, in the order of the help."""
+"""Each heading of the help, with its modules and their commands."""
+
+MODULES = {module: names for modules in TASKS.values() for module, names in modules.items()}
 
 
 class Commands(TyperGroup):
@@ -45,6 +61,17 @@ class Commands(TyperGroup):
 
     def list_commands(self, ctx: Any) -> list[str]:
         return [name for names in MODULES.values() for name in names]
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """List the commands under the heading of their task."""
+        width = max(len(name) for name in self.list_commands(ctx))
+        room = formatter.width - width - 6
+        for task, modules in TASKS.items():
+            names = [name for names in modules.values() for name in names]
+            with formatter.section(task):
+                formatter.write_dl(
+                    [(name.ljust(width), self.get_command(ctx, name).get_short_help_str(room)) for name in names]
+                )
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         # An unknown name loads them all, so that the error can suggest the nearest.

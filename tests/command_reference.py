@@ -17,11 +17,14 @@ a formula gets an apostrophe in front; JSON is verbatim.
 """
 
 
+def help_of(*command):
+    return CliRunner().invoke(app, [*command, "--help"], prog_name="kb", terminal_width=110).output
+
+
 def reference():
-    page = INTRODUCTION
+    page = f"{INTRODUCTION}\n```text\n{help_of()}```\n"
     for name in [*(name for names in MODULES.values() for name in names), "token add", "token list", "token remove"]:
-        shown = CliRunner().invoke(app, [*name.split(), "--help"], prog_name="kb", terminal_width=110).output
-        page += f"\n## kb {name}\n\n```text\n{shown}```\n"
+        page += f"\n## kb {name}\n\n```text\n{help_of(*name.split())}```\n"
     return page
 
 
