@@ -66,13 +66,13 @@ def serving(store, location, *options, tokens=True, port=0, **process_options):
 
 
 @contextmanager
-def serving_here(store, location, **options):
+def serving_here(store, location, *, tokens=True, **options):
     """A server on a thread of this process, so that the `clock` fixture and patches reach it."""
     uvicorn = pytest.importorskip("uvicorn")
     from kbstore.server import create_app
     from kbstore.server.workers import TimedProtocol
 
-    tokens = {role: store.tokens.add(name, role) for role, name in ROLES.items()}
+    tokens = {role: store.tokens.add(name, role) for role, name in ROLES.items()} if tokens else {}
     running = uvicorn.Server(uvicorn.Config(create_app(location, **options), http=TimedProtocol, log_config=None))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         server = Serving(store, location, None, tokens, f"http://127.0.0.1:{listener.getsockname()[1]}")

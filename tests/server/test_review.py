@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from made_tables import tagged_tickets
 from servers import postgresql
-from serving import eventually, serving, serving_here
+from serving import eventually, serving_here
 from support import EXAMPLES
 
 import kbstore
@@ -335,8 +335,8 @@ def test_two_servers_share_the_queues_of_a_postgresql_store_and_log():
         url = database.new_database()
         store = stack.enter_context(kbstore.open(url, create=True))
         store.train("m", NOISY)
-        one = stack.enter_context(serving(store, url, "--log", url))
-        two, unlogged = (stack.enter_context(serving(store, url, *log, tokens=False)) for log in (["--log", url], []))
+        one = stack.enter_context(serving_here(store, url, log=url))
+        two, unlogged = (stack.enter_context(serving_here(store, url, log=log, tokens=False)) for log in (url, None))
         two.tokens = unlogged.tokens = one.tokens
         ask_of(one, "m", CASES)
         pages = [Page(one), Page(two, role="admin")]
