@@ -3,7 +3,7 @@
 import json
 import os
 import subprocess
-import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -11,7 +11,7 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = ROOT / "examples"
 DATA = Path(os.environ.get("KB_DATA") or ROOT.parent / "shared" / "data").resolve()
-KB = str(Path(sys.executable).with_name("kb"))
+KB = str(Path(sysconfig.get_path("scripts"), "kb"))
 
 
 def data_file(name):

@@ -2,14 +2,13 @@
 
 import asyncio
 import logging
-import multiprocessing
-import os
-import signal
+import multiprocessing.connection
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from typing import Any
 
 log = logging.getLogger("kbstore")
 ERROR_LOG_INTERVAL_SECONDS = 60
@@ -67,13 +66,11 @@ class SharedCall:
             await asyncio.wait_for(asyncio.shield(asyncio.wrap_future(call)), seconds)
 
 
-def end_with_parent(signal_number: signal.Signals) -> None:
-    """Send this process a signal when its parent dies, so that a killed server leaves no process behind."""
-    parent = multiprocessing.parent_process()
+def when_closed(pipe: Any, action: Callable[[], object]) -> None:
+    """Call `action` on a thread once the other end of a pipe is closed, or the process of a sentinel has ended."""
 
     def watch() -> None:
-        if parent is not None:
-            parent.join()
-            os.kill(os.getpid(), signal_number)
+        multiprocessing.connection.wait([pipe])
+        action()
 
     threading.Thread(target=watch, daemon=True).start()

@@ -1,6 +1,7 @@
 """`kb serve`: the socket, the first token, and the workers."""
 
 import logging
+import multiprocessing
 import os
 import signal
 import socket
@@ -16,10 +17,11 @@ from uvicorn.config import STARTUP_FAILURE
 from ..answer_log.log import AnswerLog
 from ..answer_log.recorder import Recorder
 from ..learners.support.errors import KBError, UsageError
+from ..learners.support.system import system
 from ..store import Store, location_of
 from .access import LOOPBACK
 from .app import application
-from .background import end_with_parent
+from .background import when_closed
 from .metrics import SHARED_FOLDER_VARIABLE
 from .service import ServerSettings, scratch_folder
 from .workers import FINISH_REQUESTS_SECONDS, SHUTDOWN_SECONDS, Supervisor, TimedProtocol
@@ -71,10 +73,12 @@ def serve(
         opened.close()
         os.environ[SHARED_FOLDER_VARIABLE] = str(scratch / "metrics")
         (scratch / "metrics").mkdir()
+        workers_end, supervisors_end = multiprocessing.Pipe(duplex=False)
         config = uvicorn.Config(
-            partial(_worker, settings),
+            partial(_worker, settings, workers_end),
             factory=True,
             workers=workers,
+            loop=system.EVENT_LOOP,
             http=TimedProtocol,
             ws="none",
             log_level="warning",
@@ -83,9 +87,9 @@ def serve(
             timeout_graceful_shutdown=FINISH_REQUESTS_SECONDS,
             timeout_worker_healthcheck=SHUTDOWN_SECONDS,
         )
-        supervisor = Supervisor(config, [listener])
+        supervisor = Supervisor(config, [listener], supervisors_end)
         supervisor.run()
-        if any(process.exitcode == STARTUP_FAILURE for process in supervisor.processes):
+        if supervisor.has_given_up:
             raise KBError("A worker could not start.")
 
 
@@ -106,8 +110,8 @@ def _announce(store: Store, host: str, port: int) -> None:
     print(*lines, sep="\n", flush=True)
 
 
-def _worker(settings: ServerSettings) -> FastAPI:
-    end_with_parent(signal.SIGTERM)
+def _worker(settings: ServerSettings, lifeline: object) -> FastAPI:
+    when_closed(lifeline, lambda: signal.raise_signal(signal.SIGTERM))
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     os.environ.setdefault("KB_KERNELS", "compiled")  # Otherwise some later request would wait for numba to load.
     sys.setswitchinterval(0.001)  # A thread that loads a model then holds the GIL for at most 1 ms at a time.

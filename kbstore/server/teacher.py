@@ -2,6 +2,7 @@
 
 import asyncio
 import multiprocessing
+import os
 import signal
 import threading
 from collections.abc import Callable
@@ -15,8 +16,9 @@ from typing import Any, NamedTuple, TypeVar
 from ..learners.corrections.refitting import refit
 from ..learners.support.errors import InputError, StoreError, UsageError
 from ..learners.support.json_values import Result
+from ..learners.support.system import system
 from ..store import Store
-from .background import end_with_parent
+from .background import when_closed
 
 T = TypeVar("T")
 Rows = list[dict[str, Any]]
@@ -148,9 +150,10 @@ def _prepare(store: Store, ref: str | None) -> None:
 
 def _start_child() -> None:
     """Ignore the signals that reach the whole process group. The parent ends this process after the last lesson."""
-    for each in (signal.SIGINT, signal.SIGTERM):
+    for each in system.STOP_SIGNALS:
         signal.signal(each, signal.SIG_IGN)
-    end_with_parent(signal.SIGKILL)
+    if parent := multiprocessing.parent_process():  # A killed server must leave no process behind.
+        when_closed(parent.sentinel, lambda: os._exit(1))
 
 
 def _in_child(location: str, change: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:

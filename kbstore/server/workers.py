@@ -1,8 +1,11 @@
 """Two parts of uvicorn, amended so that neither a dead worker nor a half-sent request can hold the server up."""
 
 import asyncio
+import socket
 import time
+from typing import Any
 
+from uvicorn import Config
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.supervisors import Multiprocess
 
@@ -21,14 +24,29 @@ _TIMEOUT_REPLY = (
 
 
 class Supervisor(Multiprocess):
-    """Starts the workers, replaces one that dies, and stops them within `SHUTDOWN_SECONDS`."""
+    """Starts the workers, replaces one that dies, and stops them within `SHUTDOWN_SECONDS`.
+
+    `lifeline` is a pipe whose other end each worker watches. They stop when it is closed, whether by `terminate_all`
+    or by this process's death. A signal would not do, since Windows cannot send one to a single process.
+    """
+
+    def __init__(self, config: Config, sockets: list[socket.socket], lifeline: Any) -> None:
+        super().__init__(config, sockets)
+        self._lifeline = lifeline
+        self.has_given_up = False
+        """Whether it stopped because a worker could not start."""
+
+    def terminate_all(self) -> None:
+        self._lifeline.close()
 
     def keep_subprocess_alive(self) -> None:
         # uvicorn keeps a copy of the worker's end of the pipe. While that is open, a worker that dies during a health
         # check looks like one that is slow to answer it.
         for worker in self.processes:
             worker.child_conn.close()
-        super().keep_subprocess_alive()
+        if not self.should_exit.is_set():
+            super().keep_subprocess_alive()
+            self.has_given_up = self.should_exit.is_set()
 
     def join_all(self) -> None:
         deadline = time.monotonic() + SHUTDOWN_SECONDS

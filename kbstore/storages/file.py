@@ -257,7 +257,7 @@ class File(Storage):
 
     def _side_file(self, suffix: str = "") -> Path:
         """Return the path of the real file, wherever a symbolic link points now, with a suffix added."""
-        return Path(os.path.realpath(self.path) + suffix)
+        return Path(system.real_path(self.path) + suffix)
 
     def _not_found(self, suggestion: str = "") -> NotFoundError:
         return super()._not_found(suggest(self.path.name, sorted(path.name for path in self.path.parent.glob("*.fs"))))

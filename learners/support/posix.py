@@ -4,6 +4,7 @@ import fcntl
 import os
 import re
 import shutil
+import signal
 import stat
 import tempfile
 from collections.abc import Iterator
@@ -13,6 +14,11 @@ from typing import BinaryIO
 
 from .forks import not_inherited
 
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+"""The signals that ask a process to end, and that can reach all of a terminal's processes at once."""
+EVENT_LOOP = "auto"
+"""The server's event loop, as uvicorn names it. This is uvloop."""
+
 open_file = os.open
 read_at = os.pread
 replace = os.replace
@@ -21,6 +27,7 @@ remove = os.unlink
 # A store needs no special care here, since one rename replaces a file even while it is open.
 open_store = os.open
 stat_store = os.stat
+real_path = os.path.realpath
 replace_store = os.replace
 
 

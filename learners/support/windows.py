@@ -19,6 +19,7 @@ import errno
 import glob
 import msvcrt
 import os
+import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -36,10 +37,15 @@ import winerror
 
 T = TypeVar("T")
 
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGBREAK)
+EVENT_LOOP = "asyncio:SelectorEventLoop"
+"""The default loop binds a listening socket to one process for good, so that no other worker could use it."""
+
 PACKED_SUFFIX, REMOVED_SUFFIX = ".packed", ".removed-"
 PATIENCE_SECONDS = 5
 """How long to wait for a file to be closed. Virus scanners and indexers open new files for a moment."""
 _POLL_SECONDS = 0.005
+_MAX_LINKS = 63
 _LOCKED_BYTE = 1 << 43
 """Nobody else can read a locked byte, so the lock is on one that lies far beyond the end of any store."""
 _SHARE_ALL = win32file.FILE_SHARE_READ | win32file.FILE_SHARE_WRITE | win32file.FILE_SHARE_DELETE
@@ -89,6 +95,16 @@ def open_store(path: str | Path, flags: int) -> int:
 
 def stat_store(path: str | Path) -> os.stat_result:
     return _even_between_renames(path, os.stat)
+
+
+def real_path(store: str | Path) -> str:
+    """Follow symbolic links. `os.path.realpath` asks an open file for its name, which a pack may just have changed."""
+    path = Path(store)
+    for _ in range(_MAX_LINKS):
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return str(path.parent.resolve() / path.name)
 
 
 def replace_store(source: Path, store: Path) -> None:
@@ -200,7 +216,7 @@ def _even_between_renames(store: str | Path, call: Callable[[str | Path], T]) ->
     with suppress(FileNotFoundError):
         return call(store)
     with suppress(FileNotFoundError):
-        return call(os.path.realpath(store) + PACKED_SUFFIX)
+        return call(real_path(store) + PACKED_SUFFIX)
     return call(store)  # Either the pack has just finished, or there is no store.
 
 
