@@ -58,10 +58,10 @@ class Queue(ABC):
 
 
 class LogState(NamedTuple):
-    """What a listing depends on. `count` goes no further than one past `SMALL_LOG`."""
+    """What a listing depends on. `answers` is counted no further than one past `SMALL_LOG`."""
 
     reading: object
-    count: int
+    answers: int
     newest_time: float | None
 
 
@@ -79,7 +79,7 @@ class LoggedQueue(Queue):
         """Use the kept listing if it will do, or else a quick one. List the whole queue only if neither has a case."""
         reviews, kept = target.reviews, self._kept
         state = LogState(target.reading, reviews.count(self._source, SMALL_LOG + 1), reviews.newest_time(self._source))
-        may_lag = state.count > SMALL_LOG and self._source == "log"
+        may_lag = state.answers > SMALL_LOG and self._source == "log"
         if kept is not None and (kept[1] == state or (may_lag and kept[1].reading == state.reading)):
             listing = self._without_settled(target, kept[0])
             if _free(listing, busy) or (listing.complete and kept[1] == state):
