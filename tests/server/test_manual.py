@@ -54,15 +54,19 @@ def test_the_ticket_guide(monkeypatch):
             expect(page.locator(".case")).to_have_text("Please cancel my order")
             page.keyboard.type("cancellations\n")
             eventually(lambda: label() == "cancellations")
-            page.get_by_role("link", name="Uploaded").click()
+            with page.expect_navigation():
+                page.get_by_role("link", name="Uploaded").click()
             page.get_by_label("Add cases").set_input_files("examples/new_tickets.csv")
             while "T201" not in page.locator("#card:visible").inner_text():
+                skipped = page.locator(".case").inner_text()
                 page.keyboard.press("ArrowRight")
+                expect(page.locator(".case")).not_to_have_text(skipped)
             expect(page.locator("#status")).not_to_contain_text("Saving")
             picture(page, "review")
             page.keyboard.type("returns\n")
             expect(page.locator("#status")).to_contain_text("Live in tickets@3")
-            page.get_by_role("link", name="Overview").click()
+            with page.expect_navigation():
+                page.get_by_role("link", name="Overview").click()
             page.get_by_label("text").fill("My parcel came, but the zip of the tent is broken")
             page.keyboard.press("Enter")
             expect(page.locator(".verdict")).to_contain_text("faults")
