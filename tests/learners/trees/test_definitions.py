@@ -32,7 +32,9 @@ def typed(record):
 def assert_same(store, rows, cases, tree, learner, **params):
     records = [typed(record) | {"class": label} for record, label, _ in rows]
     for approximate in (False, True):
-        store.train("m", records, learner=learner, params=params | {"approximate": approximate}, numeric=["m", "n"])
+        store.train(
+            "m", records, learner=learner, params=params | {"approximate": approximate}, numeric=["m", "n"], force=True
+        )
         answers = store.model("m").classify_many([typed(record) for record, _, _ in cases])
         for answer, (record, _, _) in zip(answers, cases, strict=True):
             found = {label: confidence for label, confidence in answer.ranking if confidence}
