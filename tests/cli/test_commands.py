@@ -34,11 +34,13 @@ def on_a_terminal(*arguments):
 
 def test_train_says_what_it_chose(kb):
     out = kb("train", "tennis", TENNIS, "--learner", "ib1", "--param", "k=3").stdout
-    assert out.splitlines()[:4] == [
-        "Trained tennis@1: ib1, 14 instances",
+    lines = out.splitlines()
+    assert lines[0] == "Trained tennis@1: ib1, 14 instances"
+    assert lines[1].startswith("  estimated accuracy: ")
+    assert lines[-3:] == [
         "  label: play",
         "  nominal: sky, temperature, humidity, wind",
-        "    sky: nominal (categories); --text sky overrules",
+        "    sky, temperature, humidity, wind: nominal (categories); --text COL overrules",
     ]
 
 
