@@ -114,9 +114,9 @@ def test_tag_relabel_forget_and_roll_back(server, intents):
     assert server.post("/v1/relabel", model=intents, ids=[taught], to="sleep")["relabelled"] == [taught]
     everywhere(server, intents, "bedtime", "sleep")
     assert server.post("/v1/forget", model=intents, ids=[taught])["forgotten"] == [taught]
-    assert server.post("/v1/rollback", model=f"{intents}@prod")["version"] == 1
+    assert server.post("/v1/rollback", model=f"{intents}@prod")["version"] == 1  # The name loses the lesson too.
     versions = server.get("/v1/log", model=intents).json()["versions"]
-    assert [each["action"] for each in versions] == ["forget", "relabel", "learn", "train"]
+    assert [each["action"] for each in versions] == ["retract", "forget", "relabel", "learn", "train"]
 
 
 def test_a_deleted_model_stops_answering(server, intents):
