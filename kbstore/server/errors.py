@@ -1,7 +1,6 @@
 """Errors as replies: a page for a browser, and otherwise JSON with the message that the command line would print."""
 
 import logging
-import re
 from typing import Any
 
 from fastapi import Request, Response
@@ -11,20 +10,18 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from ..learners.support.errors import InputError, KBError, NotFoundError, StoreError, UsageError
-from .pages.rendering import render
+from .pages.rendering import render, without_command_advice
 
 log = logging.getLogger("kbstore")
 _STATUS = {InputError: 400, UsageError: 400, NotFoundError: 404, StoreError: 503, KBError: 409}
 MAX_VALIDATION_ERRORS = 3
-_COMMAND_ADVICE = re.compile(r"(?<=[.?]) [^.?]*\bkb (corrections|log|list|query|retract|rollback|tag)\b[^.]*\.?")
-"""A sentence that advises a command for which there is a page."""
 
 
 def error_response(request: Request, error: Exception) -> Response:
     """The reply for any exception. One that kb did not raise on purpose is logged, and not shown."""
     status, message = _status_and_message(error)
     if "authorization" not in request.headers:
-        message = _COMMAND_ADVICE.sub("", message)
+        message = without_command_advice(message)
     headers = error.headers if isinstance(error, HTTPException) else None
     if "text/html" not in request.headers.get("accept", "") or request.state.path.startswith("/v1/"):
         return JSONResponse({"error": message}, status, headers)

@@ -16,6 +16,7 @@ from ..bodies import Body, JsonRoute, RollbackBody
 from ..service import Service, service_of
 from .browsing import model_page, pointers_after, tags_of
 from .history import gained_and_lost
+from .rendering import without_command_advice
 
 router = APIRouter(dependencies=[Depends(needs("admin"))], route_class=JsonRoute)
 Json = dict[str, Any]
@@ -79,25 +80,26 @@ async def untag(request: Request, body: UntagBody, token: Admin) -> Json:
 
 
 @router.get("/rollback")
-async def rollback_page(
+def rollback_page(
     request: Request, model: str, to: Annotated[int | None, Query(ge=1)] = None, keep: bool = False
 ) -> Response:
-    service = service_of(request)
-    moves = await run_in_threadpool(service.store.moves, model)
+    """The dry run is made here, where the versions are in memory, and does not queue behind the lessons."""
+    store = service_of(request).store
+    moves = store.moves(model)
     facts: Json = {"to": to, "keep": keep, "pointers": pointers_after(moves), "rollback": None, "problem": None}
     facts |= {"newest": max(move.version or 0 for move in moves), "gained": []}
     try:
-        rollback = await service.change(Store.rollback, model, to=to, keep_corrections=keep, dry_run=True)
+        rollback = store.rollback(model, to=to, keep_corrections=keep, dry_run=True)
     except KBError as error:
-        facts["problem"] = str(error)
+        facts["problem"] = without_command_advice(str(error))
     else:
         facts["rollback"] = rollback
-        facts["still_held"] = Counter(pointer for each in rollback["left_behind"] for pointer in each["live"])
-        if (reached := to or rollback["version"]) <= facts["newest"]:
-            target = f"{rollback['name']}@{reached}"
+        facts["still_held"] = Counter(pointer for each in rollback.left_behind for pointer in each.live)
+        if (reached := to or rollback.version or 0) <= facts["newest"]:
+            target = f"{rollback.name}@{reached}"
             with suppress(KBError):  # A rollback is the way out of a damaged version.
-                facts["gained"] = await run_in_threadpool(service.store.corrections, target, not_in=model)
-    return await run_in_threadpool(model_page, request, "rollback.html", model, page="history", **facts)
+                facts["gained"] = store.corrections(target, not_in=model)
+    return model_page(request, "rollback.html", model, page="history", **facts)
 
 
 @router.post("/rollback")

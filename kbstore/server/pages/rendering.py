@@ -34,6 +34,15 @@ templates = templates_of(__package__)
 templates.filters.update(when=_when, rounded=_rounded)
 
 
+def without_command_advice(message: str) -> str:
+    """Drop an error's sentences that advise a command for which there is a page.
+
+    >>> without_command_advice("m has nowhere earlier to go. Pick a version with --to; `kb log` lists them.")
+    'm has nowhere earlier to go.'
+    """
+    return re.sub(r"(?<=[.?]) [^.?]*\bkb (corrections|log|list|query|retract|rollback|tag)\b[^.]*\.?", "", message)
+
+
 def link(request: Request, page: str = "", **query: object) -> str:
     """The path of a page, also where the application is mounted under a prefix. Empty parameters are left out."""
     given = urlencode({name: value for name, value in query.items() if value not in (None, "")}, safe="@")
