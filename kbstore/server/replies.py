@@ -132,8 +132,8 @@ class _Components:
         if origin is Literal:
             return {"type": "string", "enum": list(arguments)}
         if origin in (list, tuple, Sequence):
-            items = Union[tuple(each for each in arguments if each is not ...)]  # noqa: UP007
-            return {"type": "array", "items": self.schema_of(items)}
+            items = [self.schema_of(each) for each in dict.fromkeys(arguments) if each is not ...]
+            return {"type": "array", "items": items[0] if len(items) == 1 else {"anyOf": items}}
         if origin in (dict, Mapping):
             return {"type": "object", "additionalProperties": self.schema_of(arguments[1])}
         if is_dataclass(kind) or is_typeddict(kind) or hasattr(kind, "_fields"):

@@ -76,7 +76,8 @@ def models(request: Request, start: Start = 0) -> Response:
         with suppress(KBError):  # One model that cannot be loaded must not hide the others.
             card["estimate"] = service.models.get(info.name).model.classifier.estimate
         cards.append(card | _recent_traffic(request, info.name))
-    return render(request, "models.html", **page | {"rows": cards})
+    page["rows"] = cards
+    return render(request, "models.html", **page)
 
 
 @router.get("/model")
