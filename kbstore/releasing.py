@@ -216,7 +216,8 @@ def _judge(
             checks += [loss, gate.check_recalls(old, new)]
     if policy is not None and policy.precision is not None:
         # The promise is about the learner's answers, and not those that a written rule or a lesson gives.
-        checks.append(gate.check_promise(policy.precision, graded.take(fair & (new_answers.overruled < 0))))
+        promised = graded._replace(given=new_answers.promised_guesses).take(fair & (new_answers.overruled < 0))
+        checks.append(gate.check_promise(policy.precision, promised))
     if required is not None:
         answers = answer(candidate, required)
         checks.append(gate.check_must_pass(required, answers, Graded.of(answers, truth_of(required), changes.renamed)))

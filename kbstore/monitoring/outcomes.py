@@ -99,6 +99,11 @@ def record(
     if table.rows:
         table = schema.with_label_column(table) if label is None and schema.label_in(table) else table
         label = _label_column(table, schema) if label is None else _column(table, label)
+        if schema.multi_label and (empty := table.columns[label].tolist().count("")):
+            logger.warning(
+                f"An empty {label!r} counts as not known yet, in {counted(empty, 'row')}. Write [] where no label "
+                "applies, or else the wrong labels of those cases are not counted, and the precision is too high."
+            )
         table = table.take(np.flatnonzero(~unlabelled(table, label)))
     if table.rows and label is not None:
         labels = respell_labels(schema.label_cells(table.columns[label]), classifier.classes)

@@ -60,6 +60,8 @@ def policy_notes(classifier: Classifier) -> list[str]:
     """Return the notes that stand above a tree, rules or weights, on how the policy may change their answer."""
     if classifier.policy is None:
         return []
+    if classifier.schema.multi_label:
+        return [POLICY_COMES_LAST, *_label_set_notes(classifier.policy)]
     return [POLICY_COMES_LAST, *_choice_notes(classifier), *_override_notes(classifier)]
 
 
@@ -146,11 +148,25 @@ def _choice_notes(classifier: Classifier) -> Iterator[str]:
         yield f"The case is out of scope, and gets no answer, if the {measure} is below {calibration.threshold:.6g}."
 
 
+def _label_set_notes(policy: Policy) -> Iterator[str]:
+    """Say how a set of labels follows from their probabilities and the policy."""
+    yield "The answer has each label whose probability reaches that label's threshold."
+    if policy.threshold:
+        yield f"By the policy, a label is withheld if its probability is below {policy.threshold:.6g}."
+    if policy.rules:
+        yield "Every rule of the policy that a case meets adds its label:"
+        yield from _rule_notes(policy)
+
+
+def _rule_notes(policy: Policy) -> Iterator[str]:
+    for number, rule in enumerate(policy.rules, 1):
+        yield f"Rule {number}: if {' and '.join(rule.premises)} then {rule.label}."
+
+
 def _override_notes(classifier: Classifier) -> Iterator[str]:
     """Say what decides before the scores do."""
     if classifier.policy and classifier.policy.rules:
         yield "Before all that, the first rule of the policy that a case meets decides it:"
-        for number, rule in enumerate(classifier.policy.rules, 1):
-            yield f"Rule {number}: if {' and '.join(rule.premises)} then {rule.label}."
+        yield from _rule_notes(classifier.policy)
     if classifier.lessons:
         yield "A case that is identical to a taught example gets the class that was taught, unless a rule decides it."

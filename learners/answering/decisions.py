@@ -113,6 +113,11 @@ class Decisions:
     def __len__(self) -> int:
         return len(self.scores)
 
+    @property
+    def promised_guesses(self) -> Cells:
+        """The part of each guess that a promised precision covers, in the rows that are not `overruled`."""
+        return self.guesses
+
     @derived
     def overruled(self) -> Ints:
         """The class that a rule or a taught example gives each row; -1 where the learner decides."""

@@ -145,10 +145,19 @@ class LabelSetAnswers(Answers):
 
     @derived
     def guesses(self) -> Cells:
-        packed = np.packbits(self.chosen, axis=1)
+        return self._as_sets(self.chosen)
+
+    @property
+    def promised_guesses(self) -> Cells:
+        """Each row's set without the labels that a rule or a lesson gives."""
+        return self._as_sets(self.chosen & ~self.certain)
+
+    def _as_sets(self, chosen: Flags) -> Cells:
+        packed = np.packbits(chosen, axis=1)
         keys = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel()
         _, first, codes = np.unique(keys, return_index=True, return_inverse=True)
-        return Cells(codes, [cell_of(self._labels_in(row)) for row in first.tolist()])
+        sets = [[self.classes[label] for label in np.flatnonzero(chosen[row]).tolist()] for row in first.tolist()]
+        return Cells(codes, list(map(cell_of, sets)))
 
     @derived
     def labels(self) -> list[list[str] | None]:  # type: ignore[override]

@@ -137,8 +137,8 @@ def _check_not_joined(table: Table, label: str, counts: Mapping[str, int], *, re
     example = max(joined[name], key=lambda cell: (counts[cell], cell))
     message = (
         f"The label column {label!r} seems to join several labels in {counted(rows, 'row')}, such as {example!r} in "
-        f"{table.where(table.columns[label].first(example))}. To learn each label, add "
-        f"{option('multi_label', name)}. To keep each cell as one class, add {option('multi_label', WHOLE_CELLS)}."
+        f"{table.where(table.columns[label].first(example))}. Add {option('multi_label', name)} to learn "
+        f"each label, or {option('multi_label', WHOLE_CELLS)} to keep each cell as one class."
     )
     if refuse and rows >= MIN_JOINED_SHARE * sum(counts.values()):
         raise InputError(message)

@@ -13,6 +13,7 @@ from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 import kbstore
+from kbstore.learners.answering.card import policy_notes
 from kbstore.sklearn import KBClassifier
 
 TICKETS, NEW_TICKETS = tagged_tickets(300, seed=1), tagged_tickets(150, seed=2)
@@ -291,6 +292,33 @@ def test_outcomes_are_judged_by_set_and_by_label(store, tickets):
         {"billing": 2 / 3, "login": 1 / 3}
     )
     assert tickets.evaluate(store.export_outcomes("tickets", log="log.db")).precision == 0.5
+
+
+def test_outcomes_warn_of_an_empty_cell_but_not_of_an_empty_list(store, tickets, caplog):
+    answer = store.model("tickets", log="log.db").classify(BOTH)
+    store.outcomes("tickets", [{"answer_id": answer.id, "tags": "[]"}], log="log.db")
+    assert "Write []" not in caplog.text
+    store.outcomes("tickets", [{"answer_id": answer.id, "tags": ""}], log="log.db")
+    assert "in 1 row. Write []" in caplog.text
+
+
+def test_labels_that_a_rule_adds_are_no_part_of_the_promise_in_a_release(store, tickets):
+    def promise():
+        checks = store.release("tickets", "prod", on=NEW_TICKETS, dry_run=True).checks
+        return next(each for each in checks if each.name == "promise")
+
+    store.policy("tickets", precision=0.9)
+    without_rule = promise()
+    store.policy("tickets", rules=[{"when": {"text": {"missing": False}}, "then": "triage"}])
+    assert without_rule.passed
+    assert promise() == without_rule
+
+
+def test_the_notes_on_a_policy_say_that_rules_add_labels(store, tickets):
+    store.policy("tickets", rules=[{"when": {"text": {"has": "lawyer"}}, "then": "legal"}])
+    notes = " ".join(policy_notes(store.model("tickets").classify_many([BOTH]).classifier))
+    assert "adds its label: Rule 1: if text has lawyer then legal." in notes
+    assert "highest probability" not in notes
 
 
 def test_release_refuses_a_version_that_misses_a_label(store, tickets):
