@@ -93,7 +93,7 @@ class AnswerLog:
         columns = [ANSWERS.c[field] for field in AnswerSummary._fields]
         rows = self.read(sa.select(*columns).where(_served(name, since, ref)).order_by(ANSWERS.c.time).limit(limit))
         classes = {best: label_from(best) for best in {row.best for row in rows}}
-        return [AnswerSummary(when, classes[best], *rest) for when, best, *rest in rows]
+        return [AnswerSummary(when, classes[best], bool(given), *rest) for when, best, given, *rest in rows]
 
     def periods(self, name: str, seconds: int, count: int) -> list[TrafficPeriod]:
         """A model's answers in the last `count` periods, oldest first. Periods with no answer are left out."""
@@ -101,7 +101,7 @@ class AnswerLog:
         # A cast rounds on PostgreSQL and truncates on SQLite, so the time is rounded down first.
         whole_seconds = sa.cast(sa.func.round(ANSWERS.c.time - 0.5), sa.BigInteger)
         period = (whole_seconds // seconds).label("period")
-        means = [sa.func.avg(ANSWERS.c[column]) for column in ("answered", "unseen", "confidence")]
+        means = [sa.func.avg(each) for each in (ANSWERS.c.answered % 2, ANSWERS.c.unseen, ANSWERS.c.confidence)]
         query = sa.select(period, sa.func.count(), *means).where(_served(name, since))
         rows = self.read(query.group_by("period").order_by("period"))
         return [TrafficPeriod(number * seconds, answers, *map(float, rest)) for number, answers, *rest in rows]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from .log import AnswerLog
-from .records import LoggedCase, is_key_prefix, item_of, label_from, stored_label
+from .records import LoggedCase, is_key_prefix, item_of, label_from, overruled_labels, stored_label
 from .tables import ANSWERS, INDEXED_KEY, KEY_PREFIX, OUTCOMES, WAITING
 
 BATCH_ROWS = 100_000
@@ -53,6 +53,8 @@ class Tally(NamedTuple):
     best: str
     outcome: str | None
     answered: bool
+    overruled: tuple[str, ...]
+    """The labels of `best` that a rule or a taught example gave."""
     confidence_bin: int
     answers: int
     total_confidence: float
@@ -127,6 +129,7 @@ def tallies(log: AnswerLog, selection: Selection, since: float, period_seconds: 
             read_label(best),
             outcome and read_label(outcome),
             bool(answered),
+            overruled_labels(read_label(best), answered >> 1) if answered > 1 else (),
             min(int(confidence_bin), CONFIDENCE_BINS - 1),
             *sums,
         )

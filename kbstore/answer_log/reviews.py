@@ -65,7 +65,7 @@ class Reviews:
         # The draw names only a column of the index, so SQLite reads no row that it rejects.
         is_drawn = sa.func.random() + 0 * ANSWERS.c.time <= threshold
         has_outcome = sa.exists().where(OUTCOMES.c.answer_id == ANSWERS.c.id)
-        conditions = self._from("log"), is_drawn, ANSWERS.c.ref == ref, ANSWERS.c.answered == 1, ~has_outcome
+        conditions = self._from("log"), is_drawn, ANSWERS.c.ref == ref, ANSWERS.c.answered > 0, ~has_outcome
         return [row.id for row in self.log.read(sa.select(ANSWERS.c.id).where(*conditions))]
 
     def outcomes(self, answer_ids: Collection[str]) -> dict[str, str]:

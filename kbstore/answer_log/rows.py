@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import chain, repeat
 from json.encoder import encode_basestring, encode_basestring_ascii
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from ..learners.answering.decisions import Decider, Decisions
 from ..learners.columns.schema import Schema
 from ..learners.encoding.cases import Cases
 from ..learners.encoding.same_case import normal_inputs
-from .records import LoggedAnswer, Row, Source, item_of, new_ids, stored_label
+from .records import LoggedAnswer, Row, Source, item_of, new_ids, overruled_bits, stored_label
 
 
 class Batch(NamedTuple):
@@ -92,12 +93,24 @@ def _rows(batch: Batch, source: Source) -> Iterator[tuple[Any, ...]]:
         _items(decisions.classifier.schema, cells),
         _contents(batch.keys, cells),
         map(labels.__getitem__, decisions.guesses.codes.tolist()),
-        [0 if abstained else 1 for abstained in batch.abstained],
+        _answered(batch),
         unseen.tolist(),
         decisions.best_confidence.tolist(),
         decisions.margins.tolist(),
         strict=True,
     )
+
+
+def _answered(batch: Batch) -> list[int]:
+    """Return each row's `Row.answered`."""
+    decisions = batch.decisions
+    if not decisions.classifier.schema.multi_label:
+        overruled = decisions.overruled >= 0
+    else:
+        bits = map(cache(overruled_bits), decisions.guesses.tolist(), decisions.promised_guesses.tolist())
+        overruled = np.array(list(bits))
+    answered: list[int] = np.where(batch.abstained, 0, 1 + 2 * overruled).tolist()
+    return answered
 
 
 def _contents(keys: Sequence[str], cells: dict[str, list[str]]) -> Iterator[str]:

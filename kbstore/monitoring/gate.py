@@ -6,7 +6,7 @@ Each refuses only on clear evidence. A gate that refused good versions by chance
 import math
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from statistics import NormalDist
 from typing import Literal, NamedTuple
@@ -128,10 +128,13 @@ class Graded(NamedTuple):
         return Graded(labels, in_both & ~self.abstained[rows], self.abstained[rows], self.weights[rows], labels)
 
     def performance(self, policy: Policy | None) -> Performance | None:
-        """Return its figures by the costs of `policy`, or None if there are no rows."""
+        """Return its figures by the costs of `policy`, or None if there are no rows. The precision counts labels."""
         if not len(self.right):
             return None
-        return Performance.of(policy, self.truth, right=self.right, abstained=self.abstained, weights=self.weights)
+        by_row = Performance.of(policy, self.truth, right=self.right, abstained=self.abstained, weights=self.weights)
+        labels = self.take(~self.abstained).by_label(given=True)
+        precision = float(np.average(labels.right, weights=labels.weights)) if len(labels.right) else None
+        return replace(by_row, precision=precision)
 
 
 class Difference(NamedTuple):

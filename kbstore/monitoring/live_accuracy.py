@@ -39,7 +39,7 @@ class Figures(Result):
     implied_accuracy: float | None
     """The accuracy that the confidences of all the answers imply. It is no measurement, and drift can mislead it."""
     precision: float | None
-    """As the accuracy, but of the cases that were not abstained on."""
+    """As the accuracy, but of the cases that were not abstained on. With a promise, only of what that covers."""
     precision_interval: Interval | None
     coverage: float | None
     """The share of all the cases that were not abstained on."""
@@ -53,7 +53,8 @@ class Figures(Result):
         """Sum up tallies, by the costs of `policy`. `own_fields` are those of a subclass."""
         given, judged = [each for each in tallies if each.answered], _with_outcome(tallies)
         answers, outcomes, right = _count(tallies), _count(judged), _count(filter(_is_right, judged))
-        labels = _with_outcome(_given_labels(tallies))
+        has_promise = policy is not None and policy.precision is not None
+        labels = _with_outcome(_promised_labels(tallies) if has_promise else _given_labels(tallies))
         given_and_judged, right_labels = _count(labels), _count(filter(_is_right, labels))
         cost, cost_interval = _mean_cost(judged, policy)
         return cls(
@@ -170,7 +171,7 @@ def broken_promise(tallies: Sequence[Tally], promises: Mapping[int, float | None
     if promises[version] is None:
         return None
     promise_of = {each.version: promises.get(each.version, promises[version]) or 0.0 for each in tallies}
-    judged = [each for each in _with_outcome(_given_labels(tallies)) if promise_of[each.version]]
+    judged = [each for each in _with_outcome(_promised_labels(tallies)) if promise_of[each.version]]
     latest: list[Tally] = []
     for period in reversed(grouped(judged, lambda each: each.period).values()):
         for group in reversed(grouped(period, lambda each: each.version).values()):
@@ -216,6 +217,11 @@ def _given_labels(tallies: Iterable[Tally]) -> list[Tally]:
         if tally.answered
         for label in labels_of(tally.best)
     ]
+
+
+def _promised_labels(tallies: Iterable[Tally]) -> list[Tally]:
+    """Return the given labels that a promise covers: the learner's, and not those of a rule or a taught example."""
+    return [each for each in _given_labels(tallies) if each.best not in each.overruled]
 
 
 def _is_right(tally: Tally) -> bool:

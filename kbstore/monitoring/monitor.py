@@ -129,7 +129,8 @@ def _live_accuracy(repository: Repository, log: AnswerLog, ref: Ref, loaded: Loa
 
 def _with_new_names(tally: outcomes.Tally, schema: Schema, renamed: dict[str, str]) -> outcomes.Tally:
     outcome = tally.outcome and schema.renamed(tally.outcome, renamed)
-    return tally._replace(best=schema.renamed(tally.best, renamed), outcome=outcome)
+    overruled = tuple(renamed.get(label, label) for label in tally.overruled)
+    return tally._replace(best=schema.renamed(tally.best, renamed), outcome=outcome, overruled=overruled)
 
 
 @retrying

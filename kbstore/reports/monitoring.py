@@ -83,6 +83,8 @@ def notes(report: MonitorReport) -> list[str]:
         sentences.append("No answer has an outcome yet, so nothing is measured. `kb outcomes` records them.")
     elif report.outcomes < report.answers:
         sentences.append("The measured figures hold for all the answers only if those with an outcome are typical.")
+    if report.outcomes and report.promise is not None:
+        sentences.append("Like the promise, the precision leaves out what rules and taught examples decided.")
     if report.waiting:
         sentences.append(f"{counted(report.waiting, 'outcome matches', 'outcomes match')} no answer yet.")
     if report.answers and not report.drift.judged:

@@ -296,6 +296,25 @@ def test_a_recent_break_of_the_promise_is_an_alert_until_enough_good_answers_fol
     assert "ALERT" not in kb("monitor", "m").stdout
 
 
+@on_both
+def test_what_a_rule_or_a_lesson_decided_is_no_part_of_the_promise(store, log):
+    store.policy("m", precision=0.9, rules=[{"when": {"plan": "a"}, "then": "yes"}])
+    store.learn("m", [{"id": "l", "fee": 1, "plan": "b", "left": "yes"}])
+    rows = customers(1000, 1)
+    entries = answer(store, log, rows)
+    store.outcomes("m", rows)
+    right = [
+        each.best == row["left"]
+        for each, row in zip(entries, rows, strict=True)
+        if each.answered and row["plan"] == "b" and row["fee"] != 1
+    ]
+    report = store.monitor("m")
+    assert (report.broken_promise, report.precision) == (None, pytest.approx(np.mean(right)))
+    assert report.accuracy < 0.7
+    with closing(AnswerLog(log)) as opened:
+        assert opened.periods("m", 1000 * DAY, 2)[-1].coverage == pytest.approx(report.coverage)
+
+
 def test_a_few_errors_are_no_alert_but_a_drifted_column_is(store, log, kb):
     store.policy("m", precision=0.9)
     rows = customers(600, 1)

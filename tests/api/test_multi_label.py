@@ -314,6 +314,23 @@ def test_labels_that_a_rule_adds_are_no_part_of_the_promise_in_a_release(store, 
     assert promise() == without_rule
 
 
+def test_labels_that_a_rule_or_a_lesson_gives_are_no_part_of_the_live_precision(store, tickets):
+    store.policy("tickets", precision=0.9, rules=[{"when": {"text": {"missing": False}}, "then": "escalate"}])
+    store.learn("tickets", [{"text": "a taught ticket", "tags": ["billing", "login"]}])
+    model = store.model("tickets", log="log.db")
+    answer, taught = model.classify(BOTH), model.classify("a taught ticket")
+    assert answer.label == ["billing", "escalate", "login"]
+    outcomes = [{"answer_id": answer.id, "tags": ["billing"]}, {"answer_id": taught.id, "tags": "[]"}]
+    store.outcomes("tickets", outcomes, log="log.db")
+    assert store.monitor("tickets", log="log.db").precision == 0.5
+
+
+def test_a_release_counts_the_precision_by_label_as_evaluate_does(store, tickets):
+    rows = [{"text": BOTH, "tags": ["billing"]}]
+    assert store.release("tickets", "prod", on=rows, dry_run=True).new.precision == 0.5
+    assert tickets.evaluate(rows).precision == 0.5
+
+
 def test_the_notes_on_a_policy_say_that_rules_add_labels(store, tickets):
     store.policy("tickets", rules=[{"when": {"text": {"has": "lawyer"}}, "then": "legal"}])
     notes = " ".join(policy_notes(store.model("tickets").classify_many([BOTH]).classifier))
