@@ -21,6 +21,7 @@ from .request import ReadRequest
 BATCH_ROWS = 16_384
 SOURCE = "the data"
 _FLOAT_OR_NONE = {float, type(None)}
+_SCALARS = (str, int, float, type(None))
 
 
 def read_cases(cases: Iterable[Any], request: ReadRequest) -> Iterator[Table]:
@@ -63,7 +64,9 @@ def _with_lists_spelled(
     Any other column that holds only empty lists, as doccano's `Comments` does, is left out.
     """
     names = {key: spell(key) for key in dict.fromkeys(chain.from_iterable(records))}
-    columns = {key: [record.get(key) for record in records] for key in names}
+    nested = {key for record in records for key, value in record.items() if not isinstance(value, _SCALARS)}
+    limits.check_dense_size(len(records), len(nested), source)
+    columns = {key: [record.get(key) for record in records] for key in names if key in nested}
     empty = {key for key, values in columns.items() if all(type(value) is list and not value for value in values)}
     others = [name for key, name in names.items() if key not in empty or fold(name) in request.known_names]
     changed = {}
