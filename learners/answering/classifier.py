@@ -75,7 +75,8 @@ class Classifier(Stored):
         }
         expect(columns == self.schema.kinds.keys(), "the vocabulary to have the schema's columns")
         counts = dict(zip(features.classes, features.class_counts.tolist(), strict=True))
-        expect(self.schema.class_counts(data.rows.table.columns[self.schema.label]) == counts, "the instances' classes")
+        stored_counts = self.schema.class_counts(data.rows.table.columns[self.schema.label])
+        expect(stored_counts == counts, "the vocabulary to have the instances' classes and their counts")
         self._validate_labels()
 
     def _validate_labels(self) -> None:

@@ -91,7 +91,7 @@ def test_data_that_lacks_a_column_or_most_rows_is_refused_before_anything_is_wri
 
 
 def test_an_option_that_takes_one_value_is_refused_twice(kb):
-    assert "--label is given 2 times" in kb("train", "m", INTENTS, "--label", "a", "--label=b", status=2).stderr
+    assert "--key is given 2 times" in kb("train", "m", INTENTS, "--key", "a", "--key=b", status=2).stderr
     assert not Path("kb.fs").exists()
 
 

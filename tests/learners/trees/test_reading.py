@@ -137,8 +137,8 @@ def test_c45_shares_a_case_with_an_unknown_value_among_the_branches(store, sky):
 
 
 def test_a_binary_tree_says_when_it_took_the_median(store):
-    rows = [{"x": x + 0.5, "y": "low" if x < 3 else "high"} for x in range(9)]
-    [line] = trained(store, rows, "bd-tree", approximate=False).explain({"x": ""}).lines
+    rows = [{"x": x + 0.5, "side": "ab"[x % 2], "y": "low" if x < 3 else "high"} for x in range(9)]
+    [line] = trained(store, rows, "bd-tree", approximate=False).explain({"x": "", "side": "a"}).lines
     assert line == "x is missing, so it counts as its median, 4.5"
 
 
