@@ -104,15 +104,18 @@ def about_relabelled(model: str, table: Table, label: str, corrected: Cells, ove
     ]
 
 
-def about_classes(rows: Rows, schema: Schema) -> list[str]:
-    """Return warnings about classes of one row, and about identical rows with different labels."""
+def about_classes(rows: Rows, schema: Schema, *, are_descriptions: bool) -> list[str]:
+    """Return warnings about classes of one row, and about identical rows with different labels.
+
+    If the rows `are_descriptions` of their classes, one row for each is what the user meant.
+    """
     warnings = []
     label = schema.label
     labels = rows.table.columns[label]
     counts = schema.class_counts(labels)
     if len(counts) == 1 and not schema.multi_label:
         warnings.append(f"Every row has the class {listing(counts)}, so that will be every answer.")
-    elif single := [name for name, count in counts.items() if count == 1]:
+    elif not are_descriptions and (single := [name for name, count in counts.items() if count == 1]):
         warnings.append(f"Only one row has the class {listing(single)}.")
     order = np.argsort(rows.keys, kind="stable")
     keys, identities = rows.keys[order], rows.identities(label)[order]

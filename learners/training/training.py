@@ -124,13 +124,14 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> NewVe
     recipe = recipe.after_training(found, labels.names or [schema.label], source.rows)
     recipe = recipe.replace(out_of_scope=None if out_of_scope is None else OutOfScope.of(out_of_scope))
     log = reapplied.log_for(schema, classifier.schema, names) if reapplied else Corrections()
+    are_descriptions = not schema.multi_label and bool(classifier.learner.data.descriptions.any())
     read_before = {name for name, column in roles.columns.items() if column.previous}
     return NewVersion(
         Trained(classifier, recipe, log),
         warnings=data_warnings.about_new_columns(new_columns)
         + warnings
         + fit_warnings
-        + data_warnings.about_classes(rows, schema),
+        + data_warnings.about_classes(rows, schema, are_descriptions=are_descriptions),
         ignored=inferred.ignored | left_out | {name: data_warnings.unknown_column(name) for name in new_columns},
         notes={name: inferred.notes[name] for name in schema.kinds if not spellings(name, read_before)},
         unlabelled=inferred.unlabelled,

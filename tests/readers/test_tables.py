@@ -310,3 +310,11 @@ def test_several_files_train_as_one(door):
     assert door.ask(sky="fog", wind="gale")["label"] == "stay"
     assert "c.csv lacks the column 'wind'" in door.refusal("train", "a.csv", write("c.csv", "sky,class / fog,go"))
     assert "line 2 of a.csv" in door.refusal("train", "a.csv", "b.jsonl", numeric=["sky"])
+
+
+def test_one_description_for_each_class_is_no_cause_for_a_warning(store):
+    texts = {"billing": "Charges and invoices", "delivery": "Late or lost parcels", "account": "Passwords and logins"}
+    rows = [{"text": text, "class": label} for label, text in texts.items()]
+    assert "Only one row" not in " ".join(store.train("described", rows).warnings)
+    more = [{"text": f"Where is parcel number {number}?", "class": "delivery"} for number in range(20)]
+    assert "Only one row" in " ".join(store.train("mixed", rows + more).warnings)
