@@ -110,7 +110,9 @@ def _subject(ban: BanInfo) -> str:
 
 def _erasure_lines(result: Erased) -> list[str]:
     if result.found or result.dry_run:
-        lines = [f"{'Found' if result.dry_run else 'Erased'} {counted(len(result.found), 'instance')}"]
+        lines = [f"{'Found' if result.dry_run else 'Erased'} {counted(result.instances, 'instance')}"]
+        if len(result.found) > result.instances:
+            lines[0] += f", stored {len(result.found):,} times"
     else:
         lines = ["No version holds such an instance"]
     for each in result.found:

@@ -54,6 +54,8 @@ class Release(Result):
     forced: bool = False
     """Whether the tag was moved although a check failed."""
     move: Move | None = None
+    already_held: bool = False
+    """Whether the tag held this version already, so that it is released with no move."""
     warnings: list[str] = field(default_factory=list)
 
     json_properties = ("passed", "released")
@@ -64,7 +66,7 @@ class Release(Result):
 
     @property
     def released(self) -> bool:
-        return self.move is not None
+        return self.move is not None or self.already_held
 
     def __str__(self) -> str:
         return "\n".join(map(printable, self.lines()))
@@ -79,7 +81,9 @@ class Release(Result):
             lines += ["", *self.table().lines()]
         if self.checks:
             lines += ["", *(f"{'ok    ' if check.passed else 'FAILED'}  {check.message}" for check in self.checks)]
-        if self.released:
+        if self.already_held:
+            lines += ["", f"{pointer} is {self.model} already"]
+        elif self.released:
             was = f" (was {self.previous})" if self.previous else ""
             lines += ["", f"{pointer} is now {self.model}{was}{', by force' if self.forced else ''}"]
         else:
@@ -151,8 +155,11 @@ def release(
             history, version = catalog.resolve(Ref(ref.name, candidate.info.version))
             if history.target(tag) != previous:
                 raise Interrupted(f"Other writers kept moving {ref.name}@{tag}. Nothing was released; try again.")
-            move = history.move(replace(act, gate=result.figures()), tag, version.number)
-            return replace(result, move=move, warnings=warn_of_retracted(repository, catalog, history, version.number))
+            if previous == version.number:
+                result = replace(result, already_held=True)
+            else:
+                result = replace(result, move=history.move(replace(act, gate=result.figures()), tag, version.number))
+            return replace(result, warnings=warn_of_retracted(repository, catalog, history, version.number))
 
     return attempt()
 

@@ -231,6 +231,11 @@ class Erased(Result):
     warnings: list[str] = field(default_factory=list)
     dry_run: bool = False
 
+    @property
+    def instances(self) -> int:
+        """How many instances `found` has, as a ban counts them: those with one key, or the same inputs, are one."""
+        return len({(each.model, each.key or tuple(each.values.items())) for each in self.found})
+
 
 @dataclass(frozen=True)
 class BanInfo(Result):

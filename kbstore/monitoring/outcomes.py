@@ -58,6 +58,8 @@ class RecordedOutcomes(Result):
     """The keys or ids of the first few of the unmatched rows."""
     expired_before: str | None
     """The time before which the log has deleted answers for their age, if it has."""
+    since: str | None
+    """The time before which rows were skipped, if one was given."""
 
     def lines(self) -> list[str]:
         """Return it as text for people."""
@@ -69,7 +71,8 @@ class RecordedOutcomes(Result):
             if self.expired_before:
                 lines.append(f"Answers from before {self.expired_before} have expired. --log-days keeps them longer.")
         if self.skipped:
-            lines.append(f"Skipped {counted(self.skipped, 'row')} with no label, or from before --since.")
+            too_early = f", or from before {self.since}" if self.since else ""
+            lines.append(f"Skipped {counted(self.skipped, 'row')} with no label{too_early}.")
         if self.banned:
             lines.append(f"Left out {counted(self.banned, 'row')} whose key or label was erased.")
         return lines
@@ -127,6 +130,7 @@ def record(
         banned=len(banned),
         first_unmatched=list(islice(unmatched, MAX_LISTED)),
         expired_before=None if expired_before is None else iso_time(expired_before),
+        since=None if since is None else iso_time(since),
     )
 
 

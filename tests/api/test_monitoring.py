@@ -349,3 +349,12 @@ def test_a_log_from_before_outcomes_gets_them_and_keeps_its_answers(store, log):
     store.model("m", log=log).classify(case("new", 2))
     assert store.outcomes("m", [{"id": "k", "left": "no"}]).matched == 1
     assert (store.monitor("m").answers, store.monitor("m").accuracy) == (2, 1)
+
+
+def test_skipped_rows_are_put_down_to_a_time_only_if_one_was_given(store, log):
+    rows = Path("closed.csv")
+    rows.write_text("id,left,closed\nc1,,2024-01-01\nc2,no,2024-01-01\n")
+    answer(store, log, customers(3, 1))
+    assert "Skipped 1 row with no label." in store.outcomes("m", rows).lines()
+    said = store.outcomes("m", rows, time="closed", since="2024-06-01").lines()[-1]
+    assert said.startswith("Skipped 2 rows with no label, or from before 2024-")

@@ -434,3 +434,11 @@ def test_a_key_is_banned_in_an_ignored_column_and_its_inputs_under_other_keys_ar
 
 def test_the_bans_are_not_listed_by_model(store, kb):
     assert "--model says where to erase" in kb("erase", "--list", "--model", "m", status=2).stderr
+
+
+def test_a_key_that_was_taught_three_times_is_one_erased_instance(store, kb):
+    store.train("keyed", [{"id": label, "text": f"about {label}", "class": label} for label in "abc"], key="id")
+    for label in "abc":
+        store.learn("keyed", [{"id": "T1", "text": f"my parcel, draft {label}", "class": label}])
+    assert "Erased 1 instance, stored 3 times" in kb("erase", "--key", "T1", "--yes").stdout
+    assert "1 erased instance of keyed" in kb("erase", "--list").stdout

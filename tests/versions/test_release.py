@@ -128,3 +128,10 @@ def test_the_weights_of_the_rows_decide_which_version_is_worse(store):
         wrong = sum(row["w"] for row, label in zip(weighted, labels, strict=True) if label != row["class"])
         assert figures.cost == pytest.approx(wrong / sum(row["w"] for row in weighted))
     assert release.new.cost < release.old.cost
+
+
+def test_releasing_the_version_that_a_tag_holds_logs_no_move(live):
+    moves = live.moves("m")
+    release = live.release("m", "prod", on=rows(200, 2))
+    assert (release.released, release.move, live.moves("m")) == (True, None, moves)
+    assert release.lines()[-1] == "m@prod is m@1 already"
