@@ -5,7 +5,9 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, get_args
 
 from ..support.stored import expect
+from ..tables.durations import spell_duration
 from ..tables.table import Kind
+from ..tables.values import number
 
 KIND_OPTIONS: tuple[Kind, ...] = ("text", "nominal", "numeric", "date")
 """The training options that give a column a kind. Each is named after its kind."""
@@ -54,6 +56,12 @@ class Column(NamedTuple):
     def is_expected(self) -> bool:
         """Whether the next training needs this column as an input."""
         return self.previous not in (None, "group")
+
+    def shown(self, cell: str) -> str:
+        """Return a cell that was read, as a person would write it: a duration's `4140` seconds as `1h 9m`."""
+        if self.kind == "numeric" and self.durations and (seconds := number(cell)) is not None:
+            return spell_duration(seconds)
+        return cell
 
     def with_options(self, options: Mapping[str, str]) -> "Column":
         """Return the record with these options added."""

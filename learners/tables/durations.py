@@ -1,5 +1,6 @@
 """Durations, as reports, databases and Python write them. A model reads them as seconds."""
 
+import math
 import re
 from collections.abc import Collection
 
@@ -38,6 +39,24 @@ def duration_seconds(text: str, short_form: str = HOURS_FIRST) -> float | None:
         return None
     total = sum(_amount(amount) * unit for amount, unit in zip(amounts, _UNITS.values(), strict=True))
     return -total if found["sign"] else total
+
+
+def spell_duration(seconds: float) -> str:
+    """Return a duration for a person, to the microsecond, in a form that `duration_seconds` reads.
+
+    >>> [spell_duration(seconds) for seconds in (4140, 86401.5, -3600, 0, math.inf)]
+    ['1h 9m', '1d 1.5s', '-1h', '0s', 'inf']
+    """
+    if not math.isfinite(seconds):
+        return str(seconds)
+    parts, rest = [], round(abs(seconds), 6)
+    for unit, size in (("d", DAY), ("h", HOUR), ("m", MINUTE)):
+        amount, rest = divmod(rest, size)
+        if amount:
+            parts.append(f"{amount:.0f}{unit}")
+    if rest or not parts:
+        parts.append(f"{rest:.6f}".rstrip("0").rstrip(".") + "s")
+    return ("-" if seconds < 0 else "") + " ".join(parts)
 
 
 def short_form_among(durations: Collection[str]) -> str:

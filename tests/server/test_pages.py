@@ -35,6 +35,15 @@ def test_trying_a_text_marks_its_telling_words(page, intents):
     assert "OFF" in " ".join(page.locator("mark:not(.against)").all_inner_texts())
 
 
+def test_an_examples_duration_is_shown_in_hours_and_minutes(page, server):
+    rows = [{"spent": f"{1 + n}h 9m", "plan": "ab"[n % 2], "class": "slow" if n > 9 else "quick"} for n in range(20)]
+    server.store.train("timed", rows, learner="c45")
+    page.goto("/examples?model=timed")
+    expect(page.get_by_role("cell", name="1h 9m", exact=True)).to_be_visible()
+    page.goto("/example?model=timed&id=1")
+    assert "1h 9m" in shown(page)
+
+
 def test_trying_a_row_shows_bars_or_the_error(page, server):
     rows = [{"income": n, "plan": "ab"[n % 2], "class": "high" if n > 60 else "low"} for n in range(0, 1200, 7)]
     server.store.train("scored", [row | {"income": row["income"] % 121} for row in rows], learner="scorecard")

@@ -46,7 +46,8 @@ def reason_for(model: Model, case: dict[str, str]) -> Reason:
     answer, cells = model.classify(case), model.classifier.schema.record(case)
     explanation = answer.explain(content=True)
     weights = _word_weights(explanation)
-    pieces = {column: marked(cell, weights.get(column, {})) for column, cell in cells.items()}
+    columns = model.classifier.schema.columns
+    pieces = {name: marked(columns[name].shown(cell), weights.get(name, {})) for name, cell in cells.items()}
     label: str | list[str] | None = answer.label
     choices = answer.ranking[: max(CHOICES, len(label)) if isinstance(label, list) else CHOICES]
     return Reason(label, answer.model, choices, pieces, answer.unseen, answer.missing, _bars(explanation), explanation)
