@@ -63,7 +63,7 @@ def test_a_model_follows_another_process_and_a_child_follows_its_parent(location
         model = store.model("m")
         assert in_child(lambda: teach(store, "fog").version) == 2
         assert model.classify({"sky": "fog"}).label == "on fog"
-        store.tag("m@2", "prod")
+        store.tag("m@2", "prod", protect=True)  # So that it keeps the lesson that the rollback retracts.
         store.rollback("m")
         assert in_child(lambda: (model.info.model, store.model("m@prod").info.model)) == ("m@1", "m@2")
         in_child(store.close)
