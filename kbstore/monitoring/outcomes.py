@@ -96,7 +96,7 @@ def record(
             f"To record only the outcomes since a time, name the column that has it with {option('time')}."
         )
     schema, now = classifier.schema, time.time()
-    table = read(data, schema, keep=[*ID_COLUMNS, *filter(None, [label, time_column])], **reading)
+    table = read(data, schema, keep=[*ID_COLUMNS, *filter(None, [label, time_column])], has_inputs=False, **reading)
     given_rows, outcomes, names = table.rows, list[logged.Outcome](), list[str]()
     banned: Hits = {}
     if table.rows:

@@ -50,19 +50,20 @@ def read(
     *,
     keep: Sequence[str] | None = (),
     to_answer: bool = False,
+    has_inputs: bool = True,
     **reading: Unpack[Reading],
 ) -> Table:
     """Return all of the data.
 
     `expect` is the schema of the model that it is for, or the user's roles when training. The columns in `keep` are
     read too, even if the model lacks them; None keeps all. With `to_answer`, a record with a mistyped name is not
-    refused, and lists its names in the column `GIVEN_NAMES`.
+    refused, and lists its names in the column `GIVEN_NAMES`. Without `has_inputs`, no name is taken to be mistyped.
 
     Raises `InputError` for bad data, and `UsageError` for a bad option.
     """
     if isinstance(data, Table):
         return data
-    request = replace(_request(expect, keep, reading), to_answer=to_answer)
+    request = replace(_request(expect, keep, reading), to_answer=to_answer, has_inputs=has_inputs)
     table = join(_read_batches(data, request, reading, whole=True), request)
     if request.schema is None:
         _check_size(table, request.roles)

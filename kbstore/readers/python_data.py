@@ -154,7 +154,7 @@ def _suspect_names(records: list[dict[Any, Any]], keys: Iterable[Any], request: 
 
     `keys` are those of all the records. The list is empty if none of them is unexpected.
     """
-    if request.schema is None:
+    if request.schema is None or not request.has_inputs:
         return []
     if all(key == BARE or fold(spell(key)) in request.expected_names for key in keys):
         return []

@@ -30,6 +30,8 @@ class ReadRequest:
     """Columns that the caller wants as they were written, whether or not the model has them. None is all."""
     to_answer: bool = False
     """Whether each record is to be answered by itself, so that a misnamed one must not stop the others."""
+    has_inputs: bool = True
+    """False for records that only refer to cases, as outcomes do. No name in them can be a mistyped input."""
 
     @derived
     def expected_names(self) -> set[str]:

@@ -358,3 +358,8 @@ def test_skipped_rows_are_put_down_to_a_time_only_if_one_was_given(store, log):
     assert "Skipped 1 row with no label." in store.outcomes("m", rows).lines()
     said = store.outcomes("m", rows, time="closed", since="2024-06-01").lines()[-1]
     assert said.startswith("Skipped 2 rows with no label, or from before 2024-")
+
+
+def test_an_outcome_given_as_a_dict_may_have_other_fields(store, log):
+    answer(store, log, [case("c1", 90)])
+    assert store.outcomes("m", [{"id": "c1", "left": "yes", "closed_by": "support"}]).matched == 1
