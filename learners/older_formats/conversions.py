@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from ..support.object_graph import blank
-from ..support.store_format import FORMAT
+from ..support.store_format import FORMAT, READABLE_FORMATS
 from ..support.stored import CLASSES, FORMAT_KEY, State
 
 Conversion = Callable[[State], None]
@@ -31,6 +31,8 @@ def converts(class_name: str, *, from_format: int) -> Callable[[Conversion], Con
 
 def convert(class_name: str, state: State, written_in: int) -> None:
     """Edit the attributes of a record of the format `written_in` into those of the current format."""
+    if written_in not in READABLE_FORMATS:
+        raise ValueError(f"a record names the format {written_in!r}, which does not exist")
     for conversion in _conversions_for(class_name, written_in):
         conversion(state)
 
