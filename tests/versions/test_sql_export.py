@@ -3,7 +3,7 @@
 import random
 import sqlite3
 from contextlib import closing
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta, timezone
 from pathlib import Path
 
 import pytest
@@ -139,7 +139,7 @@ def test_columns_may_be_text_or_single_precision(store, sql_engines):
     assert_same_answers(store, sql_engines, texts, {"x": "TEXT"})
 
 
-def test_timestamps_are_read_in_utc_with_their_parts(store, sql_engines):
+def test_timestamps_are_read_with_their_parts_as_the_session_writes_them(store, sql_engines):
     chance = random.Random(3)
     moments = [datetime(1968, 1, 1) + timedelta(seconds=chance.randrange(2 * 10**9)) for _ in range(500)]
     rows = [
@@ -148,7 +148,8 @@ def test_timestamps_are_read_in_utc_with_their_parts(store, sql_engines):
     ]
     store.train("m", rows, learner="foil")
     assert_same_answers(store, sql_engines, rows, {"at": "TIMESTAMP", "clock": "TIME"})
-    zoned = [row | {"at": row["at"].replace(tzinfo=UTC, microsecond=999_999)} for row in rows]
+    sessions_zone = timezone(timedelta(hours=9))
+    zoned = [row | {"at": row["at"].replace(tzinfo=sessions_zone, microsecond=999_999)} for row in rows]
     assert_same_answers(store, sql_engines, zoned, {"at": "TIMESTAMP WITH TIME ZONE", "clock": "TIME"})
     written = ["2024-02-29T23:30-01:00", "2023-02-29", "2000-02-29 10:00:00Z", "2024-04-01 01:00:00+0530", "2024-01-01"]
     texts = [{"at": at, "clock": clock} for at in written for clock in ("08:30", "17:00:01", "")]
