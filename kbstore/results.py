@@ -231,6 +231,8 @@ class Erased(Result):
     warnings: list[str] = field(default_factory=list)
     dry_run: bool = False
 
+    json_properties = ("instances",)
+
     @property
     def instances(self) -> int:
         """How many instances `found` has, as a ban counts them: those with one key, or the same inputs, are one."""
