@@ -67,7 +67,7 @@ def test_an_import_answers_as_the_export_did(store, kb, learner):
         ("objects.json", lambda objects: first_array(objects).__setitem__(0, "_v_x"), "stores no _v_x"),
         ("objects.json", lambda objects: objects[1][1]["dict"].append(["loop", {"object": 0}]), "cycle"),
         ("objects.json", lambda objects: objects.pop(), "not a whole kb export"),
-        ("manifest.json", lambda manifest: manifest.update(kb_export=99), "format 99.*format 2"),
+        ("manifest.json", lambda manifest: manifest.update(kb_export=99), "format 99.*format 3"),
     ],
 )
 def test_an_edited_export_is_refused_and_makes_no_store(exported, member, change, message):
