@@ -40,7 +40,7 @@ def test_the_ticket_guide(monkeypatch):
     expect = pytest.importorskip("playwright.sync_api").expect
     monkeypatch.setenv("KB_AUTHOR", "ops")
     shutil.copytree(EXAMPLES, "examples")
-    (train, erase), (serve, ask) = blocks("guide-tickets.md", "sh"), blocks("guide-tickets.md", "bash")
+    (train, erase, *_), (serve, ask) = blocks("guide-tickets.md", "sh"), blocks("guide-tickets.md", "bash")
     bash(train)
     with kbstore.open() as store, serving(store, "kb.fs", *serve.split()[2:], tokens=False) as server:
         server.tokens["admin"] = Path("reviewer.token").read_text().strip()
