@@ -30,10 +30,18 @@ class PathEnd(NamedTuple):
 
 def strongest_end(tree: TreeArrays, ends: list[PathEnd], label: int) -> PathEnd | None:
     """Return the exact end that gives a class most votes, or else the approximate end that does, or None."""
-    votes = {
-        end: end.fraction * tree.class_counts(end.node).get(label, 0) / tree.support.item(end.node) for end in ends
-    }
-    return max((end for end in ends if votes[end]), key=lambda end: (end.wrong == EXACT, votes[end]), default=None)
+
+    def votes(end: PathEnd) -> float:
+        for entry in range(tree.starts.item(end.node), tree.starts.item(end.node + 1)):
+            if tree.classes.item(entry) == label:
+                return float(end.fraction * tree.counts.item(entry) / tree.support.item(end.node))
+        return 0.0
+
+    exact = [end for end in ends if end.wrong == EXACT]
+    for candidates in (exact, ends):  # There are many more approximate ends, so they are counted only if need be.
+        if candidates and votes(strongest := max(candidates, key=votes)):
+            return strongest
+    return None
 
 
 class Workspace(NamedTuple):
