@@ -1,6 +1,7 @@
 import logging
 import os
 import re
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -16,6 +17,13 @@ def in_empty_folder(tmp_path, monkeypatch):
     for name in ("KB_STORE", "KB_DATABASE"):
         monkeypatch.setenv(name, "")
         monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def same_examples_in_every_run(monkeypatch):
+    """Hypothesis draws constants from whichever of kb's modules are imported, which a seed alone does not fix."""
+    if providers := sys.modules.get("hypothesis.internal.conjecture.providers"):
+        monkeypatch.setattr(providers, "_get_local_constants", providers.Constants)
 
 
 @pytest.fixture

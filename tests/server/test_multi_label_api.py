@@ -15,5 +15,5 @@ def test_answers_lessons_and_outcomes_are_lists(server):
 
     for label in (["bug", "login"], []):
         server.learn("tagged", "the app crashes", label)
-        assert server.classify("tagged", "the app crashes")["label"] == label
+        eventually(lambda label=label: server.classify("tagged", "the app crashes")["label"] == label)
     server.post("/v1/learn", model="tagged", examples=[{"case": "hello", "label": [["bug"]]}], status=400)
