@@ -196,7 +196,7 @@ class History(Stored):
         if trained.corrections.last_number is None:
             self.last_unnumbered_version = self.last_version
         self.last_correction = max(self.last_correction, trained.corrections.last_number or 0)
-        self.next_id = max(self.next_id, trained.classifier.base.next_id)
+        self.next_id = max(self.next_id, trained.corrections.next_id(trained.classifier.base))
         parent = replaces or self.target(pointers[0])
         if act.source is None and parent is not None:
             act = replace(act, source=Source(**self.versions[parent].source))

@@ -214,6 +214,10 @@ class Corrections(Stored):
         repeated: Words = keys[keys != EMPTY]
         return repeated
 
+    def next_id(self, instances: InstanceBase) -> int:
+        """Return the first id that no row of a version has had. Rows that a lesson replaces have ids too."""
+        return max(instances.next_id, 0 if self.originals is None else self.originals.next_id)
+
     def given_rows(self, instances: Rows) -> Rows:
         """Return a version's `instances` as they were given: with their first classes, and with the replaced rows."""
         if self.originals is None:

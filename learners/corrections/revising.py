@@ -138,7 +138,7 @@ def transfer(
     new_ids = {}
     if lessons is not None:
         clashing = lessons.ids[np.isin(lessons.ids, given.ids)].tolist()
-        first_free = max(classifier.base.next_id, theirs.base.next_id)
+        first_free = max(log.next_id(classifier.base), source.corrections.next_id(theirs.base))
         new_ids = {id_: first_free + place for place, id_ in enumerate(clashing)}
         lessons = lessons._replace(ids=np.array([new_ids.get(id_, id_) for id_ in lessons.ids.tolist()]))
     # A correction names its class as `source` does, and `target` may have renamed that class before.

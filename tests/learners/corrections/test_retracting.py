@@ -310,3 +310,15 @@ def test_a_guess_that_another_replaced_outlasts_a_training_and_returns(store):
     store.train("m", KEYED)
     store.retract("m", 2)
     assert with_key(store, "new") == [("a guess", "login")]
+
+
+def test_a_lesson_never_gets_the_id_of_a_row_that_was_replaced_and_then_forgotten(store):
+    store.train("m", KEYED, key="id")
+    store.tag("m", "prod")
+    store.learn("m", ["where is it"], label="parcel", key="late")
+    store.train("m", [*KEYED, {"id": "late", "text": "where is my box", "class": "parcel"}])
+    store.forget("m", key="late")
+    store.learn("m@prod", ["wrong total"], label="invoice", key="new")
+    assert with_key(store, "new") == [("wrong total", "invoice")]
+    store.train("m", KEYED)
+    assert with_key(store, "new") == [("wrong total", "invoice")]
