@@ -193,6 +193,15 @@ def test_an_export_replaces_an_earlier_one_and_no_other_file(kb):
     assert Path("mine.sql").read_text() == "SELECT 1"
 
 
+@pytest.mark.parametrize("dialect", ["standard", "sqlite"])
+def test_a_column_that_the_table_lacks_is_an_error_in_sqlite(store, dialect):
+    store.train("m", EXAMPLES / "tennis.csv", learner="c45")
+    with closing(sqlite3.connect(":memory:")) as sqlite:
+        sqlite.execute("CREATE TABLE days AS SELECT 'rain' outlook, 'hot' temperature, 'high' humidity, 'strong' wind")
+        with pytest.raises(sqlite3.OperationalError, match="no such column: sky"):
+            sqlite.execute(f"SELECT {exported(store, 'm', dialect=dialect)} FROM days")
+
+
 def test_the_standard_file_is_refused_by_duckdb(store, sql_engines):
     store.train("m", TRAIN, learner="c45", label="y")
     duckdb = sql_engines[2]

@@ -27,6 +27,8 @@ NUMERAL = "[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?"
 INFINITE_DATES = {"infinity": "9999-12-31", "-infinity": "0001-01-01"}
 INFINITE_TIMESTAMPS = INFINITE_DATES | {"infinity": "9999-12-31 23:59:59"}
 """What Python's drivers, and so kb, make of them."""
+COMMENT_MARKS = ("/*", "*/", "\n", "\r")
+"""What could end a comment early, or make it last too long."""
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
@@ -51,6 +53,10 @@ class Dialect(ABC):
     def quoted(self, name: str) -> str:
         """Return the name of a column or a table, quoted."""
         return _quoted(name, self.name_quote)
+
+    def column(self, name: str) -> str:
+        """Return a column of the surrounding query. It is an error if that has no such column."""
+        return self.quoted(name)
 
     def name_as_read(self, name: str) -> bytes:
         """Return what the database keeps of a name. It cannot tell apart columns that agree in this."""
@@ -216,7 +222,12 @@ class StandardDialect(SQLiteDialect):
 
     name = "standard"
     name_quote = '"'
-    _postgresql = PostgreSQLDialect()
+    _sqlite, _postgresql = SQLiteDialect(), PostgreSQLDialect()
+
+    def column(self, name: str) -> str:
+        if any(mark in name for mark in COMMENT_MARKS):
+            return self.quoted(name)
+        return _either(self._sqlite.column(name), self._postgresql.column(name))
 
     def name_as_read(self, name: str) -> bytes:
         return super().name_as_read(name)[:MAX_NAME_BYTES]
@@ -294,7 +305,7 @@ def _either(sqlite: str, postgresql: str) -> str:
     """Return SQL of which each database reads its own part, and takes the other for a comment.
 
     PostgreSQL nests comments, so its comment lasts to the second `*/`. SQLite's ends at the first, and it then skips
-    what follows `--`. So neither part may hold a line break, a comment, or a name or value of the user's.
+    what follows `--`. So neither part may hold any of `COMMENT_MARKS`.
     """
     return f"(/* SQLite /* */ {sqlite} -- PostgreSQL */ {postgresql}\n    )"
 

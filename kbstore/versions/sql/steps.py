@@ -58,7 +58,7 @@ class Steps:
 
     def add_column(self, column: str) -> Alias:
         """Name one of the user's columns."""
-        return self.add(("" if self.table is None else "kb_row.") + self.dialect.quoted(column))
+        return self.add(self.dialect.column(column) if self.table is None else f"kb_row.{self.dialect.quoted(column)}")
 
     def select(self, results: str) -> str:
         """Return the whole query, which selects `results` from the last step."""
