@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import re
@@ -9,6 +10,36 @@ import sql_databases
 
 import kbstore
 from kbstore.cli.main import main
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests that are marked as slow")
+
+
+def names_paths(config):
+    return config.args_source == pytest.Config.ArgsSource.ARGS
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config):
+    """The whole suite runs in two processes, unless `--numprocesses` or `--pdb` is given."""
+    # The tests start many processes, and without bytecode each would compile every library that it imports.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
+    if names_paths(config) or hasattr(config, "workerinput") or config.option.usepdb:
+        return
+    if config.pluginmanager.hasplugin("xdist") and config.option.numprocesses is None:
+        config.option.numprocesses, config.option.dist = 2, "worksteal"
+
+
+def pytest_collection_modifyitems(config, items):
+    if not (config.option.slow or config.option.markexpr or names_paths(config)):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Later collections of garbage need not look through the tests and the libraries again.
 
 
 @pytest.fixture(autouse=True)

@@ -31,3 +31,8 @@ def run_kb(*arguments, status=0, **options):
 
 def json_lines(done):
     return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def slow_except(cases, *quick):
+    """Parameters for a test or a fixture, of which all but those in `quick` are marked as slow."""
+    return [case if case in quick else pytest.param(case, marks=pytest.mark.slow) for case in cases]

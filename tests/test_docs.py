@@ -10,11 +10,12 @@ from pathlib import Path
 
 import pytest
 from command_reference import reference
-from support import EXAMPLES, KB, ROOT
+from support import EXAMPLES, KB, ROOT, slow_except
 
 import kbstore
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README = ROOT / "README.md"
+PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
 NOT_RUN = re.compile(r"^(?:.*\b(?:pip|pytest|benchmarks)\b|git |cd |\.ci/).*$", re.MULTILINE)
 
 # A transcript is run on a terminal. Times vary from run to run, and last digits from machine to machine.
@@ -38,7 +39,9 @@ def blocks(page):
     return re.findall(r"^```(sh|console|python)\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", slow_except(filter(blocks, PAGES), README, ROOT / "docs" / "api.md"), ids=lambda page: page.name
+)
 def test_the_commands_and_code_on_a_page_run(page):
     program = RUNNER
     for language, code in blocks(page):
@@ -73,7 +76,7 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
         prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
             assert (page.parent / target).exists(), (page.name, target)
-    readme = PAGES[0].read_text(encoding="utf-8")
+    readme = README.read_text(encoding="utf-8")
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 

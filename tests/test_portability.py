@@ -7,6 +7,7 @@ import socket
 import subprocess
 from pathlib import Path
 
+import pytest
 from serving import eventually, serving
 from support import KB, json_lines, run_kb
 
@@ -19,6 +20,7 @@ TEXTS = [
 ]
 
 
+@pytest.mark.slow
 def test_text_passes_unchanged_through_paths_arguments_and_pipes():
     Path("données 表").mkdir()
     location = "données 表/kb.fs"
@@ -47,6 +49,7 @@ def test_a_reader_that_has_left_causes_no_message(store):
     assert (done.returncode, done.stderr) == (1, b"")
 
 
+@pytest.mark.slow
 def test_a_server_answers_learns_and_logs_beside_a_pack_and_an_erasure(store):
     store.train("m", TEXTS)
     with serving(store, "kb.fs", "--workers", 2, "--log", "answers.db") as server:

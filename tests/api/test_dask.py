@@ -38,6 +38,7 @@ def test_each_worker_answers_as_one_process_does_without_the_store(client, store
     assert [answers for _, answers in found] == [expected, expected]
 
 
+@pytest.mark.slow
 def test_a_batch_keeps_its_version_while_the_name_moves(client, store):
     store.train("m", examples(80, seed=7), learner="svm-pro")
     expected = store.model("m").classify_many(ROWS)
@@ -51,6 +52,7 @@ def test_a_batch_keeps_its_version_while_the_name_moves(client, store):
     assert set(found["model"]) == {"m@1"}
 
 
+@pytest.mark.slow
 def test_the_recipe_runs_from_files_to_files(client, store):
     store.train("m", examples(80, seed=7), learner="svm-pro")
     for part in range(2):

@@ -27,6 +27,7 @@ def publish(store, number):
     store.train("m", [CASE | {"class": f"v{number}"}], learner="ib1")
 
 
+@pytest.mark.slow
 def test_a_commit_by_another_process_shows_in_the_next_call(store):
     publish(store, 1)
     store.tag("m", "prod")
@@ -143,6 +144,7 @@ def test_only_a_pinned_model_is_pickled(store):
     assert pickle.loads(sent).classify(CASE).model == "m@1"
 
 
+@pytest.mark.slow
 def test_the_example_service_follows_teaching_and_rollback_in_two_preloaded_workers(store):
     pytest.importorskip("fastapi")
     pytest.importorskip("gunicorn")

@@ -115,6 +115,7 @@ def test_threads_lose_nothing_even_when_the_queue_is_full(store, monkeypatch):
     assert {each.id for each in logged()} == ids
 
 
+@pytest.mark.slow
 def test_forked_and_pooled_workers_lose_nothing_at_exit(store):
     script = """if __name__ == "__main__":
     import atexit, multiprocessing, os, sys, kbstore

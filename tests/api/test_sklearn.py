@@ -21,6 +21,7 @@ def split(rows):
     return inputs, [row["class"] for row in rows]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("learner", ["auto", *LEARNERS])
 def test_every_learner_passes_the_estimator_checks(learner):

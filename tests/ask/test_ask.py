@@ -119,6 +119,7 @@ def test_an_executed_question_makes_exactly_the_change_that_it_asks_for(trained)
     assert min(written[language] for language in ("en", "de", "ja")) >= 14
 
 
+@pytest.mark.slow
 def test_every_command_of_the_example_runs(model):
     questions = {row["class"]: row["text"] for row in rows_of("sentences.csv")[::-1]}
     questions["delete_supplier"] = "delete the supplier Harbour Paints"

@@ -130,6 +130,7 @@ def test_a_store_that_is_a_csv_file_is_refused_untouched(kb, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["a,class\nx,p\n"]
 
 
+@pytest.mark.slow
 def test_two_commands_at_once_both_land(store):
     store.train("m", INTENTS, learner="bin-cat")
     teachers = [subprocess.Popen([KB, "learn", "m", "--as", "weather", f"sleet {n}"]) for n in range(2)]
@@ -137,6 +138,7 @@ def test_two_commands_at_once_both_land(store):
     assert [(entry.version, entry.instances) for entry in store.log("m")] == [(3, 52), (2, 51), (1, 50)]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("tennis")
 @pytest.mark.parametrize("arguments", [["--help"], ["list"], ["log", "tennis"]])
 def test_quick_commands_import_neither_numba_nor_a_table_library(arguments):
@@ -148,6 +150,7 @@ def test_quick_commands_import_neither_numba_nor_a_table_library(arguments):
     assert not imported & {"numba", "pyarrow", "pandas", "yaml", "simplemma", "python_calamine"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("train", "test", "learner", "accuracy"),
     [

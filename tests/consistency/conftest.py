@@ -1,5 +1,6 @@
 import pytest
 from consistency.grid import SETTINGS, Grid
+from support import slow_except
 
 import kbstore
 from kbstore.learners.training.registry import LEARNERS
@@ -17,7 +18,7 @@ def learner(request):
     return request.param
 
 
-@pytest.fixture(params=list(SETTINGS))
+@pytest.fixture(params=slow_except(SETTINGS, "plain", "everything"))
 def setting(request):
     return request.param
 

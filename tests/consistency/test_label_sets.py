@@ -62,6 +62,7 @@ def test_evaluate_counts_the_answers(model):
     assert model.evaluate(NEW_ROWS).micro_f1 == pytest.approx(2 * hits / sum(map(len, given + truth)))
 
 
+@pytest.mark.slow
 def test_an_export_answers_alike_and_its_parts_are_stored(tagged, store):
     tagged.export("parcels", "parcels.kb")
     store.import_("parcels.kb")

@@ -164,6 +164,7 @@ def test_a_learner_that_forgets_its_lesson_on_reopening_fails(monkeypatch, tmp_p
         checks.learns_and_forgets_as_a_fresh_training_would(tmp_path / "kb.fs", Forgetful.name)
 
 
+@pytest.mark.slow
 def test_the_checks_fail_a_random_learner_without_assertions():
     program = """
 import numpy as np, kbstore, kbstore.checks

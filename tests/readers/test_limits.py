@@ -88,6 +88,7 @@ TOO_MUCH = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TOO_MUCH)
 def test_too_much_is_refused_under_a_cap(name, tmp_path):
     make, message = TOO_MUCH[name]

@@ -152,6 +152,7 @@ def damaged_inside(rng, workbook):
     return file.getvalue()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("writer", WRITERS)
 def test_damaged_bytes_give_a_table_or_an_error(writer):
     rng = random.Random(2)
@@ -180,6 +181,7 @@ def test_damaged_bytes_give_a_table_or_an_error(writer):
                     schema.align(table)
 
 
+@pytest.mark.slow
 def test_arrow_and_the_csv_module_agree_on_any_text(monkeypatch):
     def outcome(small_block):
         monkeypatch.setattr(delimited, "SMALL_BLOCK", small_block)

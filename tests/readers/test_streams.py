@@ -34,6 +34,7 @@ def answer_to(process, line):
     return json.loads(process.stdout.readline())["label"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "first", "second"),
     [

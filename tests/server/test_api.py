@@ -64,6 +64,7 @@ def test_only_reviewers_see_stored_examples(server):
         assert ("Okonkwo" in server.get("/v1/models", role=role).text) is sees
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", [str(EXAMPLES / "intents.csv"), "-", "file:///absent.csv"])
 def test_text_is_never_a_path_or_url(server, intents, text):
     assert len(server.post("/v1/classify", model=intents, cases=[text, text])["answers"]) == 2

@@ -113,6 +113,7 @@ def test_an_alert_names_the_column_and_what_changed(store, change, column, findi
     assert judge("m", older, answers, []).column_changes == drift.column_changes
 
 
+@pytest.mark.slow
 def test_a_tag_is_judged_apart_and_its_alert_outlasts_an_erasure_and_a_deletion(server):
     store = server.store
     store.train("apart", rows(1000, 0), learner="c45")

@@ -63,6 +63,7 @@ def test_logging_in_leads_to_the_wanted_page_of_this_server(server, wanted, role
     assert reply.headers["location"] == reached
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("database", [postgresql, zeo])
 def test_a_removed_token_and_its_login_are_refused_at_once_on_a_store_server(database):
     with database() as running, kbstore.open(running.url, create=True) as store:

@@ -18,6 +18,8 @@ from support import EXAMPLES, KB, ROOT
 
 import kbstore
 
+pytestmark = pytest.mark.slow
+
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.MULTILINE | re.DOTALL)

@@ -6,6 +6,8 @@ from made_tables import tagged_tickets
 from serving import eventually
 from support import EXAMPLES
 
+pytestmark = pytest.mark.slow
+
 expect = pytest.importorskip("playwright.sync_api").expect
 
 

@@ -3,6 +3,8 @@
 import pytest
 from browser import chromium, visiting
 
+pytestmark = pytest.mark.slow
+
 expect = pytest.importorskip("playwright.sync_api").expect
 MARKUP = '<img src=x onerror=alert(1)><b>"bold"</b> {{ 7 * 7 }}'
 

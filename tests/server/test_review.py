@@ -330,6 +330,7 @@ def test_with_no_log_the_queues_lie_beside_the_store_where_erasing_finds_them(st
         assert moved.erase("Orchard Road").logged_answers == 0
 
 
+@pytest.mark.slow
 def test_two_servers_share_the_queues_of_a_postgresql_store_and_log():
     with postgresql() as database, ExitStack() as stack:
         url = database.new_database()

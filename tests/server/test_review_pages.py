@@ -8,6 +8,8 @@ from made_tables import tagged_tickets
 from serving import eventually, serving
 from support import EXAMPLES
 
+pytestmark = pytest.mark.slow
+
 expect = pytest.importorskip("playwright.sync_api").expect
 CASES = ["kill those lights", "is it going to pour", "wake me at dawn", "something jazzy", "too bright in here"]
 CASES += [f"{text} now" for text in CASES] + [f"well {text}" for text in CASES]

@@ -20,6 +20,8 @@ from support import EXAMPLES, run_kb
 
 import kbstore
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def store(store):

@@ -142,6 +142,7 @@ def test_a_newer_format_is_refused_naming_both_numbers(location, models):
         assert store._db.storage.stamp() == stamp
 
 
+@pytest.mark.slow
 def test_four_writers_four_readers_and_a_packer_lose_nothing(location):
     filled(location).close()
     start, done, lessons = PROCESSES.Barrier(9), PROCESSES.Event(), int(os.environ.get("KB_TEST_LESSONS", 8))

@@ -43,6 +43,7 @@ def test_a_model_that_looked_during_a_commit_sees_it_once_it_is_whole(monkeypatc
     assert seen == [1, 2]
 
 
+@pytest.mark.slow
 def test_a_flipped_bit_is_found_by_check_and_is_never_a_wrong_answer_or_written_over():
     def state():
         with kbstore.open(STORE) as store:
@@ -214,6 +215,7 @@ def with_room(size, work):
     return in_child(limited)
 
 
+@pytest.mark.slow
 @pytest.mark.posix
 def test_a_full_disk_leaves_the_store_as_it_was():
     filled("other.fs", lessons=1)
@@ -230,6 +232,7 @@ def test_a_full_disk_leaves_the_store_as_it_was():
     assert teach(store, "fog").version == 5
 
 
+@pytest.mark.slow
 def test_kills_at_random_moments_lose_no_acknowledged_version(location, monkeypatch):
     """KB_TEST_KILLS=200 makes this the long round."""
     monkeypatch.setattr("kbstore.storages.index.MAX_RECENT_RECORDS", 20)

@@ -27,6 +27,7 @@ def eventually(condition):
         time.sleep(0.02)
 
 
+@pytest.mark.slow
 def test_a_restart_is_survived(server, caplog):
     url = server.new_database()
     with filled(url) as store:
@@ -47,6 +48,7 @@ def test_a_restart_is_survived(server, caplog):
     assert versions(url) == [1, 2, 3]
 
 
+@pytest.mark.slow
 def test_a_model_answers_while_its_server_is_silent(server, monkeypatch, caplog):
     module = "postgresql" if isinstance(server, servers.PostgreSQL) else "zeo"
     url = server.new_database()
@@ -70,6 +72,7 @@ def test_a_model_answers_while_its_server_is_silent(server, monkeypatch, caplog)
         eventually(lambda: model.info.version == 2)
 
 
+@pytest.mark.slow
 def test_a_forked_child_that_exits_normally_leaves_its_parents_connection_alone(server):
     url = server.new_database()
     filled(url).close()
@@ -180,6 +183,7 @@ def test_a_schema_other_than_public_and_a_writer_without_temp_are_refused_clearl
         assert store.pack(keep=1).deleted == ["m@1"]
 
 
+@pytest.mark.slow
 def test_a_silent_host_is_passed_over_for_the_next(postgresql):
     with socket.create_server((servers.HOST, 0)) as silent:
         url = postgresql.new_database().replace("@", f"@{servers.HOST}:{silent.getsockname()[1]},")

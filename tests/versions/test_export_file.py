@@ -39,6 +39,7 @@ def first_array(objects):
     return next(value["dict"][0] for _, state in objects for name, value in state["dict"] if name == "#arrays")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_no_forged_export_crashes_a_process(learner):
     command = [sys.executable, ROOT / "tests" / "fuzz_import.py", learner, "--cases", "40"]

@@ -120,6 +120,7 @@ def test_numbers(store, sql_engines):
         check(store, database, "INTEGER[]", [None], [[1]])
 
 
+@pytest.mark.slow
 def test_nominal_values(store, sql_engines):
     train(store, [*WORDS, *CODES, None], lambda cell: f"is {cell!r}", learner="igtree", nominal=["x"])
     store.policy("m", rules=[{"when": {"x": {"in": ["Ökonom", "8"]}}, "then": "ruled"}])
@@ -199,6 +200,7 @@ def label_of_moment(moment):
     return "none" if moment is None else f"{moment.month < 4} {moment.hour // 8} {moment.weekday() > 4}"
 
 
+@pytest.mark.slow
 def test_dates(store, sql_engines):
     chance = random.Random(4)
     moments = [datetime(2019, 1, 1) + timedelta(seconds=chance.randrange(10**8)) for _ in range(300)]

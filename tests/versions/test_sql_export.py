@@ -52,6 +52,7 @@ def assert_same_answers(store, sql_engines, rows=CASES, types=TYPES):
     return expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_the_answers_are_the_models_with_its_taught_examples(store, sql_engines, learner):
     store.train("m", TRAIN, learner=learner, label="y", params={"rounds": 10} if learner == "boosted-trees" else {})
@@ -67,6 +68,7 @@ def test_trees_that_the_classes_share_give_the_models_answers(store, sql_engines
     assert_same_answers(store, sql_engines)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("learner", "params"),
     [
@@ -92,6 +94,7 @@ def test_the_policy_decides_in_sql_too(store, sql_engines, learner, params):
     assert any(now not in (was, "review") for was, now in zip(plain, decided, strict=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("learner", "params"), [("scorecard", {}), ("foil", {}), ("c45", {})])
 def test_a_row_below_the_policys_precision_gets_null(store, sql_engines, learner, params):
     store.train("m", TRAIN, learner=learner, params=params, label="y")
@@ -112,6 +115,7 @@ def test_each_class_scores_in_sql_as_in_the_model(store, sql_engines, learner):
         assert sql_engines[0].values(sql) == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_deep_tree_fits_sqlites_parser(store, sql_engines):
     chance = random.Random(0)
     noise = [{f"c{n}": chance.choice("pq") for n in range(30)} | {"y": chance.choice("abc")} for _ in range(600)]

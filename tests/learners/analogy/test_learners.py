@@ -56,6 +56,7 @@ def test_the_explanation_names_the_triplet_and_the_columns_that_differ(store, me
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [30, 400])
 def test_explained_triplets_have_the_stated_dissimilarity_and_solution(store, rows):
     store.train("m", noise(rows, 9, labels="pqr"), learner="apc")
@@ -152,6 +153,7 @@ def test_a_hopeless_training_is_refused_with_advice_that_works(store, params, ad
     store.train("m", rows, learner="wapc", params=params | {"max_instances": size})
 
 
+@pytest.mark.slow
 def test_the_estimate_is_repeatable_and_near_the_work_done(store):
     rows = noise(1500, 24)
     for name, order in {"m": rows, "n": rows[::-1]}.items():
@@ -202,6 +204,7 @@ def test_a_case_that_would_take_too_long_gets_no_answer_and_a_warning(store, cap
     assert "gave no answer for 1 case" in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cases", [1, 4])
 def test_ctrl_c_stops_a_search_of_hours(store, cases, monkeypatch):
     store.train("m", noise(20_000, 14), learner="apc", params={"max_seconds": 10**6})
@@ -232,6 +235,7 @@ def test_accuracy_equals_that_of_a_separate_implementation(store, name, percents
         assert round(100 * store.model(learner).evaluate(data_file(f"paper/{name}.test.csv")).accuracy, 1) == percent
 
 
+@pytest.mark.slow
 def test_the_indexed_search_gives_the_cubic_votes_on_real_rows(store):
     with data_file("tables/car.train.csv").open() as file:
         rows = list(csv.DictReader(file))

@@ -55,6 +55,7 @@ def assert_cubic_votes(name, params, rows, cases, roles):
     np.testing.assert_array_equal(learner.scores(encoded), expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["apc", "wapc"])
 @pytest.mark.parametrize("way", ["scan", "index", "index then scan", "sliced scan", "sliced index", "fadana"])
 def test_votes_equal_the_cubic_loop(name, way, monkeypatch):
@@ -70,6 +71,7 @@ def test_votes_equal_the_cubic_loop(name, way, monkeypatch):
         assert_cubic_votes(name, params, *problem(seed))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["apc", "wapc"])
 def test_an_index_of_many_objects_gives_the_cubic_votes(name, monkeypatch):
     monkeypatch.setattr(search, "FEW_OBJECTS", 0)

@@ -94,6 +94,7 @@ def test_out_of_scope_needs_examples_of_both_kinds(store):
         store.train("m", [{"text": "turn it on", "class": "on"}], learner="svm-pro", out_of_scope=OUTSIDE)
 
 
+@pytest.mark.slow
 def test_on_clinc_the_threshold_refuses_much_and_costs_little(store):
     with data_file("intents/clinc150.oos-val.csv").open(encoding="utf-8") as file:
         outside = [row["text"] for row in csv.DictReader(file)]

@@ -43,6 +43,7 @@ def scores_of(model, rows, scored):
     return answers.scores[:, [answers.classes.index(label) for label in scored]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("classes", "monotone"), [(CLASSES[0], {}), (CLASSES[1], {}), (CLASSES[0], {"debt": "up", "age": "down"})]
 )

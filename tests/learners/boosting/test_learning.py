@@ -21,6 +21,7 @@ def test_it_finds_what_two_columns_say_only_together(store, learner, classes):
     assert model.evaluate(crossed(500, 2, classes)).accuracy > 0.88
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [2, 12])
 def test_thousands_of_codes_are_learned_and_the_estimate_is_honest(store, learner, classes):
     meaning = np.random.default_rng(0).integers(classes, size=1500)
@@ -39,6 +40,7 @@ def test_thousands_of_codes_are_learned_and_the_estimate_is_honest(store, learne
     assert abs(model.show().estimate["accuracy"] - accuracy) < 0.03
 
 
+@pytest.mark.slow
 def test_noise_in_many_columns_does_not_flatter_the_estimate(store, learner):
     estimates = []
     for seed in range(4):
@@ -127,6 +129,7 @@ def test_the_positive_class_must_exist(store, learner):
         trained(store, applicants(60, 1)[0], learner=learner, params={"positive": "yse"})
 
 
+@pytest.mark.slow
 def test_the_order_of_rows_and_the_threads_change_nothing(store, learner, monkeypatch):
     rows, test = crossed(1500, 1, 3), crossed(3000, 2, 3)
     monkeypatch.setenv("KB_THREADS", "1")

@@ -17,6 +17,7 @@ def test_a_lesson_stores_little_and_leaves_other_answers_alone(store, learner):
     assert np.abs(chances(store.model("m"), TEST) - before).max() < 0.03
 
 
+@pytest.mark.slow
 def test_lessons_with_a_new_value_carry_over_to_other_cases(store, learner):
     rich = [row | {"income": 85, "home": "boat"} for row in TEST]
     assert chances(trained(store, ROWS, learner=learner), rich).mean() < 0.3

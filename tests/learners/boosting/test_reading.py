@@ -88,6 +88,7 @@ def test_the_page_draws_every_term_and_keeps_values_as_text(store):
     assert scorecard_html(trained(store, ROWS[:60], learner="c45").classifier) == ""
 
 
+@pytest.mark.slow
 def test_a_score_is_the_sum_of_the_leaves_that_the_case_reaches(store):
     model = trained(store, ROWS, learner="boosted-trees", params={"rounds": 15, "leaves": 6})
     nodes = list(model.query("nodes"))

@@ -83,6 +83,7 @@ def test_keeping_corrections_moves_a_tag_alone(released):
     assert (move.version, move.retracted, [each.live for each in move.left_behind]) == (1, [], [["m"]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", ["svm-pro", "ib1", "c45", "scorecard"])
 @pytest.mark.parametrize("number", range(1, 6))
 def test_any_one_correction_is_retracted_and_the_others_stay(store, learner, number):

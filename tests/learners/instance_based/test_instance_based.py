@@ -39,6 +39,7 @@ SETTINGS = list(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("metric", "weighting", "extras"), SETTINGS)
 def test_ib1_gives_the_votes_of_the_literal_version(store, metric, weighting, extras):
     seed = SETTINGS.index((metric, weighting, extras))
@@ -109,6 +110,7 @@ def test_the_explanation_names_the_nearest_instance_in_the_users_terms(store):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("learner", "params", "correct"),
     [

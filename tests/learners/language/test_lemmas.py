@@ -76,6 +76,7 @@ def test_detection_is_99_percent_right_on_massive(language):
     assert found.count(language) / len(found) >= 0.99
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("learner", "data", "reference"),
     [
@@ -98,6 +99,7 @@ def test_a_few_foreign_sentences_add_no_language():
     assert Analyser([*english, *["zeig mir das"] * 5]).languages == ["de", "en"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "expected"), [("the lights", ["en"]), ("die Lichter", ["de"]), ("電気を消して", ["sudachipy"])]
 )

@@ -91,6 +91,7 @@ def forked():
     return subprocess.run([sys.executable, "-c", FORKING], capture_output=True, text=True, check=True).stdout.split()
 
 
+@pytest.mark.slow
 def test_embeddings_answer_words_that_training_lacks(kb, onnx, restart):
     assert "--semantic" not in kb("train", "m", INTENTS, "--semantic", onnx).stderr
     model = restart("m")
@@ -141,6 +142,7 @@ def test_only_new_texts_are_embedded_and_forgetting_drops_them(store, onnx, monk
     assert [text for _, text in seen] == ["order a pizza", "is it foggy"]
 
 
+@pytest.mark.slow
 def test_kb_semantic_serves_only_the_model_that_it_fits(store, onnx, restart, monkeypatch):
     hub = pytest.importorskip("huggingface_hub")
     store.train("hub", INTENTS, semantic=onnx)
@@ -165,6 +167,7 @@ def test_kb_semantic_serves_only_the_model_that_it_fits(store, onnx, restart, mo
     assert restart("folder").classify("play jazz").label == "play_music"
 
 
+@pytest.mark.slow
 def test_what_is_no_model_or_has_no_text_is_refused(store, onnx):
     Path("empty").mkdir()
     for name in ("./absent", "empty"):
@@ -175,12 +178,14 @@ def test_what_is_no_model_or_has_no_text_is_refused(store, onnx):
     assert not store.models()
 
 
+@pytest.mark.slow
 def test_a_multilingual_model_answers_languages_that_training_lacks(store, torch):
     store.train("m", INTENTS, semantic=MULTILINGUAL)
     cases = {"Wird es morgen regnen?": "weather", "音楽をかけて": "play_music", "七時に起こして": "set_alarm"}
     assert store.model("m").classify_many(list(cases)).labels == list(cases.values())
 
 
+@pytest.mark.slow
 def test_pytorch_gets_the_prefix_and_the_threads_and_answers_after_a_fork(store, torch, monkeypatch):
     monkeypatch.setattr(embedder, "find_onnx", lambda name: None)
     seen, threads, encode = embedded_by(TorchEncoder, monkeypatch), set(), torch.SentenceTransformer.encode
@@ -211,6 +216,7 @@ def test_the_prefix_comes_from_the_files_and_not_from_the_name_of_the_folder(sto
     assert ModelFiles(str(e5)).prefix() == "classify: "
 
 
+@pytest.mark.slow
 def test_what_the_files_do_not_say_is_asked_for_and_kept(store, onnx, restart, monkeypatch):
     folder = copy_of(onnx, "export", QUANTIZED)
     edit_json("export/config.json", _name_or_path="tmp/")
@@ -238,6 +244,7 @@ def test_a_parameter_that_contradicts_the_files_is_followed_with_a_warning(kb, o
     assert "mean pooling" in kb("show", "m").stdout
 
 
+@pytest.mark.slow
 def test_pytorch_pools_as_it_is_told(torch):
     tokens = torch.SentenceTransformer(E5).encode("play jazz", output_value="token_embeddings").numpy()
     for pooling, expected in [("cls", tokens[0]), ("mean", tokens.mean(axis=0))]:

@@ -89,6 +89,7 @@ def leaf_paths(tree):
     return [(leaf.label, tuple(map(parsed, leaf.path))) for leaf in leaves]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "count"), [(0, 61), (1, 100), (2, 150), (3, 150), (4, 250)])
 def test_c45_rules_prunes_sifts_and_orders_as_its_definition_does(store, seed, count):
     rows, cases = records(seed, count), records(seed + 100, 150, values="pqrs")

@@ -111,6 +111,7 @@ def test_a_new_version_shares_the_rules_that_did_not_change(store):
     assert old[0].signature() == new[0].signature() != new[1].signature()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_a_class_and_a_value_for_each_of_many_rows(store, learner):
     rows = [{"v": f"v{n}", "class": f"c{n}"} for n in range(1500)]

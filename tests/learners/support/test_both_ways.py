@@ -56,6 +56,7 @@ def agreement(monkeypatch):
     return agrees
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", [name for name, kind in LEARNERS.items() if kind not in analogy.LEARNERS])
 def test_a_learners_kernels_agree(learner, agreement):
     """The analogy kernels are always compiled."""

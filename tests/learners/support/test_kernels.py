@@ -13,6 +13,7 @@ from kbstore.learners.support.kernel_cache import portable_processors
 MUCH = 10**9
 
 
+@pytest.mark.slow
 def test_kernels_compile_once_with_a_message_even_where_nothing_usual_can_be_written(tmp_path):
     """A file in the place of each cache folder stops root as well as a read-only folder stops a user."""
     package = tmp_path / "site" / "kbstore"
@@ -68,6 +69,7 @@ def test_small_work_runs_without_numba_and_large_work_is_compiled_once(kernels):
     assert kernels(3) == (8, "python")
 
 
+@pytest.mark.slow
 def test_a_change_to_a_callee_or_to_its_constant_in_another_file_is_compiled(kernels):
     kernels(MUCH)
     edit("inner.py", "x + STEP", "x - STEP")
@@ -76,6 +78,7 @@ def test_a_change_to_a_callee_or_to_its_constant_in_another_file_is_compiled(ker
     assert kernels(MUCH) == (2 * MUCH - 10, "compiled")
 
 
+@pytest.mark.slow
 def test_an_empty_cut_or_altered_entry_is_compiled_again(kernels):
     kernels(MUCH)
     (entry,) = Path("cache").iterdir()
@@ -86,6 +89,7 @@ def test_an_empty_cut_or_altered_entry_is_compiled_again(kernels):
     assert kernels(MUCH)[1] == "loaded"
 
 
+@pytest.mark.slow
 def test_code_for_a_generation_of_processors_is_loaded_on_one_of_them(kernels):
     assert kernels(MUCH, NUMBA_CPU_NAME=portable_processors()[-1], NUMBA_CPU_FEATURES="")[1] == "compiled"
     assert kernels(MUCH) == (2 * MUCH + 2, "loaded")
@@ -122,6 +126,7 @@ def test_threads_keep_to_the_quota(monkeypatch):
     assert threads.thread_count() == 3
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("kernels")
 def test_while_the_compiler_is_busy_another_process_compiles_a_kernel(tmp_path):
     program = (

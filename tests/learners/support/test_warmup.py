@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from support import data_file, run_kb
 
 USE = """
@@ -17,6 +18,7 @@ for path in sys.argv[1:]:
 """
 
 
+@pytest.mark.slow
 def test_after_warmup_no_learner_compiles_on_other_data_or_for_another_processor(tmp_path):
     tables = [data_file(f"tables/{name}.test.csv") for name in ("vote", "soybean")]
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}

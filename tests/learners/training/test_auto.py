@@ -35,6 +35,7 @@ def test_one_threshold_gets_a_tree_although_others_lose_a_row_less(store):
     assert trained(store, records({"income": income, "class": income > 42_000})).info.learner == "c45"
 
 
+@pytest.mark.slow
 def test_many_classes_are_first_compared_on_a_few_of_them(store, caplog):
     generator, labels = np.random.default_rng(0), np.arange(1200) % 120
     x = (3 * generator.normal(size=(120, 4)))[labels] + generator.normal(size=(1200, 4))
@@ -52,6 +53,7 @@ def test_a_sum_of_columns_gets_a_scorecard(store):
     assert (shown.learner, shown.selection["readable"]) == ("scorecard", None)
 
 
+@pytest.mark.slow
 def test_where_no_readable_model_ties_it_says_what_one_would_cost(store, kb):
     def rows(count, seed):
         x = np.random.default_rng(seed).normal(size=(5, count)).round(2)
@@ -112,6 +114,7 @@ def test_monk_2_goes_to_analogy(store):
     assert model.evaluate(data_file("paper/monks-2.test.csv")).accuracy > 0.95
 
 
+@pytest.mark.slow
 def test_small_integers_are_ordered_where_that_helps_and_nobody_said_otherwise(store):
     def rows(concept):
         return table(200, 3, concept, values=range(12), columns=4)
@@ -146,6 +149,7 @@ def test_on_random_labels_the_estimate_does_not_share_the_winners_luck(store):
     assert np.mean(estimates) < 0.54 < np.mean(winners)
 
 
+@pytest.mark.slow
 def test_the_estimate_holds_on_new_rows(store):
     new, gaps = table(5000, 0, noisy_vote), []
     for seed in (5, 6, 7):

@@ -51,6 +51,7 @@ def test_a_binary_tree_is_its_definition(store, learner, seed, missing):
     assert assert_same(store, rows, cases, tree, learner) == tree.size()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("missing", [0, 0.15])
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("weighting", ["ig", "gr"])
@@ -65,6 +66,7 @@ def test_igtree_answers_as_the_tree_with_every_level_does(store, weighting, seed
     assert assert_same(store, rows, cases, tree, "igtree", weighting=weighting) < tree.size()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("missing", [0, 0.1])
 @pytest.mark.parametrize(("min_cases", "confidence"), [(2, 0.25), (1, 0.1), (3, None)])
 def test_c45_is_its_definition(store, min_cases, confidence, missing):

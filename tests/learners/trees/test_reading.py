@@ -176,6 +176,7 @@ def test_a_nodes_children_share_out_its_instances(store, learner):
         assert node.errors == pytest.approx(node.support - node.counts[node.label], abs=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", TREES)
 def test_a_tree_that_is_1500_deep_is_stored_reopened_printed_and_pickled(store, kb, learner):
     rows = [{"things": f"f{number}x", "class": f"c{number}"} for number in range(1500)]
