@@ -101,7 +101,7 @@ class AnswerLog:
         # A cast rounds on PostgreSQL and truncates on SQLite, so the time is rounded down first.
         whole_seconds = sa.cast(sa.func.round(ANSWERS.c.time - 0.5), sa.BigInteger)
         period = (whole_seconds // seconds).label("period")
-        means = [sa.func.avg(each) for each in (ANSWERS.c.answered % 2, ANSWERS.c.unseen, ANSWERS.c.confidence)]
+        means = [sa.func.avg(each) for each in (ANSWERS.c.answered, ANSWERS.c.unseen, ANSWERS.c.confidence)]
         query = sa.select(period, sa.func.count(), *means).where(_served(name, since))
         rows = self.read(query.group_by("period").order_by("period"))
         return [TrafficPeriod(number * seconds, answers, *map(float, rest)) for number, answers, *rest in rows]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from .log import AnswerLog
-from .records import LoggedCase, is_key_prefix, item_of, label_from, overruled_labels, stored_label
+from .records import LoggedCase, is_key_prefix, item_of, label_from, stored_label
 from .tables import ANSWERS, INDEXED_KEY, KEY_PREFIX, OUTCOMES, WAITING
 
 BATCH_ROWS = 100_000
@@ -53,8 +53,8 @@ class Tally(NamedTuple):
     best: str
     outcome: str | None
     answered: bool
-    overruled: tuple[str, ...]
-    """The labels of `best` that a rule or a taught example gave."""
+    overruled: str
+    """As `LoggedAnswer.overruled`."""
     confidence_bin: int
     answers: int
     total_confidence: float
@@ -113,6 +113,7 @@ def tallies(log: AnswerLog, selection: Selection, since: float, period_seconds: 
         ANSWERS.c.best,
         OUTCOMES.c.label,
         ANSWERS.c.answered,
+        ANSWERS.c.overruled,
         _floor(log, ANSWERS.c.confidence * CONFIDENCE_BINS).label("confidence_bin"),
     ]
     query = (
@@ -129,11 +130,11 @@ def tallies(log: AnswerLog, selection: Selection, since: float, period_seconds: 
             read_label(best),
             outcome and read_label(outcome),
             bool(answered),
-            overruled_labels(read_label(best), answered >> 1) if answered > 1 else (),
+            overruled and read_label(overruled),
             min(int(confidence_bin), CONFIDENCE_BINS - 1),
             *sums,
         )
-        for period, version, best, outcome, answered, confidence_bin, *sums in log.read(query)
+        for period, version, best, outcome, answered, overruled, confidence_bin, *sums in log.read(query)
     ]
 
 

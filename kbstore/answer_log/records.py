@@ -10,7 +10,6 @@ from json.encoder import encode_basestring
 from typing import Any, Literal, NamedTuple, Self
 
 from ..learners.support.forks import at_fork
-from ..learners.tables.label_sets import labels_of
 
 Source = Literal["log", "upload"]
 """A row is an answer that was served, or a row of a file that was uploaded for review."""
@@ -18,8 +17,6 @@ Source = Literal["log", "upload"]
 ID_PATTERN = "^[0-9a-f]{32}$"
 KEY_END = ', {"'
 """What follows the key in a row's `content`. A JSON string escapes its quotes, so no key has this in its middle."""
-OVERRULED_BITS = 30
-"""How many labels of one answer can be marked as overruled, in a 32-bit column."""
 _spare_digits: list[str] = []
 """Random digits for single ids. They are drawn in bulk, since a system call gives up the GIL."""
 at_fork(after_in_child=_spare_digits.clear)
@@ -49,17 +46,6 @@ def stored_label(label: str) -> str:
 def label_from(stored: str) -> str:
     label: str = json.loads(stored)
     return label
-
-
-def overruled_bits(given: str, promised: str) -> int:
-    """Return a bit for each label of the set `given`, in order. It is 1 if the set `promised` lacks that label."""
-    covered = labels_of(promised)
-    return sum(1 << place for place, label in enumerate(labels_of(given)[:OVERRULED_BITS]) if label not in covered)
-
-
-def overruled_labels(given: str, bits: int) -> tuple[str, ...]:
-    """Return the labels of an answer that `overruled_bits` marked."""
-    return tuple(label for place, label in enumerate(labels_of(given)) if bits >> place & 1)
 
 
 def key_prefix(key: str) -> str:
@@ -98,10 +84,10 @@ class Row(NamedTuple):
     content: str
     best: str
     answered: int
-    """0 for an abstention. Otherwise the lowest bit is 1, and the bits above it are `LoggedAnswer.overruled`."""
     unseen: int
     confidence: float
     margin: float
+    overruled: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,8 +114,8 @@ class LoggedAnswer:
 
     It is a hash of the cells as `normal_inputs` gives them, or by default as they are.
     """
-    overruled: int = 0
-    """A bit for each label of `best`, which is 1 if a rule or a taught example gave it. Older logs have 0."""
+    overruled: str = ""
+    """What a rule or a taught example gave: `best`, or of a set of labels, a subset. Otherwise it is empty."""
 
     def __post_init__(self) -> None:
         if not self.item:
@@ -154,10 +140,22 @@ class LoggedAnswer:
         return f"{self.name}@{self.version}"
 
     def as_row(self) -> Row:
-        content = json.dumps([self.key, self.cells], ensure_ascii=False)
-        request = self.id, self.time, self.source, self.name, self.ref, self.version, self.item, content
-        flags = int(self.answered) | self.overruled << 1, int(self.unseen)
-        return Row(*request, stored_label(self.best), *flags, self.confidence, self.margin)
+        return Row(
+            id=self.id,
+            time=self.time,
+            source=self.source,
+            name=self.name,
+            ref=self.ref,
+            version=self.version,
+            item=self.item,
+            content=json.dumps([self.key, self.cells], ensure_ascii=False),
+            best=stored_label(self.best),
+            answered=int(self.answered),
+            unseen=int(self.unseen),
+            confidence=self.confidence,
+            margin=self.margin,
+            overruled=self.overruled and stored_label(self.overruled),
+        )
 
     @classmethod
     def from_row(cls, row: Any) -> Self:
@@ -176,7 +174,7 @@ class LoggedAnswer:
             confidence=row.confidence,
             margin=row.margin,
             item=row.item,
-            overruled=row.answered >> 1,
+            overruled=row.overruled and label_from(row.overruled),
         )
 
 

@@ -14,7 +14,8 @@ from ..learners.answering.decisions import Decider, Decisions
 from ..learners.columns.schema import Schema
 from ..learners.encoding.cases import Cases
 from ..learners.encoding.same_case import normal_inputs
-from .records import LoggedAnswer, Row, Source, item_of, new_ids, overruled_bits, stored_label
+from ..learners.tables.label_sets import cell_of, labels_of
+from .records import LoggedAnswer, Row, Source, item_of, new_ids, stored_label
 
 
 class Batch(NamedTuple):
@@ -93,24 +94,26 @@ def _rows(batch: Batch, source: Source) -> Iterator[tuple[Any, ...]]:
         _items(decisions.classifier.schema, cells),
         _contents(batch.keys, cells),
         map(labels.__getitem__, decisions.guesses.codes.tolist()),
-        _answered(batch),
+        np.where(batch.abstained, 0, 1).tolist(),
         unseen.tolist(),
         decisions.best_confidence.tolist(),
         decisions.margins.tolist(),
+        _overruled(decisions),
         strict=True,
     )
 
 
-def _answered(batch: Batch) -> list[int]:
-    """Return each row's `Row.answered`."""
-    decisions = batch.decisions
-    if not decisions.classifier.schema.multi_label:
-        overruled = decisions.overruled >= 0
-    else:
-        bits = map(cache(overruled_bits), decisions.guesses.tolist(), decisions.promised_guesses.tolist())
-        overruled = np.array(list(bits))
-    answered: list[int] = np.where(batch.abstained, 0, 1 + 2 * overruled).tolist()
-    return answered
+def _overruled(decisions: Decisions) -> Iterator[str]:
+    """Return each row's `Row.overruled`."""
+    if decisions.classifier.schema.multi_label:
+        return map(cache(_overruled_in_set), decisions.guesses.tolist(), decisions.promised_guesses.tolist())
+    by_class = {-1: ""} | dict(enumerate(map(stored_label, decisions.classes)))
+    return map(by_class.__getitem__, decisions.overruled.tolist())
+
+
+def _overruled_in_set(given: str, by_the_learner: str) -> str:
+    labels = set(labels_of(given)) - set(labels_of(by_the_learner))
+    return stored_label(cell_of(labels)) if labels else ""
 
 
 def _contents(keys: Sequence[str], cells: dict[str, list[str]]) -> Iterator[str]:

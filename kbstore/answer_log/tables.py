@@ -1,7 +1,7 @@
 """The tables of an answer log.
 
-A log that lacks a table gets it when it is opened, but an existing table is never altered. So whatever is to be stored
-beside an answer goes into a new table, and older logs go on working.
+A log that lacks a table or a column gets it when it is opened. Servers of two releases may share a log, so a column
+keeps its meaning, and one that is added has a default.
 """
 
 import sqlalchemy as sa
@@ -26,6 +26,7 @@ ANSWERS = sa.Table(
     sa.Column("unseen", sa.Integer, nullable=False),
     sa.Column("confidence", sa.Double, nullable=False),
     sa.Column("margin", sa.Double, nullable=False),
+    sa.Column("overruled", sa.Text, nullable=False, server_default=""),
     sa.Index("kb_answers_by_time", "name", "source", "time"),
     sa.Index("kb_answers_by_margin", "name", "source", "margin"),
 )

@@ -1,7 +1,7 @@
 """A SQL database, through SQLAlchemy Core, and all that differs between SQLite and PostgreSQL.
 
 A database is either the user's, which kb only queries unless it is told to write, or kb's own, such as an answer log.
-kb's own is opened with its `tables`, and those that are missing are created.
+kb's own is opened with its `tables`, and gets the tables and columns that it lacks.
 """
 
 import importlib
@@ -15,8 +15,10 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.schema import CreateColumn
 
 from ..learners.support.errors import KBError, NotFoundError, UsageError, require
 from ..learners.support.forks import after_fork
@@ -74,7 +76,7 @@ class Database(ABC):
         every change. Raises `DatabaseError` in place of the errors of SQLAlchemy and the drivers.
         """
         with self._translated_errors(timeout), self._connect(write=write) as connection:
-            self._create_missing_tables(connection)
+            self._complete_tables(connection)
             self._begin(connection, write=write, timeout=timeout)
             yield connection
             if write:
@@ -126,25 +128,28 @@ class Database(ABC):
 
     @abstractmethod
     def _lock_schema(self, connection: sa.Connection) -> None:
-        """Keep other processes from creating tables until this transaction ends."""
+        """Keep other processes from changing tables until this transaction ends."""
 
     def _connect(self, *, write: bool) -> sa.Connection:
         return (self._writer if write else self._reader).connect()
 
-    def _create_missing_tables(self, connection: sa.Connection) -> None:
+    def _complete_tables(self, connection: sa.Connection) -> None:
         """Look once for each new connection, since the database may have been replaced by an empty one."""
         if self._tables is None or connection.info.get("has_tables"):
             return
-        if not all(map(sa.inspect(connection).has_table, self._tables.tables)):
+        if _missing_columns(connection, self._tables):
             self._lock_schema(connection)
-            for table in self._tables.sorted_tables:
-                if not sa.inspect(connection).has_table(table.name):
-                    self._create_table(connection, table)
+            for table, columns in _missing_columns(connection, self._tables).items():
+                self._add_columns(connection, table, columns)
         connection.commit()
         connection.info["has_tables"] = True
 
-    def _create_table(self, connection: sa.Connection, table: sa.Table) -> None:
-        table.create(connection)
+    def _add_columns(self, connection: sa.Connection, table: sa.Table, columns: Sequence[sa.Column[Any]]) -> None:
+        if len(columns) == len(table.columns):
+            table.create(connection)
+            return
+        for column in columns:
+            connection.exec_driver_sql(f"ALTER TABLE {table.name} ADD {CreateColumn(column).compile(connection)}")
 
     @contextmanager
     def _translated_errors(self, timeout: float | None = None) -> Iterator[None]:
@@ -291,8 +296,8 @@ class PostgreSQL(Database):
     def _lock_schema(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("SELECT pg_advisory_xact_lock(27490, 2)")
 
-    def _create_table(self, connection: sa.Connection, table: sa.Table) -> None:
-        table.create(connection)
+    def _add_columns(self, connection: sa.Connection, table: sa.Table, columns: Sequence[sa.Column[Any]]) -> None:
+        super()._add_columns(connection, table, columns)
         stop_sampling(connection, table)
 
 
@@ -308,6 +313,17 @@ def users_database(location: str, folder: Path) -> Database:
     if not os.path.isfile(folder / file):  # noqa: PTH113 - Path.is_file raises where a name is too long.
         raise NotFoundError(f"{name} does not exist. Its URL is sqlite:///relative or sqlite:////absolute.")
     return SQLite((folder / file).absolute(), name)
+
+
+def _missing_columns(connection: sa.Connection, tables: sa.MetaData) -> dict[sa.Table, list[sa.Column[Any]]]:
+    """Return the columns that the database lacks, by table. Of a table that it lacks, that is all of them."""
+    found = sa.inspect(connection).get_multi_columns(filter_names=list(tables.tables))
+    present = {(table, column["name"]) for (_, table), columns in found.items() for column in columns}
+    missing = {
+        table: [column for column in table.columns if (table.name, column.name) not in present]
+        for table in tables.sorted_tables
+    }
+    return {table: columns for table, columns in missing.items() if columns}
 
 
 def _sqlite_file(location: str, folder: Path) -> str:

@@ -5,23 +5,22 @@ and were answered by models that saw less data. The first logged answers after t
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import compress
 
 import numpy as np
 
-from .. import version_control
 from ..answer_log import LoggedAnswer
 from ..answer_log.log import AnswerLog
 from ..answer_log.records import AnswerSummary
 from ..learners.answering.classifier import Classifier
 from ..learners.support.errors import listing
 from ..learners.support.json_values import Result
+from ..learners.training.trained import Trained
 from ..results import Move, VersionInfo
 from ..versions.refs import Ref
-from ..versions.repository import Repository
 from .column_drift import ColumnChange, column_changes
 from .shares import Share, rose, total_variation
 from .topics import Topic, new_topics, terms_of, text_of
@@ -136,16 +135,8 @@ def _reference_text(training: float | None, earlier: float | None) -> str:
     return " and ".join(f"{share:.0%} {when}" for when, share in references.items() if share is not None)
 
 
-def drift_of(repository: Repository, log: AnswerLog, ref: Ref) -> Drift:
-    """Judge the latest answers that were asked of a name, tag or version. Each of those has its own traffic."""
-    loaded = repository.load(ref)
-    return drift_of_loaded(log, ref, loaded.info, loaded.classifier, version_control.moves(repository, ref.name))
-
-
-def drift_of_loaded(
-    log: AnswerLog, ref: Ref, info: VersionInfo, classifier: Classifier, moves: Sequence[Move]
-) -> Drift:
-    """As `drift_of`, given the version that `ref` points to, and its model's `moves`, newest first.
+def drift_of(log: AnswerLog, ref: Ref, info: VersionInfo, trained: Trained, moves: Sequence[Move]) -> Drift:
+    """Judge the latest answers that were asked of `ref`, given its version, and its model's `moves`, newest first.
 
     Only answers from versions with the same training count. The earlier ones must also have had the same policy.
     """
@@ -160,7 +151,9 @@ def drift_of_loaded(
         since = datetime.fromisoformat(arrivals[-1].time).timestamp() if arrivals else 0.0
         first = log.oldest(ref.name, since, EARLIEST, ref=str(ref))
         earlier = [answer for answer in first if answer.time < latest[-1].time and answer.version in same_policy]
-    return judge(info.model, classifier, recent, earlier, ref=str(ref), cases=cases)
+    return judge(
+        info.model, trained.classifier, recent, earlier, ref=str(ref), cases=cases, renamed=trained.renamed_classes()
+    )
 
 
 def judge(
@@ -171,10 +164,12 @@ def judge(
     *,
     ref: str | None = None,
     cases: Sequence[LoggedAnswer] = (),
+    renamed: Mapping[str, str] | None = None,
 ) -> Drift:
     """Compare recent answers with the classifier's training, and with earlier answers.
 
     The columns are tested on `cases`, if there are more of those than of answers that can be compared.
+    `renamed` has the present name of any class that had another when it was the answer.
     """
     cases = cases or recent
     if len(earlier) < FEWEST:
@@ -198,11 +193,7 @@ def judge(
         return Signal(name, was_trained, was, has_become, alert=_rose(highest, now) or _rose(before, now))
 
     trained = _expected_classes(classifier)
-    classes = set(classifier.classes)  # An answer from before a class was renamed would count as a change.
-    before, now = (
-        Counter(label for each in rows for label in classifier.schema.classes_of(each.best) if label in classes)
-        for rows in (earlier, recent)
-    )
+    before, now = (_answered_classes(classifier, answers, renamed or {}) for answers in (earlier, recent))
 
     def is_unsure(answer: Judged) -> bool:
         return low is not None and answer.confidence < low - 1e-6
@@ -266,6 +257,13 @@ def _expected_classes(classifier: Classifier) -> Counter[str]:
     if estimate is None or not estimate.class_shares:
         return Counter(dict(zip(features.classes, features.class_counts.tolist(), strict=True)))
     return Counter({label: round(share * estimate.rows) for label, share in estimate.class_shares.items() if share})
+
+
+def _answered_classes(classifier: Classifier, answers: Sequence[Judged], renamed: Mapping[str, str]) -> Counter[str]:
+    """Return how many answers had each class, under its present name. Classes that the model lacks are left out."""
+    schema, classes = classifier.schema, set(classifier.classes)
+    labels = (label for each in answers for label in schema.classes_of(schema.renamed(each.best, renamed)))
+    return Counter(label for label in labels if label in classes)
 
 
 def _expected_unseen(classifier: Classifier) -> Share | None:

@@ -16,7 +16,6 @@ from ..learners.answering.policy import Policy
 from ..learners.support.json_values import Result
 from ..learners.tables.column import Cells
 from ..learners.tables.label_sets import labels_of
-from ..learners.training.trained import Trained
 
 Interval = tuple[float, float]
 Key = TypeVar("Key", int, str)
@@ -103,16 +102,6 @@ class ClassFigures(Result):
     """How often it was the outcome."""
     recall: float | None
     recall_interval: Interval | None
-
-
-def renamed_classes(trained: Trained) -> dict[str, str]:
-    """Return the present name of each class that corrections renamed or merged into another."""
-    names: dict[str, str] = {}
-    for each in trained.corrections:
-        if each.action == "rename class" and each.old_label and each.label:
-            names = {old: each.label if new == each.old_label else new for old, new in names.items()}
-            names[each.old_label] = each.label
-    return {old: new for old, new in names.items() if old not in trained.classifier.classes}
 
 
 def grouped(tallies: Iterable[Tally], key: Callable[[Tally], Key]) -> dict[Key, list[Tally]]:
@@ -221,7 +210,7 @@ def _given_labels(tallies: Iterable[Tally]) -> list[Tally]:
 
 def _promised_labels(tallies: Iterable[Tally]) -> list[Tally]:
     """Return the given labels that a promise covers: the learner's, and not those of a rule or a taught example."""
-    return [each for each in _given_labels(tallies) if each.best not in each.overruled]
+    return [each for each in _given_labels(tallies) if each.best not in labels_of(each.overruled)]
 
 
 def _is_right(tally: Tally) -> bool:

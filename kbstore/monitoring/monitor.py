@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass
 
+from .. import version_control
 from ..answer_log import outcomes
 from ..answer_log.log import AnswerLog
 from ..learners.answering.evaluation import Bin
@@ -22,7 +23,6 @@ from .live_accuracy import (
     calibration,
     class_figures,
     grouped,
-    renamed_classes,
 )
 
 PERIOD_SECONDS = {"hour": 3600, "day": 86_400, "week": 7 * 86_400}
@@ -83,9 +83,11 @@ class MonitorReport(LiveAccuracy):
 
 def monitor(repository: Repository, log: AnswerLog, ref: Ref, since: float = 0) -> MonitorReport:
     """Report on the answers that were asked of `ref` since a time. Drift is always that of the latest answers."""
-    live = _live_accuracy(repository, log, ref, repository.load(ref), since)
+    loaded = repository.load(ref)
+    live = _live_accuracy(repository, log, ref, loaded, since)
+    drift = drift_of(log, ref, loaded.info, loaded.trained, version_control.moves(repository, ref.name))
     other_refs = [] if live.answers else log.refs(ref.name, since)
-    return MonitorReport(**vars(live), drift=drift_of(repository, log, ref), other_refs=other_refs)
+    return MonitorReport(**vars(live), drift=drift, other_refs=other_refs)
 
 
 def _live_accuracy(repository: Repository, log: AnswerLog, ref: Ref, loaded: Loaded, since: float) -> LiveAccuracy:
@@ -97,7 +99,7 @@ def _live_accuracy(repository: Repository, log: AnswerLog, ref: Ref, loaded: Loa
     period = next((name for name, seconds in PERIOD_SECONDS.items() if span <= MAX_PERIODS * seconds), "week")
     tallies = [] if first is None else outcomes.tallies(log, selection, since, PERIOD_SECONDS[period])
     # An answer from before a class was renamed must not be wrong by an outcome from after it.
-    if renamed := renamed_classes(loaded.trained):
+    if renamed := loaded.trained.renamed_classes():
         tallies = [_with_new_names(each, loaded.classifier.schema, renamed) for each in tallies]
     current, policy = loaded.info.version, loaded.classifier.policy or Policy()
     promises = _promises(repository, ref.name, {each.version for each in tallies}) | {current: policy.precision}
@@ -129,7 +131,7 @@ def _live_accuracy(repository: Repository, log: AnswerLog, ref: Ref, loaded: Loa
 
 def _with_new_names(tally: outcomes.Tally, schema: Schema, renamed: dict[str, str]) -> outcomes.Tally:
     outcome = tally.outcome and schema.renamed(tally.outcome, renamed)
-    overruled = tuple(renamed.get(label, label) for label in tally.overruled)
+    overruled = tally.overruled and schema.renamed(tally.overruled, renamed)
     return tally._replace(best=schema.renamed(tally.best, renamed), outcome=outcome, overruled=overruled)
 
 

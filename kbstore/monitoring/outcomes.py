@@ -30,7 +30,6 @@ from ..learners.training.trained import Trained
 from ..moments import iso_time, seconds_at
 from ..readers import Data, Reading, read
 from ..versions.refs import Ref
-from .live_accuracy import renamed_classes
 
 ID_COLUMNS = ("answer_id", "id")
 """What `classify` calls an answer's id, in a table and in JSON."""
@@ -142,7 +141,7 @@ def labelled_rows(
     A name gives those of its tags too. A key's case comes once, however many references were asked about it.
     """
     logged.join_waiting(log, ref.name)
-    schema, renamed = trained.classifier.schema, renamed_classes(trained)
+    schema, renamed = trained.classifier.schema, trained.renamed_classes()
     selection = logged.Selection(ref.name, str(ref) if ref.tag else None, ref.number)
     seen: set[tuple[str, ...]] = set()
     for when, case in logged.labelled_cases(log, selection, since or 0, math.inf if until is None else until, latest):

@@ -19,7 +19,7 @@ from ..learners.support.errors import KBError, NotFoundError
 from ..learners.support.json_values import Result
 from ..learners.tables.label_sets import given_label
 from ..learners.tables.table import Case, Table
-from ..monitoring.drift import Drift, drift_of_loaded
+from ..monitoring.drift import Drift, drift_of
 from ..monitoring.outcomes import RecordedOutcomes, record
 from ..store import Store
 from ..versions.refs import Ref
@@ -145,8 +145,8 @@ class Service:
         return drifts
 
     def _drift(self, ref: Ref) -> Drift:
-        model = self.models.get(str(ref)).model
-        return drift_of_loaded(self.recorder.log, ref, model.info, model.classifier, self.store.moves(ref.name))
+        model, trained = self.models.get(str(ref)).with_content()
+        return drift_of(self.recorder.log, ref, model.info, trained, self.store.moves(ref.name))
 
     async def change(self, method: Callable[..., Result], *args: Any, **kwargs: Any) -> dict[str, Any]:
         """Call a method of `Store` that commits, and return its result as JSON values."""

@@ -17,6 +17,15 @@ class Trained(Stored):
     recipe: Recipe
     corrections: Corrections
 
+    def renamed_classes(self) -> dict[str, str]:
+        """Return the present name of each class that corrections renamed or merged into another."""
+        names: dict[str, str] = {}
+        for each in self.corrections:
+            if each.action == "rename class" and each.old_label and each.label:
+                names = {old: each.label if new == each.old_label else new for old, new in names.items()}
+                names[each.old_label] = each.label
+        return {old: new for old, new in names.items() if old not in self.classifier.classes}
+
     def with_changes(self, corrected: Corrected) -> "NewVersion":
         """Return this version's recipe with a corrected classifier and its log."""
         return NewVersion(

@@ -274,6 +274,13 @@ def test_a_renamed_class_is_the_same_class_before_and_after(store, log):
     assert {row[2] for row in exported(store)} == {"no", "left us"}
 
 
+def test_renaming_a_class_is_no_drift(store, log):
+    answer(store, log, customers(1500, 1))
+    assert store.monitor("m").alerts == []
+    store.relabel("m", label="yes", to="gone")
+    assert store.monitor("m").alerts == []
+
+
 def flipped(rows, every):
     return [
         row | {"left": "no" if row["left"] == "yes" else "yes"} if n % every == 0 else row for n, row in enumerate(rows)
@@ -344,8 +351,8 @@ def test_a_log_from_before_outcomes_gets_them_and_keeps_its_answers(store, log):
         LoggedAnswer.new_id(), 7.5, "log", "m", 1, "k", {"fee": "1", "plan": "a"}, "no", True, False, 1, 1
     )
     with closing(sqlite3.connect(log)) as file, file:
-        file.execute(f"CREATE TABLE kb_answers ({', '.join(old.as_row()._fields)}, PRIMARY KEY (id))")
-        file.execute(f"INSERT INTO kb_answers VALUES ({', '.join('?' * 13)})", old.as_row())
+        file.execute(f"CREATE TABLE kb_answers ({', '.join(old.as_row()._fields[:13])}, PRIMARY KEY (id))")
+        file.execute(f"INSERT INTO kb_answers VALUES ({', '.join('?' * 13)})", old.as_row()[:13])
     store.model("m", log=log).classify(case("new", 2))
     assert store.outcomes("m", [{"id": "k", "left": "no"}]).matched == 1
     assert (store.monitor("m").answers, store.monitor("m").accuracy) == (2, 1)

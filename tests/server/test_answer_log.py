@@ -4,6 +4,7 @@ import stat
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -216,25 +217,36 @@ def test_another_file_is_refused_and_untouched():
     assert Path("data.csv").read_text() == "text,class\n" * 100
 
 
-def test_a_log_that_lacks_a_table_gets_it_and_keeps_its_answers():
-    answer_id = LoggedAnswer.new_id()
-    with closing(sqlite3.connect("answers.db")) as connection:
-        connection.executescript(f"""
-            CREATE TABLE kb_answers (
-                id TEXT PRIMARY KEY, time DOUBLE PRECISION NOT NULL, source TEXT NOT NULL, name TEXT NOT NULL,
-                ref TEXT NOT NULL, version INTEGER NOT NULL, item TEXT NOT NULL, content TEXT NOT NULL,
-                best TEXT NOT NULL, answered INTEGER NOT NULL, unseen INTEGER NOT NULL,
-                confidence DOUBLE PRECISION NOT NULL, margin DOUBLE PRECISION NOT NULL);
-            CREATE INDEX kb_answers_by_time ON kb_answers (name, source, time);
+def test_a_released_log_gets_what_it_lacks_and_a_released_server_can_still_write_to_it(log, request):
+    def execute(sql):
+        if log.dialect == "postgresql":
+            request.getfixturevalue("database").execute(sql, log.given_location)
+        else:
+            with closing(sqlite3.connect(log.location)) as connection:
+                connection.executescript(sql)
+
+    def insert_as_released(answer_id):
+        execute(f"""
             INSERT INTO kb_answers
+            (id, time, source, name, ref, version, item, content, best, answered, unseen, confidence, margin)
             VALUES ('{answer_id}', 7.5, 'log', 'm', 'm@prod', 3, 'x', '["k", {{"text": "hi"}}]', '"a"', 1, 0, 0.75, 0.5)
         """)
-    with closing(AnswerLog("answers.db")) as log:
-        expected = LoggedAnswer(
-            answer_id, 7.5, "log", "m@prod", 3, "k", {"text": "hi"}, "a", True, False, 0.75, 0.5, "x"
-        )
-        assert log.newest("m", 5) == [expected]
-        assert Reviews(log, "m").hold("x", "reviewer", taking_from="reviewer")
+
+    execute("""
+        CREATE TABLE kb_answers (
+            id TEXT PRIMARY KEY, time DOUBLE PRECISION NOT NULL, source TEXT NOT NULL, name TEXT NOT NULL,
+            ref TEXT NOT NULL, version INTEGER NOT NULL, item TEXT NOT NULL, content TEXT NOT NULL,
+            best TEXT NOT NULL, answered INTEGER NOT NULL, unseen INTEGER NOT NULL,
+            confidence DOUBLE PRECISION NOT NULL, margin DOUBLE PRECISION NOT NULL);
+        CREATE INDEX kb_answers_by_time ON kb_answers (name, source, time);
+    """)
+    insert_as_released("before")
+    by_a_rule = replace(logged("new"), overruled="a")
+    log.add([by_a_rule])
+    insert_as_released("after")
+    old = LoggedAnswer("before", 7.5, "log", "m@prod", 3, "k", {"text": "hi"}, "a", True, False, 0.75, 0.5, "x")
+    assert log.find(["before", by_a_rule.id, "after"]) == [old, by_a_rule, replace(old, id="after")]
+    assert Reviews(log, "m").hold("x", "reviewer", taking_from="reviewer")
 
 
 def test_threads_may_create_the_tables_at_once(log):
