@@ -2,8 +2,7 @@
 
 import inspect
 import logging
-import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import wraps
 from types import MethodType
@@ -28,12 +27,11 @@ from .learners.multilabel.answers import LabelSetAnswers
 from .learners.support.arrays import Floats, Ints
 from .learners.support.errors import InputError, NotFoundError, UsageError, listing, require, suggest
 from .learners.support.options import option
-from .learners.tables.column import Cells, NumberCells
 from .learners.tables.table import BARE, Table
-from .learners.tables.values import spell, spell_all
+from .learners.tables.values import spell
 from .learners.training import training
 from .learners.training.label_column import LISTS, WHOLE_CELLS
-from .learners.training.options import LearnerOptions, ModelOptions, Option, declared
+from .learners.training.options import LearnerOptions, ModelOptions, declared
 from .learners.training.positive_class import positive_class_of
 from .learners.training.recipe import Recipe
 from .learners.training.recipe_columns import check_named_columns
@@ -41,7 +39,6 @@ from .learners.training.registry import LEARNERS
 from .learners.training.trained import Trained
 from .readers import read
 from .results import Change
-from .sklearn_labels import LabelSets, in_form_of_y, label_sets_in
 from .store import Store
 from .versions.history import Act, now
 from .versions.refs import Ref, check_name
@@ -49,12 +46,12 @@ from .versions.refs import Ref, check_name
 require("sklearn", "sklearn")
 
 from sklearn.base import BaseEstimator, ClassifierMixin  # noqa: E402
-from sklearn.utils.multiclass import check_classification_targets, unique_labels  # noqa: E402
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data  # noqa: E402
+from sklearn.utils.multiclass import unique_labels  # noqa: E402
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data  # noqa: E402
+
+from . import sklearn_data as data  # noqa: E402
 
 log = logging.getLogger("kbstore")
-SAMPLE_WEIGHT = "sample_weight"
-Columns = str | int | Iterable[str | int]
 _OPTIONS = {
     name: each for name, each in declared(ModelOptions).items() if name not in [*declared(LearnerOptions), "label"]
 }
@@ -77,7 +74,7 @@ class _HidingSampleWeight:
         def unweighted(*arguments: Any, **keywords: Any) -> Any:
             return fit(*arguments, **keywords)
 
-        parameters = [each for each in inspect.signature(fit).parameters.values() if each.name != SAMPLE_WEIGHT]
+        parameters = [each for each in inspect.signature(fit).parameters.values() if each.name != data.SAMPLE_WEIGHT]
         vars(unweighted)["__signature__"] = inspect.Signature(parameters)
         self.weighted, self.unweighted = fit, unweighted
 
@@ -132,7 +129,7 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         importance = column_importance(self.classifier_)
         if not importance:
             raise AttributeError(f"With so many columns, {self.classifier_.learner.name} has no feature_importances_.")
-        names = getattr(self, "feature_names_in_", _positional(self.n_features_in_))
+        names = getattr(self, "feature_names_in_", data.positional_names(self.n_features_in_))
         return np.array([importance.get(name, 0.0) for name in names])
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -167,7 +164,7 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         estimator = cls(learner.name, dict(learner.settings), **options)
         estimator.trained_, estimator.classes_ = trained, np.array(sorted(trained.classifier.classes), object)
         estimator.n_features_in_ = len(schema.kinds)
-        if list(schema.kinds) != _positional(len(schema.kinds)):
+        if list(schema.kinds) != data.positional_names(len(schema.kinds)):
             estimator.feature_names_in_ = np.array(list(schema.kinds), object)
         return estimator
 
@@ -194,8 +191,8 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         """Train anew. Raises `UsageError` for a `sample_weight` if the learner cannot weigh rows."""
         table = self._table(X, reset=True)
         names = list(table.columns)
-        label = _unused_name(y.name if isinstance(getattr(y, "name", None), str) and y.name else "class", names)
-        arguments = {name: _with_names(_OPTIONS[name], getattr(self, name), names) for name in _OPTIONS}
+        label = data.unused_name(y.name if isinstance(getattr(y, "name", None), str) and y.name else "class", names)
+        arguments = {name: data.with_column_names(_OPTIONS[name], getattr(self, name), names) for name in _OPTIONS}
         arguments |= {"learner": self.learner, "params": self.params, "label": label}
         if sample_weight is not None:
             if _cannot_weigh(self.learner):
@@ -203,12 +200,12 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
                 raise UsageError(f"{self.learner} cannot keep to a sample_weight. These learners can: {able}.")
             if arguments["weight"]:
                 raise InputError(f"Give sample_weight, or the column weight={arguments['weight']!r}, but not both.")
-            arguments["weight"] = _weight_name(sample_weight, [*names, label])
-            table = _weighted(table, arguments["weight"], sample_weight)
+            arguments["weight"] = data.weight_name(sample_weight, [*names, label])
+            table = data.with_weights(table, arguments["weight"], sample_weight)
         options, _ = training_options(arguments, ModelOptions)
-        sets = label_sets_in(y)
+        sets = data.label_sets_in(y)
         recipe = Recipe(multi_label=WHOLE_CELLS if sets is None else LISTS).updated(options)
-        labelled, classes = _labelled(table, label, y, sets)
+        labelled, classes = data.with_labels(table, label, y, sets)
         check_named_columns(labelled, options, Recipe())
         out_of_scope = options.values.get("out_of_scope")
         context = training.Context(
@@ -230,12 +227,12 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         """Teach more examples, as `kb learn` does; the first call trains. New classes are welcome at any time."""
         if hasattr(self, "trained_"):
             schema = self.classifier_.schema
-            sets = label_sets_in(y, self.classes_) if schema.multi_label else None
-            table, taught = _labelled(self._table(X), schema.label, y, sets)
+            sets = data.label_sets_in(y, self.classes_) if schema.multi_label else None
+            table, taught = data.with_labels(self._table(X), schema.label, y, sets)
             if sample_weight is not None:
                 if not self.classifier_.schema.weight:
                     raise InputError("The estimator was fitted with no sample_weight, so a later row can have none.")
-                table = _weighted(table, self.classifier_.schema.weight, sample_weight)
+                table = data.with_weights(table, self.classifier_.schema.weight, sample_weight)
             if schema.multi_label:
                 new = schema.class_counts(schema.label_cells(table.columns[schema.label])).keys() - set(
                     map(spell, self.classes_)
@@ -265,7 +262,7 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         if isinstance(answers, LabelSetAnswers):
             chosen = np.zeros((len(answers), len(self.classes_)), np.bool_)
             chosen[:, self._positions(answers)] = answers.chosen
-            return in_form_of_y(chosen, self.classes_, is_matrix=self._y_is_matrix)
+            return data.in_form_of_y(chosen, self.classes_, is_matrix=self._y_is_matrix)
         return self.classes_[self._positions(answers)[answers.best]]
 
     def predict_proba(self, X: Any) -> Floats:
@@ -318,11 +315,11 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
     def _table(self, X: Any, *, reset: bool = False) -> Table:
         """Named columns match by name, as everywhere in kb. Those of an array match by position."""
         by_position = not reset and not hasattr(self, "feature_names_in_") and hasattr(X, "columns")
-        if by_position or not _names_its_columns(X):
+        if by_position or not data.names_its_columns(X):
             array = check_array(X, dtype=None, ensure_all_finite="allow-nan", estimator=self)
             validate_data(self, array, reset=reset, skip_check_array=True)
-            names = list(getattr(self, "feature_names_in_", _positional(array.shape[1])))
-            columns = dict(zip(names, map(_cells, array.T), strict=True))
+            names = list(getattr(self, "feature_names_in_", data.positional_names(array.shape[1])))
+            columns = dict(zip(names, map(data.cells_of, array.T), strict=True))
             return Table(
                 columns, len(array), "X", kinds=dict.fromkeys(names, "numeric") if array.dtype.kind in "iuf" else {}
             )
@@ -331,101 +328,5 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
             if BARE in table.columns:
                 table = replace(table, columns={"text": table.columns[BARE]})
             self.n_features_in_, self.feature_names_in_ = len(table.columns), np.array(list(table.columns), object)
-            return replace(table, kinds={**table.kinds, **dict.fromkeys(_categorical(X), "nominal")})
+            return replace(table, kinds={**table.kinds, **dict.fromkeys(data.categorical_columns(X), "nominal")})
         return table
-
-
-def _names_its_columns(X: Any) -> bool:
-    """Whether it is a table with named columns, or a sequence of dicts or texts."""
-    if hasattr(X, "columns"):
-        return all(isinstance(name, str) for name in getattr(X, "column_names", X.columns))
-    flat = isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1
-    return flat and any(isinstance(row, str | Mapping) for row in X)
-
-
-def _categorical(X: Any) -> list[str]:
-    """Return a pandas frame's columns of unordered categories. They are nominal, even if they are numbers."""
-    pandas = sys.modules.get("pandas")
-    if pandas is None or not isinstance(X, pandas.DataFrame):
-        return []
-    return [
-        spell(name) for name, kind in X.dtypes.items() if isinstance(kind, pandas.CategoricalDtype) and not kind.ordered
-    ]
-
-
-def _positional(count: int) -> list[str]:
-    return [f"x{column}" for column in range(count)]
-
-
-def _with_names(declaration: Option, value: Any, names: list[str]) -> Any:
-    """Return an option's value with the names of the columns in place of their positions."""
-    if value is None or not declaration.names_columns:
-        return value
-    if isinstance(value, Mapping):
-        return dict(zip(_named(value.keys(), names), value.values(), strict=True))
-    columns = _named(value, names)
-    if declaration.takes != "column":
-        return columns
-    if len(columns) != 1:
-        raise InputError(f"An option that takes one column was given {len(columns)}: {listing(columns)}.")
-    return columns[0]
-
-
-def _named(columns: Columns, names: list[str]) -> list[str]:
-    """Return the names of columns that are given by name, by position or by a mask, as in scikit-learn."""
-    chosen = [columns] if isinstance(columns, str | int | np.integer) else list(columns)
-    if chosen and all(isinstance(each, bool | np.bool_) for each in chosen):
-        if len(chosen) != len(names):
-            raise InputError(f"A mask of columns has {len(chosen)} flags, and X has {len(names)} columns.")
-        return [name for name, flag in zip(names, chosen, strict=True) if flag]
-    return spell_all(names[c] if not isinstance(c, str) and -len(names) <= c < len(names) else str(c) for c in chosen)
-
-
-def _cells(column: NDArray[Any]) -> Cells:
-    if column.dtype == object:  # scikit-learn's contract is that an estimator which takes strings takes any object.
-        return Cells.of(spell(str(cell) if isinstance(cell, dict) else cell) for cell in column)
-    if column.dtype.kind in "iuf":
-        return NumberCells.of_array(column)
-    values, codes = np.unique(column, return_inverse=True)
-    return Cells(codes, [spell(value) for value in values.tolist()])
-
-
-def _unused_name(name: str, taken: list[str]) -> str:
-    while name in taken:
-        name += "_"
-    return name
-
-
-def _weight_name(sample_weight: Any, taken: list[str]) -> str:
-    """Return the name of the weights' column. A series keeps its own, so that the recipe suits the series' file."""
-    name = getattr(sample_weight, "name", None)
-    if isinstance(name, str) and name and not spellings(name, taken):
-        return name
-    return _unused_name(SAMPLE_WEIGHT, taken)
-
-
-def _weighted(table: Table, name: str, sample_weight: Any) -> Table:
-    """Return the table with the weights, or one weight for all rows, as its column `name`."""
-    weights = np.asarray(sample_weight, np.float64)
-    if weights.shape not in ((), (table.rows,)):
-        raise InputError(f"sample_weight has the shape {weights.shape}, and X has {table.rows:,} rows.")
-    return table.having({**table.columns, name: NumberCells(np.full(table.rows, weights))})
-
-
-def _labelled(table: Table, label: str, y: Any, sets: LabelSets | None) -> tuple[Table, NDArray[Any]]:
-    """Return the table with `y`, or its `sets` of labels if it has them, as the label column; and the classes."""
-    if sets is not None:
-        if len(sets.cells) != table.rows:
-            raise InputError(f"X and y have inconsistent numbers of samples: {table.rows:,} and {len(sets.cells):,}.")
-        return table.having({**table.columns, label: sets.cells}), sets.classes
-    if y is None:
-        raise InputError("KBClassifier requires y to be passed, but the target y is None.")
-    y = column_or_1d(check_array(y, dtype=None, ensure_2d=False, input_name="y"), warn=True)
-    check_classification_targets(y)
-    if len(y) != table.rows:
-        raise InputError(f"X and y have inconsistent numbers of samples: {table.rows:,} and {len(y):,}.")
-    classes, codes = np.unique(y, return_inverse=True)
-    spelled = [spell(each) for each in classes]
-    if alike := [each for each, text in zip(classes.tolist(), spelled, strict=True) if spelled.count(text) > 1]:
-        raise InputError(f"The labels {listing(alike)} differ only in white space. Make them the same, or distinct.")
-    return table.having({**table.columns, label: Cells(codes, spelled)}), classes
