@@ -12,7 +12,7 @@ from .learners.answering.audit import Audit, Suspect
 from .learners.answering.classifier import Classifier
 from .learners.encoding.dataset import Rows
 from .learners.support.errors import KBError, counted, listing
-from .store_settings import HasSettings
+from .versions.repository import Repository
 
 log = logging.getLogger("kbstore")
 
@@ -33,12 +33,12 @@ def items_of_suspects(classifier: Classifier, suspects: Sequence[Suspect]) -> li
     return [by_id[each.id] for each in suspects]
 
 
-def confirmations(store: HasSettings, store_url: str, name: str) -> dict[str, str]:
+def confirmations(repository: Repository, name: str) -> dict[str, str]:
     """Return who confirmed each item of a model, from all of a store's logs. An unreadable one gives a warning."""
     authors: dict[str, str] = {}
-    locations = []
+    locations, store_url = [], repository.given_location
     with _warning_if_unreadable():  # A model that is in memory can be audited while its store is away.
-        locations = log_locations(store.settings(SECTION), store_url)
+        locations = log_locations(repository.settings(SECTION), store_url)
     for location in locations:
         from .answer_log.reviews import Reviews  # Only a store that has a log needs SQLAlchemy.
 

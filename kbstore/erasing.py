@@ -8,7 +8,7 @@ from functools import partial
 
 from .answer_log import SECTION, opened_logs
 from .answer_log.records import LoggedCase
-from .learners.corrections.bans import Ban, BannedInstance, Bans, Erasures
+from .learners.corrections.bans import Ban, BannedInstance, Erasures
 from .learners.corrections.erasing import Request, Traces
 from .learners.corrections.phrase_hashes import has_words
 from .learners.support.errors import KBError, StoreError, UsageError, counted, listing
@@ -58,17 +58,17 @@ def _model_with_keys(catalog: Catalog, name: str | None) -> tuple[str, list[str]
 
 
 @retrying
-def preview(repository: Repository, location: str, request: Request) -> Erased:
+def preview(repository: Repository, request: Request) -> Erased:
     """Return what `erase` would find and delete. Nothing is changed."""
     with repository.reading() as catalog:
-        findings, log_locations = Findings(catalog, request), list(catalog.settings(SECTION))
+        findings = Findings(catalog, request)
         result = findings.summary(dry_run=True)
-    with opened_logs(log_locations, location) as logs:
+    with opened_logs(repository.settings(SECTION), repository.given_location) as logs:
         count = sum(each.erase(partial(_matches, findings.traces), dry_run=True) for each in logs)
     return replace(result, logged_answers=count)
 
 
-def erase(repository: Repository, location: str, request: Request, act: Act) -> Erased:
+def erase(repository: Repository, request: Request, act: Act) -> Erased:
     """Carry a request out. Each step can be done again, so a second call finishes what a kill interrupted."""
     repository.storage.require_packable()
     counts: list[int] = []
@@ -82,7 +82,7 @@ def erase(repository: Repository, location: str, request: Request, act: Act) -> 
             counts.extend(each.erase(partial(_matches, findings.traces)) for each in logs)
         return result, findings.traces
 
-    with opened_logs(_log_locations(repository), location) as logs:
+    with opened_logs(repository.settings(SECTION), repository.given_location) as logs:
         result, traces = commit()
         for each in logs:
             try:
@@ -106,12 +106,6 @@ def erase(repository: Repository, location: str, request: Request, act: Act) -> 
     return replace(result, logged_answers=sum(counts))
 
 
-@retrying
-def _log_locations(repository: Repository) -> list[str]:
-    with repository.reading() as catalog:
-        return list(catalog.settings(SECTION))
-
-
 def _matches(traces: Traces, cases: Sequence[LoggedCase]) -> list[bool]:
     """Test logged cases, as one table for each model and set of columns."""
     tables = defaultdict(list)
@@ -133,13 +127,6 @@ def bans(repository: Repository) -> list[BanInfo]:
     repository.storage.require()
     with repository.reading() as catalog:
         return [_info(ban) for ban in _erasures(repository, catalog).bans.values()]
-
-
-@retrying
-def bans_for(repository: Repository, name: str) -> Bans:
-    """Return the bans as they apply to a model."""
-    with repository.reading() as catalog:
-        return repository.bans(catalog, name)
 
 
 @retrying

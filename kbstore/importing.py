@@ -1,6 +1,7 @@
 """Committing a classifier that was trained elsewhere: an export that is imported, or a saved `KBClassifier`."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from .ask import Lookups
 from .changes import reported, storable_source_name
@@ -15,12 +16,22 @@ from .learners.training.recipe import Protections
 from .learners.training.trained import NewVersion, Trained
 from .readers import read
 from .results import Change, Source
+from .versions import export_file
 from .versions.correction_list import ModelCorrections
 from .versions.erasure import without_banned
 from .versions.history import Act, holds_retracted
-from .versions.refs import Ref
+from .versions.refs import Ref, check_name
 from .versions.repository import Basis, Draft, Repository
 from .versions.source import digest_of
+
+
+def import_file(repository: Repository, path: Path, name: str | None, author: str | None) -> Change:
+    """Check an export, and commit it as the next version of `name`, or else of the model that it came from."""
+    manifest, trained = export_file.read(path)
+    origin = manifest["name"]
+    act = Act.by("import", author, ": ".join(filter(None, [f"from {manifest['model']}", manifest["message"]])))
+    name = check_name(origin if name is None else name)
+    return add(repository, name, act, trained, keep_corrections=False, origin=origin, source=manifest["source"])
 
 
 def add(

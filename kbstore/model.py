@@ -1,24 +1,21 @@
 """A model in use: it answers from memory, and follows its name or tag."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date, datetime
 from functools import partial
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, Unpack
 
 from . import inspection
 from .ask import MAX_ROWS, TIMEOUT_SECONDS
-from .learners.answering.answers import NO_EXTRAS, Answer, Answers, Extras
+from .learners.answering.answers import Answer, Answers
 from .learners.answering.classifier import Classifier
-from .learners.answering.decisions import class_number
+from .learners.answering.extras import NO_EXTRAS, Extras, kept_columns
 from .learners.answering.frames import as_pandas
 from .learners.answering.missing_inputs import KnownNames, with_every_input
 from .learners.columns.names import GIVEN_NAMES, as_written, spellings
-from .learners.columns.schema import is_internal
 from .learners.contract import Explanation
 from .learners.language.analyser import Names
-from .learners.support.errors import InputError, UsageError, suggest
-from .learners.support.options import option
+from .learners.support.errors import UsageError
 from .learners.tables.column import Cells
 from .learners.tables.table import BARE, Case, as_record
 from .learners.tables.values import spell, spell_all
@@ -35,10 +32,9 @@ if TYPE_CHECKING:
     from .learners.answering.audit import Audit
     from .learners.answering.evaluation import Evaluation
     from .learners.answering.suggestions import Suggestion
-    from .versions.repository import Loaded, Repository
+    from .versions.repository import Loaded
 
 OneOrMore = str | Iterable[Any]
-MAX_REASONS = 100
 
 
 class Model:
@@ -111,13 +107,11 @@ class Model:
             keep = spell_all(keep)
             case = _completed(loaded, case, keep)
         cases = classifier.encode_one(case, self._database_names(loaded))
-        if classifier.schema.key or keep != () or probability != ():
+        if classifier.schema.key or keep != () or probability != () or reasons or why is not None:
             record = {spell(name): cell for name, cell in as_record(case).items()}
-            kept = _kept_columns(classifier, record, keep, "The row")
+            kept = kept_columns(classifier.schema, record, spell_all(keep), "The row")
             cells = {name: Cells.filled(spell(record[given[0]]), 1) for name, given in kept.items()}
-            extras = Extras(cells, _checked_classes(classifier, probability))
-        if reasons or why is not None:
-            extras = _with_reasons(extras, reasons, why)
+            extras = Extras(cells, spell_all(probability), reasons=reasons, why=why).checked(classifier.classes)
         return self._logged(classifier.answer(cases, loaded.ref, min_confidence, extras)).at(0)
 
     def classify_many(
@@ -138,9 +132,9 @@ class Model:
         loaded, keep = self._current(), spell_all(keep)
         classifier = loaded.classifier
         table = read(data, classifier.schema, keep=keep, to_answer=True, **reading)
-        kept = _kept_columns(classifier, table.columns, keep, table.source) if table.rows else {}
+        kept = kept_columns(classifier.schema, table.columns, keep, table.source) if table.rows else {}
         cells = {name: as_written(table, given) for name, given in kept.items()}
-        extras = _with_reasons(Extras(cells, _checked_classes(classifier, probability), as_pandas(data)), reasons, why)
+        extras = Extras(cells, spell_all(probability), as_pandas(data), reasons, why).checked(classifier.classes)
         refused = _known_names(loaded, keep).refusals(table) if GIVEN_NAMES in table.columns else None
         cases = classifier.encode(with_every_input(table, classifier.schema.kinds), self._database_names(loaded))
         return self._logged(classifier.answer(cases, loaded.ref, min_confidence, extras, refused))
@@ -355,19 +349,6 @@ class Model:
         return version if isinstance(version, tuple) else version.current()
 
 
-def follower_of(source: "Repository", ref: Ref, lookups: "Lookups | None") -> "Follower[Loaded]":
-    """Load `ref`, and return its follower. A new version is tried out first, with the names of `lookups` if given."""
-
-    def load_next(old: "Loaded") -> "Loaded":
-        loaded = source.load(ref)
-        if loaded.classifier is not old.classifier:
-            # A version that loads but cannot answer, because an extra is not installed, must not replace one that can.
-            loaded.classifier.warm_up(lookups.names(loaded.classifier.schema.interface) if lookups else None)
-        return loaded
-
-    return Follower(str(ref), source.load(ref), source.storage.stamp, load_next)
-
-
 def _known_names(loaded: "Loaded", keep: OneOrMore) -> KnownNames:
     """Return the names that a record may have. The recipe has those of the columns that training left out."""
     classifier, schema = loaded.classifier, loaded.classifier.schema
@@ -383,32 +364,3 @@ def _completed(loaded: "Loaded", case: Case, keep: list[str]) -> Case:
         return case
     _known_names(loaded, keep).check(record)
     return record | dict.fromkeys(absent, "")
-
-
-def _kept_columns(classifier: Classifier, given: Collection[str], keep: OneOrMore, source: str) -> dict[str, list[str]]:
-    """Return the columns to carry through, each with its spellings among the `given` column names."""
-    key, inputs, kept = classifier.schema.key, classifier.schema.kinds, {}
-    if key and (names := spellings(key, given)):
-        kept[key] = names
-    for name in spell_all(keep):
-        names = spellings(name, given)
-        if BARE in given and spellings(name, inputs):  # Bare strings are the cells of the only input column.
-            names = [BARE, *names]
-        if not names:
-            known = [each for each in given if each != BARE and not is_internal(each)]
-            raise InputError(f"{source} has no column {name!r} to keep.{suggest(name, known)}")
-        if names not in kept.values():
-            kept[name] = names
-    return kept
-
-
-def _checked_classes(classifier: Classifier, labels: OneOrMore) -> list[str]:
-    return [classifier.classes[class_number(classifier.classes, label)] for label in spell_all(labels)]
-
-
-def _with_reasons(extras: Extras, reasons: int, why: object) -> Extras:
-    if not isinstance(reasons, Integral) or not 0 <= reasons <= MAX_REASONS:
-        raise UsageError(f"{option('reasons')} takes a whole number from 0 to {MAX_REASONS}, not {reasons!r}.")
-    if why is not None and not reasons:
-        raise UsageError("Here `why` names the class of the `reasons`. Ask for some, or call `explain` with it.")
-    return extras._replace(reasons=reasons, why=why)

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from datetime import datetime
 
 from .ask import Lookups
 from .learners.corrections import revising
@@ -13,6 +12,7 @@ from .learners.language.analyser import Names
 from .learners.support.errors import InputError, NotFoundError, StoreError, UsageError, suggest
 from .learners.support.options import option
 from .learners.training.trained import Trained
+from .moments import Moment, iso_time, seconds_at
 from .results import CorrectionInfo, Retraction, Rollback
 from .storages import Interrupted, retrying
 from .versions.correction_list import ModelCorrections
@@ -29,7 +29,7 @@ ByVersion = dict[int, list[Correction]]
 
 @retrying
 def corrections(
-    repository: Repository, ref: Ref, by: str | None, since: datetime | None, not_in: Ref | None
+    repository: Repository, ref: Ref, by: str | None, since: Moment | None, not_in: Ref | None
 ) -> list[CorrectionInfo]:
     """Return the corrections that a model's name or any of its tags has, or those of one version, oldest first."""
     if not_in is not None and not_in.name != ref.name:
@@ -71,7 +71,7 @@ def retract(
     act: Act,
     numbers: Collection[int],
     by: str | None,
-    since: datetime | None,
+    since: Moment | None,
     lookups: Lookups,
 ) -> Retraction:
     """Take corrections back from a model's name, its unprotected tags and later trainings."""
@@ -91,7 +91,7 @@ def retract(
             authors = sorted({each.author for each in everything if each.author})
             known = "" if by is None or by in authors else suggest(by, authors)
             whose = "of those" if by is None else f"by {by!r}"
-            when = "" if since is None else f" since {since:%Y-%m-%d %H:%M:%S%z}"
+            when = "" if since is None else f" since {iso_time(seconds_at(since))}"
             raise NotFoundError(f"{name} has no correction {whose}{when}.{known}")
         retracted = [each for some in chosen.values() for each in some]
         edit.mark_retracted(retracted)
@@ -101,11 +101,11 @@ def retract(
     return result
 
 
-def _selected(live: ByVersion, numbers: Collection[int], by: str | None, since: datetime | None) -> ByVersion:
-    wanted = set(numbers)
+def _selected(live: ByVersion, numbers: Collection[int], by: str | None, since: Moment | None) -> ByVersion:
+    wanted, start = set(numbers), None if since is None else seconds_at(since)
 
     def is_selected(correction: Correction) -> bool:
-        if since is not None and (correction.time is None or datetime.fromisoformat(correction.time) < since):
+        if start is not None and (correction.time is None or seconds_at(correction.time) < start):
             return False
         return correction.number in wanted if wanted else by in (None, correction.author)
 

@@ -7,7 +7,6 @@ that module itself where it is large, so that a process which only answers start
 import os
 import pathlib
 from collections.abc import Callable, Mapping
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from . import version_control
@@ -19,11 +18,10 @@ from .learners.support.options import option
 from .learners.tables.label_sets import given_label
 from .learners.tables.values import spell, spell_all
 from .learners.training.options import TrainingOptions
-from .model import Model, follower_of
-from .moments import Moment, seconds_at
+from .model import Model
+from .moments import Moment
 from .readers import Data, Reading
 from .results import BanInfo, Change, CorrectionInfo, Erased, LogEntry, Move, Retraction, Rollback, Tagged, VersionInfo
-from .storages import retrying
 from .versions import maintenance
 from .versions.following import Follower
 from .versions.history import Act
@@ -72,7 +70,7 @@ class Store:
     """
 
     def __init__(self, location: str, *, create: bool = False) -> None:
-        self._location, self._db = location, Repository(location)
+        self._db = Repository(location)
         self._recorders: dict[tuple[str, float | None], Recorder] = {}
         if not self._db.storage.exists() and not create:
             self._db.storage.require()
@@ -112,20 +110,20 @@ class Store:
         if log is None and log_days is not None:
             raise UsageError(f"{option('log_days')} says how long a log keeps answers. Give {option('log')} too.")
         parsed, lookups = Ref.parse(ref), Lookups(database)
-        version = follower_of(self._db, parsed, lookups) if follow and parsed.number is None else self._db.load(parsed)
+        version = self._db.follow(parsed, lookups) if follow and parsed.number is None else self._db.load(parsed)
         recorder = None if log is None else self._recorder(os.fspath(log), log_days)
         return Model(parsed, version, lookups, recorder, confirmations=lambda: self._confirmations(parsed.name))
 
     def _confirmations(self, name: str) -> dict[str, str]:
         from .confirmations import confirmations
 
-        return confirmations(self, self._location, name)
+        return confirmations(self._db, name)
 
     def _recorder(self, location: str, days: float | None) -> "Recorder":
         from .answer_log.log import AnswerLog
         from .answer_log.recorder import Recorder
 
-        log = AnswerLog(location, other_urls=[self._location])
+        log = AnswerLog(location, other_urls=[self._db.given_location])
         if (log.location, days) not in self._recorders:
             self._recorders[log.location, days] = Recorder(log, self, days)
         recorder = self._recorders[log.location, days]
@@ -286,9 +284,8 @@ class Store:
         """
         from . import retracting
 
-        start = None if since is None else datetime.fromtimestamp(seconds_at(since), UTC)
         other = None if not_in is None else Ref.parse(not_in)
-        return retracting.corrections(self._db, Ref.parse(name), by, start, other)
+        return retracting.corrections(self._db, Ref.parse(name), by, since, other)
 
     def corrections_made(self, name: str, versions: Ids) -> dict[int, list[CorrectionInfo]]:
         """Return, for each of these versions that exists, the corrections that it added, even if retracted since."""
@@ -318,11 +315,8 @@ class Store:
         """
         from . import retracting
 
-        act, start = (
-            Act.by("retract", author, message),
-            None if since is None else datetime.fromtimestamp(seconds_at(since), UTC),
-        )
-        return retracting.retract(self._db, check_name(name), act, numbers_from(numbers), by, start, Lookups(database))
+        act = Act.by("retract", author, message)
+        return retracting.retract(self._db, check_name(name), act, numbers_from(numbers), by, since, Lookups(database))
 
     def erase(
         self,
@@ -352,8 +346,8 @@ class Store:
 
         request = erasing.request(self._db, spell_all(text), spell_all(key), model)
         if dry_run:
-            return erasing.preview(self._db, self._location, request)
-        return erasing.erase(self._db, self._location, request, Act.by("erase", author))
+            return erasing.preview(self._db, request)
+        return erasing.erase(self._db, request, Act.by("erase", author))
 
     def bans(self) -> list[BanInfo]:
         """Return the bans that `erase` made, oldest first."""
@@ -396,25 +390,10 @@ class Store:
         Raises:
             InputError: A row has no key or id, or a bad time. Nothing is recorded then.
         """
-        from .answer_log import register_log
-        from .monitoring.logs import existing_log
-        from .monitoring.outcomes import record
+        from .monitoring.outcomes import read_and_record
 
-        ref, start = Ref.parse(name), None if since is None else seconds_at(since)
-        classifier = self._db.load(ref).classifier
-        with existing_log(self, self._location, log) as opened:
-            register_log(self, opened.location)  # Waiting outcomes hold keys.
-            return record(
-                opened,
-                ref.name,
-                classifier,
-                data,
-                bans=self.bans_for(ref.name),
-                label=label,
-                time_column=time,
-                since=start,
-                reading=reading,
-            )
+        ref = Ref.parse(name)
+        return read_and_record(self._db, ref, data, log, label=label, time_column=time, since=since, reading=reading)
 
     def export_outcomes(
         self,
@@ -430,13 +409,9 @@ class Store:
         `NAME` gives those of all its tags too. `since` and `until` select by when the outcome became known.
         They and `log` are written as for `outcomes`. With `latest`, only that many of the newest answers are read.
         """
-        from .monitoring.logs import existing_log
-        from .monitoring.outcomes import labelled_rows
+        from .monitoring.outcomes import export
 
-        ref = Ref.parse(name)
-        start, end = (None if moment is None else seconds_at(moment) for moment in (since, until))
-        with existing_log(self, self._location, log) as opened:
-            return list(labelled_rows(opened, ref, self._db.load(Ref(ref.name)).trained, start, end, latest))
+        return export(self._db, Ref.parse(name), log, since=since, until=until, latest=latest)
 
     def monitor(self, ref: str, *, since: Moment | None = None, log: Path | None = None) -> "MonitorReport":
         """Return how the logged answers of `NAME` or `NAME@tag` fared against their outcomes, and whether they drift.
@@ -444,12 +419,9 @@ class Store:
         Each name and tag is judged apart. `alert` is true if the promised precision is clearly broken, or on drift.
         `since` selects by when an answer was given. It and `log` are written as for `outcomes`.
         """
-        from .monitoring.logs import existing_log
         from .monitoring.monitor import monitor
 
-        parsed, start = Ref.parse(ref), 0 if since is None else seconds_at(since)
-        with existing_log(self, self._location, log) as opened:
-            return monitor(self._db, opened, parsed, start)
+        return monitor(self._db, Ref.parse(ref), log, since)
 
     def models(self) -> list[VersionInfo]:
         """Return the current version of each model."""
@@ -501,17 +473,9 @@ class Store:
         """
         from . import releasing
 
-        act = Act.by("release", author)
+        candidate, act = Ref.parse(ref), Act.by("release", author)
         return releasing.release(
-            self._db,
-            Ref.parse(ref),
-            tag,
-            act,
-            on=on,
-            must_pass=must_pass,
-            force=force,
-            dry_run=dry_run,
-            reading=reading,
+            self._db, candidate, tag, act, on=on, must_pass=must_pass, force=force, dry_run=dry_run, reading=reading
         )
 
     def untag(self, name: str, tag: str, *, author: str | None = None) -> Move:
@@ -588,20 +552,8 @@ class Store:
         Raises `InputError` if the file is damaged, or the model stores a column that this one ignores.
         """
         from . import importing
-        from .versions import export_file
 
-        manifest, trained = export_file.read(pathlib.Path(path))
-        message = ": ".join(filter(None, [f"from {manifest['model']}", manifest["message"]]))
-        name = check_name(manifest["name"] if name is None else name)
-        return importing.add(
-            self._db,
-            name,
-            Act.by("import", author, message),
-            trained,
-            keep_corrections=False,
-            origin=manifest["name"],
-            source=manifest["source"],
-        )
+        return importing.import_file(self._db, pathlib.Path(path), name, author)
 
     def pack(self, *, keep: int | None = None, keep_days: float | None = None) -> maintenance.Packed:
         """Remove what only deleted versions held.
@@ -627,30 +579,21 @@ class Store:
 
         return Tokens(self)
 
-    @retrying
     def settings(self, section: str) -> dict[str, Any]:
         """Return one section of the settings that belong to the whole store, such as its tokens."""
-        self._db.storage.require()
-        with self._db.reading() as catalog:
-            return catalog.settings(section)
+        return self._db.settings(section)
 
-    @retrying
     def update_settings(self, section: str, change: Callable[[dict[str, Any]], object]) -> None:
         """Call `change` on a section's dict and commit it, in one transaction. A retry calls `change` again."""
-        with self._db.writing() as catalog:
-            settings = catalog.settings(section)
-            change(settings)
-            catalog.store_settings(section, settings)
+        self._db.update_settings(section, change)
 
     def follower(self, ref: str) -> Follower[Loaded]:
         """Load `ref` for a caller that decides itself when to look for a new version, as the server does."""
-        return follower_of(self._db, Ref.parse(ref), None)
+        return self._db.follow(Ref.parse(ref), None)
 
     def bans_for(self, name: str) -> Bans:
         """Return the bans as they apply to a model, for a server to test cases against before it stores them."""
-        from . import erasing
-
-        return erasing.bans_for(self._db, name)
+        return self._db.current_bans(name)
 
     def stamp(self) -> object:
         """Return a cheap value that differs once any process has committed."""

@@ -9,7 +9,7 @@ from ..answer_log.log import AnswerLog
 from ..learners.answering.evaluation import Bin
 from ..learners.answering.policy import Policy
 from ..learners.columns.schema import Schema
-from ..moments import iso_time
+from ..moments import Moment, iso_time, seconds_at
 from ..storages import retrying
 from ..versions.refs import Ref
 from ..versions.repository import Loaded, Repository
@@ -24,6 +24,7 @@ from .live_accuracy import (
     class_figures,
     grouped,
 )
+from .logs import LogLocation, existing_log
 
 PERIOD_SECONDS = {"hour": 3600, "day": 86_400, "week": 7 * 86_400}
 MAX_PERIODS = 62
@@ -81,12 +82,14 @@ class MonitorReport(LiveAccuracy):
         return self.drift.columns
 
 
-def monitor(repository: Repository, log: AnswerLog, ref: Ref, since: float = 0) -> MonitorReport:
+def monitor(repository: Repository, ref: Ref, log_location: LogLocation, since: Moment | None) -> MonitorReport:
     """Report on the answers that were asked of `ref` since a time. Drift is always that of the latest answers."""
-    loaded = repository.load(ref)
-    live = _live_accuracy(repository, log, ref, loaded, since)
-    drift = drift_of(log, ref, loaded.info, loaded.trained, version_control.moves(repository, ref.name))
-    other_refs = [] if live.answers else log.refs(ref.name, since)
+    start = 0 if since is None else seconds_at(since)
+    with existing_log(repository, log_location) as log:
+        loaded = repository.load(ref)
+        live = _live_accuracy(repository, log, ref, loaded, start)
+        drift = drift_of(log, ref, loaded.info, loaded.trained, version_control.moves(repository, ref.name))
+        other_refs = [] if live.answers else log.refs(ref.name, start)
     return MonitorReport(**vars(live), drift=drift, other_refs=other_refs)
 
 

@@ -7,18 +7,19 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from operator import attrgetter
 
 import numpy as np
 
 from ..answer_log import outcomes as logged
+from ..answer_log import register_log
 from ..answer_log.log import AnswerLog
-from ..answer_log.records import ID_PATTERN, key_prefix
+from ..answer_log.records import ID_PATTERN, LoggedCase, is_key_prefix, key_from, key_prefix
 from ..learners.answering.classifier import Classifier
 from ..learners.columns.labels import respell_labels
 from ..learners.columns.names import as_written, spellings
 from ..learners.columns.schema import Schema, unlabelled
-from ..learners.corrections.bans import Bans, Hits
+from ..learners.corrections.bans import Bans
 from ..learners.support.errors import InputError, UsageError, counted, listing, suggest
 from ..learners.support.json_values import Result
 from ..learners.support.options import option
@@ -27,9 +28,11 @@ from ..learners.tables.dates import spell_date
 from ..learners.tables.table import Table
 from ..learners.tables.typed import CellError, day_order_of, read_date
 from ..learners.training.trained import Trained
-from ..moments import iso_time, seconds_at
+from ..moments import Moment, iso_time, seconds_at
 from ..readers import Data, Reading, read
 from ..versions.refs import Ref
+from ..versions.repository import Repository
+from .logs import LogLocation, existing_log
 
 ID_COLUMNS = ("answer_id", "id")
 """What `classify` calls an answer's id, in a table and in JSON."""
@@ -77,74 +80,114 @@ class RecordedOutcomes(Result):
         return lines
 
 
-def record(
-    log: AnswerLog,
-    name: str,
-    classifier: Classifier,
+def read_and_record(
+    repository: Repository,
+    ref: Ref,
     data: Data,
+    log_location: LogLocation,
     *,
-    bans: Bans,
-    label: str | None = None,
-    time_column: str | None = None,
-    since: float | None = None,
+    label: str | None,
+    time_column: str | None,
+    since: Moment | None,
     reading: Reading,
 ) -> RecordedOutcomes:
-    """Record each labelled row of `data` as an outcome of `name`. All rows are checked before any is written."""
+    """Open the log, read `data` and `record` it."""
     if since is not None and time_column is None:
         raise UsageError(
             f"To record only the outcomes since a time, name the column that has it with {option('time')}."
         )
-    schema, now = classifier.schema, time.time()
-    table = read(data, schema, keep=[*ID_COLUMNS, *filter(None, [label, time_column])], has_inputs=False, **reading)
-    given_rows, outcomes, names = table.rows, list[logged.Outcome](), list[str]()
-    banned: Hits = {}
-    if table.rows:
-        table = schema.with_label_column(table) if label is None and schema.label_in(table) else table
-        label = _label_column(table, schema) if label is None else _column(table, label)
-        if schema.multi_label and (empty := table.columns[label].tolist().count("")):
-            logger.warning(
-                f"An empty {label!r} counts as not known yet, in {counted(empty, 'row')}. Write [] where no label "
-                "applies, or else the wrong labels of those cases are not counted, and the precision is too high."
-            )
-        table = table.take(np.flatnonzero(~unlabelled(table, label)))
-    if table.rows and label is not None:
-        labels = respell_labels(schema.label_cells(table.columns[label]), classifier.classes)
-        _warn_of_unknown_classes(schema.class_counts(labels), classifier.classes)
-        keys = _keys(table, schema)
-        banned = bans.among_outcomes(keys, labels)
-        names, subjects = _subjects(table, schema, keys.tolist())
-        times = [None] * table.rows if time_column is None else _times(table, _column(table, time_column), now)
-        outcomes = [logged.Outcome(*row, now) for row in zip(subjects, labels.tolist(), times, strict=True)]
-    allowed = (row for row in range(len(outcomes)) if row not in banned)
-    order = [row for row in allowed if since is None or outcomes[row].known_at >= since]
-    order.sort(key=lambda row: outcomes[row].known_at)  # Of two outcomes for one answer, the later one counts.
-    joined = logged.record(log, name, map(outcomes.__getitem__, order))
-    unmatched = (names[row] for row, is_joined in zip(order, joined, strict=True) if not is_joined)
-    expired_before = log.expired_before()
+    start, classifier = None if since is None else seconds_at(since), repository.load(ref).classifier
+    with existing_log(repository, log_location) as log:
+        register_log(repository, log.location)  # Waiting outcomes hold keys, so an erasure must reach them.
+        keep = [*ID_COLUMNS, *filter(None, [label, time_column])]
+        table = read(data, classifier.schema, keep=keep, has_inputs=False, **reading)
+        bans = repository.current_bans(ref.name)
+        return record(log, ref.name, classifier, table, bans=bans, label=label, time_column=time_column, since=start)
+
+
+def record(
+    log: AnswerLog,
+    name: str,
+    classifier: Classifier,
+    table: Table,
+    *,
+    bans: Bans,
+    time_column: str | None,
+    label: str | None = None,
+    since: float | None = None,
+) -> RecordedOutcomes:
+    """Record each labelled row of `table` as an outcome of `name`. All rows are checked before any is written."""
+    outcomes, banned = _outcomes_in(table, classifier, bans, label, time_column)
+    outcomes = [each for each in outcomes if since is None or each.known_at >= since]
+    outcomes.sort(key=attrgetter("known_at"))  # Of two outcomes for one answer, the later one counts.
+    joined, expired_before = logged.record(log, name, outcomes), log.expired_before()
+    unmatched = [each.subject for each, is_joined in zip(outcomes, joined, strict=True) if not is_joined]
     return RecordedOutcomes(
         name=name,
         matched=sum(joined),
-        unmatched=len(joined) - sum(joined),
-        skipped=given_rows - len(joined) - len(banned),
-        banned=len(banned),
-        first_unmatched=list(islice(unmatched, MAX_LISTED)),
+        unmatched=len(unmatched),
+        skipped=table.rows - len(outcomes) - banned,
+        banned=banned,
+        first_unmatched=[key_from(each) if is_key_prefix(each) else each for each in unmatched[:MAX_LISTED]],
         expired_before=None if expired_before is None else iso_time(expired_before),
         since=None if since is None else iso_time(since),
     )
 
 
-def labelled_rows(
-    log: AnswerLog, ref: Ref, trained: Trained, since: float | None, until: float | None, latest: int | None = None
-) -> Iterator[dict[str, str]]:
-    """Yield the cases whose outcome became known in a span, in the columns and classes of `trained`.
+def export(
+    repository: Repository,
+    ref: Ref,
+    log_location: LogLocation,
+    *,
+    since: Moment | None,
+    until: Moment | None,
+    latest: int | None,
+) -> list[dict[str, str]]:
+    """Return the cases whose outcome became known in a span, in the columns and classes of the current version.
 
-    A name gives those of its tags too. A key's case comes once, however many references were asked about it.
+    A name gives those of its tags too.
     """
-    logged.join_waiting(log, ref.name)
-    schema, renamed = trained.classifier.schema, trained.renamed_classes()
+    start, end = 0 if since is None else seconds_at(since), math.inf if until is None else seconds_at(until)
     selection = logged.Selection(ref.name, str(ref) if ref.tag else None, ref.number)
+    with existing_log(repository, log_location) as log:
+        trained = repository.load(Ref(ref.name)).trained
+        logged.join_waiting(log, ref.name)
+        return list(_as_rows(logged.labelled_cases(log, selection, start, end, latest), trained))
+
+
+def _outcomes_in(
+    table: Table, classifier: Classifier, bans: Bans, label: str | None, time_column: str | None
+) -> tuple[list[logged.Outcome], int]:
+    """Return the outcome of each row that has a label and is not banned, and the number of banned rows."""
+    if not table.rows:
+        return [], 0
+    schema, now = classifier.schema, time.time()
+    if label is None and schema.label_in(table):
+        table = schema.with_label_column(table)
+    label = _label_column(table, schema) if label is None else _column(table, label)
+    if schema.multi_label and (empty := table.columns[label].tolist().count("")):
+        logger.warning(
+            f"An empty {label!r} counts as not known yet, in {counted(empty, 'row')}. Write [] where no label "
+            "applies, or else the wrong labels of those cases are not counted, and the precision is too high."
+        )
+    table = table.take(np.flatnonzero(~unlabelled(table, label)))
+    if not table.rows:
+        return [], 0
+    labels = respell_labels(schema.label_cells(table.columns[label]), classifier.classes)
+    _warn_of_unknown_classes(schema.class_counts(labels), classifier.classes)
+    keys = _keys(table, schema)
+    banned = bans.among_outcomes(keys, labels)
+    subjects = _subjects(table, schema, keys.tolist())
+    times = [None] * table.rows if time_column is None else _times(table, _column(table, time_column), now)
+    rows = enumerate(zip(subjects, labels.tolist(), times, strict=True))
+    return [logged.Outcome(*values, recorded=now) for row, values in rows if row not in banned], len(banned)
+
+
+def _as_rows(cases: Iterable[tuple[float, LoggedCase]], trained: Trained) -> Iterator[dict[str, str]]:
+    """Yield logged cases as labelled rows. A key's case comes once, however many references were asked about it."""
+    schema, renamed = trained.classifier.schema, trained.renamed_classes()
     seen: set[tuple[str, ...]] = set()
-    for when, case in logged.labelled_cases(log, selection, since or 0, math.inf if until is None else until, latest):
+    for when, case in cases:
         row = dict.fromkeys(schema.role_columns.values(), "")  # The log has these columns only if they are inputs.
         if schema.weight is not None:
             row[schema.weight] = "1"
@@ -190,14 +233,15 @@ def _keys(table: Table, schema: Schema) -> Cells:
     return as_written(table, found) if found else Cells.filled("", table.rows)
 
 
-def _subjects(table: Table, schema: Schema, keys: list[str]) -> tuple[list[str], list[str]]:
-    """Return each row's answer id or else its key: as the user wrote it, and as the log looks it up."""
+def _subjects(table: Table, schema: Schema, keys: list[str]) -> list[str]:
+    """Return each row's `Outcome.subject`: its answer id, or else its key."""
     ids = _answer_ids(table, schema)
-    names = [answer_id or key for answer_id, key in zip(ids, keys, strict=True)]
-    if "" in names:
+    subjects = [answer_id or (key and key_prefix(key)) for answer_id, key in zip(ids, keys, strict=True)]
+    if "" in subjects:
+        where = table.where(subjects.index(""))
         needed = "'answer_id', since the model has no key" if schema.key is None else f"{schema.key!r} or 'answer_id'"
-        raise InputError(f"{table.where(names.index(''))} does not say which answer it is for. It needs {needed}.")
-    return names, [answer_id or key_prefix(key) for answer_id, key in zip(ids, keys, strict=True)]
+        raise InputError(f"{where} does not say which answer it is for. It needs {needed}.")
+    return subjects
 
 
 def _answer_ids(table: Table, schema: Schema) -> list[str]:

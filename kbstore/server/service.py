@@ -123,7 +123,7 @@ class Service:
         self.recorder.flush()
         table = Table.of(rows, "the outcomes")
         bans = self.store.bans_for(name)
-        return record(self.recorder.log, name, classifier, table, bans=bans, time_column=time_column, reading={})
+        return record(self.recorder.log, name, classifier, table, bans=bans, time_column=time_column)
 
     def drift(self, ref: str) -> Drift:
         """The drift of a name, tag or version. A name that nobody asks stands for the reference that was asked last."""

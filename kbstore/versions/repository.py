@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from ..ask import Lookups
 from ..learners.answering.classifier import Classifier
 from ..learners.corrections.bans import Bans
 from ..learners.corrections.log import Corrections
@@ -20,7 +21,7 @@ from ..results import Source, VersionInfo
 from ..storages import Interrupted, retrying, storage_at
 from .catalog import Catalog
 from .detached import Copies
-from .following import catch_up
+from .following import Follower, catch_up
 from .history import CURRENT, Act, History, Version
 from .moves import Effect
 from .refs import Ref
@@ -102,6 +103,8 @@ class Repository:
     """The versions in one storage. It holds no lock between calls."""
 
     def __init__(self, location: str) -> None:
+        self.given_location = location
+        """Unlike `storage.location`, it may hold a password, which an answer log on the same server borrows."""
         self.storage, self._copies = storage_at(location), Copies()
         self._last: object = None  # Keeps the copies of the last change alive for the next one.
         self._erasures_seen: object = None
@@ -139,6 +142,18 @@ class Repository:
             history, version = catalog.resolve(ref)
             info = history.info(version)
             return Loaded(info, info.model, self.read(catalog, version), stamp)
+
+    def follow(self, ref: Ref, lookups: Lookups | None) -> Follower[Loaded]:
+        """Load `ref`, and return its follower. A new version is tried out first, with the names of any `lookups`."""
+
+        def load_next(old: Loaded) -> Loaded:
+            new = self.load(ref)
+            if new.classifier is not old.classifier:
+                # One that loads but cannot answer, because an extra is not installed, must not replace one that can.
+                new.classifier.warm_up(lookups.names(new.classifier.schema.interface) if lookups else None)
+            return new
+
+        return Follower(str(ref), self.load(ref), self.storage.stamp, load_next)
 
     def read(self, catalog: Catalog, version: Version) -> Trained:
         """Copy the content of a version of `catalog` into memory."""
@@ -189,6 +204,27 @@ class Repository:
         erasures = catalog.erasures and self._copies_for(catalog).read(catalog.erasures)
         self._erasures = erasures
         return Bans(name, erasures)
+
+    @retrying
+    def current_bans(self, name: str) -> Bans:
+        """As `bans`, in a snapshot of its own."""
+        with self.reading() as catalog:
+            return self.bans(catalog, name)
+
+    @retrying
+    def settings(self, section: str) -> dict[str, Any]:
+        """Return a copy of one section of the settings that belong to the whole store."""
+        self.storage.require()
+        with self.reading() as catalog:
+            return catalog.settings(section)
+
+    @retrying
+    def update_settings(self, section: str, change: Callable[[dict[str, Any]], object]) -> None:
+        """Call `change` on a section's dict and commit it, in one transaction. A retry calls `change` again."""
+        with self.writing() as catalog:
+            settings = catalog.settings(section)
+            change(settings)
+            catalog.store_settings(section, settings)
 
     def change(
         self, ref: Ref, act: Act, make: Callable[[Basis], Sequence[Draft]], *, needs: Needs

@@ -1,8 +1,7 @@
 """The answers of a model: to one case, and to a batch, with their JSON, columns and data frames."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from importlib import import_module
-from types import MappingProxyType
 from typing import Any, NamedTuple, overload
 
 import numpy as np
@@ -13,8 +12,8 @@ from ..support.arrays import Floats
 from ..support.derived import derived
 from ..support.errors import KBError
 from ..support.text_table import TextTable
-from ..tables.column import Cells
 from .decisions import Decider, Decisions, class_number
+from .extras import Extras
 from .frames import label_type_in, with_callers_types
 from .reasons import explain, ranked_reasons
 
@@ -28,22 +27,6 @@ class Ranked(NamedTuple):
 
     label: str
     confidence: float
-
-
-class Extras(NamedTuple):
-    """What a caller wants beside each answer: input columns to carry through, some classes' confidences, reasons."""
-
-    kept: Mapping[str, Cells] = MappingProxyType({})
-    probability: Sequence[str] = ()
-    pandas_input: Any = None
-    """The frame or series that the rows came from, if they came from pandas."""
-    reasons: int = 0
-    """How many reasons to give for each row."""
-    why: object = None
-    """The class that the reasons are for. None is each row's answer."""
-
-
-NO_EXTRAS = Extras()
 
 
 class Answers(Decisions, Sequence["Answer"]):

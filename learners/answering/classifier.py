@@ -14,11 +14,12 @@ from ..support.derived import derived
 from ..support.object_graph import flatten, rebuild
 from ..support.stored import Stored, expect
 from ..tables.table import Case, Table
-from .answers import NO_EXTRAS, Answers, Extras
+from .answers import Answers
 from .calibration import Calibration, fit_temperature
 from .column_summary import InputSummary
 from .decisions import Decisions
 from .estimate import Estimate
+from .extras import NO_EXTRAS, Extras
 from .held_out import HeldOut, held_out, held_out_everywhere, scores_of
 from .lessons import LessonIndex
 from .metrics import Curve, curves

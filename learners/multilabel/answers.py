@@ -6,8 +6,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..answering.answers import NO_EXTRAS, Answer, Answers, Extras
+from ..answering.answers import Answer, Answers
 from ..answering.decisions import NO_INPUT, Decider, class_number, uninformed
+from ..answering.extras import NO_EXTRAS, Extras
 from ..answering.lessons import Lesson
 from ..answering.reasons import TAUGHT_REASON
 from ..encoding.cases import Cases

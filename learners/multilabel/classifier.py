@@ -4,8 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..answering.answers import NO_EXTRAS, Extras
 from ..answering.classifier import Classifier
+from ..answering.extras import NO_EXTRAS, Extras
 from ..answering.held_out import HeldOut, held_out, held_out_everywhere, scores_of
 from ..answering.metrics import Curve
 from ..columns.multi_label_schema import MultiLabelSchema
