@@ -1,6 +1,5 @@
 """Inferring one column's kind: from the user's options, else the file, else the last training, else its cells."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, cast
@@ -20,14 +19,15 @@ from ..tables.dates import (
     time_reading,
 )
 from ..tables.table import Kind, Table
-from ..tables.values import INFINITIES, NO_NUMBER, fold, number, quantity
-from .class_evidence import Classes
+from ..tables.values import INFINITIES, fold, number, quantity
+from .class_evidence import MOSTLY, Classes, ClassEvidence
 from .column import KIND_OPTIONS
 from .names import TEXT_NAMES
-from .profile import FEW_NUMBERS, MEASURE, Profile
+from .profile import FEW_NUMBERS, FEWEST_ID_ROWS, MEASURE, Profile
 from .roles import ORDER_OPTIONS, Roles
 
 CODES = "codes: held-out rows follow the numbers and not their order"
+QUANTITIES = "whole numbers"
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,10 @@ class InferredKind:
     kind: Kind
     evidence: str = ""
     source: Literal["user", "file", "earlier", "cells"] = "cells"
-    id_role: Literal["id", "group", None] = None
+    is_id: bool = False
     """Set where the column should be left out. `kind` is then what it would be if it were kept."""
+    may_be_group: bool = False
+    """Whether each value has a few rows that mostly share a class, as a customer's do, but a product's too."""
 
 
 def infer_kind(column: Profile, table: Table, roles: Roles, classes: Classes) -> InferredKind:
@@ -54,10 +56,9 @@ def infer_kind(column: Profile, table: Table, roles: Roles, classes: Classes) ->
     inferred = _as_before(column, found, settings.previous)
     needs_order = not settings.options.keys().isdisjoint(ORDER_OPTIONS)
     if needs_order and (column.booleans or column.numbers is not None) and inferred.kind != "date":
-        return InferredKind(
-            "numeric", "as it is monotone" if "monotone" in settings.options else "as it has bins", "user"
-        )
-    return replace(inferred, id_role=None) if needs_order or "use" in settings.options else inferred
+        return InferredKind("numeric", "as it needs an order", "user")
+    is_wanted = needs_order or "use" in settings.options
+    return replace(inferred, is_id=False, may_be_group=False) if is_wanted else inferred
 
 
 def _from_cells(column: Profile, classes: Classes) -> InferredKind:
@@ -67,28 +68,41 @@ def _from_cells(column: Profile, classes: Classes) -> InferredKind:
         return InferredKind("nominal", "a boolean")
     if column.holds_dates():
         return InferredKind("date")
-    if column.durations and not all(map(time_reading, filter(_is_filled, column.counts))):
+    if column.durations and not all(map(time_reading, column.values)):
         return InferredKind("numeric", "durations")
     if column.holds_times():
         return InferredKind("time", "of day")
     if column.holds_fractions:
         return InferredKind("numeric", "measurements")
-    repeating = column.is_repeating_id(classes)
+    if column.numbers is None and column.holds_prose():
+        return InferredKind("text", "varied phrases")
+    if column.numbers is None and not column.hints.id and column.holds_coded_strings():
+        return InferredKind("text", "short strings that share parts")
+    return _from_held_out_rows(column, classes)
+
+
+def _from_held_out_rows(column: Profile, classes: Classes) -> InferredKind:
+    """Tell codes, quantities and ids apart. A name or a look counts only where held-out rows show nothing."""
+    can_tell = column.repeats or (column.numbers is not None and column.distinct > FEW_NUMBERS)
+    evidence = classes.evidence(column.ranks) if can_tell else ClassEvidence()
     if column.numbers is None:
-        if column.holds_prose() and not (repeating and column.is_named_code() and column.holds_names()):
-            return InferredKind("text", "varied phrases")
-        if not column.hints.id and column.holds_coded_strings():
-            return InferredKind("text", "short strings that share parts")
-        inferred = InferredKind("nominal", "categories")
-    elif column.holds_codes(classes):
-        inferred = InferredKind("nominal", CODES)
-    elif column.is_named_code() and not column.holds_quantities(classes):
-        inferred = InferredKind("nominal", "numbers that are named as codes")
+        found = InferredKind("nominal", "categories")
+    elif evidence.suggests_codes and column.distinct <= 0.6 * column.filled:
+        found = InferredKind("nominal", CODES)
+    elif evidence.is_ordered and not column.follows_row_order():
+        return InferredKind("numeric", QUANTITIES)
+    elif column.hints.code:
+        found = InferredKind("nominal", "numbers that are named as codes")
     else:
-        inferred = InferredKind("numeric", "whole numbers")
-    if column.is_id(classes):
-        return replace(inferred, id_role="id")
-    return replace(inferred, id_role="group") if repeating else inferred
+        found = InferredKind("numeric", QUANTITIES)
+    if column.filled < FEWEST_ID_ROWS or column.distinct <= FEW_NUMBERS:
+        return found
+    if not column.repeats:
+        return replace(found, is_id=column.looks_like_row_ids())
+    # A column that bears on the class is left out only if it names people, each of whom has a class.
+    fixes_class = evidence.agreement > MOSTLY and found.kind == "nominal"
+    is_id = column.looks_like_group_ids() and (not evidence.agreement or (fixes_class and column.names_people()))
+    return replace(found, is_id=is_id, may_be_group=fixes_class and column.has_few_rows_a_value())
 
 
 def _as_before(column: Profile, found: InferredKind, previous: str | None) -> InferredKind:
@@ -96,25 +110,17 @@ def _as_before(column: Profile, found: InferredKind, previous: str | None) -> In
     if not previous:
         return found
     if previous == "group":
-        return replace(found, source="earlier", id_role="group")
-    if previous in DATE_ORDERS:
-        kind = "date"
-    elif previous == "boolean":
-        kind = "nominal"
-    else:
-        kind = previous
-    if not column.filled:
-        fits = True
-    elif previous == "boolean":
-        fits = column.booleans is not None
+        return replace(found, source="earlier", is_id=True)
+    kind = "date" if previous in DATE_ORDERS else previous
+    if kind == "boolean":
+        kind, fits = "nominal", column.booleans is not None
     elif kind == "numeric":
         fits = column.numbers is not None or column.booleans is not None or bool(column.durations)
-    elif kind == "nominal":
-        outgrown = found.kind != "nominal" or found.id_role == "id"
-        fits = not (outgrown and (column.holds_fractions or column.distinct > max(FEW_NUMBERS, column.filled / 4)))
+    elif kind == "nominal" and (found.kind != "nominal" or (found.is_id and not column.repeats)):
+        fits = not column.holds_fractions and column.distinct <= max(FEW_NUMBERS, column.filled / 4)
     else:
-        fits = kind in ("text", "set") or kind == found.kind
-    if not fits:
+        fits = kind in ("text", "set", found.kind)
+    if column.filled and not fits:
         return found
     return InferredKind(cast(Kind, kind), found.evidence if kind == found.kind else "as before", "earlier")
 
@@ -139,17 +145,15 @@ def day_order(column: Profile, table: Table, roles: Roles) -> str:
     if shown:
         day, month = (min(v for v, by_order in readings.items() if list(by_order) == [order]) for order in DAY_ORDERS)
         raise InputError(
-            f"{table.where(column.cells.first(day))} has {day!r} in the column {name!r}, with the day first, but "
+            f"{_cell_location(column, table, day)}, with the day first, but "
             f"{table.place(column.cells.first(month))} has {month!r}. Write all its dates one way."
         )
     if previous in DAY_ORDERS:
         return str(previous)
     if doubtful := [value for value, by_order in readings.items() if len(set(by_order.values())) > 1]:
-        value = min(doubtful)
         raise InputError(
-            f"{table.where(column.cells.first(value))} has {value!r} in the column {name!r}, and no date there shows "
-            f"whether the day or the month comes first. Pass {_date_option(name, DAY_FIRST)} or "
-            f"{_date_option(name, MONTH_FIRST)}."
+            f"{_cell_location(column, table, min(doubtful))}, and no date there shows whether the day or the month "
+            f"comes first. Pass {_date_option(name, DAY_FIRST)} or {_date_option(name, MONTH_FIRST)}."
         )
     return ANY_ORDER
 
@@ -162,17 +166,13 @@ def _date_option(name: str, order: str) -> str:
 def check_dates(column: Profile, table: Table, kind: Kind, order: str = ANY_ORDER) -> list[str]:
     """Return a warning about impossible dates. Raises `InputError` for a cell that is no date or time."""
     read = partial(date_readings, order=order) if kind == "date" else time_reading
-    invalid = {
-        value: by_order for value in column.counts if value.lower() not in NO_NUMBER and not (by_order := read(value))
-    }
+    invalid = {value: by_order for value in column.values if not (by_order := read(value))}
     if words := [value for value, by_order in invalid.items() if by_order is None]:
         advice = f"Write a {kind}, leave it empty, or pass {option('nominal', column.name)}."
         raise InputError(f"{_cell_location(column, table, min(words))}, among {kind}s. {advice}")
-    return (
-        [f"{_cell_location(column, table, min(invalid))}. No such day exists, so it counts as missing."]
-        if invalid
-        else []
-    )
+    if not invalid:
+        return []
+    return [f"{_cell_location(column, table, min(invalid))}. No such day exists, so it counts as missing."]
 
 
 def check_stray_words(column: Profile, table: Table) -> list[str]:
@@ -182,9 +182,8 @@ def check_stray_words(column: Profile, table: Table) -> list[str]:
     """
     if column.numbers is not None or column.distinct <= FEW_NUMBERS:
         return []
-    words = [value for value in column.counts if value.lower() not in _NUMBER_WORDS and number(value) is None]
-    has_one_length = len(set(map(len, column.sample))) == 1 and all(map(str.isalnum, column.sample))
-    if (has_one_length and len(column.sample[0]) > 3) or column.share(_ZERO_PADDED.match):
+    words = [value for value in column.values if value.lower() not in INFINITIES and number(value) is None]
+    if len(set(map(len, column.sample))) == 1 and len(column.sample[0]) > 3 and all(map(str.isalnum, column.sample)):
         return []  # These are codes, such as the zip codes `01002` and `010xx`.
     if not words or not (5 * len(words) <= column.distinct or all(map(MEASURE.fullmatch, words))):
         return []
@@ -193,14 +192,6 @@ def check_stray_words(column: Profile, table: Table) -> list[str]:
     if 10 * len(words) <= fractions:
         raise InputError(f"{problem}, among numbers. Write a number, leave it empty, or pass {keep}.")
     return [f"{problem}, so that column is not read as numeric. Correct it, or confirm with {keep}."]
-
-
-_NUMBER_WORDS = NO_NUMBER.union(INFINITIES)
-_ZERO_PADDED = re.compile(r"0\d+[a-zA-Z]*$")
-
-
-def _is_filled(value: str) -> bool:
-    return value.lower() not in NO_NUMBER
 
 
 def _cell_location(column: Profile, table: Table, value: str) -> str:

@@ -1,8 +1,9 @@
-"""What the name and the cells of one column suggest."""
+"""What the cells of one column look like, whatever their classes."""
 
 import re
 from collections import Counter
 from collections.abc import Callable
+from itertools import filterfalse, islice
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from ..tables.dates import date_readings, time_reading
 from ..tables.durations import duration_seconds, short_form_among
 from ..tables.typed import plain_numbers
 from ..tables.values import MISSING, NO_NUMBER, fold, number
-from .class_evidence import Classes
 from .name_hints import NameHints
 
 FEW_NUMBERS = 12
@@ -31,7 +31,6 @@ MEASURE = re.compile(r"[<>~]? ?[+-]?\d+(?:[.,]\d+)? ?(?:[^\d\s]{1,3})")
 _ONE_LETTER_UNIT = re.compile(r"[\d.,]+ ?[a-zA-Z]")
 _ADDRESS = re.compile(r"[^\s@]+@[^\s@]+\.\w+")
 _SERIAL = re.compile(r"(?=\w).*\d{3}.*|[0-9a-f-]{8,}")
-_UUID = re.compile(r"\{?[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\}?", re.IGNORECASE)
 _VERSION = re.compile(r"[1-9]\d?\.\d\.\d\d|\d\.\d\d\.\d\d")
 _CODED = re.compile(r"\d|\w[/._]\w|\w ?\* ?\w|[A-Z]-[A-Z]{2}")
 _NUMBERED_NAME = re.compile(r"[^\W\d_]{3}\W{0,3}(?:#\d|\d{3})")
@@ -93,10 +92,14 @@ class Profile:
         return boolean_spellings(self.counts)
 
     @derived
+    def values(self) -> list[str]:
+        """The distinct values in order, without those such as `NA` that stand for none."""
+        return sorted(value for value in self.counts if value.lower() not in NO_NUMBER)
+
+    @derived
     def sample(self) -> list[str]:
         """Distinct values from all over the column, whatever the order of its rows."""
-        values = sorted(value for value in self.counts if value.lower() not in NO_NUMBER)
-        return values[:: len(values) // SAMPLE + 1]
+        return self.values[:: len(self.values) // SAMPLE + 1]
 
     def share(self, test: Callable[[str], object]) -> float:
         """Return the share of the sampled values that pass a test."""
@@ -107,8 +110,10 @@ class Profile:
         if self.hints.date:
             return self._nearly_all(date_readings)
         if self.numbers is None:
-            dated = self._nearly_all(lambda value: number(value) is None and date_readings(value))
-            return dated and not self._holds_versions()
+            # Versions such as `1.2.10` begin with too few numbers to be days.
+            if self.share(_VERSION.fullmatch) > 0.5 and len({value.split(".")[0] for value in self.sample}) < 10:
+                return False
+            return self._nearly_all(lambda value: number(value) is None and date_readings(value))
         low, high = np.nanmin(self.numbers), np.nanmax(self.numbers)
         unix_time = self.hints.moment and low >= 1e9
         # Of other numbers with eight or fourteen digits, hardly any is a day of the calendar.
@@ -121,11 +126,10 @@ class Profile:
     @derived
     def durations(self) -> str:
         """What `12:30` means, if the column holds durations and nothing else but zeros; otherwise ""."""
-        if self.numbers is not None or not self._nearly_all(lambda value: value == "0" or _is_duration(value)):
+        values = [] if self.numbers is not None else [value for value in self.values if value != "0"]
+        if all(map(_ONE_LETTER_UNIT.fullmatch, values)):  # `5m` may be five metres.
             return ""
-        values = [value for value in self.counts if value != "0" and value.lower() not in NO_NUMBER]
-        may_be_other_units = all(_ONE_LETTER_UNIT.fullmatch(value) for value in values)  # `5m` may be five metres.
-        return short_form_among(values) if all(map(_is_duration, values)) and not may_be_other_units else ""
+        return short_form_among(values) if all(duration_seconds(value) is not None for value in values) else ""
 
     @derived
     def ranks(self) -> Ints:
@@ -141,10 +145,6 @@ class Profile:
             return self.distinct > 1 and 3 * self.share(_SEVERAL_WORDS.search) >= 1
         return sum(value.count(" ") >= 3 for value in self.counts) > max(self.distinct / 2, FEWEST_ID_ROWS)
 
-    def holds_names(self) -> bool:
-        """Whether values of several words name people or firms, and are no sentences and no subjects of mail."""
-        return fold(self.name) != "subject" and self.share(_is_a_name) >= 0.5
-
     def holds_coded_strings(self) -> bool:
         """Whether the values are many, and share substrings, as `FUELSTOP 8463` and URLs do."""
         once = sum(rows == 1 for rows in self.counts.values())
@@ -153,69 +153,43 @@ class Profile:
             return False
         if self.share(_CODED.search) < 0.5 or self.share(_ADDRESS.fullmatch) > 0.5:
             return False
-        if self.share(lambda value: MEASURE.fullmatch(value) and not value[-1].isupper()) > 0.5:
-            return False
         stems = [set(_STEM.findall(_HEXADECIMAL.sub("", fold(value[:200])))) for value in self.sample]
         counts = Counter(stem for each in stems for stem in each)
         shared = {stem for stem, values in counts.items() if max(2, len(stems) / 500) < values < len(stems)}
-        rarer = {stem for stem in shared if counts[stem] < 0.9 * len(stems)}
-        return bool(rarer) and 2 * sum(not shared.isdisjoint(each) for each in stems) >= len(stems)
+        has_variety = any(counts[stem] < 0.9 * len(stems) for stem in shared)
+        return has_variety and 2 * sum(not shared.isdisjoint(each) for each in stems) >= len(stems)
 
     def may_hold_contacts(self) -> bool:
         """Whether the column holds whole numbers as long as phone or account numbers, and is not named as amounts."""
-        if self.whole_numbers is None or self.hints.measure:
-            return False
-        return bool(np.median(self.whole_numbers) >= LONG_NUMBER)
+        numbers = self.whole_numbers
+        return numbers is not None and not self.hints.amount and bool(np.median(numbers) >= LONG_NUMBER)
 
-    def holds_codes(self, classes: Classes) -> bool:
-        """Whether whole numbers that repeat predict held-out rows by their values, and not by their order."""
-        if self.whole_numbers is None or not FEW_NUMBERS < self.distinct <= 0.6 * self.filled:
-            return False
-        return classes.evidence(self.ranks).suggests_codes
+    @property
+    def repeats(self) -> bool:
+        """Whether there are many values, and more than the odd one has several rows."""
+        return FEW_NUMBERS < self.distinct < 0.95 * self.filled
 
-    def holds_quantities(self, classes: Classes) -> bool:
-        """Whether many whole numbers predict held-out rows by their order, whatever the column's name says."""
-        if self.whole_numbers is None or self.distinct <= FEW_NUMBERS or self._follows_row_order:
-            return False
-        evidence = classes.evidence(self.ranks)
-        return evidence.orders_the_classes and 2 * evidence.by_order > evidence.by_value
+    def has_few_rows_a_value(self) -> bool:
+        """Whether there are many values, each in ten rows or fewer on average."""
+        return self.distinct >= 30 and self.filled <= 10 * self.distinct
 
-    def is_id(self, classes: Classes) -> bool:
-        """Whether nearly every row has a code or a serial number of its own."""
-        if self.holds_fractions or self.filled < FEWEST_ID_ROWS or self.distinct < 0.95 * self.filled:
-            return False
+    def looks_like_row_ids(self) -> bool:
+        """Whether values that do not repeat are codes or serial numbers, rather than amounts."""
         if self.whole_numbers is None:
             return self.share(MEASURE.fullmatch) < 0.5
-        if self.hints.measure and not self.hints.row_number:
-            return False
+        if self.hints.row_number or self.hints.amount:
+            return self.hints.row_number
         low, high = self.whole_numbers[[0, -1]]
-        running = high - low < 1.5 * self.filled
         long_codes = low >= LONG_NUMBER and len(f"{low:.0f}") == len(f"{high:.0f}")
-        serial = self._follows_row_order and high - low < low
-        return bool(self.hints.row_number or running or long_codes or serial) and not self.holds_quantities(classes)
+        return bool(long_codes or high - low < 1.5 * self.filled or (self.follows_row_order() and high < 2 * low))
 
-    def is_repeating_id(self, classes: Classes) -> bool:
-        """Whether the values stand for customers, patients or the like, whose rows must be held out together.
+    def looks_like_group_ids(self) -> bool:
+        """Whether values that repeat could stand for customers, orders or the like, rather than for categories."""
+        has_id_values = self.hints.id or self.names_people() or self._nearly_all_words(_SERIAL)
+        return self.hints.person or (self.has_few_rows_a_value() and has_id_values)
 
-        A column that bears on the class is one only if it names people, and each person's rows mostly share a class.
-        """
-        if self.holds_fractions or self.filled < FEWEST_ID_ROWS or not FEW_NUMBERS < self.distinct < self.filled:
-            return False
-        names_people = self.hints.person or self._nearly_all_words(_ADDRESS)
-        looks_like_id = names_people or self.hints.id or self._nearly_all_words(_SERIAL)
-        is_uuid = self.filled <= 20 * self.distinct and self._nearly_all_words(_UUID)
-        if not (self.hints.person or is_uuid or (looks_like_id and self.has_few_rows_a_value())):
-            return False
-        if self.holds_quantities(classes):
-            return False
-        evidence = classes.evidence(self.ranks)
-        return not evidence.by_value or (names_people and evidence.fixes_the_class)
-
-    def may_identify_records(self, classes: Classes) -> bool:
-        """Whether each value has a few rows, which mostly share a class that near values do not."""
-        if self.holds_fractions or not self.has_few_rows_a_value() or self.holds_quantities(classes):
-            return False
-        return classes.evidence(self.ranks).fixes_the_class
+    def names_people(self) -> bool:
+        return self.hints.person or self._nearly_all_words(_ADDRESS)
 
     def determines(self, other: "Profile") -> bool:
         """Whether `other` holds varied numbers, which hardly ever differ among rows that share a value here."""
@@ -226,19 +200,7 @@ class Profile:
         pairs = len(np.unique(self.ranks[known] * len(numbers) + ranks))
         return len(numbers) > FEW_NUMBERS and pairs <= 1.05 * len(np.unique(self.ranks[known])) < known.sum() / 1.5
 
-    def has_few_rows_a_value(self) -> bool:
-        """Whether there are many values, each in ten rows or fewer on average."""
-        return self.distinct >= 30 and self.filled <= 10 * self.distinct
-
-    def is_named_code(self) -> bool:
-        """Whether the name says that the column's numbers are no quantities, as `store_id` and `zip` do."""
-        if not self.hints.code:
-            return self.hints.id
-        # Codes are few or of one length, unlike the counts in `lines_of_code`.
-        return self.hints.id or self.distinct <= FEW_NUMBERS or len(set(map(len, self.sample))) <= 2
-
-    @derived
-    def _follows_row_order(self) -> bool:
+    def follows_row_order(self) -> bool:
         """Whether the numbers count the rows. They then tell the class only because the file is sorted by it."""
         assert self.numbers is not None
         steps = np.diff(self.numbers[~np.isnan(self.numbers)])
@@ -249,26 +211,6 @@ class Profile:
         """Whether the column holds no numbers or measures, and nine values in ten match."""
         return self.numbers is None and self._nearly_all(lambda v: pattern.fullmatch(v) and not MEASURE.fullmatch(v))
 
-    def _holds_versions(self) -> bool:
-        """Whether values such as `1.2.10` begin with too few numbers to be days."""
-        return self.share(_VERSION.fullmatch) > 0.5 and len({value.split(".")[0] for value in self.sample}) < 10
-
     def _nearly_all(self, test: Callable[[str], object]) -> bool:
-        allowed = len(self.sample) // 10
-        for value in self.sample:
-            if not test(value):
-                allowed -= 1
-                if allowed < 0:
-                    return False
-        return bool(self.sample)
-
-
-def _is_a_name(value: str) -> bool:
-    """A name is short. Either its first and last words are not in lower case, or it has only two."""
-    words = value.split()
-    is_capitalised = not (words[0].islower() or words[-1].islower())
-    return len(words) <= 2 or (len(words) <= 5 and is_capitalised)
-
-
-def _is_duration(value: str) -> bool:
-    return duration_seconds(value) is not None
+        failures = islice(filterfalse(test, self.sample), len(self.sample) // 10 + 1)  # It stops at one too many.
+        return bool(self.sample) and len(list(failures)) <= len(self.sample) // 10

@@ -120,7 +120,7 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> NewVe
     for name, column in classifier.schema.columns.items():
         found[name] = Column(previous=column.read_as, trend=column.trend)
     for name, why in left_out.items():
-        found[name] = Column(previous="group" if inferred.ids.get(name) == "group" else None, left_out=why)
+        found[name] = Column(previous="group" if name == schema.group else None, left_out=why)
     recipe = recipe.after_training(found, labels.names or [schema.label], source.rows)
     recipe = recipe.replace(out_of_scope=None if out_of_scope is None else OutOfScope.of(out_of_scope))
     log = reapplied.log_for(schema, classifier.schema, names) if reapplied else Corrections()

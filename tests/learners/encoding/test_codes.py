@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from kbstore.learners.columns.class_evidence import SMOOTHINGS, Classes
+from kbstore.learners.columns.class_evidence import Classes
 from kbstore.learners.columns.inference import infer
 from kbstore.learners.tables.column import Cells
 from kbstore.learners.tables.table import Table
@@ -77,7 +77,7 @@ def test_a_recipe_keeps_the_kind_that_it_has(store):
     assert kinds == ["numeric", "nominal"]
 
 
-def test_the_gain_by_value_is_that_of_leaving_each_row_out():
+def test_the_agreement_is_the_correlation_of_a_row_with_the_others_of_its_value():
     random = np.random.default_rng(0)
     ranks = np.append(random.integers(1, 20, 200), np.zeros(50, int))
     classes = (ranks + (random.random(250) < 0.3)) % 3
@@ -85,8 +85,8 @@ def test_the_gain_by_value_is_that_of_leaving_each_row_out():
     ranks, residuals = ranks[:200], np.eye(3)[classes[:200]]  # The commonest value does not count.
     residuals -= residuals.mean(axis=0)
     others = (ranks[:, None] == ranks) & ~np.eye(200, dtype=bool)
-    errors = [np.square(residuals - others @ residuals / (others.sum(axis=1)[:, None] + k)).sum() for k in SMOOTHINGS]
-    assert evidence.by_value == pytest.approx(1 - min(errors) / np.square(residuals).sum())
+    predicted = others @ residuals / others.sum(axis=1)[:, None]
+    assert evidence.agreement == pytest.approx((residuals * predicted).sum() / np.square(residuals).sum())
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,9 @@ def inferred(name, cells, copies=1, **roles):
 
 def taken_for(name, cells, **options):
     result = inferred(name, cells, **options)
-    return result.ids.get(name) or result.schema.columns[name].read_as
+    if name == result.schema.group:
+        return "group"
+    return "id" if result.ignored.get(name, "").startswith("an id;") else result.schema.columns[name].read_as
 
 
 def each(make):
@@ -76,7 +78,8 @@ COLUMNS = [
     ("a", each(lambda n: f"{1 + n % 2}.{1 + n % 3}.{10 + n % 5}"), "nominal"),
     ("a", each(lambda n: 5000 + 7 * n + n % 3), "id"),
     ("a", rng.sample(range(10**9, 10**10), ROWS), "id"),
-    ("a", each(lambda n: uuid.UUID(int=n % 14 * 3**77)), "group"),
+    ("a", each(lambda n: uuid.UUID(int=n % 14 * 3**77)), "nominal"),
+    ("a", each(lambda n: uuid.UUID(int=n % 50 * 3**77)), "group"),
     ("a", each(lambda n: f"{rng.choice(SHOPS)}*{''.join(rng.choices('KLMNPQ', k=5))}"), "text"),
     ("a", each(lambda n: f"{rng.choice(['ELE', 'TOY'])}-{''.join(rng.choices('KLMNPQ', k=5))}"), "text"),
     ("a", each(lambda n: ["1", "0", "NA"][n % 3]), "boolean"),
