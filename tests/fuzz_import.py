@@ -7,6 +7,7 @@ With --strict, any other error that is not a `KBError` counts too.
 
 import argparse
 import copy
+import gc
 import json
 import os
 import random
@@ -155,6 +156,7 @@ def fuzz(learner, cases, seed, strict):
         store.export("m", path := Path(name) / "m.kb")
         use(path, Path(name))  # The children inherit the loaded kernels.
         learned = {item.stored_name for item in reachable(store.model("m").classifier.learned)} | {"Features"}
+        gc.freeze()  # Or a collection in a child would copy all its memory.
         tally = {"accepted": 0, "refused": 0}
         for case in range(cases):
             export = Export(path, learned)

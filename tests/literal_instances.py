@@ -55,8 +55,9 @@ def distance_function(rows, numeric, metric, weighting):
     return lambda case, row: sum(weights[name] * delta(name, case[name], row[name]) for name in columns)
 
 
-def ib1(rows, distance, case, k, voting):
-    distances = [round(distance(case, row), 9) for row in rows]
+def ib1(rows, distances, k, voting):
+    """The votes for a case that has these distances to the rows."""
+    distances = [round(distance, 9) for distance in distances]
 
     def votes(k):
         nearest = sorted(set(distances))[:k]

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import forked_kb
 import pytest
 from command_reference import reference
 from support import EXAMPLES, KB, ROOT, slow_except
@@ -39,10 +40,16 @@ def blocks(page):
     return re.findall(r"^```(sh|console|python)\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
 
 
+@pytest.fixture(scope="module")
+def quick_kb():
+    with forked_kb.installed() as folder:
+        yield folder
+
+
 @pytest.mark.parametrize(
     "page", slow_except(filter(blocks, PAGES), README, ROOT / "docs" / "api.md"), ids=lambda page: page.name
 )
-def test_the_commands_and_code_on_a_page_run(page):
+def test_the_commands_and_code_on_a_page_run(page, quick_kb):
     program = RUNNER
     for language, code in blocks(page):
         if language == "console":
@@ -53,7 +60,10 @@ def test_the_commands_and_code_on_a_page_run(page):
                 code if language == "python" else f"sh({NOT_RUN.sub('', code).replace('uv run --no-dev ', '')!r})\n"
             )
     shutil.copytree(EXAMPLES, "examples")
-    environment = os.environ | {"PATH": f"{Path(KB).parent}{os.pathsep}{os.environ['PATH']}"}
+    folders = [str(Path(KB).parent), os.environ["PATH"]]
+    if page != README:  # The README is run with the installed program.
+        folders.insert(0, quick_kb)
+    environment = os.environ | {"PATH": os.pathsep.join(folders)}
     done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True, check=False)
     if lacking := re.search(r"No module named '(fastapi|rapidfuzz)'", done.stderr):
         pytest.skip(f"This page needs {lacking[1]}")

@@ -14,6 +14,12 @@ from kbstore.learners.training.fitting import Method, fit
 from kbstore.learners.training.options import roles_from
 
 
+@pytest.fixture(autouse=True)
+def no_estimate(monkeypatch):
+    """Cross-validation would take longer than the search, and nothing here reads its result."""
+    monkeypatch.setattr("kbstore.learners.training.fitting.CHEAP_SECONDS", 0)
+
+
 def problem(seed, most_rows=45):
     """Rows with duplicates, missing values and several classes, in one to three words; cases with unseen values too."""
     chance = random.Random(seed)

@@ -47,11 +47,12 @@ def test_ib1_gives_the_votes_of_the_literal_version(store, metric, weighting, ex
     rows, cases = random_rows(seed, 90, **kinds), random_rows(seed + 100, 25, values="abcz", **kinds)
     wide = [with_word_columns(row) for row in rows]
     distance = literal.distance_function(wide, {"size"}, metric, weighting)
+    distances = [[distance(case, row) for row in wide] for case in map(with_word_columns, cases)]
     for k, voting in [(1, "equal"), (3, "equal"), (4, "inverse"), (3, "linear"), (2, "exponential"), (500, "equal")]:
         params = {"k": k, "metric": metric, "weighting": weighting, "voting": voting}
         store.train("m", rows, learner="ib1", params=params, numeric=["size"] * bool(extras))
-        for case, answer in zip(cases, store.model("m").classify_many(cases), strict=True):
-            votes = literal.ib1(wide, distance, with_word_columns(case), k, voting)
+        for to_rows, answer in zip(distances, store.model("m").classify_many(cases), strict=True):
+            votes = literal.ib1(wide, to_rows, k, voting)
             expected = {label: vote / sum(votes.values()) for label, vote in votes.items()}
             assert dict(answer.ranking) == pytest.approx(expected, abs=1e-5)
     first, second = itertools.islice(store.model("m").query("instances"), 2)
@@ -67,7 +68,7 @@ def test_pruning_in_a_large_index_loses_no_neighbour(store, weighting):
     distance = literal.distance_function(rows, (), "overlap", weighting)
     store.train("m", rows, learner="ib1", params={"weighting": weighting, "k": 2})
     for case, answer in zip(cases, store.model("m").classify_many(cases), strict=True):
-        votes = literal.ib1(rows, distance, case, 2, "equal")
+        votes = literal.ib1(rows, [distance(case, row) for row in rows], 2, "equal")
         assert dict(answer.ranking) == pytest.approx({c: vote / sum(votes.values()) for c, vote in votes.items()})
 
 

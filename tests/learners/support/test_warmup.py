@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -22,7 +23,10 @@ for path in sys.argv[1:]:
 def test_after_warmup_no_learner_compiles_on_other_data_or_for_another_processor(tmp_path):
     tables = [data_file(f"tables/{name}.test.csv") for name in ("vote", "soybean")]
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    run_kb("warmup", env=environment)
+    if warmed := os.environ.get("KB_TEST_WARMED"):  # CI has just run `kb warmup`, into this folder.
+        shutil.copytree(warmed, "cache")
+    else:
+        run_kb("warmup", env=environment)
     entries = set(Path("cache").iterdir())
     environment |= {"KB_KERNELS": "compiled", "NUMBA_CPU_NAME": "generic"}
     subprocess.run([sys.executable, "-c", USE, *tables], env=environment, check=True)
