@@ -13,6 +13,10 @@ pytestmark = pytest.mark.slow
 expect = pytest.importorskip("playwright.sync_api").expect
 CASES = ["kill those lights", "is it going to pour", "wake me at dawn", "something jazzy", "too bright in here"]
 CASES += [f"{text} now" for text in CASES] + [f"well {text}" for text in CASES]
+PRESS_AND_READ = """key => {
+    document.body.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
+    return document.querySelector(".case").innerText;
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +64,10 @@ def test_reviewing_by_keyboard(page, server, intents):
         expect_status(page, f"Saved as {label}. Live in {intents}@{len(expected) + 1}")
 
     decide(choice(page, 1), "\n")
-    decide(choice(page, 2), "2")
+    case = shown(page)
+    expected[case] = choice(page, 2)
+    assert page.evaluate(PRESS_AND_READ, "2") != case
+    expect_status(page, f"Saved as {expected[case]}. Live in {intents}@3")
     decide("light_on", "light on\n")
     decide("2fa_problem", "2fa_problem\n")
     decide("4 seasons", "4 seasons\n")

@@ -11,16 +11,26 @@ export class Chooser {
   #digit = null; // The digit that was just pressed: its key, its button and its timer.
   #ignoreUntil = 0;
 
-  /** `decide` gets a class, or with `several` labels a row, a list. `commands` has a function for each other key. */
-  constructor({ card, input, list, several, decide, commands }) {
-    Object.assign(this, { card, input, several, decide, commands });
+  /**
+   * `decide` gets a class, or with `several` labels a row, a list. `commands` has a function for each other key.
+   * `draw` is called when `hasPicked` changes.
+   */
+  constructor({ card, input, list, several, decide, commands, draw }) {
+    Object.assign(this, { card, input, several, decide, commands, draw });
     this.finder = new Finder(input, list, (label) => this.#choose(label));
     document.addEventListener("keydown", (event) => this.#press(event));
+    document.addEventListener("click", () => this.#confirmPick(), { capture: true });
+    addEventListener("beforeunload", () => this.#confirmPick());
     card.addEventListener("click", (event) => {
       const choice = event.target.closest("[data-label]");
       // The second click of a double click would hit the next case.
       if (choice && (several || event.detail < 2)) this.#choose(choice.dataset.label);
     });
+  }
+
+  /** Whether a digit has just picked a class. The next case shows at once, but more typing can still take the pick back. */
+  get hasPicked() {
+    return Boolean(this.#digit?.decides);
   }
 
   /** Forget whatever was typed for the case before. */
@@ -31,8 +41,15 @@ export class Chooser {
 
   /** Decide for the picked or the first class, or for the ticked labels. */
   accept() {
-    if (this.several) this.decide(this.#buttons("[aria-pressed=true]").map((each) => each.dataset.label));
-    else this.decide((this.#digit?.button ?? this.#buttons()[0]).dataset.label);
+    if (this.several) return this.decide(this.#buttons("[aria-pressed=true]").map((each) => each.dataset.label));
+    const { label } = (this.#digit?.button ?? this.#buttons()[0]).dataset;
+    clearTimeout(this.#digit?.timer);
+    this.#digit = null;
+    this.decide(label);
+  }
+
+  #confirmPick() {
+    if (this.hasPicked) this.accept();
   }
 
   #buttons(selector = "") {
@@ -65,7 +82,7 @@ export class Chooser {
     if (event.repeat) return; // A key that is held down must not label the whole queue.
     if (key in this.commands && !(isCharacter && this.#digit)) {
       event.preventDefault();
-      if (this.#digit?.decides) this.accept(); // The digit came first.
+      this.#confirmPick(); // The digit came first.
       this.#dropDigit();
       this.commands[key]();
     } else if (!this.ready || event.timeStamp < this.#ignoreUntil) {
@@ -84,7 +101,7 @@ export class Chooser {
     }
   }
 
-  /** A digit ticks its choice, or picks it after a pause. If a class begins with it, only Enter picks. */
+  /** A digit ticks its choice, or picks it. If a class begins with it, only Enter picks. */
   #pressDigit(key) {
     const button = this.#buttons()[key - 1];
     if (!button || this.finder.classes.has(key)) return this.#startTyping();
@@ -100,19 +117,23 @@ export class Chooser {
       button.classList.add("picked");
     }
     if (!beginsAClass) this.#digit.timer = setTimeout(() => (this.several ? this.#dropDigit() : this.accept()), DIGIT_PAUSE_MS);
+    if (this.hasPicked) this.draw();
   }
 
   /** Send the key that is being pressed to the finder, after the digits that turn out to have begun the name. */
   #startTyping() {
     this.#digit?.ticked.forEach((button) => this.#choose(button.dataset.label));
-    this.input.value = this.#digit?.typed ?? "";
+    const typed = this.#digit?.typed ?? "";
     this.#dropDigit();
+    this.input.value = typed;
     this.input.focus();
   }
 
   #dropDigit() {
+    const { hasPicked } = this;
     clearTimeout(this.#digit?.timer);
     this.#digit?.button.classList.remove("picked");
     this.#digit = null;
+    if (hasPicked) this.draw();
   }
 }

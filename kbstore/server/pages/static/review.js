@@ -11,7 +11,7 @@ const { model, queue } = part("review").dataset;
 const several = "several" in part("review").dataset;
 const session = [...crypto.getRandomValues(new Uint8Array(16))].map((n) => n.toString(16).padStart(2, "0")).join("");
 const commands = { ArrowRight: skip, ArrowLeft: undo, ...(queue === "spot" && { "+": teach }) };
-const chooser = new Chooser({ card: part("card"), input: part("find"), list: part("matches"), several, decide, commands });
+const chooser = new Chooser({ card: part("card"), input: part("find"), list: part("matches"), several, decide, commands, draw });
 
 const cases = []; // The first is on the page. `sent` marks one for which a decision may have been saved.
 const done = []; // Each has its case, its label unless it was skipped, its corrections, and the promise of being saved.
@@ -50,10 +50,11 @@ async function askUntilAnswered(action, body) {
 }
 
 function draw() {
-  if (cases[0] !== shown) {
-    shown = cases[0];
+  const next = (chooser.hasPicked && cases[1]) || cases[0];
+  if (next !== shown) {
+    shown = next;
     part("card").innerHTML = shown?.html ?? ""; // The server has escaped it.
-    chooser.reset();
+    if (!chooser.hasPicked) chooser.reset();
   }
   chooser.ready = Boolean(shown) && !undoing;
   chooser.finder.classes = new Set([...classes, ...done.flatMap((step) => step.label ?? [])]);
