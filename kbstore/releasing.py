@@ -134,7 +134,8 @@ def release(
     """Judge a candidate, and move the tag to it. If the tag moves meanwhile, the candidate is judged again."""
     check_tag(tag)
     lookups, candidate = Lookups(reading.get("database")), repository.load(ref)
-    rows = _labelled(candidate, on, reading)
+    has_data = on is not None or must_pass is not None or reading.get("query") is not None
+    rows = _labelled(candidate, on, reading) if has_data else None
     required = None if must_pass is None else _labelled(candidate, must_pass, Reading(encoding=reading.get("encoding")))
 
     @retrying
@@ -142,10 +143,13 @@ def release(
         with repository.reading() as catalog:
             history = catalog.history(ref.name)
             previous, retracted = history.target(tag), history.retracted_uids()
-        incumbent = None if previous is None else repository.load(Ref(ref.name, previous))
-        result = _judge(
-            candidate, incumbent, tag=tag, rows=rows, required=required, retracted=retracted, lookups=lookups
-        )
+        if rows is None:
+            result = _not_compared(candidate.ref, tag, None if previous is None else f"{ref.name}@{previous}")
+        else:
+            incumbent = None if previous is None else repository.load(Ref(ref.name, previous))
+            result = _judge(
+                candidate, incumbent, tag=tag, rows=rows, required=required, retracted=retracted, lookups=lookups
+            )
         if dry_run:
             return result
         if not result.passed and not force:
@@ -170,6 +174,11 @@ def _labelled(candidate: Loaded, data: Data, reading: Reading) -> Table:
     if not table.rows:
         raise InputError(f"{table.source} has no rows to test the release on.")
     return candidate.classifier.schema.labelled(candidate.classifier.schema.as_data_set(table))
+
+
+def _not_compared(model: str, tag: str, previous: str | None) -> Release:
+    check = Check("rows", False, "Nothing was compared, since no labelled rows were given.")
+    return Release(model, tag, previous, rows=0, trained_on=0, new=None, old=None, difference=None, checks=[check])
 
 
 def _judge(

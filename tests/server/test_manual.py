@@ -76,8 +76,9 @@ def test_the_ticket_guide(monkeypatch):
             page.get_by_role("link", name="History", exact=True).click()
             with page.expect_navigation():
                 page.get_by_role("link", name="Release version 3").click()
+            page.get_by_label("with no comparison").check()
             picture(page, "release")
-            page.get_by_role("button", name="Release", exact=True).click()
+            page.get_by_role("button", name="Release anyway").click()
             expect(page.locator("#version-3 .tag")).to_have_text("prod")
             picture(page, "history")
         bash(erase)

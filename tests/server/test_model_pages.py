@@ -1,5 +1,7 @@
 """Whole tasks on a model's pages, in Chromium, each checked in the store afterwards."""
 
+import re
+
 import pytest
 from browser import chromium, visiting
 from made_tables import tagged_tickets
@@ -77,6 +79,25 @@ def test_a_trial_warns_of_a_mistyped_value_is_marked_when_edited_and_survives_ba
     page.go_back()
     expect(page.get_by_label("sky")).to_have_value("sunny")
     expect(page.locator(".verdict")).to_be_visible()
+
+
+def test_a_trial_warns_of_an_impossible_date(server):
+    rows = [{"due": f"2024-{1 + n % 12:02}-15", "class": "late" if n % 12 > 5 else "early"} for n in range(24)]
+    server.store.train("dated", rows, learner="c45")
+    for due, is_impossible in [("2024-11-30", False), ("2024-11-31", True)]:
+        shown = server.request("POST", "/try", json={"model": "dated", "cells": {"due": due}}).text
+        assert (f"does not know <bdi>“{due}”" in shown.partition("<details")[0]) == is_impossible
+
+
+def test_learned_shows_the_policys_rules_every_learned_rule_and_short_thresholds(server):
+    rows = [{"size": n / 7, "class": f"c{n // 4}"} for n in range(120)]
+    server.store.train("ruled", rows, learner="c45")
+    server.store.policy("ruled", rules=[{"when": {"size": {"above": 50 / 3}}, "then": "c0"}])
+    page = server.get("/learned", model="ruled", detail="full").text
+    rules, learned = page.split("What c45 learned")
+    assert re.search(r"If <bdi>size &gt; 16.6667</bdi>, then <strong><bdi>c0<", rules)
+    assert len(set(re.findall(r"\bc\d+\b", learned))) == 30
+    assert not re.search(r"\.\d{7}", page)
 
 
 def test_an_example_is_found_by_its_key_relabelled_on_prod_removed_and_brought_back(page, server):
@@ -172,8 +193,12 @@ def test_a_release_and_a_rollback_show_their_effect_and_are_refused_once_that_is
         press(owner, "Show the effect")
     expect(owner.locator("#effect")).to_contain_text(f"{prod} moves from version 1 to version 2")
     expect(owner.locator("section", has_text="Corrections gained")).to_contain_text("bedtime")
-    press(owner, "Release")
+    expect(owner.locator("#gate")).to_contain_text("Nothing was compared")
+    expect(owner.locator("#effect form:invalid")).to_have_count(1)
+    owner.get_by_label("with no comparison").check()
+    press(owner, "Release anyway")
     expect(owner.locator("#version-2 .tag")).to_have_text("prod")
+    expect(owner.locator("#version-2")).to_contain_text("by force, with nothing compared")
 
     follow(owner, "Roll back to version 1")
     expect(owner.locator("#moves")).to_contain_text(f"{prod} moves from version 2")
@@ -209,6 +234,7 @@ def test_the_gate_compares_on_logged_outcomes_and_the_monitor_shows_them(owner, 
     expect(owner.locator("#live")).to_contain_text("50 answers, 50 with an outcome")
     owner.goto("/release?model=sized&version=2")
     expect(owner.locator("#gate .badge.bad").first).to_be_visible()
+    owner.get_by_label("although a check failed").check()
     press(owner, "Release anyway")
     expect(owner.locator("#version-2")).to_contain_text("although a check failed")
     assert server.store.moves("sized")[0].gate["forced"]

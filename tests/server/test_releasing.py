@@ -20,3 +20,12 @@ def test_a_release_is_refused_with_its_figures_and_can_be_tried_or_forced(server
     assert server.store.info("gated@prod").version == 1
     assert server.post("/v1/release", force=True, **request)["forced"]
     assert server.store.info("gated@prod").version == 2
+
+
+def test_a_release_with_nothing_to_compare_on_needs_force_and_the_log_says_so(server, intents):
+    request = {"model": f"{intents}@1", "tag": "prod", "previous": None, "compare": False}
+    server.post("/release", status=409, force=False, **request)
+    assert server.store.info(intents).tags == []
+    assert "Nothing was compared" in server.post("/release", force=True, **request)["checks"][0]["message"]
+    gate = server.store.moves(intents)[0].gate
+    assert (gate["rows"], gate["forced"], gate["failed"]) == (0, True, ["rows"])

@@ -1,5 +1,6 @@
 """The server as processes: starting, stopping, and what it outlives."""
 
+import multiprocessing
 import os
 import re
 import resource
@@ -190,6 +191,29 @@ def test_a_worker_that_dies_during_a_health_check_is_replaced_without_waiting_fo
         os.kill(worker, signal.SIGKILL)
         eventually(lambda: set(descendants(server.process.pid)) - before)
         assert server.classify("intents", "lights off")["label"] == "light_off"
+
+
+def test_a_worker_that_is_stuck_beyond_the_limit_is_replaced_or_at_shutdown_killed(monkeypatch):
+    uvicorn = pytest.importorskip("uvicorn")
+    from kbstore.server import workers
+
+    monkeypatch.setattr(signal, "signal", lambda *_: None)  # The supervisor would take over pytest's signals.
+    monkeypatch.setattr(workers, "SHUTDOWN_SECONDS", 0.1)
+    config = uvicorn.Config("starlette.applications:Starlette", factory=True, log_config=None)
+    config.timeout_worker_healthcheck = 0.1
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        supervisor = workers.Supervisor(config, [listener], multiprocessing.Pipe()[0])
+        supervisor.init_processes()
+        [first] = supervisor.processes
+        os.kill(first.pid, signal.SIGSTOP)  # To the supervisor, this is a worker that never releases the GIL.
+        supervisor.keep_subprocess_alive()
+        [second] = supervisor.processes
+        os.kill(second.pid, signal.SIGSTOP)
+        supervisor.terminate_all()
+        supervisor.join_all()
+    assert second is not first
+    assert (first.exitcode, second.exitcode) == (-signal.SIGKILL, -signal.SIGKILL)
+    assert not supervisor.has_given_up
 
 
 def test_a_half_sent_request_times_out_and_a_slow_but_steady_one_does_not(store, monkeypatch):

@@ -33,7 +33,7 @@ class ConfirmedRelease(UntagBody):
     previous: int | None
     """The version that the page showed the tag on."""
     compare: bool
-    """Whether the page showed a comparison. Without one, the tag is simply moved."""
+    """Whether the page showed a comparison. Without one, the release needs `force`."""
     force: bool
 
 
@@ -65,9 +65,7 @@ async def release(request: Request, body: ConfirmedRelease, token: Admin) -> Jso
     service, name = service_of(request), Ref.parse(body.model).name
     if (await run_in_threadpool(tags_of, service, name)).get(body.tag) != body.previous:
         raise KBError(OUTDATED)
-    if not body.compare:
-        return await service.change(Store.tag, body.model, body.tag, author=token.name)
-    rows = await run_in_threadpool(_outcomes, service, name)
+    rows = await run_in_threadpool(_outcomes, service, name) if body.compare else None
     try:
         return await service.change(Store.release, body.model, body.tag, on=rows, force=body.force, author=token.name)
     except ReleaseRefused:
