@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from ..support.derived import derived
 from ..support.stored import Stored, expect
-from ..tables.words import read_words, words
+from ..tables.words import spaced_texts, words
 from .detection import LANGUAGES, detect, languages_of
-from .morphology import lemmatiser_version, tokens
+from .morphology import lemmas, lemmatiser_version, tokens
 from .spans import Names
 
 if TYPE_CHECKING:
@@ -60,7 +60,10 @@ class Analyser(Stored):
         self.warn_of_other_lemmatisers()
         if self.interface is not None:
             return [self.reader.analyse(text, names).features for text in texts]
-        return [self._lemmas(text) for text in texts]
+        sentences = map(str.split, spaced_texts(texts, signs_are_words=self.signs_are_words))
+        if len(self.languages) == 1:
+            return [lemmas(found, self.languages[0]) for found in sentences]
+        return [lemmas(found, detect(found, self.languages)) for found in sentences]
 
     def warn_of_other_lemmatisers(self) -> None:
         """Log a warning, once, if the installed lemmatisers are not those of the training."""
@@ -77,10 +80,6 @@ class Analyser(Stored):
             for language, version in self.lemmatisers.items()
             if version != installed[language]
         }
-
-    def _lemmas(self, text: str) -> list[str]:
-        found = read_words(text, signs_are_words=self.signs_are_words)
-        return [token.deep for token in tokens(found, detect(found, self.languages))]
 
     def _reader(self, *, reads_meanings: bool) -> "SentenceReader":
         from .sentences import SentenceReader

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
+from ..support.patterns import lazy_pattern
 from .function_words import CATEGORIES
 from .morphology import JAPANESE, is_known
 
@@ -12,8 +13,8 @@ MIN_SHARE = 0.02
 """A language with a smaller share of the training sentences is ignored, as a few stray words."""
 
 _UMLAUT = re.compile("[äöü]")
-_ENGLISH_SPELLING = re.compile(r"th|sh|wh|ea|oo|ou|ow|y|c(?![hk])|(?:ing|ed|s)\b")
-_GERMAN_SPELLING = re.compile(r"sch|ei|ie|au|z|pf|k[aoulr]|ung|[aeiou]h[lmnr]|\b(?:ge|ver)|en\b")
+_ENGLISH_SPELLING = lazy_pattern(r"th|sh|wh|ea|oo|ou|ow|y|c(?![hk])|(?:ing|ed|s)\b")
+_GERMAN_SPELLING = lazy_pattern(r"sch|ei|ie|au|z|pf|k[aoulr]|ung|[aeiou]h[lmnr]|\b(?:ge|ver)|en\b")
 
 
 def detect(words: list[str], among: Collection[str] = LANGUAGES) -> str:

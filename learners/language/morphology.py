@@ -19,6 +19,7 @@ JAPANESE = f"ぁ-ゖゝゞァ-ヺー-ヾ{KANJI}"
 """The characters of Japanese words, for a character class. That is slow to compile, so avoid doing it at import."""
 
 _MAX_WORD_LENGTH = 64  # Anything longer is in no dictionary, and costs the lemmatiser's rules much time.
+_CACHED_WORDS = 1 << 17
 _JAPANESE_RUN = f"([{JAPANESE}]{{1,4000}})"  # Sudachi refuses more than 48 kB at once.
 _PARTS_OF_SPEECH = {
     "名詞": "noun",
@@ -60,7 +61,30 @@ def tokens(words: list[str], language: str) -> list[Token]:
     return found
 
 
-@lru_cache(1 << 17)
+def lemmas(words: list[str], language: str) -> list[str]:
+    """Return the `deep` form of each of the `tokens`, several times as fast."""
+    if language == "ja":
+        return [each.deep for each in tokens(words, language)]
+    return list(map(_LEMMAS[language].__getitem__, words))
+
+
+class _Lemmas(dict[str, str]):
+    """The lemmas of the words that were met. A look-up takes half as long as in an `lru_cache`."""
+
+    def __init__(self, language: str) -> None:
+        self.language = language
+
+    def __missing__(self, word: str) -> str:
+        if len(self) >= _CACHED_WORDS:
+            self.clear()
+        lemma = self[word] = token(word, self.language).deep
+        return lemma
+
+
+_LEMMAS = {language: _Lemmas(language) for language in CATEGORIES}
+
+
+@lru_cache(_CACHED_WORDS)
 def token(word: str, language: str) -> Token:
     """Lemmatise one case-folded English or German word."""
     lemma = word

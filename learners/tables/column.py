@@ -149,8 +149,12 @@ class Cells:
             return self._parts[0].bags
         index = numbering()
         if not self._parts:
-            rows = Sparse.of([list(map(index.__getitem__, {*value.split()})) for value in self.values])
-            return Bags(list(index), rows)
+            numbered: list[int] = []
+            starts = [0]
+            for value in self.values:
+                numbered += map(index.__getitem__, set(value.split()))
+                starts.append(len(numbered))
+            return Bags(list(index), Sparse(np.array(starts, np.int64), np.array(numbered, np.int32)))
         parts = [part.bags for part in self._parts]
         renamed = [np.fromiter(map(index.__getitem__, tokens), np.int32)[rows.indices] for tokens, rows in parts]
         sizes = np.concatenate([rows.sizes for _, rows in parts])

@@ -6,6 +6,8 @@ number seldom says its country. So a long number is replaced, unless its form or
 
 import re
 
+from ..support.patterns import lazy_pattern
+
 FEWEST_DIGITS, MOST_PHONE_DIGITS = 7, 12
 NEARBY = 40
 """This many characters before a number are searched for a word that says what it is."""
@@ -13,8 +15,8 @@ NEARBY = 40
 _LETTERS = "0-9A-Za-zÀ-ԯ_"  # Latin, Greek and Cyrillic. In Japanese, no space sets an address off from its sentence.
 _LOCAL_PART = rf"(?<![{_LETTERS}.%+'-])[{_LETTERS}.%+'-]+|(?<![\w.])[\w.]{{1,64}}(?<![{_LETTERS}.])"
 _AT = r"[@＠]|%40|\ ?(?:\(at\)|\[at\])\ ?"
-_EMAIL = re.compile(rf"(?:{_LOCAL_PART})(?:{_AT})[{_LETTERS}-]+(?:\.[{_LETTERS}-]+)+(?<![.\d]\d)")
-_IBAN = re.compile(
+_EMAIL = lazy_pattern(rf"(?:{_LOCAL_PART})(?:{_AT})[{_LETTERS}-]+(?:\.[{_LETTERS}-]+)+(?<![.\d]\d)")
+_IBAN = lazy_pattern(
     r"""(?<![a-z\d]) [a-z]{2}\d\d (?:
           [a-z\d]{11,30}
         | [\ -][a-z\d]{4} (?: [\ -] (?=[a-z]{0,3}\d | [a-z]{4}[\ -]\d) [a-z\d]{4} ){1,6}
@@ -25,7 +27,7 @@ _IBAN = re.compile(
 _DAY, _YEAR, _TIME = r"(?:[0-2]?\d|3[01])", r"(?:19|20)\d\d", r"[0-2]?\d[.:][0-5]\d"
 _CURRENCY = r"[$€£¥￥₹円元]|(?<![a-z])(?:usd|eur|euros?|gbp|jpy|yen|chf|inr|cad|aud|dollars?|pounds?|kr)(?![a-z])"
 _AREA_CODE, _SEPARATOR = r"[(（]\+?\d+(?:[-\ ]\d+)?[)）]", r"\ ?[-/‐‑–－−ー]\ ?|\.|[^\S\n]{1,2}"
-_NUMBER = re.compile(
+_NUMBER = lazy_pattern(
     rf"""(?P<harmless> (?<![\d.,/-]) (?:
               {_YEAR} ([-/.]) [01]?\d \2 {_DAY}
             | {_DAY} ([-/.]) {_DAY} \3 (?: {_YEAR} | \d\d (?!\ \d{{3}}) )
@@ -40,16 +42,16 @@ _NUMBER = re.compile(
         | [+＋]? (?:{_AREA_CODE}|\d) (?: (?:{_SEPARATOR})? (?:{_AREA_CODE}|\d) )*""",
     re.VERBOSE | re.IGNORECASE,
 )
-_AFTER_CURRENCY = re.compile(rf"(?<!\d)(?<!\d )(?:{_CURRENCY}) ?$", re.IGNORECASE)
-_AMOUNT = re.compile(r"[1-9]\d{0,2}(?:\d{0,7}|(?:[.\s]\d{3}){1,3})")
-_AFTER_REFERENCE = re.compile(
+_AFTER_CURRENCY = lazy_pattern(rf"(?<!\d)(?<!\d )(?:{_CURRENCY}) ?$", re.IGNORECASE)
+_AMOUNT = lazy_pattern(r"[1-9]\d{0,2}(?:\d{0,7}|(?:[.\s]\d{3}){1,3})")
+_AFTER_REFERENCE = lazy_pattern(
     r"""(?: (?<![a-z]) (?: orders? | ord | invoices? | inv | po | tickets? | tracking | version | build | isbn | sku
             | bestell(?:ung)?s? | auftrags? | rechnungs? | commande | facture | pedido | factura | ordine | fattura
             | bestelling | factuur ) | 注文 | 請求書 )
         (?: [-\ .:\#：＃] | number | nummer | n[uú]m[eé]ro | n[or°º] | id | ist? | 番号 | は )* $""",
     re.VERBOSE | re.IGNORECASE,
 )
-_PRIVATE_FORM = re.compile(r"[+＋(].*|0\d{9,}|0\d*\D.*|.*\s.*|(?:1\D)?(?:\d{3}\D){1,2}\d{4}|[2-6](?:\D?\d){14,15}")
+_PRIVATE_FORM = lazy_pattern(r"[+＋(].*|0\d{9,}|0\d*\D.*|.*\s.*|(?:1\D)?(?:\d{3}\D){1,2}\d{4}|[2-6](?:\D?\d){14,15}")
 """How phone and card numbers are written. They are replaced even after a word such as `order`."""
 
 

@@ -13,6 +13,7 @@ from datetime import UTC, datetime, time, timedelta, timezone
 import numpy as np
 
 from ..support.arrays import Floats
+from ..support.patterns import lazy_pattern
 from .month_names import with_english_month
 from .values import fold
 
@@ -39,9 +40,9 @@ _LONGEST = 80
 _EPOCH, _EPOCH_IN_UTC = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
 _WITHOUT_ZONE = len("1970-01-01 00:00:00")
 
-_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?|\d{8}T\d{4}.*|\d{4}-W\d\d(?:-\d)?", re.ASCII)
+_ISO = lazy_pattern(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?|\d{8}T\d{4}.*|\d{4}-W\d\d(?:-\d)?", re.ASCII)
 _RESPELLINGS = [
-    (re.compile(pattern, re.ASCII), usual)
+    (lazy_pattern(pattern, re.ASCII), usual)
     for pattern, usual in (
         ("[‐–−]", "-"),
         (r"(:\d\d(?:\.\d+)? ?(?:gmt)?[+-]\d\d:?\d\d)(?: ?\(.*\)|\[.*\]| [a-z]{3,4})$", r"\1"),  # The zone's name too
@@ -56,18 +57,20 @@ _RESPELLINGS = [
     )
 ]
 """Rarer spellings, each with the usual one that the patterns below read."""
-_SHORT_DATE = re.compile(r"(?P<y>\d\d)([-/.])(\d\d?)\2(?P<d>\d\d?)(?!\d)", re.ASCII)
+_DIGITS_ONLY = lazy_pattern(r"[0-9/.-]{1,10}")
+"""Such a date has no weekday, no time and no rare spelling, and looking for those is most of the work."""
+_SHORT_DATE = lazy_pattern(r"(?P<y>\d\d)([-/.])(\d\d?)\2(?P<d>\d\d?)(?!\d)", re.ASCII)
 _NUMERIC_DATES = [
-    (re.compile(r"[2-6]\d{4}(?:\.\d+)?", re.ASCII), datetime(1899, 12, 30), DAY),
-    (re.compile(r"[12]\d{9}(?:\.\d+)?", re.ASCII), _EPOCH, 1),
-    (re.compile(r"[12]\d{12}", re.ASCII), _EPOCH, 0.001),
+    (lazy_pattern(r"[2-6]\d{4}(?:\.\d+)?", re.ASCII), datetime(1899, 12, 30), DAY),
+    (lazy_pattern(r"[12]\d{9}(?:\.\d+)?", re.ASCII), _EPOCH, 1),
+    (lazy_pattern(r"[12]\d{12}", re.ASCII), _EPOCH, 0.001),
 ]
 """Recent dates as numbers: a spreadsheet's days, and Unix time in seconds and in milliseconds."""
-_WEEKDAY = re.compile(
+_WEEKDAY = lazy_pattern(
     r"^(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?|(?:mon|diens|donners|frei|sams|sonn)tag"
     r"|mittwoch|mo|di|mi|do|fr|sa|so)\b[.,]* ?(?:den |the )?| ?\([月火水木金土日]\)| ?[月火水木金土日]曜日?"
 )
-_CLOCK = re.compile(
+_CLOCK = lazy_pattern(
     r"(?:,? (?:at |um |- )?|(?<=\d)[t:_]|(?<=日)|^)(?P<before>午前|午後)? ?(?P<hour>\d\d?)"
     r"(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?|\.(?P<dotted>\d\d)(?= ?(?:uhr|[ap]\.?m))"
     r"|時(?:(?P<fun>\d\d?)分(?:(?P<byou>\d\d?)秒)?)?|(?= ?(?:uhr|[ap]\.?m\b)))"
@@ -79,7 +82,7 @@ _DAY, _MONTH, _YEAR = r"(?P<d>\d\d?)", r"(?P<m>\d\d?)", r"(?P<y>\d{4})"
 _ANY_YEAR, _RECENT_YEAR = r"(?P<y>\d{4}|\d\d)", r"(?P<y>(?:19|20)\d\d)"
 _NAME = rf"(?P<m>{'|'.join(MONTHS)})\.?"
 _DATES = [
-    re.compile(pattern, re.ASCII)
+    lazy_pattern(pattern, re.ASCII)
     for pattern in (
         rf"{_YEAR}(?P<mark>[-/.]){_MONTH}(?P=mark){_DAY}",
         rf"{_DAY}(?P<either>[-/]){_MONTH}(?P=either){_ANY_YEAR}",
@@ -121,6 +124,8 @@ def date_readings(
     for pattern, start, seconds_a_unit in _NUMERIC_DATES:
         if pattern.fullmatch(text):
             return {ANY_ORDER: _iso(start + timedelta(seconds=round(float(text) * seconds_a_unit)))}
+    if _DIGITS_ONLY.fullmatch(text):
+        return _written_date(text, order, keep_zone, may_have_time=False)
     text = _usual_spelling(text)
     readings = _written_date(_WEEKDAY.sub("", text), order, keep_zone)
     if readings is None and other_languages and (english := with_english_month(text)):
@@ -128,11 +133,12 @@ def date_readings(
     return readings
 
 
-def _written_date(text: str, order: str, keep_zone: bool) -> dict[str, str] | None:
+def _written_date(text: str, order: str, keep_zone: bool, *, may_have_time: bool = True) -> dict[str, str] | None:
     if order == YEAR_FIRST and (short := _SHORT_DATE.match(text)):
         text = f"{_year(short.groupdict())}{text[2:]}"
     since_midnight: int | None = 0
-    if clock := _CLOCK.search(text):
+    clock = _CLOCK.search(text) if may_have_time else None
+    if clock:
         text, since_midnight = (text[: clock.start()] + text[clock.end() :]).strip(), _clock_seconds(clock)
     found = next(filter(None, (pattern.fullmatch(text) for pattern in _DATES)), None)
     if found is None or since_midnight is None:
@@ -220,8 +226,7 @@ def _iso(moment: datetime, keep_zone: bool = False) -> str:
         if keep_zone and offset.total_seconds() % MINUTE == 0:
             return moment.isoformat(" ", "seconds")
         moment = in_utc
-    moment = moment.replace(tzinfo=None)
-    return moment.isoformat(" ", "seconds").removesuffix(" 00:00:00")
+    return moment.isoformat(" ", "seconds")[:_WITHOUT_ZONE].removesuffix(" 00:00:00")
 
 
 def _year(parts: dict[str, str]) -> int:

@@ -1,9 +1,9 @@
 """Durations, as reports, databases and Python write them. A model reads them as seconds."""
 
 import math
-import re
 from collections.abc import Collection
 
+from ..support.patterns import lazy_pattern
 from .dates import DAY, HOUR, MINUTE
 
 HOURS_FIRST, MINUTES_FIRST = "h:mm", "m:ss"
@@ -11,9 +11,9 @@ HOURS_FIRST, MINUTES_FIRST = "h:mm", "m:ss"
 
 _AMOUNT = r"\d{1,12}(?:[.,]\d+)?"
 _UNITS = {"w|weeks?": 7 * DAY, "d|days?": DAY, "h|hrs?|hours?": HOUR, "m|mins?|minutes?": MINUTE, "s|secs?|seconds?": 1}
-_IN_UNITS = re.compile("(?P<sign>-?)" + "".join(rf"(?:({_AMOUNT}) ?(?:{unit}),? ?)?" for unit in _UNITS))
-_ISO = re.compile(rf"(-?)p(?=.)((?:{_AMOUNT}[wd])*)(?:t((?:{_AMOUNT}[hms])+))?")
-_CLOCK = re.compile(
+_IN_UNITS = lazy_pattern("(?P<sign>-?)" + "".join(rf"(?:({_AMOUNT}) ?(?:{unit}),? ?)?" for unit in _UNITS))
+_ISO = lazy_pattern(rf"(-?)p(?=.)((?:{_AMOUNT}[wd])*)(?:t((?:{_AMOUNT}[hms])+))?")
+_CLOCK = lazy_pattern(
     r"(?:(?P<days>-?\d{1,9}) days?,? \+?|(?P<sign>-))?"
     r"(?P<first>\d{1,9}):(?P<second>[0-5]\d)(?::(?P<third>[0-5]\d))?(?P<fraction>[.,]\d+)?"
 )

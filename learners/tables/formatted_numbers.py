@@ -4,15 +4,17 @@ import re
 import unicodedata
 from decimal import Decimal
 
+from ..support.patterns import lazy_pattern
+
 _CODES = "USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|SEK|NOK|DKK|PLN|CZK|BRL|MXN"
 _SYMBOLS = {"USD": "$", "US$": "$", "EUR": "€", "Euro": "€", "GBP": "£", "JPY": "¥", "円": "¥", "INR": "₹"}
-_FORMATTED = re.compile(
+_FORMATTED = lazy_pattern(
     rf"(?P<open>\()?(?P<sign>[+−▲△-]?)(?P<before>(?:US|[ACR])?\$|[€£¥₹]|(?:{_CODES})(?=\s))?\s?"
     r"(?P<inner>\()?(?P<late_sign>[+−-]?)(?P<body>[0-9.,'’\s]{0,40}[0-9](?:[eE][+-]?[0-9]{1,3})?)"
     rf"(?:(?P<no_cents>[.,][-–]{{1,2}})|(?P<last_sign>-?))(?(inner)\))\s?(?P<after>[$€£¥₹円%]|Euro|{_CODES})?(?(open)\))"
 )
 _BODIES = {
-    mark: re.compile(
+    mark: lazy_pattern(
         rf"(?:[1-9]\d{{0,2}}(?:[{group}'’\s]\d{{3}})+|{lakhs}[1-9]\d*|0?)(?:[{mark}]\d+)?(?:[eE].+)?",
     )
     for mark, group, lakhs in ((".", ",", r"[1-9]\d?(?:,\d\d)+,\d{3}|"), (",", ".", ""))

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ..support.patterns import lazy_pattern
+
 _BLOCKS = (
     "address|article|aside|blockquote|br|caption|center|dd|details|div|dl|dt|fieldset|figcaption|figure|footer|form|"
     "h1|h2|h3|h4|h5|h6|header|hr|li|main|nav|ol|option|p|pre|section|summary|table|td|th|tr|ul"
@@ -13,24 +15,22 @@ _ELEMENTS = (
     r"label|link|mark|meta|noscript|picture|s|script|select|small|source|span|strike|strong|style|sub|sup|svg|tbody|"
     r"template|tfoot|thead|time|title|tt|u|wbr|xml|[a-z]\d?:\w+"
 )
-_IS_HTML = re.compile(
-    rf"<(?:/(?:{_ELEMENTS})\s*>|br\s*/?>|!doctype html|html[\s>])|\A<(?:(?:p|div|body)[\s>]|(?:{_ELEMENTS})\s+\w+=)",
-    re.I,
-)
-_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.S)
-_OPENING = re.compile(r"<(?![!?])/?([\w:-]*)(\s+[\w:-]+=[\"'])?")
-_ELEMENT, _CLOSING = re.compile(_ELEMENTS, re.I), re.compile(r"</([\w:-]+)\s*>")
-_TAG_END = re.compile(r"""(?:[^<>"']|"[^"]{0,100000}"|'[^']{0,100000}'|["'])*+>""")
+_HTML_TAG = lazy_pattern(rf"<(?:/(?:{_ELEMENTS})\s*>|br\s*/?>|!doctype html|html[\s>])", re.I)
+_HTML_START = lazy_pattern(rf"<(?:(?:p|div|body)[\s>]|(?:{_ELEMENTS})\s+\w+=)", re.I)
+_CODE = lazy_pattern(r"```.*?```|`[^`\n]*`", re.S)
+_OPENING = lazy_pattern(r"<(?![!?])/?([\w:-]*)(\s+[\w:-]+=[\"'])?")
+_ELEMENT, _CLOSING = lazy_pattern(_ELEMENTS, re.I), lazy_pattern(r"</([\w:-]+)\s*>")
+_TAG_END = lazy_pattern(r"""(?:[^<>"']|"[^"]{0,100000}"|'[^']{0,100000}'|["'])*+>""")
 """The rest of a tag. In `a <b and c<br>`, the first `<` has none."""
 _NEVER_SHOWN = ["head", "script", "style", "template", "title", "svg", "xml"]
 _ZERO = r"\s*:\s*0(?:px)?\s*(?:[;!]|$)"
-_HIDING = re.compile(rf"display\s*:\s*none|visibility\s*:\s*hidden|opacity{_ZERO}|max-height{_ZERO}", re.I)
-_HIDING_PROPERTY = re.compile(rf"(?<![\w-])(?:{_HIDING.pattern})", re.I)
+_HIDING = lazy_pattern(rf"display\s*:\s*none|visibility\s*:\s*hidden|opacity{_ZERO}|max-height{_ZERO}", re.I)
+_HIDING_PROPERTY = lazy_pattern(rf"(?<![\w-])(?:{_HIDING.pattern})", re.I)
 """Unlike `_HIDING`, it does not match the end of `fill-opacity:0` or `backface-visibility:hidden`."""
 _SWALLOWING = {*_NEVER_SHOWN, "iframe", "noscript", "select", "textarea", "xmp", "plaintext", "noembed", "noframes"}
 """Elements that would take all the text after them, if they are never closed."""
-_NO_SIZE = re.compile(f"font-size{_ZERO}", re.I)
-_CLASS_OR_ID = re.compile(r"(?:[a-z]+)?[.#][a-z][\w-]*", re.I | re.A)
+_NO_SIZE = lazy_pattern(f"font-size{_ZERO}", re.I)
+_CLASS_OR_ID = lazy_pattern(r"(?:[a-z]+)?[.#][a-z][\w-]*", re.I | re.A)
 _QUOTED = "blockquote, .gmail_quote, .gmail_signature, .moz-signature, .yahoo_quoted"
 _LINE_BREAK = "\N{LINE SEPARATOR}"
 
@@ -44,7 +44,7 @@ def visible_text(cell: str, *, quotes: bool = True, cautious: bool = True) -> st
     >>> visible_text("<style>p{color:red}</style><p>A <b>List</b><String></p>R&amp;D"), visible_text("List<String>")
     ('A List<String>\nR&D', 'List<String>')
     """
-    if "<" not in cell or not _IS_HTML.search(_CODE.sub("", cell)):
+    if "<" not in cell or not _is_html(_CODE.sub("", cell)):
         return cell
     from selectolax.lexbor import LexborHTMLParser
 
@@ -61,6 +61,10 @@ def visible_text(cell: str, *, quotes: bool = True, cautious: bool = True) -> st
     lines = (" ".join(line.split()) for line in page.text().split(_LINE_BREAK))
     text = "\n".join(filter(None, lines))
     return text if text or quotes else visible_text(cell, cautious=cautious)
+
+
+def _is_html(text: str) -> bool:
+    return bool(_HTML_START.match(text) or _HTML_TAG.search(text))
 
 
 def _with_tags_only(html: str, cautious: bool) -> str:

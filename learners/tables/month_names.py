@@ -3,6 +3,7 @@
 import re
 from functools import cache
 
+from ..support.patterns import lazy_pattern
 from .values import fold
 
 LANGUAGES = (
@@ -17,7 +18,7 @@ _LATE_WEEKDAY = r"(?:,? [^\W\d_]{4,12})?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)(?: ?[грr]\.?(?!\w))?"
 _TIME = r"(?:,?(?: [^\W\d_]{1,4}\.?){0,2} (?P<hour>\d\d?)[:h.](?P<rest>\d\d.*))?"
 _DATES = [
-    re.compile(pattern + _LATE_WEEKDAY + _TIME)
+    lazy_pattern(pattern + _LATE_WEEKDAY + _TIME)
     for pattern in (
         rf"{_WEEKDAY}(?P<day>\d\d?)(?:er|o|\.)?[ /-](?:de |d['’])?(?P<month>{_WORD})\.?,?[ /-](?:del? )?{_YEAR}",
         rf"(?P<day>\d\d?)[ /-](?P<month>{_WORD})\.?[ /-](?P<year>\d\d)",

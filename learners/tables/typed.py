@@ -87,7 +87,8 @@ def read_time(cell: str, *, keep_zone: bool = False) -> str:
 
 def day_order_of(cells: Cells) -> str:
     """Return the order of day and month that a column's dates prove, or `ANY_ORDER` if they prove none or both."""
-    shown = orders_shown(map(date_readings, cells.occurring))
+    without_year_first = [cell for cell in cells.occurring if not cell[:4].isdigit()]
+    shown = orders_shown(map(date_readings, without_year_first))
     return shown.pop() if len(shown) == 1 else ANY_ORDER
 
 

@@ -8,11 +8,13 @@ format.
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ...support.arrays import Flags, Ints, Words
+from ...support.derived import derived
 from ...tables.words import DROPPED, unmarked_in_place
 
 STEM_LENGTH = 4
@@ -46,8 +48,22 @@ def _scripts() -> Ints:
 
 def _powers(count: int) -> tuple[Words, Words]:
     """Return the powers of P and of its inverse, modulo 2⁶⁴, for `count` positions."""
-    powers, inverse_powers = (np.full(count, base, np.uint64).cumprod() for base in (_BASE, pow(_BASE, -1, 1 << 64)))
-    return powers * np.uint64(_BASE), inverse_powers
+    factors = np.empty((2, count), np.uint64)
+    factors[0], factors[1] = _BASE, pow(_BASE, -1, 1 << 64)
+    factors[0, 0] = pow(_BASE, 2, 1 << 64)
+    powers, inverse_powers = factors.cumprod(axis=1, out=factors)
+    return powers, inverse_powers
+
+
+_cached_powers = cache(_powers)
+
+
+def _powers_for(count: int) -> tuple[Words, Words]:
+    """Return the powers for at least `count` positions. Those for a text and for a batch are kept."""
+    for size in (1 << 12, 1 << 17):
+        if count <= size:
+            return _cached_powers(size)
+    return _powers(count)
 
 
 def _ngram_table() -> Flags:
@@ -68,7 +84,7 @@ def _nearby_pairs(count: int) -> tuple[Ints, Ints]:
 
 
 # For a single sentence, the overhead of each numpy call dominates, so as much as possible is computed in advance.
-_SCRIPTS, _POWERS, _NGRAM_TABLE = _scripts(), _powers(1 << 17), _ngram_table()
+_SCRIPTS, _NGRAM_TABLE = _scripts(), _ngram_table()
 _NEARBY_PAIRS = [_nearby_pairs(count) for count in range(40)]
 _OCTAL, _SIZES, _STEM = np.array([64, 8, 1]), np.arange(1, 5), np.array(STEM_LENGTH)
 _BYTE_SCRIPTS = _SCRIPTS[:256].tobytes()
@@ -88,12 +104,16 @@ class CodePoints:
 
     def __init__(self, codes: Ints, scripts: Ints, starts: Ints, stops: Ints) -> None:
         self.codes, self.scripts, self.starts, self.stops = codes, scripts, starts, stops
-        powers, self._inverse_powers = _POWERS if len(codes) <= len(_POWERS[0]) else _powers(len(codes))
-        self._prefix_sums = np.zeros(len(codes) + 1, np.uint64)
-        np.add.accumulate(codes * powers[: len(codes)], out=self._prefix_sums[1:])
+        powers, self._inverse_powers = _powers_for(len(codes))
+        self._prefix_sums = np.empty(len(codes) + 1, np.uint64)
+        self._prefix_sums[0] = 0
+        sums = self._prefix_sums[1:]
+        np.add.accumulate(np.multiply(codes, powers[: len(codes)], out=sums), out=sums)
 
     def hashes(self, starts: Ints, stops: Ints) -> Words:
-        hashes: Words = (self._prefix_sums[stops] - self._prefix_sums[starts]) * self._inverse_powers[starts]
+        hashes: Words = self._prefix_sums.take(stops)
+        hashes -= self._prefix_sums.take(starts)
+        hashes *= self._inverse_powers.take(starts)
         return hashes
 
     def word_hashes(self) -> Words:
@@ -105,8 +125,12 @@ class CodePoints:
 
     def rows(self, positions: Ints) -> Ints:
         """Return the number of the text that holds each of some ascending `positions`."""
-        firsts = positions.searchsorted((self.scripts == _BORDER).nonzero()[0])
+        firsts = positions.searchsorted(self._borders)
         return np.arange(len(firsts) - 1).repeat(firsts[1:] - firsts[:-1])
+
+    @derived
+    def _borders(self) -> Ints:
+        return (self.scripts == _BORDER).nonzero()[0]
 
     def respelled(self, spelling: str) -> "CodePoints":
         """Return the same words in another spelling, which has the same length but may mark characters `DROPPED`."""
@@ -130,10 +154,16 @@ class TermHashes(NamedTuple):
 
 
 class JoinedTexts:
-    """Texts that hold only words and spaces, joined. In a script without spaces, a run of one script is a word."""
+    """Texts that hold only words and spaces, joined. In a script without spaces, a run of one script is a word.
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        self.texts, self.joined = texts, _joined(texts)
+    Pairs of words need `single_spaced`, since the space between them is part of their hash.
+    """
+
+    def __init__(self, texts: Sequence[str], *, single_spaced: bool = True) -> None:
+        self.count = len(texts)
+        self.joined = " ".join([_SEPARATOR, f" {_SEPARATOR} ".join(texts), _SEPARATOR])
+        if single_spaced and "  " in self.joined:
+            self.joined = _single_spaced(self.joined)
         codes = _code_points(self.joined)
         scripts: Ints
         if codes.itemsize == 1:
@@ -161,7 +191,7 @@ class JoinedTexts:
 
     def normalized(self, *, collapse_repeats: bool) -> CodePoints:
         """Return the letters without accents and other optional marks. With `collapse_repeats`, `nooo` becomes `no`."""
-        spelling = self.joined if self.joined.isascii() else _joined(list(map(unmarked_in_place, self.texts)))
+        spelling = unmarked_in_place(self.joined)
         if collapse_repeats:
             spelling = _ELONGATED.sub(_first_letter, spelling)
         return self.written if spelling == self.joined else self.written.respelled(spelling)
@@ -178,7 +208,7 @@ class JoinedTexts:
         stems = spans[len(positions) :].byteswap()  # Otherwise the products of two pairs would often collide.
         left, right = _NEARBY_PAIRS[count] if count < len(_NEARBY_PAIRS) else _nearby_pairs(count)
         rows = None
-        if len(self.texts) > 1:
+        if self.count > 1:
             word_rows = written.rows(written.starts)
             same_text = word_rows[left] == word_rows[right]
             left, right = left[same_text], right[same_text]
@@ -237,8 +267,14 @@ class JoinedTexts:
         return changed, normalized_hashes[changed]
 
 
-def _joined(texts: Sequence[str]) -> str:
-    return "".join([f"{_SEPARATOR} {text} " if text else f"{_SEPARATOR} " for text in texts]) + _SEPARATOR
+def _single_spaced(joined: str) -> str:
+    """Return joined texts with one space in place of each run of spaces."""
+    if len(joined) < 1000:
+        return " ".join(filter(None, joined.split(" ")))
+    encoded = np.frombuffer(joined.encode(), np.uint8)
+    is_kept = encoded != ord(" ")
+    is_kept[1:] |= is_kept[:-1].copy()
+    return encoded[is_kept].tobytes().decode()
 
 
 def _code_points(text: str) -> Ints:

@@ -8,7 +8,7 @@ import numpy as np
 from ...support.arrays import Ints, Words
 from ...support.hashing import hashes
 from ...tables.reading_settings import ReadingSettings
-from ...tables.words import spaced_words
+from ...tables.words import spaced_texts
 from .ngrams import CodePoints, JoinedTexts
 from .vocabulary import FIRST_TEXT_GROUP, GROUP_BITS, UNKNOWN, Vocabulary, group_bits, hash_bits
 
@@ -69,8 +69,8 @@ class TextTerms:
     def split(self, cells: Sequence[str]) -> JoinedTexts:
         """Cut cells into words."""
         limit, signs_are_words = self.reading.max_characters, self.reading.signs_are_words
-        spaced = [spaced_words(cell[:limit], signs_are_words=signs_are_words) for cell in cells]
-        return JoinedTexts(list(map(_single_spaced, spaced)) if self.style.has_pairs else spaced)
+        spaced = spaced_texts([cell[:limit] for cell in cells], signs_are_words=signs_are_words)
+        return JoinedTexts(spaced, single_spaced=self.style.has_pairs)
 
     def keys(self, texts: JoinedTexts) -> tuple[Ints | None, Words]:
         """Return the row of each term (None if there is only one text) and its key. Terms may repeat."""
@@ -125,10 +125,3 @@ class TextTerms:
     def _word_keys(self, hashed: Words) -> Words:
         keys: Words = hash_bits(hashed * self._salt) | self._group_bits[WORDS]
         return keys
-
-
-def _single_spaced(text: str) -> str:
-    """Return words with one space between them. This is faster than splitting and joining."""
-    while "  " in text:
-        text = text.replace("  ", " ")
-    return text.strip()

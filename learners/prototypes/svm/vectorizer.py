@@ -32,7 +32,7 @@ from .vocabulary import (
     hash_bits,
 )
 
-BATCH_ROWS, BATCH_TERMS = 512, 100_000
+BATCH_ROWS, BATCH_TERMS = 1024, 100_000
 TOKEN_NORM = 1.5
 EMBEDDING_NORM, TEXT_SCALE_WITH_EMBEDDING = 1.1, 0.5
 """The norm of an embedding, and the factor on the norms of a text's terms where there is one."""
@@ -213,18 +213,20 @@ class TermBatch:
     def gibberish(self, suspects: Flags, vocabulary: Vocabulary) -> Flags:
         """Return which of the `suspects` have mostly unknown texts, and no known cell in another column."""
         suspects = suspects & self.cases.blank()
-        return suspects & self._mostly_unknown(vocabulary) if suspects.any() else suspects
+        return suspects & self._mostly_unknown(suspects, vocabulary) if suspects.any() else suspects
 
-    def _mostly_unknown(self, vocabulary: Vocabulary) -> Flags:
-        """Return which texts have hardly a known word, and more unknown n-grams or stems than real text would.
+    def _mostly_unknown(self, suspects: Flags, vocabulary: Vocabulary) -> Flags:
+        """Return which `suspects` have hardly a known word, and more unknown n-grams or stems than real text would.
 
         By Heaps' law, the share that is unknown in real text falls as a power of the number of training rows.
         """
-        is_known = vocabulary.numbers(self.keys[: len(self.term_frequencies)]) != UNKNOWN
-        firsts = self.group_bounds[:-1]
-        known = np.add.reduceat(np.where(is_known, self.term_frequencies, 0), firsts, dtype=np.float64)
-        total = np.add.reduceat(self.term_frequencies, firsts, dtype=np.float64)
-        rows, groups = np.divmod(self.groups, 1 << GROUP_BITS)
+        sizes, is_suspect = np.diff(self.group_bounds), suspects[self.groups >> GROUP_BITS]
+        terms = is_suspect.repeat(sizes).nonzero()[0]
+        is_known, frequencies = vocabulary.numbers(self.keys[terms]) != UNKNOWN, self.term_frequencies[terms]
+        firsts = sizes[is_suspect].cumsum() - sizes[is_suspect]
+        known = np.add.reduceat(np.where(is_known, frequencies, 0), firsts, dtype=np.float64)
+        total = np.add.reduceat(frequencies, firsts, dtype=np.float64)
+        rows, groups = np.divmod(self.groups[is_suspect], 1 << GROUP_BITS)
 
         def known_share(kind: int) -> Floats:
             chosen = (groups >= FIRST_TEXT_GROUP) & ((groups - FIRST_TEXT_GROUP) % len(KINDS) == kind)

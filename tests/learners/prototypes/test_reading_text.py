@@ -3,7 +3,7 @@
 import pytest
 from made_up_texts import documents
 
-from kbstore.learners.tables.words import read_words
+from kbstore.learners.tables.words import read_words, spaced_texts, without_marks
 
 
 def trained(store, examples, **options):
@@ -32,6 +32,35 @@ def test_signs_operators_and_emoticons_tell_texts_apart(store, texts):
 @pytest.mark.parametrize("text", ["Lights on, now!", "(lights) on: now...", "lights - on; now?", "“lights-on” now."])
 def test_sentence_punctuation_does_not_count(text):
     assert read_words(text) == ["lights", "on", "now"]
+
+
+AWKWARD = [
+    "(:",
+    "-",
+    "5",
+    "A-",
+    "",
+    "?",
+    "?!",
+    "a\nb :)",
+    ".5",
+    "\x1b[1mRed",
+    "“Café” – £5…",
+    "İﬁ½",
+    "e\u0301",
+    "温度を-5に",
+]
+
+
+def test_a_text_has_the_same_words_alone_and_in_a_batch():
+    assert [spaced.split() for spaced in spaced_texts(AWKWARD)] == [read_words(text) for text in AWKWARD]
+    assert spaced_texts([]) == []
+
+
+@pytest.mark.parametrize("text", AWKWARD[7:])
+def test_a_passage_has_the_same_words_alone_and_in_a_long_text(text):
+    assert read_words("Word " * 100 + text) == ["word"] * 100 + read_words(text)
+    assert without_marks("word " * 100 + text) == "word " * 100 + without_marks(text)
 
 
 def test_a_lesson_with_a_sign_does_not_decide_the_text_without_it(store):
