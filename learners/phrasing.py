@@ -86,7 +86,7 @@ def column_line(case: Cases, column: str, tests: Sequence[Condition] = ()) -> Li
     tests = [bound for test in tests for bound in test.statement.bounds]
     if column not in features.nominal and column not in features.numeric:
         return _words_line(column, tests)
-    cell = case.record(0)[column]
+    cell = features.spell_cell(column, case.record(0)[column])
     if is_missing(case, column):
         is_no_date = cell and column in features.dates
         text = f"{column} = {cell}, which is not in the calendar" if is_no_date else f"{column} is missing"
@@ -176,7 +176,7 @@ def rounded_bound(case: Cases, bound: Condition) -> Condition:
     value, satisfies = number_in(case, bound.column), COMPARISONS[bound.relation]
     if satisfies(value, threshold) and not satisfies(value, shorter):
         # The case is close to the threshold, so a number gets one more digit. It is rounded away from the case.
-        finer = step if bound.column in case.features.dates else step / 10
+        finer = step if bound.column in case.features.in_seconds else step / 10
         shorter = in_steps(finer, ROUND_FLOOR if bound.relation in (">", ">=") else ROUND_CEILING)
     return Condition(bound.column, bound.relation, shorter)
 
@@ -187,7 +187,9 @@ def _rounding_step(features: Features, bound: Condition) -> Decimal:
     It keeps the whole part and three significant digits, and shows differences of a hundredth of the column's range.
     """
     span = features.ranges[features.numeric.index(bound.column)] or math.inf
-    if bound.column in features.dates:
+    if bound.column in features.durations:
+        span = min(span, abs(bound.threshold))
+    if bound.column in features.dates or (bound.column in features.durations and span >= 100):
         return Decimal(next((step for step in (DAY, HOUR, MINUTE) if 100 * step <= span), 1))
     magnitude = math.floor(math.log10(min(abs(bound.threshold), span)))
     return Decimal(1).scaleb(min(magnitude - SIGNIFICANT_DIGITS + 1, 0))

@@ -18,7 +18,7 @@ from ..learners.tables.table import BARE, Table
 from . import limits
 from .grid import UNNAMED_REASON, is_pandas_unnamed
 from .joining import join
-from .label_lists import label_studio_columns
+from .label_lists import label_studio_columns, with_annotation_as_label
 from .label_sheet import without_formula_guards
 from .numerals import NumberNormaliser
 from .python_data import read_cases, read_frame
@@ -143,7 +143,8 @@ def _normalised(batches: Iterator[Table], request: ReadRequest) -> Iterator[Tabl
     for table in map(without_formula_guards, map(_check_cells, batches)):
         unused = dict.fromkeys(filter(is_pandas_unnamed, table.columns), UNNAMED_REASON)
         unused |= dict.fromkeys(label_studio_columns(table.columns), "Label Studio's bookkeeping")
-        yield normaliser.normalise(replace(table, unused={**table.unused, **unused}) if unused else table)
+        marked = replace(table, unused={**table.unused, **unused}) if unused else table
+        yield normaliser.normalise(with_annotation_as_label(marked, request))
 
 
 def _check_cells(table: Table) -> Table:

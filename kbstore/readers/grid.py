@@ -153,11 +153,12 @@ class Grid:
         for name in self.unnamed:
             if not isinstance(named[name], NumberCells) and not any(named[name].values):
                 del named[name]
+        place = row_namer(lines, self.unit)
         if self.repeated:
-            self.repeated.join(named)
+            self.repeated.join(named, lambda row: f"{self.source}, {place(row)}")
         parsed = {at: mark for at, mark in self.number_columns.items() if isinstance(columns[at], NumberCells)}
         marks = {self.names[at]: mark for at, mark in parsed.items() if mark and self.separator != ","}
-        table = replace(self._table(named, len(lines)), place=row_namer(lines, self.unit), decimal_marks=marks)
+        table = replace(self._table(named, len(lines)), place=place, decimal_marks=marks)
         if self.keeps_blanks:
             return table
         dropped = _rows_equal_to([""] * self.width, columns)

@@ -1,6 +1,7 @@
 """Headers that are more than one row of distinct names, as surveys, reports and issue trackers export them."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Literal
 
@@ -10,6 +11,7 @@ from ..learners.tables.column import Cells
 from ..learners.tables.dates import date_readings
 from ..learners.tables.formatted_numbers import number_readings
 from ..learners.tables.values import NO_NUMBER, fold, number
+from .label_lists import with_lists_as_cells
 from .request import ReadRequest
 
 MAX_EXTRA_ROWS = 3
@@ -91,7 +93,8 @@ class RepeatedHeadings:
         self.joined: dict[str, list[str]] = {}
         """For each column of several values, the `names` of its parts."""
         self.notes: list[str] = []
-        label = request.label(names)
+        self.request = request
+        self.label = label = request.label(names)
         for name, repeats in places.items():
             if len(repeats) == 1:
                 continue
@@ -114,11 +117,15 @@ class RepeatedHeadings:
             else:
                 self.notes.append(f"{note} They are numbered: {listing(parts)}.")
 
-    def join(self, columns: dict[str, Cells]) -> None:
-        """Replace the parts of each column of several values by that column."""
+    def join(self, columns: dict[str, Cells], where: Callable[[int], str]) -> None:
+        """Replace the parts of each column of several values by that column. The label column gets lists."""
         for name, parts in self.joined.items():
             rows = zip(columns[name].tolist(), *(columns.pop(part).tolist() for part in parts[1:]), strict=True)
-            columns[name] = Cells.of(VALUE_SEPARATOR.join(filter(None, row)) for row in rows)
+            values = [list(filter(None, row)) for row in rows]
+            if fold(name) == fold(self.label or ""):
+                columns[name] = Cells.of(with_lists_as_cells(values, self.request, where))
+            else:
+                columns[name] = Cells.of(map(VALUE_SEPARATOR.join, values))
 
 
 def _hold_one_list(places: list[int], sample: list[list[str]], name: str, request: ReadRequest) -> bool:

@@ -8,6 +8,7 @@ from ..learners.support.errors import InputError
 from ..learners.tables.table import Table
 from . import limits
 from .grid import row_namer
+from .label_lists import flattened_tasks
 from .python_data import BATCH_ROWS, records_table
 from .request import ReadRequest
 from .sources import Source
@@ -61,6 +62,7 @@ def _read_document(source: Source, request: ReadRequest) -> Iterator[Table]:
 
 
 def _batches(cases: list[Any], source: Source, request: ReadRequest) -> Iterator[Table]:
+    cases = flattened_tasks(cases, request)
     for start in range(0, len(cases), BATCH_ROWS):
         batch = cases[start : start + BATCH_ROWS]
         yield records_table(batch, source.name, row_namer(range(start + 1, start + 1 + len(batch)), "record"), request)

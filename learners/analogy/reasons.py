@@ -112,7 +112,7 @@ def _changes(four: list[Cases]) -> list[ColumnChange]:
         if features.feature(bits[0]).relation == "has":
             values = ["{" + ", ".join(features.feature(bit).value for bit in bits if bit in own) + "}" for own in held]
         else:
-            values = [each.record(0)[column] for each in four]
+            values = [features.spell_cell(column, each.record(0)[column]) for each in four]
         in_proportion = all((bit in a) + (bit in x) == (bit in b) + (bit in c) for bit in bits)
         changes.append(ColumnChange(column, values[0], values[1], values[2], values[3], in_proportion))
     return changes

@@ -83,7 +83,7 @@ def _learners_reason(decisions: Decisions, row: int, number: int, *, content: bo
     if reason.alternatives is not None:
         wanted = None if number == decisions.best[row] else decisions.classes[number]
         change = smallest_change(decisions, row, reason.alternatives, wanted)
-        lines = [*reason.lines, change.sentence()] if change else reason.lines
+        lines = [*reason.lines, change.sentence(decisions.cases.features)] if change else reason.lines
         reason = replace(reason, lines=lines, facts=reason.facts | {"change": to_json(change)}, alternatives=None)
     unseen = decisions.unseen.get(row, {}).items()
     notes = [f"{column} = {shortened(cell, MAX_CELL_LENGTH)} was not seen in training" for column, cell in unseen]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..encoding.cases import Cases
+from ..encoding.features import Features
 from ..explanation import Alternative
 from ..tables.values import spell
 from .decisions import Decisions
@@ -25,8 +26,9 @@ class SuggestedChange(NamedTuple):
     value: float | str
     label: str
 
-    def sentence(self) -> str:
-        return f"If {self.column} {_WORDING[self.relation]} {spell(self.value)}, the answer would be {self.label}."
+    def sentence(self, features: Features) -> str:
+        value = features.spell_cell(self.column, spell(self.value))
+        return f"If {self.column} {_WORDING[self.relation]} {value}, the answer would be {self.label}."
 
 
 def smallest_change(

@@ -19,10 +19,11 @@ from ..support.derived import derived
 from ..support.stored import Stored, expect, expect_array
 from ..tables.column import Cells, NumberCells
 from ..tables.dates import DAY, HOUR, MINUTE, clock_seconds_of, seconds_of, spell_date, spell_time
+from ..tables.durations import spell_duration
 from ..tables.reading_settings import ReadingSettings, are_reading_settings
 from ..tables.table import Table
 from ..tables.typed import read_numbers
-from ..tables.values import MISSING, loosely, spell
+from ..tables.values import MISSING, loosely, quantity, spell
 from ..tables.words import without_marks
 
 ABSENT, UNSEEN = -1, -2
@@ -98,7 +99,12 @@ class Features(Stored):
     a numeric column of seconds, and each of a date's parts is one more nominal or numeric column.
     """
 
+    durations: tuple[str, ...] = ()
+    """The numeric columns that hold durations, as seconds."""
+
     def __init__(self, schema: Schema, table: Table) -> None:
+        if durations := tuple(name for name in schema.named("numeric") if schema.columns[name].durations):
+            self.durations = durations
         self.reading_settings = schema.reading_settings
         counts = schema.class_counts(table.columns[schema.label])
         self.classes = sorted(counts, key=lambda label: (-counts[label], label))
@@ -151,6 +157,7 @@ class Features(Stored):
         for cuts in self.thresholds:
             expect(len(cuts) <= MOST_THRESHOLDS and list(cuts) == sorted(cuts), "a few thresholds, in order")
         expect(all(name in self.dates and part in PARTS for name, part in self.parts.values()), "parts of dates")
+        expect(all(name in self.numeric for name in self.durations), "durations among the numeric columns")
 
     def expanded(self, table: Table) -> Table:
         """Return an aligned table with its dates and times as seconds, and a column for each of `parts`."""
@@ -176,6 +183,11 @@ class Features(Stored):
         return {name: self.numeric.index(name) for name in self.dates if name in self.numeric}
 
     @derived
+    def in_seconds(self) -> set[str]:
+        """The columns of dates, times and durations, whose round numbers are whole days, hours and minutes."""
+        return {*self.dates, *self.durations}
+
+    @derived
     def limits(self) -> Floats:
         """For each numeric column, the two numbers beyond all training values that stand in for -inf and inf."""
         return np.array(list(map(_limits, self.medians, self.ranges))).reshape(-1, 2)
@@ -185,7 +197,7 @@ class Features(Stored):
         return self.parts[name][0] if name in self.parts else name.removesuffix(FORMS)
 
     def spell(self, name: str, value: float, digits: int | None = None) -> str:
-        """Return a value or threshold of the numeric column `name` for a person, as a date or time if it is one.
+        """Return a value or threshold of the numeric column `name` for a person, which may be a date or duration.
 
         With `digits`, a fraction is rounded to that many significant digits.
         """
@@ -193,25 +205,32 @@ class Features(Stored):
             return spell_date(value) if self.dates[name] == "date" else spell_time(value)
         if digits is not None and value and math.isfinite(value):
             value = round(value, max(digits - 1 - math.floor(math.log10(abs(value))), 0))
-        return spell(value)
+        return spell_duration(value) if name in self.durations else spell(value)
+
+    def spell_cell(self, name: str, cell: str) -> str:
+        """Return an aligned cell for a person: a duration's `4140` as `1h 9m`, and any other cell as it is."""
+        seconds = quantity(cell) if name in self.durations else None
+        return cell if seconds is None else spell_duration(seconds)
 
     def round_between(self, name: str, low: float, high: float) -> float:
         """Return the threshold above `low` and at most `high` that is shortest to write in the column `name`."""
         if not (math.isfinite(low) and math.isfinite(high) and low < high):
             return high
-        if name in self.dates:
-            steps = (Decimal(step) for step in (DAY, HOUR, MINUTE, 1))
-        else:
+        steps = [Decimal(step) for step in (DAY, HOUR, MINUTE, 1)] if name in self.in_seconds else []
+        if name not in self.dates:
             largest = Decimal(max(abs(low), abs(high))).adjusted() + 1
             # A step above the gap has at most one multiple in it, so no larger step could find another.
             first = min(Decimal(high - low).adjusted() + 2, largest) if math.isfinite(high - low) else largest
-            steps = (Decimal(1).scaleb(exponent) for exponent in range(first, largest - 18, -1))
+            steps += [Decimal(1).scaleb(exponent) for exponent in range(first, largest - 18, -1)]
         top = Decimal(repr(float(high)))
         rounded = (float((top / step).to_integral_value(ROUND_FLOOR) * step) + 0.0 for step in steps)
         return next((value for value in rounded if low < value <= high), high)
 
     def shown(self, feature: Feature) -> Feature:
-        """Return a binary feature with its threshold spelled for a person."""
+        """Return a binary feature with its threshold or range spelled for a person."""
+        if feature.relation == "in" and feature.column in self.in_seconds:
+            low, high = (self.spell(feature.column, float(end)) for end in feature.value[1:-1].split(", "))
+            return feature._replace(value=f"[{low}, {high})")
         if feature.relation != ">=":
             return feature
         return feature._replace(value=self.spell(feature.column, float(feature.value)))

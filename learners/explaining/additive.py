@@ -102,7 +102,8 @@ def _value_in_words(case: Cases, column: str) -> str:
     features = case.features
     if column in features.texts or column in features.sets:
         return f"the content of {column}"
-    return f"{column} is {'missing' if is_missing(case, column) else case.record(0)[column]}"
+    value = "missing" if is_missing(case, column) else features.spell_cell(column, case.record(0)[column])
+    return f"{column} is {value}"
 
 
 def _largest_first(contributions: Sequence[Contribution]) -> list[Contribution]:

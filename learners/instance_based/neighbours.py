@@ -24,7 +24,9 @@ class Neighbour:
         self.instance, asked = Instance.at(learner, row), case.record(0)
         values = self.instance.values
         self.differences = {
-            name: cell for name, cell in values.items() if _comparable(cell) != _comparable(asked[name])
+            name: case.features.spell_cell(name, cell)
+            for name, cell in values.items()
+            if _comparable(cell) != _comparable(asked[name])
         }
 
     def line(self, *, quoting: bool) -> str:

@@ -98,9 +98,9 @@ class Rule(Part):
     @property
     def premises(self) -> list[str]:
         """Its tests, as a person reads them."""
-        dates = self.owner.features.dates if "_v_owner" in self.__dict__ else ()  # Only the model knows its dates.
+        times = self.owner.features.in_seconds if "_v_owner" in self.__dict__ else ()  # Only the model knows these.
         return [
-            literal.spelled(self.owner.features).phrase if literal.column in dates else literal.phrase
+            literal.spelled(self.owner.features).phrase if literal.column in times else literal.phrase
             for literal in self.literals
         ]
 

@@ -1,6 +1,8 @@
 """Files as issue trackers, surveys, labelling tools and reports export them."""
 
+import json
 import random
+import re
 from datetime import datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -12,6 +14,7 @@ from babel.dates import format_date
 from kbstore import InputError
 from kbstore.learners.columns.inference import infer
 from kbstore.learners.columns.roles import Roles
+from kbstore.learners.tables.label_sets import labels_of
 from kbstore.learners.tables.month_names import LANGUAGES
 from kbstore.learners.tables.reading_settings import ReadingSettings
 from kbstore.learners.tables.table import Table
@@ -85,6 +88,14 @@ def test_repeated_headings_that_list_values_are_one_column_however_many_there_ar
     assert cells(later) == {"Labels": ["web, vip"]}
 
 
+def test_repeated_headings_as_the_label_are_several_labels_a_row(store, saved):
+    path = saved("Summary,Labels,Labels", "slow page,web,", "slow for the boss,web,vip", "a question,,")
+    store.train("m", path, label="Labels")
+    model = store.model("m")
+    assert [model.classify(text).label for text in ("slow for the boss", "a question")] == [["vip", "web"], []]
+    assert model.evaluate(path).accuracy == 1
+
+
 def test_other_repeated_headings_are_numbered(saved, caplog):
     path = saved("score,score,class", "1,,a", "2,3,b")
     table = read(path)
@@ -122,6 +133,42 @@ def test_label_studios_bookkeeping_is_left_out(store, saved):
     assert store.model("m").classify("it works well").label == "good"
 
 
+CHOSEN = {"my invoice": ["billing"], "my password": ["login"], "invoice and password": ["billing", "login"]}
+
+
+def short_task(text, choices):
+    topics = {"choices": choices} if len(choices) > 1 else choices[0]
+    return {"themen": topics, "text": text, "source": "mail", "annotator": 1, "annotation_id": 7}
+
+
+def full_task(text, choices):
+    annotations = [
+        {"result": [{"from_name": "themen", "type": "choices", "value": {"choices": each}}], "was_cancelled": cancelled}
+        for each, cancelled in ((["outdated"], False), (choices, False), (["cancelled"], True))
+    ]
+    return {"id": 1, "annotations": annotations, "data": {"text": text, "source": "mail"}, "meta": {}}
+
+
+@pytest.mark.parametrize("task", [short_task, full_task])
+def test_label_studios_only_annotation_is_the_label_whatever_its_name(tmp_path, task):
+    path = tmp_path / "export.json"
+    path.write_text(json.dumps([task(text, choices) for text, choices in CHOSEN.items()]))
+    table = read(path)
+    assert table.label == "themen"
+    assert [list(labels_of(cell)) for cell in cells(table)["themen"]] == list(CHOSEN.values())
+
+
+def test_label_studios_task_with_no_annotation_is_not_trained_on(tmp_path):
+    path = tmp_path / "export.json"
+    path.write_text(json.dumps([full_task("my invoice", ["billing"]), {"annotations": [], "data": {"text": "new"}}]))
+    assert cells(read(path))["text"] == ["my invoice"]
+
+
+def test_one_of_label_studios_several_annotations_must_be_named():
+    with pytest.raises(InputError, match=r"annotations 'themen'.* 'mood'"):
+        read([short_task("hello", ["a", "b"]) | {"mood": {"choices": ["glad", "calm"]}}])
+
+
 @pytest.mark.parametrize("decimal", [pa.decimal32, pa.decimal64, pa.decimal128, pa.decimal256])
 def test_decimals_of_every_width(decimal):
     table = pa.table({"a": pa.array([Decimal("1.25"), None], decimal(5, 2)), "class": ["x", "y"]})
@@ -152,6 +199,17 @@ def test_durations_are_seconds(written, seconds):
     aligned = schema.align(Table.of([{"a": value} for value in written]))
     assert aligned.columns["a"].tolist() == [schema.record({"a": value})["a"] for value in written] == seconds
     assert schema.align(aligned).columns["a"].tolist() == seconds
+
+
+@pytest.mark.parametrize("learner", ["c45", "c45-rules", "scorecard", "svm-pro"])
+def test_explanations_write_durations_as_people_do(store, learner):
+    rows = [{"open": f"{30 + n // 2}:{n % 2 * 30:02}:00", "class": "late" if n > 40 else "ok"} for n in range(80)]
+    store.train("m", rows, learner=learner)
+    model = store.model("m")
+    explanation = str(model.explain({"open": "60:10:00"}))
+    assert "open = 2d 12h 10m" in explanation
+    assert not re.search(r"\d{6}", explanation)
+    assert re.search(r"(open [<>]=?|<) \dd \d+h", str(model.show()))
 
 
 def test_times_of_day_and_lengths_are_no_durations():
