@@ -13,8 +13,8 @@ from kbstore.learners.support.errors import counted, listing
 from kbstore.learners.tables.label_sets import label_text
 from kbstore.learners.tables.table import Case
 from kbstore.learners.tables.values import unescape_formula
+from kbstore.moments import readable_time
 from kbstore.readers import read
-from kbstore.reports.description import readable_time
 
 from . import options as o
 from .lines import answers_from_lines, correction_lines, report

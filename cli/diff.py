@@ -8,7 +8,7 @@ import kbstore
 from kbstore.diff import ChangedAnswer, ComparedPerformance, Diff
 from kbstore.learners.answering.answers import NO_ANSWER
 from kbstore.learners.answering.performance import Performance
-from kbstore.learners.support.errors import counted, shortened
+from kbstore.learners.support.errors import counted, percent, shortened
 from kbstore.learners.tables.label_sets import label_text
 
 from . import options as o
@@ -78,8 +78,7 @@ def _show_performance(result: Diff, compared: ComparedPerformance) -> None:
 
 
 def _performance_cells(model: str, each: Performance) -> list[str]:
-    precision = "" if each.precision is None else f"{each.precision:.1%}"
-    return [model, f"{each.cost:.3f}", f"{each.accuracy:.1%}", precision, f"{each.coverage:.1%}"]
+    return [model, f"{each.cost:.3f}", *map(percent, (each.accuracy, each.precision, each.coverage))]
 
 
 def _changes_line(result: Diff, changed: int) -> str:

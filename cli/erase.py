@@ -7,6 +7,7 @@ import typer
 import kbstore
 from kbstore import BanInfo, Erased, KBError, UsageError
 from kbstore.learners.support.errors import counted, listing, shortened
+from kbstore.moments import readable_time
 
 from . import options as o
 from .output import say, show, show_json, show_table
@@ -72,9 +73,7 @@ def _list(bans: list[BanInfo], *, json: bool) -> None:
     elif not bans:
         show("There are no bans.")
     else:
-        rows = [
-            [ban.number, ban.time and ban.time[:19].replace("T", " ") + "Z", ban.author, _subject(ban)] for ban in bans
-        ]
+        rows = [[ban.number, ban.time and readable_time(ban.time), ban.author, _subject(ban)] for ban in bans]
         show_table(["ban", "time", "author", "keeps out"], rows)
 
 

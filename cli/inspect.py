@@ -8,7 +8,7 @@ import typer
 import kbstore
 from kbstore.learners.tables.values import spell
 from kbstore.learners.training.registry import catalogue
-from kbstore.reports.description import readable_time
+from kbstore.moments import readable_time
 
 from . import options as o
 from .lines import as_text

@@ -10,6 +10,7 @@ from kbstore.learners.answering.audit import Audit, Suspect
 from kbstore.learners.answering.suggestions import Suggestion
 from kbstore.learners.support.errors import counted, listing, shortened
 from kbstore.learners.tables.label_sets import label_text
+from kbstore.learners.tables.table import case_text
 from kbstore.readers.label_sheet import guess_column
 
 from . import options as o
@@ -79,7 +80,7 @@ def audit(ref: o.Ref, top: Top = 50, store: o.Store = None, json: o.Json = False
                 label_text(e.label),
                 label_text(e.suggested),
                 f"{e.confidence:.4f}",
-                _case_text(e.values),
+                case_text(e.values),
                 e.reason,
             )
             for e in found
@@ -116,11 +117,5 @@ def _contradiction_and_overlap_lines(found: Audit) -> list[str]:
     return lines
 
 
-def _case_text(values: dict[str, str]) -> str:
-    if len(values) == 1:
-        return next(iter(values.values()))
-    return ", ".join(f"{name}={cell}" for name, cell in values.items())
-
-
 def _short_case_text(values: dict[str, str]) -> str:
-    return shortened(" ".join(_case_text(values).split()), 2 * WIDEST_CASE)
+    return shortened(" ".join(case_text(values).split()), 2 * WIDEST_CASE)

@@ -9,7 +9,7 @@ import typer
 
 import kbstore
 from kbstore import Change, UsageError
-from kbstore.learners.support.errors import counted
+from kbstore.learners.support.errors import counted, first_few
 from kbstore.learners.training.options import TrainingOptions
 from kbstore.reports.description import column_lines, readable_lines, recipe_text
 from kbstore.reports.summaries import estimate_lines
@@ -84,7 +84,4 @@ def _grouped(notes: dict[str, str]) -> Iterator[tuple[str, str]]:
         general = re.sub(rf"(--[a-z-]+) {re.escape(shlex.quote(column))}(?=[ =])", r"\1 COL", note)
         groups.setdefault(general, []).append(column)
     for general, columns in groups.items():
-        names = ", ".join(columns[:MAX_NAMES])
-        if len(columns) > MAX_NAMES:
-            names += f" and {len(columns) - MAX_NAMES:,} more"
-        yield names, general if len(columns) > 1 else notes[columns[0]]
+        yield first_few(columns, MAX_NAMES), general if len(columns) > 1 else notes[columns[0]]

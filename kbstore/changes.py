@@ -1,6 +1,5 @@
 """The calls that make versions: each reads its input, builds on the current or tagged version, and commits."""
 
-import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import partial
@@ -17,7 +16,7 @@ from .learners.corrections.refitting import Corrected
 from .learners.corrections.side_effects import SideEffect, side_effects
 from .learners.corrections.targets import Targets
 from .learners.encoding.dataset import Rows
-from .learners.support.errors import InputError, NotFoundError
+from .learners.support.errors import InputError, NotFoundError, log_warnings
 from .learners.tables.label_sets import GivenLabel
 from .learners.tables.table import Table
 from .learners.tables.values import fold
@@ -36,7 +35,6 @@ from .versions.refs import Ref
 from .versions.repository import Basis, Draft, Repository
 from .versions.source import digest_of, name_of, without_passwords
 
-log = logging.getLogger("kbstore")
 Correct = Callable[[Trained, Basis, Authorship], Corrected]
 
 
@@ -212,8 +210,7 @@ def reported(made: Sequence[tuple[VersionInfo, NewVersion]], *, trained: bool = 
     (info, new_version), *others = made
     classifier = new_version.trained.classifier
     warnings = list(dict.fromkeys(warning for _, each in made for warning in each.warnings))
-    for warning in warnings:
-        log.warning("%s", warning)
+    log_warnings(warnings)
     summary = {field.name: getattr(new_version, field.name) for field in fields(ChangeSummary)}
     summary["warnings"] = warnings
     return Change(

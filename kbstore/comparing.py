@@ -1,6 +1,5 @@
 """Comparing learners on the user's data. It needs no store."""
 
-import logging
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Unpack
 
@@ -10,7 +9,7 @@ from .learners.answering.selection import learner_spec
 from .learners.columns.inference import infer
 from .learners.columns.schema import Schema
 from .learners.encoding.dataset import Rows
-from .learners.support.errors import UsageError
+from .learners.support.errors import UsageError, log_warnings
 from .learners.training.fitting import Method, fit
 from .learners.training.label_column import read_label_column
 from .learners.training.options import ColumnOptions, Options
@@ -19,7 +18,6 @@ from .learners.training.recipe_columns import check_named_columns
 from .learners.training.selection import comparison
 from .readers import Data, read
 
-log = logging.getLogger("kbstore")
 LearnerSpec = str | tuple[str, Mapping[str, object]]
 """A learner: `"c45"`, `"ib1:k=5,metric=mvdm"`, or a name with a dict of parameters."""
 
@@ -51,8 +49,7 @@ def compare(
     table = labels.table
     held_out = None if test is None else read(test, labels.applied_to(infer(table, roles).schema), **reading)
     result = comparison.compare(table, held_out, recipes, roles, folds, seed, _fit)
-    for warning in result.warnings:
-        log.warning("%s", warning)
+    log_warnings(result.warnings)
     return result
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from .ask import Lookups
 from .learners.answering.classifier import Classifier
 from .learners.answering.decisions import Decisions
-from .learners.answering.evaluation import labelled_rows
-from .learners.answering.performance import Performance, row_costs
+from .learners.answering.evaluating import labelled_rows
+from .learners.answering.performance import Graded, Performance, row_costs
 from .learners.answering.policy import Policy
 from .learners.columns.column import KIND_OPTIONS
 from .learners.columns.schema import row_weights
@@ -184,21 +184,12 @@ def _compared(
     old: Decisions, new: Decisions, truths: Cells, weights: Floats, newer: Loaded
 ) -> ComparedPerformance | None:
     """Judge both versions' decisions for the rows that have a label, by the costs of the `newer` version."""
-    rows = np.flatnonzero(~truths.holds(""))
-    if not len(rows):
+    has_label = ~truths.holds("")
+    if not has_label.any():
         return None
     policy = newer.classifier.policy
-    before, after = (
-        Performance.of(
-            policy,
-            truths.take(rows),
-            right=each.right(truths)[rows],
-            abstained=each.abstained[rows],
-            weights=weights[rows],
-        )
-        for each in (old, new)
-    )
-    return ComparedPerformance(len(rows), newer.ref, dict(policy.costs) if policy else {}, before, after)
+    before, after = (Graded.of(each, truths, weights).where(has_label).performance(policy) for each in (old, new))
+    return ComparedPerformance(int(has_label.sum()), newer.ref, dict(policy.costs) if policy else {}, before, after)
 
 
 def _settings(trained: Trained) -> dict[str, Any]:

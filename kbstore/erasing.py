@@ -1,6 +1,5 @@
 """Carrying out an erasure in the versions, the answer logs and the storage's bytes; and listing and lifting bans."""
 
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,7 +10,7 @@ from .answer_log.records import LoggedCase
 from .learners.corrections.bans import Ban, BannedInstance, Erasures
 from .learners.corrections.erasing import Request, Traces
 from .learners.corrections.phrase_hashes import has_words
-from .learners.support.errors import KBError, StoreError, UsageError, counted, listing
+from .learners.support.errors import KBError, StoreError, UsageError, counted, listing, log_warnings
 from .learners.support.options import option
 from .learners.tables.column import Cells
 from .learners.tables.values import MISSING
@@ -22,8 +21,6 @@ from .versions.catalog import Catalog
 from .versions.erasure_search import Findings
 from .versions.history import Act
 from .versions.repository import Repository
-
-log = logging.getLogger("kbstore")
 
 
 @retrying
@@ -95,8 +92,7 @@ def erase(repository: Repository, request: Request, act: Act) -> Erased:
                 result.warnings.append(f"Once that is mended, erase the same again to clear {each.location}.")
             else:
                 result.cleared_logs.append(each.location)
-    for warning in result.warnings:
-        log.warning("%s", warning)
+    log_warnings(result.warnings)
     try:
         maintenance.pack(repository)
     except KBError as error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,12 @@ from .learners.contract import Learner, Part
 from .learners.corrections.log import Correction
 from .learners.corrections.targets import Targets
 from .learners.instances import Instance
-from .learners.support.errors import NotFoundError, UsageError, counted, guess, suggest
+from .learners.support.errors import NotFoundError, UsageError, counted, first_few, guess, suggest
 from .learners.support.json_values import NOT_IN_JSON
 from .learners.support.printable import printable
 from .learners.tables.phrases import Phrase
 from .learners.tables.values import loosely, spell
+from .moments import readable_time
 from .results import VersionInfo
 from .versions.repository import Loaded
 
@@ -59,7 +60,7 @@ class Description(VersionInfo):
 
     def lines(self) -> list[str]:
         """Return the lines that `kb show` prints."""
-        from .reports.description import readable_time, selection_lines
+        from .reports.description import selection_lines
         from .reports.summaries import estimate_lines, importance_lines, policy_lines
 
         return [
@@ -74,7 +75,6 @@ class Description(VersionInfo):
 
     def html(self) -> str:
         """Return the model's document, as a page: its source, recipe, estimate and policy, and all that it learned."""
-        from .reports.description import readable_time
         from .reports.html import model_page
         from .reports.summaries import estimate_lines, importance_lines, policy_lines
 
@@ -97,9 +97,7 @@ class Description(VersionInfo):
     def _fact_lines(self) -> list[str]:
         from .reports.description import column_lines, recipe_text
 
-        classes = ", ".join(f"{label} ({rows:,})" for label, rows in islice(self.classes.items(), MAX_CLASSES_LISTED))
-        if len(self.classes) > MAX_CLASSES_LISTED:
-            classes += f" and {len(self.classes) - MAX_CLASSES_LISTED:,} more"
+        classes = first_few([f"{label} ({rows:,})" for label, rows in self.classes.items()], MAX_CLASSES_LISTED)
         parameters = [f"{name}={spell(value)}" for name, value in self.params.items() if value or value is False]
         facts = {"classes": classes, "recipe": recipe_text(self.recipe)}
         if self.corrections:

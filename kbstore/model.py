@@ -189,7 +189,7 @@ class Model:
         trained with, if `data` has it; "" weighs no rows. `by` names columns, which need not be inputs, for each of
         whose values the result has a segment.
         """
-        from .learners.answering.evaluation import evaluate, evaluation_of_answers
+        from .learners.answering.evaluating import evaluate, evaluation_of_answers
         from .learners.multilabel.evaluation import evaluation_of_label_sets
 
         model = self._unlogged()

@@ -37,3 +37,8 @@ def iso_time(seconds: float, *, milliseconds: bool = False) -> str:
     """
     text = datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds" if milliseconds else "seconds")
     return text.replace("+00:00", "Z")
+
+
+def readable_time(text: str) -> str:
+    """Write an `iso_time` to the second, for people."""
+    return text[:19].replace("T", " ") + "Z"

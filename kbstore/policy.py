@@ -14,7 +14,7 @@ from .learners.answering.classifier import Classifier
 from .learners.answering.decisions import class_number
 from .learners.answering.estimate import Estimate
 from .learners.answering.policy import Policy, RuleReport, is_cost
-from .learners.support.errors import UsageError, suggest
+from .learners.support.errors import UsageError, log_warnings, suggest
 from .learners.support.options import option
 from .learners.tables.values import number, spell, spell_all
 from .learners.training.policies import FittedPolicy, kept_rows, with_policy
@@ -110,8 +110,7 @@ def change_policy(
         report.warnings.append(
             "Those rows are not in a file that kb can read again, so the next threshold will come from held-out rows."
         )
-    for warning in report.warnings:
-        log.warning("%s", warning)
+    log_warnings(report.warnings)
     return report
 
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from .ask import Lookups
 from .learners.answering.answers import Answers
-from .learners.answering.evaluation import labelled_rows
-from .learners.answering.performance import Performance
+from .learners.answering.evaluating import labelled_rows
+from .learners.answering.performance import Graded, Performance
 from .learners.columns.schema import Schema, row_weights
 from .learners.encoding.dataset import Dataset, Rows
 from .learners.support.arrays import Words
-from .learners.support.errors import InputError, KBError, counted
+from .learners.support.errors import InputError, KBError, counted, percent
 from .learners.support.json_values import Result, to_json
 from .learners.support.options import option
 from .learners.support.printable import printable
@@ -22,7 +22,7 @@ from .learners.tables.column import Cells
 from .learners.tables.table import Table
 from .model import Model
 from .monitoring import gate
-from .monitoring.gate import Check, ClassChanges, Difference, Graded
+from .monitoring.gate import Check, ClassChanges, Difference
 from .readers import Data, Reading, read
 from .results import Move
 from .storages import Interrupted, retrying
@@ -96,7 +96,7 @@ class Release(Result):
         rows = [["cost for a row", *(f"{side.cost:.4f}" for side in sides.values())]]
         for figure in ("accuracy", "precision", "coverage"):
             shares = [getattr(side, figure) for side in sides.values()]
-            rows.append([figure, *("" if share is None else f"{share:.1%}" for share in shares)])
+            rows.append([figure, *(percent(share) for share in shares)])
         return TextTable(["", *sides], rows, is_matrix=True)
 
     def figures(self) -> dict[str, Any]:
@@ -217,14 +217,14 @@ def _judge(
     for answers in [new_answers] if old_answers is None else [new_answers, old_answers]:
         trained_on |= answers.classifier.learner.data.holds_copy(answers.cases)
     aligned = labelled_rows(candidate.classifier, rows)
-    graded = Graded.of(new_answers, truth_of(rows), changes.renamed, row_weights(aligned))
+    graded = Graded.of(new_answers, truth_of(rows), row_weights(aligned), changes.renamed)
     fair = ~trained_on
     for label in changes.forgotten:
         fair &= ~graded.truth.holds(label)
-    new, old, difference = graded.take(fair), None, None
+    new, old, difference = graded.where(fair), None, None
 
     if old_answers is not None:
-        old = Graded.of(old_answers, truth_of(rows), changes.renamed, graded.weights).take(fair)
+        old = Graded.of(old_answers, truth_of(rows), graded.weights, changes.renamed).where(fair)
         clusters = _clusters(candidate.classifier.schema, aligned)[fair]
         checks.append(enough_rows := gate.check_rows(clusters))
         if enough_rows.passed:
@@ -232,19 +232,21 @@ def _judge(
             checks += [loss, gate.check_recalls(old, new)]
     if policy is not None and policy.precision is not None:
         # The promise is about the learner's answers, and not those that a written rule or a lesson gives.
-        promised = graded._replace(given=new_answers.promised_guesses).take(fair & (new_answers.overruled < 0))
+        promised = replace(graded, given=new_answers.promised_guesses).where(fair & (new_answers.overruled < 0))
         checks.append(gate.check_promise(policy.precision, promised))
     if required is not None:
         answers = answer(candidate, required)
-        checks.append(gate.check_must_pass(required, answers, Graded.of(answers, truth_of(required), changes.renamed)))
+        checks.append(
+            gate.check_must_pass(required, answers, Graded.of(answers, truth_of(required), renamed=changes.renamed))
+        )
     return Release(
         model=candidate.ref,
         tag=tag,
         previous=None if incumbent is None else incumbent.ref,
         rows=int(fair.sum()),
         trained_on=int(trained_on.sum()),
-        new=new.performance(policy),
-        old=None if old is None else old.performance(policy),
+        new=new.performance(policy) if fair.any() else None,
+        old=old.performance(policy) if old and fair.any() else None,
         difference=difference,
         checks=checks,
     )

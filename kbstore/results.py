@@ -11,6 +11,7 @@ from .learners.support.derived import derived
 from .learners.support.json_values import NOT_IN_JSON, Result, to_json
 from .learners.tables.label_sets import Label
 from .learners.training.trained import ChangeSummary
+from .moments import readable_time
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class CorrectionInfo(Result):
     """What it did, in words."""
 
     def __str__(self) -> str:
-        made = f" ({self.author}, {self.time[:19].replace('T', ' ')}Z)" if self.time else ""
+        made = f" ({self.author}, {readable_time(self.time)})" if self.time else ""
         return f"{self.number}: {self.text}{made}"
 
 

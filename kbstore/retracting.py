@@ -1,6 +1,5 @@
 """Listing corrections, retracting them from a name and its tags in one commit, and rolling back by the same rule."""
 
-import logging
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
@@ -9,7 +8,7 @@ from .learners.corrections import revising
 from .learners.corrections.log import Correction, corrections_numbered
 from .learners.corrections.refitting import Corrected
 from .learners.language.analyser import Names
-from .learners.support.errors import InputError, NotFoundError, StoreError, UsageError, suggest
+from .learners.support.errors import InputError, NotFoundError, StoreError, UsageError, log_warnings, suggest
 from .learners.support.options import option
 from .learners.training.trained import Trained
 from .moments import Moment, iso_time, seconds_at
@@ -22,7 +21,6 @@ from .versions.older_numbers import corrections_of
 from .versions.refs import Ref
 from .versions.repository import Repository, Transaction
 
-log = logging.getLogger("kbstore")
 ByVersion = dict[int, list[Correction]]
 """Corrections, each under a version that has it."""
 
@@ -97,7 +95,7 @@ def retract(
         edit.mark_retracted(retracted)
         edit.retract_everywhere(retracted)
         result = Retraction(name, edit.model.describe(chosen), edit.answers_from(), edit.warnings)
-    _report(result.warnings)
+    log_warnings(result.warnings)
     return result
 
 
@@ -173,7 +171,7 @@ def roll_back(
             now=edit.answers_from(),
             warnings=edit.warnings,
         )
-    _report(result.warnings)
+    log_warnings(result.warnings)
     return result
 
 
@@ -190,11 +188,6 @@ def _made_by(undone: Undone, corrections: list[Correction], history: History) ->
 def _uids(version: Version) -> set[int]:
     """Return the `uid` of a version's corrections, which may be unnumbered or, after an erasure, numbered."""
     return {each.uid for each in corrections_of(version) or version.corrections or ()}
-
-
-def _report(warnings: Iterable[str]) -> None:
-    for warning in warnings:
-        log.warning("%s", warning)
 
 
 class _Edit:

@@ -1,7 +1,6 @@
 """Every learner as a scikit-learn classifier. This needs the `sklearn` extra."""
 
 import inspect
-import logging
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import wraps
@@ -25,7 +24,7 @@ from .learners.corrections.log import Authorship
 from .learners.language.analyser import Names
 from .learners.multilabel.answers import LabelSetAnswers
 from .learners.support.arrays import Floats, Ints
-from .learners.support.errors import InputError, NotFoundError, UsageError, listing, require, suggest
+from .learners.support.errors import InputError, NotFoundError, UsageError, listing, log_warnings, require, suggest
 from .learners.support.options import option
 from .learners.tables.table import BARE, Table
 from .learners.tables.values import spell
@@ -51,7 +50,6 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from . import sklearn_data as data  # noqa: E402
 
-log = logging.getLogger("kbstore")
 _OPTIONS = {
     name: each for name, each in declared(ModelOptions).items() if name not in [*declared(LearnerOptions), "label"]
 }
@@ -182,8 +180,7 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
             options = " and ".join(option(constraint, values) for constraint, values in lacking.items())
             warnings.append(f"It was fitted again, since the recipe of {name} has {options}.")
         change = importing.add(store._db, name, Act.by("train", None, message), trained, keep_corrections=True)
-        for warning in warnings:
-            log.warning("%s", warning)
+        log_warnings(warnings)
         return replace(change, warnings=[*change.warnings, *warnings])
 
     @_HidingSampleWeight

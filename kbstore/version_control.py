@@ -1,11 +1,10 @@
 """The calls that list, tag, delete and export versions. Those that make a version are in `changes` and `importing`."""
 
-import logging
 import os
 from pathlib import Path
 from typing import Any
 
-from .learners.support.errors import UsageError
+from .learners.support.errors import UsageError, log_warnings
 from .learners.support.options import option
 from .learners.training.recipe import Protections
 from .results import LogEntry, Move, Tagged, VersionInfo
@@ -89,9 +88,9 @@ def warn_of_retracted(repository: Repository, catalog: Catalog, history: History
         return []
     if not (held := [each for each in repository.corrections(catalog, history, number) if each.uid in retracted]):
         return []
-    warning = holds_retracted(history.name, f"{history.name}@{number}", held)
-    logging.getLogger("kbstore").warning("%s", warning)
-    return [warning]
+    warnings = [holds_retracted(history.name, f"{history.name}@{number}", held)]
+    log_warnings(warnings)
+    return warnings
 
 
 @retrying

@@ -20,6 +20,7 @@ from .encoding.cases import Cases
 from .encoding.features import ABSENT, UNSEEN, Features
 from .support.arrays import Flags
 from .support.derived import derived
+from .support.errors import first_few
 from .tables.phrases import Phrase
 from .tables.values import MISSING, loosely, number, spell
 
@@ -274,8 +275,7 @@ class Condition:
 
 def listed(values: Sequence[str]) -> str:
     """Join the first few values with commas, and count the rest."""
-    shown = ", ".join(values[:MOST_LISTED])
-    return f"{shown} and {len(values) - MOST_LISTED:,} more" if len(values) > MOST_LISTED else shown
+    return first_few(values, MOST_LISTED)
 
 
 def _as_tuple(value: Value | tuple[Value, ...]) -> tuple[Value, ...]:

@@ -5,28 +5,23 @@ Each refuses only on clear evidence. A gate that refused good versions by chance
 
 import math
 from collections import Counter
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ..learners.answering.answers import Answers
-from ..learners.answering.metrics import effective_sample_size, interval_text, wilson
-from ..learners.answering.performance import Performance, row_costs
+from ..learners.answering.metrics import binomial_tail, interval_text, weighted_interval
+from ..learners.answering.performance import Graded, row_costs
 from ..learners.answering.policy import Policy
-from ..learners.columns.labels import respell_labels
 from ..learners.corrections.replay import Replay
 from ..learners.encoding.same_case import HashedRows
 from ..learners.support.arrays import Flags, Floats, Words
-from ..learners.support.errors import counted, listing
-from ..learners.tables.column import Cells
-from ..learners.tables.label_sets import labels_of
+from ..learners.support.errors import counted, first_few, listing
 from ..learners.tables.table import Table
 from ..learners.training.trained import Trained
-from .shares import binomial_tail
 
 LOSS_ALPHA = 0.05
 """The chance that the test of the loss refuses an equally good candidate."""
@@ -96,47 +91,6 @@ class ClassChanges:
         return Check("lost_class", True, "No class is lost.")
 
 
-class Graded(NamedTuple):
-    """One version's answers to labelled rows, with each class under the candidate's name for it."""
-
-    truth: Cells
-    right: Flags
-    abstained: Flags
-    weights: Floats
-    """How much each row counts."""
-    given: Cells
-
-    @classmethod
-    def of(cls, answers: Answers, truth: Cells, renamed: Mapping[str, str], weights: Floats | None = None) -> "Graded":
-        rename = partial(answers.classifier.schema.renamed, names=renamed)
-        truth, given = respell_labels(truth, answers.classes).map(rename), answers.guesses.map(rename)
-        right = (np.array(given.tolist(), object) == np.array(truth.tolist(), object)) & ~answers.abstained
-        return cls(truth, right, answers.abstained, np.ones(len(right)) if weights is None else weights, given)
-
-    def take(self, chosen: Flags) -> "Graded":
-        rows = np.flatnonzero(chosen)
-        return Graded(
-            self.truth.take(rows), self.right[rows], self.abstained[rows], self.weights[rows], self.given.take(rows)
-        )
-
-    def by_label(self, *, given: bool) -> "Graded":
-        """Return an item for each label of each row's set: of the `given` one, or else of the true one."""
-        own, other = (self.given, self.truth) if given else (self.truth, self.given)
-        items = [(row, label) for row, cell in enumerate(own.tolist()) for label in labels_of(cell)]
-        rows, labels = np.array([row for row, _ in items], np.int64), Cells.of(label for _, label in items)
-        in_both = np.array([label in labels_of(other[row]) for row, label in items], np.bool_)
-        return Graded(labels, in_both & ~self.abstained[rows], self.abstained[rows], self.weights[rows], labels)
-
-    def performance(self, policy: Policy | None) -> Performance | None:
-        """Return its figures by the costs of `policy`, or None if there are no rows. The precision counts labels."""
-        if not len(self.right):
-            return None
-        by_row = Performance.of(policy, self.truth, right=self.right, abstained=self.abstained, weights=self.weights)
-        labels = self.take(~self.abstained).by_label(given=True)
-        precision = float(np.average(labels.right, weights=labels.weights)) if len(labels.right) else None
-        return replace(by_row, precision=precision)
-
-
 class Difference(NamedTuple):
     """How much more a row costs with the candidate, on average. Below 0, the candidate is better."""
 
@@ -180,7 +134,7 @@ def check_loss(old: Graded, new: Graded, policy: Policy | None, clusters: Words)
 
 def check_recalls(old: Graded, new: Graded) -> Check:
     """Find the classes whose recall has collapsed, by an exact sign test. The mean loss would hide a rare one."""
-    old, new = old.by_label(given=False), new.by_label(given=False)
+    old, new = old.true_labels(), new.true_labels()
     truth = new.truth.compact()
 
     def by_class(rows: Flags) -> list[int]:
@@ -195,19 +149,20 @@ def check_recalls(old: Graded, new: Graded) -> Check:
         if after[c] <= COLLAPSED_FRACTION * before[c] and binomial_tail(worse[c], worse[c] + better[c], 0.5) < alpha
     ]
     if collapsed:
-        return Check("collapsed_class", False, f"The recall of a class has collapsed: {_first_few(collapsed)}.")
+        return Check(
+            "collapsed_class", False, f"The recall of a class has collapsed: {first_few(collapsed, LISTED, '; ')}."
+        )
     return Check("collapsed_class", True, "No class's recall has collapsed.")
 
 
 def check_promise(promised: float, graded: Graded) -> Check:
     """Check that the 95% interval of the precision reaches the promise."""
-    answered = graded.take(~graded.abstained).by_label(given=True)
+    answered = graded.given_labels()
     promise = f"its promise of {100 * promised:g}%"
     if not len(answered.right):
         return Check("promise", True, f"It answers no new row, so {promise} could not be tested.")
     precision = float(np.average(answered.right, weights=answered.weights))
-    effective_rows = effective_sample_size(answered.weights)
-    interval = wilson(precision * effective_rows, effective_rows)
+    interval = weighted_interval(precision, answered.weights)
     kept = interval[1] >= promised
     verdict = "does not clearly miss" if kept else "clearly misses"
     measured = f"{precision:.1%} ({interval_text(interval)})"
@@ -224,9 +179,4 @@ def check_must_pass(table: Table, answers: Answers, graded: Graded) -> Check:
         given = "no answer" if answers.abstained[row] else repr(answers.guesses[row])
         failures.append(f"{table.place(row)} gets {given}, not {graded.truth[row]!r}")
     summary = f"It fails {len(wrong):,} of the {counted(table.rows, 'case')} that must pass"
-    return Check("must_pass", False, f"{summary}: {_first_few(failures)}.")
-
-
-def _first_few(phrases: list[str]) -> str:
-    rest = [f"and {len(phrases) - LISTED:,} more"] if len(phrases) > LISTED else []
-    return "; ".join(phrases[:LISTED] + rest)
+    return Check("must_pass", False, f"{summary}: {first_few(failures, LISTED, '; ')}.")

@@ -55,16 +55,3 @@ def distance_by_chance(first_rows: float, second_rows: float, alpha: float) -> f
     It is the Kolmogorov-Smirnov test's critical value. By McDiarmid's inequality it suits `total_variation` too.
     """
     return math.sqrt(math.log(2 / alpha) / 2 * (1 / first_rows + 1 / second_rows))
-
-
-def binomial_tail(successes: int, trials: int, chance: float) -> float:
-    """Return the chance of at least so many successes.
-
-    >>> round(binomial_tail(2, 3, 0.5), 9)
-    0.5
-    """
-    total = 0.0
-    for k in range(successes, trials + 1):
-        log_ways = math.lgamma(trials + 1) - math.lgamma(k + 1) - math.lgamma(trials - k + 1)
-        total += math.exp(log_ways + k * math.log(chance) + (trials - k) * math.log1p(-chance))
-    return total

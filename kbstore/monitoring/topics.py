@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ..learners.answering.classifier import Classifier
+from ..learners.answering.metrics import binomial_tail
 from ..learners.tables.words import words
-from .shares import binomial_tail
 
 FIRST_CHARACTERS, MAX_TRAINING_ROWS = 500, 10_000
 MIN_UNSURE, MIN_UNSURE_SHARE = 3, 0.4

@@ -1,4 +1,4 @@
-"""What several commands print about a version: its time, its columns, its recipe, and what `auto` tried."""
+"""What several commands print about a version: its columns, its recipe, and what `auto` tried."""
 
 import shlex
 from typing import Any
@@ -7,11 +7,6 @@ from ..learners.answering.selection import CandidateResult, SelectionReport, lea
 from ..learners.support.errors import counted
 from ..learners.support.text_table import TextTable
 from ..learners.tables.values import spell
-
-
-def readable_time(stamp: str) -> str:
-    """Write an ISO time in UTC to the second."""
-    return stamp[:19].replace("T", " ") + "Z"
 
 
 def column_lines(label: str, columns: dict[str, str]) -> list[str]:

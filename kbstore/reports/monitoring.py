@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..learners.answering.metrics import interval_text, wilson
-from ..learners.support.errors import counted, listing
+from ..learners.support.errors import counted, listing, percent
 from ..learners.support.text_table import TextTable
 from ..moments import seconds_at
 from ..monitoring.live_accuracy import Figures, Interval
@@ -63,17 +63,17 @@ def introduction(report: MonitorReport) -> str:
 def headline(report: LiveAccuracy) -> list[tuple[str, str, str]]:
     """Return the name, value and note of each figure that there is."""
     promised = "" if report.promise is None else f"; {report.promise:.1%} promised"
-    figures: list[tuple[str, str | None, str | None]] = []
+    figures = []
     if report.accuracy_interval:
-        figures.append(("accuracy", _percent(report.accuracy), interval_text(report.accuracy_interval)))
-    figures.append(("implied accuracy", _percent(report.implied_accuracy), "from the confidences, not measured"))
+        figures.append(("accuracy", percent(report.accuracy), interval_text(report.accuracy_interval)))
+    figures.append(("implied accuracy", percent(report.implied_accuracy), "from the confidences, not measured"))
     if report.precision_interval:
-        figures.append(("precision", _percent(report.precision), interval_text(report.precision_interval) + promised))
-    figures.append(("coverage", _percent(report.coverage), _interval(report.coverage_interval)))
+        figures.append(("precision", percent(report.precision), interval_text(report.precision_interval) + promised))
+    figures.append(("coverage", percent(report.coverage), _interval(report.coverage_interval)))
     if report.cost_interval:
         figures.append(("cost", f"{report.cost:.3f}", "{:.3f}-{:.3f}".format(*report.cost_interval)))
-        figures.append(("calibration error", _percent(report.calibration_error), ""))
-    return [(name, value or "", note or "") for name, value, note in figures]
+        figures.append(("calibration error", percent(report.calibration_error), ""))
+    return figures
 
 
 def notes(report: MonitorReport) -> list[str]:
@@ -97,12 +97,12 @@ def notes(report: MonitorReport) -> list[str]:
 def tables(report: LiveAccuracy, max_rows: int) -> list[TextTable]:
     """Return the latest periods and versions, newest first, the classes with the most errors, and the calibration."""
     periods = [[_when(report, each.start), *_cells(each)] for each in report.periods[::-1][:max_rows]]
-    versions = [[each.version, *_cells(each), _percent(each.promise)] for each in report.versions[::-1][:max_rows]]
+    versions = [[each.version, *_cells(each), percent(each.promise)] for each in report.versions[::-1][:max_rows]]
     classes = [
         [
-            *(each.label, f"{each.answers:,}", _percent(each.outcome_share)),
-            *(_percent(each.precision), _interval(each.precision_interval)),
-            *(f"{each.outcomes:,}", _percent(each.recall), _interval(each.recall_interval)),
+            *(each.label, f"{each.answers:,}", percent(each.outcome_share)),
+            *(percent(each.precision), _interval(each.precision_interval)),
+            *(f"{each.outcomes:,}", percent(each.recall), _interval(each.recall_interval)),
         ]
         for each in report.classes[:max_rows]
     ]
@@ -117,7 +117,7 @@ def tables(report: LiveAccuracy, max_rows: int) -> list[TextTable]:
         "95% interval",
     ]
     bins = [
-        [_percent(confidence), f"{rows:,}", _percent(right), _interval(wilson(right * rows, rows))]
+        [percent(confidence), f"{rows:,}", percent(right), _interval(wilson(right * rows, rows))]
         for rows, confidence, right in report.calibration
     ]
     return [
@@ -171,17 +171,17 @@ def _trend(
 
 def _table(header: list[str], rows: Sequence[Sequence[object]], title: str, total: int) -> TextTable:
     """Make a table without the columns that are empty, as many are until outcomes arrive."""
-    used = [column for column in range(len(header)) if any(row[column] is not None for row in rows)]
+    used = [column for column in range(len(header)) if any(row[column] for row in rows)]
     cells = [[row[column] for column in used] for row in rows]
     return TextTable([header[column] for column in used], cells, title, total, is_matrix=True)
 
 
-def _cells(figures: Figures) -> list[str | None]:
+def _cells(figures: Figures) -> list[str]:
     return [
-        *(f"{figures.answers:,}", _percent(figures.outcome_share)),
-        *(_percent(figures.accuracy), _interval(figures.accuracy_interval), _percent(figures.implied_accuracy)),
-        *(_percent(figures.precision), _interval(figures.precision_interval)),
-        *(_percent(figures.coverage), None if figures.cost is None else f"{figures.cost:.3f}"),
+        *(f"{figures.answers:,}", percent(figures.outcome_share)),
+        *(percent(figures.accuracy), _interval(figures.accuracy_interval), percent(figures.implied_accuracy)),
+        *(percent(figures.precision), _interval(figures.precision_interval)),
+        *(percent(figures.coverage), "" if figures.cost is None else f"{figures.cost:.3f}"),
     ]
 
 
@@ -190,9 +190,5 @@ def _when(report: LiveAccuracy, start: str) -> str:
     return f"{day} {time[:5]}" if report.period == "hour" else day
 
 
-def _percent(share: float | None) -> str | None:
-    return None if share is None else f"{share:.1%}"
-
-
-def _interval(interval: Interval | None) -> str | None:
-    return None if interval is None else interval_text(interval)
+def _interval(interval: Interval | None) -> str:
+    return "" if interval is None else interval_text(interval)

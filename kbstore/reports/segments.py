@@ -6,6 +6,7 @@ from itertools import groupby
 from ..learners.answering.evaluation import Evaluation
 from ..learners.answering.metrics import interval_text
 from ..learners.answering.segments import Segment
+from ..learners.support.errors import percent
 from ..learners.support.text_table import TextTable
 
 MAX_ANSWERS = 4
@@ -34,14 +35,13 @@ def _most_uneven_answers(segments: list[Segment]) -> list[int]:
 
 
 def _row(segment: Segment, shown: list[int]) -> list[str]:
-    precision = "" if segment.precision is None else f"{segment.precision:.1%}"
     row = [
         segment.value or "(missing)",
         f"{segment.rows:,}",
         f"{segment.accuracy:.1%}",
         interval_text(segment.interval),
     ]
-    row += [f"{segment.cost:.3f}", precision, f"{segment.coverage:.1%}"]
+    row += [f"{segment.cost:.3f}", percent(segment.precision), f"{segment.coverage:.1%}"]
     for place in shown:
         row += [f"{segment.answers[place].share:.1%}", f"{segment.answers[place].ratio:.2f}"]
     return row

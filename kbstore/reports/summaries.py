@@ -9,10 +9,12 @@ from ..learners.answering.evaluation import Evaluation
 from ..learners.answering.metrics import interval_text
 from ..learners.answering.policy import Policy
 from ..learners.multilabel.estimate import LabelSetEstimate
-from ..learners.support.errors import counted, listing
+from ..learners.support.errors import counted, first_few, listing, percent
 from ..learners.support.text_table import TextTable
 from ..learners.tables.label_sets import label_text
 from ..learners.training.selection.comparison import Comparison, LearnerResult
+
+MAX_RANKED_COLUMNS = 10
 
 
 def estimate_lines(estimate: Estimate | None) -> list[str]:
@@ -53,13 +55,13 @@ def _cost_lines(estimate: Estimate) -> list[str]:
     return [f"  estimated cost of a row: {cost:.3f}, at {precision}a coverage of {coverage:.1%}"]
 
 
-def importance_lines(importance: Mapping[str, float], limit: int = 10) -> list[str]:
+def importance_lines(importance: Mapping[str, float]) -> list[str]:
     """Return the line that `show` prints for `column_importance`, if there are several columns to rank."""
-    ranked = [f"{name} {share:.0%}" for name, share in importance.items() if share >= 0.005][:limit]
-    if len(importance) < 2 or not ranked:
+    listed = min(sum(share >= 0.005 for share in importance.values()), MAX_RANKED_COLUMNS)
+    if len(importance) < 2 or not listed:
         return []
-    rest = len(importance) - len(ranked)
-    return [f"  columns by importance: {', '.join(ranked)}" + (f" and {rest:,} more" if rest else "")]
+    ranked = [f"{name} {share:.0%}" for name, share in importance.items()]
+    return [f"  columns by importance: {first_few(ranked, listed)}"]
 
 
 def policy_lines(policy: Policy | None) -> list[str]:
@@ -69,7 +71,7 @@ def policy_lines(policy: Policy | None) -> list[str]:
     lines = []
     for number, rule in enumerate(policy.rules, 1):
         record = f"support {rule.support:,}, contradicted by {rule.errors:,}"
-        lines.append(f"  rule {number}: if {' and '.join(rule.premises)} then {rule.label} ({record})")
+        lines.append(f"  rule {number}: {rule.text} ({record})")
     lines += [f"  cost: missing {label} counts as {times:g} errors" for label, times in policy.costs.items()]
     if policy.precision is not None:
         promised = f"{100 * policy.precision:g}%"
@@ -165,7 +167,7 @@ def comparison_table(comparison: Comparison) -> TextTable:
             f"{each.accuracy:.1%}",
             interval_text(each.evaluation.interval),
             _gap_to_best(each, best),
-            "" if each.evaluation.auc is None else f"{each.evaluation.auc:.1%}",
+            percent(each.evaluation.auc),
             *([f"{each.evaluation.top3:.1%}"] if with_top3 else []),
             f"{each.size:,.0f} {each.size_unit}",
             f"{each.train_seconds:,.3f}",

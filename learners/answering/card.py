@@ -160,7 +160,7 @@ def _label_set_notes(policy: Policy) -> Iterator[str]:
 
 def _rule_notes(policy: Policy) -> Iterator[str]:
     for number, rule in enumerate(policy.rules, 1):
-        yield f"Rule {number}: if {' and '.join(rule.premises)} then {rule.label}."
+        yield f"Rule {number}: {rule.text}."
 
 
 def _override_notes(classifier: Classifier) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Measuring answers against the true labels."""
+"""How well a model answered labelled rows: the result of `evaluate`. `evaluating` computes it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,25 +7,19 @@ from typing import Any, NamedTuple, Self, overload
 import numpy as np
 
 from ..columns.labels import respell_labels
-from ..columns.names import GIVEN_NAMES, spellings
-from ..columns.schema import is_internal, require_weights, row_weights
+from ..columns.schema import is_internal
 from ..support.arrays import Flags, Floats, Ints
-from ..support.errors import InputError, KBError, UsageError, listing, suggest
+from ..support.errors import KBError, UsageError, listing
 from ..support.json_values import NOT_IN_JSON, Result
 from ..support.text_table import TextTable
 from ..tables.column import Cells
 from ..tables.label_sets import Label
-from ..tables.table import Table
+from ..tables.table import Table, case_text
 from ..tables.values import spell
 from .answers import Answers
-from .classifier import Classifier
-from .cut_offs import CutOffs, cut_offs_of
-from .metrics import Curve, Point, curves, effective_sample_size, interval_text, log_loss, mean, wilson
-from .performance import Performance, row_costs
-from .policy import Policy
-from .segments import Segment, segment_cells, segments_of
-
-BINS = 10
+from .cut_offs import CutOffs
+from .metrics import Point, interval_text
+from .segments import Segment
 
 
 class ClassScore(NamedTuple):
@@ -86,12 +80,10 @@ class Mistake(NamedTuple):
     @property
     def case(self) -> str:
         """The cells on one line."""
-        if len(self.cells) == 1:
-            return next(iter(self.cells.values()))
-        return ", ".join(f"{name}={cell}" for name, cell in self.cells.items())
+        return case_text(self.cells)
 
 
-class Graded(NamedTuple):
+class Predictions(NamedTuple):
     """The answers to labelled rows, as arrays. `best` is the index of each row's first class in a list of labels."""
 
     best: Ints
@@ -118,13 +110,13 @@ class Mistakes(Sequence[Mistake]):
         table: Table,
         label: str,
         classes: Sequence[str],
-        graded: Graded,
+        predicted: Predictions,
         wrong: Ints,
         as_answer: Callable[[str], Label] = str,
     ) -> None:
         self._as_answer = as_answer
-        self._table, self._label, self._classes, self._graded = table, label, classes, graded
-        self._rows = wrong[np.argsort(-graded.confidence[wrong], kind="stable")]
+        self._table, self._label, self._classes, self._predicted = table, label, classes, predicted
+        self._rows = wrong[np.argsort(-predicted.confidence[wrong], kind="stable")]
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -136,11 +128,11 @@ class Mistakes(Sequence[Mistake]):
     def __getitem__(self, index: int | slice) -> Mistake | list[Mistake]:
         if isinstance(index, slice):
             return [self[each] for each in range(len(self))[index]]
-        row, graded = int(self._rows[index]), self._graded
+        row, predicted = int(self._rows[index]), self._predicted
         cells = {name: cell for name, cell in self._table.record(row).items() if not is_internal(name)}
-        answer = None if graded.abstained[row] else self._as_answer(self._classes[graded.best[row]])
+        answer = None if predicted.abstained[row] else self._as_answer(self._classes[predicted.best[row]])
         label = self._as_answer(cells.pop(self._label))
-        return Mistake(row, self._table.place(row), label, answer, float(graded.confidence[row]), cells)
+        return Mistake(row, self._table.place(row), label, answer, float(predicted.confidence[row]), cells)
 
 
 @dataclass(frozen=True)
@@ -292,184 +284,3 @@ class Evaluation(Result):
         found["calibration error"] = f"{self.ece:.1%}"
         found["abstained"] = f"{self.abstained:.1%}"
         return found
-
-
-def labelled_rows(classifier: Classifier, table: Table, weight: str | None = None) -> Table:
-    """Return the rows that have a label, aligned to a model, and weighed as `weight_column` says.
-
-    Raises `InputError` if there is none, or one lacks its weight.
-    """
-    if not table.rows:
-        raise InputError(f"{table.source} has no rows to evaluate on.")
-    schema = classifier.schema.replace(weight=weight_column(classifier, table, weight))
-    labelled = schema.labelled(schema.as_data_set(table))
-    if schema.weight:
-        require_weights(labelled, schema.weight)
-    aligned = schema.align(labelled, labelled=True)
-    if GIVEN_NAMES in labelled.columns:
-        aligned.columns[GIVEN_NAMES] = labelled.columns[GIVEN_NAMES]
-    return aligned.having(
-        aligned.columns | {schema.label: respell_labels(aligned.columns[schema.label], classifier.classes)}
-    )
-
-
-def weight_column(classifier: Classifier, table: Table, asked: str | None) -> str | None:
-    """Return the column to weigh rows by: the one `asked` for, or else the model's if `table` has it. "" is none."""
-    name = classifier.schema.weight if asked is None else asked
-    if name and classifier.schema.multi_label:
-        raise InputError("Rows with several labels cannot be weighted.")
-    found = spellings(name, table.columns) if name else []
-    if asked and not found:
-        raise InputError(f"{table.source} has no column {asked!r} of weights.{suggest(asked, table.columns)}")
-    return found[0] if found else None
-
-
-def evaluation_of_answers(answers: Answers, rows: Table) -> Evaluation:
-    """Summarise the `answers` of a model with one label a row to aligned, labelled `rows`."""
-    label, policy = answers.classifier.schema.label, answers.classifier.policy
-    _, truth = class_indices(rows, label, answers.classes)
-    graded = Graded.of(answers, truth)
-    evaluation = evaluation_of(answers.model, rows, label, answers.classes, graded, answers.confidences, policy)
-    return replace(evaluation, cut_offs=cut_offs_of(answers, truth, row_weights(rows)))
-
-
-def evaluate(
-    classifier: Classifier,
-    table: Table,
-    answer: Callable[[Table], Answers],
-    weight: str | None = None,
-    by: Sequence[str] = (),
-    summarise: Callable[[Answers, Table], Evaluation] = evaluation_of_answers,
-) -> Evaluation:
-    """Measure what `answer` says of the labelled rows of `table`, in all and `by` the values of some columns.
-
-    Raises `InputError` if there is no such row.
-    """
-    rows, label = labelled_rows(classifier, table, weight), classifier.schema.label
-    divisions = {
-        column: segment_cells(classifier.schema.labelled(classifier.schema.as_data_set(table)), column) for column in by
-    }
-    answers = answer(rows)
-    segments = []
-    for column, cells in divisions.items():
-        right = answers.right(rows.columns[label])
-        costs = row_costs(classifier.policy, rows.columns[label], right)
-        segments += segments_of(column, cells, answers, right=right, costs=costs, weights=row_weights(rows))
-    return replace(
-        summarise(answers, rows),
-        weight=weight_column(classifier, table, weight),
-        segments=segments,
-        unlabelled=table.rows - rows.rows,
-        trained_on=int(classifier.learner.data.holds_copy(answers.cases).sum()),
-    )
-
-
-def class_indices(table: Table, label: str, known: list[str]) -> tuple[list[str], Ints]:
-    """Return the `known` classes followed by the table's others, and each row's index among them."""
-    labels = table.columns[label]
-    classes = known + sorted(labels.counts().keys() - set(known))
-    index = {name: c for c, name in enumerate(classes)}
-    return classes, np.array([index.get(value, -1) for value in labels.values])[labels.codes]
-
-
-def evaluation_of(
-    model: str,
-    table: Table,
-    label: str,
-    known: list[str],
-    graded: Graded,
-    confidences: Floats,
-    policy: Policy | None = None,
-) -> Evaluation:
-    """Summarise the `graded` answers to the rows of `table`. They and `confidences` index `known`, the classes."""
-    classes, truth = class_indices(table, label, known)
-    right, answered = graded.right(truth), ~graded.abstained
-    weights = row_weights(table)
-    performance = Performance.of(policy, table.columns[label], right=right, abstained=graded.abstained, weights=weights)
-    effective_rows = effective_sample_size(weights)
-    wrong = np.flatnonzero(~right)
-    scores = _class_scores(classes, truth, graded, weights)
-    separations = _separations(known, confidences, truth, weights)
-    averaged = separations[:1] if len(separations) == 2 else separations
-    bins, ece = calibration_bins(graded.confidence, graded.best == truth, weights)
-    return Evaluation(
-        model=model,
-        source=table.source,
-        rows=table.rows,
-        accuracy=performance.accuracy,
-        interval=wilson(performance.accuracy * effective_rows, effective_rows),
-        cost=performance.cost,
-        costs=dict(policy.costs) if policy else {},
-        top3=float(np.average(graded.in_top3, weights=weights)),
-        macro_f1=sum(each.f1 for each in scores) / len(scores),
-        abstained=float(np.average(graded.abstained, weights=weights)),
-        accuracy_when_answering=performance.precision,
-        ece=ece,
-        unknown_classes=classes[len(known) :],
-        classes=scores,
-        confusions=_confusions(classes, truth[wrong], np.where(answered, graded.best, len(classes))[wrong]),
-        calibration=bins,
-        errors=Mistakes(table, label, classes, graded, wrong),
-        baseline=float(np.bincount(truth, weights).max() / weights.sum()),
-        auc=mean([each.auc for each in separations]),
-        average_precision=mean([each.average_precision for each in averaged]),
-        lift=mean([each.lift for each in averaged]),
-        log_loss=log_loss(confidences, truth, weights),
-        separations=separations,
-        class_count=len(known),
-    )
-
-
-def _separations(classes: list[str], confidences: Floats, truth: Ints, weights: Floats) -> list[Separation]:
-    rarest_first = sorted(curves(confidences, truth, weights).items(), key=lambda each: (each[1].hits[-1], -each[0]))
-    rows = np.bincount(truth).tolist()
-    return [separation_of(classes[number], rows[number], curve) for number, curve in rarest_first]
-
-
-def separation_of(label: str, rows: int, curve: Curve) -> Separation:
-    """Return the figures of the `curve` of a class with this number of `rows`."""
-    return Separation(
-        label=label,
-        rows=rows,
-        auc=curve.auc,
-        ks=curve.ks,
-        gini=2 * curve.auc - 1,
-        average_precision=curve.average_precision,
-        lift=curve.lift,
-        curve=curve.points(),
-    )
-
-
-def _class_scores(classes: list[str], truth: Ints, graded: Graded, weights: Floats) -> list[ClassScore]:
-    answered, right = ~graded.abstained, graded.right(truth)
-    groups = [(truth, weights), (graded.best[answered], weights[answered]), (truth[right], weights[right])]
-    counts = np.column_stack([np.bincount(numbers, minlength=len(classes)) for numbers, _ in groups]).tolist()
-    sums = np.column_stack([np.bincount(numbers, own, len(classes)) for numbers, own in groups]).tolist()
-    scores = [
-        ClassScore(label, rows, answers, hits, found / (given or 1), found / (true or 1), 2 * found / (true + given))
-        for label, (rows, answers, hits), (true, given, found) in zip(classes, counts, sums, strict=True)
-        if rows or answers
-    ]
-    return sorted(scores, key=lambda each: (each.f1, -each.rows, each.label))
-
-
-def _confusions(classes: list[str], truth: Ints, answers: Ints) -> list[Confusion]:
-    names: list[str | None] = [*classes, None]
-    pairs, counts = np.unique(truth.astype(np.int64) * len(names) + answers, return_counts=True)
-    found = [
-        Confusion(classes[pair // len(names)], names[pair % len(names)], count)
-        for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True)
-    ]
-    return sorted(found, key=lambda each: (-each.rows, each.label, each.answer or ""))
-
-
-def calibration_bins(confidence: Floats, hit: Flags, weights: Floats) -> tuple[list[Bin], float]:
-    """Return the bins that have rows, and the expected calibration error."""
-    bin_of_row = np.minimum((confidence * BINS).astype(np.int64), BINS - 1)
-    summed = (None, weights, weights * confidence, weights * hit)
-    rows, totals, claimed, right = (np.bincount(bin_of_row, each) for each in summed)
-    bins = [
-        Bin(int(rows[each]), float(claimed[each] / totals[each]), float(right[each] / totals[each]))
-        for each in np.flatnonzero(rows)
-    ]
-    return bins, float(np.abs(right - claimed).sum() / totals.sum())

@@ -1,5 +1,6 @@
 """Measures of how well confidences rank and predict the true classes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self, TypeVar
@@ -26,13 +27,29 @@ def wilson(right: float, rows: float) -> tuple[float, float]:
     return max(wilson_lower(right, rows), 0.0), min(1 - wilson_lower(rows - right, rows), 1.0)
 
 
-def effective_sample_size(weights: Floats) -> float:
-    """Return how many rows of equal weight would measure a mean as precisely as these weighted ones do (Kish).
+def weighted_interval(share: float, weights: Floats) -> tuple[float, float]:
+    """Return Wilson's 95% interval for a share that was measured on rows with these weights.
 
-    >>> effective_sample_size(np.array([2.0, 2.0, 2.0])), effective_sample_size(np.array([1.0, 3.0]))
-    (3.0, 1.6)
+    They count as Kish's effective sample size: the rows of equal weight that would measure a mean as precisely.
+
+    >>> weighted_interval(0.5, np.array([1.0, 3.0])) == wilson(0.8, rows=1.6)
+    True
     """
-    return float(weights.sum() ** 2 / (weights**2).sum())
+    rows = float(weights.sum() ** 2 / (weights**2).sum())
+    return wilson(share * rows, rows)
+
+
+def binomial_tail(successes: int, trials: int, chance: float) -> float:
+    """Return the chance of at least so many successes.
+
+    >>> round(binomial_tail(2, 3, 0.5), 9)
+    0.5
+    """
+    total = 0.0
+    for k in range(successes, trials + 1):
+        log_ways = math.lgamma(trials + 1) - math.lgamma(k + 1) - math.lgamma(trials - k + 1)
+        total += math.exp(log_ways + k * math.log(chance) + (trials - k) * math.log1p(-chance))
+    return total
 
 
 def interval_text(interval: Sequence[float]) -> str:

@@ -1,13 +1,18 @@
 """Judging decisions against the true classes: the cost of each row under a policy, and the figures that go with it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
+from ..columns.labels import respell_labels
 from ..support.arrays import Flags, Floats
 from ..support.json_values import Result
 from ..tables.column import Cells
+from ..tables.label_sets import labels_of
+from .decisions import Decisions
 from .policy import Policy
 
 
@@ -51,3 +56,57 @@ class Performance(Result):
             precision=None if abstained.all() else float(np.average(right[~abstained], weights=answered_weights)),
             coverage=coverage,
         )
+
+
+@dataclass(frozen=True)
+class Graded:
+    """One version's decisions for labelled rows, to compare with another's. Each array has an item for each row."""
+
+    truth: Cells
+    given: Cells
+    right: Flags
+    abstained: Flags
+    weights: Floats
+    multi_label: bool
+
+    @classmethod
+    def of(
+        cls, decisions: Decisions, truth: Cells, weights: Floats | None = None, renamed: Mapping[str, str] | None = None
+    ) -> Self:
+        """Grade decisions. A class that is a key of `renamed` gets its new name, in them and in the `truth`."""
+        schema = decisions.classifier.schema
+        rename = partial(schema.renamed, names=renamed or {})
+        truth, given = respell_labels(truth, decisions.classes).map(rename), decisions.guesses.map(rename)
+        right = (np.array(given.tolist(), object) == np.array(truth.tolist(), object)) & ~decisions.abstained
+        weights = np.ones(len(right)) if weights is None else weights
+        return cls(truth, given, right, decisions.abstained, weights, schema.multi_label)
+
+    def where(self, chosen: Flags) -> "Graded":
+        rows = np.flatnonzero(chosen)
+        truth, given = self.truth.take(rows), self.given.take(rows)
+        return Graded(truth, given, self.right[rows], self.abstained[rows], self.weights[rows], self.multi_label)
+
+    def true_labels(self) -> "Graded":
+        """Return an item for each true label, to measure recall on."""
+        return self._split(self.truth, right_if_in=self.given)
+
+    def given_labels(self) -> "Graded":
+        """Return an item for each label that was given, to measure precision on."""
+        answered = self.where(~self.abstained)
+        return answered._split(answered.given, right_if_in=answered.truth)
+
+    def performance(self, policy: Policy | None) -> Performance:
+        """Return the figures of at least one row, by the costs of `policy`. The precision counts single labels."""
+        by_row = Performance.of(policy, self.truth, right=self.right, abstained=self.abstained, weights=self.weights)
+        labels = self.given_labels()
+        precision = float(np.average(labels.right, weights=labels.weights)) if len(labels.right) else None
+        return replace(by_row, precision=precision)
+
+    def _split(self, sets: Cells, right_if_in: Cells) -> "Graded":
+        if not self.multi_label:
+            return self
+        items = [(row, label) for row, cell in enumerate(sets.tolist()) for label in labels_of(cell)]
+        rows, labels = np.array([row for row, _ in items], np.int64), Cells.of(label for _, label in items)
+        in_both = np.array([label in labels_of(right_if_in[row]) for row, label in items], np.bool_)
+        abstained = self.abstained[rows]
+        return Graded(labels, labels, in_both & ~abstained, abstained, self.weights[rows], multi_label=False)

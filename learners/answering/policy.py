@@ -59,8 +59,7 @@ class Policy(Stored, KeyedResult):
         settings: dict[str, Any] = {"precision": self.precision, "precision on": self.on}
         settings["least confidence"] = self.threshold
         settings |= {f"cost of {label}": cost for label, cost in self.costs.items()}
-        for number, rule in enumerate(self.rules, 1):
-            settings[f"rule {number}"] = f"if {' and '.join(rule.premises)} then {rule.label}"
+        settings |= {f"rule {number}": rule.text for number, rule in enumerate(self.rules, 1)}
         return {name: value for name, value in settings.items() if value is not None}
 
     def validate(self) -> None:

@@ -8,13 +8,14 @@ import numpy as np
 
 from ..columns.names import as_written, spellings
 from ..columns.schema import is_internal
-from ..support.arrays import Flags, Floats
+from ..support.arrays import Floats
 from ..support.errors import InputError, suggest
 from ..tables.column import Cells
 from ..tables.table import Table
 from ..tables.values import MISSING, spell
 from .decisions import Decisions
-from .metrics import wilson
+from .metrics import weighted_interval
+from .performance import Performance
 
 MAX_NUMBERS, RANGES = 100, 5
 """A column with more distinct numbers than this is cut into so many ranges of about equal size.
@@ -83,45 +84,34 @@ def _ranges(numbers: Floats) -> Cells:
     return Cells(np.where(np.isnan(numbers), len(names), edges.searchsorted(numbers, "right")), [*names, ""])
 
 
-def segments_of(
-    column: str,
-    cells: Cells,
-    decisions: Decisions,
-    *,
-    right: Flags,
-    costs: Floats,
-    weights: Floats,
-) -> list[Segment]:
-    """Return a segment for each value of `cells`. The arrays have an item for each row."""
-    classes, abstained, (given_rows, labels) = decisions.classes, decisions.abstained, decisions.given_classes()
-    codes, count = cells.codes.astype(np.int64), len(cells.values)
-
-    def sums(values: Floats | Flags) -> Floats:
-        return np.bincount(codes, weights * values, count).astype(np.float64)
-
-    totals, answered, hits, total_costs = sums(np.ones(len(codes))), sums(~abstained), sums(right), sums(costs)
-    given = np.bincount(codes[given_rows] * len(classes) + labels, weights[given_rows], count * len(classes)).reshape(
-        count, -1
-    )
-    shares = given / np.where(totals > 0, totals, 1)[:, None]
-    highest, rows, squares = shares.max(axis=0), np.bincount(codes, minlength=count), sums(weights)
+def segments_of(column: str, cells: Cells, decisions: Decisions, truth: Cells, weights: Floats) -> list[Segment]:
+    """Return a segment for each value of `cells`, which has an item for each row, as `truth` and `weights` do."""
+    policy, classes, right = decisions.classifier.policy, decisions.classes, decisions.right(truth)
+    shares = _answer_shares(cells, decisions, weights)
+    highest = shares.max(axis=0)
+    by_value = np.argsort(cells.codes, kind="stable")
     segments = []
-    for code in np.flatnonzero(totals).tolist():
-        accuracy, effective_rows = float(hits[code] / totals[code]), float(totals[code] ** 2 / squares[code])
+    for rows in np.split(by_value, np.flatnonzero(np.diff(cells.codes[by_value])) + 1):
+        code = int(cells.codes[rows[0]])
+        figures = Performance.of(
+            policy, truth.take(rows), right=right[rows], abstained=decisions.abstained[rows], weights=weights[rows]
+        )
         answers = [
             AnswerShare(classes[c], float(shares[code, c]), float(shares[code, c] / highest[c]))
             for c in np.flatnonzero(highest).tolist()
         ]
-        segment = Segment(
-            column=column,
-            value=cells.values[code],
-            rows=int(rows[code]),
-            accuracy=accuracy,
-            interval=wilson(accuracy * effective_rows, effective_rows),
-            cost=float(total_costs[code] / totals[code]),
-            precision=float(hits[code] / answered[code]) if answered[code] else None,
-            coverage=float(answered[code] / totals[code]),
-            answers=answers,
+        interval = weighted_interval(figures.accuracy, weights[rows])
+        segments.append(
+            Segment(column, cells.values[code], len(rows), interval=interval, answers=answers, **vars(figures))
         )
-        segments.append(segment)
     return segments
+
+
+def _answer_shares(cells: Cells, decisions: Decisions, weights: Floats) -> Floats:
+    """Return, as values by classes, the share of the rows with each value that are given each class."""
+    rows, classes = decisions.given_classes()
+    given = np.zeros((len(cells.values), len(decisions.classes)))
+    np.add.at(given, (cells.codes[rows], classes), weights[rows])
+    totals = np.bincount(cells.codes, weights, len(cells.values))
+    shares: Floats = given / np.where(totals > 0, totals, 1)[:, None]
+    return shares

@@ -39,6 +39,11 @@ class WrittenRule(Rule):
     def premises(self) -> list[str]:
         return [written_condition(each).phrase for each in self.conditions]
 
+    @property
+    def text(self) -> str:
+        """The rule in words, without its counts."""
+        return f"if {' and '.join(self.premises)} then {self.label}"
+
     def divergent(self, case: Case | Part) -> list[Condition]:
         encoded = self.owner.encode(case)
         return [literal for literal in self.literals if not literal.test(encoded)[0]]

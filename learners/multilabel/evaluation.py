@@ -6,15 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..answering.answers import Answers
-from ..answering.evaluation import (
-    ClassScore,
-    Confusion,
-    Evaluation,
-    Graded,
-    Mistakes,
-    calibration_bins,
-    separation_of,
-)
+from ..answering.evaluating import calibration_bins, class_scores, separation_of
+from ..answering.evaluation import Confusion, Evaluation, Mistakes, Predictions
 from ..answering.metrics import interval_text, mean, wilson
 from ..support.arrays import Flags
 from ..tables.column import Cells
@@ -81,7 +74,8 @@ def evaluation_of_label_sets(answers: Answers, rows: Table) -> LabelSetEvaluatio
     likely = probabilities >= min(MIN_PROBABILITY, probabilities.max())
     bins, ece = calibration_bins(probabilities[likely], truth[likely], np.ones(int(likely.sum())))
     likelihoods = np.maximum(np.where(truth, probabilities, 1 - probabilities), np.finfo(np.float64).eps)
-    graded = Graded(answers.guesses.codes, answers.best_confidence, answers.abstained, right)
+    counts = np.column_stack([each.sum(axis=0) for each in (truth, given, given & truth)])
+    predicted = Predictions(answers.guesses.codes, answers.best_confidence, answers.abstained, right)
     return LabelSetEvaluation(
         model=answers.model,
         source=rows.source,
@@ -96,10 +90,12 @@ def evaluation_of_label_sets(answers: Answers, rows: Table) -> LabelSetEvaluatio
         accuracy_when_answering=float(right[answered].mean()) if answered.any() else None,
         ece=ece,
         unknown_classes=unknown,
-        classes=_label_scores(labels, given, truth),
+        classes=class_scores(labels, counts, weights=counts),
         confusions=_confusions(sets, answers.guesses, answered & ~right),
         calibration=bins,
-        errors=Mistakes(rows, schema.label, answers.guesses.values, graded, np.flatnonzero(~right), schema.as_answer),
+        errors=Mistakes(
+            rows, schema.label, answers.guesses.values, predicted, np.flatnonzero(~right), schema.as_answer
+        ),
         baseline=max(sets.counts().values()) / rows.rows,
         auc=mean([each.auc for each in separations]),
         average_precision=mean([each.average_precision for each in separations]),
@@ -111,16 +107,6 @@ def evaluation_of_label_sets(answers: Answers, rows: Table) -> LabelSetEvaluatio
         label_precision=float(truth[given].mean()) if given.any() else None,
         recall=int((given & truth).sum()) / true_labels,
     )
-
-
-def _label_scores(labels: list[str], given: Flags, truth: Flags) -> list[ClassScore]:
-    counts = (each.sum(axis=0).tolist() for each in (truth, given, given & truth))
-    scores = [
-        ClassScore(label, rows, answers, hits, hits / max(answers, 1), hits / max(rows, 1), 2 * hits / (rows + answers))
-        for label, rows, answers, hits in zip(labels, *counts, strict=True)
-        if rows or answers
-    ]
-    return sorted(scores, key=lambda each: (each.f1, -each.rows, each.label))
 
 
 def _confusions(truth: Cells, guesses: Cells, wrong: Flags) -> list[Confusion]:

@@ -2,9 +2,10 @@
 
 import difflib
 import importlib.util
+import logging
 import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from types import ModuleType
 
 
@@ -28,15 +29,24 @@ class StoreError(KBError):
     """The store is damaged, foreign, too new, unreachable or cannot be written."""
 
 
-def listing(items: Iterable[object], most: int = 8) -> str:
-    """Quote the first few items and count the rest.
+def first_few(texts: Sequence[str], most: int, separator: str = ", ") -> str:
+    """Join the first few texts, and count the rest.
 
-    >>> listing("abc", most=2)
-    "'a', 'b' and 1 more"
+    >>> first_few(["a", "b", "c"], most=2)
+    'a, b and 1 more'
     """
-    names = [repr(item) for item in items]
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return separator.join(texts[:most]) + rest
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """As `first_few`, with each item quoted."""
+    return first_few([repr(item) for item in items], most)
+
+
+def percent(share: float | None, digits: int = 1, absent: str = "") -> str:
+    """Return a share as a percentage, or `absent` for None."""
+    return absent if share is None else f"{share:.{digits}%}"
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
@@ -59,6 +69,12 @@ def suggest(name: str, known: Iterable[str], ask: str = "Did you mean", offer: s
     """Return a sentence to end an error with: the nearest of the known names, or else a list of them."""
     names = list(known)
     return guess(name, names, ask) or (f" {offer} {listing(names, most=20)}." if names else "")
+
+
+def log_warnings(warnings: Iterable[str]) -> None:
+    """Log the warnings of a result, for a caller who does not look at them."""
+    for warning in warnings:
+        logging.getLogger("kbstore").warning("%s", warning)
 
 
 def require(module: str, extra: str) -> ModuleType:

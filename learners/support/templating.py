@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
 
-from .errors import counted, shortened
+from .errors import counted, percent, shortened
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -23,7 +23,8 @@ def templates_of(package: str) -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(percent=_percent, counted=counted, shortened=shortened, number="{:,}".format)
+    environment.filters.update(counted=counted, shortened=shortened, number="{:,}".format)
+    environment.filters["percent"] = lambda share, digits=0: percent(share, digits, absent="–")
     return environment
 
 
@@ -31,7 +32,3 @@ def macro(package: str, template: str, name: str) -> Callable[..., str]:
     """Return a template's macro as a function. It returns HTML, which another template does not escape again."""
     function: Callable[..., str] = getattr(templates_of(package).get_template(template).module, name)
     return function
-
-
-def _percent(share: float | None, digits: int = 0) -> str:
-    return "–" if share is None else f"{share:.{digits}%}"

@@ -144,3 +144,10 @@ def without_unused_values(codes: Ints, values: Sequence[str]) -> Cells:
         held = np.flatnonzero(present)
         renamed = (present.cumsum() - 1).astype(code_type(len(held))).take(codes)
     return Cells(renamed, list(map(values.__getitem__, held.tolist())))
+
+
+def case_text(cells: Mapping[str, str]) -> str:
+    """Return a case on one line: its only cell, or else each cell with the name of its column."""
+    if len(cells) == 1:
+        return next(iter(cells.values()))
+    return ", ".join(f"{name}={cell}" for name, cell in cells.items())

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..answering.classifier import Classifier
 from ..answering.decisions import Decisions
-from ..answering.evaluation import labelled_rows
+from ..answering.evaluating import labelled_rows
 from ..answering.held_out import HeldOut, held_out
 from ..answering.policy import Policy, RuleReport, counted_rules
 from ..answering.promise import TooFewRows, threshold_for_precision

@@ -249,6 +249,13 @@ def test_every_rule_that_matches_adds_its_label(store, tickets):
     assert answer.explain().facts["labels"]["shipping"]["rule_number"] == 2
 
 
+def test_diff_gives_the_precision_of_single_labels_as_evaluate_does(store, tickets):
+    rows = [row | {"tags": row["tags"][:1]} for row in NEW_TICKETS]
+    evaluation = tickets.evaluate(rows)
+    assert evaluation.precision != evaluation.accuracy_when_answering
+    assert store.diff("tickets", "tickets", on=rows).performance.new.precision == pytest.approx(evaluation.precision)
+
+
 def test_diff_judges_whole_sets(store, tickets):
     store.learn("tickets", [BOTH], label=[])
     (changed,) = store.diff("tickets@1", "tickets@2", on=[{"text": BOTH, "tags": ["login", "billing"]}]).answers

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...answering.classifier import Classifier
-from ...answering.evaluation import Evaluation, Graded, class_indices, evaluation_of
+from ...answering.evaluating import class_indices, evaluation_of
+from ...answering.evaluation import Evaluation, Predictions
 from ...columns.inference import infer
 from ...columns.roles import Roles
 from ...columns.schema import Schema
@@ -85,7 +86,7 @@ class Comparison(Result):
 
 
 class _FoldResult(NamedTuple):
-    graded: Graded
+    predicted: Predictions
     trained_on: int
     """How many of the answered rows are copies of training rows."""
     confidences: Floats
@@ -148,15 +149,15 @@ def compare(
     for name in recipes:
         if name not in skipped:
             own = [trial for split in range(len(splits)) if (trial := trials[name, split])]
-            graded = Graded(
-                *(np.concatenate(parts)[in_row_order] for parts in zip(*(t.graded for t in own), strict=True))
+            predicted = Predictions(
+                *(np.concatenate(parts)[in_row_order] for parts in zip(*(t.predicted for t in own), strict=True))
             )
             confidences = np.concatenate([trial.confidences for trial in own])[in_row_order]
             evaluation = evaluation_of(
-                name, test, schema.label, data.features.classes, graded, confidences[:, : len(data.features.classes)]
+                name, test, schema.label, data.features.classes, predicted, confidences[:, : len(data.features.classes)]
             )
             evaluation = replace(evaluation, trained_on=sum(trial.trained_on for trial in own))
-            scored.append((_result(evaluation, own), graded.right(truth)))
+            scored.append((_result(evaluation, own), predicted.right(truth)))
     if not scored:
         raise InputError("No learner could be compared. " + " ".join(f"{n}: {why}" for n, why in skipped.items()))
     return Comparison(
@@ -193,13 +194,13 @@ def _trial(
     overall = np.array([index[label] for label in answers.classes])
     local = np.full(len(classes), -1)
     local[overall] = np.arange(len(overall))
-    graded = Graded.of(answers, local[truth])._replace(best=overall[answers.best])
+    predicted = Predictions.of(answers, local[truth])._replace(best=overall[answers.best])
     learner = classifier.learner
     copies = int(learner.data.holds_copy(answers.cases).sum())
     confidences = np.zeros((len(answers), len(classes)))
     confidences[:, overall] = answers.confidences
     return _FoldResult(
-        graded,
+        predicted,
         copies,
         confidences,
         learner.size(),

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...answering.metrics import binomial_tail
 from ...support.arrays import Flags, Floats
 
 SHARE_OF_LOSS, SHARE_OF_GAIN = 0.02, 0.01
@@ -54,9 +55,7 @@ def first_tie_with_best(losses: Sequence[Floats], baseline: float) -> int:
 def sign_test(first_correct: Flags, second_correct: Flags) -> float:
     """Return the two-sided p-value of McNemar's exact test, which counts the rows that only one learner gets right."""
     wins, losses = int((first_correct & ~second_correct).sum()), int((second_correct & ~first_correct).sum())
-    steps = np.arange(min(wins, losses))
-    log_binomials = np.cumsum([0, *np.log((wins + losses - steps) / (steps + 1))])
-    return min(2 * float(np.exp(log_binomials - (wins + losses) * np.log(2)).sum()), 1.0)
+    return min(2 * binomial_tail(max(wins, losses), wins + losses, 0.5), 1.0)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
