@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
-from ..learners.columns.inference import infer
 from ..learners.columns.labels import choose_label
 from ..learners.columns.roles import Roles
 from ..learners.columns.schema import Schema
@@ -175,5 +174,7 @@ def _check_size(table: Table, roles: Roles) -> None:
         limits.check(len(table.columns[label].counts()), limits.MAX_CLASSES, "classes", table.source, advice)
     texts = [cells for cells in table.columns.values() if not isinstance(cells, NumberCells)]
     if sum(len(cells.values) for cells in texts) > limits.MAX_FEATURES:
+        from ..learners.columns.inference import infer
+
         values = sum(len(table.columns[name].counts()) for name in infer(table, roles).schema.named("nominal"))
         limits.check(values, limits.MAX_FEATURES, "nominal values", table.source, "--ignore leaves a column out.")

@@ -2,9 +2,10 @@
 
 import re
 
+from ..support.patterns import lazy_pattern
 from ..tables.values import fold
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-zß-ÿ]+|[^\W\dA-Za-z_]+")
+_WORD = lazy_pattern(r"[A-Z]+(?![a-z])|[A-Z]?[a-zß-ÿ]+|[^\W\dA-Za-z_]+")
 _NUMBER = "id|uuid|guid|no|nr|num|number|nummer|ref|key|index|row|serial|番号"
 _PERSON = "cust|customer|client|user|patient|member|subject|account|employee|student|person|kunden?|顧客|患者|会員"
 

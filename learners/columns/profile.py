@@ -9,6 +9,7 @@ import numpy as np
 
 from ..support.arrays import Floats, Ints
 from ..support.derived import derived
+from ..support.patterns import lazy_pattern
 from ..tables.booleans import MOST_SPELLINGS, boolean_spellings
 from ..tables.column import Cells, NumberCells
 from ..tables.dates import date_readings, time_reading
@@ -25,17 +26,17 @@ LONG_NUMBER = 10**7
 """Whole numbers of eight digits or more are often codes rather than quantities."""
 
 # A word and then another, or a script that is written without spaces: kana, Han and Thai.
-_SEVERAL_WORDS = re.compile(r"[^\W\d_][^\w\s]{0,3}\s+(?:[\d\W]{1,20}\s)?[^\w\s]?[^\W\d_]|[ぁ-ヿ㐀-鿿ｦ-ﾟก-๛]")
-MEASURE = re.compile(r"[<>~]? ?[+-]?\d+(?:[.,]\d+)? ?(?:[^\d\s]{1,3})")
+_SEVERAL_WORDS = lazy_pattern(r"[^\W\d_][^\w\s]{0,3}\s+(?:[\d\W]{1,20}\s)?[^\w\s]?[^\W\d_]|[ぁ-ヿ㐀-鿿ｦ-ﾟก-๛]")
+MEASURE = lazy_pattern(r"[<>~]? ?[+-]?\d+(?:[.,]\d+)? ?(?:[^\d\s]{1,3})")
 """A number with a unit."""
-_ONE_LETTER_UNIT = re.compile(r"[\d.,]+ ?[a-zA-Z]")
-_ADDRESS = re.compile(r"[^\s@]+@[^\s@]+\.\w+")
-_SERIAL = re.compile(r"(?=\w).*\d{3}.*|[0-9a-f-]{8,}")
-_VERSION = re.compile(r"[1-9]\d?\.\d\.\d\d|\d\.\d\d\.\d\d")
-_CODED = re.compile(r"\d|\w[/._]\w|\w ?\* ?\w|[A-Z]-[A-Z]{2}")
-_NUMBERED_NAME = re.compile(r"[^\W\d_]{3}\W{0,3}(?:#\d|\d{3})")
-_HEXADECIMAL = re.compile(r"\b(?![a-f]+\d*\b)[0-9a-f]+\b")
-_STEM = re.compile(r"^[^\W\d_]+|[^\W\d_]{2,}")
+_ONE_LETTER_UNIT = lazy_pattern(r"[\d.,]+ ?[a-zA-Z]")
+_ADDRESS = lazy_pattern(r"[^\s@]+@[^\s@]+\.\w+")
+_SERIAL = lazy_pattern(r"(?=\w).*\d{3}.*|[0-9a-f-]{8,}")
+_VERSION = lazy_pattern(r"[1-9]\d?\.\d\.\d\d|\d\.\d\d\.\d\d")
+_CODED = lazy_pattern(r"\d|\w[/._]\w|\w ?\* ?\w|[A-Z]-[A-Z]{2}")
+_NUMBERED_NAME = lazy_pattern(r"[^\W\d_]{3}\W{0,3}(?:#\d|\d{3})")
+_HEXADECIMAL = lazy_pattern(r"\b(?![a-f]+\d*\b)[0-9a-f]+\b")
+_STEM = lazy_pattern(r"^[^\W\d_]+|[^\W\d_]{2,}")
 
 
 class Profile:

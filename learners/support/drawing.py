@@ -1,15 +1,15 @@
 """Graphs as Graphviz DOT and as Mermaid. Whatever a label holds, it stays text."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from .errors import shortened
+from .patterns import lazy_pattern
 from .printable import printable
 
 MAX_LINE_CHARACTERS = 200
 _DOT_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
-_MERMAID_SPECIAL = re.compile(r"[^\w ,.=!?()/+'\x80-\U0010ffff-]|_")
+_MERMAID_SPECIAL = lazy_pattern(r"[^\w ,.=!?()/+'\x80-\U0010ffff-]|_")
 
 
 class Box(NamedTuple):
