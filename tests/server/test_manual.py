@@ -42,7 +42,7 @@ def test_the_ticket_guide(monkeypatch):
     expect = pytest.importorskip("playwright.sync_api").expect
     monkeypatch.setenv("KB_AUTHOR", "ops")
     shutil.copytree(EXAMPLES, "examples")
-    (train, erase, *_), (serve, ask) = blocks("guide-tickets.md", "sh"), blocks("guide-tickets.md", "bash")
+    (train, *release, erase), (serve, ask) = blocks("guide-tickets.md", "sh"), blocks("guide-tickets.md", "bash")
     bash(train)
     with kbstore.open() as store, serving(store, "kb.fs", *serve.split()[2:], tokens=False) as server:
         server.tokens["admin"] = Path("reviewer.token").read_text().strip()
@@ -81,6 +81,8 @@ def test_the_ticket_guide(monkeypatch):
             page.get_by_role("button", name="Release anyway").click()
             expect(page.locator("#version-3 .tag")).to_have_text("prod")
             picture(page, "history")
+        bash("".join(release))
+        assert len(list(store.model("tickets@prod").query("instances", key="T137"))) == 1
         bash(erase)
         assert list(store.model("tickets@prod").query("instances", key="T137")) == []
         assert label() == "cancellations"
