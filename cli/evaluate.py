@@ -15,7 +15,6 @@ from kbstore.learners.training.options import ColumnOptions
 from kbstore.reports import summaries
 from kbstore.reports.description import column_lines
 from kbstore.reports.html import page_path, write_html
-from kbstore.reports.segments import segment_tables
 
 from . import options as o
 from .ask import Now, TimeZone, show_command_evaluation
@@ -171,7 +170,7 @@ def _show_evaluation(result: Evaluation, limit: int | None) -> None:
         make_table(result, limit)
         for make_table in (summaries.class_table, summaries.confusion_table, summaries.error_table)
     ]
-    for table in [*segment_tables(result, limit), *tables]:
+    for table in [*summaries.segment_tables(result, limit), *tables]:
         if limit is not None:
             table = replace(table, rows=[[shortened(str(cell), WIDEST_CELL) for cell in row] for row in table.rows])
         if table.rows:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import sqlalchemy as sa
 
@@ -28,6 +28,22 @@ from .records import (
 from .tables import ANSWERS, HOLDS, MARKS, OUTCOMES, SETTINGS, SKIP_SECONDS, TABLES, WAITING
 
 ERASE_BATCH_ROWS = 2000
+
+
+class Traffic(NamedTuple):
+    """The answers that a model served: those asked of one `ref`, or given by one `version`, or else all."""
+
+    name: str
+    ref: str | None = None
+    version: int | None = None
+
+    def condition(self, since: float = 0) -> sa.ColumnElement[bool]:
+        conditions = [ANSWERS.c.name == self.name, ANSWERS.c.source == "log", ANSWERS.c.time >= since]
+        if self.ref is not None:
+            conditions.append(ANSWERS.c.ref == self.ref)
+        if self.version is not None:
+            conditions.append(ANSWERS.c.version == self.version)
+        return sa.and_(*conditions)
 
 
 class AnswerLog:
@@ -74,7 +90,9 @@ class AnswerLog:
 
     def refs(self, name: str, since: float = 0) -> list[str]:
         """The references to a model that were asked since a time: its name, tags and versions."""
-        return sorted(row.ref for row in self.read(sa.select(ANSWERS.c.ref).distinct().where(_served(name, since))))
+        return sorted(
+            row.ref for row in self.read(sa.select(ANSWERS.c.ref).distinct().where(Traffic(name).condition(since)))
+        )
 
     def find(self, ids: Sequence[str]) -> list[LoggedAnswer]:
         """The answers with these ids, in that order. An id that the log lacks is left out."""
@@ -85,13 +103,15 @@ class AnswerLog:
 
     def newest(self, name: str, limit: int, *, ref: str | None = None) -> list[LoggedAnswer]:
         """A model's newest answers, newest first. With `ref`, only those that were asked of that reference."""
-        query = ANSWERS.select().where(_served(name, ref=ref))
+        query = ANSWERS.select().where(Traffic(name, ref).condition())
         return self._answers(query.order_by(ANSWERS.c.time.desc()).limit(limit))
 
     def oldest(self, name: str, since: float, limit: int, *, ref: str | None = None) -> list[AnswerSummary]:
         """A model's first answers after a time, without their cases."""
         columns = [ANSWERS.c[field] for field in AnswerSummary._fields]
-        rows = self.read(sa.select(*columns).where(_served(name, since, ref)).order_by(ANSWERS.c.time).limit(limit))
+        rows = self.read(
+            sa.select(*columns).where(Traffic(name, ref).condition(since)).order_by(ANSWERS.c.time).limit(limit)
+        )
         classes = {best: label_from(best) for best in {row.best for row in rows}}
         return [AnswerSummary(when, classes[best], bool(given), *rest) for when, best, given, *rest in rows]
 
@@ -102,7 +122,7 @@ class AnswerLog:
         whole_seconds = sa.cast(sa.func.round(ANSWERS.c.time - 0.5), sa.BigInteger)
         period = (whole_seconds // seconds).label("period")
         means = [sa.func.avg(each) for each in (ANSWERS.c.answered, ANSWERS.c.unseen, ANSWERS.c.confidence)]
-        query = sa.select(period, sa.func.count(), *means).where(_served(name, since))
+        query = sa.select(period, sa.func.count(), *means).where(Traffic(name).condition(since))
         rows = self.read(query.group_by("period").order_by("period"))
         return [TrafficPeriod(number * seconds, answers, *map(float, rest)) for number, answers, *rest in rows]
 
@@ -162,13 +182,10 @@ class AnswerLog:
             self.write(OUTCOMES.delete().where(OUTCOMES.c.name == row.name, OUTCOMES.c.label == row.label))
 
     def _erase_waiting(self, matches: Matches, *, dry_run: bool) -> int:
-        count, last_id = 0, ""
-        batch = WAITING.select().order_by(WAITING.c.id).limit(ERASE_BATCH_ROWS)
-        while rows := self.read(batch.where(WAITING.c.id > last_id)):
-            last_id, cases = rows[-1].id, []
-            for row in rows:
-                key = key_from(row.subject) if is_key_prefix(row.subject) else None
-                cases.append(LoggedCase(row.name, key, {}, label_from(row.label)))
+        count = 0
+        for rows in self._batches(WAITING.select()):
+            keys = [key_from(row.subject) if is_key_prefix(row.subject) else None for row in rows]
+            cases = [LoggedCase(row.name, key, {}, label_from(row.label)) for row, key in zip(rows, keys, strict=True)]
             found = [row.id for row in compress(rows, matches(cases))]
             count += len(found)
             if found and not dry_run:
@@ -176,24 +193,32 @@ class AnswerLog:
         return count
 
     def _erase_answers(self, matches: Matches, *, dry_run: bool) -> int:
-        count, last_id = 0, ""
-        columns = ANSWERS.c.id, ANSWERS.c.name, ANSWERS.c.item, ANSWERS.c.content, ANSWERS.c.best
-        batch = sa.select(*columns).order_by(ANSWERS.c.id).limit(ERASE_BATCH_ROWS)
-        while rows := self.read(batch.where(ANSWERS.c.id > last_id)):
-            last_id, cases = rows[-1].id, []
+        count = 0
+        for rows in self._batches(
+            sa.select(ANSWERS.c.id, ANSWERS.c.name, ANSWERS.c.item, ANSWERS.c.content, ANSWERS.c.best)
+        ):
+            cases = []
             for row in rows:
                 key, cells = json.loads(row.content)
                 cases.append(LoggedCase(row.name, key, cells, label_from(row.best)))
             found = list(compress(rows, matches(cases)))
             count += len(found)
             if found and not dry_run:
+                ids, items = [row.id for row in found], [row.item for row in found]
                 self.write(
-                    HOLDS.delete().where(HOLDS.c.item.in_([row.item for row in found])),
-                    MARKS.delete().where(MARKS.c.item.in_([each for row in found for each in (row.id, row.item)])),
-                    OUTCOMES.delete().where(OUTCOMES.c.answer_id.in_([row.id for row in found])),
-                    ANSWERS.delete().where(ANSWERS.c.id.in_([row.id for row in found])),
+                    HOLDS.delete().where(HOLDS.c.item.in_(items)),
+                    MARKS.delete().where(MARKS.c.item.in_(ids + items)),
+                    OUTCOMES.delete().where(OUTCOMES.c.answer_id.in_(ids)),
+                    ANSWERS.delete().where(ANSWERS.c.id.in_(ids)),
                 )
         return count
+
+    def _batches(self, query: sa.Select[Any]) -> Iterator[Sequence[Any]]:
+        """Yield the rows of a query in order of their `id`, a transaction for each batch."""
+        id_column, last_id = query.selected_columns.id, ""
+        while rows := self.read(query.where(id_column > last_id).order_by(id_column).limit(ERASE_BATCH_ROWS)):
+            yield rows
+            last_id = rows[-1].id
 
     def vacuum(self) -> list[str]:
         """Leave no bytes of deleted rows in the database. Return a sentence on each thing that remains."""
@@ -231,11 +256,6 @@ def check_days(days: float | None) -> float | None:
     if days is not None and not days > 0:
         raise UsageError(f"The log must be kept for more than 0 days, not {days:g}.")
     return days
-
-
-def _served(name: str, since: float = 0, ref: str | None = None) -> sa.ColumnElement[bool]:
-    of_model = sa.and_(ANSWERS.c.name == name, ANSWERS.c.source == "log", ANSWERS.c.time >= since)
-    return of_model if ref is None else sa.and_(of_model, ANSWERS.c.ref == ref)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from .log import AnswerLog
+from .log import AnswerLog, Traffic
 from .records import LoggedCase, is_key_prefix, item_of, label_from, stored_label
 from .tables import ANSWERS, INDEXED_KEY, KEY_PREFIX, OUTCOMES, WAITING
 
@@ -34,14 +34,6 @@ class Outcome(NamedTuple):
     @property
     def known_at(self) -> float:
         return self.recorded if self.time is None else self.time
-
-
-class Selection(NamedTuple):
-    """The answers of a model: those asked of one `ref`, or given by one `version`, or else all."""
-
-    name: str
-    ref: str | None = None
-    version: int | None = None
 
 
 class Tally(NamedTuple):
@@ -94,18 +86,18 @@ def count_waiting(log: AnswerLog, name: str) -> int:
 
 def has_more_than(log: AnswerLog, name: str, answers: int) -> bool:
     """Whether a model has more than this many answers. It counts no further."""
-    query = sa.select(ANSWERS.c.time).where(_selected(Selection(name, None, None)))
+    query = sa.select(ANSWERS.c.time).where(Traffic(name).condition())
     return bool(log.read(query.offset(answers).limit(1)))
 
 
-def first_time(log: AnswerLog, selection: Selection, since: float) -> float | None:
-    """When the first of the selected answers after `since` was given. None if there is none."""
-    query = sa.select(ANSWERS.c.time).where(_selected(selection), ANSWERS.c.time >= since)
+def first_time(log: AnswerLog, traffic: Traffic, since: float) -> float | None:
+    """When the first of these answers after `since` was given. None if there is none."""
+    query = sa.select(ANSWERS.c.time).where(traffic.condition(since))
     found = log.read(query.order_by(ANSWERS.c.time).limit(1))
     return float(found[0].time) if found else None
 
 
-def tallies(log: AnswerLog, selection: Selection, since: float, period_seconds: int) -> list[Tally]:
+def tallies(log: AnswerLog, traffic: Traffic, since: float, period_seconds: int) -> list[Tally]:
     """Count the answers since a time. The database does the counting, so memory does not grow with the log."""
     groups: list[sa.ColumnElement[Any]] = [
         _floor(log, ANSWERS.c.time / period_seconds).label("period"),
@@ -119,7 +111,7 @@ def tallies(log: AnswerLog, selection: Selection, since: float, period_seconds: 
     query = (
         sa.select(*groups, sa.func.count(), sa.func.sum(ANSWERS.c.confidence))
         .outerjoin_from(ANSWERS, OUTCOMES, OUTCOMES.c.answer_id == ANSWERS.c.id)
-        .where(_selected(selection), ANSWERS.c.time >= since)
+        .where(traffic.condition(since))
         .group_by(*(group.name for group in groups))
     )
     read_label = cache(label_from)
@@ -139,7 +131,7 @@ def tallies(log: AnswerLog, selection: Selection, since: float, period_seconds: 
 
 
 def labelled_cases(
-    log: AnswerLog, selection: Selection, since: float, until: float, latest: int | None = None
+    log: AnswerLog, traffic: Traffic, since: float, until: float, latest: int | None = None
 ) -> Iterator[tuple[float, LoggedCase]]:
     """Yield the time and case of each answer whose outcome became known in a span, oldest first, with that label.
 
@@ -148,7 +140,7 @@ def labelled_cases(
     query = (
         sa.select(ANSWERS.c.time, ANSWERS.c.content, OUTCOMES.c.label)
         .join_from(ANSWERS, OUTCOMES, OUTCOMES.c.answer_id == ANSWERS.c.id)
-        .where(_selected(selection), OUTCOMES.c.time >= since, OUTCOMES.c.time < until)
+        .where(traffic.condition(), OUTCOMES.c.time >= since, OUTCOMES.c.time < until)
     )
     if latest is None:
         rows = log.read(query.order_by(ANSWERS.c.time, ANSWERS.c.content))
@@ -157,7 +149,7 @@ def labelled_cases(
     read_label = cache(label_from)
     for when, content, label in rows:
         key, cells = json.loads(content)
-        yield when, LoggedCase(selection.name, key, cells, read_label(label))
+        yield when, LoggedCase(traffic.name, key, cells, read_label(label))
 
 
 def _join_waiting(log: AnswerLog, name: str, condition: sa.ColumnElement[bool] | sa.TextClause) -> None:
@@ -221,15 +213,6 @@ def _candidates(log: AnswerLog, name: str, subjects: set[str]) -> dict[str, list
 
 def _waiting_id(name: str, outcome: Outcome) -> str:
     return item_of(f"{name} {outcome.time} {outcome.subject}")
-
-
-def _selected(selection: Selection) -> sa.ColumnElement[bool]:
-    conditions = [ANSWERS.c.name == selection.name, ANSWERS.c.source == "log"]
-    if selection.ref is not None:
-        conditions.append(ANSWERS.c.ref == selection.ref)
-    if selection.version is not None:
-        conditions.append(ANSWERS.c.version == selection.version)
-    return sa.and_(*conditions)
 
 
 def _floor(log: AnswerLog, number: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:

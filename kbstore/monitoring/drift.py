@@ -4,7 +4,7 @@ The latest answers are compared with two references. Training is there from the 
 and were answered by models that saw less data. The first logged answers after that training show a smaller change.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -260,10 +260,15 @@ def _expected_classes(classifier: Classifier) -> Counter[str]:
 
 
 def _answered_classes(classifier: Classifier, answers: Sequence[Judged], renamed: Mapping[str, str]) -> Counter[str]:
-    """Return how many answers had each class, under its present name. Classes that the model lacks are left out."""
+    """Return how many answers had each class, under its present name.
+
+    A version that gave a class which the model now lacks is left out, since its answers were divided differently.
+    """
     schema, classes = classifier.schema, set(classifier.classes)
-    labels = (label for each in answers for label in schema.classes_of(schema.renamed(each.best, renamed)))
-    return Counter(label for label in labels if label in classes)
+    by_version: dict[int, Counter[str]] = defaultdict(Counter)
+    for each in answers:
+        by_version[each.version].update(schema.classes_of(schema.renamed(each.best, renamed)))
+    return sum((counts for counts in by_version.values() if counts.keys() <= classes), Counter())
 
 
 def _expected_unseen(classifier: Classifier) -> Share | None:

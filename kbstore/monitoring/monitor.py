@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from .. import version_control
 from ..answer_log import outcomes
-from ..answer_log.log import AnswerLog
+from ..answer_log.log import AnswerLog, Traffic
 from ..learners.answering.evaluation import Bin
 from ..learners.answering.policy import Policy
 from ..learners.columns.schema import Schema
 from ..moments import Moment, iso_time, seconds_at
 from ..storages import retrying
 from ..versions.refs import Ref
-from ..versions.repository import Loaded, Repository
+from ..versions.repository import Repository
 from .drift import Drift, drift_of
 from .live_accuracy import (
     ClassFigures,
@@ -32,7 +32,7 @@ MAX_PERIODS = 62
 
 
 @dataclass(frozen=True)
-class LiveAccuracy(Figures):
+class MonitorReport(Figures):
     """How the answers that were asked of a reference fared: in all, over time, by version and by class."""
 
     ref: str
@@ -54,12 +54,6 @@ class LiveAccuracy(Figures):
     """The mean gap between confidence and accuracy over the bins of `calibration`, weighted by their rows."""
     waiting: int
     """How many of the model's outcomes match no answer yet."""
-
-
-@dataclass(frozen=True)
-class MonitorReport(LiveAccuracy):
-    """What `Store.monitor` returns: the live accuracy, and the drift of the latest answers."""
-
     drift: Drift
     other_refs: list[str]
     """If this reference has no answers: those of the model that have."""
@@ -86,21 +80,17 @@ def monitor(repository: Repository, ref: Ref, log_location: LogLocation, since: 
     """Report on the answers that were asked of `ref` since a time. Drift is always that of the latest answers."""
     start = 0 if since is None else seconds_at(since)
     with existing_log(repository, log_location) as log:
-        loaded = repository.load(ref)
-        live = _live_accuracy(repository, log, ref, loaded, start)
-        drift = drift_of(log, ref, loaded.info, loaded.trained, version_control.moves(repository, ref.name))
-        other_refs = [] if live.answers else log.refs(ref.name, start)
-    return MonitorReport(**vars(live), drift=drift, other_refs=other_refs)
+        return _report(repository, log, ref, start)
 
 
-def _live_accuracy(repository: Repository, log: AnswerLog, ref: Ref, loaded: Loaded, since: float) -> LiveAccuracy:
-    """Judge the answers that were asked of a name or tag, or that a numbered version gave, by their outcomes."""
-    selection = outcomes.Selection(ref.name, str(ref) if ref.number is None else None, ref.number)
+def _report(repository: Repository, log: AnswerLog, ref: Ref, since: float) -> MonitorReport:
+    loaded = repository.load(ref)
+    traffic = Traffic(ref.name, str(ref) if ref.number is None else None, ref.number)
     outcomes.join_waiting(log, ref.name)
-    first = outcomes.first_time(log, selection, since)
+    first = outcomes.first_time(log, traffic, since)
     span = 0 if first is None else time.time() - first
     period = next((name for name, seconds in PERIOD_SECONDS.items() if span <= MAX_PERIODS * seconds), "week")
-    tallies = [] if first is None else outcomes.tallies(log, selection, since, PERIOD_SECONDS[period])
+    tallies = [] if first is None else outcomes.tallies(log, traffic, since, PERIOD_SECONDS[period])
     # An answer from before a class was renamed must not be wrong by an outcome from after it.
     if renamed := loaded.trained.renamed_classes():
         tallies = [_with_new_names(each, loaded.classifier.schema, renamed) for each in tallies]
@@ -108,7 +98,7 @@ def _live_accuracy(repository: Repository, log: AnswerLog, ref: Ref, loaded: Loa
     promises = _promises(repository, ref.name, {each.version for each in tallies}) | {current: policy.precision}
     bins = calibration(tallies)
     gaps = sum(each.rows * abs(each.confidence - each.accuracy) for each in bins)
-    return LiveAccuracy.of(
+    return MonitorReport.of(
         tallies,
         policy,
         ref=str(ref),
@@ -129,6 +119,8 @@ def _live_accuracy(repository: Repository, log: AnswerLog, ref: Ref, loaded: Loa
         calibration=bins,
         calibration_error=gaps / sum(each.rows for each in bins) if bins else None,
         waiting=outcomes.count_waiting(log, ref.name),
+        drift=drift_of(log, ref, loaded.info, loaded.trained, version_control.moves(repository, ref.name)),
+        other_refs=[] if tallies else log.refs(ref.name, since),
     )
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..answer_log import outcomes as logged
 from ..answer_log import register_log
-from ..answer_log.log import AnswerLog
+from ..answer_log.log import AnswerLog, Traffic
 from ..answer_log.records import ID_PATTERN, LoggedCase, is_key_prefix, key_from, key_prefix
 from ..learners.answering.classifier import Classifier
 from ..learners.columns.labels import respell_labels
@@ -148,11 +148,11 @@ def export(
     A name gives those of its tags too.
     """
     start, end = 0 if since is None else seconds_at(since), math.inf if until is None else seconds_at(until)
-    selection = logged.Selection(ref.name, str(ref) if ref.tag else None, ref.number)
+    traffic = Traffic(ref.name, str(ref) if ref.tag else None, ref.number)
     with existing_log(repository, log_location) as log:
         trained = repository.load(Ref(ref.name)).trained
         logged.join_waiting(log, ref.name)
-        return list(_as_rows(logged.labelled_cases(log, selection, start, end, latest), trained))
+        return list(_as_rows(logged.labelled_cases(log, traffic, start, end, latest), trained))
 
 
 def _outcomes_in(

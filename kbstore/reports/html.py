@@ -15,7 +15,6 @@ from ..learners.support.text_table import TextTable
 from ..learners.training.selection.comparison import Comparison
 from . import charts, summaries
 from .scorecard import scorecard_html
-from .segments import segment_tables
 
 if TYPE_CHECKING:
     from ..monitoring.monitor import MonitorReport
@@ -48,7 +47,7 @@ def write_html(
 
         title = f"Monitoring {result.ref}"
         page = _render("monitor.html", title=title, report=result, monitoring=monitoring, max_rows=MAX_ROWS)
-    write_file(page_path(path), page, mode)
+    write_page(page, path, mode=mode)
 
 
 def model_page(name: str, sections: Mapping[str, Sequence[str]], classifier: Classifier) -> str:
@@ -101,5 +100,5 @@ def _comparison_table(comparison: Comparison) -> TextTable:
 
 
 def _render(template: str, **values: object) -> str:
-    shared = {"charts": charts, "summaries": summaries, "segment_tables": segment_tables, "max_classes": MAX_ROWS}
+    shared = {"charts": charts, "summaries": summaries, "max_classes": MAX_ROWS}
     return templates_of(__package__).get_template(template).render(shared | values)

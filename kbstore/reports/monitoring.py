@@ -8,7 +8,7 @@ from ..learners.support.errors import counted, listing, percent
 from ..learners.support.text_table import TextTable
 from ..moments import seconds_at
 from ..monitoring.live_accuracy import Figures, Interval
-from ..monitoring.monitor import LiveAccuracy, MonitorReport
+from ..monitoring.monitor import MonitorReport
 
 MAX_ROWS = 14
 """The most rows of a table on a terminal."""
@@ -60,7 +60,7 @@ def introduction(report: MonitorReport) -> str:
     return f"{ref}: {counted(report.answers, 'answer')} since {report.since}, of which {share}."
 
 
-def headline(report: LiveAccuracy) -> list[tuple[str, str, str]]:
+def headline(report: MonitorReport) -> list[tuple[str, str, str]]:
     """Return the name, value and note of each figure that there is."""
     promised = "" if report.promise is None else f"; {report.promise:.1%} promised"
     figures = []
@@ -94,7 +94,7 @@ def notes(report: MonitorReport) -> list[str]:
     return sentences
 
 
-def tables(report: LiveAccuracy, max_rows: int) -> list[TextTable]:
+def tables(report: MonitorReport, max_rows: int) -> list[TextTable]:
     """Return the latest periods and versions, newest first, the classes with the most errors, and the calibration."""
     periods = [[_when(report, each.start), *_cells(each)] for each in report.periods[::-1][:max_rows]]
     versions = [[each.version, *_cells(each), percent(each.promise)] for each in report.versions[::-1][:max_rows]]
@@ -128,7 +128,7 @@ def tables(report: LiveAccuracy, max_rows: int) -> list[TextTable]:
     ]
 
 
-def trends(report: LiveAccuracy) -> list[Trend]:
+def trends(report: MonitorReport) -> list[Trend]:
     """Return the charts over time for which there are figures."""
     periods = report.periods
     accuracy = [(each.accuracy, each.accuracy_interval) for each in periods]
@@ -148,7 +148,7 @@ def trends(report: LiveAccuracy) -> list[Trend]:
 
 
 def _trend(
-    report: LiveAccuracy,
+    report: MonitorReport,
     name: str,
     note: str,
     values: Sequence[tuple[float | None, Interval | None]],
@@ -185,7 +185,7 @@ def _cells(figures: Figures) -> list[str]:
     ]
 
 
-def _when(report: LiveAccuracy, start: str) -> str:
+def _when(report: MonitorReport, start: str) -> str:
     day, _, time = start.partition("T")
     return f"{day} {time[:5]}" if report.period == "hour" else day
 

@@ -1,13 +1,15 @@
 """Estimates, policies, evaluations and comparisons as lines and tables of text, for the terminal and for pages."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import groupby
 
 from ..learners.answering.answers import NO_ANSWER
 from ..learners.answering.estimate import Estimate
 from ..learners.answering.evaluation import Evaluation
 from ..learners.answering.metrics import interval_text
 from ..learners.answering.policy import Policy
+from ..learners.answering.segments import Segment
 from ..learners.multilabel.estimate import LabelSetEstimate
 from ..learners.support.errors import counted, first_few, listing, percent
 from ..learners.support.text_table import TextTable
@@ -15,6 +17,8 @@ from ..learners.tables.label_sets import label_text
 from ..learners.training.selection.comparison import Comparison, LearnerResult
 
 MAX_RANKED_COLUMNS = 10
+MAX_SEGMENT_ANSWERS = 4
+"""A table of segments has columns for so many answers: those whose shares differ most between the segments."""
 
 
 def estimate_lines(estimate: Estimate | None) -> list[str]:
@@ -156,6 +160,40 @@ def error_table(evaluation: Evaluation, limit: int | None) -> TextTable:
     ]
     header = "where", "class", "answer", "confidence", "case"
     return TextTable(header, rows, title="Wrong rows, most confident first", total=len(evaluation.errors))
+
+
+def segment_tables(evaluation: Evaluation, limit: int | None) -> Iterator[TextTable]:
+    """Yield a table for each column that the rows were divided by, of its `limit` largest segments."""
+    for column, group in groupby(evaluation.segments, key=lambda segment: segment.column):
+        segments = list(group)
+        largest = {segment.value for segment in sorted(segments, key=lambda segment: -segment.rows)[:limit]}
+        shown = _most_uneven_answers(segments)
+        header = [column, "rows", "accuracy", "95% interval", "cost", "precision", "coverage"]
+        header += [title for place in shown for title in (segments[0].answers[place].label, "ratio")]
+        rows = [_segment_row(segment, shown) for segment in segments if segment.value in largest]
+        title = f"By {column}, with each answer's share and its ratio to the highest"
+        yield TextTable(header, rows, title=title, total=len(segments), is_matrix=True)
+
+
+def _most_uneven_answers(segments: list[Segment]) -> list[int]:
+    def spread(place: int) -> float:
+        shares = [segment.answers[place].share for segment in segments]
+        return max(shares) - min(shares)
+
+    return sorted(sorted(range(len(segments[0].answers)), key=spread, reverse=True)[:MAX_SEGMENT_ANSWERS])
+
+
+def _segment_row(segment: Segment, shown: list[int]) -> list[str]:
+    row = [
+        segment.value or "(missing)",
+        f"{segment.rows:,}",
+        f"{segment.accuracy:.1%}",
+        interval_text(segment.interval),
+    ]
+    row += [f"{segment.cost:.3f}", percent(segment.precision), f"{segment.coverage:.1%}"]
+    for place in shown:
+        row += [f"{segment.answers[place].share:.1%}", f"{segment.answers[place].ratio:.2f}"]
+    return row
 
 
 def comparison_table(comparison: Comparison) -> TextTable:

@@ -274,10 +274,13 @@ def test_a_renamed_class_is_the_same_class_before_and_after(store, log):
     assert {row[2] for row in exported(store)} == {"no", "left us"}
 
 
-def test_renaming_a_class_is_no_drift(store, log):
+def test_renaming_a_class_is_no_drift_and_neither_is_undoing_that(store, log):
     answer(store, log, customers(1500, 1))
     assert store.monitor("m").alerts == []
     store.relabel("m", label="yes", to="gone")
+    assert store.monitor("m").alerts == []
+    answer(store, log, customers(1000, 2))
+    store.rollback("m")
     assert store.monitor("m").alerts == []
 
 
