@@ -207,9 +207,8 @@ class AnswerPrinter:
     def _runners_up(self, answer: Answer) -> str:
         """List the top classes after the answer. Where the model abstains, the best class is among them."""
         ranking = answer.ranking[: self.top]
-        if isinstance(
-            labels := answer.label, list
-        ):  # The answer's confidence is that of the set, so list each label's.
+        labels = answer.label
+        if isinstance(labels, list):  # The answer's confidence is that of the set, so list each label's.
             ranking = answer.ranking[: self.top and max(self.top, len(labels))]
         elif labels is not None:
             ranking = ranking[1:]

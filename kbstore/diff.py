@@ -15,7 +15,7 @@ from .learners.answering.evaluating import labelled_rows
 from .learners.answering.performance import Graded, Performance, row_costs
 from .learners.answering.policy import Policy
 from .learners.columns.column import KIND_OPTIONS
-from .learners.columns.schema import row_weights
+from .learners.columns.weights import row_weights
 from .learners.contract import Part
 from .learners.corrections.side_effects import verdict
 from .learners.encoding.same_case import HashedRows, pair_up
@@ -157,8 +157,7 @@ def _with_answers(diff: Diff, old: Loaded, new: Loaded, data: Data, reading: Rea
     """Add the rows that two versions answer differently and, if rows have labels, how each version fares on those."""
     schema, lookups = new.classifier.schema, Lookups(reading.get("database"))
     table = read(data, schema, **reading)
-    old_answers = Model(Ref.parse(old.ref), old, lookups).classify_many(table)
-    new_answers = Model(Ref.parse(new.ref), new, lookups).classify_many(table)
+    old_answers, new_answers = (Model(each, lookups).classify_many(table) for each in (old, new))
     truths, weights = _true_labels(new.classifier, table)
     inputs, changed = schema.align(table), []
     for row, (was, now) in enumerate(zip(old_answers.labels, new_answers.labels, strict=True)):

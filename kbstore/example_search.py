@@ -11,7 +11,6 @@ from .learners.columns.schema import KEY
 from .learners.contract import Learner
 from .learners.instances import Instance
 from .learners.support.arrays import Flags, Ints
-from .learners.tables.column import Cells
 from .learners.tables.label_sets import labels_of
 from .learners.tables.phrases import ALPHABETIC
 from .learners.tables.values import fold, loosely
@@ -87,11 +86,11 @@ class _Finder:
         if self._schema.key is None or not text:
             return np.zeros(len(self.rows.ids), bool)
         wanted = fold(text)
-        return _where(self._columns[KEY], lambda key: fold(key) == wanted)
+        return self._columns[KEY].satisfy(lambda key: fold(key) == wanted)
 
     def with_label(self, test: Callable[[str], bool]) -> Flags:
         cells = self._columns[self._schema.label]
-        return _where(cells, lambda cell: any(map(test, labels_of(cell))) if self._schema.multi_label else test(cell))
+        return cells.satisfy(lambda cell: any(map(test, labels_of(cell))) if self._schema.multi_label else test(cell))
 
     def with_cell(self, term: str) -> Flags | None:
         """Return None unless `term` is `column=value` for a column of the model, its label or its key."""
@@ -102,10 +101,10 @@ class _Finder:
         for column, kind in schema.kinds.items():
             if fold(column) == fold(name):
                 if kind in ("text", "set") and value:
-                    return _where(self._columns[column], _begins_a_word(value))
+                    return self._columns[column].satisfy(_begins_a_word(value))
                 if kind == "numeric":
                     return self._columns[column].holds(wanted)
-                return _where(self._columns[column], lambda cell: loosely(cell) == wanted)
+                return self._columns[column].satisfy(lambda cell: loosely(cell) == wanted)
         if fold(name) in (fold(schema.label), "label", "class"):
             return self.with_label(lambda label: loosely(label) == wanted)
         if fold(name) in (fold(schema.key or "key"), "key"):
@@ -116,10 +115,10 @@ class _Finder:
         test = _begins_a_word(term)
         found = self.with_label(test)
         if self._schema.key is not None:
-            found |= _where(self._columns[KEY], test)
+            found |= self._columns[KEY].satisfy(test)
         for column, kind in self._schema.kinds.items():
             cells = self._columns[column]
-            found |= cells.holds(loosely(term)) if kind == "numeric" else _where(cells, test)
+            found |= cells.holds(loosely(term)) if kind == "numeric" else cells.satisfy(test)
         return found
 
 
@@ -133,9 +132,3 @@ def _begins_a_word(term: str) -> Callable[[str], bool]:
         first += rf"(?<!(?!_){ALPHABETIC}{first})"  # Looking back after the word lets `re` skip ahead to it.
     pattern = re.compile(r"[\W_]+".join([first, *map(re.escape, words[1:])]))
     return lambda cell: pattern.search(fold(cell)) is not None
-
-
-def _where(cells: Cells, test: Callable[[str], bool]) -> Flags:
-    """Test each distinct value once."""
-    passed: Flags = np.fromiter(map(test, cells.values), bool, len(cells.values))[cells.codes]
-    return passed

@@ -22,7 +22,6 @@ from .learners.tables.values import spell, spell_all
 from .readers import Data, Reading, read, stream
 from .results import VersionInfo
 from .versions.following import Follower
-from .versions.refs import Ref
 
 if TYPE_CHECKING:
     from .answer_log.recorder import Recorder
@@ -57,16 +56,15 @@ class Model:
 
     def __init__(
         self,
-        ref: Ref,
         version: "Loaded | Follower[Loaded]",
         lookups: "Lookups",
+        asked: str = "",
         recorder: "Recorder | None" = None,
-        logged_as: str = "",
         confirmations: Callable[[], Mapping[str, str]] = dict,
     ) -> None:
-        self._confirmations = confirmations
-        self._ref, self._version, self._lookups = ref, version, lookups
-        self._recorder, self._logged_as = recorder, logged_as or str(ref)
+        """`asked` is the reference that it was loaded by. The `recorder` logs its answers under that."""
+        self._version, self._lookups, self._asked = version, lookups, asked
+        self._recorder, self._confirmations = recorder, confirmations
 
     @property
     def info(self) -> VersionInfo:
@@ -83,8 +81,7 @@ class Model:
 
         If this model logs its answers, so does that one, under this one's name or tag.
         """
-        loaded = self._current()
-        return Model(Ref.parse(loaded.ref), loaded, self._lookups, self._recorder, self._logged_as, self._confirmations)
+        return Model(self._current(), self._lookups, self._asked, self._recorder, self._confirmations)
 
     def classify(
         self,
@@ -216,10 +213,11 @@ class Model:
         A label that someone confirmed on the review page is left out, with a warning.
         """
         from .confirmations import without_confirmed
-        from .learners.answering.audit import audit, check_top
+        from .learners.answering.audit import audit
         from .learners.multilabel.audit import audit_label_sets
 
-        check_top(top)
+        if top is not None and top < 1:
+            raise UsageError(f"The number of instances to list must be 1 or more, not {top}.")
         classifier, confirmed = self.classifier, self._confirmations()
         find = audit_label_sets if classifier.schema.multi_label else audit
         return without_confirmed(find(classifier, top and top + len(confirmed)), classifier, confirmed, top)
@@ -324,22 +322,21 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         if isinstance(self._version, Follower):
-            raise UsageError(f"{self._ref} may move, so workers could disagree. Send model.pinned() instead.")
-        return Model, (self._ref, self._version._replace(stamp=None), self._lookups, self._recorder, self._logged_as)
+            raise UsageError(f"{self._asked} may move, so workers could disagree. Send model.pinned() instead.")
+        return Model, (self._version._replace(stamp=None), self._lookups, self._asked, self._recorder)
 
     def __repr__(self) -> str:
         loaded = self._version.loaded if isinstance(self._version, Follower) else self._version
-        return f"<kbstore.Model {self._ref} at {loaded.ref}>"
+        return f"<kbstore.Model {self._asked or loaded.ref} at {loaded.ref}>"
 
     def _logged(self, answers: Answers) -> Answers:
         if self._recorder is not None:
-            self._recorder.add(self._logged_as, answers)
+            self._recorder.add(self._asked, answers)
         return answers
 
     def _unlogged(self) -> "Model":
         """Return the version that answers now, for a call whose answers are not live traffic."""
-        loaded = self._current()
-        return Model(Ref.parse(loaded.ref), loaded, self._lookups)
+        return Model(self._current(), self._lookups)
 
     def _database_names(self, loaded: "Loaded") -> Names | None:
         return self._lookups.names(loaded.classifier.schema.interface)

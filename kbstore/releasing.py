@@ -10,7 +10,8 @@ from .ask import Lookups
 from .learners.answering.answers import Answers
 from .learners.answering.evaluating import labelled_rows
 from .learners.answering.performance import Graded, Performance
-from .learners.columns.schema import Schema, row_weights
+from .learners.columns.schema import Schema
+from .learners.columns.weights import row_weights
 from .learners.encoding.dataset import Dataset, Rows
 from .learners.support.arrays import Words
 from .learners.support.errors import InputError, KBError, counted, percent
@@ -192,7 +193,7 @@ def _judge(
     lookups: Lookups,
 ) -> Release:
     def answer(version: Loaded, table: Table) -> Answers:
-        return Model(Ref.parse(version.ref), version, lookups).classify_many(table)
+        return Model(version, lookups).classify_many(table)
 
     def truth_of(table: Table) -> Cells:
         schema = candidate.classifier.schema

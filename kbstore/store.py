@@ -112,7 +112,7 @@ class Store:
         parsed, lookups = Ref.parse(ref), Lookups(database)
         version = self._db.follow(parsed, lookups) if follow and parsed.number is None else self._db.load(parsed)
         recorder = None if log is None else self._recorder(os.fspath(log), log_days)
-        return Model(parsed, version, lookups, recorder, confirmations=lambda: self._confirmations(parsed.name))
+        return Model(version, lookups, str(parsed), recorder, confirmations=lambda: self._confirmations(parsed.name))
 
     def _confirmations(self, name: str) -> dict[str, str]:
         from .confirmations import confirmations

@@ -24,7 +24,7 @@ class ServedModel:
         self._follower = store.follower(ref)
         self._version = self._follower.loaded
         self._version.classifier.warm_up()
-        self.model = Model(self._ref, self._version, self._lookups)
+        self.model = Model(self._version, self._lookups)
         self.is_fast = False
         """Whether its last answer was fast enough to compute on the event loop."""
 
@@ -40,7 +40,7 @@ class ServedModel:
     def with_content(self) -> tuple[Model, Trained]:
         """The model, and the whole content of the same version, which has its corrections."""
         version = self._version
-        return Model(self._ref, version, self._lookups), version.trained
+        return Model(version, self._lookups), version.trained
 
     def update(self, stamp: object) -> None:
         """Swap in the version that the reference now points to. Raises `NotFoundError` if the reference is gone."""
@@ -51,7 +51,7 @@ class ServedModel:
         except Exception as error:
             self._follower.report_failure(stamp, error)
         if (version := self._follower.loaded) is not self._version:
-            self._version, self.model = version, Model(self._ref, version, self._lookups)
+            self._version, self.model = version, Model(version, self._lookups)
 
 
 class LiveModels:

@@ -11,7 +11,6 @@ import numpy as np
 from ..learners.columns.schema import Schema
 from ..learners.encoding.same_case import combined
 from ..learners.support.arrays import Words
-from ..learners.support.hashing import hashes
 from ..learners.tables.column import Cells, NumberCells
 from ..learners.tables.table import Table
 
@@ -48,7 +47,7 @@ def digest_of(table: Table, schema: Schema, ignored: Collection[str] = ()) -> st
 def _hashes(cells: Cells, *, is_numeric: bool) -> Words:
     """Hash a number by its value, since one reader gives it as text and another as a number."""
     if not is_numeric:
-        return hashes(cells.values)[cells.codes]
+        return cells.hashes()
     numbers = cells.per_row if isinstance(cells, NumberCells) else cells.numbers[cells.codes]
     return np.where(np.isnan(numbers), np.inf, numbers).view(np.uint64)
 

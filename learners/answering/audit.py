@@ -9,7 +9,6 @@ import numpy as np
 
 from ..instances import Instance
 from ..support.arrays import Flags, Floats, Ints
-from ..support.errors import UsageError
 from ..support.json_values import Result
 from ..tables.label_sets import Label
 from .classifier import Classifier
@@ -80,15 +79,8 @@ class Audit(Result, Sequence[Suspect]):
         return self.suspects[index]
 
 
-def check_top(top: int | None) -> None:
-    """Raise `UsageError` unless `top` is None or positive."""
-    if top is not None and top < 1:
-        raise UsageError(f"The number of instances to list must be 1 or more, not {top}.")
-
-
 def audit(classifier: Classifier, top: int | None) -> Audit:
     """Return at most `top` each of suspects, contradictions and overlaps; with None, all of them."""
-    check_top(top)
     held, confidences = classifier.cross_validated()
     best = confidences.argmax(axis=1)
     misclassified = held.learnable & held.answered & (best != held.truth)

@@ -191,11 +191,8 @@ class Decisions:
         return unseen
 
     def right(self, truth: Cells) -> Flags:
-        """Return which rows are answered with their label in `truth`. An abstention is not right."""
-        numbers = {label: number for number, label in enumerate(self.classes)}
-        true_class = np.array([numbers.get(label, -1) for label in truth.values], np.int64)[truth.codes]
-        right: Flags = (self.best == true_class) & ~self.abstained
-        return right
+        """Return which rows are answered with their label in `truth`, or their whole set. An abstention is not."""
+        return self.guesses.equal(truth) & ~self.abstained
 
     def given_classes(self) -> tuple[Ints, Ints]:
         """Return the row and the class of each label that is given."""

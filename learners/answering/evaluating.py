@@ -7,7 +7,7 @@ import numpy as np
 
 from ..columns.labels import respell_labels
 from ..columns.names import GIVEN_NAMES, spellings
-from ..columns.schema import require_weights, row_weights
+from ..columns.weights import require_weights, row_weights
 from ..support.arrays import Flags, Floats, Ints
 from ..support.errors import InputError, suggest
 from ..tables.table import Table
@@ -92,8 +92,7 @@ def class_indices(table: Table, label: str, known: list[str]) -> tuple[list[str]
     """Return the `known` classes followed by the table's others, and each row's index among them."""
     labels = table.columns[label]
     classes = known + sorted(labels.counts().keys() - set(known))
-    index = {name: c for c, name in enumerate(classes)}
-    return classes, np.array([index.get(value, -1) for value in labels.values])[labels.codes]
+    return classes, labels.indices_in(classes)
 
 
 def evaluation_of(

@@ -77,7 +77,7 @@ class Graded:
         schema = decisions.classifier.schema
         rename = partial(schema.renamed, names=renamed or {})
         truth, given = respell_labels(truth, decisions.classes).map(rename), decisions.guesses.map(rename)
-        right = (np.array(given.tolist(), object) == np.array(truth.tolist(), object)) & ~decisions.abstained
+        right = given.equal(truth) & ~decisions.abstained
         weights = np.ones(len(right)) if weights is None else weights
         return cls(truth, given, right, decisions.abstained, weights, schema.multi_label)
 

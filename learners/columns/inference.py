@@ -21,7 +21,8 @@ from .kinds import CODES, QUANTITIES, InferredKind, check_dates, check_stray_wor
 from .labels import check_labels, choose_label, near_duplicates
 from .profile import FEW_NUMBERS, FEWEST_ID_ROWS, Profile
 from .roles import ORDER_OPTIONS, Roles
-from .schema import Schema, require_weights
+from .schema import Schema
+from .weights import require_weights
 
 ORDERED = ("numeric", "date", "time")
 FEWEST_CODED_COLUMNS = 4

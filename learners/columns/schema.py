@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from hashlib import blake2b
 from typing import Any, ClassVar, get_args
 
@@ -14,37 +13,27 @@ from ..support.derived import derived
 from ..support.errors import InputError, listing, suggest
 from ..support.options import option
 from ..support.stored import State, Stored, expect
-from ..tables.booleans import truth
-from ..tables.cleaning import STEPS, cleaner
+from ..tables.cleaning import STEPS
 from ..tables.column import Cells, NumberCells
 from ..tables.dates import seconds_of
 from ..tables.label_sets import GivenLabel, Label, listed_in_text
 from ..tables.reading_settings import ReadingSettings, are_reading_settings, default_reading_settings
 from ..tables.table import Case, Kind, Table, as_record
-from ..tables.typed import (
-    CellError,
-    canonical,
-    day_order_of,
-    read_column,
-    read_date,
-    read_duration,
-    read_number,
-    read_numbers,
-    read_time,
-)
-from ..tables.values import NO_NUMBER, composed, fold, spell
+from ..tables.typed import CellError, canonical, read_numbers
+from ..tables.values import composed, fold, spell
 from .column import Column, columns_from_state, columns_to_state
 from .cuts import fixed_cuts
 from .date_parts import PARTS
 from .names import LABEL_NAMES, match_names, merged, spellings
+from .reading import cell_reader, read_cells
+from .weights import WEIGHT, given_weights
 
 FORMS = "\0forms"
 """Added to the name of a text column, it names the set column that holds each text's deep forms."""
 
-KEY, GROUP, TIME, WEIGHT = ROLE_COLUMNS = "\0key", "\0group", "\0time", "\0weight"
+KEY, GROUP, TIME = "\0key", "\0group", "\0time"
+ROLE_COLUMNS = KEY, GROUP, TIME, WEIGHT
 """The internal columns of labelled rows: their key as text, a hash of their group, their time and their weight."""
-LEAST_WEIGHT = 1e-9
-"""A weight of 0 is raised to this share of the mean, so that no sum of weights is 0."""
 
 
 def is_internal(column: str) -> bool:
@@ -55,38 +44,6 @@ def is_internal(column: str) -> bool:
 def times(table: Table) -> Floats:
     """Return the time of each labelled row of a model with a time column, as a number; NaN where it is missing."""
     return read_numbers(table, TIME)
-
-
-def row_weights(table: Table) -> Floats:
-    """Return the weight of each labelled row, scaled to a mean of 1. A row that has none, such as a lesson, gets 1."""
-    if WEIGHT not in table.columns:
-        return np.ones(table.rows)
-    given = read_numbers(table, WEIGHT)
-    known = np.sort(given[~np.isnan(given)])  # So that the mean does not depend on the order of the rows.
-    if not known.any():
-        return np.ones(table.rows)
-    return np.where(np.isnan(given), 1.0, np.maximum(given / known.mean(), LEAST_WEIGHT))
-
-
-def require_weights(table: Table, name: str) -> None:
-    """Raise `InputError`, naming the line, unless each row has a weight in the column `name`, and some are above 0."""
-    weights = _given_weights(table, name)
-    if np.isnan(weights).any():
-        place = table.where(int(np.isnan(weights).argmax()))
-        raise InputError(f"{place} has no weight in the column {name!r}. Give it one; 0 leaves the row out.")
-    if not weights.any():
-        raise InputError(f"Every weight in the column {name!r} of {table.source} is zero. Some must be above 0.")
-
-
-def _given_weights(table: Table, name: str) -> Floats:
-    weights = read_numbers(table, name, table.decimal_marks.get(name, ""))
-    if (is_wrong := (weights < 0) | np.isinf(weights)).any():
-        row = int(is_wrong.argmax())
-        raise InputError(
-            f"{table.where(row)} has the weight {spell(weights[row])} in the column {name!r}. "
-            "A weight must be finite, and not negative."
-        )
-    return weights
 
 
 @dataclass(eq=False)
@@ -213,10 +170,10 @@ class Schema(Stored):
         """
         found = self._match(table.columns, table.source, partial=table.absent is not None) if table.rows else {}
         filler = Cells.filled(table.absent or "", table.rows)
-        columns = {
-            name: self._read(table, merged(table, found[name]) if name in found else filler, name, column)
-            for name, column in self.columns.items()
-        }
+        columns = {}
+        for name, column in self.columns.items():
+            cells = merged(table, found[name]) if name in found else filler
+            columns[name] = read_cells(table, cells, name, column, self.reading, self.clean)
         if labelled:
             columns[self.label] = self._labels(table)
             columns |= {
@@ -310,8 +267,7 @@ class Schema(Stored):
 
     def class_numbers(self, labels: Cells, classes: Sequence[str]) -> Ints:
         """Return each row's index in `classes`; -1 for a class that is not there."""
-        index = {label: number for number, label in enumerate(classes)}
-        return np.array([index.get(label, -1) for label in labels.values], np.int32)[labels.codes]
+        return labels.indices_in(classes)
 
     def memberships(self, labels: Cells, classes: Sequence[str]) -> Sparse:
         """Return each row's indices in `classes`."""
@@ -371,41 +327,13 @@ class Schema(Stored):
 
     @derived
     def _readers(self) -> dict[str, Callable[[str], str]]:
-        return {name: read for name, column in self.columns.items() if (read := self._reader(column))}
+        readers = {name: cell_reader(column, self.reading, self.clean) for name, column in self.columns.items()}
+        return {name: read for name, read in readers.items() if read}
 
     @derived
     def _ascii_readers(self) -> dict[str, Callable[[str], str]]:
         """The readers that an ASCII record needs. Skipping Unicode composition saves much of an answer's time."""
         return {name: read for name, read in self._readers.items() if read is not composed}
-
-    def _reader(self, column: Column) -> Callable[[str], str] | None:
-        """Return the function that gives a cell of this column its stored form, or None if it has that already."""
-        if column.kind == "date":
-            return partial(read_date, day_order=column.date_order, keep_zone=self.reading.keeps_zones)
-        if column.kind == "time":
-            return partial(read_time, keep_zone=self.reading.keeps_zones)
-        if column.kind == "numeric" and column.durations:
-            return partial(read_duration, short_form=column.durations)
-        clean = cleaner(self.clean, column.kind or "", cautious=self.reading.cleans_cautiously)
-        if column.booleans:
-            return partial(_respell_boolean, column.booleans, clean or str)
-        if column.kind == "numeric" and column.decimal_mark:
-            return lambda cell: spell(read_number(cell, column.decimal_mark))
-        if column.kind == "nominal" and self.reading.composes_accents:
-            return (lambda cell: clean(composed(cell))) if clean else composed
-        return clean
-
-    def _read(self, table: Table, cells: Cells, name: str, column: Column) -> Cells:
-        kind = column.kind
-        assert kind is not None
-        table = table.having({name: cells})
-        if column.kind == "numeric" and not column.booleans and not column.durations:
-            return NumberCells(read_numbers(table, name, column.decimal_mark))
-        if column.kind == "date" and not column.date_order:
-            column = column._replace(date_order=day_order_of(cells))
-        if read := self._reader(column):
-            cells = read_column(table, name, kind, read)
-        return NumberCells(read_numbers(table.having({name: cells}), name)) if column.kind == "numeric" else cells
 
     def _role_cells(self, table: Table, internal: str, name: str) -> Cells:
         """Return the stored form of the user's column `name`, which is the key, the group, the time or the weight."""
@@ -414,10 +342,10 @@ class Schema(Stored):
         given = spellings(name, table.columns)
         cells = table.columns[given[0]] if given else Cells.filled("", table.rows)
         if internal == WEIGHT:
-            return NumberCells(_given_weights(table, given[0]) if given else np.full(table.rows, np.nan))
+            return NumberCells(given_weights(table, given[0]) if given else np.full(table.rows, np.nan))
         if internal == TIME:
             column = self.columns.get(name, Column())._replace(kind=self.time_kind, date_order=self.time_order)
-            cells = self._read(table, cells, name, column)
+            cells = read_cells(table, cells, name, column, self.reading, self.clean)
             if self.time_kind == "numeric":
                 return cells
             return NumberCells(seconds_of(cells.values, self.time_kind)[cells.codes])
@@ -437,21 +365,11 @@ class Schema(Stored):
 
 def unlabelled(table: Table, label: str) -> Flags:
     """Return which rows have no label in the column `label`."""
-    cells = table.columns[label]
-    return np.array([value in table.no_label for value in cells.values], np.bool_)[cells.codes]
+    return table.columns[label].among(table.no_label)
 
 
 def _are_texts(values: Iterable[object]) -> bool:
     return all(type(value) is str for value in values)
-
-
-def _respell_boolean(pair: tuple[str, str], otherwise: Callable[[str], str], cell: str) -> str:
-    if cell in pair:
-        return cell
-    if pair == ("0", "1") and cell.lower() in NO_NUMBER:  # In a 0/1 column, `NA` is missing, as in any numeric one.
-        return ""
-    said = truth(cell)
-    return otherwise(cell) if said is None else pair[said]
 
 
 def _group_hash(cell: str) -> str:

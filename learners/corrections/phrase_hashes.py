@@ -89,7 +89,7 @@ class PhraseSet:
         sizes = np.array(list(map(len, tokens)))
         stream = Cells.of(chain.from_iterable(tokens))
         sums = np.zeros(len(stream) + 1, np.uint64)
-        np.cumsum(hashes(stream.values)[stream.codes] * _powers(BASE, len(stream)), out=sums[1:])
+        np.cumsum(stream.hashes() * _powers(BASE, len(stream)), out=sums[1:])
         inverse_powers = _powers(pow(BASE, -1, 2**64), len(stream))
         text_of = np.repeat(np.arange(len(texts)), sizes)
         tokens_left = np.cumsum(sizes)[text_of] - np.arange(len(stream))

@@ -64,18 +64,28 @@ def vocabulary_of(classifier: Classifier) -> Features:
     return classifier.vocabulary or Features(schema.replace(analyser=None), classifier.learner.data.rows.table)
 
 
+@dataclass(frozen=True, kw_only=True)
+class InstanceChanges:
+    """What corrections did to a version's instances."""
+
+    warnings: list[str] = field(default_factory=list)
+    learned: list[int] = field(default_factory=list)
+    """The ids of the instances that were taught."""
+    replaced: list[int] = field(default_factory=list)
+    """The ids of the instances that the taught ones replaced."""
+    left_out: list[int] = field(default_factory=list)
+    """The given examples, counted from 0, that were not taught: they had no label, or had been erased."""
+    forgotten: list[int] = field(default_factory=list)
+    """The ids of the instances that were removed."""
+    relabelled: list[int] = field(default_factory=list)
+    """The ids of the instances that moved to another class."""
+
+
 @dataclass(frozen=True)
-class Corrected:
-    """A classifier after corrections, with its new log and the ids of the instances that changed."""
+class Corrected(InstanceChanges):
+    """A classifier after corrections, with its new log."""
 
     classifier: Classifier
     log: Corrections
-    warnings: list[str] = field(default_factory=list)
     made: list[Correction] = field(default_factory=list)
     """The corrections that are new to the model."""
-    learned: list[int] = field(default_factory=list)
-    forgotten: list[int] = field(default_factory=list)
-    relabelled: list[int] = field(default_factory=list)
-    replaced: list[int] = field(default_factory=list)
-    left_out: list[int] = field(default_factory=list)
-    """The given examples, counted from 0, that were not taught."""

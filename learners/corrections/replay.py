@@ -13,7 +13,6 @@ from ..support.errors import InputError
 from ..support.hashing import hashes
 from ..tables.column import Cells
 from .log import Correction, Corrections, ForgottenRows, class_hash
-from .targets import holding
 
 
 class Replay:
@@ -189,7 +188,7 @@ def instances_with_lessons(schema: Schema, rows: Rows, log: Corrections) -> Word
     instances = np.full(len(rows.ids), EMPTY, np.uint64)
     if schema.key is not None:
         keys = rows.table.columns[KEY]
-        chosen = holding(keys, keys.take(np.flatnonzero(~rows.from_data)).tolist())
+        chosen = keys.among(keys.take(np.flatnonzero(~rows.from_data)).tolist())
         some = rows.where(chosen)
         instances[chosen] = instance_hashes(schema, some.table, some.keys, some.from_data, log.repeated_keys)
     return instances

@@ -13,7 +13,6 @@ from ..encoding.same_case import EMPTY, HashedRows, occurrence, pair_up
 from ..language.analyser import Names
 from ..support.arrays import Flags, Ints, Words
 from ..support.errors import InputError
-from ..support.hashing import hashes
 from ..tables.column import Cells
 from ..tables.table import Table
 from .log import Correction, Corrections
@@ -129,7 +128,8 @@ def stable_ids(rows: Rows, schema: Schema, old: Rows, old_schema: Schema, next_i
     shared = [name for name in ours.inputs if theirs.has(name)]
     comparisons: list[tuple[Words, Words]] = []
     if shared:
-        comparisons.append((ours.over(shared) + _label_hashes(ours), theirs.over(shared) + _label_hashes(theirs)))
+        our_labels, their_labels = rows.table.columns[schema.label], old.table.columns[old_schema.label]
+        comparisons.append((ours.over(shared) + our_labels.hashes(), theirs.over(shared) + their_labels.hashes()))
     if schema.key and old_schema.key:
         # Rows with no key must not pair up for that alone.
         our_keys, their_keys = ours.column(KEY), np.where(theirs.column(KEY) == EMPTY, 1, theirs.column(KEY))
@@ -144,11 +144,6 @@ def stable_ids(rows: Rows, schema: Schema, old: Rows, old_schema: Schema, next_i
     ids: Ints = next_id - 1 + np.cumsum(match < 0)
     ids[match >= 0] = old.ids[match[match >= 0]]
     return ids
-
-
-def _label_hashes(rows: HashedRows) -> Words:
-    labels = rows.table.columns[rows.schema.label]
-    return hashes(labels.values)[labels.codes]
 
 
 def convert_rows(rows: Rows, old: Schema, new: Schema, vocabulary: Features | None = None) -> Rows:

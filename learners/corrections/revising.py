@@ -16,7 +16,6 @@ from ..encoding.same_case import EMPTY, HashedRows, pair_up
 from ..language.analyser import Names
 from ..support.arrays import Flags, Ints
 from ..support.errors import InputError, listing
-from ..support.hashing import hashes
 from ..tables.column import Cells
 from .log import Correction, Corrections, class_hash, corrections_numbered
 from .refitting import Corrected, fit_from_scratch, refit, vocabulary_of
@@ -44,7 +43,7 @@ class StoredRows(NamedTuple):
         instances, ids = self.instances, list(correction.ids)
         if correction.action == "forget class":
             labels = instances.table.columns[self.schema.label]
-            in_class = np.isin(hashes(labels.values), np.array(correction.classes, np.uint64))[labels.codes]
+            in_class = np.isin(labels.hashes(), np.array(correction.classes, np.uint64))
             ids += instances.ids[in_class].tolist()
         elif correction.row_hash is not None:
             ids += instances.ids[instances.identities(self.schema.label) == np.uint64(correction.row_hash)].tolist()

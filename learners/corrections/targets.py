@@ -10,7 +10,6 @@ from ..columns.schema import KEY
 from ..support.arrays import Flags
 from ..support.errors import NotFoundError, UsageError, listing, suggest
 from ..support.options import option
-from ..tables.column import Cells
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Targets:
         """Return which instances have one of the keys. Raises `UsageError` for a model without keys."""
         if classifier.schema.key is None:
             raise UsageError(f"The model has no keys. Train it with {option('key')} to keep a column of ids.")
-        return holding(classifier.learner.data.rows.table.columns[KEY], list(filter(None, self.keys)))
+        return classifier.learner.data.rows.table.columns[KEY].among(filter(None, self.keys))
 
     def in_classes(self, classifier: Classifier) -> Flags:
         """Return which instances are in one of the classes. Raises `NotFoundError` for an unknown class."""
@@ -51,10 +50,3 @@ class Targets:
         labels = classifier.learner.data.rows.table.columns[classifier.schema.label]
         in_classes: Flags = classifier.schema.memberships(labels, self.classes).sizes > 0
         return in_classes
-
-
-def holding(cells: Cells, values: Sequence[str]) -> Flags:
-    """Return which rows hold one of `values`."""
-    wanted = set(values)
-    found: Flags = np.array([value in wanted for value in cells.values], bool)[cells.codes]
-    return found

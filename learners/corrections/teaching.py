@@ -24,7 +24,7 @@ from .log import Authorship, Correction, Corrections, class_hash
 from .refitting import Corrected, fit_from_scratch, refit, vocabulary_of
 from .replay import instances_with_lessons, replaced
 from .revising import revise
-from .targets import Targets, holding
+from .targets import Targets
 
 MOST_WARNINGS = 5
 
@@ -133,7 +133,7 @@ def _replaced_by(schema: Schema, log: Corrections, known: Rows, new: Rows) -> Ro
         return new.take(slice(0))
 
     def with_their_keys(rows: Rows) -> Flags:
-        return holding(rows.table.columns[KEY], keys) if keys else np.zeros(len(rows.ids), bool)
+        return rows.table.columns[KEY].among(keys) if keys else np.zeros(len(rows.ids), bool)
 
     # Rows that were replaced before still show whether the data repeats a key.
     earlier = log.replaced_rows(known)
@@ -222,7 +222,7 @@ def relabel(
             corrections += [Correction("rename class", old_label=old, label=new) for old, new in renamed.items()]
             new_names |= renamed
     new_labels = Cells(codes, [*labels.values, *cells]).map(lambda cell: schema.renamed(cell, new_names))
-    moved = np.array(new_labels.tolist(), object) != np.array(labels.tolist(), object)
+    moved = ~new_labels.equal(labels)
     if not moved.any():
         raise InputError(f"The class is {listing(cells)} already, so nothing was changed.")
     corrections = authorship.signed(corrections)

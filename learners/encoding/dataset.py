@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..columns.schema import GROUP, Schema, row_weights, times
+from ..columns.schema import GROUP, Schema, times
+from ..columns.weights import row_weights
 from ..support.arrays import Flags, Floats, Ints, Sparse, Words
 from ..support.derived import derived
-from ..support.hashing import hashes, mix
+from ..support.hashing import mix
 from ..tables.column import Cells
 from ..tables.table import Table
 from ..tables.values import MISSING
@@ -66,7 +67,7 @@ class Rows(NamedTuple):
     def identities(self, label: str) -> Words:
         """Return a hash of each row's inputs together with its class."""
         labels = self.table.columns[label]
-        return mix(self.keys + hashes(labels.values)[labels.codes])
+        return mix(self.keys + labels.hashes())
 
 
 class Dataset:
@@ -224,5 +225,4 @@ class Dataset:
         if self.schema.group is None:
             return records
         groups = self.rows.table.columns[GROUP]
-        ungrouped = np.array([value in MISSING for value in groups.values])[groups.codes]
-        return connected_units(np.where(ungrouped, records, hashes(groups.values)[groups.codes]), records)
+        return connected_units(np.where(groups.among(MISSING), records, groups.hashes()), records)

@@ -280,7 +280,7 @@ class Fingerprints(Stored):
             key_column=schema.key and fold(schema.key),
             cells=np.column_stack([rows.column(name)[chosen] for name in rows.inputs]),
             keys=keys[chosen],
-            labels=hashes(labels.values)[labels.codes][chosen],
+            labels=labels.hashes()[chosen],
             unique_key=~repeats_key(keys, np.ones(len(keys), bool))[chosen] & (schema.key != schema.group),
             unique_text=rows.unique_to(chosen, rows.texts),
             unique_cells=unique_cells,

@@ -170,11 +170,6 @@ class LabelSetAnswers(Answers):
     def points(self) -> None:
         return None
 
-    def right(self, truth: Cells) -> Flags:
-        """Return which rows are answered with exactly their set of labels."""
-        right: Flags = np.array(self.guesses.tolist(), object) == np.array(truth.tolist(), object)
-        return right & ~self.abstained
-
     def holds(self, truth: Cells) -> Flags:
         """Return, as rows by `classes`, which labels the sets in `truth` hold."""
         return self.classifier.schema.memberships(truth, self.classes).dense(len(self.classes))

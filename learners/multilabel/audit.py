@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..answering.audit import MAX_REASONS, Audit, Suspect, check_top, contradictions
+from ..answering.audit import MAX_REASONS, Audit, Suspect, contradictions
 from ..answering.classifier import Classifier
 from ..instances import Instance
 from ..support.arrays import Flags, Floats
@@ -16,7 +16,6 @@ MIN_ROWS = 5
 
 def audit_label_sets(classifier: Classifier, top: int | None) -> Audit:
     """As `audit`. Each suspect's `suggested` is its whole set, with the doubtful labels added or taken out."""
-    check_top(top)
     learner = classifier.learner
     held, probabilities = classifier.cross_validated()
     truth = true_labels(learner, held)

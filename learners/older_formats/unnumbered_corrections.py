@@ -55,9 +55,9 @@ def with_numbers(
     first_labels = _first_labels(corrections, instances, label, rows_of)
     numbered = Corrections(forgotten_rows=log.forgotten_rows).added(corrections)
     rows = instances.where(np.isin(instances.ids, list(first_labels)))
-    labels = [first_labels[id_] for id_ in rows.ids.tolist()]
-    changed = np.array(labels, object) != np.array(rows.table.columns[label].tolist(), object)
-    return numbered.with_originals(rows.with_labels(label, Cells.of(labels)).where(changed), label)
+    labels = Cells.of(first_labels[id_] for id_ in rows.ids.tolist())
+    changed = ~labels.equal(rows.table.columns[label])
+    return numbered.with_originals(rows.with_labels(label, labels).where(changed), label)
 
 
 def _first_labels(

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..support.arrays import Flags, Floats, Ints, Sparse
+from ..support.arrays import Flags, Floats, Ints, Sparse, Words
 from ..support.derived import derived
+from ..support.hashing import hashes
 from .values import EXACT_INTEGERS, numbers, spell
 
 
@@ -64,9 +65,8 @@ class Cells:
         if (as_numbers := _concat_numbers(parts)) is not None:
             return as_numbers
         values = sum(len(part.values) for part in parts)
-        if values > 1 << 16 and 2 * values > sum(
-            map(len, parts)
-        ):  # Nearly all values are distinct, so removing repeats would save little.
+        # Where nearly all values are distinct, removing repeats would save little.
+        if values > 1 << 16 and 2 * values > sum(map(len, parts)):
             whole = cls.concat(parts)
             return cls(whole.codes, whole.values)
         index = numbering()
@@ -126,6 +126,30 @@ class Cells:
     def holds(self, value: str) -> Flags:
         """Return which rows hold `value`."""
         return np.array([each == value for each in self.values], np.bool_).take(self.codes)
+
+    def satisfy(self, test: Callable[[str], bool]) -> Flags:
+        """Return which rows pass a test. Each value is tested once."""
+        return np.fromiter(map(test, self.values), np.bool_, len(self.values)).take(self.codes)
+
+    def among(self, values: Iterable[str]) -> Flags:
+        """Return which rows hold one of `values`."""
+        return self.satisfy(set(values).__contains__)
+
+    def equal(self, other: "Cells") -> Flags:
+        """Return which rows hold the same text here as in `other`."""
+        index = numbering()
+        ours, theirs = (np.fromiter(map(index.__getitem__, each.values), np.int32) for each in (self, other))
+        same: Flags = ours[self.codes] == theirs[other.codes]
+        return same
+
+    def indices_in(self, values: Sequence[str]) -> Ints:
+        """Return the index in `values` of each row's text, or -1 where it is not there."""
+        index = {value: place for place, value in enumerate(values)}
+        return np.array([index.get(value, -1) for value in self.values], np.int32)[self.codes]
+
+    def hashes(self) -> Words:
+        """Return a hash of each row's text."""
+        return hashes(self.values)[self.codes]
 
     def may_hold(self, value: str) -> bool:
         """A quick test that is false only if no row holds `value`."""

@@ -11,7 +11,7 @@ from ..answering.evaluating import labelled_rows
 from ..answering.held_out import HeldOut, held_out
 from ..answering.policy import Policy, RuleReport, counted_rules
 from ..answering.promise import TooFewRows, threshold_for_precision
-from ..columns.schema import row_weights
+from ..columns.weights import row_weights
 from ..language.analyser import Names
 from ..support.arrays import Floats
 from ..support.errors import InputError, KBError, counted, guess, listing

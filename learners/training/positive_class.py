@@ -7,7 +7,8 @@ import numpy as np
 from ..answering.classifier import Classifier
 from ..boosting.booster import Booster
 from ..boosting.loss import WORDS_FOR_YES
-from ..columns.schema import Schema, row_weights
+from ..columns.schema import Schema
+from ..columns.weights import row_weights
 from ..support.errors import UsageError, suggest
 from ..support.options import option
 from ..tables.table import Table

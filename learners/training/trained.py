@@ -1,10 +1,10 @@
 """A classifier with what outlives its training: the recipe and the corrections. This is what a version holds."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
 from ..answering.classifier import Classifier
 from ..corrections.log import Corrections
-from ..corrections.refitting import Corrected
+from ..corrections.refitting import Corrected, InstanceChanges
 from ..support.stored import Stored, expect
 from .recipe import Recipe
 
@@ -28,16 +28,9 @@ class Trained(Stored):
 
     def with_changes(self, corrected: Corrected) -> "NewVersion":
         """Return this version's recipe with a corrected classifier and its log."""
-        return NewVersion(
-            Trained(corrected.classifier, self.recipe, corrected.log),
-            warnings=corrected.warnings,
-            corrections=[each.number for each in corrected.made],
-            learned=corrected.learned,
-            replaced=corrected.replaced,
-            forgotten=corrected.forgotten,
-            relabelled=corrected.relabelled,
-            left_out=corrected.left_out,
-        )
+        trained = Trained(corrected.classifier, self.recipe, corrected.log)
+        changes = {each.name: getattr(corrected, each.name) for each in fields(InstanceChanges)}
+        return NewVersion(trained, corrections=[each.number for each in corrected.made], **changes)
 
     def validate(self) -> None:
         expect(isinstance(self.classifier, Classifier), "a classifier")
@@ -45,10 +38,9 @@ class Trained(Stored):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ChangeSummary:
+class ChangeSummary(InstanceChanges):
     """What the user should know about how a version was made. `NewVersion` and the public `Change` share it."""
 
-    warnings: list[str] = field(default_factory=list)
     ignored: dict[str, str] = field(default_factory=dict)
     """The columns that training left out, each with the reason."""
     notes: dict[str, str] = field(default_factory=dict)
@@ -63,16 +55,6 @@ class ChangeSummary:
     """How many rows of the training data each ban took, by its number."""
     corrections: list[int] = field(default_factory=list)
     """The numbers of the corrections that were made, by which they can be retracted."""
-    learned: list[int] = field(default_factory=list)
-    """The ids of the instances that were taught."""
-    replaced: list[int] = field(default_factory=list)
-    """The ids of the instances that the taught ones replaced."""
-    left_out: list[int] = field(default_factory=list)
-    """The given examples, counted from 0, that were not taught: they had no label, or had been erased."""
-    forgotten: list[int] = field(default_factory=list)
-    """The ids of the instances that were removed."""
-    relabelled: list[int] = field(default_factory=list)
-    """The ids of the instances that moved to another class."""
 
 
 @dataclass(frozen=True)

@@ -141,10 +141,8 @@ def compare(
     trials = dict(zip(jobs, parallel_map(run, jobs), strict=True))
     answered = np.concatenate([tested for _, tested in splits])
     in_row_order = np.argsort(answered)
-    test, truth = (
-        test.take(answered[in_row_order]),
-        truth[answered[in_row_order]],
-    )  # By time, only the latest rows are answered.
+    rows = answered[in_row_order]  # By time, only the latest rows are answered.
+    test, truth = test.take(rows), truth[rows]
     scored = []
     for name in recipes:
         if name not in skipped:
