@@ -1,6 +1,7 @@
 """The report on a name or tag in use: its live accuracy, its drift, and whether either needs attention."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 from .. import version_control
@@ -9,10 +10,11 @@ from ..answer_log.log import AnswerLog, Traffic
 from ..learners.answering.evaluation import Bin
 from ..learners.answering.policy import Policy
 from ..learners.columns.schema import Schema
+from ..learners.support.errors import KBError
 from ..moments import Moment, iso_time, seconds_at
 from ..storages import retrying
 from ..versions.refs import Ref
-from ..versions.repository import Repository
+from ..versions.repository import Loaded, Repository
 from .drift import Drift, drift_of
 from .live_accuracy import (
     ClassFigures,
@@ -92,7 +94,7 @@ def _report(repository: Repository, log: AnswerLog, ref: Ref, since: float) -> M
     period = next((name for name, seconds in PERIOD_SECONDS.items() if span <= MAX_PERIODS * seconds), "week")
     tallies = [] if first is None else outcomes.tallies(log, traffic, since, PERIOD_SECONDS[period])
     # An answer from before a class was renamed must not be wrong by an outcome from after it.
-    if renamed := loaded.trained.renamed_classes():
+    if renamed := _present_names(repository, loaded, tallies):
         tallies = [_with_new_names(each, loaded.classifier.schema, renamed) for each in tallies]
     current, policy = loaded.info.version, loaded.classifier.policy or Policy()
     promises = _promises(repository, ref.name, {each.version for each in tallies}) | {current: policy.precision}
@@ -122,6 +124,17 @@ def _report(repository: Repository, log: AnswerLog, ref: Ref, since: float) -> M
         drift=drift_of(log, ref, loaded.info, loaded.trained, version_control.moves(repository, ref.name)),
         other_refs=[] if tallies else log.refs(ref.name, since),
     )
+
+
+def _present_names(repository: Repository, loaded: Loaded, tallies: list[outcomes.Tally]) -> dict[str, str]:
+    """Return the present name of each class that was renamed, or that was answered under a renaming since undone."""
+    classifier, names = loaded.classifier, loaded.trained.renamed_classes()
+    known = {*classifier.classes, *names}
+    if versions := [each.version for each in tallies if not known.issuperset(classifier.schema.classes_of(each.best))]:
+        with suppress(KBError):  # That version may be deleted or damaged.
+            undone = repository.load(Ref(loaded.info.name, max(versions))).trained.renamed_classes()
+            names |= {new: old for old, new in undone.items() if new not in known and old in classifier.classes}
+    return names
 
 
 def _with_new_names(tally: outcomes.Tally, schema: Schema, renamed: dict[str, str]) -> outcomes.Tally:

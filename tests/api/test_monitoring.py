@@ -274,6 +274,16 @@ def test_a_renamed_class_is_the_same_class_before_and_after(store, log):
     assert {row[2] for row in exported(store)} == {"no", "left us"}
 
 
+def test_answers_under_a_renaming_that_was_undone_keep_their_accuracy(store, log):
+    rows = customers(200, 1)
+    accuracy = store.model("m").evaluate(rows).accuracy
+    store.relabel("m", label="yes", to="gone")
+    answer(store, log, rows)
+    store.rollback("m")
+    store.outcomes("m", rows)
+    assert store.monitor("m").accuracy == pytest.approx(accuracy, abs=0.02)
+
+
 def test_renaming_a_class_is_no_drift_and_neither_is_undoing_that(store, log):
     answer(store, log, customers(1500, 1))
     assert store.monitor("m").alerts == []
