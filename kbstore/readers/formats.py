@@ -59,6 +59,8 @@ def batches(source: Source, request: ReadRequest, name: str | None) -> Iterator[
 def _detect_format(source: Source, request: ReadRequest) -> str:
     if source.magic() == b"\xd0\xcf\x11\xe0" or source.suffix in (".ods", ".xlsb", ".numbers", ".zip"):
         raise InputError(f"{source.name} is an archive, or a workbook that kb does not read. Save it as xlsx or CSV.")
+    if source.magic() == b"ARRO" and source.suffix in (".arrow", ".feather", ".ipc"):
+        raise InputError(f"{source.name} is an Arrow file, which kb does not read. Save it as Parquet.")
     if source.magic() in _MAGIC_BYTES:
         return _MAGIC_BYTES[source.magic()]
     for name, each in FORMATS.items():

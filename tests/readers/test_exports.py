@@ -10,6 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 from babel.dates import format_date
+from pyarrow import feather
 
 from kbstore import InputError
 from kbstore.learners.columns.inference import infer
@@ -167,6 +168,12 @@ def test_label_studios_task_with_no_annotation_is_not_trained_on(tmp_path):
 def test_one_of_label_studios_several_annotations_must_be_named():
     with pytest.raises(InputError, match=r"annotations 'themen'.* 'mood'"):
         read([short_task("hello", ["a", "b"]) | {"mood": {"choices": ["glad", "calm"]}}])
+
+
+def test_a_feather_file_is_refused_as_what_it_is(tmp_path):
+    feather.write_feather(pa.table({"a": [1], "class": ["x"]}), tmp_path / "rows.feather")
+    with pytest.raises(InputError, match="Save it as Parquet"):
+        read(tmp_path / "rows.feather")
 
 
 @pytest.mark.parametrize("decimal", [pa.decimal32, pa.decimal64, pa.decimal128, pa.decimal256])
