@@ -23,6 +23,7 @@ from .learners.corrections import teaching
 from .learners.corrections.log import Authorship
 from .learners.language.analyser import Names
 from .learners.multilabel.answers import LabelSetAnswers
+from .learners.multilabel.heads import HEADS
 from .learners.support.arrays import Floats, Ints
 from .learners.support.errors import InputError, NotFoundError, UsageError, listing, log_warnings, require, suggest
 from .learners.support.options import option
@@ -279,7 +280,9 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
-        tags.classifier_tags.poor_score = self.learner in LEARNERS and not LEARNERS[self.learner].suits_numbers
+        kind = LEARNERS.get(self.learner)
+        tags.classifier_tags.poor_score = kind is not None and not kind.suits_numbers
+        tags.classifier_tags.multi_label = kind is None or kind.scores_each_label or kind.name in HEADS
         return tags
 
     def _lacking_constraints(self, store: Store, name: str) -> dict[str, dict[str, str]]:

@@ -5,6 +5,7 @@ import pytest
 
 import kbstore
 from kbstore.checks import TEST, TRAIN
+from kbstore.learners.multilabel.heads import HEADS
 from kbstore.learners.training.registry import LEARNERS
 
 pytest.importorskip("sklearn")
@@ -30,6 +31,8 @@ def test_every_learner_passes_the_estimator_checks(learner):
     results = check_estimator(KBClassifier(learner), expected_failed_checks=unequal, on_fail=None)
     assert [(each["check_name"], each["exception"]) for each in results if each["status"] == "failed"] == []
     assert sum(each["status"] == "passed" for each in results) > 45
+    takes_label_sets = learner in ("auto", "svm-pro", *HEADS)
+    assert any("multilabel" in each["check_name"] for each in results) == takes_label_sets
 
 
 @pytest.mark.parametrize("library", ["records", "pandas", "polars", "pyarrow"])
