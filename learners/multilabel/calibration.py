@@ -22,7 +22,7 @@ from ..support.stored import expect
 KNEE, MAX_RIVAL = -0.5, 1.0
 MIN_POSITIVES = 50
 """With fewer held-out labels than this, a fit would be noise, so a label is given where its score is positive."""
-SHRINKAGE = 2.0
+SHRINKAGE = 0.5
 """The precision of the Gaussian prior that holds a label's weights near the common ones."""
 MIN_SLOPE = 0.01
 NEWTON_STEPS, LAST_STEP = 30, 0.02
