@@ -110,6 +110,16 @@ class SvmPrototype(Prototype):
             return change
         return SvmPrototype(self.label, instances, ids, duals, weights, prior=self.prior)
 
+    def adjusted(self, instances: int, ids: Ints, duals: Floats, change: Floats) -> "SvmPrototype":
+        """Return the prototype with new `duals` for some `ids`, and with `change` added to its weights."""
+        earlier, least = (*self.earlier, self), _min_weight(change[change != 0])
+        layer = SvmPrototype(
+            self.label, instances, ids, duals, change, min_weight=least, earlier=earlier, prior=self.prior
+        )
+        if len(earlier) < MAX_LAYERS:
+            return layer
+        return self.updated(instances, *layer.support_vectors(), _sum_layers((*earlier, layer), len(change)))
+
     def validate(self) -> None:
         super().validate()
         expect_array(self.ids, np.integer, (None,), "the ids of a prototype")

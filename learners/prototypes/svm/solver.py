@@ -70,10 +70,7 @@ class Problem:
         slack = TOLERANCE if minimal_change else TOLERANCE / 4
 
         def solve_block(classes: list[int], duals: Floats, weights: Floats) -> list[Support]:
-            for lane, c in enumerate(classes):
-                if offsets and c in offsets:
-                    weights[offsets[c].terms, lane] += offsets[c].weights
-            self._coordinate_descent(classes, duals, weights, slack)
+            self._coordinate_descent(classes, duals, weights, offsets or {}, slack)
             supports = []
             for class_duals in duals.T[: len(classes)]:
                 rows = class_duals.nonzero()[0]
@@ -90,10 +87,15 @@ class Problem:
 
         return self._for_each_block(supports, convert_block)
 
-    def scores(self, supports: Supports, rows: Ints) -> Floats:
-        """Return the scores of some rows, which need not take part, by the classes of `supports`."""
+    def scores(self, supports: Supports, rows: Ints, *, solving_with: Mapping[int, Offset] | None = None) -> Floats:
+        """Return the scores of some rows, which need not take part, by the classes of `supports`.
+
+        Given `solving_with`, the classes are first solved from there with those offsets, which count in the scores.
+        """
 
         def score_block(classes: list[int], duals: Floats, weights: Floats) -> list[Floats]:
+            if solving_with is not None:
+                self._coordinate_descent(classes, duals, weights, solving_with, TOLERANCE / 4)
             scores = np.empty((len(rows), LANES), np.float32)
             score_rows(*self.vectors.arrays, rows, weights, scores)
             return [scores[:, : len(classes)]]
@@ -116,11 +118,15 @@ class Problem:
 
         return [each for results in parallel_map(block, range(0, len(classes), LANES)) for each in results]
 
-    def _coordinate_descent(self, classes: list[int], duals: Floats, weights: Floats, slack: float) -> None:
+    def _coordinate_descent(
+        self, classes: list[int], duals: Floats, weights: Floats, offsets: Mapping[int, Offset], slack: float
+    ) -> None:
         vectors, order = self.vectors, self.order
         own_lanes, active = np.zeros(len(self.y), np.int32), np.zeros(len(self.y), bool)
         for lane, c in enumerate(classes):
             own_lanes[self.members(c)] |= 1 << lane
+            if c in offsets:
+                weights[offsets[c].terms, lane] += offsets[c].weights
         starts, indices, values = vectors.arrays
         squared_norms, diagonal = vectors.squared_norms, 0.5 / self.costs
         steps = np.zeros(LANES, np.float32)

@@ -181,6 +181,9 @@ class SvmPro(Learner[SvmParams]):
         extended = previous.vocabulary.extended((each.keys for each in batches), len(self.data))
         self.vocabulary = self._with_class_names(extended)
         new_vectors = [batch.vectors(self.vocabulary) for batch in batches]
+        if (rows := change.sampled_rows()) is not None:
+            self.prototypes = self._adjusted_among(rows, old, change.classes_to_solve(old, new_vectors, set()))
+            return
         self.vectors = Vectors.stacked([previous.vectors.take(change.kept_rows), *new_vectors])
         previous.__dict__.pop("vectors", None)  # A cache, which only the newest version is likely to need again.
 
@@ -194,6 +197,17 @@ class SvmPro(Learner[SvmParams]):
         if len(removed_ids):
             prior_terms = [each.prior.terms for each in self.prototypes if each.prior]
             self.vocabulary = self.vocabulary.restricted_to([training_set.problem.vectors.indices, *prior_terms])
+
+    def _adjusted_among(self, rows: Ints, old: dict[str, SvmPrototype], to_solve: list[int]) -> list[SvmPrototype]:
+        """Return the prototypes after solving some classes on these `rows` alone. No other row is even read."""
+        vectors = vectorize(self._instance_batches(rows), self.vocabulary)
+        terms, places = np.unique(vectors.indices, return_inverse=True)
+        vectors = Vectors(vectors.starts, places.astype(vectors.indices.dtype), vectors.values)
+        label, chosen = self.data.schema.label, self.data.rows.take(rows)
+        chosen = chosen.with_labels(label, chosen.table.columns[label].compact())
+        data = Dataset(self.data.schema, chosen, self.features)
+        sample = TrainingSet(data, [], vectors, len(terms), self.params.cost, balanced=self.vectorizer.has_long_texts)
+        return sample.adjust(old, to_solve, terms, len(self.vocabulary))
 
     def fit_unlabelled(self, cases: Cases) -> None:
         if not self.features.texts:

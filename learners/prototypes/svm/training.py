@@ -27,6 +27,8 @@ SMALL_DATA_ROWS = 500
 """Up to this many rows, training from scratch is as quick as updating."""
 MAX_STALE_SHARE, MAX_STALE_CHANGES = 0.1, 25
 """The vocabulary is rebuilt once the instances added or removed exceed both this share and this number."""
+LARGE_DATA_ROWS, SAMPLED_ROWS, FULL_SOLVE_EVERY = 20_000, 256, 200
+"""On large data, a lesson is solved among a sample of the rows. After so many lessons, all rows take part again."""
 
 PSEUDO_LABEL_SHARES = (0.3, 0.5, 0.7, 0.9)
 """The share of the unlabelled rows that each round of self-training may use."""
@@ -83,12 +85,7 @@ class TrainingSet:
         problem = replace(self.problem, order=order[~np.isin(order, rows)])
         priors = {c: each.prior for c, each in enumerate(prototypes) if with_priors and each.prior}
         offsets = {c: Offset(prior.terms, prior.term_weights) for c, prior in priors.items()}
-        scores = problem.scores(problem.solve(self.supports(prototypes), offsets), rows)
-        if priors:
-            vectors = problem.vectors.take(rows)
-            for c, prior in priors.items():
-                scores[:, c] += vectors.dot(prior.dense(problem.width))
-        return scores
+        return problem.scores(self.supports(prototypes), rows, solving_with=offsets)
 
     def solve(self, starts: Iterable[SvmPrototype]) -> list[SvmPrototype]:
         """Return a new prototype for each class. Its prototype in `starts`, if any, serves as a warm start."""
@@ -117,6 +114,28 @@ class TrainingSet:
             return previous.updated(int(self.counts[c]), self.ids[support.rows], support.duals, weights)
 
         found = {**old, **{each.label: each for each in self.problem.map_weights(supports, prototype)}}
+        return [found[label] for label in self.classes]
+
+    def adjust(
+        self, old: Mapping[str, SvmPrototype], classes_to_solve: Iterable[int], terms: Ints, width: int
+    ) -> list[SvmPrototype]:
+        """As `update`, where these rows are only some of the instances. The duals of the others stay as they are.
+
+        The vectors number only their own `terms`, out of `width`.
+        """
+        problem, before = self.problem, {c: old[self.classes[c]] for c in classes_to_solve}
+        starts = {c: self.support(each) for c, each in before.items()}
+        own = dict(problem.map_weights(starts, lambda c, weights: (c, weights)))
+        others = {c: Offset(np.arange(len(terms)), each.at(terms) - own[c]) for c, each in before.items()}
+        supports = problem.solve(starts, others, minimal_change=True)
+
+        def prototype(c: int, weights: Floats) -> SvmPrototype:
+            change, (was, now) = np.zeros(width, np.float32), np.zeros((2, len(self.ids)), np.float32)
+            change[terms] = weights - own[c]
+            was[starts[c].rows], now[supports[c].rows] = starts[c].duals, supports[c].duals
+            return before[c].adjusted(int(self.counts[c]), self.ids[was != now], now[was != now], change)
+
+        found = {**old, **{each.label: each for each in problem.map_weights(supports, prototype)}}
         return [found[label] for label in self.classes]
 
     def solve_with_unlabelled(
@@ -176,6 +195,21 @@ class DataChange:
         # A small table has few terms, so it is cheap to store again.
         return not self.is_small or bool(features.texts)
 
+    def sampled_rows(self) -> Ints | None:
+        """Return the rows among which a lesson to large data is solved, or None if all rows must take part.
+
+        They are the latest lessons, and a sample that keeps the weights of common terms in balance.
+        """
+        data, added = self.after, len(self.added_rows)
+        recent = self.stale_changes % FULL_SOLVE_EVERY
+        if len(data) < LARGE_DATA_ROWS or data.schema.weight or not 0 < added <= recent:
+            return None
+        has_new_class = len(data.features.classes) > len(self.before.features.classes)
+        if has_new_class or len(self.removed_ids) or len(self.relabelled_ids):
+            return None
+        sample = data.order.take(self.stale_changes * SAMPLED_ROWS + np.arange(SAMPLED_ROWS), mode="wrap")
+        return np.union1d(sample, np.arange(len(data) - recent, len(data)))
+
     def classes_to_solve(self, old: Mapping[str, SvmPrototype], new: list[Vectors], rewritten: set[str]) -> list[int]:
         """Return the classes whose `old` prototypes may no longer be optimal. `new` holds the added rows.
 
@@ -183,7 +217,8 @@ class DataChange:
         `rewritten` depend on a forgotten instance, and are always solved again.
         """
         features, highest_score = self.after.features, dict.fromkeys(old, -1.0)
-        if len(self.relabelled_ids):
+        is_full_solve_due = len(self.added_rows) > self.stale_changes % FULL_SOLVE_EVERY
+        if len(self.relabelled_ids) or (is_full_solve_due and len(self.after) >= LARGE_DATA_ROWS):
             return list(range(len(features.classes)))
         if new:
             vectors = Vectors.stacked(new)

@@ -4,7 +4,8 @@ A term is stored as a key: 8 bits for its group, and then 44 bits of a hash of i
 format. No text is stored; the names of terms are recovered from the instances.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+import copy
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -73,7 +74,12 @@ class Vocabulary(Stored):
         keys, sqrt_idf = _count_terms((keys[self.numbers(keys) == UNKNOWN] for keys in batches), rows, min_rows)
         if not len(keys):
             return self
-        return Vocabulary(np.append(self.keys, keys), np.append(self.sqrt_idf, sqrt_idf), self.pages)
+        last = self.pages[-1]
+        extended = Vocabulary(np.append(last.keys, keys), np.append(last.sqrt_idf, sqrt_idf), [last])
+        extended.pages = self.pages[:-1] + extended.pages
+        if len(keys) <= len(self) / 100:  # A lesson's few terms are not worth indexing all the others again.
+            extended._index = self._index.extended(extended.keys)
+        return extended
 
     def restricted_to(self, terms: Iterable[Ints]) -> "Vocabulary":
         """Return this vocabulary with all but these terms erased. Their numbers stay."""
@@ -102,10 +108,13 @@ class Vocabulary(Stored):
     def sqrt_idf(self) -> Floats:
         return np.concatenate([page.sqrt_idf for page in self.pages])
 
+    def numbers(self, keys: Words) -> Ints:
+        """Return the number of each key's term."""
+        return self._index.numbers(keys)
+
     @derived
-    def numbers(self) -> Callable[[Words], Ints]:
-        """A function from keys to the numbers of their terms."""
-        return KeyIndex(self.keys).numbers
+    def _index(self) -> "KeyIndex":
+        return KeyIndex(self.keys)
 
 
 class KeyIndex:
@@ -122,6 +131,17 @@ class KeyIndex:
         self.has_collision[slots[collided]] = True
         self.collided = collided[np.argsort(keys[collided])]
         self.collided_keys = keys[self.collided]
+
+    def extended(self, keys: Words) -> "KeyIndex":
+        """Return the index of `keys`, which begin with this one's. The further keys count as collided."""
+        added = len(self.keys) + np.argsort(keys[len(self.keys) :])
+        places = self.collided_keys.searchsorted(keys[added])
+        index = copy.copy(self)
+        index.keys, index.has_collision = keys, self.has_collision.copy()
+        index.has_collision[self._slots(keys[added])] = True
+        index.collided = np.insert(self.collided, places, added)
+        index.collided_keys = np.insert(self.collided_keys, places, keys[added])
+        return index
 
     def numbers(self, keys: Words) -> Ints:
         slots = self._slots(keys)

@@ -9,6 +9,7 @@ from made_up_texts import column, documents, learner, sentences
 
 import kbstore
 from kbstore.learners.prototypes.svm import prototypes as svm_prototypes
+from kbstore.learners.prototypes.svm import svm_pro, training
 
 
 @pytest.fixture
@@ -19,7 +20,27 @@ def large(store):
     return rows
 
 
-def test_teaching_and_forgetting_stay_close_to_a_fresh_training(store, large):
+@pytest.fixture(params=["all rows", "a sample"])
+def solved_among(request, monkeypatch):
+    """Lessons are solved as on small data, or as on large data."""
+    if request.param == "a sample":
+        monkeypatch.setattr(training, "LARGE_DATA_ROWS", 600)
+    return request.param
+
+
+def test_a_lesson_to_large_data_reads_only_a_sample_until_a_full_solve_is_due(store, large, monkeypatch):
+    monkeypatch.setattr(training, "LARGE_DATA_ROWS", 600)
+    monkeypatch.setattr(training, "FULL_SOLVE_EVERY", 3)
+    sizes, vectorize = [], svm_pro.vectorize
+    monkeypatch.setattr(svm_pro, "vectorize", lambda *given: sizes.append(len(found := vectorize(*given))) or found)
+    lessons = [{"text": f"wholly novel {word}", "class": "c1"} for word in ("words", "phrases", "things")]
+    for lesson in lessons:
+        kbstore.open().learn("m", [lesson])
+        assert kbstore.open().model("m").classify("wholly novel").label == "c1"
+    assert max(sizes[:2]) < 300 < sizes[2]
+
+
+def test_teaching_and_forgetting_stay_close_to_a_fresh_training(store, large, solved_among):
     lessons = [*sentences(30, 30, 3), {"text": "wholly novel words", "class": "new"}]
     for lesson in lessons:
         store.learn("m", [lesson])
@@ -29,10 +50,11 @@ def test_teaching_and_forgetting_stay_close_to_a_fresh_training(store, large):
     texts = [*column(sentences(300, 20, 4)), "novel words"]
     taught, fresh = (kbstore.open().model(name).classify_many(texts) for name in ("m", "fresh"))
     assert taught.classes == fresh.classes
-    assert np.abs(taught.scores - fresh.scores).max() < 0.1
+    assert np.abs(taught.scores - fresh.scores).max() < (0.1 if solved_among == "all rows" else 0.15)
     assert taught.labels[-1] == "new"
 
 
+@pytest.mark.usefixtures("solved_among")
 def test_teaching_gives_the_same_in_a_new_process(store, large):
     store.train("n", large)
     for lesson in sentences(3, 30, 3):
@@ -58,7 +80,7 @@ def test_a_lesson_stores_a_small_part_of_what_training_did(store, rows):
     assert (Path("kb.fs").stat().st_size - size) / 5 < size / 6
 
 
-def test_weights_stay_the_sum_of_the_duals_through_many_lessons(store, large, monkeypatch):
+def test_weights_stay_the_sum_of_the_duals_through_many_lessons(store, large, monkeypatch, solved_among):
     monkeypatch.setattr(svm_prototypes, "MAX_LAYERS", 4)
     for lesson in sentences(12, 30, 3):
         store.learn("m", [lesson | {"class": "c0"}])
@@ -70,7 +92,8 @@ def test_weights_stay_the_sum_of_the_duals_through_many_lessons(store, large, mo
         by_row = np.zeros(len(vectors))
         by_row[ids - 1] = duals
         exact = np.bincount(vectors.indices, vectors.values * by_row.repeat(np.diff(vectors.starts)), width)
-        np.testing.assert_allclose(prototype.dense(width), exact, atol=0.003)
+        # Among a sample, what each lesson rounds away adds up until the next full solve.
+        np.testing.assert_allclose(prototype.dense(width), exact, atol=0.003 if solved_among == "all rows" else 0.01)
 
 
 @pytest.mark.parametrize("count", [100, 900])
