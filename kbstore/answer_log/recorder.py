@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from ..learners.answering.answers import Answers
+from ..learners.corrections.bans import Bans
 from ..learners.support.errors import NotFoundError, counted
 from ..learners.support.forks import at_fork
 from ..store_settings import HasSettings
@@ -85,8 +86,11 @@ class Recorder:
             except Exception as error:
                 self._warn(f"{str(error).rstrip('.')}. Answers go unlogged until the log can be used.")
 
-    def add(self, ref: str, answers: Answers) -> None:
-        """Queue the answers that were asked of `ref`, and give them their `ids`. Those that are dropped get none."""
+    def add(self, ref: str, answers: Answers, bans: Bans) -> None:
+        """Queue the answers that were asked of `ref`, and give them their `ids`. Those that are dropped get none.
+
+        A case that one of the `bans` names is left out when the queue is written.
+        """
         ids = new_ids(len(answers.scores))
         size = OVERHEAD_CHARACTERS * len(ids) + answers.cases.characters()
         if self._characters > MAX_WAITING_CHARACTERS:
@@ -96,7 +100,7 @@ class Recorder:
             self.flush()
         answers.ids = ids
         with self._queueing:
-            self._waiting.add(ref, answers, ids)
+            self._waiting.add(ref, answers, ids, bans)
             self._characters += size
             will_be_written = self._has_writer or self._start_writer()
         if not will_be_written:
@@ -111,12 +115,15 @@ class Recorder:
                 return
             try:
                 self._prepare()
-                self.log.add_rows(queued.rows())
+                rows = queued.rows()
+                self.log.add_rows(rows)
             except Exception as error:
                 self._is_failing = True
                 self._drop(queued.answers, str(error).rstrip("."))
             else:
                 self._is_failing = False
+                if banned := queued.answers - len(rows):
+                    self._warn(f"{counted(banned, 'answer')} went unlogged because of a ban. See `kb erase --list`.")
         self.expire()
 
     def expire(self) -> None:

@@ -11,10 +11,13 @@ import numpy as np
 
 from ..learners.answering.answers import Answers
 from ..learners.answering.decisions import Decider, Decisions
-from ..learners.columns.schema import Schema
+from ..learners.columns.schema import KEY, Schema
+from ..learners.corrections.bans import Bans, Hits
 from ..learners.encoding.cases import Cases
-from ..learners.encoding.same_case import normal_inputs
+from ..learners.encoding.same_case import HashedRows, normal_inputs
+from ..learners.tables.column import Cells
 from ..learners.tables.label_sets import cell_of, labels_of
+from ..learners.tables.table import Table
 from .records import LoggedAnswer, Row, Source, item_of, new_ids, stored_label
 
 
@@ -23,6 +26,7 @@ class Batch(NamedTuple):
 
     ref: str
     model: str
+    bans: Bans
     decisions: Decisions
     ids: Sequence[str]
     times: Sequence[float]
@@ -41,39 +45,40 @@ class Queue:
     def __init__(self) -> None:
         self.answers = 0
         self._batches: list[Batch] = []
-        self._singles: dict[tuple[str, str, int], tuple[Decider, list[tuple[Any, ...]]]] = {}
+        self._singles: dict[tuple[str, str, int, int], tuple[Decider, Bans, list[tuple[Any, ...]]]] = {}
 
-    def add(self, ref: str, answers: Answers, ids: list[str]) -> None:
+    def add(self, ref: str, answers: Answers, ids: list[str], bans: Bans) -> None:
         """Add answers that were asked of `ref` just now."""
         classifier, now = answers.classifier, time.time()
         keys = answers.extras.kept.get(classifier.schema.key or "")
         self.answers += len(ids)
         if len(ids) == 1:
-            group = ref, answers.model, id(classifier)
+            group = ref, answers.model, id(classifier), id(bans.erasures)
             if group not in self._singles:
-                self._singles[group] = classifier, []
+                self._singles[group] = classifier, bans, []
             key, abstained = "" if keys is None else keys[0], answers.abstained.item(0)
-            self._singles[group][1].append((ids[0], now, key, abstained, answers.scores, answers.cases.single_row()))
+            self._singles[group][2].append((ids[0], now, key, abstained, answers.scores, answers.cases.single_row()))
         elif ids:
             all_keys = [""] * len(ids) if keys is None else keys.tolist()
             times, all_abstained = [now] * len(ids), answers.abstained.tolist()
-            self._batches.append(Batch(ref, answers.model, answers, ids, times, all_keys, all_abstained))
+            self._batches.append(Batch(ref, answers.model, bans, answers, ids, times, all_keys, all_abstained))
 
     def rows(self, source: Source = "log") -> list[tuple[Any, ...]]:
-        """Return the values of a `Row` for each answer. Of a case, it has the key and the model's columns, cleaned."""
+        """Return a `Row`'s values for each answer that no ban names, with its key and its inputs, cleaned."""
         return [row for batch in chain(self._batches, self._merged_singles()) for row in _rows(batch, source)]
 
     def _merged_singles(self) -> Iterator[Batch]:
-        for (ref, model, _), (classifier, singles) in self._singles.items():
+        for (ref, model, *_), (classifier, bans, singles) in self._singles.items():
             ids, times, keys, abstained, scores, rows = zip(*singles, strict=True)
             cases = Cases.of_single_rows(classifier.learner.features, rows)
-            yield Batch(ref, model, classifier.decide(cases, np.concatenate(scores)), ids, times, keys, abstained)
+            decisions = classifier.decide(cases, np.concatenate(scores))
+            yield Batch(ref, model, bans, decisions, ids, times, keys, abstained)
 
 
 def logged_answers(ref: str, answers: Answers, source: Source = "log") -> list[LoggedAnswer]:
     """Return the records that the log would hold of these answers, if they were given now."""
     queue = Queue()
-    queue.add(ref, answers, new_ids(len(answers)))
+    queue.add(ref, answers, new_ids(len(answers)), Bans())
     return [LoggedAnswer.from_row(Row(*row)) for row in queue.rows(source)]
 
 
@@ -84,7 +89,7 @@ def _rows(batch: Batch, source: Source) -> Iterator[tuple[Any, ...]]:
     labels = [stored_label(label) for label in decisions.guesses.values]
     unseen = np.zeros(rows, np.int8)
     unseen[list(decisions.unseen)] = 1
-    return zip(
+    values = zip(
         batch.ids,
         batch.times,
         repeat(source, rows),
@@ -101,6 +106,15 @@ def _rows(batch: Batch, source: Source) -> Iterator[tuple[Any, ...]]:
         _overruled(decisions),
         strict=True,
     )
+    banned = _banned(batch, cells)
+    return (row for position, row in enumerate(values) if position not in banned) if banned else values
+
+
+def _banned(batch: Batch, cells: dict[str, list[str]]) -> Hits:
+    if batch.bans.erasures is None:
+        return {}
+    columns = {name: Cells.of(column) for name, column in cells.items()} | {KEY: Cells.of(batch.keys)}
+    return batch.bans.hits(HashedRows(batch.decisions.classifier.schema, Table(columns, len(batch.ids))))
 
 
 def _overruled(decisions: Decisions) -> Iterator[str]:

@@ -37,6 +37,10 @@ class ServedModel:
         """Whether every string is a valid case, so that none could fail a batch of others."""
         return [*self.model.classifier.schema.kinds.values()] == ["text"]
 
+    @property
+    def bans(self) -> Bans:
+        return self._version.bans
+
     def with_content(self) -> tuple[Model, Trained]:
         """The model, and the whole content of the same version, which has its corrections."""
         version = self._version

@@ -38,6 +38,8 @@ class Loaded(NamedTuple):
     ref: str
     trained: Trained
     stamp: object
+    bans: Bans
+    """As they were when it was read. They keep erased cases out of the answer log."""
 
     @property
     def classifier(self) -> Classifier:
@@ -141,7 +143,7 @@ class Repository:
         with self.reading() as catalog:
             history, version = catalog.resolve(ref)
             info = history.info(version)
-            return Loaded(info, info.model, self.read(catalog, version), stamp)
+            return Loaded(info, info.model, self.read(catalog, version), stamp, self.bans(catalog, ref.name))
 
     def follow(self, ref: Ref, lookups: Lookups | None) -> Follower[Loaded]:
         """Load `ref`, and return its follower. A new version is tried out first, with the names of any `lookups`."""

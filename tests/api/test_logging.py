@@ -143,3 +143,17 @@ def test_forked_and_pooled_workers_lose_nothing_at_exit(store):
     Path("job.py").write_text("def label(model, case):\n    return model.classify(case).label\n" + script)
     subprocess.run([sys.executable, "job.py"], check=True, timeout=60)
     assert len(logged()) == 100 + 20 + 30 + 4 + 7 + 2 + 1000
+
+
+@pytest.mark.parametrize("request_", [{"key": "k3"}, {"text": "thing number 3"}])
+def test_an_erased_case_is_answered_but_not_logged_until_its_ban_is_lifted(store, caplog, request_):
+    model = store.model("m@prod", log="answers.db")
+    (ban,) = store.erase(**request_).bans
+    assert model.classify(ROWS[3]).label == model.classify_many(ROWS[2:5]).labels[1] == "good"
+    store.close()
+    assert sorted(each.key for each in logged()) == ["k2", "k4"]
+    assert "went unlogged because of a ban" in caplog.text
+    with kbstore.open("kb.fs") as reopened:
+        reopened.lift(ban)
+        reopened.model("m@prod", log="answers.db").classify(ROWS[3])
+    assert sorted(each.key for each in logged()) == ["k2", "k3", "k4"]
