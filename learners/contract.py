@@ -10,6 +10,7 @@ from .columns.schema import FORMS, Schema
 from .encoding.cases import Cases, encode_case
 from .encoding.dataset import Dataset
 from .encoding.features import UNSEEN, Features
+from .encoding.folds import Fold
 from .explanation import Explanation
 from .expression import Expression, InexpressibleError, best, single_precision
 from .parameters import checked_settings
@@ -214,6 +215,14 @@ class Learner(Stored, Generic[P]):
         """Return every training row's scores from a model that was fitted without its fold of `data.folds()`.
 
         Define it if the learner fits such models anyway. The estimate and the calibration then need no more training.
+        """
+        return None
+
+    @classmethod
+    def scores_of_fold(cls, data: Dataset, given: Mapping[str, object], fold: Fold) -> Floats | None:
+        """Return the scores of `fold.test` by a model of `fold.train`, which together are all of `data`.
+
+        Define it if that costs less than `fitted`. `auto` then uses it to shortlist its candidates.
         """
         return None
 

@@ -15,7 +15,7 @@ from ..support.arrays import Floats
 from ..support.errors import UsageError, counted
 from ..tables.table import Case
 from ..trees.node import Node, outline, picture
-from .booster import MIN_FOLDS, Booster, BoostingParams, boosting_candidates, boosting_cost
+from .booster import MIN_FOLDS, Booster, BoostingParams, boosting_candidates, boosting_cost, round_work
 from .engine import TrainingSet
 from .forest import MAX_NODES, Forest
 from .kernels.prediction import LEFT_CHILD
@@ -39,7 +39,7 @@ FOR_LESSONS = TreeHyperparameters(
 )
 SHOWN_TREES = 2
 
-MIN_CLASSES_TO_SHARE, MIN_WORK_TO_SHARE, TREE_OVERHEAD_IN_ROWS = 8, 24_000, 700
+MIN_CLASSES_TO_SHARE, MIN_WORK_TO_SHARE = 8, 24_000
 """The classes share their trees from so many classes, if a tree for each would also be so much work in a round."""
 SHARED_RATE = 0.25
 MAX_SHARED_LEAVES, ROWS_OF_A_CLASS_PER_LEAF, CLASSES_PER_LEAF = 128, 5, 50
@@ -85,7 +85,7 @@ class BoostedTrees(Booster[BoostedTreesParams, Forest]):
     def fit_table(self, training: TrainingSet, prior: Floats) -> tuple[Forest, list[Floats]]:
         params, row_count = self.params, training.row_count
         hyperparameters = TreeHyperparameters(
-            max_rounds=self.max_rounds(training, MAX_ROUNDS),
+            max_rounds=self.max_rounds(training, MAX_ROUNDS, steps_per_round=self.outputs.count),
             learning_rate=params.rate or min(max((row_count / 10**8) ** (1 / 3), 0.08), 0.2),
             initial_leaves=params.leaves or max(round(row_count ** (1 / 3) * 0.7), 4),
             max_leaves=params.leaves or MAX_LEAVES,
@@ -121,7 +121,7 @@ class BoostedTrees(Booster[BoostedTreesParams, Forest]):
         leaves = max(training.row_count // classes // ROWS_OF_A_CLASS_PER_LEAF, classes // CLASSES_PER_LEAF, 6)
         leaves = min(leaves, MAX_SHARED_LEAVES)
         return usual._replace(
-            max_rounds=self.max_rounds(training, _max_shared_rounds(self.data)),
+            max_rounds=self.max_rounds(training, _max_shared_rounds(self.data), steps_per_round=1),
             learning_rate=params.rate or SHARED_RATE,
             initial_leaves=params.leaves or max(leaves // 4, 4),
             max_leaves=params.leaves or leaves,
@@ -165,8 +165,7 @@ class BoostedTrees(Booster[BoostedTreesParams, Forest]):
 
 def _suits_shared_trees(data: Dataset) -> bool:
     """Return whether a tree for each class would be slow. Where it is not, it is a little more accurate."""
-    classes = len(data.features.classes)
-    work = classes * (len(data) + TREE_OVERHEAD_IN_ROWS)
+    classes, work = len(data.features.classes), round_work(data)
     return MIN_CLASSES_TO_SHARE <= classes <= MAX_OUTPUTS and work >= MIN_WORK_TO_SHARE and not data.schema.monotone
 
 

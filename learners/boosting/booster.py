@@ -31,8 +31,13 @@ from .text_score import TextScore
 MIN_ROWS_FOR_EARLY_STOPPING, ROUNDS_WITHOUT_EARLY_STOPPING = 50, 60
 LARGE_TABLE = 150_000
 """Above so many rows, the limit on the rounds falls in proportion, down to a fifth."""
+MANY_OUTPUTS, MIN_ROUNDS = 24, 20
+"""So it does above so many outputs that each take a step of their own, down to so many rounds."""
 MAX_FOLD_WORK, MIN_FOLDS = 200_000, 2
-"""Fewer folds get a model where rows times outputs times folds would pass this: a large table gains little by them."""
+"""Fewer folds get a model where a round of all would be more work than this: a large table gains little by them."""
+STEP_OVERHEAD_IN_ROWS = 700
+NARROW_AXES, MAX_WIDTH_FACTOR = 40, 4
+"""A wider row counts as more work, up to this factor: trees sample a wide table's axes, and cards screen them."""
 MIN_ROWS_FOR_AUTO = 150
 """On fewer rows, other learners do as well, and need no kernel compiled."""
 TEXT_COMPLEXITY = 60
@@ -122,13 +127,14 @@ class Booster(Learner[P], Generic[P, M]):
     def fit_lessons(self, training: TrainingSet) -> M | None:
         """Return a small model to add to `training.initial_scores`, or None if it would add nothing."""
 
-    def max_rounds(self, training: TrainingSet, usual: int) -> int:
+    def max_rounds(self, training: TrainingSet, usual: int, *, steps_per_round: int) -> int:
         """Return the limit on the rounds: the user's, or else the `usual`, which a very large table gets less of."""
         if self.params.rounds:
             return self.params.rounds
         if not training.held_out_count:
             return ROUNDS_WITHOUT_EARLY_STOPPING
-        return round(usual * min(max(LARGE_TABLE / len(self.data), 0.2), 1))
+        share = min(max(LARGE_TABLE / len(self.data), 0.2), 1) * min(MANY_OUTPUTS / steps_per_round, 1)
+        return max(round(usual * share), MIN_ROUNDS)
 
     def fit(self, previous: Self | None) -> None:
         if previous is not None and previous.can_add_lessons(self.data):
@@ -136,11 +142,7 @@ class Booster(Learner[P], Generic[P, M]):
             self.text = previous.text.with_lessons(previous.data, self.data) if previous.text else None
             self.lessons = self._train_on_lessons()
         else:
-            kept = previous.outputs.positive if previous else self.data.schema.positive
-            # Among more classes, each has points of its own, so only a monotone constraint needs the same one.
-            is_needed = len(self.features.classes) == 2 or self.data.schema.monotone
-            positive = self.params.positive or (kept if is_needed and kept in self.features.classes else "")
-            self.outputs = Outputs.of(self.features, positive)
+            self.outputs = self._outputs(kept=previous.outputs.positive if previous else self.data.schema.positive)
             self.table = _fingerprint(self.data, last_id=int(self.data.rows.ids.max()))
             self.trained, self.text, self._v_out_of_fold = self._train_on_table()
             self.lessons = None
@@ -184,6 +186,14 @@ class Booster(Learner[P], Generic[P, M]):
         if "_v_out_of_fold" not in self.__dict__:
             _, _, self._v_out_of_fold = self._train_on_table()
         return self._v_out_of_fold
+
+    @classmethod
+    def scores_of_fold(cls, data: Dataset, given: Mapping[str, object], fold: Fold) -> Floats | None:
+        """Train one model, where `fit` trains one for each fold."""
+        learner = cls(given).attach(lambda: data)
+        learner.outputs = learner._outputs(kept=data.schema.positive)
+        _, _, scores = learner._train_on_table(fold)
+        return None if scores is None else scores[fold.test]
 
     def by_class(self, outputs: Floats) -> Floats:
         """Turn outputs by cases into cases by `features.classes`."""
@@ -266,15 +276,24 @@ class Booster(Learner[P], Generic[P, M]):
             and _fingerprint(data, last_id) == self.table
         )
 
-    def _train_on_table(self) -> tuple[M, TextScore | None, Floats | None]:
-        """Train on all rows. Return the model, the text's score, and the scores for `out_of_fold`."""
+    def _outputs(self, *, kept: str) -> Outputs:
+        """Unless the parameters name a positive class, it stays the `kept` one, where that matters."""
+        # Among more classes, each has points of its own, so only a monotone constraint needs the same one.
+        is_needed = len(self.features.classes) == 2 or self.data.schema.monotone
+        positive = self.params.positive or (kept if is_needed and kept in self.features.classes else "")
+        return Outputs.of(self.features, positive)
+
+    def _train_on_table(self, only_fold: Fold | None = None) -> tuple[M, TextScore | None, Floats | None]:
+        """Train a model for each fold, or for `only_fold`. Return their mean, the text's score and `out_of_fold`."""
         data, row_count = self.data, len(self.data)
         splits = data.splits(every_period=True) if row_count >= MIN_ROWS_FOR_EARLY_STOPPING else []
         text, prior = None, self.outputs.prior(data)
         text_amounts: Floats = np.zeros((1, row_count))
         if self.features.texts:
             text, prior, text_amounts = TextScore.fitted(data, self.outputs, splits, prior)
-        splits = [] if self.params.rounds else splits[: _max_folds(row_count, self.outputs.count)]
+        if splits and only_fold:
+            splits = [only_fold]
+        splits = [] if self.params.rounds else splits[: _max_folds(data)]
         training = self._training_set(
             bin_table(data),
             targets=self.outputs.targets(data),
@@ -330,15 +349,10 @@ def boosting_cost(data: Dataset, *, seconds_per_cell: float, seconds_per_answer:
 
     With `shared`, all outputs together take that long.
     """
-    features = data.features
-    output_count = 1 if len(features.classes) == 2 else len(features.classes)
-    fold_count = min(_max_folds(len(data), output_count), FOLDS)
-    if shared:
-        output_count = 1
-    axis_count = len(features.nominal) + len(features.numeric) + min(features.token_count, MAX_TOKENS)
-    text = SvmPro.cost(data) if features.texts else Cost()
+    output_count, fold_count = 1 if shared else _output_count(data), min(_max_folds(data), FOLDS)
+    text = SvmPro.cost(data) if data.features.texts else Cost()
     return Cost(
-        training=seconds_per_cell * len(data) * axis_count * output_count * fold_count + 3 * text.training,
+        training=seconds_per_cell * len(data) * _axis_count(data) * output_count * fold_count + 3 * text.training,
         answering=seconds_per_answer * output_count + text.answering,
     )
 
@@ -350,8 +364,23 @@ def boosting_candidates(data: Dataset, complexity: int) -> list[Candidate]:
     return [Candidate({}, complexity + (TEXT_COMPLEXITY if data.features.texts else 0))]
 
 
-def _max_folds(row_count: int, output_count: int) -> int:
-    return max(MAX_FOLD_WORK // (row_count * output_count), MIN_FOLDS)
+def round_work(data: Dataset) -> float:
+    """Return the work of one step for each output in one fold, counted in rows of a narrow table."""
+    width_factor = min(max(_axis_count(data) / NARROW_AXES, 1), MAX_WIDTH_FACTOR)
+    return _output_count(data) * (len(data) + STEP_OVERHEAD_IN_ROWS) * width_factor
+
+
+def _max_folds(data: Dataset) -> int:
+    return max(int(MAX_FOLD_WORK / round_work(data)), MIN_FOLDS)
+
+
+def _output_count(data: Dataset) -> int:
+    return 1 if len(data.features.classes) == 2 else len(data.features.classes)
+
+
+def _axis_count(data: Dataset) -> int:
+    features = data.features
+    return len(features.nominal) + len(features.numeric) + min(features.token_count, MAX_TOKENS)
 
 
 def _fingerprint(data: Dataset, last_id: int) -> tuple[int, int, int]:

@@ -1,6 +1,6 @@
 """The terms of a scorecard in training: boosting their points on fine grids."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -10,7 +10,7 @@ from ..support.arrays import Flags, Floats, Ints
 from .axes import MAX_BINS
 from .engine import Trainer, TrainingSet, boost_with_early_stopping
 from .kernels.folds import LANES
-from .kernels.terms import RowArrays, StepBuffers, TermArrays, boost_round
+from .kernels.terms import RowArrays, StepBuffers, TermArrays, against_others, among_others, boost_round
 from .loss import MAX_LOG_ODDS, residuals_and_hessians, total_loss
 
 DOWN, ACROSS = 0, 1
@@ -18,6 +18,8 @@ DOWN, ACROSS = 0, 1
 HESSIAN_FLOOR = 0.1
 """In merging, each row's Hessian is raised by this share of the mean. A row that the model is sure of has hardly any
 Hessian, yet the term that is being merged may be the only reason for that."""
+ROUNDS_TO_DOUBLE_RATE = 60
+"""The learning rate rises with the rounds. A noisy table stops early, and only a strong signal lasts long."""
 INITIAL_REFERENCE_GAIN = 20.0
 """It stands for the previous round's best gain in the first round."""
 
@@ -27,6 +29,7 @@ class TermHyperparameters(NamedTuple):
 
     max_rounds: int
     learning_rate: float
+    max_learning_rate: float
     cut_attempts: int
     """Each step takes the best of so many random sets of cuts."""
     l2: float
@@ -107,7 +110,7 @@ def add_terms(training: TrainingSet, fold_scores: Sequence[Floats], terms: Seque
 
 
 class TermTrainer(Trainer):
-    """Boosts the same terms in several folds at once. A round takes a step on each term, in a random order, by output.
+    """Boosts terms in all folds at once. A round takes a step on each term, in a random order, by output.
 
     The learning rate is scaled by the term's gain, relative to the previous round's best. So a column that matters is
     fitted before one that does not has time to fit noise.
@@ -116,21 +119,22 @@ class TermTrainer(Trainer):
     def __init__(
         self,
         training: TrainingSet,
-        fold_scores: Mapping[int, Floats],
+        fold_scores: Sequence[Floats],
         grids: Sequence[Grid],
+        is_fitted: Flags,
         hyperparameters: TermHyperparameters,
     ) -> None:
-        """`fold_scores` has the initial scores of each fold, by its number. The first number seeds the choices."""
+        """`fold_scores` are the initial scores. `is_fitted` is grids by folds: which terms each fold's model has."""
         self.training, self.hyperparameters = training, hyperparameters
-        self.random = np.random.default_rng(min(fold_scores))
+        self.random = np.random.default_rng(0)
         self.cells = np.stack([grid.cells(training.bins) for grid in grids])
         self.fold_count, output_count = len(fold_scores), len(training.targets)
         self.odds = np.ones((output_count, training.row_count, LANES), np.float32)
         """Outputs, by rows, by folds: the exponential of the score."""
         held_out_by = np.full(training.row_count, LANES, np.uint8)
-        for lane, (number, scores) in enumerate(fold_scores.items()):
+        for lane, (fold, scores) in enumerate(zip(training.folds, fold_scores, strict=True)):
             self.odds[:, :, lane] = np.exp(scores.clip(-MAX_LOG_ODDS, MAX_LOG_ODDS))
-            held_out_by[training.folds[number].test] = lane
+            held_out_by[fold.test] = lane
         test_rows = np.flatnonzero(held_out_by < LANES)
         self.test_places = test_rows * LANES + held_out_by[test_rows]
         self.test_targets, self.test_weights = training.targets[:, test_rows], training.weights[test_rows]
@@ -154,12 +158,13 @@ class TermTrainer(Trainer):
                 directions=directions[axes[:, 0]],
                 l2=np.where(training.is_ordered[axes].all(axis=1), hyperparameters.l2, hyperparameters.nominal_l2),
                 special_ranges=special_ranges,
+                is_fitted=is_fitted,
                 points=points,
                 gains=np.full((len(grids), self.fold_count), INITIAL_REFERENCE_GAIN),
             )
             for directions, points in zip(training.directions, self.points, strict=True)
         ]
-        self.buffers = StepBuffers.empty()
+        self.buffers, self.rounds = StepBuffers.empty(), 0
         self.mark_best()
 
     def mark_best(self) -> None:
@@ -177,24 +182,19 @@ class TermTrainer(Trainer):
         output_count, term_count, fold_count, _ = self.points.shape
         order = self.random.permutation(term_count)
         random_cuts = self.random.random((output_count, term_count, fold_count, self.hyperparameters.cut_attempts, 4))
-        if output_count == 1:  # The negative class has the score 0, so the exponential is the odds.
-            self._boost_output(0, self.odds[0], order, random_cuts[0])
-            return
-        total = self.odds.sum(axis=0, dtype=np.float64)
-        for output, own in enumerate(self.odds):
-            others = np.maximum(total - own, 1e-12 * total)
-            against_others = (own / others).astype(np.float32)
-            self._boost_output(output, against_others, order, random_cuts[output])
-            np.multiply(against_others, others, out=own, casting="same_kind")
-            total = others + own
-
-    def _boost_output(self, output: int, odds: Floats, order: Ints, random_cuts: Floats) -> None:
-        terms, rows, rate = (
-            self.terms_of_output[output],
-            self.rows_of_output[output],
-            self.hyperparameters.learning_rate,
-        )
-        boost_round(terms, rows, odds, order, random_cuts, rate, terms.gains.max(axis=0) + 1e-9, self.buffers)
+        self.rounds += 1
+        rising_rate = self.hyperparameters.learning_rate * (1 + self.rounds / ROUNDS_TO_DOUBLE_RATE)
+        rate, is_binary = min(rising_rate, self.hyperparameters.max_learning_rate), output_count == 1
+        # Of two classes, the negative one has the score 0, so the exponentials are the odds already.
+        totals = np.empty(0) if is_binary else self.odds.sum(axis=0, dtype=np.float64).ravel()
+        for output, odds in enumerate(self.odds):
+            terms, rows = self.terms_of_output[output], self.rows_of_output[output]
+            if not is_binary:
+                against_others(odds.ravel(), totals)
+            reference_gains = terms.gains.max(axis=0) + 1e-9
+            boost_round(terms, rows, odds, order, random_cuts[output], rate, reference_gains, self.buffers)
+            if not is_binary:
+                among_others(odds.ravel(), totals)
 
 
 def boost_terms(
@@ -203,7 +203,8 @@ def boost_terms(
     """Fit the points of `grids` for each fold, on top of that fold's scores."""
     if not grids:
         return []
-    trainer = TermTrainer(training, dict(enumerate(fold_scores)), grids, hyperparameters)
+    in_every_fold = np.ones((len(grids), len(fold_scores)), np.bool_)
+    trainer = TermTrainer(training, fold_scores, grids, in_every_fold, hyperparameters)
     boost_with_early_stopping([trainer], hyperparameters.max_rounds)
     output_count, _, fold_count, _ = trainer.best_points.shape
     # Pairs refine scores that are nearly right, so their Hessians are taken at the scores that they began with.
@@ -235,9 +236,8 @@ def cross_validate_terms(
     hyperparameters: TermHyperparameters,
 ) -> tuple[int, list[Floats]]:
     """Fit each fold's own grids on top of its scores. Return the best number of rounds, and each fold's new scores."""
-    trainers = [
-        TermTrainer(training, {number: scores}, grids, hyperparameters)
-        for number, (scores, grids) in enumerate(zip(fold_scores, fold_grids, strict=True))
-    ]
-    best_rounds = boost_with_early_stopping(trainers, hyperparameters.max_rounds)
-    return best_rounds, [trainer.best_scores()[0] for trainer in trainers]
+    distinct = {grid.axes: grid for grids in fold_grids for grid in grids}
+    axes_of_fold = [{grid.axes for grid in grids} for grids in fold_grids]
+    is_fitted = np.array([[axes in own for own in axes_of_fold] for axes in distinct])
+    trainer = TermTrainer(training, fold_scores, list(distinct.values()), is_fitted, hyperparameters)
+    return boost_with_early_stopping([trainer], hyperparameters.max_rounds), trainer.best_scores()

@@ -17,7 +17,6 @@ from .axes import Axis
 log = logging.getLogger("kbstore.progress")
 ROUNDS_PER_CHECK = 10
 """The held-out loss is measured after every so many rounds."""
-ROUNDS_PER_REPORT = 100
 PATIENCE = 3
 """Training stops after so many checks in a row without progress."""
 MIN_RELATIVE_PROGRESS, MIN_PROGRESS_PER_ROW = 0.0006, 0.0001
@@ -116,8 +115,7 @@ def boost_with_early_stopping(trainers: Sequence[Trainer], max_rounds: int) -> i
         rounds = min(ROUNDS_PER_CHECK, max_rounds - rounds_done)
         loss = sum(parallel_map(methodcaller("boost", rounds), trainers))
         rounds_done += rounds
-        if rounds_done % ROUNDS_PER_REPORT == 0:
-            log.info("Boosting: round %d of at most %d", rounds_done, max_rounds)
+        log.info("Boosting: round %d of at most %d", rounds_done, max_rounds)
         if loss < best_loss or not held_out_count:
             best_loss, best_rounds = loss, rounds_done
             for trainer in trainers:

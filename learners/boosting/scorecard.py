@@ -36,9 +36,9 @@ from .sheet import Sheet, sheet_lines, term_sheet
 
 MAX_CLASSES_FOR_AUTO = 12
 """A card has a column of points for each class. With more of them, it is slow to train and no longer readable."""
-MAX_ROUNDS = 800
+MAX_ROUNDS, MAX_RATE = 800, 0.7
 FOR_LESSONS = TermHyperparameters(
-    max_rounds=10, learning_rate=0.6, cut_attempts=10, l2=2.0, nominal_l2=2.0, min_gain=0.05
+    max_rounds=10, learning_rate=0.6, max_learning_rate=0.6, cut_attempts=10, l2=2.0, nominal_l2=2.0, min_gain=0.05
 )
 MAX_CLASSES_IN_RULE = 4
 MIN_PDO = 5
@@ -50,7 +50,7 @@ USUAL_SCALING = {"base_score": 600.0, "base_odds": 50.0, "pdo": 20.0}
 @dataclass(frozen=True)
 class ScorecardParams(BoostingParams):
     pairs: int = parameter(10, "The most pairs of columns that get points of their own.", high=1000)
-    rate: float = parameter(0.0, "The learning rate. 0 chooses a higher one for more rows.", high=1)
+    rate: float = parameter(0.0, "The learning rate. 0 chooses a higher one for more rows and later rounds.", high=1)
     min_support: float = parameter(0.0, "The fewest rows of a line, or below 1 their share. 0 is 20, or at most 5%.")
     terms: int = parameter(0, "The most terms: columns and pairs. 0 sets no limit.")
     lines: int = parameter(0, "The most lines that a column has in a term, from 2. 0 sets no limit.")
@@ -138,8 +138,9 @@ class Scorecard(Booster[ScorecardParams, Card]):
     def fit_table(self, training: TrainingSet, prior: Floats) -> tuple[Card, list[Floats]]:
         # More rows allow a higher learning rate and a more careful choice of cuts, which a small table would overfit.
         hyperparameters = TermHyperparameters(
-            max_rounds=self.max_rounds(training, MAX_ROUNDS),
-            learning_rate=self.params.rate or min(max(training.row_count / 35_000, 0.15), 0.7),
+            max_rounds=self.max_rounds(training, MAX_ROUNDS, steps_per_round=self.outputs.count),
+            learning_rate=self.params.rate or min(max(training.row_count / 35_000, 0.15), MAX_RATE),
+            max_learning_rate=self.params.rate or MAX_RATE,
             cut_attempts=min(1 + training.row_count // 5000, 6),
             l2=1.0,
             nominal_l2=20.0 if training.held_out_count else 2.0,

@@ -23,6 +23,8 @@ from .rule_set import RuleParams, RuleSet
 
 MOST_ROWS_FOR_AUTO = 5000
 """On more rows, boosting wins."""
+MIN_ROWS_PER_CLASS_FOR_AUTO = 5
+"""With fewer, most rules cover one row, and a tree is as good and much quicker to grow."""
 COMMON = 1 / 64
 """The share of the instances from which a feature is cheaper to count in a bit set."""
 
@@ -71,7 +73,8 @@ class Foil(Covering):
 
     @classmethod
     def candidates(cls, data: Dataset) -> list[Candidate]:
-        return [] if data.features.texts or len(data) > MOST_ROWS_FOR_AUTO else [Candidate({}, complexity=30)]
+        suits = MIN_ROWS_PER_CLASS_FOR_AUTO * len(data.features.classes) <= len(data) <= MOST_ROWS_FOR_AUTO
+        return [Candidate({}, complexity=30)] if suits and not data.features.texts else []
 
     def literal_weights(self, counts: Ints) -> Callable[[int], Floats]:
         return lambda _: np.empty((0, 0))

@@ -39,7 +39,7 @@ STEP_SECONDS = 1e-6
 """About what one pass through an innermost loop takes, uncompiled."""
 LOADING_SECONDS = 0.2
 """How long all kernels together may run uncompiled, so that the process need not import numba."""
-COMPILING_SECONDS = 1.0
+COMPILING_SECONDS = 2.0
 """How long one kernel may run uncompiled, so that it need not be compiled, while numba is not yet imported."""
 SMALL_CALL_SECONDS = 0.25
 """A longer call shows that the data is large, and that the kernel will have to be compiled sooner or later."""

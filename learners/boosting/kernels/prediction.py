@@ -50,7 +50,7 @@ class ForestArrays(NamedTuple):
     steps: Floats
 
 
-@kernel(work=lambda numbers, codes, numeric, cuts, nominal, lookup, bins: 4 * bins.size)
+@kernel(work=lambda numbers, codes, numeric, cuts, nominal, lookup, bins: 4 * bins.size, _nrt=False)
 def fill_bins(
     numbers: Floats, codes: Ints, numeric: Ints, cuts: Floats, nominal: Ints, lookup: Ints, bins: Ints
 ) -> None:
@@ -71,7 +71,7 @@ def fill_bins(
                 bins[axis, case] = lookup[offset + codes[case, column]]
 
 
-@kernel(work=lambda nodes, runs, bins, start, leaves: CALLS_PER_TRAINING * len(nodes) * len(leaves))
+@kernel(work=lambda nodes, runs, bins, start, leaves: CALLS_PER_TRAINING * len(nodes) * len(leaves), _nrt=False)
 def find_leaves(nodes: Ints, runs: Ints, bins: Ints, start: int, leaves: Ints) -> None:
     """Fill `leaves` with the leaf that each case from `start` on reaches in one tree.
 
@@ -96,7 +96,7 @@ def find_leaves(nodes: Ints, runs: Ints, bins: Ints, start: int, leaves: Ints) -
             run += 1
 
 
-@kernel(work=lambda nodes, runs, steps, bins, *_: CALLS_PER_TRAINING * (len(runs) + 2) * bins.shape[1])
+@kernel(work=lambda nodes, runs, steps, bins, *_: CALLS_PER_TRAINING * (len(runs) + 2) * bins.shape[1], _nrt=False)
 def add_tree(nodes: Ints, runs: Ints, steps: Floats, bins: Ints, leaves: Ints, scores: Floats, support: Ints) -> None:
     """Add a new tree's steps to the `scores` of all training rows, and count the rows at each node into `support`.
 
@@ -115,7 +115,7 @@ def add_tree(nodes: Ints, runs: Ints, steps: Floats, bins: Ints, leaves: Ints, s
             steps[node] = total / (left_rows + right_rows)
 
 
-@kernel(work=lambda forest, bins, start, leaves, scores: len(forest.nodes) * len(leaves))
+@kernel(work=lambda forest, bins, start, leaves, scores: len(forest.nodes) * len(leaves), _nrt=False)
 def add_forest(forest: ForestArrays, bins: Ints, start: int, leaves: Ints, scores: Floats) -> None:
     """Add every tree's steps to the `scores` of a block of cases. It begins at `start`, and is as long as `leaves`."""
     trees, nodes, runs, first_runs, outputs, steps = forest
@@ -127,7 +127,9 @@ def add_forest(forest: ForestArrays, bins: Ints, start: int, leaves: Ints, score
             block_scores[case] += np.float64(tree_steps[leaves[case]])
 
 
-@kernel(work=lambda trees, nodes, runs, first_runs, outputs, steps, bins, *_: 20 * len(trees) * bins.shape[1])
+@kernel(
+    work=lambda trees, nodes, runs, first_runs, outputs, steps, bins, *_: 20 * len(trees) * bins.shape[1], _nrt=False
+)
 def walk_forest(
     trees: Ints, nodes: Ints, runs: Ints, first_runs: Ints, outputs: Ints, steps: Floats, bins: Ints, scores: Floats,
     contributions: Floats,

@@ -23,7 +23,7 @@ PADDED_TO = 4
 """The rows of `odds` are padded with zeros to a multiple of this."""
 
 
-@kernel(work=lambda rows, odds, *_: CALLS_PER_TRAINING * len(rows) * odds.shape[1])
+@kernel(work=lambda rows, odds, *_: CALLS_PER_TRAINING * len(rows) * odds.shape[1], _nrt=False)
 def expected_signs(rows: Ints, odds: Floats, totals: Floats, signs: Floats, expected: Floats) -> None:
     """Fill `expected` with the mean of the outputs' `signs` under the probabilities of each of `rows`."""
     for index in range(len(rows)):
@@ -37,7 +37,7 @@ def expected_signs(rows: Ints, odds: Floats, totals: Floats, signs: Floats, expe
         expected[index] = np.float64(first + second + third + fourth) / totals[rows[index]]
 
 
-@kernel(work=lambda rows, weights, truth, odds, *_: CALLS_PER_TRAINING * len(rows) * odds.shape[1])
+@kernel(work=lambda rows, weights, truth, odds, *_: CALLS_PER_TRAINING * len(rows) * odds.shape[1], _nrt=False)
 def sum_gradients(
     rows: Ints, weights: Floats, truth: Ints, odds: Floats, totals: Floats, leaves: Ints, residuals: Floats,
     hessians: Floats,
@@ -53,7 +53,7 @@ def sum_gradients(
         residuals[leaf, truth[row]] += weight
 
 
-@kernel(work=lambda nodes, support, residuals, *_: CALLS_PER_TRAINING * 4 * residuals.size)
+@kernel(work=lambda nodes, support, residuals, *_: CALLS_PER_TRAINING * 4 * residuals.size, _nrt=False)
 def choose_steps(
     nodes: Ints, support: Ints, residuals: Floats, hessians: Floats, l2: float, learning_rate: float, outputs: Ints,
     steps: Floats, gains: Floats,
@@ -93,7 +93,7 @@ def choose_steps(
                 residuals[node, outputs[node, place]] += steps[node, place]
 
 
-@kernel(work=lambda rows, leaves, outputs, *_: CALLS_PER_TRAINING * len(rows) * outputs.shape[1])
+@kernel(work=lambda rows, leaves, outputs, *_: CALLS_PER_TRAINING * len(rows) * outputs.shape[1], _nrt=False)
 def multiply_odds(rows: Ints, leaves: Ints, outputs: Ints, factors: Floats, odds: Floats, totals: Floats) -> None:
     """Apply a tree to the odds of `rows`. `factors` are the exponentials of its steps."""
     for index in range(len(rows)):
@@ -113,7 +113,10 @@ def multiply_odds(rows: Ints, leaves: Ints, outputs: Ints, factors: Floats, odds
         totals[row] = total
 
 
-@kernel(work=lambda trees, nodes, runs, first_runs, outputs, steps, bins, start, leaves, _: len(nodes) * len(leaves))
+@kernel(
+    work=lambda trees, nodes, runs, first_runs, outputs, steps, bins, start, leaves, _: len(nodes) * len(leaves),
+    _nrt=False,
+)
 def add_shared_trees(
     trees: Ints, nodes: Ints, runs: Ints, first_runs: Ints, outputs: Ints, steps: Floats, bins: Ints, start: int,
     leaves: Ints, scores: Floats,
@@ -129,7 +132,9 @@ def add_shared_trees(
                 block_scores[case, tree_outputs[leaf, place]] += np.float64(tree_steps[leaf, place])
 
 
-@kernel(work=lambda trees, nodes, runs, first_runs, outputs, steps, bins, *_: 40 * len(trees) * bins.shape[1])
+@kernel(
+    work=lambda trees, nodes, runs, first_runs, outputs, steps, bins, *_: 40 * len(trees) * bins.shape[1], _nrt=False
+)
 def walk_shared_trees(
     trees: Ints, nodes: Ints, runs: Ints, first_runs: Ints, outputs: Ints, steps: Floats, bins: Ints, scores: Floats,
     contributions: Floats,

@@ -10,13 +10,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ...support.arrays import Floats, Ints
+from ...support.arrays import Flags, Floats, Ints
 from ...support.jit import kernel
 from . import CALLS_PER_TRAINING
 from .folds import HESSIAN, LANES, RESIDUAL, pass_over_rows
 
 MAX_CELLS = 1024
 MAX_STEP = 2.0
+MIN_SHARE_OF_OTHERS = 1e-12
 
 HEIGHT, WIDTH, DOWN_IS_ORDERED, ACROSS_IS_ORDERED = range(4)
 """The columns of `TermArrays.shapes`."""
@@ -35,6 +36,8 @@ class TermArrays(NamedTuple):
     l2: Floats
     special_ranges: Ints
     """The ranges down that are always a block by themselves, and then zeros."""
+    is_fitted: Flags
+    """For each fold, whether its model has the term."""
     points: Floats
     """For each fold, the points of each cell so far."""
     gains: Floats
@@ -79,7 +82,7 @@ class StepBuffers(NamedTuple):
         )
 
 
-@kernel(work=lambda terms, *_: CALLS_PER_TRAINING * 3 * terms.cells.size)
+@kernel(work=lambda terms, *_: CALLS_PER_TRAINING * 3 * terms.cells.size, _nrt=False)
 def boost_round(
     terms: TermArrays, rows: RowArrays, odds: Floats, order: Ints, random_cuts: Floats, learning_rate: float,
     reference_gains: Floats, buffers: StepBuffers,
@@ -102,8 +105,9 @@ def boost_round(
                 histogram[cell, RESIDUAL, lane] = histogram[cell, HESSIAN, lane] = 0
         pass_over_rows(odds, odds_ratios, previous_cells, cells, targets, weights, held_out_by, trains_on, histogram)
         for fold in range(len(reference_gains)):
+            cuts = random_cuts[turn, fold, : random_cuts.shape[2] if terms.is_fitted[term, fold] else 0]
             terms.gains[term, fold] = _take_best_step(
-                terms, term, fold, random_cuts[turn, fold], learning_rate, reference_gains[fold], buffers
+                terms, term, fold, cuts, learning_rate, reference_gains[fold], buffers
             )
         previous_cells = cells
     # One more pass applies the last step. Its histogram is not used.
@@ -111,7 +115,28 @@ def boost_round(
     pass_over_rows(odds, odds_ratios, last_cells, last_cells, targets, weights, held_out_by, trains_on, histogram)
 
 
-@kernel(_nrt=False)
+@kernel(work=lambda odds, *_: CALLS_PER_TRAINING * len(odds), _nrt=False)
+def against_others(odds: Floats, totals: Floats) -> None:
+    """Make one of several outputs a problem of two classes, in place.
+
+    `odds` comes with the exponentials of its scores, and gets their ratios to the other outputs' sum. `totals` comes
+    with the sum over all outputs, and gets that over the others.
+    """
+    for index in range(len(odds)):
+        own = np.float64(odds[index])
+        totals[index] = max(totals[index] - own, MIN_SHARE_OF_OTHERS * totals[index])
+        odds[index] = own / totals[index]
+
+
+@kernel(work=lambda odds, *_: CALLS_PER_TRAINING * len(odds), _nrt=False)
+def among_others(odds: Floats, totals: Floats) -> None:
+    """Undo `against_others`."""
+    for index in range(len(odds)):
+        odds[index] = np.float64(odds[index]) * totals[index]
+        totals[index] += np.float64(odds[index])
+
+
+@kernel
 def _group_ranges(count: int, ordered: bool, first_cut: float, second_cut: float, groups: Ints) -> int:
     """Put each range of one side of a grid in a group, and return the number of groups.
 
@@ -124,7 +149,7 @@ def _group_ranges(count: int, ordered: bool, first_cut: float, second_cut: float
     return 4 if ordered and count > 1 else count
 
 
-@kernel(_nrt=False)
+@kernel
 def _take_best_step(
     terms: TermArrays, term: int, fold: int, random_cuts: Floats, learning_rate: float, reference_gain: float,
     buffers: StepBuffers,
@@ -185,7 +210,7 @@ def _take_best_step(
     return best_gain
 
 
-@kernel(_nrt=False)
+@kernel
 def _stays_monotone(points: Floats, steps: Floats, groups: Ints, height: int, direction: int) -> bool:
     """A monotone axis is in no pair, so its cells are its ranges, and its blocks are their groups."""
     for cell in range(2, height):
@@ -205,7 +230,7 @@ def _merge_cost(points: Floats, hessians: Floats, one: int, other: int) -> float
     return cost / 2
 
 
-@kernel(work=lambda points, *_: CALLS_PER_TRAINING * len(points) * points.size)
+@kernel(work=lambda points, *_: CALLS_PER_TRAINING * len(points) * points.size, _nrt=False)
 def ward_merges(
     points: Floats, hessians: Floats, ordered: bool, pair_costs: Floats, remaining: Ints, merges: Ints, costs: Floats
 ) -> None:

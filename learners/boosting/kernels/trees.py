@@ -62,7 +62,7 @@ class GrowthBuffers(NamedTuple):
     runs: Ints
 
 
-@kernel(work=lambda train, *_: CALLS_PER_TRAINING * 2 * len(train))
+@kernel(work=lambda train, *_: CALLS_PER_TRAINING * 2 * len(train), _nrt=False)
 def sample_rows(
     train: Ints, residuals: Floats, hessians: Floats, uniform: Floats, row_share: float, small_gradient: float,
     scale: float, rows: Ints, packed: Ints,
@@ -84,7 +84,9 @@ def sample_rows(
     return count
 
 
-@kernel(work=lambda bins_by_row, bins, numbers, axes, rows, *_: CALLS_PER_TRAINING * 10 * len(rows) * len(axes))
+@kernel(
+    work=lambda bins_by_row, bins, numbers, axes, rows, *_: CALLS_PER_TRAINING * 10 * len(rows) * len(axes), _nrt=False
+)
 def grow_tree(
     bins_by_row: Ints, bins: Ints, axis_numbers: Ints, axes: Ints, rows: Ints, packed: Ints, settings: GrowthSettings,
     buffers: GrowthBuffers,

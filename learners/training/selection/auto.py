@@ -78,21 +78,25 @@ def _candidates(
 ) -> tuple[list[Configuration], dict[str, str]]:
     """Return the candidates, the most readable first, and the reason for each learner that was left out.
 
-    Each is tried with the `undecided` columns as numeric, and as nominal.
+    Each is tried with the `undecided` columns as numeric, and as nominal. If all are too costly, the cheapest stays.
     """
     tables = {True: _read_as(data, undecided, "numeric")}
     if free := [name for name in undecided if name not in data.schema.monotone and name not in data.schema.bins]:
         tables[False] = _read_as(tables[True], free, "nominal")
-    candidates, skipped = [], {}
+    candidates, costly, skipped = [], [], {}
     for kind in kinds:
         for ordered, table in tables.items():
             settings = list(kind.candidates(table))
             if len(settings) > 1 and not can_tune(kind, table):
                 settings = settings[:1]
-            if settings and (reason := too_costly(kind, table)):
+            own = [Configuration(kind, each.params, each.complexity, table, ordered) for each in settings]
+            if own and (reason := too_costly(kind, table)):
                 skipped[kind.name] = reason
+                costly += own
             else:
-                candidates += [Configuration(kind, each.params, each.complexity, table, ordered) for each in settings]
+                candidates += own
+    if costly and not candidates:
+        candidates = [min(costly, key=lambda each: each.kind.cost(each.data).training)]
     included = {each.kind.name for each in candidates}
     candidates.sort(key=lambda each: each.complexity)
     return candidates, {name: reason for name, reason in skipped.items() if name not in included}

@@ -133,15 +133,15 @@ def _first_round(candidates: Sequence[Configuration]) -> list[Trial]:
     data = candidates[0].data
     split, size = data.splits()[0], sample_rows(data)
     fold = Fold(*(_sample(data, rows, size) for rows in _of_few_classes(data, split)))
+    rows = np.union1d(fold.train, fold.test)
     tables = {each.ordered: each.data for each in candidates}
-    if len(data.features.classes) > MAX_SAMPLED_CLASSES:  # The scores then need no column for the other classes.
-        rows = np.union1d(fold.train, fold.test)
-        tables = {ordered: table.take(rows) for ordered, table in tables.items()}
-        fold = Fold(rows.searchsorted(fold.train), rows.searchsorted(fold.test))
+    tables = {ordered: table.take(rows) for ordered, table in tables.items()}
+    fold = Fold(rows.searchsorted(fold.train), rows.searchsorted(fold.test))
 
     def try_on_sample(candidate: Configuration) -> Trial:
-        table = tables[candidate.ordered]
-        held = HeldOut.of(table, fold, trial_scores(candidate.kind, candidate.params, table, fold))
+        kind, table = candidate.kind, tables[candidate.ordered]
+        scores = kind.scores_of_fold(table, candidate.params, fold)
+        held = HeldOut.of(table, fold, trial_scores(kind, candidate.params, table, fold) if scores is None else scores)
         return _trial(candidate, table, held, round_number=1, trained_on=len(fold.train))
 
     return _try_each(try_on_sample, candidates, rows=len(fold.train))

@@ -11,6 +11,9 @@ from ...support.arrays import Floats, Ints
 
 MIN_AUC_GAP = 0.005
 """A smaller gap in AUC does not matter, with one row's mistake on top. A larger one must pass its standard error."""
+UNDERSTATED_SHARE = 0.015
+"""Held-out rows are scored by one fold's model. A more flexible rival gains more than the candidate does from the
+other rows, or from averaging its folds: about this share of the pairs that it ranks wrongly."""
 RARE_SHARE = 0.5
 """A class is rare with less than this share of the rows that it would have if all classes were equal."""
 MIN_RARE_GAP, RARE_STANDARD_ERRORS = 0.05, 2.0
@@ -39,13 +42,14 @@ class Predictions(NamedTuple):
 
 
 def is_clearly_worse(candidate: Predictions, rival: Predictions) -> bool:
-    """Return whether `candidate` is clearly behind `rival` in mean AUC, or in the log loss of the rare classes."""
+    """Return whether `candidate` is clearly behind a less readable `rival`, in mean AUC or on the rare classes."""
     if np.count_nonzero(candidate.class_weights) < 2:
         return False
     (auc, influences), (rival_auc, rival_influences) = mean_auc(candidate), mean_auc(rival)
     gaps = rival_influences - influences
     standard_error, one_mistake = float(np.sqrt((gaps**2).sum())), float(gaps.max())
-    ranks_worse = rival_auc - auc > max(MIN_AUC_GAP + one_mistake, standard_error)
+    understated = min(UNDERSTATED_SHARE * (1 - rival_auc), MIN_AUC_GAP)
+    ranks_worse = rival_auc + understated - auc > max(MIN_AUC_GAP + one_mistake, standard_error)
     return ranks_worse or _is_worse_on_rare_classes(candidate, rival)
 
 
