@@ -1,6 +1,7 @@
 """Joining outcomes to logged answers, and reading the two together. An outcome is the class that proved true."""
 
 import json
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
@@ -9,6 +10,8 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from ..learners.support.errors import counted
+from ..learners.support.options import option
 from .log import AnswerLog, Traffic
 from .records import LoggedCase, is_key_prefix, item_of, label_from, stored_label
 from .tables import ANSWERS, INDEXED_KEY, KEY_PREFIX, OUTCOMES, WAITING
@@ -21,6 +24,8 @@ _REPLACE_OUTCOME = (
     "(answer_id) DO UPDATE SET label = excluded.label, time = excluded.time WHERE kb_outcomes.label <> excluded.label"
 )
 """An outcome that is recorded again keeps its time, so that a job may send all that it knows every night."""
+
+logger = logging.getLogger("kbstore")
 
 
 class Outcome(NamedTuple):
@@ -50,6 +55,14 @@ class Tally(NamedTuple):
     confidence_bin: int
     answers: int
     total_confidence: float
+
+
+class _AnsweredBefore(NamedTuple):
+    """An outcome with no time, for a key that was answered more than once."""
+
+    previous_id: str
+    latest_id: str
+    label: str
 
 
 def record(log: AnswerLog, name: str, outcomes: Iterable[Outcome]) -> list[bool]:
@@ -170,21 +183,45 @@ def _join(log: AnswerLog, name: str, outcomes: Sequence[Outcome], *, after_waiti
     """Store the outcomes that have an answer, and return which those are."""
     candidates = _candidates(log, name, {outcome.subject for outcome in outcomes})
     store_label, rows, joined = cache(stored_label), {}, []
+    answered_before: list[_AnsweredBefore] = []
     for outcome in outcomes:
         answers, known_at = candidates.get(outcome.subject, ()), outcome.known_at
         if is_key_prefix(outcome.subject):
             chosen = {ref: answer_id for when, answer_id, ref in answers if when <= known_at}
             if not chosen and after_waiting and outcome.time is None:  # It came before its answer, so take the first.
                 chosen = {ref: answer_id for _, answer_id, ref in reversed(answers)}
+            elif outcome.time is None and len(answers) > len(chosen):
+                previous = {ref: answer_id for _, answer_id, ref in answers if answer_id != chosen.get(ref)}
+                answered_before += [
+                    _AnsweredBefore(previous[ref], chosen[ref], store_label(outcome.label))
+                    for ref in previous.keys() & chosen.keys()
+                ]
         else:
             chosen = {ref: answer_id for _, answer_id, ref in answers}
         for answer_id in chosen.values():
             rows[answer_id] = (answer_id, name, store_label(outcome.label), known_at)
         joined.append(bool(chosen))
+    _warn_of_resent_outcomes(log, answered_before)
     log.insert(OUTCOMES, sorted(rows.values()), on_conflict=_REPLACE_OUTCOME)  # In key order, the index grows fastest.
     if rows:
         log.note_outcomes_changed()
     return joined
+
+
+def _warn_of_resent_outcomes(log: AnswerLog, outcomes: Sequence[_AnsweredBefore]) -> None:
+    """Warn of outcomes that the previous answer already has. Only a time could tell whether they are news."""
+    if not outcomes:
+        return
+    ids = [answer_id for each in outcomes for answer_id in (each.previous_id, each.latest_id)]
+    listed = sa.text(f"answer_id IN (SELECT value FROM {_JSON_ELEMENTS[log.dialect]} AS listed)")
+    query = sa.select(OUTCOMES.c.answer_id, OUTCOMES.c.label).where(listed.bindparams(listed=json.dumps(ids)))
+    known = {row.answer_id: row.label for row in log.read(query)}
+    if repeats := sum(known.get(each.previous_id) == each.label != known.get(each.latest_id) for each in outcomes):
+        logger.warning(
+            f"{counted(repeats, 'answer')} got the outcome that an earlier answer for the same key already has. "
+            "If those are old outcomes that were sent again, the live figures are now wrong. Where keys are scored "
+            f"repeatedly, give each outcome's time with {option('time')}, or its answer_id."
+        )
 
 
 def _candidates(log: AnswerLog, name: str, subjects: set[str]) -> dict[str, list[tuple[float, str, str]]]:

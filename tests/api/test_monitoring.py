@@ -102,6 +102,20 @@ def test_any_text_can_be_a_key_and_another_models_key_is_not_joined(store, log):
 
 
 @on_both
+def test_an_undated_outcome_that_an_earlier_answer_has_gets_a_warning(store, log, caplog):
+    def record(**labels):
+        caplog.clear()
+        store.outcomes("m", [{"id": key, "left": label} for key, label in labels.items()])
+        return caplog.text
+
+    answer(store, log, [case("a", 1), case("b", 2), case("c", 3)])
+    assert record(a="no", b="no", c="no") == ""
+    answer(store, log, [case("a", 90), case("b", 91)])
+    assert "1 answer got the outcome that an earlier answer" in record(a="no", b="yes", c="no")
+    assert record(a="no", b="yes", c="no") == ""
+
+
+@on_both
 def test_an_outcome_waits_for_its_answer_and_a_newer_one_replaces_it(store, log):
     answer(store, log, [case("other", 0)])
     late = logged_answers("m", store.model("m").classify_many([case("by id", 3)]))
