@@ -88,7 +88,7 @@ def _number_axes(data: Dataset) -> list[NumberAxis]:
             cuts = round_cuts(features, name, lows, highs)
         is_partly_missing = 0 < len(known) < len(numbers)
         if cuts or is_partly_missing:
-            whole = name not in features.dates and not (known % 1).any() and all(cut.is_integer() for cut in cuts)
+            whole = name not in features.in_seconds and not (known % 1).any() and all(cut.is_integer() for cut in cuts)
             axes.append(NumberAxis(name, np.array(cuts, np.float64), whole=whole))
     return axes
 
@@ -96,7 +96,7 @@ def _number_axes(data: Dataset) -> list[NumberAxis]:
 def round_cuts(features: Features, name: str, lows: Floats, highs: Floats) -> list[float]:
     """Return `features.round_between` of each interval. Ordinary numbers are done together, which is much quicker."""
     cuts = np.full(len(highs), np.nan)
-    if name not in features.dates and (np.abs([lows, highs]) < 10.0**PLAIN_DIGITS).all():
+    if name not in features.in_seconds and (np.abs([lows, highs]) < 10.0**PLAIN_DIGITS).all():
         # Whole numbers and these powers of ten are exact, so their quotient is the float nearest to the decimal.
         exponents = np.arange(-PLAIN_DIGITS, PLAIN_DECIMALS + 1)[:, None]
         steps, parts = 10.0 ** np.maximum(-exponents, 0), 10.0 ** np.maximum(exponents, 0)

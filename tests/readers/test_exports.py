@@ -219,6 +219,12 @@ def test_explanations_write_durations_as_people_do(store, learner):
     assert re.search(r"(open [<>]=?|<) \dd \d+h", str(model.show()))
 
 
+def test_a_card_cuts_durations_at_round_hours(store):
+    rows = [{"open": f"{30 + 4 * n}:00:07", "class": "late" if n > 40 else "ok"} for n in range(80)]
+    store.train("m", rows, learner="scorecard")
+    assert re.search(r"< \d+d( \d+h)?  ", str(store.model("m").show()))
+
+
 def test_times_of_day_and_lengths_are_no_durations():
     assert schema_of(["08:30", "23:15:01"]).kinds["a"] == "time"
     assert schema_of(["5m", "10m"]).kinds["a"] == "nominal"
