@@ -8,8 +8,9 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
+T = TypeVar("T")
 log = logging.getLogger("kbstore")
 ERROR_LOG_INTERVAL_SECONDS = 60
 
@@ -64,6 +65,20 @@ class SharedCall:
             call = self._latest = self._thread.submit(self._work)
         with suppress(TimeoutError):
             await asyncio.wait_for(asyncio.shield(asyncio.wrap_future(call)), seconds)
+
+
+def in_background(work: Callable[[], T]) -> Future[T]:
+    """Call `work` on a thread that, unlike an executor's, does not hold up the server's shutdown."""
+    future = Future[T]()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
 
 
 def when_closed(pipe: Any, action: Callable[[], object]) -> None:

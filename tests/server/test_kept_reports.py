@@ -16,13 +16,12 @@ def test_a_kept_report_is_made_again_after_a_minute_and_is_not_shown_after_an_er
             return server.get("/monitor", model="intents").text
 
         ask("lights on", "lights off")
-        assert "2 answers, 0 with an outcome<" in page()
+        assert "2 answers, 0 with an outcome, as of" in page()
         ask("lights at Mill Race")
-        eventually(lambda: "3 answers, 0 with an outcome, as of" in page())
+        assert "3 answers, 0" in page()
         ask("play jazz", "play rock")
         assert "3 answers, 0" in page()
         clock.advance(61)
         eventually(lambda: "5 answers, 0" in page())
         store.erase("Mill Race")
-        assert "5 answers, 0" not in page()
-        eventually(lambda: "4 answers, 0" in page())
+        assert "4 answers, 0" in page()

@@ -16,13 +16,14 @@ from ...reports.scorecard import scorecard_html
 from ...results import Move
 from ...versions.refs import Ref
 from ..access import needs
-from ..bodies import Body, JsonRoute
+from ..bodies import Body
 from ..service import Service, service_of
 from .reasons import reason_for
 from .rendering import render
+from .streaming import PageRoute
 from .trends import SPANS, Traffic
 
-router = APIRouter(dependencies=[Depends(needs("review"))], route_class=JsonRoute)
+router = APIRouter(dependencies=[Depends(needs("review"))], route_class=PageRoute)
 PAGE_ROWS = 50
 PAGE_LINES, PAGE_PROTOTYPES = 2000, 25
 MAX_LISTED_VALUES = 100
@@ -118,11 +119,9 @@ def _recent_traffic(request: Request, name: str) -> dict[str, Any]:
     """The last day's `traffic` and the references that have `drifted`, or failing that, the count of `answers`."""
     service = service_of(request)
     with suppress(KBError):
-        report = request.app.state.reports.get(
-            name, ("traffic", name), partial(_read_log, service, name), may_wait=False
-        )
-        if report is not None:
-            return dict(report.value)
+        kept = request.app.state.reports.get(name, ("traffic", name), partial(_read_log, service, name))
+        if kept.result.done():
+            return dict(kept.result.result())
     return {"traffic": None, "drifted": [], "answers": service.metrics.answers_of(name), "logging": service.logging}
 
 

@@ -12,13 +12,14 @@ from ...results import CorrectionInfo
 from ...store import Store
 from ...versions.refs import Ref
 from ..access import Admin, needs
-from ..bodies import Body, JsonRoute
+from ..bodies import Body
 from ..service import service_of
 from .browsing import PAGE_ROWS, Start, current_model, model_page, paged
 from .reasons import excerpt, reason_for
 from .rendering import render
+from .streaming import PageRoute
 
-router = APIRouter(dependencies=[Depends(needs("review"))], route_class=JsonRoute)
+router = APIRouter(dependencies=[Depends(needs("review"))], route_class=PageRoute)
 Search = Annotated[str, Query(max_length=500)]
 SINCE_CHOICES = {"": "At any time", "1h": "In the last hour", "1d": "In the last day", "7d": "In the last week"}
 SINCE_CHOICES |= {"30d": "In the last 30 days"}
@@ -49,7 +50,7 @@ def example(request: Request, model: str, id: Annotated[int, Query(ge=1, lt=10**
     [instance] = found
     history = [each for each in service_of(request).store.corrections(model) if _concerns(each, instance)]
     facts = {"instance": instance, "history": history, "reason": reason_for(answering, instance.values)}
-    return model_page(request, "example.html", model, page="examples", movable=Ref.parse(model).number is None, **facts)
+    return model_page(request, "example.html", model, movable=Ref.parse(model).number is None, **facts)
 
 
 @router.get("/corrections")

@@ -15,8 +15,9 @@ from ...versions.refs import Ref
 from ..access import needs
 from ..service import Service, service_of
 from .browsing import PAGE_ROWS, Start, model_page, paged, pointers_after
+from .streaming import PageRoute
 
-router = APIRouter(dependencies=[Depends(needs("review"))])
+router = APIRouter(dependencies=[Depends(needs("review"))], route_class=PageRoute)
 COMPARED_CASES = 500
 
 
@@ -64,9 +65,7 @@ def diff(request: Request, model: str, old: int, new: int, learned: bool = False
         difference = service.store.diff(old_ref, new_ref, parts=learned)
     facts: dict[str, Any] = {"source": source, "compared": len(cases), "start": start, "step": PAGE_ROWS}
     facts["learned"] = learned
-    return model_page(
-        request, "diff.html", model, page="history", diff=difference, old=old, new=new, **changes, **facts
-    )
+    return model_page(request, "diff.html", model, diff=difference, old=old, new=new, **changes, **facts)
 
 
 def gained_and_lost(store: Store, old: str, new: str) -> dict[str, list[CorrectionInfo]]:

@@ -14,21 +14,21 @@ from ...versions.refs import Ref
 from ..access import needs
 from ..service import Service, service_of
 from .browsing import current_model, model_page, tags_of
+from .streaming import PageRoute
 from .trends import SPANS, Traffic
 
-router = APIRouter(dependencies=[Depends(needs("review"))])
+router = APIRouter(dependencies=[Depends(needs("review"))], route_class=PageRoute)
 
 
 @router.get("/monitor")
 def monitor(request: Request, model: str, span: Literal["hour", "day", "week", "month"] = "week") -> Response:
     service, name = service_of(request), current_model(request, model).info.name
-    facts: dict[str, Any] = {"logging": service.logging, "report": None, "span": span, "spans": SPANS}
+    facts: dict[str, Any] = {"logging": service.logging, "span": span, "spans": SPANS}
     facts["refs"] = [name, *(f"{name}@{tag}" for tag in tags_of(service, name))]
     if service.logging:
         kept = request.app.state.reports.get(name, ("monitor", model, span), partial(_figures, service, model, span))
-        if kept is not None:
-            drawing = {each: macro(reports.__name__, "charts.html", each) for each in ("trend", "plot")}
-            facts |= {**kept.value, **drawing, "as_of": kept.as_of, "monitoring": monitoring}
+        drawing = {each: macro(reports.__name__, "charts.html", each) for each in ("trend", "plot")}
+        facts |= {**kept.result.result(), **drawing, "as_of": iso_time(kept.started), "monitoring": monitoring}
     return model_page(request, "monitor.html", model, **facts)
 
 

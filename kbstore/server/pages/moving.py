@@ -12,13 +12,14 @@ from ...releasing import ReleaseRefused
 from ...store import Store
 from ...versions.refs import Ref, check_tag
 from ..access import Admin, needs
-from ..bodies import Body, JsonRoute, RollbackBody
+from ..bodies import Body, RollbackBody
 from ..service import Service, service_of
 from .browsing import model_page, pointers_after, tags_of
 from .history import gained_and_lost
 from .rendering import without_command_advice
+from .streaming import PageRoute
 
-router = APIRouter(dependencies=[Depends(needs("admin"))], route_class=JsonRoute)
+router = APIRouter(dependencies=[Depends(needs("admin"))], route_class=PageRoute)
 Json = dict[str, Any]
 COMPARED_OUTCOMES = 2000
 OUTDATED = "The model has changed since this page was shown. Reload it to see how things stand."
@@ -55,9 +56,9 @@ def release_page(request: Request, model: str, version: int, tag: str = "") -> R
         if rows := _outcomes(service, name):
             facts["release"] = service.store.release(candidate.model, tag, on=rows, dry_run=True)
     except (InputError, UsageError) as error:
-        facts["problem"] = str(error)
+        facts["problem"] = without_command_advice(str(error))
     facts["retracted"] = [each for each in facts["gained"] if each.retracted]
-    return model_page(request, "release.html", model, page="history", candidate=candidate, tag=tag, tags=tags, **facts)
+    return model_page(request, "release.html", model, candidate=candidate, tag=tag, tags=tags, **facts)
 
 
 @router.post("/release")
@@ -67,9 +68,10 @@ async def release(request: Request, body: ConfirmedRelease, token: Admin) -> Jso
         raise KBError(OUTDATED)
     rows = await run_in_threadpool(_outcomes, service, name) if body.compare else None
     try:
-        return await service.change(Store.release, body.model, body.tag, on=rows, force=body.force, author=token.name)
+        moved = await service.change(Store.release, body.model, body.tag, on=rows, force=body.force, author=token.name)
     except ReleaseRefused:
         raise KBError("It was not released, since a check now fails. Reload the page to see which.") from None
+    return _for_the_page(moved)
 
 
 @router.post("/untag")
@@ -97,7 +99,7 @@ def rollback_page(
             target = f"{rollback.name}@{reached}"
             with suppress(KBError):  # A rollback is the way out of a damaged version.
                 facts["gained"] = store.corrections(target, not_in=model)
-    return model_page(request, "rollback.html", model, page="history", **facts)
+    return model_page(request, "rollback.html", model, **facts)
 
 
 @router.post("/rollback")
@@ -106,7 +108,11 @@ async def rollback(request: Request, body: ConfirmedRollback, token: Admin) -> J
     if pointers_after(await run_in_threadpool(service.store.moves, body.model)) != body.seen:
         raise KBError(OUTDATED)
     options = {"to": body.to, "keep_corrections": body.keep_corrections, "dry_run": body.dry_run}
-    return await service.change(Store.rollback, body.model, author=token.name, **options)
+    return _for_the_page(await service.change(Store.rollback, body.model, author=token.name, **options))
+
+
+def _for_the_page(result: Json) -> Json:
+    return result | {"warnings": [without_command_advice(each) for each in result["warnings"]]}
 
 
 def _existing_spelling(tag: str, tags: dict[str, int]) -> str:

@@ -30,17 +30,20 @@ def _rounded(text: str) -> str:
     return re.sub(r"(?<![\w.])\d+\.\d{7,}(?![\w.])", shorten, text)
 
 
-templates = templates_of(__package__)
-templates.filters.update(when=_when, rounded=_rounded)
-
-
 def without_command_advice(message: str) -> str:
-    """Drop an error's sentences that advise a command for which there is a page.
+    """Drop or reword the sentences that advise a command for which there is a page.
 
     >>> without_command_advice("m has nowhere earlier to go. Pick a version with --to; `kb log` lists them.")
     'm has nowhere earlier to go.'
+    >>> without_command_advice("It answers so until you run: kb retract m 4")
+    'It answers so until you retract it again under Corrections.'
     """
+    message = re.sub(r"until you run: kb retract .*", "until you retract it again under Corrections.", message)
     return re.sub(r"(?<=[.?]) [^.?]*\bkb (corrections|log|list|query|retract|rollback|tag)\b[^.]*\.?", "", message)
+
+
+templates = templates_of(__package__)
+templates.filters.update(when=_when, rounded=_rounded, without_command_advice=without_command_advice)
 
 
 def link(request: Request, page: str = "", **query: object) -> str:

@@ -16,7 +16,7 @@ from ...readers import Reading
 from ...tokens import TokenInfo
 from ...versions.refs import Ref
 from ..access import Reviewer, needs
-from ..bodies import Body, Ids, JsonRoute, Label
+from ..bodies import Body, Ids, Label
 from ..review import uploads
 from ..review.cases import QueueName, ReviewCase, Target
 from ..service import service_of
@@ -24,8 +24,9 @@ from .browsing import model_page
 from .reasons import CHOICES, Piece, reason_for
 from .rendering import templates
 from .review_decisions import OpenCase, opened
+from .streaming import PageRoute
 
-router = APIRouter(dependencies=[Depends(needs("review"))], route_class=JsonRoute)
+router = APIRouter(dependencies=[Depends(needs("review"))], route_class=PageRoute)
 Json = dict[str, Any]
 Encoding = Literal["", "cp1252", "cp932", "utf-16"]
 MAX_CONFIRMED_SHOWN = 100

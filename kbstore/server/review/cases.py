@@ -23,6 +23,11 @@ QueueName = Literal["log", "spot", "upload", "suspect"]
 GONE = "That case is no longer there. It was erased or removed."
 
 
+def among(wanted: Words, ascending: Words) -> Flags:
+    """As `np.isin`, but several times quicker, since the second array is sorted already."""
+    return ascending.searchsorted(wanted, "right") > ascending.searchsorted(wanted)
+
+
 @dataclass(frozen=True)
 class Target:
     """What one request of a review page works on."""
@@ -51,8 +56,7 @@ class Target:
 
     def knows(self, inputs: Sequence[int]) -> Flags:
         """Return which cases, given by the hashes of their inputs, need no review: the model has their class."""
-        wanted = np.array(inputs, np.uint64)
-        return self._known.searchsorted(wanted, "right") > self._known.searchsorted(wanted)
+        return among(np.array(inputs, np.uint64), self._known)
 
     @cached_property
     def _known(self) -> Words:

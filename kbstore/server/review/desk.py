@@ -20,6 +20,8 @@ class Counts(NamedTuple):
     skipped: int
     complete: bool
     """If not, more cases wait than were counted."""
+    preparing: bool
+    """Whether the page should ask again at once."""
 
 
 class ReviewDesk:
@@ -70,7 +72,7 @@ class ReviewDesk:
         queue, cases = self.queue(target, name), list[ReviewCase]()
         for is_last_try in (False, True):
             busy = {*holders, *skipped, *(case.item for case in cases)}
-            entries, complete = queue.unsettled(target, busy)
+            entries, complete, preparing = queue.unsettled(target, busy)
             free = iter([each for each in entries if each.item not in busy])
             while len(cases) < count and (entry := next(free, None)):
                 try:
@@ -87,7 +89,8 @@ class ReviewDesk:
             else:
                 break
         held = sum(not holders[each.item].startswith(session) for each in entries if each.item in holders)
-        return target, cases, Counts(len(list(free)), held, sum(each.item in skipped for each in entries), complete)
+        passed_over = sum(each.item in skipped for each in entries)
+        return target, cases, Counts(len(list(free)), held, passed_over, complete, preparing)
 
     def bring_back(self, target: Target, name: QueueName) -> None:
         """Let the skipped cases of one queue come up again."""
@@ -99,7 +102,6 @@ class ReviewDesk:
         """Return the suspects whose label someone has confirmed, the latest first."""
         queue, marks = self.queue(target, "suspect"), target.reviews.marks("confirmed")
         assert isinstance(queue, Suspects)
-        found = [
-            (queue.case(target, each.id), marks[each.item]) for each in queue.current(target) if each.item in marks
-        ]
+        entries, _ = queue.current(target)
+        found = [(queue.case(target, each.id), marks[each.item]) for each in entries if each.item in marks]
         return sorted(found, key=lambda pair: -pair[1].time)

@@ -1,11 +1,13 @@
 """The order of each review queue. It is slow to compute, so it is cached, and each request skips the settled cases."""
 
+import math
 import random
 import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import partial
 from itertools import compress
 from typing import NamedTuple
 
@@ -18,7 +20,8 @@ from ...learners.instances import Instance
 from ...learners.support.arrays import Words
 from ...learners.support.errors import NotFoundError
 from ...learners.tables.label_sets import label_text
-from .cases import GONE, Entry, ReviewCase, Target
+from ..background import in_background
+from .cases import GONE, Entry, ReviewCase, Target, among
 
 SMALL_LOG = 5000
 """Up to this many answers, a queue is listed again as soon as one is added. Beyond it, in the background."""
@@ -29,6 +32,8 @@ CANDIDATES, RANKED = 500, 50
 DEEP_ENOUGH = 80_000
 """After this many answers, a listing ends as soon as it has `RANKED` waiting cases."""
 RELIST_SECONDS, AUDIT_SECONDS = 10, 300
+AUDIT_WAIT_SECONDS = 20
+"""A request with no suspect to give waits this long for an audit. The page then asks again."""
 RELISTING_SHARE = 0.05
 """At most this share of the time goes on listing a queue in the background, which slows the answers."""
 
@@ -39,6 +44,8 @@ class Listing(NamedTuple):
     entries: list[Entry]
     complete: bool
     """Whether the queue has no others."""
+    preparing: bool = False
+    """Whether no case is free yet, but some are being looked for."""
 
 
 class Queue(ABC):
@@ -52,9 +59,8 @@ class Queue(ABC):
     def case(self, target: Target, case_id: str) -> ReviewCase:
         """Raises `NotFoundError` if the case has been erased, has expired, or no longer fits the model."""
 
-    @abstractmethod
-    def forget_order(self) -> None:
-        """Have the next call of `unsettled` list the queue again."""
+    def forget_order(self) -> None:  # noqa: B027
+        """Have the next call of `unsettled` list the queue again, if its listing can hold cases that are gone."""
 
 
 class LogState(NamedTuple):
@@ -217,29 +223,47 @@ class SpotChecks(LoggedQueue):
         return listing._replace(entries=[each for each in listing.entries if each.id not in checked])
 
 
+class Audited(NamedTuple):
+    """What an audit found. `identities` has the hash of the inputs and class of each instance, sorted."""
+
+    entries: list[Entry]
+    identities: Words
+    version: int
+    finished_at: float
+
+
 class Suspects(Queue):
-    """The instances that `audit` suspects, while they have the label that it saw and nobody has confirmed that."""
+    """The instances that `audit` suspects, while they have the label that it saw and nobody has confirmed that.
+
+    An audit trains the model five times. So it runs in the background, and meanwhile the last one's suspects come up.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._entries: list[Entry] = []
-        self._audited: Words | None = None
-        """The hashes of the inputs and class of all instances, at the time of the audit."""
-        self._audited_at, self._audited_version = 0.0, 0
+        self._audited = Audited([], np.empty(0, np.uint64), version=0, finished_at=-math.inf)
+        self._auditing: Future[None] | None = None
 
     def unsettled(self, target: Target, busy: Collection[str]) -> Listing:
         confirmed = target.reviews.marks("confirmed")
-        return Listing([each for each in self.current(target) if each.item not in confirmed], complete=True)
+        entries, preparing = self.current(target, {*busy, *confirmed})
+        return Listing([each for each in entries if each.item not in confirmed], not preparing, preparing)
 
-    def current(self, target: Target) -> list[Entry]:
-        """Return the suspects that still have their label, confirmed or not."""
-        identities = target.rows.identities(target.schema.label)
+    def current(self, target: Target, unwanted: Collection[str] = ()) -> tuple[list[Entry], bool]:
+        """Return the suspects that still have their label, and whether to ask again for any that is not `unwanted`."""
+        identities = np.sort(target.trained.classifier.learner.data.identities)
         with self._lock:
-            if self._needs_audit(target, identities):
-                self._audit(target, identities)
-            entries = self._entries
-        still_there = np.isin(np.array([int(each.item, 16) for each in entries], np.uint64), identities)
-        return list(compress(entries, still_there))
+            if (self._auditing is None or self._auditing.done()) and self._needs_audit(target, identities):
+                self._auditing = in_background(partial(self._audit, target, identities))
+            elif self._auditing is not None and self._auditing.done():
+                self._auditing = None
+            auditing = self._auditing
+        entries = self._still_in(identities)
+        if auditing is None or any(each.item not in unwanted for each in entries):
+            return entries, False
+        if not wait([auditing], AUDIT_WAIT_SECONDS).done:
+            return entries, True
+        auditing.result()  # It raises the audit's error.
+        return self._still_in(identities), False
 
     def case(self, target: Target, case_id: str) -> ReviewCase:
         """The id is the hashes of its inputs and of the suspected label, since a training may renumber instances."""
@@ -258,20 +282,22 @@ class Suspects(Queue):
             instance.key,
             instance=instance.id,
             label=target.rows.table.columns[target.schema.label][row],
-            suggested=next((each.suggested for each in self._entries if each.id == case_id), None),
+            suggested=next((each.suggested for each in self._audited.entries if each.id == case_id), None),
         )
 
-    def forget_order(self) -> None:
-        self._audited = None
+    def _still_in(self, identities: Words) -> list[Entry]:
+        entries = self._audited.entries
+        items = np.array([int(each.item, 16) for each in entries], np.uint64)
+        return list(compress(entries, among(items, identities)))
 
     def _needs_audit(self, target: Target, identities: Words) -> bool:
-        """An audit trains the model five times, so lessons and decisions on suspects repeat it only now and then."""
-        if self._audited is None:
+        """Lessons and decisions on suspects repeat an audit only now and then."""
+        audited = self._audited
+        if audited.version != target.model.info.version and time.monotonic() - audited.finished_at > AUDIT_SECONDS:
             return True
-        suspected = np.isin(target.rows.keys, np.array([each.inputs for each in self._entries], np.uint64))
-        has_other_data = not np.isin(identities[target.rows.from_data & ~suspected], self._audited).all()
-        is_old = time.monotonic() - self._audited_at > AUDIT_SECONDS
-        return has_other_data or (is_old and target.model.info.version != self._audited_version)
+        data = target.trained.classifier.learner.data
+        is_new = data.rows.from_data & np.isin(data.identities, identities[~among(identities, audited.identities)])
+        return not set(data.rows.keys[is_new].tolist()) <= {each.inputs for each in audited.entries}
 
     def _audit(self, target: Target, identities: Words) -> None:
         suspects = target.model.audit(top=LISTED + len(target.reviews.marks("confirmed"))).suspects
@@ -280,6 +306,5 @@ class Suspects(Queue):
             Entry(f"{inputs[each.id]:016x}{item}", item, inputs[each.id], label_text(each.suggested))
             for each, item in zip(suspects, items_of_suspects(target.trained.classifier, suspects), strict=True)
         ]
-        self._entries = list({each.id: each for each in entries}.values())
-        self._audited, self._audited_at = identities, time.monotonic()
-        self._audited_version = target.model.info.version
+        distinct = list({each.id: each for each in entries}.values())
+        self._audited = Audited(distinct, identities, target.model.info.version, time.monotonic())

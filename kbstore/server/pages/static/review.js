@@ -100,7 +100,7 @@ async function refill() {
       cases.push(...reply.cases.filter((fresh) => !cases.some((each) => each.id === fresh.id)));
       ({ classes, counts, discardable } = reply);
       draw();
-    } while (fetchAgain);
+    } while (fetchAgain || counts.preparing);
   } catch (error) {
     if (part("error").hidden) notify(part("error"), error.message);
   }
