@@ -1,6 +1,5 @@
 """What the cells of one column look like, whatever their classes."""
 
-import re
 from collections import Counter
 from collections.abc import Callable
 from itertools import filterfalse, islice
@@ -186,11 +185,12 @@ class Profile:
 
     def looks_like_group_ids(self) -> bool:
         """Whether values that repeat could stand for customers, orders or the like, rather than for categories."""
-        has_id_values = self.hints.id or self.names_people() or self._nearly_all_words(_SERIAL)
+        serials = self.numbers is None and self._nearly_all(lambda v: _SERIAL.fullmatch(v) and not MEASURE.fullmatch(v))
+        has_id_values = self.hints.id or self.names_people() or serials
         return self.hints.person or (self.has_few_rows_a_value() and has_id_values)
 
     def names_people(self) -> bool:
-        return self.hints.person or self._nearly_all_words(_ADDRESS)
+        return self.hints.person or (self.numbers is None and self._nearly_all(_ADDRESS.fullmatch))
 
     def determines(self, other: "Profile") -> bool:
         """Whether `other` holds varied numbers, which hardly ever differ among rows that share a value here."""
@@ -207,10 +207,6 @@ class Profile:
         steps = np.diff(self.numbers[~np.isnan(self.numbers)])
         steps = steps[steps != 0]
         return bool(max(np.mean(steps > 0), np.mean(steps < 0)) > 0.9)
-
-    def _nearly_all_words(self, pattern: re.Pattern[str]) -> bool:
-        """Whether the column holds no numbers or measures, and nine values in ten match."""
-        return self.numbers is None and self._nearly_all(lambda v: pattern.fullmatch(v) and not MEASURE.fullmatch(v))
 
     def _nearly_all(self, test: Callable[[str], object]) -> bool:
         failures = islice(filterfalse(test, self.sample), len(self.sample) // 10 + 1)  # It stops at one too many.
