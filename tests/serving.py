@@ -95,7 +95,7 @@ def logged_in(server, role):
     return cookie | {"X-CSRF-Token": re.search(r'data-csrf="(\w+)"', page)[1]}
 
 
-def eventually(condition, seconds=30):
+def eventually(condition, seconds=120):
     """Wait until `condition()` is true, and return its value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

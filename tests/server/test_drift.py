@@ -62,12 +62,21 @@ def test_a_new_topic_is_found_by_its_words_and_one_repeated_text_is_no_topic(sto
     assert "new_topics" not in alerts(model, usual + [{"text": "w1 voucher"}] * 15)
 
 
+def drift_alert(server, labels, answers):
+    """The gauge, in the first scrape that covers so many answers. A busy worker gives its last report for a while."""
+
+    def scrape():
+        text = server.get("/metrics").text
+        return f"kb_monitor_answers{{{labels}}} {answers}.0\n" in text and text
+
+    return float(eventually(scrape).split(f"kb_drift_alert{{{labels}}} ")[1].split()[0])
+
+
 def test_the_alert_is_a_metric_and_a_new_training_clears_it(server):
     server.store.train("sizes", rows(2000, 0), learner="scorecard")
     for seed, region, alert in [(1, "north", 0), (2, "north", 0), (3, "west", 1)]:
-        answers = server.post("/v1/classify", model="sizes", cases=rows(1000, seed, region=region))["answers"]
-        server.get(f"/v1/answers/{answers[-1]['id']}")
-        assert server.metric('kb_drift_alert{model="sizes"}') == alert
+        server.post("/v1/classify", model="sizes", cases=rows(1000, seed, region=region))
+        assert drift_alert(server, 'model="sizes"', answers=1000 * seed) == alert
     unseen = next(it for it in server.get("/v1/drift", model="sizes").json()["signals"] if it["alert"])
     assert (unseen["name"], unseen["earlier"], unseen["recent"]) == ("unseen_values", 0, pytest.approx(0.5, abs=0.05))
     assert "Traffic has drifted" in server.get("/monitor", model="sizes").text
@@ -125,9 +134,15 @@ def test_a_tag_is_judged_apart_and_its_alert_outlasts_an_erasure_and_a_deletion(
     store.learn("apart@prod", [{"size": 2, "region": "atlantis", "class": "small"}])
     store.delete("apart@2")
     store.erase("atlantis")
-    eventually(lambda: server.classify("apart@prod", rows(1, 3)[0])["model"] == store.info("apart@prod").model)
+    answered = []
+
+    def is_live():
+        answered.append(server.classify("apart@prod", rows(1, 3)[0]))
+        return answered[-1]["model"] == store.info("apart@prod").model
+
+    eventually(is_live)
     assert server.get("/v1/drift", model="apart@prod").json()["columns"] == ["region"]
-    assert server.metric('kb_drift_alert{model="apart",ref="apart@prod"}') == 1
-    assert server.metric('kb_drift_alert{model="apart"}') == 0
+    assert drift_alert(server, 'model="apart",ref="apart@prod"', answers=500 + len(answered)) == 1
+    assert drift_alert(server, 'model="apart"', answers=1) == 0
     store.train("apart", rows(1000, 4))
     assert "Mean confidence" in server.get("/monitor", model="apart").text
