@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,38 +14,52 @@ from .booster import Booster
 from .card import Card
 
 
-def alternatives(learner: Booster[Any, Card], case: Cases) -> list[Alternative]:
-    """Return the alternatives for one case, the smallest change first."""
-    return sorted(dict.fromkeys(_alternatives(learner, case)), key=lambda each: each.distance)
+class Boundary(NamedTuple):
+    """A cut that divides two ranges of a numeric column. `number` is its place among the cuts of its axis."""
+
+    axis: NumberAxis
+    number: int
 
 
-def _alternatives(learner: Booster[Any, Card], case: Cases) -> Iterator[Alternative]:
-    """Yield a value in each range of each term. Dates are left alone, as their weekday and month move with them."""
-    kinds = learner.data.schema.kinds
-    for card, _ in learner.stages:
-        for term in card.terms:
-            for number, range_of_bin in term.sides:
-                axis = card.axes[number]
-                if isinstance(axis, NumberAxis) and kinds.get(axis.column) == "numeric":
-                    present = case.numbers[0, learner.features.numeric.index(axis.column)]
-                    yield from _other_numbers(axis, range_of_bin, present)
-                elif isinstance(axis, ValueAxis) and kinds.get(axis.column) == "nominal":
-                    yield from _other_values(axis, range_of_bin)
+class Alternatives:
+    """A value in each range of each term. Dates are left alone, as their weekday and month move with them."""
+
+    def __init__(self, learner: Booster[Any, Card]) -> None:
+        kinds, found = learner.data.schema.kinds, list[Boundary | Alternative]()
+        for card, _ in learner.stages:
+            for term in card.terms:
+                for number, range_of_bin in term.sides:
+                    axis = card.axes[number]
+                    if isinstance(axis, NumberAxis) and kinds.get(axis.column) == "numeric":
+                        found += [Boundary(axis, cut) for cut in np.flatnonzero(np.diff(range_of_bin[1:])).tolist()]
+                    elif isinstance(axis, ValueAxis) and kinds.get(axis.column) == "nominal":
+                        found += _other_values(axis, range_of_bin)
+        self.options = list(dict.fromkeys(found))
+        self.axes = {each.axis for each in self.options if isinstance(each, Boundary)}
+
+    def of(self, case: Cases) -> list[Alternative]:
+        """Return the alternatives for one case, the smallest change first. A missing number has none."""
+        numbers = dict(zip(case.features.numeric, case.numbers[0].tolist(), strict=True))
+        known = [axis for axis in self.axes if not math.isnan(numbers[axis.column])]
+        cuts_reached = {axis: int(axis.cuts.searchsorted(numbers[axis.column], side="right")) for axis in known}
+        found = []
+        for each in self.options:
+            if not isinstance(each, Boundary):
+                found.append(each)
+            elif each.axis in cuts_reached:
+                found.append(_just_across(each, cuts_reached[each.axis]))
+        return sorted(found, key=lambda each: each.distance)
 
 
-def _other_numbers(axis: NumberAxis, range_of_bin: Ints, present: float) -> Iterator[Alternative]:
-    """Yield the number just across each cut that divides two ranges. A missing number has no neighbours."""
-    if np.isnan(present):
-        return
-    cuts_reached = int(axis.cuts.searchsorted(present, side="right"))
-    for cut in np.flatnonzero(np.diff(range_of_bin[1:])).tolist():
-        value = float(axis.cuts[cut])
-        if cut >= cuts_reached:
-            relation, cell, cuts_crossed = ">=", value, cut - cuts_reached + 1
-        else:
-            just_below = value - 1 if axis.whole else math.nextafter(value, -math.inf)
-            relation, cell, cuts_crossed = "<", just_below, cuts_reached - cut
-        yield Alternative(axis.column, relation, value, cell=cell, distance=cuts_crossed / axis.size)
+def _just_across(boundary: Boundary, cuts_reached: int) -> Alternative:
+    axis, cut = boundary
+    value = float(axis.cuts[cut])
+    if cut >= cuts_reached:
+        relation, cell, cuts_crossed = ">=", value, cut - cuts_reached + 1
+    else:
+        just_below = value - 1 if axis.whole else math.nextafter(value, -math.inf)
+        relation, cell, cuts_crossed = "<", just_below, cuts_reached - cut
+    return Alternative(axis.column, relation, value, cell=cell, distance=cuts_crossed / axis.size)
 
 
 def _other_values(axis: ValueAxis, range_of_bin: Ints) -> Iterator[Alternative]:

@@ -21,10 +21,11 @@ from ..explaining.additive import signed
 from ..parameters import parameter
 from ..rules.rule import Rule
 from ..support.arrays import Floats, Ints
+from ..support.derived import derived
 from ..support.errors import UsageError, counted, listing
 from ..support.options import option
 from ..tables.table import Case
-from .alternatives import alternatives
+from .alternatives import Alternatives
 from .booster import Booster, BoostingParams, boosting_candidates, boosting_cost
 from .card import HUNDREDTHS, Card, Scale, Term
 from .card_merging import CardLimits
@@ -171,8 +172,12 @@ class Scorecard(Booster[ScorecardParams, Card]):
     def size(self) -> int:
         return sum(len(term.cells()) for card, _ in self.stages for term in (card.base_term, *card.terms))
 
+    @derived
+    def _alternatives(self) -> Alternatives:
+        return Alternatives(self)
+
     def explain(self, case: Cases, winner: int) -> Explanation:
-        reason = replace(super().explain(case, winner), alternatives=alternatives(self, case))
+        reason = replace(super().explain(case, winner), alternatives=self._alternatives.of(case))
         if (points := self.scaled_points(case)) is None:
             return reason
         line = f"These are log odds. The card's own points add up to {points[0]}"

@@ -25,9 +25,9 @@ class Contribution(NamedTuple):
     """Its key in the explanation's `contributions`."""
     amount: float
     line: Line | None
-    """What it says of the case. A remainder has no line, and is counted under "everything else"."""
+    """What it says of the case. Without a line, it is counted under "everything else"."""
     reason: str = ""
-    """The same in words for a letter, where they differ from the line's."""
+    """The same in words for a letter, where they differ from the line's. Only a positive amount is a reason."""
 
 
 class ColumnEffect(NamedTuple):
@@ -42,21 +42,22 @@ class ColumnEffect(NamedTuple):
 def column_contributions(case: Cases, effects: Iterable[ColumnEffect]) -> list[Contribution]:
     """Add up the effects into one contribution for each of the user's columns, and one for each pair of them.
 
-    A derived column, such as a date's weekday, counts with the column that it is derived from.
+    A derived column, such as a date's weekday, counts with the column that it is derived from. Only those that are
+    large enough to be shown get a line, since phrasing takes most of an explanation's time.
     """
     groups: dict[tuple[str, ...], list[ColumnEffect]] = {}
+    amounts: dict[tuple[str, ...], float] = {}
     for effect in effects:
-        sources = {case.features.source(column) for column in effect.columns}
-        groups.setdefault(tuple(sorted(sources)), []).append(effect)
-    return [
-        Contribution(
-            name=PAIR.join(columns),
-            amount=sum(effect.amount for effect in group),
-            line=_line(case, columns, group),
-            reason=" and ".join(_value_in_words(case, column) for column in columns),
-        )
-        for columns, group in groups.items()
-    ]
+        columns = tuple(sorted(set(map(case.features.source, effect.columns))))
+        groups.setdefault(columns, []).append(effect)
+        amounts[columns] = amounts.get(columns, 0) + effect.amount
+    largest = sorted(amounts, key=lambda columns: -abs(amounts[columns]))[:MOST_LINES]
+    contributions = []
+    for columns, amount in amounts.items():
+        line = _line(case, columns, groups[columns]) if columns in largest else None
+        reason = " and ".join([_value_in_words(case, column) for column in columns]) if amount > 0 else ""
+        contributions.append(Contribution(PAIR.join(columns), amount, line, reason))
+    return contributions
 
 
 def additive_explanation(
@@ -73,9 +74,11 @@ def additive_explanation(
         rest = score - base - sum(amount for _, amount in shown)
         totals.append(f"everything else {signed(rest)}")
     totals.append(f"score {signed(score)}")
-    amounts = {each.name: each.amount for each in _largest_first(contributions)}
+    ranked = _largest_first(contributions)
+    amounts = {each.name: each.amount for each in ranked}
     facts = {"base": base, "contributions": amounts, "score": score}
-    reasons = [each.reason or each.line.text for each in _largest_first(contributions) if each.amount > 0 and each.line]
+    phrases = [each.reason or (each.line.text if each.line else "") for each in ranked if each.amount > 0]
+    reasons = [phrase for phrase in phrases if phrase]
     return replace(explanation(summary, [*lines, Line(", ".join(totals))], facts), reasons=reasons)
 
 
@@ -117,4 +120,6 @@ def _line(case: Cases, sources: tuple[str, ...], effects: list[ColumnEffect]) ->
         for column in effect.columns:
             conditions.setdefault(column, []).extend(each for each in effect.conditions if each.column == column)
     parts = [column_line(case, column, own) for column, own in conditions.items()]
+    if len(parts) == 1:
+        return parts[0]
     return Line(" and ".join(part.text for part in parts), [each for part in parts for each in part.statements])
