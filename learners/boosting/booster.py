@@ -191,9 +191,15 @@ class Booster(Learner[P], Generic[P, M]):
     def scores_of_fold(cls, data: Dataset, given: Mapping[str, object], fold: Fold) -> Floats | None:
         """Train one model, where `fit` trains one for each fold."""
         learner = cls(given).attach(lambda: data)
+        if learner.params.rounds or len(data) < MIN_ROWS_FOR_EARLY_STOPPING:
+            return None  # Then `fit` trains one model too.
         learner.outputs = learner._outputs(kept=data.schema.positive)
         _, _, scores = learner._train_on_table(fold)
         return None if scores is None else scores[fold.test]
+
+    def scores_without(self, rows: Ints) -> Floats | None:
+        others = np.delete(np.arange(len(self.data)), rows)
+        return self.scores_of_fold(self.data, self.settings, Fold(train=others, test=rows))
 
     def by_class(self, outputs: Floats) -> Floats:
         """Turn outputs by cases into cases by `features.classes`."""

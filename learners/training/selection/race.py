@@ -165,7 +165,9 @@ def _sample(data: Dataset, rows: Ints, size: int) -> Ints:
 def _final_round(candidate: Configuration, round_number: int) -> Trial:
     data = candidate.data
     learner = candidate.kind.fitted(data, candidate.params)
-    held, trained_on = held_out(learner, ENOUGH_ROWS), len(data.splits()[0].train)
+    # A learner that scores its own folds has left some out only if they are costly.
+    held = held_out(learner, ENOUGH_ROWS) if learner.out_of_fold() is None else held_out(learner)
+    trained_on = len(data.splits()[0].train)
     return _trial(candidate, data, held, round_number=round_number, trained_on=trained_on)._replace(learner=learner)
 
 

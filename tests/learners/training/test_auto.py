@@ -11,6 +11,7 @@ import kbstore
 from kbstore.checks import examples
 from kbstore.learners.contract import Candidate, Cost, Learner
 from kbstore.learners.training.registry import LEARNERS
+from kbstore.learners.training.selection import budget
 from kbstore.learners.training.selection.significance import first_tie_with_best
 
 
@@ -98,6 +99,14 @@ def parity(monkeypatch):
 
     monkeypatch.setitem(LEARNERS, "parity", Parity)
     return Parity
+
+
+def test_if_every_learner_is_too_costly_the_cheapest_is_still_cross_validated(store, monkeypatch):
+    monkeypatch.setattr(budget, "TRAINING_SECONDS", 0)
+    monkeypatch.setattr(budget, "SECONDS_PER_CELL", 0)
+    selection = trained(store, applicants(200, 1)[0], monotone={"income": "up"}).show().selection
+    assert [each["learner"] for each in selection["leaderboard"]] == ["scorecard"]
+    assert list(selection["skipped"]) == ["boosted-trees"]
 
 
 def test_a_plug_in_can_win_unless_it_is_too_slow_to_answer(store, parity):

@@ -48,3 +48,18 @@ def test_lower_confidence_in_a_rare_class_is_clearly_worse_although_it_ranks_ali
     _, seeing = rare_class_predictions(0)
     assert is_clearly_worse(seeing._replace(confidences=seeing.confidences * [1, 1, 0.5]), seeing)
     assert not is_clearly_worse(seeing._replace(confidences=seeing.confidences * [1, 1, 0.98]), seeing)
+
+
+@pytest.mark.parametrize(("separation", "is_worse"), [(0.75, True), (2.5, False)])
+def test_a_small_gap_in_auc_counts_where_many_pairs_are_ranked_wrongly(separation, is_worse):
+    generator, rows = np.random.default_rng(0), 40_000
+    truth, noise = np.arange(rows) % 2, generator.normal(size=rows)
+    signal = generator.normal(size=rows) + separation * (truth - 0.5)
+
+    def predictions(scores):
+        chance = 1 / (1 + np.exp(-scores))
+        return Predictions(np.column_stack([1 - chance, chance]), truth, np.ones(rows))
+
+    candidate, rival = predictions(signal + 0.2 * noise), predictions(signal)
+    assert 0.002 < mean_auc(rival)[0] - mean_auc(candidate)[0] < 0.0045
+    assert is_clearly_worse(candidate, rival) == is_worse
