@@ -18,7 +18,7 @@ from kbstore.readers import read
 
 from . import options as o
 from .lines import answers_from_lines, correction_lines, report
-from .output import show, show_json, show_rows
+from .output import show, show_json, show_result, show_rows
 
 app = typer.Typer()
 MAX_LISTED = 10
@@ -208,10 +208,7 @@ def retract(
         result = opened.retract(
             name, numbers or (), by=by, since=since, message=message, author=author, database=database
         )
-    if json:
-        show_json(result)
-    else:
-        show(*correction_lines("Retracted", result.retracted), *answers_from_lines(result.now))
+    show_result(result, *correction_lines("Retracted", result.retracted), *answers_from_lines(result.now), json=json)
 
 
 def _one_or_several(labels: list[str]) -> str | list[str]:

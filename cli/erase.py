@@ -10,7 +10,7 @@ from kbstore.learners.support.errors import counted, listing, shortened
 from kbstore.moments import readable_time
 
 from . import options as o
-from .output import say, show, show_json, show_table
+from .output import say, show, show_json, show_result, show_table
 
 app = typer.Typer()
 WIDEST_TEXT = 100
@@ -61,10 +61,7 @@ def erase(
                 raise KBError("Nothing was erased.")
         if not dry_run:
             result = opened.erase(texts or (), key=keys or (), model=model, author=author)
-    if json:
-        show_json(result)
-    else:
-        show(*_erasure_lines(result))
+    show_result(result, *_erasure_lines(result), json=json)
 
 
 def _list(bans: list[BanInfo], *, json: bool) -> None:

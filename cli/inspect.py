@@ -12,7 +12,7 @@ from kbstore.moments import readable_time
 
 from . import options as o
 from .lines import as_text
-from .output import show, show_json, show_rows, show_table
+from .output import show, show_json, show_result, show_rows, show_table
 
 app = typer.Typer()
 LATEST_MOVES = 30
@@ -100,16 +100,10 @@ def show_model(
             opened.write_html(model.info.model, html)
     if style != "text":
         graph = model.draw(style, depth=depth or None)
-        if json:
-            show_json({"model": model.info.model, style: graph})
-        else:
-            show(*graph.split("\n"))
+        show_result({"model": model.info.model, style: graph}, *graph.split("\n"), json=json)
         return
     shown = model.show(depth=depth or None)
-    if json:
-        show_json(shown)
-    else:
-        show(*shown.lines())
+    show_result(shown, *shown.lines(), json=json)
 
 
 @app.command()

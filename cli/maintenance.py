@@ -9,7 +9,7 @@ from kbstore import StoreError
 from kbstore.learners.support.errors import counted, listing
 
 from . import options as o
-from .output import show, show_json
+from .output import show, show_json, show_result
 
 app = typer.Typer()
 MAX_COMMANDS_LISTED = 20
@@ -76,10 +76,11 @@ def warmup(json: o.Json = False) -> None:
     Example: kb warmup
     """
     warmed = kbstore.warmup()
-    if json:
-        show_json(warmed)
-    else:
-        show(f"The kernels of {counted(len(warmed.learners), 'learner')} are ready for {warmed.processor} processors")
+    show_result(
+        warmed,
+        f"The kernels of {counted(len(warmed.learners), 'learner')} are ready for {warmed.processor} processors",
+        json=json,
+    )
 
 
 def _repair_advice(damaged: list[str]) -> str:

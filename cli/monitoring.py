@@ -11,7 +11,7 @@ from kbstore.learners.tables.values import escape_formula
 from kbstore.readers.label_sheet import GUARDED_COLUMN
 
 from . import options as o
-from .output import csv_line, say, show, show_json
+from .output import csv_line, say, show_json, show_result
 
 app = typer.Typer()
 Log = Annotated[str | None, typer.Option("--log", metavar="PATH_OR_URL", help="The answer log. Default: KB_LOG.")]
@@ -61,10 +61,7 @@ def outcomes(
             return
         reading = o.reading(header, encoding, input_format, database, query)
         recorded = opened.outcomes(name, file, label=label, time=time, since=since, log=log, **reading)
-    if json:
-        show_json(recorded)
-    else:
-        show(*recorded.lines())
+    show_result(recorded, *recorded.lines(), json=json)
 
 
 @app.command()
@@ -90,10 +87,7 @@ def monitor(
         report = opened.monitor(ref, since=since, log=log)
         if page is not None:
             write_html(report, page, mode=opened.file_mode)
-    if json:
-        show_json(report)
-    else:
-        show(*monitoring.lines(report))
+    show_result(report, *monitoring.lines(report), json=json)
     if report.alert:
         raise typer.Exit(1)
 

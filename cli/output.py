@@ -70,6 +70,14 @@ def show_json(*values: Any) -> None:
         print(as_json(to_json(value)))
 
 
+def show_result(result: Any, *lines: object, json: bool) -> None:
+    """Print a result as JSON, or else its `lines` for people."""
+    if json:
+        show_json(result)
+    else:
+        show(*lines)
+
+
 def show_rows(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a table on a terminal, and CSV in a pipe."""
     if sys.stdout.isatty():

@@ -6,10 +6,10 @@ import typer
 
 import kbstore
 from kbstore import UsageError
-from kbstore.releasing import Release, ReleaseRefused
+from kbstore.releasing import ReleaseRefused
 
 from . import options as o
-from .output import show, show_json
+from .output import show_result
 
 app = typer.Typer()
 
@@ -50,15 +50,8 @@ def release(
                 ref, tag, on=on, must_pass=must_pass, force=force, dry_run=dry_run, author=author, **reading
             )
         except ReleaseRefused as refused:
-            _show_release(refused.release, json)
+            show_result(refused.release, *refused.release.lines(), json=json)
             raise
-    _show_release(result, json)
+    show_result(result, *result.lines(), json=json)
     if dry_run and not result.passed and not force:
         raise ReleaseRefused(result)
-
-
-def _show_release(result: Release, json: bool) -> None:
-    if json:
-        show_json(result)
-    else:
-        show(*result.lines())

@@ -7,7 +7,7 @@ import typer
 import kbstore
 
 from . import options as o
-from .output import say, show, show_json, show_rows
+from .output import say, show, show_json, show_result, show_rows
 
 app = typer.Typer()
 tokens = typer.Typer(help="Make, list and revoke the tokens of `kb serve`.", no_args_is_help=True)
@@ -99,7 +99,4 @@ def remove(name: TokenName, store: o.Store = None, json: o.Json = False) -> None
     """
     with kbstore.open(store) as opened:
         opened.tokens.remove(name)
-    if json:
-        show_json({"removed": name})
-    else:
-        show(f"Removed the token of {name}")
+    show_result({"removed": name}, f"Removed the token of {name}", json=json)

@@ -10,7 +10,7 @@ from kbstore.results import Move, Tagged
 
 from . import options as o
 from .lines import answers_from_lines, correction_lines, report
-from .output import show, show_json
+from .output import show, show_result
 
 app = typer.Typer()
 
@@ -112,10 +112,7 @@ def delete(
             if not info.tags and not typer.confirm(f"Delete {what}?", err=True):
                 raise KBError("Nothing was deleted.")
         deleted = opened.delete(ref, all_versions=everything, author=author)
-    if json:
-        show_json({"deleted": deleted})
-    else:
-        show(f"Deleted {', '.join(deleted)}")
+    show_result({"deleted": deleted}, f"Deleted {', '.join(deleted)}", json=json)
 
 
 @app.command()
@@ -146,10 +143,7 @@ def export(
     """
     with kbstore.open(store) as opened:
         info = opened.export(ref, file, dialect=dialect, probability=probability, table=table)
-    if json:
-        show_json(info.as_dict() | {"file": file})
-    else:
-        show(f"Exported {info.model} to {file}")
+    show_result(info.as_dict() | {"file": file}, f"Exported {info.model} to {file}", json=json)
 
 
 @app.command("import")
@@ -174,7 +168,4 @@ def _show_move(move: Move, json: bool) -> None:
     if isinstance(move, Tagged) and move.protected:
         where += ", and protected"
     was = f" (was {move.name}@{move.previous})" if move.previous else ""
-    if json:
-        show_json(move)
-    else:
-        show(f"{pointer} {where}{was}")
+    show_result(move, f"{pointer} {where}{was}", json=json)

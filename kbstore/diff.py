@@ -30,8 +30,9 @@ from .learners.training.options import ColumnOptions, declared
 from .learners.training.trained import Trained
 from .model import Model
 from .readers import Data, Reading, read
+from .versions.following import Loaded
 from .versions.refs import Ref
-from .versions.repository import Loaded, Repository
+from .versions.repository import Repository
 
 
 @dataclass(frozen=True, eq=False)

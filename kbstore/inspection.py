@@ -23,7 +23,7 @@ from .learners.tables.phrases import Phrase
 from .learners.tables.values import loosely, spell
 from .moments import readable_time
 from .results import VersionInfo
-from .versions.repository import Loaded
+from .versions.following import Loaded
 
 STYLES = ("dot", "mermaid")
 MAX_CLASSES_LISTED = 20

@@ -21,7 +21,7 @@ from .learners.tables.table import BARE, Case, as_record
 from .learners.tables.values import spell, spell_all
 from .readers import Data, Reading, read, stream
 from .results import VersionInfo
-from .versions.following import Follower
+from .versions.following import Follower, Loaded
 
 if TYPE_CHECKING:
     from .answer_log.recorder import Recorder
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     from .learners.answering.audit import Audit
     from .learners.answering.evaluation import Evaluation
     from .learners.answering.suggestions import Suggestion
-    from .versions.repository import Loaded
 
 OneOrMore = str | Iterable[Any]
 
@@ -56,7 +55,7 @@ class Model:
 
     def __init__(
         self,
-        version: "Loaded | Follower[Loaded]",
+        version: Loaded | Follower,
         lookups: "Lookups",
         asked: str = "",
         recorder: "Recorder | None" = None,
@@ -329,7 +328,7 @@ class Model:
         loaded = self._version.loaded if isinstance(self._version, Follower) else self._version
         return f"<kbstore.Model {self._asked or loaded.ref} at {loaded.ref}>"
 
-    def _logged(self, loaded: "Loaded", answers: Answers) -> Answers:
+    def _logged(self, loaded: Loaded, answers: Answers) -> Answers:
         if self._recorder is not None:
             self._recorder.add(self._asked, answers, loaded.bans)
         return answers
@@ -338,22 +337,22 @@ class Model:
         """Return the version that answers now, for a call whose answers are not live traffic."""
         return Model(self._current(), self._lookups)
 
-    def _database_names(self, loaded: "Loaded") -> Names | None:
+    def _database_names(self, loaded: Loaded) -> Names | None:
         return self._lookups.names(loaded.classifier.schema.interface)
 
-    def _current(self) -> "Loaded":
+    def _current(self) -> Loaded:
         version = self._version
-        return version if isinstance(version, tuple) else version.current()
+        return version if isinstance(version, Loaded) else version.current()
 
 
-def _known_names(loaded: "Loaded", keep: OneOrMore) -> KnownNames:
+def _known_names(loaded: Loaded, keep: OneOrMore) -> KnownNames:
     """Return the names that a record may have. The recipe has those of the columns that training left out."""
     classifier, schema = loaded.classifier, loaded.classifier.schema
     others = [*schema.label_columns, *schema.role_columns.values(), *loaded.trained.recipe.columns, *spell_all(keep)]
     return KnownNames(schema.kinds, classifier.required_inputs, others)
 
 
-def _completed(loaded: "Loaded", case: Case, keep: list[str]) -> Case:
+def _completed(loaded: Loaded, case: Case, keep: list[str]) -> Case:
     """Return a record with a blank cell for each input that it lacks. Raises `InputError` if one seems misnamed."""
     record = {spell(name): cell for name, cell in as_record(case).items()}
     absent = [name for name in loaded.classifier.schema.kinds if not spellings(name, record)]

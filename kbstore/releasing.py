@@ -28,9 +28,10 @@ from .readers import Data, Reading, read
 from .results import Move
 from .storages import Interrupted, retrying
 from .version_control import warn_of_retracted
+from .versions.following import Loaded
 from .versions.history import Act
 from .versions.refs import Ref, check_tag
-from .versions.repository import Loaded, Repository
+from .versions.repository import Repository
 
 
 @dataclass(frozen=True)

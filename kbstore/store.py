@@ -26,7 +26,7 @@ from .versions import maintenance
 from .versions.following import Follower
 from .versions.history import Act
 from .versions.refs import Ref, check_name, movable
-from .versions.repository import Loaded, Repository
+from .versions.repository import Repository
 
 if TYPE_CHECKING:
     from .answer_log.recorder import Recorder
@@ -587,7 +587,7 @@ class Store:
         """Call `change` on a section's dict and commit it, in one transaction. A retry calls `change` again."""
         self._db.update_settings(section, change)
 
-    def follower(self, ref: str) -> Follower[Loaded]:
+    def follower(self, ref: str) -> Follower:
         """Load `ref` for a caller that decides itself when to look for a new version, as the server does."""
         return self._db.follow(Ref.parse(ref), None)
 

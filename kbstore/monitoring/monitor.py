@@ -13,8 +13,9 @@ from ..learners.columns.schema import Schema
 from ..learners.support.errors import KBError
 from ..moments import Moment, iso_time, seconds_at
 from ..storages import retrying
+from ..versions.following import Loaded
 from ..versions.refs import Ref
-from ..versions.repository import Loaded, Repository
+from ..versions.repository import Repository
 from .drift import Drift, drift_of
 from .live_accuracy import (
     ClassFigures,

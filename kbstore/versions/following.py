@@ -1,4 +1,4 @@
-"""Following a reference as it moves: noticing a commit, and loading the new version while the old one answers.
+"""A version in memory, and following a reference as it moves: the old version answers while the new one loads.
 
 An embedded model calls `Follower.current` before each answer. The server calls `Follower.update` from a background
 thread, so that no request waits for the store.
@@ -9,39 +9,48 @@ import math
 import threading
 from collections.abc import Callable
 from time import monotonic
-from typing import Any, Generic, Protocol, TypeVar
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
+from ..learners.answering.classifier import Classifier
+from ..learners.corrections.bans import Bans
 from ..learners.support.forks import after_fork
+from ..learners.training.trained import Trained
+from ..results import VersionInfo
 
 log = logging.getLogger("kbstore")
 RETRY_SECONDS = 1.0
 BUSY_SECONDS = 0.25
 """A model is busy if a call found its version up to date within this time."""
 
-_followers: "WeakValueDictionary[int, Follower[Any]]" = WeakValueDictionary()
+_followers: "WeakValueDictionary[int, Follower]" = WeakValueDictionary()
 
 
-class LoadedVersion(Protocol):
-    """A version in memory. `stamp` is the storage's commit marker, taken before the version was read."""
+class Loaded(NamedTuple):
+    """A version in memory. `stamp` is the storage's change marker, taken just before the version was read."""
+
+    info: VersionInfo
+    ref: str
+    trained: Trained
+    stamp: object
+    bans: Bans
+    """As they were when it was read. They keep erased cases out of the answer log."""
 
     @property
-    def ref(self) -> str: ...
-    @property
-    def stamp(self) -> object: ...
+    def classifier(self) -> Classifier:
+        return self.trained.classifier
 
 
-V = TypeVar("V", bound=LoadedVersion)
-
-
-class Follower(Generic[V]):
+class Follower:
     """The newest loaded version of a reference. The first call that notices a commit loads the new version.
 
     Meanwhile, other threads go on with the old version if the model was busy. If it was idle they wait, since that
     version may be long out of date. A commit in this process ends with `catch_up`, so its author always sees it.
     """
 
-    def __init__(self, ref: str, loaded: V, stamp: Callable[[], object], load_next: Callable[[V], V]) -> None:
+    def __init__(
+        self, ref: str, loaded: Loaded, stamp: Callable[[], object], load_next: Callable[[Loaded], Loaded]
+    ) -> None:
         self.loaded = loaded
         self._ref, self._stamp, self._load_next = ref, stamp, load_next
         self._lock = threading.Lock()
@@ -54,7 +63,7 @@ class Follower(Generic[V]):
         after_fork(self, Follower._after_fork)
         _followers[id(self)] = self
 
-    def current(self, *, wait: bool = False) -> V:
+    def current(self, *, wait: bool = False) -> Loaded:
         """Return the version to answer from. With `wait`, never one that another thread is replacing.
 
         If the new version cannot be loaded, the error is logged and the old version is returned.

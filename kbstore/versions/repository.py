@@ -8,7 +8,6 @@ from functools import cache, partial
 from typing import Any, Literal, NamedTuple
 
 from ..ask import Lookups
-from ..learners.answering.classifier import Classifier
 from ..learners.corrections.bans import Bans
 from ..learners.corrections.log import Corrections
 from ..learners.corrections.revising import StoredRows
@@ -21,7 +20,7 @@ from ..results import Source, VersionInfo
 from ..storages import Interrupted, retrying, storage_at
 from .catalog import Catalog
 from .detached import Copies
-from .following import Follower, catch_up
+from .following import Follower, Loaded, catch_up
 from .history import CURRENT, Act, History, Version
 from .moves import Effect
 from .refs import Ref
@@ -29,21 +28,6 @@ from .refs import Ref
 Needs = Literal["current", "any", "protections"]
 """What a change builds on: a version that must exist, the current one if there is one, or only the protections."""
 progress = logging.getLogger("kbstore.progress")
-
-
-class Loaded(NamedTuple):
-    """A version in memory. `stamp` is the storage's change marker, taken just before the version was read."""
-
-    info: VersionInfo
-    ref: str
-    trained: Trained
-    stamp: object
-    bans: Bans
-    """As they were when it was read. They keep erased cases out of the answer log."""
-
-    @property
-    def classifier(self) -> Classifier:
-        return self.trained.classifier
 
 
 @dataclass(frozen=True)
@@ -145,7 +129,7 @@ class Repository:
             info = history.info(version)
             return Loaded(info, info.model, self.read(catalog, version), stamp, self.bans(catalog, ref.name))
 
-    def follow(self, ref: Ref, lookups: Lookups | None) -> Follower[Loaded]:
+    def follow(self, ref: Ref, lookups: Lookups | None) -> Follower:
         """Load `ref`, and return its follower. A new version is tried out first, with the names of any `lookups`."""
 
         def load_next(old: Loaded) -> Loaded:
