@@ -79,21 +79,23 @@ class Finished(NamedTuple):
     seconds: float
     megabytes: float
     output: str
+    processor_seconds: float
 
 
 def process(*command: object, repeat: int = 1) -> Finished:
-    """Run a command; the wall time, peak memory and output of its quickest run."""
+    """Run a command; the wall time, peak memory, output and processor time of its quickest run."""
     runs = []
     for _ in range(repeat):
-        with tempfile.NamedTemporaryFile("r") as peak:
+        with tempfile.NamedTemporaryFile("r") as usage:
             # GNU time starts the command, because a child of this process would count this process's memory.
-            timed = ["time", "--format=%M", f"--output={peak.name}", *map(str, command)]
+            timed = ["time", "--format=%M %U %S", f"--output={usage.name}", *map(str, command)]
             start = time.perf_counter()
             done = subprocess.run(timed, capture_output=True, text=True, check=False)
             elapsed = time.perf_counter() - start
             if done.returncode:
                 raise RuntimeError(f"{command} failed: {done.stderr}")
-            runs.append(Finished(elapsed, int(peak.read()) / 1024, done.stdout + done.stderr))
+            kilobytes, user, system = map(float, usage.read().split())
+            runs.append(Finished(elapsed, kilobytes / 1024, done.stdout + done.stderr, user + system))
     return min(runs)
 
 

@@ -1,16 +1,24 @@
-"""Each command as a whole process, on a small and a large model; and the first use, when kernels compile."""
+"""Each command, route and API call on small and large models; and the first use, when kernels compile.
+
+Commands are whole processes, in processor time. Requests and calls are in wall time, which is finer.
+"""
 
 import gzip
+import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from http.client import HTTPConnection
 from itertools import islice
 from pathlib import Path
 from unittest.mock import patch
 
-from ..harness import KB, Row, data_file, process
+import kbstore
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+from ..harness import KB, Row, data_file, process, seconds
+from ..load import HOST, running
+from ..workloads import EXAMPLES, Workload, commands, requests, workloads
 
 
 def run(folder: Path) -> Iterator[Row]:
@@ -20,13 +28,14 @@ def run(folder: Path) -> Iterator[Row]:
         process(sys.executable, "-c", "import numpy, ZODB", repeat=3).seconds,
     )
     yield Row("`kb --help`", "s", process(KB, "--help", repeat=3).seconds)
-    small = EXAMPLES / "intents.csv"
-    yield from _commands(folder / "small.fs", "50 texts", small, small)
-    yield from _commands(
-        folder / "large.fs", "CLINC150", *(data_file(f"intents/clinc150.{p}") for p in ("train", "test"))
-    )
+    for number, work in enumerate(workloads()):
+        own_folder = folder / str(number)
+        own_folder.mkdir()
+        yield from _commands(work, own_folder)
+        yield from _calls(work, own_folder)
+        yield from _requests(work, own_folder)
     yield from _one_row(folder)
-    yield from _first_minute(folder, small)
+    yield from _first_minute(folder, EXAMPLES / "intents.csv")
 
 
 def _one_row(folder: Path) -> Iterator[Row]:
@@ -58,27 +67,43 @@ def _adult(folder: Path, rows: int) -> Path:
     return path
 
 
-def _commands(store: Path, name: str, train: Path, test: Path) -> Iterator[Row]:
-    export = store.with_suffix(".kb")
-    for shown, arguments in {
-        "train": ["m", train],
-        "classify TEXT": ["m", "turn the light off"],
-        "classify TEXT --explain": ["m", "turn the light off", "--explain"],
-        "classify --input": ["m", "--input", test],
-        "evaluate": ["m", test],
-        "learn": ["m", "--as", "weather", "any sleet about"],
-        "forget": ["m", "--id", 7],
-        "list": [],
-        "log": ["m"],
-        "show": ["m"],
-        "query": ["m", "instances", "--feature", "light"],
-        "diff": ["m@1", "m"],
-        "tag": ["m", "prod"],
-        "rollback": ["m"],
-        "export": ["m", export],
-        "import": [export],
-        "delete": ["m@1", "--yes"],
-        "check": [],
-        "pack": [],
-    }.items():
-        yield Row(f"`kb {shown}`, {name}", "s", process(KB, shown.split()[0], *arguments, "--store", store).seconds)
+def _commands(work: Workload, folder: Path) -> Iterator[Row]:
+    for shown, arguments in commands(work, folder).items():
+        done = process(KB, shown.split()[0].rstrip(","), *arguments, "--store", folder / "kb.fs")
+        yield Row(f"`kb {shown}`, {work.name}", "s", done.processor_seconds)
+
+
+def _calls(work: Workload, folder: Path) -> Iterator[Row]:
+    """The calls that a program makes again and again. Each of the others is the whole work of a command."""
+    with kbstore.open(folder / "kb.fs") as store:
+        model, cases = store.model("m"), work.cases
+        calls: dict[str, Callable[[], object]] = {
+            "`Store.model` and one answer": lambda: store.model("m").classify(cases[0]).label,
+            "`classify`": lambda: model.classify(cases[0]).label,
+            "`classify` with reasons": lambda: model.classify(cases[0], reasons=3).as_dict(),
+            "`explain`": lambda: model.explain(cases[0]),
+            f"`classify_many` of {len(cases):,} dicts": lambda: model.classify_many(cases).labels,
+            "`search`": lambda: model.search("a1"),
+        }
+        for shown, call in calls.items():
+            yield Row(f"{shown}, {work.name}", "s", seconds(call))
+
+
+def _requests(work: Workload, folder: Path) -> Iterator[Row]:
+    with kbstore.open(folder / "kb.fs") as store:
+        headers = {"Authorization": f"Bearer {store.tokens.add('benchmark', 'admin')}"}
+    with running([KB, "serve", "--store", folder / "kb.fs", "--log", folder / "answers.db"]) as server:
+        connection = HTTPConnection(HOST, server.port)
+
+        def send(path: str, body: object) -> None:
+            connection.request("POST" if body else "GET", path, json.dumps(body) if body else None, headers)
+            reply = connection.getresponse()
+            content = reply.read()
+            if reply.status != 200:
+                raise RuntimeError(f"{path} failed: {content!r}")
+
+        send("/v1/classify", {"model": "m", "cases": work.cases[:1]})  # It loads the model.
+        for shown, body in requests(work).items():
+            elapsed = seconds(partial(send, shown.split()[0], body), 1)
+            yield Row(f"`{shown}`, {work.name}", "s", elapsed)
+        connection.close()
