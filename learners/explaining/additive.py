@@ -74,12 +74,16 @@ def additive_explanation(
         rest = score - base - sum(amount for _, amount in shown)
         totals.append(f"everything else {signed(rest)}")
     totals.append(f"score {signed(score)}")
-    ranked = _largest_first(contributions)
-    amounts = {each.name: each.amount for each in ranked}
+    amounts = {each.name: each.amount for each in _largest_first(contributions)}
     facts = {"base": base, "contributions": amounts, "score": score}
-    phrases = [each.reason or (each.line.text if each.line else "") for each in ranked if each.amount > 0]
-    reasons = [phrase for phrase in phrases if phrase]
-    return replace(explanation(summary, [*lines, Line(", ".join(totals))], facts), reasons=reasons)
+    return replace(explanation(summary, [*lines, Line(", ".join(totals))], facts), reasons=reasons_for(contributions))
+
+
+def reasons_for(contributions: Sequence[Contribution]) -> list[str]:
+    """Return the words for each contribution that raises the score, the largest first."""
+    raising = [each for each in _largest_first(contributions) if each.amount > 0]
+    phrases = [each.reason or (each.line.text if each.line else "") for each in raising]
+    return [phrase for phrase in phrases if phrase]
 
 
 def shown_contributions(contributions: Sequence[Contribution]) -> list[tuple[Line, float]]:

@@ -103,6 +103,10 @@ class ColumnTerms:
     def names(self, cases: Cases) -> Iterator[tuple[int, tuple[Feature, ...]]]:
         """Yield the key of each term that the cases may have, with its one feature or the two of its pair."""
         yield from zip(self.single_keys.tolist(), zip(self.single_terms), strict=True)
+        yield from self.pair_names(cases)
+
+    def pair_names(self, cases: Cases) -> Iterator[tuple[int, tuple[Feature, Feature]]]:
+        """Yield the key of each pair that the cases have, with its two features."""
         if len(self.paired_columns):
             _, left, right = self._pairs(cases)
             left, right = np.divmod(np.unique(left * len(self.members) + right), len(self.members))

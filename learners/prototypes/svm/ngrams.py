@@ -130,7 +130,7 @@ class CodePoints:
 
     @derived
     def _borders(self) -> Ints:
-        return (self.scripts == _BORDER).nonzero()[0]
+        return np.flatnonzero(self.scripts == _BORDER)
 
     def respelled(self, spelling: str) -> "CodePoints":
         """Return the same words in another spelling, which has the same length but may mark characters `DROPPED`."""
@@ -274,7 +274,7 @@ def _single_spaced(joined: str) -> str:
     encoded = np.frombuffer(joined.encode(), np.uint8)
     is_kept = encoded != ord(" ")
     is_kept[1:] |= is_kept[:-1].copy()
-    return encoded[is_kept].tobytes().decode()
+    return str(encoded[is_kept].data, "utf-8")
 
 
 def _code_points(text: str) -> Ints:

@@ -159,23 +159,28 @@ class WeightMatrix:
 
     def __init__(self, prototypes: Sequence[SvmPrototype], width: int) -> None:
         self.common_terms = min(width, MAX_DENSE_WEIGHTS // len(prototypes))
-        by_class = np.zeros(
-            (len(prototypes), self.common_terms + 1), np.float32
-        )  # The last term stands for all rare ones.
-        rare = []
+        self.dense = np.zeros((self.common_terms + 1, len(prototypes)), np.float32)
+        """Its last row stands for all the rare terms."""
+        # One number holds a rare term, its class and its weight, so that one sort orders all three.
+        packed = np.empty(sum(len(layer.term_gaps) for each in prototypes for layer in each.layers), np.int64)
+        count = 0
         for c, prototype in enumerate(prototypes):
             for layer in prototype.layers:
                 terms, term_weights = layer.terms, layer.term_weights
                 first_rare = terms.searchsorted(self.common_terms)
-                np.add.at(by_class[c], terms[:first_rare], term_weights[:first_rare].astype(np.float32))
-                # One number holds the term, the class and the weight, so that one sort orders all three.
-                rare.append(terms[first_rare:] << 36 | (term_weights[first_rare:].view(np.uint16) | np.int64(c << 16)))
-        self.dense = np.ascontiguousarray(by_class.T)
-        packed = np.concatenate(rare)
+                self.dense[:, c][terms[:first_rare]] += term_weights[:first_rare]
+                rare = terms[first_rare:] << 36 | (term_weights[first_rare:].view(np.uint16) | np.int64(c << 16))
+                packed[count : count + len(rare)] = rare
+                count += len(rare)
+        # Most of the time to load a model goes into touching new memory, so what follows is done in place.
+        packed = packed[:count]
         packed.sort()
-        self.rare_classes = (packed >> 16).astype(np.int32) & 0xFFFFF
         self.rare_weights = packed.astype(np.uint16).view(np.float16).astype(np.float32)
-        self.rare_counts = np.bincount(packed >> 36, minlength=width)
+        packed >>= 16
+        self.rare_classes = packed.astype(np.int32)
+        self.rare_classes &= 0xFFFFF
+        packed >>= 20
+        self.rare_counts = np.bincount(packed, minlength=width)
         self.rare_stops = self.rare_counts.cumsum()
 
     def scores(self, vectors: Vectors) -> Floats:

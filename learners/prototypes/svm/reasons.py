@@ -1,11 +1,11 @@
 """Explaining `svm-pro`: what each word and column adds to a case's score, and which terms a prototype weighs most."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, compress, pairwise
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ...conditions import Condition
 from ...contract import Explanation
@@ -16,15 +16,19 @@ from ...explaining.additive import (
     Contribution,
     additive_explanation,
     column_contributions,
+    reasons_for,
     shown_contributions,
 )
 from ...instances import Instance
 from ...phrasing import Line
-from ...support.arrays import Floats
+from ...support.arrays import Floats, Ints, Words
+from ...support.derived import derived
 from ...support.errors import shortened
-from .ngrams import JoinedTexts
+from .column_terms import ColumnTerms
+from .ngrams import JoinedTexts, run_boundaries
+from .prototypes import SvmPrototype
 from .text_terms import TextTerms
-from .vectorizer import Vectorizer
+from .vectorizer import Vectorizer, Vectors
 from .vocabulary import BIAS, Vocabulary
 
 MAX_WORDS_SHOWN = 6
@@ -40,8 +44,7 @@ CANDIDATES_PER_TERM = 8
 """This many terms are named for each one that is wanted, since many are word pairs that a short list leaves out."""
 
 
-@dataclass(frozen=True)
-class Word:
+class Word(NamedTuple):
     """A word or a phrase of a case, or a token in one of its sets, with what it adds to the score."""
 
     column: str
@@ -50,25 +53,51 @@ class Word:
     is_common: bool = False
 
 
-class ScoreBreakdown:
-    """Divides the score of one case among its parts. `products` has, for each term, its value times its weight."""
+class Products:
+    """For each term of some cases, its value times its weight in the prototype that is explained for that case.
 
-    def __init__(self, vectorizer: Vectorizer, vocabulary: Vocabulary, case: Cases, products: Floats) -> None:
-        self.vectorizer, self.vocabulary, self.case, self.products = vectorizer, vocabulary, case, products
+    `shifts` has what is added to the scores of some classes. It counts with the bias.
+    """
+
+    def __init__(
+        self, vectors: Vectors, prototypes: Sequence[SvmPrototype], shifts: Mapping[str, float], bias: int
+    ) -> None:
+        rows = np.arange(len(vectors)).repeat(np.diff(vectors.starts))
+        cells = rows << 32 | vectors.indices
+        order = cells.argsort()
+        terms, values = vectors.indices[order], vectors.values[order]
+        self._cells = np.append(cells[order], len(vectors) << 32)
+        self.amounts = np.zeros(len(self._cells))
+        """In order of case and term. The last is 0, and stands for any term that a case lacks."""
+        self.scores = []
+        for prototype, (start, stop) in zip(prototypes, pairwise(vectors.starts.tolist()), strict=True):
+            amounts = self.amounts[start:stop]
+            amounts[:] = prototype.at(terms[start:stop]) * values[start:stop]
+            amounts[terms[start:stop] == bias] += shifts.get(prototype.label, 0.0)
+            self.scores.append(float(amounts.sum()))
+
+    def places(self, rows: Ints | int, terms: Ints) -> Ints:
+        """Return where the terms of these cases are in `amounts`."""
+        wanted = rows << 32 | terms.astype(np.int64)
+        places = self._cells.searchsorted(wanted)
+        return np.where(self._cells[places] == wanted, places, len(self._cells) - 1)
+
+
+class ScoreBreakdown:
+    """Divides the score of each of some cases among its words and columns."""
+
+    def __init__(self, vectorizer: Vectorizer, vocabulary: Vocabulary, cases: Cases, products: Products) -> None:
+        self.vectorizer, self.vocabulary, self.cases, self.products = vectorizer, vocabulary, cases, products
+
+    def reasons(self) -> list[list[str]]:
+        """Return the `reasons` that each case's explanation has."""
+        return [reasons_for(self._contributions(row)) for row in range(len(self.cases))]
 
     def explanation(self, summary: str, nearest: list[tuple[Instance, float]]) -> Explanation:
-        """Return the explanation, which ends with the `nearest` instances of the class and their similarities."""
-        base, score = self._sum([BIAS]), float(self.products.sum())
-        words = list(self._tokens())
-        for text, cells in zip(self.vectorizer.texts, self.case.texts, strict=True):
-            words += self._words(text, cells)
-        words = _strongest_words(words)
-        contributions = [self._word_contribution(word) for word in words]
-        contributions += column_contributions(self.case, self._column_effects())
-        if len(self.vectorizer.dimension_keys):
-            amount = self._sum(self.vectorizer.dimension_keys)
-            contributions.append(Contribution(MEANING, amount, Line("its meaning, by the embedding")))
-        if self.vectorizer.texts or self.case.features.sets:
+        """Return the first case's explanation. It ends with the `nearest` instances and their similarities."""
+        base, score = float(self._amounts(0, np.array([BIAS], np.uint64))[0]), self.products.scores[0]
+        words, contributions = self._strongest_words[0], self._contributions(0)
+        if self.vectorizer.texts or self.cases.features.sets:
             rest = score - base - sum(each.amount for each in contributions)
             contributions.append(Contribution(OTHER_WORDS, rest, line=None))
         reason = additive_explanation(summary, base=base, contributions=contributions, score=score)
@@ -89,68 +118,96 @@ class ScoreBreakdown:
 
         return Explanation.citing(with_examples)
 
-    def _sum(self, keys: ArrayLike) -> float:
-        return float(self.products[self.vocabulary.numbers(np.asarray(keys, np.uint64))].sum())
+    def _contributions(self, row: int) -> list[Contribution]:
+        """Return what a case's strongest words, its columns and its embedding add."""
+        contributions = list(map(self._word_contribution, self._strongest_words[row]))
+        if self.vectorizer.columns:
+            case = self.cases.take(np.array([row]))
+            contributions += column_contributions(case, self._column_effects(self.vectorizer.columns, case, row))
+        if len(self.vectorizer.dimension_keys):
+            amount = float(self._amounts(row, self.vectorizer.dimension_keys).sum())
+            contributions.append(Contribution(MEANING, amount, Line("its meaning, by the embedding")))
+        return contributions
+
+    def _amounts(self, rows: Ints | int, keys: Words) -> Floats:
+        return self.products.amounts[self.products.places(rows, self.vocabulary.numbers(keys))]
 
     def _word_contribution(self, word: Word) -> Contribution:
-        features = self.case.features
-        columns = {*map(features.source, features.nominal + features.numeric + features.sets + features.texts)}
         conditions = [Condition(word.column, "has", part) for part in word.word.split()]
         line = Line(f"{word.column} has {word.word}", conditions)
-        name = word.word if len(columns) == 1 else f"{word.column}: {word.word}"
+        name = word.word if self._has_one_column else f"{word.column}: {word.word}"
         return Contribution(name, word.contribution, line)
 
-    def _column_effects(self) -> Iterator[ColumnEffect]:
+    @derived
+    def _has_one_column(self) -> bool:
+        features = self.cases.features
+        return len({*map(features.source, features.nominal + features.numeric + features.sets + features.texts)}) == 1
+
+    def _column_effects(self, columns: ColumnTerms, case: Cases, row: int) -> Iterator[ColumnEffect]:
         """Yield the effect of each term of the nominal and numeric columns, and of their pairs."""
-        if self.vectorizer.columns is None:
-            return
-        features = self.case.features
-        for column in features.nominal:  # A column is listed even where its value has no term.
+        features = case.features
+        for column in features.nominal + features.numeric:  # A column is listed even where its value has no term.
             yield ColumnEffect((features.source(column),), 0.0)
-        keys, members_of_terms = zip(*self.vectorizer.columns.names(self.case), strict=True)
-        products = self.products[self.vocabulary.numbers(np.array(keys, np.uint64))].tolist()
-        for members, product in zip(members_of_terms, products, strict=True):
-            yield ColumnEffect(tuple(features.source(member.column) for member in members), product)
+        amounts = self._amounts(row, columns.single_keys)
+        for term in amounts.nonzero()[0].tolist():
+            yield ColumnEffect((features.source(columns.single_terms[term].column),), amounts.item(term))
+        pairs = dict(columns.pair_names(case))
+        amounts = self._amounts(row, np.array(list(pairs), np.uint64))
+        for members, amount in zip(pairs.values(), amounts.tolist(), strict=True):
+            yield ColumnEffect(tuple(features.source(member.column) for member in members), amount)
 
-    def _tokens(self) -> Iterator[Word]:
-        features = self.case.features
-        for token in self.case.tokens.indices.tolist():
+    @derived
+    def _strongest_words(self) -> list[list[Word]]:
+        """For each case, the few words that weigh most."""
+        found: list[list[Word]] = [[] for _ in range(len(self.cases))]
+        for row, word in chain(self._tokens(), *map(self._words, self.vectorizer.texts, self.cases.texts)):
+            found[row].append(word)
+        return list(map(_strongest, found))
+
+    def _tokens(self) -> Iterator[tuple[int, Word]]:
+        features, rows, tokens = self.cases.features, self.cases.tokens.owners(), self.cases.tokens.indices
+        amounts = self._amounts(rows, self.vectorizer.token_keys[tokens])
+        for row, token, amount in zip(rows.tolist(), tokens.tolist(), amounts.tolist(), strict=True):
             feature = features.feature(features.first_token + token)
-            yield Word(feature.column, feature.value, self._sum([self.vectorizer.token_keys[token]]))
+            yield row, Word(feature.column, feature.value, amount)
 
-    def _words(self, text: TextTerms, cells: list[str]) -> Iterator[Word]:
-        """Yield the words and pairs of words of a text column.
+    def _words(self, text: TextTerms, cells: list[str]) -> Iterator[tuple[int, Word]]:
+        """Yield the words and pairs of words of a text column, each after the number of its case.
 
         A term is credited to the words that would have it on their own, or failing those, to the pairs that would.
         """
         whole = text.split(cells)
-        spans = text.spans(whole)
-        spelled = {phrase: place for place, phrase in enumerate(whole.spelled(spans.starts, spans.stops)) if phrase}
-        phrases, places = list(spelled), np.array(list(spelled.values()), int)
-        if not phrases:
+        spans, word_count = text.spans(whole), len(whole.written.starts)
+        span_rows = np.concatenate(list(map(whole.written.rows, np.split(spans.starts, [word_count]))))
+        named = zip(span_rows.tolist(), whole.spelled(spans.starts, spans.stops), strict=True)
+        distinct = {(row, phrase): span for span, (row, phrase) in enumerate(named) if phrase}
+        if not distinct:
             return
-        owners, keys = text.keys(JoinedTexts(phrases))
+        chosen = np.array(list(distinct.values()))
+        owners, keys = text.keys(JoinedTexts([phrase for _, phrase in distinct]))
         terms = self.vocabulary.numbers(keys).astype(np.int64)
-        rows, terms = np.divmod(np.unique(terms if owners is None else owners << 32 | terms), 1 << 32)
-        is_pair = places >= len(whole.written.starts)
-        credited = ~(is_pair[rows] & np.isin(terms, terms[~is_pair[rows]]))
-        rows, terms = rows[credited], terms[credited]
-        amounts = np.bincount(rows, self.products[terms] / np.bincount(terms)[terms], len(phrases))
-        instances = int(self.case.features.class_counts.sum())
-        are_common = (
-            self.vocabulary.frequencies(self.vocabulary.numbers(spans.keys[places]), instances) > COMMON_WORD_FREQUENCY
-        )
-        common = {phrase for phrase, is_common in zip(phrases, are_common.tolist(), strict=True) if is_common}
-        for phrase, amount in zip(phrases, amounts.tolist(), strict=True):
-            yield Word(text.name, phrase, amount, common.issuperset(phrase.split()))
+        merged = np.sort(terms if owners is None else owners << 32 | terms)
+        phrases, terms = np.divmod(merged[run_boundaries(merged)[:-1]], 1 << 32)
+        places, is_pair = self.products.places(span_rows[chosen][phrases], terms), (chosen >= word_count)[phrases]
+        is_in_a_word = np.zeros(len(self.products.amounts), bool)
+        is_in_a_word[places[~is_pair]] = True
+        credited = ~(is_pair & is_in_a_word[places])
+        phrases, places = phrases[credited], places[credited]
+        amounts = np.bincount(phrases, self.products.amounts[places] / np.bincount(places)[places], len(chosen))
+        instances = int(self.cases.features.class_counts.sum())
+        frequencies = self.vocabulary.frequencies(self.vocabulary.numbers(spans.keys[chosen]), instances)
+        common = set(compress(distinct, (frequencies > COMMON_WORD_FREQUENCY).tolist()))
+        for (row, phrase), amount in zip(distinct, amounts.tolist(), strict=True):
+            yield row, Word(text.name, phrase, amount, all((row, word) in common for word in phrase.split()))
 
 
-def _strongest_words(words: list[Word]) -> list[Word]:
+def _strongest(words: list[Word]) -> list[Word]:
     """Return the few words that weigh most, for the class or against it. A word that is also a token counts once."""
-    totals: dict[tuple[str, str], float] = defaultdict(float)
+    merged: dict[tuple[str, str], Word] = {}
     for word in words:
-        totals[word.column, word.word] += word.contribution
-    merged = {(word.column, word.word): replace(word, contribution=totals[word.column, word.word]) for word in words}
+        token = merged.get((word.column, word.word))
+        total = word._replace(contribution=token.contribution + word.contribution) if token else word
+        merged[word.column, word.word] = total
     ranked = sorted(merged.values(), key=lambda word: -abs(word.contribution))
     strongest = abs(ranked[0].contribution) if ranked else 0.0
     shown = []
@@ -158,7 +215,9 @@ def _strongest_words(words: list[Word]) -> list[Word]:
         share = MIN_SHARE_IF_COMMON if word.is_common else MIN_SHARE
         if abs(word.contribution) > max(share * strongest, MIN_CONTRIBUTION):
             shown.append(word)
-    return shown[:MAX_WORDS_SHOWN]
+            if len(shown) == MAX_WORDS_SHOWN:
+                break
+    return shown
 
 
 def strongest_terms(

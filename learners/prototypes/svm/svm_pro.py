@@ -29,7 +29,7 @@ from .column_terms import NumberScales, choose_pairs, renumbered_pairs
 from .kernels import LANES
 from .prototypes import SvmPrototype, WeightMatrix
 from .rate_shift import rate_shift
-from .reasons import ScoreBreakdown, strongest_terms
+from .reasons import Products, ScoreBreakdown, strongest_terms
 from .text_terms import SENTENCES, STYLES, style_for
 from .training import (
     FEW_EXAMPLES,
@@ -334,7 +334,7 @@ class SvmPro(Learner[SvmParams]):
 
         With embeddings there is no such score, since any text has an embedding that raises some class.
         """
-        biases: Floats = self.weights.dense[self.vocabulary.numbers(np.array([BIAS], np.uint64))[0]]
+        biases: Floats = self.weights.dense[self._bias_term]
         return biases + (np.inf if self.embedder else MIN_EVIDENCE)
 
     def unknown_texts(self, cases: Cases) -> Flags:
@@ -342,15 +342,25 @@ class SvmPro(Learner[SvmParams]):
 
     def explain(self, case: Cases, winner: int) -> Explanation:
         vector = TermBatch(self.vectorizer, case, self._embeddings_of(case)).vectors(self.vocabulary)
-        prototype = self.prototypes[winner]
-        products = np.zeros(len(self.vocabulary))
-        products[vector.indices] = prototype.at(vector.indices) * vector.values
-        products[self.vocabulary.numbers(np.array([BIAS], np.uint64))] += self.shifts.get(prototype.label, 0.0)
         leader = self.prototypes[int(self._shifted(self.weights.scores(vector)).argmax())]
-        summary = similarity_summary(prototype.label, leader.label)
-        return ScoreBreakdown(self.vectorizer, self.vocabulary, case, products).explanation(
-            summary, self._nearest(vector, winner)
-        )
+        summary = similarity_summary(self.prototypes[winner].label, leader.label)
+        return self._breakdown(case, vector, [winner]).explanation(summary, self._nearest(vector, winner))
+
+    def reasons(self, cases: Cases, classes: Ints, count: int) -> list[list[str]]:
+        embeddings, found = self._embeddings_of(cases), []
+        for start, stop in self.vectorizer.batch_bounds(cases):
+            batch = self.vectorizer.batch(cases, embeddings, start, stop)
+            breakdown = self._breakdown(batch.cases, batch.vectors(self.vocabulary), classes[start:stop].tolist())
+            found += [reasons[:count] for reasons in breakdown.reasons()]
+        return found
+
+    def _breakdown(self, cases: Cases, vectors: Vectors, classes: list[int]) -> ScoreBreakdown:
+        products = Products(vectors, [self.prototypes[c] for c in classes], self.shifts, self._bias_term)
+        return ScoreBreakdown(self.vectorizer, self.vocabulary, cases, products)
+
+    @derived
+    def _bias_term(self) -> int:
+        return int(self.vocabulary.numbers(np.array([BIAS], np.uint64))[0])
 
     def _nearest(self, vector: Vectors, c: int) -> list[tuple[Instance, float]]:
         """Return the three instances of a class with the greatest cosine to a case."""

@@ -67,3 +67,14 @@ def test_the_nearest_examples_are_quoted_only_on_request(store):
     same = quoted.facts["examples"][0]
     assert (same["values"]["text"], same["similarity"]) == ("kill the lights", pytest.approx(1, abs=1e-3))
     assert cited.facts["examples"][0] == {key: same[key] for key in ("id", "label", "similarity")}
+
+
+@pytest.mark.parametrize("pairs", [False, True])
+def test_the_reasons_of_a_batch_are_those_of_each_explanation(store, pairs):
+    rows = tickets(60)
+    store.train("m", rows[10:], learner="svm-pro", params={"pairs": pairs})
+    cases = [*rows[:10], rows[0] | {"text": ""}, rows[1] | {"text": "refund"}]
+    model = store.model("m")
+    reasons = [answer.reasons for answer in model.classify_many(cases, reasons=4)]
+    assert reasons == [model.explain(case).reasons[:4] for case in cases]
+    assert "text has refund" in reasons[-1]
