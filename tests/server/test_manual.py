@@ -34,8 +34,11 @@ def picture(page, name):
     if os.environ.get("KB_PICTURES"):
         from PIL import Image
 
-        taken = Image.open(io.BytesIO(page.screenshot(full_page=True))).convert("RGB")
-        taken.quantize(128, Image.Quantize.MAXCOVERAGE).save(ROOT / "docs" / "pictures" / f"{name}.png", optimize=True)
+        size = page.viewport_size  # In a window as tall as the page, the sticky controls cover nothing.
+        page.set_viewport_size(size | {"height": page.evaluate("document.documentElement.scrollHeight")})
+        taken = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+        page.set_viewport_size(size)
+        taken.quantize(256, Image.Quantize.MAXCOVERAGE).save(ROOT / "docs" / "pictures" / f"{name}.png", optimize=True)
 
 
 def test_the_ticket_guide(monkeypatch):

@@ -3,6 +3,7 @@
 import threading
 
 import pytest
+from browser import chromium, visiting
 from serving import eventually, serving_here
 from support import EXAMPLES
 
@@ -41,6 +42,20 @@ def test_a_slow_page_shows_its_tabs_first_and_then_its_content_or_its_error(stor
             page += "".join(parts)
     assert expected in page.partition("Loading")[2]
     assert [page.count(tag) for tag in ("<main", "</main>", "</html>", 'id="done"')] == [1, 1, 1, 1]
+
+
+@pytest.mark.slow
+def test_a_browser_shows_that_a_page_is_loading_until_it_has_come(store, monkeypatch):
+    expect = pytest.importorskip("playwright.sync_api").expect
+    store.train("intents", EXAMPLES / "intents.csv")
+    with serving_here(store, "kb.fs") as server, chromium() as browser, visiting(browser, server) as page:
+        may_go_on = held_back(monkeypatch, kbstore.Store, "diff")
+        page.goto("/diff?model=intents&old=1&new=1", wait_until="commit")
+        expect(page.locator("#waiting")).to_have_css("text-align", "center")  # The style sheet has been applied.
+        expect(page.locator("#waiting")).to_be_visible()
+        may_go_on.set()
+        expect(page.get_by_role("heading", name="No difference")).to_be_visible()
+        expect(page.locator("#waiting")).to_be_hidden()
 
 
 def test_suspects_come_when_the_first_audit_ends_and_go_on_during_the_next(store, monkeypatch):
