@@ -5,6 +5,7 @@ kb's own is opened with its `tables`, and gets the tables and columns that it la
 """
 
 import importlib
+import json
 import os
 import re
 import sqlite3
@@ -56,8 +57,6 @@ class Database(ABC):
     """The absolute path, or the URL without its password."""
     data_version_covers_server = False
     """Whether `data_version` also changes with a write to another database of the same server."""
-    _placeholder: str
-    """How the driver writes a positional parameter."""
 
     def __init__(
         self, *, reader: sa.Engine, writer: sa.Engine, tables: sa.MetaData | None, secrets: Sequence[str] = ()
@@ -91,12 +90,10 @@ class Database(ABC):
         if not rows:
             return
         insert = f"INSERT INTO {table.name} ({', '.join(table.columns.keys())})"
-        one_row = f"({', '.join([self._placeholder] * len(table.columns))})"
         with self.transaction(write=True) as connection:
             for start in range(0, len(rows), ROWS_PER_INSERT):
-                batch = rows[start : start + ROWS_PER_INSERT]
-                sql = f"{insert} VALUES {', '.join([one_row] * len(batch))} ON CONFLICT {on_conflict}"
-                connection.exec_driver_sql(sql, tuple(chain.from_iterable(batch)))
+                source, parameters = self._rows_in_sql(table, rows[start : start + ROWS_PER_INSERT])
+                connection.exec_driver_sql(f"{insert} {source} ON CONFLICT {on_conflict}", parameters)
 
     def close(self) -> None:
         """Close the idle connections. A later transaction opens a new one."""
@@ -117,6 +114,10 @@ class Database(ABC):
     @abstractmethod
     def proves_invalid(self, verb: str, error: BaseException | None) -> bool:
         """Whether the error from EXPLAIN shows that a statement is wrong, whatever values its parameters get."""
+
+    @abstractmethod
+    def _rows_in_sql(self, table: sa.Table, rows: Sequence[Sequence[object]]) -> tuple[str, tuple[object, ...]]:
+        """Return the part of an `INSERT` that gives these rows, and its parameters."""
 
     @abstractmethod
     def _begin(self, connection: sa.Connection, *, write: bool, timeout: float | None) -> None:
@@ -176,8 +177,6 @@ class Database(ABC):
 class SQLite(Database):
     """A file. Connections to a user's file are not pooled, so that kb holds it open no longer than it must."""
 
-    _placeholder = "?"
-
     def __init__(self, path: Path, name: str, *, tables: sa.MetaData | None = None, create: bool = False) -> None:
         self._path, self.name, self.location = path, name, str(path)
         if tables is None:
@@ -222,6 +221,10 @@ class SQLite(Database):
             driver.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
             driver.execute(f"PRAGMA busy_timeout = {_milliseconds(timeout)}")
 
+    def _rows_in_sql(self, table: sa.Table, rows: Sequence[Sequence[object]]) -> tuple[str, tuple[object, ...]]:
+        one_row = f"({', '.join('?' * len(table.columns))})"
+        return f"VALUES {', '.join([one_row] * len(rows))}", tuple(chain.from_iterable(rows))
+
     def _is_timeout(self, error: BaseException | None) -> bool:
         return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT
 
@@ -233,7 +236,6 @@ class PostgreSQL(Database):
     """A server, through psycopg2 or psycopg 3."""
 
     data_version_covers_server = True
-    _placeholder = "%s"
     _INVALID_STATEMENT = ("42601", "42P01", "42703", "42883")
     """Bad syntax, and an unknown table, column or function. Other errors may be due to null parameters."""
     _QUERY_CANCELLED = "57014"
@@ -289,6 +291,15 @@ class PostgreSQL(Database):
             settings.append(f"SET LOCAL statement_timeout = {_milliseconds(timeout)}")
         if settings:
             connection.exec_driver_sql("; ".join(settings))
+
+    def _rows_in_sql(self, table: sa.Table, rows: Sequence[Sequence[object]]) -> tuple[str, tuple[object, ...]]:
+        """Each column is one JSON array. The driver would quote every value, and the server parse and plan it."""
+        names = [f"c{number}" for number in range(len(table.columns))]
+        types = [column.type.compile(self._writer.dialect) for column in table.columns]
+        values = ", ".join(f"CAST({name} AS {kind})" for name, kind in zip(names, types, strict=True))
+        arrays = ", ".join(["json_array_elements_text(CAST(%s AS json))"] * len(names))
+        columns = tuple(json.dumps(column, ensure_ascii=False) for column in zip(*rows, strict=True))
+        return f"SELECT {values} FROM ROWS FROM ({arrays}) AS listed({', '.join(names)})", columns
 
     def _is_timeout(self, error: BaseException | None) -> bool:
         return _sql_state(error) == self._QUERY_CANCELLED
