@@ -20,6 +20,8 @@ from ..learners.tables.label_sets import cell_of, labels_of
 from ..learners.tables.table import Table
 from .records import LoggedAnswer, Row, Source, item_of, new_ids, stored_label
 
+_SINGLE_FIELDS = 9
+
 
 class Batch(NamedTuple):
     """Answers of the version `model` that were asked of `ref`. The last four fields have an item for each."""
@@ -38,14 +40,14 @@ class Queue:
     """Answers that wait to be logged.
 
     Single answers of one version are merged into a batch before anything is computed, since a call of numpy costs as
-    much for one row as for hundreds. Until then only their arrays and strings are kept, which the garbage collector
-    does not track.
+    much for one row as for hundreds. Until then only their arrays and strings are kept, in one flat list. A tuple for
+    each would make the garbage collector scan the whole process again and again.
     """
 
     def __init__(self) -> None:
         self.answers = 0
         self._batches: list[Batch] = []
-        self._singles: dict[tuple[str, str, int, int], tuple[Decider, Bans, list[tuple[Any, ...]]]] = {}
+        self._singles: dict[tuple[str, str, int, int], tuple[Decider, Bans, list[Any]]] = {}
 
     def add(self, ref: str, answers: Answers, ids: list[str], bans: Bans) -> None:
         """Add answers that were asked of `ref` just now."""
@@ -57,7 +59,7 @@ class Queue:
             if group not in self._singles:
                 self._singles[group] = classifier, bans, []
             key, abstained = "" if keys is None else keys[0], answers.abstained.item(0)
-            self._singles[group][2].append((ids[0], now, key, abstained, answers.scores, answers.cases.single_row()))
+            self._singles[group][2].extend((ids[0], now, key, abstained, answers.scores, *answers.cases.single_row()))
         elif ids:
             all_keys = [""] * len(ids) if keys is None else keys.tolist()
             times, all_abstained = [now] * len(ids), answers.abstained.tolist()
@@ -69,8 +71,8 @@ class Queue:
 
     def _merged_singles(self) -> Iterator[Batch]:
         for (ref, model, *_), (classifier, bans, singles) in self._singles.items():
-            ids, times, keys, abstained, scores, rows = zip(*singles, strict=True)
-            cases = Cases.of_single_rows(classifier.learner.features, rows)
+            ids, times, keys, abstained, scores, *parts = (singles[at::_SINGLE_FIELDS] for at in range(_SINGLE_FIELDS))
+            cases = Cases.of_single_rows(classifier.learner.features, *parts)
             decisions = classifier.decide(cases, np.concatenate(scores))
             yield Batch(ref, model, bans, decisions, ids, times, keys, abstained)
 

@@ -1,7 +1,7 @@
 """Rows as numbers, in the vocabulary of one model. This is what a learner sees."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from operator import getitem, itemgetter
 from typing import Self
@@ -102,9 +102,15 @@ class Cases:
         return cls(features, codes, numbers, tokens, [[record[name]] for name in features.texts], lambda _: record)
 
     @classmethod
-    def of_single_rows(cls, features: Features, rows: Sequence[SingleRow]) -> Self:
-        """Join what `single_row` gave for several cases."""
-        codes, numbers, indices, records = zip(*rows, strict=True)
+    def of_single_rows(
+        cls,
+        features: Features,
+        codes: list[Ints],
+        numbers: list[Floats],
+        indices: list[Ints],
+        records: list[dict[str, str]],
+    ) -> Self:
+        """Join several cases, given a list of each part that `single_row` gave."""
         tokens = Sparse.sized(list(map(len, indices)), np.concatenate(indices))
         texts = [[record[name] for record in records] for name in features.texts]
         return cls(features, np.concatenate(codes), np.concatenate(numbers), tokens, texts, records.__getitem__)

@@ -26,7 +26,7 @@ from ..tables.column import Cells, NumberCells
 from ..tables.table import Table
 from ..tables.typed import canonical
 from ..tables.values import MISSING, fold, number, quantity, spell
-from ..tables.words import read_words
+from ..tables.words import read_words, spaced_texts
 from .cases import Cases
 from .features import Features
 
@@ -160,7 +160,7 @@ def normal_inputs(schema: Schema, name: str, cells: Sequence[str]) -> Sequence[s
     """
     if schema.kinds[name] == "text":
         signs_are_words = schema.reading.signs_are_words
-        return [" ".join(read_words(cell, signs_are_words=signs_are_words)) for cell in cells]
+        return [" ".join(spaced.split()) for spaced in spaced_texts(cells, signs_are_words=signs_are_words)]
     if schema.kinds[name] == "set":
         return [" ".join(sorted(set(cell.split()))) for cell in cells]
     return cells
