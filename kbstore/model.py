@@ -5,7 +5,6 @@ from datetime import date, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
-from . import inspection
 from .ask import MAX_ROWS, TIMEOUT_SECONDS
 from .learners.answering.answers import Answer, Answers
 from .learners.answering.classifier import Classifier
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
     from .ask import Asked, Lookups
     from .ask.evaluation import CommandEvaluation
     from .example_search import Matches
+    from .inspection import Description
     from .learners.answering.audit import Audit
     from .learners.answering.evaluation import Evaluation
     from .learners.answering.suggestions import Suggestion
@@ -292,7 +292,9 @@ class Model:
         The filters are a class, `label`; a `feature`, which is a column, a value or phrase, or `column=value`; the
         `min_support` in instances; and, for instances, only those that were `taught`, or the one with your `key`.
         """
-        return inspection.query(self._current(), kind, label, feature, min_support, taught=taught, key=key)
+        from .inspection import query
+
+        return query(self._current(), kind, label, feature, min_support, taught=taught, key=key)
 
     def search(self, text: str = "", *, label: str | None = None, taught: bool = False) -> "Matches":
         """Return the instances that have every term of `text`; optionally only those of one class, or the taught ones.
@@ -304,13 +306,17 @@ class Model:
 
         return search(self._current().classifier.learner, text, label, taught=taught)
 
-    def show(self, *, depth: int | None = None) -> inspection.Description:
+    def show(self, *, depth: int | None = None) -> "Description":
         """Return the version, its columns and classes, and what was learned, down to `depth`."""
-        return inspection.describe(self._current(), depth)
+        from .inspection import describe
+
+        return describe(self._current(), depth)
 
     def draw(self, style: str = "dot", *, depth: int | None = None) -> str:
         """Return a tree or rules down to `depth`, as a graph in the `style` of Graphviz's `dot` or of `mermaid`."""
-        return inspection.draw(self._current().classifier.learner, style, depth)
+        from .inspection import draw
+
+        return draw(self._current().classifier.learner, style, depth)
 
     def case(self, text: str | None, cells: dict[str, str]) -> Case:
         """Return a case from a `text` and `cells` that a person typed. An unknown column among them is an error."""

@@ -22,7 +22,6 @@ from .model import Model
 from .moments import Moment
 from .readers import Data, Reading
 from .results import BanInfo, Change, CorrectionInfo, Erased, LogEntry, Move, Retraction, Rollback, Tagged, VersionInfo
-from .versions import maintenance
 from .versions.following import Follower
 from .versions.history import Act
 from .versions.refs import Ref, check_name, movable
@@ -37,6 +36,7 @@ if TYPE_CHECKING:
     from .readers.rules_file import Rules
     from .releasing import Release
     from .tokens import Tokens
+    from .versions.maintenance import Checked, Packed
 
 Path = str | os.PathLike[str]
 
@@ -555,17 +555,21 @@ class Store:
 
         return importing.import_file(self._db, pathlib.Path(path), name, author)
 
-    def pack(self, *, keep: int | None = None, keep_days: float | None = None) -> maintenance.Packed:
+    def pack(self, *, keep: int | None = None, keep_days: float | None = None) -> "Packed":
         """Remove what only deleted versions held.
 
         With `keep` or `keep_days`, first delete the versions that are neither among a model's newest `keep`, nor from
         the last `keep_days` days, nor tagged or current.
         """
-        return maintenance.pack(self._db, keep, keep_days, Act.by("delete", None).author)
+        from .versions.maintenance import pack
 
-    def check(self) -> maintenance.Checked:
+        return pack(self._db, keep, keep_days, Act.by("delete", None).author)
+
+    def check(self) -> "Checked":
         """Read every stored object. Damage is not raised: the result names it, and its `ok` is false."""
-        return maintenance.check(self._db)
+        from .versions.maintenance import check
+
+        return check(self._db)
 
     @property
     def file_mode(self) -> int:

@@ -24,6 +24,8 @@ from .support.errors import first_few
 from .tables.phrases import Phrase
 from .tables.values import MISSING, loosely, number, spell
 
+NO_RULE = -1
+"""In place of the number of a rule, for a case that meets the conditions of none."""
 COMPARISONS: dict[str, Callable[[Any, float], Any]] = {
     "<": operator.lt,
     "<=": operator.le,

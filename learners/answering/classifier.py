@@ -1,6 +1,6 @@
 """A trained model with its schema, calibration and policy: everything between the user's rows and the answers."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from ..columns.schema import Schema
 from ..contract import Learner
@@ -26,7 +26,9 @@ from .metrics import Curve, curves
 from .missing_inputs import always_filled
 from .policy import Policy
 from .selection import Selection
-from .written_rules import DecisionList
+
+if TYPE_CHECKING:
+    from .written_rules import DecisionList
 
 
 class Classifier(Stored):
@@ -95,8 +97,10 @@ class Classifier(Stored):
         return list(dict.fromkeys(self.learner.features.classes + rule_labels))
 
     @derived
-    def decision_list(self) -> DecisionList:
+    def decision_list(self) -> "DecisionList":
         """The rules of the policy, ready to run."""
+        from .written_rules import DecisionList
+
         return DecisionList(self.policy.rules if self.policy else (), self.learner)
 
     @derived

@@ -1,11 +1,12 @@
 """From scores to decisions: where a rule or a taught example decides, which class wins, and where to abstain."""
 
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from ..columns.labels import respell_labels
 from ..columns.schema import Schema
+from ..conditions import NO_RULE
 from ..contract import Learner
 from ..encoding.cases import Cases
 from ..encoding.features import UNSEEN
@@ -17,7 +18,9 @@ from ..tables.values import MISSING, spell
 from .calibration import Calibration
 from .lessons import LessonIndex
 from .policy import Policy
-from .written_rules import NO_RULE, DecisionList
+
+if TYPE_CHECKING:
+    from .written_rules import DecisionList
 
 NO_INPUT = "The case has no input."
 FEW_RANKS = 5
@@ -36,7 +39,7 @@ class Decider(Protocol):
     @property
     def classes(self) -> list[str]: ...
     @property
-    def decision_list(self) -> DecisionList: ...
+    def decision_list(self) -> "DecisionList": ...
     @property
     def lessons(self) -> LessonIndex | None: ...
     @property

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,7 +11,9 @@ from ..contract import Learner
 from ..support.arrays import Floats
 from ..support.json_values import KeyedResult
 from ..support.stored import Stored, expect, reused
-from .written_rules import DecisionList, WrittenRule
+
+if TYPE_CHECKING:  # Written rules need the rule and tree learners, which most models never import.
+    from .written_rules import WrittenRule
 
 
 @dataclass(eq=False)
@@ -27,7 +29,7 @@ class Policy(Stored, KeyedResult):
     """The path of the labelled rows to fit the threshold on. With None, it is fitted on held-out predictions."""
     costs: dict[str, float] = field(default_factory=dict)
     """For some classes, how many ordinary errors it costs to miss one."""
-    rules: tuple[WrittenRule, ...] = ()
+    rules: "tuple[WrittenRule, ...]" = ()
     threshold: float | None = None
     """An answer with a lower confidence is withheld."""
     coverage: float | None = None
@@ -63,6 +65,8 @@ class Policy(Stored, KeyedResult):
         return {name: value for name, value in settings.items() if value is not None}
 
     def validate(self) -> None:
+        from .written_rules import WrittenRule
+
         shares = [each for each in (self.precision, self.threshold, self.coverage) if each is not None]
         expect(all(isinstance(each, int | float) and 0 <= each <= 1 for each in shares), "shares from 0 to 1")
         expect(len(shares) in (0, 3), "a precision to come with its threshold and coverage")
@@ -93,6 +97,8 @@ def counted_rules(policy: Policy, learner: Learner[Any]) -> tuple[Policy, list[R
     """Return the policy with each rule's support and errors counted on the learner's instances, and their reports."""
     if not policy.rules:
         return policy, []
+    from .written_rules import DecisionList, WrittenRule
+
     data = learner.data
     labels = data.rows.table.columns[data.schema.label]
     matches = DecisionList(policy.rules, learner).all_matches(data.cases)

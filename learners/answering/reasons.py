@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..conditions import NO_RULE
 from ..explanation import Explanation
 from ..support.errors import shortened
 from ..support.json_values import to_json
 from .decisions import Decisions, class_number
 from .suggested_change import smallest_change
-from .written_rules import NO_RULE
 
 MAX_CELL_LENGTH = 60
 TAUGHT_REASON = "the case is identical to a taught example"

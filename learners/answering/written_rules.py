@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..columns.schema import Schema, is_internal
-from ..conditions import COMPARISONS, Condition
+from ..conditions import COMPARISONS, NO_RULE, Condition
 from ..contract import Learner, Part
 from ..encoding.cases import Cases
 from ..encoding.features import Features
@@ -24,7 +24,6 @@ from ..tables.values import number
 RELATIONS = ("=", "has", "is missing", *COMPARISONS)
 OR = "\n"
 """Separates the alternatives in the value of an `=` or `has` condition."""
-NO_RULE = -1
 
 
 class WrittenRule(Rule):

@@ -25,6 +25,7 @@ CLASSES: dict[str, type["Stored"]] = {}
 PLUGIN_PREFIX = "plugin."
 _DEFINING_MODULES = (
     *(f"kbstore.learners.{family}" for family in ("prototypes", "trees", "rules", "boosting", "instance_based")),
+    "kbstore.learners.answering.written_rules",
     "kbstore.learners.multilabel.classifier",
     "kbstore.changes",
 )
