@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -111,6 +111,7 @@ class Booster(Learner[P], Generic[P, M]):
     reads_forms = False
     honours_monotone = True
     honours_weight = True
+    text_score: ClassVar[type[TextScore]] = TextScore
     outputs: Outputs
     table: tuple[int, int, int]
     """The last id of the rows that `trained` saw, their number, and a checksum of their content."""
@@ -160,7 +161,7 @@ class Booster(Learner[P], Generic[P, M]):
         if self.text:
             self.text.validate()
             expect(self.text.vocabulary.texts == self.features.texts, "a score for the text columns")
-            self.text.attached(self.data).validate()
+            self.text.validate_model(self.data)
 
     @derived
     def stages(self) -> list[Stage[M]]:
@@ -296,7 +297,7 @@ class Booster(Learner[P], Generic[P, M]):
         text, prior = None, self.outputs.prior(data)
         text_amounts: Floats = np.zeros((1, row_count))
         if self.features.texts:
-            text, prior, text_amounts = TextScore.fitted(data, self.outputs, splits, prior)
+            text, prior, text_amounts = self.text_score.fitted(data, self.outputs, splits, prior)
         if splits and only_fold:
             splits = [only_fold]
         splits = [] if self.params.rounds else splits[: _max_folds(data)]

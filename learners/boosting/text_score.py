@@ -34,14 +34,14 @@ class TextScore(Stored):
 
         Those amounts come from models that did not see the row, so that the text seems no surer than it is.
         """
-        model = SvmPro.fitted(_text_dataset(data))
+        model = cls._model_for(data, None)
         if splits:
-            scores: Floats = np.zeros((len(data), len(model.features.classes)))
+            margins: Floats = np.zeros((outputs.count, len(data)))
             for split in splits:
-                scores[split.test] = model.scores_without(split.test)
+                margins[:, split.test] = cls._margins(model.scores_without(split.test), model.features, outputs, data)
         else:
-            scores = model.scores(model.data.cases)
-        margins = _margins(scores[data.order], model.features, outputs)
+            margins = cls._margins(model.scores(model.data.cases), model.features, outputs, data)
+        margins = margins.take(data.order, axis=1)
         known = ~np.isnan(margins)
         mean = np.nansum(margins, axis=1, keepdims=True) / np.maximum(known.sum(axis=1, keepdims=True), 1)
         margins = np.where(known, margins - mean, 0)
@@ -52,17 +52,16 @@ class TextScore(Stored):
 
     def with_lessons(self, before: Dataset, data: Dataset) -> Self:
         """Return a text score that has also learned the rows which `data` adds to `before`. The weight stays."""
-        model = SvmPro.fitted(_text_dataset(data), None, self.attached(before))
-        return type(self)(model, self.outputs, self.weight, self.mean)
+        return type(self)(self._model_for(data, self.attached(before)), self.outputs, self.weight, self.mean)
 
     def attached(self, data: Dataset) -> SvmPro:
         """Return the model, joined to the instances that it was fitted on."""
-        return self.model.attach(lambda: _text_dataset(data, self.vocabulary))
+        return self.model.attach(lambda: text_dataset(data, self.vocabulary))
 
     def amounts(self, data: Dataset, cases: Cases) -> Floats:
         """Return what the text adds to each output, as outputs by cases. A case whose text says nothing has NaN."""
         scores = self.attached(data).scores(self.texts_only(cases))
-        return self.weight * (_margins(scores, self.vocabulary, self.outputs) - self.mean)
+        return self.weight * (self._margins(scores, self.vocabulary, self.outputs, data) - self.mean)
 
     def texts_only(self, cases: Cases) -> Cases:
         """Return the cases with their texts alone."""
@@ -72,22 +71,31 @@ class TextScore(Stored):
 
     def validate(self) -> None:
         expect(isinstance(self.model, SvmPro) and isinstance(self.vocabulary, Features), "a model of the text")
-        expect(sorted(self.vocabulary.classes) == sorted(self.outputs.labels), "a text score for each class")
         expect(not (self.vocabulary.nominal or self.vocabulary.numeric or self.vocabulary.sets), "text columns alone")
         expect(isinstance(self.weight, float), "a weight")
         expect_array(self.mean, np.float64, (self.outputs.count, 1), "the mean scores")
 
+    def validate_model(self, data: Dataset) -> None:
+        """Raise `ValueError` unless the model is sound, and is one of `data`."""
+        expect(sorted(self.vocabulary.classes) == sorted(self.outputs.labels), "a text score for each class")
+        self.attached(data).validate()
 
-def _text_dataset(data: Dataset, features: Features | None = None) -> Dataset:
+    @staticmethod
+    def _model_for(data: Dataset, previous: SvmPro | None) -> SvmPro:
+        return SvmPro.fitted(text_dataset(data), None, previous)
+
+    @staticmethod
+    def _margins(scores: Floats, features: Features, outputs: Outputs, data: Dataset) -> Floats:
+        """Turn cases by `features.classes` into outputs by cases: how far each class is above the mean."""
+        centred: Floats = scores.astype(np.float64) - scores.mean(axis=1, keepdims=True, dtype=np.float64)
+        return centred.T.take(outputs.class_numbers(features), axis=0)
+
+
+def text_dataset(data: Dataset, features: Features | None = None) -> Dataset:
+    """Return the same rows with their text columns alone."""
     columns = {name: data.schema.columns[name] for name in data.schema.named("text")}
     schema = data.schema.replace(columns=columns, analyser=None)
     return Dataset(schema, lambda: data.rows, features)
-
-
-def _margins(scores: Floats, features: Features, outputs: Outputs) -> Floats:
-    """Turn cases by classes into outputs by cases: how far each class is above the mean."""
-    centred: Floats = scores.astype(np.float64) - scores.mean(axis=1, keepdims=True, dtype=np.float64)
-    return centred.T.take(outputs.class_numbers(features), axis=0)
 
 
 def _fit_weight_and_prior(margins: Floats, targets: Floats, row_weights: Floats, prior: Floats) -> tuple[float, Floats]:

@@ -1,67 +1,32 @@
 """One-vs-rest: a scorecard, a tree or a rule set for each label, which tells the rows with it from the others.
 
-The heads share the stored instances and their encoding. `svm-pro` needs none of this, since it is one-vs-rest already.
+`svm-pro` needs none of this, since it is one-vs-rest already.
 """
 
-import copy
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ..boosting.boosted_trees import BoostedTrees
+from ..boosting.booster import Booster
 from ..boosting.scorecard import Scorecard
-from ..columns.schema import Schema
+from ..boosting.text_score import text_dataset
 from ..contract import Cost, Explanation, Learner, Part
 from ..encoding.cases import Cases
-from ..encoding.dataset import Dataset, Rows
-from ..encoding.folds import FOLDS
+from ..encoding.dataset import Dataset
 from ..rules import LEARNERS as RULE_LEARNERS
 from ..support.arrays import Floats, Ints
 from ..support.derived import derived
 from ..support.errors import UsageError
 from ..support.stored import expect
-from ..tables.column import Cells
 from ..trees import LEARNERS as TREE_LEARNERS
+from .shared import HeadData, HeadTextScore, SharedTextModel
 
 VOTE_FLOOR = 0.02
 """Added to both shares of the votes, so that a pure leaf has finite odds."""
 CERTAIN = 10.0
 """The log odds of a label that every row has."""
-
-
-class HeadData(Dataset):
-    """The rows of `whole` with two classes: the label with the number `label`, and `not` that label."""
-
-    def __init__(self, whole: Dataset, label: int) -> None:
-        self.whole, self.label = whole, label
-        name, count = whole.features.classes[label], int(whole.features.class_counts[label])
-        self.names = [f"not {name}", name]
-        counts = {each: rows for each, rows in zip(self.names, (len(whole) - count, count), strict=True) if rows}
-        classes = sorted(counts, key=lambda each: (-counts[each], each))
-        features = whole.features.replace(
-            classes=classes, class_counts=np.array([counts[c] for c in classes], np.int64)
-        )
-        schema = Schema(**{each.name: getattr(whole.schema, each.name) for each in fields(Schema)})
-        super().__init__(schema.replace(positive=name), self._binary_rows, features)
-
-    def _binary_rows(self) -> Rows:
-        has_label = self.whole.members(self.label).astype(np.uint8)
-        return self.whole.rows.with_labels(self.schema.label, Cells(has_label, self.names))
-
-    def view(self, cases: Cases) -> Cases:
-        """Return cases of the whole model as this head sees them. The arrays are shared."""
-        view = copy.copy(cases)
-        view.features = self.features
-        return view
-
-    @derived
-    def cases(self) -> Cases:
-        return self.view(self.whole.cases)
-
-    def folds(self, count: int = FOLDS, seed: int = 0) -> Ints:
-        return self.whole.folds(count, seed)
 
 
 class Heads(Learner[Any]):
@@ -74,6 +39,8 @@ class Heads(Learner[Any]):
 
     heads: list[Learner[Any]]
     """In the order of `features.classes`."""
+    text_model: SharedTextModel | None = None
+    """It scores the texts for boosted heads."""
 
     def __init_subclass__(cls, head: type[Learner[Any]]) -> None:
         super().__init_subclass__()
@@ -90,14 +57,27 @@ class Heads(Learner[Any]):
         before = dict(zip(previous.features.classes, previous.attached, strict=True)) if previous else {}
         if self.head.reads_forms:
             _ = self.data.cases.bits  # Computed here once, so that every head's view shares it.
+        if self.features.texts and issubclass(self.head, Booster):
+            self.text_model = SharedTextModel.fitted(text_dataset(self.data), None, self._text_to_update(previous))
         self.heads = [
             self.head.fitted(data, self.settings, before.get(label))
             for label, data in zip(self.features.classes, self._head_data, strict=True)
         ]
 
+    def _text_to_update(self, previous: Self | None) -> SharedTextModel | None:
+        """Return the text model of `previous`, unless one of its heads is trained afresh, as the text then is."""
+        if previous is None or previous.text_model is None:
+            return None
+        numbers = {label: number for number, label in enumerate(self.features.classes)}
+        for label, head in zip(previous.features.classes, previous.attached, strict=True):
+            assert isinstance(head, Booster)
+            if label not in numbers or not head.can_add_lessons(HeadData(self.data, numbers[label])):
+                return None
+        return previous.text_model.attached_to(previous.data)
+
     @derived
     def _head_data(self) -> list[HeadData]:
-        return [HeadData(self.data, label) for label in range(len(self.features.classes))]
+        return [HeadData(self.data, label, self.text_model) for label in range(len(self.features.classes))]
 
     @derived
     def attached(self) -> list[Learner[Any]]:
@@ -164,8 +144,21 @@ class Heads(Learner[Any]):
         super().validate()
         expect(len(self.heads) == len(self.features.classes), "a head for each label")
         expect(all(type(head) is self.head for head in self.heads), "heads of the model's learner")
+        if self.features.texts and issubclass(self.head, Booster):
+            if not isinstance(self.text_model, SharedTextModel):
+                raise ValueError("expected a model of the text")
+            expect(self.text_model.text_features.classes == self.features.classes, "a text score for each label")
+            self.text_model.attached_to(self.data).validate()
         for head in self.attached:
             head.validate()
+
+
+class ScorecardHead(Scorecard):
+    text_score = HeadTextScore
+
+
+class BoostedTreesHead(BoostedTrees):
+    text_score = HeadTextScore
 
 
 def _constant(data: Dataset) -> Callable[[], Dataset]:
@@ -188,9 +181,9 @@ def _log_odds(head: Learner[Any], scores: Floats) -> Floats:
 
 def _heads_of(head: type[Learner[Any]]) -> type[Heads]:
     """Define the stored class for one learner's heads, such as `ScorecardHeads`."""
-    return type(f"{head.__name__}Heads", (Heads,), {"__module__": __name__}, head=head)
+    return type(f"{head.__name__.removesuffix('Head')}Heads", (Heads,), {"__module__": __name__}, head=head)
 
 
-_HEAD_LEARNERS: list[type[Learner[Any]]] = [Scorecard, BoostedTrees, *TREE_LEARNERS, *RULE_LEARNERS]
+_HEAD_LEARNERS: list[type[Learner[Any]]] = [ScorecardHead, BoostedTreesHead, *TREE_LEARNERS, *RULE_LEARNERS]
 HEADS = {head.name: _heads_of(head) for head in _HEAD_LEARNERS}
 """By the learner's name."""

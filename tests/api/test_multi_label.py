@@ -238,6 +238,31 @@ def test_an_erased_label_leaves_no_trace(store, tickets):
     assert tickets.classify(BOTH).label == ["billing", "login"]
 
 
+@pytest.mark.parametrize("learner", ["scorecard", "boosted-trees"])
+def test_boosted_heads_share_one_vocabulary_through_lessons_an_erasure_and_an_export(store, learner):
+    def terms(ref):
+        [vocabulary] = {head.text.model.vocabulary for head in store.model(ref).classifier.learner.heads}
+        return set(vocabulary.keys.tolist()) - {0}
+
+    store.train("tickets", tagged_tickets(520, seed=1), learner=learner)  # Too many to retrain for each lesson.
+    trained = terms("tickets")
+    store.learn("tickets", ["quagga"], label=["billing"])
+    taught = terms("tickets") - trained
+    store.learn("tickets", ["my password"], label=["login", "urgent"])
+    store.erase("quagga")
+    assert b"quagga" not in Path("kb.fs").read_bytes()
+    assert taught and not taught & terms("tickets")
+    store.forget("tickets", 1)
+    store.export("tickets", "tickets.kb")
+    with kbstore.open("other.fs", create=True) as other:
+        other.import_("tickets.kb")
+        assert other.check().problems == store.check().problems == []
+        answers = list(other.model("tickets").classify_many([row["text"] for row in NEW_TICKETS[:20]]))
+    alone = [store.model("tickets").classify(row["text"]) for row in NEW_TICKETS[:20]]
+    assert [answer.confidence for answer in answers] == [answer.confidence for answer in alone]
+    assert [answer.label for answer in answers] == [row["tags"] for row in NEW_TICKETS[:20]]
+
+
 def test_every_rule_that_matches_adds_its_label(store, tickets):
     rules = [
         {"when": {"text": {"has": word}}, "then": label}
