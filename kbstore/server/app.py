@@ -13,10 +13,10 @@ from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 
 from ..store import location_of
-from . import api, errors
+from . import api
 from .answering import Answerer
 from .middleware import RequestMiddleware
-from .pages import browsing, examples, history, login, monitor, moving, reference, reviewing
+from .pages import browsing, errors, examples, history, login, monitor, moving, reference, reviewing
 from .pages.kept import KeptReports
 from .replies import describe_replies
 from .service import ServerSettings, Service

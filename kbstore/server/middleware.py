@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from .answering import Answerer
 from .background import SharedCall
 from .bodies import ClassifyBody, validated
-from .errors import error_response
+from .pages.errors import error_response
 from .service import Service
 
 MEGABYTE = 1 << 20

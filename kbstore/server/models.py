@@ -86,10 +86,6 @@ class LiveModels:
         except NotFoundError:
             return self.get(Ref.parse(ref).name).model
 
-    def bans(self, name: str) -> Bans:
-        """The bans that apply to a model now."""
-        return self._store.bans_for(name)
-
     def refresh(self) -> None:
         """Update every model, and drop those that are gone. Numbered versions too, since erasing changes them."""
         with self._update_lock:

@@ -179,7 +179,7 @@ def upload(
         raise UsageError("This server keeps no answer log, so it has no place for uploads. Start it with one.")
     target = service.review.target(model)
     reading = Reading(encoding=encoding or None, header=False if no_header else None)
-    bans = partial(service.models.bans, target.reviews.name)
+    bans = partial(service.store.bans_for, target.reviews.name)
     return uploads.upload(target, bans, name, content, reading, token.name)._asdict()
 
 

@@ -10,8 +10,8 @@ from starlette.concurrency import run_in_threadpool
 
 from ...learners.support.errors import KBError
 from ..bodies import JsonRoute
-from ..errors import error_response
 from ..service import service_of
+from .errors import error_response
 from .rendering import render
 
 WAIT_SECONDS = 0.3

@@ -9,8 +9,8 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from ..learners.support.errors import InputError, KBError, NotFoundError, StoreError, UsageError
-from .pages.rendering import render, without_command_advice
+from ...learners.support.errors import InputError, KBError, NotFoundError, StoreError, UsageError
+from .rendering import render, without_command_advice
 
 log = logging.getLogger("kbstore")
 _STATUS = {InputError: 400, UsageError: 400, NotFoundError: 404, StoreError: 503, KBError: 409}
