@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from .encoding.dataset import Dataset
 from .encoding.features import UNSEEN, Features
 from .encoding.folds import Fold
 from .explanation import Explanation
-from .expression import Expression, InexpressibleError, best, single_precision
 from .parameters import checked_settings
 from .support.arrays import Flags, Floats, Ints
 from .support.derived import derived
@@ -21,6 +20,9 @@ from .support.options import option
 from .support.stored import Stored, expect
 from .tables.table import Case
 from .tables.values import MISSING
+
+if TYPE_CHECKING:
+    from .expression import Expression
 
 __all__ = ["Candidate", "Cost", "Explanation", "Learner", "NoParams", "Part", "Stored", "derived"]
 
@@ -290,18 +292,22 @@ class Learner(Stored, Generic[P]):
         """
         return None
 
-    def score_expressions(self) -> Sequence[Expression]:
+    def score_expressions(self) -> "Sequence[Expression]":
         """Return, for each class, an expression that equals its column of `scores`, for the SQL export.
 
         Raises `InexpressibleError` where there is none.
         """
+        from .expression import InexpressibleError
+
         raise InexpressibleError(f"A model of {self.name} cannot be written as SQL. A scorecard, trees and rules can.")
 
-    def label_expression(self) -> Expression:
+    def label_expression(self) -> "Expression":
         """Return an expression for the label with the best score. Define it where that is shorter than all scores.
 
         Raises `InexpressibleError` where there is none.
         """
+        from .expression import best, single_precision
+
         return best([single_precision(score) for score in self.score_expressions()], self.features.classes)
 
     def describe(self, depth: int | None) -> Iterable[str]:

@@ -1,10 +1,13 @@
 """`svm-pro` on long texts, beside scikit-learn's SVM on words; and how it grows with rows and classes."""
 
+import json
 import statistics
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import joblib
 import numpy as np
 import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -18,7 +21,21 @@ from ..harness import KB, Row, data_file, process, seconds, threads
 
 SETS = ["newsgroups20", "complaints", "complaints_mixed", "clothing_reviews"]
 PEER = "Word SVM"
-LESSONS = 9
+LESSONS, ARTICLES = 9, 300
+FIRST_BATCH = """
+import json, sys, time
+texts = json.load(open(sys.argv[1]))
+{load}
+start = time.perf_counter()
+{answer}
+print(time.perf_counter() - start)
+"""
+OUR_FIRST_BATCH = FIRST_BATCH.format(
+    load="import kbstore; model = kbstore.open(sys.argv[2]).model('m')", answer="model.classify_many(texts).labels"
+)
+PEERS_FIRST_BATCH = FIRST_BATCH.format(
+    load="import joblib; model = joblib.load(sys.argv[2])", answer="model.predict(texts)"
+)
 
 
 class Accuracies(NamedTuple):
@@ -35,6 +52,7 @@ def run(folder: Path) -> Iterator[Row]:
         ours, theirs = map(statistics.mean, zip(*accuracies, strict=True))
         yield Row("Mean accuracy", "%", ours, goal=85.0)
         yield Row("The same, beside the peer", "%", ours, PEER, theirs)
+        yield from _articles(folder)
         yield from _growth(folder)
 
 
@@ -61,6 +79,28 @@ def _one_set(path: Path, name: str, accuracies: list[Accuracies]) -> Iterator[Ro
     times = [seconds(lambda lesson=lesson: store.learn("m", [lesson]), 1) for lesson in lessons]
     yield Row("A lesson (median)", "s", statistics.median(times), goal=0.2)
     yield Row("The store's growth for each", "KB", (path.stat().st_size - size) / LESSONS / 1000, goal=200)
+
+
+def _articles(folder: Path) -> Iterator[Row]:
+    """The long posts of 20 Newsgroups by their top-level group, as they are and with a newspaper's punctuation."""
+    posts = pd.concat([_read("newsgroups20.train"), _read("newsgroups20.test")])
+    posts = posts[posts["text"].str.len().between(1200, 12_000)].sample(frac=1, random_state=0)
+    posts["class"] = posts["class"].str.partition(".")[0]
+    train, plain = posts[ARTICLES:], posts["text"][:ARTICLES].tolist()
+    pipeline: Any = make_pipeline(TfidfVectorizer(sublinear_tf=True), LinearSVC()).fit(train["text"], train["class"])
+    path, saved, asked = folder / "articles.fs", folder / "articles.joblib", folder / "articles.json"
+    joblib.dump(pipeline, saved)
+    store = kbstore.open(path, create=True)
+    store.train("m", train)
+    model, typeset = store.model("m"), [text.translate(str.maketrans("'\"$", "’“£")) for text in plain]
+    for kind, texts in {"in ASCII": plain, "with curly quotes": typeset}.items():
+        ours = seconds(lambda texts=texts: model.classify_many(texts).labels)
+        theirs = seconds(lambda texts=texts: pipeline.predict(texts))
+        yield Row(f"A batch of {ARTICLES} articles {kind}", "texts/s", ARTICLES / ours, PEER, ARTICLES / theirs, 2)
+        asked.write_text(json.dumps(texts))
+        ours = float(process(sys.executable, "-c", OUR_FIRST_BATCH, asked, path, repeat=2).output)
+        theirs = float(process(sys.executable, "-c", PEERS_FIRST_BATCH, asked, saved, repeat=2).output)
+        yield Row("The same, as a process's first batch", "texts/s", ARTICLES / ours, PEER, ARTICLES / theirs, 2)
 
 
 def _growth(folder: Path) -> Iterator[Row]:

@@ -30,6 +30,7 @@ characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_t
 joblib.dump(make_pipeline(make_union(words, characters), LinearSVC()).fit(texts, labels), sys.argv[2])
 """
 ASK_PIPELINE = "import sys, joblib; print(joblib.load(sys.argv[1]).predict([sys.argv[2]]))"
+ASK_API = "import sys, kbstore; print(kbstore.open(sys.argv[1]).model('m').classify(sys.argv[2]).label)"
 
 
 def intents(name: str) -> pd.DataFrame:
@@ -107,6 +108,8 @@ def _speed(folder: Path) -> Iterator[Row]:
     ours = process(KB, "classify", "m", texts[0], "--store", path, repeat=3).seconds
     theirs = process(sys.executable, "-c", ASK_PIPELINE, saved, texts[0], repeat=3).seconds
     yield Row("Start, load and answer once", "s", ours, peer, theirs, 5)
+    ours = process(sys.executable, "-c", ASK_API, path, texts[0], repeat=3).seconds
+    yield Row("The same through the API", "s", ours, peer, theirs, 5)
 
     lessons, size = intents("clinc150.val").sample(15, random_state=0).to_dict("records"), path.stat().st_size
     times = [seconds(lambda lesson=lesson: store.learn("m", [lesson]), 1) for lesson in lessons]

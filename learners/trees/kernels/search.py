@@ -14,6 +14,8 @@ EXACT = -1
 SKIPPED = -2
 """`SKIPPED - n` says that the wrong edge is in one of the levels that an IGTree leaves out above node `n`."""
 NO_CHILD = -1
+ABSENT_TOKEN = 1
+"""The branch of a case that lacks the token which a node asks about."""
 unsigned = np.uint64
 """numba checks a signed index for being negative, and an unsigned one saves that check."""
 
@@ -118,8 +120,15 @@ def _find_ends(tree: TreeArrays, inputs: Inputs, space: Workspace, root: int, ap
                 if skipped:
                     ends[end_count, 0], ends[end_count, 1], end_fractions[end_count] = node, EXACT, fraction
                     end_count, wrong, may_take_wrong_edge = end_count + 1, SKIPPED - node, False
+            if asked >= columns and not may_take_wrong_edge and not len(ranks):
+                # Most of a path in a tree on texts is a run of absent tokens. This loop passes it quickly.
+                while not has_token[unsigned(asked - columns)]:
+                    last = first[unsigned(node + 1)] - 1
+                    if branch[unsigned(last)] != ABSENT_TOKEN or question[unsigned(last)] < columns:
+                        break
+                    node, asked = last, question[unsigned(last)]
             if asked >= columns:
-                taken = 0 if has_token[unsigned(asked - columns)] else 1
+                taken = 0 if has_token[unsigned(asked - columns)] else ABSENT_TOKEN
             else:
                 taken = branch_of(codes, numbers, starts, indices, row, asked, threshold[node])
             low, high = first[unsigned(node)], first[unsigned(node + 1)]
