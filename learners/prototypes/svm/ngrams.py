@@ -167,7 +167,7 @@ class JoinedTexts:
         codes = _code_points(self.joined)
         scripts: Ints
         if codes.itemsize == 1:
-            scripts = np.frombuffer(self.joined.encode().translate(_BYTE_SCRIPTS), np.uint8)
+            scripts = np.frombuffer(codes.tobytes().translate(_BYTE_SCRIPTS), np.uint8)
         else:
             scripts = _SCRIPTS.take(codes, mode="clip")
         bounds = run_boundaries(scripts)
@@ -278,9 +278,11 @@ def _single_spaced(joined: str) -> str:
 
 
 def _code_points(text: str) -> Ints:
-    return (
-        np.frombuffer(text.encode(), np.uint8) if text.isascii() else np.frombuffer(text.encode("utf-32-le"), np.uint32)
-    )
+    """Return a text's code points, as single bytes where they all fit, since those are much quicker to work on."""
+    try:
+        return np.frombuffer(text.encode("latin-1"), np.uint8)
+    except UnicodeEncodeError:
+        return np.frombuffer(text.encode("utf-32-le"), np.uint32)
 
 
 def _first_letter(run: re.Match[str]) -> str:
