@@ -1,4 +1,4 @@
-"""Parquet files, and Arrow and polars tables.
+"""Parquet and Feather files, and Arrow and polars tables.
 
 Arrays are read from their buffers, because Arrow's own conversions import pandas, which takes a second.
 """
@@ -42,6 +42,23 @@ def read_parquet(source: Source, request: ReadRequest) -> Iterator[Table]:
             first_row += batch.num_rows
     except (pa.ArrowException, OSError, UnicodeError, OverflowError) as error:
         raise InputError(f"{source.name} is not a sound Parquet file: {str(error).strip()}") from None
+
+
+def read_feather(source: Source, request: ReadRequest) -> Iterator[Table]:
+    """Yield the rows of a Feather file, which is Arrow's IPC file format, in the batches that it was written in."""
+    file = source.binary()
+    try:
+        size, unpacked, first_row = file.seek(0, 2), 0, 1
+        opened = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False))
+        limits.check_columns(len(opened.schema), source.name)
+        for batch in map(opened.get_batch, range(opened.num_record_batches)):
+            batch.validate(full=True)  # Arrow trusts the file's offsets, which may be damaged.
+            unpacked += max(batch.nbytes, batch.num_rows * batch.num_columns)
+            limits.check_unpacked(unpacked, size, source.name)
+            yield _table(batch, source.name, request, first_row)
+            first_row += batch.num_rows
+    except (pa.ArrowException, OSError, UnicodeError, OverflowError) as error:
+        raise InputError(f"{source.name} is not a sound Feather 2 file: {str(error).strip()}") from None
 
 
 def read_arrow(data: Any, request: ReadRequest, *, whole: bool) -> Iterator[Table]:

@@ -32,6 +32,7 @@ FORMATS = {
     "jsonl": Format("json_files", "read_json", (".jsonl", ".ndjson")),
     "lines": Format("texts", "read_lines"),
     "parquet": Format("arrow", "read_parquet", (".parquet", ".pq")),
+    "feather": Format("arrow", "read_feather", (".feather", ".arrow", ".ipc")),
     "xlsx": Format("xlsx", "read_xlsx", (".xlsx", ".xlsm")),
     "arff": Format("arff", "read_arff", (".arff",)),
     "c45": Format("c45", "read_c45", NAMES_SUFFIXES),
@@ -59,8 +60,6 @@ def batches(source: Source, request: ReadRequest, name: str | None) -> Iterator[
 def _detect_format(source: Source, request: ReadRequest) -> str:
     if source.magic() == b"\xd0\xcf\x11\xe0" or source.suffix in (".ods", ".xlsb", ".numbers", ".zip"):
         raise InputError(f"{source.name} is an archive, or a workbook that kb does not read. Save it as xlsx or CSV.")
-    if source.magic() == b"ARRO" and source.suffix in (".arrow", ".feather", ".ipc"):
-        raise InputError(f"{source.name} is an Arrow file, which kb does not read. Save it as Parquet.")
     if source.magic() in _MAGIC_BYTES:
         return _MAGIC_BYTES[source.magic()]
     for name, each in FORMATS.items():

@@ -170,10 +170,16 @@ def test_one_of_label_studios_several_annotations_must_be_named():
         read([short_task("hello", ["a", "b"]) | {"mood": {"choices": ["glad", "calm"]}}])
 
 
-def test_a_feather_file_is_refused_as_what_it_is(tmp_path):
-    feather.write_feather(pa.table({"a": [1], "class": ["x"]}), tmp_path / "rows.feather")
-    with pytest.raises(InputError, match="Save it as Parquet"):
-        read(tmp_path / "rows.feather")
+@pytest.mark.parametrize("compression", ["uncompressed", "lz4", "zstd"])
+def test_a_feather_file_in_several_batches(tmp_path, compression):
+    kinds = pa.array(["big", None, "big"]).dictionary_encode()
+    table = pa.table({"a": [1.5, None, 3], "kind": kinds, "class": [["y", "x"], [], ["x"]]})
+    feather.write_feather(table, tmp_path / "rows.feather", compression=compression, chunksize=2)
+    assert {name: cells.tolist() for name, cells in read(tmp_path / "rows.feather").columns.items()} == {
+        "a": ["1.5", "", "3"],
+        "kind": ["big", "", "big"],
+        "class": ['["x", "y"]', "[]", '["x"]'],
+    }
 
 
 @pytest.mark.parametrize("decimal", [pa.decimal32, pa.decimal64, pa.decimal128, pa.decimal256])

@@ -11,7 +11,7 @@ import zipfile
 import pyarrow as pa
 import pytest
 from doors import write
-from pyarrow import parquet
+from pyarrow import feather, parquet
 
 from kbstore import InputError
 from kbstore.readers import limits, read
@@ -54,6 +54,12 @@ def aliases():
     return "\n".join(["l0: &l0 [x]", *lines, "nlu: *l11"])
 
 
+def constant_feather():
+    file, table = io.BytesIO(), pa.table({"a": pa.nulls(100_000_000), "y": pa.nulls(100_000_000)})
+    feather.write_feather(table, file, chunksize=100_000_000)
+    return file.getvalue()
+
+
 def constant_parquet():
     file, table = io.BytesIO(), pa.table({"a": pa.nulls(50_000_000), "y": pa.nulls(50_000_000)})
     parquet.write_table(pa.concat_tables([table] * 2), file, compression="zstd", row_group_size=50_000_000)
@@ -84,6 +90,7 @@ TOO_MUCH = {
     "bomb.xlsx": (lambda: workbook(sheet(b"<sheetData>", b"<sheetData>" + b" " * 140_000_000)), "unpacks"),
     "corner.xlsx": (lambda: workbook(sheet(b'r="B2"', b'r="XFD1048576"')), "unpacks"),
     "repeated.xlsx": (lambda: workbook(repeated_text), "unpacks"),
+    "bomb.feather": (constant_feather, "unpacks"),
     "bomb.parquet": (constant_parquet, "unpacks"),
 }
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 import yaml
 from doors import columns, write
-from pyarrow import parquet
+from pyarrow import feather, parquet
 
 from kbstore import KBError
 from kbstore.learners.columns.inference import infer
@@ -113,7 +113,14 @@ def as_parquet(rng):
     return "t.parquet", file.getvalue(), table
 
 
-WRITERS = [as_csv, as_json, as_arff, as_c45, as_columns, as_libsvm, as_fasttext, as_rasa, as_xlsx, as_parquet]
+def as_feather(rng):
+    table, file = table_of(rng), io.BytesIO()
+    feather.write_feather(pa.table(table), file, chunksize=7, compression="uncompressed")
+    return "t.feather", file.getvalue(), table
+
+
+WRITERS = [as_csv, as_json, as_arff, as_c45, as_columns, as_libsvm, as_fasttext, as_rasa]
+WRITERS += [as_xlsx, as_parquet, as_feather]
 
 
 def encoded(content):
