@@ -12,6 +12,8 @@ from .loss import residuals_and_hessians
 
 MIN_Z_FOR_SPECIAL = 4.0
 """A special value's class rate is so many standard errors from the rates on both sides of it."""
+MIN_VARIANCE = 1.0
+"""Without this floor on a count's variance, two rows of a rare class would be enough to make their bin special."""
 MAX_UNSCREENED_AXES = 64
 FALSE_DISCOVERY_RATE = 0.2
 """Of the axes that pass the screening of a wider table, about this share are noise. Held-out rows then drop some."""
@@ -53,7 +55,8 @@ def special_bins(training: TrainingSet, axis: int, sums: BinSums, min_support: i
     def rates(after: Ints, last: Ints) -> tuple[Floats, Floats]:
         """Return the mean residual of the bins above `after` and up to `last`, and its variance."""
         total = np.maximum(weights[last] - weights[after], 1e-9)
-        return (residuals[:, last] - residuals[:, after]) / total, (variances[:, last] - variances[:, after]) / total**2
+        variance = np.maximum(variances[:, last] - variances[:, after], MIN_VARIANCE)
+        return (residuals[:, last] - residuals[:, after]) / total, variance / total**2
 
     bins = 1 + np.flatnonzero(sums.counts[1:] >= min_support)
     own_rate, own_variance = rates(bins - 1, bins)

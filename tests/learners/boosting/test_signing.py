@@ -11,6 +11,8 @@ import pytest
 from made_tables import drawn, records, trained
 
 import kbstore
+from kbstore.learners.boosting.binning import bin_table
+from kbstore.learners.boosting.card_screening import BinSums, special_bins
 from kbstore.learners.boosting.binning import round_cuts
 
 
@@ -53,6 +55,21 @@ def test_each_special_value_gets_a_line_of_its_own(store):
         [line] = [rule for rule in lines if rule.test(ROWS[5] | {"months": code})]
         assert line.support == sum(row["months"] == code for row in ROWS)
         assert sign * line.points["yes"] > 1.5
+
+
+def test_a_few_rows_of_one_of_many_classes_do_not_make_a_value_special(store):
+    chance, labels = np.random.default_rng(0), np.arange(1500) % 60
+    size = (labels / 2 + chance.normal(size=1500)).round()
+    rows = records({"size": size, "noise": chance.integers(50, size=1500), "class": [f"c{n}" for n in labels]})
+    learner = trained(store, rows, learner="scorecard", params={"pairs": 0, "rounds": 1}).classifier.learner
+    training = learner._training_set(
+        bin_table(learner.data),
+        targets=learner.outputs.targets(learner.data),
+        initial_scores=np.zeros((60, 1500), np.float32),
+        folds=[],
+    )
+    noise = [axis.column for axis in training.axes].index("noise")
+    assert not special_bins(training, noise, BinSums.of_each_axis(training)[noise], min_support=20).any()
 
 
 def test_a_thin_line_is_not_called_safe_where_most_of_its_rows_are_not(store):
