@@ -78,6 +78,8 @@ def _lessons(store: kbstore.Store, path: Path, learner: str) -> Iterator[Row]:
     rows = pd.read_csv(data_file("business/bank_marketing.train"))[: TAUGHT_ROWS + LESSONS]
     lessons, single = rows[TAUGHT_ROWS:].to_dict("records"), LESSONS if EVERYTHING else TIMED_LESSONS
     store.train("taught", rows[:TAUGHT_ROWS], learner=learner, fresh=True)
+    model, case = store.model("taught"), rows.drop(columns="class").iloc[0].to_dict()
+    yield Row(f"`{learner}`: answer and explain one row", "s", seconds(lambda: model.classify(case).explain(), 300))
     if single < LESSONS:
         store.learn("taught", lessons[:-single])
     time, size = lesson_cost(store, path, "taught", lessons[-single:])

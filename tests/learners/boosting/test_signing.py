@@ -11,9 +11,8 @@ import pytest
 from made_tables import drawn, records, trained
 
 import kbstore
-from kbstore.learners.boosting.binning import bin_table
+from kbstore.learners.boosting.binning import bin_table, round_cuts
 from kbstore.learners.boosting.card_screening import BinSums, special_bins
-from kbstore.learners.boosting.binning import round_cuts
 
 
 def applicants(count, seed=0):
