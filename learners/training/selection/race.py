@@ -125,7 +125,13 @@ def _try_each(run: Callable[[Configuration], Trial], candidates: Sequence[Config
         log.info("Choosing a learner: %s on %s (%d of %d)", name, counted(rows, "row"), next(numbers), len(candidates))
         return run(candidate)
 
-    return parallel_map(run_and_report, candidates[::-1])[::-1]  # The least readable take longest, so they start first.
+    # The least readable take longest, so they start first. A learner's further settings come last, since they would
+    # only wait while the first one compiles its kernels.
+    slowest_first = candidates[::-1]
+    one_of_each = {each.kind: each for each in slowest_first}.values()
+    order = list(dict.fromkeys([*one_of_each, *slowest_first]))
+    trials = dict(zip(order, parallel_map(run_and_report, order), strict=True))
+    return [trials[each] for each in candidates]
 
 
 def _first_round(candidates: Sequence[Configuration]) -> list[Trial]:
