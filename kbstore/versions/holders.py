@@ -1,7 +1,6 @@
 """Finding the versions that hold certain instances, without loading their learners."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -23,21 +22,21 @@ def holders(history: History, wanted: Callable[[Schema, Rows], Flags]) -> Iterat
     tested: dict[bytes, Rows | None] = {}
     copies = Copies()
 
-    def hits(version: Version, stored: Any, *, is_page: bool) -> Rows | None:
-        if stored._p_oid not in tested:
-            part, schema = [copies.read(stored)], copies.read(version.classifier.schema)
-            alone = InstanceBase(schema.label, 0, pages=part) if is_page else InstanceBase(schema.label, 0, tail=part)
-            rows = alone.rows()
-            chosen = np.flatnonzero(wanted(schema, rows))
-            tested[stored._p_oid] = rows.take(chosen) if len(chosen) else None
-        return tested[stored._p_oid]
-
     for version in history.versions.values():
         originals = version.corrections.originals if version.corrections else None
-        runs = []
+        schema, runs = copies.read(version.classifier.schema), []
         for base in [version.classifier.base] if originals is None else [version.classifier.base, originals]:
-            runs += [hits(version, page, is_page=True) for page in base.pages]
-            runs += [hits(version, instance, is_page=False) for instance in base.tail]
+            pages = [page for page in base.pages if page._p_oid not in tested]
+            tail = [instance for instance in base.tail if instance._p_oid not in tested]
+            for page in pages:
+                rows = InstanceBase(schema.label, 0, pages=[copies.read(page)]).rows()
+                chosen = np.flatnonzero(wanted(schema, rows))
+                tested[page._p_oid] = rows.take(chosen) if len(chosen) else None
+            if tail:  # One test for all of them, since a small model has nothing but a tail.
+                rows = InstanceBase(schema.label, 0, tail=map(copies.read, tail)).rows()
+                for row, (instance, is_wanted) in enumerate(zip(tail, wanted(schema, rows), strict=True)):
+                    tested[instance._p_oid] = rows.take(np.array([row])) if is_wanted else None
+            runs += [tested[stored._p_oid] for stored in (*base.pages, *base.tail)]
         yield version, [run for run in runs if run is not None]
 
 
