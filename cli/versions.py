@@ -90,6 +90,9 @@ def rollback(
 def delete(
     ref: o.Ref,
     everything: Annotated[bool, typer.Option("--all", help="Delete every version of the model.")] = False,
+    answers: Annotated[
+        bool, typer.Option("--answers", help="With --all: also its logged answers, outcomes and uploads.")
+    ] = False,
     yes: o.Yes = False,
     author: o.Author = None,
     store: o.Store = None,
@@ -100,7 +103,10 @@ def delete(
     Example: kb delete intents@2 --yes
     """
     with kbstore.open(store) as opened:
-        if not yes:  # With --yes nothing is read first, so that a damaged version can be deleted.
+        if answers and everything and not yes:  # The model itself may have been deleted earlier.
+            if not typer.confirm(f"Delete every version, logged answer and outcome of {ref}?", err=True):
+                raise KBError("Nothing was deleted.")
+        elif not yes:  # With --yes nothing is read first, so that a damaged version can be deleted.
             info = opened.info(ref)
             ref = info.model  # Delete the version that was confirmed, even if the name moves meanwhile.
             if everything:
@@ -111,8 +117,9 @@ def delete(
                 what = info.model
             if not info.tags and not typer.confirm(f"Delete {what}?", err=True):
                 raise KBError("Nothing was deleted.")
-        deleted = opened.delete(ref, all_versions=everything, author=author)
-    show_result({"deleted": deleted}, f"Deleted {', '.join(deleted)}", json=json)
+        deleted = opened.delete(ref, all_versions=everything, answers=answers, author=author)
+    gone = [*deleted, f"the logged answers of {ref}"] if answers else deleted
+    show_result({"deleted": deleted}, f"Deleted {', '.join(gone)}", json=json)
 
 
 @app.command()

@@ -1,11 +1,14 @@
-"""Carrying out an erasure in the versions, the answer logs and the storage's bytes; and listing and lifting bans."""
+"""Erasing data, or a whole model, from the versions and the answer logs; and listing and lifting bans."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
-from .answer_log import SECTION, opened_logs
+from . import version_control
+from .answer_log import SECTION, log_locations, opened_logs
 from .answer_log.records import LoggedCase
 from .learners.corrections.bans import Ban, BannedInstance, Erasures
 from .learners.corrections.erasing import Request, Traces
@@ -16,11 +19,15 @@ from .learners.tables.column import Cells
 from .learners.tables.values import MISSING
 from .results import BanInfo, Erased
 from .storages import UNCHANGED, retrying
-from .versions import erasure, maintenance
+from .versions import erasure, maintenance, salvage
 from .versions.catalog import Catalog
 from .versions.erasure_search import Findings
 from .versions.history import Act
+from .versions.refs import Ref
 from .versions.repository import Repository
+
+if TYPE_CHECKING:
+    from .answer_log.log import AnswerLog
 
 
 @retrying
@@ -60,7 +67,7 @@ def preview(repository: Repository, request: Request) -> Erased:
     with repository.reading() as catalog:
         findings = Findings(catalog, request)
         result = findings.summary(dry_run=True)
-    with opened_logs(repository.settings(SECTION), repository.given_location) as logs:
+    with _logs(repository) as logs:
         count = sum(each.erase(partial(_matches, findings.traces), dry_run=True) for each in logs)
     return replace(result, logged_answers=count)
 
@@ -79,7 +86,7 @@ def erase(repository: Repository, request: Request, act: Act) -> Erased:
             counts.extend(each.erase(partial(_matches, findings.traces)) for each in logs)
         return result, findings.traces
 
-    with opened_logs(repository.settings(SECTION), repository.given_location) as logs:
+    with _logs(repository) as logs:
         result, traces = commit()
         for each in logs:
             try:
@@ -100,6 +107,43 @@ def erase(repository: Repository, request: Request, act: Act) -> Erased:
         reason = str(error).removesuffix(UNCHANGED)
         raise StoreError(f"{done}, but their bytes stay in the store until `kb pack` succeeds. {reason}") from error
     return replace(result, logged_answers=sum(counts))
+
+
+def delete_model(repository: Repository, ref: Ref, act: Act, *, answers: bool) -> list[str]:
+    """Delete every version of a model, and with `answers` all that the logs hold of it. Return the references."""
+    if not answers:
+        deleted = version_control.delete(repository, ref, act, all_versions=True)
+        if locations := log_locations(repository.settings(SECTION), repository.given_location):
+            remain = (
+                f"Any answers and outcomes of {ref.name} stay in {listing(locations)}, and would count for a new model "
+                f"of that name. To delete them too, repeat this with {option('answers', True)}."
+            )
+            log_warnings([remain])
+        return deleted
+    with _logs(repository) as logs:
+        was_deleted = _was_deleted(repository, ref.name)
+        deleted = [] if was_deleted else version_control.delete(repository, ref, act, all_versions=True)
+        for each in logs:
+            each.remove_model(ref.name)
+            log_warnings(each.vacuum())
+    return deleted
+
+
+@retrying
+def _was_deleted(repository: Repository, name: str) -> bool:
+    with repository.reading() as catalog:
+        return name in catalog.names() and not salvage.has_damaged_history(catalog, name) and not catalog.find(name)
+
+
+@contextmanager
+def _logs(repository: Repository) -> Iterator[list["AnswerLog"]]:
+    """Connect to every log of a store, and write the answers that this process has queued for them."""
+    with opened_logs(repository.settings(SECTION), repository.given_location) as logs:
+        for each in logs:
+            from .answer_log.recorder import flush_all  # It loads SQLAlchemy, which a store with no log does not need.
+
+            flush_all(each.location)
+        yield logs
 
 
 def _matches(traces: Traces, cases: Sequence[LoggedCase]) -> list[bool]:

@@ -125,7 +125,7 @@ class Store:
 
         log = AnswerLog(location, other_urls=[self._db.given_location])
         if (log.location, days) not in self._recorders:
-            self._recorders[log.location, days] = Recorder(log, self, days)
+            self._recorders[log.location, days] = Recorder(log, self, days, bans_of=self)
         recorder = self._recorders[log.location, days]
         recorder.prepare()
         return recorder
@@ -506,12 +506,25 @@ class Store:
             self._db, Ref.parse(ref), act, to, Lookups(database), keep_corrections=keep_corrections, dry_run=dry_run
         )
 
-    def delete(self, ref: str, *, all_versions: bool = False, author: str | None = None) -> list[str]:
+    def delete(
+        self, ref: str, *, all_versions: bool = False, answers: bool = False, author: str | None = None
+    ) -> list[str]:
         """Delete a version, or every version of the model, and return their references. A tagged one is refused.
 
-        The data stays in the file until `pack`.
+        The data stays in the file until `pack`. With `all_versions`, `answers` also deletes the model's answers,
+        outcomes and uploads from every answer log, even if the model itself was deleted earlier.
         """
-        return version_control.delete(self._db, Ref.parse(ref), Act.by("delete", author), all_versions=all_versions)
+        from . import erasing
+
+        parsed, act = Ref.parse(ref), Act.by("delete", author)
+        if all_versions:
+            return erasing.delete_model(self._db, parsed, act, answers=answers)
+        if answers:
+            raise UsageError(
+                f"{option('answers', True)} is for deleting a whole model, with "
+                f"{option('all_versions', True, flag='all')}."
+            )
+        return version_control.delete(self._db, parsed, act, all_versions=False)
 
     def diff(
         self, old: str, new: str, *, on: Data | None = None, parts: bool = True, **reading: Unpack[Reading]

@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from .learners.support.errors import UsageError, log_warnings
+from .learners.corrections.bans import Bans
+from .learners.support.errors import UsageError, counted, log_warnings
 from .learners.support.options import option
 from .learners.training.recipe import Protections
 from .results import LogEntry, Move, Tagged, VersionInfo
@@ -137,4 +138,15 @@ def export(repository: Repository, ref: Ref, path: str | os.PathLike[str], **sql
         from .versions import export_file
 
         export_file.write(file, loaded.info, loaded.trained, mode)
+        if count := _bans_on_model(loaded.bans):
+            left_behind = (
+                f"The export lacks the {counted(count, 'ban')} on {ref.name}. Before you train it in another store, "
+                "erase the same phrases and keys there, or their rows will return."
+            )
+            log_warnings([left_behind])
     return loaded.info
+
+
+def _bans_on_model(bans: Bans) -> int:
+    """Count the bans that were made for this model, or for the whole store."""
+    return sum(ban.model in (None, bans.model) for ban in bans.erasures.bans.values()) if bans.erasures else 0

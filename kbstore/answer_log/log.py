@@ -175,6 +175,20 @@ class AnswerLog:
         self._erase_labels(matches, dry_run=dry_run)
         return self._erase_answers(matches, dry_run=dry_run) + self._erase_waiting(matches, dry_run=dry_run)
 
+    def remove(self, ids: Sequence[str]) -> None:
+        """Delete these answers and their outcomes. Their bytes stay until `vacuum`."""
+        for start in range(0, len(ids), ERASE_BATCH_ROWS):
+            batch = ids[start : start + ERASE_BATCH_ROWS]
+            self.write(
+                OUTCOMES.delete().where(OUTCOMES.c.answer_id.in_(batch)),
+                ANSWERS.delete().where(ANSWERS.c.id.in_(batch)),
+            )
+
+    def remove_model(self, name: str) -> None:
+        """Delete a model's answers, uploads, outcomes and review marks. Their bytes stay until `vacuum`."""
+        self.write(*(each.delete().where(each.c.name == name) for each in (HOLDS, MARKS, OUTCOMES, WAITING, ANSWERS)))
+        self.note_outcomes_changed()
+
     def _erase_labels(self, matches: Matches, *, dry_run: bool) -> None:
         rows = [] if dry_run else self.read(sa.select(OUTCOMES.c.name, OUTCOMES.c.label).distinct())
         cases = [LoggedCase(row.name, None, {}, label_from(row.label)) for row in rows]
@@ -208,9 +222,8 @@ class AnswerLog:
                 self.write(
                     HOLDS.delete().where(HOLDS.c.item.in_(items)),
                     MARKS.delete().where(MARKS.c.item.in_(ids + items)),
-                    OUTCOMES.delete().where(OUTCOMES.c.answer_id.in_(ids)),
-                    ANSWERS.delete().where(ANSWERS.c.id.in_(ids)),
                 )
+                self.remove(ids)
         return count
 
     def _batches(self, query: sa.Select[Any]) -> Iterator[Sequence[Any]]:

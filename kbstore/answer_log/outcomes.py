@@ -201,14 +201,14 @@ def _join(log: AnswerLog, name: str, outcomes: Sequence[Outcome], *, after_waiti
         for answer_id in chosen.values():
             rows[answer_id] = (answer_id, name, store_label(outcome.label), known_at)
         joined.append(bool(chosen))
-    _warn_of_resent_outcomes(log, answered_before)
+    _warn_of_resent_outcomes(log, name, answered_before)
     log.insert(OUTCOMES, sorted(rows.values()), on_conflict=_REPLACE_OUTCOME)  # In key order, the index grows fastest.
     if rows:
         log.note_outcomes_changed()
     return joined
 
 
-def _warn_of_resent_outcomes(log: AnswerLog, outcomes: Sequence[_AnsweredBefore]) -> None:
+def _warn_of_resent_outcomes(log: AnswerLog, name: str, outcomes: Sequence[_AnsweredBefore]) -> None:
     """Warn of outcomes that the previous answer already has. Only a time could tell whether they are news."""
     if not outcomes:
         return
@@ -219,8 +219,8 @@ def _warn_of_resent_outcomes(log: AnswerLog, outcomes: Sequence[_AnsweredBefore]
     if repeats := sum(known.get(each.previous_id) == each.label != known.get(each.latest_id) for each in outcomes):
         logger.warning(
             f"{counted(repeats, 'answer')} got the outcome that an earlier answer for the same key already has. "
-            "If those are old outcomes that were sent again, the live figures are now wrong. Where keys are scored "
-            f"repeatedly, give each outcome's time with {option('time')}, or its answer_id."
+            f"If those are old outcomes that were sent again, the live figures of {name} are now wrong. Where keys are "
+            f"scored repeatedly, give each outcome's time with {option('time')}, or its answer_id."
         )
 
 

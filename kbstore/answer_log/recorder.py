@@ -7,11 +7,11 @@ import time
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, Protocol
 
 from ..learners.answering.answers import Answers
-from ..learners.corrections.bans import Bans
-from ..learners.support.errors import NotFoundError, counted
+from ..learners.corrections.bans import Bans, Erasures
+from ..learners.support.errors import KBError, NotFoundError, counted, log_warnings
 from ..learners.support.forks import at_fork
 from ..store_settings import HasSettings
 from .log import AnswerLog, check_days
@@ -36,6 +36,16 @@ WRITE_DELAY_SECONDS = 2
 logger = logging.getLogger("kbstore")
 
 
+class HasBans(Protocol):
+    """The part of a `Store` that says what has been erased."""
+
+    def stamp(self) -> object:
+        """Return a cheap value that differs once any process has committed."""
+
+    def bans_for(self, name: str) -> Bans:
+        """Return the bans as they apply to a model."""
+
+
 class Recorder:
     """Collects answers, and writes them in batches. What cannot be written is dropped and counted, with a warning.
 
@@ -48,6 +58,8 @@ class Recorder:
         days: How long the log is to keep answers from now on. None leaves that as it is.
         serving: Whether a server is answering. It drops answers when the queue is full, where other callers wait.
         count_dropped: Called with the number of answers that were dropped.
+        bans_of: The store whose bans are read at each write. A queued answer may be older than an erasure, and so
+            may the version that gave it.
     """
 
     def __init__(
@@ -58,9 +70,13 @@ class Recorder:
         *,
         serving: bool = False,
         count_dropped: Callable[[int], object] | None = None,
+        bans_of: HasBans | None = None,
     ) -> None:
         self.log, self._unregistered_in, self._days = log, store, check_days(days)
         self._serving, self._count_dropped = serving, count_dropped
+        self._bans_of = bans_of
+        self._erasures: Erasures | None = None
+        self._erasures_stamp: object = None
         self._is_prepared = self._is_failing = False
         self._expire_at = self._quiet_until = 0.0
         self._reset()
@@ -89,7 +105,7 @@ class Recorder:
     def add(self, ref: str, answers: Answers, bans: Bans) -> None:
         """Queue the answers that were asked of `ref`, and give them their `ids`. Those that are dropped get none.
 
-        A case that one of the `bans` names is left out when the queue is written.
+        A banned case is left out when the queue is written. `bans` count if the store's own cannot be read.
         """
         ids = new_ids(len(answers.scores))
         size = OVERHEAD_CHARACTERS * len(ids) + answers.cases.characters()
@@ -115,14 +131,13 @@ class Recorder:
                 return
             try:
                 self._prepare()
-                rows = queued.rows()
-                self.log.add_rows(rows)
+                written = self._write(queued)
             except Exception as error:
                 self._is_failing = True
                 self._drop(queued.answers, str(error).rstrip("."))
             else:
                 self._is_failing = False
-                if banned := queued.answers - len(rows):
+                if banned := queued.answers - written:
                     self._warn(f"{counted(banned, 'answer')} went unlogged because of a ban. See `kb erase --list`.")
         self.expire()
 
@@ -151,6 +166,28 @@ class Recorder:
                 raise NotFoundError(f"The log has no answer {answer_id!r}.{kept}")
             time.sleep(FLUSH_SECONDS / 2)
         return found[0]
+
+    def _write(self, queued: Queue) -> int:
+        """Write the answers that are not banned, and return how many those are."""
+        erasures = self._current_erasures()
+        rows = queued.rows(erasures=erasures)
+        self.log.add_rows(rows)
+        if (newer := self._current_erasures()) is erasures:
+            return len(rows)
+        # An erasure was committed meanwhile, and may have searched the log before these rows were in it.
+        allowed = {answer_id for answer_id, *_ in queued.rows(erasures=newer)}
+        if banned := [answer_id for answer_id, *_ in rows if answer_id not in allowed]:
+            self.log.remove(banned)
+            log_warnings(self.log.vacuum())
+        return len(rows) - len(banned)
+
+    def _current_erasures(self) -> Erasures | None:
+        """Return the store's bans. While it cannot be read, return those that were read last."""
+        if self._bans_of is not None:
+            with suppress(KBError):
+                if (stamp := self._bans_of.stamp()) != self._erasures_stamp:
+                    self._erasures, self._erasures_stamp = self._bans_of.bans_for("").erasures, stamp
+        return self._erasures
 
     def _prepare(self) -> None:
         if self._is_prepared:

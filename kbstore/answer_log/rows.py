@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import chain, repeat
 from json.encoder import encode_basestring, encode_basestring_ascii
@@ -12,7 +13,7 @@ import numpy as np
 from ..learners.answering.answers import Answers
 from ..learners.answering.decisions import Decider, Decisions
 from ..learners.columns.schema import KEY, Schema
-from ..learners.corrections.bans import Bans, Hits
+from ..learners.corrections.bans import Bans, Erasures, Hits
 from ..learners.encoding.cases import Cases
 from ..learners.encoding.same_case import HashedRows, normal_inputs
 from ..learners.tables.column import Cells
@@ -65,9 +66,15 @@ class Queue:
             times, all_abstained = [now] * len(ids), answers.abstained.tolist()
             self._batches.append(Batch(ref, answers.model, bans, answers, ids, times, all_keys, all_abstained))
 
-    def rows(self, source: Source = "log") -> list[tuple[Any, ...]]:
-        """Return a `Row`'s values for each answer that no ban names, with its key and its inputs, cleaned."""
-        return [row for batch in chain(self._batches, self._merged_singles()) for row in _rows(batch, source)]
+    def rows(self, source: Source = "log", erasures: Erasures | None = None) -> list[tuple[Any, ...]]:
+        """Return a `Row`'s values for each answer that no ban names, with its key and its inputs, cleaned.
+
+        `erasures` takes the place of the bans that the answers were added with.
+        """
+        batches: Iterable[Batch] = chain(self._batches, self._merged_singles())
+        if erasures is not None:
+            batches = (each._replace(bans=replace(each.bans, erasures=erasures)) for each in batches)
+        return [row for batch in batches for row in _rows(batch, source)]
 
     def _merged_singles(self) -> Iterator[Batch]:
         for (ref, model, *_), (classifier, bans, singles) in self._singles.items():

@@ -72,7 +72,7 @@ class Service:
             log = AnswerLog(settings.log)
             register_log(store, log.location)  # Before anything is written to it, so that erasing reaches it.
             self._recorder = Recorder(
-                log, None, settings.log_days, serving=True, count_dropped=self.metrics.unlogged.inc
+                log, None, settings.log_days, serving=True, count_dropped=self.metrics.unlogged.inc, bans_of=store
             )
             self._expiry = PeriodicTask(self._recorder.expire, EXPIRY_POLL_SECONDS)
         self._cleanup.callback(log.close)

@@ -157,3 +157,87 @@ def test_an_erased_case_is_answered_but_not_logged_until_its_ban_is_lifted(store
         reopened.lift(ban)
         reopened.model("m@prod", log="answers.db").classify(ROWS[3])
     assert sorted(each.key for each in logged()) == ["k2", "k3", "k4"]
+
+
+def in_the_log_files(text):
+    return any(text.encode() in path.read_bytes() for path in Path().glob("answers.db*"))
+
+
+@pytest.fixture
+def queue_waits(monkeypatch):
+    """Answers stay queued until something flushes them."""
+    monkeypatch.setattr(recorder.Recorder, "_start_writer", lambda self: True)
+
+
+def test_an_erasure_counts_and_removes_the_answers_that_this_process_has_queued(store, queue_waits):
+    store.model("m@prod", log="answers.db").classify(ROWS[0] | {"note": "purple walrus"})
+    assert store.erase("purple walrus", dry_run=True).logged_answers == 1
+    assert store.erase("purple walrus").logged_answers == 1
+    store.close()
+    assert not in_the_log_files("walrus")
+
+
+def test_an_answer_that_another_process_queued_before_an_erasure_is_not_written(store, queue_waits, monkeypatch):
+    monkeypatch.setattr(recorder, "flush_all", lambda location: None)
+    store.model("m@prod", log="answers.db").classify_many([ROWS[0] | {"note": "purple walrus"}, ROWS[1]])
+    assert store.erase("purple walrus").logged_answers == 0
+    store.close()
+    assert [each.key for each in logged()] == ["k1"]
+    assert not in_the_log_files("walrus")
+
+
+def test_answers_that_are_written_just_after_an_erasure_has_searched_the_log_are_removed(
+    store, queue_waits, monkeypatch
+):
+    add_rows = AnswerLog.add_rows
+
+    def erase_first(log, rows):
+        store.erase("purple walrus")
+        add_rows(log, rows)
+
+    monkeypatch.setattr(recorder, "flush_all", lambda location: None)
+    monkeypatch.setattr(AnswerLog, "add_rows", erase_first)
+    store.model("m@prod", log="answers.db").classify_many([ROWS[0] | {"note": "purple walrus"}, ROWS[1]])
+    store.close()
+    assert [each.key for each in logged()] == ["k1"]
+    assert not in_the_log_files("walrus")
+
+
+def test_a_model_that_is_pinned_or_has_lost_its_tag_obeys_later_bans(store):
+    model = store.model("m@prod", log="answers.db")
+    pinned = model.pinned()
+    store.untag("m", "prod")
+    store.erase("purple walrus")
+    for each in (model, pinned):
+        each.classify_many([ROWS[0] | {"note": "purple walrus"}, ROWS[1]])
+    store.close()
+    assert [each.key for each in logged()] == ["k1", "k1"]
+
+
+@pytest.mark.parametrize("deleted_earlier", [False, True])
+def test_a_model_can_be_deleted_with_its_answers_and_no_others(store, kb, caplog, deleted_earlier):
+    store.train("leaver", ROWS, label="kind", key="id", text="note", learner="svm-pro")
+    for name, note in (("leaver", "purple walrus"), ("m", "green heron")):
+        store.model(name, log="answers.db").classify(ROWS[0] | {"note": note})
+        store.outcomes(name, [ROWS[0], {"id": f"unmatched-{name}", "kind": "bad"}], log="answers.db")
+    with pytest.raises(kbstore.UsageError, match="whole model"):
+        store.delete("leaver", answers=True)
+    if deleted_earlier:
+        store.delete("leaver", all_versions=True)
+        assert "would count for a new model" in caplog.text
+        assert in_the_log_files("walrus")
+    assert "the logged answers of leaver" in kb("delete", "leaver", "--all", "--answers", "--yes").stdout
+    assert [each.name for each in store.models()] == ["m"]
+    assert not in_the_log_files("walrus")
+    assert not in_the_log_files("leaver")
+    assert [row["note"] for row in store.export_outcomes("m", log="answers.db")] == ["green heron"]
+    assert in_the_log_files("unmatched-m")
+
+
+def test_an_export_warns_of_the_bans_that_it_leaves_behind(store, caplog):
+    store.train("other", ROWS[:30], label="kind", key="id", text="note", learner="svm-pro")
+    store.erase(key="k50", model="m")
+    store.export("other", "other.kb")
+    assert "ban" not in caplog.text
+    store.export("m", "m.kb")
+    assert "lacks the 1 ban on m" in caplog.text
