@@ -55,7 +55,7 @@ def test_a_first_start_makes_a_token_and_sigterm_finishes_the_request_under_way(
 
         def slowly():
             yield b'{"model": "intents", "examples": '
-            time.sleep(0.5)
+            server.classify("intents", "lights out")  # Once this is answered, the worker has the earlier request too.
             server.process.terminate()
             time.sleep(1.5)
             yield b'[{"case": "last words", "label": "bye"}]}'
