@@ -157,7 +157,7 @@ class LabelSetAnswers(Answers):
         packed = np.packbits(chosen, axis=1)
         keys = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel()
         _, first, codes = np.unique(keys, return_index=True, return_inverse=True)
-        sets = [[self.classes[label] for label in np.flatnonzero(chosen[row]).tolist()] for row in first.tolist()]
+        sets = [[self.classes[label] for label in chosen[row].nonzero()[0].tolist()] for row in first.tolist()]
         return Cells(codes, list(map(cell_of, sets)))
 
     @derived

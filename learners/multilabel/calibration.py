@@ -95,7 +95,7 @@ def fit_labels(scores: Floats, truth: Flags, labels: Sequence[str], *, slope: fl
     expected = np.array([slope * KNEE, slope, slope, 0.0])
     if truth.sum() < MIN_POSITIVES:
         return LabelCalibration(votes=False, rows=rows, common=(*expected.tolist(), 0.5))
-    scores_by_label, rivals, has = scores.T, _rivals(scores).T, truth.T
+    scores_by_label, rivals, has = scores.T.copy(), _rivals(scores).T.copy(), truth.T.copy()  # Contiguous, for speed.
     sample = slice(max(MAX_COMMON_SCORES * len(truth) // truth.size, MIN_POSITIVES * 10))
     common = _logistic_fit(_pooled(scores_by_label, sample), _pooled(rivals, sample), _pooled(has, sample), expected)[0]
     blocks = [slice(start, start + LABELS_PER_BLOCK) for start in range(0, len(labels), LABELS_PER_BLOCK)]

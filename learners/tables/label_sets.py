@@ -15,6 +15,7 @@ from .values import composed, spell
 
 NO_LABELS = "[]"
 _WHOLE_NUMBERS = re.compile(r"\[[0-9,\s]*\]")
+_as_json = json.JSONEncoder(ensure_ascii=False).encode  # On each text, it is quicker than `json.dumps` on their list.
 Label = str | list[str]
 """The label of an answer: a class, or with several labels a row, a sorted list of them."""
 GivenLabel = str | tuple[str, ...]
@@ -27,7 +28,7 @@ def cell_of(labels: Iterable[str]) -> str:
     >>> cell_of(["login", "billing", "login"])
     '["billing", "login"]'
     """
-    return json.dumps(sorted(set(labels)), ensure_ascii=False)
+    return f"[{', '.join(map(_as_json, sorted(set(labels))))}]"
 
 
 @lru_cache(maxsize=1 << 16)

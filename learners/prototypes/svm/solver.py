@@ -18,6 +18,7 @@ R = TypeVar("R")
 TOLERANCE = 0.1
 """A class is solved when no row's projected gradient is larger than this."""
 MAX_EPOCHS = 100
+TERMS_IN_CACHE = 512
 
 
 class Support(NamedTuple):
@@ -83,7 +84,7 @@ class Problem:
         """Return `convert(class, weights)` for each class. A thread holds one block's weights at a time."""
 
         def convert_block(classes: list[int], duals: Floats, weights: Floats) -> list[R]:
-            return list(map(convert, classes, np.ascontiguousarray(weights[:, : len(classes)].T)))
+            return list(map(convert, classes, _transposed(weights[:, : len(classes)])))
 
         return self._for_each_block(supports, convert_block)
 
@@ -167,6 +168,15 @@ class MultiLabelProblem(Problem):
     def members(self, c: int) -> Flags:
         own = self.has_class(c)
         return np.append(own, self.y[len(own) :] == c)
+
+
+def _transposed(weights: Floats) -> Floats:
+    """Return a transposed copy, made in pieces that fit the cache. numpy would read the whole for each column."""
+    by_class = np.empty(weights.shape[::-1], weights.dtype)
+    for start in range(0, len(weights), TERMS_IN_CACHE):
+        piece = slice(start, start + TERMS_IN_CACHE)
+        by_class[:, piece] = weights[piece].T
+    return by_class
 
 
 def _cache_aligned_zeros(rows: int, lanes: int) -> Floats:
