@@ -39,6 +39,8 @@ def suggest(
     with kbstore.open(store) as opened:
         model = opened.model(ref, database=database, follow=False)
     suggestions = model.suggest(file, top=top, **o.reading(header, encoding, input_format))
+    if not suggestions:
+        say("There is nothing to suggest: every row is empty, or the model has it already.")
     if json:
         show_json(*suggestions)
     elif sys.stdout.isatty():

@@ -81,7 +81,7 @@ class Instance(Part):
 
     def as_dict(self) -> dict[str, Any]:
         key = {"key": self.key} if KEY in self.cells else {}
-        origin = {"taught": self.taught} | ({"provisional": True} if self.provisional else {})
+        origin = {"taught": self.taught, "provisional": self.provisional}
         label = self.owner.data.schema.as_answer(self.label) if "_v_owner" in self.__dict__ else self.label
         return {"id": self.id, **key, "label": label, **origin, "values": self.values}
 

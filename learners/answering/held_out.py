@@ -123,8 +123,8 @@ def held_out(learner: Learner[Any], enough: int | None = ENOUGH_ROWS) -> HeldOut
 
 
 def held_out_everywhere(learner: Learner[Any]) -> HeldOut:
-    """Cross-validate a fitted learner on every instance, and so also on the periods before the latest."""
-    return _cross_validated(learner, learner.data.splits(every_period=True), None)
+    """Cross-validate a fitted learner on every instance: also on earlier periods, and on provisional examples."""
+    return _cross_validated(learner, learner.data.splits(every_period=True, provisional=True), None)
 
 
 def trial_scores(kind: type[Learner[Any]], params: Mapping[str, object], data: Dataset, fold: Fold) -> Floats:
@@ -147,7 +147,9 @@ def widened(scores: Floats, known: list[str], classes: list[str], *, votes: bool
 
 def _cross_validated(learner: Learner[Any], folds: list[Fold], enough: int | None) -> HeldOut:
     data, parts = learner.data, list[HeldOut]()
-    out_of_fold = learner.out_of_fold() if folds else None
+    # A learner's own folds never hold out a provisional example.
+    has_own_folds = bool(folds) and not any(data.rows.provisional[fold.test].any() for fold in folds)
+    out_of_fold = learner.out_of_fold() if has_own_folds else None
     for fold in folds:
         if out_of_fold is not None and not np.isnan(out_of_fold[fold.test, 0]).all():
             scores = out_of_fold[fold.test]

@@ -59,7 +59,8 @@ class _Candidate:
 def suggest(classifier: Classifier, batches: Iterable[tuple[Table, Answers]], top: int) -> list[Suggestion]:
     """Return the `top` rows most worth labelling, best first. Memory does not grow with the number of batches.
 
-    Rows that have a label are passed over, unless all have one. So are empty rows, repeats and stored cases.
+    Rows that have a label are passed over, unless all have one. So are empty rows, repeats, and stored cases that
+    are not provisional.
     """
     if top < 1:
         raise UsageError(f"The number of rows to suggest must be 1 or more, not {top}.")
@@ -100,7 +101,8 @@ def _candidates(
     label_columns = schema.label_in(table)[:1]
     all_label_columns = {*label_columns, *schema.label_columns}
     has_label = ~unlabelled(table, label_columns[0]) if label_columns else np.zeros(table.rows, bool)
-    is_stored = np.isin(RowHasher(answers.cases.features)(answers.cases), classifier.learner.data.rows.keys)
+    instances = classifier.learner.data.rows
+    is_stored = np.isin(RowHasher(answers.cases.features)(answers.cases), instances.keys[~instances.provisional])
     found: dict[tuple[str, ...], _Candidate] = {}
     for row in np.lexsort((margins, has_label)).tolist():
         if len(found) == limit or (worst and (has_label[row], margins[row]) >= worst[:2]):

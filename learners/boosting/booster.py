@@ -297,7 +297,9 @@ class Booster(Learner[P], Generic[P, M]):
         text, prior = None, self.outputs.prior(data)
         text_amounts: Floats = np.zeros((1, row_count))
         if self.features.texts:
-            text, prior, text_amounts = self.text_score.fitted(data, self.outputs, splits, prior)
+            # Provisional rows are trained on, so they need a held-out score of their text too.
+            text_splits = data.splits(every_period=True, provisional=True) if splits else []
+            text, prior, text_amounts = self.text_score.fitted(data, self.outputs, text_splits, prior)
         if splits and only_fold:
             splits = [only_fold]
         splits = [] if self.params.rounds else splits[: _max_folds(data)]

@@ -162,13 +162,18 @@ class Dataset:
                 self._cached_folds[count, seed] = folds_by_time(self.units, times(self.rows.table), count)
         return self._cached_folds[count, seed]
 
-    def splits(self, count: int = FOLDS, seed: int = 0, *, every_period: bool = False) -> list[Fold]:
+    def splits(
+        self, count: int = FOLDS, seed: int = 0, *, every_period: bool = False, provisional: bool = False
+    ) -> list[Fold]:
         """Return the splits to measure on: one for each of `folds` that leaves rows on both sides.
 
-        With a time column only the latest period is held out, unless `every_period`. Provisional rows and
-        `descriptions` are never held out.
+        With a time column only the latest period is held out, unless `every_period`. Provisional rows are held
+        out only with `provisional`, since their labels are no test of a model, and `descriptions` never are.
         """
-        folds = np.where(self._testable, self.folds(count, seed), -1)
+        testable = ~self.descriptions & (provisional | ~self.rows.provisional)
+        if self.descriptions.any() and np.count_nonzero(testable) < MIN_CASES_BESIDE_DESCRIPTIONS:
+            return []
+        folds = np.where(testable, self.folds(count, seed), -1)
         tested = range(count if self.schema.time is None or every_period else 1)
         splits = (Fold(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in tested)
         return [split for split in splits if len(split.train) and len(split.test)]
@@ -191,14 +196,6 @@ class Dataset:
         counts = np.bincount(self.y[distinct], minlength=len(self.features.classes))
         alone: Flags = trained & (counts == 1)[self.y]
         return alone if np.count_nonzero(counts == 1) > DESCRIPTION_SHARE * counts.sum() else none
-
-    @derived
-    def _testable(self) -> Flags:
-        """Which rows may be held out."""
-        testable: Flags = ~(self.rows.provisional | self.descriptions)
-        if self.descriptions.any() and np.count_nonzero(testable) < MIN_CASES_BESIDE_DESCRIPTIONS:
-            return np.zeros_like(testable)
-        return testable
 
     @derived
     def _cached_folds(self) -> dict[tuple[int, int], Ints]:

@@ -124,3 +124,26 @@ def test_an_audit_names_contradictions_and_classes_that_overlap(store, kb):
     assert [each.ids for each in found.contradictions] == [{"parcel": [1], "invoice": [121]}]
     assert [set(each.classes) for each in found.overlaps] == [{"login", "sign-in"}]
     assert "login and sign-in" in kb("audit", "m").stderr
+
+
+@pytest.mark.parametrize("learner", ["svm-pro", "scorecard"])
+def test_the_audit_finds_wrong_provisional_labels(store, learner):
+    store.train("m", tickets(90, 1), learner=learner)
+    guesses = tickets(120, 2)[90:]
+    guesses[0] |= {"queue": "login"}
+    wrong = store.learn("m", guesses, provisional=True).learned[0]
+    assert [(each.id, each.suggested) for each in store.model("m").audit()] == [(wrong, "parcel")]
+
+
+def test_a_provisional_case_is_still_suggested_and_listed_in_its_columns(store, kb):
+    store.train("m", tickets(9, 1))
+    store.learn("m", ["a late parcel"], label="login", provisional=True)
+    known = tickets(9, 1)[0]["text"]
+    assert [each.values["text"] for each in store.model("m").suggest([known, "a late parcel"])] == ["a late parcel"]
+    Path("known.csv").write_text(f"text\n{known}\n")
+    assert "nothing to suggest" in kb("suggest", "m", "known.csv").stderr
+    listed = list(csv.DictReader(io.StringIO(kb("query", "m", "instances").stdout)))
+    assert [(row["provisional"], row["text"]) for row in (listed[0], listed[-1])] == [
+        ("false", known),
+        ("true", "a late parcel"),
+    ]
