@@ -195,6 +195,11 @@ class Learner(Stored, Generic[P]):
         """
         raise UsageError(f"{self.name} cannot learn from unlabelled rows. Leave out {option('unlabelled')}.")
 
+    @property
+    def has_unlabelled_gain(self) -> bool:
+        """Whether it holds what `fit_unlabelled` learned. Only a `fit` with it as `previous` can keep that."""
+        return False
+
     def advice(self) -> Iterable[str]:
         """Return what `train` should tell its user about getting a better model."""
         return ()

@@ -49,13 +49,28 @@ def refit(old: Classifier, base: InstanceBase, *, afresh: bool = False) -> Class
 
 def fit_from_scratch(old: Classifier, rows: Rows, corrections: Sequence[Correction] = ()) -> Classifier:
     """Fit the learner of `old` on these rows with no warm start. Classes that `corrections` rename keep their costs."""
-    base = InstanceBase(old.schema.label, old.base.next_id).added(rows, reuse=old.base.pages)
     for correction in corrections:
         if correction.action == "rename class" and correction.old_label and correction.label:
             old = old.replace(policy=old.policy and old.policy.renamed(correction.old_label, correction.label))
             if old.schema.positive == correction.old_label:
                 old = old.replace(schema=old.schema.replace(positive=correction.label))
-    return refit(old, base, afresh=True)
+    return refit(old, _base_of(old, rows), afresh=True)
+
+
+def refit_relabelled(old: Classifier, rows: Rows, corrections: Sequence[Correction]) -> Classifier:
+    """Fit the learner of `old` on these rows, some of which have another class than before.
+
+    What it learned from unlabelled texts cannot be learned again, so it is kept unless the classes themselves change.
+    """
+    before, after = (each.table.columns[old.schema.label].occurring for each in (old.learner.data.rows, rows))
+    renames = any(each.action == "rename class" for each in corrections)
+    if old.learner.has_unlabelled_gain and before == after and not renames:
+        return refit(old, _base_of(old, rows))
+    return fit_from_scratch(old, rows, corrections)
+
+
+def _base_of(old: Classifier, rows: Rows) -> InstanceBase:
+    return InstanceBase(old.schema.label, old.base.next_id).added(rows, reuse=old.base.pages)
 
 
 def vocabulary_of(classifier: Classifier) -> Features:

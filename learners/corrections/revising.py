@@ -18,7 +18,7 @@ from ..support.arrays import Flags, Ints
 from ..support.errors import InputError, listing
 from ..tables.column import Cells
 from .log import Correction, Corrections, class_hash, corrections_numbered
-from .refitting import Corrected, fit_from_scratch, refit, vocabulary_of
+from .refitting import Corrected, refit, refit_relabelled, vocabulary_of
 from .replay import Replay, in_teaching_order, replaced, with_row_hashes_resolved
 from .retraining import convert_rows
 
@@ -232,7 +232,7 @@ def revise(
     new_rows = rows.with_labels(schema.label, Cells.of(labels.tolist()))
 
     if relabelled.any():
-        new = fit_from_scratch(classifier, new_rows.where(live), _renames(old, corrections, new_rows, schema.label))
+        new = refit_relabelled(classifier, new_rows.where(live), _renames(old, corrections, new_rows, schema.label))
     else:
         new = _with_instances(classifier, new_rows, was_live, live)
     keeps_original = ~gone & (~live | (labels != _texts(rows.table.columns[schema.label])))

@@ -1,5 +1,6 @@
 """Correcting a version by a few examples. The learner, its parameters and the column kinds stay."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -16,12 +17,12 @@ from ..support.errors import InputError, UsageError, counted, guess, listing
 from ..support.options import option
 from ..tables.cleaning import cleaner
 from ..tables.column import Cells
-from ..tables.label_sets import GivenLabel
+from ..tables.label_sets import GivenLabel, cell_of
 from ..tables.table import BARE, Table
 from ..tables.values import MISSING, fold
 from .bans import Bans, describe, flags
 from .log import Authorship, Correction, Corrections, class_hash
-from .refitting import Corrected, fit_from_scratch, refit, vocabulary_of
+from .refitting import Corrected, refit, refit_relabelled, vocabulary_of
 from .replay import instances_with_lessons, replaced
 from .revising import revise
 from .targets import Targets
@@ -106,7 +107,7 @@ def learn(
     elif is_new.any():
         unused = counted(int(is_new.sum()), "provisional example")
         warnings.append(f"Did not use {unused} whose case the model has from its data or from another example.")
-    warnings += _new_classes([each for cell in labels for each in schema.classes_of(cell)], vocabulary.classes)
+    warnings += _new_classes(schema, labels, vocabulary.classes)
     base = base.added(rows_in).replace(next_id=first_id + table.rows)
     hashed = {label: (class_hash(label),) for label in set(labels)}
     corrections = authorship.signed(
@@ -214,7 +215,7 @@ def relabel(
             each = Correction("relabel", classes=(class_hash(label),), label=label, fingerprints=fingerprints)
             for instance, id_ in enumerate(rows.ids[named].tolist()):
                 corrections.append(each._replace(ids=(id_, *behind.get(id_, ())), fingerprint=instance))
-            new_classes += _new_classes(list(schema.classes_of(label)), classes)
+            new_classes += _new_classes(schema, [label], classes)
         if targets.in_classes(classifier).any():
             if len(given := schema.classes_of(label)) != 1:
                 raise UsageError(f"A class is renamed to one label, not to {label}.")
@@ -228,7 +229,7 @@ def relabel(
     corrections = authorship.signed(corrections)
     new_rows = rows.with_labels(schema.label, new_labels)
     return Corrected(
-        fit_from_scratch(classifier, new_rows, corrections),
+        refit_relabelled(classifier, new_rows, corrections),
         log.added(corrections).with_more_originals(rows.where(moved), schema.label),
         warnings=new_classes,
         made=corrections,
@@ -309,10 +310,16 @@ def _unused_columns(table: Table, schema: Schema) -> list[str]:
     return []
 
 
-def _new_classes(labels: list[str], classes: list[str]) -> list[str]:
-    """A new class is allowed, but is often a typing mistake."""
-    new = sorted(set(labels) - set(classes))
+def _new_classes(schema: Schema, cells: list[str], classes: list[str]) -> list[str]:
+    """A new class is allowed, but is often a typing mistake. Raises `InputError` for one that joins known labels."""
+    new = sorted({label for cell in cells for label in schema.classes_of(cell)}.difference(classes))
     if not new:
         return []
+    if schema.multi_label:
+        for label in new:
+            parts = [part.strip() for part in re.split("[,;|]", label.strip("[]"))]
+            if len(parts) > 1 and set(parts) <= set(classes):
+                raise InputError(f"{label!r} joins several labels. Write them as a list: {cell_of(parts)}")
     alike = [known for known in classes if fold(known) == fold(new[0])]
-    return [f"{listing(new)} is a new class.{guess(new[0], alike or classes)}"]
+    are_new = "is a new class" if len(new) == 1 else "are new classes"
+    return [f"{listing(new)} {are_new}.{guess(new[0], alike or classes)}"]

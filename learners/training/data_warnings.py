@@ -61,7 +61,7 @@ def about_revived_classes(model: str, label: str, reapplied: Reapplied, earlier:
     ]
 
 
-def about_lessons(model: str, label: str, reapplied: Reapplied) -> list[str]:
+def about_lessons(model: str, schema: Schema, reapplied: Reapplied) -> list[str]:
     """Return warnings where the lessons disagree with the data, or no longer fit its columns."""
     warnings = []
     if lost := reapplied.lost_lessons:
@@ -71,8 +71,8 @@ def about_lessons(model: str, label: str, reapplied: Reapplied) -> list[str]:
     trained, kept = reapplied.data, reapplied.instances.where(reapplied.instances.taught)
     if not len(kept.ids):
         return warnings
-    labels, lessons = trained.table.columns[label], kept.table.columns[label]
-    for name in sorted(lessons.counts().keys() - labels.counts().keys())[:MAX_LISTED]:
+    labels, lessons = trained.table.columns[schema.label], kept.table.columns[schema.label]
+    for name in sorted(schema.class_counts(lessons).keys() - schema.class_counts(labels).keys())[:MAX_LISTED]:
         command = f"kb relabel {model} --class {shlex.quote(name)} --as NEW"
         warnings.append(f"Only taught examples have the class {name!r}. If the data has renamed it, run: {command}")
     latest = dict(zip(kept.keys.tolist(), range(len(kept.ids)), strict=True))

@@ -30,6 +30,9 @@ class Trained(Stored):
         """Return this version's recipe with a corrected classifier and its log."""
         trained = Trained(corrected.classifier, self.recipe, corrected.log)
         changes = {each.name: getattr(corrected, each.name) for each in fields(InstanceChanges)}
+        if self.classifier.learned.has_unlabelled_gain and not corrected.classifier.learned.has_unlabelled_gain:
+            lost = "This version lacks what was learned from the unlabelled texts. Train again to get that back."
+            changes["warnings"] = [*corrected.warnings, lost]
         return NewVersion(trained, corrections=[each.number for each in corrected.made], **changes)
 
     def validate(self) -> None:

@@ -205,7 +205,7 @@ def _corrected_rows(
         warnings += data_warnings.about_relabelled(
             context.name, table, schema.label, replay.labels, replay.overruled & ~erased
         )
-        warnings += data_warnings.about_lessons(context.name, schema.label, reapplied)
+        warnings += data_warnings.about_lessons(context.name, schema, reapplied)
         warnings += data_warnings.about_revived_classes(context.name, schema.label, reapplied, earlier.classifier)
         counts |= {
             "taught": int(rows.taught.sum()),

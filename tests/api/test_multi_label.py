@@ -421,3 +421,19 @@ def test_scikit_learn_gets_its_labels_back_in_the_form_that_it_gave(store):
     by_lists.save(store, "tickets")
     for estimator in (by_lists, KBClassifier.load(store, "tickets")):
         assert estimator.predict([BOTH, "the app crashes"]).tolist() == [["billing", "login"], ["bug"]]
+
+
+def test_training_again_warns_of_a_label_that_only_lessons_have_and_not_of_a_set(store):
+    rows = [row for row in TICKETS[:60] if len(row["tags"]) < len(LABELS)]
+    store.train("m", rows, label="tags")
+    store.learn("m", ["everything is wrong"], label=LABELS)
+    store.learn("m", ["the app crashes at login"], label=["bug", "login"])
+    warnings = [each for each in store.train("m", rows).warnings if "Only taught" in each]
+    assert [each.split(".")[0] for each in warnings] == ["Only taught examples have the class 'bug'"]
+
+
+@pytest.mark.parametrize("cell", ["billing,login", "billing | login", "[billing, login]"])
+def test_a_lesson_that_joins_known_labels_is_refused(store, cell):
+    store.train("m", TICKETS[:60], label="tags")
+    with pytest.raises(kbstore.InputError, match=r'as a list: \["billing", "login"\]'):
+        store.learn("m", [{"text": BOTH, "tags": cell}])

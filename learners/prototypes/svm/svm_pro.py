@@ -128,8 +128,7 @@ class SvmPro(Learner[SvmParams]):
             return
         change = DataChange(previous.data, self.data, previous.stale_changes)
         # A prior cannot be computed again, since the unlabelled texts are not stored. It needs the same vocabulary.
-        has_prior = any(each.prior for each in previous.prototypes)
-        if change.can_keep_vocabulary(force=has_prior):
+        if change.can_keep_vocabulary(force=previous.has_unlabelled_gain):
             self._update(previous, change)
         else:
             self._fit_all(embeddings_from=previous, warm_start=[] if change.is_small else previous.prototypes)
@@ -221,9 +220,13 @@ class SvmPro(Learner[SvmParams]):
         vectors.values[vectors.indices == UNKNOWN] = 0
         self.prototypes, self.margin_ratio = self._training_set().solve_with_unlabelled(self.prototypes, vectors)
 
+    @property
+    def has_unlabelled_gain(self) -> bool:
+        return any(each.prior for each in self.prototypes)
+
     def scores_without(self, rows: Ints) -> Floats:
         training_set = self._training_set()
-        if not any(each.prior for each in self.prototypes):
+        if not self.has_unlabelled_gain:
             return self._shifted(training_set.scores_without(self.prototypes, rows))
         # Lessons since the training are scored with the prior, as new cases are. An older row helped to guess the
         # prior's labels, so it is scored without it, and its margin is scaled up by `margin_ratio` to compensate.

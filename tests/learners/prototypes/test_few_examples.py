@@ -88,3 +88,16 @@ def test_unlabelled_texts_raise_the_accuracy_and_keep_the_confidences_true(store
     plain, helped = (store.model(name).evaluate(rest[3000:]) for name in ("plain", "m"))
     assert helped.accuracy > plain.accuracy + 0.01
     assert helped.ece < 0.1
+
+
+def test_relabelling_keeps_what_unlabelled_texts_taught_and_renaming_says_that_it_is_lost(store):
+    rows = [{"text": f"{word} {other}", "class": word[0]} for word in ("rain", "jazz") for other in ("now", "soon")]
+    lines = [f"{pair} {number}" for pair in ("rain drizzle", "jazz saxophone") for number in range(20)]
+    Path("more.txt").write_text("\n".join(lines))
+    store.train("m", [*rows, {"text": "thunder", "class": "j"}], unlabelled="more.txt")
+    texts = ["drizzle", "saxophone", "thunder"]
+    change = store.relabel("m", [5], to="r")
+    assert (change.warnings, store.model("m").classify_many(texts).labels) == ([], ["r", "j", "r"])
+    store.retract("m", change.corrections)
+    assert store.model("m").classify_many(texts).labels == ["r", "j", "j"]
+    assert "unlabelled texts" in store.relabel("m", label="r", to="weather").warnings[-1]
