@@ -78,7 +78,7 @@ def _calls(work: Workload, folder: Path) -> Iterator[Row]:
     with kbstore.open(folder / "kb.fs") as store:
         model, cases = store.model("m"), work.cases
         calls: dict[str, Callable[[], object]] = {
-            "`Store.model` and one answer": lambda: store.model("m").classify(cases[0]).label,
+            "Opening, loading and one answer": lambda: _answer_once(folder / "kb.fs", cases[0]),
             "`classify`": lambda: model.classify(cases[0]).label,
             "`classify` with reasons": lambda: model.classify(cases[0], reasons=3).as_dict(),
             "`explain`": lambda: model.explain(cases[0]),
@@ -87,6 +87,11 @@ def _calls(work: Workload, folder: Path) -> Iterator[Row]:
         }
         for shown, call in calls.items():
             yield Row(f"{shown}, {work.name}", "s", seconds(call))
+
+
+def _answer_once(path: Path, case: dict[str, str]) -> None:
+    with kbstore.open(path) as store:
+        store.model("m").classify(case)
 
 
 def _requests(work: Workload, folder: Path) -> Iterator[Row]:

@@ -78,6 +78,8 @@ def _one_set(path: Path, name: str, accuracies: list[Accuracies]) -> Iterator[Ro
     lessons = test.sample(LESSONS, random_state=0).to_dict("records")
     times = [seconds(lambda lesson=lesson: store.learn("m", [lesson]), 1) for lesson in lessons]
     yield Row("A lesson (median)", "s", statistics.median(times), goal=0.2)
+    ours, theirs = seconds(lambda: model.classify_many(cases).labels), seconds(lambda: pipeline.predict(test["text"]))
+    yield Row("A batch after those lessons", "texts/s", len(test) / ours, PEER, len(test) / theirs, 2)
     yield Row("The store's growth for each", "KB", (path.stat().st_size - size) / LESSONS / 1000, goal=200)
 
 

@@ -14,7 +14,6 @@ The hashes are stored, so how they are computed is part of the store format.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -26,7 +25,7 @@ from ..tables.column import Cells, NumberCells
 from ..tables.table import Table
 from ..tables.typed import canonical
 from ..tables.values import MISSING, fold, number, quantity, spell
-from ..tables.words import read_words, spaced_texts
+from ..tables.words import spaced_texts
 from .cases import Cases
 from .features import Features
 
@@ -69,8 +68,8 @@ class RowHasher:
             if self.features.numeric:
                 keys[block] += _hashes_in_column(cases.exact[block], self.of_column)[:, self.numeric].sum(axis=1)
         for name, texts in zip(self.features.texts, cases.texts, strict=True):
-            read = partial(read_words, signs_are_words=self.features.reading.signs_are_words)
-            keys += hashes(f"{name}\0{' '.join(read(text))}" for text in texts)
+            spaced = spaced_texts(texts, signs_are_words=self.features.reading.signs_are_words)
+            keys += hashes(f"{name}\0{' '.join(text.split())}" for text in spaced)
         for name in self.features.sets:
             if not name.endswith(FORMS):
                 keys += hashes(" ".join([name, *sorted({*cases.record(r)[name].split()})]) for r in range(len(cases)))

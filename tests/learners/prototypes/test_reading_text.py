@@ -63,6 +63,15 @@ def test_a_passage_has_the_same_words_alone_and_in_a_long_text(text):
     assert without_marks("word " * 100 + text) == "word " * 100 + without_marks(text)
 
 
+@pytest.mark.parametrize("opening", ["The bill is wrong again", "x" * 70, "one two three" + " ," * 30 + " - 5"])
+def test_a_long_lesson_decides_the_same_words_in_any_punctuation(store, opening):
+    trained(store, {"my bill is wrong": "billing", "i cannot log in": "login"})
+    text = opening + " and my bill is wrong" * 20
+    store.learn("m", [text], label="login")
+    cases = ["Hello " + text, text, "... " * 20 + text.upper().replace(" AND", ", AND"), text + " too"]
+    assert sorted(store.model("m").classify_many(cases).taught) == [1, 2]
+
+
 def test_a_lesson_with_a_sign_does_not_decide_the_text_without_it(store):
     trained(store, {f"set heating to {degrees}": "warm" for degrees in range(6, 20)} | {"cool down": "cold"})
     store.learn("m", ["set heating to -5"], label="cold")
