@@ -140,10 +140,10 @@ def test_a_lost_reply_teaches_once(page, server, intents):
 
 
 def test_a_case_that_is_erased_while_it_is_shown_is_not_taught(page, server, intents):
-    log_answers(server, intents, ["lights at Mill Race"])
+    log_answers(server, intents, ["lights at Otter Lane"])
     page.goto(f"/review?model={intents}")
     shown(page)
-    server.store.erase("Mill Race")
+    server.store.erase("Otter Lane")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("no longer there")
     expect(page.locator("#work")).to_be_hidden()
