@@ -108,7 +108,7 @@ class Model:
             kept = kept_columns(classifier.schema, record, spell_all(keep), "The row")
             cells = {name: Cells.filled(spell(record[given[0]]), 1) for name, given in kept.items()}
             extras = Extras(cells, spell_all(probability), reasons=reasons, why=why).checked(classifier.classes)
-        return self._logged(loaded, classifier.answer(cases, loaded.ref, min_confidence, extras)).at(0)
+        return self._logged(classifier.answer(cases, loaded.ref, min_confidence, extras)).at(0)
 
     def classify_many(
         self,
@@ -133,7 +133,7 @@ class Model:
         extras = Extras(cells, spell_all(probability), as_pandas(data), reasons, why).checked(classifier.classes)
         refused = _known_names(loaded, keep).refusals(table) if GIVEN_NAMES in table.columns else None
         cases = classifier.encode(with_every_input(table, classifier.schema.kinds), self._database_names(loaded))
-        return self._logged(loaded, classifier.answer(cases, loaded.ref, min_confidence, extras, refused))
+        return self._logged(classifier.answer(cases, loaded.ref, min_confidence, extras, refused))
 
     def classify_stream(
         self,
@@ -334,9 +334,9 @@ class Model:
         loaded = self._version.loaded if isinstance(self._version, Follower) else self._version
         return f"<kbstore.Model {self._asked or loaded.ref} at {loaded.ref}>"
 
-    def _logged(self, loaded: Loaded, answers: Answers) -> Answers:
+    def _logged(self, answers: Answers) -> Answers:
         if self._recorder is not None:
-            self._recorder.add(self._asked, answers, loaded.bans)
+            self._recorder.add(self._asked, answers)
         return answers
 
     def _unlogged(self) -> "Model":

@@ -138,7 +138,7 @@ def export(repository: Repository, ref: Ref, path: str | os.PathLike[str], **sql
         from .versions import export_file
 
         export_file.write(file, loaded.info, loaded.trained, mode)
-        if count := _bans_on_model(loaded.bans):
+        if count := _bans_on_model(repository.current_bans(loaded.info.name)):
             left_behind = (
                 f"The export lacks the {counted(count, 'ban')} on {ref.name}. Before you train it in another store, "
                 "erase the same phrases and keys there, or their rows will return."

@@ -92,20 +92,21 @@ class Recorder:
         """A copy for a worker. That has no store to register the log in, so it logs nothing unless that is done."""
         if self._unregistered_in is not None:
             return type(None), ()
-        return _recorder_of_worker, (self.log.given_location,)
+        return _recorder_of_worker, (self.log.given_location, self._current_erasures())
 
     def prepare(self) -> None:
         """Create and register the log now. If that fails, it warns, and the next write tries again."""
         with self._writing:
             try:
+                self._current_erasures()  # So that they are known even if the store is closed before the first write.
                 self._prepare()
             except Exception as error:
                 self._warn(f"{str(error).rstrip('.')}. Answers go unlogged until the log can be used.")
 
-    def add(self, ref: str, answers: Answers, bans: Bans) -> None:
+    def add(self, ref: str, answers: Answers) -> None:
         """Queue the answers that were asked of `ref`, and give them their `ids`. Those that are dropped get none.
 
-        A banned case is left out when the queue is written. `bans` count if the store's own cannot be read.
+        A banned case is left out when the queue is written.
         """
         ids = new_ids(len(answers.scores))
         size = OVERHEAD_CHARACTERS * len(ids) + answers.cases.characters()
@@ -116,7 +117,7 @@ class Recorder:
             self.flush()
         answers.ids = ids
         with self._queueing:
-            self._waiting.add(ref, answers, ids, bans)
+            self._waiting.add(ref, answers, ids)
             self._characters += size
             will_be_written = self._has_writer or self._start_writer()
         if not will_be_written:
@@ -257,10 +258,11 @@ def flush_all(location: str) -> None:
             recorder.flush()
 
 
-def _recorder_of_worker(location: str) -> Recorder:
-    """A worker may be sent the model with each task, and keeps one recorder for all of them."""
+def _recorder_of_worker(location: str, erasures: Erasures | None) -> Recorder:
+    """A worker may be sent the model with each task. It keeps one recorder, with the bans that it was sent last."""
     if location not in _of_worker:
         _of_worker[location] = Recorder(AnswerLog(location), None)
+    _of_worker[location]._erasures = erasures
     return _of_worker[location]
 
 

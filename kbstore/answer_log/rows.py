@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cache
 from itertools import chain, repeat
 from json.encoder import encode_basestring, encode_basestring_ascii
@@ -29,7 +28,6 @@ class Batch(NamedTuple):
 
     ref: str
     model: str
-    bans: Bans
     decisions: Decisions
     ids: Sequence[str]
     times: Sequence[float]
@@ -48,50 +46,45 @@ class Queue:
     def __init__(self) -> None:
         self.answers = 0
         self._batches: list[Batch] = []
-        self._singles: dict[tuple[str, str, int, int], tuple[Decider, Bans, list[Any]]] = {}
+        self._singles: dict[tuple[str, str, int], tuple[Decider, list[Any]]] = {}
 
-    def add(self, ref: str, answers: Answers, ids: list[str], bans: Bans) -> None:
+    def add(self, ref: str, answers: Answers, ids: list[str]) -> None:
         """Add answers that were asked of `ref` just now."""
         classifier, now = answers.classifier, time.time()
         keys = answers.extras.kept.get(classifier.schema.key or "")
         self.answers += len(ids)
         if len(ids) == 1:
-            group = ref, answers.model, id(classifier), id(bans.erasures)
+            group = ref, answers.model, id(classifier)
             if group not in self._singles:
-                self._singles[group] = classifier, bans, []
+                self._singles[group] = classifier, []
             key, abstained = "" if keys is None else keys[0], answers.abstained.item(0)
-            self._singles[group][2].extend((ids[0], now, key, abstained, answers.scores, *answers.cases.single_row()))
+            self._singles[group][1].extend((ids[0], now, key, abstained, answers.scores, *answers.cases.single_row()))
         elif ids:
             all_keys = [""] * len(ids) if keys is None else keys.tolist()
             times, all_abstained = [now] * len(ids), answers.abstained.tolist()
-            self._batches.append(Batch(ref, answers.model, bans, answers, ids, times, all_keys, all_abstained))
+            self._batches.append(Batch(ref, answers.model, answers, ids, times, all_keys, all_abstained))
 
     def rows(self, source: Source = "log", erasures: Erasures | None = None) -> list[tuple[Any, ...]]:
-        """Return a `Row`'s values for each answer that no ban names, with its key and its inputs, cleaned.
-
-        `erasures` takes the place of the bans that the answers were added with.
-        """
-        batches: Iterable[Batch] = chain(self._batches, self._merged_singles())
-        if erasures is not None:
-            batches = (each._replace(bans=replace(each.bans, erasures=erasures)) for each in batches)
-        return [row for batch in batches for row in _rows(batch, source)]
+        """Return a `Row`'s values for each answer that no ban names, with its key and its inputs, cleaned."""
+        batches = chain(self._batches, self._merged_singles())
+        return [row for batch in batches for row in _rows(batch, source, erasures)]
 
     def _merged_singles(self) -> Iterator[Batch]:
-        for (ref, model, *_), (classifier, bans, singles) in self._singles.items():
+        for (ref, model, _), (classifier, singles) in self._singles.items():
             ids, times, keys, abstained, scores, *parts = (singles[at::_SINGLE_FIELDS] for at in range(_SINGLE_FIELDS))
             cases = Cases.of_single_rows(classifier.learner.features, *parts)
             decisions = classifier.decide(cases, np.concatenate(scores))
-            yield Batch(ref, model, bans, decisions, ids, times, keys, abstained)
+            yield Batch(ref, model, decisions, ids, times, keys, abstained)
 
 
 def logged_answers(ref: str, answers: Answers, source: Source = "log") -> list[LoggedAnswer]:
     """Return the records that the log would hold of these answers, if they were given now."""
     queue = Queue()
-    queue.add(ref, answers, new_ids(len(answers)), Bans())
+    queue.add(ref, answers, new_ids(len(answers)))
     return [LoggedAnswer.from_row(Row(*row)) for row in queue.rows(source)]
 
 
-def _rows(batch: Batch, source: Source) -> Iterator[tuple[Any, ...]]:
+def _rows(batch: Batch, source: Source, erasures: Erasures | None) -> Iterator[tuple[Any, ...]]:
     decisions, rows = batch.decisions, len(batch.ids)
     name, _, version = batch.model.partition("@")
     cells = decisions.cases.cells(decisions.classifier.schema.kinds)
@@ -115,15 +108,13 @@ def _rows(batch: Batch, source: Source) -> Iterator[tuple[Any, ...]]:
         _overruled(decisions),
         strict=True,
     )
-    banned = _banned(batch, cells)
+    banned = _banned(batch, cells, Bans(name, erasures)) if erasures else {}
     return (row for position, row in enumerate(values) if position not in banned) if banned else values
 
 
-def _banned(batch: Batch, cells: dict[str, list[str]]) -> Hits:
-    if batch.bans.erasures is None:
-        return {}
+def _banned(batch: Batch, cells: dict[str, list[str]], bans: Bans) -> Hits:
     columns = {name: Cells.of(column) for name, column in cells.items()} | {KEY: Cells.of(batch.keys)}
-    return batch.bans.hits(HashedRows(batch.decisions.classifier.schema, Table(columns, len(batch.ids))))
+    return bans.hits(HashedRows(batch.decisions.classifier.schema, Table(columns, len(batch.ids))))
 
 
 def _overruled(decisions: Decisions) -> Iterator[str]:

@@ -87,7 +87,7 @@ class Answerer:
             for reply, answer in zip(replies, answers, strict=True):
                 reply["explanation"] = answer.explain(content=content, why=body.why).as_dict()
         if service.logging:
-            service.recorder.add(body.model, answers, served.bans)
+            service.recorder.add(body.model, answers)
         for reply, answer_id in zip(replies, answers.ids, strict=False):  # Unlogged answers have none.
             reply["id"] = answer_id
         name = model.info.name

@@ -3,7 +3,6 @@
 import threading
 
 from ..ask import Lookups
-from ..learners.corrections.bans import Bans
 from ..learners.support.errors import NotFoundError
 from ..learners.training.trained import Trained
 from ..model import Model
@@ -36,10 +35,6 @@ class ServedModel:
     def takes_any_text(self) -> bool:
         """Whether every string is a valid case, so that none could fail a batch of others."""
         return [*self.model.classifier.schema.kinds.values()] == ["text"]
-
-    @property
-    def bans(self) -> Bans:
-        return self._version.bans
 
     def with_content(self) -> tuple[Model, Trained]:
         """The model, and the whole content of the same version, which has its corrections."""

@@ -13,7 +13,6 @@ from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from ..learners.answering.classifier import Classifier
-from ..learners.corrections.bans import Bans
 from ..learners.support.forks import after_fork
 from ..learners.training.trained import Trained
 from ..results import VersionInfo
@@ -33,8 +32,6 @@ class Loaded(NamedTuple):
     ref: str
     trained: Trained
     stamp: object
-    bans: Bans
-    """As they were when it was read. They keep erased cases out of the answer log."""
 
     @property
     def classifier(self) -> Classifier:

@@ -127,7 +127,7 @@ class Repository:
         with self.reading() as catalog:
             history, version = catalog.resolve(ref)
             info = history.info(version)
-            return Loaded(info, info.model, self.read(catalog, version), stamp, self.bans(catalog, ref.name))
+            return Loaded(info, info.model, self.read(catalog, version), stamp)
 
     def follow(self, ref: Ref, lookups: Lookups | None) -> Follower:
         """Load `ref`, and return its follower. A new version is tried out first, with the names of any `lookups`."""

@@ -1,6 +1,7 @@
 """Batch scoring and embedded models write to the answer log."""
 
 import json
+import pickle
 import sqlite3
 import subprocess
 import sys
@@ -241,3 +242,11 @@ def test_an_export_warns_of_the_bans_that_it_leaves_behind(store, caplog):
     assert "ban" not in caplog.text
     store.export("m", "m.kb")
     assert "lacks the 1 ban on m" in caplog.text
+
+
+def test_a_model_takes_the_bans_with_it_to_a_worker(store):
+    store.erase(key="k3")
+    copy = pickle.loads(pickle.dumps(store.model("m@prod", log="answers.db").pinned()))
+    copy.classify_many(ROWS[2:5])
+    recorder.flush_all(AnswerLog("answers.db").location)
+    assert sorted(each.key for each in logged()) == ["k2", "k4"]
