@@ -10,10 +10,12 @@ import pytest
 from support import ROOT
 
 import kbstore
+from kbstore.learners.support.store_format import FORMAT
 from kbstore.learners.training.registry import LEARNERS
 
-LAST_FROZEN = 2
+LAST_FROZEN = 3
 since_format_2 = pytest.mark.parametrize("number", range(2, LAST_FROZEN + 1))
+since_format_3 = pytest.mark.parametrize("number", range(3, LAST_FROZEN + 1))
 
 
 @pytest.fixture(params=range(1, LAST_FROZEN + 1))
@@ -49,6 +51,7 @@ def test_every_model_of_an_old_store_gives_the_same_answers(old, expected, numbe
         cases = expected["texts" if list(model.show().columns) == ["text"] else "cases"]
         if ref.startswith("loans"):
             cases = expected["loans"][: len(answers)]
+        cases = expected.get("own_cases", {}).get(ref, cases)
         assert_answers(model, cases, answers)
         assert model.explain(cases[1]).summary
     if number == LAST_FROZEN:
@@ -65,6 +68,7 @@ def test_reading_an_old_store_changes_no_byte(old, fixture, expected):
     assert Path("old.fs").read_bytes() == fixture.with_suffix(".fs").read_bytes()
 
 
+@pytest.mark.parametrize("number", range(1, FORMAT))
 def test_the_conversions_are_imported_only_for_an_old_store(old):
     with kbstore.open("new.fs", create=True) as new:
         new.train("text", ROOT / "examples" / "intents.csv")
@@ -107,7 +111,7 @@ def test_the_corrections_of_an_old_store_are_listed_and_can_be_retracted(old, ex
     assert old.train("ib1", expected["rows"], learner="ib1").reapplied == {"taught": 0, "forgotten": 0}
 
 
-@since_format_2
+@pytest.mark.parametrize("number", [2])
 def test_an_old_renaming_is_retracted_from_the_next_training(old, expected):
     (renaming,) = [each for each in old.corrections("loans") if each.action == "rename class"]
     assert "next training" in old.retract("loans", renaming.number).warnings[0]
@@ -138,3 +142,34 @@ def test_an_old_export_keeps_its_policy(store, fixture, expected):
     store.import_(fixture.with_suffix(".loans.kb"))
     assert_answers(store.model("loans"), expected["loans"][:10], expected["answers"]["loans@prod"])
     assert store.policy("loans").policy["costs"] == {"risky": 2}
+
+
+@since_format_3
+def test_an_old_store_keeps_its_guesses_retractions_bans_and_protected_tags(old, expected):
+    def texts(ref):
+        return {each.key: (each.values["text"], each.provisional) for each in old.model(ref).query("instances")}
+
+    rows, signed = expected["tickets"][:90], old.info("tickets@signed").version
+    old.train("tickets", [*rows, {"id": "T-y", "text": "near Elm Terrace", "class": "red"}])
+    from_data = {row["id"]: (row["text"], False) for row in rows}
+    assert texts("tickets") == from_data | {"T-0": ("lemon", False), "T-guess": ("plum", True)}
+    old.retract("tickets", by="support")
+    assert texts("tickets") == from_data | {"T-guess": ("plum", True)}
+    old.learn("tickets@signed", ["fig"], label="red")
+    assert old.info("tickets@signed").version == signed
+
+
+@since_format_3
+def test_an_old_export_keeps_several_labels_a_row(store, fixture, expected):
+    store.import_(fixture.with_suffix(".tags.kb"))
+    assert_answers(store.model("tags"), expected["own_cases"]["tags"], expected["answers"]["tags"])
+    assert store.model("tags").classify("the app crashes").label == ["bug", "login"]
+
+
+@since_format_3
+def test_an_old_log_keeps_its_answers_and_outcomes(old, fixture, expected):
+    log = shutil.copy(fixture.with_suffix(".log.db"), "answers.db")
+    exported = old.export_outcomes("tickets", log=log)
+    assert {row["id"]: row["class"] for row in exported} == {r["id"]: r["class"] for r in expected["tickets"][100:120]}
+    report = old.monitor("tickets@prod", log=log)
+    assert (report.answers, report.outcomes) == (20, 20)
