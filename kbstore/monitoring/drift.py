@@ -16,6 +16,7 @@ from ..answer_log import LoggedAnswer
 from ..answer_log.log import AnswerLog
 from ..answer_log.records import AnswerSummary
 from ..learners.answering.classifier import Classifier
+from ..learners.columns.weights import row_weights
 from ..learners.support.errors import listing
 from ..learners.support.json_values import Result
 from ..learners.training.trained import Trained
@@ -280,7 +281,8 @@ def _expected_unseen(classifier: Classifier) -> Share | None:
     for column in codes.T:
         _, which, counts = np.unique(column, return_inverse=True, return_counts=True)
         unique |= (counts[which] == 1) & (column >= 0)
-    return Share(float(unique.mean()), len(classifier.base))
+    weights = row_weights(classifier.learner.data.rows.table)
+    return Share(float(np.average(unique, weights=weights)), len(classifier.base))
 
 
 def _class_shares(trained: Counter[str], before: Counter[str], now: Counter[str]) -> list[ClassShare]:

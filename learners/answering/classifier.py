@@ -129,8 +129,12 @@ class Classifier(Stored):
 
     @derived
     def input_summary(self) -> InputSummary:
-        """What each input column held at the last training. An old version derives it from its instances."""
-        return self.stored_input_summary or InputSummary.of(self.schema, self.learner.data.rows.table)
+        """What each input column held at the last training. An old version derives it from its instances.
+
+        Weighted rows stand for a population, which is what traffic resembles, so they count by their weights.
+        """
+        summary = self.stored_input_summary or InputSummary.of(self.schema, self.learner.data.rows.table)
+        return summary if self.schema.weight is None else summary.weighted(self.schema, self.learner.data.rows.table)
 
     def encode(self, table: Table, names: Names | None = None) -> Cases:
         """Encode the user's rows. `names` finds an interface's names. Raises `InputError` if they do not fit."""

@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..columns.schema import Schema
+from ..columns.weights import row_weights
 from ..support.arrays import Floats, Ints
 from ..support.hashing import hashes
 from ..support.stored import Stored, expect
@@ -52,6 +53,17 @@ class InputSummary(Stored):
         """Summarise an aligned table."""
         columns = {name: tuple(_summarise(table.columns[name], kind)) for name, kind in schema.kinds.items()}
         return cls(table.rows, columns)
+
+    def weighted(self, schema: Schema, table: Table) -> Self:
+        """Count the rows of an aligned table by their weights, in the same bins. They sum to the effective size."""
+        weights = row_weights(table)
+        rows = max(round(weights.sum() ** 2 / (weights**2).sum()), 1)
+        weights = weights * rows / weights.sum()
+        columns = {
+            name: tuple(_recount(self.column(name), table.columns[name], kind, weights))
+            for name, kind in schema.kinds.items()
+        }
+        return type(self)(rows, columns)
 
     def column(self, name: str) -> ColumnSummary:
         return ColumnSummary._make(self.columns[name])
@@ -110,6 +122,26 @@ def _summarise_nominal(cells: Cells) -> ColumnSummary:
     commonest = shared[:MAX_COMMON_VALUES]
     common = tuple(zip(hashes(commonest).tolist(), (counts[value] for value in commonest), strict=True))
     return ColumnSummary(missing, common=common, singletons=sum(rows == 1 for rows in counts.values()))
+
+
+def _recount(summary: ColumnSummary, cells: Cells, kind: Kind, weights: Floats) -> ColumnSummary:
+    if kind == "nominal":
+        return _recount_nominal(summary, cells, weights)
+    values = measurements(cells, kind)
+    is_filled = ~np.isnan(values)
+    missing = round(weights[~is_filled].sum())
+    in_bins = np.bincount(bins_of(values[is_filled], summary.edges), weights[is_filled], len(summary.bins))
+    bins = tuple(map(round, in_bins.tolist()))
+    return ColumnSummary(missing, summary.edges, bins) if summary.edges and any(bins) else ColumnSummary(missing)
+
+
+def _recount_nominal(summary: ColumnSummary, cells: Cells, weights: Floats) -> ColumnSummary:
+    totals = np.bincount(cells.codes, weights, len(cells.values))
+    is_blank = np.array([value in MISSING for value in cells.values])
+    is_unique = (np.bincount(cells.codes, minlength=len(cells.values)) == 1) & ~is_blank
+    by_hash = dict(zip(hashes(cells.values).tolist(), map(int, totals.tolist()), strict=True))
+    common = tuple((value_hash, by_hash[value_hash]) for value_hash, _ in summary.common if by_hash.get(value_hash))
+    return ColumnSummary(int(totals[is_blank].sum()), common=common, singletons=round(totals[is_unique].sum()))
 
 
 def _roundest_between(low: float, high: float) -> float:
