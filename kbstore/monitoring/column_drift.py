@@ -19,6 +19,7 @@ from ..learners.support.arrays import Floats, Ints
 from ..learners.support.errors import listing, shortened
 from ..learners.support.hashing import hashes
 from ..learners.tables.column import Cells, NumberCells
+from ..learners.tables.durations import spell_duration
 from ..learners.tables.table import Kind
 from ..learners.tables.typed import CellError, read_number
 from ..learners.tables.values import MISSING
@@ -55,7 +56,8 @@ def column_changes(classifier: Classifier, cases: Sequence[Mapping[str, str]]) -
     alpha = FALSE_ALARM_RATE / (TESTS_PER_COLUMN * len(schema.kinds))
     changes: list[ColumnChange] = []
     for name, kind in schema.kinds.items():
-        test = _ColumnTest(name, kind, summary.column(name), summary.rows, len(cases), alpha)
+        phrase = spell_duration if schema.columns[name].durations else _PHRASES.get(kind, str)
+        test = _ColumnTest(name, phrase, summary.column(name), summary.rows, len(cases), alpha)
         cells = Cells.of(case.get(name, "") for case in cases)
         if kind == "nominal":
             changes += test.of_values(cells.map(coders[name].as_trained), coders[name].spelled)
@@ -70,7 +72,8 @@ class _ColumnTest:
     """The tests of one column, each at the significance level `alpha`."""
 
     name: str
-    kind: Kind
+    phrase: Callable[[float], str]
+    """Writes a measurement of the column for a person."""
     trained: ColumnSummary
     training_rows: int
     recent_rows: int
@@ -132,8 +135,8 @@ class _ColumnTest:
             before, now = Share.of(trained[end], sum(trained)), Share.of(recent[end], len(filled))
             if rose(before, now, self.alpha, MIN_NEW_SHARE):
                 outside = filled[filled > edges[-1]] if side == "above" else filled[filled < edges[0]]
-                note = f" A typical one is {self._phrase(float(np.sort(outside)[len(outside) // 2]))}."
-                return self._change("out_of_range", f"is {side} {self._phrase(edges[end])}", before, now, note)
+                note = f" A typical one is {self.phrase(float(np.sort(outside)[len(outside) // 2]))}."
+                return self._change("out_of_range", f"is {side} {self.phrase(edges[end])}", before, now, note)
         return None
 
     def _repeated_value(self, filled: Floats) -> ColumnChange | None:
@@ -146,7 +149,7 @@ class _ColumnTest:
         min_rise = max(MIN_CHANGE, min(before.value, MIN_DISTANCE))
         if counts[most] < MIN_ROWS or not rose(before, now, self.alpha / len(trained), min_rise):
             return None
-        what = f"is exactly {self._phrase(float(values[most]))}"
+        what = f"is exactly {self.phrase(float(values[most]))}"
         message = f"{self.name!r} {what} in {now.value:.0%} of the cases, and in up to {before.value:.0%} in training."
         return ColumnChange(self.name, "repeated_value", before.value, now.value, message)
 
@@ -157,7 +160,7 @@ class _ColumnTest:
         last = int(gaps.argmax())
         if gaps[last] <= max(MIN_DISTANCE, distance_by_chance(trained.sum(), recent.sum(), self.alpha)):
             return None
-        what = f"is {'at most' if last % 2 else 'below'} {self._phrase(self.trained.edges[last // 2])}"
+        what = f"is {'at most' if last % 2 else 'below'} {self.phrase(self.trained.edges[last // 2])}"
         before, now = (Share.of(counts[: last + 1].sum(), counts.sum()) for counts in (trained, recent))
         return self._change("distribution", what, before, now)
 
@@ -167,9 +170,6 @@ class _ColumnTest:
     def _change(self, change: Change, what: str, before: Share, now: Share, note: str = "") -> ColumnChange:
         message = f"{self.name!r} {what} in {now.value:.0%} of the cases, and in {before.value:.0%} in training.{note}"
         return ColumnChange(self.name, change, before.value, now.value, message)
-
-    def _phrase(self, measurement: float) -> str:
-        return _PHRASES[self.kind](measurement)
 
 
 def _moment(seconds: float) -> datetime:

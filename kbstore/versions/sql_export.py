@@ -1,5 +1,6 @@
 """One version as SQL: an expression for a row's label or probability, or a query that scores a whole table."""
 
+import logging
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from .sql.dialects import dialect_named
 from .sql.writer import SqlWriter
 
 HEADING = "/* Written by kb export:"
+
+logger = logging.getLogger("kbstore")
 
 
 class SqlOptions(NamedTuple):
@@ -36,6 +39,11 @@ def write(path: Path, info: VersionInfo, classifier: Classifier, options: SqlOpt
     content = "label" if options.probability is None else "probability"
     content = f"the {content if options.table is None else 'answer'} that {info.model} gives a row, or NULL"
     write_file(path, f"{HEADING} {content}. Dialect: {dialect_named(options.dialect).name}. */\n{text}\n", mode)
+    if durations := classifier.learner.features.durations:
+        logger.warning(
+            f"The SQL needs {listing(durations)} as a number of seconds. A row gets NULL if the model tests a "
+            "duration that is a text, such as 1:30:00, or an interval."
+        )
 
 
 def sql(classifier: Classifier, options: SqlOptions) -> str:

@@ -211,7 +211,7 @@ class Scorecard(Booster[ScorecardParams, Card]):
         else:
             how_to_add = "For each class, add the base and the points that a case meets: that is its score."
         notes = [
-            f"{counted(len(terms), 'term')}, {counted(self.size(), 'rule')}.",
+            f"{counted(len(terms), 'term')}, {counted(self.size(), 'line')} with the base.",
             *self.notes(),
             f"{how_to_add} A value that is not listed gets 0.",
         ]

@@ -6,6 +6,7 @@ from itertools import pairwise
 from ..support.errors import UsageError
 from ..support.options import option
 from ..tables.dates import seconds_of
+from ..tables.durations import duration_seconds
 from ..tables.typed import CellError, read_date, read_time
 from ..tables.values import number
 from .column import Column
@@ -14,7 +15,7 @@ MAX_CUTS = 254
 
 
 def fixed_cuts(name: str, column: Column) -> list[float]:
-    """Return the cuts of a column that has the option, with dates and times in seconds. Each begins a range.
+    """Return the cuts that a column's option gives, with dates, times and durations in seconds. Each begins a range.
 
     Raises `UsageError` unless they are values of the column's kind, in ascending order.
 
@@ -26,7 +27,7 @@ def fixed_cuts(name: str, column: Column) -> list[float]:
     needs = f"{option('bins')} for {name!r} needs"
     for text, cut in zip(texts, cuts, strict=True):
         if not math.isfinite(cut):
-            kinds = "numbers" if column.kind == "numeric" else f"{column.kind}s"
+            kinds = "durations" if column.durations else "numbers" if column.kind == "numeric" else f"{column.kind}s"
             raise UsageError(f"{needs} {kinds} with commas between them, as in {name}=A,B. It has {text!r}.")
     if any(low >= high for low, high in pairwise(cuts)):
         raise UsageError(f"{needs} each cut to be above the one before. A comma always separates two cuts.")
@@ -37,6 +38,8 @@ def fixed_cuts(name: str, column: Column) -> list[float]:
 
 def _value_of(text: str, column: Column) -> float:
     """Return NaN for a text that is no value of the column's kind."""
+    if column.durations and (seconds := duration_seconds(text, column.durations)) is not None:
+        return seconds
     if column.kind not in ("date", "time"):
         value = number(text)
         return math.nan if value is None else value

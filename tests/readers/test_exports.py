@@ -12,7 +12,7 @@ import pytest
 from babel.dates import format_date
 from pyarrow import feather
 
-from kbstore import InputError
+from kbstore import InputError, UsageError
 from kbstore.learners.columns.inference import infer
 from kbstore.learners.columns.roles import Roles
 from kbstore.learners.tables.label_sets import labels_of
@@ -229,6 +229,14 @@ def test_a_card_cuts_durations_at_round_hours(store):
     rows = [{"open": f"{30 + 4 * n}:00:07", "class": "late" if n > 40 else "ok"} for n in range(80)]
     store.train("m", rows, learner="scorecard")
     assert re.search(r"< \d+d( \d+h)?  ", str(store.model("m").show()))
+
+
+def test_your_own_cuts_may_be_durations_or_seconds(store):
+    rows = [{"open": f"{n}:00:07", "class": "late" if n > 40 else "ok"} for n in range(80)]
+    store.train("m", rows, learner="scorecard", bins={"open": "3600,12:30,2d"})
+    assert "1h to < 12h 30m" in (card := str(store.model("m").show())) and ">= 2d" in card
+    with pytest.raises(UsageError, match="needs durations"):
+        store.train("m", rows, bins={"open": "soon"})
 
 
 def test_times_of_day_and_lengths_are_no_durations():

@@ -41,6 +41,38 @@ def test_each_kind_of_drift_raises_its_own_signal_and_usual_traffic_none(store):
     assert alerts(model, rows(150, 1, near_the_boundary=1, region="west")) == set()
 
 
+def test_columns_are_compared_with_the_population_that_weighted_rows_stand_for(store):
+    from kbstore.answer_log.rows import logged_answers
+    from kbstore.monitoring.drift import judge
+
+    def population(count, seed):
+        chance = random.Random(seed)
+        for _ in range(count):
+            if chance.random() < 0.1:
+                yield {"size": chance.gauss(70, 10), "kind": chance.choice("abbb"), "age": "", "class": "bad"}
+            else:
+                yield {"size": chance.gauss(50, 10), "kind": chance.choice("aaab"), "age": "3.5", "class": "good"}
+
+    def drifted(cases):
+        return judge("m", model.classifier, logged_answers("m", model.classify_many(cases)), []).columns
+
+    sample = [row for n, row in enumerate(population(4000, 0)) if row["class"] == "bad" or n % 10 == 0]
+    store.train("m", [row | {"w": 1 if row["class"] == "bad" else 10} for row in sample], learner="c45", weight="w")
+    model = store.model("m")
+    assert drifted(list(population(1000, 1))) == []
+    assert drifted(sample) == ["size", "kind", "age"]
+
+
+def test_an_alert_writes_a_duration_as_people_do(store):
+    from kbstore.answer_log.rows import logged_answers
+    from kbstore.monitoring.drift import judge
+
+    store.train("m", [{"open": f"{n}:00:00", "class": "ab"[n > 50]} for n in range(100)], learner="c45")
+    model = store.model("m")
+    answers = logged_answers("m", model.classify_many([{"open": "240:00:00"}] * 200))
+    assert "A typical one is 10d." in judge("m", model.classifier, answers, []).findings[0]
+
+
 def test_a_smaller_shift_in_the_class_mix_shows_against_earlier_traffic(store):
     store.train("m", rows(2000, 0), learner="scorecard")
     shifted = [row for number, row in enumerate(rows(1500, 1)) if row["size"] > 50 or number % 2]

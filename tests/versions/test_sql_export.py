@@ -270,3 +270,9 @@ def test_a_time_column_may_give_only_its_parts(store, sql_engines):
     store.train("m", rows, learner="scorecard", label="y", time=DAY)
     assert DAY not in store.model("m").classifier.learner.features.numeric
     assert_same_answers(store, sql_engines)
+
+
+def test_an_export_warns_that_durations_must_be_seconds(store, tmp_path, caplog):
+    store.train("m", [{"open": f"{n}:00:00", "class": "ab"[n > 20]} for n in range(40)], learner="c45")
+    store.export("m", tmp_path / "m.sql")
+    assert "needs 'open' as a number of seconds" in caplog.text
