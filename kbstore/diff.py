@@ -29,7 +29,9 @@ from .learners.tables.values import fold
 from .learners.training.options import ColumnOptions, declared
 from .learners.training.trained import Trained
 from .model import Model
+from .monitoring.gate import ClassChanges
 from .readers import Data, Reading, read
+from .storages import retrying
 from .versions.following import Loaded
 from .versions.refs import Ref
 from .versions.repository import Repository
@@ -151,23 +153,45 @@ def diff_versions(
         old_parts, new_parts = list(_parts(old.classifier, kind)), list(_parts(new.classifier, kind))
         parts[kind] = Changed(added=_parts_only_in(new_parts, old_parts), removed=_parts_only_in(old_parts, new_parts))
     diff = Diff(old.ref, new.ref, settings, instances, parts)
-    return diff if on is None else _with_answers(diff, old, new, on, reading)
+    return diff if on is None else _with_answers(repository, diff, old, new, on, reading)
 
 
-def _with_answers(diff: Diff, old: Loaded, new: Loaded, data: Data, reading: Reading) -> Diff:
-    """Add the rows that two versions answer differently and, if rows have labels, how each version fares on those."""
+def _with_answers(repository: Repository, diff: Diff, old: Loaded, new: Loaded, data: Data, reading: Reading) -> Diff:
+    """Add the rows that two versions answer differently and, if rows have labels, how each version fares on those.
+
+    A renamed class is the same class under both names, in the answers and in the labels.
+    """
+    is_backwards = old.info.name == new.info.name and old.info.version > new.info.version
+    older, newer = (new, old) if is_backwards else (old, new)
+    renamed = _renamed_classes(repository, older, newer)
+
+    def with_new_names(label: Label | None) -> Label | None:
+        if isinstance(label, list):
+            return sorted({renamed.get(each, each) for each in label})
+        return label and renamed.get(label, label)
+
     schema, lookups = new.classifier.schema, Lookups(reading.get("database"))
     table = read(data, schema, **reading)
     old_answers, new_answers = (Model(each, lookups).classify_many(table) for each in (old, new))
     truths, weights = _true_labels(new.classifier, table)
     inputs, changed = schema.align(table), []
     for row, (was, now) in enumerate(zip(old_answers.labels, new_answers.labels, strict=True)):
-        if was != now:
-            truth = schema.as_answer(truths[row]) if truths[row] else None
-            judged = None if truth is None else verdict(truth, was, now)
+        if was != now and with_new_names(was) != with_new_names(now):
+            truth = with_new_names(schema.as_answer(truths[row])) if truths[row] else None
+            judged = None if truth is None else verdict(truth, with_new_names(was), with_new_names(now))
             changed.append(ChangedAnswer(row + 1, inputs.record(row), was, now, truth, judged))
-    newer = old if old.info.name == new.info.name and old.info.version > new.info.version else new
-    return replace(diff, answers=changed, performance=_compared(old_answers, new_answers, truths, weights, newer))
+    performance = _compared(old_answers, new_answers, truths, weights, newer, renamed)
+    return replace(diff, answers=changed, performance=performance)
+
+
+@retrying
+def _renamed_classes(repository: Repository, older: Loaded, newer: Loaded) -> dict[str, str]:
+    """Return the name in `newer` of each class of `older` that was renamed or merged, as the release gate finds it."""
+    if older.classifier.schema.multi_label != newer.classifier.schema.multi_label:
+        return {}
+    with repository.reading() as catalog:
+        retracted = catalog.history(newer.info.name).retracted_uids()
+    return ClassChanges.between(older.trained, newer.trained, retracted).renamed
 
 
 def _true_labels(classifier: Classifier, table: Table) -> tuple[Cells, Floats]:
@@ -181,14 +205,16 @@ def _true_labels(classifier: Classifier, table: Table) -> tuple[Cells, Floats]:
 
 
 def _compared(
-    old: Decisions, new: Decisions, truths: Cells, weights: Floats, newer: Loaded
+    old: Decisions, new: Decisions, truths: Cells, weights: Floats, newer: Loaded, renamed: dict[str, str]
 ) -> ComparedPerformance | None:
     """Judge both versions' decisions for the rows that have a label, by the costs of the `newer` version."""
     has_label = ~truths.holds("")
     if not has_label.any():
         return None
     policy = newer.classifier.policy
-    before, after = (Graded.of(each, truths, weights).where(has_label).performance(policy) for each in (old, new))
+    before, after = (
+        Graded.of(each, truths, weights, renamed).where(has_label).performance(policy) for each in (old, new)
+    )
     return ComparedPerformance(int(has_label.sum()), newer.ref, dict(policy.costs) if policy else {}, before, after)
 
 

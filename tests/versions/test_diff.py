@@ -24,3 +24,12 @@ def test_rows_with_no_label_are_listed_and_not_judged(store):
     assert compared.new.cost == pytest.approx(store.model("m").evaluate(rows).cost)
     assert diff.cost_of("better") - diff.cost_of("worse") == pytest.approx(60 * (compared.old.cost - compared.new.cost))
     assert store.diff("m@1", "m@2", on=[row | {"class": ""} for row in ROWS]).performance is None
+
+
+def test_a_renamed_class_is_the_same_answer_and_the_same_label(store):
+    rows = [{"size": n, "class": "big" if n > 20 else "small"} for n in range(40)]
+    store.train("m", rows, learner="c45")
+    store.relabel("m", label="big", to="large")
+    diff = store.diff("m@1", "m@2", on=rows)
+    assert (diff.answers, diff.performance.old.accuracy, diff.performance.new.accuracy) == ([], 1, 1)
+    assert store.diff("m@2", "m@1", on=rows).answers == []
