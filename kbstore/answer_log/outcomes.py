@@ -1,7 +1,6 @@
 """Joining outcomes to logged answers, and reading the two together. An outcome is the class that proved true."""
 
 import json
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
@@ -10,8 +9,6 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from ..learners.support.errors import counted
-from ..learners.support.options import option
 from .log import AnswerLog, Traffic
 from .records import LoggedCase, is_key_prefix, item_of, label_from, stored_label
 from .tables import ANSWERS, INDEXED_KEY, KEY_PREFIX, OUTCOMES, WAITING
@@ -24,8 +21,6 @@ _REPLACE_OUTCOME = (
     "(answer_id) DO UPDATE SET label = excluded.label, time = excluded.time WHERE kb_outcomes.label <> excluded.label"
 )
 """An outcome that is recorded again keeps its time, so that a job may send all that it knows every night."""
-
-logger = logging.getLogger("kbstore")
 
 
 class Outcome(NamedTuple):
@@ -65,19 +60,26 @@ class _AnsweredBefore(NamedTuple):
     label: str
 
 
-def record(log: AnswerLog, name: str, outcomes: Iterable[Outcome]) -> list[bool]:
-    """Join each outcome to its answers, or let it wait for one. Return which of them were joined.
+class Joined(NamedTuple):
+    matches: list[bool]
+    """Whether each outcome has an answer."""
+    repeats: int
+    """How many answers got an undated outcome that the previous answer for their key has. It may be an old one."""
+
+
+def record(log: AnswerLog, name: str, outcomes: Iterable[Outcome]) -> Joined:
+    """Join each outcome to its answers, or let it wait for one.
 
     Where several are for one answer, the last counts.
     """
     joined: list[bool] = []
-    remaining = iter(outcomes)
+    remaining, all_repeats = iter(outcomes), 0
     while batch := list(islice(remaining, BATCH_ROWS)):
         # Those that wait for the same answers go first, or they would replace these newer ones when they are joined.
         listed = sa.text(f"subject IN (SELECT value FROM {_JSON_ELEMENTS[log.dialect]} AS listed)")
         same_subject = listed.bindparams(listed=json.dumps([outcome.subject for outcome in batch]))
         _join_waiting(log, name, same_subject)
-        matches = _join(log, name, batch)
+        matches, repeats = _join(log, name, batch)
         unmatched = {_waiting_id(name, each): each for each, found in zip(batch, matches, strict=True) if not found}
         log.insert(
             WAITING,
@@ -85,7 +87,8 @@ def record(log: AnswerLog, name: str, outcomes: Iterable[Outcome]) -> list[bool]
             on_conflict="(id) DO UPDATE SET label = excluded.label",
         )
         joined += matches
-    return joined
+        all_repeats += repeats
+    return Joined(joined, all_repeats)
 
 
 def join_waiting(log: AnswerLog, name: str) -> None:
@@ -173,14 +176,14 @@ def _join_waiting(log: AnswerLog, name: str, condition: sa.ColumnElement[bool] |
     waiting.sort(key=attrgetter("recorded", "known_at"))
     for start in range(0, len(waiting), BATCH_ROWS):
         batch = waiting[start : start + BATCH_ROWS]
-        matches = _join(log, name, batch, after_waiting=True)
+        matches = _join(log, name, batch, after_waiting=True).matches
         if done := [_waiting_id(name, each) for each, found in zip(batch, matches, strict=True) if found]:
             listed = sa.text(f"id IN (SELECT value FROM {_JSON_ELEMENTS[log.dialect]} AS listed)")
             log.write(WAITING.delete().where(listed.bindparams(listed=json.dumps(done))))
 
 
-def _join(log: AnswerLog, name: str, outcomes: Sequence[Outcome], *, after_waiting: bool = False) -> list[bool]:
-    """Store the outcomes that have an answer, and return which those are."""
+def _join(log: AnswerLog, name: str, outcomes: Sequence[Outcome], *, after_waiting: bool = False) -> Joined:
+    """Store the outcomes that have an answer."""
     candidates = _candidates(log, name, {outcome.subject for outcome in outcomes})
     store_label, rows, joined = cache(stored_label), {}, []
     answered_before: list[_AnsweredBefore] = []
@@ -201,27 +204,22 @@ def _join(log: AnswerLog, name: str, outcomes: Sequence[Outcome], *, after_waiti
         for answer_id in chosen.values():
             rows[answer_id] = (answer_id, name, store_label(outcome.label), known_at)
         joined.append(bool(chosen))
-    _warn_of_resent_outcomes(log, name, answered_before)
+    repeats = _count_repeats(log, answered_before)
     log.insert(OUTCOMES, sorted(rows.values()), on_conflict=_REPLACE_OUTCOME)  # In key order, the index grows fastest.
     if rows:
         log.note_outcomes_changed()
-    return joined
+    return Joined(joined, repeats)
 
 
-def _warn_of_resent_outcomes(log: AnswerLog, name: str, outcomes: Sequence[_AnsweredBefore]) -> None:
-    """Warn of outcomes that the previous answer already has. Only a time could tell whether they are news."""
+def _count_repeats(log: AnswerLog, outcomes: Sequence[_AnsweredBefore]) -> int:
+    """Count the outcomes that the previous answer already has. Only a time could tell whether they are news."""
     if not outcomes:
-        return
+        return 0
     ids = [answer_id for each in outcomes for answer_id in (each.previous_id, each.latest_id)]
     listed = sa.text(f"answer_id IN (SELECT value FROM {_JSON_ELEMENTS[log.dialect]} AS listed)")
     query = sa.select(OUTCOMES.c.answer_id, OUTCOMES.c.label).where(listed.bindparams(listed=json.dumps(ids)))
     known = {row.answer_id: row.label for row in log.read(query)}
-    if repeats := sum(known.get(each.previous_id) == each.label != known.get(each.latest_id) for each in outcomes):
-        logger.warning(
-            f"{counted(repeats, 'answer')} got the outcome that an earlier answer for the same key already has. "
-            f"If those are old outcomes that were sent again, the live figures of {name} are now wrong. Where keys are "
-            f"scored repeatedly, give each outcome's time with {option('time')}, or its answer_id."
-        )
+    return sum(known.get(each.previous_id) == each.label != known.get(each.latest_id) for each in outcomes)
 
 
 def _candidates(log: AnswerLog, name: str, subjects: set[str]) -> dict[str, list[tuple[float, str, str]]]:

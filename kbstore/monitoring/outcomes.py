@@ -1,6 +1,5 @@
 """Recording what turned out to be true, and exporting the logged cases with it as labelled rows."""
 
-import logging
 import math
 import re
 import time
@@ -15,12 +14,11 @@ from ..answer_log import outcomes as logged
 from ..answer_log import register_log
 from ..answer_log.log import AnswerLog, Traffic
 from ..answer_log.records import ID_PATTERN, LoggedCase, is_key_prefix, key_from, key_prefix
-from ..learners.answering.classifier import Classifier
 from ..learners.columns.labels import respell_labels
 from ..learners.columns.names import as_written, spellings
 from ..learners.columns.schema import Schema, unlabelled
 from ..learners.corrections.bans import Bans
-from ..learners.support.errors import InputError, UsageError, counted, listing, suggest
+from ..learners.support.errors import InputError, UsageError, counted, listing, log_warnings, suggest
 from ..learners.support.json_values import Result
 from ..learners.support.options import option
 from ..learners.tables.column import Cells
@@ -39,8 +37,6 @@ ID_COLUMNS = ("answer_id", "id")
 MAX_LISTED = 10
 _ID = re.compile(ID_PATTERN)
 _UNIX_TIME = re.compile(r"\d{9,10}(\.\d+)?")
-
-logger = logging.getLogger("kbstore")
 
 
 @dataclass(frozen=True)
@@ -62,6 +58,7 @@ class RecordedOutcomes(Result):
     """The time before which the log has deleted answers for their age, if it has."""
     since: str | None
     """The time before which rows were skipped, if one was given."""
+    warnings: list[str]
 
     def lines(self) -> list[str]:
         """Return it as text for people."""
@@ -96,19 +93,19 @@ def read_and_record(
         raise UsageError(
             f"To record only the outcomes since a time, name the column that has it with {option('time')}."
         )
-    start, classifier = None if since is None else seconds_at(since), repository.load(ref).classifier
+    start, trained = None if since is None else seconds_at(since), repository.load(ref).trained
     with existing_log(repository, log_location) as log:
         register_log(repository, log.location)  # Waiting outcomes hold keys, so an erasure must reach them.
         keep = [*ID_COLUMNS, *filter(None, [label, time_column])]
-        table = read(data, classifier.schema, keep=keep, has_inputs=False, **reading)
+        table = read(data, trained.classifier.schema, keep=keep, has_inputs=False, **reading)
         bans = repository.current_bans(ref.name)
-        return record(log, ref.name, classifier, table, bans=bans, label=label, time_column=time_column, since=start)
+        return record(log, ref.name, trained, table, bans=bans, label=label, time_column=time_column, since=start)
 
 
 def record(
     log: AnswerLog,
     name: str,
-    classifier: Classifier,
+    trained: Trained,
     table: Table,
     *,
     bans: Bans,
@@ -117,10 +114,18 @@ def record(
     since: float | None = None,
 ) -> RecordedOutcomes:
     """Record each labelled row of `table` as an outcome of `name`. All rows are checked before any is written."""
-    outcomes, banned = _outcomes_in(table, classifier, bans, label, time_column)
+    outcomes, banned, warnings = _outcomes_in(table, trained, bans, label, time_column)
     outcomes = [each for each in outcomes if since is None or each.known_at >= since]
     outcomes.sort(key=attrgetter("known_at"))  # Of two outcomes for one answer, the later one counts.
-    joined, expired_before = logged.record(log, name, outcomes), log.expired_before()
+    joined, repeats = logged.record(log, name, outcomes)
+    if repeats:
+        warnings.append(
+            f"{counted(repeats, 'answer')} got the outcome that an earlier answer for the same key already has. "
+            f"If those are old outcomes that were sent again, the live figures of {name} are now wrong. Where keys are "
+            f"scored repeatedly, give each outcome's time with {option('time')}, or its answer_id."
+        )
+    log_warnings(warnings)
+    expired_before = log.expired_before()
     unmatched = [each.subject for each, is_joined in zip(outcomes, joined, strict=True) if not is_joined]
     return RecordedOutcomes(
         name=name,
@@ -131,6 +136,7 @@ def record(
         first_unmatched=[key_from(each) if is_key_prefix(each) else each for each in unmatched[:MAX_LISTED]],
         expired_before=None if expired_before is None else iso_time(expired_before),
         since=None if since is None else iso_time(since),
+        warnings=warnings,
     )
 
 
@@ -156,31 +162,34 @@ def export(
 
 
 def _outcomes_in(
-    table: Table, classifier: Classifier, bans: Bans, label: str | None, time_column: str | None
-) -> tuple[list[logged.Outcome], int]:
-    """Return the outcome of each row that has a label and is not banned, and the number of banned rows."""
+    table: Table, trained: Trained, bans: Bans, label: str | None, time_column: str | None
+) -> tuple[list[logged.Outcome], int, list[str]]:
+    """Return the outcome of each row that has a label and is not banned, the number of banned rows, and warnings."""
     if not table.rows:
-        return [], 0
-    schema, now = classifier.schema, time.time()
+        return [], 0, []
+    schema, now, warnings = trained.classifier.schema, time.time(), []
     if label is None and schema.label_in(table):
         table = schema.with_label_column(table)
     label = _label_column(table, schema) if label is None else _column(table, label)
     if schema.multi_label and (empty := table.columns[label].tolist().count("")):
-        logger.warning(
+        warnings.append(
             f"An empty {label!r} counts as not known yet, in {counted(empty, 'row')}. Write [] where no label "
             "applies, or else the wrong labels of those cases are not counted, and the precision is too high."
         )
     table = table.take(np.flatnonzero(~unlabelled(table, label)))
     if not table.rows:
-        return [], 0
-    labels = respell_labels(schema.label_cells(table.columns[label]), classifier.classes)
-    _warn_of_unknown_classes(schema.class_counts(labels), classifier.classes)
+        return [], 0, warnings
+    known = [*trained.classifier.classes, *trained.renamed_classes()]
+    labels = respell_labels(schema.label_cells(table.columns[label]), known)
+    if unknown := sorted(set(schema.class_counts(labels)).difference(known)):
+        warnings.append(f"Some outcomes name a class that the model does not have: {listing(unknown)}.")
     keys = _keys(table, schema)
     banned = bans.among_outcomes(keys, labels)
     subjects = _subjects(table, schema, keys.tolist())
     times = [None] * table.rows if time_column is None else _times(table, _column(table, time_column), now)
     rows = enumerate(zip(subjects, labels.tolist(), times, strict=True))
-    return [logged.Outcome(*values, recorded=now) for row, values in rows if row not in banned], len(banned)
+    outcomes = [logged.Outcome(*values, recorded=now) for row, values in rows if row not in banned]
+    return outcomes, len(banned), warnings
 
 
 def _as_rows(cases: Iterable[tuple[float, LoggedCase]], trained: Trained) -> Iterator[dict[str, str]]:
@@ -221,11 +230,6 @@ def _label_column(table: Table, schema: Schema) -> str:
             f"Name the column with the outcomes with {option('label')}."
         )
     return found[0]
-
-
-def _warn_of_unknown_classes(labels: Iterable[str], classes: list[str]) -> None:
-    if unknown := sorted(set(labels).difference(classes)):
-        logger.warning("Some outcomes name a class that the model does not have: %s.", listing(unknown))
 
 
 def _keys(table: Table, schema: Schema) -> Cells:

@@ -109,8 +109,8 @@ class Service:
     def record_outcomes(self, body: OutcomesBody) -> RecordedOutcomes:
         """As `Store.outcomes`, but with the model that is in memory."""
         name = Ref.parse(body.model).name
-        classifier = self.models.get(body.model).model.classifier
-        schema, time_column = classifier.schema, "outcome time"
+        _, trained = self.models.get(body.model).with_content()
+        schema, time_column = trained.classifier.schema, "outcome time"
         rows = [
             {
                 "answer_id": each.id,
@@ -123,7 +123,7 @@ class Service:
         self.recorder.flush()
         table = Table.of(rows, "the outcomes")
         bans = self.store.bans_for(name)
-        return record(self.recorder.log, name, classifier, table, bans=bans, time_column=time_column)
+        return record(self.recorder.log, name, trained, table, bans=bans, time_column=time_column)
 
     def drift(self, ref: str) -> Drift:
         """The drift of a name, tag or version. A name that nobody asks stands for the reference that was asked last."""

@@ -102,6 +102,13 @@ def test_any_text_can_be_a_key_and_another_models_key_is_not_joined(store, log):
 
 
 @on_both
+def test_an_outcome_may_have_the_old_name_of_a_class(store, log):
+    answer(store, log, [case("a", 1)])
+    store.relabel("m", label="no", to="stayed")
+    assert store.outcomes("m", [{"id": "a", "left": "no"}]).warnings == []
+
+
+@on_both
 def test_an_undated_outcome_that_an_earlier_answer_has_gets_a_warning(store, log, caplog):
     def record(**labels):
         caplog.clear()

@@ -12,6 +12,8 @@ def test_answers_lessons_and_outcomes_are_lists(server):
     assert server.get(f"/v1/answers/{answer['id']}").json()["label"] == ["billing", "login"]
     server.post("/v1/outcomes", model="tagged", outcomes=[{"id": answer["id"], "label": ["login", "billing"]}])
     assert server.get("/v1/monitor", model="tagged").json()["accuracy"] == 1
+    reply = server.post("/v1/outcomes", model="tagged", outcomes=[{"id": answer["id"], "label": ["other"]}])
+    assert reply["warnings"] == ["Some outcomes name a class that the model does not have: 'other'."]
 
     for label in (["bug", "login"], []):
         server.learn("tagged", "the app crashes", label)
