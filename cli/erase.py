@@ -7,6 +7,7 @@ import typer
 import kbstore
 from kbstore import BanInfo, Erased, KBError, UsageError
 from kbstore.learners.support.errors import counted, listing, shortened
+from kbstore.learners.tables.label_sets import label_text
 from kbstore.moments import readable_time
 
 from . import options as o
@@ -115,7 +116,9 @@ def _erasure_lines(result: Erased) -> list[str]:
         what = "out of scope" if each.id is None else f"#{each.id}"
         key = f" [{each.key}]" if each.key else ""
         cells = shortened(" ".join(", ".join(each.values.values()).split()), WIDEST_TEXT)
-        lines.append(f"  {each.model} {what}{key}: {cells}" + (f" -> {each.label}" if each.label else ""))
+        lines.append(
+            f"  {each.model} {what}{key}: {cells}" + ("" if each.label is None else f" -> {label_text(each.label)}")
+        )
     done = "to delete" if result.dry_run else "deleted"
     if result.deleted:
         lines.append(f"  versions {done}: {listing(result.deleted)}")

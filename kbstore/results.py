@@ -206,7 +206,7 @@ class Found(Result):
     model: str
     id: int | None
     key: str | None
-    label: str | None
+    label: Label | None
     values: dict[str, str]
     versions: list[int]
     """The versions that hold it."""

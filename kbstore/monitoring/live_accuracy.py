@@ -13,9 +13,9 @@ from ..learners.answering.evaluation import Bin
 from ..learners.answering.metrics import Z, wilson
 from ..learners.answering.performance import row_costs
 from ..learners.answering.policy import Policy
+from ..learners.columns.schema import Schema
 from ..learners.support.json_values import Result
 from ..learners.tables.column import Cells
-from ..learners.tables.label_sets import labels_of
 
 Interval = tuple[float, float]
 Key = TypeVar("Key", int, str)
@@ -40,6 +40,11 @@ class Figures(Result):
     precision: float | None
     """As the accuracy, but of the cases that were not abstained on. With a promise, only of what that covers."""
     precision_interval: Interval | None
+    recall: float | None
+    """With several labels a row: the share of the outcomes' labels that were given."""
+    recall_interval: Interval | None
+    micro_f1: float | None
+    """With several labels a row: the F1 of all the labels, also of those that a promise does not cover."""
     coverage: float | None
     """The share of all the cases that were not abstained on."""
     coverage_interval: Interval | None
@@ -48,13 +53,19 @@ class Figures(Result):
     cost_interval: Interval | None
 
     @classmethod
-    def of(cls, tallies: Sequence[Tally], policy: Policy | None, **own_fields: object) -> Self:
+    def of(cls, tallies: Sequence[Tally], schema: Schema, policy: Policy | None, **own_fields: object) -> Self:
         """Sum up tallies, by the costs of `policy`. `own_fields` are those of a subclass."""
         given, judged = [each for each in tallies if each.answered], _with_outcome(tallies)
         answers, outcomes, right = _count(tallies), _count(judged), _count(filter(_is_right, judged))
         has_promise = policy is not None and policy.precision is not None
-        labels = _with_outcome(_promised_labels(tallies) if has_promise else _given_labels(tallies))
+        all_labels = _given_labels(judged, schema)
+        labels = _promised_labels(judged, schema) if has_promise else all_labels
         given_and_judged, right_labels = _count(labels), _count(filter(_is_right, labels))
+        recall = recall_interval = micro_f1 = None
+        if schema.multi_label:
+            found, true_labels = _count(filter(_is_right, all_labels)), _true_labels(judged, schema).total()
+            recall, recall_interval = _share(found, true_labels), _interval(found, true_labels)
+            micro_f1 = _share(2 * found, true_labels + _count(all_labels))
         cost, cost_interval = _mean_cost(judged, policy)
         return cls(
             answers=answers,
@@ -65,6 +76,9 @@ class Figures(Result):
             implied_accuracy=_share(sum(each.total_confidence for each in given), answers),
             precision=_share(right_labels, given_and_judged),
             precision_interval=_interval(right_labels, given_and_judged),
+            recall=recall,
+            recall_interval=recall_interval,
+            micro_f1=micro_f1,
             coverage=_share(_count(given), answers),
             coverage_interval=_interval(_count(given), answers),
             cost=cost,
@@ -112,13 +126,11 @@ def grouped(tallies: Iterable[Tally], key: Callable[[Tally], Key]) -> dict[Key, 
     return {value: groups[value] for value in sorted(groups)}
 
 
-def class_figures(tallies: Sequence[Tally]) -> list[ClassFigures]:
+def class_figures(tallies: Sequence[Tally], schema: Schema) -> list[ClassFigures]:
     """Return the figures of each class that was an answer or an outcome, those with the most errors first."""
-    answers, judged, outcomes, right = (Counter[str]() for _ in range(4))
-    for tally in tallies:
-        for label in () if tally.outcome is None else labels_of(tally.outcome):
-            outcomes[label] += tally.answers
-    for tally in _given_labels(tallies):
+    answers, judged, right = (Counter[str]() for _ in range(3))
+    outcomes = _true_labels(tallies, schema)
+    for tally in _given_labels(tallies, schema):
         answers[tally.best] += tally.answers
         judged[tally.best] += tally.answers * (tally.outcome is not None)
         right[tally.best] += tally.answers * _is_right(tally)
@@ -150,7 +162,9 @@ def calibration(tallies: Sequence[Tally]) -> list[Bin]:
     return bins
 
 
-def broken_promise(tallies: Sequence[Tally], promises: Mapping[int, float | None], version: int) -> str | None:
+def broken_promise(
+    tallies: Sequence[Tally], schema: Schema, promises: Mapping[int, float | None], version: int
+) -> str | None:
     """Return a sentence if the precision is clearly below the promise: if its whole interval is.
 
     `version` is the one that answers now, and there is no alert unless it promises. Its own answers are tested, and so
@@ -160,7 +174,7 @@ def broken_promise(tallies: Sequence[Tally], promises: Mapping[int, float | None
     if promises[version] is None:
         return None
     promise_of = {each.version: promises.get(each.version, promises[version]) or 0.0 for each in tallies}
-    judged = [each for each in _with_outcome(_promised_labels(tallies)) if promise_of[each.version]]
+    judged = [each for each in _with_outcome(_promised_labels(tallies, schema)) if promise_of[each.version]]
     latest: list[Tally] = []
     for period in reversed(grouped(judged, lambda each: each.period).values()):
         for group in reversed(grouped(period, lambda each: each.version).values()):
@@ -196,21 +210,30 @@ def _mean_cost(judged: Sequence[Tally], policy: Policy | None) -> tuple[float | 
     return mean, (max(centre - Z * error, 0.0), centre + Z * error)
 
 
-def _given_labels(tallies: Iterable[Tally]) -> list[Tally]:
+def _true_labels(tallies: Iterable[Tally], schema: Schema) -> Counter[str]:
+    """Return how many outcomes have each label."""
+    counts = Counter[str]()
+    for tally in tallies:
+        for label in () if tally.outcome is None else schema.classes_of(tally.outcome):
+            counts[label] += tally.answers
+    return counts
+
+
+def _given_labels(tallies: Iterable[Tally], schema: Schema) -> list[Tally]:
     """Return a tally for each label that was given. One of a set is right if the outcome has it too."""
     return [
         tally._replace(
-            best=label, outcome=label if tally.outcome and label in labels_of(tally.outcome) else tally.outcome
+            best=label, outcome=label if tally.outcome and label in schema.classes_of(tally.outcome) else tally.outcome
         )
         for tally in tallies
         if tally.answered
-        for label in labels_of(tally.best)
+        for label in schema.classes_of(tally.best)
     ]
 
 
-def _promised_labels(tallies: Iterable[Tally]) -> list[Tally]:
+def _promised_labels(tallies: Iterable[Tally], schema: Schema) -> list[Tally]:
     """Return the given labels that a promise covers: the learner's, and not those of a rule or a taught example."""
-    return [each for each in _given_labels(tallies) if each.best not in labels_of(each.overruled)]
+    return [each for each in _given_labels(tallies, schema) if each.best not in schema.classes_of(each.overruled)]
 
 
 def _is_right(tally: Tally) -> bool:

@@ -41,6 +41,8 @@ class MonitorReport(Figures):
     ref: str
     model: str
     """The version that answers now, as `intents@3`. Every cost is by its policy."""
+    multi_label: bool
+    """Whether it gives several labels a row. The accuracy is then the share of the sets that are exactly right."""
     since: str | None
     """When the first of the answers was given."""
     promise: float | None
@@ -88,6 +90,7 @@ def monitor(repository: Repository, ref: Ref, log_location: LogLocation, since: 
 
 def _report(repository: Repository, log: AnswerLog, ref: Ref, since: float) -> MonitorReport:
     loaded = repository.load(ref)
+    schema = loaded.classifier.schema
     traffic = Traffic(ref.name, str(ref) if ref.number is None else None, ref.number)
     outcomes.join_waiting(log, ref.name)
     first = outcomes.first_time(log, traffic, since)
@@ -96,29 +99,31 @@ def _report(repository: Repository, log: AnswerLog, ref: Ref, since: float) -> M
     tallies = [] if first is None else outcomes.tallies(log, traffic, since, PERIOD_SECONDS[period])
     # An answer from before a class was renamed must not be wrong by an outcome from after it.
     if renamed := _present_names(repository, loaded, tallies):
-        tallies = [_with_new_names(each, loaded.classifier.schema, renamed) for each in tallies]
+        tallies = [_with_new_names(each, schema, renamed) for each in tallies]
     current, policy = loaded.info.version, loaded.classifier.policy or Policy()
     promises = _promises(repository, ref.name, {each.version for each in tallies}) | {current: policy.precision}
     bins = calibration(tallies)
     gaps = sum(each.rows * abs(each.confidence - each.accuracy) for each in bins)
     return MonitorReport.of(
         tallies,
+        schema,
         policy,
         ref=str(ref),
         model=loaded.ref,
+        multi_label=schema.multi_label,
         since=None if first is None else iso_time(first),
         promise=policy.precision,
-        broken_promise=broken_promise(tallies, promises, current),
+        broken_promise=broken_promise(tallies, schema, promises, current),
         period=period,
         periods=[
-            PeriodFigures.of(group, policy, start=iso_time(start))
+            PeriodFigures.of(group, schema, policy, start=iso_time(start))
             for start, group in grouped(tallies, lambda each: each.period).items()
         ],
         versions=[
-            VersionFigures.of(group, policy, version=number, promise=promises.get(number))
+            VersionFigures.of(group, schema, policy, version=number, promise=promises.get(number))
             for number, group in grouped(tallies, lambda each: each.version).items()
         ],
-        classes=class_figures(tallies),
+        classes=class_figures(tallies, schema),
         calibration=bins,
         calibration_error=gaps / sum(each.rows for each in bins) if bins else None,
         waiting=outcomes.count_waiting(log, ref.name),

@@ -12,8 +12,6 @@ from ..monitoring.monitor import MonitorReport
 
 MAX_ROWS = 14
 """The most rows of a table on a terminal."""
-_FIGURES_HEADER = ["answers", "with outcome", "accuracy", "95% interval", "implied", "precision", "95% interval"]
-_FIGURES_HEADER += ["coverage", "cost"]
 
 
 class TrendPoint(NamedTuple):
@@ -65,10 +63,14 @@ def headline(report: MonitorReport) -> list[tuple[str, str, str]]:
     promised = "" if report.promise is None else f"; {report.promise:.1%} promised"
     figures = []
     if report.accuracy_interval:
-        figures.append(("accuracy", percent(report.accuracy), interval_text(report.accuracy_interval)))
-    figures.append(("implied accuracy", percent(report.implied_accuracy), "from the confidences, not measured"))
+        figures.append((_accuracy_name(report), percent(report.accuracy), interval_text(report.accuracy_interval)))
+    figures.append((_implied_name(report), percent(report.implied_accuracy), "from the confidences, not measured"))
     if report.precision_interval:
         figures.append(("precision", percent(report.precision), interval_text(report.precision_interval) + promised))
+    if report.recall_interval:
+        figures.append(("recall", percent(report.recall), interval_text(report.recall_interval)))
+    if report.micro_f1 is not None:
+        figures.append(("micro F1", percent(report.micro_f1), ""))
     figures.append(("coverage", percent(report.coverage), _interval(report.coverage_interval)))
     if report.cost_interval:
         figures.append(("cost", f"{report.cost:.3f}", "{:.3f}-{:.3f}".format(*report.cost_interval)))
@@ -96,6 +98,8 @@ def notes(report: MonitorReport) -> list[str]:
 
 def tables(report: MonitorReport, max_rows: int) -> list[TextTable]:
     """Return the latest periods and versions, newest first, the classes with the most errors, and the calibration."""
+    header = ["answers", "with outcome", _accuracy_name(report), "95% interval", "implied", "precision", "95% interval"]
+    header += ["recall", "micro F1", "coverage", "cost"]
     periods = [[_when(report, each.start), *_cells(each)] for each in report.periods[::-1][:max_rows]]
     versions = [[each.version, *_cells(each), percent(each.promise)] for each in report.versions[::-1][:max_rows]]
     classes = [
@@ -121,8 +125,8 @@ def tables(report: MonitorReport, max_rows: int) -> list[TextTable]:
         for rows, confidence, right in report.calibration
     ]
     return [
-        _table([f"{report.period} (UTC)", *_FIGURES_HEADER], periods, "Over time", len(report.periods)),
-        _table(["version", *_FIGURES_HEADER, "promise"], versions, "By version", len(report.versions)),
+        _table([f"{report.period} (UTC)", *header], periods, "Over time", len(report.periods)),
+        _table(["version", *header, "promise"], versions, "By version", len(report.versions)),
         _table(class_header, classes, "Classes, by their errors", len(report.classes)),
         _table(["confidence", "outcomes", "right", "95% interval"], bins, "Calibration", len(bins)),
     ]
@@ -136,11 +140,14 @@ def trends(report: MonitorReport) -> list[Trend]:
     coverage = [(each.coverage, each.coverage_interval) for each in periods]
     implied = [(each.implied_accuracy, None) for each in periods]
     charts = [
-        _trend(report, "Accuracy", "Bars are 95% intervals.", accuracy)
+        _trend(report, _accuracy_name(report).capitalize(), "Bars are 95% intervals.", accuracy)
         if report.outcomes
-        else _trend(report, "Implied accuracy", "From the confidences, not measured.", implied)
+        else _trend(report, _implied_name(report).capitalize(), "From the confidences, not measured.", implied)
     ]
-    if report.coverage != 1 or report.promise is not None:
+    if report.multi_label:
+        recall = [(each.recall, each.recall_interval) for each in periods]
+        charts.append(_trend(report, "Recall", "The share of the true labels that were given.", recall))
+    if report.multi_label or report.coverage != 1 or report.promise is not None:
         note = "Of the answers that were given." if report.promise is None else "Dashes mark the promise."
         charts.append(_trend(report, "Precision", note, precision, report.promise))
         charts.append(_trend(report, "Coverage", "The share of cases that got an answer.", coverage))
@@ -176,11 +183,20 @@ def _table(header: list[str], rows: Sequence[Sequence[object]], title: str, tota
     return TextTable([header[column] for column in used], cells, title, total, is_matrix=True)
 
 
+def _accuracy_name(report: MonitorReport) -> str:
+    return "whole set right" if report.multi_label else "accuracy"
+
+
+def _implied_name(report: MonitorReport) -> str:
+    return "implied set right" if report.multi_label else "implied accuracy"
+
+
 def _cells(figures: Figures) -> list[str]:
     return [
         *(f"{figures.answers:,}", percent(figures.outcome_share)),
         *(percent(figures.accuracy), _interval(figures.accuracy_interval), percent(figures.implied_accuracy)),
         *(percent(figures.precision), _interval(figures.precision_interval)),
+        *(percent(figures.recall), percent(figures.micro_f1)),
         *(percent(figures.coverage), "" if figures.cost is None else f"{figures.cost:.3f}"),
     ]
 

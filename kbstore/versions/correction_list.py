@@ -11,7 +11,7 @@ from ..learners.corrections.revising import StoredRows
 from ..learners.encoding.dataset import Rows
 from ..learners.support.errors import shortened
 from ..learners.support.object_graph import without_gc
-from ..learners.tables.label_sets import cell_of, labels_of
+from ..learners.tables.label_sets import labels_of
 from ..learners.training.trained import Trained
 from ..results import CorrectionInfo
 from .catalog import Catalog
@@ -92,7 +92,10 @@ class ModelCorrections:
         holders = {self.ref(pointer): {each.uid for each in self.log(n)} for pointer, n in self.targets().items()}
         retracted, described = self.history.retracted_uids(), []
         for version, corrections in by_version.items():
-            cases, classes = self._cases(version, corrections) if corrections else ({}, {})
+            if not corrections:
+                continue
+            cases, classes = self._cases(version, corrections)
+            multi_label = self.history.versions[version].classifier.schema.multi_label
             for each in corrections:
                 case = cases.get(each.ids[0]) if each.ids and each.action != "forget class" else None
                 label: str | None
@@ -101,13 +104,14 @@ class ModelCorrections:
                 else:
                     label = each.label or (classes.get(each.classes[0]) if len(each.classes) == 1 else None)
                     words = each.its_ids()
+                is_set = multi_label and each.action != "rename class"
                 described.append(
                     CorrectionInfo(
                         number=each.number,
                         action=each.action,
                         author=each.author,
                         time=each.time,
-                        label=list(labels_of(label)) if label and label == cell_of(labels_of(label)) else label,
+                        label=list(labels_of(label)) if label and is_set else label,
                         values=case.values if case else {},
                         key=case.key if case else None,
                         old_label=each.old_label,

@@ -186,7 +186,8 @@ def _described(find: Find) -> Iterator[Found]:
         cells = rows.table.record(row)
         values = {name: cell for name, cell in cells.items() if name != label and not is_internal(name)}
         id_ = None if rows.ids is None else int(rows.ids[row])
-        yield Found(find.model, id_, cells.get(KEY) or None, cells.get(label), values, [])
+        answer = rows.schema.as_answer(cells[label]) if label in cells else None
+        yield Found(find.model, id_, cells.get(KEY) or None, answer, values, [])
 
 
 def _identity(found: Found) -> object:

@@ -11,6 +11,7 @@ import pytest
 from made_tables import tagged_parcels, tagged_tickets
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
+from support import data_file
 
 import kbstore
 from kbstore.learners.answering.card import policy_notes
@@ -304,6 +305,37 @@ def test_audit_finds_a_missing_label_and_its_sheet_mends_it(store, kb):
     assert stored_labels(store) == [row["tags"] for row in TICKETS]
 
 
+def test_audit_lists_few_rows_of_a_set_with_many_labels(store):
+    rows = pd.read_csv(data_file("multilabel/nlupp_banking.train.csv.gz"), dtype=str, keep_default_na=False)
+    store.train("m", rows, multi_label="|")
+    assert 0 < len(store.model("m").audit(top=len(rows)).suspects) < len(rows) / 10
+
+
+def test_audit_finds_wrong_labels_even_where_many_are_wrong(store):
+    rows = tagged_tickets(900, seed=3)
+    wrong = set(range(0, len(rows), 4))
+    for row in wrong:
+        rows[row]["tags"] = sorted(set(rows[row]["tags"]) ^ {LABELS[row % 3]})
+    store.train("m", rows)
+    listed = {each.id - 1 for each in store.model("m").audit(top=len(rows))}
+    assert len(listed & wrong) > 0.7 * max(len(wrong), len(listed))
+
+
+def test_a_class_that_looks_like_a_list_stays_whole_with_one_label_a_row(store):
+    whole = '["billing", "login"]'
+    store.train("m", as_text(TICKETS, json.dumps), multi_label="none")
+    store.learn("m", [BOTH], label=whole)
+    answer = store.model("m", log="log.db").classify(BOTH)
+    store.outcomes("m", [{"answer_id": answer.id, "tags": whole}], log="log.db")
+    assert [each.label for each in store.corrections("m")] == [whole]
+    assert [each.label for each in store.monitor("m", log="log.db").classes] == [whole]
+
+
+def test_erase_shows_the_labels_that_it_found_as_a_list(store, tickets):
+    store.learn("tickets", ["a note from Quillfeather"], label=["billing", "login"])
+    assert [each.label for each in store.erase("Quillfeather", dry_run=True).found] == [["billing", "login"]]
+
+
 def test_suggest_prefers_a_row_with_an_uncertain_label(tickets):
     sure = [row["text"] for row in NEW_TICKETS]
     best = tickets.suggest([*sure, "the password"], top=200)
@@ -320,6 +352,7 @@ def test_outcomes_are_judged_by_set_and_by_label(store, tickets):
     assert store.outcomes("tickets", outcomes, log="log.db").matched == 3
     report = store.monitor("tickets", log="log.db").as_dict()
     assert (report["accuracy"], report["precision"]) == (pytest.approx(1 / 3), 0.5)
+    assert (report["recall"], report["micro_f1"]) == (1, pytest.approx(2 / 3))
     assert {each["label"]: each["precision"] for each in report["classes"]} == pytest.approx(
         {"billing": 2 / 3, "login": 1 / 3}
     )
