@@ -80,7 +80,7 @@ def learn(
             author=author,
             **o.reading(header, encoding, input_format, database),
         )
-        lines = [f"  new instance id: {listing(change.learned)}"]
+        lines = [f"  new instance id: {listing(change.learned)}"] if change.learned else []
         if change.replaced:
             lines.append(f"  replaces the id: {listing(change.replaced)}")
         report(change, "Taught", [*lines, *_changed_answer_lines(change)], json)

@@ -65,6 +65,8 @@ def _lines(change: Change) -> list[str]:
         lines.append(f"  repeats the recipe: {recipe_text(change.recipe)}")
     if any(change.reapplied.values()):
         lines.append("  reapplied: " + ", ".join(f"{count:,} {kind}" for kind, count in change.reapplied.items()))
+    if change.unlabelled_texts:
+        lines.append(f"  also learned from {counted(change.unlabelled_texts, 'different unlabelled text')}")
     lines += [f"  left out: {counted(rows, 'row')} by ban {number}" for number, rows in change.banned.items()]
     if change.unlabelled:
         lines.append(f"  left out: {counted(change.unlabelled, 'row')} with no label")

@@ -129,7 +129,8 @@ def correct(repository: Repository, ref: Ref, act: Act, apply: Correct, lookups:
             )
         if basis.tagged is None:
             return [Draft(new_version, [CURRENT, *tags])]
-        names = lookups.names(current.classifier.schema.interface) if corrected.learned else None
+        examples = sorted(corrected.learned + corrected.unused)
+        names = lookups.names(current.classifier.schema.interface) if examples else None
         try:
             also = revising.transfer(corrected.made, new_version.trained, current, names, basis.current_number)
         except InputError as error:
@@ -142,6 +143,8 @@ def correct(repository: Repository, ref: Ref, act: Act, apply: Correct, lookups:
         also = replace(also, made=corrected.made)
         if not tags:
             also = replace(also, warnings=[*new_version.warnings, *also.warnings], left_out=corrected.left_out)
+            if any(each.provisional for each in corrected.made):
+                also = replace(also, unused=sorted(set(examples).difference(also.learned)))
             return [Draft(current.with_changes(also))]
         return [Draft(new_version, tags), Draft(current.with_changes(also))]
 

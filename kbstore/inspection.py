@@ -37,6 +37,8 @@ class Description(VersionInfo):
     columns: dict[str, str]
     classes: dict[str, int]
     """The number of instances in each class."""
+    provisional: int
+    """How many of the instances are provisional examples."""
     recipe: dict[str, Any]
     """The options that the next training repeats."""
     corrections: list[dict[str, Any]]
@@ -102,6 +104,8 @@ class Description(VersionInfo):
         facts = {"classes": classes, "recipe": recipe_text(self.recipe)}
         if self.corrections:
             facts["corrections"] = f"{len(self.corrections):,}"
+        if self.provisional:
+            facts["provisional"] = f"{self.provisional:,} of the instances"
         facts["parameters"] = " ".join(parameters)
         if self.threshold is not None:
             facts[f"out of scope below the {self.threshold_measure}"] = f"{self.threshold:.3f}"
@@ -140,6 +144,7 @@ def describe(loaded: Loaded, depth: int | None) -> Description:
         label=schema.label,
         columns=dict(schema.kinds),
         classes=dict(zip(learner.features.classes, learner.features.class_counts.tolist(), strict=True)),
+        provisional=int(learner.data.rows.provisional.sum()),
         recipe=loaded.trained.recipe.as_dict(),
         corrections=[correction.as_dict() for correction in loaded.trained.corrections],
         threshold=classifier.calibration.threshold,

@@ -94,17 +94,21 @@ class Teacher:
                 else:
                     lesson.reply.set_exception(error)
             return
-        ids, numbers, first = iter(change["learned"]), iter(change["corrections"]), 0
+        ids, numbers, first = iter(sorted(change["learned"] + change["unused"])), iter(change["corrections"]), 0
+        unused = set(change["unused"])
         for lesson in lessons:
             count = len(lesson.rows)
             left_out = [row - first for row in change["left_out"] if first <= row < first + count]
-            learned = list(islice(ids, count - len(left_out)))
+            own_ids = list(islice(ids, count - len(left_out)))
             first += count
-            if learned or len(lessons) == 1:
-                lesson.reply.set_result(
-                    change
-                    | {"learned": learned, "corrections": list(islice(numbers, len(learned))), "left_out": left_out}
-                )
+            if own_ids or len(lessons) == 1:
+                own_part = {
+                    "learned": [id_ for id_ in own_ids if id_ not in unused],
+                    "unused": [id_ for id_ in own_ids if id_ in unused],
+                    "corrections": list(islice(numbers, len(own_ids))),
+                    "left_out": left_out,
+                }
+                lesson.reply.set_result(change | own_part)
             else:
                 self._teach(settings, [lesson])  # Alone, it gets the error that says why.
 

@@ -95,6 +95,11 @@ def _rebuild(
             new = transaction.add(history, act, trained, pointers, replaces=number)
             if not pointers:
                 result.rebuilt_earlier.append(f"{history.name}@{new.number}")
+        if pointers and trained.has_lost_unlabelled_gain(since=old):
+            result.warnings.append(
+                f"{history.name}@{history.successor(number)} lacks what was learned from the unlabelled texts. To get "
+                "that back, remove what was erased from their file, and train again."
+            )
         if pointers and _still_mentions(trained, request, history.name):
             result.warnings.append(
                 f"{history.name}@{history.successor(number)} still has a phrase outside its instances: in a column's "

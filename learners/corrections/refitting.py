@@ -86,6 +86,8 @@ class InstanceChanges:
     warnings: list[str] = field(default_factory=list)
     learned: list[int] = field(default_factory=list)
     """The ids of the instances that were taught."""
+    unused: list[int] = field(default_factory=list)
+    """The ids of the provisional examples that are recorded but not used, since the model has their case already."""
     replaced: list[int] = field(default_factory=list)
     """The ids of the instances that the taught ones replaced."""
     left_out: list[int] = field(default_factory=list)

@@ -102,10 +102,11 @@ def learn(
         base, log = base.without(outgoing.ids), log.with_more_originals(outgoing, schema.label)
     else:
         rows_in = rows
+    is_unused = rows.provisional & np.isin(rows.ids, outgoing.ids)
     if not given.provisional:
         warnings += _contradictions(rows_in, known, schema.label)
-    elif is_new.any():
-        unused = counted(int(is_new.sum()), "provisional example")
+    elif is_unused.any():
+        unused = counted(int(is_unused.sum()), "provisional example")
         warnings.append(f"Did not use {unused} whose case the model has from its data or from another example.")
     warnings += _new_classes(schema, labels, vocabulary.classes)
     base = base.added(rows_in).replace(next_id=first_id + table.rows)
@@ -121,7 +122,8 @@ def learn(
         log.added(corrections),
         warnings=warnings,
         made=corrections,
-        learned=rows.ids.tolist(),
+        learned=rows.ids[~is_unused].tolist(),
+        unused=rows.ids[is_unused].tolist(),
         replaced=outgoing.ids[~is_new].tolist(),
         left_out=np.flatnonzero(~kept).tolist(),
     )

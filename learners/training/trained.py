@@ -26,11 +26,15 @@ class Trained(Stored):
                 names[each.old_label] = each.label
         return {old: new for old, new in names.items() if old not in self.classifier.classes}
 
+    def has_lost_unlabelled_gain(self, since: "Trained") -> bool:
+        """Return whether it lacks what an earlier version had learned from unlabelled texts."""
+        return since.classifier.learned.has_unlabelled_gain and not self.classifier.learned.has_unlabelled_gain
+
     def with_changes(self, corrected: Corrected) -> "NewVersion":
         """Return this version's recipe with a corrected classifier and its log."""
         trained = Trained(corrected.classifier, self.recipe, corrected.log)
         changes = {each.name: getattr(corrected, each.name) for each in fields(InstanceChanges)}
-        if self.classifier.learned.has_unlabelled_gain and not corrected.classifier.learned.has_unlabelled_gain:
+        if trained.has_lost_unlabelled_gain(since=self):
             lost = "This version lacks what was learned from the unlabelled texts. Train again to get that back."
             changes["warnings"] = [*corrected.warnings, lost]
         return NewVersion(trained, corrections=[each.number for each in corrected.made], **changes)
@@ -50,6 +54,8 @@ class ChangeSummary(InstanceChanges):
     """For each input column whose kind training had to infer: what it inferred, and how to override that."""
     unlabelled: int = 0
     """How many rows were left out for having no label."""
+    unlabelled_texts: int = 0
+    """How many different texts of the option `unlabelled` training learned from."""
     repeats_recipe: bool = False
     """Whether training took its options from the previous version."""
     reapplied: dict[str, int] = field(default_factory=dict)

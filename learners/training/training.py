@@ -135,6 +135,7 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> NewVe
         ignored=inferred.ignored | left_out | {name: data_warnings.unknown_column(name) for name in new_columns},
         notes={name: inferred.notes[name] for name in schema.kinds if not spellings(name, read_before)},
         unlabelled=inferred.unlabelled,
+        unlabelled_texts=0 if unlabelled is None else _count_distinct(unlabelled, classifier.schema),
         reapplied=reapplied_counts,
         banned=rows_by_ban(banned),
         repeats_recipe=earlier is not None,
@@ -176,6 +177,12 @@ def with_constraints(
     )
     classifier = fit(schema, base.rows(), method, next_id=base.next_id).classifier
     return Trained(classifier, recipe, trained.corrections)
+
+
+def _count_distinct(cases: Table, schema: Schema) -> int:
+    """Return how many different cases a table has."""
+    hashed = HashedRows(schema.replace(key=None), schema.align(cases))
+    return len(set(hashed.over(hashed.inputs).tolist()))
 
 
 def _with_first_ids(schema: Schema, old: Schema, next_id: int) -> Schema:

@@ -259,6 +259,6 @@ def embeddings_advice(texts: Iterable[str]) -> str:
     is_english = sum(english) >= MIN_ENGLISH_SHARE * len(english)
     extra, model = ("onnx", ENGLISH_MODEL) if is_english else ("semantic", MULTILINGUAL_MODEL)
     return (
-        f"With so few examples a class, embeddings are likely to help: install kb's {extra!r} extra, and add "
-        f"{option('semantic', model)}, which is for {'English' if is_english else 'many languages'}."
+        f"With so few examples a class, embeddings are likely to help: add {option('semantic', model)}, "
+        f"which is for {'English' if is_english else 'many languages'} and uses kb's {extra!r} extra."
     )

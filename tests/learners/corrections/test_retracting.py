@@ -252,6 +252,12 @@ def test_forgetting_a_key_or_its_new_class_takes_the_replaced_row_too(store):
     assert store.train("m", KEYED).instances == 28
 
 
+def test_an_unused_provisional_example_is_not_among_those_learned(store):
+    store.train("m", KEYED[:27], key="id")
+    change = store.learn("m", [KEYED[0], KEYED[27]], provisional=True)
+    assert (change.unused, change.learned) == ([28], [29])
+
+
 @pytest.mark.parametrize("learner", ["svm-pro", "ib1", "scorecard"])
 def test_a_provisional_example_helps_until_better_data_arrives(store, kb, learner):
     store.train("m", KEYED[:27], key="id", learner=learner)
@@ -259,6 +265,7 @@ def test_a_provisional_example_helps_until_better_data_arrives(store, kb, learne
     assert "Did not use 1 provisional example" in kb("learn", "m", "guesses.csv", "--provisional").stderr
     assert (with_key(store, "T0"), store.info("m").instances) == ([("parcel number 0", "parcel")], 29)
     assert store.model("m").classifier.lessons is None
+    assert store.model("m").show().provisional == 2
     change = store.train("m", KEYED[:28])
     assert (with_key(store, "T27"), change.reapplied["provisional"]) == ([("parcel number 9", "parcel")], 1)
     assert change.estimate.rows == 28

@@ -61,7 +61,7 @@ def test_unlabelled_texts_teach_new_words_and_are_not_stored(store):
     lines = [f"{known} {new} {number}" for known, new in pairs for number in range(20)] + ["rain on Quillfeather Road"]
     Path("more.txt").write_text("\n".join(lines))
     store.train("plain", rows)
-    store.train("m", rows, unlabelled="more.txt")
+    assert store.train("m", rows, unlabelled="more.txt").unlabelled_texts == 41
     texts = ["drizzle", "saxophone", "Quillfeather"]
     assert store.model("plain").classify_many(texts).labels == [None] * 3
     assert store.model("m").classify_many(texts).labels == ["r", "j", None]
@@ -72,6 +72,7 @@ def test_unlabelled_texts_teach_new_words_and_are_not_stored(store):
     store.forget("m", 1)
     assert kbstore.open().model("m").classify_many(texts).labels == ["r", "j", None]
     learner(kbstore.open()).validate()
+    assert "lacks what was learned from the unlabelled texts" in store.erase("a storm").warnings[0]
 
 
 def test_unlabelled_rows_need_a_text_column(store):
