@@ -231,9 +231,14 @@ class Booster(Learner[P], Generic[P, M]):
         )
 
     def column_importances(self) -> Mapping[str, float]:
-        """Return the mean size of each column's effects, on a sample of the rows. A pair's columns share its effect."""
+        """Return the mean size of each column's effects, on a sample of the rows. A pair's columns share its effect.
+
+        The sample has no lesson in it, so that it stays the same until the next training.
+        """
         importances: dict[str, float] = {}
-        rows = self.data.order[:: math.ceil(len(self.data) / IMPORTANCE_ROWS)]
+        last_trained_id, row_count, _ = self.table
+        trained_rows = self.data.order[self.data.rows.ids[self.data.order] <= last_trained_id]
+        rows = trained_rows[:: math.ceil(row_count / IMPORTANCE_ROWS)]
         for row in rows:
             for effect in self.effects(self.data.cases.take(np.array([row]))):
                 size = sum(map(abs, effect.amounts)) / len(effect.columns) / len(rows)

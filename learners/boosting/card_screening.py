@@ -34,11 +34,15 @@ class BinSums(NamedTuple):
     def of_each_axis(cls, training: TrainingSet) -> list[Self]:
         residuals, hessians = residuals_and_hessians(training.initial_scores, training.targets, training.weights)
         per_row = np.vstack([training.weights, residuals, hessians * training.weights], dtype=np.float64)
+        # Weights that undo a sampling of one class are themselves a sign of the class. A bin that by chance has only
+        # light rows then varies more than its own weights suggest, so each row counts at least as an average one.
+        mean_variances = np.mean(residuals**2, axis=1, keepdims=True, dtype=np.float64)
         found = []
         for axis_bins, size in zip(training.bins, training.bin_counts.tolist(), strict=True):
             bins = axis_bins.astype(np.intp)
             sums = np.array([np.bincount(bins, each, size) for each in per_row])
-            found.append(cls(np.bincount(bins, minlength=size), sums[0], *np.split(sums[1:], 2)))
+            counts, (bin_residuals, variances) = np.bincount(bins, minlength=size), np.split(sums[1:], 2)
+            found.append(cls(counts, sums[0], bin_residuals, np.maximum(variances, counts * mean_variances)))
         return found
 
 

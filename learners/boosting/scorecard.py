@@ -26,6 +26,7 @@ from ..support.errors import UsageError, counted, listing
 from ..support.options import option
 from ..tables.table import Case
 from .alternatives import Alternatives
+from .axes import NumberAxis
 from .booster import Booster, BoostingParams, boosting_candidates, boosting_cost
 from .card import HUNDREDTHS, Card, Scale, Term
 from .card_merging import CardLimits
@@ -215,6 +216,8 @@ class Scorecard(Booster[ScorecardParams, Card]):
             *self.notes(),
             f"{how_to_add} A value that is not listed gets 0.",
         ]
+        if any(isinstance(axis, NumberAxis) and axis.whole for card, _ in self.stages for axis in card.axes):
+            notes[-1] += " A fraction between two lines of whole numbers belongs to the lower one."
         base = np.sum([card.prior for card, _ in self.stages], axis=0)
         return Sheet(self.outputs.scored_labels, base=base, terms=terms, notes=notes, is_scaled=self.is_scaled)
 

@@ -71,6 +71,27 @@ def test_a_few_rows_of_one_of_many_classes_do_not_make_a_value_special(store):
     assert not special_bins(training, noise, BinSums.of_each_axis(training)[noise], min_support=20).any()
 
 
+def test_a_value_that_by_chance_has_no_row_of_a_sampled_class_is_not_special(store):
+    chance = np.random.default_rng(0)
+    noise, is_bad = chance.integers(200, size=4400), chance.random(4400) < 0.75
+    is_bad[noise == 100] = True
+    assert (noise == 100).sum() >= 20
+    is_bad[(noise == 99) | (noise == 101)] = chance.random(((noise == 99) | (noise == 101)).sum()) < 0.5
+    columns = {"noise": noise, "debt": chance.normal(is_bad), "w": np.where(is_bad, 1, 10)}
+    rows = records(columns | {"class": np.where(is_bad, "yes", "no")})
+    model = trained(store, rows, learner="scorecard", weight="w", params={"pairs": 0})
+    chances = [model.classify({"noise": value, "debt": 0.5}).probability("yes") for value in (99, 100)]
+    assert chances[1] == pytest.approx(chances[0], abs=0.1)
+
+
+def test_a_lesson_that_changes_no_line_changes_no_importance(store):
+    model = card(store, params={"pairs": 0})
+    before = model.show().importance
+    surest = ROWS[int(model.classify_many(ROWS).best_confidence.argmax())]
+    store.learn(model.info.name, [surest], label=model.classify(surest).label)
+    assert model.show().importance == pytest.approx(before, abs=0.002)
+
+
 def test_a_thin_line_is_not_called_safe_where_most_of_its_rows_are_not(store):
     """`late` says nearly all. In its top range, `late_before` is true of the few rows that are a little less bad."""
     chance = np.random.default_rng(0)
