@@ -75,6 +75,9 @@ def _show_performance(result: Diff, compared: ComparedPerformance) -> None:
     show(f"{judged}, {result.new} is {relation} {result.old}:")
     rows = [_performance_cells(result.old, compared.old), _performance_cells(result.new, compared.new)]
     show_table(["version", "cost of a row", "accuracy", "precision", "coverage"], rows)
+    for model, count in zip((result.old, result.new), compared.trained_on, strict=True):
+        if count:
+            show(f"{model} was trained on {count:,} of these rows, so new rows may do worse.")
 
 
 def _performance_cells(model: str, each: Performance) -> list[str]:

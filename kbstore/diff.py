@@ -79,6 +79,8 @@ class ComparedPerformance(Result):
     costs: dict[str, float]
     old: Performance
     new: Performance
+    trained_on: tuple[int, int]
+    """How many of the rows the old version was trained on, and how many the new one. Such rows flatter it."""
 
     json_properties = ("verdict",)
 
@@ -215,7 +217,11 @@ def _compared(
     before, after = (
         Graded.of(each, truths, weights, renamed).where(has_label).performance(policy) for each in (old, new)
     )
-    return ComparedPerformance(int(has_label.sum()), newer.ref, dict(policy.costs) if policy else {}, before, after)
+    old_known, new_known = (
+        int((each.classifier.learner.data.holds_copy(each.cases) & has_label).sum()) for each in (old, new)
+    )
+    costs = dict(policy.costs) if policy else {}
+    return ComparedPerformance(int(has_label.sum()), newer.ref, costs, before, after, (old_known, new_known))
 
 
 def _settings(trained: Trained) -> dict[str, Any]:

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 from made_tables import applicants
 
@@ -33,3 +34,12 @@ def test_a_renamed_class_is_the_same_answer_and_the_same_label(store):
     diff = store.diff("m@1", "m@2", on=rows)
     assert (diff.answers, diff.performance.old.accuracy, diff.performance.new.accuracy) == ([], 1, 1)
     assert store.diff("m@2", "m@1", on=rows).answers == []
+
+
+def test_it_says_which_version_was_trained_on_the_rows(store, kb):
+    rows = [{"size": n, "class": "big" if n > 20 else "small"} for n in range(40)]
+    store.train("m", rows[::2], learner="c45")
+    store.train("m", rows)
+    pd.DataFrame(rows[1::2]).to_csv("odd.csv", index=False)
+    printed = kb("diff", "m@1", "m@2", "--on", "odd.csv").stdout
+    assert "m@2 was trained on 20 of these rows" in printed and "m@1 was trained" not in printed
