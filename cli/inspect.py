@@ -55,15 +55,15 @@ def log(
             show_json(*versions.values())
             return
         moves = opened.moves(name)
-    rows = []
+    rows, first_moves = [], {move.version: move for move in moves}
     for move in moves if everything else moves[:LATEST_MOVES]:
         entry = versions.get(move.version or 0)
-        if entry and move.action == entry.action and move.tag is None:
-            tags = [f"{tag} (protected)" if tag in entry.protected_tags else tag for tag in entry.tags]
-            marks = " ".join(["current", *tags] if entry.current else tags)
-            facts: tuple[object, ...] = (entry.learner, entry.instances, marks, entry.message)
+        note = f"{move.tag or move.name}: {move.previous or 'none'} -> {move.version or 'none'}"
+        if entry and move.action == entry.action and move is first_moves[move.version]:
+            marks = " ".join(["current", *entry.marked_tags()] if entry.current else entry.marked_tags())
+            message = ", ".join(filter(None, [move.tag and note, entry.message]))
+            facts: tuple[object, ...] = (entry.learner, entry.instances, marks, message)
         else:
-            note = f"{move.tag or move.name}: {move.previous or 'none'} -> {move.version or 'none'}"
             if move.gate:
                 note += f", {_gate_note(move.gate)}"
             facts = ("", "", "", f"{note} (since deleted)" if move.version and not entry else note)

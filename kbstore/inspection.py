@@ -110,7 +110,7 @@ class Description(VersionInfo):
         if self.threshold is not None:
             facts[f"out of scope below the {self.threshold_measure}"] = f"{self.threshold:.3f}"
         facts["source"] = str(self.source)
-        facts["tags"] = " ".join(self.tags)
+        facts["tags"] = " ".join(self.marked_tags())
         facts["message"] = self.message
         return [*column_lines(self.label, self.columns), *(f"  {name}: {text}" for name, text in facts.items() if text)]
 

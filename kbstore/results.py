@@ -155,6 +155,10 @@ class VersionInfo(Result):
         """The reference that pins this version, as `intents@3`."""
         return f"{self.name}@{self.version}"
 
+    def marked_tags(self) -> list[str]:
+        """Return its tags for people, with a mark on those that are protected."""
+        return [f"{tag} (protected)" if tag in self.protected_tags else tag for tag in self.tags]
+
 
 @dataclass(frozen=True)
 class LogEntry(VersionInfo):

@@ -77,9 +77,23 @@ class Findings:
             found=list(merged.values()),
             deleted=[f"{each.history.name}@{number}" for each in self.models for number in sorted(each.holders)],
             messages=[f"{each.history.name}@{version.number}" for each in self.models for version in each.messages],
-            warnings=[*self._absent_keys(), *self._phrases_never_stored(), *self._copies_elsewhere()],
+            warnings=[
+                *self._absent_keys(),
+                *self._phrases_never_stored(),
+                *self._copies_elsewhere(),
+                *self._protected_holders(),
+            ],
             dry_run=dry_run,
         )
+
+    def _protected_holders(self) -> Iterator[str]:
+        for each in self.models:
+            for tag in each.history.protected_tags:
+                if each.history.target(tag) in each.holders:
+                    yield (
+                        f"{each.history.name}@{tag} is protected, but an erasure fits it afresh too, so its answers "
+                        "can change. Write any document or SQL of it again afterwards."
+                    )
 
     def _absent_keys(self) -> Iterator[str]:
         request = self.request

@@ -403,6 +403,7 @@ def test_no_correction_lists_or_restores_an_erased_row_and_a_protected_tag_moves
     store.learn("m", ["a good lesson"], label="invoice", key="T3", author="bob")
     store.tag("m", "signed", protect=True)
     store.pack(keep=1)
+    assert "m@signed is protected" in store.erase("elm terrace", dry_run=True).warnings[0]
     erased = store.erase("elm terrace")
     assert erased.rebuilt == {"m": "m@5", "m@signed": "m@5"}
     assert store.info("m@signed").protected_tags == ["signed"]
@@ -411,6 +412,15 @@ def test_no_correction_lists_or_restores_an_erased_row_and_a_protected_tag_moves
     assert not in_files("terrace") and not in_files("edited")
     store.retract("m", [1, 2, 3])
     assert {each.values["text"] for each in store.model("m").query("instances")} == {row["text"] for row in TEXTS}
+
+
+def test_the_log_describes_a_version_that_was_rebuilt_for_a_tag_alone(store, kb):
+    store.train("m", [*TEXTS, SECRET])
+    store.tag("m", "signed", protect=True)
+    store.learn("m", ["a good lesson"], label="invoice")
+    store.erase("elm terrace")
+    assert f"svm-pro,{len(TEXTS)},signed (protected),signed: 1 -> 3" in kb("log", "m").stdout
+    assert "tags: signed (protected)" in kb("show", "m@signed").stdout
 
 
 def test_an_import_brings_no_erased_row_that_a_lesson_had_replaced(store):
