@@ -18,7 +18,7 @@ from ..support.derived import derived
 from ..support.errors import UsageError
 from ..tables.column import Cells
 from ..tables.label_sets import cell_of, labels_of
-from .calibration import LabelTable
+from .calibration import LabelTable, set_probabilities
 
 
 class LabelSetDecider(Decider, Protocol):
@@ -56,7 +56,7 @@ class LabelSetAnswers(Answers):
         self.min_confidence, self.model, self.extras = min_confidence, model, extras
         self.uninformed = uninformed(classifier.learner, cases, scores)
         self.taught = classifier.lessons.find(cases) if use_lessons and classifier.lessons else {}
-        self.rule = None
+        self.rule, self._always_labelled = None, classifier.always_labelled
         self.refused = dict.fromkeys(cases.without_input(), NO_INPUT) | (refused or {})
         self.thresholds: Floats = classifier.label_table.thresholds
         """For each of the learner's labels, the probability from which it is given."""
@@ -134,9 +134,8 @@ class LabelSetAnswers(Answers):
 
     @derived
     def best_confidence(self) -> Floats:
-        """The probability that the whole set is right, taking the labels as independent."""
-        confidence: Floats = np.where(self.chosen, self.probabilities, 1 - self.probabilities).prod(axis=1)
-        return confidence
+        """The probability that the whole set is right."""
+        return set_probabilities(self.probabilities, self.chosen, always_labelled=self._always_labelled)
 
     @derived
     def margins(self) -> Floats:

@@ -6,6 +6,7 @@ from ..answering.audit import MAX_REASONS, Audit, Suspect, contradictions
 from ..answering.classifier import Classifier
 from ..instances import Instance
 from ..support.arrays import Flags, Floats
+from .calibration import set_probabilities
 from .classifier import true_labels
 
 MIN_CONFIDENCE = 0.7
@@ -68,13 +69,16 @@ def _suspect(classifier: Classifier, row: int, probabilities: Floats, has: Flags
     for c in np.flatnonzero(doubtful & ~has)[:1].tolist():
         if lines := learner.explain(learner.data.cases.take(np.array([row])), c).lines[:MAX_REASONS]:
             reason += f" On {labels[c]}: {'; '.join(lines)}."
+    confidence, label_confidence = set_probabilities(
+        probabilities, np.stack([suggested, has]), always_labelled=classifier.always_labelled
+    ).tolist()
     return Suspect(
         id=instance.id,
         key=instance.key,
         label=classifier.schema.as_answer(instance.label),
         suggested=sorted(labels[c] for c in np.flatnonzero(suggested).tolist()),
-        confidence=float(np.where(suggested, probabilities, 1 - probabilities).prod()),
-        label_confidence=float(np.where(has, probabilities, 1 - probabilities).prod()),
+        confidence=confidence,
+        label_confidence=label_confidence,
         values=instance.values,
         reason=reason,
     )

@@ -78,6 +78,18 @@ def sigmoid(logits: Floats) -> Floats:
     return probabilities
 
 
+def set_probabilities(probabilities: Floats, sets: Flags, *, always_labelled: bool) -> Floats:
+    """Return the probability that each row has exactly its set of labels, taking the labels as independent.
+
+    If rows are `always_labelled`, the probability of no label at all is shared among the other sets.
+    """
+    exactly: Floats = np.where(sets, probabilities, 1 - probabilities).prod(axis=-1)
+    if not always_labelled:
+        return exactly
+    some_label = np.maximum(1 - (1 - probabilities).prod(axis=-1), exactly).clip(min=1e-12)
+    return np.where(sets.any(axis=-1), exactly / some_label, exactly)
+
+
 def _rivals(scores: Floats) -> Floats:
     """Return, for each row and label, the best score of the other labels. It is clipped to ±`MAX_RIVAL`."""
     if scores.shape[1] == 1:

@@ -208,6 +208,22 @@ def test_probabilities_are_calibrated_and_a_promised_precision_is_kept(store):
     assert 0.2 < after.recall < before.recall
 
 
+def test_a_set_is_as_often_right_as_its_confidence_says_where_every_row_has_a_label(store):
+    def labelled(seed):
+        chance = random.Random(seed)
+        sizes = [chance.randrange(4) for _ in range(2000)]
+        return [{"size": size, "tags": [f"t{(size + chance.choice([0, 0, 0, 1, 2])) % 4}"]} for size in sizes]
+
+    store.train("m", labelled(1), label="tags", multi_label="list", learner="scorecard")
+    new = labelled(2)
+    answers = store.model("m").classify_many(new)
+    right = np.mean([given == row["tags"] for given, row in zip(answers.labels, new, strict=True)])
+    assert right == pytest.approx(0.6, abs=0.05)
+    assert answers.best_confidence.mean() > 0.48  # Independent labels alone give 0.6 × 0.8 × 0.8.
+    store.learn("m", [{"size": 9, "tags": []}])
+    assert store.model("m").classify({"size": 9}).confidence == 1
+
+
 def test_corrections_and_their_retractions_outlast_a_training(store, tickets):
     store.learn("tickets", ["the app crashes"], label=["bug", "login"])
     store.relabel("tickets", 1, to=["billing", "shipping"])
