@@ -1,5 +1,6 @@
 """A model in use: it answers from memory, and follows its name or tag."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date, datetime
 from functools import partial
@@ -18,7 +19,7 @@ from .learners.support.errors import UsageError
 from .learners.tables.column import Cells
 from .learners.tables.table import BARE, Case, as_record
 from .learners.tables.values import spell, spell_all
-from .readers import Data, Reading, read, stream
+from .readers import Data, Reading, may_be_endless, read, stream
 from .results import VersionInfo
 from .versions.following import Follower, Loaded
 
@@ -152,16 +153,17 @@ class Model:
         """
         model = self if isinstance(data, str) and data == "-" else self.pinned()
         keep, probability = spell_all(keep), spell_all(probability)
+        file_began = None if may_be_endless(data) else time.time()
         seen: list[str] = []
         for table in stream(data, model.classifier.schema, keep=keep, to_answer=True, **reading):
             if table.absent is not None:  # A batch of records may lack a kept column that earlier ones had.
                 missing = [name for name in seen if not spellings(name, table.columns)]
                 table = table.having(table.columns | dict.fromkeys(missing, Cells.filled("", table.rows)))
-            answers = model.classify_many(
+            answers = model._unlogged().classify_many(
                 table, min_confidence=min_confidence, keep=keep, probability=probability, reasons=reasons, why=why
             )
             seen = keep
-            yield answers
+            yield model._logged(answers, file_began)
 
     def explain(self, case: Case | Answer, *, why: object = None, content: bool = False) -> Explanation:
         """Return the reason for the answer to a `case`. Given an answer, it is the reason of the version that gave it.
@@ -334,9 +336,9 @@ class Model:
         loaded = self._version.loaded if isinstance(self._version, Follower) else self._version
         return f"<kbstore.Model {self._asked or loaded.ref} at {loaded.ref}>"
 
-    def _logged(self, answers: Answers) -> Answers:
+    def _logged(self, answers: Answers, file_began: float | None = None) -> Answers:
         if self._recorder is not None:
-            self._recorder.add(self._asked, answers)
+            self._recorder.add(self._asked, answers, file_began)
         return answers
 
     def _unlogged(self) -> "Model":

@@ -103,10 +103,10 @@ class Recorder:
             except Exception as error:
                 self._warn(f"{str(error).rstrip('.')}. Answers go unlogged until the log can be used.")
 
-    def add(self, ref: str, answers: Answers) -> None:
+    def add(self, ref: str, answers: Answers, file_began: float | None = None) -> None:
         """Queue the answers that were asked of `ref`, and give them their `ids`. Those that are dropped get none.
 
-        A banned case is left out when the queue is written.
+        A banned case is left out when the queue is written. `file_began` is as for `Queue.add`.
         """
         ids = new_ids(len(answers.scores))
         size = OVERHEAD_CHARACTERS * len(ids) + answers.cases.characters()
@@ -117,7 +117,7 @@ class Recorder:
             self.flush()
         answers.ids = ids
         with self._queueing:
-            self._waiting.add(ref, answers, ids)
+            self._waiting.add(ref, answers, ids, file_began)
             self._characters += size
             will_be_written = self._has_writer or self._start_writer()
         if not will_be_written:

@@ -1,6 +1,7 @@
 """From a model's answers to rows of the log. The work is done a column at a time, since logging must cost little."""
 
 import time
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, repeat
@@ -21,6 +22,8 @@ from ..learners.tables.table import Table
 from .records import LoggedAnswer, Row, Source, item_of, new_ids, stored_label
 
 _SINGLE_FIELDS = 9
+MAX_UNSHUFFLED_ROWS = 100
+SHUFFLE_SECONDS = 0.001
 
 
 class Batch(NamedTuple):
@@ -48,8 +51,8 @@ class Queue:
         self._batches: list[Batch] = []
         self._singles: dict[tuple[str, str, int], tuple[Decider, list[Any]]] = {}
 
-    def add(self, ref: str, answers: Answers, ids: list[str]) -> None:
-        """Add answers that were asked of `ref` just now."""
+    def add(self, ref: str, answers: Answers, ids: list[str], file_began: float | None = None) -> None:
+        """Add answers that were asked of `ref` just now. `file_began` is when the scoring of their file began."""
         classifier, now = answers.classifier, time.time()
         keys = answers.extras.kept.get(classifier.schema.key or "")
         self.answers += len(ids)
@@ -61,8 +64,9 @@ class Queue:
             self._singles[group][1].extend((ids[0], now, key, abstained, answers.scores, *answers.cases.single_row()))
         elif ids:
             all_keys = [""] * len(ids) if keys is None else keys.tolist()
-            times, all_abstained = [now] * len(ids), answers.abstained.tolist()
-            self._batches.append(Batch(ref, answers.model, answers, ids, times, all_keys, all_abstained))
+            is_large = file_began is not None or len(ids) > MAX_UNSHUFFLED_ROWS
+            times = _shuffled_times(all_keys, file_began or now, now) if is_large else [now] * len(ids)
+            self._batches.append(Batch(ref, answers.model, answers, ids, times, all_keys, answers.abstained.tolist()))
 
     def rows(self, source: Source = "log", erasures: Erasures | None = None) -> list[tuple[Any, ...]]:
         """Return a `Row`'s values for each answer that no ban names, with its key and its inputs, cleaned."""
@@ -82,6 +86,16 @@ def logged_answers(ref: str, answers: Answers, source: Source = "log") -> list[L
     queue = Queue()
     queue.add(ref, answers, new_ids(len(answers)))
     return [LoggedAnswer.from_row(Row(*row)) for row in queue.rows(source)]
+
+
+def _shuffled_times(keys: Sequence[str], began: float, now: float) -> list[float]:
+    """Date a batch's answers in the moment before its file `began`, in an order that is unrelated to the file's.
+
+    So the log's newest or oldest answers are a fair sample of a sorted file. Answers under one key get one time, which
+    leaves them in the order of their ids. The last answer is dated `now`, by which readers see that the log has grown.
+    """
+    fractions = (zlib.crc32(ascii(key or row).encode()) / 2**32 for row, key in enumerate(keys[:-1]))
+    return [*(began - SHUFFLE_SECONDS * fraction for fraction in fractions), now]
 
 
 def _rows(batch: Batch, source: Source, erasures: Erasures | None) -> Iterator[tuple[Any, ...]]:

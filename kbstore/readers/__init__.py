@@ -79,6 +79,13 @@ def stream(
     return _read_batches(data, request, reading, whole=False)
 
 
+def may_be_endless(data: Data) -> bool:
+    """Whether `data` is a pipe or an iterator, whose rows may arrive over days, and not a file, a query or a table."""
+    if isinstance(data, str | os.PathLike):
+        return not (os.path.isfile(data) or os.path.isdir(data))  # noqa: PTH112, PTH113 (Path raises for a bad name)
+    return isinstance(data, Iterator)
+
+
 def _request(expect: Schema | Roles | None, keep: Sequence[str] | None, reading: Reading) -> ReadRequest:
     if unknown := sorted(reading.keys() - Reading.__annotations__.keys()):
         raise UsageError(

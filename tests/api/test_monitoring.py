@@ -368,6 +368,29 @@ def test_a_few_errors_are_no_alert_but_a_drifted_column_is(store, log, kb):
     assert "not measured" in kb("monitor", "m@prod", status=1).stdout
 
 
+@pytest.mark.parametrize("source", ["sorted.csv", "list"])
+def test_a_sorted_batch_is_no_drift(store, log, monkeypatch, source):
+    monkeypatch.setattr("kbstore.readers.sources.CHUNK_SIZE", 10_000)
+    rows = sorted(customers(7000, 1), key=lambda row: row["fee"])
+    Path("sorted.csv").write_text("id,fee,plan\n" + "".join("{id},{fee},{plan}\n".format(**row) for row in rows))
+    model = store.model("m", log=log)
+    if source == "list":
+        model.classify_many(rows)
+    else:
+        assert len(list(model.classify_stream(source))) > 5
+    drift = store.monitor("m").drift
+    assert (drift.answers, drift.findings) == (1000, [])
+    model.classify_many([row | {"fee": row["fee"] * 100} for row in rows])
+    assert store.monitor("m").drift.columns == ["fee"]
+
+
+def test_an_outcome_is_for_the_later_of_two_rows_with_its_key_in_a_large_batch(store, log):
+    rows = customers(200, 1)
+    store.model("m", log=log).classify_many([row | {"fee": -1} for row in rows] + rows)
+    store.outcomes("m", rows)
+    assert sorted(exported(store)) == sorted((row["id"], str(row["fee"]), row["left"]) for row in rows)
+
+
 def test_the_report_names_the_references_that_have_answers_and_its_page_escapes_labels(store, log, kb):
     answer(store, log, customers(30, 1), ref="m@prod")
     assert "these have some: 'm@prod'" in kb("monitor", "m", "--html", "empty.html").stdout
