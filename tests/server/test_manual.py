@@ -85,9 +85,9 @@ def test_the_ticket_guide(monkeypatch):
             expect(page.locator("#version-3 .tag")).to_have_text("prod")
             picture(page, "history")
         bash("".join(release))
-        assert len(list(store.model("tickets@prod").query("instances", key="T137"))) == 1
+        assert len(list(store.model("tickets@prod").query("instances", key="T138"))) == 1
         bash(erase)
-        assert list(store.model("tickets@prod").query("instances", key="T137")) == []
+        assert list(store.model("tickets@prod").query("instances", key="T138")) == []
         assert label() == "cancellations"
 
 

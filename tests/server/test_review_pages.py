@@ -239,7 +239,7 @@ def test_an_upload_outlasts_a_restart_of_a_server_with_no_log(browser, store):
         expect(page.locator("#progress")).to_contain_text("3 waiting")
         text = shown(page)
         server.process.kill()
-        server.process.wait()
+        server.process.stdout.read()  # The worker shares this pipe, and outlives its supervisor by a moment.
         page.keyboard.type("drama\n")
         expect(page.get_by_role("alert")).to_contain_text("comes up again")
         with serving(store, "kb.fs", port=server.url.rpartition(":")[2], tokens=False):
