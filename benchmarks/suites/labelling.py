@@ -79,7 +79,10 @@ def _audit(store: kbstore.Store, name: str, rows: pd.DataFrame) -> Iterator[Row]
     if name in INTENTS:
         inputs, peer = rows["text"], make_pipeline(TfidfVectorizer(sublinear_tf=True), LogisticRegression(C=10))
     else:
-        inputs, peer = pd.get_dummies(rows.drop(columns=label)), HistGradientBoostingClassifier(random_state=0)
+        inputs, peer = (
+            pd.get_dummies(rows.drop(columns=label).dropna(axis=1, how="all")),
+            HistGradientBoostingClassifier(random_state=0),
+        )
     quality = get_label_quality_scores(y, cross_val_predict(peer, inputs, y, cv=5, method="predict_proba"))
     end = time.perf_counter()
     precisions = [100 * np.isin(planted, found).mean() for found in (ours, np.argsort(quality)[: len(planted)])]

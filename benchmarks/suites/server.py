@@ -52,7 +52,7 @@ def run(folder: Path) -> Iterator[Row]:
     serve = [KB, "serve", "--store", folder / "kb.fs"]
     for title, options, count in [("", [], 10_000), (", logged", ["--log", folder / "answers.db"], SOAK)]:
         with running([*serve, *options]) as server:
-            _speed(server, "/v1/classify", body, 5000, token)
+            _speed(server, "/v1/classify", body, count, token)  # With a log, this also fills SQLite's cache.
             before = server.megabytes()
             rate, processor = _speed(server, "/v1/classify", body, count, token)
             for peer, (their_rate, their_processor) in peers.items():

@@ -62,11 +62,11 @@ class Reviews:
         """Draw each answer that `ref` gave, and that has no outcome, with the probability `share`. Return their ids."""
         # SQLite's random() is a 64-bit integer, and PostgreSQL's is between 0 and 1.
         threshold = (2 * share - 1) * 2.0**63 if self.log.dialect == "sqlite" else share
-        # The draw names only a column of the index, so SQLite reads no row that it rejects.
+        # The draw names only a column of the index that the order picks, so SQLite reads no row that it rejects.
         is_drawn = sa.func.random() + 0 * ANSWERS.c.time <= threshold
         has_outcome = sa.exists().where(OUTCOMES.c.answer_id == ANSWERS.c.id)
         conditions = self._from("log"), is_drawn, ANSWERS.c.ref == ref, ANSWERS.c.answered > 0, ~has_outcome
-        return [row.id for row in self.log.read(sa.select(ANSWERS.c.id).where(*conditions))]
+        return [row.id for row in self.log.read(sa.select(ANSWERS.c.id).where(*conditions).order_by(ANSWERS.c.time))]
 
     def outcomes(self, answer_ids: Collection[str]) -> dict[str, str]:
         """The outcome of each of these answers that has one."""
