@@ -1,4 +1,4 @@
-"""Trainings that must not go live: on a label column that is no set of classes, or of a model that learned nothing."""
+"""Refusing a retraining whose model has learned nothing."""
 
 import math
 
@@ -6,110 +6,17 @@ import numpy as np
 
 from ..answering.classifier import Classifier
 from ..answering.held_out import ENOUGH_ROWS, HeldOut, held_out, trial_scores
-from ..columns.labels import choose_label
-from ..columns.names import LABEL_NAMES
-from ..columns.profile import FEW_NUMBERS, Profile
-from ..columns.roles import Roles
 from ..encoding.folds import Fold
 from ..support.arrays import Floats, Ints
-from ..support.errors import InputError, counted, listing
+from ..support.errors import InputError
 from ..support.options import option
-from ..tables.formatted_numbers import number_readings
-from ..tables.table import BARE, Table
-from ..tables.values import fold
-
-MIN_ROWS_TO_JUDGE = 50
-"""In fewer rows, a column of distinct values may well be one example of each class."""
-MIN_FRACTIONS = 8
-"""Fewer fractional numbers than this may be grades, such as 1.5 and 2.5."""
-MAX_SINGLE_SHARE = 0.2
-"""If more of the rows than this have a number that no other row has, the numbers are amounts and not codes."""
-MAX_LIKELY_CLASSES = 200
+from .label_column import check_label_column as check_label_column
 
 CLEARLY_ABOVE_CHANCE = 3.0
 """In standard errors. It is over the usual two, because the best of several learners is chosen on the same rows."""
 WAS_CLEARLY_ABOVE_CHANCE = 4.0
 """More is asked of the version before, so that a weak model near the limit is not refused every other night."""
 QUICK_TRIAL_ROWS = 2000
-
-
-def check_label_column(table: Table, roles: Roles) -> None:
-    """Raise `InputError` if the label column holds measurements, or was guessed and is no set of classes."""
-    if not table.rows or BARE in table.columns:
-        return
-    roles = roles.resolved(table)
-    label = choose_label(table, roles)
-    if label is None or label in roles.named("nominal"):
-        return
-    column = Profile(label, table.columns[label])
-    is_guessed = not (roles.label or table.label or fold(label) in LABEL_NAMES)
-    if is_guessed and table.rows >= MIN_ROWS_TO_JUDGE and (content := _other_than_classes(column)):
-        raise InputError(
-            f"No label column was named, and {label!r}, which kb would take, is no set of classes: it holds {content}. "
-            f"{_ask_for_label(table, label)} If {label!r} is right, add {option('force', True)}."
-        )
-    if _holds_measurements(column) and not _numbers_descriptions(column, table):
-        raise InputError(
-            f"The label column {label!r} holds measurements: {column.distinct:,} different numbers in "
-            f"{counted(column.filled, 'row')}. kb predicts classes, not amounts, so group them into a few bands first. "
-            f"{_ask_for_label(table, label)} If each number is a class, add {option('nominal', label)} or "
-            f"{option('force', True)}."
-        )
-
-
-def _other_than_classes(column: Profile) -> str | None:
-    """Say what a column holds, unless that may be classes."""
-    if not column.filled:
-        return "nothing"
-    if column.distinct == 1:
-        return "one value"
-    is_numbering = column.whole_numbers is not None and column.whole_numbers[0] in (0, 1) and column.density > 0.9
-    if column.distinct > FEW_NUMBERS:
-        if column.holds_dates() or column.holds_times():
-            return "dates or times"
-        if _holds_measurements(column) or (column.numbers is not None and not is_numbering):
-            return "amounts, and kb predicts classes"
-    if column.holds_prose():
-        return "free text"
-    if 2 * column.distinct > column.filled:
-        return f"{column.distinct:,} different values in {counted(column.filled, 'row')}"
-    return None
-
-
-def _holds_measurements(column: Profile) -> bool:
-    """Return whether a column holds numbers that are too many, or too seldom repeated, to be the codes of classes."""
-    if len(column.cells.values) < MIN_FRACTIONS:
-        return False
-    if column.numbers is None and column.share(number_readings) < 0.9:
-        return False
-    seldom_repeated = sum(rows == 1 for rows in column.counts.values()) > MAX_SINGLE_SHARE * column.filled
-    if column.holds_fractions:
-        return column.distinct > 2 * FEW_NUMBERS or (column.distinct >= MIN_FRACTIONS and seldom_repeated)
-    return column.distinct > 2 * FEW_NUMBERS and seldom_repeated
-
-
-def _numbers_descriptions(column: Profile, table: Table) -> bool:
-    """Return whether the table is a list of numbered classes, each with one text that describes it."""
-    others = [Profile(name, cells) for name, cells in table.columns.items() if name != column.name]
-    is_list = column.whole_numbers is not None and column.distinct == table.rows
-    return is_list and all(other.holds_prose() for other in others)
-
-
-def _ask_for_label(table: Table, refused: str) -> str:
-    """Return a sentence that names the columns which could be the label, those with the fewest values first."""
-    columns = [Profile(name, cells) for name, cells in table.columns.items() if name != refused]
-    likely = [
-        column
-        for column in columns
-        if not column.holds_fractions
-        and 2 * column.filled > table.rows
-        and column.distinct <= MAX_LIKELY_CLASSES
-        and not _other_than_classes(column)
-    ]
-    if not likely:
-        return f"No other column looks like classes; {option('label')} names the label."
-    names = [column.name for column in sorted(likely, key=lambda column: column.distinct)]
-    return f"Likely label columns: {listing(names)}. Name one, as in {option('label', names[0])}."
 
 
 def check_has_learned(new: Classifier, earlier: Classifier, source: str) -> None:
