@@ -50,6 +50,8 @@ def request(repository: Repository, phrases: list[str], keys: list[str], model: 
 
 def _model_with_keys(catalog: Catalog, name: str | None) -> tuple[str, list[str]]:
     """The model that keys belong to, which is `name` or else the only one that has keys, and its key columns."""
+    if name is not None and catalog.find(name) is None:
+        return name, [""]  # It was deleted, and its logged answers may remain.
     keyed = {}
     for history in catalog.histories() if name is None else [catalog.history(name)]:
         if columns := {version.classifier.schema.key for version in history.versions.values()} - {None}:

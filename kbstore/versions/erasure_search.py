@@ -99,7 +99,7 @@ class Findings:
         request = self.request
         finding = {number for find in self.finds for numbers in find.bans for number in numbers}
         if absent := [key for number, key in enumerate(request.keys, len(request.phrases)) if number not in finding]:
-            always_keyed = all(schema.key for schema in self._schemas[request.key_model])
+            always_keyed = all(schema.key for schema in self._schemas.get(request.key_model, ()))
             advice = "" if always_keyed else " Its versions without keys can be searched only by a phrase."
             yield f"No instance of {request.key_model} has the key {listing(absent)}.{advice}"
 
@@ -186,7 +186,11 @@ def _naming_a_class(history: History, request: Request) -> set[int]:
         for label in filter(None, [correction.label, correction.old_label]):
             labels.setdefault(label, set()).update(numbers)
     names = list(labels)
-    return {number for position in request.mentions(history.name, names) for number in labels[names[position]]}
+    return {
+        number
+        for position in request.mentions(history.name, names, are_labels=True)
+        for number in labels[names[position]]
+    }
 
 
 def _schemas(history: History) -> list[Schema]:

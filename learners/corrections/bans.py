@@ -195,15 +195,15 @@ class BanIndex:
                     hits[row].add(number)
         return dict(hits)
 
-    def in_texts(self, names: Sequence[str], texts: Sequence[str]) -> Iterator[tuple[int, int]]:
+    def in_texts(self, names: Sequence[str], texts: Sequence[str], *, are_labels: bool) -> Iterator[tuple[int, int]]:
         """Yield the position of each text that holds a phrase which is banned in a model, with the ban's number."""
-        for position, phrase in self._phrases.found_in(texts):
+        for position, phrase in self._phrases.found_in(texts, are_labels=are_labels):
             yield from ((position, ban.number) for ban in self._by_phrase[phrase] if ban.model in (None, *names))
 
     def _by_phrases(self, names: Sequence[str], rows: HashedRows) -> Iterator[tuple[int, int]]:
-        for cells in _word_columns(rows) if self._phrases else ():
+        for name, cells in _word_columns(rows) if self._phrases else ():
             by_code: BansByHash = defaultdict(set)
-            for code, number in self.in_texts(names, cells.values):
+            for code, number in self.in_texts(names, cells.values, are_labels=name == rows.schema.label):
                 by_code[code].add(number)
             yield from matching(cells.codes, by_code)
         if self._by_number:
@@ -251,19 +251,19 @@ def _keys(rows: HashedRows, key_column: str) -> Words:
     return rows.column(KEY)
 
 
-def _word_columns(rows: HashedRows) -> Iterator[Cells]:
+def _word_columns(rows: HashedRows) -> Iterator[tuple[str, Cells]]:
     """The columns in which a phrase is looked for: as they would be stored, and as they were before cleaning."""
     schema = rows.schema
     inputs = [name for name, kind in schema.kinds.items() if kind in WORD_KINDS]
     for name in (*inputs, KEY, schema.label):
         if name in rows.table.columns:  # Out-of-scope examples have no label, and many models no key.
-            yield rows.table.columns[name]
+            yield name, rows.table.columns[name]
     if rows.source is None:
         return
     for name in inputs:
         for given in spellings(name, rows.source.columns):
             if (cells := rows.source.columns[given]).values != rows.table.columns[name].values:
-                yield cells
+                yield name, cells
 
 
 def flags(hits: Hits, rows: int) -> Flags:

@@ -57,9 +57,9 @@ class Request:
         """Return how many of the phrases these steps reduce to placeholders."""
         return sum(not has_words(text) for text in map(cleaner(steps, "text") or str, self.phrases))
 
-    def mentions(self, model: str, texts: Sequence[str]) -> set[int]:
+    def mentions(self, model: str, texts: Sequence[str], *, are_labels: bool = False) -> set[int]:
         """Return the positions of those of a model's texts that hold a phrase."""
-        return {position for position, _ in self.index().in_texts([model], texts)}
+        return {position for position, _ in self.index().in_texts([model], texts, are_labels=are_labels)}
 
 
 @dataclass(frozen=True)
@@ -139,20 +139,26 @@ class Traces:
         self._request, self._instances = request, instance_bans(finds)
         self._kinds = {model: {n: k for s in each for n, k in s.kinds.items()} for model, each in schemas.items()}
         self._cleanings = {model: {schema.clean for schema in each} for model, each in schemas.items()}
-        self._keys: set[str] = set()
+        self._keyed_models = {model for model, each in schemas.items() if any(schema.key for schema in each)}
+        self._keys_by_model: dict[str, set[str]] = defaultdict(set)
         self._models_by_text: dict[HashedPhrase, set[str]] = defaultdict(set)
         for find in finds:
             for row in range(find.rows.table.rows):
                 cells = find.rows.table.record(row)
-                self._keys |= {cells.get(KEY, "")} - {""}
+                self._keys_by_model[find.model] |= {cells.get(KEY, "")} - {""}
                 text = max((cells[name] for name in find.rows.schema.named("text")), key=len, default="")
                 if has_words(text):
                     self._models_by_text[HashedPhrase.of(text)].add(find.model)
+        self._keys = set[str]().union(*self._keys_by_model.values())
         self._texts = PhraseSet(self._models_by_text)
 
     def in_messages(self, model: str, messages: Sequence[str]) -> set[int]:
-        """Return the positions of those messages of a model's versions that hold a phrase, a key or a text."""
-        keys = self._keys | set(self._request.keys if model == self._request.key_model else ())
+        """Return the positions of those messages of a model's versions that hold a phrase, a key or a text.
+
+        In a model with keys of its own, another model's key names somebody else.
+        """
+        keys = self._keys_by_model[model] if model in self._keyed_models else self._keys
+        keys = keys | set(self._request.keys if model == self._request.key_model else ())
         quoted = PhraseSet([*self._models_by_text, *map(HashedPhrase.of, keys)])
         found = self._request.mentions(model, messages)
         for steps in {(), *(steps for each in self._cleanings.values() for steps in each)}:

@@ -6,6 +6,7 @@ match however they are grouped, and so is each character of a script that has no
 Rabin, 1987). The hashes are stored, so all this is part of the store format.
 """
 
+import html
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,6 +27,7 @@ PLACEHOLDERS = ("[email]", "[phone]", "[account]")
 """What cleaning puts in place of contact details. Each is one token, so the phrase `phone` does not match it."""
 _EMOJI = "\u2600-\u27bf\U0001f000-\U0001faff"
 _TOKEN = "|".join([rf"{ALPHABETIC}+(?:[#+]+(?!\w))?", rf"[\d@{UNSPACED}{_EMOJI}]", *map(re.escape, PLACEHOLDERS)])
+_MARKUP = re.compile(r"_|&#?\w+;")
 
 
 class HashedPhrase(NamedTuple):
@@ -73,10 +75,21 @@ class PhraseSet:
     def __bool__(self) -> bool:
         return bool(self._by_length)
 
-    def found_in(self, texts: Sequence[str]) -> set[tuple[int, HashedPhrase]]:
-        """Return the position of each text that holds a phrase, with that phrase."""
+    def found_in(self, texts: Sequence[str], *, are_labels: bool = False) -> set[tuple[int, HashedPhrase]]:
+        """Return the position of each text that holds a phrase, with that phrase.
+
+        A text is also searched with `_` as punctuation and its HTML entities decoded. A label is not, or else erasing
+        the text `lost card` would erase the whole class `lost_card`.
+        """
+        if not self:
+            return set()
+        marked = [] if are_labels else [position for position, text in enumerate(texts) if "_" in text or "&" in text]
+        decoded = self._found_as_written([_MARKUP.sub(_decoded, texts[position]) for position in marked])
+        return self._found_as_written(texts) | {(marked[position], phrase) for position, phrase in decoded}
+
+    def _found_as_written(self, texts: Sequence[str]) -> set[tuple[int, HashedPhrase]]:
         found = set()
-        for start in range(0, len(texts) if self else 0, TEXTS_AT_ONCE):
+        for start in range(0, len(texts), TEXTS_AT_ONCE):
             for position, first_token, phrase in self._equal_runs(texts[start : start + TEXTS_AT_ONCE]):
                 hit = start + position, phrase
                 if hit not in found and _is_whole(texts[start + position], first_token, phrase.length):
@@ -100,6 +113,11 @@ class PhraseSet:
             for start, hashed in zip(starts[equal].tolist(), runs[equal].tolist(), strict=True):
                 text = int(text_of[start])
                 yield text, int(sizes[text] - tokens_left[start]), HashedPhrase(length, hashed)
+
+
+def _decoded(markup: re.Match[str]) -> str:
+    """A hyphen parts words as a space does, but keeps `jo_ann@example.org` one address."""
+    return "-" if markup[0] == "_" else html.unescape(markup[0])
 
 
 def _powers(base: int, count: int) -> Words:

@@ -452,3 +452,29 @@ def test_a_key_that_was_taught_three_times_is_one_erased_instance(store, kb):
         store.learn("keyed", [{"id": "T1", "text": f"my parcel, draft {label}", "class": label}])
     assert "Erased 1 instance, stored 3 times" in kb("erase", "--key", "T1", "--yes").stdout
     assert "1 erased instance of keyed" in kb("erase", "--list").stdout
+
+
+def test_a_phrase_is_found_between_underscores_and_entities_but_not_within_a_label_or_an_address(store):
+    named = ["_Elm Terrace_ it is", "see map_Elm_Terrace.pdf", "Elm&nbsp;Terrace again", "_ann@example.org_"]
+    rows = [{"text": text, "class": "elm_terrace"} for text in [*named, "jo_ann@example.org"]]
+    store.train("m", TEXTS + rows)
+    store.erase(["elm terrace", "ann@example.org"])
+    assert everywhere(store) == {"jo_ann@example.org", *(row["text"] for row in TEXTS)}
+    assert store.train("m", TEXTS + rows).reapplied["erased"] == len(named)
+
+
+def test_a_key_stays_in_the_messages_of_a_model_with_keys_of_its_own(store):
+    for name in ("one", "other"):
+        rows = [row | {"id": n, "text": f"{name} {row['text']}"} for n, row in enumerate(TEXTS)]
+        store.train(name, rows, key="id", message="nightly for 3 March")
+    store.train("keyless", TEXTS, message="without ticket 3")
+    assert store.erase(key="3", model="one").messages == ["keyless@1"]
+
+
+def test_a_deleted_model_has_its_logged_answers_erased_by_key(store):
+    store.train("m", [row | {"id": n} for n, row in enumerate(TEXTS)], key="id")
+    store.model("m", log="answers.db").classify_many([{"id": key, "text": "where is it"} for key in ("K1", "K2")])
+    store.delete("m", all_versions=True)
+    assert store.erase(key="K1", model="m").logged_answers == 1
+    with closing(AnswerLog("answers.db")) as log:
+        assert [each.key for each in log.newest("m", 5)] == ["K2"]
