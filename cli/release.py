@@ -41,7 +41,7 @@ def release(
 
     Example: kb release intents prod --on test.csv
     """
-    if on is None and query is None:
+    if on is None and query is None and not force:
         raise UsageError("Give labelled rows to compare on, with --on FILE or --query SQL.")
     reading = o.reading(header, encoding, input_format, database, query)
     with kbstore.open(store) as opened:

@@ -135,3 +135,10 @@ def test_releasing_the_version_that_a_tag_holds_logs_no_move(live):
     release = live.release("m", "prod", on=rows(200, 2))
     assert (release.released, release.move, live.moves("m")) == (True, None, moves)
     assert release.lines()[-1] == "m@prod is m@1 already"
+
+
+def test_a_release_with_no_rows_needs_force(live, kb):
+    live.train("m", rows(1000, 1))
+    assert "--on FILE" in kb("release", "m", "prod", status=2).stderr
+    assert "by force" in kb("release", "m", "prod", "--force").stdout
+    assert live.info("m@prod").version == 2
