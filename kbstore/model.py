@@ -193,6 +193,7 @@ class Model:
         model = self._unlogged()
         schema = model.classifier.schema.replace(weight=weight) if weight else model.classifier.schema
         table = read(data, schema, keep=spell_all(by), to_answer=True, **reading)
+        table = model._current().trained.with_present_names(table)
         answer = partial(model.classify_many, min_confidence=min_confidence)
         summarise = evaluation_of_label_sets if model.classifier.schema.multi_label else evaluation_of_answers
         return evaluate(model.classifier, table, answer, weight, spell_all(by), summarise)

@@ -133,13 +133,25 @@ def _report(repository: Repository, log: AnswerLog, ref: Ref, since: float) -> M
 
 
 def _present_names(repository: Repository, loaded: Loaded, tallies: list[outcomes.Tally]) -> dict[str, str]:
-    """Return the present name of each class that was renamed, or that was answered under a renaming since undone."""
+    """Return the version's own name for each class that has another in the answers or outcomes.
+
+    That is an old name, one from a renaming that was undone, or a new one that a tag has not got yet.
+    """
     classifier, names = loaded.classifier, loaded.trained.renamed_classes()
     known = {*classifier.classes, *names}
-    if versions := [each.version for each in tallies if not known.issuperset(classifier.schema.classes_of(each.best))]:
+
+    def is_unknown(label: str | None) -> bool:
+        return label is not None and not known.issuperset(classifier.schema.classes_of(label))
+
+    others = []
+    if any(is_unknown(each.outcome) for each in tallies):
+        others.append(Ref(loaded.info.name))
+    if versions := [each.version for each in tallies if is_unknown(each.best)]:
+        others.append(Ref(loaded.info.name, max(versions)))
+    for other in others:
         with suppress(KBError):  # That version may be deleted or damaged.
-            undone = repository.load(Ref(loaded.info.name, max(versions))).trained.renamed_classes()
-            names |= {new: old for old, new in undone.items() if new not in known and old in classifier.classes}
+            theirs = repository.load(other).trained.renamed_classes()
+            names |= {new: old for old, new in theirs.items() if new not in known and old in classifier.classes}
     return names
 
 

@@ -149,16 +149,16 @@ def export(
     until: Moment | None,
     latest: int | None,
 ) -> list[dict[str, str]]:
-    """Return the cases whose outcome became known in a span, in the columns and classes of the current version.
+    """Return the cases whose outcome became known in a span, in the columns of the current version.
 
-    A name gives those of its tags too.
+    A name gives those of its tags too. Classes stay as they were recorded, since a training applies the renamings.
     """
     start, end = 0 if since is None else seconds_at(since), math.inf if until is None else seconds_at(until)
     traffic = Traffic(ref.name, str(ref) if ref.tag else None, ref.number)
     with existing_log(repository, log_location) as log:
-        trained = repository.load(Ref(ref.name)).trained
+        schema = repository.load(Ref(ref.name)).classifier.schema
         logged.join_waiting(log, ref.name)
-        return list(_as_rows(logged.labelled_cases(log, traffic, start, end, latest), trained))
+        return list(_as_rows(logged.labelled_cases(log, traffic, start, end, latest), schema))
 
 
 def _outcomes_in(
@@ -192,9 +192,8 @@ def _outcomes_in(
     return outcomes, len(banned), warnings
 
 
-def _as_rows(cases: Iterable[tuple[float, LoggedCase]], trained: Trained) -> Iterator[dict[str, str]]:
+def _as_rows(cases: Iterable[tuple[float, LoggedCase]], schema: Schema) -> Iterator[dict[str, str]]:
     """Yield logged cases as labelled rows. A key's case comes once, however many references were asked about it."""
-    schema, renamed = trained.classifier.schema, trained.renamed_classes()
     seen: set[tuple[str, ...]] = set()
     for when, case in cases:
         row = dict.fromkeys(schema.role_columns.values(), "")  # The log has these columns only if they are inputs.
@@ -203,7 +202,7 @@ def _as_rows(cases: Iterable[tuple[float, LoggedCase]], trained: Trained) -> Ite
         if schema.time is not None and schema.time_kind == "date":
             row[schema.time] = spell_date(int(when))
         row |= {column: case.cells.get(column, "") for column in schema.kinds}
-        row[schema.label] = schema.renamed(case.label, renamed)
+        row[schema.label] = case.label
         if schema.key is not None and case.key is not None:
             row[schema.key] = case.key
             if (identity := (case.key, case.label, *case.cells.values())) in seen:

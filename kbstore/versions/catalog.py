@@ -49,6 +49,11 @@ class Catalog:
         history: History | None = self._root.get("models", {}).get(name)
         return 0 if history is None else history.last_correction
 
+    def retracted(self, name: str) -> dict[int, int]:
+        """Return `History.retracted_uids` of a model, even if it was deleted."""
+        history: History | None = self._root.get("models", {}).get(name)
+        return {} if history is None else history.retracted_uids()
+
     def history(self, name: str) -> History:
         """Return the history of a model. Raises `NotFoundError` if it has no version."""
         if (history := self.find(name)) is None:

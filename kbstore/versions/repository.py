@@ -178,7 +178,8 @@ class Repository:
         instances = given = copies.read(version.classifier.base).rows()
         if version.corrections is not None:
             given = copies.read(version.corrections).given_rows(instances)
-        return StoredRows(copies.read(version.classifier.schema), instances, given)
+        policy = version.classifier.policy and copies.read(version.classifier.policy)
+        return StoredRows(copies.read(version.classifier.schema), instances, given, policy)
 
     def _stored_corrections(self, catalog: Catalog, version: Version) -> Corrections:
         if version.corrections is None:
@@ -270,6 +271,7 @@ class Repository:
                 return state, Basis(
                     protections=catalog.protections(ref.name),
                     bans=bans,
+                    retracted=catalog.retracted(ref.name),
                     next_correction=catalog.last_correction(ref.name) + 1,
                 )
             history = catalog.history(ref.name)

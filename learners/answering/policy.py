@@ -56,6 +56,18 @@ class Policy(Stored, KeyedResult):
         rules = tuple(rule.replace(label=new) if rule.label == old else rule for rule in self.rules)
         return self.replace(costs=costs, rules=rules)
 
+    def unmerged(self, old: str, new: str, before: "Policy") -> "Policy":
+        """Undo `before.renamed(old, new)` in the costs and rules that have not been changed since."""
+        costs = self.costs
+        if old not in costs and costs.get(new) == before.renamed(old, new).costs.get(new):
+            costs = {label: cost for label, cost in costs.items() if label != new}
+            costs |= {label: cost for label, cost in before.costs.items() if label in (old, new)}
+        moved = [rule.conditions for rule in before.rules if rule.label == old]
+        rules = (
+            each.replace(label=old) if each.label == new and each.conditions in moved else each for each in self.rules
+        )
+        return self.replace(costs=costs, rules=tuple(rules))
+
     def settings(self) -> dict[str, Any]:
         """Return its settings as a flat dict of JSON values, for `kb diff`."""
         settings: dict[str, Any] = {"precision": self.precision, "precision on": self.on}

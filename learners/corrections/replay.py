@@ -118,7 +118,7 @@ class Replay:
         if (fingerprints := correction.fingerprints) is not None:
             every = range(len(fingerprints.keys))
             for instance in every if correction.fingerprint is None else [correction.fingerprint]:
-                match = fingerprints.match(self._rows, instance)
+                match = fingerprints.match(self._rows, instance, self._is_lesson)
                 chosen = self._choose(match, self._taken[fingerprints])
                 self._taken[fingerprints].update(chosen)
                 found += chosen

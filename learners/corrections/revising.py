@@ -9,6 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 from ..answering.classifier import Classifier
+from ..answering.policy import Policy
 from ..columns.names import spellings
 from ..columns.schema import KEY, Schema
 from ..encoding.dataset import Rows
@@ -31,12 +32,13 @@ class Version(Protocol):
 
 
 class StoredRows(NamedTuple):
-    """The rows of a version, without its learner."""
+    """The rows and the policy of a version, without its learner."""
 
     schema: Schema
     instances: Rows
     given: Rows
     """See `Corrections.given_rows`."""
+    policy: Policy | None = None
 
     def removed_by(self, correction: Correction) -> Rows:
         """Return the rows that a `forget` which was applied to this version removed, as they were given."""
@@ -69,6 +71,10 @@ def retract(version: Version, uids: Collection[int], rows_of: RowsOfVersion, nam
     if any(each.label for each in retracted):  # Rows may have been forgotten only for the class that it gave them.
         forgets += [each for each in remaining if each.action == "forget class"]
     restored = _forgotten_rows(version, forgets, rows_of, names)
+    for each in reversed(retracted):
+        if classifier.policy and each.old_label and each.label and (before := rows_of(each.applied_to)):
+            policy = classifier.policy.unmerged(each.old_label, each.label, before.policy or Policy())
+            classifier = classifier.replace(policy=policy)
     corrected = revise(classifier, log, remaining, extra=restored)
     if unrestored:
         corrected.warnings.append(
@@ -232,7 +238,7 @@ def revise(
     new_rows = rows.with_labels(schema.label, Cells.of(labels.tolist()))
 
     if relabelled.any():
-        new = refit_relabelled(classifier, new_rows.where(live), _renames(old, corrections, new_rows, schema.label))
+        new = refit_relabelled(classifier, new_rows.where(live), _renames(old, corrections, new_rows, schema))
     else:
         new = _with_instances(classifier, new_rows, was_live, live)
     keeps_original = ~gone & (~live | (labels != _texts(rows.table.columns[schema.label])))
@@ -261,7 +267,7 @@ def _extended_to(rows: Rows, schema: Schema, corrections: Sequence[Correction]) 
         if each.action == "learn":
             not_yet_taught.difference_update(ids)
         elif each.fingerprints and each.fingerprint is not None and each.fingerprints.keys[each.fingerprint] in keys:
-            found = rows.ids[each.fingerprints.match(hashed, each.fingerprint).rows].tolist()
+            found = rows.ids[each.fingerprints.match(hashed, each.fingerprint, ~rows.from_data).rows].tolist()
             ids += tuple(id_ for id_ in found if id_ not in ids and id_ not in not_yet_taught)
         extended.append(each if ids == each.ids else each._replace(ids=ids))
     return extended
@@ -295,9 +301,9 @@ def _with_instances(classifier: Classifier, rows: Rows, was_live: Flags, live: F
     return refit(classifier, base.added(rows.where(added)) if added.any() else base)
 
 
-def _renames(old: Sequence[Correction], new: Sequence[Correction], rows: Rows, label: str) -> list[Correction]:
+def _renames(old: Sequence[Correction], new: Sequence[Correction], rows: Rows, schema: Schema) -> list[Correction]:
     """Return the renamings that the policy must follow: the new ones, and the reverse of any that were undone."""
-    classes = rows.table.columns[label].occurring
+    classes = schema.class_counts(rows.table.columns[schema.label])
     was, now = ({each.uid: each for each in log if each.action == "rename class"} for log in (old, new))
     undone = [each for uid, each in reversed(was.items()) if uid not in now and each.label not in classes]
     added = [each for uid, each in now.items() if uid not in was]

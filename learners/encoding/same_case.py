@@ -288,14 +288,18 @@ class Fingerprints(Stored):
         fingerprints._blank(taught[chosen] & ~unique_cells & (fingerprints.keys == EMPTY))
         return fingerprints
 
-    def match(self, rows: HashedRows, instance: int) -> Match:
-        """Return the rows that one instance may be: by its key, else its text, else the columns that are left."""
+    def match(self, rows: HashedRows, instance: int, is_lesson: Flags | None = None) -> Match:
+        """Return the rows that one instance may be: by its key, else its text, else the columns that are left.
+
+        A lesson with a row's key is that instance again, so it does not make the key ambiguous.
+        """
         key, label = self.keys[instance], int(self.labels[instance])
         cells = dict(zip(self.columns, self.cells[instance], strict=True))
         shared = [name for name in self.columns if rows.has(name)]
         if key != EMPTY and self.key_column == fold(rows.schema.key or ""):
             found = rows.find([KEY], [key])
-            if len(found) > 1 or not self.unique_key[instance]:
+            in_data = found if is_lesson is None else found[~is_lesson[found]]
+            if len(in_data) > 1 or not self.unique_key[instance]:
                 found = rows.find([KEY, *shared], [key, *(cells[name] for name in shared)])
             return Match(found, certain=True, any_class=True, label=label, by_key=True)
         if self.unique_text[instance] and rows.has(*self.texts):

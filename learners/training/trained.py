@@ -3,9 +3,12 @@
 from dataclasses import dataclass, field, fields
 
 from ..answering.classifier import Classifier
+from ..columns.labels import respell_labels
 from ..corrections.log import Corrections
 from ..corrections.refitting import Corrected, InstanceChanges
 from ..support.stored import Stored, expect
+from ..tables.table import Table
+from ..tables.values import MISSING
 from .recipe import Recipe
 
 
@@ -25,6 +28,17 @@ class Trained(Stored):
                 names = {old: each.label if new == each.old_label else new for old, new in names.items()}
                 names[each.old_label] = each.label
         return {old: new for old, new in names.items() if old not in self.classifier.classes}
+
+    def with_present_names(self, table: Table) -> Table:
+        """Return labelled rows, as they were read, with each renamed or merged class under its present name."""
+        schema, names = self.classifier.schema, self.renamed_classes()
+        if not names or not schema.label_in(table):
+            return table
+        table = schema.with_label_column(table)
+        column = schema.label_in(table)[0]
+        labels = respell_labels(table.columns[column].compact(), [*self.classifier.classes, *names])
+        renamed = labels.map(lambda cell: cell if cell in MISSING else schema.renamed(schema.label_cell(cell), names))
+        return table.having(table.columns | {column: renamed})
 
     def has_lost_unlabelled_gain(self, since: "Trained") -> bool:
         """Return whether it lacks what an earlier version had learned from unlabelled texts."""

@@ -91,6 +91,8 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> NewVe
     unlabelled = context.read(recipe.unlabelled, schema) if recipe.unlabelled and context.read else None
     read = context.read
     policy_rows = kept_rows(context.policy, lambda path: read(path, schema)) if read else None
+    if policy_rows is not None and earlier:
+        policy_rows = earlier.with_present_names(policy_rows)
     method = Method(
         learner=recipe.learner,
         params=recipe.settings,
@@ -173,7 +175,7 @@ def with_constraints(
         interface=recipe.interface,
         names=names,
         policy=policy,
-        policy_on=kept_rows(policy, lambda path: read(path, schema)),
+        policy_on=kept_rows(policy, lambda path: trained.with_present_names(read(path, schema))),
     )
     classifier = fit(schema, base.rows(), method, next_id=base.next_id).classifier
     return Trained(classifier, recipe, trained.corrections)

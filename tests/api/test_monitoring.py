@@ -292,7 +292,26 @@ def test_a_renamed_class_is_the_same_class_before_and_after(store, log):
     store.outcomes("m", [row | {"left": row["left"].replace("yes", "left us")} for row in rows[:100]])
     report = store.monitor("m")
     assert (report.accuracy, {each.label for each in report.classes}) == (accuracy, {"no", "left us"})
-    assert {row[2] for row in exported(store)} == {"no", "left us"}
+    assert {row[2] for row in exported(store)} == {"no", "yes", "left us"}
+    assert store.model("m").evaluate(store.export_outcomes("m")).accuracy == pytest.approx(accuracy, abs=0.02)
+
+
+def test_a_tag_is_not_wrong_for_an_outcome_under_a_new_name_that_it_lacks(store, log):
+    rows = customers(200, 1)
+    answer(store, log, rows, ref="m@prod")
+    store.relabel("m", label="yes", to="gone")
+    store.outcomes("m", [row | {"left": row["left"].replace("yes", "gone")} for row in rows])
+    assert store.monitor("m@prod").accuracy == pytest.approx(store.model("m@prod").evaluate(rows).accuracy)
+
+
+def test_rows_of_the_export_get_their_class_back_when_a_renaming_is_retracted(store, log):
+    rows = customers(200, 1)
+    answer(store, log, rows)
+    store.outcomes("m", rows)
+    store.relabel("m", label="yes", to="gone")
+    store.train("m", customers(1000, 0, "t") + store.export_outcomes("m"))
+    store.retract("m", [1])
+    assert set(store.model("m").classifier.classes) == {"no", "yes"}
 
 
 def test_answers_under_a_renaming_that_was_undone_keep_their_accuracy(store, log):

@@ -330,3 +330,59 @@ def test_a_lesson_never_gets_the_id_of_a_row_that_was_replaced_and_then_forgotte
     assert with_key(store, "new") == [("wrong total", "invoice")]
     store.train("m", KEYED)
     assert with_key(store, "new") == [("wrong total", "invoice")]
+
+
+@pytest.mark.parametrize("taught_to", ["m", "m@beta"])
+def test_correcting_a_key_of_a_tag_corrects_every_form_that_the_name_has_of_it(store, taught_to):
+    store.train("m", KEYED, key="id")
+    store.tag("m", "beta")
+    store.learn(taught_to, [{"id": key, "text": f"edited {key}", "class": "login"} for key in ("T0", "T1")])
+    store.learn("m", ["so that they differ"], label="parcel")
+    store.forget("m@beta", key="T0")
+    store.relabel("m@beta", key="T1", to="parcel")
+    for _ in range(2):
+        assert (with_key(store, "T0"), with_key(store, "T1")) == ([], [("edited T1", "parcel")])
+        store.train("m", KEYED)
+
+
+@pytest.mark.parametrize("as_label", [str, lambda topic: [topic, "any"]])
+def test_retracting_a_merge_gives_each_class_its_own_rules_again(store, as_label):
+    store.train("m", [row | {"class": as_label(row["class"])} for row in TEXTS])
+    store.policy("m", rules=[{"when": {"text": {"has": f"{topic}s"}}, "then": topic} for topic in TOPICS])
+    store.relabel("m", label="parcel", to="invoice")
+    store.learn("m", [{"text": "a later lesson", "class": as_label("login")}])
+    store.retract("m", [1])
+    assert tuple(rule.label for rule in store.model("m").classifier.policy.rules) == TOPICS
+
+
+@pytest.mark.parametrize(("later", "costs"), [({}, {"parcel": 5, "invoice": 2}), ({"invoice": 9}, {"invoice": 9})])
+def test_retracting_a_merge_restores_the_costs_unless_they_were_set_since(store, later, costs):
+    store.train("m", TEXTS)
+    store.policy("m", cost={"parcel": 5, "invoice": 2})
+    store.relabel("m", label="parcel", to="invoice")
+    if later:
+        store.policy("m", cost=later)
+    store.retract("m", [1])
+    assert store.model("m").classifier.policy.costs == costs
+
+
+@pytest.mark.parametrize("suffix", ["", "#any"])
+def test_labelled_rows_may_have_a_renamed_class_under_its_old_name(store, suffix):
+    lines = [f"{topic} case {n},{topic}{suffix}\n" for n in range(60) for topic in TOPICS]
+    Path("data.csv").write_text("text,class\n" + "".join(lines[:60]))
+    Path("on.csv").write_text("text,class\n" + "".join(lines[60:]))
+    store.train("m", "data.csv", multi_label="#" if suffix else None)
+    store.policy("m", precision=0.9, on="on.csv")
+    store.relabel("m", label="parcel", to="shipping")
+    store.policy("m", precision=0.91)
+    store.train("m", "data.csv")
+    assert (store.model("m").classifier.policy.coverage, store.model("m").evaluate("on.csv").accuracy) == (1, 1)
+
+
+def test_an_import_warns_of_a_retracted_correction_even_if_the_model_was_deleted(store):
+    store.train("m", TEXTS)
+    store.learn("m", ["send it back"], label="login")
+    store.export("m", "m.kb")
+    store.retract("m", [1])
+    store.delete("m", all_versions=True)
+    assert "the correction 1, which was retracted" in store.import_("m.kb").warnings[0]
