@@ -8,7 +8,7 @@ from ..columns.column import Column
 from ..columns.labels import choose_label
 from ..columns.multi_label_schema import MultiLabelSchema, with_indicators_merged
 from ..columns.names import LABEL_NAMES, spellings
-from ..columns.profile import FEW_NUMBERS, Profile
+from ..columns.profile import FEW_NUMBERS, MEASURE, Profile
 from ..columns.roles import Roles
 from ..columns.schema import Schema
 from ..corrections.refitting import vocabulary_of
@@ -18,7 +18,7 @@ from ..tables.column import Cells
 from ..tables.formatted_numbers import number_readings
 from ..tables.label_sets import listed_in_text
 from ..tables.table import BARE, Table
-from ..tables.values import MISSING, fold
+from ..tables.values import MISSING, fold, quantity
 from .recipe import Recipe
 
 WHOLE_CELLS, LISTS = "none", "list"
@@ -200,11 +200,18 @@ def check_label_column(table: Table, roles: Roles) -> None:
         return
     column = Profile(label, table.columns[label])
     is_guessed = not (roles.label or table.label or fold(label) in LABEL_NAMES)
-    if is_guessed and table.rows >= MIN_ROWS_TO_JUDGE and (content := _other_than_classes(column)):
-        raise InputError(
-            f"No label column was named, and {label!r}, which kb would take, is no set of classes: it holds {content}. "
-            f"{_ask_for_label(table, label)} If {label!r} is right, add {option('force', True)}."
-        )
+    if is_guessed and table.rows >= MIN_ROWS_TO_JUDGE:
+        guessed = f"No label column was named, and {label!r}, which kb would take,"
+        if content := _other_than_classes(column):
+            raise InputError(
+                f"{guessed} is no set of classes: it holds {content}. {_ask_for_label(table, label)} "
+                f"If {label!r} is right, add {option('force', True)}."
+            )
+        if 2 * column.filled < table.rows and _likely_labels(table, label):
+            raise InputError(
+                f"{guessed} is empty in {table.rows - column.filled:,} of {counted(table.rows, 'row')}. "
+                f"{_ask_for_label(table, label)} If {label!r} is right, add {option('label', label)}."
+            )
     if _holds_measurements(column) and not _numbers_descriptions(column, table):
         raise InputError(
             f"The label column {label!r} holds measurements: {column.distinct:,} different numbers in "
@@ -224,13 +231,21 @@ def _other_than_classes(column: Profile) -> str | None:
     if column.distinct > FEW_NUMBERS:
         if column.holds_dates() or column.holds_times():
             return "dates or times"
-        if _holds_measurements(column) or (column.numbers is not None and not is_numbering):
+        if _holds_measurements(column) or _holds_units(column) or (column.numbers is not None and not is_numbering):
             return "amounts, and kb predicts classes"
     if column.holds_prose():
         return "free text"
     if 2 * column.distinct > column.filled:
         return f"{column.distinct:,} different values in {counted(column.filled, 'row')}"
     return None
+
+
+def _holds_units(column: Profile) -> bool:
+    """Return whether a column holds formatted numbers, such as `37%` and `$5`, durations, or numbers with one unit."""
+    if column.durations or column.share(lambda value: quantity(value) is None and number_readings(value)) >= 0.9:
+        return True
+    units = {value.lstrip("0123456789.,+- ") for value in column.sample}
+    return column.numbers is None and len(units) == 1 and column.share(MEASURE.fullmatch) >= 0.9
 
 
 def _holds_measurements(column: Profile) -> bool:
@@ -253,7 +268,14 @@ def _numbers_descriptions(column: Profile, table: Table) -> bool:
 
 
 def _ask_for_label(table: Table, refused: str) -> str:
-    """Return a sentence that names the columns which could be the label, those with the fewest values first."""
+    """Return a sentence that names the columns which could be the label."""
+    if not (names := _likely_labels(table, refused)):
+        return f"No other column looks like classes; {option('label')} names the label."
+    return f"Likely label columns: {listing(names)}. Name one, as in {option('label', names[0])}."
+
+
+def _likely_labels(table: Table, refused: str) -> list[str]:
+    """Return the other columns that could be the label, those with the fewest values first."""
     columns = [Profile(name, cells) for name, cells in table.columns.items() if name != refused]
     likely = [
         column
@@ -263,7 +285,4 @@ def _ask_for_label(table: Table, refused: str) -> str:
         and column.distinct <= MAX_LIKELY_CLASSES
         and not _other_than_classes(column)
     ]
-    if not likely:
-        return f"No other column looks like classes; {option('label')} names the label."
-    names = [column.name for column in sorted(likely, key=lambda column: column.distinct)]
-    return f"Likely label columns: {listing(names)}. Name one, as in {option('label', names[0])}."
+    return [column.name for column in sorted(likely, key=lambda column: column.distinct)]

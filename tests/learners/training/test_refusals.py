@@ -17,10 +17,15 @@ NO_CLASSES = {
     "day": [f"2024-01-{1 + row % 28:02}" for row in range(ROWS)],
     "amount": RANDOM.uniform(5, 900, ROWS).round(2),
     "price": [f"${value:,}" for value in RANDOM.integers(1000, 90_000, ROWS)],
+    "discount": [f"{row % 40}%" for row in range(ROWS)],
+    "fee": [f"${row % 40}" for row in range(ROWS)],
+    "weight": [f"{row % 40} kg" for row in range(ROWS)],
+    "waited": [f"{30 + row % 40}:10:00" for row in range(ROWS)],
     "age": RANDOM.integers(18, 60, ROWS),
     "body": [f"my order number {row} has not arrived" for row in range(ROWS)],
     "Remarks": [""] * ROWS,
     "note": ["called back", "sent a letter"] + [""] * (ROWS - 2),
+    "follow-up": ["call back", "see mail"] * 5 + [""] * (ROWS - 10),
 }
 
 
@@ -48,6 +53,13 @@ def test_amounts_are_refused_even_when_named(store, last):
     assert store.train("m", data, label=last, learner="ib1", force=True).version == 1
 
 
+def test_a_mostly_empty_label_column_is_taken_if_it_is_named_or_the_only_one(store):
+    data = table().assign(kind=NO_CLASSES["follow-up"])
+    assert store.train("given", data, label="kind", learner="ib1").instances == 10
+    assert store.train("usual", data.rename(columns={"kind": "class"}), learner="ib1").instances == 10
+    assert store.train("only", data[["debt", "kind"]], learner="ib1").instances == 10
+
+
 def test_numbered_classes_are_no_amounts(store):
     assert store.train("ids", table().assign(kind=np.arange(ROWS) % 40), learner="ib1").label == "kind"
     assert store.train("grades", table().assign(grade=np.arange(ROWS) % 10 / 2), learner="ib1").label == "grade"
@@ -69,6 +81,28 @@ def test_a_retraining_that_has_learned_nothing_is_refused(store, learner):
     assert store.train("m", shuffled).version == 4  # The version before was at chance too.
     store.train("m", data)
     assert store.train("m", shuffled, learner=learner, fresh=True).version == 6
+
+
+@pytest.mark.parametrize("learner", ["c45", "scorecard"])
+def test_lessons_do_not_hide_that_a_retraining_has_learned_nothing(store, learner):
+    data = table()
+    store.train("m", data, learner=learner)
+    store.learn("m", table(400, seed=2))
+    shuffled = data.assign(status=np.random.default_rng(1).permutation(data["status"]))
+    for spoiled in (shuffled, data.assign(status="stay")):
+        with pytest.raises(InputError, match="not clearly learned anything"):
+            store.train("m", spoiled)
+    assert store.train("m", table(seed=1)).version == 3
+    assert store.train("m", pd.concat([table(400, seed=2), table(4, seed=3)])).version == 4  # Nearly all are lessons.
+
+
+@pytest.mark.parametrize("texts_per_class", [1, 2])
+def test_a_model_that_has_learned_from_its_lessons_alone_can_be_trained_again(store, texts_per_class):
+    words = {"billing": "invoice", "shipping": "parcel", "access": "password"}
+    described = [{"text": f"about {label[n:]}", "class": label} for label in words for n in range(texts_per_class)]
+    store.train("m", described, text="text")
+    store.learn("m", [{"text": f"my {word} number {n}", "class": c} for c, word in words.items() for n in range(30)])
+    assert [store.train("m", described).version for _ in range(2)] == [3, 4]
 
 
 def test_new_classes_of_one_row_do_not_make_a_good_retraining_look_like_chance(store):
