@@ -215,7 +215,9 @@ class Schema(Stored):
             return table
         name = self._label_column(table)
         cells = table.columns[name]
-        lists = {cell: listed for cell in cells.occurring if (listed := listed_in_text(cell, numbers=True)) is not None}
+        lists = {
+            cell: listed for cell in cells.occurring if (listed := listed_in_text(cell, unquoted=True)) is not None
+        }
         if longer := [cell for cell, listed in lists.items() if len(set(listed)) > 1]:
             row = min(map(cells.first, longer[:100]))
             raise InputError(

@@ -15,6 +15,8 @@ from .values import composed, spell
 
 NO_LABELS = "[]"
 _WHOLE_NUMBERS = re.compile(r"\[[0-9,\s]*\]")
+_ARRAY_ITEM = r"""(?:"(?:[^"\\]|\\.)*"|[^\s{},"'][^\s{},"]*)"""
+_POSTGRESQL_ARRAY = re.compile(rf"\{{(?:{_ARRAY_ITEM}(?:, ?{_ARRAY_ITEM})*)?\}}")
 _as_json = json.JSONEncoder(ensure_ascii=False).encode  # On each text, it is quicker than `json.dumps` on their list.
 Label = str | list[str]
 """The label of an answer: a class, or with several labels a row, a sorted list of them."""
@@ -51,16 +53,20 @@ def listed_in_value(value: object) -> list[str] | None:
     return None
 
 
-def listed_in_text(cell: str, *, numbers: bool = False) -> list[str] | None:
+def listed_in_text(cell: str, *, unquoted: bool = False) -> list[str] | None:
     """Return the labels in a list that is written as JSON, Python or numpy writes it; None for any other text.
 
-    An interval, such as `[10, 20]`, names one class, so the items must be quoted, unless `numbers`.
+    An interval, such as `[10, 20]`, names one class, so the items must be quoted. With `unquoted`, a list of whole
+    numbers and a PostgreSQL array, such as `{a,"b c"}`, count too.
 
     >>> [listed_in_text(cell) for cell in ('["a", "b"]', "['a' 'b']", '{"choices": ["a"]}', "[]", "[10, 20]", "a")]
     [['a', 'b'], ['a', 'b'], ['a'], [], None, None]
     """
-    if numbers and _WHOLE_NUMBERS.fullmatch(cell):
+    if unquoted and _WHOLE_NUMBERS.fullmatch(cell):
         return cell[1:-1].replace(",", " ").split()
+    if unquoted and _POSTGRESQL_ARRAY.fullmatch(cell):
+        items = [item for item in re.findall(_ARRAY_ITEM, cell) if item != "NULL"]
+        return listed_in_value([re.sub(r'\\(.)|"', r"\1", item) for item in items])
     if not cell.startswith(("[", "{")) or not (cell == NO_LABELS or "'" in cell or '"' in cell):
         return None
     try:
@@ -74,16 +80,15 @@ def listed_in_text(cell: str, *, numbers: bool = False) -> list[str] | None:
 
 
 def split_labels(cell: str, separator: str) -> list[str]:
-    """Return the labels in a list, or in a cell that joins them by `separator`. With none, the cell is one label.
+    """Return the labels in a list, or in a cell that joins them by line breaks or by `separator`, if there is one.
 
     >>> split_labels("billing # login#", "#"), split_labels('["a#b"]', "#"), split_labels("a#b", "")
     (['billing', 'login'], ['a#b'], ['a#b'])
     """
-    if (listed := listed_in_text(cell, numbers=True)) is not None:
+    if (listed := listed_in_text(cell, unquoted=True)) is not None:
         return listed
-    if not separator:
-        return [composed(cell)] if cell else []
-    return [composed(label) for part in cell.split(separator) if (label := part.strip())]
+    parts = (cell.replace(separator, "\n") if separator else cell).splitlines()
+    return [composed(label) for part in parts if (label := part.strip())]
 
 
 def given_label(value: object) -> GivenLabel:

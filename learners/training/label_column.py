@@ -1,5 +1,7 @@
 """The label column of training data: whether a row has one label or several, and whether those can be classes."""
 
+import re
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields, replace
 
@@ -16,7 +18,7 @@ from ..support.errors import InputError, counted, listing
 from ..support.options import option
 from ..tables.column import Cells
 from ..tables.formatted_numbers import number_readings
-from ..tables.label_sets import listed_in_text
+from ..tables.label_sets import listed_in_text, split_labels
 from ..tables.table import BARE, Table
 from ..tables.values import MISSING, fold, quantity
 from .recipe import Recipe
@@ -24,6 +26,8 @@ from .recipe import Recipe
 WHOLE_CELLS, LISTS = "none", "list"
 """The values of the option `multi_label` that are no separator. `space` stands for one that a shell would drop."""
 SEPARATORS = {",": ",", ";": ";", "|": "|", "#": "#", "+": "+", "/": "/", "&": "&", "space": " "}
+_SEPARATOR_RUN = re.compile(f"[{re.escape(''.join(SEPARATORS.values()).strip())}]{{2,}}")
+"""Several of those signs may be one separator, as SharePoint's `;#` is."""
 MIN_JOINED_SHARE = 0.1
 """A label column looks joined if this share of its rows split into parts that also occur alone."""
 MERGED_NAME = "labels"
@@ -108,8 +112,10 @@ def read_label_column(table: Table, roles: Roles, recipe: Recipe, earlier: Class
 
 def _lists_among(cells: Collection[str]) -> dict[str, list[str]]:
     """Return the labels of each cell that is a list. Whole numbers in brackets are intervals if they are all pairs."""
-    lists = {cell: listed for cell in cells if (listed := listed_in_text(cell, numbers=True)) is not None}
-    are_intervals = all(len(listed) == 2 and listed_in_text(cell) is None for cell, listed in lists.items())
+    lists = {cell: listed for cell in cells if (listed := listed_in_text(cell, unquoted=True)) is not None}
+    are_intervals = all(
+        len(listed) == 2 and cell[0] == "[" and listed_in_text(cell) is None for cell, listed in lists.items()
+    )
     has_other_cells = len(lists) < len(cells)
     if are_intervals or has_other_cells:
         return {cell: listed for cell, listed in lists.items() if listed_in_text(cell) is not None}
@@ -140,7 +146,9 @@ def _separator(choice: str | None) -> str:
 
 def _check_not_joined(table: Table, label: str, counts: Mapping[str, int], *, refuse: bool) -> list[str]:
     """Return a warning if some cells join classes. With `refuse`, raise `InputError` if many do."""
-    joined = {name: _joined_cells(counts, separator) for name, separator in SEPARATORS.items()}
+    runs = Counter(run for cell in sorted(counts) for run in _SEPARATOR_RUN.findall(cell))
+    choices = [LISTS, *SEPARATORS, *(run for run, _ in runs.most_common(1))]
+    joined = {name: _joined_cells(counts, _separator(name)) for name in choices}
     name = max(joined, key=lambda name: sum(joined[name].values()))
     if not (rows := sum(joined[name].values())):
         return []
@@ -157,13 +165,11 @@ def _check_not_joined(table: Table, label: str, counts: Mapping[str, int], *, re
 
 def _joined_cells(counts: Mapping[str, int], separator: str) -> dict[str, int]:
     """Return the counts of the cells that split into different parts which all occur alone too."""
-    joined = {}
-    for cell, rows in counts.items():
-        if separator in cell:
-            parts = {part.strip() for part in cell.split(separator)} - {""}
-            if len(parts) > 1 and parts <= counts.keys():
-                joined[cell] = rows
-    return joined
+    if not any((separator or "\n") in cell for cell in counts):
+        return {}
+    parts = {cell: split_labels(cell, separator) for cell in counts}
+    alone = {labels[0] for labels in parts.values() if len(labels) == 1}
+    return {cell: counts[cell] for cell, labels in parts.items() if len(set(labels)) > 1 and alone.issuperset(labels)}
 
 
 def _about_indicators(table: Table, label: str) -> list[str]:

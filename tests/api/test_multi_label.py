@@ -52,6 +52,10 @@ def as_label_studio(tags):
     return json.dumps({"choices": tags}) if len(tags) > 1 else "".join(tags)
 
 
+def as_postgresql_array(tags):
+    return "{" + ",".join(f'"{tag}"' if tag == "login" else tag for tag in tags) + "}"
+
+
 def as_fasttext(row):
     return " ".join([*(f"__label__{tag}" for tag in row["tags"]), row["text"]])
 
@@ -80,6 +84,7 @@ FORMS = {
     "pandas csv": (lambda rows: write_csv("rows.csv", as_text(rows, repr)), {}),
     "fasttext": (lambda rows: write_lines("rows.txt", map(as_fasttext, rows)), {}),
     "joined": (lambda rows: write_csv("rows.csv", as_text(rows, " # ".join)), {"multi_label": "#"}),
+    "postgresql": (lambda rows: write_csv("rows.csv", as_text(rows, as_postgresql_array)), {}),
     "indicators": (lambda rows: write_csv("rows.csv", as_indicators(rows)), {"label": LABELS}),
 }
 
@@ -140,6 +145,17 @@ def test_a_joined_column_is_refused_until_the_user_says_which_it_is(store):
     store.train("tickets", rows, multi_label="none")
     assert store.train("tickets", rows).warnings == []
     assert store.model("tickets").classify(BOTH).label == "billing,login"
+
+
+@pytest.mark.parametrize(
+    ("write", "choice"), [(";#".join, ";#"), (lambda tags: f";#{';#'.join(tags)};#", ";#"), ("\n".join, "list")]
+)
+def test_the_refusal_of_joined_cells_names_the_option_that_splits_them(store, write, choice):
+    tagged = [row | {"tags": [f"{tag} issue" for tag in row["tags"]]} for row in TICKETS if row["tags"]]
+    with pytest.raises(kbstore.InputError, match=f"Add multi_label=.{choice}. to learn"):
+        store.train("tickets", as_text(tagged, write))
+    store.train("tickets", as_text(tagged, write), multi_label=choice)
+    assert stored_labels(store) == [row["tags"] for row in tagged]
 
 
 def test_a_few_joined_cells_and_those_of_an_existing_recipe_only_warn(store):
