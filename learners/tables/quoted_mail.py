@@ -48,7 +48,7 @@ def own_words(mail: str) -> str:
     lines = _without_earlier_mail([line.strip().replace("\xa0", " ") for line in mail.splitlines()])
     lines = [line for line in lines if not line.startswith(">") and not _DEVICE.fullmatch(line[:LONGEST_HEADER])]
     for place, line in enumerate(lines):
-        if _CLOSING.fullmatch(line) and any(lines[:place]) and _is_signature(line, lines[place + 1 :]):
+        if _CLOSING.fullmatch(line) and any(lines[:place]) and _is_signature(lines[place + 1 :]):
             return "\n".join(lines[:place]).strip()
     return "\n".join(lines).strip() or mail
 
@@ -98,10 +98,10 @@ def _starts_header_block(lines: list[str]) -> bool:
     return "@" in fields[sender] or not (_SENT | _SUBJECT).isdisjoint(fields)
 
 
-def _is_signature(closing: str, after: list[str]) -> bool:
+def _is_signature(after: list[str]) -> bool:
     """Whether the lines after a closing hold names, titles and addresses, and no sentence."""
     lines = list(filter(None, after))
-    return closing == "--" or (len(lines) <= LONGEST_SIGNATURE and not any(map(_is_sentence, lines)))
+    return len(lines) <= LONGEST_SIGNATURE and not any(map(_is_sentence, lines))
 
 
 def _is_sentence(line: str) -> bool:

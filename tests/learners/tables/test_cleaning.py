@@ -158,7 +158,7 @@ def test_words_after_a_tag_that_is_only_mentioned_stay(cell, shown):
 @pytest.mark.parametrize(
     "line",
     [
-        *("Thank you,", "Regards", "the app wrote:", "On start the app wrote:", "On day 2 the app wrote:"),
+        *("--", "Thank you,", "Regards", "the app wrote:", "On start the app wrote:", "On day 2 the app wrote:"),
         *("Sent from my old address", "Date: 3 May\nSubject: my order", "_____", "From: Rome\nTo: Oslo\nDate: 3 May"),
     ],
 )
