@@ -116,11 +116,11 @@ class Grid:
 
     def _skip_extra_header_rows(self, rows: list[list[str]]) -> None:
         """Move `start` past further rows of headings. Under a row of group names, the next one is the header."""
-        extra = rows[self.start : self.start + count_extra_header_rows(rows[self.start :], self.request)]
+        extra = rows[self.start : self.start + count_extra_header_rows(self.header, rows[self.start :], self.request)]
         if not extra or extra[0] == self.header:
             return
         self.start += len(extra)
-        if names_groups(self.header, extra[0]):
+        if names_groups(self.header, extra[0], rows[self.start :]):
             log.warning("%s: the row of group names %s is skipped.", self.source, _quoted(self.header))
             self.header = extra.pop(0)
         for row in extra:

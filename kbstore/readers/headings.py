@@ -20,7 +20,7 @@ VALUE_SEPARATOR = ", "
 Look = Literal["data", "word among numbers", "gap among numbers", "new value", "unclear"]
 
 
-def count_extra_header_rows(below: list[list[str]], request: ReadRequest) -> int:
+def count_extra_header_rows(header: list[str], below: list[list[str]], request: ReadRequest) -> int:
     """Return how many of the rows under a header are more headings, such as a survey's questions or a row of units."""
     width = len(below[0]) if below else 0
     data = [row for row in below[MAX_EXTRA_ROWS:] if len(row) == width and any(row)]
@@ -28,6 +28,8 @@ def count_extra_header_rows(below: list[list[str]], request: ReadRequest) -> int
         return 0
     columns = list(zip(*data, strict=True))
     for count, row in enumerate(below[:MAX_EXTRA_ROWS]):
+        if count == 0 and _is_row_of_tick_boxes(header, row, columns, request):
+            continue
         if len(row) != width or not _holds_headings(row, columns, request):
             return count
     return MAX_EXTRA_ROWS
@@ -44,6 +46,26 @@ def _holds_headings(row: list[str], columns: list[tuple[str, ...]], request: Rea
         return False
     words = looks["word among numbers"] + looks["new value"]
     return words >= max(1, 3 * looks["data"]) and words + looks["gap among numbers"] >= 2
+
+
+def _is_row_of_tick_boxes(
+    header: list[str], row: list[str], columns: list[tuple[str, ...]], request: ReadRequest
+) -> bool:
+    """Whether a row names the header's tick boxes, and is not a respondent who ticked them all."""
+    looks = set(map(_looks_like, row, columns))
+    if "data" in looks or not _names_tick_boxes(header, row, columns):
+        return False
+    if request.schema:
+        return not request.expected_names.isdisjoint(map(fold, set(with_subheadings(header, row)) - set(header)))
+    return "new value" in looks or "word among numbers" in looks
+
+
+def _names_tick_boxes(header: list[str], second: list[str], columns: list[tuple[str, ...]]) -> bool:
+    """Whether each heading that spans columns is a question, whose cells are empty or repeat those of `second`."""
+    used = [at for at, (cell, column) in enumerate(zip(second, columns, strict=False)) if cell or any(column)]
+    unnamed = {at for at in used if 0 < at < len(header) and not header[at]}
+    boxes = unnamed | {at - 1 for at in unnamed}
+    return bool(boxes) and all(second[at] and set(columns[at]) <= {second[at], ""} for at in boxes)
 
 
 def _looks_like(cell: str, column: tuple[str, ...]) -> Look:
@@ -65,8 +87,10 @@ def _is_measurement(cell: str) -> bool:
     return number(cell) is not None or bool(number_readings(cell) or date_readings(cell))
 
 
-def names_groups(first: list[str], second: list[str]) -> bool:
+def names_groups(first: list[str], second: list[str], data: list[list[str]]) -> bool:
     """Whether the first of two header rows only spans groups of columns, which the second names one by one."""
+    if _names_tick_boxes(first, second, list(zip(*(row for row in data if len(row) == len(second)), strict=True))):
+        return False
     spans = any(not cell or cell == before for before, cell in pairwise(first))
     return spans and len(first) <= len(second) == len(set(filter(None, second)))
 

@@ -81,6 +81,35 @@ def test_tick_boxes_under_one_question_are_named_by_their_second_heading(saved):
     assert (list(table.columns), table.rows, table.unused) == (["id", "Used?", "Used? Chat", "back"], 30, {})
 
 
+SURVEY = [f"my story {n},{'Web' * (n % 2)},{'iOS' * (n % 3 > 0)},{'bug' if n % 4 else 'billing'}" for n in range(30)]
+
+
+def test_tick_boxes_show_a_second_header_row_in_a_survey_with_no_numbers(saved, caplog):
+    path = saved("What?,Used?,,Area?", "Open-Ended Response,Web,iOS,Response", *SURVEY)
+    table = read(path)
+    assert (list(table.columns), table.rows) == (["What?", "Used?", "Used? iOS", "Area?"], 30)
+    assert "Open-Ended Response" in caplog.text
+
+
+def test_a_survey_to_answer_has_its_second_header_row_skipped_too(store, saved):
+    lines = ["What?,Used?,,Area?", "Open-Ended Response,Web,iOS,Response", *SURVEY]
+    store.train("m", saved(*lines), learner="ib1")
+    assert len(store.model("m").classify_many(saved(*(line.rpartition(",")[0] for line in lines)))) == 30
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        ["What?,Used?,,Area?", "my story,Web,iOS,bug"],
+        ["What?,Used?,,Area?", "my story,Web,,rare"],
+        ["What?,Web,iOS,Area?", "my story,Web,iOS,rare"],
+        ["What?,Used?,,Area?", "Open-Ended Response,Web,iOS,Response", "my story,Web,iOS,rare"],
+    ],
+)
+def test_a_first_respondent_who_ticks_boxes_is_kept(saved, top):
+    assert read(saved(*top, *SURVEY)).rows == 31
+
+
 def test_repeated_headings_that_list_values_are_one_column_however_many_there_are(saved, caplog):
     table = read(saved("Labels,Labels,class", "web,,a", "web,vip,b", ",,a"))
     assert cells(table)["Labels"] == ["web", "web, vip", ""]
