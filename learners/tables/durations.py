@@ -15,6 +15,7 @@ _IN_UNITS = lazy_pattern("(?P<sign>-?)" + "".join(rf"(?:({_AMOUNT}) ?(?:{unit}),
 _ISO = lazy_pattern(rf"(-?)p(?=.)((?:{_AMOUNT}[wd])*)(?:t((?:{_AMOUNT}[hms])+))?")
 _CLOCK = lazy_pattern(
     r"(?:(?P<days>-?\d{1,9}) days?,? \+?|(?P<sign>-))?"
+    r"(?:(?P<dotnet_days>\d{1,8})\.(?=\d\d:\d\d:))?"
     r"(?P<first>\d{1,9}):(?P<second>[0-5]\d)(?::(?P<third>[0-5]\d))?(?P<fraction>[.,]\d+)?"
 )
 
@@ -30,7 +31,7 @@ def duration_seconds(text: str, short_form: str = HOURS_FIRST) -> float | None:
         seconds = int(clock["first"]) * MINUTE + int(clock["second"])
         if clock["third"] or (short_form == HOURS_FIRST and not clock["fraction"]):
             seconds = seconds * 60 + int(clock["third"] or 0)
-        total = seconds + _amount(clock["fraction"]) + int(clock["days"] or 0) * DAY
+        total = seconds + _amount(clock["fraction"]) + int(clock["days"] or clock["dotnet_days"] or 0) * DAY
         return -total if clock["sign"] else total
     if iso := _ISO.fullmatch(text):
         text = "".join(iso.groups(""))

@@ -220,7 +220,7 @@ def test_decimals_of_every_width(decimal):
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_month_names_in_other_languages(language):
     for day in (datetime(2024, month, 14) for month in range(1, 13)):
-        for width in ("long", "full"):
+        for width in ("long", "full", *(["medium"] if language in ("bg", "ca") else [])):
             written = format_date(day, width, language)
             assert read_date(written) == f"{day:%Y-%m-%d}", written
 
@@ -233,6 +233,7 @@ def test_month_names_in_other_languages(language):
         (["37:30", "8:15", "-1:00"], ["135000", "29700", "-3600"]),
         ([timedelta(days=1, seconds=1), timedelta(hours=-1), timedelta(seconds=1.5)], ["86401", "-3600", "1.5"]),
         (["0 days 01:00:00", "-1 days +23:00:00", "2 days 00:00:00"], ["3600", "-3600", "172800"]),
+        (["1.00:01:04", "-2.00:00:00.5", "00:00:05"], ["86464", "-172800.5", "5"]),
         (["PT1H30M", "P1DT2S", "2h 5m"], ["5400", "86402", "7500"]),
     ],
 )
