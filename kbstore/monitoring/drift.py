@@ -181,7 +181,7 @@ def judge(
         low, mean = float(quantiles[LOW_PERCENTILE]), float(np.trapezoid(quantiles, dx=0.01))
         percent = min(np.count_nonzero(quantiles < low) + 0.5, LOW_PERCENTILE)  # Fewer rows are below if some tie.
         gain = FULL_TRAINING_GAIN if features.texts and len(features.classes) >= MANY_CLASSES else 1
-        unsure = Share(float(percent) / 100 * gain, estimate.rows)
+        unsure = Share(float(percent) / 100 * gain, _effective_rows(classifier, estimate.rows))
     elif earlier:
         low = float(np.percentile([each.confidence for each in earlier], LOW_PERCENTILE))
 
@@ -246,17 +246,27 @@ def _rose(before: Share | None, now: Share | None) -> bool:
     return before is not None and now is not None and now.rows >= FEWEST and rose(before, now, ALPHA, MIN_RISE)
 
 
+def _effective_rows(classifier: Classifier, rows: int) -> int:
+    """Return how many rows of equal weight measure a share as precisely as so many of the model's weighted ones."""
+    if classifier.schema.weight is None:
+        return rows
+    return max(round(rows * classifier.input_summary.rows / len(classifier.base)), 1)
+
+
 def _expected_abstentions(classifier: Classifier) -> Share | None:
     """The share with no answer among the rows that a promise was measured on, if there is one."""
     policy = classifier.policy
-    return None if policy is None or policy.coverage is None else Share(1 - policy.coverage, policy.rows)
+    if policy is None or policy.coverage is None:
+        return None
+    return Share(1 - policy.coverage, _effective_rows(classifier, policy.rows))
 
 
 def _expected_classes(classifier: Classifier) -> Counter[str]:
     """Return how many held-out rows had each class first. Costs and rules can move that far from the class sizes."""
     estimate, features = classifier.estimate, classifier.learner.features
     if estimate is None or not estimate.class_shares:
-        return Counter(dict(zip(features.classes, features.class_counts.tolist(), strict=True)))
+        sizes = classifier.learner.data.class_weights if classifier.schema.weight else features.class_counts
+        return Counter(dict(zip(features.classes, map(round, sizes.tolist()), strict=True)))
     return Counter({label: round(share * estimate.rows) for label, share in estimate.class_shares.items() if share})
 
 
@@ -282,7 +292,7 @@ def _expected_unseen(classifier: Classifier) -> Share | None:
         _, which, counts = np.unique(column, return_inverse=True, return_counts=True)
         unique |= (counts[which] == 1) & (column >= 0)
     weights = row_weights(classifier.learner.data.rows.table)
-    return Share(float(np.average(unique, weights=weights)), len(classifier.base))
+    return Share(float(np.average(unique, weights=weights)), _effective_rows(classifier, len(codes)))
 
 
 def _class_shares(trained: Counter[str], before: Counter[str], now: Counter[str]) -> list[ClassShare]:

@@ -126,7 +126,7 @@ def _summarise_nominal(cells: Cells) -> ColumnSummary:
 
 def _recount(summary: ColumnSummary, cells: Cells, kind: Kind, weights: Floats) -> ColumnSummary:
     if kind == "nominal":
-        return _recount_nominal(summary, cells, weights)
+        return _recount_nominal(summary, cells.compact(), weights)
     values = measurements(cells, kind)
     is_filled = ~np.isnan(values)
     missing = round(weights[~is_filled].sum())
@@ -136,6 +136,7 @@ def _recount(summary: ColumnSummary, cells: Cells, kind: Kind, weights: Floats) 
 
 
 def _recount_nominal(summary: ColumnSummary, cells: Cells, weights: Floats) -> ColumnSummary:
+    """`cells` must list each value once, which a column that was joined from pages or lessons does not."""
     totals = np.bincount(cells.codes, weights, len(cells.values))
     is_blank = np.array([value in MISSING for value in cells.values])
     is_unique = (np.bincount(cells.codes, minlength=len(cells.values)) == 1) & ~is_blank

@@ -63,6 +63,36 @@ def test_columns_are_compared_with_the_population_that_weighted_rows_stand_for(s
     assert drifted(sample) == ["size", "kind", "age"]
 
 
+def test_a_weighted_model_counts_a_value_over_all_its_pages_and_lessons(store):
+    store.train("m", [row | {"w": 1} for row in rows(2000, 0)], learner="c45", weight="w")
+    store.learn("m", rows(3, 1))
+    store.train("plain", rows(2000, 0) + rows(3, 1), learner="c45")
+    weighted, plain = (store.model(name).classifier.input_summary.column("region") for name in ("m", "plain"))
+    assert weighted == plain
+
+
+def test_a_few_heavy_rows_are_no_precise_measure_of_usual_traffic(store):
+    """No heavy row has a region of its own, which for so few of them is no surprise."""
+    light = [row | {"w": 1} for row in rows(2000, 0)]
+    store.train("m", light + [row | {"w": 1000} for row in rows(30, 1)], learner="scorecard", weight="w")
+    usual = rows(960, 2) + [row | {"region": f"r{n}"} for n, row in enumerate(rows(40, 3))]
+    assert "unseen_values" not in alerts(store.model("m"), usual)
+
+
+def test_with_no_estimate_the_class_mix_is_compared_with_the_weighted_one(store):
+    from kbstore.answer_log.rows import logged_answers
+    from kbstore.monitoring.drift import judge
+
+    store.train(
+        "m", [row | {"w": 9 if row["class"] == "big" else 1} for row in rows(600, 0)], learner="c45", weight="w"
+    )
+    model = store.model("m")
+    drift = judge(
+        "m", model.classifier.replace(stored_estimate=None), logged_answers("m", model.classify_many(rows(9, 1))), []
+    )
+    assert {each.label: each.training for each in drift.classes} == pytest.approx({"big": 0.9, "small": 0.1}, abs=0.02)
+
+
 def test_an_alert_writes_a_duration_as_people_do(store):
     from kbstore.answer_log.rows import logged_answers
     from kbstore.monitoring.drift import judge
