@@ -12,13 +12,14 @@ from ..support.arrays import Flags, Floats, Ints
 from ..support.json_values import Result
 from ..tables.label_sets import Label
 from .classifier import Classifier
+from .held_out import HeldOut
 
 MIN_OVERLAP_SHARE, MIN_CONFUSED = 0.1, 3
 """Two classes overlap if this share of their instances, and this many, are taken for the other."""
 MAX_REASONS = 3
 
 RARE_SHARE = 0.15
-"""A class is rare if it has less than this share of the rows, and under half as many as the largest."""
+"""A class is rare if it has less than this share of the rows or of their weight, and under half the largest's."""
 MAX_LISTED_SHARE = 0.2
 """No more of a rare class than this is listed, unless more of it is clearly wrong."""
 STANDARD_ERRORS = 1.5
@@ -87,19 +88,20 @@ def audit(classifier: Classifier, top: int | None) -> Audit:
     suspicion = _suspicion(confidences, held.truth)
     ids = classifier.learner.data.rows.ids[held.rows]
     ranked = np.lexsort((ids, -suspicion))
-    order = _with_few_of_rare_classes(ranked[misclassified[ranked]], confidences, held.truth)[:top].tolist()
+    order = _with_few_of_rare_classes(ranked[misclassified[ranked]], confidences, held)[:top].tolist()
     suspects = [_suspect(classifier, int(held.rows[p]), int(best[p]), confidences[p], held.truth[p]) for p in order]
     overlaps = _overlaps(classifier, held.truth[misclassified], best[misclassified])
     return Audit(suspects, contradictions(classifier, top), overlaps[:top])
 
 
-def _with_few_of_rare_classes(suspects: Ints, confidences: Floats, truth: Ints) -> Ints:
+def _with_few_of_rare_classes(suspects: Ints, confidences: Floats, held: HeldOut) -> Ints:
     """Return the ranked `suspects`, with only as many of each rare class as are probably wrong.
 
     A model takes most rows of a rare class for a common one even if every label is right, so that alone shows nothing.
     """
+    truth = held.truth
     counts = np.bincount(truth, minlength=confidences.shape[1])
-    is_rare = (counts > 0) & (counts < RARE_SHARE * len(truth)) & (2 * counts < counts.max())
+    is_rare = _is_rare(counts) | _is_rare(np.bincount(truth, held.weights, len(counts)))
     # As in confident learning (Northcutt et al., 2021), a class's threshold is the mean confidence of its own rows.
     own = confidences[np.arange(len(truth)), truth]
     thresholds = np.bincount(truth, own, minlength=len(counts)) / np.maximum(counts, 1)
@@ -109,23 +111,29 @@ def _with_few_of_rare_classes(suspects: Ints, confidences: Floats, truth: Ints) 
         places = np.flatnonzero(truth[suspects] == rare)
         limit = max(MAX_LISTED_SHARE * int(counts[rare]), 1.0)
         confident_errors = float(np.count_nonzero(reaches_other_class[places]))
-        wrong, margin = _estimate_mislabelled(confidences[:, rare], truth == rare)
+        wrong, margin = _estimate_mislabelled(confidences[:, rare], truth == rare, held.weights)
         count = wrong + margin if wrong - margin > limit else min(max(confident_errors, wrong), limit)
         listed[places[int(count) :]] = False
     return suspects[listed]
 
 
-def _estimate_mislabelled(confidence: Floats, has_label: Flags) -> tuple[float, float]:
+def _is_rare(sizes: Floats | Ints) -> Flags:
+    is_rare: Flags = (sizes > 0) & (sizes < RARE_SHARE * sizes.sum()) & (2 * sizes < sizes.max())
+    return is_rare
+
+
+def _estimate_mislabelled(confidence: Floats, has_label: Flags, weights: Floats) -> tuple[float, float]:
     """Estimate how many rows got this label by mistake, with a margin of error. Both are 0 if the model is too weak.
 
     Mistakes are spread over all rows, while true members of the class are rare among the rows that are least like it.
-    So the rate of the label among those rows estimates the rate of mistakes.
+    So the rate of the label among those rows estimates the rate of mistakes. Shares are by weight, as confidences are.
     """
-    lift = float(confidence[has_label].mean() / has_label.mean())
+    lift = float(np.average(confidence[has_label], weights=weights[has_label]) / np.average(has_label, weights=weights))
     if lift < MIN_LIFT:
         return 0.0, 0.0
     share = min(UNLIKELY_SHARE_PER_LIFT * lift, MAX_UNLIKELY_SHARE)
-    least_likely = np.argsort(confidence, kind="stable")[: int(share * len(confidence))]
+    ascending = np.argsort(confidence, kind="stable")
+    least_likely = ascending[weights[ascending].cumsum() <= share * weights.sum()]
     strays = int(np.count_nonzero(has_label[least_likely]))
     return strays / share, STANDARD_ERRORS * math.sqrt(strays) / share
 

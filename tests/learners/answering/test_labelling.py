@@ -107,6 +107,30 @@ def test_an_audit_spares_a_rare_class_that_is_rightly_labelled(store, strength):
     assert sum(each.label == "bad" for each in store.model("m").audit(top=None)) <= 90 / 5
 
 
+@pytest.mark.parametrize("strength", [1, 2])
+def test_an_audit_spares_a_class_that_is_rare_by_weight(store, strength):
+    store.train("m", with_a_tenth_of_the_common_class(risks(strength)), learner="scorecard", weight="w")
+    assert sum(each.label == "bad" for each in store.model("m").audit(top=None)) <= 90 / 5
+
+
+def with_a_tenth_of_the_common_class(rows):
+    kept = [row for number, row in enumerate(rows) if row["class"] == "bad" or number % 10 == 0]
+    return [{"w": 1 if row["class"] == "bad" else 10} | row for row in kept]
+
+
+def test_an_audit_finds_planted_labels_in_a_class_that_is_rare_by_weight(store):
+    rows = [
+        row | {"class": "bad", "age": 17} if n % 25 == 1 and row["class"] == "ok" else row
+        for n, row in enumerate(risks(6))
+    ]
+    rows = with_a_tenth_of_the_common_class(rows)
+    planted = {number for number, row in enumerate(rows, 1) if row["age"] == 17}
+    store.train("m", rows, learner="scorecard", weight="w", ignore="age")
+    found = {each.id for each in store.model("m").audit(top=None)}
+    assert len(found & planted) >= 0.8 * len(planted)
+    assert len(found - planted) < len(found) / 2
+
+
 def test_an_audit_lists_more_of_a_rare_class_where_much_of_it_is_wrong(store):
     rows = risks(6)
     planted = [number for number, row in enumerate(rows, 1) if number % 20 == 0 and row["class"] == "ok"]
