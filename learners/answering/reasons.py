@@ -21,15 +21,16 @@ def explain(decisions: Decisions, row: int, *, why: object = None, content: bool
     Stored instances are cited by id, unless `content`. Raises `UsageError` if the model has no class `why`.
     """
     winner = int(decisions.best[row])
-    if why is not None and (asked := class_number(decisions.classes, why)) != winner:
-        return _reason_for_other_class(decisions, row, asked, content=content)
+    asked = None if why is None else class_number(decisions.classes, why)
     if refusal := decisions.refused.get(row):
         return Explanation(f"No answer. {refusal}", [], {"abstained": True})
+    if asked is not None and asked != winner:
+        return _reason_for_other_class(decisions, row, asked, content=content)
     if override := _rule_or_lesson_reason(decisions, row):
         return override
     if decisions.uninformed[row]:
         return Explanation("No answer: the model knows too little of this text.", [], {"abstained": True})
-    reason = _learners_reason(decisions, row, winner, content=content)
+    reason = _learners_reason(decisions, row, asked, content=content)
     if winner != decisions.scores[row].argmax():
         reason = _with_summary(reason, _cost_summary(decisions, row), policy="cost")
     if decisions.abstained[row]:
@@ -76,12 +77,14 @@ def _rule_or_lesson_reason(decisions: Decisions, row: int) -> Explanation | None
     return None
 
 
-def _learners_reason(decisions: Decisions, row: int, number: int, *, content: bool) -> Explanation:
+def _learners_reason(decisions: Decisions, row: int, asked: int | None, *, content: bool) -> Explanation:
+    """Explain the class `asked`, with a change that gets it. With None, the first class, and any other answer."""
+    number = int(decisions.best[row]) if asked is None else asked
     reason = decisions.classifier.learner.explain(decisions.cases.take(np.array([row])), number)
     if content and reason.quoting:
         reason = reason.quoting
     if reason.alternatives is not None:
-        wanted = None if number == decisions.best[row] else decisions.classes[number]
+        wanted = None if asked is None else decisions.classes[asked]
         change = smallest_change(decisions, row, reason.alternatives, wanted)
         lines = [*reason.lines, change.sentence(decisions.cases.features)] if change else reason.lines
         reason = replace(reason, lines=lines, facts=reason.facts | {"change": to_json(change)}, alternatives=None)

@@ -35,9 +35,9 @@ def test_a_suggested_change_gets_the_answer_that_it_names(version, why):
     for case, answer in zip(CASES, version.answers, strict=True):
         if change := answer.explain(why=why).facts.get("change"):
             assert version.model.classify(changed(case, change)).label == change["label"] != answer.label
-            assert why in (None, answer.ranking[0].label, change["label"])
+            assert why in (None, change["label"])
             outcomes.add(change["label"])
-    assert outcomes >= {"yes", "no"}
+    assert outcomes >= ({why} if why else {"yes", "no"})
 
 
 def test_a_suggested_change_reaches_the_confidence_that_the_caller_asked_for(grid):

@@ -72,6 +72,22 @@ def test_the_smallest_change_changes_the_answer_and_a_smaller_one_does_not(store
     assert checked > 8
 
 
+def test_a_change_for_a_class_gets_that_class_also_where_it_ranks_first(store):
+    answers = trained(store, ROWS, learner="scorecard").classify_many(ROWS[:60], min_confidence=0.8)
+    assert any(answer.label is None and answer.ranking[0].label == "yes" for answer in answers)
+    for answer in answers:
+        change = answer.explain(why="yes").facts["change"]
+        assert change is None or change["label"] == "yes" != answer.label
+
+
+def test_a_refused_case_has_no_change_and_no_reasons_for_any_class(store):
+    model = trained(store, ROWS, learner="scorecard")
+    misnamed = {"incomes" if name == "income" else name: cell for name, cell in ROWS[0].items()}
+    for why in ("yes", "no"):
+        answer = model.classify_many([ROWS[0], misnamed], reasons=3, why=why)[1]
+        assert (answer.explain(why=why).summary, answer.reasons) == (f"No answer. {answer.reason}", [])
+
+
 def test_the_smallest_change_can_be_to_another_value(store):
     rows = [{"plan": plan, "class": "stays" if plan == "gold" else "leaves"} for plan in ["gold", "free", "trial"] * 30]
     explanation = trained(store, rows, learner="scorecard").explain({"plan": "free"})
