@@ -20,22 +20,54 @@ QUICK_TRIAL_ROWS = 2000
 
 
 def check_has_learned(new: Classifier, earlier: Classifier, source: str) -> None:
-    """Raise `InputError` if the held-out AUC of `new` is not clearly above chance, and that of `earlier` was."""
-    if _passes_quick_trial(new):
-        return
-    held = held_out(new.learner)
-    if not held.learnable.any():  # With one example of each class, nothing can be measured.
-        return
-    auc, standard_errors = _auc_above_chance(new, held)
-    if standard_errors >= CLEARLY_ABOVE_CHANCE:
-        return
-    earlier_auc, standard_errors = _auc_above_chance(earlier, held_out(earlier.learner))
-    if standard_errors >= WAS_CLEARLY_ABOVE_CHANCE:
+    """Raise `InputError` if the held-out AUC of `new` is not clearly above chance, and that of `earlier` was.
+
+    Lessons keep their labels whatever the data holds, and would hide a spoiled file. So its rows are judged alone too.
+    """
+    aucs = _fall_to_chance(new, earlier)
+    if aucs is None and new.learner.data.rows.taught.any():
+        aucs = _fall_to_chance_without_lessons(new, earlier)
+    if aucs is not None:
+        auc, earlier_auc = aucs
         raise InputError(
             f"The new model has not clearly learned anything from {source}: its held-out AUC is {auc:.1%}, where 50% "
             f"is chance and the current version has {earlier_auc:.1%}. No version was made. Check that the labels "
             f"belong to their rows. If the data is right, add {option('force', True)}."
         )
+
+
+def _fall_to_chance(new: Classifier, earlier: Classifier) -> tuple[float, float] | None:
+    """Return the AUCs of both models on all their rows, if only the earlier one is clearly above chance."""
+    if _passes_quick_trial(new):
+        return None
+    held = held_out(new.learner)
+    if not held.learnable.any():  # With one example of each class, nothing can be measured.
+        return None
+    auc, standard_errors = _auc_above_chance(new, held)
+    if standard_errors >= CLEARLY_ABOVE_CHANCE:
+        return None
+    earlier_auc, standard_errors = _auc_above_chance(earlier, held_out(earlier.learner))
+    return (auc, earlier_auc) if standard_errors >= WAS_CLEARLY_ABOVE_CHANCE else None
+
+
+def _fall_to_chance_without_lessons(new: Classifier, earlier: Classifier) -> tuple[float, float] | None:
+    """As `_fall_to_chance`, on the held-out rows that came from training data."""
+    held = _held_out_data(new)
+    auc, standard_errors = _auc_above_chance(new, held)
+    if standard_errors >= CLEARLY_ABOVE_CHANCE:
+        return None
+    earlier_held = _held_out_data(earlier)
+    if 2 * len(held) < min(len(earlier_held), ENOUGH_ROWS):  # Lessons replace their rows, and may leave too few.
+        return None
+    earlier_auc, standard_errors = _auc_above_chance(earlier, earlier_held)
+    return (auc, earlier_auc) if standard_errors >= WAS_CLEARLY_ABOVE_CHANCE else None
+
+
+def _held_out_data(classifier: Classifier) -> HeldOut:
+    """Return held-out predictions for enough of the rows that are no lessons."""
+    from_data = classifier.learner.data.rows.from_data
+    held = held_out(classifier.learner, ENOUGH_ROWS * len(from_data) // max(int(from_data.sum()), 1))
+    return held.take(from_data[held.rows])
 
 
 def _passes_quick_trial(classifier: Classifier) -> bool:
