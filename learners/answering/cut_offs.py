@@ -74,8 +74,8 @@ class CutOffs:
 
 
 def cut_offs_of(answers: Answers, truth: Ints, weights: Floats) -> CutOffs | None:
-    """Return the tables for the positive class, or else the rarer. None unless the model and the rows have two."""
-    classes, totals = answers.classes, np.bincount(truth, weights, minlength=2)
+    """Return the tables for the positive class, or else the rarer. None unless the learner and the rows have two."""
+    classes, totals = answers.cases.features.classes, np.bincount(truth, weights, minlength=2)
     if len(classes) != 2 or not totals[:2].all():
         return None
     positive = answers.classifier.schema.positive

@@ -59,7 +59,11 @@ def evaluation_of_answers(answers: Answers, rows: Table) -> Evaluation:
     _, truth = class_indices(rows, label, answers.classes)
     predicted = Predictions.of(answers, truth)
     evaluation = evaluation_of(answers.model, rows, label, answers.classes, predicted, answers.confidences, policy)
-    return replace(evaluation, cut_offs=cut_offs_of(answers, truth, row_weights(rows)))
+    return replace(
+        evaluation,
+        rule_class_count=len(answers.classes) - len(answers.cases.features.classes),
+        cut_offs=cut_offs_of(answers, truth, row_weights(rows)),
+    )
 
 
 def evaluate(

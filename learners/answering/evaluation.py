@@ -18,7 +18,7 @@ from ..tables.table import Table, case_text
 from ..tables.values import spell
 from .answers import Answers
 from .cut_offs import CutOffs
-from .metrics import Point, interval_text
+from .metrics import Point, interval_text, mean
 from .segments import Segment
 
 
@@ -179,6 +179,8 @@ class Evaluation(Result):
     """The rarest class first."""
     class_count: int = field(metadata=NOT_IN_JSON)
     """How many classes the model has."""
+    rule_class_count: int = field(default=0, metadata=NOT_IN_JSON)
+    """How many of those only a rule gives."""
     unlabelled: int = 0
     """How many rows were left out because they had no label."""
     trained_on: int = 0
@@ -195,12 +197,17 @@ class Evaluation(Result):
     @property
     def ks(self) -> float | None:
         """For two classes, the Kolmogorov-Smirnov statistic, as `Separation` has it."""
-        return self.separations[0].ks if len(self.separations) == self.class_count == 2 else None
+        return self.separations[0].ks if self._has_two_classes else None
 
     @property
     def gini(self) -> float | None:
         """For two classes, 2 × AUC − 1."""
-        return self.separations[0].gini if len(self.separations) == self.class_count == 2 else None
+        return mean([each.gini for each in self.separations]) if self._has_two_classes else None
+
+    @property
+    def _has_two_classes(self) -> bool:
+        """Whether the learner and the rows have two. A class that only a rule gives does not count."""
+        return len(self.separations) == self.class_count - self.rule_class_count == 2
 
     @property
     def coverage(self) -> float:

@@ -86,6 +86,28 @@ def test_lift_is_that_of_the_rarer_of_two_classes(store):
     assert store.model("m").evaluate(rows[:80]).auc is None
 
 
+def test_a_class_that_only_a_rule_gives_leaves_the_figures_of_two_classes(store):
+    chance = random.Random(0)
+    rows = [
+        {"debt": n % 50, "home": chance.choice("aaab"), "class": "yes" if chance.gauss(n % 50, 9) > 35 else "no"}
+        for n in range(600)
+    ]
+    store.train("m", rows[:300], learner="scorecard")
+    store.policy("m", rules=[{"when": {"home": "b"}, "then": "refer"}])
+    result = store.model("m").evaluate(rows[300:])
+    chances = {"yes": [], "no": []}
+    for row, answer in zip(rows[300:], store.model("m").classify_many(rows[300:]), strict=True):
+        chances[row["class"]].append(answer.probability("yes"))
+
+    def flagged(label, cut_off):
+        return sum(each >= cut_off for each in chances[label]) / len(chances[label])
+
+    assert result.ks == pytest.approx(max(flagged("yes", each) - flagged("no", each) for each in chances["yes"]))
+    assert result.gini == pytest.approx(2 * result.auc - 1)
+    assert result.cut_offs.table
+    assert all(each.recall == pytest.approx(flagged("yes", each.probability)) for each in result.cut_offs.table)
+
+
 @pytest.mark.parametrize(("right", "rows"), [(0, 5), (5, 5), (81, 263), (1, 1)])
 def test_the_interval_is_wilsons(right, rows):
     from scipy.stats import binomtest
