@@ -76,11 +76,11 @@ def by_column(tests: Iterable[Condition]) -> dict[str, list[Condition]]:
     return groups
 
 
-def column_line(case: Cases, column: str, tests: Sequence[Condition] = ()) -> Line:
+def column_line(case: Cases, column: str, tests: Sequence[Condition] = (), *, exact: bool = False) -> Line:
     """Return one case's value in a column, with the `tests` of that column, which the case must pass, merged.
 
     For example `age = 41 (> 30 and <= 45)`, `sky = rain (not sunny)`, `text has lamp and lacks off`. Where the cell
-    is missing, the line is `age is missing`, whatever the tests.
+    is missing, the line is `age is missing`, whatever the tests. Thresholds are rounded, unless `exact`.
     """
     features = case.features
     tests = [bound for test in tests for bound in test.statement.bounds]
@@ -92,7 +92,7 @@ def column_line(case: Cases, column: str, tests: Sequence[Condition] = ()) -> Li
         text = f"{column} = {cell}, which is not in the calendar" if is_no_date else f"{column} is missing"
         return Line(text, [Condition(column, "is missing")])
     if column in features.numeric:
-        bounds = [rounded_bound(case, bound) for bound in tightest_bounds(tests)]
+        bounds = [bound if exact else rounded_bound(case, bound) for bound in tightest_bounds(tests)]
         remark = " and ".join(f"{bound.relation} {features.spell(column, bound.threshold)}" for bound in bounds)
         statements = [Condition(column, "=", number_in(case, column)), *bounds]
     else:

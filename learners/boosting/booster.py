@@ -269,7 +269,8 @@ class Booster(Learner[P], Generic[P, M]):
             yield f"The score of {listing(self.features.texts)} by svm-pro is added, times {self.text.weight:.3g}."
         for column, direction in sorted(self.data.schema.monotone.items()):
             never = "falls" if direction == "up" else "rises"
-            yield f"As {column} rises, the chance of {self.outputs.positive} never {never}."
+            promise = f"As {column} rises, the chance of {self.outputs.positive} never {never}"
+            yield f"{promise}, except where a rule of the policy or a taught example decides."
 
     @property
     def _models(self) -> list[M]:

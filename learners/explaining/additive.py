@@ -36,7 +36,7 @@ class ColumnEffect(NamedTuple):
     columns: tuple[str, ...]
     amount: float
     conditions: Sequence[Condition] = ()
-    """The ranges that the case falls in, where the model has ranges."""
+    """The ranges that the case falls in, where the model has ranges. They are not rounded, so as to match its card."""
 
 
 def column_contributions(case: Cases, effects: Iterable[ColumnEffect]) -> list[Contribution]:
@@ -123,7 +123,7 @@ def _line(case: Cases, sources: tuple[str, ...], effects: list[ColumnEffect]) ->
     for effect in effects:
         for column in effect.columns:
             conditions.setdefault(column, []).extend(each for each in effect.conditions if each.column == column)
-    parts = [column_line(case, column, own) for column, own in conditions.items()]
+    parts = [column_line(case, column, own, exact=True) for column, own in conditions.items()]
     if len(parts) == 1:
         return parts[0]
     return Line(" and ".join(part.text for part in parts), [each for part in parts for each in part.statements])

@@ -123,6 +123,21 @@ def test_a_wide_table_keeps_little_more_than_the_columns_that_matter(store):
     assert len(terms(model)) <= 10
 
 
+def test_an_explanation_has_the_cuts_of_the_card(store):
+    model = card(store, bins={"months": "12.345,60.25"})
+    assert "12.345 to < 60.25" in terms(model)["months"].down
+    assert "months = 30 (>= 12.345 and < 60.25)" in str(model.explain(ROWS[5] | {"months": 30}))
+
+
+@pytest.mark.parametrize("learner", ["scorecard", "boosted-trees"])
+def test_the_promise_of_a_monotone_column_allows_for_a_rule_that_departs_from_it(store, learner):
+    model = trained(store, ROWS[:300], learner=learner, monotone={"age": "down"})
+    store.policy("m", rules=[{"when": {"age": {"above": 60}}, "then": "yes"}])
+    young, old = (model.classify(ROWS[5] | {"age": age}).probability("yes") for age in (50, 70))
+    assert young < old
+    assert "the chance of yes never rises, except where a rule of the policy" in str(model.show())
+
+
 def test_fixed_cuts_are_the_lines_through_lessons_and_later_trainings(store):
     bins = {"age": [25, 26, 60, 200], "months": "0,12.5"}
     model = trained(store, ROWS, bins=bins)
