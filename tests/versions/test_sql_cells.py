@@ -173,8 +173,20 @@ def test_a_type_that_python_spells_differently_gives_null(store, sql_engines):
     train(store, spelled, str, learner="igtree", nominal=["x"])
     for database in sql_engines[1:]:
         check(store, database, "INTERVAL", [None], ["1 day", "2 days 03:00:00"])
-        check(store, database, "TIMESTAMP", [None], ["2020-03-01 08:00:00.5", "2020-03-01"])
+        check(store, database, "TIMESTAMP", [None, "2020-03-01"], ["2020-03-01 08:00:00.5"])
         check(store, database, "DATE", ["2020-03-01", "2021-01-01"])
+
+
+def test_nominal_timestamps_and_times(store, sql_engines):
+    moments, clocks = ["2020-03-01", "2020-03-01 12:00:00"], ["00:00:00", "08:30:00"]
+    zoned = ["2020-03-01 00:00:00+09:00", "2020-03-01 12:00:00+09:00"]  # In the sessions' zone.
+    zoned_clocks = ["08:30:00+02:00", "08:30:00+05:30"]
+    train(store, [*moments, *clocks, *zoned, *zoned_clocks], str, learner="igtree", nominal=["x"])
+    for database in sql_engines[1:]:
+        check(store, database, "TIMESTAMP", [*moments, "2021-01-01 01:00:00", None], ["infinity"])
+        check(store, database, "TIME", [*clocks, None], ["08:30:00.5"])
+        check(store, database, "TIME WITH TIME ZONE", zoned_clocks)
+        check(store, database, "TIMESTAMP WITH TIME ZONE", zoned, as_kb_reads=zoned)
 
 
 @pytest.mark.parametrize("spellings", [("false", "true"), ("0", "1"), ("N", "Y")])
@@ -230,6 +242,20 @@ def test_dates(store, sql_engines):
         for style in ("SQL, DMY", "Postgres, MDY", "German"):
             with setting(postgresql, "DateStyle", style):
                 check(store, postgresql, column_type, cells, as_kb_reads=as_kb_reads)
+
+
+def test_dates_as_numbers(store, sql_engines):
+    start = 1_600_000_000
+    train(store, list(range(start, start + 6)), str, date=["x"])  # Each second is a class, so rounding shows.
+    seconds, milliseconds = [start + n for n in range(6)], [start * 1000 + 250 * n for n in range(24)]
+    fractions = [*(each / 1000 for each in milliseconds), *(25569 + each / 86400 for each in seconds)]
+    whole = [*seconds, *milliseconds, 20000, 44087, 69999, 20200913122642, None]
+    odd = [19999, 70000, -44087, 3 * 10**9, 10**11, 3 * 10**12]
+    for database in sql_engines:
+        check(store, database, "BIGINT", whole, odd)
+        check(store, database, "DOUBLE PRECISION", [*whole, *fractions], [*odd, start * 1000 + 0.5])
+        texts = list(map(str, [*whole[:-1], *fractions]))
+        check(store, database, "TEXT", texts, ["4.4e4", "44087.5e0", "44087.", "+44087", *mutated(texts, seed=7)])
 
 
 def test_times(store, sql_engines):

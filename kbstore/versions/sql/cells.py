@@ -119,7 +119,9 @@ class RowReader:
         if column not in self._timestamps:
             is_time = self.schema.kinds[column] == "time"
             text, keep_zone = self._text(column), self.schema.reading.keeps_zones
-            self._timestamps[column] = Timestamp(self.dialect, self.steps, text, is_time=is_time, keep_zone=keep_zone)
+            self._timestamps[column] = Timestamp(
+                self.dialect, self.steps, self.cell(column), text, is_time=is_time, keep_zone=keep_zone
+            )
         return self._timestamps[column]
 
     def _has_value(self, column: str, *, is_tested: bool) -> str:
@@ -135,6 +137,8 @@ class RowReader:
     def _is_unreadable(self, column: str) -> str:
         if column in self._nominal:
             return f"{self._values[column]} IS NULL"
-        value = self._timestamps[column].iso if column in self._timestamps else self._values[column]
+        is_unread = (
+            self._timestamps[column].is_unread if column in self._timestamps else f"{self._values[column]} IS NULL"
+        )
         is_missing = f"{self.dialect.lower(self._texts[column].sql)} IN {literal_list(NO_NUMBER)}"
-        return f"{value} IS NULL AND ({is_missing}) IS NOT TRUE"
+        return f"{is_unread} AND ({is_missing}) IS NOT TRUE"

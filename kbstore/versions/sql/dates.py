@@ -1,4 +1,4 @@
-"""Reading an ISO date or time in SQL, with whole-number arithmetic alone, so that no setting changes it.
+"""Reading a date or time in SQL, with arithmetic alone, so that no setting changes it.
 
 Days are counted from 1 March of the year 0, in years that begin in March, so that a leap day is a year's last.
 """
@@ -12,6 +12,9 @@ DAYS_BEFORE_1970 = 719_468
 DAYS_IN_400_YEARS = 146_097
 FIRST_WEEKDAY = WEEKDAYS.index("Wednesday")
 """The weekday of day 0."""
+SPREADSHEET_DAYS_BEFORE_1970 = 25_569
+NO_FRACTIONS = 2**52
+"""From here on, a double holds no fraction. So adding and subtracting it rounds half to even, as Python does."""
 
 DIGIT, BELOW_60 = "[0-9]", "[0-5][0-9]"
 DATE = f"{DIGIT * 4}-{DIGIT * 2}-{DIGIT * 2}"
@@ -22,15 +25,16 @@ OFFSET = f"[+-][01]{DIGIT}"
 class Timestamp:
     """The text of a date or a time, read as a timestamp. A day that the calendar lacks is missing.
 
-    It reads `2024-03-31`, with or without a time and a zone; `20240331`; and, with `is_time`, a time of day.
+    It reads `2024-03-31`, with or without a time and a zone; `20240331` and `20240331143000`; a spreadsheet's days
+    and Unix time; and, with `is_time`, a time of day.
     With `keep_zone`, its time of day and its parts are as written, and otherwise they are those of UTC.
     """
 
-    def __init__(self, dialect: Dialect, steps: Steps, text: Alias, *, is_time: bool, keep_zone: bool) -> None:
+    def __init__(
+        self, dialect: Dialect, steps: Steps, cell: Alias, text: Alias, *, is_time: bool, keep_zone: bool
+    ) -> None:
         self.dialect, self.steps = dialect, steps
-        self.iso, zone = self._checked(steps.add(self._time_as_iso(text) if is_time else self._as_iso(text), text))
-        """The text in ISO form, or NULL if it is none that SQL reads."""
-        iso = self.iso
+        iso, zone = self._checked(steps.add(self._time_as_iso(text) if is_time else self._as_iso(text), text))
         year, month, day = (steps.add(_digits(iso, *place), iso) for place in ((1, 4), (6, 2), (9, 2)))
         second = f"CASE WHEN SUBSTR({iso}, 17, 1) = ':' THEN {_digits(iso, 18, 2)} ELSE 0 END"
         clock = f"{_digits(iso, 12, 2)} * {HOUR} + {_digits(iso, 15, 2)} * {MINUTE} + {second}"
@@ -43,9 +47,12 @@ class Timestamp:
         leap_day = f"{self._days_before(year)} - {self._days_before(march_year)} - 365"
         length = f"CASE WHEN {month} = 2 THEN 28 + {leap_day} WHEN {month} IN (4, 6, 9, 11) THEN 30 ELSE 31 END"
         exists = f"{year} > 0 AND {month} BETWEEN 1 AND 12 AND {day} BETWEEN 1 AND {length}"
-        written = steps.add(f"CASE WHEN {exists} THEN ({days}) * {DAY} + {clock} END", march_year)
+        otherwise = "NULL" if is_time else self._from_number(cell, text)
+        written = steps.add(f"CASE WHEN {exists} THEN ({days}) * {DAY} + {clock} ELSE {otherwise} END", march_year)
         self.seconds = steps.add(f"{written} + {to_utc}", written)
         self.clock_seconds = written if keep_zone else self.seconds
+        self.is_unread = f"{iso} IS NULL AND {written} IS NULL"
+        """Whether the text has no form that SQL reads."""
 
     def since_1970(self) -> Alias:
         """Return its seconds since 1970."""
@@ -70,9 +77,36 @@ class Timestamp:
         return self._named(month, MONTH_NAMES[2:] + MONTH_NAMES[:2], year)
 
     def _as_iso(self, text: Alias) -> str:
-        is_compact = f"SUBSTR({text}, 1, 2) IN ('19', '20') AND {self.dialect.matches(text.sql, DIGIT * 8)}"
-        with_hyphens = f"SUBSTR({text}, 1, 4) || '-' || SUBSTR({text}, 5, 2) || '-' || SUBSTR({text}, 7)"
-        return f"CASE WHEN {is_compact} THEN {with_hyphens} ELSE {text} END"
+        with_hyphens = f"SUBSTR({text}, 1, 4) || '-' || SUBSTR({text}, 5, 2) || '-' || SUBSTR({text}, 7, 2)"
+        clock = f"SUBSTR({text}, 9, 2) || ':' || SUBSTR({text}, 11, 2) || ':' || SUBSTR({text}, 13)"
+        return (
+            f"CASE WHEN SUBSTR({text}, 1, 2) NOT IN ('19', '20') THEN {text} "
+            f"WHEN {self.dialect.matches(text.sql, DIGIT * 8)} THEN {with_hyphens} "
+            f"WHEN {self.dialect.matches(text.sql, DIGIT * 14)} THEN {with_hyphens} || ' ' || {clock} ELSE {text} END"
+        )
+
+    def _from_number(self, cell: Alias, text: Alias) -> str:
+        """Return the seconds of a date that is a number, as `date_readings` finds them, or else NULL."""
+        dialect, matches = self.dialect, self.dialect.matches
+
+        def has_digits(first: str, count: int) -> str:
+            whole = first + DIGIT * (count - 1)
+            ends_in_digits = f"LTRIM(SUBSTR({text}, {count + 2}), '0123456789') = ''"
+            return f"{matches(text.sql, whole)} OR {matches(text.sql, f'{whole}[.]{DIGIT}*')} AND {ends_in_digits}"
+
+        number = f"CASE WHEN {dialect.is_numeral(text.sql)} THEN {dialect.number(cell.sql, text.sql, ())} END"
+        value = self.steps.add(number, text)
+        forms = [
+            (has_digits("[2-6]", 5), DAY, DAYS_BEFORE_1970 - SPREADSHEET_DAYS_BEFORE_1970),
+            (has_digits("[12]", 10), 1, DAYS_BEFORE_1970),
+            (matches(text.sql, "[12]" + DIGIT * 12), 0.001, DAYS_BEFORE_1970),
+        ]
+        branches = [
+            f"WHEN {is_form} THEN {first_day * DAY} + "
+            f"CAST({value} * {dialect.threshold(seconds_a_unit)} + {NO_FRACTIONS} - {NO_FRACTIONS} AS BIGINT)"
+            for is_form, seconds_a_unit, first_day in forms
+        ]
+        return self.steps.add(f"CASE {' '.join(branches)} END", value).sql
 
     def _time_as_iso(self, text: Alias) -> str:
         return f"'1970-01-01 ' || CASE SUBSTR({text}, 2, 1) WHEN ':' THEN '0' ELSE '' END || {text}"

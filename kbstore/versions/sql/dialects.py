@@ -140,9 +140,9 @@ class SQLiteDialect(Dialect):
         whole, spaces = f"CAST({cell} AS INTEGER)", ", ".join(str(ord(space)) for space in SPACES)
         is_whole = f"{cell} = {whole} AND ABS({cell}) < {EXACT_INTEGERS}"
         # A cast drops a fraction's last digits, and QUOTE does not. SQLite reads 9e999 as infinity.
-        real = (
-            f"CASE WHEN {is_whole} THEN {whole} || '' WHEN ABS({cell}) < 9e999 THEN QUOTE({cell}) ELSE {cell} || '' END"
-        )
+        # A date's text only shows its form, so it must not have the exponent that QUOTE may write.
+        exact = "" if kind == "date" else f"WHEN ABS({cell}) < 9e999 THEN QUOTE({cell}) "
+        real = f"CASE WHEN {is_whole} THEN {whole} || '' {exact}ELSE {cell} || '' END"
         return (
             f"CASE TYPEOF({cell}) WHEN 'null' THEN '' WHEN 'real' THEN {real} WHEN 'blob' THEN NULL "
             f"ELSE CASE INSTR({cell}, CHAR(0)) WHEN 0 THEN TRIM({cell}, CHAR({spaces})) END END"
@@ -187,6 +187,7 @@ class PostgreSQLDialect(Dialect):
         }
         if kind == "nominal":
             by_types |= {"money": trimmed, "date": _replaced(iso, INFINITE_DATES)}
+            by_types["timestamp,timestamptz,time,timetz"] = _as_python_spells(f"REPLACE({iso}, 'T', ' ')")
         elif kind == "numeric":
             by_types["money"] = f"CAST(CAST(CAST({text} AS MONEY) AS NUMERIC) AS TEXT)"
         elif kind == "date":
@@ -270,6 +271,8 @@ class DuckDBDialect(Dialect):
         }
         if kind == "date":
             by_types["TIMESTAMP[A-Z_ ]*"] = _replaced(text, INFINITE_TIMESTAMPS)
+        elif kind == "nominal":
+            by_types["TIME[A-Z_ ]*"] = _as_python_spells(text)
         elif kind == "time":
             by_types["TIME|TIME WITH TIME ZONE|INTERVAL"] = text
         branches = [f"WHEN REGEXP_FULL_MATCH(TYPEOF({cell}), '{types}') THEN {sql}" for types, sql in by_types.items()]
@@ -313,6 +316,17 @@ def _either(sqlite: str, postgresql: str) -> str:
 def _sqlite_reads_exactly(value: float) -> bool:
     """SQLite rounds a decimal twice. That is harmless up to four places, since 5⁴ fits in the first's 11 spare bits."""
     return abs(value) < 1e11 and Decimal(repr(value)) == round(Decimal(repr(value)), 4)
+
+
+def _as_python_spells(moment: str) -> str:
+    """Return the ISO text of a timestamp or a time as `spell` writes it. It is NULL with a fraction of a second."""
+    two = "[0-9][0-9]"
+    whole_seconds = f"^({two}{two}-{two}-{two} )?([01][0-9]|2[0-3]):{two}:{two}"
+    return (
+        f"CASE WHEN {moment} ~ '{whole_seconds}$' THEN REPLACE({moment}, ' 00:00:00', '') "
+        f"WHEN {moment} ~ '{whole_seconds}[+-]{two}$' THEN {moment} || ':00' "
+        f"WHEN {moment} ~ '{whole_seconds}[+-]{two}:{two}$' THEN {moment} END"
+    )
 
 
 def _replaced(text: str, replacements: dict[str, str]) -> str:
