@@ -43,6 +43,7 @@ MODEL_GAP = 0.03
 
 A table's confidences come in lumps, and each training puts them a little elsewhere. Those of texts are smooth.
 """
+ROUNDING = 1e-6
 MAX_TOPICS = 20
 MIN_SHIFT_FROM_TRAINING, MIN_SHIFT_FROM_EARLIER = 0.25, 0.1
 """The share of answers that must have moved to other classes. Training data is often balanced on purpose."""
@@ -181,7 +182,8 @@ def judge(
         low, mean = float(quantiles[LOW_PERCENTILE]), float(np.trapezoid(quantiles, dx=0.01))
         percent = min(np.count_nonzero(quantiles < low) + 0.5, LOW_PERCENTILE)  # Fewer rows are below if some tie.
         gain = FULL_TRAINING_GAIN if features.texts and len(features.classes) >= MANY_CLASSES else 1
-        unsure = Share(float(percent) / 100 * gain, _effective_rows(classifier, estimate.rows))
+        share = max(float(percent) / 100 * gain, _unsure_instances(classifier, low))
+        unsure = Share(share, _effective_rows(classifier, estimate.rows))
     elif earlier:
         low = float(np.percentile([each.confidence for each in earlier], LOW_PERCENTILE))
 
@@ -197,7 +199,7 @@ def judge(
     before, now = (_answered_classes(classifier, answers, renamed or {}) for answers in (earlier, recent))
 
     def is_unsure(answer: Judged) -> bool:
-        return low is not None and answer.confidence < low - 1e-6
+        return low is not None and answer.confidence < low - ROUNDING
 
     signals = [
         signal("abstentions", _expected_abstentions(classifier), lambda each: not each.answered, model_gap),
@@ -244,6 +246,19 @@ def _share(outcomes: Sequence[Judged], counts: Callable[[Judged], bool]) -> Shar
 
 def _rose(before: Share | None, now: Share | None) -> bool:
     return before is not None and now is not None and now.rows >= FEWEST and rose(before, now, ALPHA, MIN_RISE)
+
+
+def _unsure_instances(classifier: Classifier, low: float) -> float:
+    """Return the share of a table's own instances that are answered with a confidence below `low`.
+
+    A leaf or a rule gives many rows one confidence, which may lie just below `low` in this model and in no fold's.
+    """
+    data = classifier.learner.data
+    if classifier.learned.lazy or data.features.texts:
+        return 0.0
+    rows = data.order[:EARLIEST]
+    is_unsure = classifier.answer(data.cases.take(rows)).best_confidence < low - ROUNDING
+    return float(np.average(is_unsure, weights=data.weights[rows]))
 
 
 def _effective_rows(classifier: Classifier, rows: int) -> int:

@@ -41,6 +41,12 @@ def test_each_kind_of_drift_raises_its_own_signal_and_usual_traffic_none(store):
     assert alerts(model, rows(150, 1, near_the_boundary=1, region="west")) == set()
 
 
+def test_usual_traffic_is_no_drift_where_a_few_rules_give_all_the_confidences(store):
+    for seed in range(12):
+        store.train("m", rows(1000, seed), learner="c45-rules")
+        assert alerts(store.model("m"), rows(1000, 100)) == set()
+
+
 def test_columns_are_compared_with_the_population_that_weighted_rows_stand_for(store):
     from kbstore.answer_log.rows import logged_answers
     from kbstore.monitoring.drift import judge
