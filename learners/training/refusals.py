@@ -10,7 +10,6 @@ from ..encoding.folds import Fold
 from ..support.arrays import Floats, Ints
 from ..support.errors import InputError
 from ..support.options import option
-from .label_column import check_label_column as check_label_column
 
 CLEARLY_ABOVE_CHANCE = 3.0
 """In standard errors. It is over the usual two, because the best of several learners is chosen on the same rows."""

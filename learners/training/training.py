@@ -23,14 +23,14 @@ from ..support.options import option
 from ..tables.table import Table
 from . import data_warnings
 from .fitting import Method, fit
-from .label_column import read_label_column
+from .label_column import check_label_column, read_label_column
 from .multi_label import fit_label_sets
 from .options import Options
 from .policies import kept_rows
 from .positive_class import class_sizes, with_positive_class
 from .recipe import OutOfScope, Recipe
 from .recipe_columns import check_rows, roles_for
-from .refusals import check_has_learned, check_label_column
+from .refusals import check_has_learned
 from .trained import NewVersion, Trained
 
 
