@@ -11,7 +11,7 @@ from .learners.columns.schema import KEY
 from .learners.contract import Learner
 from .learners.instances import Instance
 from .learners.support.arrays import Flags, Ints
-from .learners.tables.label_sets import labels_of
+from .learners.tables.label_sets import NO_LABELS, labels_of
 from .learners.tables.phrases import ALPHABETIC
 from .learners.tables.values import fold, loosely
 
@@ -106,6 +106,8 @@ class _Finder:
                     return self._columns[column].holds(wanted)
                 return self._columns[column].satisfy(lambda cell: loosely(cell) == wanted)
         if fold(name) in (fold(schema.label), "label", "class"):
+            if schema.multi_label and not value:
+                return self._columns[schema.label].holds(NO_LABELS)
             return self.with_label(lambda label: loosely(label) == wanted)
         if fold(name) in (fold(schema.key or "key"), "key"):
             return self.with_key(value)

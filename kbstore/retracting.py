@@ -243,8 +243,9 @@ class _Edit:
         version, retracted = self.model.targets()[pointer], self.history.retracted_uids()
         if not retracted or not (held := [each for each in self.model.log(version) if each.uid in retracted]):
             return
-        if exactly or pointer in self.history.protected_tags:
-            self.warnings.append(holds_retracted(self.history.name, f"{self.history.name}@{version}", held))
+        name, protected = self.history.name, pointer in self.history.protected_tags
+        if exactly or protected:
+            self.warnings.append(holds_retracted(name, f"{name}@{version}", held, protected=protected))
         else:
             self._add_without(version, retracted, [pointer], Effect())
             self.history.merge_last_moves(pointer)

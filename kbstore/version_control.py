@@ -89,7 +89,8 @@ def warn_of_retracted(repository: Repository, catalog: Catalog, history: History
         return []
     if not (held := [each for each in repository.corrections(catalog, history, number) if each.uid in retracted]):
         return []
-    warnings = [holds_retracted(history.name, f"{history.name}@{number}", held)]
+    protected = number in map(history.target, history.protected_tags)
+    warnings = [holds_retracted(history.name, f"{history.name}@{number}", held, protected=protected)]
     log_warnings(warnings)
     return warnings
 

@@ -32,13 +32,13 @@ def now() -> str:
     return iso_time(time.time(), milliseconds=True)
 
 
-def holds_retracted(name: str, what: str, corrections: Sequence[Correction]) -> str:
+def holds_retracted(name: str, what: str, corrections: Sequence[Correction], *, protected: bool = False) -> str:
     """Return the warning that a version of the model `name` holds retracted corrections."""
     numbers = sorted(each.number for each in corrections)
-    return (
-        f"{what} holds the correction {listing(numbers)}, which was retracted. It answers with that until the next "
-        f"training, or until you run: kb retract {name} {' '.join(map(str, numbers[:20]))}"
-    )
+    until = f"the next training, or until you run: kb retract {name} {' '.join(map(str, numbers[:20]))}"
+    if protected:
+        until = "its protected tag is moved to another version."
+    return f"{what} holds the correction {listing(numbers)}, which was retracted. It answers with that until {until}"
 
 
 @dataclass(frozen=True)

@@ -133,6 +133,16 @@ def test_an_example_is_found_by_its_key_relabelled_on_prod_removed_and_brought_b
     assert labels() == ["zoo", "zoo"]
 
 
+def test_an_example_is_not_changed_once_its_id_names_another(page, server):
+    rows = [{"text": f"{word} case {n}", "class": word} for n, word in enumerate(["a", "b"] * 10)]
+    server.store.train("refreshed", rows)
+    page.goto("/example?model=refreshed&id=1")
+    server.store.train("refreshed", rows[::-1], fresh=True)
+    press(page, "Remove")
+    expect(page.get_by_role("alert")).to_contain_text("has changed since")
+    assert server.store.corrections("refreshed") == []
+
+
 def test_an_example_with_several_labels_is_relabelled(page, server):
     server.store.train("sets", tagged_tickets(120, seed=1))
     page.goto("/example?model=sets&id=1")
@@ -146,6 +156,8 @@ def test_an_example_with_several_labels_is_relabelled(page, server):
         assert "urgent" in server.get(path, model="sets", old=1, new=2).text, path
     for path in ("/model", "/monitor", "/release"):
         server.get(path, model="sets", version=1)
+    server.store.relabel("sets", 1, to=[])
+    assert 1 in [each.id for each in server.store.model("sets").search("label=")]
 
 
 def test_one_authors_corrections_are_retracted_and_an_admin_erases_after_looking(page, owner, server, intents):
@@ -167,6 +179,7 @@ def test_one_authors_corrections_are_retracted_and_an_admin_erases_after_looking
     assert lessons(server, intents) == ["lights at Mill Race"]
     owner.get_by_role("button", name="for good").click()
     expect(owner.locator("#erasure")).to_contain_text("Erased 1 example")
+    expect(owner.locator("main")).not_to_contain_text("lights at Mill Race")
     assert lessons(server, intents) == []
     owner.goto(f"/history?model={intents}")
     expect(owner.locator("#version-3")).to_contain_text("Taught by ann")

@@ -161,6 +161,19 @@ def test_the_queue_passes_over_cases_that_are_empty_taught_or_no_longer_fit(page
     expect(page.locator("#progress")).to_have_text("0 done, 1 waiting")
 
 
+def test_review_does_not_bring_back_a_renamed_class(page, server, intents):
+    log_answers(server, intents, ["kill those lights"])
+    page.goto(f"/review?model={intents}")
+    server.store.relabel(intents, label=choice(page, 1), to="darkness")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("now called darkness")
+    page.goto(f"/review?model={intents}&queue=spot")
+    shown(page)
+    page.keyboard.press("Enter")
+    expect_status(page, "Recorded as darkness")
+    assert taught(server, intents) == {}
+
+
 def test_a_spot_check_teaches_only_by_its_own_key(page, server, intents):
     log_answers(server, intents, ["lights off please"] * 2)
     page.goto(f"/review?model={intents}&queue=spot")

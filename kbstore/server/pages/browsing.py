@@ -28,6 +28,7 @@ PAGE_ROWS = 50
 PAGE_LINES, PAGE_PROTOTYPES = 2000, 25
 MAX_LISTED_VALUES = 100
 DEPTHS = {"brief": 3, "usual": 6, "full": None}
+OUTDATED = "The model has changed since this page was shown. Reload it to see how things stand."
 Start = Annotated[int, Query(ge=0, le=10**9)]
 
 

@@ -1,20 +1,23 @@
 """The pages on which examples are found and changed, corrections are retracted, and data is erased."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import Field
+from starlette.concurrency import run_in_threadpool
 
+from ...confirmations import items_of
 from ...example_search import searched_words
 from ...learners.instances import Instance
-from ...learners.support.errors import NotFoundError
+from ...learners.support.errors import KBError, NotFoundError
+from ...model import Model
 from ...results import CorrectionInfo
 from ...store import Store
 from ...versions.refs import Ref
-from ..access import Admin, needs
-from ..bodies import Body
+from ..access import Admin, Reviewer, needs
+from ..bodies import Body, Label
 from ..service import service_of
-from .browsing import PAGE_ROWS, Start, current_model, model_page, paged
+from .browsing import OUTDATED, PAGE_ROWS, Start, current_model, model_page, paged
 from .reasons import excerpt, reason_for
 from .rendering import render
 from .streaming import PageRoute
@@ -23,6 +26,18 @@ router = APIRouter(dependencies=[Depends(needs("review"))], route_class=PageRout
 Search = Annotated[str, Query(max_length=500)]
 SINCE_CHOICES = {"": "At any time", "1h": "In the last hour", "1d": "In the last day", "7d": "In the last week"}
 SINCE_CHOICES |= {"30d": "In the last 30 days"}
+
+
+class ExampleBody(Body):
+    """An example as its page showed it. A training or an import may have given its id to another since."""
+
+    model: str
+    id: int = Field(ge=1, lt=10**18)
+    item: str
+
+
+class RelabelExampleBody(ExampleBody):
+    to: Label
 
 
 class EraseBody(Body):
@@ -50,7 +65,21 @@ def example(request: Request, model: str, id: Annotated[int, Query(ge=1, lt=10**
     [instance] = found
     history = [each for each in service_of(request).store.corrections(model) if _concerns(each, instance)]
     facts = {"instance": instance, "history": history, "reason": reason_for(answering, instance.values)}
-    return model_page(request, "example.html", model, movable=Ref.parse(model).number is None, **facts)
+    ref, shown = Ref.parse(model), {"model": model, "id": id, "item": _item(answering, id)}
+    state = {"movable": ref.number is None, "protected": ref.tag in answering.info.protected_tags}
+    return model_page(request, "example.html", model, shown=shown, **state, **facts)
+
+
+@router.post("/example/relabel")
+async def relabel(request: Request, body: RelabelExampleBody, token: Reviewer) -> dict[str, Any]:
+    await run_in_threadpool(_check_unchanged, request, body)
+    return await service_of(request).change(Store.relabel, body.model, body.id, to=body.to, author=token.name)
+
+
+@router.post("/example/remove")
+async def remove(request: Request, body: ExampleBody, token: Reviewer) -> dict[str, Any]:
+    await run_in_threadpool(_check_unchanged, request, body)
+    return await service_of(request).change(Store.forget, body.model, body.id, author=token.name)
 
 
 @router.get("/corrections")
@@ -72,6 +101,17 @@ async def erase(request: Request, body: EraseBody, token: Admin) -> Response:
     erased = await service_of(request).change(Store.erase, dry_run=body.dry_run, author=token.name, **what)
     confirmed = body.model_dump() | {"dry_run": False}
     return render(request, "erasure.html", erased=erased, confirmed=confirmed, most=PAGE_ROWS)
+
+
+def _item(model: Model, id_: int) -> str | None:
+    """Return the hash of an instance's inputs and class, or None if the model has no such id."""
+    rows = model.classifier.learner.data.rows
+    return next(iter(items_of(rows.where(rows.ids == id_), model.classifier.schema.label)), None)
+
+
+def _check_unchanged(request: Request, shown: ExampleBody) -> None:
+    if _item(current_model(request, shown.model), shown.id) != shown.item:
+        raise KBError(OUTDATED)
 
 
 def _concerns(correction: CorrectionInfo, instance: Instance) -> bool:

@@ -14,7 +14,7 @@ from ...versions.refs import Ref, check_tag
 from ..access import Admin, needs
 from ..bodies import Body, RollbackBody
 from ..service import Service, service_of
-from .browsing import model_page, pointers_after, tags_of
+from .browsing import OUTDATED, model_page, pointers_after, tags_of
 from .history import gained_and_lost
 from .rendering import without_command_advice
 from .streaming import PageRoute
@@ -22,7 +22,6 @@ from .streaming import PageRoute
 router = APIRouter(dependencies=[Depends(needs("admin"))], route_class=PageRoute)
 Json = dict[str, Any]
 COMPARED_OUTCOMES = 2000
-OUTDATED = "The model has changed since this page was shown. Reload it to see how things stand."
 
 
 class UntagBody(Body):

@@ -40,6 +40,7 @@ class OpenCase:
     async def teach(self, label: Label, *, again: bool, overrule: bool = False) -> Saved:
         """Teach the case. Raises `KBError` if it was taught another class meanwhile, unless `overrule`."""
         target, case = self._target, self._case
+        self._check_not_renamed(label)
         taught = np.flatnonzero((target.rows.keys == np.uint64(case.inputs)) & target.rows.taught)
         if len(taught):
             row = int(taught[-1])
@@ -56,6 +57,7 @@ class OpenCase:
         target, case, stored = self._target, self._case, self._stored(label)
         assert case.instance is not None
         assert case.label is not None
+        self._check_not_renamed(label)
         item, saved = self._item_as(stored), Saved()
         if self._item_as(case.label) != case.item:  # It was relabelled after it was shown.
             correction = self._correction_of(case.instance)
@@ -105,6 +107,13 @@ class OpenCase:
             self.stays_held = False
             raise KBError(f"This case was labelled {label}{by} meanwhile.")
         await self.retract([correction.number])
+
+    def _check_not_renamed(self, label: Label) -> None:
+        """A page that was open during a renaming offers the old name, which would become a class again."""
+        classes = self._target.trained.classifier.classes
+        for name in self._target.schema.classes_of(self._stored(label)):
+            if name not in classes and (present := self._target.renamed_classes.get(name)):
+                raise KBError(f"The class {name} is now called {present}. Reload the page, and choose that.")
 
     def _done_before(self, correction: Correction | None, *, again: bool) -> Saved:
         is_ours = again and correction is not None and correction.author == self._author

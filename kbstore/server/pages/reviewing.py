@@ -222,7 +222,7 @@ def _choices(target: Target, queue: QueueName, case: ReviewCase, cells: dict[str
     schema, answer = target.schema, target.model.classify(cells)
     confidences: dict[str, float | None] = {each.label: each.confidence for each in answer.ranking}
     if queue == "spot" and case.answer is not None:
-        proposed = case.answer.best
+        proposed = schema.renamed(case.answer.best, target.renamed_classes)
     else:
         proposed = case.suggested or case.label or answer.batch.guesses[0]
     if queue in ("spot", "suspect"):

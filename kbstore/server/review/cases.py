@@ -54,6 +54,10 @@ class Target:
         """A value that is equal for versions which read a case alike, and so give it the same hash."""
         return self.schema.columns, self.schema.clean, self.schema.reading_settings
 
+    @cached_property
+    def renamed_classes(self) -> dict[str, str]:
+        return self.trained.renamed_classes()
+
     def knows(self, inputs: Sequence[int]) -> Flags:
         """Return which cases, given by the hashes of their inputs, need no review: the model has their class."""
         return among(np.array(inputs, np.uint64), self._known)

@@ -386,3 +386,10 @@ def test_an_import_warns_of_a_retracted_correction_even_if_the_model_was_deleted
     store.retract("m", [1])
     store.delete("m", all_versions=True)
     assert "the correction 1, which was retracted" in store.import_("m.kb").warnings[0]
+
+
+def test_a_protected_tag_with_a_retracted_correction_is_not_promised_that_a_training_mends_it(released):
+    taught = released.learn("m", ["send it back"], label="login").model
+    released.retract("m", [1])
+    [warning] = released.tag(taught, "signed", protect=True).warnings
+    assert "until its protected tag is moved" in warning

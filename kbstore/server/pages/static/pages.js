@@ -63,6 +63,7 @@ function bodyOf(form) {
 }
 
 // A form with `data-post` is sent as JSON. Its reply fills the element `data-into`, or else leads to the next page.
+// A reply's `data-replaces` selects the parts of the page that it has made out of date.
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   const { post: path, asks, into, then, done } = form.dataset;
@@ -79,6 +80,8 @@ document.addEventListener("submit", async (event) => {
       return then ? location.assign(then) : location.reload();
     }
     document.getElementById(into).innerHTML = await response.text(); // The server has escaped it.
+    const outdated = document.querySelector("[data-replaces]")?.dataset.replaces;
+    for (const part of outdated ? document.querySelectorAll(outdated) : []) part.remove();
     notify(notice);
   } catch (error) {
     notify(notice, error.status ? error.message : `${error.message} Reload the page to see whether the change was made.`);
