@@ -9,6 +9,7 @@ import numpy as np
 
 from .ask import Lookups, unrunnable
 from .learners.answering.frames import label_type_in
+from .learners.columns.names import spellings
 from .learners.corrections import revising, teaching
 from .learners.corrections.bans import Bans
 from .learners.corrections.log import Authorship, corrections_numbered
@@ -160,10 +161,13 @@ def learn(
     def teach(old: Trained, basis: Basis, authorship: Authorship) -> Corrected:
         schema = old.classifier.schema
         names = lookups.names(schema.interface)
+        table = examples(schema, basis.bans.key_columns_beside(schema))
+        if schema.multi_label and not spellings(schema.label, table.columns):
+            table = old.with_present_names(table)  # A 0/1 column keeps its heading when its label is renamed.
         corrected = teaching.learn(
             old.classifier,
             old.corrections,
-            examples(schema, basis.bans.key_columns_beside(schema)),
+            table,
             authorship,
             given=given,
             names=names,

@@ -9,6 +9,7 @@ from .learners.answering.policy import Policy
 from .learners.columns.names import spellings
 from .learners.corrections import revising
 from .learners.corrections.log import Corrections
+from .learners.encoding.same_case import HashedRows
 from .learners.support.errors import InputError, counted
 from .learners.support.options import option
 from .learners.training.policies import kept_rows, with_policy
@@ -73,6 +74,7 @@ def add(
                 f"This version lacks {counted(len(lacking), 'correction')} of the one before. Later trainings will "
                 "lack them too; `kb rollback` brings them back."
             )
+        new_version.warnings.extend(basis.bans.warnings_for(HashedRows(trained.classifier.schema, rows)))
         if held := [each for each in new.corrections if each.uid in basis.retracted]:
             new_version.warnings.append(holds_retracted(name, "This version", held))
         if was_banned:

@@ -156,9 +156,10 @@ def export(
     start, end = 0 if since is None else seconds_at(since), math.inf if until is None else seconds_at(until)
     traffic = Traffic(ref.name, str(ref) if ref.tag else None, ref.number)
     with existing_log(repository, log_location) as log:
-        schema = repository.load(Ref(ref.name)).classifier.schema
+        trained = repository.load(Ref(ref.name)).trained
         logged.join_waiting(log, ref.name)
-        return list(_as_rows(logged.labelled_cases(log, traffic, start, end, latest), schema))
+        rows = list(_as_rows(logged.labelled_cases(log, traffic, start, end, latest), trained.classifier.schema))
+    return _with_indicators(rows, trained)
 
 
 def _outcomes_in(
@@ -209,6 +210,22 @@ def _as_rows(cases: Iterable[tuple[float, LoggedCase]], schema: Schema) -> Itera
                 continue
             seen.add(identity)
         yield row
+
+
+def _with_indicators(rows: list[dict[str, str]], trained: Trained) -> list[dict[str, str]]:
+    """Write the labels as the 0/1 columns that the model was trained on, if it was, and if those can hold them all."""
+    schema = trained.classifier.schema
+    if not (columns := schema.label_columns[1:]):
+        return rows
+    column_of = {new: old for old, new in trained.renamed_classes().items() if old in columns}
+    column_of |= {column: column for column in columns}
+    ticked = [{column_of.get(label) for label in schema.classes_of(row[schema.label])} for row in rows]
+    if any(None in each for each in ticked):
+        return rows
+    for row, each in zip(rows, ticked, strict=True):
+        del row[schema.label]
+        row |= {column: str(int(column in each)) for column in columns}
+    return rows
 
 
 def _column(table: Table, name: str) -> str:

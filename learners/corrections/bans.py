@@ -21,7 +21,7 @@ from ..columns.schema import KEY, Schema
 from ..encoding.same_case import EMPTY, HashedRows, cell_hashes
 from ..support.arrays import Flags, Words
 from ..support.derived import derived
-from ..support.errors import InputError, NotFoundError, counted
+from ..support.errors import InputError, NotFoundError, counted, listing
 from ..support.hashing import mix
 from ..support.options import option
 from ..support.stored import Stored, expect
@@ -195,6 +195,16 @@ class BanIndex:
                     hits[row].add(number)
         return dict(hits)
 
+    def untestable(self, model: str, rows: HashedRows) -> set[int]:
+        """Return the bans on a model's keys that cannot be tested, since the rows have no keys and lack an input."""
+        return {
+            number
+            for (owner, key_column, columns), group in self._groups.items()
+            if owner == model and not rows.has(*columns) and not _keys(rows, key_column).any()
+            for numbers in group.keys.values()
+            for number in numbers
+        }
+
     def in_texts(self, names: Sequence[str], texts: Sequence[str], *, are_labels: bool) -> Iterator[tuple[int, int]]:
         """Yield the position of each text that holds a phrase which is banned in a model, with the ban's number."""
         for position, phrase in self._phrases.found_in(texts, are_labels=are_labels):
@@ -312,6 +322,19 @@ class Bans:
         if self.erasures is None:
             return {}
         return self.erasures.index.hits([self.model, self.origin or self.model], rows)
+
+    def warnings_for(self, rows: HashedRows) -> list[str]:
+        """Return a warning if an instance that was erased by its key could be among the rows unnoticed."""
+        if self.erasures is None:
+            return []
+        numbers = [
+            n for n in sorted(self.erasures.index.untestable(self.model, rows)) if not self.erasures.bans[n].phrase
+        ]
+        warning = (
+            f"Ban {listing(numbers)} cannot recognise what it erased, since this data has neither the key nor all the "
+            "columns of that time. If those rows are in it, they are stored again: train with the key column."
+        )
+        return [warning] if numbers else []
 
     def among_cases(self, schema: Schema, cases: Table) -> Hits:
         """Return the banned rows of a table as it was read, which has no labels."""

@@ -76,6 +76,7 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> NewVe
         schema = _with_first_ids(schema, earlier.classifier.schema, context.next_id)
     hashed = HashedRows(schema, schema.align(source, labelled=True), source)
     banned = context.bans.hits(hashed)
+    warnings += context.bans.warnings_for(hashed)
     recipe = recipe.replace(accepted_bans=context.bans.check_breadth(banned, recipe.accepted_bans, force=context.force))
     rows, reapplied, reapplied_counts = _corrected_rows(hashed, flags(banned, source.rows), context, warnings)
     if not len(rows.ids):

@@ -502,3 +502,15 @@ def test_a_lesson_that_joins_known_labels_is_refused(store, cell):
     store.train("m", TICKETS[:60], label="tags")
     with pytest.raises(kbstore.InputError, match=r'as a list: \["billing", "login"\]'):
         store.learn("m", [{"text": BOTH, "tags": cell}])
+
+
+def test_zero_one_columns_keep_their_headings_through_a_renaming_lessons_and_outcomes(store):
+    store.train("m", as_indicators(TICKETS), label=LABELS)
+    store.relabel("m", label="login", to="access")
+    store.learn("m", as_indicators(NEW_TICKETS[:20]))
+    answers = store.model("m", log="answers.db").classify_many([BOTH])
+    store.outcomes("m", [{"answer_id": answers.ids[0], "labels": ["access", "billing"]}], log="answers.db")
+    exported = store.export_outcomes("m", log="answers.db")
+    assert exported == [{"text": BOTH, "billing": "1", "login": "1", "shipping": "0"}]
+    store.train("m", as_indicators(TICKETS) + exported)
+    assert sorted(store.model("m").classifier.classes) == ["access", "billing", "shipping"]

@@ -478,3 +478,15 @@ def test_a_deleted_model_has_its_logged_answers_erased_by_key(store):
     assert store.erase(key="K1", model="m").logged_answers == 1
     with closing(AnswerLog("answers.db")) as log:
         assert [each.key for each in log.newest("m", 5)] == ["K2"]
+
+
+def test_training_warns_where_it_cannot_recognise_an_erased_key(store):
+    rows = [{"id": f"K{n}", "size": n + 0.5, "town": "ab"[n % 2], "class": "xy"[n > 20]} for n in range(40)]
+    store.train("m", rows, key="id")
+    store.erase(key="K3")
+
+    def warns(*columns):
+        trained = store.train("m", [{name: row[name] for name in (*columns, "class")} for row in rows], fresh=True)
+        return any("Ban 1 cannot recognise" in each for each in trained.warnings)
+
+    assert [warns("id", "size"), warns("size", "town"), warns("size")] == [False, False, True]
