@@ -167,9 +167,11 @@ class Condition:
             return self._test_numbers(cases.exact[:, features.numeric.index(column)])
         if column in features.nominal:
             return self._test_codes(cases)
-        if not self.handwritten:
+        if column in features.dates:  # Only its parts are features.
+            cells = ["" if lacking else cases.record(row)[column] for row, lacking in enumerate(cases.lacks(column))]
+        elif not self.handwritten:
             return self._test_tokens(cases)
-        if column in features.texts:
+        elif column in features.texts:
             cells = cases.texts[features.texts.index(column)]
         else:
             cells = [cases.record(row)[column] for row in range(len(cases))]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from .conditions import COMPARISONS, Condition, listed
 from .encoding.cases import Cases
-from .encoding.features import ABSENT, Feature, Features
+from .encoding.features import Feature, Features
 from .explanation import Explanation
 from .tables.dates import DAY, HOUR, MINUTE
 
@@ -84,7 +84,7 @@ def column_line(case: Cases, column: str, tests: Sequence[Condition] = (), *, ex
     """
     features = case.features
     tests = [bound for test in tests for bound in test.statement.bounds]
-    if column not in features.nominal and column not in features.numeric:
+    if column not in features.nominal and column not in features.numeric and column not in features.dates:
         return _words_line(column, tests)
     cell = features.spell_cell(column, case.record(0)[column])
     if is_missing(case, column):
@@ -141,10 +141,8 @@ def median_remarks(case: Cases, tests: Iterable[Condition]) -> list[Remark]:
 
 
 def is_missing(case: Cases, column: str) -> bool:
-    """Return whether one case has no value in a nominal or numeric column."""
-    if column in case.features.numeric:
-        return math.isnan(number_in(case, column))
-    return bool(case.codes[0, case.features.nominal.index(column)] == ABSENT)
+    """Return whether one case has no value in a nominal, numeric or date column."""
+    return bool(case.lacks(column)[0])
 
 
 def number_in(case: Cases, column: str) -> float:

@@ -148,11 +148,22 @@ class Cases:
         # An explanation takes one row, and asks for its record in every line.
         return Cases(self.features, *parts, texts, cache(record) if len(chosen) == 1 else record)
 
+    def lacks(self, column: str, rows: slice = slice(None)) -> Flags:
+        """Return which `rows` have no value in a nominal, numeric or date column. An impossible date is no value."""
+        features = self.features
+        if column in features.numeric:
+            return np.isnan(self.numbers[rows, features.numeric.index(column)])
+        if column in features.nominal:
+            is_absent: Flags = self.codes[rows, features.nominal.index(column)] == ABSENT
+            return is_absent
+        # Only the parts of this date are features, such as its weekday. They are missing together.
+        return self.lacks(next(part for part in features.parts if features.source(part) == column), rows)
+
     def unseen(self, row: int) -> dict[str, str]:
         """Return the nominal cells of a row that training did not hold, and its impossible dates."""
         features = self.features
         names = [features.nominal[column] for column in np.flatnonzero(self.codes[row] == UNSEEN)]
-        names += [name for name, column in features.date_positions.items() if np.isnan(self.numbers[row, column])]
+        names += [name for name in features.dates if self.lacks(name, slice(row, row + 1))[0]]
         return {name: cell for name in names if name not in features.parts and (cell := self._cell(row, name))}
 
     def _cell(self, row: int, name: str) -> str:

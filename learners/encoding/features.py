@@ -178,11 +178,6 @@ class Features(Stored):
         return record | {name: PARTS[part].column(clock_seconds_of([record[date]]))[0] for name, (date, part) in parts}
 
     @derived
-    def date_positions(self) -> dict[str, int]:
-        """For each numeric column that holds dates or times, its place in `numeric`."""
-        return {name: self.numeric.index(name) for name in self.dates if name in self.numeric}
-
-    @derived
     def in_seconds(self) -> set[str]:
         """The columns of dates, times and durations, whose round numbers are whole days, hours and minutes."""
         return {*self.dates, *self.durations}
