@@ -89,8 +89,8 @@ def _changes_line(result: Diff, changed: int) -> str:
     if not changed or not result.performance:
         return line
     line += f": {result.count('better'):,} better, {result.count('worse'):,} worse"
-    if result.performance.costs:
-        saved, added = result.cost_of("better"), result.cost_of("worse")
+    if result.performance.costs or any(each.weight != 1 for each in result.answers or ()):
+        saved, added = round(result.cost_of("better"), 3), round(result.cost_of("worse"), 3)
         line += f". The better ones save a cost of {saved:,.10g}, and the worse ones add {added:,.10g}."
     return line
 

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ from .learners.corrections.side_effects import verdict
 from .learners.encoding.same_case import HashedRows, pair_up
 from .learners.instances import Instance
 from .learners.support.arrays import Floats, Ints, Words
-from .learners.support.json_values import KeyedResult, Result, to_json
+from .learners.support.json_values import NOT_IN_JSON, KeyedResult, Result, to_json
 from .learners.tables.column import Cells
 from .learners.tables.label_sets import Label, label_text
 from .learners.tables.table import Table
@@ -68,6 +68,8 @@ class ChangedAnswer:
     truth: Label | None
     verdict: str | None
     """`better`, `worse` or `still wrong`; None where the row has no label."""
+    weight: float = field(default=1.0, metadata=NOT_IN_JSON)
+    """How much the row counts, where the mean of the labelled rows is 1."""
 
 
 @dataclass(frozen=True)
@@ -127,10 +129,11 @@ class Diff(Result):
         return sum(each.verdict == verdict for each in self.answers or ())
 
     def cost_of(self, verdict: str) -> float:
-        """Return the total cost that the `better` answers save, or that the `worse` ones add."""
-        truths = Cells.of(label_text(each.truth) for each in self.answers or () if each.verdict == verdict)
+        """Return the total cost that the `better` answers save, or that the `worse` ones add, each by its weight."""
+        changed = [each for each in self.answers or () if each.verdict == verdict]
+        truths = Cells.of(label_text(each.truth) for each in changed)
         policy = Policy(costs=self.performance.costs if self.performance else {})
-        return float(row_costs(policy, truths, right=np.zeros(len(truths), bool)).sum())
+        return float(row_costs(policy, truths, right=np.zeros(len(truths), bool)) @ [each.weight for each in changed])
 
     def as_dict(self) -> dict[str, Any]:
         """Return it as `--json` prints it, with a key for each kind of part."""
@@ -181,7 +184,7 @@ def _with_answers(repository: Repository, diff: Diff, old: Loaded, new: Loaded, 
         if was != now and with_new_names(was) != with_new_names(now):
             truth = with_new_names(schema.as_answer(truths[row])) if truths[row] else None
             judged = None if truth is None else verdict(truth, with_new_names(was), with_new_names(now))
-            changed.append(ChangedAnswer(row + 1, inputs.record(row), was, now, truth, judged))
+            changed.append(ChangedAnswer(row + 1, inputs.record(row), was, now, truth, judged, weights.item(row)))
     performance = _compared(old_answers, new_answers, truths, weights, newer, renamed)
     return replace(diff, answers=changed, performance=performance)
 

@@ -43,3 +43,15 @@ def test_it_says_which_version_was_trained_on_the_rows(store, kb):
     pd.DataFrame(rows[1::2]).to_csv("odd.csv", index=False)
     printed = kb("diff", "m@1", "m@2", "--on", "odd.csv").stdout
     assert "m@2 was trained on 20 of these rows" in printed and "m@1 was trained" not in printed
+
+
+def test_the_cost_sums_weigh_the_rows_and_so_agree_with_the_verdict(store, kb):
+    store.train("m", [row | {"w": 1} for row in ROWS], label="class", learner="scorecard", weight="w")
+    store.policy("m", cost={"yes": 5})
+    rows = [row | {"w": 1 if row["class"] == "yes" else 40} for row in ROWS]
+    pd.DataFrame(rows).to_csv("weighted.csv", index=False)
+    diff, mean_weight = store.diff("m@1", "m@2", on=rows), sum(row["w"] for row in rows) / len(rows)
+    saved, added = 5 * diff.count("better") / mean_weight, 40 * diff.count("worse") / mean_weight
+    assert (diff.cost_of("better"), diff.cost_of("worse")) == pytest.approx((saved, added))
+    assert saved - added == pytest.approx(len(rows) * (diff.performance.old.cost - diff.performance.new.cost))
+    assert f"save a cost of {round(saved, 3)}," in kb("diff", "m@1", "m@2", "--on", "weighted.csv").stdout
