@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from ..columns.labels import respell_labels
-from ..support.arrays import Flags, Floats
+from ..support.arrays import Flags, Floats, Ints
 from ..support.json_values import Result
 from ..tables.column import Cells
 from ..tables.label_sets import labels_of
@@ -82,7 +82,9 @@ class Graded:
         return cls(truth, given, right, decisions.abstained, weights, schema.multi_label)
 
     def where(self, chosen: Flags) -> "Graded":
-        rows = np.flatnonzero(chosen)
+        return self.take(np.flatnonzero(chosen))
+
+    def take(self, rows: Ints) -> "Graded":
         truth, given = self.truth.take(rows), self.given.take(rows)
         return Graded(truth, given, self.right[rows], self.abstained[rows], self.weights[rows], self.multi_label)
 

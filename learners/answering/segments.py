@@ -15,7 +15,7 @@ from ..tables.table import Table
 from ..tables.values import MISSING, spell
 from .decisions import Decisions
 from .metrics import weighted_interval
-from .performance import Performance
+from .performance import Graded
 
 MAX_NUMBERS, RANGES = 100, 5
 """A column with more distinct numbers than this is cut into so many ranges of about equal size.
@@ -86,16 +86,14 @@ def _ranges(numbers: Floats) -> Cells:
 
 def segments_of(column: str, cells: Cells, decisions: Decisions, truth: Cells, weights: Floats) -> list[Segment]:
     """Return a segment for each value of `cells`, which has an item for each row, as `truth` and `weights` do."""
-    policy, classes, right = decisions.classifier.policy, decisions.classes, decisions.right(truth)
+    policy, classes, graded = decisions.classifier.policy, decisions.classes, Graded.of(decisions, truth, weights)
     shares = _answer_shares(cells, decisions, weights)
     highest = shares.max(axis=0)
     by_value = np.argsort(cells.codes, kind="stable")
     segments = []
     for rows in np.split(by_value, np.flatnonzero(np.diff(cells.codes[by_value])) + 1):
         code = int(cells.codes[rows[0]])
-        figures = Performance.of(
-            policy, truth.take(rows), right=right[rows], abstained=decisions.abstained[rows], weights=weights[rows]
-        )
+        figures = graded.take(rows).performance(policy)
         answers = [
             AnswerShare(classes[c], float(shares[code, c]), float(shares[code, c] / highest[c]))
             for c in np.flatnonzero(highest).tolist()

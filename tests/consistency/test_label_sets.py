@@ -62,6 +62,13 @@ def test_evaluate_counts_the_answers(model):
     assert model.evaluate(NEW_ROWS).micro_f1 == pytest.approx(2 * hits / sum(map(len, given + truth)))
 
 
+def test_a_segment_with_all_rows_has_the_overall_figures(model):
+    result = model.evaluate([row | {"all": "x"} for row in NEW_ROWS], by="all", min_confidence=0.4)
+    [segment] = result.segments
+    for figure in ("accuracy", "interval", "cost", "precision", "coverage"):
+        assert getattr(segment, figure) == pytest.approx(getattr(result, figure)), figure
+
+
 @pytest.mark.slow
 def test_an_export_answers_alike_and_its_parts_are_stored(tagged, store):
     tagged.export("parcels", "parcels.kb")
