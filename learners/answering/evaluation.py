@@ -261,7 +261,8 @@ class Evaluation(Result):
     def as_dict(self, limit: int | None = None) -> dict[str, Any]:
         """Return it as `--json` prints it, with at most `limit` classes, confusions, errors and separations."""
         lists = {name: getattr(self, name)[:limit] for name in ("classes", "confusions", "errors", "separations")}
-        return Result.as_dict(replace(self, **lists))
+        from_whole_lists = {name: getattr(self, name) for name in self.json_properties}
+        return Result.as_dict(replace(self, **lists)) | from_whole_lists
 
     def _repr_html_(self) -> str:
         """Return the main figures, and for two classes the cut-offs and the rates, as tables for a notebook."""

@@ -104,6 +104,7 @@ def test_a_class_that_only_a_rule_gives_leaves_the_figures_of_two_classes(store)
 
     assert result.ks == pytest.approx(max(flagged("yes", each) - flagged("no", each) for each in chances["yes"]))
     assert result.gini == pytest.approx(2 * result.auc - 1)
+    assert [result.as_dict(limit=1)[name] for name in ("ks", "gini")] == [result.ks, result.gini]
     assert result.cut_offs.table
     assert all(each.recall == pytest.approx(flagged("yes", each.probability)) for each in result.cut_offs.table)
 
