@@ -19,7 +19,7 @@ class CutOff(NamedTuple):
 
     probability: float
     points: int | None
-    """On a scaled scorecard, the same rows have at most so many points."""
+    """On a scaled scorecard, the same rows have at most so many points, apart from those of a rule or a lesson."""
     flagged: float
     """The share of all rows."""
     recall: float
@@ -83,12 +83,12 @@ def cut_offs_of(answers: Answers, truth: Ints, weights: Floats) -> CutOffs | Non
     order = np.argsort(-answers.confidences[:, number], kind="stable")
     probabilities, weights = answers.confidences[order, number], weights[order]
     flagged, hits = np.cumsum(weights), np.cumsum(weights * (truth[order] == number))
-    # A rule or a lesson decides whatever the points are, so then no score stands for a cut-off.
-    points = answers.points if (answers.overruled < 0).all() else None
+    # A rule or a lesson decides whatever the points are, so its row's score stands for no cut-off.
+    points, is_scored = answers.points, answers.overruled < 0
     table = [
         CutOff(
             probability=float(probabilities[last]),
-            points=points[order[last]] if points else None,
+            points=points[order[last]] if points and is_scored[order[last]] else None,
             flagged=float(flagged[last] / flagged[-1]),
             recall=float(hits[last] / hits[-1]),
             precision=float(hits[last] / flagged[last]),

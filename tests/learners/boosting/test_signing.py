@@ -196,6 +196,20 @@ def test_scaled_points_stand_for_the_odds_that_were_asked_for(store):
     )
 
 
+def test_the_cut_offs_have_points_for_the_rows_that_no_rule_decides(store):
+    card(store, params={"pdo": 20})
+    rules = [{"when": {"age": {"above": 70}}, "then": "refer"}, {"when": {"arrears": {"above": 2}}, "then": "yes"}]
+    store.policy("m", rules=rules)
+    model, new = store.model("m"), applicants(600, 1)
+    answers = model.classify_many(new)
+    points, by_card, is_yes = np.array(answers.points), answers.overruled < 0, np.array(answers.labels) == "yes"
+    of_the_rule, *of_the_card = model.evaluate(new).cut_offs.table
+    assert (of_the_rule.probability, of_the_rule.points) == (1, None)
+    assert len(of_the_card) > 10
+    for each in of_the_card:
+        assert each.flagged == pytest.approx(np.where(by_card, points <= each.points, is_yes).mean())
+
+
 def test_scaling_needs_two_classes(store):
     with pytest.raises(kbstore.UsageError, match="two classes, and there are 4"):
         card(store, ROWS[:600], {"pdo": 20}, label="home")
