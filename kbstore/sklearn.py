@@ -270,6 +270,16 @@ class KBClassifier(ClassifierMixin, BaseEstimator):
         confidences[:, self._positions(answers)] = answers.confidences
         return confidences
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy of `predict`. With several labels a row, a row is right if its whole set is."""
+        check_is_fitted(self)
+        schema = self.classifier_.schema
+        if not schema.multi_label:
+            return float(super().score(X, y, sample_weight))
+        table, _ = data.with_labels(self._table(X), schema.label, y, data.label_sets_in(y, self.classes_))
+        truth = schema.label_cells(table.columns[schema.label])
+        return float(np.average(self._answers(X).guesses.equal(truth), weights=sample_weight))
+
     def explain(self, X: Any) -> list[Explanation]:
         """Return the reason for the answer to each row."""
         return [answer.explain() for answer in self._answers(X)]

@@ -168,3 +168,17 @@ def test_saving_keeps_the_recipes_bins_and_the_name_of_its_weights(store):
     assert own.save(store, "m").recipe["bins"] == {"age": "48"}
     with pytest.raises(kbstore.UsageError, match="c45 cannot keep to bins"):
         KBClassifier("c45").fit(table[["age"]], table["late"]).save(store, "m")
+
+
+@pytest.mark.parametrize("form", ["lists", "matrix", "joined"])
+def test_the_score_of_several_labels_is_the_share_of_whole_sets_that_are_right(form):
+    texts, lists = ["red hat", "blue hat", "red shoe", "blue shoe"], [["red", "hat"], ["hat"], ["red"], ["plain"]]
+    y = {
+        "lists": lists,
+        "matrix": [[int(label in row) for label in ("hat", "plain", "red")] for row in lists],
+        "joined": ["|".join(row) for row in lists],
+    }[form]
+    estimator = KBClassifier("svm-pro", multi_label="|" if form == "joined" else None).fit(texts * 5, y * 5)
+    assert estimator.score(texts, y) == 1
+    assert estimator.score(texts, [y[1], *y[1:]], sample_weight=[2, 1, 1, 1]) == pytest.approx(3 / 5)
+    assert estimator.score(texts[1:3], y[1:3]) == 1
