@@ -184,8 +184,8 @@ class Decisions:
         """For each row that has any: its cells whose value did not occur in training."""
         cases, features = self.cases, self.cases.features
         candidate_rows = set((cases.codes == UNSEEN).nonzero()[0].tolist()) if features.nominal else set()
-        for column in features.dates:
-            candidate_rows.update(cases.lacks(column).nonzero()[0].tolist())
+        for date in features.dates:
+            candidate_rows.update(cases.lacks(date).nonzero()[0].tolist())
         unseen = {row: cells for row in candidate_rows if (cells := cases.unseen(row))}
         if features.texts:
             rows, columns = self.classifier.learner.unknown_texts(cases).nonzero()
