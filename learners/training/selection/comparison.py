@@ -15,6 +15,7 @@ from ...answering.evaluation import Evaluation, Predictions
 from ...columns.inference import infer
 from ...columns.roles import Roles
 from ...columns.schema import Schema
+from ...columns.weights import row_weights
 from ...encoding.dataset import Dataset, Rows
 from ...support.arrays import Flags, Floats, Ints
 from ...support.errors import InputError, KBError, UsageError, counted, listing
@@ -164,7 +165,7 @@ def compare(
         label=schema.label,
         columns=dict(schema.kinds),
         rows=test.rows,
-        baseline=float((truth == 0).mean()),
+        baseline=float(np.average(truth == data.class_weights.argmax(), weights=row_weights(test))),
         results=_ranked(scored),
         skipped=dict(sorted(skipped.items())),
         warnings=warnings,

@@ -139,3 +139,11 @@ def test_the_warning_of_a_weak_model_names_the_class_with_the_most_weight(store)
     rows = [{"debt": debt, "w": row["w"], "class": row["class"]} for debt, row in zip(noise, SAMPLE, strict=True)]
     change = store.train("m", rows, learner="c45", weight="w")
     assert any("always answering 'no' gets" in warning for warning in change.warnings)
+
+
+@pytest.mark.parametrize("test", [None, SAMPLE[::2]], ids=["folds", "test file"])
+def test_the_baseline_of_a_comparison_is_weighted_as_its_accuracies_are(test):
+    rows = test or SAMPLE
+    expected = sum(row["w"] for row in rows if row["class"] == "no") / sum(row["w"] for row in rows)
+    result = kbstore.compare(SAMPLE, test=test, learners="c45", label="class", weight="w")
+    assert result.baseline == pytest.approx(expected)
