@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 import transaction
 import ZODB
+from serving import eventually
 from support import EXAMPLES, run_kb
 
 import kbstore
@@ -166,9 +167,10 @@ def test_the_example_service_follows_teaching_and_rollback_in_two_preloaded_work
         assert answers() == {("light_off", "intents@1", True)}
         for number in (2, 3):
             run_kb("learn", "intents", "--as", "drama", "kill the lights")
-            assert answers() == {("drama", f"intents@{number}", True)}
+            # While one thread of a busy worker loads the new version, the others still answer from the old one.
+            eventually(lambda number=number: answers() == {("drama", f"intents@{number}", True)})
             run_kb("rollback", "intents")
-            assert answers() == {("light_off", "intents@1", True)}
+            eventually(lambda: answers() == {("light_off", "intents@1", True)})
     finally:
         server.terminate()
         server.wait(60)
