@@ -214,7 +214,7 @@ class HashedRows:
 
     def ignoring_column_names(self) -> Words:
         """Return one hash for each row of its input cells, which renaming a column does not change."""
-        return mix(np.sum([mix(self.column(name)) for name in self.inputs], axis=0, dtype=np.uint64))
+        return mix(sum((mix(self.column(name)) for name in self.inputs), np.zeros(self.table.rows, np.uint64)))
 
     def find(self, names: Sequence[str], cells: Sequence[np.uint64]) -> Ints:
         """Return the rows whose cells in these columns have these hashes, in order."""

@@ -138,6 +138,14 @@ def test_an_old_store_keeps_its_recipe_erasures_policy_and_tokens(old, expected)
 
 
 @since_format_2
+def test_an_old_erasure_keeps_its_key_out_of_the_outcomes_and_lets_the_others_in(old, expected):
+    rows = expected["loans"]
+    old.model("loans", log="answers.db").classify_many(rows)
+    recorded = old.outcomes("loans", rows, log="answers.db")
+    assert (recorded.matched, recorded.unmatched) == (len(rows) - 1, 0)
+
+
+@since_format_2
 def test_an_old_export_keeps_its_policy(store, fixture, expected):
     store.import_(fixture.with_suffix(".loans.kb"))
     assert_answers(store.model("loans"), expected["loans"][:10], expected["answers"]["loans@prod"])
