@@ -102,6 +102,8 @@ class _Cuts(NamedTuple):
         grid = self.grid(precision)
         hits, answered = self.hits[grid], self.answered[grid]
         passes = wilson_lower(hits, answered, self.z) >= precision
+        if passes[-1]:  # Answering every row is no threshold that was searched for, so it is tested by itself.
+            return self.rows
         beyond_doubt = np.flatnonzero(wilson_lower(hits, answered, self.z * RESTART_Z / PROMISE_Z) >= precision)
         step = int(beyond_doubt[-1]) if len(beyond_doubt) else 0
         while step < len(grid) and passes[step]:

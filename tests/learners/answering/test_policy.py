@@ -70,6 +70,11 @@ def test_the_search_for_a_threshold_does_not_pass_by_luck_where_precision_falls_
     assert np.mean(misses) <= 0.12
 
 
+def test_bad_luck_among_the_surest_rows_does_not_refuse_a_promise_that_all_rows_keep():
+    right = (np.arange(200) % 5 > 0) | (np.arange(200) > 100)
+    assert threshold_for_precision(np.linspace(1, 0.5, 200), right, 0.8, "rows") == (0, 200)
+
+
 def test_the_precision_that_a_refusal_offers_is_granted():
     confidence = np.linspace(1, 0, 1000)
     right = np.random.default_rng(0).random(1000) < 0.8
