@@ -64,7 +64,10 @@ class ModelCorrections:
 
     def rows(self, version: int | None) -> StoredRows | None:
         """Return the rows of any version, or None if it has been deleted."""
-        return self._repository.rows(self._catalog, self.history, version)
+        stored = self._repository.rows(self._catalog, self.history, version)
+        if stored is None or version is None:
+            return None
+        return stored._replace(given=self.log(self.history.successor(version)).given_rows(stored.instances))
 
     def note_new(self, version: int, trained: Trained) -> None:
         """Take note of a version that this transaction has added, which cannot be read back before the commit."""
@@ -134,8 +137,7 @@ class ModelCorrections:
 
         def look_in(number: int | None) -> None:
             if (stored := self.rows(number)) is not None:
-                given = self.log(version).given_rows(stored.instances) if number == version else stored.given
-                found = given.where(np.isin(given.ids, list(wanted_ids)))
+                found = stored.given.where(np.isin(stored.given.ids, list(wanted_ids)))
                 cases.update(_as_cases(found, stored.schema))
                 wanted_ids.difference_update(found.ids.tolist())
                 labels = stored.instances.table.columns[stored.schema.label].occurring if wanted_classes else ()

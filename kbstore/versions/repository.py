@@ -171,15 +171,16 @@ class Repository:
         return with_numbers(log, history.numbering()[0].numbered(log), stored.instances, stored.schema.label, rows_of)
 
     def rows(self, catalog: Catalog, history: History, number: int | None) -> StoredRows | None:
-        """Copy the rows of a version into memory, without its learner. Returns None if it has been deleted."""
+        """Copy the rows of a version into memory, without its learner. Returns None if it has been deleted.
+
+        Its `given` rows are only the instances, since the others come from the numbered log, which needs these.
+        """
         if number is None or (version := history.versions.get(history.successor(number))) is None:
             return None
         copies = self._copies_for(catalog)
-        instances = given = copies.read(version.classifier.base).rows()
-        if version.corrections is not None:
-            given = copies.read(version.corrections).given_rows(instances)
+        instances = copies.read(version.classifier.base).rows()
         policy = version.classifier.policy and copies.read(version.classifier.policy)
-        return StoredRows(copies.read(version.classifier.schema), instances, given, policy)
+        return StoredRows(copies.read(version.classifier.schema), instances, instances, policy)
 
     def _stored_corrections(self, catalog: Catalog, version: Version) -> Corrections:
         if version.corrections is None:

@@ -82,7 +82,7 @@ def retract(version: Version, uids: Collection[int], rows_of: RowsOfVersion, nam
             "next training."
         )
     relabellings = [each.number for each in retracted if each.label]
-    if relabellings and log.originals is None:
+    if relabellings and log.originals is None and not restored:
         corrected.warnings.append(
             f"This version has no earlier class for {corrections_numbered(relabellings)} to restore. Relabelled "
             "rows get the data's class at the next training."

@@ -393,3 +393,9 @@ def test_a_protected_tag_with_a_retracted_correction_is_not_promised_that_a_trai
     released.retract("m", [1])
     [warning] = released.tag(taught, "signed", protect=True).warnings
     assert "until its protected tag is moved" in warning
+
+
+def test_a_row_that_was_relabelled_and_forgotten_returns_with_its_first_class(released):
+    released.relabel("m", 1, to="login")
+    released.forget("m", 1)
+    assert (released.retract("m", [1, 2]).warnings, labels(released)) == ([], AS_TRAINED)
