@@ -57,8 +57,10 @@ class RowHasher:
         self.of_value = np.insert(hashed, features.starts[: len(columns)].repeat(2), fronts)
         self.of_column = hashes(features.numeric)
         # A date's parts follow from the date, and which of them a model has depends on its other rows.
-        self.nominal = [column for column, name in enumerate(features.nominal) if name not in features.parts]
-        self.numeric = [column for column, name in enumerate(features.numeric) if name not in features.parts]
+        # They count only where the date itself is no input.
+        implied = {part for part in features.parts if features.source(part) in features.numeric}
+        self.nominal = [column for column, name in enumerate(features.nominal) if name not in implied]
+        self.numeric = [column for column, name in enumerate(features.numeric) if name not in implied]
 
     def __call__(self, cases: Cases) -> Words:
         keys = np.zeros(len(cases), np.uint64)

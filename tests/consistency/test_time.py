@@ -42,3 +42,11 @@ def test_a_sum_counts_the_parts_under_the_date_and_gives_its_value(store, name):
         explanation = answers[row].explain()
         assert any(line.startswith(start) for line in explanation.lines)
         assert all(statement.test(answers.cases)[row] for statement in explanation.statements)
+
+
+def test_rows_on_another_weekday_are_other_cases(store):
+    store.train("m", orders(150, seed=1), learner="scorecard", time="opened")
+    store.learn("m", [{"opened": "2023-01-07", "size": 77, "class": "no"}])
+    later = [{"opened": day, "size": 77, "class": "yes"} for day in ("2023-01-06", "2023-01-07")]
+    assert store.model("m").classify_many(later).labels == ["yes", "no"]
+    assert store.model("m").evaluate(later).trained_on == 1
