@@ -98,7 +98,7 @@ def _rebuild(
         if pointers and trained.has_lost_unlabelled_gain(since=old):
             result.warnings.append(
                 f"{history.name}@{history.successor(number)} lacks what was learned from the unlabelled texts. To get "
-                "that back, remove what was erased from their file, and train again."
+                "that back, train again."
             )
         if pointers and _still_mentions(trained, request, history.name):
             result.warnings.append(

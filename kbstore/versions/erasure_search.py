@@ -80,6 +80,7 @@ class Findings:
             warnings=[
                 *self._absent_keys(),
                 *self._phrases_never_stored(),
+                *self._unlabelled_texts(),
                 *self._copies_elsewhere(),
                 *self._protected_holders(),
             ],
@@ -111,6 +112,15 @@ class Findings:
                     f"{counted(lost, 'phrase')} cannot be found in the cells of {name}: with "
                     f"{option('clean', 'contacts')}, e-mail addresses and phone and account numbers were never stored. "
                     "To erase the rows that had them, give their keys or some of their other words."
+                )
+
+    def _unlabelled_texts(self) -> Iterator[str]:
+        for each in self.models if self.request.phrases else ():
+            name, kept = each.history.name, (v for v in each.history.versions.values() if v.number not in each.holders)
+            if self.request.model in (None, name) and any(v.recipe and v.recipe.unlabelled for v in kept):
+                yield (
+                    f"{name} has weights from unlabelled texts, which are not stored and so cannot be searched. If "
+                    "those held the phrase, train again, which leaves them out, and delete the older versions."
                 )
 
     def _copies_elsewhere(self) -> Iterator[str]:

@@ -89,7 +89,7 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> NewVe
         counts = class_sizes(schema, rows.table)
         schema = with_positive_class(schema, counts, recipe.params.get("positive"), earlier and earlier.classifier)
     out_of_scope = _out_of_scope(recipe, schema, context, warnings)
-    unlabelled = context.read(recipe.unlabelled, schema) if recipe.unlabelled and context.read else None
+    unlabelled = _unlabelled(recipe, schema, context, warnings)
     read = context.read
     policy_rows = kept_rows(context.policy, lambda path: read(path, schema)) if read else None
     if policy_rows is not None and earlier:
@@ -249,6 +249,16 @@ def _check_label(earlier: Trained, schema: Schema, source: Table) -> None:
             f"The label is {schema.label!r} and was {old!r}, so {counted(count, 'correction')} would not apply. "
             f"Train under another name, or drop them with {option('fresh', True)}."
         )
+
+
+def _unlabelled(recipe: Recipe, schema: Schema, context: Context, warnings: list[str]) -> Table | None:
+    if not recipe.unlabelled or context.read is None:
+        return None
+    texts = context.read(recipe.unlabelled, schema)
+    if not (banned := context.bans.among_cases(schema, texts)):
+        return texts
+    warnings.append(f"Left out {counted(len(banned), 'unlabelled text')} that had been erased: {describe(banned)}.")
+    return texts.take(np.flatnonzero(~flags(banned, texts.rows)))
 
 
 def _out_of_scope(recipe: Recipe, schema: Schema, context: Context, warnings: list[str]) -> Table | None:

@@ -72,7 +72,17 @@ def test_unlabelled_texts_teach_new_words_and_are_not_stored(store):
     store.forget("m", 1)
     assert kbstore.open().model("m").classify_many(texts).labels == ["r", "j", None]
     learner(kbstore.open()).validate()
-    assert "lacks what was learned from the unlabelled texts" in store.erase("a storm").warnings[0]
+    assert "lacks what was learned from the unlabelled texts" in " ".join(store.erase("a storm").warnings)
+
+
+def test_a_banned_phrase_is_not_learned_from_unlabelled_texts(store):
+    rows = [{"text": f"{word} {other}", "class": word[0]} for word in ("rain", "jazz") for other in ("now", "soon")]
+    pairs = [("rain", "Quillfeather"), ("jazz", "saxophone")]
+    Path("more.txt").write_text("\n".join(f"{known} {new} {number}" for known, new in pairs for number in range(20)))
+    store.train("m", rows, unlabelled="more.txt")
+    assert "cannot be searched" in store.erase("Quillfeather").warnings[0]
+    assert store.train("m", rows).unlabelled_texts == 20
+    assert store.model("m").classify_many(["Quillfeather", "saxophone"]).labels == [None, "j"]
 
 
 def test_unlabelled_rows_need_a_text_column(store):
