@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .ask import Lookups, unrunnable
+from .ask import Lookups, check_commands_kept, unrunnable
 from .learners.answering.frames import label_type_in
 from .learners.columns.names import spellings
 from .learners.corrections import revising, teaching
@@ -207,7 +207,10 @@ def relabel(repository: Repository, ref: Ref, act: Act, moves: Mapping[GivenLabe
     """Move instances of the version of a name or tag to other classes."""
 
     def move(old: Trained, _: Basis, authorship: Authorship) -> Corrected:
-        return teaching.relabel(old.classifier, old.corrections, moves, authorship)
+        corrected = teaching.relabel(old.classifier, old.corrections, moves, authorship)
+        new_names = {each.old_label: each.label for each in corrected.made if each.old_label and each.label}
+        check_commands_kept(old.classifier, new_names)
+        return corrected
 
     return correct(repository, ref, act, move, Lookups(None))
 

@@ -7,6 +7,7 @@ Every kb command imports this module, so it imports the rest of the package only
 """
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from ..learners.answering.classifier import Classifier
@@ -20,6 +21,7 @@ __all__ = [
     "Asked",
     "Lookups",
     "NameCandidate",
+    "check_commands_kept",
     "read_interface",
     "unrunnable",
 ]
@@ -38,6 +40,21 @@ def read_interface(path: str | os.PathLike[str]) -> str:
     if sections(text)["entities"].mapping():
         require_installed("sql", "rapidfuzz", "anyascii")
     return text
+
+
+def check_commands_kept(classifier: Classifier, new_names: Mapping[str, str]) -> None:
+    """Raise `InputError` if a class that has a command would get a new name that the interface does not know."""
+    if classifier.schema.interface is None or not new_names:
+        return
+    from .interface_file import parse_interface
+
+    interface = parse_interface(classifier.schema.interface)
+    for old, new in new_names.items():
+        if old in interface.commands and new not in {*interface.commands, *interface.declined}:
+            raise InputError(
+                f"The interface has a command for {old!r} and none for {new!r}, so its questions would run nothing. "
+                "Rename it in the interface and in the data, and train again."
+            )
 
 
 def unrunnable(classifier: Classifier, lookups: Lookups, first_id: int = 0) -> list[str]:

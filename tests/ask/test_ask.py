@@ -353,3 +353,9 @@ def test_the_command_line(kb, trained, factory):
 
     kb("ask", "plan", 'add the customer "\x1b[2Jx"', "--execute", *database)
     assert "\\x1b[2Jx" in kb("ask", "plan", "list all customers", *database).stdout
+
+
+def test_a_class_is_not_renamed_away_from_its_command(trained):
+    store = kbstore.open(trained)
+    with pytest.raises(kbstore.InputError, match="none for 'other name'"):
+        store.relabel("plan", label=rows_of("sentences.csv")[0]["class"], to="other name")
