@@ -142,8 +142,10 @@ def drift_of(log: AnswerLog, ref: Ref, info: VersionInfo, trained: Trained, move
 
     Only answers from versions with the same training count. The earlier ones must also have had the same policy.
     """
-    same_training = _versions_with_same_origin(info.version, moves, TRAININGS)
-    same_policy = _versions_with_same_origin(info.version, moves, (*TRAININGS, "policy"))
+    same_training = versions_with_same_origin(info.version, moves, TRAININGS)
+    same_policy = versions_with_same_origin(info.version, moves, (*TRAININGS, "policy"))
+    if trained.classifier.learner.data.descriptions.any():
+        same_policy = {info.version}  # Its lessons alone calibrate it, so earlier confidences are on another scale.
     latest = log.newest(ref.name, RECENT, ref=str(ref))
     cases = [answer for answer in latest if answer.version in same_training]
     recent = [answer for answer in cases if answer.version in same_policy]
@@ -227,7 +229,7 @@ def judge(
     )
 
 
-def _versions_with_same_origin(version: int, moves: Sequence[Move], fresh_starts: Collection[str]) -> set[int]:
+def versions_with_same_origin(version: int, moves: Sequence[Move], fresh_starts: Collection[str]) -> set[int]:
     """Return the versions that share with `version` their latest ancestor made by an action in `fresh_starts`.
 
     The moves tell this even of deleted versions, since the first move to a version is the one that made it.

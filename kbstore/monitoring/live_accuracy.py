@@ -169,11 +169,11 @@ def broken_promise(
 
     `version` is the one that answers now, and there is no alert unless it promises. Its own answers are tested, and so
     are the latest of all versions, since one that is replaced every night gets its outcomes too late. Each answer is
-    held to the promise of its version, or to that of `version` if its own is deleted.
+    held to the promise of its version, if that is known.
     """
     if promises[version] is None:
         return None
-    promise_of = {each.version: promises.get(each.version, promises[version]) or 0.0 for each in tallies}
+    promise_of = {each.version: promises.get(each.version) or 0.0 for each in tallies}
     judged = [each for each in _with_outcome(_promised_labels(tallies, schema)) if promise_of[each.version]]
     latest: list[Tally] = []
     for period in reversed(grouped(judged, lambda each: each.period).values()):

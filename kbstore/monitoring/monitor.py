@@ -1,6 +1,7 @@
 """The report on a name or tag in use: its live accuracy, its drift, and whether either needs attention."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -12,11 +13,12 @@ from ..learners.answering.policy import Policy
 from ..learners.columns.schema import Schema
 from ..learners.support.errors import KBError
 from ..moments import Moment, iso_time, seconds_at
+from ..results import Move
 from ..storages import retrying
 from ..versions.following import Loaded
 from ..versions.refs import Ref
 from ..versions.repository import Repository
-from .drift import Drift, drift_of
+from .drift import Drift, drift_of, versions_with_same_origin
 from .live_accuracy import (
     ClassFigures,
     Figures,
@@ -101,7 +103,8 @@ def _report(repository: Repository, log: AnswerLog, ref: Ref, since: float) -> M
     if renamed := _present_names(repository, loaded, tallies):
         tallies = [_with_new_names(each, schema, renamed) for each in tallies]
     current, policy = loaded.info.version, loaded.classifier.policy or Policy()
-    promises = _promises(repository, ref.name, {each.version for each in tallies}) | {current: policy.precision}
+    moves = version_control.moves(repository, ref.name)
+    promises = _promises(repository, ref.name, {each.version for each in tallies}, moves) | {current: policy.precision}
     bins = calibration(tallies)
     gaps = sum(each.rows * abs(each.confidence - each.accuracy) for each in bins)
     return MonitorReport.of(
@@ -127,7 +130,7 @@ def _report(repository: Repository, log: AnswerLog, ref: Ref, since: float) -> M
         calibration=bins,
         calibration_error=gaps / sum(each.rows for each in bins) if bins else None,
         waiting=outcomes.count_waiting(log, ref.name),
-        drift=drift_of(log, ref, loaded.info, loaded.trained, version_control.moves(repository, ref.name)),
+        drift=drift_of(log, ref, loaded.info, loaded.trained, moves),
         other_refs=[] if tallies else log.refs(ref.name, since),
     )
 
@@ -162,9 +165,20 @@ def _with_new_names(tally: outcomes.Tally, schema: Schema, renamed: dict[str, st
 
 
 @retrying
-def _promises(repository: Repository, name: str, versions: set[int]) -> dict[int, float | None]:
-    """Return the precision that each of these versions promises, unless it is deleted. No learner is loaded."""
+def _promises(repository: Repository, name: str, versions: set[int], moves: Sequence[Move]) -> dict[int, float | None]:
+    """Return the precision that each of these versions promises. No learner is loaded.
+
+    A deleted version had the promise of any other that has its policy from the same change. With none, it is left out.
+    """
+    promises: dict[int, float | None] = {}
     with repository.reading() as catalog:
-        stored = catalog.history(name).versions
-        policies = {number: stored[number].classifier.policy for number in versions if number in stored}
-        return {number: None if policy is None else policy.precision for number, policy in policies.items()}
+        history = catalog.history(name)
+        stored = history.versions
+        for number in versions:
+            if number in promises:
+                continue
+            alike = {number} if number in stored else versions_with_same_origin(number, moves, ("policy", "import"))
+            if kept := [each for each in map(history.successor, sorted(alike)) if each in stored]:
+                policy = stored[kept[0]].classifier.policy
+                promises |= dict.fromkeys(alike, None if policy is None else policy.precision)
+    return promises

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from operator import attrgetter
 
 import numpy as np
@@ -25,6 +26,7 @@ from ..learners.tables.column import Cells
 from ..learners.tables.dates import spell_date
 from ..learners.tables.table import Table
 from ..learners.tables.typed import CellError, day_order_of, read_date
+from ..learners.tables.values import loosely
 from ..learners.training.trained import Trained
 from ..moments import Moment, iso_time, seconds_at
 from ..readers import Data, Reading, read
@@ -196,6 +198,7 @@ def _outcomes_in(
 def _as_rows(cases: Iterable[tuple[float, LoggedCase]], schema: Schema) -> Iterator[dict[str, str]]:
     """Yield logged cases as labelled rows. A key's case comes once, however many references were asked about it."""
     seen: set[tuple[str, ...]] = set()
+    numeric, plain = set(schema.named("numeric")), cache(loosely)  # A query may spell 0.50 what a frame spells 0.5.
     for when, case in cases:
         row = dict.fromkeys(schema.role_columns.values(), "")  # The log has these columns only if they are inputs.
         if schema.weight is not None:
@@ -206,7 +209,8 @@ def _as_rows(cases: Iterable[tuple[float, LoggedCase]], schema: Schema) -> Itera
         row[schema.label] = case.label
         if schema.key is not None and case.key is not None:
             row[schema.key] = case.key
-            if (identity := (case.key, case.label, *case.cells.values())) in seen:
+            cells = (plain(cell) if name in numeric else cell for name, cell in case.cells.items())
+            if (identity := (case.key, case.label, *cells)) in seen:
                 continue
             seen.add(identity)
         yield row

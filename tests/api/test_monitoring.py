@@ -356,6 +356,26 @@ def test_a_recent_break_of_the_promise_is_an_alert_until_enough_good_answers_fol
     assert "ALERT" not in kb("monitor", "m").stdout
 
 
+@pytest.mark.parametrize(("later", "alerts"), [(None, True), (0.8, False)])
+def test_a_deleted_version_is_held_to_its_own_promise_and_not_to_a_later_one(store, log, later, alerts):
+    store.policy("m", precision=0.6 if later else 0.9)
+    rows = customers(1500, 1)
+    answer(store, log, rows)
+    store.outcomes("m", flipped(rows, 5))
+    store.train("m", customers(1000, 0, "t"))
+    if later:
+        store.policy("m", precision=later)
+    store.pack(keep=1)
+    assert (store.monitor("m").broken_promise is not None) == alerts
+
+
+def test_a_case_is_exported_once_however_its_numbers_were_spelled(store, log):
+    for ref, fee in (("m", "0.50"), ("m@prod", "0.5")):
+        store.model(ref, log=log).classify({"id": "k", "fee": fee, "plan": "a"})
+    store.outcomes("m", [{"id": "k", "left": "no"}])
+    assert len(exported(store)) == 1
+
+
 @on_both
 def test_what_a_rule_or_a_lesson_decided_is_no_part_of_the_promise(store, log):
     store.policy("m", precision=0.9, rules=[{"when": {"plan": "a"}, "then": "yes"}])

@@ -214,3 +214,14 @@ def test_a_tag_is_judged_apart_and_its_alert_outlasts_an_erasure_and_a_deletion(
     assert drift_alert(server, 'model="apart"', answers=1) == 0
     store.train("apart", rows(1000, 4))
     assert "Mean confidence" in server.get("/monitor", model="apart").text
+
+
+def test_calibrating_a_model_of_descriptions_is_no_drift(store):
+    from made_up_texts import sentences
+
+    examples = sentences(500, 10, 0)
+    store.train("m", list({row["class"]: row for row in examples}.values()))
+    for lessons in (examples[:30], examples[30:40]):
+        store.model("m", log="answers.db").classify_many(examples[40:])
+        store.learn("m", lessons)
+    assert not store.monitor("m", log="answers.db").drift.alert
