@@ -178,7 +178,7 @@ def _with_answers(repository: Repository, diff: Diff, old: Loaded, new: Loaded, 
     schema, lookups = new.classifier.schema, Lookups(reading.get("database"))
     table = read(data, schema, **reading)
     old_answers, new_answers = (Model(each, lookups).classify_many(table) for each in (old, new))
-    truths, weights = _true_labels(new.classifier, table)
+    truths, weights = _true_labels(new.classifier, newer.trained.with_present_names(table))
     inputs, changed = schema.align(table), []
     for row, (was, now) in enumerate(zip(old_answers.labels, new_answers.labels, strict=True)):
         if was != now and with_new_names(was) != with_new_names(now):

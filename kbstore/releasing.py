@@ -175,7 +175,8 @@ def _labelled(candidate: Loaded, data: Data, reading: Reading) -> Table:
     table = read(data, candidate.classifier.schema, keep=None, to_answer=True, **reading)
     if not table.rows:
         raise InputError(f"{table.source} has no rows to test the release on.")
-    return candidate.classifier.schema.labelled(candidate.classifier.schema.as_data_set(table))
+    schema = candidate.classifier.schema
+    return schema.labelled(schema.as_data_set(candidate.trained.with_present_names(table)))
 
 
 def _not_compared(model: str, tag: str, previous: str | None) -> Release:

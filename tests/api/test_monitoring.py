@@ -296,6 +296,18 @@ def test_a_renamed_class_is_the_same_class_before_and_after(store, log):
     assert store.model("m").evaluate(store.export_outcomes("m")).accuracy == pytest.approx(accuracy, abs=0.02)
 
 
+def test_release_and_diff_know_an_old_name_in_the_export_once_both_versions_have_the_new_one(store, log):
+    rows = customers(500, 1)
+    answer(store, log, rows)
+    store.outcomes("m", rows)
+    store.relabel("m@prod", label="yes", to="gone")
+    store.train("m", customers(1000, 0, "t"))
+    known, sure = store.export_outcomes("m"), [{"id": "k", "fee": 1000, "plan": "a", "left": "yes"}]
+    release = store.release("m", "prod", on=known, must_pass=sure, dry_run=True)
+    assert release.passed and release.new.accuracy > 0.8
+    assert store.diff("m@prod", "m", on=known).performance.new.accuracy == store.model("m").evaluate(known).accuracy
+
+
 def test_a_tag_is_not_wrong_for_an_outcome_under_a_new_name_that_it_lacks(store, log):
     rows = customers(200, 1)
     answer(store, log, rows, ref="m@prod")
