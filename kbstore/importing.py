@@ -138,7 +138,7 @@ def _check_protected(name: str, trained: Trained, protections: Protections) -> N
 
 def _with_policy(new_version: NewVersion, policy: Policy) -> NewVersion:
     classifier = new_version.trained.classifier
-    policy_rows = kept_rows(policy, lambda path: new_version.trained.with_present_names(read(path, classifier.schema)))
+    policy_rows = kept_rows(policy, lambda path: read(path, classifier.schema), new_version.trained)
     kept = with_policy(classifier, policy, policy_rows, Lookups(None).names(classifier.schema.interface))
     trained = new_version.trained.replace(classifier=kept.classifier)
     return replace(new_version, trained=trained, warnings=new_version.warnings + kept.warnings)

@@ -94,9 +94,11 @@ def change_policy(
         assert basis.current is not None
         old = basis.current.classifier
         requested = _requested_policy(old, options)
-        labelled_rows = given_rows(old.schema) if given_rows else kept_rows(requested, partial(read, expect=old.schema))
-        if labelled_rows is not None:
-            labelled_rows = basis.current.with_present_names(labelled_rows)
+        labelled_rows = (
+            basis.current.with_present_names(given_rows(old.schema))
+            if given_rows
+            else kept_rows(requested, partial(read, expect=old.schema), basis.current)
+        )
         fitted.append(with_policy(old, requested, labelled_rows, lookups.names(old.schema.interface)))
         if _compared(fitted[-1].classifier.policy) == _compared(old.policy):
             raise _NothingToChange

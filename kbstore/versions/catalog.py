@@ -36,23 +36,27 @@ class Catalog:
 
     def find(self, name: str) -> History | None:
         """Return the history of a model, or None if it has no version."""
-        history: History | None = self._root.get("models", {}).get(name)
+        history = self._even_if_deleted(name)
         return history if history is not None and history.pointers else None
 
     def protections(self, name: str) -> Protections:
         """Return a model's ignored columns and redaction, even if an erasure has left it no version."""
-        history: History | None = self._root.get("models", {}).get(name)
+        history = self._even_if_deleted(name)
         return Protections() if history is None else history.protections
 
     def last_correction(self, name: str) -> int:
         """Return the highest number that a correction of a model has had, even if the model was deleted."""
-        history: History | None = self._root.get("models", {}).get(name)
+        history = self._even_if_deleted(name)
         return 0 if history is None else history.last_correction
 
     def retracted(self, name: str) -> dict[int, int]:
         """Return `History.retracted_uids` of a model, even if it was deleted."""
-        history: History | None = self._root.get("models", {}).get(name)
+        history = self._even_if_deleted(name)
         return {} if history is None else history.retracted_uids()
+
+    def _even_if_deleted(self, name: str) -> History | None:
+        history: History | None = self._root.get("models", {}).get(name)
+        return history
 
     def history(self, name: str) -> History:
         """Return the history of a model. Raises `NotFoundError` if it has no version."""

@@ -64,10 +64,7 @@ class ModelCorrections:
 
     def rows(self, version: int | None) -> StoredRows | None:
         """Return the rows of any version, or None if it has been deleted."""
-        stored = self._repository.rows(self._catalog, self.history, version)
-        if stored is None or version is None:
-            return None
-        return stored._replace(given=self.log(self.history.successor(version)).given_rows(stored.instances))
+        return self._repository.rows(self._catalog, self.history, version, self.log)
 
     def note_new(self, version: int, trained: Trained) -> None:
         """Take note of a version that this transaction has added, which cannot be read back before the commit."""

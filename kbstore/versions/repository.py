@@ -165,22 +165,25 @@ class Repository:
             return log
         from ..learners.older_formats.unnumbered_corrections import with_numbers
 
-        rows_of = cache(partial(self.rows, catalog, history))
+        rows_of = cache(partial(self.rows, catalog, history, log_of=lambda _: Corrections()))  # They kept no originals.
         stored = rows_of(number)
         assert stored is not None
         return with_numbers(log, history.numbering()[0].numbered(log), stored.instances, stored.schema.label, rows_of)
 
-    def rows(self, catalog: Catalog, history: History, number: int | None) -> StoredRows | None:
+    def rows(
+        self, catalog: Catalog, history: History, number: int | None, log_of: Callable[[int], Corrections]
+    ) -> StoredRows | None:
         """Copy the rows of a version into memory, without its learner. Returns None if it has been deleted.
 
-        Its `given` rows are only the instances, since the others come from the numbered log, which needs these.
+        `log_of` returns the corrections of a version, which hold its original rows.
         """
         if number is None or (version := history.versions.get(history.successor(number))) is None:
             return None
         copies = self._copies_for(catalog)
         instances = copies.read(version.classifier.base).rows()
         policy = version.classifier.policy and copies.read(version.classifier.policy)
-        return StoredRows(copies.read(version.classifier.schema), instances, instances, policy)
+        given = log_of(version.number).given_rows(instances)
+        return StoredRows(copies.read(version.classifier.schema), instances, given, policy)
 
     def _stored_corrections(self, catalog: Catalog, version: Version) -> Corrections:
         if version.corrections is None:

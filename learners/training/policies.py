@@ -18,6 +18,7 @@ from ..support.errors import InputError, KBError, counted, guess, listing
 from ..support.options import option
 from ..tables.column import Cells
 from ..tables.table import Table
+from .trained import Trained
 
 ENOUGH_FOR_A_PROMISE = 20_000
 """More held-out rows than this hardly tighten the bound."""
@@ -68,15 +69,19 @@ def with_policy(
     return FittedPolicy(classifier.replace(policy=policy).remeasured(held), reports, warnings)
 
 
-def kept_rows(policy: Policy | None, read: Callable[[str], Table]) -> Table | None:
-    """Return the rows at the path that a policy keeps, if it has one. Raises `InputError` if `read` fails on it."""
+def kept_rows(policy: Policy | None, read: Callable[[str], Table], trained: Trained | None) -> Table | None:
+    """Return the rows at the path that a policy keeps, if it has one, with the class names of `trained`.
+
+    Raises `InputError` if `read` fails on it.
+    """
     if policy is None or policy.on is None:
         return None
     try:
-        return read(policy.on)
+        table = read(policy.on)
     except (KBError, OSError) as error:
         advice = f"Give the policy another file with {option('on')}, or drop it with {option('unset', 'on')}."
         raise InputError(f"The policy's threshold is fitted on {policy.on}. {error} {advice}") from None
+    return table if trained is None else trained.with_present_names(table)
 
 
 def _promised(policy: Policy, trial: _Trial) -> Policy:

@@ -31,8 +31,8 @@ class Trained(Stored):
 
     def with_present_names(self, table: Table) -> Table:
         """Return labelled rows, as they were read, with each renamed or merged class under its present name."""
-        schema, names = self.classifier.schema, self.renamed_classes()
-        if not names or not schema.label_in(table):
+        schema = self.classifier.schema
+        if not schema.label_in(table) or not (names := self.renamed_classes()):
             return table
         table = schema.with_label_column(table)
         column = schema.label_in(table)[0]

@@ -91,9 +91,7 @@ def train(table: Table, recipe: Recipe, context: Context | None = None) -> NewVe
     out_of_scope = _out_of_scope(recipe, schema, context, warnings)
     unlabelled = _unlabelled(recipe, schema, context, warnings)
     read = context.read
-    policy_rows = kept_rows(context.policy, lambda path: read(path, schema)) if read else None
-    if policy_rows is not None and earlier:
-        policy_rows = earlier.with_present_names(policy_rows)
+    policy_rows = kept_rows(context.policy, lambda path: read(path, schema), earlier) if read else None
     method = Method(
         learner=recipe.learner,
         params=recipe.settings,
@@ -176,7 +174,7 @@ def with_constraints(
         interface=recipe.interface,
         names=names,
         policy=policy,
-        policy_on=kept_rows(policy, lambda path: trained.with_present_names(read(path, schema))),
+        policy_on=kept_rows(policy, lambda path: read(path, schema), trained),
     )
     classifier = fit(schema, base.rows(), method, next_id=base.next_id).classifier
     return Trained(classifier, recipe, trained.corrections)

@@ -110,9 +110,8 @@ class OpenCase:
 
     def _check_not_renamed(self, label: Label) -> None:
         """A page that was open during a renaming offers the old name, which would become a class again."""
-        classes = self._target.trained.classifier.classes
         for name in self._target.schema.classes_of(self._stored(label)):
-            if name not in classes and (present := self._target.renamed_classes.get(name)):
+            if present := self._target.renamed_classes.get(name):
                 raise KBError(f"The class {name} is now called {present}. Reload the page, and choose that.")
 
     def _done_before(self, correction: Correction | None, *, again: bool) -> Saved:
